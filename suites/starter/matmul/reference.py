@@ -1,0 +1,2 @@
+def kernel(a, b, c):
+    c[:] = a @ b
