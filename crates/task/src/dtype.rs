@@ -1,0 +1,129 @@
+//! Element types, and their names in each language.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DType {
+    F32,
+    F64,
+    C64,
+    C128,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    Bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Precision {
+    Fp64,
+    Fp32,
+    Fp16,
+    Bf16,
+}
+
+impl DType {
+    pub const ALL: [Self; 13] = [
+        Self::F32,
+        Self::F64,
+        Self::C64,
+        Self::C128,
+        Self::I8,
+        Self::I16,
+        Self::I32,
+        Self::I64,
+        Self::U8,
+        Self::U16,
+        Self::U32,
+        Self::U64,
+        Self::Bool,
+    ];
+
+    /// Our name, NumPy's, C's, and the size in bytes.
+    fn facts(self) -> (&'static str, &'static str, &'static str, usize) {
+        match self {
+            Self::F32 => ("f32", "float32", "float", 4),
+            Self::F64 => ("f64", "float64", "double", 8),
+            Self::C64 => ("c64", "complex64", "float _Complex", 8),
+            Self::C128 => ("c128", "complex128", "double _Complex", 16),
+            Self::I8 => ("i8", "int8", "int8_t", 1),
+            Self::I16 => ("i16", "int16", "int16_t", 2),
+            Self::I32 => ("i32", "int32", "int32_t", 4),
+            Self::I64 => ("i64", "int64", "int64_t", 8),
+            Self::U8 => ("u8", "uint8", "uint8_t", 1),
+            Self::U16 => ("u16", "uint16", "uint16_t", 2),
+            Self::U32 => ("u32", "uint32", "uint32_t", 4),
+            Self::U64 => ("u64", "uint64", "uint64_t", 8),
+            Self::Bool => ("bool", "bool", "bool", 1),
+        }
+    }
+
+    pub fn numpy_name(self) -> &'static str {
+        self.facts().1
+    }
+
+    pub fn from_numpy_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|it| it.numpy_name() == name)
+    }
+
+    pub fn c_name(self) -> &'static str {
+        self.facts().2
+    }
+
+    pub fn bytes(self) -> usize {
+        self.facts().3
+    }
+
+    /// The type of a real or complex number's parts; `None` for integers and `bool`.
+    pub fn float_part(self) -> Option<Self> {
+        match self {
+            Self::F32 | Self::C64 => Some(Self::F32),
+            Self::F64 | Self::C128 => Some(Self::F64),
+            _ => None,
+        }
+    }
+
+    /// The smallest and largest value of an integer type or `bool`.
+    pub fn integer_limits(self) -> Option<(i128, i128)> {
+        let bits = 8 * self.bytes();
+        match self {
+            Self::Bool => Some((0, 1)),
+            Self::U8 | Self::U16 | Self::U32 | Self::U64 => Some((0, (1 << bits) - 1)),
+            Self::I8 | Self::I16 | Self::I32 | Self::I64 => {
+                Some((-(1 << (bits - 1)), (1 << (bits - 1)) - 1))
+            }
+            _ => None,
+        }
+    }
+
+    pub(crate) fn at_precision(self, precision: Precision) -> Self {
+        match (self, precision) {
+            (Self::F32, Precision::Fp64) => Self::F64,
+            (Self::C64, Precision::Fp64) => Self::C128,
+            (Self::F64, Precision::Fp32) => Self::F32,
+            (Self::C128, Precision::Fp32) => Self::C64,
+            _ => self,
+        }
+    }
+}
+
+impl fmt::Display for DType {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.facts().0)
+    }
+}
+
+impl fmt::Display for Precision {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}

@@ -1,0 +1,214 @@
+//! What a task is, whichever suite it came from.
+
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{DType, Expr, Language, Number, Precision, Sizes};
+
+#[derive(Clone, Debug)]
+pub struct Task {
+    /// `SUITE/ID`, or the folder's name for a task given by its path.
+    pub id: String,
+    pub title: String,
+    pub description: String,
+    pub tags: Vec<String>,
+    /// Covers every file that decides a verdict, and no path.
+    pub hash: String,
+    pub kernel: Kernel,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Kernel,
+}
+
+/// A function that the judge's worker calls.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    /// Every value of a call, sizes included, in the order of the C ABI.
+    pub args: Vec<Arg>,
+    /// What a native candidate exports.
+    pub symbol: String,
+    /// Whether `uint8_t *workspace, int64_t workspace_size` follow the arguments.
+    pub workspace: bool,
+    pub python: PythonCall,
+    pub sizes: Sizes,
+    pub initializer: Option<Initializer>,
+    /// `check(inputs, outputs)`, which replaces the comparison where answers are not unique.
+    pub checker: Option<Program>,
+    pub reference: Program,
+    pub baseline: Option<Program>,
+    pub expert: Option<Program>,
+    /// Headers by file name. Every native build may include them.
+    pub headers: IndexMap<String, String>,
+    /// Added to every C, C++ and Fortran build.
+    pub cflags: Vec<String>,
+    /// The author's own bound, which replaces the calibrated one.
+    pub tolerance: Option<Tolerance>,
+    /// The default comes first.
+    pub precisions: Vec<Precision>,
+    pub published: Published,
+}
+
+#[derive(Clone, Debug)]
+pub struct Arg {
+    pub name: String,
+    /// The type at the task's default precision.
+    pub dtype: DType,
+    /// `None` for a scalar. An initializer's arrays keep the shapes that it gave them.
+    pub shape: Option<Vec<Expr>>,
+    pub role: Role,
+    /// Where the value comes from, unless the initializer gives one.
+    pub values: Values,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    #[default]
+    In,
+    Out,
+    InOut,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Values {
+    /// The size or configuration value of the same name.
+    Symbol,
+    Constant(Number),
+    /// Any finite value of a moderate scale.
+    Any,
+    /// Both ends are inclusive.
+    Range(Expr, Expr),
+    Positive,
+    Negative,
+    /// Each of `0..length` once.
+    Permutation,
+    /// Only the initializer can give it.
+    Initialized,
+}
+
+/// Source code with the function to call in it.
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// For messages; an embedded task's files are not on disk.
+    pub path: PathBuf,
+    pub language: &'static Language,
+    pub text: String,
+    /// The exported symbol, or the Python function.
+    pub entry: String,
+    /// The dotted name to import it by, where it must be loaded as part of a package.
+    pub module: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PythonCall {
+    /// What a Python candidate defines.
+    pub function: String,
+    /// Positional parameters: each names an argument or one of `matrices`.
+    pub parameters: Vec<String>,
+    /// The outputs that returned values go to, when exactly this many are returned.
+    pub returns: Vec<String>,
+    pub matrices: Vec<Matrix>,
+    /// `sys.path` entries for the task's own code. Never a candidate's.
+    pub import_paths: Vec<PathBuf>,
+    /// Folders that the task's own code may read. Never a candidate.
+    pub readable: Vec<PathBuf>,
+    /// Modules made up for all Python code: by name, attributes that are NumPy types.
+    pub type_modules: IndexMap<String, IndexMap<String, DType>>,
+}
+
+/// A SciPy matrix that native code sees as its buffers.
+#[derive(Clone, Debug, Serialize)]
+pub struct Matrix {
+    pub name: String,
+    /// `csr`, `csc` or `coo`.
+    pub format: String,
+    pub shape: Vec<Expr>,
+    /// Argument names by role: `indptr`, `indices`, `data`, `row`, `col`.
+    pub buffers: IndexMap<String, String>,
+}
+
+/// Python code that makes inputs.
+#[derive(Clone, Debug)]
+pub struct Initializer {
+    pub program: Program,
+    pub convention: Convention,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case", tag = "kind")]
+pub enum Convention {
+    /// `inputs(rng, **sizes)` returns a dict, whose arrays must have the declared shapes.
+    Dict,
+    /// Takes `parameters` (symbols, else `defaults`) and returns a tuple that binds to `results`.
+    /// `datatype`, `rng` and `keywords` are passed where the signature has them.
+    Tuple {
+        parameters: Vec<String>,
+        defaults: IndexMap<String, Number>,
+        keywords: IndexMap<String, serde_json::Value>,
+        results: Vec<String>,
+    },
+}
+
+/// An element passes when `|actual - expected| <= atol + rtol * |expected|`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tolerance {
+    pub rtol: f64,
+    pub atol: f64,
+}
+
+/// How the suite's own harness makes inputs, for `--rules published`.
+#[derive(Clone, Debug, Default)]
+pub struct Published {
+    /// The public seed. Without one, inputs are drawn as under strict rules.
+    pub seed: Option<u64>,
+    /// Declared arrays in the order of their NumPy streams.
+    pub streams: Vec<Stream>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Stream {
+    pub array: String,
+    /// `uniform`, `normal`, `lognormal`, `exponential`, `gamma`, `beta` or `laplace`.
+    pub distribution: String,
+    /// `positive`, `nonneg`, `negative`, `nonpos`, `[low, high]`, or null.
+    pub domain: serde_json::Value,
+}
+
+impl Task {
+    pub fn kind(&self) -> Kind {
+        Kind::Kernel
+    }
+}
+
+impl Kernel {
+    /// The code that a candidate has to beat by default.
+    pub fn default_baseline(&self) -> &Program {
+        self.baseline.as_ref().unwrap_or(&self.reference)
+    }
+
+    /// The same kernel with every floating-point argument at another precision.
+    pub fn at_precision(&self, precision: Precision) -> Kernel {
+        let mut kernel = self.clone();
+        if self.precisions.first() != Some(&precision) {
+            let modules = kernel.python.type_modules.values_mut();
+            let module_types = modules.flat_map(IndexMap::values_mut);
+            let arg_types = kernel.args.iter_mut().map(|arg| &mut arg.dtype);
+            for dtype in arg_types.chain(module_types) {
+                *dtype = dtype.at_precision(precision);
+            }
+        }
+        kernel
+    }
+}
+
+impl Arg {
+    pub fn is_output(&self) -> bool {
+        self.role != Role::In
+    }
+}
