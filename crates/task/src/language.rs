@@ -47,7 +47,13 @@ pub static C: Language = Language {
         program: "gcc",
         variable: "FAIRLAP_CC",
         remedy: "apt-get install gcc libc6-dev",
-        flags: &["-std=gnu2x", "-O3", NATIVE_CPU, "-fopenmp", "-fno-math-errno"],
+        flags: &[
+            "-std=gnu2x",
+            "-O3",
+            NATIVE_CPU,
+            "-fopenmp",
+            "-fno-math-errno",
+        ],
         driver: Driver::Gcc,
     }),
 };
@@ -60,7 +66,13 @@ pub static CPP: Language = Language {
         program: "g++",
         variable: "FAIRLAP_CXX",
         remedy: "apt-get install g++",
-        flags: &["-std=gnu++20", "-O3", NATIVE_CPU, "-fopenmp", "-fno-math-errno"],
+        flags: &[
+            "-std=gnu++20",
+            "-O3",
+            NATIVE_CPU,
+            "-fopenmp",
+            "-fno-math-errno",
+        ],
         driver: Driver::Gcc,
     }),
 };
@@ -73,7 +85,14 @@ pub static FORTRAN: Language = Language {
         program: "gfortran",
         variable: "FAIRLAP_FC",
         remedy: "apt-get install gfortran",
-        flags: &["-cpp", "-ffree-line-length-none", "-O3", NATIVE_CPU, "-fopenmp", "-fno-math-errno"],
+        flags: &[
+            "-cpp",
+            "-ffree-line-length-none",
+            "-O3",
+            NATIVE_CPU,
+            "-fopenmp",
+            "-fno-math-errno",
+        ],
         driver: Driver::Gcc,
     }),
 };
@@ -87,7 +106,12 @@ pub static RUST: Language = Language {
         variable: "FAIRLAP_RUSTC",
         remedy: "install Rust with rustup (rustup.rs)",
         // The 2021 edition takes both `#[no_mangle]` and `#[unsafe(no_mangle)]`.
-        flags: &["--edition=2021", "-Copt-level=3", "-Ctarget-cpu=native", "-Cpanic=abort"],
+        flags: &[
+            "--edition=2021",
+            "-Copt-level=3",
+            "-Ctarget-cpu=native",
+            "-Cpanic=abort",
+        ],
         driver: Driver::Rustc,
     }),
 };

@@ -1,0 +1,37 @@
+//! The task model, and one reader for each suite format. Readers only parse: no task's code runs
+//! here.
+
+mod catalog;
+mod dtype;
+mod error;
+mod expr;
+mod hash;
+mod hpcagent;
+pub mod language;
+mod mismatch;
+mod model;
+mod number;
+mod own;
+mod prototype;
+mod python;
+mod scaffold;
+mod signature;
+mod sizes;
+mod statement;
+mod text;
+
+pub use catalog::{Catalog, Entry, Format, Suite};
+pub use dtype::{DType, Precision};
+pub use error::{Error, Result};
+pub use expr::Expr;
+pub use language::{
+    C, CPP, Compiler, Driver, FORTRAN, LANGUAGES, Language, NATIVE_CPU, PYTHON, RUST,
+};
+pub use mismatch::signature_mismatch;
+pub use model::*;
+pub use number::{Bindings, Number};
+pub use scaffold::{Scaffold, scaffold, set_sizes};
+pub use signature::{signature, starting_code};
+pub use sizes::{Domain, Draw, SizeSpace, Sizes};
+pub use statement::statement;
+pub use text::read_text;

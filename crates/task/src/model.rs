@@ -30,6 +30,9 @@ pub enum Kind {
 pub struct Kernel {
     /// Every value of a call, sizes included, in the order of the C ABI.
     pub args: Vec<Arg>,
+    /// The index in `args` of the function's return value: an output of shape `[1]` that is not
+    /// passed.
+    pub returns: Option<usize>,
     /// What a native candidate exports.
     pub symbol: String,
     /// Whether `uint8_t *workspace, int64_t workspace_size` follow the arguments.

@@ -13,10 +13,17 @@ pub type SizeSpace = IndexMap<String, Draw>;
 pub enum Draw {
     Fixed(Number),
     /// `low`, `low + step`, and so on up to `high`.
-    Range { low: i64, high: i64, step: i64 },
+    Range {
+        low: i64,
+        high: i64,
+        step: i64,
+    },
     OneOf(Vec<Number>),
     /// `locals` are drawn first, and only the formula sees them.
-    Formula { formula: Expr, locals: SizeSpace },
+    Formula {
+        formula: Expr,
+        locals: SizeSpace,
+    },
 }
 
 #[derive(Clone, Debug, Default)]

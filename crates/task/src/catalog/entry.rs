@@ -1,0 +1,191 @@
+//! Finding tasks on disk, and listing them without loading them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Serialize;
+use walkdir::WalkDir;
+
+use super::Format;
+use crate::hpcagent::{self, Checkout};
+use crate::own::{self, Folder, MANIFEST};
+use crate::text::file_name;
+use crate::{Kind, Result, Task};
+
+/// Bounds the search when a path such as a home folder is given by mistake.
+const DEEPEST_TASK: usize = 6;
+
+/// A task in a listing. If it is broken, `load` says how.
+#[derive(Clone, Debug, Serialize)]
+pub struct Entry {
+    pub id: String,
+    pub kind: Kind,
+    pub title: String,
+    pub tags: Vec<String>,
+    #[serde(skip)]
+    found: Found,
+}
+
+impl Entry {
+    pub fn load(&self) -> Result<Task> {
+        self.found.load()
+    }
+
+    /// An id or an absolute path, which `Catalog::task` resolves from any folder.
+    pub fn locator(&self) -> String {
+        match self.found.path().filter(|_| !self.found.in_suite) {
+            Some(path) => path.to_string_lossy().into_owned(),
+            None => self.id.clone(),
+        }
+    }
+}
+
+/// A task of which no file has been read yet.
+#[derive(Clone, Debug)]
+pub(super) struct Found {
+    pub id: String,
+    in_suite: bool,
+    origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+enum Origin {
+    Own(Folder),
+    HpcAgentBench(Arc<Checkout>, PathBuf),
+}
+
+impl Found {
+    pub(super) fn starter() -> Vec<Self> {
+        let found = |folder: Folder| Self {
+            id: folder.name(),
+            in_suite: false,
+            origin: Origin::Own(folder),
+        };
+        Folder::starter_tasks().into_iter().map(found).collect()
+    }
+
+    /// The tasks at or below an absolute path, in whichever format. Ids are relative paths.
+    pub(super) fn below(path: &Path) -> Vec<Self> {
+        let found = |id, origin| Self {
+            id,
+            in_suite: false,
+            origin,
+        };
+        let own_task = |id, folder: &Path| found(id, Origin::Own(Folder::Disk(folder.into())));
+        let folder = path
+            .parent()
+            .filter(|_| file_name(path) == MANIFEST)
+            .unwrap_or(path);
+        if folder.join(MANIFEST).is_file() {
+            return vec![own_task(file_name(folder), folder)];
+        }
+        if let Some(checkout) = Checkout::around(path).map(Arc::new) {
+            let manifests = checkout.manifests(path).into_iter();
+            let kernels: Vec<_> = manifests
+                .map(|it| {
+                    found(
+                        checkout.key(&it),
+                        Origin::HpcAgentBench(checkout.clone(), it),
+                    )
+                })
+                .collect();
+            if !kernels.is_empty() {
+                return kernels;
+            }
+        }
+        let is_searched = |it: &walkdir::DirEntry| {
+            let is_in_task = it
+                .path()
+                .parent()
+                .is_some_and(|parent| parent.join(MANIFEST).is_file());
+            it.depth() == 0
+                || (it.path().is_dir() && !file_name(it.path()).starts_with('.') && !is_in_task)
+        };
+        let walk = WalkDir::new(path)
+            .max_depth(DEEPEST_TASK)
+            .sort_by_file_name()
+            .into_iter();
+        let folders = walk
+            .filter_entry(is_searched)
+            .flatten()
+            .map(|it| it.into_path());
+        let relative = |folder: &Path| {
+            folder
+                .strip_prefix(path)
+                .unwrap_or(folder)
+                .to_string_lossy()
+                .into_owned()
+        };
+        folders
+            .filter(|it| it.join(MANIFEST).is_file())
+            .map(|it| own_task(relative(&it), &it))
+            .collect()
+    }
+
+    pub(super) fn of_suite(self, suite: &str) -> Self {
+        Self {
+            id: format!("{suite}/{}", self.id),
+            in_suite: true,
+            ..self
+        }
+    }
+
+    /// The last part of the id.
+    pub(super) fn stem(&self) -> &str {
+        self.id.rsplit('/').next().unwrap_or(&self.id)
+    }
+
+    /// `SUITE/STEM`, which names the task where the stem is unique.
+    pub(super) fn alias(&self) -> String {
+        format!(
+            "{}/{}",
+            self.id.split('/').next().unwrap_or_default(),
+            self.stem()
+        )
+    }
+
+    /// The task's folder, or its manifest.
+    pub(super) fn path(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::Own(folder) => folder.on_disk(),
+            Origin::HpcAgentBench(_, manifest) => Some(manifest),
+        }
+    }
+
+    pub(super) fn format(&self) -> Format {
+        match self.origin {
+            Origin::Own(_) => Format::Fairlap,
+            Origin::HpcAgentBench(..) => Format::HpcAgentBench,
+        }
+    }
+
+    pub(super) fn configuration(&self) -> Result<Option<String>> {
+        match &self.origin {
+            Origin::Own(_) => Ok(None),
+            Origin::HpcAgentBench(_, manifest) => hpcagent::configuration(manifest),
+        }
+    }
+
+    pub(super) fn load(&self) -> Result<Task> {
+        match &self.origin {
+            Origin::Own(folder) => own::load(folder, &self.id),
+            Origin::HpcAgentBench(checkout, manifest) => {
+                hpcagent::load(checkout, manifest, &self.id)
+            }
+        }
+    }
+
+    pub(super) fn into_entry(self) -> Entry {
+        let (title, tags) = match &self.origin {
+            Origin::Own(folder) => own::summary(folder),
+            Origin::HpcAgentBench(checkout, manifest) => hpcagent::summary(checkout, manifest),
+        };
+        Entry {
+            id: self.id.clone(),
+            kind: Kind::Kernel,
+            title,
+            tags,
+            found: self,
+        }
+    }
+}

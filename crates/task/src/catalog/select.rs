@@ -1,0 +1,209 @@
+//! From what the user typed to tasks. An id wins over a path of the same spelling.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use globset::Glob;
+
+use super::entry::Found;
+use super::{Catalog, Entry};
+use crate::error::listed;
+use crate::text::{absolute, file_name};
+use crate::{Error, Result, Task};
+
+const MOST_LISTED: usize = 12;
+
+impl Catalog {
+    /// Loads `SUITE/ID`, `SUITE/STEM`, or the path of a task's folder or manifest.
+    pub fn task(&self, name: &str) -> Result<Task> {
+        self.one(name)?.load()
+    }
+
+    /// Lists a suite, an id prefix, a glob or a path, narrowed by each `@TAG` that follows it.
+    pub fn select(&self, selector: &str) -> Result<Vec<Entry>> {
+        let (mut base, mut tags) = (selector, Vec::new());
+        while let Some((before, tag)) = base
+            .rsplit_once('@')
+            .filter(|(_, tag)| !tag.contains(['/', ']']) && !Path::new(base).exists())
+        {
+            tags.push(tag);
+            base = before;
+        }
+        let mut entries: Vec<_> = self
+            .many(base)?
+            .into_iter()
+            .map(Found::into_entry)
+            .collect();
+        for tag in tags.into_iter().rev() {
+            let known: BTreeSet<_> = entries.iter().flat_map(|it| it.tags.clone()).collect();
+            entries.retain(|entry| entry.tags.iter().any(|it| it.eq_ignore_ascii_case(tag)));
+            if entries.is_empty() {
+                let remedy = format!("use a tag that its tasks have: {}", some_of(known.iter()));
+                return Err(Error::new(format!("no task matches `{selector}`"), remedy)
+                    .suggest(tag, &known));
+            }
+        }
+        Ok(entries)
+    }
+
+    /// The tasks of the suite that an id starts with.
+    fn suite_of(&self, id: &str) -> Vec<Found> {
+        self.tasks_of(id.split('/').next().unwrap_or(id))
+    }
+
+    fn one(&self, name: &str) -> Result<Found> {
+        if let Some((base, wanted)) = configured(name) {
+            let found = self.one(base)?;
+            return match found.configuration()? {
+                Some(first) if first == wanted => Ok(found),
+                first => {
+                    let remedy = first
+                        .map(|it| format!(", which is `{it}`"))
+                        .unwrap_or_default();
+                    let cause =
+                        format!("`{base}` cannot be judged in the configuration `{wanted}`");
+                    Err(Error::new(
+                        cause,
+                        format!("use `{base}` for its default{remedy}"),
+                    ))
+                }
+            };
+        }
+        let mut matches = named(&self.suite_of(name), name);
+        if matches.is_empty() && Path::new(name).exists() {
+            matches = at_path(name)?;
+            // Several manifests may share a folder, which stands for the one that has its name.
+            let folder = absolute(Path::new(name))?;
+            let namesake = folder.join(file_name(&folder) + ".yaml");
+            if let Some(found) = matches.iter().find(|it| it.path() == Some(&namesake)) {
+                return Ok(found.clone());
+            }
+        } else if matches.is_empty() {
+            matches = below(&self.suite_of(name), name);
+            matches.truncate(if matches.len() > 1 { matches.len() } else { 0 });
+        }
+        if matches.len() > 1 {
+            let remedy = format!(
+                "name one of them: {}",
+                some_of(matches.iter().map(|it| &it.id))
+            );
+            return Err(Error::new(
+                format!("`{name}` stands for {} tasks", matches.len()),
+                remedy,
+            ));
+        }
+        matches.pop().ok_or_else(|| self.unknown(name))
+    }
+
+    fn many(&self, selector: &str) -> Result<Vec<Found>> {
+        if configured(selector).is_some()
+            && let Ok(found) = self.one(selector)
+        {
+            return Ok(vec![found]);
+        }
+        let suite = self.suite_of(selector);
+        let mut matches = below(&suite, selector);
+        if matches.is_empty() {
+            matches = named(&suite, selector);
+        }
+        if matches.is_empty() && Path::new(selector).exists() {
+            return at_path(selector);
+        }
+        if matches.is_empty() && selector.contains(['*', '?', '[', '{']) {
+            let glob = Glob::new(selector)
+                .map_err(|error| Error::new(error.to_string(), "correct the pattern"))?;
+            let glob = glob.compile_matcher();
+            matches = self.everything();
+            matches.retain(|it| glob.is_match(&it.id) || glob.is_match(it.alias()));
+        } else if matches.is_empty() {
+            matches = suite;
+            matches.retain(|it| it.id.starts_with(selector) || it.alias().starts_with(selector));
+        }
+        if matches.is_empty() {
+            Err(self.unknown(selector))
+        } else {
+            Ok(matches)
+        }
+    }
+
+    fn unknown(&self, name: &str) -> Error {
+        let suite = name.split('/').next().unwrap_or(name);
+        if let Some(record) = self
+            .registry
+            .suites
+            .get(suite)
+            .filter(|it| !it.path.exists())
+        {
+            let remedy = format!("run `fairlap suite remove {suite}`, and add it again");
+            return Error::new(format!("the folder of the suite `{suite}` is gone"), remedy)
+                .at(&record.path, None);
+        }
+        let everything = self.everything();
+        let remedy = format!(
+            "give a path that exists, or an id from `fairlap tasks`; the suites are {}",
+            listed(self.names())
+        );
+        let error = Error::new(format!("no task matches `{name}`"), remedy);
+        match everything.iter().find(|it| it.stem() == name) {
+            Some(found) => error.suggest(&found.alias(), [found.alias()]),
+            None => error.suggest(
+                name,
+                everything
+                    .iter()
+                    .flat_map(|it| [it.alias(), it.id.clone()])
+                    .chain(self.names().map(String::from)),
+            ),
+        }
+    }
+}
+
+/// Splits `cg[csr]`.
+fn configured(name: &str) -> Option<(&str, &str)> {
+    name.strip_suffix(']')
+        .filter(|_| !Path::new(name).exists())?
+        .rsplit_once('[')
+}
+
+fn those(suite: &[Found], wanted: impl Fn(&Found) -> bool) -> Vec<Found> {
+    suite.iter().filter(|it| wanted(it)).cloned().collect()
+}
+
+fn named(suite: &[Found], name: &str) -> Vec<Found> {
+    let name = name.trim_end_matches('/');
+    let exact = those(suite, |it| it.id == name);
+    if exact.is_empty() {
+        those(suite, |it| it.alias() == name)
+    } else {
+        exact
+    }
+}
+
+fn below(suite: &[Found], prefix: &str) -> Vec<Found> {
+    those(suite, |it| Path::new(&it.id).starts_with(prefix))
+}
+
+/// Each is named by its folder or manifest, unless that would make two alike.
+fn at_path(path: &str) -> Result<Vec<Found>> {
+    let mut found = Found::below(&absolute(Path::new(path))?);
+    if found.is_empty() {
+        let remedy = "name a folder with a task.toml, or a manifest inside an HPCAgent-Bench checkout; `fairlap new DIR --from FILE` makes a task";
+        return Err(Error::new("there is no task here", remedy).at(path, None));
+    }
+    let mut uses = HashMap::<String, usize>::new();
+    for task in &found {
+        *uses.entry(task.stem().into()).or_default() += 1;
+    }
+    for task in found.iter_mut().filter(|it| uses[it.stem()] == 1) {
+        task.id = task.stem().into();
+    }
+    Ok(found)
+}
+
+fn some_of<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
+    let more = if names.len() > MOST_LISTED {
+        " and more"
+    } else {
+        ""
+    };
+    listed(names.take(MOST_LISTED)) + more
+}

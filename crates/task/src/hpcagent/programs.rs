@@ -1,0 +1,200 @@
+//! The source files that a manifest names.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+
+use super::checkout::stays_inside;
+use super::manifest::Manifest;
+use super::{Checkout, TYPE_MODULE};
+use crate::python::Module;
+use crate::text::file_stem;
+use crate::{Convention, Initializer, Language, PYTHON, Program, Result, Sizes, read_text};
+
+const DEFAULT_INITIALIZER: &str = "initialize";
+
+pub(super) struct Sources<'a> {
+    checkout: &'a Checkout,
+    manifest: &'a Manifest,
+    folder: PathBuf,
+    stem: String,
+}
+
+impl<'a> Sources<'a> {
+    pub(super) fn locate(checkout: &'a Checkout, manifest: &'a Manifest) -> Result<Self> {
+        let baseline = manifest.baseline.as_ref().and_then(|it| it.source.as_ref());
+        let paths = [
+            ("relative_path", manifest.relative_path.as_ref()),
+            ("module_name", manifest.module_name.as_ref()),
+            ("baseline", baseline),
+        ];
+        if let Some((key, _)) = paths
+            .iter()
+            .find(|(_, path)| path.is_some_and(|it| !stays_inside(it)))
+        {
+            return Err(manifest.error(key, format!("`{key}` leads out of the checkout")));
+        }
+        let beside = || {
+            manifest
+                .path
+                .parent()
+                .map(Path::to_path_buf)
+                .unwrap_or_default()
+        };
+        let folder = manifest
+            .relative_path
+            .as_ref()
+            .map_or_else(beside, |it| checkout.benchmarks().join(it));
+        let stem = manifest
+            .module_name
+            .clone()
+            .unwrap_or_else(|| file_stem(&manifest.path));
+        Ok(Self {
+            checkout,
+            manifest,
+            folder,
+            stem,
+        })
+    }
+
+    fn python_file(&self, suffix: &str) -> PathBuf {
+        self.folder.join(format!("{}{suffix}.py", self.stem))
+    }
+
+    fn python_program(&self, path: PathBuf, text: String, entry: &str) -> Program {
+        Program {
+            module: self.checkout.module_name(&path),
+            path,
+            language: &PYTHON,
+            text,
+            entry: entry.into(),
+        }
+    }
+
+    /// With the parameters that it is called with.
+    pub(super) fn reference(&self) -> Result<(Program, Vec<String>)> {
+        let path = self.python_file("_numpy");
+        let text = read_text(&path)?;
+        let module = Module::parse(&text, &path)?;
+        let entry = match (&self.manifest.func_name, module.functions.as_slice()) {
+            (Some(name), _) => name,
+            (None, [only]) => &only.name,
+            (None, _) => &self.stem,
+        };
+        let function = module.require(entry, &path)?;
+        let parameters = self
+            .manifest
+            .input_args
+            .clone()
+            .unwrap_or_else(|| function.parameter_names());
+        Ok((self.python_program(path, text, entry), parameters))
+    }
+
+    /// Earlier manifests name their initializer. Later ones have one if its file exists.
+    pub(super) fn initializer(&self, sizes: &Sizes) -> Result<Option<Initializer>> {
+        let init = &self.manifest.init;
+        let named = init.func_name.as_deref().filter(|it| !it.is_empty());
+        let own_file = Some(self.python_file("")).filter(|it| it.is_file());
+        if named.is_none() && own_file.is_none() {
+            return Ok(None);
+        }
+        let path = own_file.unwrap_or_else(|| self.python_file("_numpy"));
+        let text = read_text(&path)?;
+        let module = Module::parse(&text, &path)?;
+        let entry = named.unwrap_or(DEFAULT_INITIALIZER);
+        // A named one may be imported rather than defined.
+        let function = module.function(entry);
+        if named.is_none() && function.is_none() {
+            return Ok(None);
+        }
+        let has_value = |name: &String| {
+            sizes.presets.values().any(|it| it.contains_key(name))
+                || sizes.configurations.iter().any(|it| it.contains_key(name))
+                || init.scalars.contains_key(name)
+        };
+        let implied_parameters = || {
+            function
+                .into_iter()
+                .flat_map(|it| it.parameter_names())
+                .take_while(has_value)
+                .collect()
+        };
+        let implied_results = || {
+            init.arrays
+                .keys()
+                .chain(init.scalars.keys())
+                .cloned()
+                .collect()
+        };
+        let variant = self.manifest.variants.values().next();
+        let convention = Convention::Tuple {
+            parameters: init.input_args.clone().unwrap_or_else(implied_parameters),
+            defaults: init.scalars.clone(),
+            keywords: variant
+                .map(|it| ("variant_spec".into(), it.clone()))
+                .into_iter()
+                .collect(),
+            results: init.output_args.clone().unwrap_or_else(implied_results),
+        };
+        Ok(Some(Initializer {
+            program: self.python_program(path, text, entry),
+            convention,
+        }))
+    }
+
+    pub(super) fn baseline(&self, symbol: &str) -> Result<Option<Program>> {
+        let Some(source) = self
+            .manifest
+            .baseline
+            .as_ref()
+            .and_then(|it| it.source.as_ref())
+        else {
+            return Ok(None);
+        };
+        let path = self.folder.join(source);
+        let language = Language::of_file(&path).ok_or_else(|| {
+            self.manifest.error(
+                "baseline",
+                format!("the language of `{source}` is not supported"),
+            )
+        })?;
+        Ok(Some(Program {
+            text: read_text(&path)?,
+            path,
+            language,
+            entry: symbol.into(),
+            module: None,
+        }))
+    }
+
+    /// The texts of the programs, and of every module of the checkout that they import.
+    pub(super) fn with_imports<'p>(
+        &self,
+        programs: impl Iterator<Item = &'p Program>,
+    ) -> Result<Vec<String>> {
+        let mut files: IndexMap<_, _> = programs
+            .map(|it| (it.path.clone(), it.text.clone()))
+            .collect();
+        let mut next = 0;
+        while let Some((path, text)) = files.get_index(next) {
+            next += 1;
+            if Language::of_file(path) != Some(&PYTHON) {
+                continue;
+            }
+            let imports = Module::parse(text, path)?
+                .imports
+                .into_iter()
+                .filter(|it| it != TYPE_MODULE);
+            for file in imports
+                .filter_map(|it| self.checkout.imported_file(&it, path))
+                .collect::<Vec<_>>()
+            {
+                if !files.contains_key(&file) {
+                    let text = read_text(&file)?;
+                    files.insert(file, text);
+                }
+            }
+        }
+        Ok(files.into_values().collect())
+    }
+}

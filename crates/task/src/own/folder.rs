@@ -1,0 +1,84 @@
+//! A task's files, on disk or embedded in the binary.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+
+use crate::text::{decode, file_name};
+use crate::{Error, Result, read_text};
+
+static STARTER: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../suites/starter");
+
+#[derive(Clone, Debug)]
+pub(crate) enum Folder {
+    /// An absolute path.
+    Disk(PathBuf),
+    Embedded(&'static Dir<'static>),
+}
+
+impl Folder {
+    pub(crate) fn starter_tasks() -> Vec<Self> {
+        let mut folders: Vec<_> = STARTER.dirs().map(Self::Embedded).collect();
+        folders.retain(|folder| folder.has(super::MANIFEST));
+        folders.sort_by_key(Self::name);
+        folders
+    }
+
+    pub(crate) fn name(&self) -> String {
+        match self {
+            Self::Disk(path) => file_name(path),
+            Self::Embedded(dir) => file_name(dir.path()),
+        }
+    }
+
+    pub(crate) fn on_disk(&self) -> Option<&Path> {
+        match self {
+            Self::Disk(path) => Some(path),
+            Self::Embedded(_) => None,
+        }
+    }
+
+    pub(super) fn path(&self, name: &str) -> PathBuf {
+        match self {
+            Self::Disk(path) => path.join(name),
+            Self::Embedded(dir) => Path::new("starter").join(dir.path()).join(name),
+        }
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        match self {
+            Self::Disk(path) => path.join(name).is_file(),
+            Self::Embedded(dir) => STARTER.get_file(dir.path().join(name)).is_some(),
+        }
+    }
+
+    /// Sorted, and without hidden files.
+    pub(super) fn file_names(&self) -> Result<Vec<String>> {
+        let mut names: Vec<_> = match self {
+            Self::Disk(path) => {
+                let entries =
+                    fs::read_dir(path).map_err(|error| Error::io("list", path, &error))?;
+                entries
+                    .flatten()
+                    .map(|entry| file_name(&entry.path()))
+                    .collect()
+            }
+            Self::Embedded(dir) => dir.files().map(|file| file_name(file.path())).collect(),
+        };
+        names.retain(|name| !name.starts_with('.') && self.has(name));
+        names.sort();
+        Ok(names)
+    }
+
+    pub(super) fn read(&self, name: &str) -> Result<String> {
+        let path = self.path(name);
+        match self {
+            Self::Disk(_) => read_text(&path),
+            Self::Embedded(dir) => match STARTER.get_file(dir.path().join(name)) {
+                Some(file) => decode(file.contents(), &path),
+                None => Err(Error::new("no such file", "check the name").at(path, None)),
+            },
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! fairlap's own format: a folder with `task.toml` and a reference.
+
+mod args;
+mod folder;
+mod manifest;
+mod programs;
+mod sizes;
+
+use toml::Value;
+
+use crate::hash::hash_texts;
+use crate::mismatch::disagreement;
+use crate::text::is_identifier;
+use crate::{
+    Arg, Convention, DType, Error, Initializer, Kernel, Precision, Published, Result, Task,
+    Tolerance, signature,
+};
+pub(crate) use folder::Folder;
+pub(crate) use manifest::Document;
+use manifest::Manifest;
+use programs::{DEFAULT_ENTRY, Programs};
+pub(crate) use programs::{HOOKS_FILE, is_header};
+
+pub(crate) const MANIFEST: &str = "task.toml";
+
+fn document(folder: &Folder) -> Result<Document> {
+    Ok(Document {
+        path: folder.path(MANIFEST),
+        text: folder.read(MANIFEST)?,
+    })
+}
+
+/// The title and tags, as far as they can be read.
+pub(crate) fn summary(folder: &Folder) -> (String, Vec<String>) {
+    let heading = document(folder)
+        .and_then(|it| it.heading())
+        .unwrap_or_default();
+    (heading.title.unwrap_or_else(|| folder.name()), heading.tags)
+}
+
+pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
+    let document = document(folder)?;
+    let manifest = document.manifest()?;
+    let sizes = sizes::read(&manifest, &document)?;
+    let args = args::read(&manifest, &sizes, &document)?;
+    let symbol = symbol(&manifest, &document)?;
+    let programs = Programs::read(folder, symbol)?;
+    let files = programs.decisive_files(folder)?;
+    let texts = files.iter().flat_map(|(name, text)| [name.as_str(), text]);
+    let kernel = Kernel {
+        python: programs::python_call(&programs.reference, &args, symbol, folder)?,
+        precisions: vec![precision(&args.all)],
+        args: args.all,
+        returns: args.returns,
+        symbol: symbol.into(),
+        workspace: false,
+        sizes,
+        initializer: programs.inputs.map(|program| Initializer {
+            program,
+            convention: Convention::Dict,
+        }),
+        checker: programs.check,
+        reference: programs.reference,
+        baseline: programs.baseline,
+        expert: programs.expert,
+        headers: programs.headers,
+        cflags: cflags(&manifest, &document)?,
+        tolerance: tolerance(&manifest, &document)?,
+        published: Published::default(),
+    };
+    check_signatures(&kernel)?;
+    Ok(Task {
+        id: id.into(),
+        title: manifest.title.unwrap_or_else(|| folder.name()),
+        description: manifest.description,
+        tags: manifest.tags,
+        hash: hash_texts(texts.chain([document.text.as_str()])),
+        kernel,
+    })
+}
+
+fn symbol<'a>(manifest: &'a Manifest, document: &Document) -> Result<&'a str> {
+    match &manifest.symbol {
+        None => Ok(DEFAULT_ENTRY),
+        Some(symbol) if is_identifier(symbol.get_ref()) => Ok(symbol.get_ref()),
+        Some(symbol) => Err(document.error(
+            symbol.span(),
+            format!("`{symbol}` is not a function's name"),
+            "write the name alone",
+        )),
+    }
+}
+
+fn precision(args: &[Arg]) -> Precision {
+    let has = |part| args.iter().any(|arg| arg.dtype.float_part() == Some(part));
+    if has(DType::F32) && !has(DType::F64) {
+        Precision::Fp32
+    } else {
+        Precision::Fp64
+    }
+}
+
+fn cflags(manifest: &Manifest, document: &Document) -> Result<Vec<String>> {
+    let Some(written) = &manifest.cflags else {
+        return Ok(Vec::new());
+    };
+    let flags = match written.get_ref() {
+        Value::String(line) => Some(line.split_whitespace().map(String::from).collect()),
+        Value::Array(flags) => flags
+            .iter()
+            .map(|flag| flag.as_str().map(String::from))
+            .collect(),
+        _ => None,
+    };
+    flags.ok_or_else(|| {
+        document.error(
+            written.span(),
+            "`cflags` is not text",
+            "write cflags = [\"-ffast-math\"]",
+        )
+    })
+}
+
+fn tolerance(manifest: &Manifest, document: &Document) -> Result<Option<Tolerance>> {
+    let Some(written) = &manifest.tolerance else {
+        return Ok(None);
+    };
+    let bound = *written.get_ref();
+    if [bound.rtol, bound.atol]
+        .iter()
+        .all(|it| (0.0..f64::INFINITY).contains(it))
+    {
+        return Ok(Some(bound));
+    }
+    Err(document.error(
+        written.span(),
+        "a tolerance is negative or not finite",
+        "write a small number, such as rtol = 1e-9",
+    ))
+}
+
+fn check_signatures(kernel: &Kernel) -> Result<()> {
+    for program in [&kernel.reference]
+        .into_iter()
+        .chain(&kernel.baseline)
+        .chain(&kernel.expert)
+    {
+        if let Some((line, cause)) = disagreement(kernel, program) {
+            let expected = signature(kernel, program.language).replace('\n', "\n    ");
+            let remedy = format!(
+                "change the function or `args` in {MANIFEST}, which describes\n    {expected}"
+            );
+            return Err(Error::new(cause, remedy).at(&program.path, line));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! `[sizes]`, `[min_sizes]` and `constraints`.
+
+use indexmap::IndexMap;
+use toml::{Spanned, Value};
+
+use super::args::check_name;
+use super::manifest::{Document, Manifest};
+use crate::error::listed;
+use crate::{Bindings, Domain, Draw, Number, Result, SizeSpace, Sizes};
+
+const KEYS_ABOVE_TABLES: [&str; 7] = [
+    "args",
+    "title",
+    "description",
+    "tags",
+    "symbol",
+    "cflags",
+    "constraints",
+];
+
+pub(super) fn read(manifest: &Manifest, document: &Document) -> Result<Sizes> {
+    let (mut full, mut minimums) = (SizeSpace::new(), IndexMap::new());
+    for (name, value) in &manifest.sizes {
+        let draw = draw(name, value, document)?;
+        if let Draw::Range { low, .. } = draw {
+            minimums.insert(name.clone(), low.min(1));
+        }
+        full.insert(name.clone(), draw);
+    }
+    for (name, least) in &manifest.min_sizes {
+        let error = |cause: String, remedy: String| document.error(least.span(), cause, remedy);
+        match full.get(name) {
+            Some(Draw::Range { low, .. }) if (0..=*low).contains(least.get_ref()) => {
+                minimums.insert(name.clone(), *least.get_ref())
+            }
+            Some(Draw::Range { low, .. }) => {
+                return Err(error(
+                    format!("the minimum of `{name}` is {least}"),
+                    format!("use 0 to {low}, where its timed range starts"),
+                ));
+            }
+            Some(_) => {
+                return Err(error(
+                    format!("`{name}` is fixed, so it has no minimum"),
+                    "remove this line".into(),
+                ));
+            }
+            None => {
+                let remedy = format!("add it to [sizes], which has {}", listed(full.keys()));
+                return Err(
+                    error(format!("`{name}` is not a size"), remedy).suggest(name, full.keys())
+                );
+            }
+        };
+    }
+    let constraints = manifest
+        .constraints
+        .iter()
+        .map(|it| document.expression(it, &full));
+    Ok(Sizes {
+        constraints: constraints.collect::<Result<_>>()?,
+        presets: IndexMap::from([("full".into(), full)]),
+        domain: Domain::Declared(minimums),
+        configurations: vec![Bindings::new()],
+    })
+}
+
+fn draw(name: &str, value: &Spanned<Value>, document: &Document) -> Result<Draw> {
+    let error = |cause: String, remedy: &str| Err(document.error(value.span(), cause, remedy));
+    check_name(name, value.span(), document)?;
+    let ends = value.get_ref().as_array().map(Vec::as_slice);
+    match (value.get_ref(), ends) {
+        (Value::Integer(size @ 0..), _) => Ok(Draw::Fixed(Number::Int(*size))),
+        (_, Some(&[Value::Integer(low @ 0..), Value::Integer(high)])) if low <= high => {
+            Ok(Draw::Range { low, high, step: 1 })
+        }
+        (_, Some([Value::Integer(0..), Value::Integer(0..)])) => error(
+            format!("the range of `{name}` is inverted"),
+            "write [low, high]",
+        ),
+        _ if KEYS_ABOVE_TABLES.contains(&name) => error(
+            format!("`{name}` is inside [sizes]"),
+            "move it above the first [table]",
+        ),
+        _ => error(
+            format!("`{name}` is not a valid size"),
+            "write a whole number that is not negative, or [low, high]",
+        ),
+    }
+}
+
+/// All sizes at the low end of their timed range, then all at the high end.
+pub(super) fn timed_ends(sizes: &Sizes) -> [Bindings; 2] {
+    [0, 1].map(|end| {
+        let draws = sizes.presets.values().flatten();
+        let values = draws.filter_map(|(name, draw)| match draw {
+            Draw::Range { low, high, .. } => Some((name.clone(), Number::Int([*low, *high][end]))),
+            Draw::Fixed(value) => Some((name.clone(), *value)),
+            _ => None,
+        });
+        values.collect()
+    })
+}

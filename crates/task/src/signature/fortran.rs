@@ -1,0 +1,87 @@
+//! A kernel's entry as a `bind(C)` procedure.
+
+use indexmap::IndexMap;
+
+use super::{Slot, names, return_type, slots, wrap};
+use crate::prototype::tokens::tokenize;
+use crate::{DType, Expr, FORTRAN, Kernel, PYTHON, Role};
+
+pub(super) fn procedure(kernel: &Kernel, with_body: bool) -> String {
+    let slots = slots(kernel);
+    let name = names::fit_for_fortran(&kernel.symbol, 0);
+    let dummies = names::usable(&slots, &FORTRAN, &name);
+    let named = || slots.iter().zip(&dummies);
+    let is_size = |slot: &Slot| {
+        slot.shape.is_none() && slot.dtype.float_part().is_none() && slot.dtype != DType::Bool
+    };
+    let in_scope = named().filter(|(slot, _)| is_size(slot));
+    let in_scope: IndexMap<_, _> = in_scope
+        .map(|(slot, dummy)| (slot.name.as_str(), dummy.as_str()))
+        .collect();
+
+    let keyword = if kernel.returns.is_some() {
+        "function"
+    } else {
+        "subroutine"
+    };
+    let closing = format!(") bind(C, name=\"{}\")", kernel.symbol);
+    let mut lines = vec![wrap(
+        &format!("{keyword} {name}("),
+        &dummies,
+        &closing,
+        " &",
+    )];
+    lines.extend(["  use iso_c_binding".into(), "  implicit none".into()]);
+    // Scalars first: an extent may only use what is already declared.
+    for (slot, dummy) in named().filter(|(slot, _)| slot.shape.is_none()) {
+        lines.push(format!("  {}, value :: {dummy}", type_name(slot.dtype)));
+    }
+    for (slot, dummy) in named() {
+        let Some(shape) = &slot.shape else { continue };
+        let intent = if slot.role == Role::In { "in" } else { "inout" };
+        let extents: Option<Vec<_>> = shape.iter().rev().map(|it| extent(it, &in_scope)).collect();
+        let extents = extents
+            .filter(|it| !it.is_empty())
+            .map_or("*".into(), |it| it.join(", "));
+        lines.push(format!(
+            "  {}, intent({intent}) :: {dummy}({extents})",
+            type_name(slot.dtype)
+        ));
+    }
+    if let Some(dtype) = return_type(kernel) {
+        lines.push(format!("  {} :: {name}", type_name(dtype)));
+        let zero = if dtype == DType::Bool { ".false." } else { "0" };
+        lines.extend(with_body.then(|| format!("  {name} = {zero}")));
+    }
+    lines.push(format!("end {keyword}"));
+    lines.join("\n")
+}
+
+/// `None` where it uses a name that is not passed, or anything that Fortran spells otherwise.
+fn extent(expr: &Expr, in_scope: &IndexMap<&str, &str>) -> Option<String> {
+    let mut text = String::new();
+    for token in tokenize(&expr.to_string(), &PYTHON) {
+        match token.text.as_str() {
+            "-" if text.is_empty() || text.ends_with(' ') => return None,
+            // Rounding differs only below zero, where there is no array.
+            "//" => text += " / ",
+            operator @ ("+" | "-" | "*" | "**") => text += &format!(" {operator} "),
+            bracket @ ("(" | ")") => text += bracket,
+            number if number.parse::<i32>().is_ok() => text += number,
+            name => text += in_scope.get(name)?,
+        }
+    }
+    Some(text)
+}
+
+/// Fortran has no unsigned integers; the signed ones hold the same bits.
+fn type_name(dtype: DType) -> String {
+    match dtype {
+        DType::F32 => "real(c_float)".into(),
+        DType::F64 => "real(c_double)".into(),
+        DType::C64 => "complex(c_float_complex)".into(),
+        DType::C128 => "complex(c_double_complex)".into(),
+        DType::Bool => "logical(c_bool)".into(),
+        _ => format!("integer(c_int{}_t)", 8 * dtype.bytes()),
+    }
+}
