@@ -1,0 +1,106 @@
+//! Starts, confines, freezes, measures and kills a process tree, without root or a daemon.
+//!
+//! A tree is one process group, which the system call filter keeps its members from leaving. One
+//! signal therefore stops, continues or kills all of it. `docs/sandbox.md` has the threat model.
+
+#[expect(unsafe_code, reason = "sets up the child between clone and exec")]
+mod child;
+mod cores;
+mod files;
+mod filter;
+mod launch;
+mod layers;
+mod output;
+mod process;
+mod scratch;
+#[expect(unsafe_code, reason = "shares memory with a process that is not trusted")]
+mod shared;
+#[expect(unsafe_code, reason = "wraps system calls that the standard library lacks")]
+mod sys;
+mod usage;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::{fmt, io};
+
+pub use cores::{CoreLease, allowed_cores, usable_core_count};
+pub use launch::{Command, Limits};
+pub use layers::{Sandbox, Strength};
+pub use process::Process;
+pub use scratch::Scratch;
+pub use shared::SharedMemory;
+pub use sys::keep_freed_memory;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The confined program's own doing.
+    #[error("{0}")]
+    Ended(Ending),
+    #[error("interrupted")]
+    Interrupted,
+    /// The sandbox's failure, never the program's.
+    #[error("cannot {action}: {source}")]
+    System { action: String, source: io::Error },
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a process tree is no longer running.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited(i32),
+    Signalled(i32),
+    TimedOut,
+    OverLimit(String),
+    Violation(String),
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Exited(status) => write!(formatter, "exited with status {status}"),
+            Self::Signalled(signal) => write!(formatter, "was killed by {}", signal_name(*signal)),
+            Self::TimedOut => formatter.write_str("ran out of time"),
+            Self::OverLimit(what) | Self::Violation(what) => formatter.write_str(what),
+        }
+    }
+}
+
+fn signal_name(signal: i32) -> String {
+    let name = match signal {
+        libc::SIGSEGV => "SIGSEGV (invalid memory access, or the stack overflowed)",
+        libc::SIGBUS => "SIGBUS (invalid memory access)",
+        libc::SIGABRT => "SIGABRT (it aborted)",
+        libc::SIGFPE => "SIGFPE (integer division by zero or overflow)",
+        libc::SIGILL => "SIGILL (illegal instruction)",
+        libc::SIGTRAP => "SIGTRAP (it hit a trap)",
+        libc::SIGSYS => "SIGSYS (forbidden system call)",
+        libc::SIGKILL => "SIGKILL",
+        _ => return format!("signal {signal}"),
+    };
+    name.to_owned()
+}
+
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// Once this is set, every wait gives [`Error::Interrupted`], and unwinding cleans up.
+pub fn interruption_flag() -> Arc<AtomicBool> {
+    Arc::clone(&INTERRUPTED)
+}
+
+fn check_interruption() -> Result<()> {
+    if INTERRUPTED.load(Ordering::Relaxed) {
+        return Err(Error::Interrupted);
+    }
+    Ok(())
+}
+
+trait Context<T> {
+    fn context(self, action: &str) -> Result<T>;
+}
+
+impl<T> Context<T> for io::Result<T> {
+    fn context(self, action: &str) -> Result<T> {
+        self.map_err(|source| Error::System { action: action.to_owned(), source })
+    }
+}

@@ -1,0 +1,267 @@
+//! The system call filter: what is allowed, what is refused, and what the supervisor decides.
+//!
+//! It is an allow-list, so a new system call is closed until it is added. The BPF is assembled
+//! here because seccompiler has neither user notification nor several actions in one filter.
+
+use libc::{c_long, sock_filter};
+
+/// Numbers and names of system calls. Those after `legacy` exist on x86-64 alone.
+macro_rules! calls {
+    ($($name:ident)* $(; legacy $($old:ident)*)?) => {
+        &[
+            $((libc::$name, stringify!($name)),)*
+            $($(#[cfg(target_arch = "x86_64")] (libc::$old, stringify!($old)),)*)?
+        ]
+    };
+}
+type Calls = &'static [(c_long, &'static str)];
+
+const ALLOWED: Calls = calls! {
+    SYS_read SYS_write SYS_futex SYS_mmap SYS_munmap SYS_mprotect SYS_mremap SYS_brk SYS_close
+    SYS_readv SYS_writev SYS_pread64 SYS_pwrite64 SYS_preadv SYS_pwritev SYS_lseek SYS_ftruncate
+    SYS_fsync SYS_fdatasync SYS_msync SYS_mincore SYS_membarrier SYS_get_mempolicy SYS_close_range
+    SYS_fstat SYS_newfstatat SYS_statx SYS_statfs SYS_fstatfs SYS_faccessat SYS_faccessat2
+    SYS_readlinkat SYS_getdents64 SYS_getcwd SYS_chdir SYS_fchdir SYS_umask SYS_mkdirat
+    SYS_unlinkat SYS_renameat2 SYS_symlinkat SYS_dup SYS_dup3 SYS_pipe2 SYS_eventfd2
+    SYS_ppoll SYS_pselect6 SYS_epoll_create1 SYS_epoll_ctl SYS_epoll_pwait
+    SYS_rt_sigaction SYS_rt_sigprocmask SYS_rt_sigreturn SYS_rt_sigsuspend SYS_rt_sigpending
+    SYS_rt_sigtimedwait SYS_sigaltstack SYS_restart_syscall SYS_setitimer SYS_getitimer
+    SYS_nanosleep SYS_clock_nanosleep SYS_clock_gettime SYS_clock_getres SYS_gettimeofday SYS_times
+    SYS_sched_yield SYS_sched_getaffinity SYS_sched_getparam SYS_sched_getscheduler SYS_getcpu
+    SYS_sched_get_priority_max SYS_sched_get_priority_min SYS_getpriority SYS_getrusage
+    SYS_getpid SYS_getppid SYS_gettid SYS_getpgid SYS_getsid SYS_getuid SYS_geteuid SYS_getgid
+    SYS_getegid SYS_getgroups SYS_getresuid SYS_getresgid SYS_uname SYS_sysinfo SYS_getrandom
+    SYS_set_tid_address SYS_set_robust_list SYS_rseq SYS_execve SYS_wait4 SYS_waitid SYS_exit
+    SYS_exit_group;
+    legacy SYS_stat SYS_lstat SYS_access SYS_readlink SYS_getdents SYS_mkdir SYS_rmdir SYS_unlink
+    SYS_rename SYS_renameat SYS_symlink SYS_dup2 SYS_pipe SYS_poll SYS_select SYS_epoll_wait
+    SYS_alarm SYS_pause SYS_time SYS_getpgrp SYS_getrlimit SYS_arch_prctl
+};
+
+/// Landlock does not cover these, so they need a private root.
+const METADATA: Calls =
+    calls! { SYS_fchmod SYS_fchmodat SYS_utimensat SYS_linkat; legacy SYS_chmod SYS_link };
+
+/// Refused, and remembered: a failure is then easier to explain.
+const DENIED: Calls = calls! {
+    SYS_socket SYS_socketpair SYS_setsid SYS_setpgid SYS_sched_setaffinity SYS_sched_setscheduler
+    SYS_sched_setattr SYS_setpriority SYS_timer_create SYS_mq_open SYS_mq_notify SYS_io_uring_setup
+    SYS_io_setup SYS_perf_event_open SYS_memfd_create SYS_shmget SYS_semget SYS_msgget SYS_add_key
+    SYS_keyctl SYS_flock SYS_userfaultfd SYS_mount SYS_setns SYS_bpf
+};
+
+/// No kernel has a use for these.
+const FORBIDDEN: Calls =
+    calls! { SYS_ptrace SYS_process_vm_readv SYS_process_vm_writev SYS_pidfd_getfd };
+
+const FORKS: Calls = calls! { SYS_clone; legacy SYS_fork SYS_vfork };
+
+/// Calls that send a signal, with the position of its number. The first argument is the target.
+const SIGNALS: [(c_long, usize); 5] = [
+    (libc::SYS_kill, 1),
+    (libc::SYS_tkill, 1),
+    (libc::SYS_tgkill, 2),
+    (libc::SYS_rt_sigqueueinfo, 1),
+    (libc::SYS_rt_tgsigqueueinfo, 2),
+];
+
+/// Left out: `F_SETSIG`, `F_SETOWN`, leases and notifications, which send signals, and locks.
+const FCNTLS: [i32; 6] = [
+    libc::F_DUPFD,
+    libc::F_DUPFD_CLOEXEC,
+    libc::F_GETFD,
+    libc::F_SETFD,
+    libc::F_GETFL,
+    libc::F_SETFL,
+];
+const IOCTLS: [i32; 4] =
+    [libc::FIONREAD as i32, libc::FIONBIO as i32, libc::FIOCLEX as i32, libc::FIONCLEX as i32];
+const PRCTLS: [i32; 2] = [libc::PR_SET_NAME, libc::PR_GET_NAME];
+/// Left out: advice that evicts shared pages, which the other side would have to fault back in.
+const ADVICE: [i32; 12] = [
+    libc::MADV_NORMAL,
+    libc::MADV_RANDOM,
+    libc::MADV_SEQUENTIAL,
+    libc::MADV_WILLNEED,
+    libc::MADV_DONTNEED,
+    libc::MADV_FREE,
+    libc::MADV_DONTFORK,
+    libc::MADV_DOFORK,
+    libc::MADV_HUGEPAGE,
+    libc::MADV_NOHUGEPAGE,
+    libc::MADV_DONTDUMP,
+    libc::MADV_POPULATE_WRITE,
+];
+/// Flags of `clone` that would leave the tree or the sandbox.
+const ESCAPES: i32 = libc::CLONE_PARENT
+    | libc::CLONE_PTRACE
+    | libc::CLONE_NEWUSER
+    | libc::CLONE_NEWNS
+    | libc::CLONE_NEWPID
+    | libc::CLONE_NEWNET
+    | libc::CLONE_NEWIPC
+    | libc::CLONE_NEWUTS
+    | libc::CLONE_NEWCGROUP;
+
+/// `AUDIT_ARCH_*`: the ELF machine, marked as 64-bit and little-endian.
+const ARCHITECTURE: u32 = 0xC000_0000 | MACHINE as u32;
+#[cfg(target_arch = "x86_64")]
+const MACHINE: u16 = libc::EM_X86_64;
+#[cfg(target_arch = "aarch64")]
+const MACHINE: u16 = libc::EM_AARCH64;
+#[cfg(target_arch = "riscv64")]
+const MACHINE: u16 = libc::EM_RISCV;
+
+const ALLOW: u32 = libc::SECCOMP_RET_ALLOW;
+
+/// What the other layers already see to.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting {
+    pub(crate) supervised: bool,
+    pub(crate) private_root: bool,
+    pub(crate) signals_confined: bool,
+}
+
+/// A call that the filter handed to the supervisor.
+pub(crate) enum Request {
+    Fork,
+    Signal { target: i32 },
+    Denied(&'static str),
+    Forbidden(String),
+}
+
+pub(crate) fn classify(call: &libc::seccomp_data) -> Request {
+    let number = c_long::from(call.nr);
+    let name_in =
+        |calls: Calls| calls.iter().find(|it| it.0 == number).map(|it| &it.1["SYS_".len()..]);
+    if let Some(&(_, position)) = SIGNALS.iter().find(|it| it.0 == number) {
+        if call.args[position] as i32 == libc::SIGCONT {
+            return Request::Forbidden("sent SIGCONT, which would thaw a frozen worker".to_owned());
+        }
+        Request::Signal { target: call.args[0] as i32 }
+    } else if let Some(name) = name_in(FORBIDDEN) {
+        Request::Forbidden(format!("called {name}, which reaches into other processes"))
+    } else if name_in(FORKS).is_some() {
+        Request::Fork
+    } else {
+        Request::Denied(name_in(DENIED).unwrap_or("a system call"))
+    }
+}
+
+pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
+    let refuse = errno(libc::EPERM);
+    let ask_or =
+        |otherwise| if setting.supervised { libc::SECCOMP_RET_USER_NOTIF } else { otherwise };
+    let (fork, forbid) = (ask_or(ALLOW), ask_or(libc::SECCOMP_RET_KILL_PROCESS));
+    let signal = if setting.signals_confined { ALLOW } else { ask_or(refuse) };
+
+    // `struct seccomp_data` holds the call's number, the architecture, an address and the arguments.
+    let mut program =
+        vec![load(4), skip_if(ARCHITECTURE, 1, 0), give(libc::SECCOMP_RET_KILL_PROCESS), load(0)];
+    let mut on = |call: c_long, body: &[sock_filter]| {
+        program.push(skip_if(call as u32, 0, body.len()));
+        program.extend(body);
+    };
+    on(libc::SYS_clone, &clone_rules(fork, refuse));
+    on(libc::SYS_openat, &open_rules(2, refuse));
+    #[cfg(target_arch = "x86_64")]
+    on(libc::SYS_open, &open_rules(1, refuse));
+    on(libc::SYS_madvise, &choose(2, &ADVICE, ALLOW, errno(libc::EINVAL)));
+    on(libc::SYS_fcntl, &choose(1, &FCNTLS, ALLOW, refuse));
+    on(libc::SYS_ioctl, &choose(1, &IOCTLS, ALLOW, errno(libc::ENOTTY)));
+    on(libc::SYS_prctl, &choose(0, &PRCTLS, ALLOW, errno(libc::EINVAL)));
+    on(libc::SYS_prlimit64, &choose(0, &[0], ALLOW, refuse));
+    on(libc::SYS_unshare, &choose(0, &[libc::CLONE_FILES], ALLOW, refuse));
+    for (call, position) in SIGNALS {
+        on(call, &choose(position, &[libc::SIGCONT], forbid, signal));
+    }
+    let metadata = if setting.private_root { ALLOW } else { refuse };
+    for (calls, action) in [
+        (ALLOWED, ALLOW),
+        (METADATA, metadata),
+        (FORKS, fork),
+        (DENIED, ask_or(refuse)),
+        (FORBIDDEN, forbid),
+    ] {
+        let numbers: Vec<i32> = calls.iter().map(|it| it.0 as i32).collect();
+        program.extend(give_if_any(&numbers, action));
+    }
+    // Libraries then fall back, as from `clone3` to `clone`, whose flags a filter can read.
+    program.push(give(errno(libc::ENOSYS)));
+    program
+}
+
+fn clone_rules(fork: u32, refuse: u32) -> Vec<sock_filter> {
+    vec![
+        load_argument(0),
+        skip_if_bits(ESCAPES, 0, 1),
+        give(refuse),
+        // A thread is free to start, unless its parent would wait for it and so never freeze.
+        skip_if_bits(libc::CLONE_VFORK, 2, 0),
+        skip_if_bits(libc::CLONE_THREAD, 0, 1),
+        give(ALLOW),
+        // A child's exit signal could be SIGCONT.
+        mask(libc::CSIGNAL),
+        skip_if(libc::SIGCHLD as u32, 0, 1),
+        give(fork),
+        give(refuse),
+    ]
+}
+
+/// Before its third version, Landlock lets a file that is opened for reading be truncated.
+fn open_rules(flags: usize, refuse: u32) -> Vec<sock_filter> {
+    let truncating_read = skip_if((libc::O_TRUNC | libc::O_RDONLY) as u32, 0, 1);
+    vec![
+        load_argument(flags),
+        mask(libc::O_TRUNC | libc::O_ACCMODE),
+        truncating_read,
+        give(refuse),
+        give(ALLOW),
+    ]
+}
+
+fn choose(position: usize, values: &[i32], if_listed: u32, otherwise: u32) -> Vec<sock_filter> {
+    [vec![load_argument(position)], give_if_any(values, if_listed), vec![give(otherwise)]].concat()
+}
+
+fn give_if_any(values: &[i32], action: u32) -> Vec<sock_filter> {
+    let tests = values.iter().enumerate().map(|(index, &value)| {
+        let later = values.len() - 1 - index;
+        skip_if(value as u32, later, usize::from(later == 0))
+    });
+    tests.chain([give(action)]).collect()
+}
+
+fn errno(code: i32) -> u32 {
+    libc::SECCOMP_RET_ERRNO | code as u32
+}
+
+fn instruction(code: u32, k: u32, if_true: usize, if_false: usize) -> sock_filter {
+    let short = |distance| u8::try_from(distance).expect("no list of calls is that long");
+    sock_filter { code: code as u16, jt: short(if_true), jf: short(if_false), k }
+}
+
+fn load(offset: usize) -> sock_filter {
+    instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, offset as u32, 0, 0)
+}
+
+/// The low half, which is all that the kernel reads of the arguments tested here.
+fn load_argument(position: usize) -> sock_filter {
+    load(16 + 8 * position)
+}
+
+fn mask(bits: i32) -> sock_filter {
+    instruction(libc::BPF_ALU | libc::BPF_AND | libc::BPF_K, bits as u32, 0, 0)
+}
+
+fn skip_if(value: u32, if_equal: usize, otherwise: usize) -> sock_filter {
+    instruction(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, value, if_equal, otherwise)
+}
+
+fn skip_if_bits(bits: i32, if_any: usize, otherwise: usize) -> sock_filter {
+    instruction(libc::BPF_JMP | libc::BPF_JSET | libc::BPF_K, bits as u32, if_any, otherwise)
+}
+
+fn give(action: u32) -> sock_filter {
+    instruction(libc::BPF_RET | libc::BPF_K, action, 0, 0)
+}

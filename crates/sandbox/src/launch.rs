@@ -1,0 +1,115 @@
+//! Turns a command into a plan for the child, and starts it.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+
+use crate::child::{self, Plan};
+use crate::files::{PRIVATE_TMP, Root, Rules, c_string};
+use crate::{Context, Process, Result, Sandbox, Scratch, check_interruption, filter, sys};
+
+const MOST_OPEN_FILES: u64 = 256;
+/// Fixed, so that a verdict does not depend on the user's shell.
+const STACK_BYTES: u64 = 64 << 20;
+/// Thread stacks and allocator arenas reserve much that they never touch.
+const SPARE_ADDRESSES: u64 = 64 << 30;
+
+/// The program runs on the calling thread's cores, with no environment but this.
+#[derive(Default)]
+pub struct Command<'a> {
+    /// The program's absolute path, then its arguments.
+    pub arguments: Vec<OsString>,
+    pub environment: Vec<(String, OsString)>,
+    /// Absolute paths of files and folders. Missing ones are left out.
+    pub readable: Vec<PathBuf>,
+    /// A folder to start in, whose contents outlast the program.
+    pub writable: Option<&'a Path>,
+    /// These become descriptors 3, 4 and so on.
+    pub descriptors: Vec<BorrowedFd<'a>>,
+}
+
+/// Each binds the tree as a whole.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub memory_bytes: u64,
+    /// Memory that we share with the tree, and do not charge to it.
+    pub shared_bytes: u64,
+    pub processes: usize,
+    pub threads: usize,
+    pub output_bytes: usize,
+    pub file_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            memory_bytes: 4 << 30,
+            shared_bytes: 0,
+            processes: 32,
+            threads: 512,
+            output_bytes: 8 << 20,
+            file_bytes: 512 << 20,
+        }
+    }
+}
+
+impl Sandbox {
+    /// The tree dies with the calling thread at the latest.
+    pub fn spawn(&self, command: &Command, limits: Limits) -> Result<Process> {
+        check_interruption()?;
+        let scratch = Scratch::new()?;
+        // A pipe could be reopened through /proc and drained, leaving us blocked on it.
+        let (output, output_end) = UnixStream::pair().context("make a socket pair")?;
+        let plan = self.plan(command, limits, scratch.path(), output_end.as_fd());
+        let (pid, listener) = child::start(&plan.context("plan the sandbox")?)?;
+        Ok(Process::new(pid, listener, output, scratch, limits))
+    }
+
+    fn plan(
+        &self,
+        command: &Command,
+        limits: Limits,
+        scratch: &Path,
+        output: BorrowedFd,
+    ) -> io::Result<Plan> {
+        let private_root = self.namespaces.is_ok();
+        let temporary = if private_root { Path::new(PRIVATE_TMP) } else { scratch };
+        let writable: Vec<&Path> = command.writable.into_iter().chain([scratch]).collect();
+
+        let homes = ["HOME", "TMPDIR"].map(|name| (name.to_owned(), temporary.into()));
+        let variables = homes
+            .iter()
+            .chain(&command.environment)
+            .map(|(name, value)| c_string([name.as_ref(), value.as_os_str()].join("=".as_ref())));
+        let no_input = File::open("/dev/null")?;
+        let descriptors = [&[no_input.as_fd(), output, output], &command.descriptors[..]].concat();
+        let above = |it: &BorrowedFd| sys::duplicate_above(*it, descriptors.len() as i32);
+
+        let supervised = self.supervision.is_ok();
+        let setting =
+            filter::Setting { supervised, private_root, signals_confined: self.confines_signals() };
+        let root = || Root::plan(scratch, &command.readable, command.writable, limits.file_bytes);
+        let rules = |&abi| Rules::plan(abi, &command.readable, &writable, private_root);
+        let addresses = [limits.memory_bytes, limits.shared_bytes, SPARE_ADDRESSES];
+        Ok(Plan {
+            arguments: command.arguments.iter().map(c_string).collect::<io::Result<_>>()?,
+            environment: variables.collect::<io::Result<_>>()?,
+            folder: c_string(command.writable.unwrap_or(temporary))?,
+            descriptors: descriptors.iter().map(above).collect::<io::Result<_>>()?,
+            limits: vec![
+                (libc::RLIMIT_CORE as _, 0),
+                (libc::RLIMIT_NOFILE as _, MOST_OPEN_FILES),
+                (libc::RLIMIT_STACK as _, STACK_BYTES),
+                (libc::RLIMIT_FSIZE as _, limits.file_bytes),
+                (libc::RLIMIT_AS as _, addresses.into_iter().fold(0, u64::saturating_add)),
+            ],
+            root: private_root.then(root).transpose()?,
+            rules: self.landlock.as_ref().ok().map(rules).transpose()?,
+            filter: self.seccomp.is_ok().then(|| filter::assemble(setting)),
+            supervised,
+        })
+    }
+}

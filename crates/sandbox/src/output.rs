@@ -1,0 +1,32 @@
+//! Keeps the start and the end of what a program prints.
+
+use std::collections::VecDeque;
+
+const KEPT_AT_EACH_END: usize = 8 << 10;
+
+#[derive(Default)]
+pub(crate) struct Output {
+    start: Vec<u8>,
+    end: VecDeque<u8>,
+    pub(crate) total: usize,
+}
+
+impl Output {
+    pub(crate) fn push(&mut self, bytes: &[u8]) {
+        self.total += bytes.len();
+        let (start, rest) = bytes.split_at(bytes.len().min(KEPT_AT_EACH_END - self.start.len()));
+        self.start.extend(start);
+        self.end.extend(rest);
+        self.end.drain(..self.end.len().saturating_sub(KEPT_AT_EACH_END));
+    }
+
+    pub(crate) fn text(&self) -> String {
+        let mut bytes = self.start.clone();
+        let left_out = self.total - self.start.len() - self.end.len();
+        if left_out > 0 {
+            bytes.extend(format!("\n[{left_out} bytes left out]\n").bytes());
+        }
+        bytes.extend(&self.end);
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+}

@@ -1,0 +1,264 @@
+//! Supervises one running process tree.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+use std::{mem, thread};
+
+use crate::filter::{self, Request};
+use crate::output::Output;
+use crate::sys::{self, Pid};
+use crate::{Context, Ending, Error, Limits, Result, Scratch, check_interruption, usage};
+
+/// How often a running tree is measured. A look costs it some tens of microseconds.
+const WATCH_INTERVAL: Duration = Duration::from_millis(25);
+const RETRY_INTERVAL: Duration = Duration::from_micros(20);
+/// A killed process that is stuck in the kernel is not waited for any longer.
+const DYING_LIMIT: Duration = Duration::from_secs(10);
+
+/// Dropping it kills the tree and removes its files.
+pub struct Process {
+    leader: Pid,
+    exit: Option<OwnedFd>,
+    /// Where the filter asks about forks and denied calls.
+    listener: Option<OwnedFd>,
+    stream: Option<UnixStream>,
+    output: Output,
+    scratch: Scratch,
+    limits: Limits,
+    /// Certain where there is a listener, and assumed where there is none.
+    has_forked: bool,
+    denied: BTreeSet<&'static str>,
+}
+
+fn ended<T>(ending: Ending) -> Result<T> {
+    Err(Error::Ended(ending))
+}
+
+impl Process {
+    pub(crate) fn new(
+        leader: Pid,
+        listener: Option<OwnedFd>,
+        stream: UnixStream,
+        scratch: Scratch,
+        limits: Limits,
+    ) -> Self {
+        Self {
+            leader,
+            exit: sys::exit_descriptor(leader),
+            has_forked: listener.is_none(),
+            listener,
+            stream: Some(stream),
+            output: Output::default(),
+            scratch,
+            limits,
+            denied: BTreeSet::new(),
+        }
+    }
+
+    /// Lets the tree run until it has written to `channel`.
+    pub fn wait_for_message(&mut self, channel: BorrowedFd, deadline: Instant) -> Result<()> {
+        self.supervise(Some(channel), deadline)
+    }
+
+    pub fn wait_for_end(&mut self, deadline: Instant) -> Result<Ending> {
+        match self.supervise(None, deadline) {
+            Err(Error::Ended(ending)) => Ok(ending),
+            Err(error) => Err(error),
+            Ok(()) => unreachable!("only a message ends supervision without an error"),
+        }
+    }
+
+    /// Stops the tree, and gives the moment at which its last thread was known to be still.
+    pub fn freeze(&mut self, deadline: Instant) -> Result<Instant> {
+        sys::signal_group(self.leader, libc::SIGSTOP);
+        let stopped = libc::WSTOPPED | libc::WEXITED | libc::WNOWAIT;
+        if self.has_forked {
+            // A parent in `vfork` cannot stop before its child moves on, so this may never come.
+            let mut known = Vec::new();
+            loop {
+                // A member that was still running may have forked; so list them after each look.
+                let still = self.wait(stopped | libc::WNOHANG)?.is_some()
+                    && known.iter().copied().all(usage::is_still);
+                let members = usage::followers(self.leader);
+                if still && members == known {
+                    break;
+                }
+                known = members;
+                check_interruption()?;
+                if Instant::now() > deadline {
+                    return ended(Ending::TimedOut);
+                }
+                sys::signal_group(self.leader, libc::SIGSTOP);
+                thread::sleep(RETRY_INTERVAL);
+            }
+        } else {
+            self.wait(stopped)?;
+        }
+        let still_at = Instant::now();
+        self.check_alive()?;
+        // Take the report of this stop, so that any later report means that it moved.
+        self.wait(libc::WSTOPPED | libc::WNOHANG)?;
+        self.check_limits()?;
+        Ok(still_at)
+    }
+
+    /// Fails if the tree has moved since it was frozen.
+    pub fn check_frozen(&mut self) -> Result<()> {
+        self.check_alive()?;
+        if self.wait(libc::WSTOPPED | libc::WCONTINUED | libc::WNOHANG)?.is_some() {
+            return ended(Ending::Violation("ran while it was meant to be frozen".to_owned()));
+        }
+        Ok(())
+    }
+
+    /// Continues the tree, and gives a moment just before that.
+    pub fn thaw(&mut self) -> Result<Instant> {
+        self.check_frozen()?;
+        let now = Instant::now();
+        sys::signal_group(self.leader, libc::SIGCONT);
+        Ok(now)
+    }
+
+    /// The start and end of what the tree has printed since this was last asked.
+    pub fn take_output(&mut self) -> String {
+        let waiting =
+            |stream: &UnixStream| sys::poll([Some(stream.as_fd())], Duration::ZERO) != [0];
+        while self.stream.as_ref().is_some_and(waiting) && self.read_output().is_ok() {}
+        mem::take(&mut self.output).text()
+    }
+
+    /// System calls that the tree tried and was refused.
+    pub fn denied_calls(&self) -> Vec<&'static str> {
+        self.denied.iter().copied().collect()
+    }
+
+    fn supervise(&mut self, mut channel: Option<BorrowedFd>, deadline: Instant) -> Result<()> {
+        let mut next_look = Instant::now() + WATCH_INTERVAL;
+        loop {
+            let pause = next_look.min(deadline).saturating_duration_since(Instant::now());
+            let (listener, exit) = (self.listener.as_ref(), self.exit.as_ref());
+            let watched = [
+                channel,
+                self.stream.as_ref().map(AsFd::as_fd),
+                listener.map(AsFd::as_fd),
+                exit.map(AsFd::as_fd),
+            ];
+            let [message, printed, request, _] = sys::poll(watched, pause);
+            if message & libc::POLLIN != 0 {
+                return Ok(());
+            } else if message != 0 {
+                channel = None;
+            }
+            if printed != 0 {
+                self.read_output()?;
+            }
+            if request & libc::POLLIN != 0 {
+                self.answer_request()?;
+            }
+            check_interruption()?;
+            self.check_alive()?;
+            let now = Instant::now();
+            if now >= next_look {
+                self.check_limits()?;
+                next_look = Instant::now() + WATCH_INTERVAL;
+            }
+            if now >= deadline {
+                return ended(Ending::TimedOut);
+            }
+        }
+    }
+
+    fn read_output(&mut self) -> Result<()> {
+        let mut buffer = [0; 16 << 10];
+        match self.stream.as_mut().and_then(|stream| stream.read(&mut buffer).ok()) {
+            Some(count @ 1..) => self.output.push(&buffer[..count]),
+            _ => self.stream = None,
+        }
+        let most = self.limits.output_bytes;
+        over_limit_if(self.output.total > most, || format!("printed more than {} MiB", most >> 20))
+    }
+
+    fn answer_request(&mut self) -> Result<()> {
+        let Some(listener) = self.listener.as_ref().map(AsFd::as_fd) else { return Ok(()) };
+        let Some(request) = sys::receive_request(listener) else { return Ok(()) };
+        let allowed = match filter::classify(&request.data) {
+            Request::Forbidden(what) => return ended(Ending::Violation(what)),
+            Request::Fork => {
+                self.has_forked = true;
+                self.check_process_count(usage::followers(self.leader).len() + 2)?;
+                true
+            }
+            Request::Signal { target } => {
+                target == 0
+                    || target == -self.leader
+                    || target > 0 && sys::group_of(target) == self.leader
+            }
+            Request::Denied(call) => {
+                self.denied.insert(call);
+                false
+            }
+        };
+        sys::answer_request(listener, request.id, (!allowed).then_some(libc::EPERM));
+        Ok(())
+    }
+
+    fn check_process_count(&self, count: usize) -> Result<()> {
+        let most = self.limits.processes;
+        over_limit_if(count > most, || format!("started more than {most} processes"))
+    }
+
+    fn check_limits(&self) -> Result<()> {
+        let Limits { memory_bytes, shared_bytes, threads, file_bytes, .. } = self.limits;
+        let mut members = if self.has_forked { usage::followers(self.leader) } else { Vec::new() };
+        members.push(self.leader);
+        self.check_process_count(members.len())?;
+        let usages: Vec<_> = members.iter().map(|&pid| usage::usage(pid, shared_bytes)).collect();
+        over_limit_if(usages.iter().map(|it| it.threads).sum::<usize>() > threads, || {
+            format!("started more than {threads} threads")
+        })?;
+        over_limit_if(usages.iter().map(|it| it.memory_bytes).sum::<u64>() > memory_bytes, || {
+            format!("used more than {} MiB of memory", memory_bytes >> 20)
+        })?;
+        over_limit_if(self.scratch.bytes() > file_bytes, || self.too_many_files())
+    }
+
+    fn too_many_files(&self) -> String {
+        format!("wrote more than {} MiB of files", self.limits.file_bytes >> 20)
+    }
+
+    /// The leader is left unreaped, so that its number cannot pass to another group.
+    fn check_alive(&self) -> Result<()> {
+        match self.wait(libc::WEXITED | libc::WNOHANG | libc::WNOWAIT)? {
+            Some((libc::CLD_EXITED, status)) => ended(Ending::Exited(status)),
+            Some((_, libc::SIGXFSZ)) => ended(Ending::OverLimit(self.too_many_files())),
+            Some((_, libc::SIGSYS)) => {
+                ended(Ending::Violation("made a forbidden system call".to_owned()))
+            }
+            Some((_, signal)) => ended(Ending::Signalled(signal)),
+            None => Ok(()),
+        }
+    }
+
+    fn wait(&self, options: i32) -> Result<Option<(i32, i32)>> {
+        sys::wait(self.leader, options).context("wait for a process")
+    }
+}
+
+fn over_limit_if(exceeded: bool, what: impl FnOnce() -> String) -> Result<()> {
+    if exceeded { ended(Ending::OverLimit(what())) } else { Ok(()) }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        sys::signal_group(self.leader, libc::SIGKILL);
+        let give_up = Instant::now() + DYING_LIMIT;
+        let lingering = || !usage::followers(self.leader).into_iter().all(usage::is_still);
+        while self.has_forked && lingering() && Instant::now() < give_up {
+            thread::sleep(RETRY_INTERVAL);
+        }
+        let _ = self.wait(libc::WEXITED);
+    }
+}

@@ -1,0 +1,159 @@
+//! Safe wrappers of the system calls that the supervising process makes.
+
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::time::Duration;
+use std::{io, mem, ptr};
+
+pub(crate) type Pid = libc::pid_t;
+
+pub(crate) fn checked<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
+    if result.into() < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(result)
+}
+
+/// Takes ownership of what a call that returns a new descriptor gave.
+fn owned(result: impl Into<i64> + Copy) -> io::Result<OwnedFd> {
+    let descriptor = checked(result)?.into() as i32;
+    // SAFETY: the call has just opened it, so nothing else owns it.
+    Ok(unsafe { OwnedFd::from_raw_fd(descriptor) })
+}
+
+pub(crate) fn signal_group(leader: Pid, signal: i32) {
+    // SAFETY: no pointers. It fails only when the group is gone, which the next wait reports.
+    unsafe { libc::kill(-leader, signal) };
+}
+
+pub(crate) fn group_of(pid: Pid) -> Pid {
+    // SAFETY: no pointers.
+    unsafe { libc::getpgid(pid) }
+}
+
+pub(crate) fn user_and_group() -> (u32, u32) {
+    // SAFETY: no pointers, and neither can fail.
+    unsafe { (libc::geteuid(), libc::getegid()) }
+}
+
+/// A descriptor that becomes readable when the process exits. Linux 5.3 and later.
+pub(crate) fn exit_descriptor(pid: Pid) -> Option<OwnedFd> {
+    // SAFETY: no pointers.
+    owned(unsafe { libc::syscall(libc::SYS_pidfd_open, pid, 0) }).ok()
+}
+
+/// A copy numbered `lowest` or above.
+pub(crate) fn duplicate_above(descriptor: BorrowedFd, lowest: i32) -> io::Result<OwnedFd> {
+    // SAFETY: no pointers.
+    owned(unsafe { libc::fcntl(descriptor.as_raw_fd(), libc::F_DUPFD_CLOEXEC, lowest) })
+}
+
+/// A child's change of state, as `si_code` and `si_status`.
+pub(crate) fn wait(pid: Pid, options: i32) -> io::Result<Option<(i32, i32)>> {
+    loop {
+        // SAFETY: zeros are a valid `siginfo_t`, and the kernel fills in the fields of a child.
+        let (result, change) = unsafe {
+            let mut info: libc::siginfo_t = mem::zeroed();
+            let result = checked(libc::waitid(libc::P_PID, pid as u32, &mut info, options));
+            (result, (info.si_pid() != 0).then(|| (info.si_code, info.si_status())))
+        };
+        match result {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            result => return result.map(|_| change),
+        }
+    }
+}
+
+/// The events that came for each descriptor; none where a signal cut the wait short.
+pub(crate) fn poll<const N: usize>(watched: [Option<BorrowedFd>; N], limit: Duration) -> [i16; N] {
+    let mut entries = watched.map(|descriptor| libc::pollfd {
+        fd: descriptor.map_or(-1, |it| it.as_raw_fd()),
+        events: libc::POLLIN,
+        revents: 0,
+    });
+    let milliseconds = limit.as_micros().div_ceil(1000) as i32;
+    // SAFETY: the array holds `N` entries.
+    unsafe { libc::poll(entries.as_mut_ptr(), N as _, milliseconds) };
+    entries.map(|entry| entry.revents)
+}
+
+pub(crate) fn core_set(cores: &[usize]) -> libc::cpu_set_t {
+    // SAFETY: zeros are the empty set, and `CPU_SET` checks its index.
+    unsafe {
+        let mut set = mem::zeroed();
+        cores.iter().for_each(|&core| libc::CPU_SET(core, &mut set));
+        set
+    }
+}
+
+/// The cores on which the calling thread may run.
+pub(crate) fn affinity() -> io::Result<Vec<usize>> {
+    let mut set = core_set(&[]);
+    // SAFETY: the size is that of `set`, and the indices are within it.
+    unsafe {
+        checked(libc::sched_getaffinity(0, size_of_val(&set), &mut set))?;
+        Ok((0..8 * size_of_val(&set)).filter(|&core| libc::CPU_ISSET(core, &set)).collect())
+    }
+}
+
+pub(crate) fn set_affinity(cores: &[usize]) -> io::Result<()> {
+    let set = core_set(cores);
+    // SAFETY: the size is that of `set`.
+    checked(unsafe { libc::sched_setaffinity(0, size_of_val(&set), &set) }).map(drop)
+}
+
+pub(crate) fn landlock_abi() -> Option<i32> {
+    const ASK_VERSION: u32 = 1;
+    // SAFETY: with this flag, the attributes must be null and are not read.
+    let abi = unsafe {
+        libc::syscall(libc::SYS_landlock_create_ruleset, ptr::null::<u8>(), 0_usize, ASK_VERSION)
+    };
+    (abi > 0).then_some(abi as i32)
+}
+
+/// The system call that a confined thread waits to hear about, unless it has given up.
+pub(crate) fn receive_request(listener: BorrowedFd) -> Option<libc::seccomp_notif> {
+    // SAFETY: the kernel wants a zeroed `seccomp_notif`, and fills it.
+    unsafe {
+        let mut request: libc::seccomp_notif = mem::zeroed();
+        let result =
+            libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut request);
+        (result == 0).then_some(request)
+    }
+}
+
+/// Fails the call with `errno`, or lets it go ahead.
+pub(crate) fn answer_request(listener: BorrowedFd, id: u64, errno: Option<i32>) {
+    let mut answer = libc::seccomp_notif_resp {
+        id,
+        val: 0,
+        error: -errno.unwrap_or(0),
+        flags: if errno.is_none() { libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32 } else { 0 },
+    };
+    // SAFETY: the pointer is to the structure that this request takes. A caller that was
+    // interrupted meanwhile asks again, so a failure needs no handling.
+    unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut answer) };
+}
+
+/// A file in memory that nobody can resize.
+pub(crate) fn sealed_memory_file(length: usize) -> io::Result<OwnedFd> {
+    let flags = libc::MFD_CLOEXEC | libc::MFD_ALLOW_SEALING;
+    let seals = libc::F_SEAL_SHRINK | libc::F_SEAL_GROW | libc::F_SEAL_SEAL;
+    // SAFETY: the name is a C string, and the other calls take no pointers.
+    unsafe {
+        let file = owned(libc::memfd_create(c"fairlap".as_ptr(), flags))?;
+        // Reserving the pages now turns a later SIGBUS into an error here.
+        checked(libc::fallocate(file.as_raw_fd(), 0, 0, length as libc::off_t))?;
+        checked(libc::fcntl(file.as_raw_fd(), libc::F_ADD_SEALS, seals))?;
+        Ok(file)
+    }
+}
+
+/// Makes the allocator reuse large buffers, whose page faults would cost more than filling them.
+pub fn keep_freed_memory() {
+    // SAFETY: no pointers; these only tune the allocator.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_MAX, 0);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 1 << 30);
+    }
+}

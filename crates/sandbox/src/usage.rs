@@ -1,0 +1,58 @@
+//! What `/proc` says about the members of a process group.
+
+use std::fs;
+
+use crate::sys::{self, Pid};
+
+#[derive(Default)]
+pub(crate) struct Usage {
+    pub(crate) memory_bytes: u64,
+    pub(crate) threads: usize,
+}
+
+fn numbered_entries(folder: &str) -> impl Iterator<Item = Pid> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+}
+
+/// The group's processes, less its leader.
+pub(crate) fn followers(leader: Pid) -> Vec<Pid> {
+    numbered_entries("/proc").filter(|&pid| pid != leader && sys::group_of(pid) == leader).collect()
+}
+
+/// A process chooses its own name, which need not be text.
+fn read_lossy(path: String) -> Option<String> {
+    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+}
+
+fn thread_files(pid: Pid, file: &str) -> impl Iterator<Item = String> {
+    let threads = numbered_entries(&format!("/proc/{pid}/task"));
+    threads.filter_map(move |thread| read_lossy(format!("/proc/{pid}/task/{thread}/{file}")))
+}
+
+/// Whether every thread is stopped or dead.
+pub(crate) fn is_still(pid: Pid) -> bool {
+    thread_files(pid, "stat").all(|stat| {
+        stat.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with(['T', 'Z', 'X']))
+    })
+}
+
+/// Memory is the peak, less mapped files and the `shared_bytes` that are ours.
+pub(crate) fn usage(pid: Pid, shared_bytes: u64) -> Usage {
+    // A first thread that has exited reports no memory, though the others go on.
+    let first = read_lossy(format!("/proc/{pid}/status"));
+    let others = std::iter::once(()).flat_map(|()| thread_files(pid, "status"));
+    let Some(status) = first.into_iter().chain(others).find(|it| it.contains("\nVmHWM:")) else {
+        return Usage::default();
+    };
+    let field = |name: &str| -> u64 {
+        let value = status.lines().find_map(|line| line.strip_prefix(name));
+        value.and_then(|it| it.split_whitespace().next()?.parse().ok()).unwrap_or(0)
+    };
+    let kibibytes =
+        field("VmHWM:").saturating_sub(field("RssFile:")) + field("VmSwap:") + field("VmPTE:");
+    Usage {
+        memory_bytes: (kibibytes << 10).saturating_sub(shared_bytes),
+        threads: field("Threads:") as usize,
+    }
+}

@@ -1,0 +1,158 @@
+//! An anytime-valid sign test on paired rounds: it may be read after every round.
+
+use crate::{Estimate, median};
+
+/// Differences within this share count as none: code alignment alone can cause them.
+pub const MARGIN: f64 = 0.02;
+/// Fewer rounds give no interval, however lopsided they are.
+pub const FEWEST_ROUNDS: usize = 7;
+pub const MOST_ROUNDS: usize = 64;
+
+const ALPHA: f64 = 0.05;
+/// The chances of winning a round that the test bets on.
+const BETS: [f64; 5] = [0.6, 0.7, 0.8, 0.9, 0.99];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Finding {
+    Faster,
+    Slower,
+    Same,
+    Inconclusive,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct StoppingRule {
+    pub most_rounds: usize,
+    /// Go on past a finding until `high / low - 1` is at most this.
+    pub width: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SignTest {
+    sorted_log_ratios: Vec<f64>,
+}
+
+impl SignTest {
+    /// Adds a round: the baseline's time over the candidate's.
+    pub fn push(&mut self, ratio: f64) {
+        let log = ratio.ln();
+        let place = self.sorted_log_ratios.partition_point(|&other| other < log);
+        self.sorted_log_ratios.insert(place, log);
+    }
+
+    pub fn rounds(&self) -> usize {
+        self.sorted_log_ratios.len()
+    }
+
+    /// The median ratio, and the medians that the rounds so far do not rule out.
+    pub fn speedup(&self) -> Option<Estimate> {
+        let logs = &self.sorted_log_ratios;
+        let value = median(logs.iter().copied())?.exp();
+        let interval = wins_needed(logs.len())
+            .map(|wins| (logs[logs.len() - wins].exp(), logs[wins - 1].exp()));
+        Some(Estimate { value, interval })
+    }
+
+    pub fn finding(&self) -> Finding {
+        let (floor, ceiling) = (1.0 / (1.0 + MARGIN), 1.0 + MARGIN);
+        match self.interval() {
+            Some((low, _)) if low > ceiling => Finding::Faster,
+            Some((_, high)) if high < floor => Finding::Slower,
+            Some((low, high)) if low >= floor && high <= ceiling => Finding::Same,
+            _ => Finding::Inconclusive,
+        }
+    }
+
+    pub fn is_done(&self, rule: StoppingRule) -> bool {
+        let narrow = |width| self.interval().is_some_and(|(low, high)| high / low - 1.0 <= width);
+        self.rounds() >= rule.most_rounds
+            || self.finding() != Finding::Inconclusive && rule.width.is_none_or(narrow)
+    }
+
+    pub fn interval(&self) -> Option<(f64, f64)> {
+        self.speedup()?.interval
+    }
+}
+
+/// Ville's inequality: under the null, the bets' mean wealth ever reaches 2/α with chance ≤ α/2.
+fn wins_needed(rounds: usize) -> Option<usize> {
+    (rounds / 2 + 1..=rounds).find(|&wins| {
+        let losses = (rounds - wins) as f64;
+        let wealth = |p: f64| (wins as f64 * (2.0 * p).ln() + losses * (2.0 - 2.0 * p).ln()).exp();
+        BETS.map(wealth).iter().sum::<f64>() / BETS.len() as f64 >= 2.0 / ALPHA
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use rand::{RngExt, SeedableRng};
+    use rand_xoshiro::Xoshiro256PlusPlus;
+
+    use super::*;
+
+    const DEFAULT: StoppingRule = StoppingRule { most_rounds: MOST_ROUNDS, width: None };
+
+    fn run(rule: StoppingRule, mut ratio: impl FnMut() -> f64) -> SignTest {
+        let mut test = SignTest::default();
+        while !test.is_done(rule) {
+            test.push(ratio());
+        }
+        test
+    }
+
+    fn noisy(truth: f64) -> impl FnMut() -> f64 {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+        move || truth * rng.random_range(-0.1..0.1_f64).exp()
+    }
+
+    #[test]
+    fn thresholds_match_exact_binomial_arithmetic() {
+        assert_eq!(wins_needed(FEWEST_ROUNDS - 1), None);
+        assert_eq!([7, 16, 32, 64].map(wins_needed), [7, 14, 25, 45].map(Some));
+    }
+
+    #[test]
+    fn a_clear_result_takes_the_fewest_rounds() {
+        for (ratio, finding) in
+            [(1.5, Finding::Faster), (0.5, Finding::Slower), (1.01, Finding::Same)]
+        {
+            let test = run(DEFAULT, || ratio);
+            assert_eq!((test.finding(), test.rounds()), (finding, FEWEST_ROUNDS));
+        }
+    }
+
+    #[test]
+    fn peeking_after_every_round_keeps_the_error_rate() {
+        let mut on_the_margin = noisy(1.0 + MARGIN);
+        let verdicts = (0..1000).map(|_| run(DEFAULT, &mut on_the_margin).finding());
+        assert!(verdicts.filter(|&finding| finding == Finding::Faster).count() <= 25);
+    }
+
+    #[test]
+    fn a_width_keeps_a_decided_test_going() {
+        let test = run(StoppingRule { most_rounds: 2000, width: Some(0.04) }, noisy(2.0));
+        let (low, high) = test.interval().unwrap();
+        assert!(test.rounds() > FEWEST_ROUNDS && high / low <= 1.04);
+        assert!(low < 2.0 && 2.0 < high);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn swapping_the_sides_inverts_the_interval(
+            ratios in prop::collection::vec(0.1..10.0_f64, 7..64)
+        ) {
+            let (mut forward, mut backward) = (SignTest::default(), SignTest::default());
+            for ratio in ratios {
+                forward.push(ratio);
+                backward.push(1.0 / ratio);
+            }
+            let (low, high) = forward.interval().unwrap();
+            prop_assert!((low..=high).contains(&forward.speedup().unwrap().value));
+            prop_assert!((low * backward.interval().unwrap().1 - 1.0).abs() < 1e-12);
+        }
+    }
+}
