@@ -16,20 +16,13 @@ pub struct Error {
 
 impl Error {
     pub fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self {
-            place: String::new(),
-            cause: cause.into(),
-            remedy: remedy.into(),
-        }
+        Self { place: String::new(), cause: cause.into(), remedy: remedy.into() }
     }
 
     /// Names the file, and the line (counted from 1) where there is one.
     #[must_use]
     pub fn at(mut self, path: impl AsRef<Path>, line: impl Into<Option<usize>>) -> Self {
-        let line = line
-            .into()
-            .map(|line| format!(":{line}"))
-            .unwrap_or_default();
+        let line = line.into().map(|line| format!(":{line}")).unwrap_or_default();
         self.place = format!("{}{line}: ", path.as_ref().display());
         self
     }
@@ -43,11 +36,7 @@ impl Error {
         let scored = known.into_iter().map(|name| (edits(name.as_ref()), name));
         let close = scored.filter(|(edits, _)| *edits <= most_edits);
         if let Some((_, name)) = close.min_by_key(|(edits, _)| *edits) {
-            self.remedy = format!(
-                "did you mean `{}`? Otherwise, {}",
-                name.as_ref(),
-                self.remedy
-            );
+            self.remedy = format!("did you mean `{}`? Otherwise, {}", name.as_ref(), self.remedy);
         }
         self
     }
@@ -55,10 +44,7 @@ impl Error {
     pub(crate) fn io(action: &str, path: &Path, error: &io::Error) -> Self {
         let (cause, remedy) = match error.kind() {
             io::ErrorKind::NotFound => ("no such file or folder".into(), "check the path"),
-            _ => (
-                format!("cannot {action} it: {error}"),
-                "check the path and its permissions",
-            ),
+            _ => (format!("cannot {action} it: {error}"), "check the path and its permissions"),
         };
         Self::new(cause, remedy).at(path, None)
     }
@@ -66,13 +52,6 @@ impl Error {
 
 /// Names for a message, each in backquotes.
 pub(crate) fn listed(names: impl IntoIterator<Item: AsRef<str>>) -> String {
-    let quoted: Vec<_> = names
-        .into_iter()
-        .map(|name| format!("`{}`", name.as_ref()))
-        .collect();
-    if quoted.is_empty() {
-        "none".into()
-    } else {
-        quoted.join(", ")
-    }
+    let quoted: Vec<_> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
+    if quoted.is_empty() { "none".into() } else { quoted.join(", ") }
 }

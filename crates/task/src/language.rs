@@ -33,11 +33,8 @@ pub enum Driver {
 }
 
 /// Stands in `flags` for the option that targets this very processor.
-pub const NATIVE_CPU: &str = if cfg!(target_arch = "x86_64") {
-    "-march=native"
-} else {
-    "-mcpu=native"
-};
+pub const NATIVE_CPU: &str =
+    if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" };
 
 pub static C: Language = Language {
     name: "c",
@@ -47,13 +44,7 @@ pub static C: Language = Language {
         program: "gcc",
         variable: "FAIRLAP_CC",
         remedy: "apt-get install gcc libc6-dev",
-        flags: &[
-            "-std=gnu2x",
-            "-O3",
-            NATIVE_CPU,
-            "-fopenmp",
-            "-fno-math-errno",
-        ],
+        flags: &["-std=gnu2x", "-O3", NATIVE_CPU, "-fopenmp", "-fno-math-errno"],
         driver: Driver::Gcc,
     }),
 };
@@ -66,13 +57,7 @@ pub static CPP: Language = Language {
         program: "g++",
         variable: "FAIRLAP_CXX",
         remedy: "apt-get install g++",
-        flags: &[
-            "-std=gnu++20",
-            "-O3",
-            NATIVE_CPU,
-            "-fopenmp",
-            "-fno-math-errno",
-        ],
+        flags: &["-std=gnu++20", "-O3", NATIVE_CPU, "-fopenmp", "-fno-math-errno"],
         driver: Driver::Gcc,
     }),
 };
@@ -106,22 +91,13 @@ pub static RUST: Language = Language {
         variable: "FAIRLAP_RUSTC",
         remedy: "install Rust with rustup (rustup.rs)",
         // The 2021 edition takes both `#[no_mangle]` and `#[unsafe(no_mangle)]`.
-        flags: &[
-            "--edition=2021",
-            "-Copt-level=3",
-            "-Ctarget-cpu=native",
-            "-Cpanic=abort",
-        ],
+        flags: &["--edition=2021", "-Copt-level=3", "-Ctarget-cpu=native", "-Cpanic=abort"],
         driver: Driver::Rustc,
     }),
 };
 
-pub static PYTHON: Language = Language {
-    name: "python",
-    title: "Python",
-    endings: &["py"],
-    compiler: None,
-};
+pub static PYTHON: Language =
+    Language { name: "python", title: "Python", endings: &["py"], compiler: None };
 
 pub static LANGUAGES: [&Language; 5] = [&C, &CPP, &FORTRAN, &RUST, &PYTHON];
 

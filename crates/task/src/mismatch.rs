@@ -15,9 +15,8 @@ pub(crate) fn disagreement(kernel: &Kernel, program: &Program) -> Option<(usize,
         return in_python(kernel, program);
     }
     let outline = Outline::of(&program.text, program.language);
-    let causes = outline
-        .exporting(&program.entry)
-        .map(|it| Some((it.line, in_native(kernel, it)?)));
+    let causes =
+        outline.exporting(&program.entry).map(|it| Some((it.line, in_native(kernel, it)?)));
     // One overload that fits is enough.
     causes.collect::<Option<Vec<_>>>()?.into_iter().next()
 }
@@ -31,16 +30,10 @@ fn wrong_count<'a>(function: &str, taken: usize, passed: impl Iterator<Item = &'
 
 fn in_python(kernel: &Kernel, program: &Program) -> Option<(usize, String)> {
     let module = Module::parse(&program.text, &program.path).ok()?;
-    let function = module
-        .function(&program.entry)
-        .filter(|it| !it.open_ended)?;
+    let function = module.function(&program.entry).filter(|it| !it.open_ended)?;
     let passed = &kernel.python.parameters;
     let most = function.parameters.len();
-    let least = function
-        .parameters
-        .iter()
-        .filter(|it| it.default.is_none())
-        .count();
+    let least = function.parameters.iter().filter(|it| it.default.is_none()).count();
     let cause = || wrong_count(&function.name, most, passed.iter().map(String::as_str));
     (!(least..=most).contains(&passed.len())).then(|| (function.line, cause()))
 }
@@ -53,46 +46,25 @@ fn in_native(kernel: &Kernel, function: &Function) -> Option<String> {
     let required = slots.len() - if kernel.workspace { 2 } else { 0 };
     let taken = function.parameters.len();
     if taken != slots.len() && taken != required {
-        return Some(wrong_count(
-            &function.name,
-            taken,
-            slots.iter().map(|it| it.name.as_str()),
-        ));
+        return Some(wrong_count(&function.name, taken, slots.iter().map(|it| it.name.as_str())));
     }
-    let mut pairs = function
-        .parameters
-        .iter()
-        .zip(&slots[..required])
-        .enumerate();
+    let mut pairs = function.parameters.iter().zip(&slots[..required]).enumerate();
     if let Some((at, (parameter, slot))) =
         pairs.find(|(_, (parameter, slot))| !fits(parameter, slot))
     {
-        let form = if slot.shape.is_some() {
-            "a pointer to"
-        } else {
-            "by value as"
-        };
+        let form = if slot.shape.is_some() { "as a pointer to" } else { "by value as" };
         let (position, spelling) = (at + 1, &parameter.spelling);
         return Some(format!(
-            "parameter {position} of `{}` is `{spelling}`, but `{}` is passed {}{form} {}",
-            function.name,
-            slot.name,
-            if slot.shape.is_some() { "as " } else { "" },
-            slot.dtype
+            "parameter {position} of `{}` is `{spelling}`, but `{}` is passed {form} {}",
+            function.name, slot.name, slot.dtype
         ));
     }
     let wanted = kernel.args.get(kernel.returns?)?.dtype;
     let given = match &function.result {
-        Some(result) => result
-            .dtype
-            .filter(|it| !same_width_and_family(*it, wanted))?
-            .to_string(),
+        Some(result) => result.dtype.filter(|it| !same_width_and_family(*it, wanted))?.to_string(),
         None => "nothing".into(),
     };
-    Some(format!(
-        "`{}` returns {given}, but must return {wanted}",
-        function.name
-    ))
+    Some(format!("`{}` returns {given}, but must return {wanted}", function.name))
 }
 
 fn fits(parameter: &Parameter, slot: &Slot) -> bool {

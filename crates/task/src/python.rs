@@ -45,26 +45,19 @@ impl Module {
         imports.visit_body(parsed.suite());
         let definitions = parsed.suite().iter().filter_map(Stmt::as_function_def_stmt);
         let functions = definitions.map(|it| Function::read(it, text)).collect();
-        Ok(Self {
-            functions,
-            imports: imports.0,
-        })
+        Ok(Self { functions, imports: imports.0 })
     }
 
     /// The last definition, which is the one that Python keeps.
     pub(crate) fn function(&self, name: &str) -> Option<&Function> {
-        self.functions
-            .iter()
-            .rfind(|function| function.name == name)
+        self.functions.iter().rfind(|function| function.name == name)
     }
 
     pub(crate) fn require(&self, name: &str, path: &Path) -> Result<&Function> {
         self.function(name).ok_or_else(|| {
             let names = || self.functions.iter().map(|function| &function.name);
             let remedy = format!("define it; the file has {}", listed(names()));
-            Error::new(format!("no function `{name}`"), remedy)
-                .suggest(name, names())
-                .at(path, 1)
+            Error::new(format!("no function `{name}`"), remedy).suggest(name, names()).at(path, 1)
         })
     }
 }
@@ -73,21 +66,14 @@ impl Function {
     fn read(definition: &StmtFunctionDef, text: &str) -> Self {
         let source = |expr: &Expr| text[expr.range()].to_owned();
         let declared = &definition.parameters;
-        let parameters = declared
-            .posonlyargs
-            .iter()
-            .chain(&declared.args)
-            .map(|it| Parameter {
-                name: it.parameter.name.to_string(),
-                annotation: it.parameter.annotation.as_deref().map(source),
-                default: it.default.as_deref().map(source),
-            });
+        let parameters = declared.posonlyargs.iter().chain(&declared.args).map(|it| Parameter {
+            name: it.parameter.name.to_string(),
+            annotation: it.parameter.annotation.as_deref().map(source),
+            default: it.default.as_deref().map(source),
+        });
         let mut last_return = LastReturn(None);
         last_return.visit_body(&definition.body);
-        let body_start = definition
-            .body
-            .first()
-            .map_or(definition.end(), Ranged::start);
+        let body_start = definition.body.first().map_or(definition.end(), Ranged::start);
         Self {
             name: definition.name.to_string(),
             line: line_at(text, definition.name.start().into()),
@@ -116,19 +102,14 @@ struct Imports(Vec<String>);
 impl StatementVisitor<'_> for Imports {
     fn visit_stmt(&mut self, statement: &Stmt) {
         match statement {
-            Stmt::Import(import) => self
-                .0
-                .extend(import.names.iter().map(|it| it.name.to_string())),
+            Stmt::Import(import) => {
+                self.0.extend(import.names.iter().map(|it| it.name.to_string()))
+            }
             Stmt::ImportFrom(import) => {
                 let module = import.module.as_ref().map_or("", |it| it.as_str());
                 let base = ".".repeat(import.level as usize) + module;
                 let dot = if module.is_empty() { "" } else { "." };
-                self.0.extend(
-                    import
-                        .names
-                        .iter()
-                        .map(|it| format!("{base}{dot}{}", it.name)),
-                );
+                self.0.extend(import.names.iter().map(|it| format!("{base}{dot}{}", it.name)));
                 self.0.push(base);
             }
             _ => walk_stmt(self, statement),
@@ -142,11 +123,7 @@ impl<'a> StatementVisitor<'a> for LastReturn<'a> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
         match statement {
             Stmt::Return(it) => {
-                self.0 = it
-                    .value
-                    .as_deref()
-                    .filter(|it| !it.is_none_literal_expr())
-                    .or(self.0);
+                self.0 = it.value.as_deref().filter(|it| !it.is_none_literal_expr()).or(self.0);
             }
             Stmt::FunctionDef(_) | Stmt::ClassDef(_) => {}
             _ => walk_stmt(self, statement),

@@ -22,11 +22,7 @@ pub fn statement(task: &Task, language: &'static Language) -> String {
         "Write one {} file that computes the same outputs as the reference, as fast as possible.",
         language.title
     );
-    let mut parts = vec![
-        format!("# {}", task.title),
-        task.description.trim().into(),
-        goal,
-    ];
+    let mut parts = vec![format!("# {}", task.title), task.description.trim().into(), goal];
     parts.extend(["## Arguments".into(), argument_table(kernel)]);
     parts.extend(["## Sizes".into(), sizes(kernel)]);
     parts.extend([
@@ -36,10 +32,7 @@ pub fn statement(task: &Task, language: &'static Language) -> String {
     for (name, text) in &kernel.headers {
         parts.extend([format!("You may include `{name}`:"), fenced(text, "c")]);
     }
-    parts.extend([
-        "## Signature".into(),
-        fenced(&signature(kernel, language), language.name),
-    ]);
+    parts.extend(["## Signature".into(), fenced(&signature(kernel, language), language.name)]);
     parts.extend(calling_notes(kernel, language));
     parts.extend(["## Rules".into(), rules(kernel), "## Starting code".into()]);
     parts.push(if start == kernel.reference.text {
@@ -60,11 +53,7 @@ fn fenced(code: &str, language: &str) -> String {
 }
 
 fn joined(items: impl IntoIterator<Item: ToString>, separator: &str) -> String {
-    items
-        .into_iter()
-        .map(|item| item.to_string())
-        .collect::<Vec<_>>()
-        .join(separator)
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
 fn argument_table(kernel: &Kernel) -> String {
@@ -80,12 +69,7 @@ fn argument_table(kernel: &Kernel) -> String {
             Role::Out => "out",
             Role::InOut => "inout",
         };
-        format!(
-            "| `{}` | {} | {shape} | {role} | {} |",
-            arg.name,
-            arg.dtype,
-            values(arg, kernel)
-        )
+        format!("| `{}` | {} | {shape} | {role} | {} |", arg.name, arg.dtype, values(arg, kernel))
     });
     format!(
         "| Name | Type | Shape | Role | Values |\n| --- | --- | --- | --- | --- |\n{}",
@@ -109,12 +93,7 @@ fn values(arg: &Arg, kernel: &Kernel) -> String {
 }
 
 fn assignments(bindings: &Bindings) -> String {
-    joined(
-        bindings
-            .iter()
-            .map(|(name, value)| format!("`{name}` = {value}")),
-        ", ",
-    )
+    joined(bindings.iter().map(|(name, value)| format!("`{name}` = {value}")), ", ")
 }
 
 fn sizes(kernel: &Kernel) -> String {
@@ -134,51 +113,30 @@ fn sizes(kernel: &Kernel) -> String {
         }
         Domain::Ladder(points) => {
             lines.push("- The judge picks the sizes. These are known to be valid:".into());
-            lines.extend(
-                points
-                    .iter()
-                    .map(|point| format!("  - {}", assignments(point))),
-            );
+            lines.extend(points.iter().map(|point| format!("  - {}", assignments(point))));
         }
     }
     if let Some(timed) = sizes.configurations.first().filter(|row| !row.is_empty()) {
-        let others = if sizes.configurations.len() > 1 {
-            " Other settings are checked too."
-        } else {
-            ""
-        };
+        let others =
+            if sizes.configurations.len() > 1 { " Other settings are checked too." } else { "" };
         lines.push(format!("- Timed with {}.{others}", assignments(timed)));
     }
-    lines.extend(
-        sizes
-            .constraints
-            .iter()
-            .map(|it| format!("- `{it}` always holds.")),
-    );
-    if lines.is_empty() {
-        "All shapes are fixed.".into()
-    } else {
-        lines.join("\n")
-    }
+    lines.extend(sizes.constraints.iter().map(|it| format!("- `{it}` always holds.")));
+    if lines.is_empty() { "All shapes are fixed.".into() } else { lines.join("\n") }
 }
 
 fn calling_notes(kernel: &Kernel, language: &Language) -> Vec<String> {
     let mut notes = Vec::new();
     for matrix in &kernel.python.matrices {
-        let (name, format, buffers) = (
-            &matrix.name,
-            &matrix.format,
-            listed(matrix.buffers.values()),
-        );
+        let (name, format, buffers) =
+            (&matrix.name, &matrix.format, listed(matrix.buffers.values()));
         notes.push(format!(
             "Python gets `{name}` as one SciPy {format} matrix. Native code gets {buffers}."
         ));
     }
     if *language == PYTHON {
         let returns = &kernel.python.returns;
-        let must_return = returns
-            .iter()
-            .any(|name| !kernel.python.parameters.contains(name));
+        let must_return = returns.iter().any(|name| !kernel.python.parameters.contains(name));
         notes.push("Arrays are NumPy arrays. You may import NumPy and Numba.".into());
         notes.push(if must_return {
             format!("Return {}.", listed(returns))
@@ -195,11 +153,8 @@ fn calling_notes(kernel: &Kernel, language: &Language) -> Vec<String> {
                 "`workspace` is scratch memory of `workspace_size` bytes, and may be null.".into(),
             );
         }
-        let extra = kernel
-            .cflags
-            .iter()
-            .map(String::as_str)
-            .filter(|_| compiler.driver == Driver::Gcc);
+        let extra =
+            kernel.cflags.iter().map(String::as_str).filter(|_| compiler.driver == Driver::Gcc);
         let flags = joined(compiler.flags.iter().copied().chain(extra), " ");
         notes.push(format!(
             "The file is built as a shared library with `{} {flags}`.",

@@ -21,10 +21,7 @@ pub fn read_text(path: &Path) -> Result<String> {
         .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| Error::io("read", path, &error))?;
     if bytes.len() as u64 > MOST_BYTES {
-        return refuse(
-            "the file is larger than 16 MiB",
-            "name a source file, not data",
-        );
+        return refuse("the file is larger than 16 MiB", "name a source file, not data");
     }
     decode(&bytes, path)
 }
@@ -45,12 +42,10 @@ pub(crate) fn decode(bytes: &[u8], path: &Path) -> Result<String> {
 /// Replaces the file in one step, so that a reader never sees half of it.
 pub(crate) fn write_atomically(path: &Path, text: &str) -> Result<()> {
     let draft = path.with_extension(format!("{}.tmp", std::process::id()));
-    fs::write(&draft, text)
-        .and_then(|()| fs::rename(&draft, path))
-        .map_err(|error| {
-            let _ = fs::remove_file(&draft);
-            Error::io("write", path, &error)
-        })
+    fs::write(&draft, text).and_then(|()| fs::rename(&draft, path)).map_err(|error| {
+        let _ = fs::remove_file(&draft);
+        Error::io("write", path, &error)
+    })
 }
 
 pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
@@ -58,31 +53,19 @@ pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
 }
 
 pub(crate) fn file_stem(path: &Path) -> String {
-    path.file_stem()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 pub(crate) fn file_name(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// The line, counted from 1, that holds a byte offset.
 pub(crate) fn line_at(text: &str, offset: usize) -> usize {
-    1 + text
-        .bytes()
-        .take(offset)
-        .filter(|byte| *byte == b'\n')
-        .count()
+    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
 }
 
 pub(crate) fn is_identifier(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-        && name
-            .chars()
-            .all(|it| it.is_ascii_alphanumeric() || it == '_')
+        && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
 }

@@ -66,55 +66,31 @@ impl Found {
 
     /// The tasks at or below an absolute path, in whichever format. Ids are relative paths.
     pub(super) fn below(path: &Path) -> Vec<Self> {
-        let found = |id, origin| Self {
-            id,
-            in_suite: false,
-            origin,
-        };
+        let found = |id, origin| Self { id, in_suite: false, origin };
         let own_task = |id, folder: &Path| found(id, Origin::Own(Folder::Disk(folder.into())));
-        let folder = path
-            .parent()
-            .filter(|_| file_name(path) == MANIFEST)
-            .unwrap_or(path);
+        let folder = path.parent().filter(|_| file_name(path) == MANIFEST).unwrap_or(path);
         if folder.join(MANIFEST).is_file() {
             return vec![own_task(file_name(folder), folder)];
         }
         if let Some(checkout) = Checkout::around(path).map(Arc::new) {
             let manifests = checkout.manifests(path).into_iter();
             let kernels: Vec<_> = manifests
-                .map(|it| {
-                    found(
-                        checkout.key(&it),
-                        Origin::HpcAgentBench(checkout.clone(), it),
-                    )
-                })
+                .map(|it| found(checkout.key(&it), Origin::HpcAgentBench(checkout.clone(), it)))
                 .collect();
             if !kernels.is_empty() {
                 return kernels;
             }
         }
         let is_searched = |it: &walkdir::DirEntry| {
-            let is_in_task = it
-                .path()
-                .parent()
-                .is_some_and(|parent| parent.join(MANIFEST).is_file());
+            let is_in_task =
+                it.path().parent().is_some_and(|parent| parent.join(MANIFEST).is_file());
             it.depth() == 0
                 || (it.path().is_dir() && !file_name(it.path()).starts_with('.') && !is_in_task)
         };
-        let walk = WalkDir::new(path)
-            .max_depth(DEEPEST_TASK)
-            .sort_by_file_name()
-            .into_iter();
-        let folders = walk
-            .filter_entry(is_searched)
-            .flatten()
-            .map(|it| it.into_path());
+        let walk = WalkDir::new(path).max_depth(DEEPEST_TASK).sort_by_file_name().into_iter();
+        let folders = walk.filter_entry(is_searched).flatten().map(|it| it.into_path());
         let relative = |folder: &Path| {
-            folder
-                .strip_prefix(path)
-                .unwrap_or(folder)
-                .to_string_lossy()
-                .into_owned()
+            folder.strip_prefix(path).unwrap_or(folder).to_string_lossy().into_owned()
         };
         folders
             .filter(|it| it.join(MANIFEST).is_file())
@@ -123,11 +99,7 @@ impl Found {
     }
 
     pub(super) fn of_suite(self, suite: &str) -> Self {
-        Self {
-            id: format!("{suite}/{}", self.id),
-            in_suite: true,
-            ..self
-        }
+        Self { id: format!("{suite}/{}", self.id), in_suite: true, ..self }
     }
 
     /// The last part of the id.
@@ -137,11 +109,7 @@ impl Found {
 
     /// `SUITE/STEM`, which names the task where the stem is unique.
     pub(super) fn alias(&self) -> String {
-        format!(
-            "{}/{}",
-            self.id.split('/').next().unwrap_or_default(),
-            self.stem()
-        )
+        format!("{}/{}", self.id.split('/').next().unwrap_or_default(), self.stem())
     }
 
     /// The task's folder, or its manifest.
@@ -180,12 +148,6 @@ impl Found {
             Origin::Own(folder) => own::summary(folder),
             Origin::HpcAgentBench(checkout, manifest) => hpcagent::summary(checkout, manifest),
         };
-        Entry {
-            id: self.id.clone(),
-            kind: Kind::Kernel,
-            title,
-            tags,
-            found: self,
-        }
+        Entry { id: self.id.clone(), kind: Kind::Kernel, title, tags, found: self }
     }
 }

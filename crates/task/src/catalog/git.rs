@@ -12,14 +12,10 @@ const SCHEMES: [&str; 5] = ["https://", "http://", "ssh://", "git://", "file://"
 pub(super) fn is_url(text: &str) -> bool {
     let is_login = |login: &str| {
         login.contains('@')
-            && login
-                .chars()
-                .all(|it| it.is_ascii_alphanumeric() || "@.-_".contains(it))
+            && login.chars().all(|it| it.is_ascii_alphanumeric() || "@.-_".contains(it))
     };
-    let is_scp_like = !text.starts_with('-')
-        && text
-            .split_once(':')
-            .is_some_and(|(login, _)| is_login(login));
+    let is_scp_like =
+        !text.starts_with('-') && text.split_once(':').is_some_and(|(login, _)| is_login(login));
     is_scp_like || SCHEMES.iter().any(|scheme| text.starts_with(scheme))
 }
 
@@ -32,9 +28,7 @@ pub(super) fn clone(source: &OsStr, rev: Option<&str>, folder: &Path) -> Result<
     let is_plain = |rev: &str| {
         !rev.is_empty()
             && !rev.starts_with('-')
-            && rev
-                .chars()
-                .all(|it| it.is_ascii_alphanumeric() || "._-/".contains(it))
+            && rev.chars().all(|it| it.is_ascii_alphanumeric() || "._-/".contains(it))
     };
     if let Some(rev) = rev.filter(|rev| !is_plain(rev)) {
         return Err(Error::new(
@@ -42,11 +36,7 @@ pub(super) fn clone(source: &OsStr, rev: Option<&str>, folder: &Path) -> Result<
             "give a commit, tag or branch",
         ));
     }
-    run(git(folder)
-        .args(["clone", "--quiet", "--"])
-        .arg(source)
-        .arg("."))
-    .map_err(|cause| {
+    run(git(folder).args(["clone", "--quiet", "--"]).arg(source).arg(".")).map_err(|cause| {
         Error::new(
             format!("cannot clone {}: {cause}", source.display()),
             "check the address, or clone it yourself and add the folder",
@@ -66,28 +56,16 @@ pub(super) fn clone(source: &OsStr, rev: Option<&str>, folder: &Path) -> Result<
     let failure = |cause| Error::new(cause, "give a commit, tag or branch that it has");
     let commit =
         commit.ok_or_else(|| failure(format!("{} has no revision `{rev}`", source.display())))?;
-    run(git(folder).args(["checkout", "--quiet", "--detach", &commit]))
-        .map(drop)
-        .map_err(failure)
+    run(git(folder).args(["checkout", "--quiet", "--detach", &commit])).map(drop).map_err(failure)
 }
 
 fn commit_of(folder: &Path, rev: &str) -> Option<String> {
-    run(git(folder).args([
-        "rev-parse",
-        "--verify",
-        "--quiet",
-        &format!("{rev}^{{commit}}"),
-    ]))
-    .ok()
+    run(git(folder).args(["rev-parse", "--verify", "--quiet", &format!("{rev}^{{commit}}")])).ok()
 }
 
 fn git(folder: &Path) -> Command {
     let mut command = Command::new("git");
-    command
-        .arg("-C")
-        .arg(folder)
-        .stdin(Stdio::null())
-        .env("GIT_TERMINAL_PROMPT", "0");
+    command.arg("-C").arg(folder).stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0");
     // Inside a git hook, these would point every command at the user's own repository.
     for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
         command.env_remove(variable);
@@ -96,13 +74,7 @@ fn git(folder: &Path) -> Command {
 }
 
 fn run(command: &mut Command) -> Result<String, String> {
-    let output = command
-        .output()
-        .map_err(|error| format!("cannot run git: {error}"))?;
+    let output = command.output().map_err(|error| format!("cannot run git: {error}"))?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
-    if output.status.success() {
-        Ok(text(&output.stdout))
-    } else {
-        Err(text(&output.stderr))
-    }
+    if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
 }

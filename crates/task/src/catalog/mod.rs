@@ -55,18 +55,11 @@ impl fmt::Display for Format {
 impl Catalog {
     /// Neither path needs to exist until a suite is added. Clones go into `checkouts`.
     pub fn open(registry_file: PathBuf, checkouts: PathBuf) -> Result<Self> {
-        Ok(Self {
-            registry: Registry::read(&registry_file)?,
-            registry_file,
-            checkouts,
-        })
+        Ok(Self { registry: Registry::read(&registry_file)?, registry_file, checkouts })
     }
 
     pub fn all(&self) -> Vec<Entry> {
-        self.everything()
-            .into_iter()
-            .map(Found::into_entry)
-            .collect()
+        self.everything().into_iter().map(Found::into_entry).collect()
     }
 
     pub fn suites(&self) -> Vec<Suite> {
@@ -83,11 +76,7 @@ impl Catalog {
             self.clone_suite(name, absolute(Path::new(source))?.into(), rev)?
         } else {
             let path = absolute(Path::new(source))?;
-            Record {
-                format: format_of(&path, source)?,
-                path,
-                url: None,
-            }
+            Record { format: format_of(&path, source)?, path, url: None }
         };
         let registered = self.registry.update(&self.registry_file, |registry| {
             check_unused(name, registry)?;
@@ -147,11 +136,7 @@ impl Catalog {
         let cloned = git::clone(&source, rev, &draft).and_then(|()| {
             let format = format_of(&draft, &url)?;
             fs::rename(&draft, &path).map_err(|error| Error::io("create", &path, &error))?;
-            Ok(Record {
-                format,
-                path,
-                url: Some(url),
-            })
+            Ok(Record { format, path, url: Some(url) })
         });
         if cloned.is_err() {
             let _ = fs::remove_dir_all(&draft);
@@ -160,9 +145,7 @@ impl Catalog {
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
-        [STARTER]
-            .into_iter()
-            .chain(self.registry.suites.keys().map(String::as_str))
+        [STARTER].into_iter().chain(self.registry.suites.keys().map(String::as_str))
     }
 
     fn suite(&self, name: &str) -> Suite {
@@ -193,24 +176,15 @@ impl Catalog {
 fn check_name(name: &str) -> Result<()> {
     let is_plain = name.len() <= 64
         && name.starts_with(|it: char| it.is_ascii_alphanumeric())
-        && name
-            .chars()
-            .all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it));
+        && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it));
     let remedy = "use up to 64 letters, digits, `-`, `_` and `.`, with a letter or digit first";
-    if is_plain {
-        Ok(())
-    } else {
-        Err(Error::new(format!("`{name}` cannot name a suite"), remedy))
-    }
+    if is_plain { Ok(()) } else { Err(Error::new(format!("`{name}` cannot name a suite"), remedy)) }
 }
 
 fn check_unused(name: &str, registry: &Registry) -> Result<()> {
     if name == STARTER || registry.suites.contains_key(name) {
         let remedy = "choose another name, or run `fairlap suite remove` first";
-        return Err(Error::new(
-            format!("there is already a suite named `{name}`"),
-            remedy,
-        ));
+        return Err(Error::new(format!("there is already a suite named `{name}`"), remedy));
     }
     Ok(())
 }

@@ -34,19 +34,13 @@ impl Registry {
             version: i64,
         }
         if !file.exists() {
-            return Ok(Self {
-                version: VERSION,
-                suites: IndexMap::new(),
-            });
+            return Ok(Self { version: VERSION, suites: IndexMap::new() });
         }
         let text = read_text(file)?;
         let damaged = |error: toml::de::Error| {
             let line = line_at(&text, error.span().unwrap_or_default().start);
-            Error::new(
-                error.message(),
-                "correct the file, or delete it and add the suites again",
-            )
-            .at(file, line)
+            Error::new(error.message(), "correct the file, or delete it and add the suites again")
+                .at(file, line)
         };
         let Versioned { version } = toml::from_str(&text).map_err(damaged)?;
         if version > VERSION {

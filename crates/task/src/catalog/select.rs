@@ -29,11 +29,7 @@ impl Catalog {
             tags.push(tag);
             base = before;
         }
-        let mut entries: Vec<_> = self
-            .many(base)?
-            .into_iter()
-            .map(Found::into_entry)
-            .collect();
+        let mut entries: Vec<_> = self.many(base)?.into_iter().map(Found::into_entry).collect();
         for tag in tags.into_iter().rev() {
             let known: BTreeSet<_> = entries.iter().flat_map(|it| it.tags.clone()).collect();
             entries.retain(|entry| entry.tags.iter().any(|it| it.eq_ignore_ascii_case(tag)));
@@ -57,15 +53,10 @@ impl Catalog {
             return match found.configuration()? {
                 Some(first) if first == wanted => Ok(found),
                 first => {
-                    let remedy = first
-                        .map(|it| format!(", which is `{it}`"))
-                        .unwrap_or_default();
+                    let remedy = first.map(|it| format!(", which is `{it}`")).unwrap_or_default();
                     let cause =
                         format!("`{base}` cannot be judged in the configuration `{wanted}`");
-                    Err(Error::new(
-                        cause,
-                        format!("use `{base}` for its default{remedy}"),
-                    ))
+                    Err(Error::new(cause, format!("use `{base}` for its default{remedy}")))
                 }
             };
         }
@@ -80,17 +71,14 @@ impl Catalog {
             }
         } else if matches.is_empty() {
             matches = below(&self.suite_of(name), name);
-            matches.truncate(if matches.len() > 1 { matches.len() } else { 0 });
+            if matches.len() == 1 {
+                // A prefix names no task, even while it has only one.
+                matches.clear();
+            }
         }
         if matches.len() > 1 {
-            let remedy = format!(
-                "name one of them: {}",
-                some_of(matches.iter().map(|it| &it.id))
-            );
-            return Err(Error::new(
-                format!("`{name}` stands for {} tasks", matches.len()),
-                remedy,
-            ));
+            let remedy = format!("name one of them: {}", some_of(matches.iter().map(|it| &it.id)));
+            return Err(Error::new(format!("`{name}` stands for {} tasks", matches.len()), remedy));
         }
         matches.pop().ok_or_else(|| self.unknown(name))
     }
@@ -119,21 +107,12 @@ impl Catalog {
             matches = suite;
             matches.retain(|it| it.id.starts_with(selector) || it.alias().starts_with(selector));
         }
-        if matches.is_empty() {
-            Err(self.unknown(selector))
-        } else {
-            Ok(matches)
-        }
+        if matches.is_empty() { Err(self.unknown(selector)) } else { Ok(matches) }
     }
 
     fn unknown(&self, name: &str) -> Error {
         let suite = name.split('/').next().unwrap_or(name);
-        if let Some(record) = self
-            .registry
-            .suites
-            .get(suite)
-            .filter(|it| !it.path.exists())
-        {
+        if let Some(record) = self.registry.suites.get(suite).filter(|it| !it.path.exists()) {
             let remedy = format!("run `fairlap suite remove {suite}`, and add it again");
             return Error::new(format!("the folder of the suite `{suite}` is gone"), remedy)
                 .at(&record.path, None);
@@ -159,9 +138,7 @@ impl Catalog {
 
 /// Splits `cg[csr]`.
 fn configured(name: &str) -> Option<(&str, &str)> {
-    name.strip_suffix(']')
-        .filter(|_| !Path::new(name).exists())?
-        .rsplit_once('[')
+    name.strip_suffix(']').filter(|_| !Path::new(name).exists())?.rsplit_once('[')
 }
 
 fn those(suite: &[Found], wanted: impl Fn(&Found) -> bool) -> Vec<Found> {
@@ -171,11 +148,7 @@ fn those(suite: &[Found], wanted: impl Fn(&Found) -> bool) -> Vec<Found> {
 fn named(suite: &[Found], name: &str) -> Vec<Found> {
     let name = name.trim_end_matches('/');
     let exact = those(suite, |it| it.id == name);
-    if exact.is_empty() {
-        those(suite, |it| it.alias() == name)
-    } else {
-        exact
-    }
+    if exact.is_empty() { those(suite, |it| it.alias() == name) } else { exact }
 }
 
 fn below(suite: &[Found], prefix: &str) -> Vec<Found> {
@@ -200,10 +173,6 @@ fn at_path(path: &str) -> Result<Vec<Found>> {
 }
 
 fn some_of<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
-    let more = if names.len() > MOST_LISTED {
-        " and more"
-    } else {
-        ""
-    };
+    let more = if names.len() > MOST_LISTED { " and more" } else { "" };
     listed(names.take(MOST_LISTED)) + more
 }

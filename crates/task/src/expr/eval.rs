@@ -14,10 +14,9 @@ pub(super) fn number(node: &Node, bindings: &Bindings) -> Result<Number, String>
     let value = |node| number(node, bindings);
     match node {
         Node::Number(number) => Ok(*number),
-        Node::Name(name) => bindings
-            .get(name)
-            .copied()
-            .ok_or_else(|| format!("`{name}` has no value")),
+        Node::Name(name) => {
+            bindings.get(name).copied().ok_or_else(|| format!("`{name}` has no value"))
+        }
         Node::List(_) => Err("a list stands where a number must".into()),
         Node::Unary(UnaryOp::Not, operand) => Ok(Bool(!value(operand)?.is_true())),
         Node::Unary(UnaryOp::USub, operand) => arithmetic(Operator::Mult, Int(-1), value(operand)?),
@@ -68,18 +67,13 @@ fn integers(left: Number, right: Number) -> Option<(i64, i64)> {
 fn order(left: Number, right: Number) -> Ordering {
     match integers(left, right) {
         Some((left, right)) => left.cmp(&right),
-        None => left
-            .as_f64()
-            .partial_cmp(&right.as_f64())
-            .unwrap_or(Ordering::Greater),
+        None => left.as_f64().partial_cmp(&right.as_f64()).unwrap_or(Ordering::Greater),
     }
 }
 
 fn holds(op: CmpOp, left: Number, right: &Node, bindings: &Bindings) -> Result<bool, String> {
     if matches!(op, CmpOp::In | CmpOp::NotIn) {
-        let found = list(right, bindings)?
-            .into_iter()
-            .any(|item| order(left, item).is_eq());
+        let found = list(right, bindings)?.into_iter().any(|item| order(left, item).is_eq());
         return Ok(found == (op == CmpOp::In));
     }
     let ordering = order(left, number(right, bindings)?);
@@ -146,17 +140,9 @@ fn call(function: &str, arguments: &[Node], bindings: &Bindings) -> Result<Numbe
     let whole = |number: Number| number.as_int().map(Int).ok_or_else(|| OVERFLOW.to_owned());
     let first_extreme = |beats: Ordering| {
         let pick = |best, next| {
-            if order(next, best) == beats {
-                next
-            } else {
-                best
-            }
+            if order(next, best) == beats { next } else { best }
         };
-        values
-            .iter()
-            .copied()
-            .reduce(pick)
-            .ok_or_else(|| format!("`{function}` of nothing"))
+        values.iter().copied().reduce(pick).ok_or_else(|| format!("`{function}` of nothing"))
     };
     match (function, values.as_slice()) {
         ("min", _) => first_extreme(Ordering::Less),
@@ -164,11 +150,9 @@ fn call(function: &str, arguments: &[Node], bindings: &Bindings) -> Result<Numbe
         ("len", _) if arguments.len() == 1 => Ok(Int(values.len() as i64)),
         ("bool", [value]) => Ok(Bool(value.is_true())),
         ("float", [value]) => Ok(Float(value.as_f64())),
-        ("abs", [value]) => arithmetic(
-            Operator::Mult,
-            Int(if value.as_f64() < 0.0 { -1 } else { 1 }),
-            *value,
-        ),
+        ("abs", [value]) => {
+            arithmetic(Operator::Mult, Int(if value.as_f64() < 0.0 { -1 } else { 1 }), *value)
+        }
         ("int", [Float(value)]) => whole(Float(value.trunc())),
         ("round", [Float(value)]) => whole(Float(value.round_ties_even())),
         ("int" | "round", [value]) => whole(*value),

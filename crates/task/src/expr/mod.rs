@@ -21,18 +21,12 @@ pub struct Expr {
 impl Expr {
     pub fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        Ok(Self {
-            text: text.into(),
-            root: Arc::new(tree::parse(text)?),
-        })
+        Ok(Self { text: text.into(), root: Arc::new(tree::parse(text)?) })
     }
 
     /// The items of a tuple such as `(n, m + 1)`. Anything else is a single item.
     pub(crate) fn parse_tuple(text: &str) -> Result<Vec<Self>, String> {
-        tree::tuple_items(text.trim())?
-            .into_iter()
-            .map(Self::parse)
-            .collect()
+        tree::tuple_items(text.trim())?.into_iter().map(Self::parse).collect()
     }
 
     pub fn eval(&self, bindings: &Bindings) -> Result<Number, String> {
@@ -56,10 +50,7 @@ impl Expr {
 
 impl From<Number> for Expr {
     fn from(number: Number) -> Self {
-        Self {
-            text: number.to_string(),
-            root: Arc::new(Node::Number(number)),
-        }
+        Self { text: number.to_string(), root: Arc::new(Node::Number(number)) }
     }
 }
 

@@ -52,9 +52,7 @@ pub(super) fn tuple_items(text: &str) -> Result<Vec<&str>, String> {
 
 fn syntax(text: &str) -> Result<ast::Expr, String> {
     if text.len() > MOST_BYTES {
-        return Err(format!(
-            "the expression is longer than {MOST_BYTES} characters"
-        ));
+        return Err(format!("the expression is longer than {MOST_BYTES} characters"));
     }
     match ruff_python_parser::parse_expression(text) {
         Ok(parsed) => Ok(parsed.into_expr()),
@@ -66,9 +64,7 @@ fn convert(expr: &ast::Expr, text: &str, depth: usize) -> Result<Node, String> {
     use Operator::{Add, Div, FloorDiv, Mod, Mult, Pow, Sub};
     use ast::Expr as E;
     if depth > MOST_DEPTH {
-        return Err(format!(
-            "the expression is nested more than {MOST_DEPTH} deep"
-        ));
+        return Err(format!("the expression is nested more than {MOST_DEPTH} deep"));
     }
     let one = |child: &E| convert(child, text, depth + 1);
     let all = |children: &[E]| children.iter().map(one).collect::<Result<Vec<_>, _>>();
@@ -96,12 +92,7 @@ fn convert(expr: &ast::Expr, text: &str, depth: usize) -> Result<Node, String> {
             Node::Binary(it.op, Box::new([one(&it.left)?, one(&it.right)?]))
         }
         E::BoolOp(it) => Node::Logic(it.op, all(&it.values)?),
-        E::Compare(it)
-            if !it
-                .ops
-                .iter()
-                .any(|op| matches!(op, CmpOp::Is | CmpOp::IsNot)) =>
-        {
+        E::Compare(it) if !it.ops.iter().any(|op| matches!(op, CmpOp::Is | CmpOp::IsNot)) => {
             let mut operands = all(&it.comparators)?;
             operands.insert(0, one(&it.left)?);
             Node::Compare(it.ops.to_vec(), operands)

@@ -19,22 +19,13 @@ pub(super) struct Abi {
 }
 
 pub(super) fn symbol(manifest: &Manifest) -> Result<String> {
-    let base = manifest
-        .short_name
-        .clone()
-        .unwrap_or_else(|| file_stem(&manifest.path));
-    let configuration = manifest
-        .configurations
-        .keys()
-        .next()
-        .filter(|it| *it != "dense");
+    let base = manifest.short_name.clone().unwrap_or_else(|| file_stem(&manifest.path));
+    let configuration = manifest.configurations.keys().next().filter(|it| *it != "dense");
     let infix = configuration.map(|it| format!("_{it}")).unwrap_or_default();
     let symbol = format!("{base}{infix}_fp64").to_lowercase();
     if !is_identifier(&symbol) {
-        return Err(manifest.error(
-            "short_name",
-            format!("`{symbol}` is not a valid C name; set `short_name`"),
-        ));
+        return Err(manifest
+            .error("short_name", format!("`{symbol}` is not a valid C name; set `short_name`")));
     }
     Ok(symbol)
 }
@@ -49,11 +40,7 @@ pub(super) fn read(
         Some(Convention::Tuple { results, .. }) => results.as_slice(),
         _ => &[],
     };
-    let reader = Reader {
-        manifest,
-        parameters,
-        results,
-    };
+    let reader = Reader { manifest, parameters, results };
     let mut abi = reader.pointers()?;
     let mut scalars = reader.scalars(sizes, &abi)?;
     abi.args.sort_by(|left, right| left.name.cmp(&right.name));
@@ -73,11 +60,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn role(&self, name: &String) -> Role {
         // The suite compares untouched elements too, so no output is a pure one.
-        if self.manifest.output_args.contains(name) {
-            Role::InOut
-        } else {
-            Role::In
-        }
+        if self.manifest.output_args.contains(name) { Role::InOut } else { Role::In }
     }
 
     fn pointers(&self) -> Result<Abi> {
@@ -92,14 +75,8 @@ impl Reader<'_> {
                 names.push(output.clone());
             }
         }
-        let mut abi = Abi {
-            args: Vec::new(),
-            matrices: Vec::new(),
-        };
-        for name in names
-            .iter()
-            .filter(|name| !LIBRARIES.contains(&name.as_str()))
-        {
+        let mut abi = Abi { args: Vec::new(), matrices: Vec::new() };
+        for name in names.iter().filter(|name| !LIBRARIES.contains(&name.as_str())) {
             if !self.expand_sparse(name, &mut abi)? {
                 abi.args.push(self.dense(name)?);
             }
@@ -110,11 +87,7 @@ impl Reader<'_> {
     /// Adds the buffers of the first configuration's format, if the array is sparse.
     fn expand_sparse(&self, name: &String, abi: &mut Abi) -> Result<bool> {
         let manifest = self.manifest;
-        let format = manifest
-            .configurations
-            .values()
-            .next()
-            .and_then(|it| it.get(name)?.as_str());
+        let format = manifest.configurations.values().next().and_then(|it| it.get(name)?.as_str());
         let Some((format, layout)) = format.zip(manifest.sparse_layouts.get(name)) else {
             return Ok(false);
         };
@@ -155,10 +128,8 @@ impl Reader<'_> {
         let manifest = self.manifest;
         let dtype = manifest.declared_dtype(name)?.unwrap_or(DType::F64);
         let array = manifest.init.arrays.get(name);
-        let shape = array
-            .map(|it| manifest.shape(name, &it.shape))
-            .transpose()?
-            .unwrap_or_default();
+        let shape =
+            array.map(|it| manifest.shape(name, &it.shape)).transpose()?.unwrap_or_default();
         let values = match array {
             _ if self.results.contains(name) => Values::Initialized,
             Some(array) => {
@@ -170,31 +141,20 @@ impl Reader<'_> {
                 );
             }
         };
-        Ok(Arg {
-            name: name.clone(),
-            dtype,
-            shape: Some(shape),
-            role: self.role(name),
-            values,
-        })
+        Ok(Arg { name: name.clone(), dtype, shape: Some(shape), role: self.role(name), values })
     }
 
     /// Each symbol that the reference takes or a shape uses, with the type of its values.
     fn symbols(&self, sizes: &Sizes) -> IndexMap<String, DType> {
         let manifest = self.manifest;
         let layouts = manifest.sparse_layouts.values();
-        let buffers = layouts
-            .clone()
-            .flat_map(|it| it.variants.values())
-            .flat_map(|it| &it.buffers);
+        let buffers =
+            layouts.clone().flat_map(|it| it.variants.values()).flat_map(|it| &it.buffers);
         let dense = manifest.init.arrays.values().map(|it| &it.shape);
-        let shapes = dense
-            .chain(layouts.map(|it| &it.logical_shape))
-            .chain(buffers.map(|it| &it.shape));
-        let extents: Vec<_> = shapes
-            .filter_map(|it| manifest.shape("", it).ok())
-            .flatten()
-            .collect();
+        let shapes =
+            dense.chain(layouts.map(|it| &it.logical_shape)).chain(buffers.map(|it| &it.shape));
+        let extents: Vec<_> =
+            shapes.filter_map(|it| manifest.shape("", it).ok()).flatten().collect();
         let in_shapes: Vec<_> = extents.iter().flat_map(Expr::names).collect();
         let is_used = |name: &String| {
             in_shapes.is_empty()
@@ -206,11 +166,8 @@ impl Reader<'_> {
         let settings = sizes.configurations.iter().take(1).flatten();
         let settings = settings.filter(|(name, _)| !manifest.init.constants.contains_key(*name));
         let mut symbols = IndexMap::new();
-        for (name, value) in points
-            .values()
-            .flatten()
-            .chain(settings)
-            .filter(|(name, _)| is_used(name))
+        for (name, value) in
+            points.values().flatten().chain(settings).filter(|(name, _)| is_used(name))
         {
             let dtype = symbols.entry(name.clone()).or_insert(DType::I64);
             match value {
@@ -225,20 +182,15 @@ impl Reader<'_> {
     fn scalars(&self, sizes: &Sizes, pointers: &Abi) -> Result<Vec<Arg>> {
         let manifest = self.manifest;
         let symbols = self.symbols(sizes).into_iter();
-        let mut scalars: IndexMap<_, _> = symbols
-            .map(|(name, dtype)| (name, (dtype, Values::Symbol)))
-            .collect();
+        let mut scalars: IndexMap<_, _> =
+            symbols.map(|(name, dtype)| (name, (dtype, Values::Symbol))).collect();
         for name in self.parameters {
             let is_pointer = pointers.args.iter().any(|it| it.name == *name)
                 || pointers.matrices.iter().any(|it| it.name == *name);
             if is_pointer || scalars.contains_key(name) || LIBRARIES.contains(&name.as_str()) {
                 continue;
             }
-            let constant = manifest
-                .init
-                .scalars
-                .get(name)
-                .or(manifest.init.constants.get(name));
+            let constant = manifest.init.scalars.get(name).or(manifest.init.constants.get(name));
             // Results that are only implied may be more than the initializer returns.
             let is_named_result =
                 manifest.init.output_args.is_some() && self.results.contains(name);
@@ -246,27 +198,17 @@ impl Reader<'_> {
                 _ if is_named_result => Values::Initialized,
                 Some(value) => Values::Constant(*value),
                 None => {
-                    return Err(manifest.error(
-                        "init",
-                        format!("nothing gives the parameter `{name}` a value"),
-                    ));
+                    return Err(manifest
+                        .error("init", format!("nothing gives the parameter `{name}` a value")));
                 }
             };
             let is_integer = matches!(constant, Some(Number::Int(_) | Number::Bool(_)));
-            scalars.insert(
-                name.clone(),
-                (if is_integer { DType::I64 } else { DType::F64 }, values),
-            );
+            scalars
+                .insert(name.clone(), (if is_integer { DType::I64 } else { DType::F64 }, values));
         }
         let arg = |(name, (implied, values)): (String, _)| {
             let dtype = manifest.declared_dtype(&name)?.unwrap_or(implied);
-            Ok(Arg {
-                name,
-                dtype,
-                shape: None,
-                role: Role::In,
-                values,
-            })
+            Ok(Arg { name, dtype, shape: None, role: Role::In, values })
         };
         scalars.into_iter().map(arg).collect()
     }

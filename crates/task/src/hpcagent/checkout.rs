@@ -22,13 +22,8 @@ pub(crate) struct Checkout {
 impl Checkout {
     /// The checkout that holds an absolute path.
     pub(crate) fn around(path: &Path) -> Option<Self> {
-        let root = path
-            .ancestors()
-            .find(|it| it.join(PACKAGE).join("benchmarks").is_dir())?;
-        Some(Self {
-            root: root.into(),
-            studies: studies(&root.join(PACKAGE).join("tags")),
-        })
+        let root = path.ancestors().find(|it| it.join(PACKAGE).join("benchmarks").is_dir())?;
+        Some(Self { root: root.into(), studies: studies(&root.join(PACKAGE).join("tags")) })
     }
 
     pub(super) fn benchmarks(&self) -> PathBuf {
@@ -43,11 +38,8 @@ impl Checkout {
             _ if benchmarks.starts_with(path) => &benchmarks,
             _ => return Vec::new(),
         };
-        let mut paths: Vec<_> = WalkDir::new(start)
-            .into_iter()
-            .flatten()
-            .map(|it| it.into_path())
-            .collect();
+        let mut paths: Vec<_> =
+            WalkDir::new(start).into_iter().flatten().map(|it| it.into_path()).collect();
         paths.retain(|it| {
             it.extension().is_some_and(|it| it == "yaml") && !file_name(it).starts_with(['_', '.'])
         });
@@ -68,24 +60,14 @@ impl Checkout {
 
     /// The dotted name of a Python file in the checkout.
     pub(super) fn module_name(&self, file: &Path) -> Option<String> {
-        Some(
-            file.strip_prefix(&self.root)
-                .ok()?
-                .with_extension("")
-                .to_str()?
-                .replace('/', "."),
-        )
+        Some(file.strip_prefix(&self.root).ok()?.with_extension("").to_str()?.replace('/', "."))
     }
 
     /// The checkout's file behind an import in `importer`, if there is one.
     pub(super) fn imported_file(&self, import: &str, importer: &Path) -> Option<PathBuf> {
         let name = import.trim_start_matches('.');
         let levels = import.len() - name.len();
-        let base = if levels == 0 {
-            &self.root
-        } else {
-            importer.ancestors().nth(levels)?
-        };
+        let base = if levels == 0 { &self.root } else { importer.ancestors().nth(levels)? };
         let file = base.join(name.replace('.', "/") + ".py");
         (file.starts_with(&self.root) && file.is_file()).then_some(file)
     }
@@ -99,26 +81,17 @@ pub(super) fn stays_inside(relative: &str) -> bool {
 }
 
 fn studies(folder: &Path) -> HashMap<String, Vec<String>> {
-    let mut lists: Vec<_> = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|it| it.path())
-        .collect();
+    let mut lists: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
     lists.retain(|it| it.extension().is_some_and(|it| it == "txt"));
     lists.sort();
     let mut studies = HashMap::<_, Vec<_>>::new();
     for list in lists {
         let text = read_text(&list).unwrap_or_default();
-        for kernel in text
-            .lines()
-            .filter_map(|line| line.split('#').next())
-            .flat_map(str::split_whitespace)
+        for kernel in
+            text.lines().filter_map(|line| line.split('#').next()).flat_map(str::split_whitespace)
         {
-            studies
-                .entry(kernel.to_owned())
-                .or_default()
-                .push(file_stem(&list));
+            studies.entry(kernel.to_owned()).or_default().push(file_stem(&list));
         }
     }
     studies

@@ -97,23 +97,12 @@ enum WrittenArray {
 impl From<WrittenArray> for Array {
     fn from(written: WrittenArray) -> Self {
         match written {
-            WrittenArray::Shape(shape) => Self {
-                shape: shape.into(),
-                dtype: None,
-                dist: None,
-                domain: Value::Null,
-            },
-            WrittenArray::Full {
-                shape,
-                dtype,
-                dist,
-                domain,
-            } => Self {
-                shape,
-                dtype,
-                dist,
-                domain,
-            },
+            WrittenArray::Shape(shape) => {
+                Self { shape: shape.into(), dtype: None, dist: None, domain: Value::Null }
+            }
+            WrittenArray::Full { shape, dtype, dist, domain } => {
+                Self { shape, dtype, dist, domain }
+            }
         }
     }
 }
@@ -156,33 +145,21 @@ impl Manifest {
                 let line = error.location().map_or(1, |it| it.line() as usize);
                 Error::new(error.to_string(), REMEDY).at(path, line)
             })?;
-        Ok(Self {
-            path: path.into(),
-            text,
-            ..manifest
-        })
+        Ok(Self { path: path.into(), text, ..manifest })
     }
 
     /// Placed at the first line that has `key`.
     pub(super) fn error(&self, key: &str, cause: impl Into<String>) -> Error {
         let has_key = |line: &str| {
-            line.split(|it: char| !it.is_alphanumeric() && it != '_')
-                .any(|it| it == key)
+            line.split(|it: char| !it.is_alphanumeric() && it != '_').any(|it| it == key)
         };
-        let mut lines = self
-            .text
-            .lines()
-            .map(|line| line.split('#').next().unwrap_or(line));
+        let mut lines = self.text.lines().map(|line| line.split('#').next().unwrap_or(line));
         Error::new(cause, REMEDY).at(&self.path, lines.position(has_key).unwrap_or(0) + 1)
     }
 
     /// A shape is a Python tuple in a string, or a list.
     pub(super) fn shape(&self, name: &str, written: &Value) -> Result<Vec<Expr>> {
-        let text = |value: &Value| {
-            value
-                .as_str()
-                .map_or_else(|| value.to_string(), String::from)
-        };
+        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
         let shape = match written {
             Value::Array(extents) => extents.iter().map(|it| Expr::parse(&text(it))).collect(),
             tuple => Expr::parse_tuple(&text(tuple)),
@@ -199,9 +176,6 @@ impl Manifest {
 
     pub(super) fn declared_dtype(&self, name: &str) -> Result<Option<DType>> {
         let of_array = self.init.arrays.get(name).and_then(|it| it.dtype.as_ref());
-        of_array
-            .or(self.init.dtypes.get(name))
-            .map(|it| self.dtype(it))
-            .transpose()
+        of_array.or(self.init.dtypes.get(name)).map(|it| self.dtype(it)).transpose()
     }
 }

@@ -23,10 +23,8 @@ const PUBLIC_SEED: u64 = 42;
 
 /// The title and tags, as far as they can be read.
 pub(crate) fn summary(checkout: &Checkout, path: &Path) -> (String, Vec<String>) {
-    let manifest = Manifest::read(path).unwrap_or_else(|_| Manifest {
-        path: path.into(),
-        ..Manifest::default()
-    });
+    let manifest = Manifest::read(path)
+        .unwrap_or_else(|_| Manifest { path: path.into(), ..Manifest::default() });
     (title(&manifest), tags(checkout, &manifest))
 }
 
@@ -47,15 +45,11 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
     let initializer = sources.initializer(&sizes)?;
     let baseline = sources.baseline(&symbol)?;
     let abi = abi::read(&manifest, &parameters, &sizes, initializer.as_ref())?;
-    let programs = [&reference]
-        .into_iter()
-        .chain(initializer.iter().map(|it| &it.program))
-        .chain(&baseline);
+    let programs =
+        [&reference].into_iter().chain(initializer.iter().map(|it| &it.program)).chain(&baseline);
     let texts = sources.with_imports(programs)?;
-    let types = IndexMap::from([
-        ("np_float".into(), DType::F64),
-        ("np_complex".into(), DType::C128),
-    ]);
+    let types =
+        IndexMap::from([("np_float".into(), DType::F64), ("np_complex".into(), DType::C128)]);
     let kernel = Kernel {
         args: abi.args,
         returns: None,
@@ -73,11 +67,7 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
         sizes,
         published: Published {
             seed: Some(PUBLIC_SEED),
-            streams: if initializer.is_some() {
-                Vec::new()
-            } else {
-                streams(&manifest)
-            },
+            streams: if initializer.is_some() { Vec::new() } else { streams(&manifest) },
         },
         initializer,
         checker: None,
@@ -94,45 +84,27 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
         title: title(&manifest),
         description: description(checkout, &manifest),
         tags: tags(checkout, &manifest),
-        hash: hash_texts(
-            texts
-                .iter()
-                .chain([&manifest.text, &kernel.symbol])
-                .map(String::as_str),
-        ),
+        hash: hash_texts(texts.iter().chain([&manifest.text, &kernel.symbol]).map(String::as_str)),
         kernel,
     })
 }
 
 fn title(manifest: &Manifest) -> String {
-    manifest
-        .name
-        .clone()
-        .unwrap_or_else(|| file_stem(&manifest.path))
+    manifest.name.clone().unwrap_or_else(|| file_stem(&manifest.path))
 }
 
 /// Later manifests leave both to the folders that they lie in.
 fn track_and_dwarf(checkout: &Checkout, manifest: &Manifest) -> [Option<String>; 2] {
     let key = checkout.key(&manifest.path);
     let folders: Vec<_> = key.split('/').collect();
-    let above_kernel = |at: usize| {
-        folders
-            .get(at)
-            .filter(|_| folders.len() > at + 2)
-            .map(|it| it.to_string())
-    };
+    let above_kernel =
+        |at: usize| folders.get(at).filter(|_| folders.len() > at + 2).map(|it| it.to_string());
     let taxonomy = &manifest.taxonomy;
-    [
-        taxonomy.track.clone().or(above_kernel(0)),
-        taxonomy.dwarf.clone().or(above_kernel(1)),
-    ]
+    [taxonomy.track.clone().or(above_kernel(0)), taxonomy.dwarf.clone().or(above_kernel(1))]
 }
 
 fn tags(checkout: &Checkout, manifest: &Manifest) -> Vec<String> {
-    let mut tags: IndexSet<_> = track_and_dwarf(checkout, manifest)
-        .into_iter()
-        .flatten()
-        .collect();
+    let mut tags: IndexSet<_> = track_and_dwarf(checkout, manifest).into_iter().flatten().collect();
     tags.extend(manifest.taxonomy.subtrack.clone());
     tags.extend(manifest.level.map(|level| format!("lvl{level}")));
     tags.extend(manifest.taxonomy.tags.iter().chain(&manifest.tags).cloned());
@@ -153,24 +125,16 @@ fn description(checkout: &Checkout, manifest: &Manifest) -> String {
     for (label, fact) in facts {
         text.extend(fact.map(|it| format!(" {label}: {}.", it.replace('_', " "))));
     }
-    let puzzle = manifest
-        .loop_level_reasoning
-        .get("puzzle")
-        .and_then(|it| it.as_str());
+    let puzzle = manifest.loop_level_reasoning.get("puzzle").and_then(|it| it.as_str());
     text.extend(puzzle.map(|it| format!("\n\n{}", it.trim())));
     text
 }
 
 fn precisions(manifest: &Manifest) -> Vec<Precision> {
-    let allows_single = manifest
-        .precisions
-        .as_ref()
-        .is_none_or(|all| all.iter().any(|it| it == "fp32"))
-        && manifest.taxonomy.min_precision.as_deref() != Some("fp64");
-    [Precision::Fp64]
-        .into_iter()
-        .chain(allows_single.then_some(Precision::Fp32))
-        .collect()
+    let allows_single =
+        manifest.precisions.as_ref().is_none_or(|all| all.iter().any(|it| it == "fp32"))
+            && manifest.taxonomy.min_precision.as_deref() != Some("fp64");
+    [Precision::Fp64].into_iter().chain(allows_single.then_some(Precision::Fp32)).collect()
 }
 
 fn streams(manifest: &Manifest) -> Vec<Stream> {

@@ -28,33 +28,18 @@ impl<'a> Sources<'a> {
             ("module_name", manifest.module_name.as_ref()),
             ("baseline", baseline),
         ];
-        if let Some((key, _)) = paths
-            .iter()
-            .find(|(_, path)| path.is_some_and(|it| !stays_inside(it)))
+        if let Some((key, _)) =
+            paths.iter().find(|(_, path)| path.is_some_and(|it| !stays_inside(it)))
         {
             return Err(manifest.error(key, format!("`{key}` leads out of the checkout")));
         }
-        let beside = || {
-            manifest
-                .path
-                .parent()
-                .map(Path::to_path_buf)
-                .unwrap_or_default()
-        };
+        let beside = || manifest.path.parent().map(Path::to_path_buf).unwrap_or_default();
         let folder = manifest
             .relative_path
             .as_ref()
             .map_or_else(beside, |it| checkout.benchmarks().join(it));
-        let stem = manifest
-            .module_name
-            .clone()
-            .unwrap_or_else(|| file_stem(&manifest.path));
-        Ok(Self {
-            checkout,
-            manifest,
-            folder,
-            stem,
-        })
+        let stem = manifest.module_name.clone().unwrap_or_else(|| file_stem(&manifest.path));
+        Ok(Self { checkout, manifest, folder, stem })
     }
 
     fn python_file(&self, suffix: &str) -> PathBuf {
@@ -82,11 +67,8 @@ impl<'a> Sources<'a> {
             (None, _) => &self.stem,
         };
         let function = module.require(entry, &path)?;
-        let parameters = self
-            .manifest
-            .input_args
-            .clone()
-            .unwrap_or_else(|| function.parameter_names());
+        let parameters =
+            self.manifest.input_args.clone().unwrap_or_else(|| function.parameter_names());
         Ok((self.python_program(path, text, entry), parameters))
     }
 
@@ -113,50 +95,26 @@ impl<'a> Sources<'a> {
                 || init.scalars.contains_key(name)
         };
         let implied_parameters = || {
-            function
-                .into_iter()
-                .flat_map(|it| it.parameter_names())
-                .take_while(has_value)
-                .collect()
+            function.into_iter().flat_map(|it| it.parameter_names()).take_while(has_value).collect()
         };
-        let implied_results = || {
-            init.arrays
-                .keys()
-                .chain(init.scalars.keys())
-                .cloned()
-                .collect()
-        };
+        let implied_results = || init.arrays.keys().chain(init.scalars.keys()).cloned().collect();
         let variant = self.manifest.variants.values().next();
         let convention = Convention::Tuple {
             parameters: init.input_args.clone().unwrap_or_else(implied_parameters),
             defaults: init.scalars.clone(),
-            keywords: variant
-                .map(|it| ("variant_spec".into(), it.clone()))
-                .into_iter()
-                .collect(),
+            keywords: variant.map(|it| ("variant_spec".into(), it.clone())).into_iter().collect(),
             results: init.output_args.clone().unwrap_or_else(implied_results),
         };
-        Ok(Some(Initializer {
-            program: self.python_program(path, text, entry),
-            convention,
-        }))
+        Ok(Some(Initializer { program: self.python_program(path, text, entry), convention }))
     }
 
     pub(super) fn baseline(&self, symbol: &str) -> Result<Option<Program>> {
-        let Some(source) = self
-            .manifest
-            .baseline
-            .as_ref()
-            .and_then(|it| it.source.as_ref())
-        else {
+        let Some(source) = self.manifest.baseline.as_ref().and_then(|it| it.source.as_ref()) else {
             return Ok(None);
         };
         let path = self.folder.join(source);
         let language = Language::of_file(&path).ok_or_else(|| {
-            self.manifest.error(
-                "baseline",
-                format!("the language of `{source}` is not supported"),
-            )
+            self.manifest.error("baseline", format!("the language of `{source}` is not supported"))
         })?;
         Ok(Some(Program {
             text: read_text(&path)?,
@@ -172,22 +130,18 @@ impl<'a> Sources<'a> {
         &self,
         programs: impl Iterator<Item = &'p Program>,
     ) -> Result<Vec<String>> {
-        let mut files: IndexMap<_, _> = programs
-            .map(|it| (it.path.clone(), it.text.clone()))
-            .collect();
+        let mut files: IndexMap<_, _> =
+            programs.map(|it| (it.path.clone(), it.text.clone())).collect();
         let mut next = 0;
         while let Some((path, text)) = files.get_index(next) {
             next += 1;
             if Language::of_file(path) != Some(&PYTHON) {
                 continue;
             }
-            let imports = Module::parse(text, path)?
-                .imports
-                .into_iter()
-                .filter(|it| it != TYPE_MODULE);
-            for file in imports
-                .filter_map(|it| self.checkout.imported_file(&it, path))
-                .collect::<Vec<_>>()
+            let imports =
+                Module::parse(text, path)?.imports.into_iter().filter(|it| it != TYPE_MODULE);
+            for file in
+                imports.filter_map(|it| self.checkout.imported_file(&it, path)).collect::<Vec<_>>()
             {
                 if !files.contains_key(&file) {
                     let text = read_text(&file)?;

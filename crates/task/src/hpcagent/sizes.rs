@@ -12,47 +12,28 @@ const MOST_CONFIGURATIONS: usize = 10_000;
 
 pub(super) fn number(value: &Value) -> Option<Number> {
     let int = || value.as_i64().map(Number::Int);
-    value
-        .as_bool()
-        .map(Number::Bool)
-        .or_else(int)
-        .or_else(|| value.as_f64().map(Number::Float))
+    value.as_bool().map(Number::Bool).or_else(int).or_else(|| value.as_f64().map(Number::Float))
 }
 
 /// The presets that are single points. Symbols that are not numbers are dropped.
 pub(super) fn points(manifest: &Manifest) -> IndexMap<&str, Bindings> {
-    let presets = manifest
-        .parameters
-        .iter()
-        .filter(|(name, _)| *name != FUZZED);
+    let presets = manifest.parameters.iter().filter(|(name, _)| *name != FUZZED);
     let numbers = |values: &IndexMap<String, Value>| {
-        values
-            .iter()
-            .filter_map(|(name, it)| Some((name.clone(), number(it)?)))
-            .collect()
+        values.iter().filter_map(|(name, it)| Some((name.clone(), number(it)?))).collect()
     };
-    presets
-        .map(|(name, values)| (name.as_str(), numbers(values)))
-        .collect()
+    presets.map(|(name, values)| (name.as_str(), numbers(values))).collect()
 }
 
 pub(super) fn read(manifest: &Manifest) -> Result<Sizes> {
     let points = points(manifest);
-    let ladder: Vec<_> = LADDER
-        .iter()
-        .filter_map(|name| points.get(name))
-        .cloned()
-        .collect();
+    let ladder: Vec<_> = LADDER.iter().filter_map(|name| points.get(name)).cloned().collect();
     let Some(largest) = ladder.last() else {
-        return Err(manifest.error(
-            "parameters",
-            "`parameters` has none of the presets S, M, L and XL",
-        ));
+        return Err(
+            manifest.error("parameters", "`parameters` has none of the presets S, M, L and XL")
+        );
     };
-    let mut presets: IndexMap<_, _> = points
-        .iter()
-        .map(|(name, it)| (name.to_string(), fixed(it)))
-        .collect();
+    let mut presets: IndexMap<_, _> =
+        points.iter().map(|(name, it)| (name.to_string(), fixed(it))).collect();
     let fuzzed = match manifest.parameters.get(FUZZED) {
         Some(block) => {
             let mut space = fixed(largest);
@@ -63,26 +44,14 @@ pub(super) fn read(manifest: &Manifest) -> Result<Sizes> {
         None => around(largest, &points),
     };
     presets.extend([(FUZZED.into(), fuzzed), ("full".into(), fixed(largest))]);
-    let constraints: Vec<_> = manifest
-        .constraints
-        .iter()
-        .chain(&manifest.fuzz.constraints)
-        .cloned()
-        .collect();
+    let constraints: Vec<_> =
+        manifest.constraints.iter().chain(&manifest.fuzz.constraints).cloned().collect();
     let configurations = configurations(manifest, &constraints)?;
-    Ok(Sizes {
-        presets,
-        domain: Domain::Ladder(ladder),
-        configurations,
-        constraints,
-    })
+    Ok(Sizes { presets, domain: Domain::Ladder(ladder), configurations, constraints })
 }
 
 fn fixed(point: &Bindings) -> SizeSpace {
-    point
-        .iter()
-        .map(|(name, value)| (name.clone(), Draw::Fixed(*value)))
-        .collect()
+    point.iter().map(|(name, value)| (name.clone(), Draw::Fixed(*value))).collect()
 }
 
 /// Within 15% of the largest preset, for each integer that presets scale.
@@ -94,27 +63,18 @@ fn around(largest: &Bindings, points: &IndexMap<&str, Bindings>) -> SizeSpace {
         }
         _ => Draw::Fixed(value),
     };
-    largest
-        .iter()
-        .map(|(name, value)| (name.clone(), draw(name, *value)))
-        .collect()
+    largest.iter().map(|(name, value)| (name.clone(), draw(name, *value))).collect()
 }
 
 fn draws<'a>(
     entries: impl Iterator<Item = (&'a String, &'a Value)>,
     manifest: &Manifest,
 ) -> Result<SizeSpace> {
-    entries
-        .map(|(name, value)| Ok((name.clone(), draw(name, value, manifest)?)))
-        .collect()
+    entries.map(|(name, value)| Ok((name.clone(), draw(name, value, manifest)?))).collect()
 }
 
 fn numbers(list: &Value) -> Option<Vec<Number>> {
-    list.as_array()
-        .filter(|it| !it.is_empty())?
-        .iter()
-        .map(number)
-        .collect()
+    list.as_array().filter(|it| !it.is_empty())?.iter().map(number).collect()
 }
 
 fn draw(name: &str, value: &Value, manifest: &Manifest) -> Result<Draw> {
@@ -126,19 +86,14 @@ fn draw(name: &str, value: &Value, manifest: &Manifest) -> Result<Draw> {
             .flatten()
             .filter(|(key, _)| !FORMULAS.contains(&key.as_str()));
         let formula = Expr::parse(text).map_err(|cause| manifest.error(FUZZED, cause))?;
-        return Ok(Draw::Formula {
-            formula,
-            locals: draws(locals, manifest)?,
-        });
+        return Ok(Draw::Formula { formula, locals: draws(locals, manifest)? });
     }
     let draw = match numbers(value).as_deref() {
         Some(&[Number::Int(low), Number::Int(high)]) => {
             (low <= high).then_some(Draw::Range { low, high, step: 1 })
         }
         Some(ends @ [_, _]) => Some(Draw::OneOf(ends.to_vec())),
-        _ => number(value)
-            .map(Draw::Fixed)
-            .or_else(|| numbers(&value["set"]).map(Draw::OneOf)),
+        _ => number(value).map(Draw::Fixed).or_else(|| numbers(&value["set"]).map(Draw::OneOf)),
     };
     draw.ok_or_else(|| {
         manifest.error(
@@ -158,9 +113,8 @@ fn configurations(manifest: &Manifest, constraints: &[Expr]) -> Result<Vec<Bindi
         }
         Value::Object(knobs) => {
             for (name, knob) in knobs {
-                let values = number(&knob["value"])
-                    .map(|it| vec![it])
-                    .or_else(|| numbers(&knob["domain"]));
+                let values =
+                    number(&knob["value"]).map(|it| vec![it]).or_else(|| numbers(&knob["domain"]));
                 let values = values
                     .ok_or_else(|| invalid(&format!("gives `{name}` no `value` or `domain`")))?;
                 if rows.len() * values.len() > MOST_CONFIGURATIONS {
@@ -169,10 +123,7 @@ fn configurations(manifest: &Manifest, constraints: &[Expr]) -> Result<Vec<Bindi
                     )));
                 }
                 let with = |row: &Bindings, value: &Number| {
-                    row.clone()
-                        .into_iter()
-                        .chain([(name.clone(), *value)])
-                        .collect()
+                    row.clone().into_iter().chain([(name.clone(), *value)]).collect()
                 };
                 rows = rows
                     .iter()
@@ -186,9 +137,8 @@ fn configurations(manifest: &Manifest, constraints: &[Expr]) -> Result<Vec<Bindi
         row.extend(manifest.init.constants.clone());
     }
     rows.retain(|row| {
-        let mut decided = constraints
-            .iter()
-            .filter(|it| it.names().iter().all(|name| row.contains_key(*name)));
+        let mut decided =
+            constraints.iter().filter(|it| it.names().iter().all(|name| row.contains_key(*name)));
         decided.all(|it| it.eval(row).is_ok_and(Number::is_true))
     });
     if rows.is_empty() {

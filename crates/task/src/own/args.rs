@@ -23,10 +23,7 @@ pub(super) fn read(manifest: &Manifest, sizes: &Sizes, document: &Document) -> R
             "add args = [{ name = \"x\", type = \"f64\", shape = [\"n\"], role = \"inout\" }]";
         return Err(document.error(0..0, "the key `args` is missing", remedy));
     };
-    let reader = Reader {
-        document,
-        ends: timed_ends(sizes),
-    };
+    let reader = Reader { document, ends: timed_ends(sizes) };
     let (mut all, mut returns) = (Vec::<Arg>::new(), None);
     for entry in entries.get_ref() {
         let ArgEntry { name, role, .. } = entry.get_ref();
@@ -68,11 +65,7 @@ pub(super) fn read(manifest: &Manifest, sizes: &Sizes, document: &Document) -> R
             });
         }
     }
-    Ok(Args {
-        all,
-        written,
-        returns,
-    })
+    Ok(Args { all, written, returns })
 }
 
 pub(super) fn check_name(name: &str, span: Range<usize>, document: &Document) -> Result<()> {
@@ -92,18 +85,10 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// A size at a position of the author's choosing: by value, or with `shape = [1]` by address.
     fn size(&self, entry: &Spanned<ArgEntry>) -> Result<Arg> {
-        let ArgEntry {
-            name,
-            dtype,
-            shape,
-            role,
-            range,
-        } = entry.get_ref();
+        let ArgEntry { name, dtype, shape, role, range } = entry.get_ref();
         let error = |cause: String, remedy: &str| self.document.error(entry.span(), cause, remedy);
         let shape = shape.as_deref().map(|it| self.shape(it)).transpose()?;
-        let is_single = shape
-            .as_ref()
-            .is_none_or(|it| *it == [Number::Int(1).into()]);
+        let is_single = shape.as_ref().is_none_or(|it| *it == [Number::Int(1).into()]);
         let limits = dtype
             .integer_limits()
             .filter(|_| is_single && range.is_none() && *role == RoleEntry::In);
@@ -111,10 +96,7 @@ impl Reader<'_> {
             let remedy = "give it an integer type and no shape, role or range, or rename it";
             return Err(error(format!("`{name}` is also a size"), remedy));
         };
-        if self.ends[1]
-            .get(name)
-            .and_then(|it| it.as_int())
-            .is_some_and(|it| i128::from(it) > most)
+        if self.ends[1].get(name).and_then(|it| it.as_int()).is_some_and(|it| i128::from(it) > most)
         {
             return Err(error(
                 format!("the size `{name}` does not fit in {dtype}"),
@@ -122,28 +104,13 @@ impl Reader<'_> {
             ));
         }
         let itself = Expr::parse(name).map_err(|cause| error(cause, "rename it"))?;
-        let values = if shape.is_some() {
-            Values::Range(itself.clone(), itself)
-        } else {
-            Values::Symbol
-        };
-        Ok(Arg {
-            name: name.clone(),
-            dtype: *dtype,
-            shape,
-            role: Role::In,
-            values,
-        })
+        let values =
+            if shape.is_some() { Values::Range(itself.clone(), itself) } else { Values::Symbol };
+        Ok(Arg { name: name.clone(), dtype: *dtype, shape, role: Role::In, values })
     }
 
     fn data(&self, entry: &Spanned<ArgEntry>) -> Result<Arg> {
-        let ArgEntry {
-            name,
-            dtype,
-            shape,
-            role,
-            range,
-        } = entry.get_ref();
+        let ArgEntry { name, dtype, shape, role, range } = entry.get_ref();
         let error =
             |cause: String, remedy: &str| Err(self.document.error(entry.span(), cause, remedy));
         let shape = match (shape.as_deref(), role) {
@@ -174,26 +141,16 @@ impl Reader<'_> {
             RoleEntry::InOut => Role::InOut,
             RoleEntry::Out | RoleEntry::Return => Role::Out,
         };
-        let values = range
-            .as_ref()
-            .map_or(Ok(Values::Any), |it| self.range(it, name, *dtype))?;
-        Ok(Arg {
-            name: name.clone(),
-            dtype: *dtype,
-            shape,
-            role,
-            values,
-        })
+        let values = range.as_ref().map_or(Ok(Values::Any), |it| self.range(it, name, *dtype))?;
+        Ok(Arg { name: name.clone(), dtype: *dtype, shape, role, values })
     }
 
     /// The expression, and its value at both ends of the timed sizes.
     fn tried(&self, value: &Spanned<Value>) -> Result<(Expr, [Number; 2])> {
         let expr = self.document.expression(value, &self.ends[0])?;
         let at = |end| {
-            expr.eval(end).map_err(|cause| {
-                self.document
-                    .error(value.span(), cause, "correct the expression")
-            })
+            expr.eval(end)
+                .map_err(|cause| self.document.error(value.span(), cause, "correct the expression"))
         };
         let values = [at(&self.ends[0])?, at(&self.ends[1])?];
         Ok((expr, values))
@@ -225,20 +182,16 @@ impl Reader<'_> {
         dtype: DType,
     ) -> Result<Values> {
         let error = |fault: String, remedy: &str| {
-            Err(self.document.error(
-                range.span(),
-                format!("the range of `{name}` {fault}"),
-                remedy,
-            ))
+            Err(self.document.error(range.span(), format!("the range of `{name}` {fault}"), remedy))
         };
         let [low, high] = range.get_ref().as_slice() else {
             return error("does not have two ends".into(), "write [low, high]");
         };
         let ((low, lows), (high, highs)) = (self.tried(low)?, self.tried(high)?);
         let fits = |end: &Number| match dtype.integer_limits() {
-            Some((least, most)) => end
-                .as_int()
-                .is_some_and(|it| (least..=most).contains(&it.into())),
+            Some((least, most)) => {
+                end.as_int().is_some_and(|it| (least..=most).contains(&it.into()))
+            }
             None => dtype.float_part() == Some(DType::F64) || end.as_f64().abs() <= f32::MAX.into(),
         };
         if let Some(end) = lows.iter().chain(&highs).find(|end| !fits(end)) {
@@ -247,11 +200,7 @@ impl Reader<'_> {
                 "change the range or the type",
             );
         }
-        if lows
-            .iter()
-            .zip(highs)
-            .any(|(low, high)| low.as_f64() > high.as_f64())
-        {
+        if lows.iter().zip(highs).any(|(low, high)| low.as_f64() > high.as_f64()) {
             return error("is inverted".into(), "write [low, high]");
         }
         Ok(Values::Range(low, high))

@@ -59,10 +59,7 @@ impl Folder {
             Self::Disk(path) => {
                 let entries =
                     fs::read_dir(path).map_err(|error| Error::io("list", path, &error))?;
-                entries
-                    .flatten()
-                    .map(|entry| file_name(&entry.path()))
-                    .collect()
+                entries.flatten().map(|entry| file_name(&entry.path())).collect()
             }
             Self::Embedded(dir) => dir.files().map(|file| file_name(file.path())).collect(),
         };

@@ -49,10 +49,7 @@ pub(crate) struct Manifest {
 }
 
 #[derive(Deserialize)]
-#[serde(
-    deny_unknown_fields,
-    expecting = "a table such as { name = \"x\", type = \"f64\" }"
-)]
+#[serde(deny_unknown_fields, expecting = "a table such as { name = \"x\", type = \"f64\" }")]
 pub(crate) struct ArgEntry {
     pub name: String,
     #[serde(rename = "type")]
@@ -80,9 +77,8 @@ impl Document {
 
     pub(crate) fn manifest(&self) -> Result<Manifest> {
         let heading = self.heading()?;
-        if let Some(format) = heading
-            .format
-            .filter(|it| !(1..=NEWEST_FORMAT).contains(it.get_ref()))
+        if let Some(format) =
+            heading.format.filter(|it| !(1..=NEWEST_FORMAT).contains(it.get_ref()))
         {
             let cause = format!(
                 "the task has format {format}, and this fairlap reads format {NEWEST_FORMAT}"
@@ -111,11 +107,7 @@ impl Document {
             let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
             match quoted.split_first() {
                 Some((given, known)) if message.starts_with("unknown ") => {
-                    let noun = if message.starts_with("unknown field") {
-                        "key"
-                    } else {
-                        "value"
-                    };
+                    let noun = if message.starts_with("unknown field") { "key" } else { "value" };
                     let remedy = format!("use one of {}", listed(known));
                     self.error(span, format!("unknown {noun} `{given}`"), remedy)
                         .suggest(given, known)
@@ -163,11 +155,7 @@ impl Document {
                 ));
             }
         };
-        if let Some(name) = expr
-            .names()
-            .into_iter()
-            .find(|name| !sizes.contains_key(*name))
-        {
+        if let Some(name) = expr.names().into_iter().find(|name| !sizes.contains_key(*name)) {
             let remedy = format!("add it to [sizes], which has {}", listed(sizes.keys()));
             return Err(self
                 .error(value.span(), format!("`{name}` is not a size"), remedy)

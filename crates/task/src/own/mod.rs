@@ -24,17 +24,12 @@ pub(crate) use programs::{HOOKS_FILE, is_header};
 pub(crate) const MANIFEST: &str = "task.toml";
 
 fn document(folder: &Folder) -> Result<Document> {
-    Ok(Document {
-        path: folder.path(MANIFEST),
-        text: folder.read(MANIFEST)?,
-    })
+    Ok(Document { path: folder.path(MANIFEST), text: folder.read(MANIFEST)? })
 }
 
 /// The title and tags, as far as they can be read.
 pub(crate) fn summary(folder: &Folder) -> (String, Vec<String>) {
-    let heading = document(folder)
-        .and_then(|it| it.heading())
-        .unwrap_or_default();
+    let heading = document(folder).and_then(|it| it.heading()).unwrap_or_default();
     (heading.title.unwrap_or_else(|| folder.name()), heading.tags)
 }
 
@@ -55,10 +50,9 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
         symbol: symbol.into(),
         workspace: false,
         sizes,
-        initializer: programs.inputs.map(|program| Initializer {
-            program,
-            convention: Convention::Dict,
-        }),
+        initializer: programs
+            .inputs
+            .map(|program| Initializer { program, convention: Convention::Dict }),
         checker: programs.check,
         reference: programs.reference,
         baseline: programs.baseline,
@@ -93,11 +87,7 @@ fn symbol<'a>(manifest: &'a Manifest, document: &Document) -> Result<&'a str> {
 
 fn precision(args: &[Arg]) -> Precision {
     let has = |part| args.iter().any(|arg| arg.dtype.float_part() == Some(part));
-    if has(DType::F32) && !has(DType::F64) {
-        Precision::Fp32
-    } else {
-        Precision::Fp64
-    }
+    if has(DType::F32) && !has(DType::F64) { Precision::Fp32 } else { Precision::Fp64 }
 }
 
 fn cflags(manifest: &Manifest, document: &Document) -> Result<Vec<String>> {
@@ -106,18 +96,11 @@ fn cflags(manifest: &Manifest, document: &Document) -> Result<Vec<String>> {
     };
     let flags = match written.get_ref() {
         Value::String(line) => Some(line.split_whitespace().map(String::from).collect()),
-        Value::Array(flags) => flags
-            .iter()
-            .map(|flag| flag.as_str().map(String::from))
-            .collect(),
+        Value::Array(flags) => flags.iter().map(|flag| flag.as_str().map(String::from)).collect(),
         _ => None,
     };
     flags.ok_or_else(|| {
-        document.error(
-            written.span(),
-            "`cflags` is not text",
-            "write cflags = [\"-ffast-math\"]",
-        )
+        document.error(written.span(), "`cflags` is not text", "write cflags = [\"-ffast-math\"]")
     })
 }
 
@@ -126,10 +109,7 @@ fn tolerance(manifest: &Manifest, document: &Document) -> Result<Option<Toleranc
         return Ok(None);
     };
     let bound = *written.get_ref();
-    if [bound.rtol, bound.atol]
-        .iter()
-        .all(|it| (0.0..f64::INFINITY).contains(it))
-    {
+    if [bound.rtol, bound.atol].iter().all(|it| (0.0..f64::INFINITY).contains(it)) {
         return Ok(Some(bound));
     }
     Err(document.error(
@@ -140,11 +120,7 @@ fn tolerance(manifest: &Manifest, document: &Document) -> Result<Option<Toleranc
 }
 
 fn check_signatures(kernel: &Kernel) -> Result<()> {
-    for program in [&kernel.reference]
-        .into_iter()
-        .chain(&kernel.baseline)
-        .chain(&kernel.expert)
-    {
+    for program in [&kernel.reference].into_iter().chain(&kernel.baseline).chain(&kernel.expert) {
         if let Some((line, cause)) = disagreement(kernel, program) {
             let expected = signature(kernel, program.language).replace('\n', "\n    ");
             let remedy = format!(

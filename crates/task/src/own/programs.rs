@@ -26,17 +26,14 @@ pub(super) struct Programs {
 }
 
 pub(crate) fn is_header(name: &str) -> bool {
-    name.rsplit_once('.')
-        .is_some_and(|(_, ending)| HEADER_ENDINGS.contains(&ending))
+    name.rsplit_once('.').is_some_and(|(_, ending)| HEADER_ENDINGS.contains(&ending))
 }
 
 impl Programs {
     pub(super) fn read(folder: &Folder, symbol: &str) -> Result<Self> {
         let names = folder.file_names()?;
         let named = |stem: &str| -> Result<Vec<Program>> {
-            let matching = names
-                .iter()
-                .filter(|name| file_stem(Path::new(name)) == stem);
+            let matching = names.iter().filter(|name| file_stem(Path::new(name)) == stem);
             let sources =
                 matching.filter_map(|name| Some((name, Language::of_file(Path::new(name))?)));
             let program = |(name, language): (&String, _)| {
@@ -59,16 +56,10 @@ impl Programs {
                 module
                     .function(name)
                     .filter(|_| name != symbol)
-                    .map(|it| Program {
-                        entry: it.name.clone(),
-                        ..python.clone()
-                    })
+                    .map(|it| Program { entry: it.name.clone(), ..python.clone() })
             };
             (inputs, check) = (hook("inputs"), hook("check"));
-            let has_entry = module
-                .function(symbol)
-                .or(module.function(DEFAULT_ENTRY))
-                .is_some();
+            let has_entry = module.function(symbol).or(module.function(DEFAULT_ENTRY)).is_some();
             if references.len() > 1 && !has_entry {
                 references.remove(at);
             }
@@ -99,12 +90,8 @@ impl Programs {
     /// Names and texts of all that decides a verdict: not the expert, nor stray candidates.
     pub(super) fn decisive_files(&self, folder: &Folder) -> Result<IndexMap<String, String>> {
         let mut files = self.headers.clone();
-        for program in self
-            .baseline
-            .iter()
-            .chain(&self.inputs)
-            .chain(&self.check)
-            .chain([&self.reference])
+        for program in
+            self.baseline.iter().chain(&self.inputs).chain(&self.check).chain([&self.reference])
         {
             files.insert(crate::text::file_name(&program.path), program.text.clone());
         }
@@ -114,15 +101,10 @@ impl Programs {
             if !name.ends_with(".py") {
                 continue;
             }
-            let package = name
-                .rsplit_once('/')
-                .map_or(String::new(), |(package, _)| format!("{package}/"));
+            let package =
+                name.rsplit_once('/').map_or(String::new(), |(package, _)| format!("{package}/"));
             for import in Module::parse(text, &folder.path(name))?.imports {
-                let base = if import.starts_with('.') {
-                    package.as_str()
-                } else {
-                    ""
-                };
+                let base = if import.starts_with('.') { package.as_str() } else { "" };
                 let stem = format!("{base}{}", import.trim_start_matches('.').replace('.', "/"));
                 for sibling in [format!("{stem}.py"), format!("{stem}/__init__.py")] {
                     if !stem.is_empty() && !files.contains_key(&sibling) && folder.has(&sibling) {
@@ -141,10 +123,7 @@ impl Programs {
 fn only(mut programs: Vec<Program>) -> Result<Option<Program>> {
     if let [first, second, ..] = programs.as_slice() {
         let other = crate::text::file_name(&first.path);
-        let cause = format!(
-            "the task has two {}s, this and `{other}`",
-            file_stem(&first.path)
-        );
+        let cause = format!("the task has two {}s, this and `{other}`", file_stem(&first.path));
         return Err(Error::new(cause, "keep one").at(&second.path, 1));
     }
     let Some(mut program) = programs.pop() else {
@@ -168,9 +147,7 @@ fn only(mut programs: Vec<Program>) -> Result<Option<Program>> {
         program.entry = DEFAULT_ENTRY.into();
     }
     // A macro or an assignment may define what the light parse does not see.
-    let mut words = program
-        .text
-        .split(|it: char| !it.is_alphanumeric() && it != '_');
+    let mut words = program.text.split(|it: char| !it.is_alphanumeric() && it != '_');
     let may_be_defined = *program.language != FORTRAN && words.any(|word| word == program.entry);
     if !is_defined(&program.entry) && !may_be_defined {
         let remedy = format!(
@@ -197,25 +174,13 @@ pub(super) fn python_call(
         let function = module.require(&reference.entry, &reference.path)?;
         parameters = own_parameters(function, args).ok_or_else(|| {
             let (name, taken) = (&function.name, function.parameter_names().join(", "));
-            let remedy = format!(
-                "write `def {name}({})`; sizes may follow",
-                parameters.join(", ")
-            );
-            Error::new(
-                format!("`{name}({taken})` disagrees with `args` in {MANIFEST}"),
-                remedy,
-            )
-            .at(&reference.path, function.line)
+            let remedy = format!("write `def {name}({})`; sizes may follow", parameters.join(", "));
+            Error::new(format!("`{name}({taken})` disagrees with `args` in {MANIFEST}"), remedy)
+                .at(&reference.path, function.line)
         })?;
     }
-    let returned = written
-        .map(|(_, arg)| &arg.name)
-        .filter(|name| !parameters.contains(name));
-    let folders: Vec<_> = folder
-        .on_disk()
-        .map(Path::to_path_buf)
-        .into_iter()
-        .collect();
+    let returned = written.map(|(_, arg)| &arg.name).filter(|name| !parameters.contains(name));
+    let folders: Vec<_> = folder.on_disk().map(Path::to_path_buf).into_iter().collect();
     Ok(PythonCall {
         function: symbol.into(),
         returns: returned.cloned().collect(),

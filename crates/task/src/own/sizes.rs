@@ -8,15 +8,8 @@ use super::manifest::{Document, Manifest};
 use crate::error::listed;
 use crate::{Bindings, Domain, Draw, Number, Result, SizeSpace, Sizes};
 
-const KEYS_ABOVE_TABLES: [&str; 7] = [
-    "args",
-    "title",
-    "description",
-    "tags",
-    "symbol",
-    "cflags",
-    "constraints",
-];
+const KEYS_ABOVE_TABLES: [&str; 7] =
+    ["args", "title", "description", "tags", "symbol", "cflags", "constraints"];
 
 pub(super) fn read(manifest: &Manifest, document: &Document) -> Result<Sizes> {
     let (mut full, mut minimums) = (SizeSpace::new(), IndexMap::new());
@@ -53,10 +46,7 @@ pub(super) fn read(manifest: &Manifest, document: &Document) -> Result<Sizes> {
             }
         };
     }
-    let constraints = manifest
-        .constraints
-        .iter()
-        .map(|it| document.expression(it, &full));
+    let constraints = manifest.constraints.iter().map(|it| document.expression(it, &full));
     Ok(Sizes {
         constraints: constraints.collect::<Result<_>>()?,
         presets: IndexMap::from([("full".into(), full)]),
@@ -74,14 +64,12 @@ fn draw(name: &str, value: &Spanned<Value>, document: &Document) -> Result<Draw>
         (_, Some(&[Value::Integer(low @ 0..), Value::Integer(high)])) if low <= high => {
             Ok(Draw::Range { low, high, step: 1 })
         }
-        (_, Some([Value::Integer(0..), Value::Integer(0..)])) => error(
-            format!("the range of `{name}` is inverted"),
-            "write [low, high]",
-        ),
-        _ if KEYS_ABOVE_TABLES.contains(&name) => error(
-            format!("`{name}` is inside [sizes]"),
-            "move it above the first [table]",
-        ),
+        (_, Some([Value::Integer(0..), Value::Integer(0..)])) => {
+            error(format!("the range of `{name}` is inverted"), "write [low, high]")
+        }
+        _ if KEYS_ABOVE_TABLES.contains(&name) => {
+            error(format!("`{name}` is inside [sizes]"), "move it above the first [table]")
+        }
         _ => error(
             format!("`{name}` is not a valid size"),
             "write a whole number that is not negative, or [low, high]",

@@ -65,21 +65,12 @@ pub(super) fn outline(tokens: &[Token]) -> Outline {
         }
         (start, at) = (next, next);
     }
-    let constants = aliases
-        .into_iter()
-        .filter_map(|(name, value)| Some((name, value?)))
-        .collect();
-    Outline {
-        functions,
-        constants,
-    }
+    let constants = aliases.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+    Outline { functions, constants }
 }
 
 fn remember(name: &Token, value: &[Token], aliases: &mut Aliases) {
-    aliases
-        .entry(name.text.clone())
-        .and_modify(|it| *it = None)
-        .or_insert(Some(value.to_vec()));
+    aliases.entry(name.text.clone()).and_modify(|it| *it = None).or_insert(Some(value.to_vec()));
 }
 
 fn define(directive: &[Token], aliases: &mut Aliases) {
@@ -95,10 +86,7 @@ fn declare(statement: &[Token], aliases: &mut Aliases) {
         && keyword.text == "typedef"
     {
         remember(name, value, aliases);
-    } else if ["using", "const", "constexpr"]
-        .iter()
-        .any(|word| has(statement, word))
-    {
+    } else if ["using", "const", "constexpr"].iter().any(|word| has(statement, word)) {
         for part in split(statement, ",") {
             if let Some(equals @ 1..) = find(part, &["="]) {
                 remember(&part[equals - 1], &part[equals + 1..], aliases);
@@ -126,9 +114,7 @@ fn without_attributes(tokens: &[Token]) -> Vec<Token> {
 fn function(head: &[Token], body: &[Token], aliases: &Aliases) -> Option<Function> {
     let head = without_attributes(head);
     let open = find(&head, &["(", "="]).filter(|at| text_at(&head, *at) == "(")?;
-    let (name, before) = head[..open]
-        .split_last()
-        .filter(|(name, _)| name.is_name())?;
+    let (name, before) = head[..open].split_last().filter(|(name, _)| name.is_name())?;
     let (list, after) = enclosed(&head, open);
     let mut parts = split_parameters(list);
     parts.retain(|part| spell(part) != "void");
@@ -155,12 +141,10 @@ fn function(head: &[Token], body: &[Token], aliases: &Aliases) -> Option<Functio
 }
 
 fn expand(tokens: &[Token], aliases: &Aliases, depth: usize) -> Vec<Token> {
-    let expanded = tokens
-        .iter()
-        .flat_map(|token| match aliases.get(&token.text) {
-            Some(Some(value)) if depth < 3 && value.len() < 16 => expand(value, aliases, depth + 1),
-            _ => vec![token.clone()],
-        });
+    let expanded = tokens.iter().flat_map(|token| match aliases.get(&token.text) {
+        Some(Some(value)) if depth < 3 && value.len() < 16 => expand(value, aliases, depth + 1),
+        _ => vec![token.clone()],
+    });
     expanded.collect()
 }
 
@@ -170,13 +154,8 @@ fn parameter(declaration: &[Token], aliases: &Aliases) -> Parameter {
     let (mut extents, mut at) = (Vec::new(), base.len());
     while text_at(declaration, at) == "[" {
         let (inside, next) = enclosed(declaration, at);
-        extents.push(
-            inside
-                .iter()
-                .filter(|it| !NOISE.contains(&it.text.as_str()))
-                .cloned()
-                .collect(),
-        );
+        extents
+            .push(inside.iter().filter(|it| !NOISE.contains(&it.text.as_str())).cloned().collect());
         at = next;
     }
     let base = expand(base, aliases, 0);
@@ -187,10 +166,7 @@ fn parameter(declaration: &[Token], aliases: &Aliases) -> Parameter {
     if points_to_rows {
         extents.insert(0, Vec::new());
     }
-    let names = base
-        .iter()
-        .filter(|token| token.is_name())
-        .map(|token| token.text.as_str());
+    let names = base.iter().filter(|token| token.is_name()).map(|token| token.text.as_str());
     let mut words: Vec<_> = names.filter(|word| !NOISE.contains(word)).collect();
     let is_named = words.len() > 1 && words.last().is_some_and(|last| !TYPE_WORDS.contains(last));
     let name = if is_named { words.pop() } else { None };
@@ -208,25 +184,19 @@ fn parameter(declaration: &[Token], aliases: &Aliases) -> Parameter {
             _ => Passing::Pointer,
         },
         read_only: pointee.into_iter().any(|token| token.text == "const"),
-        write_only: false,
         extents,
     }
 }
 
 /// Widths are those of 64-bit Unix.
 fn element_type(words: &[&str]) -> Option<DType> {
-    let mut words: Vec<_> = words
-        .iter()
-        .map(|word| if *word == "_Complex" { "complex" } else { word })
-        .collect();
+    let mut words: Vec<_> =
+        words.iter().map(|word| if *word == "_Complex" { "complex" } else { word }).collect();
     words.sort_unstable();
     let unsigned = words.contains(&"unsigned");
     let either = |signed, other| Some(if unsigned { other } else { signed });
-    let core: Vec<_> = words
-        .iter()
-        .copied()
-        .filter(|it| !["signed", "unsigned", "int"].contains(it))
-        .collect();
+    let core: Vec<_> =
+        words.iter().copied().filter(|it| !["signed", "unsigned", "int"].contains(it)).collect();
     match core.as_slice() {
         [] if !words.is_empty() => either(DType::I32, DType::U32),
         ["char"] => either(DType::I8, DType::U8),

@@ -6,33 +6,18 @@ use super::tokens::{Token, enclosed, find, from, has, spell, split, text_at, unt
 use super::{Function, Outline, Parameter, Passing};
 use crate::DType;
 
-const TYPES: [&str; 7] = [
-    "real",
-    "integer",
-    "complex",
-    "logical",
-    "double",
-    "type",
-    "character",
-];
+const TYPES: [&str; 7] = ["real", "integer", "complex", "logical", "double", "type", "character"];
 
 type Constants = IndexMap<String, Vec<Token>>;
 
 pub(super) fn outline(tokens: &[Token]) -> Outline {
     let statements: Vec<_> = tokens.split(|token| token.text == ";").collect();
     let mut outline = Outline::default();
-    for statement in statements
-        .iter()
-        .filter(|it| has(it, "parameter") || text_at(it, 0) == "use")
+    for statement in statements.iter().filter(|it| has(it, "parameter") || text_at(it, 0) == "use")
     {
-        for part in split(
-            from(statement, until(statement, &["::", ":"]).len() + 1),
-            ",",
-        ) {
+        for part in split(from(statement, until(statement, &["::", ":"]).len() + 1), ",") {
             if ["=", "=>"].contains(&text_at(part, 1)) {
-                outline
-                    .constants
-                    .insert(text_at(part, 0).into(), from(part, 2).to_vec());
+                outline.constants.insert(text_at(part, 0).into(), from(part, 2).to_vec());
             }
         }
     }
@@ -72,21 +57,14 @@ fn procedure(
     let keyword = find(head, &["subroutine", "function"])?;
     let name = head.get(keyword + 1).filter(|it| it.is_name())?;
     let clause = |word| find(head, &[word]).map(|at| enclosed(head, at + 1).0);
-    let body = &rest[..rest
-        .iter()
-        .position(|it| ends_procedure(it))
-        .unwrap_or(rest.len())];
+    let body = &rest[..rest.iter().position(|it| ends_procedure(it)).unwrap_or(rest.len())];
     let declared = |name: &str| declared(name, body, constants);
     let result = (text_at(head, keyword) == "function").then(|| {
         let mut result = declared(clause("result").map_or(&name.text, |it| text_at(it, 0)));
         if let Some(at) = find(&head[..keyword], &TYPES) {
             result.dtype = element_type(&head[at..keyword], constants);
         }
-        let passing = if result.extents.is_empty() {
-            Passing::Value
-        } else {
-            Passing::Unknown
-        };
+        let passing = if result.extents.is_empty() { Passing::Value } else { Passing::Unknown };
         Parameter { passing, ..result }
     });
     // Without `bind(C)`, the names are gfortran's.
@@ -98,31 +76,19 @@ fn procedure(
         (None, Some(module)) => format!("__{module}_MOD_{}", name.text),
         (None, None) => format!("{}_", name.text),
     };
-    let dummies = if text_at(head, keyword + 2) == "(" {
-        enclosed(head, keyword + 2).0
-    } else {
-        &[]
-    };
-    let end = [Token {
-        text: ";".into(),
-        line: name.line,
-    }];
+    let dummies =
+        if text_at(head, keyword + 2) == "(" { enclosed(head, keyword + 2).0 } else { &[] };
+    let end = [Token { text: ";".into(), line: name.line }];
     let executable = body.iter().filter(|it| !TYPES.contains(&text_at(it, 0)));
     Some(Function {
         name: name.text.clone(),
         symbol: Some(symbol),
         line: name.line,
         is_private: false,
-        parameters: split(dummies, ",")
-            .into_iter()
-            .map(|it| declared(text_at(it, 0)))
-            .collect(),
+        parameters: split(dummies, ",").into_iter().map(|it| declared(text_at(it, 0))).collect(),
         open_ended: dummies.iter().any(|it| it.text.starts_with('#')),
         result,
-        body: executable
-            .flat_map(|it| it.iter().chain(&end))
-            .cloned()
-            .collect(),
+        body: executable.flat_map(|it| it.iter().chain(&end)).cloned().collect(),
     })
 }
 
@@ -154,9 +120,7 @@ fn declared(name: &str, body: &[&[Token]], constants: &Constants) -> Parameter {
             continue;
         }
         let (attributes, entities) = halves(statement);
-        let Some(entity) = split(entities, ",")
-            .into_iter()
-            .find(|it| text_at(it, 0) == name)
+        let Some(entity) = split(entities, ",").into_iter().find(|it| text_at(it, 0) == name)
         else {
             continue;
         };
@@ -169,18 +133,12 @@ fn declared(name: &str, body: &[&[Token]], constants: &Constants) -> Parameter {
         by_value |= has(attributes, "value");
         has_descriptor |= has(attributes, "pointer") || has(attributes, "allocatable");
         found.read_only |= clause("intent").is_some_and(|it| spell(it) == "in");
-        found.write_only |= clause("intent").is_some_and(|it| spell(it) == "out");
         let own_extents = (text_at(entity, 1) == "(").then(|| enclosed(entity, 1).0);
         for extent in split(own_extents.or(clause("dimension")).unwrap_or_default(), ",") {
             has_descriptor |= extent.last().is_some_and(|it| it.text == ":");
-            found.extents.insert(
-                0,
-                if spell(extent) == "*" {
-                    Vec::new()
-                } else {
-                    extent.to_vec()
-                },
-            );
+            found
+                .extents
+                .insert(0, if spell(extent) == "*" { Vec::new() } else { extent.to_vec() });
         }
     }
     found.passing = match () {
@@ -197,15 +155,7 @@ fn element_type(written: &[Token], constants: &Constants) -> Option<DType> {
     let bytes = match text_at(written, 1) {
         "(" => {
             let inside = enclosed(written, 1).0;
-            kind(
-                if text_at(inside, 1) == "=" {
-                    from(inside, 2)
-                } else {
-                    inside
-                },
-                constants,
-                0,
-            )?
+            kind(if text_at(inside, 1) == "=" { from(inside, 2) } else { inside }, constants, 0)?
         }
         "*" => text_at(written, 2).parse::<usize>().ok()? / if family == "complex" { 2 } else { 1 },
         "precision" => return Some(DType::F64),

@@ -42,7 +42,6 @@ pub(crate) struct Parameter {
     pub any_sign: bool,
     pub passing: Passing,
     pub read_only: bool,
-    pub write_only: bool,
     /// As declared, in row-major order; an empty one is left open.
     pub extents: Vec<Vec<Token>>,
 }
@@ -72,8 +71,6 @@ impl Outline {
 
     /// There may be several: overloads, or the branches of an `#if`.
     pub(crate) fn exporting(&self, symbol: &str) -> impl Iterator<Item = &Function> {
-        self.functions
-            .iter()
-            .filter(move |it| it.symbol.as_deref() == Some(symbol))
+        self.functions.iter().filter(move |it| it.symbol.as_deref() == Some(symbol))
     }
 }

@@ -10,15 +10,11 @@ pub(super) fn outline(tokens: &[Token]) -> Outline {
     for (at, token) in tokens.iter().enumerate() {
         match token.text.as_str() {
             ";" | "{" | "}" => start = at + 1,
-            "fn" => outline
-                .functions
-                .extend(function(&tokens[start..at], from(tokens, at + 1))),
+            "fn" => outline.functions.extend(function(&tokens[start..at], from(tokens, at + 1))),
             "const" if text_at(tokens, at + 2) == ":" => {
                 let statement = until(from(tokens, at), &[";"]);
                 let value = from(statement, until(statement, &["="]).len() + 1);
-                outline
-                    .constants
-                    .insert(text_at(tokens, at + 1).into(), value.to_vec());
+                outline.constants.insert(text_at(tokens, at + 1).into(), value.to_vec());
             }
             _ => {}
         }
@@ -39,11 +35,7 @@ fn function(before: &[Token], rest: &[Token]) -> Option<Function> {
     let parameters = split_parameters(list).into_iter().map(|part| {
         let pattern = until(part, &[":"]);
         let name = pattern.last().map(|it| it.text.clone()).unwrap_or_default();
-        Parameter {
-            name,
-            spelling: spell(part),
-            ..typed(from(part, pattern.len() + 1))
-        }
+        Parameter { name, spelling: spell(part), ..typed(from(part, pattern.len() + 1)) }
     });
     (text_at(rest, open) == "{").then(|| Function {
         name: name.text.clone(),

@@ -3,9 +3,9 @@
 use crate::text::is_identifier;
 use crate::{C, CPP, FORTRAN, Language, PYTHON, RUST};
 
-const PAIRS: [&str; 19] = [
-    "::", "->", "++", "--", "+=", "-=", "*=", "/=", "<=", ">=", "==", "!=", "&&", "||", "<<", "..",
-    "**", "//", "=>",
+const PAIRS: [&str; 20] = [
+    "::", "->", "++", "--", "+=", "-=", "*=", "/=", "<=", ">=", "==", "!=", "&&", "||", "<<", ">>",
+    "..", "**", "//", "=>",
 ];
 
 #[derive(Clone, Debug)]
@@ -37,9 +37,7 @@ pub(crate) fn tokenize(text: &str, language: &Language) -> Vec<Token> {
     while let Some(first) = rest.chars().next() {
         let line_end = || rest.find('\n').unwrap_or(rest.len());
         let through = |end: &str, from: usize| {
-            rest[from..]
-                .find(end)
-                .map_or(rest.len(), |at| from + at + end.len())
+            rest[from..].find(end).map_or(rest.len(), |at| from + at + end.len())
         };
         let (length, kept) = match first {
             '\n' => (1, (fortran && !continued) || (python && depth <= 0)),
@@ -54,7 +52,6 @@ pub(crate) fn tokenize(text: &str, language: &Language) -> Vec<Token> {
             '"' | '\'' => (quoted_length(rest, first, language), true),
             _ if first.is_alphanumeric() || first == '_' => (word_length(rest), true),
             '*' if c_like && rest.starts_with("**") => (1, true),
-            '>' if c_like && rest.starts_with(">> ") => (2, true),
             _ if PAIRS.iter().any(|pair| rest.starts_with(pair)) => (2, true),
             _ => (first.len_utf8(), true),
         };
@@ -76,14 +73,12 @@ pub(crate) fn tokenize(text: &str, language: &Language) -> Vec<Token> {
 }
 
 fn word_length(text: &str) -> usize {
-    text.find(|it: char| !it.is_alphanumeric() && it != '_')
-        .unwrap_or(text.len())
+    text.find(|it: char| !it.is_alphanumeric() && it != '_').unwrap_or(text.len())
 }
 
 fn directive_length(text: &str) -> usize {
     let mut ends = text.match_indices('\n').map(|(at, _)| at);
-    ends.find(|at| !text[..*at].ends_with('\\'))
-        .unwrap_or(text.len())
+    ends.find(|at| !text[..*at].ends_with('\\')).unwrap_or(text.len())
 }
 
 /// A quote that opens nothing, as in a Rust lifetime or `1'000`, stands alone.

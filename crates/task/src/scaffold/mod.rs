@@ -1,21 +1,231 @@
-//! `fairlap new`.
+//! `fairlap new`: a working task to edit, around the user's own function.
 
+mod draft;
+mod entry;
+mod guess;
+mod interval;
+mod polynomial;
+mod shapes;
+mod untyped;
+mod usage;
+
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use crate::{Error, Result};
+use crate::error::listed;
+use crate::own::{self, Document, Folder, HOOKS_FILE, MANIFEST, is_header};
+use crate::prototype::Outline;
+use crate::python::Module;
+use crate::signature::is_python_keyword;
+use crate::text::{absolute, file_stem, is_identifier, write_atomically};
+use crate::{DType, Error, LANGUAGES, Language, PYTHON, Result, read_text};
+use draft::{Draft, DraftArg};
 
 #[derive(Clone, Debug)]
 pub struct Scaffold {
     pub files: Vec<PathBuf>,
+    /// What was guessed, for the user to check.
     pub notes: Vec<String>,
 }
 
-pub fn scaffold(_dir: &Path, _from: Option<&Path>, _symbol: Option<&str>) -> Result<Scaffold> {
-    Err(Error::new("not written yet", ""))
+/// A task in memory: texts by file name, beside the manifest.
+struct Plan {
+    draft: Draft,
+    files: IndexMap<String, String>,
+    notes: Vec<String>,
 }
 
-pub fn set_sizes(_dir: &Path, _sizes: &IndexMap<String, [i64; 2]>) -> Result<()> {
-    Err(Error::new("not written yet", ""))
+/// Writes a task into `dir`, around a function of `from` or else an example. It never overwrites.
+pub fn scaffold(dir: &Path, from: Option<&Path>, symbol: Option<&str>) -> Result<Scaffold> {
+    let Plan { draft, mut files, mut notes } = match from {
+        Some(path) => around_file(path, symbol)?,
+        None => example(symbol.unwrap_or("kernel"))?,
+    };
+    if let Some(hook) = draft.inputs_hook() {
+        files
+            .entry(HOOKS_FILE.into())
+            .and_modify(|text| *text += &format!("\n\n{hook}"))
+            .or_insert(hook);
+    }
+    files.shift_insert(0, MANIFEST.into(), draft.manifest());
+    notes.extend(draft.notes());
+    let files = write_new(dir, &files)?;
+    if let Err(error) = own::load(&Folder::Disk(absolute(dir)?), &draft.title) {
+        notes.push(format!("the task needs an edit before it works: {error}"));
+    }
+    Ok(Scaffold { files, notes })
+}
+
+/// Replaces timed ranges in a task's `[sizes]`, none below its minimum, and keeps all other text.
+pub fn set_sizes(dir: &Path, sizes: &IndexMap<String, [i64; 2]>) -> Result<()> {
+    let path = dir.join(MANIFEST);
+    let document = Document { text: read_text(&path)?, path };
+    let manifest = document.manifest()?;
+    if let Some(name) = sizes.keys().find(|name| !manifest.sizes.contains_key(*name)) {
+        let remedy = format!("use one of {}", listed(manifest.sizes.keys()));
+        return Err(document.error(0..0, format!("`{name}` is not a size"), remedy));
+    }
+    let mut text = document.text.clone();
+    // Last first, so that the places of the others hold.
+    for (name, written) in manifest.sizes.iter().rev() {
+        let Some([low, high]) = sizes.get(name) else { continue };
+        let low = manifest.min_sizes.get(name).map_or(1, |it| *it.get_ref()).max(*low);
+        text.replace_range(written.span(), &format!("[{low}, {}]", low.max(*high)));
+    }
+    write_atomically(&document.path, &text)
+}
+
+fn example(symbol: &str) -> Result<Plan> {
+    if !is_identifier(symbol) || is_python_keyword(symbol) {
+        return Err(Error::new(
+            format!("`{symbol}` cannot name a function"),
+            "use letters, digits and `_`",
+        ));
+    }
+    let array = |name, role| DraftArg {
+        shape: vec!["n".into()],
+        role,
+        ..DraftArg::scalar(name, DType::F64)
+    };
+    let decay = DraftArg {
+        range: Some(["0.1".into(), "0.9".into()]),
+        ..DraftArg::scalar("decay", DType::F64)
+    };
+    let draft = Draft {
+        title: "Decaying running sum".into(),
+        symbol: symbol.into(),
+        args: vec![array("x", "in"), array("y", "out"), decay],
+        sizes: IndexMap::from([("n".into(), [60_000, 80_000])]),
+        ..Draft::default()
+    };
+    let reference = format!(
+        "def {symbol}(x, y, decay):
+    total = 0.0
+    for i in range(x.shape[0]):
+        total = decay * total + x[i]
+        y[i] = total
+"
+    );
+    Ok(Plan { draft, files: IndexMap::from([(HOOKS_FILE.into(), reference)]), notes: Vec::new() })
+}
+
+fn around_file(path: &Path, symbol: Option<&str>) -> Result<Plan> {
+    let text = read_text(path)?;
+    let language = Language::of_file(path).ok_or_else(|| {
+        let remedy = format!(
+            "end its name in one of {}",
+            listed(LANGUAGES.map(|it| format!(".{}", it.ending())))
+        );
+        Error::new("the language of this file is unknown", remedy).at(path, None)
+    })?;
+    let mut plan = if *language == PYTHON {
+        around_python(&text, path, symbol)?
+    } else {
+        around_native(&text, language, path, symbol)?
+    };
+    plan.files.shift_insert(0, format!("reference.{}", language.ending()), text);
+    Ok(plan)
+}
+
+fn around_python(text: &str, path: &Path, symbol: Option<&str>) -> Result<Plan> {
+    let module = Module::parse(text, path)?;
+    let outline = Outline {
+        functions: module.functions.iter().map(untyped::declare).collect(),
+        ..Outline::default()
+    };
+    let (function, choice) =
+        entry::choose(&outline.functions.iter().collect::<Vec<_>>(), symbol, path)?;
+    let mut draft = guess::draft(function, &outline, &PYTHON);
+    untyped::add_outputs(&mut draft, module.require(&function.name, path)?, &function.body);
+    let imported = |text: &str| {
+        let imports = Module::parse(text, path).map(|it| it.imports).unwrap_or_default();
+        imports.into_iter().map(|name| name + ".py").collect()
+    };
+    let types = "Python declares no types, so check each `type`".into();
+    Ok(Plan {
+        draft,
+        files: siblings(text, path, imported)?,
+        notes: choice.into_iter().chain([types]).collect(),
+    })
+}
+
+fn around_native(
+    text: &str,
+    language: &'static Language,
+    path: &Path,
+    symbol: Option<&str>,
+) -> Result<Plan> {
+    let included = |text: &str| -> Vec<String> {
+        let lines = text
+            .lines()
+            .filter(|line| line.trim_start().starts_with('#') && line.contains("include"));
+        lines
+            .filter_map(|line| line.split('"').nth(1))
+            .filter(|it| is_header(it))
+            .map(String::from)
+            .collect()
+    };
+    let headers = siblings(text, path, included)?;
+    // Headers go first, for their typedefs, constants and helpers.
+    let prelude: String = headers.values().rev().flat_map(|it| [it, "\n"]).collect();
+    let prelude_lines = prelude.matches('\n').count();
+    let outline = Outline::of(&(prelude + text), language);
+    let own: Vec<_> = outline.functions.iter().filter(|it| it.line > prelude_lines).collect();
+    let (function, choice) = entry::choose(&own, symbol, path)?;
+    entry::check_callable(function, language)
+        .map_err(|error| error.at(path, function.line - prelude_lines))?;
+    let mut notes: Vec<_> = choice.into_iter().collect();
+    for missing in included(text).into_iter().filter(|it| !headers.contains_key(it)) {
+        notes.push(format!(
+            "`{missing}` was not copied: only headers beside the reference can be included"
+        ));
+    }
+    Ok(Plan { draft: guess::draft(function, &outline, language), files: headers, notes })
+}
+
+/// The files beside `path` that `text` needs, directly or not.
+fn siblings(
+    text: &str,
+    path: &Path,
+    needed_by: impl Fn(&str) -> Vec<String>,
+) -> Result<IndexMap<String, String>> {
+    let (mut files, mut wanted) = (IndexMap::new(), needed_by(text));
+    while let Some(name) = wanted.pop() {
+        let sibling = path.with_file_name(&name);
+        let is_reserved = ["reference", "baseline", "expert"]
+            .contains(&file_stem(&sibling).as_str())
+            && !is_header(&name);
+        if !name.contains('/') && !is_reserved && !files.contains_key(&name) && sibling.is_file() {
+            let text = read_text(&sibling)?;
+            wanted.extend(needed_by(&text));
+            files.insert(name, text);
+        }
+    }
+    Ok(files)
+}
+
+/// Writes nothing if any file is in the way. A source that is already there, unchanged, is not.
+fn write_new(dir: &Path, files: &IndexMap<String, String>) -> Result<Vec<PathBuf>> {
+    let mut missing = Vec::new();
+    for (name, text) in files {
+        let path = dir.join(name);
+        if path.symlink_metadata().is_err() {
+            missing.push((path, text));
+        } else if name == MANIFEST || read_text(&path).as_ref() != Ok(text) {
+            return Err(Error::new(
+                "this file already exists",
+                "choose another folder, or delete the file",
+            )
+            .at(path, None));
+        }
+    }
+    fs::create_dir_all(dir).map_err(|error| Error::io("create", dir, &error))?;
+    for (path, text) in &missing {
+        let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
+        written.map_err(|error| Error::io("write", path, &error))?;
+    }
+    Ok(missing.into_iter().map(|(path, _)| path).collect())
 }

@@ -15,22 +15,12 @@ pub(super) fn procedure(kernel: &Kernel, with_body: bool) -> String {
         slot.shape.is_none() && slot.dtype.float_part().is_none() && slot.dtype != DType::Bool
     };
     let in_scope = named().filter(|(slot, _)| is_size(slot));
-    let in_scope: IndexMap<_, _> = in_scope
-        .map(|(slot, dummy)| (slot.name.as_str(), dummy.as_str()))
-        .collect();
+    let in_scope: IndexMap<_, _> =
+        in_scope.map(|(slot, dummy)| (slot.name.as_str(), dummy.as_str())).collect();
 
-    let keyword = if kernel.returns.is_some() {
-        "function"
-    } else {
-        "subroutine"
-    };
+    let keyword = if kernel.returns.is_some() { "function" } else { "subroutine" };
     let closing = format!(") bind(C, name=\"{}\")", kernel.symbol);
-    let mut lines = vec![wrap(
-        &format!("{keyword} {name}("),
-        &dummies,
-        &closing,
-        " &",
-    )];
+    let mut lines = vec![wrap(&format!("{keyword} {name}("), &dummies, &closing, " &")];
     lines.extend(["  use iso_c_binding".into(), "  implicit none".into()]);
     // Scalars first: an extent may only use what is already declared.
     for (slot, dummy) in named().filter(|(slot, _)| slot.shape.is_none()) {
@@ -40,13 +30,8 @@ pub(super) fn procedure(kernel: &Kernel, with_body: bool) -> String {
         let Some(shape) = &slot.shape else { continue };
         let intent = if slot.role == Role::In { "in" } else { "inout" };
         let extents: Option<Vec<_>> = shape.iter().rev().map(|it| extent(it, &in_scope)).collect();
-        let extents = extents
-            .filter(|it| !it.is_empty())
-            .map_or("*".into(), |it| it.join(", "));
-        lines.push(format!(
-            "  {}, intent({intent}) :: {dummy}({extents})",
-            type_name(slot.dtype)
-        ));
+        let extents = extents.filter(|it| !it.is_empty()).map_or("*".into(), |it| it.join(", "));
+        lines.push(format!("  {}, intent({intent}) :: {dummy}({extents})", type_name(slot.dtype)));
     }
     if let Some(dtype) = return_type(kernel) {
         lines.push(format!("  {} :: {name}", type_name(dtype)));

@@ -18,20 +18,10 @@ pub(crate) struct Slot {
 
 /// The arguments without the return value, then the workspace pair.
 pub(crate) fn slots(kernel: &Kernel) -> Vec<Slot> {
-    let slot = |name: &str, dtype, shape, role| Slot {
-        name: name.into(),
-        dtype,
-        shape,
-        role,
-    };
-    let passed = kernel
-        .args
-        .iter()
-        .enumerate()
-        .filter(|(at, _)| kernel.returns != Some(*at));
-    let mut slots: Vec<_> = passed
-        .map(|(_, it)| slot(&it.name, it.dtype, it.shape.clone(), it.role))
-        .collect();
+    let slot = |name: &str, dtype, shape, role| Slot { name: name.into(), dtype, shape, role };
+    let passed = kernel.args.iter().enumerate().filter(|(at, _)| kernel.returns != Some(*at));
+    let mut slots: Vec<_> =
+        passed.map(|(_, it)| slot(&it.name, it.dtype, it.shape.clone(), it.role)).collect();
     if kernel.workspace {
         slots.push(slot("workspace", DType::U8, Some(Vec::new()), Role::InOut));
         slots.push(slot("workspace_size", DType::I64, None, Role::In));
@@ -48,22 +38,14 @@ pub fn signature(kernel: &Kernel, language: &'static Language) -> String {
     if *language == FORTRAN {
         return fortran::procedure(kernel, false);
     }
-    let end = if *language == C || *language == CPP {
-        ";"
-    } else {
-        ""
-    };
+    let end = if *language == C || *language == CPP { ";" } else { "" };
     head(kernel, language) + end
 }
 
 /// The task's own code where a candidate could be a copy of it, else an empty function.
 pub fn starting_code(task: &Task, language: &'static Language) -> String {
     let kernel = &task.kernel;
-    let entry = if *language == PYTHON {
-        &kernel.python.function
-    } else {
-        &kernel.symbol
-    };
+    let entry = if *language == PYTHON { &kernel.python.function } else { &kernel.symbol };
     let mut given = kernel.baseline.iter().chain([&kernel.reference]);
     if let Some(program) = given.find(|it| it.language == language && it.entry == *entry) {
         return program.text.clone();
@@ -76,28 +58,15 @@ pub fn starting_code(task: &Task, language: &'static Language) -> String {
         return format!("import numpy as np\n\n\n{head}\n    pass\n");
     }
     if *language == RUST {
-        return format!(
-            "{head} {{\n{}}}\n",
-            if returns {
-                "    Default::default()\n"
-            } else {
-                ""
-            }
-        );
+        return format!("{head} {{\n{}}}\n", if returns { "    Default::default()\n" } else { "" });
     }
-    let is_complex = kernel
-        .args
-        .iter()
-        .any(|arg| matches!(arg.dtype, DType::C64 | DType::C128));
+    let is_complex = kernel.args.iter().any(|arg| matches!(arg.dtype, DType::C64 | DType::C128));
     let includes = match (*language == CPP, is_complex) {
         (true, true) => "#include <complex>\n#include <cstdint>",
         (true, false) => "#include <cstdint>",
         (false, _) => "#include <stdbool.h>\n#include <stdint.h>",
     };
-    format!(
-        "{includes}\n\n{head} {{\n{}}}\n",
-        if returns { "    return 0;\n" } else { "" }
-    )
+    format!("{includes}\n\n{head} {{\n{}}}\n", if returns { "    return 0;\n" } else { "" })
 }
 
 fn head(kernel: &Kernel, language: &Language) -> String {
@@ -110,42 +79,22 @@ fn head(kernel: &Kernel, language: &Language) -> String {
         );
     }
     let slots = slots(kernel);
-    let named = slots
-        .iter()
-        .zip(names::usable(&slots, language, &kernel.symbol));
+    let named = slots.iter().zip(names::usable(&slots, language, &kernel.symbol));
     if *language == RUST {
-        let parameters: Vec<_> = named
-            .map(|(slot, name)| rust_parameter(slot, &name))
-            .collect();
-        let raw = if names::is_reserved(&kernel.symbol, language) {
-            "r#"
-        } else {
-            ""
-        };
+        let parameters: Vec<_> = named.map(|(slot, name)| rust_parameter(slot, &name)).collect();
+        let raw = if names::is_reserved(&kernel.symbol, language) { "r#" } else { "" };
         let opening = format!("pub unsafe extern \"C\" fn {raw}{}(", kernel.symbol);
-        let result = return_type(kernel)
-            .map(|it| format!(" -> {}", rust_type(it)))
-            .unwrap_or_default();
+        let result =
+            return_type(kernel).map(|it| format!(" -> {}", rust_type(it))).unwrap_or_default();
         return format!(
             "#[unsafe(no_mangle)]\n{}",
             wrap(&opening, &parameters, &format!("){result}"), "")
         );
     }
-    let parameters: Vec<_> = named
-        .map(|(slot, name)| c_parameter(slot, &name, language))
-        .collect();
-    let linkage = if *language == CPP {
-        "extern \"C\" "
-    } else {
-        ""
-    };
+    let parameters: Vec<_> = named.map(|(slot, name)| c_parameter(slot, &name, language)).collect();
+    let linkage = if *language == CPP { "extern \"C\" " } else { "" };
     let result = return_type(kernel).map_or("void", |it| c_type(it, language));
-    wrap(
-        &format!("{linkage}{result} {}(", kernel.symbol),
-        &parameters,
-        ")",
-        "",
-    )
+    wrap(&format!("{linkage}{result} {}(", kernel.symbol), &parameters, ")", "")
 }
 
 fn c_type(dtype: DType, language: &Language) -> &'static str {
@@ -186,11 +135,7 @@ fn wrap(opening: &str, items: &[String], closing: &str, continuation: &str) -> S
     let mut text = opening.to_owned();
     for (at, item) in items.iter().enumerate() {
         let used = text.len() - text.rfind('\n').map_or(0, |at| at + 1);
-        let tail = if at + 1 == items.len() {
-            closing.len()
-        } else {
-            1 + continuation.len()
-        };
+        let tail = if at + 1 == items.len() { closing.len() } else { 1 + continuation.len() };
         if at > 0 && used + 2 + item.len() + tail > LINE_WIDTH {
             text += &format!(",{continuation}\n        ");
         } else if at > 0 {

@@ -27,49 +27,30 @@ pub(super) fn is_reserved(name: &str, language: &Language) -> bool {
     if *language == FORTRAN {
         // It has no keywords, but these are in scope in our procedure.
         let name = name.to_lowercase();
-        let kinds = [
-            "c_int", "c_double", "c_float", "c_bool", "c_long", "c_char", "c_ptr", "c_loc",
-        ];
+        let kinds =
+            ["c_int", "c_double", "c_float", "c_bool", "c_long", "c_char", "c_ptr", "c_loc"];
         return ["min", "max", "iso_c_binding"].contains(&name.as_str())
-            || kinds
-                .iter()
-                .any(|kind| name.starts_with(kind) && !name.ends_with('_'));
+            || kinds.iter().any(|kind| name.starts_with(kind) && !name.ends_with('_'));
     }
-    let words = if *language == RUST {
-        RUST_WORDS
-    } else {
-        C_FAMILY
-    };
+    let words = if *language == RUST { RUST_WORDS } else { C_FAMILY };
     words.split(' ').any(|word| word == name)
 }
 
 /// Fortran's names start with a letter, and are short.
 pub(super) fn fit_for_fortran(name: &str, room: usize) -> String {
     let prefix = if name.starts_with('_') { "f" } else { "" };
-    prefix
-        .chars()
-        .chain(name.chars())
-        .take(LONGEST_IN_FORTRAN - room)
-        .collect()
+    prefix.chars().chain(name.chars()).take(LONGEST_IN_FORTRAN - room).collect()
 }
 
 /// A name for each slot: its own, with underscores added until nothing clashes.
 pub(super) fn usable(slots: &[Slot], language: &Language, function: &str) -> Vec<String> {
     let fortran = *language == FORTRAN;
     let same = |left: &str, right: &str| {
-        if fortran {
-            left.eq_ignore_ascii_case(right)
-        } else {
-            left == right
-        }
+        if fortran { left.eq_ignore_ascii_case(right) } else { left == right }
     };
     let mut names: Vec<String> = Vec::new();
     for slot in slots {
-        let mut name = if fortran {
-            fit_for_fortran(&slot.name, 4)
-        } else {
-            slot.name.clone()
-        };
+        let mut name = if fortran { fit_for_fortran(&slot.name, 4) } else { slot.name.clone() };
         while is_reserved(&name, language)
             || same(&name, function)
             || names.iter().any(|it| same(it, &name))

@@ -1,0 +1,120 @@
+//! A task about to be written, and its `task.toml`.
+
+use indexmap::IndexMap;
+use toml::Value;
+
+use crate::DType;
+
+const LEGEND: &str = "\
+# Arguments in the function's order. role is \"in\" (the default), \"out\", \"inout\" or \"return\".
+# Without a range, any finite value of a moderate scale may come.";
+
+#[derive(Default)]
+pub(super) struct Draft {
+    pub title: String,
+    pub symbol: String,
+    pub args: Vec<DraftArg>,
+    pub sizes: IndexMap<String, [i64; 2]>,
+    pub min_sizes: IndexMap<String, i64>,
+    /// Arrays that must hold ascending offsets: their name, type, length and last value.
+    pub offsets: Vec<(String, DType, String, String)>,
+}
+
+pub(super) struct DraftArg {
+    pub name: String,
+    pub dtype: DType,
+    /// Empty for a scalar.
+    pub shape: Vec<String>,
+    pub role: &'static str,
+    pub range: Option<[String; 2]>,
+    /// What the user should check.
+    pub guesses: Vec<String>,
+}
+
+impl DraftArg {
+    pub(super) fn scalar(name: &str, dtype: DType) -> Self {
+        Self {
+            name: name.into(),
+            dtype,
+            shape: Vec::new(),
+            role: "in",
+            range: None,
+            guesses: Vec::new(),
+        }
+    }
+
+    pub(super) fn guess_range(&mut self, low: impl ToString, high: impl ToString, reason: &str) {
+        let (low, high) = (low.to_string(), high.to_string());
+        self.guesses.push(format!("values {low} to {high}, {reason}"));
+        self.range = Some([low, high]);
+    }
+
+    fn line(&self) -> String {
+        let mut fields =
+            vec![format!("name = \"{}\"", self.name), format!("type = \"{}\"", self.dtype)];
+        fields.extend((!self.shape.is_empty()).then(|| format!("shape = {}", list(&self.shape))));
+        fields.extend((self.role != "in").then(|| format!("role = \"{}\"", self.role)));
+        fields.extend(self.range.as_ref().map(|ends| format!("range = {}", list(ends))));
+        let comments: String =
+            self.guesses.iter().map(|it| format!("  # Guess: {it}.\n")).collect();
+        format!("{comments}  {{ {} }},\n", fields.join(", "))
+    }
+}
+
+/// Numbers stand bare, and expressions in quotes.
+fn list(items: &[String]) -> String {
+    let is_number = |text: &str| text.parse::<f64>().is_ok() && !text.contains(char::is_alphabetic);
+    let items: Vec<_> = items
+        .iter()
+        .map(|it| if is_number(it) { it.clone() } else { format!("\"{it}\"") })
+        .collect();
+    format!("[{}]", items.join(", "))
+}
+
+impl Draft {
+    pub(super) fn notes(&self) -> impl Iterator<Item = String> {
+        self.args
+            .iter()
+            .flat_map(|arg| arg.guesses.iter().map(|it| format!("`{}`: {it}", arg.name)))
+    }
+
+    pub(super) fn manifest(&self) -> String {
+        let [title, symbol] = [&self.title, &self.symbol].map(|it| Value::from(it.as_str()));
+        let args: String = self.args.iter().map(DraftArg::line).collect();
+        let mut text =
+            format!("title = {title}\nsymbol = {symbol}\n\n{LEGEND}\nargs = [\n{args}]\n");
+        if !self.sizes.is_empty() {
+            text += "\n# Timed within each range, and checked at smaller sizes too. One number is fixed.\n[sizes]\n";
+            text.extend(
+                self.sizes.iter().map(|(name, [low, high])| format!("{name} = [{low}, {high}]\n")),
+            );
+        }
+        if !self.min_sizes.is_empty() {
+            text += "\n# Guess: smaller sizes would index outside an array.\n[min_sizes]\n";
+            text.extend(self.min_sizes.iter().map(|(name, least)| format!("{name} = {least}\n")));
+        }
+        text
+    }
+
+    /// The `inputs` hook, if any array needs more structure than a range gives.
+    pub(super) fn inputs_hook(&self) -> Option<String> {
+        let sizes: String = self.sizes.keys().map(|name| format!(", {name}")).collect();
+        let arrays: String = self
+            .offsets
+            .iter()
+            .map(|(name, dtype, length, last)| {
+                format!(
+                    "        \"{name}\": offsets({length}, {last}).astype(\"{}\"),\n",
+                    dtype.numpy_name()
+                )
+            })
+            .collect();
+        let helper = "    def offsets(length, last):
+        values = rng.integers(0, last + 1, length)
+        values.sort()
+        values[0], values[-1] = 0, last
+        return values\n";
+        (!arrays.is_empty())
+            .then(|| format!("def inputs(rng{sizes}):\n{helper}\n    return {{\n{arrays}    }}\n"))
+    }
+}

@@ -1,0 +1,108 @@
+//! Which function of the user's file to judge, and whether it can be.
+
+use std::path::Path;
+
+use crate::error::listed;
+use crate::prototype::tokens::has;
+use crate::prototype::{Function, Passing};
+use crate::text::file_stem;
+use crate::{Error, FORTRAN, Language, RUST, Result};
+
+/// How the functions of a test harness tend to start.
+const HARNESS_WORDS: [&str; 12] = [
+    "init", "fill", "print", "check", "test", "bench", "rand", "verify", "dump", "time", "load",
+    "inputs",
+];
+
+/// The named function, else the likeliest, with a note if there was a choice.
+pub(super) fn choose<'a>(
+    functions: &[&'a Function],
+    symbol: Option<&str>,
+    path: &Path,
+) -> Result<(&'a Function, Option<String>)> {
+    let names = || functions.iter().map(|it| &it.name);
+    if let Some(symbol) = symbol {
+        let exact =
+            functions.iter().find(|it| it.name == symbol || it.symbol.as_deref() == Some(symbol));
+        let found =
+            exact.or_else(|| functions.iter().find(|it| it.name.eq_ignore_ascii_case(symbol)));
+        return found.map(|it| (*it, None)).ok_or_else(|| {
+            let remedy = format!("name one that the file defines: {}", listed(names()));
+            Error::new(format!("no function `{symbol}`"), remedy)
+                .suggest(symbol, names())
+                .at(path, 1)
+        });
+    }
+    let is_harness =
+        |function: &Function| HARNESS_WORDS.iter().any(|word| function.name.starts_with(word));
+    let takes_array =
+        |function: &Function| function.parameters.iter().any(|it| it.passing != Passing::Value);
+    let candidates: Vec<_> = functions.iter().copied().filter(|it| it.name != "main").collect();
+    let merit = |function: &&Function| {
+        let mut callers = candidates
+            .iter()
+            .filter(|it| it.name != function.name && takes_array(it) && !is_harness(it));
+        (
+            function.name == "kernel",
+            takes_array(function),
+            !function.parameters.is_empty(),
+            !callers.any(|it| has(&it.body, &function.name)),
+            function.name == file_stem(path),
+            !is_harness(function),
+            !function.is_private,
+            function.body.len(),
+        )
+    };
+    let Some(best) = candidates.iter().copied().max_by_key(merit) else {
+        let remedy = "put the work in a function that takes its arrays and sizes as parameters";
+        return Err(Error::new("the file defines no function to judge", remedy).at(path, 1));
+    };
+    let others: Vec<_> =
+        candidates.iter().map(|it| &it.name).filter(|it| **it != best.name).collect();
+    let note = || format!("chose `{}` over {}; --symbol names another", best.name, listed(&others));
+    Ok((best, (!others.is_empty()).then(note)))
+}
+
+/// Refuses what the C ABI cannot carry.
+pub(super) fn check_callable(function: &Function, language: &Language) -> Result<()> {
+    let name = &function.name;
+    let wrap = if *language == FORTRAN {
+        "declare it with a numeric type and explicit extents, such as real(8) :: a(n)"
+    } else {
+        "add a function that takes only numbers and pointers to numbers and calls it, and name that with --symbol"
+    };
+    let is_unknown = |dtype: Option<_>, passing| dtype.is_none() || passing == Passing::Unknown;
+    if let Some(it) = function.parameters.iter().find(|it| is_unknown(it.dtype, it.passing)) {
+        return Err(Error::new(
+            format!("cannot make values for `{}` of `{name}`", it.spelling),
+            wrap,
+        ));
+    }
+    if function
+        .result
+        .as_ref()
+        .is_some_and(|it| is_unknown(it.dtype, it.passing) || it.passing != Passing::Value)
+    {
+        return Err(Error::new(
+            format!("`{name}` returns something other than a number"),
+            "write the result to an array that it is given",
+        ));
+    }
+    if function.symbol.is_none() {
+        let remedy = if *language == RUST {
+            "declare it `#[unsafe(no_mangle)] pub unsafe extern \"C\" fn`"
+        } else {
+            wrap
+        };
+        return Err(Error::new(format!("`{name}` cannot be called from C"), remedy));
+    }
+    let is_output =
+        |it: &crate::prototype::Parameter| it.passing != Passing::Value && !it.read_only;
+    if function.result.is_none() && !function.parameters.iter().any(is_output) {
+        return Err(Error::new(
+            format!("`{name}` has no output"),
+            "return the result, or write it through a parameter",
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,202 @@
+//! Python declares no types, so they are guessed from how each parameter is used.
+
+use super::draft::{Draft, DraftArg};
+use super::guess::fresh_name;
+use crate::prototype::tokens::{
+    Token, enclosed, from, has, spell, split, text_at, tokenize, until,
+};
+use crate::prototype::{Function, Parameter, Passing};
+use crate::{DType, PYTHON, python};
+
+const USUAL_SCALARS: [&str; 14] = [
+    "alpha",
+    "beta",
+    "gamma",
+    "dt",
+    "dx",
+    "dy",
+    "dz",
+    "eps",
+    "epsilon",
+    "tol",
+    "scale",
+    "rate",
+    "factor",
+    "threshold",
+];
+const REDUCTIONS: [&str; 12] =
+    ["sum", "mean", "max", "min", "dot", "vdot", "norm", "std", "var", "float", "int", "trace"];
+
+/// The function as if it had declared its parameters.
+pub(super) fn declare(function: &python::Function) -> Function {
+    let body = tokenize(&function.body, &PYTHON);
+    let is_indexed = |it: &python::Parameter| indexed_rank(&body, &it.name).is_some();
+    let uses_loops = has(&body, "for") && function.parameters.iter().any(is_indexed);
+    let mixes_cases = function.parameters.iter().any(|it| it.name.starts_with(char::is_uppercase));
+    let has_matrices = ["@", "axis", "T"].iter().any(|it| has(&body, it));
+    let parameters = function.parameters.iter().map(|parameter| {
+        let name = parameter.name.as_str();
+        let hint =
+            parameter.annotation.as_ref().or(parameter.default.as_ref()).map_or("", String::as_str);
+        let rank = indexed_rank(&body, name);
+        let is_array = rank.is_some() || hint.contains("rray") || is_used_as_array(&body, name);
+        let scalar = match hint {
+            _ if is_array => None,
+            "bool" | "True" | "False" => Some(DType::Bool),
+            _ if hint == "int"
+                || hint.parse::<i64>().is_ok()
+                || is_inside(&body, &["range", "prange"], name) =>
+            {
+                Some(DType::I64)
+            }
+            _ if hint == "float"
+                || hint.parse::<f64>().is_ok()
+                || uses_loops
+                || USUAL_SCALARS.contains(&name) =>
+            {
+                Some(DType::F64)
+            }
+            _ => None,
+        };
+        let is_matrix = has_matrices && (!mixes_cases || name.starts_with(char::is_uppercase));
+        let rank = if scalar.is_some() { 0 } else { rank.unwrap_or(1 + usize::from(is_matrix)) };
+        Parameter {
+            name: name.into(),
+            dtype: scalar.or(Some(DType::F64)),
+            passing: if scalar.is_some() { Passing::Value } else { Passing::Pointer },
+            extents: vec![Vec::new(); rank],
+            ..Parameter::default()
+        }
+    });
+    Function {
+        name: function.name.clone(),
+        symbol: Some(function.name.clone()),
+        line: function.line,
+        is_private: function.name.starts_with('_'),
+        parameters: parameters.collect(),
+        open_ended: false,
+        result: None,
+        body,
+    }
+}
+
+fn uses<'a>(body: &'a [Token], name: &'a str) -> impl Iterator<Item = usize> {
+    (0..body.len())
+        .filter(move |at| text_at(body, *at) == name && text_at(body, at.wrapping_sub(1)) != ".")
+}
+
+/// The most axes that an index or a use of `.shape` shows. `a[:]` shows none.
+fn indexed_rank(body: &[Token], name: &str) -> Option<usize> {
+    let ranks = uses(body, name).map(|at| {
+        if text_at(body, at + 2) == "shape" {
+            let statement = body[..at].rsplit(|it| it.text == ";").next().unwrap_or_default();
+            return match text_at(body, at + 4).parse::<u8>() {
+                Ok(axis @ 1..8) => usize::from(axis) + 1,
+                _ if text_at(body, at + 3) == ";" && has(statement, ",") => {
+                    split(statement, ",").len()
+                }
+                _ => 0,
+            };
+        }
+        let (mut rank, mut next) = (0, at + 1);
+        while text_at(body, next) == "[" {
+            let inside;
+            (inside, next) = enclosed(body, next);
+            let axes =
+                split(inside, ",").into_iter().filter(|it| !has(it, "None") && !has(it, "newaxis"));
+            rank += if spell(inside) == ":" { 0 } else { axes.count() };
+        }
+        rank
+    });
+    ranks.max().filter(|rank| *rank > 0)
+}
+
+fn is_used_as_array(body: &[Token], name: &str) -> bool {
+    let around = |at: usize| [text_at(body, at.wrapping_sub(1)), text_at(body, at + 1)];
+    let is_whole = |at| matches!(around(at), ["in" | "@", _] | [_, "." | "[" | "@"]);
+    uses(body, name).any(is_whole)
+        || is_inside(body, &["len", "enumerate", "zip", "zeros_like", "empty_like"], name)
+}
+
+fn is_inside(body: &[Token], functions: &[&str], name: &str) -> bool {
+    functions.iter().any(|function| {
+        let mut calls = (0..body.len())
+            .filter(|at| text_at(body, *at) == *function && text_at(body, at + 1) == "(");
+        calls.any(|at| has(enclosed(body, at + 1).0, name))
+    })
+}
+
+/// Adds an output for each returned value. With none, and no write seen, any array may be one.
+pub(super) fn add_outputs(draft: &mut Draft, function: &python::Function, body: &[Token]) {
+    for returned in &function.returned {
+        if draft.args.iter().any(|it| it.name == *returned && !it.shape.is_empty()) {
+            continue;
+        }
+        let written = tokenize(returned, &PYTHON);
+        let value = first_value(text_at(&written, 0), body)
+            .filter(|_| text_at(&written, 1) != ".")
+            .unwrap_or(&written);
+        let base = if written.len() == 1 { returned.as_str() } else { "result" };
+        let name = fresh_name(base, draft.args.iter().map(|it| &it.name).chain(draft.sizes.keys()));
+        let mut arg = DraftArg {
+            role: "out",
+            shape: returned_shape(value, draft),
+            ..DraftArg::scalar(&name, DType::F64)
+        };
+        if arg.shape.is_empty() && draft.args.iter().all(|it| it.role != "return") {
+            arg.role = "return";
+            arg.guesses.push("the function returns one number".into());
+        } else {
+            arg.shape.resize(arg.shape.len().max(1), "1".into());
+            arg.guesses
+                .push(format!("the function returns an array of shape [{}]", arg.shape.join(", ")));
+        }
+        draft.args.push(arg);
+    }
+    if draft.args.iter().all(|it| it.role == "in") {
+        draft.args.iter_mut().filter(|it| !it.shape.is_empty()).for_each(|it| it.role = "inout");
+    }
+}
+
+fn first_value<'a>(name: &str, body: &'a [Token]) -> Option<&'a [Token]> {
+    let at = uses(body, name).find(|at| text_at(body, at + 1) == "=")?;
+    Some(until(from(body, at + 2), &[";"]))
+}
+
+/// Empty for a number.
+fn returned_shape(value: &[Token], draft: &Draft) -> Vec<String> {
+    let arrays = || draft.args.iter().filter(|it| !it.shape.is_empty());
+    let mentioned = || arrays().filter(|it| has(value, &it.name));
+    let size = draft.sizes.keys().next().cloned().unwrap_or_else(|| "1".into());
+    if let Some(at) =
+        value.iter().position(|it| ["zeros", "empty", "ones", "full"].contains(&it.text.as_str()))
+    {
+        let shape = until(enclosed(value, at + 1).0, &[","]);
+        if shape.last().is_none_or(|it| it.text != "shape") {
+            let axes = if text_at(shape, 0) == "(" {
+                split(enclosed(shape, 0).0, ",")
+            } else {
+                vec![shape]
+            };
+            let is_plain = |it: &String| draft.sizes.contains_key(it) || it.parse::<u32>().is_ok();
+            return axes
+                .into_iter()
+                .map(|it| Some(spell(it)).filter(is_plain).unwrap_or(size.clone()))
+                .collect();
+        }
+    }
+    let is_reduced = REDUCTIONS.iter().any(|it| has(value, it)) && !has(value, "keepdims");
+    let is_element = text_at(value, 1) == "[" && !has(value, ":");
+    let is_literal =
+        value.iter().all(|it| !it.is_name() || ["np", "inf"].contains(&it.text.as_str()));
+    if is_literal || is_element || (is_reduced && !has(value, "axis")) {
+        return Vec::new();
+    }
+    let like = if has(value, "@") {
+        mentioned().min_by_key(|it| it.shape.len())
+    } else {
+        mentioned().max_by_key(|it| it.shape.len())
+    };
+    let shape = like.or(arrays().next()).map(|it| it.shape.clone()).unwrap_or_default();
+    shape.into_iter().skip(usize::from(is_reduced)).collect()
+}
