@@ -78,11 +78,15 @@ impl Walk<'_> {
         let stepped =
             (0..body.len()).filter(|at| is_stepped(*at)).map(|at| text_at(body, at)).collect();
         let mut frame = Frame { scope, stepped, starts: HashMap::new() };
+        self.tokens(body, &mut frame);
+    }
+
+    fn tokens(&mut self, body: &[Token], frame: &mut Frame) {
         let mut at = 0;
         while at < body.len() {
             let window = &body[at..body.len().min(at + LONGEST_EXPRESSION)];
             let before = [2, 1].map(|back| text_at(body, at.wrapping_sub(back)));
-            at += self.step(window, before, &mut frame);
+            at += self.step(window, before, frame);
         }
     }
 
@@ -246,7 +250,7 @@ impl Walk<'_> {
         usage
     }
 
-    fn call(&mut self, rest: &[Token], frame: &Frame) -> usize {
+    fn call(&mut self, rest: &[Token], frame: &mut Frame) -> usize {
         let (name, scope) = (text_at(rest, 0), &frame.scope);
         let arguments = split(enclosed(rest, 1).0, ",");
         if ["memcpy", "memmove", "memset", "from_raw_parts", "from_raw_parts_mut"].contains(&name) {
@@ -261,12 +265,18 @@ impl Walk<'_> {
         let Some(helper) = helper else { return 1 };
         self.calls += 1;
         let mut inner = Scope { values: HashMap::new(), views: HashMap::new(), ..*scope };
-        for (parameter, argument) in helper.parameters.iter().zip(arguments) {
+        for (parameter, argument) in helper.parameters.iter().zip(&arguments) {
             set(&mut inner.views, &parameter.name, view_of(argument, scope));
             set(&mut inner.values, &parameter.name, scope.evaluate(argument));
         }
         self.function(helper, inner);
-        1
+        // The helper has shown how the pointers are used.
+        for argument in arguments {
+            if view_of(argument, &frame.scope).is_none() {
+                self.tokens(argument, frame);
+            }
+        }
+        enclosed(rest, 1).1
     }
 }
 

@@ -1,0 +1,202 @@
+use std::fs;
+
+use fairlap_task::{Domain, Draw, Kernel, Values, scaffold, set_sizes};
+use indexmap::IndexMap;
+use proptest::prelude::*;
+
+use crate::{Home, outline, spliced};
+
+const WITH_HARNESS: &str = r#"#include <stdio.h>
+#define WIDTH 3
+typedef float real;
+static void fill(real *a, int n) { for (int i = 0; i < n; i++) a[i] = '}'; }
+static inline real dot(const real *p, const real *q, int n) {
+    real sum = 0; /* ) */
+    for (int k = 0; k < n; ++k) sum += p[k] * q[k];
+    return sum;
+}
+static void project(size_t m, const real *in, const real *axis, real *out) {
+    for (size_t i = 0; i < m; i++) out[i] = dot(in + i * WIDTH, axis, WIDTH);
+}
+int main(void) { real a[3], b[1]; fill(a, 3); project(1, a, a, b); printf("{"); }
+"#;
+const SPARSE: &str = "void spmv(int rows, int cols, const int *ptr, const int *col,
+          const double *val, const double *x, double *y) {
+    for (int i = 0; i < rows; i++)
+        for (int j = ptr[i]; j < ptr[i + 1]; j++) y[i] += val[j] * x[col[j]];
+}";
+const FORTRAN: &str = "module grids
+  integer, parameter :: dp = kind(1.0d0)
+contains
+  SUBROUTINE Relax(n, m, u, w, f)
+    integer :: n, m
+    real(dp), intent(inout) :: u(0:n, m)
+    real(dp), intent(in) :: w, f(*)
+    do j = 1, m
+      u(1, j) = w * f(j)
+    end do
+  end subroutine
+end module";
+const RUST: &str = "#[no_mangle]
+pub unsafe extern \"C\" fn rows(a: *const f32, y: *mut f32, m: usize, n: usize) {
+    let a = std::slice::from_raw_parts(a, m * n);
+    for i in 0..m { *y.add(i) = a.chunks(n).nth(i).unwrap().iter().sum(); }
+}";
+
+/// A file's ending, its text, and the arguments that it should get.
+#[rustfmt::skip]
+const SOURCES: [(&str, &str, &str); 20] = [
+    ("c", WITH_HARNESS, "m:u64 in_:f32[m,3] axis:f32[3] out:f32[m]!"),
+    ("c", SPARSE, "rows:i32 cols:i32 ptr:i32[rows + 1] col:i32[rows,8] val:f64[rows,8] x:f64[cols] y:f64[rows]!"),
+    ("c", "void mm(const double *a, const double *b, double *c, int m, int n, int k) {
+        for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) for (int p = 0; p < k; p++)
+            c[(size_t)i * n + j] += a[i*k+p] * b[p*n+j]; }",
+        "a:f64[m,k] b:f64[k,n] c:f64[m,n]! m:i32 n:i32 k:i32"),
+    ("c", "void blur(int h, int w, int steps, const float *a, float *b) { int t, y, x;
+        for (t = 0; t < steps; t++) for (y = 1; y < h - 1; y++) for (x = 1; x <= w - 2; x++) {
+            int at = y * w + x; const float *up = &a[(y - 1) * w]; b[at] = up[x] + a[at + w] + a[at + 1]; } }",
+        "h:i32 w:i32 steps:i32 a:f32[h,w] b:f32[h,w]!"),
+    ("c", "double trace(int n, int m, const double a[n][m], double (*b)[3]) {
+        double s = 0; for (int i = n - 1; i >= 0; i--) s += a[i][0] * b[i][2]; return s; }",
+        "n:i32 m:i32 a:f64[n,m] b:f64[n,3]! result:f64[1]!"),
+    ("c", "void count(const unsigned char *s, long n, unsigned *bins, double *mean) {
+        for (long i = 0; i < n; i++) { bins[s[i]]++; *mean += s[i]; } }",
+        "s:u8[n] n:i64 bins:u32[256]! mean:f64[1]!"),
+    ("c", "void fir(const float *x, const float *h, float *y, int n, int taps) {
+        for (int i = 0; i < n; i++) for (int j = 0; j < taps; j++) y[i] += x[i + j] * h[j]; }",
+        "x:f32[n + taps] h:f32[taps] y:f32[n]! n:i32 taps:i32"),
+    ("c", "void copy(int *to, const int *from, size_t n) { while (n--) *to++ = *from++; }",
+        "to:i32[n]! from_:i32[n] n:u64"),
+    ("c", "int keep(const int *x, int *y, int n, int least) { int k = 0;
+        for (int i = 0; i < n; i++) if (x[i] > least) y[k++] = x[i]; return k; }",
+        "x:i32[n] y:i32[n]! n:i32 least:i32 result:i32[1]!"),
+    ("c", "void sort(int *a, int n) { for (int i = 1; i < n; i++) { int key = a[i], j = i - 1;
+        while (j >= 0 && a[j] > key) { a[j + 1] = a[j]; j--; } a[j + 1] = key; } }",
+        "a:i32[n]! n:i32"),
+    ("c", "void flip(const float *a, float *b, int n) {
+        for (int s = 0; s < n; s += 32) for (int i = s; i < s + 32 && i < n; i++)
+            for (int j = 0; j < n; j++) b[j * n + i] = a[i * n + j]; }",
+        "a:f32[n,n] b:f32[n,n]! n:i32"),
+    ("c", "long primes(int n) { long c = 0; for (int i = 2; i <= n; i++) c += is_prime(i); return c; }",
+        "n:i32 result:i64[1]!"),
+    ("c", "#define N 64\nvoid square(double a[N][N]) {}", "a:f64[64,64]!"),
+    ("cpp", "namespace sim { void spin(std::complex<double> *z, std::size_t n, double &norm) {
+        std::sort(z, z + n, less); } }", "z:c128[n]! n:u64 norm:f64[1]!"),
+    ("f90", FORTRAN, "n:i32[1] m:i32[1] u:f64[m,n + 1]! w:f64[1] f:f64[m]"),
+    ("rs", RUST, "a:f32[m,n] y:f32[m]! m:u64 n:u64"),
+    ("py", "def step(pos, order, dt):\n    for i in range(len(pos)):\n        pos[order[i], 2] += dt\n",
+        "pos:f64[n,3]! order:i64[n] dt:f64 n:i64"),
+    ("py", "def apply(A, x, alpha):\n    return alpha * (A @ x)\n", "A:f64[n,n] x:f64[n] alpha:f64 result:f64[n]! n:i64"),
+    ("py", "def total(x):\n    s = 0.0\n    for v in x:\n        s += v\n    return s\n", "x:f64[n] s:f64[1]! n:i64"),
+    ("py", "def rows(a, m, k):\n    y = np.zeros(m)\n    for i in range(m):\n        for j in range(k):\n            y[i] += a[i][j]\n    return y\n",
+        "a:f64[m,k] m:i64 k:i64 y:f64[m]!"),
+];
+
+fn around(home: &Home, ending: &str, source: &str) -> Kernel {
+    scaffold(&home.path("task"), Some(&home.write(&format!("slow.{ending}"), source)), None)
+        .unwrap();
+    home.load("task").unwrap_or_else(|error| panic!("{error}\n{source}")).kernel
+}
+
+#[test]
+fn shapes_follow_from_indexes_and_loop_bounds() {
+    let found = SOURCES.map(|(ending, source, _)| outline(&around(&Home::new(), ending, source)));
+    let wrong: Vec<_> = found
+        .iter()
+        .zip(SOURCES.map(|it| it.2))
+        .filter(|(found, expected)| found != expected)
+        .collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn the_function_keeps_its_name() {
+    assert_eq!(around(&Home::new(), "c", WITH_HARNESS).symbol, "project");
+    assert_eq!(around(&Home::new(), "f90", FORTRAN).symbol, "__grids_MOD_relax");
+}
+
+#[test]
+fn index_arrays_stay_in_range_and_offsets_ascend() {
+    let kernel = around(&Home::new(), "c", SPARSE);
+    assert!(
+        matches!(&kernel.args[3].values, Values::Range(_, high) if high.to_string() == "cols - 1")
+    );
+    assert!(kernel.initializer.unwrap().program.text.contains("offsets(rows + 1, 8 * rows)"));
+}
+
+#[test]
+fn headers_beside_the_file_come_along() {
+    let home = Home::new();
+    home.write("types.h", "typedef float real;\n");
+    let kernel = around(&home, "c", "#include \"types.h\"\nvoid f(real *x) { *x = 1; }");
+    assert_eq!((outline(&kernel).as_str(), kernel.headers.len()), ("x:f32[1]!", 1));
+}
+
+#[test]
+fn fitted_sizes_replace_the_small_ones_but_respect_the_minimum() {
+    let home = Home::new();
+    let source = "void f(double *a, int n, int t) { while (t--) a[n - 3] += a[n - 1]; }";
+    assert!(
+        matches!(around(&home, "c", source).sizes.domain, Domain::Declared(least) if least["n"] == 3)
+    );
+    set_sizes(
+        &home.path("task"),
+        &IndexMap::from([("n".into(), [1, 5]), ("t".into(), [900, 1000])]),
+    )
+    .unwrap();
+    let full = &home.load("task").unwrap().kernel.sizes.presets["full"];
+    assert_eq!(full["n"], Draw::Range { low: 3, high: 5, step: 1 });
+    assert_eq!(full["t"], Draw::Range { low: 900, high: 1000, step: 1 });
+}
+
+#[test]
+fn the_example_loads_and_nothing_is_overwritten() {
+    let home = Home::new();
+    assert_eq!(scaffold(&home.path("task"), None, None).unwrap().files.len(), 2);
+    home.load("task").unwrap();
+    let mine = home.write("other/reference.py", "mine");
+    assert!(scaffold(&home.path("other"), None, None).is_err());
+    assert_eq!(fs::read_to_string(mine).unwrap(), "mine");
+    assert!(!home.path("other/task.toml").exists());
+}
+
+#[test]
+fn a_function_that_cannot_be_judged_is_refused_with_its_line() {
+    let home = Home::new();
+    for (name, source, symbol, expected) in [
+        (
+            "a.c",
+            "\nvoid f(struct body *all, int n) {}",
+            None,
+            "a.c:2: cannot make values for `struct body *all`",
+        ),
+        ("a.c", "void f(double **rows) {}", None, "cannot make values for"),
+        ("a.c", "double *f(int n) {}", None, "returns something other than a number"),
+        ("a.c", "void f(const double *x) {}", None, "has no output"),
+        ("a.c", "int main() {}", None, "no function to judge"),
+        ("a.c", "void smooth(int *x) {}", Some("smoth"), "did you mean `smooth`?"),
+        ("a.rs", "fn f(x: *mut f64) {}", None, "no_mangle"),
+        ("a.txt", "", None, "language of this file is unknown"),
+    ] {
+        let error =
+            scaffold(&home.path("task"), Some(&home.write(name, source)), symbol).unwrap_err();
+        assert!(error.to_string().contains(expected), "{error}");
+    }
+    assert!(!home.path("task").exists());
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(256))]
+
+    #[test]
+    fn no_damage_to_a_source_panics(
+        which in 0..SOURCES.len(),
+        at in 0..9999_usize,
+        length in prop_oneof![0..6_usize, Just(9999)],
+        patch in r#"[-(){}\[\]<>,;=*&'"é#\n]{0,2}"#,
+    ) {
+        let (home, (ending, source, _)) = (Home::new(), SOURCES[which]);
+        let file = home.write(&format!("slow.{ending}"), spliced(source, at, length, &patch));
+        let _ = scaffold(&home.path("task"), Some(&file), None);
+    }
+}
