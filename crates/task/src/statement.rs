@@ -9,8 +9,10 @@ use crate::{
 const RULES: &str = "\
 - Every call gets new inputs, and every call's outputs are checked, timed calls included.
 - Sizes vary, so handle small and odd ones too. Arrays are contiguous and row-major.
-- Write every element of an `out` array, which starts with arbitrary contents. Leave inputs unchanged.
-- Integers must match exactly. You may reorder floating-point arithmetic, but not lower its precision.
+- Write every element of an `out` array, which starts with arbitrary contents.
+- Leave inputs unchanged.
+- Integers must match exactly.
+- You may reorder floating-point arithmetic, but not lower its precision.
 - You may use threads. All work must be done when the call returns.
 - There is no network, and no file to read.";
 
@@ -145,7 +147,11 @@ fn calling_notes(kernel: &Kernel, language: &Language) -> Vec<String> {
         });
     }
     if *language == FORTRAN {
-        notes.push("Extents are in reverse order, since arrays are row-major. Unsigned integers arrive as signed ones with the same bits.".into());
+        notes.push(
+            "Extents are in reverse order, since arrays are row-major. Unsigned \
+            integers arrive as signed ones with the same bits."
+                .into(),
+        );
     }
     if let Some(compiler) = &language.compiler {
         if kernel.workspace {

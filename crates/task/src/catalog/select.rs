@@ -159,7 +159,8 @@ fn below(suite: &[Found], prefix: &str) -> Vec<Found> {
 fn at_path(path: &str) -> Result<Vec<Found>> {
     let mut found = Found::below(&absolute(Path::new(path))?);
     if found.is_empty() {
-        let remedy = "name a folder with a task.toml, or a manifest inside an HPCAgent-Bench checkout; `fairlap new DIR --from FILE` makes a task";
+        let remedy = "name a folder with a task.toml, or a manifest inside an HPCAgent-Bench \
+            checkout; `fairlap new DIR --from FILE` makes a task";
         return Err(Error::new("there is no task here", remedy).at(path, None));
     }
     let mut uses = HashMap::<String, usize>::new();

@@ -166,8 +166,8 @@ pub(super) fn python_call(
     symbol: &str,
     folder: &Folder,
 ) -> Result<PythonCall> {
-    let written = args.all[..args.written].iter().enumerate();
-    let passed = written.clone().filter(|(at, _)| args.returns != Some(*at));
+    let written = &args.all[..args.written];
+    let passed = written.iter().enumerate().filter(|(at, _)| args.returns != Some(*at));
     let mut parameters: Vec<_> = passed.map(|(_, arg)| arg.name.clone()).collect();
     if *reference.language == PYTHON {
         let module = Module::parse(&reference.text, &reference.path)?;
@@ -179,7 +179,7 @@ pub(super) fn python_call(
                 .at(&reference.path, function.line)
         })?;
     }
-    let returned = written.map(|(_, arg)| &arg.name).filter(|name| !parameters.contains(name));
+    let returned = written.iter().map(|arg| &arg.name).filter(|name| !parameters.contains(name));
     let folders: Vec<_> = folder.on_disk().map(Path::to_path_buf).into_iter().collect();
     Ok(PythonCall {
         function: symbol.into(),

@@ -49,6 +49,9 @@ pub(super) fn outline(tokens: &[Token]) -> Outline {
             "{" => {
                 let body;
                 (body, next) = enclosed(tokens, at);
+                if has(head, "enum") {
+                    assignments(body, &mut aliases);
+                }
                 functions.extend(function(head, body, &aliases));
             }
             "(" => {
@@ -87,10 +90,14 @@ fn declare(statement: &[Token], aliases: &mut Aliases) {
     {
         remember(name, value, aliases);
     } else if ["using", "const", "constexpr"].iter().any(|word| has(statement, word)) {
-        for part in split(statement, ",") {
-            if let Some(equals @ 1..) = find(part, &["="]) {
-                remember(&part[equals - 1], &part[equals + 1..], aliases);
-            }
+        assignments(statement, aliases);
+    }
+}
+
+fn assignments(list: &[Token], aliases: &mut Aliases) {
+    for part in split(list, ",") {
+        if let Some(equals @ 1..) = find(part, &["="]) {
+            remember(&part[equals - 1], &part[equals + 1..], aliases);
         }
     }
 }

@@ -84,7 +84,7 @@ impl Draft {
         let mut text =
             format!("title = {title}\nsymbol = {symbol}\n\n{LEGEND}\nargs = [\n{args}]\n");
         if !self.sizes.is_empty() {
-            text += "\n# Timed within each range, and checked at smaller sizes too. One number is fixed.\n[sizes]\n";
+            text += "\n# Timed within each range, and checked at smaller sizes too.\n[sizes]\n";
             text.extend(
                 self.sizes.iter().map(|(name, [low, high])| format!("{name} = [{low}, {high}]\n")),
             );

@@ -69,7 +69,8 @@ pub(super) fn check_callable(function: &Function, language: &Language) -> Result
     let wrap = if *language == FORTRAN {
         "declare it with a numeric type and explicit extents, such as real(8) :: a(n)"
     } else {
-        "add a function that takes only numbers and pointers to numbers and calls it, and name that with --symbol"
+        "add a function that takes only numbers and pointers to numbers and calls it, and name \
+        that with --symbol"
     };
     let is_unknown = |dtype: Option<_>, passing| dtype.is_none() || passing == Passing::Unknown;
     if let Some(it) = function.parameters.iter().find(|it| is_unknown(it.dtype, it.passing)) {

@@ -118,7 +118,12 @@ fn scope<'a>(
             let element = (parameter.is_integer() || *language == PYTHON).then_some(element);
             scope.views.insert(
                 own_name,
-                View { array: name.clone(), offset: Some(Interval::default()), element },
+                View {
+                    array: name.clone(),
+                    offset: Some(Interval::default()),
+                    in_offset: Vec::new(),
+                    element,
+                },
             );
         }
     }

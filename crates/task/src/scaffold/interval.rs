@@ -50,6 +50,8 @@ impl Interval {
 pub(super) struct View {
     pub array: String,
     pub offset: Option<Interval>,
+    /// The names in the offset's expression.
+    pub in_offset: Vec<String>,
     /// What an element may be, if it is an integer.
     pub element: Option<Interval>,
 }

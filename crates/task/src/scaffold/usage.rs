@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::interval::{Interval, LONGEST_EXPRESSION, Scope, View};
 use super::polynomial::Polynomial;
+use super::shapes::ELEMENT;
 use crate::prototype::Function;
 use crate::prototype::tokens::{Token, enclosed, find, from, has, split, text_at, until};
 use crate::{FORTRAN, Language};
@@ -192,14 +193,20 @@ impl Walk<'_> {
                     high: limit.high.minus(&ahead.low).shifted(-strict),
                 })
             };
-            self.usage.loop_bounds.extend(bounds.iter().flat_map(|it| it.high.symbols()).cloned());
+            let symbols = bounds.iter().flat_map(|it| it.high.symbols());
+            // An element that is counted down is data, not an offset into another array.
+            let bounding =
+                symbols.filter(|it| !(operator.starts_with('>') && it.starts_with(ELEMENT)));
+            self.usage.loop_bounds.extend(bounding.cloned());
             set(&mut frame.scope.values, variable, bounds);
         }
     }
 
     fn access(&mut self, rest: &[Token], before: [&str; 2], is_dereferenced: bool, frame: &Frame) {
         let name = text_at(rest, 0);
-        let Some(view) = frame.scope.views.get(name) else { return };
+        let moved =
+            view_of(until(rest, &[",", ")", ";"]), &frame.scope).filter(|_| !is_dereferenced);
+        let Some(view) = moved.as_ref().or(frame.scope.views.get(name)) else { return };
         let (mut indexes, mut at) = (Vec::new(), 1);
         if text_at(rest, 1) == "." && text_at(rest, 2) == "add" {
             at = 3;
@@ -238,6 +245,12 @@ impl Walk<'_> {
     ) -> &mut ArrayUse {
         let usage = self.usage.arrays.entry(view.array.clone()).or_default();
         usage.escapes |= indexes.is_empty();
+        usage.in_indexes.extend(view.in_offset.iter().cloned());
+        // Whatever is done with a row, the array reaches the start of the last one.
+        if view.offset.as_ref().is_some_and(|it| it.low != it.high) {
+            usage.axes.resize(usage.axes.len().max(1), Vec::new());
+            usage.axes[0].push(view.offset.clone());
+        }
         usage.axes.resize(usage.axes.len().max(indexes.len()), Vec::new());
         for (axis, index) in indexes.into_iter().enumerate() {
             let offset = if axis == 0 {
@@ -314,6 +327,7 @@ fn view_of(tokens: &[Token], scope: &Scope) -> Option<View> {
     let base = scope.views.get(name)?;
     Some(View {
         offset: base.offset.as_ref().zip(offset).map(|(base, more)| base.plus(&more)),
+        in_offset: base.in_offset.iter().chain(tokens.iter().map(|it| &it.text)).cloned().collect(),
         ..base.clone()
     })
 }

@@ -45,7 +45,10 @@ pub unsafe extern \"C\" fn rows(a: *const f32, y: *mut f32, m: usize, n: usize) 
 
 /// A file's ending, its text, and the arguments that it should get.
 #[rustfmt::skip]
-const SOURCES: [(&str, &str, &str); 20] = [
+const SOURCES: [(&str, &str, &str); 21] = [
+    ("cpp", "enum { K = 4 }; void best(const float *x, float *y, int n, int rows) {
+        for (int r = 0; r < rows; r++) { const float *row = x + r * n; pick(row, y + r * K); } }",
+        "x:f32[rows,n] y:f32[rows,4]! n:i32 rows:i32"),
     ("c", WITH_HARNESS, "m:u64 in_:f32[m,3] axis:f32[3] out:f32[m]!"),
     ("c", SPARSE, "rows:i32 cols:i32 ptr:i32[rows + 1] col:i32[rows,8] val:f64[rows,8] x:f64[cols] y:f64[rows]!"),
     ("c", "void mm(const double *a, const double *b, double *c, int m, int n, int k) {
