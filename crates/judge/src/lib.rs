@@ -1,0 +1,35 @@
+//! Task and candidate in, verdict out. Candidate code only ever runs inside the sandbox.
+
+mod baseline;
+mod cache;
+mod candidate;
+mod case;
+mod compare;
+mod contest;
+mod context;
+mod dealer;
+pub mod doctor;
+mod home;
+mod inputs;
+mod judge;
+mod machine;
+mod options;
+mod prepare;
+mod referee;
+mod rounds;
+mod seeds;
+mod stop;
+mod toolchain;
+mod verdict;
+mod worker;
+
+pub use candidate::Candidate;
+pub use fairlap_sandbox::{interruption_flag, keep_freed_memory};
+pub use home::Home;
+pub use judge::{Judge, Judgement, Progress};
+pub use options::{Confinement, Device, Options, Requirement, Rules, SizeChoice, parse_bytes};
+pub use stop::Error;
+pub use verdict::{
+    Clock, Evidence, Extent, Finding, Flag, Freshness, Machine, SandboxStrength, Seconds, Speed,
+    Status, Verdict, Workers,
+};

@@ -122,6 +122,10 @@ impl Process {
         Ok(now)
     }
 
+    pub fn kill(&self) {
+        sys::signal_group(self.leader, libc::SIGKILL);
+    }
+
     /// The start and end of what the tree has printed since this was last asked.
     pub fn take_output(&mut self) -> String {
         let waiting =
@@ -253,7 +257,7 @@ fn over_limit_if(exceeded: bool, what: impl FnOnce() -> String) -> Result<()> {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        sys::signal_group(self.leader, libc::SIGKILL);
+        self.kill();
         let give_up = Instant::now() + DYING_LIMIT;
         let lingering = || !usage::followers(self.leader).into_iter().all(usage::is_still);
         while self.has_forked && lingering() && Instant::now() < give_up {

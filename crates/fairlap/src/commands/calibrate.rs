@@ -1,0 +1,185 @@
+//! The judge's error rates on this machine, through the real pipeline.
+
+use std::fs;
+use std::path::Path;
+
+use fairlap_judge::{Candidate, Finding, Home, Judge, Options, Speed, Verdict};
+use fairlap_stats::{median, share};
+use fairlap_task::{C, Task, set_sizes};
+use serde::Serialize;
+
+use crate::failure::{Exit, Failure, Result};
+use crate::output::{self, count, duration, table};
+use crate::progress;
+
+const MANIFEST: &str = include_str!("../../../../suites/calibration/task.toml");
+const KERNEL: &str = include_str!("../../../../suites/calibration/reference.c");
+const NO_WASTE: &str = "wasted_permille = 0;";
+/// The middle of the manifest's range.
+const FIRST_SIZE: f64 = 2100.0;
+const CALL_NS: f64 = 1e7;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Verdicts of the baseline against itself
+    #[arg(long, default_value_t = 300, value_name = "N")]
+    same: usize,
+    /// Verdicts with a planted gain
+    #[arg(long, default_value_t = 100, value_name = "N")]
+    planted: usize,
+    /// The planted gain, in percent
+    #[arg(long, default_value_t = 10, value_name = "PERCENT", value_parser = clap::value_parser!(u32).range(1..=100))]
+    gain: u32,
+    /// Cores for one verdict [default: all]
+    #[arg(long, value_name = "N")]
+    cores: Option<usize>,
+    /// Print the figures as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Calibration {
+    cpu: String,
+    cores: usize,
+    gain_percent: u32,
+    same: Series,
+    planted: Series,
+}
+
+/// Times and rounds are medians over the verdicts.
+#[derive(Serialize)]
+struct Series {
+    verdicts: usize,
+    faster: usize,
+    slower: usize,
+    same: usize,
+    inconclusive: usize,
+    rounds: Option<f64>,
+    speedup: Option<f64>,
+    baseline_ns: Option<f64>,
+    seconds: Option<f64>,
+    slowest_seconds: Option<f64>,
+}
+
+struct Bench<'a> {
+    judge: Judge,
+    folder: &'a Path,
+    status: progress::Status,
+    builds: usize,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result {
+    let folder = tempfile::Builder::new().prefix("fairlap-").tempdir().map_err(cannot_write)?;
+    // Its hundreds of builds are of no use to anything else.
+    let home = Home { cache: folder.path().join("cache"), ..Home::from_environment()? };
+    let judge = Judge::new(home, Options { cores: arguments.cores, ..Options::default() })?;
+    crate::enter_judging();
+    let status = progress::Status::counting(arguments.same + arguments.planted);
+    let mut bench = Bench { judge, folder: folder.path(), status, builds: 0 };
+
+    let (first, speed) = bench.verdict(&bench.task(0, FIRST_SIZE)?)?;
+    let size = FIRST_SIZE * CALL_NS / speed.baseline_ns as f64;
+    let same = bench.series(&bench.task(0, size)?, arguments.same)?;
+    let planted = bench.series(&bench.task(arguments.gain, size)?, arguments.planted)?;
+    drop(bench);
+    let calibration = Calibration {
+        cpu: first.machine.cpu,
+        cores: first.machine.cores,
+        gain_percent: arguments.gain,
+        same,
+        planted,
+    };
+    if arguments.json {
+        output::print_json(&calibration)?;
+    } else {
+        output::print(&describe(&calibration))?;
+    }
+    Ok(Exit::Done)
+}
+
+fn cannot_write(error: std::io::Error) -> Failure {
+    Failure::undecided(format!("cannot write a temporary file (TMPDIR names the place): {error}"))
+}
+
+impl Bench<'_> {
+    /// The baseline does `gain` percent more work than the candidate.
+    fn task(&self, gain: u32, size: f64) -> Result<Task> {
+        let folder = self.folder.join("calibration");
+        let reference = KERNEL.replace(NO_WASTE, &format!("wasted_permille = {};", 10 * gain));
+        fs::create_dir_all(&folder)
+            .and_then(|()| fs::write(folder.join("task.toml"), MANIFEST))
+            .and_then(|()| fs::write(folder.join("reference.c"), reference))
+            .map_err(cannot_write)?;
+        set_sizes(&folder, &[("n".to_owned(), [0.95, 1.05].map(|it| (it * size) as i64))].into())?;
+        Ok(super::catalog()?.task(&folder.to_string_lossy())?)
+    }
+
+    /// Each candidate is new to the cache, as a real one would be.
+    fn verdict(&mut self, task: &Task) -> Result<(Verdict, Speed)> {
+        self.builds += 1;
+        let candidate = Candidate { language: &C, source: format!("{KERNEL}// {}\n", self.builds) };
+        let verdict = self.judge.judge(task, &candidate, &|_| ())?.verdict;
+        let speed = verdict.speed.clone();
+        let failure =
+            Failure::undecided(format!("a verdict was {}: {}", verdict.status, verdict.message));
+        Ok((verdict, speed.ok_or(failure)?))
+    }
+
+    fn series(&mut self, task: &Task, verdicts: usize) -> Result<Series> {
+        let results = (0..verdicts).map(|_| self.verdict(task).inspect(|_| self.status.advance()));
+        let results = results.collect::<Result<Vec<_>>>()?;
+        let found = |finding| results.iter().filter(|(_, speed)| speed.finding == finding).count();
+        let middle =
+            |figure: fn(&Speed) -> f64| median(results.iter().map(|(_, speed)| figure(speed)));
+        let seconds = || results.iter().map(|(verdict, _)| verdict.seconds.total);
+        Ok(Series {
+            verdicts,
+            faster: found(Finding::Faster),
+            slower: found(Finding::Slower),
+            same: found(Finding::Same),
+            inconclusive: found(Finding::Inconclusive),
+            rounds: middle(|it| it.rounds as f64),
+            speedup: middle(|it| it.speedup),
+            baseline_ns: middle(|it| it.baseline_ns as f64),
+            seconds: median(seconds()),
+            slowest_seconds: seconds().reduce(f64::max),
+        })
+    }
+}
+
+fn describe(Calibration { cpu, cores, gain_percent, same, planted }: &Calibration) -> String {
+    let row = |name: &str, cell: &dyn Fn(&Series) -> Option<String>| {
+        [name.to_owned(), cell(same).unwrap_or_default(), cell(planted).unwrap_or_default()]
+    };
+    let rows = [
+        [String::new(), "same code".to_owned(), format!("{gain_percent}% gain")],
+        row("faster", &|it| Some(it.faster.to_string())),
+        row("slower", &|it| Some(it.slower.to_string())),
+        row("same", &|it| Some(it.same.to_string())),
+        row("inconclusive", &|it| Some(it.inconclusive.to_string())),
+        row("median speedup", &|it| Some(format!("{:.3}×", it.speedup?))),
+        row("median rounds", &|it| Some(it.rounds?.to_string())),
+        row("baseline call", &|it| Some(duration(it.baseline_ns? / 1e9))),
+        row("median verdict", &|it| Some(duration(it.seconds?))),
+        row("slowest verdict", &|it| Some(duration(it.slowest_seconds?))),
+    ];
+    let rate = |what: &str, hits, of| {
+        let (low, high) = share(hits, of)?.interval?;
+        Some(format!(
+            "{what} in {hits} of {of} verdicts (95%: {:.1}% to {:.1}%).\n",
+            100.0 * low,
+            100.0 * high
+        ))
+    };
+    let false_findings =
+        rate("The same code was called faster or slower", same.faster + same.slower, same.verdicts);
+    let found =
+        rate(&format!("A gain of {gain_percent}% was found"), planted.faster, planted.verdicts);
+    let (rates, cores) =
+        ([false_findings, found].into_iter().flatten().collect::<String>(), count(*cores, "core"));
+    format!(
+        "{cpu}, {cores}; a verdict's time includes the candidate's build\n\n{}\n\n{rates}",
+        table(rows)
+    )
+}

@@ -1,0 +1,73 @@
+use std::path::PathBuf;
+
+use fairlap_judge::{Candidate, Home, Judge, Options, Requirement, Status, Verdict};
+use fairlap_task::{Language, read_text};
+
+use crate::failure::{Exit, Failure, Result};
+use crate::judge_flags::{JudgeFlags, language_names, parse_language};
+use crate::{output, progress, verdict_text};
+
+#[derive(clap::Args)]
+#[command(after_help = "Exit status: 0 correct; 1 the candidate failed or missed --require; \
+                        2 bad usage or input; 3 it could not be judged, or decided, here.")]
+pub(crate) struct Arguments {
+    /// SUITE/ID, or the path of a task folder or manifest
+    task: String,
+    /// The source file to judge
+    candidate: PathBuf,
+    /// The candidate's language [default: by its file ending]
+    #[arg(long, value_parser = parse_language)]
+    lang: Option<&'static Language>,
+    /// Print the verdict as JSON
+    #[arg(long)]
+    json: bool,
+    /// Draw the inputs of an earlier verdict again [default: a new secret]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Fail unless the interval shows this: faster, not-slower, or a speedup such as 1.5x
+    #[arg(long, value_name = "SPEED")]
+    require: Option<Requirement>,
+    #[command(flatten)]
+    flags: JudgeFlags,
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result {
+    let Arguments { task, candidate: file, lang, json, seed, require, flags } = arguments;
+    let judge = Judge::new(Home::from_environment()?, Options { seed, require, ..flags.into() })?;
+    let task = super::catalog()?.task(&task)?;
+    let source = read_text(&file)?;
+    let language = lang.or_else(|| Language::of_file(&file)).ok_or_else(|| {
+        Failure::bad_input(format!(
+            "{}: its ending names no language that fairlap judges; pass --lang with one of {}",
+            file.display(),
+            language_names()
+        ))
+    })?;
+
+    crate::enter_judging();
+    let status = progress::Status::line();
+    let verdict = judge
+        .judge(&task, &Candidate { language, source }, &|it| status.show(&task.id, it))?
+        .verdict;
+    drop(status);
+    if json {
+        output::print_json(&verdict)?;
+    } else {
+        output::print(&verdict_text::describe(&verdict))?;
+    }
+    Ok(exit_for(&verdict, require))
+}
+
+fn exit_for(verdict: &Verdict, require: Option<Requirement>) -> Exit {
+    if verdict.status != Status::Correct {
+        return if verdict.status.is_judged() { Exit::Failed } else { Exit::Undecided };
+    }
+    let Some((require, speed)) = require.zip(verdict.speed.as_ref()) else { return Exit::Done };
+    let (exit, outcome) = match require.is_met_by(speed) {
+        Some(true) => (Exit::Done, "is met"),
+        Some(false) => (Exit::Failed, "is not met"),
+        None => (Exit::Undecided, "is undecided; allow more --rounds, or use a quieter machine"),
+    };
+    output::note(&format!("--require {require} {outcome}"));
+    exit
+}

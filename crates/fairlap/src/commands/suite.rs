@@ -1,0 +1,58 @@
+use fairlap_task::Suite;
+
+use crate::failure::{Exit, Result};
+use crate::output::{self, count, table};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Arguments {
+    /// Give a name to a folder of tasks or an HPCAgent-Bench checkout; the format is detected
+    Add {
+        name: String,
+        /// A folder is read in place; a URL is cloned
+        #[arg(value_name = "PATH|GIT-URL")]
+        source: String,
+        /// Clone, and check out this commit
+        #[arg(long, value_name = "COMMIT")]
+        rev: Option<String>,
+    },
+    /// List the suites
+    List {
+        /// Print an array of objects with name, format, location, commit and tasks
+        #[arg(long)]
+        json: bool,
+    },
+    /// Forget a suite; your own folder is left as it is
+    Remove { name: String },
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result {
+    let mut catalog = super::catalog()?;
+    match arguments {
+        Arguments::Add { name, source, rev } => {
+            let Suite { format, tasks, .. } = catalog.add(&name, &source, rev.as_deref())?;
+            output::print(&format!(
+                "Added {name}: {} in the {format} format. Next: fairlap tasks {name}",
+                count(tasks, "task")
+            ))?;
+        }
+        Arguments::List { json: true } => output::print_json(&catalog.suites())?,
+        Arguments::List { json: false } => {
+            let row = |Suite { name, format, location, commit, tasks }| {
+                let commit = commit.map(|it: String| it.chars().take(10).collect());
+                [
+                    name,
+                    count(tasks, "task"),
+                    format.to_string(),
+                    location,
+                    commit.unwrap_or_default(),
+                ]
+            };
+            output::print(&table(catalog.suites().into_iter().map(row)))?;
+        }
+        Arguments::Remove { name } => {
+            catalog.remove(&name)?;
+            output::print(&format!("Removed {name}."))?;
+        }
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,56 @@
+//! Exit statuses, and which error gets which.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Done = 0,
+    /// The candidate failed, or missed `--require`.
+    Failed = 1,
+    BadInput = 2,
+    /// It could not be judged, or decided, here.
+    Undecided = 3,
+    Interrupted = 130,
+}
+
+pub(crate) struct Failure {
+    pub(crate) exit: Exit,
+    pub(crate) message: String,
+}
+
+pub(crate) type Result<T = Exit> = std::result::Result<T, Failure>;
+
+impl Failure {
+    pub(crate) fn bad_input(message: impl Into<String>) -> Self {
+        Self { exit: Exit::BadInput, message: message.into() }
+    }
+
+    pub(crate) fn undecided(message: impl Into<String>) -> Self {
+        Self { exit: Exit::Undecided, message: message.into() }
+    }
+}
+
+impl From<fairlap_task::Error> for Failure {
+    fn from(error: fairlap_task::Error) -> Self {
+        Self::bad_input(error.to_string())
+    }
+}
+
+impl From<fairlap_judge::Error> for Failure {
+    fn from(error: fairlap_judge::Error) -> Self {
+        match error {
+            fairlap_judge::Error::Usage(message) => Self::bad_input(message),
+            fairlap_judge::Error::Interrupted => {
+                Self { exit: Exit::Interrupted, message: error.to_string() }
+            }
+        }
+    }
+}
+
+impl From<fairlap_run::Error> for Failure {
+    fn from(error: fairlap_run::Error) -> Self {
+        match error {
+            fairlap_run::Error::Input(error) => error.into(),
+            fairlap_run::Error::Judge(error) => error.into(),
+            fairlap_run::Error::Storage { .. } => Self::undecided(error.to_string()),
+        }
+    }
+}

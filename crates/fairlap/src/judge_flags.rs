@@ -1,0 +1,96 @@
+//! The judge options, as flags.
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use fairlap_judge::{Confinement, Device, Options, Rules, SizeChoice, parse_bytes};
+use fairlap_task::{LANGUAGES, Language, Precision};
+use serde::de::DeserializeOwned;
+
+#[derive(Args)]
+#[command(next_help_heading = "Judge options")]
+pub(crate) struct JudgeFlags {
+    /// `published` uses the suite's own inputs and tolerance
+    #[arg(long, default_value = "strict", value_parser = one_of::<Rules>(&["strict", "published"]))]
+    rules: Rules,
+    /// What to time against: baseline, reference, expert, or a language such as c or numpy
+    #[arg(long, value_name = "NAME")]
+    baseline: Option<String>,
+    /// Where the task allows it [default: the task's]
+    #[arg(long, value_parser = one_of::<Precision>(&["fp64", "fp32", "fp16", "bf16"]))]
+    precision: Option<Precision>,
+    /// A preset, full, or NAME=N,... [default: the task's, or fitted]
+    #[arg(long)]
+    size: Option<SizeChoice>,
+    /// This version judges on the CPU only
+    #[arg(long, default_value = "cpu", value_parser = one_of::<Device>(&["cpu", "cuda", "hip", "opencl"]))]
+    device: Device,
+    /// Which GPUs to use
+    #[arg(long, value_delimiter = ',', value_name = "N,...")]
+    gpus: Vec<u32>,
+    /// Cores for one verdict, the same for both sides [default: all]
+    #[arg(long, value_name = "N")]
+    cores: Option<usize>,
+    /// MPI ranks; this version judges with one
+    #[arg(long, value_name = "N")]
+    ranks: Option<usize>,
+    /// Most rounds of timing; an interval takes 7 [default: 64]
+    #[arg(long, value_name = "N")]
+    rounds: Option<usize>,
+    /// Go on until high / low - 1 is at most this, such as 0.05
+    #[arg(long, value_name = "SHARE")]
+    width: Option<f64>,
+    /// Skip timing
+    #[arg(long)]
+    check_only: bool,
+    /// Seconds for one call [default: 10, or 30 for Python, or 20 baseline calls if longer]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<f64>,
+    /// The candidate's memory, beyond its arguments [default: 4GiB]
+    #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
+    memory: Option<u64>,
+    /// `none` runs the candidate with all your rights
+    #[arg(long, default_value = "auto", value_parser = one_of::<Confinement>(&["auto", "none"]))]
+    sandbox: Confinement,
+    /// Allow both sides a library, such as openblas; may be repeated
+    #[arg(short = 'l', long = "library", value_name = "NAME")]
+    libraries: Vec<String>,
+}
+
+impl From<JudgeFlags> for Options {
+    fn from(flags: JudgeFlags) -> Self {
+        Self {
+            rules: flags.rules,
+            baseline: flags.baseline,
+            precision: flags.precision,
+            size: flags.size,
+            device: flags.device,
+            gpus: flags.gpus,
+            cores: flags.cores,
+            ranks: flags.ranks,
+            rounds: flags.rounds,
+            width: flags.width,
+            check_only: flags.check_only,
+            timeout: flags.timeout,
+            memory: flags.memory,
+            sandbox: flags.sandbox,
+            libraries: flags.libraries,
+            seed: None,
+            require: None,
+        }
+    }
+}
+
+/// Reads an enum by the names under which it is stored.
+fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    names: &[&'static str],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.into()))
+}
+
+pub(crate) fn language_names() -> String {
+    LANGUAGES.map(|it| it.name).join(", ")
+}
+
+pub(crate) fn parse_language(name: &str) -> Result<&'static Language, String> {
+    Language::named(name).ok_or_else(|| format!("choose from {}", language_names()))
+}

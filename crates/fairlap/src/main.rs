@@ -1,0 +1,76 @@
+//! The command line: parse, call, print.
+
+mod commands;
+mod failure;
+mod judge_flags;
+mod output;
+mod progress;
+mod verdict_text;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use commands::{calibrate, doctor, judge, new, run, show, suite, tasks};
+use failure::Failure;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+/// Tells whether code that an agent wrote is right, and really faster.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Try: fairlap run --tasks starter --agent expert",
+    max_term_width = 100
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Judge one candidate: is it right, and how much faster?
+    Judge(judge::Arguments),
+    /// Score an agent on tasks, and keep every trial
+    Run(run::Arguments),
+    /// List tasks
+    Tasks(tasks::Arguments),
+    /// Print the statement, signature and starting code that an agent gets
+    Show(show::Arguments),
+    /// Make a task, around your own function if you have one
+    New(new::Arguments),
+    /// Add, list or remove suites
+    #[command(subcommand)]
+    Suite(suite::Arguments),
+    /// Check toolchains, sandbox layers and sources of noise
+    Doctor(doctor::Arguments),
+    /// Measure how often the judge errs on this machine, and how long it takes
+    Calibrate(calibrate::Arguments),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Judge(arguments) => judge::run(arguments),
+        Command::Run(arguments) => run::run(arguments),
+        Command::Tasks(arguments) => tasks::run(&arguments),
+        Command::Show(arguments) => show::run(&arguments),
+        Command::New(arguments) => new::run(&arguments),
+        Command::Suite(arguments) => suite::run(arguments),
+        Command::Doctor(arguments) => doctor::run(&arguments),
+        Command::Calibrate(arguments) => calibrate::run(&arguments),
+    };
+    let exit = outcome.unwrap_or_else(|Failure { exit, message }| {
+        output::error(&message);
+        exit
+    });
+    ExitCode::from(exit as u8)
+}
+
+/// Readies the process for judging: from here on, a signal unwinds, which kills every worker and
+/// removes its files.
+fn enter_judging() {
+    fairlap_judge::keep_freed_memory();
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        // Without the handler, workers still die with us.
+        let _ = signal_hook::flag::register(signal, fairlap_judge::interruption_flag());
+    }
+}

@@ -1,0 +1,73 @@
+//! Writes results to standard output, and everything else to standard error.
+
+use std::io::{self, ErrorKind, Write};
+
+use comfy_table::{ContentArrangement, Table, presets};
+use console::style;
+use serde::Serialize;
+
+use crate::failure::{Failure, Result};
+
+/// A reader that has seen enough, as `head` has, is no failure.
+pub(crate) fn print(text: &str) -> Result<()> {
+    match writeln!(io::stdout(), "{}", text.trim_end()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::undecided(format!("cannot write the result: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
+    print(&serde_json::to_string_pretty(value).expect("results are plain data"))
+}
+
+pub(crate) fn note(text: &str) {
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
+pub(crate) fn error(message: &str) {
+    note(&format!("{} {}", style("error:").for_stderr().red().bold(), plain(message)));
+}
+
+/// Text from a candidate or a task cannot move the cursor or recolour the terminal.
+pub(crate) fn plain(text: &str) -> String {
+    text.replace(|it: char| it.is_control() && !matches!(it, '\n' | '\t'), "\u{fffd}")
+}
+
+/// Aligned columns without rules, which wrap to the terminal.
+pub(crate) fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
+    table.add_rows(rows.into_iter().map(|row| row.map(|cell| plain(&cell))));
+    table.column_iter_mut().for_each(|column| {
+        column.set_padding((0, 2));
+    });
+    table.trim_fmt()
+}
+
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// With three significant digits.
+pub(crate) fn rounded(value: f64) -> String {
+    let decimals = (2.0 - value.max(1e-6).log10().floor()).max(0.0) as usize;
+    format!("{value:.decimals$}")
+}
+
+pub(crate) fn duration(seconds: f64) -> String {
+    let (scale, unit) = [(1.0, "s"), (1e3, "ms")]
+        .into_iter()
+        .find(|(scale, _)| seconds * scale >= 1.0)
+        .unwrap_or((1e6, "µs"));
+    format!("{} {unit}", rounded(seconds * scale))
+}
+
+/// A path as one word of a command that the user may copy.
+pub(crate) fn shell_word(text: &str) -> String {
+    if text.chars().all(|it| it.is_alphanumeric() || "_-./".contains(it)) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

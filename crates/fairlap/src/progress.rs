@@ -1,0 +1,50 @@
+//! Shows on standard error what is going on. A log gets the notes alone.
+
+use fairlap_judge::Progress;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::output;
+
+pub(crate) struct Status(ProgressBar);
+
+impl Status {
+    pub(crate) fn line() -> Self {
+        Self::new(ProgressBar::no_length(), "{spinner:.cyan} {wide_msg}")
+    }
+
+    pub(crate) fn counting(total: usize) -> Self {
+        Self::new(
+            ProgressBar::new(total as u64),
+            "{bar:24.cyan/dim} {pos}/{len}, {eta} left  {wide_msg}",
+        )
+    }
+
+    /// It redraws only when told something: a ticking thread would run beside the timed calls.
+    fn new(bar: ProgressBar, template: &str) -> Self {
+        let style = ProgressStyle::with_template(template).expect("the templates are valid");
+        Self(bar.with_style(style).with_finish(ProgressFinish::AndClear))
+    }
+
+    pub(crate) fn show(&self, subject: &str, progress: Progress) {
+        match progress {
+            Progress::Stage(stage) => {
+                self.0.set_message(output::plain(&format!("{subject}: {stage}")))
+            }
+            Progress::Note(note) => self.note(note),
+        }
+        self.0.tick();
+    }
+
+    pub(crate) fn note(&self, text: &str) {
+        self.0.suspend(|| output::note(text));
+    }
+
+    pub(crate) fn advance(&self) {
+        self.0.inc(1);
+    }
+
+    /// Takes steps off the total, so that they do not count towards the time left.
+    pub(crate) fn skip(&self, steps: usize) {
+        self.0.dec_length(steps as u64);
+    }
+}

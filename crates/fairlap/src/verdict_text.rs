@@ -1,0 +1,95 @@
+//! Words a verdict for people.
+
+use console::{Color, StyledObject, style};
+use fairlap_judge::{Finding, Freshness, SandboxStrength, Speed, Status, Verdict};
+
+use crate::output::{count, duration, plain, rounded, table};
+
+const MOST_SIZES: usize = 8;
+
+/// Such as "correct, 3.10× faster (95%: 2.90× to 3.30×)".
+pub(crate) fn headline(verdict: &Verdict) -> StyledObject<String> {
+    let (mark, color) = match verdict.status {
+        Status::Correct => ("✓", Color::Green),
+        status if status.is_judged() => ("✗", Color::Red),
+        _ => ("?", Color::Yellow),
+    };
+    let speed = verdict.speed.as_ref().map(|it| format!(", {}", speed(it))).unwrap_or_default();
+    style(format!("{mark} {}{speed}", verdict.status.to_string().replace('_', " "))).fg(color)
+}
+
+fn speed(speed: &Speed) -> String {
+    // "0.25× slower" would puzzle, so a loss is shown as the factor that it costs.
+    let is_slower = speed.finding == Finding::Slower;
+    let times = |ratio: f64| format!("{}×", rounded(if is_slower { 1.0 / ratio } else { ratio }));
+    let interval = match speed
+        .low
+        .zip(speed.high)
+        .map(|(low, high)| if is_slower { (high, low) } else { (low, high) })
+    {
+        Some((low, high)) => format!("95%: {} to {}", times(low), times(high)),
+        None => "too few rounds for an interval".to_owned(),
+    };
+    let median = times(speed.speedup);
+    match speed.finding {
+        Finding::Faster | Finding::Slower => format!("{median} {} ({interval})", speed.finding),
+        Finding::Same => format!("the same speed ({median}; {interval})"),
+        Finding::Inconclusive => format!("speed inconclusive ({median}; {interval})"),
+    }
+}
+
+pub(crate) fn describe(verdict: &Verdict) -> String {
+    let mut text = format!("{}\n", headline(verdict).bold());
+    if !verdict.message.is_empty() {
+        text += &format!("\n{}\n", plain(&verdict.message));
+    }
+    let mut sizes: Vec<_> = verdict
+        .size
+        .iter()
+        .take(MOST_SIZES)
+        .map(|(name, extent)| format!("{name}={extent}"))
+        .collect();
+    sizes.extend((verdict.size.len() > MOST_SIZES).then(|| "…".to_owned()));
+    let setting = [verdict.precision.to_string(), count(verdict.machine.cores, "core")];
+    let mut rows =
+        vec![("task", [&[verdict.task.clone()], &sizes[..], &setting].concat().join(", "))];
+    if let Some(speed) = &verdict.speed {
+        let time = |nanoseconds: u64| duration(nanoseconds as f64 / 1e9);
+        rows.push(("baseline", format!("{} ({})", time(speed.baseline_ns), speed.baseline)));
+        rows.push((
+            "candidate",
+            format!(
+                "{} (medians of {})",
+                time(speed.candidate_ns),
+                count(speed.rounds, "paired round")
+            ),
+        ));
+    }
+    if verdict.status.is_judged() {
+        rows.extend(caveats(verdict).map(|it| ("note", it.to_owned())));
+    }
+    rows.push((
+        "judged",
+        format!(
+            "in {}, {} rules, --seed {}",
+            duration(verdict.seconds.total),
+            verdict.rules,
+            verdict.seed
+        ),
+    ));
+    format!("{text}\n{}", table(rows.into_iter().map(|(name, value)| [format!("  {name}"), value])))
+}
+
+fn caveats(verdict: &Verdict) -> impl Iterator<Item = &'static str> {
+    let inputs = (verdict.evidence.inputs == Freshness::Fixed).then_some(
+        "the inputs are fixed, so a candidate that knew them could have stored the answers",
+    );
+    let sandbox = match verdict.evidence.sandbox {
+        SandboxStrength::Full => None,
+        SandboxStrength::Partial => Some("the sandbox lacks a layer here; see `fairlap doctor`"),
+        SandboxStrength::None => {
+            Some("there was no sandbox, so a hostile candidate could have cheated")
+        }
+    };
+    verdict.flags.iter().map(|flag| flag.explanation()).chain(inputs).chain(sandbox)
+}

@@ -1,0 +1,110 @@
+//! Folders named by a hash of all that went into them. Only the judge writes here: a sandbox is
+//! handed copies, or single files to read.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::stop::{Result, Stop};
+
+/// A shelf beyond this size loses its least recently used entries.
+const MOST_ENTRIES: usize = 4096;
+/// An entry this fresh may be in use by another process.
+const GRACE: Duration = Duration::from_secs(3600);
+const RECORD: &str = "record.json";
+
+/// One place in the cache, which may be empty.
+pub(crate) struct Entry(PathBuf);
+
+impl Entry {
+    pub(crate) fn new(cache: &Path, shelf: &str, key: &impl Serialize) -> Self {
+        let key =
+            serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), key)).expect("keys are plain data");
+        Self(cache.join(shelf).join(&blake3::hash(&key).to_hex()[..32]))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// A record that cannot be read is dropped, and so made again.
+    pub(crate) fn load<T: DeserializeOwned>(&self) -> Option<T> {
+        let folder = File::open(&self.0).ok()?;
+        let _ = folder.set_modified(SystemTime::now());
+        let record =
+            fs::read(self.0.join(RECORD)).ok().and_then(|it| serde_json::from_slice(&it).ok());
+        if record.is_none() {
+            let _ = fs::remove_dir_all(&self.0);
+        }
+        record
+    }
+
+    /// All or nothing. Where two processes race, the first one's entry stays.
+    pub(crate) fn store(&self, record: &impl Serialize, files: &[(&str, &[u8])]) -> Result<()> {
+        let shelf = self.0.parent().expect("an entry is on a shelf");
+        let record = serde_json::to_vec(record).expect("records are plain data");
+        let write = || {
+            fs::create_dir_all(shelf)?;
+            let draft = tempfile::tempdir_in(shelf)?;
+            for (name, contents) in files.iter().chain([&(RECORD, &record[..])]) {
+                let path = draft.path().join(name);
+                fs::create_dir_all(path.parent().unwrap_or(draft.path()))?;
+                fs::write(&path, contents)?;
+                // Workers are among these files.
+                fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+            }
+            fs::rename(draft.path(), &self.0)
+                .or_else(|error| if self.0.exists() { Ok(()) } else { Err(error) })
+        };
+        write().map_err(Stop::io("write to the cache (FAIRLAP_HOME moves it) at", shelf))?;
+        // Listing the shelf is slow, so only one key in 256 does it.
+        if self.0.to_string_lossy().ends_with("00") {
+            trim(shelf, MOST_ENTRIES, SystemTime::now() - GRACE);
+        }
+        Ok(())
+    }
+}
+
+fn trim(shelf: &Path, most: usize, unused_since: SystemTime) {
+    let dated = |entry: fs::DirEntry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()));
+    let mut entries: Vec<_> =
+        fs::read_dir(shelf).into_iter().flatten().flatten().filter_map(dated).collect();
+    entries.sort();
+    for (_, path) in entries.iter().rev().skip(most).filter(|(used, _)| *used < unused_since) {
+        let _ = fs::remove_dir_all(path);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_entry_is_made_again() {
+        let cache = tempfile::tempdir().unwrap();
+        let entry = Entry::new(cache.path(), "shelf", &"key");
+        entry.store(&1, &[]).unwrap();
+        fs::write(entry.path().join(RECORD), "{").unwrap();
+        assert_eq!(entry.load::<i32>(), None);
+        entry.store(&2, &[]).unwrap();
+        assert_eq!(entry.load(), Some(2));
+    }
+
+    #[test]
+    fn trimming_drops_the_least_recently_used() {
+        let cache = tempfile::tempdir().unwrap();
+        let at = |seconds| SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
+        let entries = [1, 2, 3].map(|age| {
+            let entry = Entry::new(cache.path(), "shelf", &age);
+            entry.store(&age, &[]).unwrap();
+            File::open(entry.path()).unwrap().set_modified(at(age)).unwrap();
+            entry
+        });
+        entries[0].load::<u64>();
+        trim(&cache.path().join("shelf"), 2, at(10));
+        assert_eq!(entries.map(|it| it.path().exists()), [true, false, true]);
+    }
+}

@@ -1,0 +1,194 @@
+//! The values of one call.
+
+use fairlap_task::{Bindings, DType, Kernel, Number};
+
+use crate::inputs::Family;
+
+/// Runs `$body` with `$T` as the Rust type of the elements, or of a complex number's parts.
+macro_rules! with_element {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        match $dtype {
+            DType::F32 | DType::C64 => {
+                type $T = f32;
+                $body
+            }
+            DType::F64 | DType::C128 => {
+                type $T = f64;
+                $body
+            }
+            DType::I8 => {
+                type $T = i8;
+                $body
+            }
+            DType::I16 => {
+                type $T = i16;
+                $body
+            }
+            DType::I32 => {
+                type $T = i32;
+                $body
+            }
+            DType::I64 => {
+                type $T = i64;
+                $body
+            }
+            DType::U8 | DType::Bool => {
+                type $T = u8;
+                $body
+            }
+            DType::U16 => {
+                type $T = u16;
+                $body
+            }
+            DType::U32 => {
+                type $T = u32;
+                $body
+            }
+            DType::U64 => {
+                type $T = u64;
+                $body
+            }
+        }
+    };
+}
+
+/// An array, or a scalar where it has no shape.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Value {
+    pub(crate) dtype: DType,
+    pub(crate) shape: Option<Vec<usize>>,
+    /// What Python is given, where an initializer made another type than the ABI's.
+    pub(crate) python_type: Option<DType>,
+    /// Words, so that the bytes are aligned for every type.
+    words: Vec<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Case {
+    pub(crate) sizes: Bindings,
+    pub(crate) family: Family,
+    /// One for each of the kernel's arguments.
+    pub(crate) values: Vec<Value>,
+}
+
+impl Value {
+    pub(crate) fn zeroed(dtype: DType, shape: Option<Vec<usize>>) -> Self {
+        let bytes = shape.iter().flatten().product::<usize>() * dtype.bytes();
+        Self { dtype, shape, python_type: None, words: vec![0; bytes.div_ceil(8)] }
+    }
+
+    pub(crate) fn set_all(&mut self, number: Number) {
+        let is_complex = self.parts() == 2;
+        match number.as_int().filter(|_| self.dtype.float_part().is_none()) {
+            Some(whole) => self.fill_integers(|| whole.into()),
+            None => {
+                self.map_floats(
+                    |index, _| if is_complex && index % 2 == 1 { 0.0 } else { number.as_f64() },
+                )
+            }
+        }
+    }
+
+    /// Elements; a complex number is one.
+    pub(crate) fn len(&self) -> usize {
+        self.shape.iter().flatten().product()
+    }
+
+    /// Numbers in one element.
+    pub(crate) fn parts(&self) -> usize {
+        self.dtype.float_part().map_or(1, |part| self.dtype.bytes() / part.bytes())
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.len() * self.dtype.bytes()]
+    }
+
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        let length = self.len() * self.dtype.bytes();
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..length]
+    }
+
+    pub(crate) fn numbers<T: bytemuck::Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(self.bytes())
+    }
+
+    /// Counts a complex number's parts apart, as do `map_floats` and `number_count`.
+    pub(crate) fn float(&self, index: usize) -> f64 {
+        match self.dtype.float_part() {
+            Some(DType::F32) => self.numbers::<f32>()[index].into(),
+            Some(_) => self.numbers::<f64>()[index],
+            None => with_element!(self.dtype, T => self.numbers::<T>()[index] as i128) as f64,
+        }
+    }
+
+    pub(crate) fn number_count(&self) -> usize {
+        self.len() * self.parts()
+    }
+
+    /// Leaves integers alone.
+    pub(crate) fn map_floats(&mut self, mut change: impl FnMut(usize, f64) -> f64) {
+        match self.dtype.float_part() {
+            Some(DType::F32) => {
+                let numbers = bytemuck::cast_slice_mut::<_, f32>(self.bytes_mut());
+                numbers
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(index, it)| *it = change(index, (*it).into()) as f32);
+            }
+            Some(_) => {
+                let numbers = bytemuck::cast_slice_mut::<_, f64>(self.bytes_mut());
+                numbers.iter_mut().enumerate().for_each(|(index, it)| *it = change(index, *it));
+            }
+            None => {}
+        }
+    }
+
+    pub(crate) fn fill_integers(&mut self, mut next: impl FnMut() -> i128) {
+        with_element!(self.dtype, T => bytemuck::cast_slice_mut::<_, T>(self.bytes_mut()).fill_with(|| next() as T));
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        match self.dtype.float_part() {
+            Some(DType::F32) => self.numbers::<f32>().iter().all(|it| it.is_finite()),
+            Some(_) => self.numbers::<f64>().iter().all(|it| it.is_finite()),
+            None => true,
+        }
+    }
+
+    pub(crate) fn show(&self, element: usize) -> String {
+        let number =
+            |index| with_element!(self.dtype, T => format!("{:?}", self.numbers::<T>()[index]));
+        match self.parts() {
+            1 => number(element),
+            _ => format!("({}, {}i)", number(2 * element), number(2 * element + 1)),
+        }
+    }
+
+    /// As `[row, column]`.
+    pub(crate) fn position(&self, mut element: usize) -> Vec<usize> {
+        let mut position = self.shape.clone().unwrap_or_default();
+        for extent in position.iter_mut().rev() {
+            (*extent, element) = (element % *extent, element / *extent);
+        }
+        position
+    }
+}
+
+impl Case {
+    pub(crate) fn bytes(&self) -> usize {
+        self.values.iter().map(|value| value.bytes().len()).sum()
+    }
+
+    /// Enough to make the call again: the sizes, the scalars and the kind of values.
+    pub(crate) fn describe(&self, kernel: &Kernel) -> String {
+        const MOST_NAMED: usize = 12;
+        let sizes = self.sizes.iter().map(|(name, value)| format!("{name}={value}"));
+        let scalars = (kernel.args.iter().zip(&self.values))
+            .filter(|(arg, value)| value.shape.is_none() && !self.sizes.contains_key(&arg.name))
+            .map(|(arg, value)| format!("{}={}", arg.name, value.show(0)));
+        let named: Vec<_> = sizes.chain(scalars).take(MOST_NAMED).collect();
+        let named =
+            if named.is_empty() { String::new() } else { format!("at {} ", named.join(", ")) };
+        format!("{named}on {}", self.family.description())
+    }
+}

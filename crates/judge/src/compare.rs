@@ -1,0 +1,266 @@
+//! Compares two outputs, element by element. `docs/tolerance.md` gives the reasons.
+
+use fairlap_task::{DType, Tolerance};
+use serde::{Deserialize, Serialize};
+
+use crate::case::{Case, Value};
+
+/// Multiples of the rounding noise that are allowed. Double precision has room to spare before
+/// single precision's error is reached; single precision has little before half's.
+const DOUBLE_SLACK: f64 = 128.0;
+const SINGLE_SLACK: f64 = 4.0;
+/// Every output may be a sum of this many terms.
+const SHORT_SUM: usize = 64;
+const SAMPLE: usize = 257;
+
+/// What is kept of an output's [`Response`], to stand for all inputs of its size and family.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Noise {
+    typical: f64,
+    is_long_sum: bool,
+}
+
+/// How one output of the reference moves when the inputs move by a few ulps.
+pub(crate) struct Response {
+    by_element: Vec<f64>,
+    /// Which elements depend on many inputs; all of them until that is measured.
+    long_sums: Option<Vec<bool>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Mismatch {
+    pub(crate) first: usize,
+    pub(crate) allowed: f64,
+    pub(crate) count: usize,
+}
+
+/// The part of the bound that follows from the case and the expected output alone.
+pub(crate) struct Scale {
+    epsilon: f64,
+    short_slack: f64,
+    long_slack: f64,
+    typical: f64,
+    floor: f64,
+}
+
+fn magnitude(value: &Value, element: usize) -> f64 {
+    match value.parts() {
+        1 => value.float(element).abs(),
+        _ => value.float(2 * element).hypot(value.float(2 * element + 1)),
+    }
+}
+
+/// Zero where both hold the same infinity or a NaN; NaN or infinite where only one does.
+fn distance(one: &Value, other: &Value, element: usize) -> f64 {
+    let apart = |index| {
+        let (one, other) = (one.float(index), other.float(index));
+        if one == other || one.is_nan() && other.is_nan() { 0.0 } else { (one - other).abs() }
+    };
+    match one.parts() {
+        1 => apart(element),
+        _ => apart(2 * element).hypot(apart(2 * element + 1)),
+    }
+}
+
+/// The finite, nonzero magnitudes of an evenly spread sample, in order.
+fn sample(count: usize, magnitude: impl Fn(usize) -> f64) -> Vec<f64> {
+    let counts = |it: &f64| *it > 0.0 && it.is_finite();
+    // A stride that shares no small factor with a row's length meets every column.
+    let stride = (count / SAMPLE / 30 * 30 + 1).max(1);
+    let mut found: Vec<f64> = (0..count).step_by(stride).map(&magnitude).filter(counts).collect();
+    if found.is_empty() && stride > 1 {
+        found = (0..count).map(magnitude).filter(counts).take(SAMPLE).collect();
+    }
+    found.sort_by(f64::total_cmp);
+    found
+}
+
+fn middle(sorted: &[f64]) -> Option<f64> {
+    sorted.get(sorted.len() / 2).copied()
+}
+
+pub(crate) fn has_single_precision(case: &Case) -> bool {
+    case.values.iter().any(|value| value.dtype.float_part() == Some(DType::F32))
+}
+
+impl Scale {
+    pub(crate) fn new(case: &Case, expected: &Value) -> Self {
+        let (epsilon, least) = match expected.dtype.float_part() {
+            Some(DType::F32) => (f32::EPSILON.into(), f32::MIN_POSITIVE.into()),
+            _ => (f64::EPSILON, f64::MIN_POSITIVE),
+        };
+        let magnitudes = |value: &Value| sample(value.len(), |element| magnitude(value, element));
+        let own = magnitudes(expected);
+        // An output of zeros has no scale of its own.
+        let floats = case.values.iter().filter(|value| value.dtype.float_part().is_some());
+        let of_inputs =
+            || floats.filter_map(|value| middle(&magnitudes(value))).fold(0.0, f64::max);
+        let typical = middle(&own).unwrap_or_else(of_inputs);
+        let negligible = epsilon * epsilon * own.last().unwrap_or(&0.0);
+
+        let longest_axis =
+            case.values.iter().flat_map(|value| value.shape.iter().flatten().copied());
+        let inputs_per_output = case.values.iter().map(|value| value.len() / expected.len().max(1));
+        let terms = longest_axis.chain(inputs_per_output).fold(SHORT_SUM, usize::max);
+        let is_single = has_single_precision(case);
+        let slack = |terms: usize| {
+            (terms as f64).sqrt() * if is_single { SINGLE_SLACK } else { DOUBLE_SLACK }
+        };
+        Self {
+            epsilon,
+            short_slack: slack(if is_single { SHORT_SUM } else { terms }),
+            long_slack: slack(terms),
+            typical,
+            floor: (epsilon * typical).max(negligible).max(least),
+        }
+    }
+
+    /// A bound that needs no further call. What fails it may still pass [`Self::by_response`].
+    pub(crate) fn by_noise(&self, noise: Noise) -> impl Fn(usize, f64) -> f64 {
+        // The noise was measured on other inputs, which may have been far worse conditioned.
+        let floor = self.floor.max(noise.typical.min(1e3 * self.epsilon * self.typical));
+        move |_, magnitude| self.slack(noise.is_long_sum) * (self.epsilon * magnitude).max(floor)
+    }
+
+    pub(crate) fn by_response(&self, response: &Response) -> impl Fn(usize, f64) -> f64 {
+        let floor = self.floor.max(response.noise().typical);
+        move |element, magnitude| {
+            let is_long_sum = response.long_sums.as_ref().is_none_or(|it| it[element]);
+            self.slack(is_long_sum)
+                * (self.epsilon * magnitude).max(floor).max(response.by_element[element])
+        }
+    }
+
+    /// Whether rounding alone would excuse an error of several percent.
+    pub(crate) fn is_swamped_by(&self, noise: Noise) -> bool {
+        self.slack(noise.is_long_sum) * noise.typical > 0.03 * self.typical
+    }
+
+    fn slack(&self, is_long_sum: bool) -> f64 {
+        if is_long_sum { self.long_slack } else { self.short_slack }
+    }
+}
+
+impl Response {
+    pub(crate) fn new(expected: &Value) -> Self {
+        Self { by_element: vec![0.0; expected.len()], long_sums: None }
+    }
+
+    pub(crate) fn add_nudged(&mut self, expected: &Value, nudged: &Value) {
+        for (element, most) in self.by_element.iter_mut().enumerate() {
+            let moved = distance(expected, nudged, element);
+            if moved.is_finite() {
+                *most = most.max(moved);
+            }
+        }
+    }
+
+    /// `probed` is the output after a few inputs were changed much.
+    pub(crate) fn mark_long_sums(&mut self, expected: &Value, probed: &Value) {
+        self.long_sums =
+            Some((0..expected.len()).map(|it| distance(expected, probed, it) != 0.0).collect());
+    }
+
+    pub(crate) fn noise(&self) -> Noise {
+        let mostly = |marks: &Vec<bool>| 2 * marks.iter().filter(|&&it| it).count() > marks.len();
+        Noise {
+            typical: middle(&sample(self.by_element.len(), |it| self.by_element[it]))
+                .unwrap_or(0.0),
+            is_long_sum: self.long_sums.as_ref().is_none_or(mostly),
+        }
+    }
+}
+
+pub(crate) fn by_tolerance(Tolerance { rtol, atol }: Tolerance) -> impl Fn(usize, f64) -> f64 {
+    move |_, magnitude| atol + rtol * magnitude
+}
+
+/// `bound` takes an element's index and expected magnitude. Integers must be equal.
+pub(crate) fn find_mismatch(
+    expected: &Value,
+    actual: &Value,
+    bound: impl Fn(usize, f64) -> f64,
+) -> Option<Mismatch> {
+    let width = expected.dtype.bytes();
+    let is_float = expected.dtype.float_part().is_some();
+    let allowed = |element| match magnitude(expected, element) {
+        size if is_float && size.is_finite() => bound(element, size),
+        _ => 0.0,
+    };
+    let elements = expected.bytes().chunks_exact(width).zip(actual.bytes().chunks_exact(width));
+    let mut wrong = elements.enumerate().filter(|&(element, (expected_bytes, actual_bytes))| {
+        if !is_float {
+            return expected_bytes != actual_bytes;
+        }
+        let apart = distance(expected, actual, element);
+        apart != 0.0 && (!apart.is_finite() || apart > allowed(element))
+    });
+    let (first, _) = wrong.next()?;
+    Some(Mismatch { first, allowed: allowed(first), count: 1 + wrong.count() })
+}
+
+#[cfg(test)]
+mod tests {
+    use fairlap_task::Bindings;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::inputs::Family;
+
+    fn doubles(numbers: &[f64]) -> Value {
+        let mut value = Value::zeroed(DType::F64, Some(vec![numbers.len()]));
+        value.map_floats(|index, _| numbers[index]);
+        value
+    }
+
+    fn first_wrong(expected: &[f64], actual: &[f64]) -> Option<usize> {
+        let (expected, actual) = (doubles(expected), doubles(actual));
+        let case =
+            Case { sizes: Bindings::new(), family: Family::Mixed, values: vec![expected.clone()] };
+        let scale = Scale::new(&case, &expected);
+        find_mismatch(&expected, &actual, scale.by_noise(Noise::default())).map(|it| it.first)
+    }
+
+    #[test]
+    fn nan_and_infinity_match_only_themselves() {
+        let (nan, infinity) = (f64::NAN, f64::INFINITY);
+        assert_eq!(first_wrong(&[nan, infinity, 0.0], &[-nan, infinity, -0.0]), None);
+        for (expected, actual) in
+            [(1.0, nan), (nan, 1.0), (infinity, -infinity), (infinity, 1e308), (1e308, infinity)]
+        {
+            assert_eq!(first_wrong(&[1.0, expected], &[1.0, actual]), Some(1));
+        }
+    }
+
+    #[test]
+    fn an_outlier_does_not_loosen_the_bound_of_the_rest() {
+        assert_eq!(first_wrong(&[1e12, 1.0, 2.0], &[1e12, 1.0 + 1e-9, 2.0]), Some(1));
+    }
+
+    #[test]
+    fn integers_beyond_a_doubles_reach_must_be_equal() {
+        let [mut expected, mut actual] = [(); 2].map(|()| Value::zeroed(DType::I64, Some(vec![1])));
+        expected.fill_integers(|| 1 << 60);
+        actual.fill_integers(|| (1 << 60) + 1);
+        assert!(find_mismatch(&expected, &actual, |_, _| 1e9).is_some());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn the_bound_follows_the_outputs_scale(
+            numbers in prop::collection::vec(0.5..1.0_f64, 8..100),
+            exponent in -30..30_i32,
+        ) {
+            let changed = |change: &dyn Fn(f64) -> f64| -> Vec<f64> {
+                numbers.iter().map(|it| change(it * 10_f64.powi(exponent))).collect()
+            };
+            let expected = changed(&|it| it);
+            prop_assert_eq!(first_wrong(&expected, &changed(&|it| it.next_up().next_up())), None);
+            prop_assert_eq!(first_wrong(&expected, &changed(&|_| 0.0)), Some(0));
+            prop_assert!(first_wrong(&expected, &changed(&|it| f64::from(it as f32))).is_some());
+        }
+    }
+}

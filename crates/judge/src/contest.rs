@@ -1,0 +1,204 @@
+//! Sets a candidate against the baseline: first the checks, then the timed rounds.
+
+use std::time::Duration;
+
+use fairlap_task::{Domain, Expr};
+use rand::RngExt;
+
+use crate::context::Context;
+use crate::dealer::{Call, Dealer, RoundPlan};
+use crate::prepare::Prepared;
+use crate::referee::Referee;
+use crate::rounds::Round;
+use crate::stop::{Result, Stop};
+use crate::toolchain::Runnable;
+use crate::worker::{Answer, Arena, Contents, Runner, Worker};
+use crate::{Rules, Status};
+
+/// The default limit for one call is the larger of these. A Python call may compile first.
+const CALL_TIMEOUT: Duration = Duration::from_secs(10);
+const PYTHON_CALL_TIMEOUT: Duration = Duration::from_secs(30);
+const TIMEOUT_IN_BASELINES: u32 = 20;
+/// Where no domain is declared, a draw can be one that the task's own code refuses.
+const MOST_REFUSALS: usize = 16;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Programs<'a> {
+    pub(crate) reference: &'a Runnable,
+    pub(crate) baseline: &'a Runnable,
+    pub(crate) candidate: &'a Runnable,
+}
+
+pub(crate) struct Contest<'a> {
+    context: &'a Context<'a>,
+    prepared: &'a Prepared,
+    programs: Programs<'a>,
+    dealer: Dealer<'a>,
+    referee: Referee<'a>,
+    arena: Arena,
+    timeout: Duration,
+    refusals: usize,
+    pub(crate) longest_setup: Duration,
+}
+
+impl<'a> Contest<'a> {
+    pub(crate) fn new(
+        context: &'a Context,
+        prepared: &'a Prepared,
+        programs: Programs<'a>,
+        workspace: Option<&'a Expr>,
+    ) -> Result<Self> {
+        let least = if programs.candidate.is_python() { PYTHON_CALL_TIMEOUT } else { CALL_TIMEOUT };
+        Ok(Self {
+            context,
+            prepared,
+            programs,
+            dealer: Dealer::new(context, prepared, workspace)?,
+            referee: Referee::new(context, programs.reference),
+            arena: Arena::for_bytes(prepared.bytes + prepared.bytes / 4)?,
+            timeout: context
+                .timeout()
+                .unwrap_or(least.max(prepared.baseline_time * TIMEOUT_IN_BASELINES)),
+            refusals: 0,
+            longest_setup: Duration::ZERO,
+        })
+    }
+
+    /// One worker meets every check, so that whatever it remembers of one call shows in the next.
+    pub(crate) fn check(&mut self) -> Result<()> {
+        let mut baseline = Runner::new(self.context, self.programs.baseline, "the baseline");
+        baseline.expected_bytes = self.arena.capacity();
+        let mut candidate = self.start_candidate()?;
+        for check in self.dealer.checks() {
+            let (call, expected) = loop {
+                let call = self.dealer.check_call(&check);
+                match call.and_then(|call| baseline.call(&call.case).map(|answer| (call, answer))) {
+                    Ok(answered) => break answered,
+                    Err(stop) => self.excuse(stop)?,
+                }
+            };
+            if call.layout.bytes() > self.arena.capacity() {
+                self.arena = Arena::for_bytes(call.layout.bytes() + call.layout.bytes() / 4)?;
+                candidate = self.start_candidate()?;
+            }
+            let actual = candidate.call(&mut self.arena, &call.case, &call.layout, self.timeout)?;
+            self.assess(&call, &expected.contents, &actual.contents)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn round(&mut self) -> Result<Round> {
+        let has_python = self.programs.candidate.is_python() || self.programs.baseline.is_python();
+        loop {
+            match self.dealer.round(has_python) {
+                Ok(plan) => {
+                    if let Some(round) = self.play(&plan)? {
+                        return Ok(round);
+                    }
+                }
+                Err(stop) => self.excuse(stop)?,
+            }
+        }
+    }
+
+    /// `None` where the baseline refused an input, and the round has to be drawn again.
+    fn play(&mut self, RoundPlan { warm_up, timed }: &RoundPlan) -> Result<Option<Round>> {
+        let bytes = warm_up.iter().chain(timed).map(|call| call.layout.bytes()).max().unwrap_or(0);
+        if bytes > self.arena.capacity() {
+            self.arena = Arena::for_bytes(bytes)?;
+        }
+        self.arena.wipe();
+        let coin = &mut self.context.seeds.rng();
+        let start = |runnable| Worker::start(self.context, runnable, &self.arena);
+        let (mut baseline, mut candidate) = if coin.random() {
+            (start(self.programs.baseline)?, start(self.programs.candidate)?)
+        } else {
+            let candidate = start(self.programs.candidate)?;
+            (start(self.programs.baseline)?, candidate)
+        };
+        self.longest_setup = self.longest_setup.max(candidate.await_ready(self.timeout)?);
+        baseline
+            .await_ready(self.context.trusted_timeout())
+            .map_err(|stop| stop.blame("the baseline"))?;
+
+        let mut round = Round::default();
+        for (index, call) in warm_up.iter().chain(timed).enumerate() {
+            let Some((expected, actual)) =
+                self.pair(&mut baseline, &mut candidate, call, coin.random())?
+            else {
+                return Ok(None);
+            };
+            self.assess(call, &expected.contents, &actual.contents)?;
+            if index >= warm_up.iter().len() {
+                round.baseline += expected.time / timed.len() as u32;
+                round.candidate += actual.time / timed.len() as u32;
+            }
+        }
+        Ok(Some(round))
+    }
+
+    /// Both sides take their turn on one input, each while the other is frozen. A candidate's
+    /// failure counts only once the baseline has shown that the input was valid.
+    fn pair(
+        &mut self,
+        baseline: &mut Worker,
+        candidate: &mut Worker,
+        call: &Call,
+        baseline_first: bool,
+    ) -> Result<Option<(Answer, Answer)>> {
+        let mut run = |worker: &mut Worker, timeout| {
+            worker.call(&mut self.arena, &call.case, &call.layout, timeout)
+        };
+        let early = (!baseline_first).then(|| run(candidate, self.timeout));
+        let expected = match run(baseline, self.context.trusted_timeout()) {
+            Ok(expected) => expected,
+            Err(stop) => return self.excuse(stop).map(|()| None),
+        };
+        let actual = early.unwrap_or_else(|| run(candidate, self.timeout))?;
+        candidate.check_frozen()?;
+        Ok(Some((expected, actual)))
+    }
+
+    fn assess(&mut self, call: &Call, expected: &Contents, actual: &Contents) -> Result<()> {
+        let noise = if call.is_timed_size { self.prepared.noise(call.case.family) } else { &[] };
+        let is_strict = self.context.options.rules == Rules::Strict;
+        let is_read_only = |name: &&String| {
+            is_strict
+                && !expected.changed_inputs.contains(name)
+                && !self.prepared.scratch_inputs.contains(*name)
+        };
+        let fault = if let Some(objection) =
+            self.referee.objection(&call.case, &expected.outputs, &actual.outputs, noise)?
+        {
+            Stop::Fault(Status::WrongAnswer, objection)
+        } else if let Some(name) = actual.overrun.as_ref().filter(|_| expected.overrun.is_none()) {
+            Stop::Fault(Status::WrongAnswer, format!("it wrote outside the bounds of `{name}`"))
+        } else if let Some(name) = actual.changed_inputs.iter().find(is_read_only) {
+            Stop::Fault(
+                Status::Violation,
+                format!("it changed the read-only input `{name}`; work on a copy"),
+            )
+        } else {
+            return Ok(());
+        };
+        Err(fault.during(&call.case.describe(&self.context.kernel)))
+    }
+
+    /// Lets a failure of the task's own code pass, where the input was only a guess of ours.
+    fn excuse(&mut self, stop: Stop) -> Result<()> {
+        self.refusals += 1;
+        let is_guess = matches!(self.context.kernel.sizes.domain, Domain::Ladder(_));
+        match stop {
+            Stop::Fault(..) if is_guess && self.refusals <= MOST_REFUSALS => {
+                self.dealer.draw_again()
+            }
+            stop => Err(stop.blame("the task's own code")),
+        }
+    }
+
+    fn start_candidate(&mut self) -> Result<Worker<'a>> {
+        let mut worker = Worker::start(self.context, self.programs.candidate, &self.arena)?;
+        self.longest_setup = self.longest_setup.max(worker.await_ready(self.timeout)?);
+        Ok(worker)
+    }
+}

@@ -1,0 +1,60 @@
+//! What every step of one verdict shares.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use fairlap_sandbox::{Limits, Sandbox};
+use fairlap_task::{Bindings, Kernel, SizeSpace};
+
+use crate::inputs::draw_sizes;
+use crate::seeds::Seeds;
+use crate::stop::{Result, Stop};
+use crate::{Home, Options, Progress};
+
+const DEFAULT_MEMORY: u64 = 4 << 30;
+/// The task's own code and the compilers get at least this, whatever the candidate is held to.
+const TRUSTED_MEMORY: u64 = 8 << 30;
+const TRUSTED_TIMEOUT: Duration = Duration::from_secs(300);
+
+pub(crate) struct Context<'a> {
+    pub(crate) home: &'a Home,
+    pub(crate) options: &'a Options,
+    /// At the chosen precision.
+    pub(crate) kernel: Kernel,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) cores: usize,
+    pub(crate) seeds: Seeds,
+    pub(crate) progress: &'a dyn Fn(Progress),
+    pub(crate) building: Cell<Duration>,
+    pub(crate) calling: Cell<Duration>,
+}
+
+impl Context<'_> {
+    pub(crate) fn limits(&self, trusted: bool) -> Limits {
+        let asked = self.options.memory.unwrap_or(DEFAULT_MEMORY);
+        let defaults = Limits::default();
+        Limits {
+            memory_bytes: if trusted { asked.max(TRUSTED_MEMORY) } else { asked },
+            processes: defaults.processes + self.cores,
+            threads: defaults.threads + 2 * self.cores,
+            ..defaults
+        }
+    }
+
+    /// In the timed configuration, unless the space says otherwise.
+    pub(crate) fn draw_sizes(&self, space: &SizeSpace) -> Result<Bindings> {
+        let sizes = &self.kernel.sizes;
+        draw_sizes(space, &sizes.configurations[0], &sizes.constraints, &mut self.seeds.rng())
+            .ok_or_else(|| {
+                Stop::JudgeError("no size in the task's ranges meets its constraints".to_owned())
+            })
+    }
+
+    pub(crate) fn timeout(&self) -> Option<Duration> {
+        self.options.timeout.map(Duration::from_secs_f64)
+    }
+
+    pub(crate) fn trusted_timeout(&self) -> Duration {
+        self.timeout().unwrap_or_default().max(TRUSTED_TIMEOUT)
+    }
+}

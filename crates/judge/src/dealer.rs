@@ -1,0 +1,170 @@
+//! Decides which calls a candidate meets, and makes their inputs.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use fairlap_task::{Bindings, Expr};
+use rand::seq::IndexedRandom;
+
+use crate::Rules;
+use crate::candidate::workspace_bytes;
+use crate::case::Case;
+use crate::context::Context;
+use crate::inputs::{Family, Inputs, Variation};
+use crate::prepare::Prepared;
+use crate::stop::Result;
+use crate::worker::Layout;
+
+/// A round sums enough windows for the baseline to run about this long.
+const ROUND_TIME: Duration = Duration::from_millis(10);
+const MOST_WINDOWS: f64 = 8.0;
+
+pub(crate) struct Dealer<'a> {
+    context: &'a Context<'a>,
+    prepared: &'a Prepared,
+    workspace: Option<&'a Expr>,
+    inputs: Inputs<'a>,
+    small_sizes: Vec<Bindings>,
+    /// Shared by the checks at the timed size.
+    checked_sizes: Bindings,
+    /// Kept where the task gives a verdict only one input to time.
+    one_input: Option<Rc<Case>>,
+}
+
+pub(crate) struct Check {
+    /// `None` is the timed size.
+    small_size: Option<usize>,
+    family: Family,
+}
+
+/// A case with its place in the arena.
+pub(crate) struct Call {
+    pub(crate) case: Rc<Case>,
+    pub(crate) layout: Layout,
+    pub(crate) is_timed_size: bool,
+}
+
+pub(crate) struct RoundPlan {
+    /// Missing where the task has no input but the timed one.
+    pub(crate) warm_up: Option<Call>,
+    pub(crate) timed: Vec<Call>,
+}
+
+impl<'a> Dealer<'a> {
+    pub(crate) fn new(
+        context: &'a Context,
+        prepared: &'a Prepared,
+        workspace: Option<&'a Expr>,
+    ) -> Result<Self> {
+        Ok(Self {
+            context,
+            prepared,
+            workspace,
+            inputs: Inputs::new(context, prepared.variation),
+            small_sizes: prepared.small_sizes(context)?,
+            checked_sizes: context.draw_sizes(&prepared.timed)?,
+            one_input: None,
+        })
+    }
+
+    /// Small sizes come first, for the smallest counterexample.
+    pub(crate) fn checks(&self) -> Vec<Check> {
+        let mut families: Vec<_> = self.prepared.families.iter().map(|it| it.family).collect();
+        let timed_family = families[0];
+        // Two calls in a row at one size show an answer that is replayed by shape.
+        if families.len() == 1 && self.prepared.variation != Variation::Fixed {
+            families.push(timed_family);
+        }
+        let small_count =
+            if self.context.options.rules == Rules::Strict { self.small_sizes.len() } else { 0 };
+        let small = (0..small_count).flat_map(|size| {
+            families.iter().map(move |&family| Check { small_size: Some(size), family })
+        });
+        let timed =
+            families.iter().filter(|&&it| it == timed_family || it.is_checked_at_timed_size());
+        let timed = timed.take(if self.prepared.one_input { 1 } else { usize::MAX });
+        small.chain(timed.map(|&family| Check { small_size: None, family })).collect()
+    }
+
+    pub(crate) fn check_call(&mut self, check: &Check) -> Result<Call> {
+        let sizes =
+            check.small_size.map_or(&self.checked_sizes, |index| &self.small_sizes[index]).clone();
+        match check.small_size {
+            None if self.prepared.one_input => self.repeated_call(&sizes),
+            size => self.new_call(&sizes, check.family, size.is_none()),
+        }
+    }
+
+    /// Python's first call at a size may compile or import, so it warms up at the timed size.
+    pub(crate) fn round(&mut self, has_python: bool) -> Result<RoundPlan> {
+        let (context, prepared) = (self.context, self.prepared);
+        let family = prepared.families[0].family;
+        let warm_up = if has_python && !prepared.one_input {
+            Some(self.new_call(&context.draw_sizes(&prepared.timed)?, family, true)?)
+        } else {
+            self.small_warm_up().map(|sizes| self.new_call(&sizes, family, false)).transpose()?
+        };
+        let sizes = context.draw_sizes(&prepared.timed)?;
+        let timed = if prepared.one_input || self.public_seed().is_some() {
+            vec![self.repeated_call(&sizes)?]
+        } else {
+            let windows = ROUND_TIME
+                .div_duration_f64(prepared.baseline_time)
+                .round()
+                .clamp(1.0, MOST_WINDOWS);
+            (0..windows as usize)
+                .map(|_| self.new_call(&sizes, family, true))
+                .collect::<Result<_>>()?
+        };
+        Ok(RoundPlan { warm_up, timed })
+    }
+
+    /// After the task's own code has refused an input.
+    pub(crate) fn draw_again(&mut self) -> Result<()> {
+        self.one_input = None;
+        self.checked_sizes = self.context.draw_sizes(&self.prepared.timed)?;
+        Ok(())
+    }
+
+    /// One of the larger small sizes, in the timed configuration.
+    fn small_warm_up(&self) -> Option<Bindings> {
+        let timed_configuration = &self.context.kernel.sizes.configurations[0];
+        let is_alike = |sizes: &&Bindings| {
+            timed_configuration.keys().all(|name| sizes.get(name) == self.checked_sizes.get(name))
+        };
+        let choices: Vec<_> = self.small_sizes.iter().filter(is_alike).collect();
+        choices[choices.len() / 2..].choose(&mut self.context.seeds.rng()).map(|&it| it.clone())
+    }
+
+    fn public_seed(&self) -> Option<u64> {
+        self.context
+            .kernel
+            .published
+            .seed
+            .filter(|_| self.context.options.rules == Rules::Published)
+    }
+
+    /// The verdict's one input. No worker meets it twice, and none can tell the next about it.
+    fn repeated_call(&mut self, sizes: &Bindings) -> Result<Call> {
+        let family = self.prepared.families[0].family;
+        let case = match (&self.one_input, self.public_seed()) {
+            (Some(case), _) => Rc::clone(case),
+            (None, Some(seed)) => self.inputs.make_from_seed(sizes, family, seed)?.into(),
+            (None, None) => self.inputs.make(sizes, family)?.into(),
+        };
+        self.one_input = Some(Rc::clone(&case));
+        self.place(case, true)
+    }
+
+    fn new_call(&mut self, sizes: &Bindings, family: Family, is_timed_size: bool) -> Result<Call> {
+        let case = self.inputs.make(sizes, family)?;
+        self.place(case.into(), is_timed_size)
+    }
+
+    fn place(&self, case: Rc<Case>, is_timed_size: bool) -> Result<Call> {
+        let workspace =
+            self.workspace.map_or(Ok(0), |bytes| workspace_bytes(self.context, bytes, &case))?;
+        let layout = Layout::draw(&case, workspace, &mut self.context.seeds.rng());
+        Ok(Call { case, layout, is_timed_size })
+    }
+}

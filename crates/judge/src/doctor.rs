@@ -1,0 +1,228 @@
+//! Examines the machine: toolchains, sandbox layers and sources of noise.
+
+use std::hint::black_box;
+use std::time::Instant;
+use std::{fmt, fs};
+
+use fairlap_sandbox::{Sandbox, Strength};
+use fairlap_task::{LANGUAGES, Language};
+use serde::Serialize;
+
+use crate::stop::Stop;
+use crate::toolchain::{Installed, Python};
+use crate::verdict::words;
+use crate::{Home, machine};
+
+/// Beyond this spread of a fixed loop's time, small gains take many rounds.
+const QUIET_SPREAD: f64 = 0.03;
+
+words! {
+    Topic { Toolchains, Sandbox, Noise }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Observation {
+    pub topic: Topic,
+    pub name: &'static str,
+    pub detail: String,
+    /// `None` where all is well.
+    pub remedy: Option<String>,
+}
+
+type Finding = (&'static str, String, Option<String>);
+
+pub fn examine(home: &Home) -> Vec<Observation> {
+    let toolchains = LANGUAGES
+        .iter()
+        .map(|language| toolchain(home, language))
+        .chain([libraries(home)])
+        .collect();
+    let topics =
+        [(Topic::Toolchains, toolchains), (Topic::Sandbox, sandbox()), (Topic::Noise, noise())];
+    let observe = |(topic, findings): (Topic, Vec<Finding>)| {
+        findings.into_iter().map(move |(name, detail, remedy)| Observation {
+            topic,
+            name,
+            detail,
+            remedy,
+        })
+    };
+    topics.into_iter().flat_map(observe).collect()
+}
+
+fn finding(name: &'static str, detail: impl Into<String>, is_bad: bool, remedy: &str) -> Finding {
+    (name, detail.into(), is_bad.then(|| remedy.to_owned()))
+}
+
+fn toolchain(home: &Home, language: &'static Language) -> Finding {
+    let found = match &language.compiler {
+        Some(compiler) => Installed::find(compiler).map(|it| (it.version, None)),
+        None if Python::needs_set_up(home) => match which::which("python3") {
+            Ok(_) => Ok(("will be set up when it is first needed".to_owned(), None)),
+            Err(_) => Err(Stop::Unsupported(
+                "python3 is not installed; apt-get install python3-venv".to_owned(),
+            )),
+        },
+        None => Python::find(home, &|_| ()).map(|it| {
+            let install = format!(
+                "{} -m pip install {}",
+                it.executable.display(),
+                it.missing_packages.join(" ")
+            );
+            (it.version, (!it.missing_packages.is_empty()).then_some(install))
+        }),
+    };
+    let (detail, remedy) = found.unwrap_or_else(|stop| {
+        let message =
+            stop.into_status().map_or_else(|error| error.to_string(), |(_, message)| message);
+        let (cause, remedy) = message.split_once("; ").unwrap_or(("missing", &message));
+        (cause.to_owned(), Some(remedy.to_owned()))
+    });
+    (language.title, detail, remedy)
+}
+
+fn libraries(home: &Home) -> Finding {
+    let file = home.settings_file();
+    match home.settings() {
+        Ok(settings) if settings.libraries.is_empty() => {
+            ("libraries", format!("none allowed in {}", file.display()), None)
+        }
+        Ok(settings) => ("libraries", settings.libraries.join(", "), None),
+        Err(error) => {
+            ("libraries", "the settings cannot be read".to_owned(), Some(error.to_string()))
+        }
+    }
+}
+
+fn sandbox() -> Vec<Finding> {
+    let sandbox = match Sandbox::detect() {
+        Ok(sandbox) => sandbox,
+        Err(error) => {
+            return vec![(
+                "overall",
+                "no process can be started".to_owned(),
+                Some(error.to_string()),
+            )];
+        }
+    };
+    let layer = |name, state: Result<String, String>, remedy| {
+        let is_missing = state.is_err();
+        finding(name, state.unwrap_or_else(|why| format!("missing: {why}")), is_missing, remedy)
+    };
+    let overall = match sandbox.strength() {
+        Strength::Full => "full",
+        Strength::Partial => "partial: candidates are confined, by fewer layers",
+        Strength::None => "too weak: judging is refused",
+    };
+    vec![
+        finding(
+            "overall",
+            overall,
+            sandbox.strength() == Strength::None,
+            "restore a layer below, or pass --sandbox none for code that you trust",
+        ),
+        layer(
+            "namespaces",
+            sandbox.namespaces.map(|()| "a private root and process list".to_owned()),
+            "allow user namespaces: sysctl user.max_user_namespaces=15000; on Ubuntu, sysctl kernel.apparmor_restrict_unprivileged_userns=0; in Docker, a seccomp profile that permits them",
+        ),
+        layer(
+            "Landlock",
+            sandbox.landlock.map(|abi| format!("version {abi}")),
+            "use Linux 5.13 or later, with landlock in the lsm= boot option",
+        ),
+        layer(
+            "seccomp",
+            sandbox.seccomp.map(|()| "only listed system calls".to_owned()),
+            "use a kernel built with CONFIG_SECCOMP_FILTER",
+        ),
+        layer(
+            "supervision",
+            sandbox.supervision.map(|()| "forks are counted before they happen".to_owned()),
+            "use Linux 5.5 or later, outside a runtime that intercepts system calls; until then, processes are counted every 25 ms",
+        ),
+    ]
+}
+
+fn read(path: &str) -> Option<String> {
+    Some(fs::read_to_string(path).ok()?.trim().to_owned())
+}
+
+fn noise() -> Vec<Finding> {
+    let cpu = |file: &str| read(&format!("/sys/devices/system/cpu/{file}"));
+    let (usable, allowed) = (
+        fairlap_sandbox::usable_core_count(),
+        fairlap_sandbox::allowed_cores().map_or(0, |it| it.len()),
+    );
+    let cores = format!("{usable} usable of {allowed} allowed, {}", machine::cpu_name());
+    let mut findings = vec![finding(
+        "cores",
+        cores,
+        usable < allowed,
+        "a CPU quota can pause a call; give the container whole cores (docker run --cpuset-cpus)",
+    )];
+    if let Some(load) =
+        read("/proc/loadavg").and_then(|it| it.split(' ').next()?.parse::<f64>().ok())
+    {
+        findings.push(finding(
+            "load",
+            format!("{load:.2} over the last minute"),
+            load > 0.25 * allowed as f64,
+            "stop other work, or keep fairlap on idle cores with taskset",
+        ));
+    }
+    if let Some(governor) = cpu("cpu0/cpufreq/scaling_governor") {
+        findings.push(finding(
+            "governor",
+            &governor,
+            governor != "performance",
+            "cpupower frequency-set -g performance",
+        ));
+    }
+    let boost = cpu("cpufreq/boost")
+        .map(|it| it == "1")
+        .or_else(|| cpu("intel_pstate/no_turbo").map(|it| it == "0"));
+    let switches = [
+        (
+            "boost",
+            boost,
+            "write 0 to cpufreq/boost, or 1 to intel_pstate/no_turbo, under /sys/devices/system/cpu",
+        ),
+        (
+            "hyper-threads",
+            cpu("smt/active").map(|it| it == "1"),
+            "write off to /sys/devices/system/cpu/smt/control, or run one verdict at a time",
+        ),
+        (
+            "virtual machine",
+            Some(machine::is_virtual()),
+            "neighbours can slow it; paired rounds absorb that, at the cost of more rounds",
+        ),
+    ];
+    for (name, state, remedy) in switches {
+        findings.extend(
+            state.map(|is_on| finding(name, if is_on { "yes" } else { "no" }, is_on, remedy)),
+        );
+    }
+    let spread = loop_spread();
+    let detail =
+        format!("a fixed loop's time varies by {:.1}% (10th to 90th percentile)", 100.0 * spread);
+    findings.push(finding(
+        "measured",
+        detail,
+        spread > QUIET_SPREAD,
+        "small gains may stay inconclusive; `fairlap calibrate` measures the error rates",
+    ));
+    findings
+}
+
+fn loop_spread() -> f64 {
+    let time_once = |_| {
+        let started = Instant::now();
+        black_box((0..4_000_000_u64).fold(0, |sum, step| black_box(sum ^ step)));
+        started.elapsed()
+    };
+    let mut times: [_; 40] = std::array::from_fn(time_once);
+    times.sort();
+    times[35].div_duration_f64(times[4]) - 1.0
+}

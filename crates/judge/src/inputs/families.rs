@@ -1,0 +1,179 @@
+//! The kinds of values that inputs are drawn from.
+
+use fairlap_task::Number;
+use rand::seq::SliceRandom;
+use rand::{Rng as _, RngExt};
+use serde::{Deserialize, Serialize};
+
+use crate::case::Value;
+use crate::seeds::Rng;
+
+const SCALE_STEP: f64 = 1e3;
+const OUTLIER_SCALE: f64 = 100.0;
+/// One value in this many is an outlier, one a zero and one a repeat of the last.
+const RARITY: u32 = 32;
+const INTEGER_REACH: i128 = 1000;
+const TINY_INTEGER_REACH: i128 = 3;
+/// Keeps values that must have a sign away from zero.
+const LEAST_MAGNITUDE: f64 = 0.05;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Family {
+    Mixed,
+    Positive,
+    Tiny,
+    Large,
+    Negative,
+    Outliers,
+}
+
+impl Family {
+    /// In order of preference for timing.
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Mixed, Self::Positive, Self::Tiny, Self::Large, Self::Negative, Self::Outliers];
+
+    pub(crate) fn description(self) -> &'static str {
+        match self {
+            Self::Mixed => "ordinary values",
+            Self::Positive => "values from the upper half of their range",
+            Self::Tiny => "very small values",
+            Self::Large => "large values",
+            Self::Negative => "values from the lower half of their range",
+            Self::Outliers => "values with outliers, zeros and ties",
+        }
+    }
+
+    /// The one-sided families add nothing at the timed size that they do not show at small ones.
+    pub(crate) fn is_checked_at_timed_size(self) -> bool {
+        !matches!(self, Self::Positive | Self::Negative)
+    }
+
+    /// For an argument without a range; `sign` is the one that it must have.
+    pub(super) fn fill(self, value: &mut Value, sign: Option<f64>, rng: &mut Rng) {
+        if let Some((least, most)) = value.dtype.integer_limits() {
+            let low = if sign == Some(1.0) { 1 } else { least.max(-INTEGER_REACH) };
+            let high = if sign == Some(-1.0) { -1 } else { most.min(INTEGER_REACH) };
+            return self.fill_integers(value, low, high.max(low), rng);
+        }
+        let (low, high) = match self {
+            Self::Mixed | Self::Outliers => (-1.0, 1.0),
+            Self::Tiny => (-1.0 / SCALE_STEP, 1.0 / SCALE_STEP),
+            Self::Large => (-SCALE_STEP, SCALE_STEP),
+            Self::Positive => (LEAST_MAGNITUDE, 1.0),
+            Self::Negative => (-1.0, -LEAST_MAGNITUDE),
+        };
+        value.map_floats(|_, _| low + (high - low) * unit(rng));
+        if self == Self::Outliers {
+            sprinkle(value, rng, |_, drawn| drawn * OUTLIER_SCALE, 0.0);
+        }
+        if let Some(sign) = sign {
+            value.map_floats(|_, drawn| sign * (drawn.abs() + LEAST_MAGNITUDE * high.abs()));
+        }
+    }
+
+    pub(super) fn fill_range(self, value: &mut Value, low: Number, high: Number, rng: &mut Rng) {
+        if let Some((least, most)) = value.dtype.integer_limits() {
+            let whole = |end: Number| {
+                end.as_int().map_or(end.as_f64() as i128, i128::from).clamp(least, most)
+            };
+            return self.fill_integers(value, whole(low), whole(high), rng);
+        }
+        let (least, most) = (low.as_f64(), high.as_f64());
+        let (middle, nearest_zero) = (least.midpoint(most), 0.0_f64.clamp(least, most));
+        let (low, high) = match self {
+            Self::Positive => (middle, most),
+            Self::Negative => (least, middle),
+            Self::Tiny if nearest_zero == 0.0 => (least / SCALE_STEP, most / SCALE_STEP),
+            _ => (least, most),
+        };
+        value.map_floats(|_, _| (low + (high - low) * unit(rng)).min(most));
+        if self == Self::Outliers {
+            sprinkle(value, rng, |rng, _| if rng.random() { least } else { most }, nearest_zero);
+        }
+    }
+
+    fn fill_integers(self, value: &mut Value, least: i128, most: i128, rng: &mut Rng) {
+        let (middle, nearest_zero) = (least.midpoint(most), 0.clamp(least, most));
+        let (low, high) = match self {
+            Self::Positive => (middle, most),
+            Self::Negative => (least, middle),
+            Self::Tiny => (
+                least.max(nearest_zero - TINY_INTEGER_REACH),
+                most.min(nearest_zero + TINY_INTEGER_REACH),
+            ),
+            _ => (least, most),
+        };
+        let (count, mut last) = ((high - low + 1) as u128, low);
+        value.fill_integers(|| {
+            let bits = rng.next_u64();
+            last = match (self, bits as u32 % RARITY) {
+                (Self::Outliers, 0) => least,
+                (Self::Outliers, 1) => most,
+                (Self::Outliers, 2) => nearest_zero,
+                (Self::Outliers, 3) => last,
+                _ => low + ((u128::from(bits) * count) >> 64) as i128,
+            };
+            last
+        });
+    }
+}
+
+/// Uniform in [0, 1).
+fn unit(rng: &mut Rng) -> f64 {
+    (rng.next_u64() >> 11) as i64 as f64 / (1_u64 << 53) as f64
+}
+
+fn sprinkle(value: &mut Value, rng: &mut Rng, outlier: impl Fn(&mut Rng, f64) -> f64, zero: f64) {
+    let mut last = zero;
+    value.map_floats(|_, drawn| {
+        last = match rng.next_u32() % RARITY {
+            0 => outlier(rng, drawn),
+            1 => zero,
+            2 => last,
+            _ => drawn,
+        };
+        last
+    });
+}
+
+pub(super) fn permute(value: &mut Value, rng: &mut Rng) {
+    let mut order: Vec<usize> = (0..value.len()).collect();
+    order.shuffle(rng);
+    value.fill_integers(|| order.pop().unwrap_or(0) as i128);
+}
+
+#[cfg(test)]
+mod tests {
+    use fairlap_task::DType;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    use super::{Family, Number, Value};
+    use crate::seeds::Seeds;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn every_family_keeps_to_a_declared_range(
+            family in select(&Family::ALL),
+            dtype in select(&[DType::F32, DType::F64, DType::C128, DType::I8, DType::I64]),
+            low in -60..60_i64,
+            width in 0..60_i64,
+            seed: u64,
+        ) {
+            let mut value = Value::zeroed(dtype, Some(vec![200]));
+            family.fill_range(&mut value, Number::Int(low), Number::Int(low + width), &mut Seeds::new(seed).rng());
+            let range = low as f64..=(low + width) as f64;
+            prop_assert!((0..value.number_count()).all(|index| range.contains(&value.float(index))));
+        }
+
+        #[test]
+        fn every_family_keeps_a_required_sign(family in select(&Family::ALL), sign in select(&[1.0, -1.0]), seed: u64) {
+            let mut value = Value::zeroed(DType::F64, Some(vec![200]));
+            family.fill(&mut value, Some(sign), &mut Seeds::new(seed).rng());
+            prop_assert!(value.numbers::<f64>().iter().all(|it| it * sign > 0.0));
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Makes the inputs of a call.
+
+mod families;
+mod nudge;
+mod sizes;
+
+use std::time::Duration;
+
+use fairlap_task::{Arg, Bindings, Convention, DType, Expr, Role, Values};
+pub(crate) use families::Family;
+use indexmap::IndexMap;
+pub(crate) use nudge::{halve_a_few, jittered, nudge_by_ulps};
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+pub(crate) use sizes::{bounds, draw_sizes, fixed, is_allowed, small_sizes};
+
+use crate::case::{Case, Value};
+use crate::context::Context;
+use crate::stop::{Result, Stop};
+use crate::worker::Hooks;
+use crate::{Rules, Status};
+
+/// How one call's values come to differ from the last one's.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Variation {
+    Seeded,
+    /// The initializer ignores its seed, so its floats are scaled down by up to this share.
+    Jittered {
+        share: f64,
+        whole_numbers: bool,
+    },
+    Fixed,
+}
+
+pub(crate) struct Inputs<'a> {
+    context: &'a Context<'a>,
+    hooks: Hooks<'a>,
+    pub(crate) variation: Variation,
+    pub(crate) timeout: Duration,
+}
+
+impl<'a> Inputs<'a> {
+    pub(crate) fn new(context: &'a Context, variation: Variation) -> Self {
+        Self { context, hooks: Hooks::new(context), variation, timeout: context.trusted_timeout() }
+    }
+
+    /// A fault means that the task has no inputs at these sizes.
+    pub(crate) fn make(&mut self, sizes: &Bindings, family: Family) -> Result<Case> {
+        self.make_from_seed(sizes, family, self.context.seeds.rng().random())
+    }
+
+    /// `seed` is the one that the task's Python code gets.
+    pub(crate) fn make_from_seed(
+        &mut self,
+        sizes: &Bindings,
+        family: Family,
+        seed: u64,
+    ) -> Result<Case> {
+        let kernel = &self.context.kernel;
+        let mut made = match &kernel.initializer {
+            Some(_) => self.hooks.initialize(sizes, seed, self.timeout)?,
+            None if self.context.options.rules == Rules::Published
+                && !kernel.published.streams.is_empty() =>
+            {
+                self.hooks.draw_streams(sizes, seed)?
+            }
+            None => IndexMap::new(),
+        };
+        let sizes = self.reconcile(sizes.clone(), &made)?;
+        let mut value_of = |arg: &Arg| {
+            made.swap_remove(&arg.name).map_or_else(|| self.generate(arg, &sizes, family), Ok)
+        };
+        let values = kernel.args.iter().map(&mut value_of).collect::<Result<_>>()?;
+        let case = Case { sizes, family, values };
+        Ok(match self.variation {
+            Variation::Jittered { share, whole_numbers } => {
+                jittered(&case, kernel, share, whole_numbers, &mut self.context.seeds.rng())
+            }
+            Variation::Seeded | Variation::Fixed => case,
+        })
+    }
+
+    /// Starts Python where inputs need it, so that making the next ones can be timed.
+    pub(crate) fn warm_up(&mut self) -> Result<()> {
+        if self.context.kernel.initializer.is_some() { self.hooks.load() } else { Ok(()) }
+    }
+
+    /// Holds made arrays to their declared shapes, but for a sparse matrix, whose count of entries
+    /// is only known once it is made.
+    fn reconcile(&self, mut sizes: Bindings, made: &IndexMap<String, Value>) -> Result<Bindings> {
+        let kernel = &self.context.kernel;
+        let must_match =
+            kernel.initializer.as_ref().is_some_and(|it| matches!(it.convention, Convention::Dict));
+        let is_buffer = |name| {
+            kernel.python.matrices.iter().flat_map(|it| it.buffers.values()).any(|it| it == name)
+        };
+        for arg in &kernel.args {
+            let Some((declared, shape)) =
+                arg.shape.as_ref().zip(made.get(&arg.name).and_then(|it| it.shape.as_ref()))
+            else {
+                continue;
+            };
+            if is_buffer(&arg.name) {
+                let named = declared
+                    .iter()
+                    .zip(shape)
+                    .filter_map(|(it, &extent)| Some((it.as_name()?, extent)));
+                sizes.extend(named.map(|(name, extent)| {
+                    (name.to_owned(), fairlap_task::Number::Int(extent as i64))
+                }));
+            } else if must_match {
+                let wanted = extents(&arg.name, declared, &sizes)?;
+                if wanted != *shape {
+                    return Err(invalid(format!(
+                        "inputs() gave `{}` the shape {shape:?}, and task.toml says {wanted:?}",
+                        arg.name
+                    )));
+                }
+            }
+        }
+        Ok(sizes)
+    }
+
+    fn generate(&self, arg: &Arg, sizes: &Bindings, family: Family) -> Result<Value> {
+        let shape = arg.shape.as_ref().map(|shape| extents(&arg.name, shape, sizes)).transpose()?;
+        checked_bytes(&arg.name, arg.dtype, shape.as_deref().unwrap_or_default())?;
+        let mut value = Value::zeroed(arg.dtype, shape);
+        let rng = &mut self.context.seeds.rng();
+        let end = |expr: &Expr| {
+            expr.eval(sizes)
+                .map_err(|cause| invalid(format!("the range of `{}`: {cause}", arg.name)))
+        };
+        match &arg.values {
+            _ if arg.role == Role::Out => Family::Mixed.fill(&mut value, None, rng),
+            Values::Symbol if sizes.contains_key(&arg.name) => value.set_all(sizes[&arg.name]),
+            Values::Symbol | Values::Initialized => {
+                return Err(invalid(format!("nothing gives `{}` a value", arg.name)));
+            }
+            Values::Constant(number) => value.set_all(*number),
+            Values::Any => family.fill(&mut value, None, rng),
+            Values::Positive => family.fill(&mut value, Some(1.0), rng),
+            Values::Negative => family.fill(&mut value, Some(-1.0), rng),
+            Values::Permutation => families::permute(&mut value, rng),
+            Values::Range(low, high) => {
+                let (low, high) = (end(low)?, end(high)?);
+                if low.as_f64() > high.as_f64() {
+                    return Err(invalid(format!(
+                        "the range of `{}` is [{low}, {high}], which is empty; raise [min_sizes]",
+                        arg.name
+                    )));
+                }
+                family.fill_range(&mut value, low, high, rng);
+            }
+        }
+        Ok(value)
+    }
+}
+
+fn invalid(cause: String) -> Stop {
+    Stop::Fault(Status::Crashed, cause)
+}
+
+pub(crate) fn extents(name: &str, shape: &[Expr], sizes: &Bindings) -> Result<Vec<usize>> {
+    let extent = |expr: &Expr| {
+        let value =
+            expr.eval(sizes).map_err(|cause| invalid(format!("the shape of `{name}`: {cause}")))?;
+        let extent = value.as_int().and_then(|it| usize::try_from(it).ok());
+        extent.ok_or_else(|| {
+            invalid(format!("`{expr}` in the shape of `{name}` is {value}; raise [min_sizes]"))
+        })
+    };
+    shape.iter().map(extent).collect()
+}
+
+/// Refuses an array of which the judge could not hold its few copies.
+pub(crate) fn checked_bytes(name: &str, dtype: DType, shape: &[usize]) -> Result<usize> {
+    let bytes = shape.iter().try_fold(dtype.bytes(), |bytes, &extent| bytes.checked_mul(extent));
+    bytes.filter(|&bytes| crate::machine::can_hold(bytes)).ok_or_else(|| {
+        Stop::Fault(
+            Status::OverLimit,
+            format!(
+                "`{name}` {shape:?} is too large for this machine's memory; choose a smaller --size"
+            ),
+        )
+    })
+}
+
+/// The bytes of all arguments whose shapes follow from the sizes.
+pub(crate) fn declared_bytes(args: &[Arg], sizes: &Bindings) -> usize {
+    let bytes = |arg: &Arg| {
+        let shape = extents(&arg.name, arg.shape.as_ref()?, sizes).ok()?;
+        Some(shape.into_iter().fold(arg.dtype.bytes(), usize::saturating_mul))
+    };
+    args.iter().filter_map(bytes).fold(0, usize::saturating_add)
+}

@@ -1,0 +1,206 @@
+//! The judge options: one set for the command line and for stored runs.
+
+use std::fmt;
+use std::str::FromStr;
+
+use fairlap_stats::MARGIN;
+use fairlap_task::{Bindings, Expr, Precision};
+use serde::{Deserialize, Serialize};
+
+use crate::verdict::words;
+use crate::{Error, Speed};
+
+/// `None` stands for the default, which may depend on the task and the machine.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Options {
+    pub rules: Rules,
+    pub baseline: Option<String>,
+    pub precision: Option<Precision>,
+    pub size: Option<SizeChoice>,
+    pub device: Device,
+    pub gpus: Vec<u32>,
+    pub cores: Option<usize>,
+    pub ranks: Option<usize>,
+    pub rounds: Option<usize>,
+    pub width: Option<f64>,
+    pub check_only: bool,
+    /// Seconds for one call.
+    pub timeout: Option<f64>,
+    /// Bytes.
+    pub memory: Option<u64>,
+    pub sandbox: Confinement,
+    /// Allowed on top of those in the user's settings.
+    pub libraries: Vec<String>,
+    /// Secret and new for each verdict, unless given.
+    #[serde(skip)]
+    pub seed: Option<u64>,
+    /// Rounds go on until this is decided.
+    #[serde(skip)]
+    pub require: Option<Requirement>,
+}
+
+words! {
+    #[derive(Default)]
+    Rules { #[default] Strict, Published }
+    #[derive(Default)]
+    Device { #[default] Cpu, Cuda, Hip, Opencl }
+    #[derive(Default)]
+    Confinement { #[default] Auto, None }
+}
+
+const LONGEST_TIMEOUT: f64 = 1e6;
+const LEAST_MEMORY: u64 = 16 << 20;
+
+impl Options {
+    pub fn validate(&self) -> Result<(), Error> {
+        let usable = fairlap_sandbox::usable_core_count();
+        let is_name = |name: &String| {
+            name.starts_with(char::is_alphanumeric)
+                && name.chars().all(|it| it.is_alphanumeric() || "_+.-".contains(it))
+        };
+        let problem = if self.cores.is_some_and(|cores| cores == 0 || cores > usable) {
+            format!("`cores` must be from 1 to {usable}, which is all that this process may use")
+        } else if self.rounds == Some(0) || self.ranks == Some(0) {
+            "`rounds` and `ranks` must be at least 1; `check-only` skips timing".to_owned()
+        } else if self.width.is_some_and(|width| width.is_nan() || width <= 0.0) {
+            "`width` must be above 0, such as 0.05 for an interval 5% wide".to_owned()
+        } else if self.timeout.is_some_and(|it| it.is_nan() || it <= 0.0 || it > LONGEST_TIMEOUT) {
+            format!("`timeout` must be a number of seconds above 0 and at most {LONGEST_TIMEOUT}")
+        } else if self.memory.is_some_and(|bytes| bytes < LEAST_MEMORY) {
+            "`memory` must be at least 16MiB; give it with its unit, such as 4GiB".to_owned()
+        } else if !self.gpus.is_empty() && self.device == Device::Cpu {
+            "`gpus` needs a `device` other than cpu".to_owned()
+        } else if self.check_only && self.require.is_some() {
+            "`require` needs timing, which `check-only` skips; leave one out".to_owned()
+        } else if let Some(name) = self.libraries.iter().find(|name| !is_name(name)) {
+            format!("`{name}` is not a library's name; write it as after -l, such as openblas")
+        } else {
+            return Ok(());
+        };
+        Err(Error::Usage(problem))
+    }
+}
+
+/// Reads a size such as `4GiB`, `500 MB` or `2g`.
+pub fn parse_bytes(text: &str) -> Result<u64, String> {
+    let split = text.find(|it: char| it.is_alphabetic()).unwrap_or(text.len());
+    let (number, unit) = (text[..split].trim().parse::<f64>(), text[split..].trim().to_lowercase());
+    let scale = (1..).zip(["k", "m", "g", "t"]).find_map(|(power, prefix)| {
+        match unit.strip_prefix(prefix)? {
+            "b" => Some(1000_f64.powi(power)),
+            "" | "i" | "ib" => Some(1024_f64.powi(power)),
+            _ => None,
+        }
+    });
+    match (number, scale.or(matches!(&*unit, "" | "b").then_some(1.0))) {
+        (Ok(number), Some(scale)) if number >= 0.0 => Ok((number * scale) as u64),
+        _ => Err("write a number and a unit, such as 4GiB or 500MB".to_owned()),
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum SizeChoice {
+    Preset(String),
+    Values(Bindings),
+}
+
+impl FromStr for SizeChoice {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if !text.contains('=') {
+            return Ok(Self::Preset(text.trim().to_owned()));
+        }
+        let read = |item: &str| {
+            let (name, value) = item.split_once('=')?;
+            Some((
+                name.trim().to_owned(),
+                Expr::parse(value.trim()).ok()?.eval(&Bindings::new()).ok()?,
+            ))
+        };
+        let values = text.split(',').map(read).collect::<Option<_>>();
+        values
+            .map(Self::Values)
+            .ok_or_else(|| "write a preset's name, or values such as n=1000,m=64".to_owned())
+    }
+}
+
+/// What `--require` asks of the speedup's interval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Requirement {
+    Faster,
+    NotSlower,
+    Speedup(f64),
+}
+
+impl Requirement {
+    /// `None` while the interval lies on both sides.
+    pub fn is_met_by(self, speed: &Speed) -> Option<bool> {
+        self.decide(speed.low.zip(speed.high)?)
+    }
+
+    pub(crate) fn decide(self, (low, high): (f64, f64)) -> Option<bool> {
+        let threshold = match self {
+            Self::Faster => 1.0 + MARGIN,
+            Self::NotSlower => 1.0 / (1.0 + MARGIN),
+            Self::Speedup(speedup) => speedup,
+        };
+        (low > threshold || high <= threshold).then_some(low > threshold)
+    }
+}
+
+impl FromStr for Requirement {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match (text, text.trim_end_matches(['x', 'X', '×']).parse::<f64>()) {
+            ("faster", _) => Ok(Self::Faster),
+            ("not-slower", _) => Ok(Self::NotSlower),
+            (_, Ok(speedup)) if speedup.is_finite() && speedup > 0.0 => Ok(Self::Speedup(speedup)),
+            _ => Err("write faster, not-slower, or a speedup such as 1.5x".to_owned()),
+        }
+    }
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Faster => formatter.write_str("faster"),
+            Self::NotSlower => formatter.write_str("not-slower"),
+            Self::Speedup(speedup) => write!(formatter, "{speedup}x"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fairlap_task::Number;
+
+    use super::*;
+
+    #[test]
+    fn sizes_are_read_as_people_write_them() {
+        let read =
+            ["4GiB", "4g", "1.5 MB", "512", "lots", "-1G", "4GiBs"].map(|it| parse_bytes(it).ok());
+        assert_eq!(
+            read,
+            [Some(4 << 30), Some(4 << 30), Some(1_500_000), Some(512), None, None, None]
+        );
+
+        let values = [("n".to_owned(), Number::Int(1000)), ("m".to_owned(), Number::Int(64))];
+        assert_eq!("n=1_000, m = 2**6".parse(), Ok(SizeChoice::Values(values.into())));
+        assert!("n=1,000".parse::<SizeChoice>().is_err());
+    }
+
+    #[test]
+    fn a_requirement_is_open_while_the_interval_covers_it() {
+        let decide = |text: &str, interval| text.parse::<Requirement>().unwrap().decide(interval);
+        assert_eq!(decide("1.5x", (1.6, 1.9)), Some(true));
+        assert_eq!(decide("1.5x", (1.4, 1.9)), None);
+        assert_eq!(decide("1.5x", (1.2, 1.4)), Some(false));
+        assert_eq!(decide("faster", (0.99, 1.01)), Some(false));
+        assert_eq!(decide("not-slower", (0.99, 1.3)), Some(true));
+    }
+}

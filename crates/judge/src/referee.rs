@@ -1,0 +1,181 @@
+//! Decides whether outputs are right. The baseline's serve as the expected ones, and the reference
+//! settles whatever they leave in doubt.
+
+use fairlap_task::{Arg, DType, Tolerance};
+
+use crate::Rules;
+use crate::case::{Case, Value};
+use crate::compare::{self, Mismatch, Noise, Response, Scale, find_mismatch};
+use crate::context::Context;
+use crate::inputs::{halve_a_few, nudge_by_ulps};
+use crate::stop::{Result, unless_fault};
+use crate::toolchain::Runnable;
+use crate::worker::{Hooks, Runner};
+
+/// Nudged calls that measure a response. A small output needs more, having no neighbours to go by.
+const NUDGES: usize = 4;
+const NUDGES_WHEN_SMALL: usize = 10;
+const SMALL_CASE_BYTES: usize = 64 << 10;
+
+const PUBLISHED_DOUBLE: Tolerance = Tolerance { rtol: 1e-9, atol: 1e-11 };
+const PUBLISHED_SINGLE: Tolerance = Tolerance { rtol: 1e-3, atol: 1e-5 };
+
+pub(crate) struct Referee<'a> {
+    context: &'a Context<'a>,
+    pub(crate) reference: Runner<'a>,
+    hooks: Hooks<'a>,
+}
+
+impl<'a> Referee<'a> {
+    pub(crate) fn new(context: &'a Context, reference: &'a Runnable) -> Self {
+        Self {
+            context,
+            reference: Runner::new(context, reference, "the reference"),
+            hooks: Hooks::new(context),
+        }
+    }
+
+    /// What is wrong with `actual`, if anything. `noise` has an entry for each output, or none.
+    pub(crate) fn objection(
+        &mut self,
+        case: &Case,
+        expected: &[Value],
+        actual: &[Value],
+        noise: &[Noise],
+    ) -> Result<Option<String>> {
+        let kernel = &self.context.kernel;
+        if kernel.checker.is_some() {
+            return self.ask_checker(case, actual);
+        }
+        if self.quick_mismatch(case, expected, actual, noise).is_none() {
+            return Ok(None);
+        }
+        let expected =
+            self.reference.call(case).map_err(|stop| stop.blame("the reference"))?.contents.outputs;
+        let mut found = self.quick_mismatch(case, &expected, actual, noise);
+        let is_float =
+            |&(output, _): &(usize, Mismatch)| expected[output].dtype.float_part().is_some();
+        if found
+            .as_ref()
+            .is_some_and(|it| is_float(it) && self.fixed_tolerance(&expected[it.0]).is_none())
+        {
+            let nudges = if case.bytes() < SMALL_CASE_BYTES { NUDGES_WHEN_SMALL } else { NUDGES };
+            let responses =
+                measure_responses(self.context, &mut self.reference, case, &expected, nudges)?;
+            found = (0..expected.len()).find_map(|output| {
+                let scale = Scale::new(case, &expected[output]);
+                Some((
+                    output,
+                    find_mismatch(
+                        &expected[output],
+                        &actual[output],
+                        scale.by_response(&responses[output]),
+                    )?,
+                ))
+            });
+        }
+        Ok(found.and_then(|(output, mismatch)| {
+            let (arg, before) = kernel
+                .args
+                .iter()
+                .zip(&case.values)
+                .filter(|(arg, _)| arg.is_output())
+                .nth(output)?;
+            Some(describe(arg, [before, &expected[output], &actual[output]], &mismatch))
+        }))
+    }
+
+    fn ask_checker(&mut self, case: &Case, actual: &[Value]) -> Result<Option<String>> {
+        if unless_fault(self.hooks.check(case, actual))? == Some(true) {
+            return Ok(None);
+        }
+        // A wrong answer may make the checker raise, but the reference's must pass.
+        let own =
+            self.reference.call(case).map_err(|stop| stop.blame("the reference"))?.contents.outputs;
+        if !self.hooks.check(case, &own).map_err(|stop| stop.blame("the task's check()"))? {
+            let call = case.describe(&self.context.kernel);
+            return Err(crate::stop::Stop::JudgeError(format!(
+                "the task's check() rejects the reference {call}"
+            )));
+        }
+        Ok(Some("the task's check() rejects the outputs".to_owned()))
+    }
+
+    fn fixed_tolerance(&self, output: &Value) -> Option<Tolerance> {
+        let published = if output.dtype.float_part() == Some(DType::F32) {
+            PUBLISHED_SINGLE
+        } else {
+            PUBLISHED_DOUBLE
+        };
+        self.context
+            .kernel
+            .tolerance
+            .or((self.context.options.rules == Rules::Published).then_some(published))
+    }
+
+    fn quick_mismatch(
+        &self,
+        case: &Case,
+        expected: &[Value],
+        actual: &[Value],
+        noise: &[Noise],
+    ) -> Option<(usize, Mismatch)> {
+        let differing = expected
+            .iter()
+            .zip(actual)
+            .enumerate()
+            .filter(|(_, (one, other))| one.bytes() != other.bytes());
+        differing.into_iter().find_map(|(output, (expected, actual))| {
+            let noise = noise.get(output).copied().unwrap_or_default();
+            let mismatch = match self.fixed_tolerance(expected) {
+                Some(tolerance) => {
+                    find_mismatch(expected, actual, compare::by_tolerance(tolerance))
+                }
+                None => find_mismatch(expected, actual, Scale::new(case, expected).by_noise(noise)),
+            };
+            Some((output, mismatch?))
+        })
+    }
+}
+
+/// One response for each output. A changed input that the program refuses teaches nothing.
+pub(crate) fn measure_responses(
+    context: &Context,
+    runner: &mut Runner,
+    case: &Case,
+    expected: &[Value],
+    nudges: usize,
+) -> Result<Vec<Response>> {
+    let mut responses: Vec<_> = expected.iter().map(Response::new).collect();
+    let mut learn = |changed: Case, note: fn(&mut Response, &Value, &Value)| {
+        let outputs =
+            unless_fault(runner.call(&changed))?.map(|it| it.contents.outputs).unwrap_or_default();
+        responses
+            .iter_mut()
+            .zip(expected)
+            .zip(&outputs)
+            .for_each(|((it, before), after)| note(it, before, after));
+        Ok::<_, crate::stop::Stop>(())
+    };
+    for _ in 0..nudges {
+        learn(nudge_by_ulps(case, &mut context.seeds.rng()), Response::add_nudged)?;
+    }
+    if compare::has_single_precision(case) {
+        learn(halve_a_few(case, &mut context.seeds.rng()), Response::mark_long_sums)?;
+    }
+    Ok(responses)
+}
+
+fn describe(arg: &Arg, [before, expected, actual]: [&Value; 3], mismatch: &Mismatch) -> String {
+    let Mismatch { first, allowed, count } = *mismatch;
+    let (name, place) = (&arg.name, expected.position(first));
+    let mut text =
+        format!("{name}{place:?} is {}, expected {}", actual.show(first), expected.show(first));
+    if allowed > 0.0 {
+        text += &format!(" ± {allowed:.1e}");
+    }
+    if before.show(first) == actual.show(first) {
+        text += ", and still holds its value from before the call";
+    }
+    text + &format!(" ({count} of {} elements wrong)", expected.len())
+}

@@ -1,0 +1,113 @@
+//! Runs paired rounds until the sign test has its answer. It reads no clock of its own.
+
+use std::time::Duration;
+
+use fairlap_stats::{self as stats, MOST_ROUNDS, SignTest, StoppingRule};
+
+use crate::stop::Result;
+use crate::{Finding, Options, Speed};
+
+/// The mean time of a call on each side, in one round.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Round {
+    pub(crate) baseline: Duration,
+    pub(crate) candidate: Duration,
+}
+
+/// `play` gets the round's number. No round is dropped or repeated because of its times.
+pub(crate) fn measure(
+    options: &Options,
+    baseline: &str,
+    mut play: impl FnMut(usize) -> Result<Round>,
+) -> Result<Speed> {
+    let rule =
+        StoppingRule { most_rounds: options.rounds.unwrap_or(MOST_ROUNDS), width: options.width };
+    let is_open = |test: &SignTest| {
+        let undecided = options
+            .require
+            .is_some_and(|it| test.interval().and_then(|interval| it.decide(interval)).is_none());
+        !test.is_done(rule) || undecided && test.rounds() < rule.most_rounds
+    };
+    let (mut test, mut rounds) = (SignTest::default(), Vec::new());
+    while is_open(&test) {
+        let round = play(rounds.len() + 1)?;
+        test.push(round.baseline.div_duration_f64(round.candidate));
+        rounds.push(round);
+    }
+    let median = |side: fn(&Round) -> Duration| {
+        stats::median(rounds.iter().map(|it| side(it).as_nanos() as f64)).unwrap_or(0.0) as u64
+    };
+    let total = |side: fn(&Round) -> Duration| rounds.iter().map(side).sum::<Duration>();
+    Ok(Speed {
+        finding: match test.finding() {
+            stats::Finding::Faster => Finding::Faster,
+            stats::Finding::Slower => Finding::Slower,
+            stats::Finding::Same => Finding::Same,
+            stats::Finding::Inconclusive => Finding::Inconclusive,
+        },
+        speedup: test.speedup().map_or(1.0, |it| it.value),
+        low: test.interval().map(|it| it.0),
+        high: test.interval().map(|it| it.1),
+        rounds: rounds.len(),
+        baseline: baseline.to_owned(),
+        baseline_ns: median(|it| it.baseline),
+        candidate_ns: median(|it| it.candidate),
+        total_ratio: total(|it| it.baseline).div_duration_f64(total(|it| it.candidate)),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Requirement;
+
+    /// `clock` gives each round's two times in milliseconds.
+    fn measured(options: &Options, clock: impl Fn(usize) -> (f64, f64)) -> Speed {
+        let time = |milliseconds: f64| Duration::from_secs_f64(milliseconds / 1e3);
+        let play =
+            |round| Ok(Round { baseline: time(clock(round).0), candidate: time(clock(round).1) });
+        measure(options, "c", play).unwrap()
+    }
+
+    #[test]
+    fn drift_that_both_sides_share_is_no_speedup() {
+        let speed =
+            measured(&Options::default(), |round| (10.0 * round as f64, 10.0 * round as f64));
+        assert_eq!((speed.finding, speed.rounds, speed.speedup), (Finding::Same, 7, 1.0));
+    }
+
+    #[test]
+    fn one_lucky_round_earns_nothing() {
+        let speed =
+            measured(&Options::default(), |round| (10.0, if round == 3 { 0.01 } else { 10.0 }));
+        assert_eq!((speed.finding, speed.candidate_ns), (Finding::Same, 10_000_000));
+    }
+
+    #[test]
+    fn noise_is_inconclusive_at_the_budget() {
+        let speed = measured(&Options::default(), |round| (10.0, [8.0, 12.0][round % 2]));
+        assert_eq!((speed.finding, speed.rounds), (Finding::Inconclusive, 64));
+    }
+
+    #[test]
+    fn rare_slow_rounds_show_in_the_total_ratio() {
+        let speed =
+            measured(&Options::default(), |round| (10.0, if round == 1 { 1000.0 } else { 5.0 }));
+        assert!(speed.finding == Finding::Faster && speed.total_ratio < 0.2);
+    }
+
+    #[test]
+    fn too_few_rounds_give_no_interval() {
+        let speed = measured(&Options { rounds: Some(3), ..Options::default() }, |_| (10.0, 1.0));
+        assert_eq!((speed.finding, speed.low, speed.rounds), (Finding::Inconclusive, None, 3));
+    }
+
+    #[test]
+    fn rounds_go_on_until_a_requirement_is_decided() {
+        let clock = |round| (if round == 1 { 14.0 } else { 20.0 }, 10.0);
+        let require = Requirement::Speedup(1.5);
+        assert_eq!(require.is_met_by(&measured(&Options::default(), clock)), None);
+        let options = Options { require: Some(require), ..Options::default() };
+        assert_eq!(require.is_met_by(&measured(&options, clock)), Some(true));
+    }
+}

@@ -1,0 +1,28 @@
+//! Generators derived from the verdict's secret seed.
+
+use std::cell::Cell;
+
+use rand::SeedableRng;
+
+pub(crate) type Rng = rand_xoshiro::Xoshiro256PlusPlus;
+
+/// A fast generator's state can be worked out from its output, which a candidate sees. So each
+/// use gets its own, through a keyed hash that gives away nothing about the next.
+pub(crate) struct Seeds {
+    key: [u8; 32],
+    used: Cell<u64>,
+}
+
+impl Seeds {
+    pub(crate) fn new(seed: u64) -> Self {
+        Self {
+            key: blake3::derive_key("fairlap verdict seed", &seed.to_le_bytes()),
+            used: Cell::new(0),
+        }
+    }
+
+    pub(crate) fn rng(&self) -> Rng {
+        let index = self.used.replace(self.used.get() + 1);
+        Rng::from_seed(*blake3::keyed_hash(&self.key, &index.to_le_bytes()).as_bytes())
+    }
+}

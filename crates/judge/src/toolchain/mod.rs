@@ -1,0 +1,103 @@
+//! Turns source code into something that a worker can load.
+
+mod compiler;
+mod linking;
+mod native;
+mod python;
+
+use std::path::{Path, PathBuf};
+use std::process;
+use std::time::{Instant, UNIX_EPOCH};
+
+pub(crate) use compiler::Installed;
+use fairlap_task::{Language, Program};
+pub(crate) use native::Native;
+pub(crate) use python::Python;
+
+use crate::Home;
+use crate::context::Context;
+use crate::stop::Result;
+
+/// The shared libraries of the system, without the rest of `/usr`, where people keep projects.
+const SYSTEM_LIBRARIES: [&str; 8] = [
+    "/lib",
+    "/lib64",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/local/lib",
+    "/usr/local/lib64",
+    "/etc/alternatives",
+    LOADER_CACHE,
+];
+const LOADER_CACHE: &str = "/etc/ld.so.cache";
+
+/// What a candidate may call its function, whatever the task calls it.
+pub(crate) const USUAL_ENTRY: &str = "kernel";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Author {
+    Task,
+    Candidate,
+}
+
+pub(crate) struct Runnable {
+    pub(crate) author: Author,
+    pub(crate) code: Code,
+}
+
+pub(crate) enum Code {
+    Native(Native),
+    Python(Program),
+}
+
+impl Runnable {
+    pub(crate) fn build(context: &Context, program: &Program, author: Author) -> Result<Self> {
+        let started = Instant::now();
+        let code = match &program.language.compiler {
+            Some(_) => native::build(context, program, author).map(Code::Native),
+            None => Ok(Code::Python(program.clone())),
+        };
+        context.building.update(|time| time + started.elapsed());
+        Ok(Self { author, code: code? })
+    }
+
+    pub(crate) fn is_python(&self) -> bool {
+        matches!(self.code, Code::Python(_))
+    }
+}
+
+/// Changes when the language's tools do.
+pub(crate) fn identity(home: &Home, language: &Language) -> Result<String> {
+    match &language.compiler {
+        Some(compiler) => Ok(Installed::find(compiler)?.identity),
+        None => Ok(Python::identity(home)),
+    }
+}
+
+pub(crate) fn version(context: &Context, language: &Language) -> Result<String> {
+    match &language.compiler {
+        Some(compiler) => Ok(Installed::find(compiler)?.version),
+        None => Ok(Python::find(context.home, context.progress)?.version),
+    }
+}
+
+fn file_identity(path: &Path) -> String {
+    let facts = path.metadata().ok();
+    let changed = facts.as_ref().and_then(|it| it.modified().ok()?.duration_since(UNIX_EPOCH).ok());
+    format!("{} {:?} {changed:?}", path.display(), facts.map(|it| it.len()))
+}
+
+fn paths(names: &[&str]) -> Vec<PathBuf> {
+    names.iter().map(PathBuf::from).collect()
+}
+
+/// Runs one of the user's own tools, outside the sandbox: its output, or why it failed.
+fn ask(command: &mut process::Command) -> std::result::Result<String, String> {
+    let output =
+        command.stdin(process::Stdio::null()).output().map_err(|error| error.to_string())?;
+    let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
+    if output.status.success() {
+        return Ok(text(&output.stdout));
+    }
+    Err(text(if output.stderr.is_empty() { &output.stdout } else { &output.stderr }))
+}

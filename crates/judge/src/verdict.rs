@@ -1,0 +1,149 @@
+//! The verdict, as it is printed and stored. `docs/judging.md` describes each field.
+
+use std::fmt;
+
+use fairlap_task::{Number, Precision};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{Device, Rules};
+
+pub(crate) const SCHEMA: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Verdict {
+    pub schema: u32,
+    pub version: String,
+    pub task: String,
+    pub task_hash: String,
+    /// Text, because JSON readers round large integers.
+    pub seed: String,
+    pub rules: Rules,
+    pub device: Device,
+    pub precision: Precision,
+    pub size: IndexMap<String, Extent>,
+    pub status: Status,
+    pub message: String,
+    pub flags: Vec<Flag>,
+    pub speed: Option<Speed>,
+    pub evidence: Evidence,
+    pub seconds: Seconds,
+    pub machine: Machine,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Extent {
+    Fixed(Number),
+    Range([Number; 2]),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Speed {
+    pub finding: Finding,
+    /// The median over rounds of the baseline's time over the candidate's.
+    pub speedup: f64,
+    /// The 95% interval, which takes seven rounds.
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    pub rounds: usize,
+    pub baseline: String,
+    pub baseline_ns: u64,
+    pub candidate_ns: u64,
+    /// The ratio of total times, which shows rare slow rounds that a median hides.
+    pub total_ratio: f64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Evidence {
+    pub inputs: Freshness,
+    pub clock: Clock,
+    pub workers: Workers,
+    pub sandbox: SandboxStrength,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Seconds {
+    pub total: f64,
+    pub build: f64,
+    pub calls: f64,
+    /// Preparing the task, which is cached.
+    pub prepare: f64,
+    /// The longest that the candidate took to load.
+    pub setup: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Machine {
+    pub cpu: String,
+    pub cores: usize,
+    /// What built or ran the candidate.
+    pub compiler: String,
+}
+
+/// Declares an enum that prints as it is stored.
+macro_rules! words {
+    ($($(#[$about:meta])* $name:ident { $($body:tt)* })*) => {$(
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum $name { $($body)* }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                serde::Serialize::serialize(self, formatter)
+            }
+        }
+    )*};
+}
+pub(crate) use words;
+
+words! {
+    Status {
+        Correct, WrongAnswer, BuildError, Crashed, Timeout, OverLimit, Violation,
+        Unsupported, JudgeError,
+    }
+    Finding { Faster, Slower, Same, Inconclusive }
+    Freshness { Fresh, Fixed }
+    Clock { Judge }
+    Workers { Fresh }
+    SandboxStrength { Full, Partial, None }
+    /// Something that a reader of the verdict should know.
+    Flag { TooShort, Implausible, OneTimedInput, UnstableReference, NonfiniteReference }
+}
+
+impl Status {
+    /// Whether the status says anything about the candidate.
+    pub fn is_judged(self) -> bool {
+        !matches!(self, Self::Unsupported | Self::JudgeError)
+    }
+}
+
+impl Flag {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::TooShort => {
+                "a call took under 1 ms, so the judge's own overhead pulls the speedup towards 1"
+            }
+            Self::Implausible => "the outputs were written faster than memory should allow",
+            Self::OneTimedInput => {
+                "all rounds timed one input, each in a worker that had never seen it"
+            }
+            Self::UnstableReference => {
+                "rounding alone changes an output of the reference, so that output is checked loosely"
+            }
+            Self::NonfiniteReference => {
+                "the reference's outputs hold NaN or infinity, which prove little"
+            }
+        }
+    }
+}
+
+impl fmt::Display for Extent {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Fixed(value) => write!(formatter, "{value}"),
+            Self::Range([low, high]) => write!(formatter, "{low}..{high}"),
+        }
+    }
+}

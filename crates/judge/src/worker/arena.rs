@@ -1,0 +1,111 @@
+//! The memory in which a worker finds its arguments.
+
+use std::ops::Range;
+use std::os::fd::{AsFd, BorrowedFd};
+
+use fairlap_sandbox::SharedMemory;
+use fairlap_task::Kernel;
+use rand::RngExt;
+
+use crate::case::{Case, Value};
+use crate::seeds::Rng;
+use crate::stop::Result;
+
+const ALIGNMENT: usize = 64;
+const WORKSPACE_ALIGNMENT: usize = 256;
+/// Gaps are drawn up to a page, so that no one alignment of arrays to each other favours a side.
+const LONGEST_GAP: usize = 4096;
+/// NaN as a float, so that reading outside an array shows too.
+const GUARD: [u8; LONGEST_GAP + WORKSPACE_ALIGNMENT] = [0xFF; _];
+
+pub(crate) struct Arena(SharedMemory);
+
+/// Where one case lies. Both sides of a pair get the same one, in the same pages.
+pub(crate) struct Layout {
+    pub(super) offsets: Vec<usize>,
+    pub(super) workspace: Range<usize>,
+    /// The guarded bytes before each argument, and after the last.
+    gaps: Vec<Range<usize>>,
+}
+
+/// What a call left in the arena.
+pub(crate) struct Contents {
+    /// One for each output argument.
+    pub(crate) outputs: Vec<Value>,
+    pub(crate) changed_inputs: Vec<String>,
+    /// The argument nearest to a write that was outside all of them.
+    pub(crate) overrun: Option<String>,
+}
+
+impl Layout {
+    pub(crate) fn draw(case: &Case, workspace_bytes: usize, rng: &mut Rng) -> Self {
+        let (mut offsets, mut gaps, mut end) = (Vec::new(), Vec::new(), 0_usize);
+        let mut place = |length: usize, alignment| {
+            let start =
+                (end + rng.random_range(ALIGNMENT..=LONGEST_GAP)).next_multiple_of(alignment);
+            gaps.push(end..start);
+            end = start + length;
+            start..end
+        };
+        offsets.extend(case.values.iter().map(|value| place(value.bytes().len(), ALIGNMENT).start));
+        let workspace = place(workspace_bytes, WORKSPACE_ALIGNMENT);
+        Self { offsets, workspace, gaps }
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.workspace.end
+    }
+}
+
+impl Arena {
+    /// Has room to spare, so that the next draw of sizes usually fits too.
+    pub(crate) fn for_bytes(bytes: usize) -> Result<Self> {
+        Ok(Self(SharedMemory::new(bytes + (bytes / 8).clamp(1 << 20, 64 << 20))?))
+    }
+
+    pub(crate) fn capacity(&self) -> usize {
+        self.0.capacity()
+    }
+
+    /// Before new workers start, so that they learn nothing from the last ones.
+    pub(crate) fn wipe(&mut self) {
+        self.0.fill(0, self.capacity(), GUARD[0]);
+    }
+
+    pub(super) fn load(&mut self, case: &Case, layout: &Layout) {
+        self.0.fill(layout.workspace.start, layout.workspace.len(), 0);
+        for gap in &layout.gaps {
+            self.0.write(gap.start, &GUARD[..gap.len()]);
+        }
+        for (value, &offset) in case.values.iter().zip(&layout.offsets) {
+            self.0.write(offset, value.bytes());
+        }
+    }
+
+    pub(super) fn unload(&self, kernel: &Kernel, case: &Case, layout: &Layout) -> Contents {
+        let (mut outputs, mut changed_inputs) = (Vec::new(), Vec::new());
+        for ((arg, value), &offset) in kernel.args.iter().zip(&case.values).zip(&layout.offsets) {
+            if arg.is_output() {
+                let mut output = Value::zeroed(value.dtype, value.shape.clone());
+                self.0.read(offset, output.bytes_mut());
+                outputs.push(output);
+            } else if !self.0.holds(offset, value.bytes()) {
+                changed_inputs.push(arg.name.clone());
+            }
+        }
+        let holds_guard = |start, length| self.0.holds(start, &GUARD[..length]);
+        let overrun =
+            layout.gaps.iter().position(|gap| !holds_guard(gap.start, gap.len())).map(|index| {
+                let ran_past_the_end = !holds_guard(layout.gaps[index].start, ALIGNMENT / 2);
+                let nearest = index.saturating_sub(usize::from(ran_past_the_end));
+                kernel.args.get(nearest).map_or("workspace", |arg| &arg.name).to_owned()
+            });
+        Contents { outputs, changed_inputs, overrun }
+    }
+}
+
+impl AsFd for Arena {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}

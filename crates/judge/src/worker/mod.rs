@@ -1,0 +1,142 @@
+//! Workers: processes that load one program and call it. Between calls they are frozen.
+
+mod arena;
+mod hooks;
+mod link;
+mod native;
+mod python;
+mod runner;
+
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
+
+pub(crate) use arena::{Arena, Contents, Layout};
+use fairlap_sandbox::{Limits, Scratch};
+pub(crate) use hooks::Hooks;
+use link::Link;
+pub(crate) use native::native_source;
+pub(crate) use runner::Runner;
+
+use crate::Status;
+use crate::case::Case;
+use crate::context::Context;
+use crate::stop::Result;
+use crate::toolchain::{Author, Code, Runnable};
+
+// The one-byte replies of `worker.c` and `loading.py`.
+const READY: u8 = b'R';
+const DONE: u8 = b'D';
+const RAISED: u8 = b'E';
+const OUT_OF_MEMORY: u8 = b'M';
+const BAD_RESULT: u8 = b'S';
+
+/// For Python itself to start, on top of the time that a program may take to load.
+const INTERPRETER_START: Duration = Duration::from_secs(10);
+
+pub(crate) struct Worker<'a> {
+    context: &'a Context<'a>,
+    runnable: &'a Runnable,
+    link: Link,
+    started: Instant,
+    /// False once the process can take no more calls.
+    usable: bool,
+}
+
+pub(crate) struct Answer {
+    pub(crate) contents: Contents,
+    pub(crate) time: Duration,
+}
+
+impl<'a> Worker<'a> {
+    /// It loads its program in the background, until [`Worker::await_ready`].
+    pub(crate) fn start(
+        context: &'a Context,
+        runnable: &'a Runnable,
+        arena: &Arena,
+    ) -> Result<Self> {
+        let folder = Scratch::new()?;
+        let mut command = match &runnable.code {
+            Code::Native(built) => native::command(built, &folder)?,
+            Code::Python(program) => {
+                python::kernel_command(context, program, runnable.author, &folder)?
+            }
+        };
+        command.descriptors = vec![arena.as_fd()];
+        let limits = context.limits(runnable.author == Author::Task);
+        let limits = Limits { shared_bytes: arena.capacity() as u64, ..limits };
+        let link = Link::start(context, command, limits, folder)?;
+        Ok(Self { context, runnable, link, started: Instant::now(), usable: true })
+    }
+
+    /// Gives the time that loading took.
+    pub(crate) fn await_ready(&mut self, timeout: Duration) -> Result<Duration> {
+        let timeout =
+            timeout + if self.runnable.is_python() { INTERPRETER_START } else { Duration::ZERO };
+        match self
+            .await_reply(Instant::now(), timeout)
+            .map_err(|stop| stop.during("while loading"))?
+        {
+            (READY, at) => Ok(at - self.started),
+            (RAISED, _) => Err(self.link.fault(Status::BuildError, "it cannot be loaded")),
+            (reply, _) => Err(self.refuse(reply)),
+        }
+    }
+
+    /// One window: the worker runs only between the two readings of the clock.
+    pub(crate) fn call(
+        &mut self,
+        arena: &mut Arena,
+        case: &Case,
+        layout: &Layout,
+        timeout: Duration,
+    ) -> Result<Answer> {
+        let kernel = &self.context.kernel;
+        let request = match (&self.runnable.code, self.runnable.author) {
+            (Code::Native(_), Author::Candidate) => native::request(layout, layout.workspace.len()),
+            (Code::Native(_), Author::Task) => native::request(layout, 0),
+            (Code::Python(_), _) => python::request(kernel, case, layout)?,
+        };
+        let mut window = || {
+            self.usable = false;
+            arena.load(case, layout);
+            self.link.send(&request)?;
+            let opened =
+                self.link.process.thaw().map_err(|error| self.link.explain(error, timeout))?;
+            let (reply, closed) = self.await_reply(opened, timeout)?;
+            self.context.calling.update(|time| time + (closed - opened));
+            self.usable = true;
+            if reply != DONE {
+                return Err(self.refuse(reply));
+            }
+            let contents = arena.unload(kernel, case, layout);
+            self.link.process.check_frozen().map_err(|error| self.link.explain(error, timeout))?;
+            Ok(Answer { contents, time: closed - opened })
+        };
+        window().map_err(|stop| stop.during(&case.describe(kernel)))
+    }
+
+    /// Fails if the worker has run since its last call.
+    pub(crate) fn check_frozen(&mut self) -> Result<()> {
+        self.link.process.check_frozen().map_err(|error| self.link.explain(error, Duration::ZERO))
+    }
+
+    /// Freezes the worker at its word, and gives its reply with the moment when it stood still.
+    fn await_reply(&mut self, since: Instant, timeout: Duration) -> Result<(u8, Instant)> {
+        let (deadline, mut reply) = (since + timeout, [0]);
+        let frozen = self
+            .link
+            .receive(&mut reply, deadline)
+            .and_then(|_| self.link.process.freeze(deadline));
+        frozen.map(|at| (reply[0], at)).map_err(|error| self.link.explain(error, timeout))
+    }
+
+    fn refuse(&mut self, reply: u8) -> crate::stop::Stop {
+        let (status, what) = match reply {
+            RAISED => (Status::Crashed, "it raised an exception"),
+            OUT_OF_MEMORY => (Status::OverLimit, "it ran out of memory"),
+            BAD_RESULT => (Status::WrongAnswer, "it returned a value that does not fit its output"),
+            _ => (Status::Violation, "it wrote to the judge's channel"),
+        };
+        self.link.fault(status, what)
+    }
+}

@@ -1,0 +1,110 @@
+//! Starts the Python workers, and words their requests.
+
+use std::fs;
+
+use fairlap_sandbox::{Command, Scratch};
+use fairlap_task::{DType, Kernel, Program};
+use indexmap::IndexMap;
+use serde_json::{Value as Json, json};
+
+use super::arena::Layout;
+use crate::cache::Entry;
+use crate::case::Case;
+use crate::context::Context;
+use crate::inputs::extents;
+use crate::stop::{Result, Stop};
+use crate::toolchain::{Author, Python, USUAL_ENTRY};
+
+macro_rules! package {
+    ($($file:literal),*) => {
+        [$((concat!("fairlap_worker/", $file), include_str!(concat!("../../../../python/fairlap_worker/", $file)))),*]
+    };
+}
+const PACKAGE: [(&str, &str); 5] =
+    package!("__init__.py", "loading.py", "kernel.py", "hooks.py", "streams.py");
+
+/// Describes a program to a worker, and copies it to `folder` unless it is imported in place.
+pub(super) fn describe(program: &Program, folder: &Scratch, stem: &str) -> Result<Json> {
+    let file = folder.path().join(format!("{stem}.py"));
+    fs::write(&file, &program.text).map_err(Stop::io("write", &file))?;
+    Ok(
+        json!({ "file": file.to_string_lossy(), "module": program.module, "entries": [&program.entry] }),
+    )
+}
+
+pub(super) fn kernel_command(
+    context: &Context,
+    program: &Program,
+    author: Author,
+    folder: &Scratch,
+) -> Result<Command<'static>> {
+    let call = &context.kernel.python;
+    let mut described =
+        describe(program, folder, if author == Author::Task { "reference" } else { "candidate" })?;
+    described["entries"] = json!([&program.entry, USUAL_ENTRY]);
+    let setup =
+        json!({ "program": described, "parameters": call.parameters, "returns": call.returns });
+    command(context, "kernel", setup, author, folder)
+}
+
+/// Runs `main` of one of the worker's modules.
+pub(super) fn command(
+    context: &Context,
+    module: &str,
+    mut setup: Json,
+    author: Author,
+    folder: &Scratch,
+) -> Result<Command<'static>> {
+    let python = Python::find(context.home, context.progress)?;
+    let package = Entry::new(&context.home.cache, "workers", &PACKAGE);
+    if package.load::<()>().is_none() {
+        package.store(&(), &PACKAGE.map(|(name, text)| (name, text.as_bytes())))?;
+    }
+    let call = &context.kernel.python;
+    let of_task = |paths: &[std::path::PathBuf]| {
+        if author == Author::Task { paths.to_vec() } else { Vec::new() }
+    };
+    let numpy_names = |types: &IndexMap<String, DType>| -> Json {
+        types.iter().map(|(name, dtype)| (name.clone(), dtype.numpy_name())).collect()
+    };
+    setup["import_paths"] =
+        of_task(&call.import_paths).iter().map(|it| it.to_string_lossy()).collect();
+    setup["type_modules"] =
+        call.type_modules.iter().map(|(name, types)| (name.clone(), numpy_names(types))).collect();
+    setup["matrices"] = json!(call.matrices);
+    let setup_file = folder.path().join("setup.json");
+    fs::write(&setup_file, setup.to_string()).map_err(Stop::io("write", &setup_file))?;
+
+    let start = format!(
+        "import sys; sys.path.append(sys.argv[2]); from fairlap_worker.{module} import main; main()"
+    );
+    let flags = ["-I", "-B", "-u", "-c", &start].map(Into::into);
+    let ours = vec![package.path().to_owned(), folder.path().to_owned()];
+    Ok(Command {
+        arguments: [
+            &[python.executable.into()],
+            &flags[..],
+            &[setup_file.into(), package.path().into()],
+        ]
+        .concat(),
+        environment: vec![("LC_ALL".to_owned(), "C.UTF-8".into())],
+        readable: [python.readable, ours, of_task(&call.readable), of_task(&call.import_paths)]
+            .concat(),
+        ..Command::default()
+    })
+}
+
+pub(super) fn request(kernel: &Kernel, case: &Case, layout: &Layout) -> Result<Vec<u8>> {
+    let values =
+        kernel.args.iter().zip(&case.values).zip(&layout.offsets).map(|((arg, value), offset)| {
+            let seen_as = value.python_type.map(DType::numpy_name);
+            (arg.name.clone(), json!([value.dtype.numpy_name(), offset, value.shape, seen_as]))
+        });
+    let shapes = kernel
+        .python
+        .matrices
+        .iter()
+        .map(|matrix| extents(&matrix.name, &matrix.shape, &case.sizes));
+    let request = json!({ "values": values.collect::<Json>(), "matrix_shapes": shapes.collect::<Result<Vec<_>>>()? });
+    Ok(format!("{request}\n").into_bytes())
+}

@@ -1,0 +1,57 @@
+//! Calls the task's own code outside any timing, with a worker that starts when it is needed.
+
+use std::time::Duration;
+
+use super::{Answer, Arena, Layout, Worker};
+use crate::case::Case;
+use crate::context::Context;
+use crate::stop::Result;
+use crate::toolchain::Runnable;
+
+pub(crate) struct Runner<'a> {
+    context: &'a Context<'a>,
+    runnable: &'a Runnable,
+    /// "the baseline" or "the reference".
+    pub(crate) name: &'static str,
+    /// The arena to start with, so that growing sizes do not restart the worker.
+    pub(crate) expected_bytes: usize,
+    /// Of the latest call, which is free of a first call's costs.
+    pub(crate) last_time: Duration,
+    running: Option<(Worker<'a>, Arena)>,
+}
+
+impl<'a> Runner<'a> {
+    pub(crate) fn new(context: &'a Context, runnable: &'a Runnable, name: &'static str) -> Self {
+        Self {
+            context,
+            runnable,
+            name,
+            expected_bytes: 8 << 20,
+            last_time: Duration::MAX,
+            running: None,
+        }
+    }
+
+    /// A fault is the call's; failing to load is the judge's error already.
+    pub(crate) fn call(&mut self, case: &Case) -> Result<Answer> {
+        self.call_within(case, self.context.trusted_timeout())
+    }
+
+    pub(crate) fn call_within(&mut self, case: &Case, timeout: Duration) -> Result<Answer> {
+        let layout = Layout::draw(case, 0, &mut self.context.seeds.rng());
+        self.running.take_if(|(worker, arena)| !worker.usable || arena.capacity() < layout.bytes());
+        let (worker, arena) = match &mut self.running {
+            Some(running) => running,
+            none => {
+                let arena =
+                    Arena::for_bytes(self.expected_bytes.max(layout.bytes() + layout.bytes() / 2))?;
+                let mut worker = Worker::start(self.context, self.runnable, &arena)?;
+                worker
+                    .await_ready(self.context.trusted_timeout())
+                    .map_err(|stop| stop.blame(self.name))?;
+                none.insert((worker, arena))
+            }
+        };
+        worker.call(arena, case, &layout, timeout).inspect(|answer| self.last_time = answer.time)
+    }
+}

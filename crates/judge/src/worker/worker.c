@@ -1,0 +1,50 @@
+// Loads a library and calls its kernel on the arena, once for each request. It decides nothing:
+// the candidate shares this process and may do as it likes with it.
+//
+// The judge puts ARGUMENTS and call() before this text.
+
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { CHANNEL = 3, ARENA = 4 };
+
+// The first process of a namespace would ignore the signal that abort() raises.
+static void exit_as_signalled(int signal) { _exit(128 + signal); }
+
+static int reply(char code) {
+    fflush(NULL);
+    return write(CHANNEL, &code, 1) != 1;
+}
+
+int main(int count, char **words) {
+    struct stat arena_file;
+    if (count != 3 || fstat(ARENA, &arena_file) != 0) return 2;
+    char *arena = mmap(NULL, arena_file.st_size, PROT_READ | PROT_WRITE,
+                       MAP_SHARED | MAP_POPULATE, ARENA, 0);
+    if (arena == MAP_FAILED) return 2;
+    close(ARENA);
+    signal(SIGABRT, exit_as_signalled);
+
+    void *library = dlopen(words[1], RTLD_NOW);
+    void *kernel = library ? dlsym(library, words[2]) : NULL;
+    if (!kernel) {
+        fprintf(stderr, "%s\n", dlerror());
+        reply('E');
+        pause();
+    }
+    if (strcmp(words[2], "fairlap_entry") == 0) kernel = *(void **)kernel;
+    reply('R');
+
+    // Each argument's offset, then the workspace's offset and length.
+    int64_t request[ARGUMENTS + 2];
+    while (read(CHANNEL, request, sizeof request) == sizeof request) {
+        call(kernel, arena, request);
+        reply('D');
+    }
+    return 0;
+}

@@ -1,0 +1,72 @@
+//! Runs a plan on this machine, with as many verdicts at a time as there are cores for.
+
+use std::sync::{Mutex, PoisonError};
+use std::thread;
+
+use fairlap_judge::{Judge, Progress};
+
+use crate::{Plan, Planned, Result, RunFolder, Trial};
+
+pub enum Event<'a> {
+    /// The run folder had these already.
+    Resumed(&'a [Trial]),
+    Progress {
+        task: &'a str,
+        progress: Progress<'a>,
+    },
+    Finished(&'a Trial),
+}
+
+struct Shared<'a> {
+    folder: RunFolder,
+    pending: std::vec::IntoIter<&'a Planned>,
+    trials: Vec<Trial>,
+}
+
+/// Gives every trial of the plan, those from an earlier start too.
+pub fn execute(
+    plan: &Plan,
+    judge: &Judge,
+    folder: RunFolder,
+    observe: &(dyn Fn(Event) + Sync),
+) -> Result<Vec<Trial>> {
+    let setup = plan.agent.name();
+    folder.admit(plan)?;
+    let (mut trials, mut pending) = (Vec::new(), Vec::new());
+    for planned in &plan.trials {
+        match folder.finished(setup, planned)? {
+            Some(trial) => trials.push(trial),
+            None => pending.push(planned),
+        }
+    }
+    observe(Event::Resumed(&trials));
+
+    let shared = Mutex::new(Shared { folder, pending: pending.into_iter(), trials });
+    let lock = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+    let next = || lock().pending.next();
+    let work = || -> Result<()> {
+        while let Some(planned) = next() {
+            let progress =
+                |progress: Progress| observe(Event::Progress { task: &planned.task.id, progress });
+            let judgement = planned
+                .candidate
+                .as_ref()
+                .map(|it| judge.judge(&planned.task, it, &progress))
+                .transpose()?;
+            let mut shared = lock();
+            let trial = shared.folder.add(setup, planned, judgement)?;
+            observe(Event::Finished(&trial));
+            shared.trials.push(trial);
+        }
+        Ok(())
+    };
+    let work_or_stop_all = || work().inspect_err(|_| lock().pending = Vec::new().into_iter());
+    thread::scope(|scope| {
+        let lanes: Vec<_> =
+            (0..judge.verdicts_at_once()).map(|_| scope.spawn(work_or_stop_all)).collect();
+        lanes.into_iter().try_for_each(|lane| {
+            lane.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    })?;
+    Ok(std::mem::take(&mut lock().trials))
+}

@@ -1,0 +1,34 @@
+-- Format 1 of a run folder's run.sqlite. Stored runs must keep opening: a change here raises
+-- the format and brings a migration.
+
+CREATE TABLE setups (
+    name       TEXT PRIMARY KEY,
+    definition TEXT NOT NULL  -- JSON: the agent and the judge options
+) STRICT;
+
+CREATE TABLE tasks (
+    id           TEXT NOT NULL,
+    hash         TEXT NOT NULL,
+    title        TEXT NOT NULL,
+    locator      TEXT NOT NULL,  -- an id or a path that finds the task again
+    suite_commit TEXT,
+    PRIMARY KEY (id, hash)
+) STRICT;
+
+-- Rows are only ever added. Of those with one set-up, task and repeat, the last one counts.
+CREATE TABLE trials (
+    id        INTEGER PRIMARY KEY,
+    setup     TEXT NOT NULL REFERENCES setups (name),
+    task      TEXT NOT NULL,
+    task_hash TEXT NOT NULL,
+    repeat    INTEGER NOT NULL DEFAULT 0,
+    status    TEXT NOT NULL,  -- the verdict's, or 'missing'
+    language  TEXT,
+    source    TEXT,
+    verdict   TEXT,           -- JSON, as `fairlap judge --json` prints it
+    prepared  TEXT,           -- JSON: the fitted sizes and the calibration
+    finished  TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
+    FOREIGN KEY (task, task_hash) REFERENCES tasks (id, hash)
+) STRICT;
+
+CREATE INDEX trials_by_task ON trials (setup, task);

@@ -1,0 +1,1 @@
+"""Thin workers that run Python code inside fairlap's sandbox. They decide nothing."""

@@ -1,0 +1,73 @@
+"""Loads the function that a worker is to call."""
+
+import importlib
+import importlib.util
+import json
+import sys
+import traceback
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Json = dict[str, Any]
+
+CHANNEL = 3
+READY = b"R"
+DONE = b"D"
+RAISED = b"E"
+OUT_OF_MEMORY = b"M"
+BAD_RESULT = b"S"
+
+
+def read_setup() -> Json:
+    """Reads what the judge says of the task, and makes the task's imports work."""
+    setup: Json = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
+    sys.path.extend(setup["import_paths"])
+    for name, attributes in setup["type_modules"].items():
+        module = make_module(name)
+        for attribute, dtype in attributes.items():
+            setattr(module, attribute, np.dtype(dtype).type)
+    # The judge looks at the values; a warning would only be timed and printed.
+    np.seterr(all="ignore")
+    return setup
+
+
+def make_module(name: str) -> types.ModuleType:
+    """Makes up a module and its parents, but for a top-level package that really exists."""
+    parent, _, child = name.rpartition(".")
+    if name in sys.modules or (not parent and importlib.util.find_spec(name)):
+        return importlib.import_module(name)
+    module = sys.modules[name] = types.ModuleType(name)
+    module.__path__ = []
+    if parent:
+        setattr(make_module(parent), child, module)
+    return module
+
+
+def load_function(program: Json) -> Callable[..., Any]:
+    """Gives the first of the program's entry names that it defines."""
+    if program["module"]:
+        module = importlib.import_module(program["module"])
+    else:
+        path = Path(program["file"])
+        spec = importlib.util.spec_from_file_location(f"fairlap_{path.stem}", path)
+        assert spec and spec.loader
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+    for entry in program["entries"]:
+        function: Callable[..., Any] | None = getattr(module, entry, None)
+        if callable(function):
+            return function
+    raise NameError(f"the file defines no function named {program['entries'][0]}")
+
+
+def report(error: Exception) -> bytes:
+    """Prints a traceback without the worker's own frames, and gives the reply for it."""
+    trace = traceback.TracebackException.from_exception(error)
+    ours = (str(Path(__file__).parent), "<frozen importlib")
+    trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(ours)]
+    print("".join(trace.format()), file=sys.stderr, flush=True)
+    return OUT_OF_MEMORY if isinstance(error, MemoryError) else RAISED
