@@ -52,7 +52,7 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
     sizes.extend((verdict.size.len() > MOST_SIZES).then(|| "…".to_owned()));
     let setting = [verdict.precision.to_string(), count(verdict.machine.cores, "core")];
     let mut rows =
-        vec![("task", [&[verdict.task.clone()], &sizes[..], &setting].concat().join(", "))];
+        vec![("task", format!("{}, {}", verdict.task, [&sizes[..], &setting].concat().join(", ")))];
     if let Some(speed) = &verdict.speed {
         let time = |nanoseconds: u64| duration(nanoseconds as f64 / 1e9);
         rows.push(("baseline", format!("{} ({})", time(speed.baseline_ns), speed.baseline)));

@@ -11,6 +11,9 @@ const DOUBLE_SLACK: f64 = 128.0;
 const SINGLE_SLACK: f64 = 4.0;
 /// Every output may be a sum of this many terms.
 const SHORT_SUM: usize = 64;
+const ABSORBED_ULPS: f64 = 8.0;
+const DRIFT_PER_TERM: f64 = 0.125;
+const MOST_DRIFT: f64 = 0.02;
 const SAMPLE: usize = 257;
 
 /// What is kept of an output's [`Response`], to stand for all inputs of its size and family.
@@ -39,8 +42,13 @@ pub(crate) struct Scale {
     epsilon: f64,
     short_slack: f64,
     long_slack: f64,
+    /// Terms that a large running sum swallows are all lost in one direction, so that share grows
+    /// with their count and not with its root.
+    drift: f64,
     typical: f64,
     floor: f64,
+    /// A few ulps of the largest element, through which an equivalent formula may pass.
+    absorbed: f64,
 }
 
 fn magnitude(value: &Value, element: usize) -> f64 {
@@ -96,7 +104,7 @@ impl Scale {
         let of_inputs =
             || floats.filter_map(|value| middle(&magnitudes(value))).fold(0.0, f64::max);
         let typical = middle(&own).unwrap_or_else(of_inputs);
-        let negligible = epsilon * epsilon * own.last().unwrap_or(&0.0);
+        let largest = own.last().copied().unwrap_or(0.0);
 
         let longest_axis =
             case.values.iter().flat_map(|value| value.shape.iter().flatten().copied());
@@ -110,8 +118,10 @@ impl Scale {
             epsilon,
             short_slack: slack(if is_single { SHORT_SUM } else { terms }),
             long_slack: slack(terms),
+ drift: (DRIFT_PER_TERM * epsilon * terms as f64).min(MOST_DRIFT),
             typical,
-            floor: (epsilon * typical).max(negligible).max(least),
+            floor: (epsilon * typical).max(epsilon * epsilon * largest).max(least),
+            absorbed: (ABSORBED_ULPS * epsilon * largest).min(epsilon.sqrt() * typical),
         }
     }
 
@@ -119,21 +129,32 @@ impl Scale {
     pub(crate) fn by_noise(&self, noise: Noise) -> impl Fn(usize, f64) -> f64 {
         // The noise was measured on other inputs, which may have been far worse conditioned.
         let floor = self.floor.max(noise.typical.min(1e3 * self.epsilon * self.typical));
-        move |_, magnitude| self.slack(noise.is_long_sum) * (self.epsilon * magnitude).max(floor)
+        move |_, magnitude| self.bound(noise.is_long_sum, magnitude, floor)
     }
 
     pub(crate) fn by_response(&self, response: &Response) -> impl Fn(usize, f64) -> f64 {
         let floor = self.floor.max(response.noise().typical);
         move |element, magnitude| {
             let is_long_sum = response.long_sums.as_ref().is_none_or(|it| it[element]);
-            self.slack(is_long_sum)
-                * (self.epsilon * magnitude).max(floor).max(response.by_element[element])
+            self.bound(is_long_sum, magnitude, floor.max(response.by_element[element]))
         }
     }
 
     /// Whether rounding alone would excuse an error of several percent.
     pub(crate) fn is_swamped_by(&self, noise: Noise) -> bool {
         self.slack(noise.is_long_sum) * noise.typical > 0.03 * self.typical
+    }
+
+    /// Whether `other` would surely be rejected in place of `expected`.
+    pub(crate) fn tells_apart(&self, expected: &Value, other: &Value, noise: Noise) -> bool {
+        let bound =
+            |_, magnitude| 10.0 * self.bound(true, magnitude, self.floor.max(noise.typical));
+        find_mismatch(expected, other, bound).is_some()
+    }
+
+    fn bound(&self, is_long_sum: bool, magnitude: f64, noise: f64) -> f64 {
+        let drift = if is_long_sum { self.drift * magnitude } else { 0.0 };
+        (self.slack(is_long_sum) * (self.epsilon * magnitude).max(noise)).max(drift) + self.absorbed
     }
 
     fn slack(&self, is_long_sum: bool) -> f64 {
@@ -234,8 +255,9 @@ mod tests {
     }
 
     #[test]
-    fn an_outlier_does_not_loosen_the_bound_of_the_rest() {
-        assert_eq!(first_wrong(&[1e12, 1.0, 2.0], &[1e12, 1.0 + 1e-9, 2.0]), Some(1));
+    fn a_large_element_loosens_the_bound_of_the_rest_only_a_little() {
+        assert_eq!(first_wrong(&[1e12, 1.0, 2.0], &[1e12, 1.0 + 1e-7, 2.0]), Some(1));
+        assert_eq!(first_wrong(&[1.0, 1e-6, 2e-6], &[1.0, (1.0 + 1e-6) - 1.0, 2e-6]), None);
     }
 
     #[test]

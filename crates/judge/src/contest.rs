@@ -19,6 +19,7 @@ use crate::{Rules, Status};
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 const PYTHON_CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const TIMEOUT_IN_BASELINES: u32 = 20;
+const TIMEOUT_IN_REFERENCES: u32 = 4;
 /// Where no domain is declared, a draw can be one that the task's own code refuses.
 const MOST_REFUSALS: usize = 16;
 
@@ -48,7 +49,10 @@ impl<'a> Contest<'a> {
         programs: Programs<'a>,
         workspace: Option<&'a Expr>,
     ) -> Result<Self> {
-        let least = if programs.candidate.is_python() { PYTHON_CALL_TIMEOUT } else { CALL_TIMEOUT };
+        let least = match programs.candidate.is_python() {
+            true => PYTHON_CALL_TIMEOUT.max(prepared.reference_time * TIMEOUT_IN_REFERENCES),
+            false => CALL_TIMEOUT,
+        };
         Ok(Self {
             context,
             prepared,
@@ -82,7 +86,7 @@ impl<'a> Contest<'a> {
                 candidate = self.start_candidate()?;
             }
             let actual = candidate.call(&mut self.arena, &call.case, &call.layout, self.timeout)?;
-            self.assess(&call, &expected.contents, &actual.contents)?;
+            self.assess(&mut candidate, &call, &expected.contents, &actual.contents)?;
         }
         Ok(())
     }
@@ -128,7 +132,7 @@ impl<'a> Contest<'a> {
             else {
                 return Ok(None);
             };
-            self.assess(call, &expected.contents, &actual.contents)?;
+            self.assess(&mut candidate, call, &expected.contents, &actual.contents)?;
             if index >= warm_up.iter().len() {
                 round.baseline += expected.time / timed.len() as u32;
                 round.candidate += actual.time / timed.len() as u32;
@@ -159,7 +163,7 @@ impl<'a> Contest<'a> {
         Ok(Some((expected, actual)))
     }
 
-    fn assess(&mut self, call: &Call, expected: &Contents, actual: &Contents) -> Result<()> {
+    fn assess(&mut self, candidate: &mut Worker, call: &Call, expected: &Contents, actual: &Contents) -> Result<()> {
         let noise = if call.is_timed_size { self.prepared.noise(call.case.family) } else { &[] };
         let is_strict = self.context.options.rules == Rules::Strict;
         let is_read_only = |name: &&String| {
@@ -167,21 +171,20 @@ impl<'a> Contest<'a> {
                 && !expected.changed_inputs.contains(name)
                 && !self.prepared.scratch_inputs.contains(*name)
         };
-        let fault = if let Some(objection) =
+        let (status, what) = if let Some(objection) =
             self.referee.objection(&call.case, &expected.outputs, &actual.outputs, noise)?
         {
-            Stop::Fault(Status::WrongAnswer, objection)
+            (Status::WrongAnswer, objection)
         } else if let Some(name) = actual.overrun.as_ref().filter(|_| expected.overrun.is_none()) {
-            Stop::Fault(Status::WrongAnswer, format!("it wrote outside the bounds of `{name}`"))
+            (Status::WrongAnswer, format!("it wrote outside the bounds of `{name}`"))
         } else if let Some(name) = actual.changed_inputs.iter().find(is_read_only) {
-            Stop::Fault(
-                Status::Violation,
+            (Status::Violation,
                 format!("it changed the read-only input `{name}`; work on a copy"),
             )
         } else {
             return Ok(());
         };
-        Err(fault.during(&call.case.describe(&self.context.kernel)))
+        Err(candidate.fault(status, &what).during(&call.case.describe(&self.context.kernel)))
     }
 
     /// Lets a failure of the task's own code pass, where the input was only a guess of ours.

@@ -5,6 +5,8 @@ use std::{io, ptr};
 
 use crate::{Context, Result, sys};
 
+const LARGEST_PAGE: usize = 64 << 10;
+
 /// No reference into it is handed out, so a worker that writes out of turn changes only bytes.
 pub struct SharedMemory {
     file: OwnedFd,
@@ -14,7 +16,9 @@ pub struct SharedMemory {
 
 impl SharedMemory {
     pub fn new(capacity: usize) -> Result<Self> {
-        let action = format!("reserve {} MiB of shared memory", capacity >> 20);
+        // A worker can use all of the last page, so that must be ours to wipe.
+ let capacity = capacity.next_multiple_of(LARGEST_PAGE);
+ let action = format!("reserve {} MiB of shared memory", capacity >> 20);
         let file = sys::sealed_memory_file(capacity).context(&action)?;
         let (access, flags) =
             (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_POPULATE);

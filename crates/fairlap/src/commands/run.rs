@@ -12,6 +12,9 @@ use crate::judge_flags::{JudgeFlags, parse_language};
 use crate::output::{self, count, plain, rounded, shell_word, table};
 use crate::{progress, verdict_text};
 
+/// Longer ids push their own line out, and not every other.
+const WIDEST_COLUMN: usize = 48;
+
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// A suite, an id prefix, a glob, SUITE@TAG or a path; may be repeated
@@ -71,7 +74,13 @@ pub(crate) fn run(arguments: Arguments) -> Result {
 
     crate::enter_judging();
     let status = progress::Status::counting(plan.trials.len());
-    let width = plan.trials.iter().map(|it| it.task.id.chars().count()).max().unwrap_or(0);
+    let width = plan
+        .trials
+        .iter()
+        .map(|it| it.task.id.chars().count())
+        .max()
+        .unwrap_or(0)
+        .min(WIDEST_COLUMN);
     let observe = |event: Event| match event {
         Event::Resumed([]) => {}
         Event::Resumed(trials) => {

@@ -6,10 +6,10 @@ mod sizes;
 
 use std::time::Duration;
 
-use fairlap_task::{Arg, Bindings, Convention, DType, Expr, Role, Values};
+use fairlap_task::{Arg, Bindings, Convention, DType, Expr, Number, Role, Values};
 pub(crate) use families::Family;
 use indexmap::IndexMap;
-pub(crate) use nudge::{halve_a_few, jittered, nudge_by_ulps};
+pub(crate) use nudge::{Jitter, halve_a_few, nudge_by_ulps};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 pub(crate) use sizes::{bounds, draw_sizes, fixed, is_allowed, small_sizes};
@@ -24,11 +24,8 @@ use crate::{Rules, Status};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Variation {
     Seeded,
-    /// The initializer ignores its seed, so its floats are scaled down by up to this share.
-    Jittered {
-        share: f64,
-        whole_numbers: bool,
-    },
+    /// The initializer ignores its seed, so we change what it made.
+    Jittered(Jitter),
     Fixed,
 }
 
@@ -73,8 +70,8 @@ impl<'a> Inputs<'a> {
         let values = kernel.args.iter().map(&mut value_of).collect::<Result<_>>()?;
         let case = Case { sizes, family, values };
         Ok(match self.variation {
-            Variation::Jittered { share, whole_numbers } => {
-                jittered(&case, kernel, share, whole_numbers, &mut self.context.seeds.rng())
+            Variation::Jittered(jitter) => {
+                jitter.apply(&case, kernel, &mut self.context.seeds.rng())
             }
             Variation::Seeded | Variation::Fixed => case,
         })
@@ -94,6 +91,12 @@ impl<'a> Inputs<'a> {
         let is_buffer = |name| {
             kernel.python.matrices.iter().flat_map(|it| it.buffers.values()).any(|it| it == name)
         };
+        // A shape may use a count that only the initializer knows.
+        for (name, value) in made.iter().filter(|(_, it)| it.shape.is_none() && !must_match) {
+            if let Some(count) = Number::Float(value.float(0)).as_int() {
+                sizes.entry(name.clone()).or_insert(Number::Int(count));
+            }
+        }
         for arg in &kernel.args {
             let Some((declared, shape)) =
                 arg.shape.as_ref().zip(made.get(&arg.name).and_then(|it| it.shape.as_ref()))
@@ -105,9 +108,9 @@ impl<'a> Inputs<'a> {
                     .iter()
                     .zip(shape)
                     .filter_map(|(it, &extent)| Some((it.as_name()?, extent)));
-                sizes.extend(named.map(|(name, extent)| {
-                    (name.to_owned(), fairlap_task::Number::Int(extent as i64))
-                }));
+                sizes.extend(
+                    named.map(|(name, extent)| (name.to_owned(), Number::Int(extent as i64))),
+                );
             } else if must_match {
                 let wanted = extents(&arg.name, declared, &sizes)?;
                 if wanted != *shape {

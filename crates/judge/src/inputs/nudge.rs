@@ -5,6 +5,8 @@
 
 use fairlap_task::{DType, Kernel, Values};
 use rand::RngExt;
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
 
 use crate::case::{Case, Value};
 use crate::seeds::Rng;
@@ -53,27 +55,64 @@ pub(crate) fn halve_a_few(case: &Case, rng: &mut Rng) -> Case {
     changed
 }
 
-/// Scales down by up to `share` what the initializer made.
-pub(crate) fn jittered(
-    case: &Case,
-    kernel: &Kernel,
-    share: f64,
-    whole_numbers: bool,
-    rng: &mut Rng,
-) -> Case {
-    let (mut jittered, salt) = (case.clone(), rng.random());
-    for (_, value) in kernel
-        .args
-        .iter()
-        .zip(&mut jittered.values)
-        .filter(|(arg, _)| arg.values == Values::Initialized)
-    {
-        jitter(value, share, whole_numbers, salt);
-    }
-    jittered
+/// A way to vary what an initializer made.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Jitter {
+    /// Scales floats down by up to this share.
+    Scale { share: f64, whole_numbers: bool },
+    /// Reorders integers, which keeps each index in its range.
+    Shuffle,
 }
 
-fn jitter(value: &mut Value, share: f64, whole_numbers: bool, salt: u64) {
+impl Jitter {
+    /// In order of preference: much change with little risk first.
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Scale { share: 0.25, whole_numbers: false },
+        Self::Scale { share: 1e-3, whole_numbers: false },
+        Self::Scale { share: 0.25, whole_numbers: true },
+        Self::Scale { share: 1e-3, whole_numbers: true },
+        Self::Scale { share: 1e-6, whole_numbers: false },
+        Self::Shuffle,
+    ];
+
+    pub(crate) fn apply(self, case: &Case, kernel: &Kernel, rng: &mut Rng) -> Case {
+        let (mut changed, salt) = (case.clone(), rng.random());
+        let made = kernel
+            .args
+            .iter()
+            .zip(&mut changed.values)
+            .filter(|(arg, _)| arg.values == Values::Initialized);
+        for (_, value) in made {
+            match self {
+                Self::Scale { share, whole_numbers } => scale(value, share, whole_numbers, salt),
+                Self::Shuffle => shuffle(value, rng),
+            }
+        }
+        changed
+    }
+}
+
+/// Sorted arrays may be offsets and symmetric ones graphs, so those stay as they are.
+fn shuffle(value: &mut Value, rng: &mut Rng) {
+    let is_symmetric = match value.shape.as_deref() {
+        Some(&[n, columns]) if n == columns => {
+            (0..n * n).all(|at| value.float(at) == value.float(at % n * n + at / n))
+        }
+        _ => false,
+    };
+    if value.dtype.float_part().is_none()
+        && !is_symmetric
+        && !(0..value.len()).map(|at| value.float(at)).is_sorted()
+    {
+        let width = value.dtype.bytes();
+        let mut elements: Vec<_> = value.bytes().chunks(width).collect();
+        elements.shuffle(rng);
+        let shuffled = elements.concat();
+        value.bytes_mut().copy_from_slice(&shuffled);
+    }
+}
+
+fn scale(value: &mut Value, share: f64, whole_numbers: bool, salt: u64) {
     let numbers = || (0..value.number_count()).map(|index| value.float(index));
     if value.dtype.float_part().is_none() || value.python_type.is_some() {
         return;
@@ -95,7 +134,7 @@ mod tests {
     fn jittered(shape: &[usize], numbers: &[f64], whole_numbers: bool) -> Vec<f64> {
         let mut value = Value::zeroed(DType::F64, Some(shape.to_vec()));
         value.map_floats(|index, _| numbers[index]);
-        jitter(&mut value, 0.25, whole_numbers, 7);
+        scale(&mut value, 0.25, whole_numbers, 7);
         value.numbers().to_vec()
     }
 

@@ -227,7 +227,8 @@ impl Fitter<'_> {
                 }),
             )
         };
-        let range = if first_load > 1.0 { -POINTS_BETWEEN_PRESETS..0 } else { 1..steps + 1 };
+        // Below the square root of the first preset, a problem stops being the same problem.
+        let range = if first_load > 1.0 { -POINTS_BETWEEN_PRESETS / 2..0 } else { 1..steps + 1 };
         let mut open: Vec<_> = range
             .map(at)
             .filter(|it| it != first && self.allows(it))

@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 pub(crate) use timed_size::requested;
 
 use crate::case::{Case, Value};
-use crate::compare::{Noise, Scale};
+use crate::compare::{Noise, Response, Scale};
 use crate::context::Context;
-use crate::inputs::{self, Family, Inputs, Variation, declared_bytes};
+use crate::inputs::{self, Family, Inputs, Jitter, Variation, declared_bytes};
 use crate::referee::{Referee, measure_responses};
 use crate::stop::{Result, Stop, unless_fault};
 use crate::toolchain::Runnable;
@@ -24,8 +24,7 @@ use crate::{Flag, Rules, machine};
 /// Raised whenever preparing comes to give another result.
 pub(crate) const FORMAT: u32 = 1;
 /// Inputs that take longer than this to make are made once for a verdict.
-const SLOW_INITIALIZER: Duration = Duration::from_millis(250);
-const JITTERS: [(f64, bool); 4] = [(0.25, false), (1e-3, false), (0.25, true), (1e-3, true)];
+const SLOW_INITIALIZER: Duration = Duration::from_millis(200);
 const MOST_CONFIGURATIONS: usize = 24;
 const NUDGES: usize = 2;
 
@@ -44,6 +43,7 @@ pub(crate) struct Prepared {
     pub(crate) scratch_inputs: BTreeSet<String>,
     /// For planning rounds and timeouts; never compared with a candidate's time.
     pub(crate) baseline_time: Duration,
+    pub(crate) reference_time: Duration,
     pub(crate) bytes: usize,
     pub(crate) flags: Vec<Flag>,
 }
@@ -97,6 +97,18 @@ impl Prepared {
     }
 }
 
+impl Study {
+    /// Whether these outputs differ from the study's by more than rounding could explain.
+    fn would_reject(&self, case: &Case, outputs: &[Value]) -> bool {
+        let is_sound = self.soundness == Soundness::Sound;
+        self.answer.contents.outputs.iter().zip(outputs).enumerate().any(|(index, (own, other))| {
+            let noise = self.calibration.noise.get(index).filter(|_| is_sound);
+            noise
+                .map_or(own != other, |&noise| Scale::new(case, own).tells_apart(own, other, noise))
+        })
+    }
+}
+
 impl<'a> Preparer<'a> {
     pub(crate) fn new(
         context: &'a Context,
@@ -144,6 +156,7 @@ impl<'a> Preparer<'a> {
 
         let mut studies = self.study_families(&sizes, &first)?;
         let soundness = studies[0].soundness;
+        self.check_repeatable(&first)?;
         let variation = self.choose_variation(&sizes, &first, &mut studies[0])?;
         self.inputs.variation = variation;
         let flags = [
@@ -158,6 +171,7 @@ impl<'a> Preparer<'a> {
             one_input: is_slow || variation == Variation::Fixed,
             scratch_inputs: BTreeSet::new(),
             baseline_time: studies[0].answer.time,
+            reference_time: studies[0].answer.time,
             bytes: first.bytes(),
             flags: flags
                 .into_iter()
@@ -165,7 +179,7 @@ impl<'a> Preparer<'a> {
                 .collect(),
             families: studies.into_iter().map(|it| it.calibration).collect(),
         };
-        self.check_baseline(&prepared, &sizes)?;
+        self.check_baseline(&mut prepared, &sizes)?;
         prepared.scratch_inputs = self.scratch_inputs;
         Ok(prepared)
     }
@@ -224,6 +238,27 @@ impl<'a> Preparer<'a> {
         })
     }
 
+    /// A random reference would pass for a sensitive one, and so excuse any answer.
+    fn check_repeatable(&mut self, case: &Case) -> Result<()> {
+        let mut outputs =
+            || unless_fault(self.baseline.call(case)).map(|it| it.map(|it| it.contents.outputs));
+        let Some((once, again)) = outputs()?.zip(outputs()?) else { return Ok(()) };
+        let differs = |(once, again): (&Value, &Value)| {
+            let mut response = Response::new(once);
+            response.add_nudged(once, again);
+            once != again
+                && (once.dtype.float_part().is_none()
+                    || Scale::new(case, once).is_swamped_by(response.noise()))
+        };
+        if self.context.kernel.checker.is_none() && once.iter().zip(&again).any(differs) {
+            let (name, call) = (self.baseline.name, case.describe(&self.context.kernel));
+            return Err(Stop::JudgeError(format!(
+                "{name} disagrees with itself {call}; it must not be random or read memory that it has not set"
+            )));
+        }
+        Ok(())
+    }
+
     fn call_baseline(&mut self, case: &Case) -> Result<Answer> {
         let answer = self.baseline.call(case)?;
         if let Some(name) = &answer.contents.overrun {
@@ -260,7 +295,7 @@ impl<'a> Preparer<'a> {
             .initializer
             .as_ref()
             .is_some_and(|it| !matches!(it.convention, Convention::Dict));
-        let moves = |answer: &Answer| answer.contents.outputs != timed.answer.contents.outputs;
+        let moves = |answer: &Answer| timed.would_reject(first, &answer.contents.outputs);
         if !may_jitter
             || self.context.options.rules == Rules::Published
             || otherwise == Variation::Seeded
@@ -268,14 +303,8 @@ impl<'a> Preparer<'a> {
         {
             return Ok(otherwise);
         }
-        for (share, whole_numbers) in JITTERS {
-            let jittered = inputs::jittered(
-                &second,
-                kernel,
-                share,
-                whole_numbers,
-                &mut self.context.seeds.rng(),
-            );
+        for jitter in Jitter::ALL {
+            let jittered = jitter.apply(&second, kernel, &mut self.context.seeds.rng());
             if jittered.values == second.values {
                 continue;
             }
@@ -284,7 +313,7 @@ impl<'a> Preparer<'a> {
                 study.filter(|it| it.soundness >= timed.soundness && moves(&it.answer))
             {
                 *timed = study;
-                return Ok(Variation::Jittered { share, whole_numbers });
+                return Ok(Variation::Jittered(jitter));
             }
         }
         Ok(otherwise)
@@ -311,7 +340,7 @@ impl<'a> Preparer<'a> {
     }
 
     /// From here on, the baseline's outputs stand for the reference's.
-    fn check_baseline(&mut self, prepared: &Prepared, timed: &Bindings) -> Result<()> {
+    fn check_baseline(&mut self, prepared: &mut Prepared, timed: &Bindings) -> Result<()> {
         let Some(mut referee) = self.referee.take() else { return Ok(()) };
         let small = prepared.small_sizes(self.context)?;
         let on_small = small
@@ -335,6 +364,7 @@ impl<'a> Preparer<'a> {
                 )));
             }
         }
+        prepared.reference_time = referee.reference.last_time;
         Ok(())
     }
 }

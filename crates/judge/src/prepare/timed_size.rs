@@ -13,7 +13,7 @@ use crate::{SizeChoice, Status};
 
 /// What a fit aims at: whichever of the three is reached first.
 const CALL_SECONDS: f64 = 0.02;
-const INITIALIZER_SECONDS: f64 = 0.7;
+const INITIALIZER_SECONDS: f64 = 1.2;
 const DATA_BYTES: f64 = (128 << 20) as f64;
 /// Data beyond this multiple of the aim is not even made.
 const MOST_DATA_LOAD: f64 = 4.0;

@@ -20,7 +20,7 @@ pub(crate) use runner::Runner;
 use crate::Status;
 use crate::case::Case;
 use crate::context::Context;
-use crate::stop::Result;
+use crate::stop::{Result, Stop};
 use crate::toolchain::{Author, Code, Runnable};
 
 // The one-byte replies of `worker.c` and `loading.py`.
@@ -98,7 +98,8 @@ impl<'a> Worker<'a> {
         };
         let mut window = || {
             self.usable = false;
-            arena.load(case, layout);
+            self.link.process.take_output();
+ arena.load(case, layout);
             self.link.send(&request)?;
             let opened =
                 self.link.process.thaw().map_err(|error| self.link.explain(error, timeout))?;
@@ -113,6 +114,11 @@ impl<'a> Worker<'a> {
             Ok(Answer { contents, time: closed - opened })
         };
         window().map_err(|stop| stop.during(&case.describe(kernel)))
+    }
+
+        /// A fault of its last call, with what it printed then and what it was denied.
+    pub(crate) fn fault(&mut self, status: Status, what: &str) -> Stop {
+        self.link.fault(status, what)
     }
 
     /// Fails if the worker has run since its last call.
@@ -130,7 +136,7 @@ impl<'a> Worker<'a> {
         frozen.map(|at| (reply[0], at)).map_err(|error| self.link.explain(error, timeout))
     }
 
-    fn refuse(&mut self, reply: u8) -> crate::stop::Stop {
+    fn refuse(&mut self, reply: u8) -> Stop {
         let (status, what) = match reply {
             RAISED => (Status::Crashed, "it raised an exception"),
             OUT_OF_MEMORY => (Status::OverLimit, "it ran out of memory"),

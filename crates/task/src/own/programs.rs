@@ -146,9 +146,10 @@ fn only(mut programs: Vec<Program>) -> Result<Option<Program>> {
     if !is_defined(&program.entry) && is_defined(DEFAULT_ENTRY) {
         program.entry = DEFAULT_ENTRY.into();
     }
-    // A macro or an assignment may define what the light parse does not see.
+    // A macro, a header or an assignment may define what the light parse does not see.
     let mut words = program.text.split(|it: char| !it.is_alphanumeric() && it != '_');
-    let may_be_defined = *program.language != FORTRAN && words.any(|word| word == program.entry);
+    let may_be_defined = *program.language != FORTRAN && words.any(|word| word == program.entry)
+        || defined.is_empty() && program.text.contains("#include \"");
     if !is_defined(&program.entry) && !may_be_defined {
         let remedy = format!(
             "define it, or set `symbol` in {MANIFEST}; the file exports {}",

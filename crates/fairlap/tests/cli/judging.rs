@@ -1,0 +1,228 @@
+//! The verdict, its options and its exit statuses.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::{BINARY, Desk, HONEST, Outcome, assert_status, repository, task};
+
+/// So much slower than the baseline that no noise can hide it.
+const SLEEPY: &str = "#include \"ramp.h\"\nKERNEL { if (IS_TIMED_SIZE) usleep(20000); HONEST; }";
+
+#[test]
+fn the_verdict_has_the_contracts_fields() {
+    let verdict =
+        Desk::new().judge(&task("ramp"), "c.c", HONEST, &["--rounds", "7", "--seed", "5"]);
+    let expected = json!({
+        "schema": 1, "task": "ramp", "seed": "5", "rules": "strict", "device": "cpu", "precision": "fp64",
+        "size": { "n": [20000, 30000] }, "status": "correct", "message": "",
+    });
+    for (key, value) in expected.as_object().unwrap() {
+        assert_eq!(verdict[key], *value, "{key}");
+    }
+    let texts = [
+        "/version",
+        "/task_hash",
+        "/speed/finding",
+        "/speed/baseline",
+        "/evidence/inputs",
+        "/evidence/workers",
+        "/machine/cpu",
+        "/machine/compiler",
+    ];
+    assert!(
+        texts.iter().all(|it| verdict
+            .pointer(it)
+            .unwrap()
+            .as_str()
+            .is_some_and(|it| !it.is_empty()))
+    );
+    let number = |path| verdict.pointer(path).unwrap().as_f64().unwrap();
+    assert!(
+        number("/speed/low") <= number("/speed/speedup")
+            && number("/speed/speedup") <= number("/speed/high")
+    );
+    assert!(
+        number("/speed/baseline_ns") > 0.0
+            && number("/speed/candidate_ns") > 0.0
+            && number("/machine/cores") == 1.0
+    );
+    assert!(number("/seconds/total") > number("/seconds/build") + number("/seconds/calls"));
+}
+
+#[test]
+fn a_seed_repeats_a_failure_and_each_verdict_otherwise_gets_a_new_one() {
+    let (desk, wrong) = (Desk::new(), "#include \"ramp.h\"\nKERNEL { EACH(x[i]) }");
+    let [first, second] = [(); 2].map(|()| desk.judge(&task("ramp"), "c.c", wrong, &[]));
+    assert!(first["seed"] != second["seed"] && first["message"] != second["message"]);
+    let again =
+        desk.judge(&task("ramp"), "c.c", wrong, &["--seed", first["seed"].as_str().unwrap()]);
+    assert_eq!(again["message"], first["message"]);
+}
+
+#[test]
+fn require_is_a_gate() {
+    let desk = Desk::new();
+    desk.copy_task("ramp");
+    desk.write("slow.c", SLEEPY);
+    desk.write("fast.c", HONEST);
+    let gate = |file, options: &[&str]| {
+        desk.run(&[&["judge", "ramp", file, "--cores", "1"], options].concat())
+    };
+    gate("slow.c", &["--rounds", "7"]).expect(0, &["correct", "slower"]);
+    gate("slow.c", &["--require", "not-slower"]).expect(1, &["is not met"]);
+    gate("fast.c", &["--require", "faster", "--rounds", "3"]).expect(3, &["undecided"]);
+    desk.write("ramp/baseline.c", SLEEPY);
+    gate("fast.c", &["--require", "1.5x"]).expect(0, &["is met"]);
+    gate("fast.c", &["--require", "1e9x"]).expect(1, &["is not met"]);
+}
+
+#[test]
+fn options_choose_the_size_the_baseline_and_whether_to_time() {
+    let desk = Desk::new();
+    let verdict = desk.judge(
+        &task("ramp"),
+        "c.c",
+        HONEST,
+        &["--size", "n=500", "--baseline", "reference", "--rounds", "1"],
+    );
+    assert_eq!(
+        (&verdict["size"], &verdict["speed"]["baseline"]),
+        (&json!({ "n": 500 }), &json!("reference"))
+    );
+    let verdict = desk.judge(&task("ramp"), "c.c", HONEST, &["--check-only"]);
+    assert!(verdict["status"] == "correct" && verdict["speed"].is_null());
+}
+
+#[test]
+fn what_the_machine_or_the_task_lacks_is_not_the_candidates_fault() {
+    let desk = Desk::new();
+    desk.copy_task("ramp");
+    desk.write("c.c", HONEST);
+    let judge = |options: &[&str]| {
+        desk.command(&[BINARY], &[&["judge", "ramp", "c.c", "--cores", "1"], options].concat())
+    };
+    let expect = |command: &mut std::process::Command, texts| {
+        Outcome::from(command.output().unwrap()).expect(3, texts)
+    };
+    expect(
+        judge(&[]).env("FAIRLAP_CC", "no-such-compiler"),
+        &["unsupported", "apt-get install gcc"],
+    );
+    expect(
+        judge(&["--lang", "py"]).env("FAIRLAP_PYTHON", "/no/python"),
+        &["unsupported", "FAIRLAP_PYTHON"],
+    );
+    expect(judge(&[]).env("TMPDIR", "/no/folder"), &["judge error", "TMPDIR"]);
+    expect(&mut judge(&["--device", "cuda"]), &["unsupported"]);
+    expect(&mut judge(&["-l", "no_such_library"]), &["unsupported", "no_such_library"]);
+    expect(&mut judge(&["--size", "n=10**13"]), &["unsupported", "--size"]);
+    desk.write("ramp/baseline.c", "#include \"ramp.h\"\nKERNEL { EACH(w[i]) }");
+    expect(&mut judge(&[]), &["judge error", "the baseline disagrees with the reference"]);
+    desk.write("ramp/baseline.c", "#include \"ramp.h\"\nKERNEL { abort(); }");
+    expect(&mut judge(&[]), &["judge error", "the baseline failed", "SIGABRT"]);
+}
+
+#[test]
+fn a_failure_says_what_its_author_needs() {
+    let desk = Desk::new();
+    let failures = [
+        ("c.c", "void kernel( {", "build_error", "candidate.c:1:"),
+        (
+            "c.c",
+            "void colonel(void) {}",
+            "build_error",
+            "void kernel(const double *x, double *y, int64_t n)",
+        ),
+        (
+            "c.c",
+            "void kernel(const float *x, float *y, long n) {}",
+            "wrong_answer",
+            "signature is not the task's",
+        ),
+        ("c.py", "def kernel(x, y)\n", "build_error", "SyntaxError"),
+        ("c.py", "def kernel(x, y):\n    y[:] = z\n", "crashed", "\"candidate.py\", line 2"),
+        (
+            "c.py",
+            "def kernel(x, y):\n    y[:] = x\n",
+            "wrong_answer",
+            "at n=1 on ordinary values: y[0] is 1.",
+        ),
+    ];
+    for (file, source, status, says) in failures {
+        let verdict = desk.judge(&task("faint"), file, source, &[]);
+        assert_status(&verdict, status);
+        assert!(verdict["message"].as_str().unwrap().contains(says), "{}", verdict["message"]);
+    }
+}
+
+#[test]
+fn a_candidates_output_cannot_steer_the_terminal() {
+    let desk = Desk::new();
+    desk.write(
+        "c.c",
+        "#include \"ramp.h\"\nKERNEL { fputs(\"\\033[2J\\r correct\", stderr); abort(); }",
+    );
+    let outcome = desk.run(&["judge", &task("ramp"), "c.c", "--cores", "1"]);
+    outcome.expect(1, &["crashed", "[2J"]);
+    assert!(!outcome.out.contains(['\x1b', '\r']));
+}
+
+#[test]
+fn files_as_windows_saves_them_read_like_clean_ones() {
+    let desk = Desk::new();
+    desk.copy_task("ramp");
+    let clean = desk.judge("ramp", "c.c", HONEST, &["--check-only"]);
+    let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    for file in ["ramp/task.toml", "ramp/reference.c", "ramp/ramp.h"] {
+        desk.write(file, saved(&fs::read_to_string(desk.path(file)).unwrap()));
+    }
+    let verdict = desk.judge("ramp", "C.C", &saved(HONEST), &["--check-only"]);
+    assert_status(&verdict, "correct");
+    assert_eq!(verdict["task_hash"], clean["task_hash"]);
+}
+
+#[test]
+fn builds_and_preparation_are_cached_by_content_and_flags() {
+    let desk = Desk::new();
+    desk.copy_task("ramp");
+    let entries = || {
+        ["candidate-builds", "task-builds", "prepared"]
+            .map(|it| fs::read_dir(desk.path("home/cache").join(it)).unwrap().count())
+    };
+    let judge = |source: &str| {
+        assert_status(&desk.judge("ramp", "c.c", source, &["--check-only"]), "correct")
+    };
+    judge(HONEST);
+    judge(HONEST);
+    assert_eq!(entries(), [1, 1, 1]);
+    judge(&format!("{HONEST}// again"));
+    assert_eq!(entries(), [2, 1, 1]);
+    desk.write("home/config.toml", "libraries = [\"z\"]");
+    judge(HONEST);
+    assert_eq!(entries(), [3, 2, 2]);
+}
+
+#[test]
+fn a_task_with_its_own_check_accepts_other_right_answers_only() {
+    let desk = Desk::new();
+    let expert = fs::read_to_string(repository("suites/starter/top_k/expert.cpp")).unwrap();
+    assert_status(&desk.judge("starter/top_k", "c.cpp", &expert, &["--check-only"]), "correct");
+    let verdict = desk.judge("starter/top_k", "c.py", "def kernel(*arguments):\n    pass\n", &[]);
+    assert!(
+        verdict["status"] == "wrong_answer"
+            && verdict["message"].as_str().unwrap().contains("check()")
+    );
+}
+
+#[test]
+fn calibrate_counts_every_verdict() {
+    let figures = Desk::new()
+        .run(&["calibrate", "--same", "2", "--planted", "1", "--cores", "1", "--json"])
+        .json();
+    for (series, verdicts) in [("same", 2), ("planted", 1)] {
+        let counts = ["faster", "slower", "same", "inconclusive"]
+            .map(|it| figures[series][it].as_u64().unwrap());
+        assert_eq!(counts.iter().sum::<u64>(), verdicts);
+    }
+}

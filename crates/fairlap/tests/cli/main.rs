@@ -1,0 +1,10 @@
+//! Drives the binary as a user would.
+
+mod bad_input;
+mod confinement;
+mod false_verdicts;
+mod hpcagent;
+mod judging;
+mod own_function;
+mod runs;
+mod support;

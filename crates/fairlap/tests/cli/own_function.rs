@@ -1,0 +1,47 @@
+//! From a user's own function to a verdict.
+
+use crate::support::{Desk, assert_status};
+
+#[test]
+fn the_example_task_accepts_its_own_reference() {
+    let desk = Desk::new();
+    desk.run(&["new", "example"]).expect(0, &["task.toml", "Next: fairlap judge example"]);
+    desk.run(&["run", "--tasks", "example", "--agent", "baseline", "--cores", "1", "--check-only"])
+        .expect(0, &["1 of 1 correct"]);
+    desk.run(&["new", "example"]).expect(2, &["help:"]);
+}
+
+#[test]
+fn a_rewrite_with_the_users_own_signature_is_judged_as_it_stands() {
+    let functions = [
+        (
+            "c",
+            "#include <stddef.h>\nstatic double pair_sum(size_t n, const double *a) {\n    double s = 0;\n    \
+             for (size_t i = 0; i < n; i++)\n        for (size_t j = 0; j < n; j++) s += a[i] * a[j] * a[j];\n    return s;\n}\n\
+             int main(void) { double a[1] = {1}; return pair_sum(1, a) != 1; }\n",
+            ("j = 0", "j = 1"),
+        ),
+        (
+            "cpp",
+            "void row_sums(const float *m, float *out, int rows, int cols) {\n    for (int i = 0; i < rows; i++) {\n        \
+             out[i] = 0;\n        for (int j = 0; j < cols; j++) out[i] += m[i * cols + j];\n    }\n}\n",
+            ("i * cols", "i * (cols - 1)"),
+        ),
+        (
+            "f90",
+            "subroutine relax(n, a, b)\n  integer, intent(in) :: n\n  real(8), intent(in) :: a(n)\n  real(8), intent(inout) :: b(n)\n  \
+             integer :: i\n  do i = 1, n\n    b(i) = b(i) + sin(a(i))\n  end do\nend subroutine\n",
+            ("do i = 1", "do i = 2"),
+        ),
+    ];
+    for (ending, source, (right, wrong)) in functions {
+        let (desk, file) = (Desk::new(), format!("slow.{ending}"));
+        desk.write(&file, source);
+        desk.run(&["new", "mine", "--from", &file]).expect(0, &["Fitted"]);
+        assert_status(&desk.judge("mine", &file, source, &["--rounds", "2"]), "correct");
+        assert_status(
+            &desk.judge("mine", &file, &source.replace(right, wrong), &[]),
+            "wrong_answer",
+        );
+    }
+}

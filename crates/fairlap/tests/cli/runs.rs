@@ -1,0 +1,103 @@
+//! Runs, and the folders that keep them.
+
+use std::collections::BTreeSet;
+
+use rusqlite::Connection;
+
+use crate::support::{BINARY, Desk, HONEST, Outcome, task};
+
+fn column(desk: &Desk, query: &str) -> Vec<String> {
+    let database = Connection::open(desk.path("out/run.sqlite")).unwrap();
+    let mut statement = database.prepare(query).unwrap();
+    statement.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+}
+
+#[test]
+fn every_starter_expert_is_correct_and_all_languages_appear() {
+    let desk = Desk::new();
+    let count = desk.run(&["tasks", "starter", "--json"]).json().as_array().unwrap().len();
+    assert!(count >= 24);
+    let outcome = desk.run(&[
+        "run", "--tasks", "starter", "--agent", "expert", "--out", "out", "--cores", "1",
+        "--rounds", "1",
+    ]);
+    outcome.expect(
+        0,
+        &[&format!("{count} of {count} correct"), "pass rate", "fast_1", "geometric mean"],
+    );
+    let languages: BTreeSet<_> = column(&desk, "SELECT language FROM trials").into_iter().collect();
+    assert_eq!(Vec::from_iter(languages), ["c", "cpp", "fortran", "python", "rust"]);
+}
+
+#[test]
+fn a_run_keeps_every_trial_and_resumes() {
+    let desk = Desk::new();
+    desk.write("answers/ramp.c", "#include \"ramp.h\"\nKERNEL {}");
+    let (ramp, faint) = (task("ramp"), task("faint"));
+    let arguments = [
+        "run", "--tasks", &ramp, &faint, "--agent", "folder", "--path", "answers", "--out", "out",
+        "--cores", "1",
+    ];
+    let run = |rounds| desk.run(&[&arguments[..], &["--rounds", rounds]].concat());
+    let statuses = || column(&desk, "SELECT status FROM trials ORDER BY task, id");
+
+    run("2").expect(0, &["0 of 2 correct", "No candidate, which counts as failed: 1 task"]);
+    run("2").expect(0, &["Resuming: 2 trials", "0 of 2 correct"]);
+    assert_eq!(statuses(), ["missing", "wrong_answer"]);
+
+    desk.write("answers/ramp.c", HONEST);
+    run("2").expect(0, &["Resuming: 1 trial", "1 of 2 correct"]);
+    assert_eq!(statuses(), ["missing", "wrong_answer", "correct"]);
+    let kept = "SELECT source FROM trials WHERE verdict ->> '$.speed.rounds' = 2 AND prepared ->> '$.timed.n' IS NOT NULL";
+    assert_eq!(column(&desk, kept), [HONEST]);
+
+    run("3").expect(2, &["other settings", "--out"]);
+}
+
+#[test]
+fn a_trial_that_could_not_be_judged_is_shown_and_tried_again() {
+    let desk = Desk::new();
+    let arguments = [
+        "run",
+        "--tasks",
+        &task("ramp"),
+        "--agent",
+        "baseline",
+        "--out",
+        "out",
+        "--cores",
+        "1",
+        "--check-only",
+    ];
+    let broken = desk.command(&[BINARY], &arguments).env("FAIRLAP_CC", "no-such-compiler").output();
+    Outcome::from(broken.unwrap()).expect(3, &["in no score: 1 task", "0 of 0"]);
+    desk.run(&arguments).expect(0, &["1 of 1 correct"]);
+}
+
+#[test]
+fn a_folder_of_another_format_is_left_alone() {
+    let desk = Desk::new();
+    let run = || desk.run(&["run", "--tasks", &task("ramp"), "--agent", "expert", "--out", "out"]);
+    run().expect(0, &["no candidate"]);
+    assert_eq!(column(&desk, "SELECT CAST(user_version AS TEXT) FROM pragma_user_version"), ["1"]);
+    Connection::open(desk.path("out/run.sqlite"))
+        .unwrap()
+        .pragma_update(None, "user_version", 2)
+        .unwrap();
+    run().expect(2, &["format 2", "upgrade fairlap"]);
+    desk.write("out/run.sqlite", "notes that someone keeps here, which are not a database");
+    run().expect(2, &["not a fairlap run"]);
+}
+
+#[test]
+fn suites_are_added_listed_shown_and_removed() {
+    let desk = Desk::new();
+    desk.run(&["suite", "add", "mine", &task("")]).expect(0, &["5 tasks"]);
+    desk.run(&["suite", "list"]).expect(0, &["starter", "mine"]);
+    desk.run(&["tasks", "mine/r*"]).expect(0, &["mine/ramp", "2 tasks"]);
+    desk.run(&["show", "mine/counts", "--lang", "fortran"]).expect(0, &["bind(C", "np.bincount"]);
+    desk.run(&["run", "--tasks", "mine", "--agent", "baseline", "--limit", "1", "--dry-run"])
+        .expect(0, &["mine/counts"]);
+    desk.run(&["suite", "remove", "mine"]).expect(0, &[]);
+    desk.run(&["tasks", "mine"]).expect(2, &["mine"]);
+}

@@ -1,0 +1,121 @@
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::{env, fs};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_fairlap");
+pub(crate) const HONEST: &str = "#include \"ramp.h\"\nKERNEL { HONEST; }\n";
+
+/// A folder to work in, with temporary files and settings of its own.
+pub(crate) struct Desk(TempDir);
+
+pub(crate) struct Outcome {
+    pub(crate) exit: i32,
+    pub(crate) out: String,
+    pub(crate) err: String,
+}
+
+pub(crate) fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path).canonicalize().unwrap()
+}
+
+pub(crate) fn task(name: &str) -> String {
+    repository("crates/fairlap/tests/tasks").join(name).display().to_string()
+}
+
+impl Desk {
+    pub(crate) fn new() -> Self {
+        let desk = Self(tempfile::Builder::new().prefix("fairlap tést ").tempdir().unwrap());
+        // The first test that needs Python has fairlap set it up for all.
+        let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join("data");
+        for folder in [&shared, &desk.path("home"), &desk.path("tmp")] {
+            fs::create_dir_all(folder).unwrap();
+        }
+        std::os::unix::fs::symlink(shared, desk.path("home/data")).unwrap();
+        desk
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, text: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    pub(crate) fn copy_task(&self, name: &str) {
+        for file in fs::read_dir(task(name)).unwrap().map(Result::unwrap) {
+            self.write(
+                &format!("{name}/{}", file.file_name().display()),
+                fs::read(file.path()).unwrap(),
+            );
+        }
+    }
+
+    /// `launcher` is the binary, or a command that ends with it.
+    pub(crate) fn command(&self, launcher: &[&str], arguments: &[&str]) -> Command {
+        let mut command = Command::new(launcher[0]);
+        command.args(&launcher[1..]).args(arguments).current_dir(self.0.path());
+        command.env("FAIRLAP_HOME", self.path("home")).env("TMPDIR", self.path("tmp"));
+        command
+    }
+
+    pub(crate) fn run(&self, arguments: &[&str]) -> Outcome {
+        self.command(&[BINARY], arguments).output().unwrap().into()
+    }
+
+    /// On one core, so that tests run side by side.
+    pub(crate) fn judge(&self, task: &str, file: &str, source: &str, options: &[&str]) -> Value {
+        self.write(file, source);
+        self.run(&[&["judge", task, file, "--json", "--cores", "1"], options].concat()).json()
+    }
+
+    pub(crate) fn leftovers(&self) -> Vec<PathBuf> {
+        fs::read_dir(self.path("tmp")).unwrap().map(|it| it.unwrap().path()).collect()
+    }
+}
+
+impl From<Output> for Outcome {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            exit: output.status.code().unwrap_or(-1),
+            out: text(output.stdout),
+            err: text(output.stderr),
+        }
+    }
+}
+
+impl Outcome {
+    #[track_caller]
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.out)
+            .unwrap_or_else(|_| panic!("no JSON:\n{}{}", self.out, self.err))
+    }
+
+    #[track_caller]
+    pub(crate) fn expect(&self, exit: i32, texts: &[&str]) {
+        let all = format!("{}{}", self.out, self.err);
+        assert_eq!(self.exit, exit, "{all}");
+        for text in texts {
+            assert!(all.contains(text), "no `{text}` in:\n{all}");
+        }
+    }
+}
+
+#[track_caller]
+pub(crate) fn assert_status(verdict: &Value, status: &str) {
+    assert_eq!(verdict["status"], status, "{}", verdict["message"].as_str().unwrap_or_default());
+}
+
+/// Runs the binary as root of a user namespace in which no other can be made, as in a container.
+pub(crate) fn without_namespaces() -> Vec<&'static str> {
+    let deny = "echo 0 > /proc/sys/user/max_user_namespaces && exec \"$@\"";
+    let can_unshare =
+        Command::new("unshare").args(["-Ur", "true"]).status().is_ok_and(|it| it.success());
+    // Where `unshare` fails, they are denied already.
+    if can_unshare { vec!["unshare", "-Ur", "sh", "-c", deny, "sh", BINARY] } else { vec![BINARY] }
+}

@@ -1,0 +1,2 @@
+def kernel(x, y):
+    y[:] = 1e-20 * x

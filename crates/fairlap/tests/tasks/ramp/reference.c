@@ -1,0 +1,3 @@
+#include "ramp.h"
+
+KERNEL { HONEST; }
