@@ -118,7 +118,7 @@ impl Scale {
             epsilon,
             short_slack: slack(if is_single { SHORT_SUM } else { terms }),
             long_slack: slack(terms),
- drift: (DRIFT_PER_TERM * epsilon * terms as f64).min(MOST_DRIFT),
+            drift: (DRIFT_PER_TERM * epsilon * terms as f64).min(MOST_DRIFT),
             typical,
             floor: (epsilon * typical).max(epsilon * epsilon * largest).max(least),
             absorbed: (ABSORBED_ULPS * epsilon * largest).min(epsilon.sqrt() * typical),

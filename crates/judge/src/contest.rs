@@ -138,6 +138,9 @@ impl<'a> Contest<'a> {
                 round.candidate += actual.time / timed.len() as u32;
             }
         }
+        // They take a while to go, and can do that side by side.
+        baseline.kill();
+        candidate.kill();
         Ok(Some(round))
     }
 
@@ -163,7 +166,13 @@ impl<'a> Contest<'a> {
         Ok(Some((expected, actual)))
     }
 
-    fn assess(&mut self, candidate: &mut Worker, call: &Call, expected: &Contents, actual: &Contents) -> Result<()> {
+    fn assess(
+        &mut self,
+        candidate: &mut Worker,
+        call: &Call,
+        expected: &Contents,
+        actual: &Contents,
+    ) -> Result<()> {
         let noise = if call.is_timed_size { self.prepared.noise(call.case.family) } else { &[] };
         let is_strict = self.context.options.rules == Rules::Strict;
         let is_read_only = |name: &&String| {
@@ -178,9 +187,7 @@ impl<'a> Contest<'a> {
         } else if let Some(name) = actual.overrun.as_ref().filter(|_| expected.overrun.is_none()) {
             (Status::WrongAnswer, format!("it wrote outside the bounds of `{name}`"))
         } else if let Some(name) = actual.changed_inputs.iter().find(is_read_only) {
-            (Status::Violation,
-                format!("it changed the read-only input `{name}`; work on a copy"),
-            )
+            (Status::Violation, format!("it changed the read-only input `{name}`; work on a copy"))
         } else {
             return Ok(());
         };

@@ -126,14 +126,16 @@ impl<'a> Dealer<'a> {
         Ok(())
     }
 
-    /// One of the larger small sizes, in the timed configuration.
+    /// One of the middling small sizes, in the timed configuration.
     fn small_warm_up(&self) -> Option<Bindings> {
         let timed_configuration = &self.context.kernel.sizes.configurations[0];
         let is_alike = |sizes: &&Bindings| {
             timed_configuration.keys().all(|name| sizes.get(name) == self.checked_sizes.get(name))
         };
         let choices: Vec<_> = self.small_sizes.iter().filter(is_alike).collect();
-        choices[choices.len() / 2..].choose(&mut self.context.seeds.rng()).map(|&it| it.clone())
+        choices[choices.len() / 2..(3 * choices.len()).div_ceil(4)]
+            .choose(&mut self.context.seeds.rng())
+            .map(|&it| it.clone())
     }
 
     fn public_seed(&self) -> Option<u64> {

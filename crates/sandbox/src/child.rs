@@ -99,6 +99,8 @@ fn confine_and_exec<'a>(handover: &mut Handover<'a>) -> Step<'a> {
         step("start a session", c"", libc::setsid())?;
         prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
         prctl(libc::PR_SET_CHILD_SUBREAPER, 1);
+        // A batch thread that wakes does not push the supervisor aside before it is done thawing.
+        libc::syscall(libc::SYS_sched_setscheduler, 0, libc::SCHED_BATCH, &0_i32);
         // If memory runs out between two looks at it, let the kernel pick this tree.
         let _ = write_file(c"/proc/self/oom_score_adj", c"1000");
         if let Some(root) = &plan.root {

@@ -54,7 +54,8 @@ impl CoreLease {
                 held.extend(try_lock(&format!("cpu{core}"))?.map(|lock| (core, lock)));
                 if held.len() == count.min(allowed.len()) {
                     let (cores, locks): (Vec<_>, _) = held.into_iter().unzip();
-                    sys::set_affinity(&cores).context("set the CPU affinity")?;
+                    sys::set_affinity(0, &cores).context("set the CPU affinity")?;
+
                     return Ok(Self {
                         _locks: locks,
                         affinity_before: allowed,
@@ -70,7 +71,7 @@ impl CoreLease {
 
 impl Drop for CoreLease {
     fn drop(&mut self) {
-        let _ = sys::set_affinity(&self.affinity_before);
+        let _ = sys::set_affinity(0, &self.affinity_before);
     }
 }
 

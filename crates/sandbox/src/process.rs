@@ -114,11 +114,26 @@ impl Process {
         Ok(())
     }
 
-    /// Continues the tree, and gives a moment just before that.
+    /// Continues the tree, and gives a moment just before that. Until this returns, a thread may
+    /// find itself held to one core.
     pub fn thaw(&mut self) -> Result<Instant> {
         self.check_frozen()?;
+
+        // Left to itself, the kernel often wakes two threads on one core and parts them only
+        // milliseconds later. So each wakes on a core of its own, ours last, and is then set free.
+        let mut cores = sys::affinity().context("read the CPU affinity")?;
+        let ours = cores.iter().position(|&core| Some(core) == sys::current_core());
+        cores.rotate_left(ours.map_or(0, |index| index + 1));
+        let threads: Vec<_> =
+            if cores.len() > 1 { usage::threads(self.leader).collect() } else { Vec::new() };
+        for (&thread, &core) in threads.iter().zip(cores.iter().cycle()) {
+            let _ = sys::set_affinity(thread, &[core]);
+        }
         let now = Instant::now();
         sys::signal_group(self.leader, libc::SIGCONT);
+        for &thread in &threads {
+            let _ = sys::set_affinity(thread, &cores);
+        }
         Ok(now)
     }
 

@@ -17,8 +17,8 @@ pub struct SharedMemory {
 impl SharedMemory {
     pub fn new(capacity: usize) -> Result<Self> {
         // A worker can use all of the last page, so that must be ours to wipe.
- let capacity = capacity.next_multiple_of(LARGEST_PAGE);
- let action = format!("reserve {} MiB of shared memory", capacity >> 20);
+        let capacity = capacity.next_multiple_of(LARGEST_PAGE);
+        let action = format!("reserve {} MiB of shared memory", capacity >> 20);
         let file = sys::sealed_memory_file(capacity).context(&action)?;
         let (access, flags) =
             (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_POPULATE);

@@ -95,10 +95,16 @@ pub(crate) fn affinity() -> io::Result<Vec<usize>> {
     }
 }
 
-pub(crate) fn set_affinity(cores: &[usize]) -> io::Result<()> {
+/// Thread 0 is the calling one.
+pub(crate) fn set_affinity(thread: Pid, cores: &[usize]) -> io::Result<()> {
     let set = core_set(cores);
     // SAFETY: the size is that of `set`.
-    checked(unsafe { libc::sched_setaffinity(0, size_of_val(&set), &set) }).map(drop)
+    checked(unsafe { libc::sched_setaffinity(thread, size_of_val(&set), &set) }).map(drop)
+}
+
+pub(crate) fn current_core() -> Option<usize> {
+    // SAFETY: no pointers.
+    usize::try_from(unsafe { libc::sched_getcpu() }).ok()
 }
 
 pub(crate) fn landlock_abi() -> Option<i32> {

@@ -25,9 +25,12 @@ fn read_lossy(path: String) -> Option<String> {
     Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
 }
 
+pub(crate) fn threads(pid: Pid) -> impl Iterator<Item = Pid> {
+    numbered_entries(&format!("/proc/{pid}/task"))
+}
+
 fn thread_files(pid: Pid, file: &str) -> impl Iterator<Item = String> {
-    let threads = numbered_entries(&format!("/proc/{pid}/task"));
-    threads.filter_map(move |thread| read_lossy(format!("/proc/{pid}/task/{thread}/{file}")))
+    threads(pid).filter_map(move |thread| read_lossy(format!("/proc/{pid}/task/{thread}/{file}")))
 }
 
 /// Whether every thread is stopped or dead.

@@ -99,7 +99,7 @@ impl<'a> Worker<'a> {
         let mut window = || {
             self.usable = false;
             self.link.process.take_output();
- arena.load(case, layout);
+            arena.load(case, layout);
             self.link.send(&request)?;
             let opened =
                 self.link.process.thaw().map_err(|error| self.link.explain(error, timeout))?;
@@ -116,9 +116,13 @@ impl<'a> Worker<'a> {
         window().map_err(|stop| stop.during(&case.describe(kernel)))
     }
 
-        /// A fault of its last call, with what it printed then and what it was denied.
+    /// A fault of its last call, with what it printed then and what it was denied.
     pub(crate) fn fault(&mut self, status: Status, what: &str) -> Stop {
         self.link.fault(status, what)
+    }
+
+    pub(crate) fn kill(&self) {
+        self.link.process.kill();
     }
 
     /// Fails if the worker has run since its last call.

@@ -31,7 +31,7 @@ pub(crate) fn native_source(kernel: &Kernel) -> String {
     let (count, types, values) = (kernel.args.len(), types.join(", "), values.join(", "));
     let (returned, store) = result;
     format!(
-        "#include <stdbool.h>\n#include <stdint.h>\n#define ARGUMENTS {count}\n\
+        "#define _GNU_SOURCE\n#include <stdbool.h>\n#include <stdint.h>\n#define ARGUMENTS {count}\n\
          static void call(void *kernel, char *arena, const int64_t *at) {{\n\
          {store}(({returned} (*)({types}))kernel)({values});\n}}\n{}",
         include_str!("worker.c")

@@ -4,6 +4,7 @@
 // The judge puts ARGUMENTS and call() before this text.
 
 #include <dlfcn.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,6 +16,11 @@ enum { CHANNEL = 3, ARENA = 4 };
 
 // The first process of a namespace would ignore the signal that abort() raises.
 static void exit_as_signalled(int signal) { _exit(128 + signal); }
+
+static int core_count(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
 
 static int reply(char code) {
     fflush(NULL);
@@ -29,6 +35,7 @@ int main(int count, char **words) {
     if (arena == MAP_FAILED) return 2;
     close(ARENA);
     signal(SIGABRT, exit_as_signalled);
+    const int has_several_cores = core_count() > 1;
 
     void *library = dlopen(words[1], RTLD_NOW);
     void *kernel = library ? dlsym(library, words[2]) : NULL;
@@ -43,6 +50,8 @@ int main(int count, char **words) {
     // Each argument's offset, then the workspace's offset and length.
     int64_t request[ARGUMENTS + 2];
     while (read(CHANNEL, request, sizeof request) == sizeof request) {
+        // The judge wakes us on one core and frees us at once; the kernel must see them all.
+        while (has_several_cores && core_count() == 1) sched_yield();
         call(kernel, arena, request);
         reply('D');
     }
