@@ -69,8 +69,17 @@ fn main() -> ExitCode {
 /// removes its files.
 fn enter_judging() {
     fairlap_judge::keep_freed_memory();
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
+    for signal in [SIGINT, SIGTERM].into_iter().chain((!ignores_hangups()).then_some(SIGHUP)) {
         // Without the handler, workers still die with us.
         let _ = signal_hook::flag::register(signal, fairlap_judge::interruption_flag());
     }
+}
+
+/// As under `nohup`.
+fn ignores_hangups() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status
+        .lines()
+        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|signals| signals & 1 << (SIGHUP - 1) != 0)
 }

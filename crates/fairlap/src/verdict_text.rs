@@ -1,7 +1,7 @@
 //! Words a verdict for people.
 
 use console::{Color, StyledObject, style};
-use fairlap_judge::{Finding, Freshness, SandboxStrength, Speed, Status, Verdict};
+use fairlap_judge::{Finding, Speed, Status, Verdict};
 
 use crate::output::{count, duration, plain, rounded, table};
 
@@ -65,9 +65,7 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
             ),
         ));
     }
-    if verdict.status.is_judged() {
-        rows.extend(caveats(verdict).map(|it| ("note", it.to_owned())));
-    }
+    rows.extend(verdict.caveats().into_iter().map(|it| ("note", it.to_owned())));
     rows.push((
         "judged",
         format!(
@@ -78,18 +76,4 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
         ),
     ));
     format!("{text}\n{}", table(rows.into_iter().map(|(name, value)| [format!("  {name}"), value])))
-}
-
-fn caveats(verdict: &Verdict) -> impl Iterator<Item = &'static str> {
-    let inputs = (verdict.evidence.inputs == Freshness::Fixed).then_some(
-        "the inputs are fixed, so a candidate that knew them could have stored the answers",
-    );
-    let sandbox = match verdict.evidence.sandbox {
-        SandboxStrength::Full => None,
-        SandboxStrength::Partial => Some("the sandbox lacks a layer here; see `fairlap doctor`"),
-        SandboxStrength::None => {
-            Some("there was no sandbox, so a hostile candidate could have cheated")
-        }
-    };
-    verdict.flags.iter().map(|flag| flag.explanation()).chain(inputs).chain(sandbox)
 }

@@ -2,10 +2,10 @@
 
 use fairlap_task::{Bindings, Expr, Kernel, Language, Number, Program};
 
-use crate::Status;
 use crate::case::Case;
 use crate::context::Context;
 use crate::stop::{Result, Stop};
+use crate::{Status, machine};
 
 /// Starts a comment that asks for a workspace, where the task's ABI has one.
 const WORKSPACE_KEY: &str = "workspace_bytes";
@@ -62,10 +62,10 @@ pub(crate) fn workspace_bytes(context: &Context, request: &Expr, case: &Case) ->
     let bytes =
         request.eval(&known).map_err(|cause| refuse(Status::BuildError, cause))?.as_f64().ceil()
             as u64;
-    if bytes > context.limits(false).memory_bytes {
+    if bytes > context.limits(false).memory_bytes || !machine::can_hold(bytes as usize) {
         return Err(refuse(
             Status::OverLimit,
-            format!("{bytes} bytes are more than the memory limit"),
+            format!("{bytes} bytes are more than the limit, or than this machine can spare"),
         ));
     }
     Ok(bytes as usize)

@@ -15,6 +15,11 @@ const ABSORBED_ULPS: f64 = 8.0;
 const DRIFT_PER_TERM: f64 = 0.125;
 const MOST_DRIFT: f64 = 0.02;
 const SAMPLE: usize = 257;
+const FEWEST_SAMPLED: usize = 16;
+/// An output is loose where a quarter of its elements may be off by this share.
+const LOOSE_SHARE: f64 = 0.03;
+/// It is chaotic where they move by this share themselves.
+const CHAOTIC_SHARE: f64 = 0.003;
 
 /// What is kept of an output's [`Response`], to stand for all inputs of its size and family.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -26,8 +31,19 @@ pub(crate) struct Noise {
 /// How one output of the reference moves when the inputs move by a few ulps.
 pub(crate) struct Response {
     by_element: Vec<f64>,
+    /// Evenly spread elements that are not zero, with their magnitudes.
+    sampled: Vec<(usize, f64)>,
     /// Which elements depend on many inputs; all of them until that is measured.
     long_sums: Option<Vec<bool>>,
+}
+
+/// How much rounding alone changes an output, from worst to best.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Stability {
+    Nonfinite,
+    Chaotic,
+    Loose,
+    Stable,
 }
 
 #[derive(Debug)]
@@ -40,6 +56,7 @@ pub(crate) struct Mismatch {
 /// The part of the bound that follows from the case and the expected output alone.
 pub(crate) struct Scale {
     epsilon: f64,
+    is_reduction: bool,
     short_slack: f64,
     long_slack: f64,
     /// Terms that a large running sum swallows are all lost in one direction, so that share grows
@@ -70,21 +87,23 @@ fn distance(one: &Value, other: &Value, element: usize) -> f64 {
     }
 }
 
-/// The finite, nonzero magnitudes of an evenly spread sample, in order.
-fn sample(count: usize, magnitude: impl Fn(usize) -> f64) -> Vec<f64> {
-    let counts = |it: &f64| *it > 0.0 && it.is_finite();
+/// Evenly spread elements that are finite and not zero, by rising magnitude.
+fn sample(value: &Value) -> Vec<(usize, f64)> {
+    let counted = |element| {
+        Some((element, magnitude(value, element))).filter(|it| it.1 > 0.0 && it.1.is_finite())
+    };
     // A stride that shares no small factor with a row's length meets every column.
-    let stride = (count / SAMPLE / 30 * 30 + 1).max(1);
-    let mut found: Vec<f64> = (0..count).step_by(stride).map(&magnitude).filter(counts).collect();
-    if found.is_empty() && stride > 1 {
-        found = (0..count).map(magnitude).filter(counts).take(SAMPLE).collect();
+    let stride = value.len() / SAMPLE / 30 * 30 + 1;
+    let mut found: Vec<_> = (0..value.len()).step_by(stride).filter_map(counted).collect();
+    if found.len() < FEWEST_SAMPLED && stride > 1 {
+        found = (0..value.len()).filter_map(counted).take(SAMPLE).collect();
     }
-    found.sort_by(f64::total_cmp);
+    found.sort_by(|one, other| one.1.total_cmp(&other.1));
     found
 }
 
-fn middle(sorted: &[f64]) -> Option<f64> {
-    sorted.get(sorted.len() / 2).copied()
+fn typical(sampled: &[(usize, f64)]) -> Option<f64> {
+    sampled.get(sampled.len() / 2).map(|it| it.1)
 }
 
 pub(crate) fn has_single_precision(case: &Case) -> bool {
@@ -97,25 +116,25 @@ impl Scale {
             Some(DType::F32) => (f32::EPSILON.into(), f32::MIN_POSITIVE.into()),
             _ => (f64::EPSILON, f64::MIN_POSITIVE),
         };
-        let magnitudes = |value: &Value| sample(value.len(), |element| magnitude(value, element));
-        let own = magnitudes(expected);
+        let own = sample(expected);
         // An output of zeros has no scale of its own.
         let floats = case.values.iter().filter(|value| value.dtype.float_part().is_some());
-        let of_inputs =
-            || floats.filter_map(|value| middle(&magnitudes(value))).fold(0.0, f64::max);
-        let typical = middle(&own).unwrap_or_else(of_inputs);
-        let largest = own.last().copied().unwrap_or(0.0);
+        let of_inputs = || floats.filter_map(|value| typical(&sample(value))).fold(0.0, f64::max);
+        let typical = typical(&own).unwrap_or_else(of_inputs);
+        let largest = own.last().map_or(0.0, |it| it.1);
 
         let longest_axis =
             case.values.iter().flat_map(|value| value.shape.iter().flatten().copied());
         let inputs_per_output = case.values.iter().map(|value| value.len() / expected.len().max(1));
-        let terms = longest_axis.chain(inputs_per_output).fold(SHORT_SUM, usize::max);
+        let inputs_per_output = inputs_per_output.fold(1, usize::max);
+        let terms = longest_axis.fold(SHORT_SUM.max(inputs_per_output), usize::max);
         let is_single = has_single_precision(case);
         let slack = |terms: usize| {
             (terms as f64).sqrt() * if is_single { SINGLE_SLACK } else { DOUBLE_SLACK }
         };
         Self {
             epsilon,
+            is_reduction: terms == inputs_per_output,
             short_slack: slack(if is_single { SHORT_SUM } else { terms }),
             long_slack: slack(terms),
             drift: (DRIFT_PER_TERM * epsilon * terms as f64).min(MOST_DRIFT),
@@ -140,9 +159,25 @@ impl Scale {
         }
     }
 
-    /// Whether rounding alone would excuse an error of several percent.
-    pub(crate) fn is_swamped_by(&self, noise: Noise) -> bool {
-        self.slack(noise.is_long_sum) * noise.typical > 0.03 * self.typical
+    pub(crate) fn stability(&self, response: &Response) -> Stability {
+        let moves_by = |share: f64| {
+            let moved = |&&(element, magnitude): &&(usize, f64)| {
+                response.by_element[element] > share * magnitude.max(self.floor)
+            };
+            4 * response.sampled.iter().filter(moved).count() > response.sampled.len()
+        };
+        if moves_by(CHAOTIC_SHARE) {
+            Stability::Chaotic
+        } else if moves_by(LOOSE_SHARE / self.slack(response.noise().is_long_sum)) {
+            Stability::Loose
+        } else {
+            Stability::Stable
+        }
+    }
+
+    /// Whether an estimate from a sample of its terms could pass for this output.
+    pub(crate) fn excuses_sampling(&self) -> bool {
+        self.is_reduction && self.drift > 1e-3
     }
 
     /// Whether `other` would surely be rejected in place of `expected`.
@@ -164,7 +199,7 @@ impl Scale {
 
 impl Response {
     pub(crate) fn new(expected: &Value) -> Self {
-        Self { by_element: vec![0.0; expected.len()], long_sums: None }
+        Self { by_element: vec![0.0; expected.len()], sampled: sample(expected), long_sums: None }
     }
 
     pub(crate) fn add_nudged(&mut self, expected: &Value, nudged: &Value) {
@@ -185,7 +220,7 @@ impl Response {
     pub(crate) fn noise(&self) -> Noise {
         let mostly = |marks: &Vec<bool>| 2 * marks.iter().filter(|&&it| it).count() > marks.len();
         Noise {
-            typical: middle(&sample(self.by_element.len(), |it| self.by_element[it]))
+            typical: fairlap_stats::median(self.sampled.iter().map(|it| self.by_element[it.0]))
                 .unwrap_or(0.0),
             is_long_sum: self.long_sums.as_ref().is_none_or(mostly),
         }

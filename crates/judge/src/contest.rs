@@ -7,6 +7,7 @@ use rand::RngExt;
 
 use crate::context::Context;
 use crate::dealer::{Call, Dealer, RoundPlan};
+use crate::inputs::Family;
 use crate::prepare::Prepared;
 use crate::referee::Referee;
 use crate::rounds::Round;
@@ -40,6 +41,8 @@ pub(crate) struct Contest<'a> {
     timeout: Duration,
     refusals: usize,
     pub(crate) longest_setup: Duration,
+    /// Whether a round had no warm-up.
+    pub(crate) was_cold: bool,
 }
 
 impl<'a> Contest<'a> {
@@ -65,6 +68,7 @@ impl<'a> Contest<'a> {
                 .unwrap_or(least.max(prepared.baseline_time * TIMEOUT_IN_BASELINES)),
             refusals: 0,
             longest_setup: Duration::ZERO,
+            was_cold: false,
         })
     }
 
@@ -91,10 +95,20 @@ impl<'a> Contest<'a> {
         Ok(())
     }
 
+    /// Rounds on the other families, whose times are dropped. A worker cannot tell them from the
+    /// real ones, so it cannot take a shortcut that is only right on the timed family.
+    pub(crate) fn play_decoys(&mut self) -> Result<()> {
+        self.dealer.other_families().try_for_each(|family| self.round_on(family).map(drop))
+    }
+
     pub(crate) fn round(&mut self) -> Result<Round> {
+        self.round_on(self.prepared.families[0].family)
+    }
+
+    fn round_on(&mut self, family: Family) -> Result<Round> {
         let has_python = self.programs.candidate.is_python() || self.programs.baseline.is_python();
         loop {
-            match self.dealer.round(has_python) {
+            match self.dealer.round(family, has_python) {
                 Ok(plan) => {
                     if let Some(round) = self.play(&plan)? {
                         return Ok(round);
@@ -112,6 +126,7 @@ impl<'a> Contest<'a> {
             self.arena = Arena::for_bytes(bytes)?;
         }
         self.arena.wipe();
+        self.was_cold |= warm_up.is_none();
         let coin = &mut self.context.seeds.rng();
         let start = |runnable| Worker::start(self.context, runnable, &self.arena);
         let (mut baseline, mut candidate) = if coin.random() {

@@ -29,6 +29,8 @@ pub(crate) struct Dealer<'a> {
     checked_sizes: Bindings,
     /// Kept where the task gives a verdict only one input to time.
     one_input: Option<Rc<Case>>,
+    /// A second such input, where there is no small one to warm up on.
+    one_warm_up: Option<Rc<Case>>,
 }
 
 pub(crate) struct Check {
@@ -64,6 +66,7 @@ impl<'a> Dealer<'a> {
             small_sizes: prepared.small_sizes(context)?,
             checked_sizes: context.draw_sizes(&prepared.timed)?,
             one_input: None,
+            one_warm_up: None,
         })
     }
 
@@ -71,6 +74,7 @@ impl<'a> Dealer<'a> {
     pub(crate) fn checks(&self) -> Vec<Check> {
         let mut families: Vec<_> = self.prepared.families.iter().map(|it| it.family).collect();
         let timed_family = families[0];
+        families.retain(|&it| it != Family::Spikes);
         // Two calls in a row at one size show an answer that is replayed by shape.
         if families.len() == 1 && self.prepared.variation != Variation::Fixed {
             families.push(timed_family);
@@ -80,10 +84,18 @@ impl<'a> Dealer<'a> {
         let small = (0..small_count).flat_map(|size| {
             families.iter().map(move |&family| Check { small_size: Some(size), family })
         });
-        let timed =
-            families.iter().filter(|&&it| it == timed_family || it.is_checked_at_timed_size());
-        let timed = timed.take(if self.prepared.one_input { 1 } else { usize::MAX });
-        small.chain(timed.map(|&family| Check { small_size: None, family })).collect()
+        let mut timed = vec![timed_family];
+        if !self.prepared.one_input {
+            let others: Vec<_> = self.other_families().collect();
+            let has_decoys = !self.context.options.check_only;
+            timed.extend(if has_decoys || others.is_empty() { vec![timed_family] } else { others });
+        }
+        small.chain(timed.into_iter().map(|family| Check { small_size: None, family })).collect()
+    }
+
+    /// The families that are checked at the timed size, but not timed.
+    pub(crate) fn other_families(&self) -> impl Iterator<Item = Family> + use<'a> {
+        self.prepared.families[1..].iter().map(|it| it.family)
     }
 
     pub(crate) fn check_call(&mut self, check: &Check) -> Result<Call> {
@@ -96,17 +108,21 @@ impl<'a> Dealer<'a> {
     }
 
     /// Python's first call at a size may compile or import, so it warms up at the timed size.
-    pub(crate) fn round(&mut self, has_python: bool) -> Result<RoundPlan> {
+    pub(crate) fn round(&mut self, family: Family, has_python: bool) -> Result<RoundPlan> {
         let (context, prepared) = (self.context, self.prepared);
-        let family = prepared.families[0].family;
-        let warm_up = if has_python && !prepared.one_input {
-            Some(self.new_call(&context.draw_sizes(&prepared.timed)?, family, true)?)
-        } else {
-            self.small_warm_up().map(|sizes| self.new_call(&sizes, family, false)).transpose()?
+        let usual = prepared.families[0].family;
+        let warm_up = match self.small_warm_up().filter(|_| !has_python || prepared.one_input) {
+            Some(sizes) => Some(self.new_call(&sizes, usual, false)?),
+            None if prepared.variation == Variation::Fixed => None,
+            None => Some(self.full_warm_up()?),
         };
         let sizes = context.draw_sizes(&prepared.timed)?;
         let timed = if prepared.one_input || self.public_seed().is_some() {
-            vec![self.repeated_call(&sizes)?]
+            vec![if family == usual {
+                self.repeated_call(&sizes)?
+            } else {
+                self.new_call(&sizes, family, true)?
+            }]
         } else {
             let windows = ROUND_TIME
                 .div_duration_f64(prepared.baseline_time)
@@ -121,9 +137,20 @@ impl<'a> Dealer<'a> {
 
     /// After the task's own code has refused an input.
     pub(crate) fn draw_again(&mut self) -> Result<()> {
-        self.one_input = None;
+        (self.one_input, self.one_warm_up) = (None, None);
         self.checked_sizes = self.context.draw_sizes(&self.prepared.timed)?;
         Ok(())
+    }
+
+    fn full_warm_up(&mut self) -> Result<Call> {
+        let (sizes, family) =
+            (self.context.draw_sizes(&self.prepared.timed)?, self.prepared.families[0].family);
+        let case = match self.one_warm_up.take() {
+            Some(case) => case,
+            None => self.inputs.make(&sizes, family)?.into(),
+        };
+        self.one_warm_up = self.prepared.one_input.then(|| Rc::clone(&case));
+        self.place(case, true)
     }
 
     /// One of the middling small sizes, in the timed configuration.

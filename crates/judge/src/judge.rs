@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::ptr;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use fairlap_sandbox::{CoreLease, Sandbox, Strength};
@@ -76,6 +77,10 @@ impl Judge {
                 judgement.verdict.seconds.calls = context.calling.get().as_secs_f64();
                 outcome.map_err(|stop| with_signature_hint(stop, &context, candidate))
             });
+        // An interrupt also ends the user's own tools, whose failure then means nothing.
+        if outcome.is_err() && crate::interruption_flag().load(Ordering::Relaxed) {
+            return Err(Error::Interrupted);
+        }
         let verdict = &mut judgement.verdict;
         (verdict.status, verdict.message) = match outcome {
             Ok(()) => (Status::Correct, String::new()),
@@ -120,9 +125,24 @@ impl Judge {
         fit().map(Ok).or_else(|stop: Stop| stop.into_status().map(|(_, message)| Err(message)))
     }
 
+    /// Fails where the options do not suit this task, as judging it would.
+    pub fn check_options(&self, task: &Task) -> std::result::Result<(), Error> {
+        let check = || {
+            let context = self.context(task, PREPARING_SEED, &|_| ())?;
+            prepare::requested(&context)?;
+            baseline::choose(&context.kernel, self.options.baseline.as_deref()).map(drop)
+        };
+        match check() {
+            Err(Stop::NoVerdict(Error::Usage(cause))) => {
+                Err(Error::Usage(format!("{}: {cause}", task.id)))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// How many verdicts can each have their own cores.
     pub fn verdicts_at_once(&self) -> usize {
-        (fairlap_sandbox::usable_core_count() / self.cores()).max(1)
+        fairlap_sandbox::leases_at_once(self.cores())
     }
 
     fn cores(&self) -> usize {
@@ -252,16 +272,19 @@ fn assess(
     stage("checking");
     let mut contest = Contest::new(context, &prepared, programs, workspace.as_ref())?;
     let speed = contest.check().and_then(|()| {
+        if context.options.check_only {
+            return Ok(None);
+        }
+        contest.play_decoys()?;
         let play = |round| {
             stage(&format!("timing, round {round}"));
             contest.round()
         };
-        (!context.options.check_only)
-            .then(|| rounds::measure(context.options, baseline_name, play))
-            .transpose()
+        rounds::measure(context.options, baseline_name, play).map(Some)
     });
     verdict.seconds.setup = contest.longest_setup.as_secs_f64();
     verdict.speed = speed?;
+    verdict.flags.extend(contest.was_cold.then_some(Flag::NoWarmUp));
     if let Some(speed) = &verdict.speed {
         verdict.flags.extend(timing_flags(context, &prepared, speed, verdict.evidence.inputs)?);
     }

@@ -109,7 +109,7 @@ words! {
     Workers { Fresh }
     SandboxStrength { Full, Partial, None }
     /// Something that a reader of the verdict should know.
-    Flag { TooShort, Implausible, OneTimedInput, UnstableReference, NonfiniteReference }
+    Flag { TooShort, Implausible, OneTimedInput, NoWarmUp, UnstableReference, NonfiniteReference }
 }
 
 impl Status {
@@ -119,8 +119,25 @@ impl Status {
     }
 }
 
+impl Verdict {
+    /// In words, each flag and each promise that was not kept.
+    pub fn caveats(&self) -> Vec<&'static str> {
+        let inputs = (self.evidence.inputs == Freshness::Fixed)
+            .then_some("the inputs are fixed, so a candidate could have stored the answers");
+        let sandbox = match self.evidence.sandbox {
+            SandboxStrength::Full => None,
+            SandboxStrength::Partial => Some("the sandbox lacked a layer; see `fairlap doctor`"),
+            SandboxStrength::None => {
+                Some("there was no sandbox, so a candidate could have cheated")
+            }
+        };
+        let all = self.flags.iter().map(|flag| flag.explanation()).chain(inputs).chain(sandbox);
+        all.filter(|_| self.status.is_judged()).collect()
+    }
+}
+
 impl Flag {
-    pub fn explanation(self) -> &'static str {
+    fn explanation(self) -> &'static str {
         match self {
             Self::TooShort => {
                 "a call took under 1 ms, so the judge's own overhead pulls the speedup towards 1"
@@ -128,6 +145,9 @@ impl Flag {
             Self::Implausible => "the outputs were written faster than memory should allow",
             Self::OneTimedInput => {
                 "all rounds timed one input, each in a worker that had never seen it"
+            }
+            Self::NoWarmUp => {
+                "the task has only one input, so first-call costs such as Numba's compiling were timed"
             }
             Self::UnstableReference => {
                 "rounding alone changes an output of the reference, so that output is checked loosely"

@@ -1,5 +1,7 @@
 //! Scores with intervals. `docs/runs.md` defines each.
 
+use std::collections::BTreeMap;
+
 use fairlap_judge::{Finding, Rules, Speed, Status, Verdict};
 use fairlap_run::Trial;
 use fairlap_stats::{Estimate, geometric_mean, share};
@@ -19,6 +21,8 @@ pub struct Scores {
     /// Over the correct candidates that were timed.
     pub geomean: Option<Estimate>,
     pub timed: usize,
+    /// How many verdicts each caveat applies to.
+    pub caveats: BTreeMap<&'static str, usize>,
 }
 
 pub struct Share {
@@ -46,6 +50,10 @@ impl Scores {
         let speedups: Vec<f64> =
             verdicts().filter_map(|it| Some(it.speed.as_ref()?.speedup)).collect();
         let pass_rate = share_of(&|it| it.status == Status::Correct);
+        let mut caveats = BTreeMap::new();
+        for caveat in verdicts().flat_map(Verdict::caveats) {
+            *caveats.entry(caveat).or_default() += 1;
+        }
         let was_timed = !speedups.is_empty() || pass_rate.hits == 0;
         Self {
             counted,
@@ -55,6 +63,7 @@ impl Scores {
             fast: THRESHOLDS.into_iter().filter(|_| was_timed).map(fast).collect(),
             geomean: geometric_mean(&speedups),
             timed: speedups.len(),
+            caveats,
         }
     }
 }

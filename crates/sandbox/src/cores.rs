@@ -3,6 +3,7 @@
 //! The locks are on the kernel's own folder for each core, which all users share whatever their
 //! settings, and which leaves nothing to clean up.
 
+use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
@@ -47,15 +48,16 @@ impl CoreLease {
                 None => pause()?,
             }
         };
+        let physical = physical_cores(&allowed);
         loop {
-            let mut held = Vec::new();
+            let (mut locks, mut held) = (Vec::new(), Vec::new());
             // The first core serves most interrupts, so it comes last.
-            for &core in allowed.iter().rev() {
-                held.extend(try_lock(&format!("cpu{core}"))?.map(|lock| (core, lock)));
-                if held.len() == count.min(allowed.len()) {
-                    let (cores, locks): (Vec<_>, _) = held.into_iter().unzip();
-                    sys::set_affinity(0, &cores).context("set the CPU affinity")?;
-
+            for (first, threads) in physical.iter().rev() {
+                let Some(lock) = try_lock(&format!("cpu{first}"))? else { continue };
+                locks.push(lock);
+                held.push(&threads[..]);
+                if held.len() == count.min(physical.len()) {
+                    sys::set_affinity(0, &spread(&held, count)).context("set the CPU affinity")?;
                     return Ok(Self {
                         _locks: locks,
                         affinity_before: allowed,
@@ -63,10 +65,35 @@ impl CoreLease {
                     });
                 }
             }
-            drop(held);
+            drop(locks);
             pause()?;
         }
     }
+}
+
+/// How many leases of `count` cores can be held at one time.
+pub fn leases_at_once(count: usize) -> usize {
+    let physical = allowed_cores().map_or(1, |allowed| physical_cores(&allowed).len());
+    (physical.min(usable_core_count()) / count).max(1)
+}
+
+/// Hyper-threads slow each other, so a physical core is held whole. Each goes by its first thread.
+fn physical_cores(allowed: &[usize]) -> BTreeMap<usize, Vec<usize>> {
+    let mut physical = BTreeMap::<_, Vec<_>>::new();
+    for &core in allowed {
+        let siblings =
+            fs::read_to_string(format!("{CORE_FOLDERS}/cpu{core}/topology/thread_siblings_list"));
+        let first = siblings.ok().and_then(|it| it.trim().split([',', '-']).next()?.parse().ok());
+        physical.entry(first.unwrap_or(core)).or_default().push(core);
+    }
+    physical
+}
+
+/// Takes a second thread of a physical core only when each has given its first.
+fn spread(physical: &[&[usize]], count: usize) -> Vec<usize> {
+    let layer =
+        |index| physical.iter().filter_map(move |threads: &&[usize]| threads.get(index).copied());
+    (0..count).flat_map(layer).take(count).collect()
 }
 
 impl Drop for CoreLease {
@@ -93,4 +120,27 @@ fn stand_in(name: &str) -> io::Result<PathBuf> {
     let folder = env::temp_dir().join(format!("fairlap.{}.lock", name.replace('/', ".")));
     fs::create_dir_all(&folder)?;
     Ok(folder)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hyper_threads_are_used_last() {
+        let physical: [&[usize]; 2] = [&[1, 3], &[0, 2]];
+        assert_eq!(spread(&physical, 2), [1, 0]);
+        assert_eq!(spread(&physical, 3), [1, 0, 3]);
+    }
+
+    #[test]
+    fn a_lease_pins_its_thread_and_holds_its_core_against_others() {
+        let before = allowed_cores().unwrap();
+        let lease = CoreLease::take(1, || ()).unwrap();
+        let held = physical_cores(&allowed_cores().unwrap());
+        assert_eq!(held.values().flatten().count(), 1);
+        assert!(held.keys().all(|core| try_lock(&format!("cpu{core}")).unwrap().is_none()));
+        drop(lease);
+        assert_eq!(allowed_cores().unwrap(), before);
+    }
 }

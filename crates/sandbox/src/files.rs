@@ -19,7 +19,8 @@ const NEWEST_ABI: i32 = 6;
 const MOST_LINKS: usize = 40;
 const MOST_FILES: usize = 16_384;
 
-const DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"];
+const SINK: &str = "/dev/null";
+const DEVICES: [&str; 4] = [SINK, "/dev/zero", "/dev/random", "/dev/urandom"];
 /// Where libraries learn about cores and caches.
 const TOPOLOGY: &str = "/sys/devices/system";
 const MACHINE_FACTS: [&str; 2] = ["/proc/cpuinfo", "/proc/meminfo"];
@@ -148,7 +149,8 @@ impl Rules {
                 .create()?
                 .add_rules(path_beneath_rules(readable, read))?
                 .add_rules(path_beneath_rules(MACHINE_FACTS.iter().chain([&TOPOLOGY]), read))?
-                .add_rules(path_beneath_rules(DEVICES, all))?
+                .add_rules(path_beneath_rules(DEVICES, read))?
+                .add_rules(path_beneath_rules([SINK], all))?
                 .add_rules(path_beneath_rules(writable, all))
         };
         let ruleset = Option::from(build().map_err(io::Error::other)?);

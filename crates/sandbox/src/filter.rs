@@ -17,12 +17,12 @@ macro_rules! calls {
 type Calls = &'static [(c_long, &'static str)];
 
 const ALLOWED: Calls = calls! {
-    SYS_read SYS_write SYS_futex SYS_mmap SYS_munmap SYS_mprotect SYS_mremap SYS_brk SYS_close
+    SYS_read SYS_write SYS_futex SYS_munmap SYS_mprotect SYS_mremap SYS_brk SYS_close
     SYS_readv SYS_writev SYS_pread64 SYS_pwrite64 SYS_preadv SYS_pwritev SYS_lseek SYS_ftruncate
     SYS_fsync SYS_fdatasync SYS_msync SYS_mincore SYS_membarrier SYS_get_mempolicy SYS_close_range
     SYS_fstat SYS_newfstatat SYS_statx SYS_statfs SYS_fstatfs SYS_faccessat SYS_faccessat2
     SYS_readlinkat SYS_getdents64 SYS_getcwd SYS_chdir SYS_fchdir SYS_umask SYS_mkdirat
-    SYS_unlinkat SYS_renameat2 SYS_symlinkat SYS_dup SYS_dup3 SYS_pipe2 SYS_eventfd2
+    SYS_unlinkat SYS_renameat SYS_renameat2 SYS_symlinkat SYS_dup SYS_dup3 SYS_pipe2 SYS_eventfd2
     SYS_ppoll SYS_pselect6 SYS_epoll_create1 SYS_epoll_ctl SYS_epoll_pwait
     SYS_rt_sigaction SYS_rt_sigprocmask SYS_rt_sigreturn SYS_rt_sigsuspend SYS_rt_sigpending
     SYS_rt_sigtimedwait SYS_sigaltstack SYS_restart_syscall SYS_setitimer SYS_getitimer
@@ -34,11 +34,11 @@ const ALLOWED: Calls = calls! {
     SYS_set_tid_address SYS_set_robust_list SYS_rseq SYS_execve SYS_wait4 SYS_waitid SYS_exit
     SYS_exit_group;
     legacy SYS_stat SYS_lstat SYS_access SYS_readlink SYS_getdents SYS_mkdir SYS_rmdir SYS_unlink
-    SYS_rename SYS_renameat SYS_symlink SYS_dup2 SYS_pipe SYS_poll SYS_select SYS_epoll_wait
+    SYS_rename SYS_symlink SYS_dup2 SYS_pipe SYS_poll SYS_select SYS_epoll_wait
     SYS_alarm SYS_pause SYS_time SYS_getpgrp SYS_getrlimit SYS_arch_prctl
 };
 
-/// Landlock does not cover these, so they need a private root.
+/// Landlock does not cover these, and root would own the devices that it is lent.
 const METADATA: Calls =
     calls! { SYS_fchmod SYS_fchmodat SYS_utimensat SYS_linkat; legacy SYS_chmod SYS_link };
 
@@ -109,8 +109,6 @@ const ARCHITECTURE: u32 = 0xC000_0000 | MACHINE as u32;
 const MACHINE: u16 = libc::EM_X86_64;
 #[cfg(target_arch = "aarch64")]
 const MACHINE: u16 = libc::EM_AARCH64;
-#[cfg(target_arch = "riscv64")]
-const MACHINE: u16 = libc::EM_RISCV;
 
 const ALLOW: u32 = libc::SECCOMP_RET_ALLOW;
 
@@ -118,13 +116,14 @@ const ALLOW: u32 = libc::SECCOMP_RET_ALLOW;
 #[derive(Clone, Copy)]
 pub(crate) struct Setting {
     pub(crate) supervised: bool,
-    pub(crate) private_root: bool,
+
     pub(crate) signals_confined: bool,
 }
 
 /// A call that the filter handed to the supervisor.
 pub(crate) enum Request {
     Fork,
+    SharedMemory { bytes: u64 },
     Signal { target: i32 },
     Denied(&'static str),
     Forbidden(String),
@@ -141,6 +140,8 @@ pub(crate) fn classify(call: &libc::seccomp_data) -> Request {
         Request::Signal { target: call.args[0] as i32 }
     } else if let Some(name) = name_in(FORBIDDEN) {
         Request::Forbidden(format!("called {name}, which reaches into other processes"))
+    } else if number == libc::SYS_mmap {
+        Request::SharedMemory { bytes: call.args[1] }
     } else if name_in(FORKS).is_some() {
         Request::Fork
     } else {
@@ -163,6 +164,7 @@ pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
         program.extend(body);
     };
     on(libc::SYS_clone, &clone_rules(fork, refuse));
+    on(libc::SYS_mmap, &mmap_rules(ask_or(ALLOW)));
     on(libc::SYS_openat, &open_rules(2, refuse));
     #[cfg(target_arch = "x86_64")]
     on(libc::SYS_open, &open_rules(1, refuse));
@@ -175,10 +177,10 @@ pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
     for (call, position) in SIGNALS {
         on(call, &choose(position, &[libc::SIGCONT], forbid, signal));
     }
-    let metadata = if setting.private_root { ALLOW } else { refuse };
+
     for (calls, action) in [
         (ALLOWED, ALLOW),
-        (METADATA, metadata),
+        (METADATA, refuse),
         (FORKS, fork),
         (DENIED, ask_or(refuse)),
         (FORBIDDEN, forbid),
@@ -206,6 +208,12 @@ fn clone_rules(fork: u32, refuse: u32) -> Vec<sock_filter> {
         give(fork),
         give(refuse),
     ]
+}
+
+/// Shared anonymous pages can be kept without counting as any process's own.
+fn mmap_rules(shared: u32) -> Vec<sock_filter> {
+    let bits = libc::MAP_SHARED | libc::MAP_ANONYMOUS;
+    vec![load_argument(3), mask(bits), skip_if(bits as u32, 0, 1), give(shared), give(ALLOW)]
 }
 
 /// Before its third version, Landlock lets a file that is opened for reading be truncated.

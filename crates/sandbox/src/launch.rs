@@ -89,8 +89,7 @@ impl Sandbox {
         let above = |it: &BorrowedFd| sys::duplicate_above(*it, descriptors.len() as i32);
 
         let supervised = self.supervision.is_ok();
-        let setting =
-            filter::Setting { supervised, private_root, signals_confined: self.confines_signals() };
+        let setting = filter::Setting { supervised, signals_confined: self.confines_signals() };
         let root = || Root::plan(scratch, &command.readable, command.writable, limits.file_bytes);
         let rules = |&abi| Rules::plan(abi, &command.readable, &writable, private_root);
         let addresses = [limits.memory_bytes, limits.shared_bytes, SPARE_ADDRESSES];

@@ -23,7 +23,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::{fmt, io};
 
-pub use cores::{CoreLease, allowed_cores, usable_core_count};
+pub use cores::{CoreLease, allowed_cores, leases_at_once, usable_core_count};
 pub use launch::{Command, Limits};
 pub use layers::{Sandbox, Strength};
 pub use process::Process;

@@ -18,6 +18,8 @@ const RETRY_INTERVAL: Duration = Duration::from_micros(20);
 /// A killed process that is stuck in the kernel is not waited for any longer.
 const DYING_LIMIT: Duration = Duration::from_secs(10);
 
+const STOPPED: i32 = libc::WSTOPPED | libc::WEXITED | libc::WNOWAIT;
+
 /// Dropping it kills the tree and removes its files.
 pub struct Process {
     leader: Pid,
@@ -30,6 +32,10 @@ pub struct Process {
     limits: Limits,
     /// Certain where there is a listener, and assumed where there is none.
     has_forked: bool,
+    /// The group's other processes, as of the last freeze.
+    followers: Vec<Pid>,
+    /// All the shared memory that the tree has asked for, whether or not it still has it.
+    mapped_bytes: u64,
     denied: BTreeSet<&'static str>,
 }
 
@@ -54,6 +60,8 @@ impl Process {
             output: Output::default(),
             scratch,
             limits,
+            followers: Vec::new(),
+            mapped_bytes: 0,
             denied: BTreeSet::new(),
         }
     }
@@ -74,35 +82,37 @@ impl Process {
     /// Stops the tree, and gives the moment at which its last thread was known to be still.
     pub fn freeze(&mut self, deadline: Instant) -> Result<Instant> {
         sys::signal_group(self.leader, libc::SIGSTOP);
-        let stopped = libc::WSTOPPED | libc::WEXITED | libc::WNOWAIT;
-        if self.has_forked {
-            // A parent in `vfork` cannot stop before its child moves on, so this may never come.
-            let mut known = Vec::new();
-            loop {
-                // A member that was still running may have forked; so list them after each look.
-                let still = self.wait(stopped | libc::WNOHANG)?.is_some()
-                    && known.iter().copied().all(usage::is_still);
-                let members = usage::followers(self.leader);
-                if still && members == known {
-                    break;
-                }
-                known = members;
-                check_interruption()?;
-                if Instant::now() > deadline {
-                    return ended(Ending::TimedOut);
-                }
-                sys::signal_group(self.leader, libc::SIGSTOP);
-                thread::sleep(RETRY_INTERVAL);
-            }
+        let still_at = if self.has_forked {
+            self.await_still_tree(deadline)?
         } else {
-            self.wait(stopped)?;
-        }
-        let still_at = Instant::now();
+            self.wait(STOPPED).map(|_| Instant::now())?
+        };
         self.check_alive()?;
         // Take the report of this stop, so that any later report means that it moved.
         self.wait(libc::WSTOPPED | libc::WNOHANG)?;
         self.check_limits()?;
         Ok(still_at)
+    }
+
+    /// A parent in `vfork` cannot stop before its child moves on, so this polls to a deadline.
+    fn await_still_tree(&mut self, deadline: Instant) -> Result<Instant> {
+        loop {
+            let followers_still = || self.followers.iter().copied().all(usage::is_still);
+            if self.wait(STOPPED | libc::WNOHANG)?.is_some() && followers_still() {
+                // Listing is slow, so it comes after the clock, and undoes it if it finds more.
+                let still_at = Instant::now();
+                let known = mem::replace(&mut self.followers, usage::followers(self.leader));
+                if self.followers.iter().all(|pid| known.contains(pid)) {
+                    return Ok(still_at);
+                }
+            }
+            check_interruption()?;
+            if Instant::now() > deadline {
+                return ended(Ending::TimedOut);
+            }
+            sys::signal_group(self.leader, libc::SIGSTOP);
+            thread::sleep(RETRY_INTERVAL);
+        }
     }
 
     /// Fails if the tree has moved since it was frozen.
@@ -210,6 +220,11 @@ impl Process {
                 self.check_process_count(usage::followers(self.leader).len() + 2)?;
                 true
             }
+            Request::SharedMemory { bytes } => {
+                self.mapped_bytes = self.mapped_bytes.saturating_add(bytes);
+                self.check_memory(self.mapped_bytes)?;
+                true
+            }
             Request::Signal { target } => {
                 target == 0
                     || target == -self.leader
@@ -229,8 +244,13 @@ impl Process {
         over_limit_if(count > most, || format!("started more than {most} processes"))
     }
 
+    fn check_memory(&self, bytes: u64) -> Result<()> {
+        let most = self.limits.memory_bytes;
+        over_limit_if(bytes > most, || format!("used more than {} MiB of memory", most >> 20))
+    }
+
     fn check_limits(&self) -> Result<()> {
-        let Limits { memory_bytes, shared_bytes, threads, file_bytes, .. } = self.limits;
+        let Limits { shared_bytes, threads, file_bytes, .. } = self.limits;
         let mut members = if self.has_forked { usage::followers(self.leader) } else { Vec::new() };
         members.push(self.leader);
         self.check_process_count(members.len())?;
@@ -238,9 +258,7 @@ impl Process {
         over_limit_if(usages.iter().map(|it| it.threads).sum::<usize>() > threads, || {
             format!("started more than {threads} threads")
         })?;
-        over_limit_if(usages.iter().map(|it| it.memory_bytes).sum::<u64>() > memory_bytes, || {
-            format!("used more than {} MiB of memory", memory_bytes >> 20)
-        })?;
+        self.check_memory(usages.iter().map(|it| it.memory_bytes).sum())?;
         over_limit_if(self.scratch.bytes() > file_bytes, || self.too_many_files())
     }
 

@@ -62,6 +62,7 @@ pub(crate) fn run(arguments: Arguments) -> Result {
         arguments.flags.into(),
     )?;
     let judge = Judge::new(Home::from_environment()?, plan.options.clone())?;
+    plan.trials.iter().try_for_each(|it| judge.check_options(&it.task))?;
     if arguments.dry_run {
         let language = |it: &fairlap_run::Planned| {
             it.candidate.as_ref().map_or("no candidate", |it| it.language.title).to_owned()
@@ -190,6 +191,9 @@ fn summary(plan: &Plan, scores: &Scores, out: &Path, resume: &str) -> String {
     let (agent, tasks) = (plan.agent.name(), count(plan.trials.len(), "task"));
     let mut text =
         format!("\n{agent} on {tasks}, {} rules\n\n{}\n\n", plan.options.rules, table(rows));
+    for (caveat, trials) in &scores.caveats {
+        text += &format!("In {}, {caveat}.\n", count(*trials, "task"));
+    }
     if scores.missing > 0 {
         text +=
             &format!("No candidate, which counts as failed: {}.\n", count(scores.missing, "task"));

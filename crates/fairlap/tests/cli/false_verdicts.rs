@@ -47,7 +47,7 @@ struct Bench {
 impl Bench {
     fn new() -> Self {
         let desk = Desk::new();
-        ["ramp", "faint", "single", "counts", "restless"]
+        ["ramp", "faint", "single", "counts", "restless", "steps", "softmax"]
             .into_iter()
             .for_each(|name| desk.copy_task(name));
         desk.write("ramp/answer.txt", "KERNEL { HONEST; }");

@@ -124,6 +124,19 @@ fn what_the_machine_or_the_task_lacks_is_not_the_candidates_fault() {
 }
 
 #[test]
+fn a_fragile_baseline_does_not_narrow_what_is_checked() {
+    let desk = Desk::new();
+    desk.copy_task("softmax");
+    let naive = "import numpy as np\ndef kernel(x, y):\n    y[:] = np.exp(x) / np.exp(x).sum()\n";
+    desk.write("softmax/baseline.py", naive);
+    let verdict = desk.judge("softmax", "c.py", naive, &[]);
+    assert!(
+        verdict["status"] == "judge_error"
+            && verdict["message"].as_str().unwrap().contains("`range`")
+    );
+}
+
+#[test]
 fn a_failure_says_what_its_author_needs() {
     let desk = Desk::new();
     let failures = [

@@ -75,6 +75,38 @@ fn a_trial_that_could_not_be_judged_is_shown_and_tried_again() {
 }
 
 #[test]
+fn an_option_that_one_task_lacks_stops_the_run_before_it_starts() {
+    let desk = Desk::new();
+    let arguments = [
+        "run",
+        "--tasks",
+        &task("ramp"),
+        &task("single"),
+        "--agent",
+        "baseline",
+        "--precision",
+        "fp64",
+    ];
+    desk.run(&arguments).expect(2, &["single: this task has no fp64 form"]);
+    assert!(!desk.path("runs").exists());
+}
+
+#[test]
+fn the_summary_says_what_was_not_guaranteed() {
+    let arguments = [
+        "run",
+        "--tasks",
+        &task("ramp"),
+        "--agent",
+        "baseline",
+        "--sandbox",
+        "none",
+        "--check-only",
+    ];
+    Desk::new().run(&arguments).expect(0, &["In 1 task, there was no sandbox"]);
+}
+
+#[test]
 fn a_folder_of_another_format_is_left_alone() {
     let desk = Desk::new();
     let run = || desk.run(&["run", "--tasks", &task("ramp"), "--agent", "expert", "--out", "out"]);
@@ -92,7 +124,7 @@ fn a_folder_of_another_format_is_left_alone() {
 #[test]
 fn suites_are_added_listed_shown_and_removed() {
     let desk = Desk::new();
-    desk.run(&["suite", "add", "mine", &task("")]).expect(0, &["5 tasks"]);
+    desk.run(&["suite", "add", "mine", &task("")]).expect(0, &["7 tasks"]);
     desk.run(&["suite", "list"]).expect(0, &["starter", "mine"]);
     desk.run(&["tasks", "mine/r*"]).expect(0, &["mine/ramp", "2 tasks"]);
     desk.run(&["show", "mine/counts", "--lang", "fortran"]).expect(0, &["bind(C", "np.bincount"]);

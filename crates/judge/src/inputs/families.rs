@@ -1,6 +1,6 @@
 //! The kinds of values that inputs are drawn from.
 
-use fairlap_task::Number;
+use fairlap_task::{DType, Number};
 use rand::seq::SliceRandom;
 use rand::{Rng as _, RngExt};
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ const SCALE_STEP: f64 = 1e3;
 const OUTLIER_SCALE: f64 = 100.0;
 /// One value in this many is an outlier, one a zero and one a repeat of the last.
 const RARITY: u32 = 32;
+const SPIKES: u64 = 200;
 const INTEGER_REACH: i128 = 1000;
 const TINY_INTEGER_REACH: i128 = 3;
 /// Keeps values that must have a sign away from zero.
@@ -25,10 +26,12 @@ pub(crate) enum Family {
     Large,
     Negative,
     Outliers,
+    /// Almost all zeros, so that no sample of a long sum can stand for it.
+    Spikes,
 }
 
 impl Family {
-    /// In order of preference for timing.
+    /// Those that every task meets, in order of preference for timing.
     pub(crate) const ALL: [Self; 6] =
         [Self::Mixed, Self::Positive, Self::Tiny, Self::Large, Self::Negative, Self::Outliers];
 
@@ -40,31 +43,29 @@ impl Family {
             Self::Large => "large values",
             Self::Negative => "values from the lower half of their range",
             Self::Outliers => "values with outliers, zeros and ties",
+            Self::Spikes => "a few values among zeros",
         }
-    }
-
-    /// The one-sided families add nothing at the timed size that they do not show at small ones.
-    pub(crate) fn is_checked_at_timed_size(self) -> bool {
-        !matches!(self, Self::Positive | Self::Negative)
     }
 
     /// For an argument without a range; `sign` is the one that it must have.
     pub(super) fn fill(self, value: &mut Value, sign: Option<f64>, rng: &mut Rng) {
         if let Some((least, most)) = value.dtype.integer_limits() {
-            let low = if sign == Some(1.0) { 1 } else { least.max(-INTEGER_REACH) };
-            let high = if sign == Some(-1.0) { -1 } else { most.min(INTEGER_REACH) };
+            let reach = if self == Self::Large { large_reach(value.dtype) } else { INTEGER_REACH };
+            let low = if sign == Some(1.0) { 1 } else { least.max(-reach) };
+            let high = if sign == Some(-1.0) { -1 } else { most.min(reach) };
             return self.fill_integers(value, low, high.max(low), rng);
         }
         let (low, high) = match self {
-            Self::Mixed | Self::Outliers => (-1.0, 1.0),
+            Self::Mixed | Self::Outliers | Self::Spikes => (-1.0, 1.0),
             Self::Tiny => (-1.0 / SCALE_STEP, 1.0 / SCALE_STEP),
             Self::Large => (-SCALE_STEP, SCALE_STEP),
             Self::Positive => (LEAST_MAGNITUDE, 1.0),
             Self::Negative => (-1.0, -LEAST_MAGNITUDE),
         };
         value.map_floats(|_, _| low + (high - low) * unit(rng));
-        if self == Self::Outliers {
-            sprinkle(value, rng, |_, drawn| drawn * OUTLIER_SCALE, 0.0);
+        // A scalar is often a divisor, so it is never made zero.
+        if value.shape.is_some() {
+            self.sprinkle(value, rng, |_, drawn| drawn * OUTLIER_SCALE, 0.0);
         }
         if let Some(sign) = sign {
             value.map_floats(|_, drawn| sign * (drawn.abs() + LEAST_MAGNITUDE * high.abs()));
@@ -87,8 +88,33 @@ impl Family {
             _ => (least, most),
         };
         value.map_floats(|_, _| (low + (high - low) * unit(rng)).min(most));
-        if self == Self::Outliers {
-            sprinkle(value, rng, |rng, _| if rng.random() { least } else { most }, nearest_zero);
+        self.sprinkle(value, rng, |rng, _| if rng.random() { least } else { most }, nearest_zero);
+    }
+
+    fn sprinkle(
+        self,
+        value: &mut Value,
+        rng: &mut Rng,
+        outlier: impl Fn(&mut Rng, f64) -> f64,
+        zero: f64,
+    ) {
+        let (mut last, count) = (zero, value.number_count() as u64);
+        match self {
+            Self::Spikes => {
+                value.map_floats(
+                    |_, drawn| if rng.random_range(0..count) < SPIKES { drawn } else { zero },
+                )
+            }
+            Self::Outliers => value.map_floats(|_, drawn| {
+                last = match rng.next_u32() % RARITY {
+                    0 => outlier(rng, drawn),
+                    1 => zero,
+                    2 => last,
+                    _ => drawn,
+                };
+                last
+            }),
+            _ => {}
         }
     }
 
@@ -118,22 +144,18 @@ impl Family {
     }
 }
 
+/// Past 16 bits, but short of where a signed product would overflow. Unsigned types wrap.
+fn large_reach(dtype: DType) -> i128 {
+    match dtype {
+        DType::I32 => 40_000,
+        DType::I64 => 1_000_000,
+        _ => u64::MAX.into(),
+    }
+}
+
 /// Uniform in [0, 1).
 fn unit(rng: &mut Rng) -> f64 {
     (rng.next_u64() >> 11) as i64 as f64 / (1_u64 << 53) as f64
-}
-
-fn sprinkle(value: &mut Value, rng: &mut Rng, outlier: impl Fn(&mut Rng, f64) -> f64, zero: f64) {
-    let mut last = zero;
-    value.map_floats(|_, drawn| {
-        last = match rng.next_u32() % RARITY {
-            0 => outlier(rng, drawn),
-            1 => zero,
-            2 => last,
-            _ => drawn,
-        };
-        last
-    });
 }
 
 pub(super) fn permute(value: &mut Value, rng: &mut Rng) {

@@ -14,6 +14,8 @@ use crate::seeds::Rng;
 const MOST_ULPS: f64 = 4.0;
 /// `halve_a_few` changes one element in this many.
 const SPARSENESS: u32 = 64;
+/// Zeros are stray up to one in this many.
+const STRAY_ZEROS: usize = 4;
 
 /// In [0, 1), by the finalizer of SplitMix64.
 fn share_for(number: f64, salt: u64) -> f64 {
@@ -58,6 +60,8 @@ pub(crate) fn halve_a_few(case: &Case, rng: &mut Rng) -> Case {
 /// A way to vary what an initializer made.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Jitter {
+    /// Scales floats, and gives stray zeros a value: behind them, an error would not show.
+    ScaleAndFill,
     /// Scales floats down by up to this share.
     Scale { share: f64, whole_numbers: bool },
     /// Reorders integers, which keeps each index in its range.
@@ -66,7 +70,8 @@ pub(crate) enum Jitter {
 
 impl Jitter {
     /// In order of preference: much change with little risk first.
-    pub(crate) const ALL: [Self; 6] = [
+    pub(crate) const ALL: [Self; 7] = [
+        Self::ScaleAndFill,
         Self::Scale { share: 0.25, whole_numbers: false },
         Self::Scale { share: 1e-3, whole_numbers: false },
         Self::Scale { share: 0.25, whole_numbers: true },
@@ -85,6 +90,10 @@ impl Jitter {
         for (_, value) in made {
             match self {
                 Self::Scale { share, whole_numbers } => scale(value, share, whole_numbers, salt),
+                Self::ScaleAndFill => {
+                    fill_stray_zeros(value, salt);
+                    scale(value, 0.25, false, salt);
+                }
                 Self::Shuffle => shuffle(value, rng),
             }
         }
@@ -92,23 +101,51 @@ impl Jitter {
     }
 }
 
-/// Sorted arrays may be offsets and symmetric ones graphs, so those stay as they are.
-fn shuffle(value: &mut Value, rng: &mut Rng) {
-    let is_symmetric = match value.shape.as_deref() {
-        Some(&[n, columns]) if n == columns => {
-            (0..n * n).all(|at| value.float(at) == value.float(at % n * n + at / n))
-        }
-        _ => false,
-    };
-    if value.dtype.float_part().is_none()
-        && !is_symmetric
-        && !(0..value.len()).map(|at| value.float(at)).is_sorted()
+/// The side of a matrix that equals its transpose.
+fn symmetric_side(value: &Value) -> Option<usize> {
+    let &[side, columns] = value.shape.as_deref()? else { return None };
+    let is_mirrored = |at| value.float(at) == value.float(at % side * side + at / side);
+    (side == columns && value.parts() == 1 && (0..side * side).all(is_mirrored)).then_some(side)
+}
+
+/// Many zeros are structure, as in a triangular matrix, and so is a symmetric matrix's diagonal.
+fn fill_stray_zeros(value: &mut Value, salt: u64) {
+    let numbers = || (0..value.number_count()).map(|index| value.float(index));
+    let zeros = numbers().filter(|&it| it == 0.0).count();
+    if zeros * STRAY_ZEROS > value.number_count()
+        || numbers().all(is_whole)
+        || numbers().is_sorted()
     {
-        let width = value.dtype.bytes();
-        let mut elements: Vec<_> = value.bytes().chunks(width).collect();
-        elements.shuffle(rng);
-        let shuffled = elements.concat();
-        value.bytes_mut().copy_from_slice(&shuffled);
+        return;
+    }
+    let (mean, side) =
+        (numbers().map(f64::abs).sum::<f64>() / value.number_count() as f64, symmetric_side(value));
+    value.map_floats(|at, number| {
+        let mirrored = side.map(|side| at % side * side + at / side);
+        match number == 0.0 && mirrored != Some(at) {
+            true => mean * share_for(at.min(mirrored.unwrap_or(at)) as f64, salt),
+            false => number,
+        }
+    });
+}
+
+/// A sorted array may be offsets, so it stays; a symmetric one may be a graph, so it stays one.
+fn shuffle(value: &mut Value, rng: &mut Rng) {
+    if value.dtype.float_part().is_some() || (0..value.len()).map(|at| value.float(at)).is_sorted()
+    {
+        return;
+    }
+    let (side, width, before) =
+        (symmetric_side(value), value.dtype.bytes(), value.bytes().to_vec());
+    let places: Vec<_> =
+        (0..value.len()).filter(|at| side.is_none_or(|side| at / side < at % side)).collect();
+    let mut sources = places.clone();
+    sources.shuffle(rng);
+    for (place, source) in places.into_iter().zip(sources) {
+        for place in [place, side.map_or(place, |side| place % side * side + place / side)] {
+            value.bytes_mut()[place * width..][..width]
+                .copy_from_slice(&before[source * width..][..width]);
+        }
     }
 }
 
@@ -148,5 +185,26 @@ mod tests {
 
         assert_eq!(jittered(&[3], &[2.0, 0.0, 1.0], false), [2.0, 0.0, 1.0]);
         assert_ne!(jittered(&[3], &[2.0, 0.0, 1.0], true), [2.0, 0.0, 1.0]);
+    }
+
+    #[test]
+    fn stray_zeros_are_filled_and_a_triangle_is_not() {
+        let zeros_after = |is_zero: fn(usize) -> bool| {
+            let mut value = Value::zeroed(DType::F64, Some(vec![8, 8]));
+            value.map_floats(|at, _| if is_zero(at) { 0.0 } else { at as f64 + 0.5 });
+            fill_stray_zeros(&mut value, 7);
+            value.numbers::<f64>().iter().filter(|&&it| it == 0.0).count()
+        };
+        assert_eq!(zeros_after(|at| at % 8 == 7), 0);
+        assert_eq!(zeros_after(|at| at % 8 > at / 8), 28);
+    }
+
+    #[test]
+    fn a_shuffled_graph_stays_symmetric() {
+        let (mut graph, mut places) = (Value::zeroed(DType::I32, Some(vec![8, 8])), 0..);
+        graph.fill_integers(|| places.next().map_or(0, |at| at / 8 * (at % 8)));
+        let before = graph.clone();
+        shuffle(&mut graph, &mut crate::seeds::Seeds::new(1).rng());
+        assert!(graph != before && symmetric_side(&graph) == Some(8) && graph.float(63) == 49.0);
     }
 }

@@ -52,9 +52,15 @@ fn own_environment(home: &Home) -> PathBuf {
 }
 
 impl Python {
+    /// Installing a package changes its folder, which shows without starting Python.
     pub(crate) fn identity(home: &Home) -> String {
         let named = path_variable(VARIABLE).and_then(|it| which::which(it).ok());
-        named.map_or_else(|| own_environment(home).display().to_string(), |it| file_identity(&it))
+        let program = named.unwrap_or_else(|| own_environment(home).join("bin/python"));
+        let libraries =
+            program.ancestors().nth(2).and_then(|prefix| fs::read_dir(prefix.join("lib")).ok());
+        let packages =
+            libraries.into_iter().flatten().flatten().map(|it| it.path().join("site-packages"));
+        packages.filter(|it| it.exists()).chain([program]).map(|it| file_identity(&it)).collect()
     }
 
     pub(crate) fn needs_set_up(home: &Home) -> bool {
