@@ -156,7 +156,8 @@ fn calling_notes(kernel: &Kernel, language: &Language) -> Vec<String> {
     if let Some(compiler) = &language.compiler {
         if kernel.workspace {
             notes.push(
-                "`workspace` is scratch memory of `workspace_size` bytes, and may be null.".into(),
+                "`workspace` is null, unless a comment of the form `workspace_bytes = EXPRESSION` \
+                 over the sizes asks for that much zeroed scratch memory.".into(),
             );
         }
         let extra =
