@@ -75,6 +75,30 @@ impl DType {
         Self::ALL.into_iter().find(|it| it.numpy_name() == name)
     }
 
+    /// The type that C, NumPy or Fortran means by `name`.
+    pub(crate) fn from_foreign_name(name: &str) -> Option<Self> {
+        let name = name.to_lowercase();
+        Some(match name.rsplit(['.', ':']).next()? {
+            "real" | "single" | "real(4)" | "real*4" => Self::F32,
+            "double precision" | "real(8)" | "real*8" => Self::F64,
+            "complex" | "double complex" => Self::C128,
+            "char" | "signed char" => Self::I8,
+            "short" => Self::I16,
+            "int" | "integer" => Self::I32,
+            "long" | "long long" | "isize" => Self::I64,
+            "unsigned char" | "byte" => Self::U8,
+            "unsigned short" => Self::U16,
+            "unsigned" | "unsigned int" | "uint" => Self::U32,
+            "unsigned long" | "unsigned long long" | "size_t" | "usize" => Self::U64,
+            "boolean" | "logical" => Self::Bool,
+            name => {
+                return Self::ALL
+                    .into_iter()
+                    .find(|it| [it.numpy_name(), it.c_name()].contains(&name));
+            }
+        })
+    }
+
     pub fn c_name(self) -> &'static str {
         self.facts().2
     }

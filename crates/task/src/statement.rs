@@ -157,7 +157,8 @@ fn calling_notes(kernel: &Kernel, language: &Language) -> Vec<String> {
         if kernel.workspace {
             notes.push(
                 "`workspace` is null, unless a comment of the form `workspace_bytes = EXPRESSION` \
-                 over the sizes asks for that much zeroed scratch memory.".into(),
+                 over the sizes asks for that much zeroed scratch memory."
+                    .into(),
             );
         }
         let extra =

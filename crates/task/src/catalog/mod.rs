@@ -68,6 +68,17 @@ impl Catalog {
 
     /// Registers a folder in place. A git URL, or a repository with `rev`, is cloned first.
     pub fn add(&mut self, name: &str, source: &str, rev: Option<&str>) -> Result<Suite> {
+        let is_source = |it: &str| git::is_url(it) || Path::new(it).exists();
+        if check_name(source).is_ok()
+            && !is_source(source)
+            && (is_source(name) || name.contains('/'))
+        {
+            let remedy = format!("the order is NAME PATH: `fairlap suite add {source} {name}`");
+            return Err(Error::new(
+                format!("`{name}` looks like a path, and `{source}` like a name"),
+                remedy,
+            ));
+        }
         check_name(name)?;
         check_unused(name, &self.registry)?;
         let record = if git::is_url(source) {

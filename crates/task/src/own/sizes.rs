@@ -55,11 +55,20 @@ pub(super) fn read(manifest: &Manifest, document: &Document) -> Result<Sizes> {
     })
 }
 
+/// TOML reads `1e4` as a float.
+fn whole(value: &Value) -> Value {
+    match value {
+        Value::Float(it) if it.fract() == 0.0 && it.abs() < 1e18 => Value::Integer(*it as i64),
+        Value::Array(items) => Value::Array(items.iter().map(whole).collect()),
+        other => other.clone(),
+    }
+}
+
 fn draw(name: &str, value: &Spanned<Value>, document: &Document) -> Result<Draw> {
     let error = |cause: String, remedy: &str| Err(document.error(value.span(), cause, remedy));
     check_name(name, value.span(), document)?;
-    let ends = value.get_ref().as_array().map(Vec::as_slice);
-    match (value.get_ref(), ends) {
+    let written = whole(value.get_ref());
+    match (&written, written.as_array().map(Vec::as_slice)) {
         (Value::Integer(size @ 0..), _) => Ok(Draw::Fixed(Number::Int(*size))),
         (_, Some(&[Value::Integer(low @ 0..), Value::Integer(high)])) if low <= high => {
             Ok(Draw::Range { low, high, step: 1 })

@@ -16,6 +16,9 @@ pub(super) struct Draft {
     pub args: Vec<DraftArg>,
     pub sizes: IndexMap<String, [i64; 2]>,
     pub min_sizes: IndexMap<String, i64>,
+    pub constraints: Vec<String>,
+    /// Arrays that must hold a C string: their name, type and extents.
+    pub texts: Vec<(String, DType, String)>,
     /// Arrays that must hold ascending offsets: their name, type, length and last value.
     pub offsets: Vec<(String, DType, String, String)>,
 }
@@ -83,11 +86,19 @@ impl Draft {
         let args: String = self.args.iter().map(DraftArg::line).collect();
         let mut text =
             format!("title = {title}\nsymbol = {symbol}\n\n{LEGEND}\nargs = [\n{args}]\n");
+        if !self.constraints.is_empty() {
+            text += "\n# Guess: other sizes would leave an array empty.\n";
+            text += &format!("constraints = {}\n", list(&self.constraints));
+        }
         if !self.sizes.is_empty() {
             text += "\n# Timed within each range, and checked at smaller sizes too.\n[sizes]\n";
-            text.extend(
-                self.sizes.iter().map(|(name, [low, high])| format!("{name} = [{low}, {high}]\n")),
-            );
+            text.extend(self.sizes.iter().map(|(name, [low, high])| {
+                if low == high {
+                    format!("{name} = {low}\n")
+                } else {
+                    format!("{name} = [{low}, {high}]\n")
+                }
+            }));
         }
         if !self.min_sizes.is_empty() {
             text += "\n# Guess: smaller sizes would index outside an array.\n[min_sizes]\n";
@@ -108,12 +119,21 @@ impl Draft {
                     dtype.numpy_name()
                 )
             })
+            .chain(self.texts.iter().map(|(name, dtype, extents)| {
+                format!("        \"{name}\": text({extents}).astype(\"{}\"),\n", dtype.numpy_name())
+            }))
             .collect();
-        let helper = "    def offsets(length, last):
+        let text = "    def text(*shape):
+        values = rng.integers(32, 127, shape)
+        values.flat[-1] = 0
+        return values\n";
+        let offsets = "    def offsets(length, last):
         values = rng.integers(0, last + 1, length)
         values.sort()
         values[0], values[-1] = 0, last
         return values\n";
+        let needed = [(offsets, self.offsets.len()), (text, self.texts.len())];
+        let helper: String = needed.iter().filter(|it| it.1 > 0).map(|it| it.0).collect();
         (!arrays.is_empty())
             .then(|| format!("def inputs(rng{sizes}):\n{helper}\n    return {{\n{arrays}    }}\n"))
     }

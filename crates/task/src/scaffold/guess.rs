@@ -4,14 +4,19 @@ use std::collections::HashMap;
 
 use super::draft::{Draft, DraftArg};
 use super::interval::{Interval, Scope, View};
+use super::measured::size_name;
 use super::polynomial::Polynomial;
 use super::shapes::{ELEMENT, Shapes, extent, factored, is_opaque};
 use super::usage::{ArrayUse, Usage};
-use crate::prototype::tokens::{Token, has, split};
+use crate::prototype::tokens::{Token, has, split, tokenize};
 use crate::prototype::{Function, Outline, Parameter, Passing};
 use crate::signature::is_python_keyword;
 use crate::text::is_identifier;
 use crate::{DType, FORTRAN, Language, PYTHON};
+
+/// Parameters that say how far around an element the code looks.
+const REACHES: [&str; 5] = ["radius", "window", "halo", "ksize", "lag"];
+const FIXED_SIZE: i64 = 5;
 
 /// A parameter of a known type.
 struct Known<'a> {
@@ -49,7 +54,10 @@ pub(super) fn fresh_name(base: &str, taken: impl Iterator<Item: AsRef<str>> + Cl
 pub(super) fn draft(function: &Function, outline: &Outline, language: &'static Language) -> Draft {
     let parameters = known(function, language);
     let first_index = i64::from(*language == FORTRAN);
-    let scope = scope(&parameters, outline, language, first_index);
+    let mut scope = scope(&parameters, outline, language, first_index);
+    let measured = measured(function, language);
+    let symbols = measured.iter().map(|it| (it.clone(), Interval::exactly(Polynomial::symbol(it))));
+    scope.values.extend(symbols);
     let declared = parameters
         .iter()
         .map(|it| it.source.extents.iter().map(|it| declared_extent(it, &scope)).collect());
@@ -58,9 +66,13 @@ pub(super) fn draft(function: &Function, outline: &Outline, language: &'static L
 
     let mut integers: Vec<_> =
         parameters.iter().filter(|it| it.may_be_size()).map(|it| it.name.clone()).collect();
+    integers.splice(0..0, measured.iter().cloned());
     let stated: Vec<_> = declared.iter().flatten().flatten().collect();
     let mut shapes = Shapes::new(&usage, &integers, &stated, first_index);
-    if *language == PYTHON && !integers.iter().any(|it| usage.loop_bounds.contains(it)) {
+    if *language == PYTHON
+        && measured.is_empty()
+        && !integers.iter().any(|it| usage.loop_bounds.contains(it))
+    {
         // Python's arrays carry their lengths, so no parameter needs to.
         integers = vec![fresh_name("n", parameters.iter().map(|it| &it.name))];
         shapes = Shapes::new(&usage, &integers, &[&Polynomial::symbol(&integers[0])], first_index);
@@ -76,6 +88,77 @@ pub(super) fn draft(function: &Function, outline: &Outline, language: &'static L
         guesser.draft.args.push(arg);
     }
     guesser.finish()
+}
+
+/// The sizes that a Python function reads off its arrays.
+fn measured(function: &Function, language: &Language) -> Vec<String> {
+    let extents = function.parameters.iter().flat_map(|it| &it.extents).flatten();
+    extents.filter(|_| *language == PYTHON).map(|it| it.text.clone()).collect()
+}
+
+/// Keeps a window or the like from growing with the arrays, and every extent above zero.
+pub(super) fn settle_sizes(draft: &mut Draft, function: &Function, language: &Language) {
+    let extents: Vec<_> =
+        draft.args.iter().flat_map(|it| &it.shape).map(|it| tokenize(it, &PYTHON)).collect();
+    let has_measured = !measured(function, language).is_empty();
+    for arg in draft.args.iter_mut().filter(|it| it.shape.is_empty() && it.role == "in") {
+        let name = arg.name.clone();
+        let is_size = draft.sizes.contains_key(&name);
+        let is_in_shape = extents.iter().any(|it| has(it, &name));
+        let is_length = extents.iter().any(|it| it.len() == 1 && has(it, &name));
+        let is_small = has_measured || REACHES.iter().any(|it| name.contains(it));
+        if is_in_shape && (!is_size || (is_small && !is_length)) {
+            arg.range = None;
+            arg.guesses =
+                vec![format!("fixed at {FIXED_SIZE} in [sizes], as a shape depends on it")];
+            draft.sizes.insert(name.clone(), [FIXED_SIZE; 2]);
+            draft.min_sizes.shift_remove(&name);
+        } else if is_size
+            && is_small
+            && !is_in_shape
+            && draft.offsets.is_empty()
+            && draft.sizes.len() > 1
+        {
+            draft.sizes.insert(name.clone(), [FIXED_SIZE; 2]);
+            draft.min_sizes.shift_remove(&name);
+            arg.guesses
+                .push(format!("fixed at {FIXED_SIZE} in [sizes], as it is no array's length"));
+        }
+    }
+    // A size that nothing else depends on can vary as a scalar.
+    let ends = draft.args.iter().flat_map(|it| it.range.iter().flatten());
+    let ends: Vec<_> = ends.map(|it| tokenize(it, &PYTHON)).collect();
+    for arg in &mut draft.args {
+        if draft.sizes.get(&arg.name) == Some(&[FIXED_SIZE; 2])
+            && !extents.iter().chain(&ends).any(|it| has(it, &arg.name))
+        {
+            draft.sizes.shift_remove(&arg.name);
+            arg.guesses.clear();
+            arg.guess_range(1, 7, "as it is no array's length");
+        }
+    }
+    let value = |(name, [low, high]): (&String, &[i64; 2])| {
+        let value = if low == high { Polynomial::constant(*low) } else { Polynomial::symbol(name) };
+        (name.clone(), Interval::exactly(value))
+    };
+    let scope = Scope {
+        constants: &Default::default(),
+        values: draft.sizes.iter().map(value).collect(),
+        views: HashMap::new(),
+        guards: Vec::new(),
+    };
+    let lengths = extents.iter().filter(|it| has(it, "-")).filter_map(|it| scope.evaluate(it));
+    for length in lengths.map(|it| it.high).filter(|it| !it.covers(&Polynomial::constant(1))) {
+        let shortfall = length.constant_term().saturating_neg();
+        if let Some(([name], 1)) = length.shifted(shortfall).as_product()
+            && shortfall < draft.sizes[name][0]
+        {
+            let least = draft.min_sizes.entry(name.clone()).or_default();
+            *least = (shortfall + 1).max(*least);
+        } else {
+            draft.constraints.push(format!("{length} >= 1"));
+        }
+    }
 }
 
 fn known<'a>(function: &'a Function, language: &Language) -> Vec<Known<'a>> {
@@ -103,8 +186,12 @@ fn scope<'a>(
     language: &Language,
     first_index: i64,
 ) -> Scope<'a> {
-    let mut scope =
-        Scope { constants: &outline.constants, values: HashMap::new(), views: HashMap::new() };
+    let mut scope = Scope {
+        constants: &outline.constants,
+        values: HashMap::new(),
+        views: HashMap::new(),
+        guards: Vec::new(),
+    };
     for parameter in parameters {
         let (own_name, name) = (parameter.source.name.clone(), &parameter.name);
         if parameter.may_be_size() {
@@ -177,11 +264,30 @@ impl Guesser<'_> {
         let mut is_blind = false;
         let rank = declared.len().max(1);
         for axis in 0..rank {
+            let indexes = usage.axes.get(axis).map_or(&[][..], Vec::as_slice);
             if let Some(Some(length)) = declared.get(axis) {
-                arg.shape.push(length.to_string());
+                let mut lengths = vec![length.clone()];
+                if is_python {
+                    // A loop over another array's length may index this one too.
+                    let reached = self.shapes.lengths(indexes, None).into_iter();
+                    lengths
+                        .extend(reached.filter(|it| {
+                            it != length && matches!(it.as_product(), Some(([_], 1)))
+                        }));
+                }
+                arg.shape.push(extent(&lengths));
                 continue;
             }
-            let indexes = usage.axes.get(axis).map_or(&[][..], Vec::as_slice);
+            if !measured(self.function, self.language).is_empty() {
+                let lengths = self.shapes.lengths(indexes, None);
+                is_blind |= lengths.is_empty();
+                arg.shape.push(if lengths.is_empty() {
+                    self.unmeasured(parameter, axis)
+                } else {
+                    extent(&lengths)
+                });
+                continue;
+            }
             let is_open =
                 if is_python { indexes.iter().any(Option::is_none) } else { is_opaque(usage) };
             let mut lengths =
@@ -196,7 +302,7 @@ impl Guesser<'_> {
                 vec![extent(&lengths)]
             });
         }
-        if declared.is_empty() || declared.contains(&None) {
+        if is_python || declared.is_empty() || declared.contains(&None) {
             let reason = if is_blind {
                 "though the code does not show its length"
             } else {
@@ -206,6 +312,28 @@ impl Guesser<'_> {
         }
         self.elements(&mut arg, parameter, usage);
         arg
+    }
+
+    /// A Python axis that nothing bounds: as in the first measured array, or else a new size.
+    fn unmeasured(&mut self, parameter: &Known, axis: usize) -> String {
+        let is_measured = |it: &&Parameter| it.extents.iter().any(|it| !it.is_empty());
+        let parameters = &self.function.parameters;
+        let model = parameters.iter().find(is_measured).unwrap_or(parameter.source);
+        // NumPy aligns last axes, but labels go with rows.
+        let is_label = ["y", "label", "target"].iter().any(|it| parameter.name.starts_with(it));
+        let skipped = if is_label {
+            0
+        } else {
+            model.extents.len().saturating_sub(parameter.source.extents.len())
+        };
+        let drafted = self.draft.args.iter().find(|it| it.name == model.name);
+        let like = drafted.and_then(|it| it.shape.get(axis + skipped).cloned());
+        let like = like.or_else(|| Some(model.extents.get(axis + skipped)?.first()?.text.clone()));
+        like.unwrap_or_else(|| {
+            let name = size_name(parameters.iter().map(|it| &it.name).chain(&self.shapes.sizes));
+            self.shapes.sizes.insert(name.clone());
+            name
+        })
     }
 
     /// For a flat array, long enough for any use that the sizes suggest.

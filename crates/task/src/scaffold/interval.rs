@@ -56,12 +56,20 @@ pub(super) struct View {
     pub element: Option<Interval>,
 }
 
+/// An expression that a test keeps at or below `high`.
+#[derive(Clone)]
+pub(super) struct Guard {
+    pub tested: Vec<Token>,
+    pub high: Polynomial,
+}
+
 /// What is known at one point of a function.
 #[derive(Clone)]
 pub(super) struct Scope<'a> {
     pub constants: &'a IndexMap<String, Vec<Token>>,
     pub values: HashMap<String, Interval>,
     pub views: HashMap<String, View>,
+    pub guards: Vec<Guard>,
 }
 
 impl Scope<'_> {
@@ -69,10 +77,65 @@ impl Scope<'_> {
         self.within(tokens, 0)
     }
 
+    /// The bounds by a size that follow if `condition` comes out as `holds`.
+    pub(super) fn guards_from(&self, condition: &[Token], holds: bool) -> Vec<Guard> {
+        let (joint, other) = if holds { ("&&", "||") } else { ("||", "&&") };
+        if text_at(condition, 0) == "(" && enclosed(condition, 0).1 == condition.len() {
+            return self.guards_from(enclosed(condition, 0).0, holds);
+        } else if find(condition, &[other]).is_some() {
+            return Vec::new();
+        } else if find(condition, &[joint]).is_some() {
+            return split(condition, joint)
+                .into_iter()
+                .flat_map(|it| self.guards_from(it, holds))
+                .collect();
+        }
+        let guard = find(condition, &["<", "<=", ">", ">="]).and_then(|at| {
+            let (operator, left, right) =
+                (text_at(condition, at), &condition[..at], &condition[at + 1..]);
+            let (tested, limit) =
+                if operator.starts_with('<') == holds { (left, right) } else { (right, left) };
+            let limit =
+                self.evaluate(limit).filter(|it| it.low == it.high && it.high.degree() > 0)?;
+            let high = limit.high.shifted(-i64::from(operator.ends_with('=') != holds));
+            let is_news =
+                self.evaluate(tested).is_none_or(|it| it.low != it.high && !high.covers(&it.high));
+            (is_news && !tested.is_empty()).then(|| Guard { tested: tested.to_vec(), high })
+        });
+        guard.into_iter().collect()
+    }
+
+    /// `condition ? a : b`, which is how an index is often clamped.
+    fn choice(&self, tokens: &[Token], question: usize, depth: usize) -> Option<Interval> {
+        let (condition, rest) = (&tokens[..question], &tokens[question + 1..]);
+        let colon = find(rest, &[":"])?;
+        let [a, b] =
+            [(true, &rest[..colon]), (false, &rest[colon + 1..])].map(|(holds, branch)| {
+                let mut inner = self.clone();
+                inner.guards.extend(self.guards_from(condition, holds));
+                inner.within(branch, depth)
+            });
+        larger(a?, b?)
+    }
+
     /// `depth` counts the constants being expanded, which may refer to each other.
     fn within(&self, tokens: &[Token], depth: usize) -> Option<Interval> {
-        if tokens.len() > LONGEST_EXPRESSION || depth > 3 || find(tokens, &["?", ":"]).is_some() {
+        if tokens.len() > LONGEST_EXPRESSION || depth > 3 {
             return None;
+        }
+        if let Some(at) = find(tokens, &["?", ":"]) {
+            return (text_at(tokens, at) == "?").then(|| self.choice(tokens, at, depth))?;
+        }
+        for Guard { tested, high } in self.guards.iter().rev() {
+            let Some(start) = tokens.len().checked_sub(tested.len()) else { continue };
+            if tokens[start..].iter().zip(tested).all(|(a, b)| a.text == b.text) {
+                let bound = Interval::up_to(high.clone());
+                if start == 0 {
+                    return Some(bound);
+                } else if text_at(tokens, start - 1) == "+" {
+                    return Some(self.within(&tokens[..start - 1], depth)?.plus(&bound));
+                }
+            }
         }
         let follows_operand = |at: usize| {
             let before = text_at(tokens, at.wrapping_sub(1));
@@ -124,10 +187,25 @@ impl Scope<'_> {
                     .min_by_key(|it| (it.high.symbols().count().abs_diff(1), it.high.typical()))
                     .map(|it| Interval::up_to(it.high))
             }
+            ("max" | "MAX", "(") => match split(enclosed(tokens, 1).0, ",")[..] {
+                [a, b] => larger(evaluate(a)?, evaluate(b)?),
+                _ => None,
+            },
+            (_, "(") if first.to_lowercase().starts_with("clamp") => {
+                match split(enclosed(tokens, 1).0, ",")[..] {
+                    [_, _, last] => Some(Interval::up_to(evaluate(last)?.high)),
+                    _ => None,
+                }
+            }
             _ if CASTS.contains(&first) => evaluate(enclosed(tokens, find(tokens, &["(", "{"])?).0),
             _ => None,
         }
     }
+}
+
+fn larger(a: Interval, b: Interval) -> Option<Interval> {
+    let covering = [(&a, &b), (&b, &a)].into_iter().find(|(it, other)| it.high.covers(&other.high));
+    covering.map(|(it, _)| Interval::up_to(it.high.clone()))
 }
 
 fn combine(left: Option<Interval>, operator: &str, right: Interval) -> Option<Interval> {

@@ -4,8 +4,10 @@ mod draft;
 mod entry;
 mod guess;
 mod interval;
+mod measured;
 mod polynomial;
 mod shapes;
+mod strings;
 mod untyped;
 mod usage;
 
@@ -40,6 +42,11 @@ struct Plan {
 
 /// Writes a task into `dir`, around a function of `from` or else an example. It never overwrites.
 pub fn scaffold(dir: &Path, from: Option<&Path>, symbol: Option<&str>) -> Result<Scaffold> {
+    if dir.is_file() {
+        let remedy =
+            format!("to make a task around it, run `fairlap new DIR --from {}`", dir.display());
+        return Err(Error::new("this is a file, not a folder for the task", remedy).at(dir, None));
+    }
     let Plan { draft, mut files, mut notes } = match from {
         Some(path) => around_file(path, symbol)?,
         None => example(symbol.unwrap_or("kernel"))?,
@@ -140,6 +147,7 @@ fn around_python(text: &str, path: &Path, symbol: Option<&str>) -> Result<Plan> 
         entry::choose(&outline.functions.iter().collect::<Vec<_>>(), symbol, path)?;
     let mut draft = guess::draft(function, &outline, &PYTHON);
     untyped::add_outputs(&mut draft, module.require(&function.name, path)?, &function.body);
+    guess::settle_sizes(&mut draft, function, &PYTHON);
     let imported = |text: &str| {
         let imports = Module::parse(text, path).map(|it| it.imports).unwrap_or_default();
         imports.into_iter().map(|name| name + ".py").collect()
@@ -183,7 +191,11 @@ fn around_native(
             "`{missing}` was not copied: only headers beside the reference can be included"
         ));
     }
-    Ok(Plan { draft: guess::draft(function, &outline, language), files: headers, notes })
+    let mut draft = guess::draft(function, &outline, language);
+    guess::settle_sizes(&mut draft, function, language);
+    strings::terminate(&mut draft, function)
+        .map_err(|error| error.at(path, function.line - prelude_lines))?;
+    Ok(Plan { draft, files: headers, notes })
 }
 
 /// The files beside `path` that `text` needs, directly or not.

@@ -2,6 +2,7 @@
 
 use super::draft::{Draft, DraftArg};
 use super::guess::fresh_name;
+use super::measured::name_lengths;
 use crate::prototype::tokens::{
     Token, enclosed, from, has, spell, split, text_at, tokenize, until,
 };
@@ -45,7 +46,7 @@ pub(super) fn declare(function: &python::Function) -> Function {
             "bool" | "True" | "False" => Some(DType::Bool),
             _ if hint == "int"
                 || hint.parse::<i64>().is_ok()
-                || is_inside(&body, &["range", "prange"], name) =>
+                || is_inside(&body, &["range", "prange", "zeros", "empty", "ones"], name) =>
             {
                 Some(DType::I64)
             }
@@ -68,7 +69,7 @@ pub(super) fn declare(function: &python::Function) -> Function {
             ..Parameter::default()
         }
     });
-    Function {
+    let mut declared = Function {
         name: function.name.clone(),
         symbol: Some(function.name.clone()),
         line: function.line,
@@ -77,7 +78,9 @@ pub(super) fn declare(function: &python::Function) -> Function {
         open_ended: false,
         result: None,
         body,
-    }
+    };
+    name_lengths(&mut declared);
+    declared
 }
 
 fn uses<'a>(body: &'a [Token], name: &'a str) -> impl Iterator<Item = usize> {
@@ -140,7 +143,7 @@ pub(super) fn add_outputs(draft: &mut Draft, function: &python::Function, body: 
         let name = fresh_name(base, draft.args.iter().map(|it| &it.name).chain(draft.sizes.keys()));
         let mut arg = DraftArg {
             role: "out",
-            shape: returned_shape(value, draft),
+            shape: returned_shape(value, draft, body),
             ..DraftArg::scalar(&name, DType::F64)
         };
         if arg.shape.is_empty() && draft.args.iter().all(|it| it.role != "return") {
@@ -163,8 +166,28 @@ fn first_value<'a>(name: &str, body: &'a [Token]) -> Option<&'a [Token]> {
     Some(until(from(body, at + 2), &[";"]))
 }
 
+/// An extent in terms of sizes and integer parameters, with local variables expanded.
+fn over_sizes(written: &[Token], draft: &Draft, body: &[Token], depth: usize) -> Option<String> {
+    let parts = written.iter().map(|token| {
+        let text = token.text.as_str();
+        let is_integer =
+            |it: &DraftArg| it.name == text && it.dtype == DType::I64 && it.shape.is_empty();
+        if draft.sizes.contains_key(text)
+            || draft.args.iter().any(is_integer)
+            || text.parse::<u32>().is_ok()
+            || ["+", "-", "*", "//", "(", ")"].contains(&text)
+        {
+            return Some(text.to_owned());
+        }
+        let value = first_value(text, body).filter(|_| depth < 3)?;
+        let expanded = over_sizes(value, draft, body, depth + 1)?;
+        Some(if written.len() > 1 && value.len() > 1 { format!("({expanded})") } else { expanded })
+    });
+    Some(parts.collect::<Option<Vec<_>>>()?.join(" ").replace("( ", "(").replace(" )", ")"))
+}
+
 /// Empty for a number.
-fn returned_shape(value: &[Token], draft: &Draft) -> Vec<String> {
+fn returned_shape(value: &[Token], draft: &Draft, body: &[Token]) -> Vec<String> {
     let arrays = || draft.args.iter().filter(|it| !it.shape.is_empty());
     let mentioned = || arrays().filter(|it| has(value, &it.name));
     let size = draft.sizes.keys().next().cloned().unwrap_or_else(|| "1".into());
@@ -178,10 +201,9 @@ fn returned_shape(value: &[Token], draft: &Draft) -> Vec<String> {
             } else {
                 vec![shape]
             };
-            let is_plain = |it: &String| draft.sizes.contains_key(it) || it.parse::<u32>().is_ok();
             return axes
                 .into_iter()
-                .map(|it| Some(spell(it)).filter(is_plain).unwrap_or(size.clone()))
+                .map(|it| over_sizes(it, draft, body, 0).unwrap_or(size.clone()))
                 .collect();
         }
     }

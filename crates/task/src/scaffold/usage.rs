@@ -9,7 +9,7 @@ use super::polynomial::Polynomial;
 use super::shapes::ELEMENT;
 use crate::prototype::Function;
 use crate::prototype::tokens::{Token, enclosed, find, from, has, split, text_at, until};
-use crate::{FORTRAN, Language};
+use crate::{C, CPP, FORTRAN, Language};
 
 const STEPS: [&str; 6] = ["++", "--", "+=", "-=", "*=", "/="];
 const NEED_POSITIVE: [&str; 8] = ["sqrt", "sqrtf", "log", "logf", "log2", "log10", "pow", "powf"];
@@ -43,8 +43,13 @@ impl Usage {
         scope: Scope,
         language: &Language,
     ) -> Self {
-        let mut walk =
-            Walk { helpers, is_fortran: *language == FORTRAN, calls: 0, usage: Self::default() };
+        let mut walk = Walk {
+            helpers,
+            is_fortran: *language == FORTRAN,
+            has_braces: *language == C || *language == CPP,
+            calls: 0,
+            usage: Self::default(),
+        };
         walk.function(function, scope);
         walk.usage
     }
@@ -53,6 +58,8 @@ impl Usage {
 struct Walk<'a> {
     helpers: &'a [Function],
     is_fortran: bool,
+    /// Whether an `if` is written as in C.
+    has_braces: bool,
     calls: usize,
     usage: Usage,
 }
@@ -84,11 +91,49 @@ impl Walk<'_> {
 
     fn tokens(&mut self, body: &[Token], frame: &mut Frame) {
         let mut at = 0;
+        // Where each guard's reach ends, and how many guards there were before it.
+        let mut open: Vec<(usize, usize)> = Vec::new();
+        let outer = frame.scope.guards.len();
         while at < body.len() {
+            while let Some((_, count)) = open.pop_if(|(end, _)| *end <= at) {
+                frame.scope.guards.truncate(count);
+            }
+            if text_at(body, at) == "if" && text_at(body, at + 1) == "(" && self.has_braces {
+                let (condition, start) = enclosed(body, at + 1);
+                let end = statement_end(body, start);
+                let action = &body[start..end];
+                let action = from(action, usize::from(text_at(action, 0) == "{"));
+                let leaves = ["continue", "break", "return"].contains(&text_at(action, 0));
+                let clamps = text_at(action, 0) == text_at(condition, 0)
+                    && text_at(action, 1) == "="
+                    && text_at(condition, 1).starts_with(['<', '>'])
+                    && !has(condition, "[")
+                    && from(action, until(action, &[";"]).len()).len() <= 2;
+                if leaves || clamps {
+                    let block = from(body, end);
+                    let mut depth = 0;
+                    let close = block.iter().position(|it| {
+                        depth += i32::from(it.text == "{") - i32::from(it.text == "}");
+                        depth < 0
+                    });
+                    self.tokens(condition, frame);
+                    // A clamp's assignment is replaced by its guard, but may read an array.
+                    self.tokens(from(action, if leaves { 0 } else { 2 }), frame);
+                    open.push((end + close.unwrap_or(block.len()), frame.scope.guards.len()));
+                    at = end;
+                } else {
+                    open.push((end, frame.scope.guards.len()));
+                    at += 1;
+                }
+                let guards = frame.scope.guards_from(condition, !(leaves || clamps));
+                frame.scope.guards.extend(guards);
+                continue;
+            }
             let window = &body[at..body.len().min(at + LONGEST_EXPRESSION)];
             let before = [2, 1].map(|back| text_at(body, at.wrapping_sub(back)));
             at += self.step(window, before, frame);
         }
+        frame.scope.guards.truncate(outer);
     }
 
     /// Looks at the construct that `rest` starts with, and says how many tokens to pass over.
@@ -277,7 +322,8 @@ impl Walk<'_> {
             self.helpers.iter().find(|it| it.name == name).filter(|_| self.calls < MOST_CALLS);
         let Some(helper) = helper else { return 1 };
         self.calls += 1;
-        let mut inner = Scope { values: HashMap::new(), views: HashMap::new(), ..*scope };
+        let mut inner =
+            Scope { values: HashMap::new(), views: HashMap::new(), guards: Vec::new(), ..*scope };
         for (parameter, argument) in helper.parameters.iter().zip(&arguments) {
             set(&mut inner.views, &parameter.name, view_of(argument, scope));
             set(&mut inner.values, &parameter.name, scope.evaluate(argument));
@@ -290,6 +336,15 @@ impl Walk<'_> {
             }
         }
         enclosed(rest, 1).1
+    }
+}
+
+/// The index after the statement or block that starts at `start`.
+fn statement_end(body: &[Token], start: usize) -> usize {
+    match find(from(body, start), &[";", "{"]).map(|at| start + at) {
+        Some(at) if text_at(body, at) == "{" => enclosed(body, at).1,
+        Some(at) => at + 1,
+        None => body.len(),
     }
 }
 

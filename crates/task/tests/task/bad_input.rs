@@ -6,8 +6,14 @@ use crate::{Home, MANIFEST, spliced};
 
 /// Text of the valid manifest, its replacement, and what the message must say.
 #[rustfmt::skip]
-const EDITS: [(&str, &str, &str); 24] = [
+const EDITS: [(&str, &str, &str); 30] = [
     ("title", "titel", ":1: unknown key `titel`\n  help: did you mean `title`?"),
+    ("[\"n\"]", "[n]", ":3: `n` is not in quotes"),
+    ("\"f64\"", "\"double\"", ":3: unknown value `double`\n  help: did you mean `f64`?"),
+    ("\"f64\"", "\"int\"", ":3: unknown value `int`\n  help: did you mean `i32`?"),
+    ("\"f64\"", "\"np.float32\"", ":3: unknown value `np.float32`\n  help: did you mean `f32`?"),
+    ("title", "```toml\ntitle", ":1: this line is a Markdown fence"),
+    ("  { name", "\u{a0} { name", ":3: this line has a no-break"),
     ("role", "rol", ":4: unknown key `rol`\n  help: did you mean `role`?"),
     ("\"f64\"", "\"f46\"", ":3: unknown value `f46`\n  help: did you mean `f64`?"),
     ("type = \"f64\", ", "", ":3: the key `type` is missing"),
@@ -27,7 +33,7 @@ const EDITS: [(&str, &str, &str); 24] = [
     ("shape = [\"n\"], role", "role", ":4: the scalar `y` cannot be an output"),
     ("\"out\"", "\"return\"", ":4: the return value `y` has a shape"),
     ("100, 200", "200, 100", ":9: the range of `n` is inverted"),
-    ("[100, 200]", "1e6", ":9: `n` is not a valid size"),
+    ("[100, 200]", "1.5", ":9: `n` is not a valid size"),
     ("200]", "200]\nsymbol = \"f\"", ":10: `symbol` is inside [sizes]"),
     ("200]", "200]\n[min_sizes]\nn = 101", ":11: the minimum of `n` is 101"),
     ("200]", "200]\n[tolerance]\nrtol = -1", ":10: a tolerance is negative"),
@@ -75,6 +81,22 @@ fn a_misnamed_reference_is_pointed_out() {
     let home = Home::with_task();
     fs::rename(home.path("task/reference.py"), home.path("task/refrence.py")).unwrap();
     assert_refused(&home, "has no reference (is `refrence.py` misnamed?)");
+}
+
+#[test]
+fn a_whole_float_is_a_size() {
+    let home = Home::with_task();
+    home.write("task/task.toml", MANIFEST.replace("100, 200", "1e4, 2e4"));
+    home.load("task").unwrap();
+}
+
+#[test]
+fn misplaced_arguments_get_the_right_command() {
+    let home = Home::with_task();
+    let error = home.catalog().add("./t", "mine", None).err().unwrap();
+    assert!(error.to_string().contains("suite add mine ./t"), "{error}");
+    let error = fairlap_task::scaffold(&home.path("task/reference.py"), None, None).unwrap_err();
+    assert!(error.to_string().contains("new DIR --from"), "{error}");
 }
 
 proptest! {

@@ -37,6 +37,16 @@ contains
     end do
   end subroutine
 end module";
+const WINDOW: &str = "def f(x, window):
+    n = len(x)
+    out = np.zeros(n - window + 1)
+    for i in range(n - window + 1):
+        for j in range(window):
+            out[i] += x[i + j]
+    return out
+";
+const TEXT: &str =
+    "int f(const char *s, int n) { int c = 0; for (int i = 0; s[i]; i++) c += s[i]; return c; }";
 const RUST: &str = "#[no_mangle]
 pub unsafe extern \"C\" fn rows(a: *const f32, y: *mut f32, m: usize, n: usize) {
     let a = std::slice::from_raw_parts(a, m * n);
@@ -45,7 +55,24 @@ pub unsafe extern \"C\" fn rows(a: *const f32, y: *mut f32, m: usize, n: usize) 
 
 /// A file's ending, its text, and the arguments that it should get.
 #[rustfmt::skip]
-const SOURCES: [(&str, &str, &str); 21] = [
+const SOURCES: [(&str, &str, &str); 30] = [
+    ("py", "def f(X):\n    n, d = X.shape\n    D = np.zeros((n, n))\n    return D\n", "X:f64[n,d] D:f64[n,n]! n:i64 d:i64"),
+    ("py", "def f(X):\n    y = np.zeros(X.shape[1])\n    return y\n", "X:f64[m,n] y:f64[n]! n:i64 m:i64"),
+    ("py", "def f(A, B):\n    n, k = A.shape\n    q, m = B.shape\n    C = np.zeros((n, m))\n    C += A @ B\n    return C\n",
+        "A:f64[n,k] B:f64[k,m] C:f64[n,m]! n:i64 k:i64 m:i64"),
+    ("py", WINDOW, "x:f64[n] window:i64 out:f64[n - window + 1]! n:i64"),
+    ("c", "void f(const float *a, float *b, int w, int h) { for (int y = 0; y < h; y++) for (int x = 0; x < w; x++) {
+        int yy = y + 1, xx = x + 1; if (yy >= 0 && yy < h && xx < w) { b[y * w + x] = a[yy * w + xx]; } } }",
+        "a:f32[h,w] b:f32[h,w]! w:i32 h:i32"),
+    ("c", "void f(const float *a, float *b, int n, int radius) { for (int i = 0; i < n; i++)
+        for (int k = -radius; k <= radius; k++) if (i + k >= 0 && i + k < n) b[i] += a[i + k]; }",
+        "a:f32[n] b:f32[n]! n:i32 radius:i32"),
+    ("c", "void f(float *a, float *b, float *c, int n) { for (int i = 0; i < n; i++) { int j = i + 2, k = i + 3;
+        if (j >= n) j = n - 1; if (j < 0) j = 0; a[j] = c[k < n ? k : n - 1]; if (k >= n) continue; b[k] = 1; } }",
+        "a:f32[n]! b:f32[n]! c:f32[n]! n:i32"),
+    ("c", "void f(float *a, float *b, int n) { for (int i = 0; i < n; i++) { if (i + 1 < n) a[i + 1] = 0; b[i + 1] = 0; } }",
+        "a:f32[n]! b:f32[n + 1]! n:i32"),
+    ("c", TEXT, "s:i8[n] n:i32 result:i32[1]!"),
     ("cpp", "enum { K = 4 }; void best(const float *x, float *y, int n, int rows) {
         for (int r = 0; r < rows; r++) { const float *row = x + r * n; pick(row, y + r * K); } }",
         "x:f32[rows,n] y:f32[rows,4]! n:i32 rows:i32"),
@@ -128,6 +155,19 @@ fn index_arrays_stay_in_range_and_offsets_ascend() {
 }
 
 #[test]
+fn a_window_is_fixed_and_fits_in_its_array() {
+    let sizes = around(&Home::new(), "py", WINDOW).sizes;
+    assert!(matches!(sizes.presets["full"]["window"], Draw::Fixed(_)));
+    assert!(matches!(sizes.domain, Domain::Declared(least) if least["n"] == 5));
+}
+
+#[test]
+fn a_string_is_text_that_ends_in_nul() {
+    let hook = around(&Home::new(), "c", TEXT).initializer.unwrap().program.text;
+    assert!(hook.contains("\"s\": text(n)"), "{hook}");
+}
+
+#[test]
 fn headers_beside_the_file_come_along() {
     let home = Home::new();
     home.write("types.h", "typedef float real;\n");
@@ -176,6 +216,7 @@ fn a_function_that_cannot_be_judged_is_refused_with_its_line() {
         ("a.c", "void f(double **rows) {}", None, "cannot make values for"),
         ("a.c", "double *f(int n) {}", None, "returns something other than a number"),
         ("a.c", "void f(const double *x) {}", None, "has no output"),
+        ("a.c", "int f(const char *s) { return strlen(s); }", None, "pass the length"),
         ("a.c", "int main() {}", None, "no function to judge"),
         ("a.c", "void smooth(int *x) {}", Some("smoth"), "did you mean `smooth`?"),
         ("a.rs", "fn f(x: *mut f64) {}", None, "no_mangle"),

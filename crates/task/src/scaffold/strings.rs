@@ -1,0 +1,82 @@
+//! C strings, which end at a NUL and not at a length.
+
+use super::draft::Draft;
+use crate::prototype::Function;
+use crate::prototype::tokens::{Token, enclosed, find, from, has, split, text_at};
+use crate::{Error, Result};
+
+const READ_TO_NUL: [&str; 16] = [
+    "strlen",
+    "strchr",
+    "strrchr",
+    "strcmp",
+    "strcasecmp",
+    "strstr",
+    "strcpy",
+    "strcat",
+    "strspn",
+    "strcspn",
+    "strpbrk",
+    "strdup",
+    "strtol",
+    "strtod",
+    "atoi",
+    "atof",
+];
+
+/// Has each string made as text. Sizes are always passed, so one must be a parameter already.
+pub(super) fn terminate(draft: &mut Draft, function: &Function) -> Result<()> {
+    let is_length = |size: &str| {
+        size.len() == 1
+            || ["len", "size", "count", "cap", "num", "bytes"].iter().any(|it| size.contains(it))
+            || !has(&function.body, size)
+    };
+    for (arg, parameter) in draft.args.iter_mut().zip(&function.parameters) {
+        let is_bytes = arg.dtype.bytes() == 1 && parameter.spelling.contains("char");
+        if !is_bytes || arg.shape.is_empty() || !is_scanned(&parameter.name, &function.body) {
+            continue;
+        }
+        if parameter.extents.iter().all(Vec::is_empty)
+            && !draft.sizes.keys().any(|it| is_length(it) && arg.shape.concat().contains(it))
+        {
+            return Err(Error::new(
+                format!("`{}` is a string, and no parameter gives its length", parameter.name),
+                "pass the length too: add a parameter such as `int n`, which the function need not use",
+            ));
+        }
+        arg.range = None;
+        arg.guesses.retain(|it| !it.starts_with("values"));
+        arg.guesses.push("printable text that ends in NUL: see `inputs` in reference.py".into());
+        draft.texts.push((arg.name.clone(), arg.dtype, arg.shape.join(", ")));
+    }
+    Ok(())
+}
+
+fn is_scanned(name: &str, body: &[Token]) -> bool {
+    let copies = body.windows(4).filter(|it| {
+        it[1].text == "=" && it[2].text == name && [";", ","].contains(&it[3].text.as_str())
+    });
+    let names: Vec<_> = copies.map(|it| it[0].text.as_str()).chain([name]).collect();
+    let tests_for_nul = |test: &[Token]| {
+        let at = find(test, &["!=", "==", "<", ">", "<=", ">="]).unwrap_or(test.len());
+        let is_element = (text_at(test, 0) == "*" && names.contains(&text_at(test, 1)))
+            || (names.contains(&text_at(test, 0)) && text_at(test, 1) == "[");
+        is_element
+            && matches!([text_at(test, at), text_at(test, at + 1)], ["", _] | ["!=", "0" | "'\\0'"])
+    };
+    (0..body.len()).filter(|at| text_at(body, at + 1) == "(").any(|at| {
+        let inside = enclosed(body, at + 1).0;
+        let condition = match text_at(body, at) {
+            "while" => inside,
+            "for" => split(inside, ";").get(1).copied().unwrap_or_default(),
+            called if READ_TO_NUL.contains(&called) => {
+                // A copy's destination is only written.
+                let read = if called == "strcpy" { from(inside, 1) } else { inside };
+                let is_string = |it: &&[Token]| names.contains(&text_at(it, 0)) && !has(it, "[");
+                return split(read, ",").iter().any(is_string);
+            }
+            _ => return false,
+        };
+        split(condition, "&&").into_iter().any(tests_for_nul)
+    })
+}
