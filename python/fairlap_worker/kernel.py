@@ -73,8 +73,8 @@ def store(returned: Any, outputs: Json) -> bytes:
         array = np.asarray(result)
         is_scalar = array.ndim == 0 and output.size == 1
         if not (is_scalar or array.shape == output.shape) or array.dtype == object:
-            wanted = f"{output.dtype} {output.shape}"
-            print(f"`{name}` is {wanted}, not {array.dtype} {array.shape}", file=sys.stderr)
+            wanted = f"the task declares `{name}` as {output.dtype} {output.shape}"
+            print(f"It returned {array.dtype} {array.shape}, and {wanted}", file=sys.stderr)
             return BAD_RESULT
         output[...] = array
     return DONE

@@ -139,7 +139,7 @@ impl Scale {
             long_slack: slack(terms),
             drift: (DRIFT_PER_TERM * epsilon * terms as f64).min(MOST_DRIFT),
             typical,
-            floor: (epsilon * typical).max(epsilon * epsilon * largest).max(least),
+            floor: (epsilon * typical).max(epsilon.powf(1.5) * largest).max(least),
             absorbed: (ABSORBED_ULPS * epsilon * largest).min(epsilon.sqrt() * typical),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fairlap_task::{Domain, Expr};
+use fairlap_task::Expr;
 use rand::RngExt;
 
 use crate::context::Context;
@@ -89,8 +89,10 @@ impl<'a> Contest<'a> {
                 self.arena = Arena::for_bytes(call.layout.bytes() + call.layout.bytes() / 4)?;
                 candidate = self.start_candidate()?;
             }
-            let actual = candidate.call(&mut self.arena, &call.case, &call.layout, self.timeout)?;
-            self.assess(&mut candidate, &call, &expected.contents, &actual.contents)?;
+            let actual = candidate.call(&mut self.arena, &call.case, &call.layout, self.timeout);
+            if self.settle(&mut candidate, &call, &expected, actual)?.is_none() {
+                candidate = self.start_candidate()?;
+            }
         }
         Ok(())
     }
@@ -98,28 +100,26 @@ impl<'a> Contest<'a> {
     /// Rounds on the other families, whose times are dropped. A worker cannot tell them from the
     /// real ones, so it cannot take a shortcut that is only right on the timed family.
     pub(crate) fn play_decoys(&mut self) -> Result<()> {
-        self.dealer.other_families().try_for_each(|family| self.round_on(family).map(drop))
+        self.dealer.other_families().try_for_each(|family| self.try_round(family).map(drop))
     }
 
     pub(crate) fn round(&mut self) -> Result<Round> {
-        self.round_on(self.prepared.families[0].family)
-    }
-
-    fn round_on(&mut self, family: Family) -> Result<Round> {
-        let has_python = self.programs.candidate.is_python() || self.programs.baseline.is_python();
         loop {
-            match self.dealer.round(family, has_python) {
-                Ok(plan) => {
-                    if let Some(round) = self.play(&plan)? {
-                        return Ok(round);
-                    }
-                }
-                Err(stop) => self.excuse(stop)?,
+            if let Some(round) = self.try_round(self.prepared.families[0].family)? {
+                return Ok(round);
             }
         }
     }
 
-    /// `None` where the baseline refused an input, and the round has to be drawn again.
+    fn try_round(&mut self, family: Family) -> Result<Option<Round>> {
+        let has_python = self.programs.candidate.is_python() || self.programs.baseline.is_python();
+        match self.dealer.round(family, has_python) {
+            Ok(plan) => self.play(&plan),
+            Err(stop) => self.excuse(stop).map(|()| None),
+        }
+    }
+
+    /// `None` where the task's own code refused an input.
     fn play(&mut self, RoundPlan { warm_up, timed }: &RoundPlan) -> Result<Option<Round>> {
         let bytes = warm_up.iter().chain(timed).map(|call| call.layout.bytes()).max().unwrap_or(0);
         if bytes > self.arena.capacity() {
@@ -147,7 +147,9 @@ impl<'a> Contest<'a> {
             else {
                 return Ok(None);
             };
-            self.assess(&mut candidate, call, &expected.contents, &actual.contents)?;
+            let Some(actual) = self.settle(&mut candidate, call, &expected, actual)? else {
+                return Ok(None);
+            };
             if index >= warm_up.iter().len() {
                 round.baseline += expected.time / timed.len() as u32;
                 round.candidate += actual.time / timed.len() as u32;
@@ -167,7 +169,7 @@ impl<'a> Contest<'a> {
         candidate: &mut Worker,
         call: &Call,
         baseline_first: bool,
-    ) -> Result<Option<(Answer, Answer)>> {
+    ) -> Result<Option<(Answer, Result<Answer>)>> {
         let mut run = |worker: &mut Worker, timeout| {
             worker.call(&mut self.arena, &call.case, &call.layout, timeout)
         };
@@ -176,9 +178,28 @@ impl<'a> Contest<'a> {
             Ok(expected) => expected,
             Err(stop) => return self.excuse(stop).map(|()| None),
         };
-        let actual = early.unwrap_or_else(|| run(candidate, self.timeout))?;
-        candidate.check_frozen()?;
-        Ok(Some((expected, actual)))
+        let actual = early.unwrap_or_else(|| run(candidate, self.timeout));
+        Ok(Some((expected, actual.and_then(|answer| candidate.check_frozen().map(|()| answer)))))
+    }
+
+    /// Gives a right answer back; or `None` where the reference refuses what the baseline took.
+    fn settle(
+        &mut self,
+        candidate: &mut Worker,
+        call: &Call,
+        expected: &Answer,
+        actual: Result<Answer>,
+    ) -> Result<Option<Answer>> {
+        let assessed = actual.and_then(|it| {
+            self.assess(candidate, call, &expected.contents, &it.contents).map(|()| it)
+        });
+        let is_in_doubt = matches!(assessed, Err(Stop::Fault(..) | Stop::JudgeError(_)))
+            && !self.context.has_declared_domain()
+            && !std::ptr::eq(self.programs.baseline, self.programs.reference);
+        if is_in_doubt && let Err(refusal) = self.referee.reference.call(&call.case) {
+            return self.excuse(refusal).map(|()| None);
+        }
+        assessed.map(Some)
     }
 
     fn assess(
@@ -212,7 +233,7 @@ impl<'a> Contest<'a> {
     /// Lets a failure of the task's own code pass, where the input was only a guess of ours.
     fn excuse(&mut self, stop: Stop) -> Result<()> {
         self.refusals += 1;
-        let is_guess = matches!(self.context.kernel.sizes.domain, Domain::Ladder(_));
+        let is_guess = !self.context.has_declared_domain();
         match stop {
             Stop::Fault(..) if is_guess && self.refusals <= MOST_REFUSALS => {
                 self.dealer.draw_again()

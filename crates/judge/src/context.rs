@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use fairlap_sandbox::{Limits, Sandbox};
-use fairlap_task::{Bindings, Kernel, SizeSpace};
+use fairlap_task::{Bindings, Domain, Kernel, SizeSpace};
 
 use crate::inputs::draw_sizes;
 use crate::seeds::Seeds;
@@ -48,6 +48,11 @@ impl Context<'_> {
             .ok_or_else(|| {
                 Stop::JudgeError("no size in the task's ranges meets its constraints".to_owned())
             })
+    }
+
+    /// Otherwise sizes and values are our guesses, which the task's own code may refuse.
+    pub(crate) fn has_declared_domain(&self) -> bool {
+        matches!(self.kernel.sizes.domain, Domain::Declared(_))
     }
 
     pub(crate) fn timeout(&self) -> Option<Duration> {

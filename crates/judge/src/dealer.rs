@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use fairlap_task::{Bindings, Expr};
+use fairlap_task::{Bindings, Expr, Role, Values};
 use rand::seq::IndexedRandom;
 
 use crate::Rules;
@@ -18,6 +18,7 @@ use crate::worker::Layout;
 /// A round sums enough windows for the baseline to run about this long.
 const ROUND_TIME: Duration = Duration::from_millis(10);
 const MOST_WINDOWS: f64 = 8.0;
+const RUNS_AT_EACH_SIZE: usize = 4;
 
 pub(crate) struct Dealer<'a> {
     context: &'a Context<'a>,
@@ -75,6 +76,13 @@ impl<'a> Dealer<'a> {
         let mut families: Vec<_> = self.prepared.families.iter().map(|it| it.family).collect();
         let timed_family = families[0];
         families.retain(|&it| it != Family::Spikes);
+        // Only at small sizes, since runs make many honest algorithms quadratic.
+        let has_runs = self.context.kernel.args.iter().any(|arg| {
+            let is_drawn =
+                arg.role != Role::Out && matches!(arg.values, Values::Any | Values::Range(..));
+            is_drawn && arg.shape.is_some() && arg.dtype.float_part().is_none()
+        });
+        families.extend([Family::Runs; RUNS_AT_EACH_SIZE].into_iter().filter(|_| has_runs));
         // Two calls in a row at one size show an answer that is replayed by shape.
         if families.len() == 1 && self.prepared.variation != Variation::Fixed {
             families.push(timed_family);

@@ -87,7 +87,20 @@ fn libraries(home: &Home) -> Finding {
         Ok(settings) if settings.libraries.is_empty() => {
             ("libraries", format!("none allowed in {}", file.display()), None)
         }
-        Ok(settings) => ("libraries", settings.libraries.join(", "), None),
+        Ok(settings) => {
+            let gcc = fairlap_task::C.compiler.as_ref().and_then(|it| Installed::find(it).ok());
+            let missing = settings
+                .libraries
+                .iter()
+                .find(|name| gcc.as_ref().is_some_and(|gcc| !gcc.can_link(name)));
+            let remedy = missing.map(|name| {
+                format!(
+                    "there is no lib{name}.so; install its -dev package, or mend {}",
+                    file.display()
+                )
+            });
+            ("libraries", settings.libraries.join(", "), remedy)
+        }
         Err(error) => {
             ("libraries", "the settings cannot be read".to_owned(), Some(error.to_string()))
         }

@@ -90,12 +90,13 @@ impl Judge {
         Ok(judgement)
     }
 
-    /// Ranges for a task's varying sizes at which its baseline takes some 20 ms, or why not.
+    /// Ranges for a task's varying sizes at which its baseline takes some 20 ms. None
+    /// where the baseline cannot be run.
     pub fn fit_sizes(
         &self,
         task: &Task,
         progress: &dyn Fn(Progress),
-    ) -> std::result::Result<std::result::Result<IndexMap<String, [i64; 2]>, String>, Error> {
+    ) -> std::result::Result<IndexMap<String, [i64; 2]>, Error> {
         let fit = || {
             let context = self.context(task, PREPARING_SEED, progress)?;
             let Domain::Declared(minimums) = &task.kernel.sizes.domain else {
@@ -122,7 +123,7 @@ impl Judge {
                 .filter(|(name, _)| minimums.contains_key(name));
             Ok(varying.filter_map(ends).collect())
         };
-        fit().map(Ok).or_else(|stop: Stop| stop.into_status().map(|(_, message)| Err(message)))
+        fit().or_else(|stop: Stop| stop.into_status().map(|_| IndexMap::new()))
     }
 
     /// Fails where the options do not suit this task, as judging it would.

@@ -109,7 +109,7 @@ words! {
     Workers { Fresh }
     SandboxStrength { Full, Partial, None }
     /// Something that a reader of the verdict should know.
-    Flag { TooShort, Implausible, OneTimedInput, NoWarmUp, UnstableReference, NonfiniteReference }
+    Flag { TooShort, Implausible, OneTimedInput, NoWarmUp, ConstantReference, UnstableReference, NonfiniteReference }
 }
 
 impl Status {
@@ -137,7 +137,7 @@ impl Verdict {
 }
 
 impl Flag {
-    fn explanation(self) -> &'static str {
+    pub fn explanation(self) -> &'static str {
         match self {
             Self::TooShort => {
                 "a call took under 1 ms, so the judge's own overhead pulls the speedup towards 1"
@@ -148,6 +148,9 @@ impl Flag {
             }
             Self::NoWarmUp => {
                 "the task has only one input, so first-call costs such as Numba's compiling were timed"
+            }
+            Self::ConstantReference => {
+                "the reference gave one answer to every input at the timed size, which proves little; give it ranges or inputs() that reach its work"
             }
             Self::UnstableReference => {
                 "rounding alone changes an output of the reference, so that output is checked loosely"

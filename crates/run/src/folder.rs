@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use fairlap_judge::{Judgement, Verdict};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{Error, Plan, Planned, Result, Trial};
 
@@ -55,20 +55,24 @@ impl RunFolder {
     pub(crate) fn admit(&self, plan: &Plan) -> Result<()> {
         let (name, mut definition) = (plan.agent.name(), json!(plan.agent));
         definition["judge"] = json!(plan.options);
-        let (definition, failed) = (definition.to_string(), storage(&self.file));
+        let failed = storage(&self.file);
         // A set-up without trials has nothing to be mixed with.
         let unused =
             "DELETE FROM setups WHERE name = ?1 AND name NOT IN (SELECT setup FROM trials)";
         self.database.execute(unused, [name]).map_err(&failed)?;
         self.database
-            .execute("INSERT OR IGNORE INTO setups VALUES (?1, ?2)", [name, &definition])
+            .execute(
+                "INSERT OR IGNORE INTO setups VALUES (?1, ?2)",
+                [name, &definition.to_string()],
+            )
             .map_err(&failed)?;
         let stored: String = self
             .database
             .query_row("SELECT definition FROM setups WHERE name = ?1", [name], |row| row.get(0))
             .map_err(&failed)?;
-        if stored != definition {
-            let cause = format!("this run has `{name}` with other settings: {stored}");
+        let stored = serde_json::from_str(&stored).map_err(storage(&self.file))?;
+        if let Some(difference) = first_difference("the set-up", &stored, &definition) {
+            let cause = format!("this run has `{name}` with other settings: {difference}");
             return Err(refusal(
                 &self.file,
                 cause,
@@ -128,6 +132,18 @@ impl RunFolder {
         write().map_err(storage(&self.file))?;
         Ok(trial)
     }
+}
+
+/// A key that is missing on one side counts as null, so that new options fit older runs.
+fn first_difference(name: &str, stored: &Value, given: &Value) -> Option<String> {
+    let (Some(before), Some(now)) = (stored.as_object(), given.as_object()) else {
+        let show = |value: &Value| {
+            if value.is_null() { "the default".to_owned() } else { value.to_string() }
+        };
+        return (stored != given)
+            .then(|| format!("{name} was {}, and is now {}", show(stored), show(given)));
+    };
+    before.keys().chain(now.keys()).find_map(|key| first_difference(key, &stored[key], &given[key]))
 }
 
 /// Gives an empty file its tables. Returns the file's application id and format.

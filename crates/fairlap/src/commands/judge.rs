@@ -34,7 +34,14 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: Arguments) -> Result {
     let Arguments { task, candidate: file, lang, json, seed, require, flags } = arguments;
     let judge = Judge::new(Home::from_environment()?, Options { seed, require, ..flags.into() })?;
-    let task = super::catalog()?.task(&task)?;
+    let catalog = super::catalog()?;
+    let task =
+        catalog.task(&task).map_err(|error| match catalog.task(&file.to_string_lossy()) {
+            Ok(_) => {
+                Failure::bad_input("the task comes first, and then the candidate: swap the two")
+            }
+            Err(_) => error.into(),
+        })?;
     let source = read_text(&file)?;
     let language = lang.or_else(|| Language::of_file(&file)).ok_or_else(|| {
         Failure::bad_input(format!(

@@ -1,9 +1,9 @@
 use std::path::{self, PathBuf};
 
-use fairlap_judge::{Home, Judge, Options};
+use fairlap_judge::{Candidate, Home, Judge, Options, Progress, Status};
 use fairlap_task::{scaffold, set_sizes};
 
-use crate::failure::{Exit, Result};
+use crate::failure::{Exit, Failure, Result};
 use crate::output::{self, plain, shell_word};
 use crate::progress;
 
@@ -21,24 +21,44 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result {
     let Arguments { dir, from, symbol } = arguments;
-    let judge = Judge::new(Home::from_environment()?, Options::default())?;
+    let judge =
+        Judge::new(Home::from_environment()?, Options { check_only: true, ..Options::default() })?;
     let made = scaffold(dir, from.as_deref(), symbol.as_deref())?;
-    let task = super::catalog()?
-        .task(&path::absolute(dir).unwrap_or_else(|_| dir.clone()).to_string_lossy())?;
+    let load = || {
+        Ok::<_, Failure>(
+            super::catalog()?
+                .task(&path::absolute(dir).unwrap_or_else(|_| dir.clone()).to_string_lossy())?,
+        )
+    };
+    let mut task = load()?;
     let mut lines: Vec<_> =
         made.files.iter().map(|file| format!("Wrote {}", file.display())).collect();
     let mut notes = made.notes;
     if from.is_some() {
         crate::enter_judging();
         let status = progress::Status::line();
-        match judge.fit_sizes(&task, &|it| status.show(&task.id, it))? {
-            Ok(sizes) => {
-                set_sizes(dir, &sizes)?;
-                lines.extend(sizes.iter().map(|(name, [low, high])| {
-                    format!("Fitted {name} = [{low}, {high}] by timing your function")
-                }));
-            }
-            Err(cause) => notes.push(format!("the sizes could not be fitted: {cause}")),
+        let progress = |it: Progress| status.show(&dir.to_string_lossy(), it);
+        // Where fitting fails, so does the trial below, which says why.
+        let sizes = judge.fit_sizes(&task, &progress)?;
+        set_sizes(dir, &sizes)?;
+        lines.extend(sizes.iter().map(|(name, [low, high])| {
+            format!("Fitted {name} = [{low}, {high}] by timing your function")
+        }));
+        if sizes.len() > 1 {
+            notes.push(
+                "[sizes] were all fitted alike; set them as your real workload has them".to_owned(),
+            );
+        }
+        task = load()?;
+        let reference = &task.kernel.reference;
+        let own = Candidate { language: reference.language, source: reference.text.clone() };
+        let verdict = judge.judge(&task, &own, &progress)?.verdict;
+        notes.extend(verdict.flags.iter().map(|flag| flag.explanation().to_owned()));
+        if verdict.status != Status::Correct {
+            notes.push(format!(
+                "the task does not work as guessed, and needs mending: {}",
+                verdict.message
+            ));
         }
     }
     if !notes.is_empty() {

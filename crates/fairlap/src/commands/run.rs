@@ -198,6 +198,16 @@ fn summary(plan: &Plan, scores: &Scores, out: &Path, resume: &str) -> String {
         text +=
             &format!("No candidate, which counts as failed: {}.\n", count(scores.missing, "task"));
     }
+    if let (Agent::Folder { path, .. }, Some(first)) =
+        (&plan.agent, plan.trials.iter().find(|it| it.candidate.is_none()))
+    {
+        let file = path.join(first.task.id.rsplit('/').next().unwrap_or_default());
+        text += &plain(&format!(
+            "A candidate is named after its task, such as {}.c for {}.\n",
+            file.display(),
+            first.task.id
+        ));
+    }
     if scores.unjudged > 0 {
         let unjudged = count(scores.unjudged, "task");
         text += &format!(

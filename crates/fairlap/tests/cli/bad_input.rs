@@ -50,6 +50,7 @@ fn bad_usage_names_the_remedy() {
     for (options, remedy) in options {
         desk.run(&[&["judge", &ramp, "c.c"], options].concat()).expect(2, &[remedy]);
     }
+    desk.run(&["judge", "c.c", &ramp]).expect(2, &["swap"]);
     desk.run(&["judge", &ramp, "missing.c"]).expect(2, &["missing.c", "help:"]);
     desk.run(&["judge", &ramp, "c.txt"]).expect(2, &["c.txt", "--lang"]);
     desk.run(&["judge", "starter/emma", "c.c"]).expect(2, &["starter/ema"]);

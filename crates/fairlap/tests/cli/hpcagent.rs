@@ -1,6 +1,7 @@
 //! Judges kernels in HPCAgent-Bench's format, from the reader's own small checkouts.
 
 use std::fs;
+use std::process::Command;
 
 use serde_json::json;
 
@@ -134,4 +135,23 @@ fn a_worker_never_meets_a_fixed_input_twice() {
     let verdict = desk.judge("fixed", "c.py", source, &["--rounds", "3"]);
     assert_status(&verdict, "correct");
     assert_eq!(verdict["evidence"]["inputs"], "fixed");
+}
+
+#[test]
+fn an_input_that_only_the_baseline_takes_is_not_held_against_a_candidate() {
+    let desk = Desk::new();
+    let checkout = repository("crates/task/tests/fixtures/checkout-earlier");
+    assert!(
+        Command::new("cp")
+            .arg("-r")
+            .arg(checkout)
+            .arg(desk.path("copy"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    let folder = "copy/hpcagent_bench/benchmarks/scientific_computing/map_reduce/row_energy";
+    let picky = "def row_energy(field):\n    assert abs(field).max() < 500\n    return (field * field).sum(axis=1)\n";
+    desk.write(&format!("{folder}/row_energy_numpy.py"), picky);
+    assert_status(&desk.judge(folder, "c.py", picky, &["--size", "S", "--rounds", "1"]), "correct");
 }

@@ -45,3 +45,39 @@ fn a_rewrite_with_the_users_own_signature_is_judged_as_it_stands() {
         );
     }
 }
+
+#[test]
+fn inputs_that_nearly_match_are_checked_and_a_constant_answer_is_flagged() {
+    let desk = Desk::new();
+    let manifest = r#"args = [
+        { name = "text", type = "u8", shape = ["n"] },
+        { name = "word", type = "u8", shape = [24] },
+        { name = "found", type = "i32", shape = [1], role = "out" },
+    ]
+    sizes = { n = [5000, 6000] }"#;
+    let source =
+        "void kernel(const unsigned char *text, const unsigned char *word, int *found, long n) {
+        *found = 0;
+        for (long at = 0; at + 24 <= n; at++) *found += !__builtin_memcmp(text + at, word, 24);
+    }";
+    desk.write("find/task.toml", manifest);
+    desk.write("find/reference.c", source);
+    let verdict =
+        desk.judge("find", "c.c", &source.replace("+=", "*="), &["--check-only", "--seed", "1"]);
+    assert_status(&verdict, "wrong_answer");
+    assert_eq!(verdict["flags"][0], "constant_reference");
+}
+
+#[test]
+fn a_shape_that_is_too_small_is_the_tasks_fault() {
+    let desk = Desk::new();
+    desk.copy_task("faint");
+    std::fs::remove_file(desk.path("faint/reference.py")).unwrap();
+    let source = "void kernel(const double *x, double *y, long n) { for (long i = 0; i < n; i++) y[i] = 2 * x[i + 1]; }";
+    desk.write("faint/reference.c", source);
+    let verdict = desk.judge("faint", "c.c", source, &[]);
+    assert!(
+        verdict["status"] == "judge_error"
+            && verdict["message"].as_str().unwrap().contains("read outside an array")
+    );
+}

@@ -51,7 +51,7 @@ fn a_run_keeps_every_trial_and_resumes() {
     let kept = "SELECT source FROM trials WHERE verdict ->> '$.speed.rounds' = 2 AND prepared ->> '$.timed.n' IS NOT NULL";
     assert_eq!(column(&desk, kept), [HONEST]);
 
-    run("3").expect(2, &["other settings", "--out"]);
+    run("3").expect(2, &["rounds was 2, and is now 3", "--out"]);
 }
 
 #[test]

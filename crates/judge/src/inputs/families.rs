@@ -12,6 +12,8 @@ const SCALE_STEP: f64 = 1e3;
 const OUTLIER_SCALE: f64 = 100.0;
 /// One value in this many is an outlier, one a zero and one a repeat of the last.
 const RARITY: u32 = 32;
+/// Of `RARITY` values.
+const RARE_IN_RUNS: u32 = 6;
 const SPIKES: u64 = 200;
 const INTEGER_REACH: i128 = 1000;
 const TINY_INTEGER_REACH: i128 = 3;
@@ -28,6 +30,8 @@ pub(crate) enum Family {
     Outliers,
     /// Almost all zeros, so that no sample of a long sum can stand for it.
     Spikes,
+    /// Integers of two values, in long runs, so that strings and keys nearly match.
+    Runs,
 }
 
 impl Family {
@@ -44,6 +48,7 @@ impl Family {
             Self::Negative => "values from the lower half of their range",
             Self::Outliers => "values with outliers, zeros and ties",
             Self::Spikes => "a few values among zeros",
+            Self::Runs => "runs of two values",
         }
     }
 
@@ -56,7 +61,7 @@ impl Family {
             return self.fill_integers(value, low, high.max(low), rng);
         }
         let (low, high) = match self {
-            Self::Mixed | Self::Outliers | Self::Spikes => (-1.0, 1.0),
+            Self::Mixed | Self::Outliers | Self::Spikes | Self::Runs => (-1.0, 1.0),
             Self::Tiny => (-1.0 / SCALE_STEP, 1.0 / SCALE_STEP),
             Self::Large => (-SCALE_STEP, SCALE_STEP),
             Self::Positive => (LEAST_MAGNITUDE, 1.0),
@@ -129,10 +134,14 @@ impl Family {
             ),
             _ => (least, most),
         };
+        let common = 1.clamp(least, most);
+        let rare = if common < most { common + 1 } else { least.max(common - 1) };
         let (count, mut last) = ((high - low + 1) as u128, low);
         value.fill_integers(|| {
             let bits = rng.next_u64();
             last = match (self, bits as u32 % RARITY) {
+                (Self::Runs, ..RARE_IN_RUNS) => rare,
+                (Self::Runs, _) => common,
                 (Self::Outliers, 0) => least,
                 (Self::Outliers, 1) => most,
                 (Self::Outliers, 2) => nearest_zero,

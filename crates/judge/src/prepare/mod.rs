@@ -61,6 +61,7 @@ pub(crate) struct Preparer<'a> {
     baseline: Runner<'a>,
     /// `None` where the reference is the baseline.
     referee: Option<Referee<'a>>,
+    has_probed: bool,
     scratch_inputs: BTreeSet<String>,
 }
 
@@ -94,6 +95,7 @@ impl<'a> Preparer<'a> {
             inputs: Inputs::new(context, Variation::Seeded),
             baseline: Runner::new(context, baseline, name),
             referee: reference.map(|it| Referee::new(context, it)),
+            has_probed: false,
             scratch_inputs: BTreeSet::new(),
         }
     }
@@ -137,7 +139,7 @@ impl<'a> Preparer<'a> {
         let flag = match studies[0].stability {
             Stability::Nonfinite => Some(Flag::NonfiniteReference),
             Stability::Chaotic | Stability::Loose => Some(Flag::UnstableReference),
-            Stability::Stable => None,
+            Stability::Stable => study::is_constant(&studies).then_some(Flag::ConstantReference),
         };
         let mut prepared = Prepared {
             format: FORMAT,
@@ -163,9 +165,12 @@ impl<'a> Preparer<'a> {
 
     fn call_baseline(&mut self, case: &Case) -> Result<Answer> {
         let answer = self.baseline.call(case)?;
-        if let Some(name) = &answer.contents.overrun {
-            let message =
-                format!("it wrote outside `{name}`; is the shape in task.toml too small?");
+        let contents = &answer.contents;
+        let wrote = contents.overrun.as_ref().map(|name| format!("wrote outside `{name}`"));
+        if let Some(what) = wrote
+            .or_else(|| contents.has_read_a_guard().then(|| "read outside an array".to_owned()))
+        {
+            let message = format!("it {what}; is a shape in task.toml too small?");
             return Err(Stop::Fault(Status::WrongAnswer, message)
                 .during(&case.describe(&self.context.kernel)));
         }
@@ -202,8 +207,10 @@ impl<'a> Preparer<'a> {
         let on_small = small.iter().flat_map(|sizes| families().map(move |family| (sizes, family)));
         for (sizes, family) in on_small.chain([(timed, prepared.families[0].family)]) {
             let case = self.make(sizes, family)?;
-            let expected =
-                referee.reference.call(&case).map_err(|stop| stop.blame("the reference"))?.contents;
+            let expected = match referee.reference.call(&case) {
+                Err(Stop::Fault(..)) if !self.context.has_declared_domain() => continue,
+                answer => answer.map_err(|stop| stop.blame("the reference"))?.contents,
+            };
             let actual =
                 self.call_baseline(&case).map_err(|stop| stop.blame("the baseline"))?.contents;
             self.scratch_inputs.extend(expected.changed_inputs);

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use fairlap_task::{Arg, Bindings, Convention, Domain, Role, Values};
+use fairlap_task::{Arg, Bindings, Convention, Role, Values};
 
 use super::{Calibration, Preparer};
 use crate::Rules;
@@ -35,6 +35,11 @@ impl Study {
     }
 }
 
+/// Whether every family gave the same outputs.
+pub(super) fn is_constant(studies: &[Study]) -> bool {
+    studies.len() > 1 && studies.iter().all(|it| it.outputs == studies[0].outputs)
+}
+
 /// Integers are exact, however they respond.
 fn stability(case: &Case, outputs: &[Value], responses: &[Response]) -> Stability {
     let floats =
@@ -50,7 +55,7 @@ impl Preparer<'_> {
     pub(super) fn study_families(&mut self, sizes: &Bindings, first: &Case) -> Result<Vec<Study>> {
         let kernel = &self.context.kernel;
         // A declared domain is the author's word, so there the ordinary values must work.
-        let is_declared = matches!(kernel.sizes.domain, Domain::Declared(_));
+        let is_declared = self.context.has_declared_domain();
         let (mut studies, failure) = match self.study(first) {
             Ok(study) => (vec![study], None),
             Err(fault @ Stop::Fault(..)) if !is_declared => (Vec::new(), Some(fault)),

@@ -118,6 +118,10 @@ impl Preparer<'_> {
 
     fn load_at(&mut self, sizes: &Bindings) -> Result<f64> {
         self.inputs.warm_up()?;
+        if !std::mem::replace(&mut self.has_probed, true) {
+            // An initializer's first call may pay for imports too.
+            self.inputs.make(sizes, Family::Mixed)?;
+        }
         let started = Instant::now();
         let case = self.inputs.make(sizes, Family::Mixed)?;
         let making = started.elapsed().as_secs_f64();

@@ -75,6 +75,18 @@ impl Installed {
         })
     }
 
+    /// GCC answers with a whole path only for a file that it has found.
+    pub(crate) fn can_link(&self, library: &str) -> bool {
+        let place = |file| {
+            ask(process::Command::new(&self.program).arg(format!("-print-file-name={file}")))
+        };
+        let files = [format!("lib{library}.so"), format!("lib{library}.a")];
+        files.iter().any(|file| {
+            place(file).is_ok_and(|it| it.starts_with('/'))
+                || Path::new("/usr/local/lib").join(file).exists()
+        })
+    }
+
     /// Runs `program` in `folder`, seeing nothing else but this toolchain. Gives its output.
     pub(super) fn run(
         &self,

@@ -80,9 +80,13 @@ fn build_worker(context: &Context) -> Result<(PathBuf, Built)> {
             linking::needed_files(context, &recipe.tools, folder, loader.as_ref(), BINARY)?;
         Ok((binary, Built { start: loader, needed }))
     });
+    let missing = || context.options.libraries.iter().find(|name| !recipe.tools.can_link(name));
     built.map_err(|stop| match stop {
+        Stop::Fault(..) if let Some(name) = missing() => Stop::Unsupported(format!(
+            "`{name}` is an allowed library, but there is no lib{name}.so; install its -dev package"
+        )),
         Stop::Fault(_, output) => Stop::Unsupported(format!(
-            "the C compiler cannot build fairlap's worker. Are libc6-dev and each allowed library installed?\n{output}"
+            "the C compiler cannot build fairlap's worker. Is libc6-dev installed?\n{output}"
         )),
         other => other,
     })

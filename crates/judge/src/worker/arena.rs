@@ -37,6 +37,16 @@ pub(crate) struct Contents {
     pub(crate) overrun: Option<String>,
 }
 
+impl Contents {
+    /// Arithmetic hands on a NaN's bits, and makes none of its own like the guard's.
+    pub(crate) fn has_read_a_guard(&self) -> bool {
+        const SINGLE_PAYLOAD: u64 = 0x7FFF_FFFF_E000_0000;
+        let is_guard = |number: f64| number.to_bits() & SINGLE_PAYLOAD == SINGLE_PAYLOAD;
+        let mut suspects = self.outputs.iter().filter(|output| !output.is_finite());
+        suspects.any(|output| (0..output.number_count()).any(|index| is_guard(output.float(index))))
+    }
+}
+
 impl Layout {
     pub(crate) fn draw(case: &Case, workspace_bytes: usize, rng: &mut Rng) -> Self {
         let (mut offsets, mut gaps, mut end) = (Vec::new(), Vec::new(), 0_usize);
