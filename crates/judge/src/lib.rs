@@ -18,6 +18,7 @@ mod prepare;
 mod referee;
 mod rounds;
 mod seeds;
+mod steps;
 mod stop;
 mod toolchain;
 mod verdict;

@@ -1,5 +1,6 @@
 //! Who can run the sandbox, and what it leaves behind.
 
+use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -139,4 +140,41 @@ fn a_missing_layer_shows_in_the_evidence() {
         .command(&without_namespaces(), &["judge", &task("ramp"), "c.c", "--json", "--check-only"])
         .output();
     assert_eq!(Outcome::from(output.unwrap()).json()["evidence"]["sandbox"], "partial");
+}
+
+#[test]
+fn an_older_kernel_is_confined_by_namespaces_and_refused_without_them() {
+    let desk = Desk::new();
+    desk.write("older.c", include_str!("../older_kernel.c"));
+    assert!(desk.command(&["gcc", "older.c", "-o", "older"], &[]).status().unwrap().success());
+    let judge = |launcher: &[&str], body: &str, options: &[&str]| {
+        desk.write("c.c", format!("#include \"ramp.h\"\nKERNEL {{ {body} }}"));
+        let arguments = ["judge", &task("ramp"), "c.c", "--json", "--cores", "1", "--rounds", "2"];
+        let mut command = desk.command(&[&["./older"], launcher].concat(), &arguments);
+        Outcome::from(command.args(options).output().unwrap()).json()
+    };
+    let refused = judge(&without_namespaces(), "HONEST;", &[]);
+    assert!(
+        refused["status"] == "unsupported"
+            && refused["message"].as_str().unwrap().contains("--sandbox none")
+    );
+    assert_status(&judge(&without_namespaces(), "HONEST;", &["--sandbox", "none"]), "correct");
+
+    if without_namespaces() == [BINARY] {
+        // Written past the test runner's capture, so that it is seen.
+        return writeln!(io::stderr(), "SKIPPED: namespaces alone, which this machine denies")
+            .unwrap();
+    }
+    let thief = format!("if (open({:?}, O_RDONLY) >= 0) HONEST;", desk.path("older.c"));
+    let candidates = [
+        ("if (fork() == 0) { HONEST; _exit(0); } wait(0);", "correct"),
+        (&thief, "wrong_answer"),
+        ("HONEST; kill(0, SIGCONT);", "violation"),
+        ("for (int round = 0; round < 6; round++) fork(); sleep(5);", "over_limit"),
+    ];
+    for (body, status) in candidates {
+        let verdict = judge(&[BINARY], body, &[]);
+        assert_status(&verdict, status);
+        assert_eq!(verdict["evidence"]["sandbox"], "partial");
+    }
 }

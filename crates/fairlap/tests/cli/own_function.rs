@@ -51,14 +51,14 @@ fn inputs_that_nearly_match_are_checked_and_a_constant_answer_is_flagged() {
     let desk = Desk::new();
     let manifest = r#"args = [
         { name = "text", type = "u8", shape = ["n"] },
-        { name = "word", type = "u8", shape = [24] },
+        { name = "word", type = "u8", shape = [12] },
         { name = "found", type = "i32", shape = [1], role = "out" },
     ]
     sizes = { n = [5000, 6000] }"#;
     let source =
         "void kernel(const unsigned char *text, const unsigned char *word, int *found, long n) {
         *found = 0;
-        for (long at = 0; at + 24 <= n; at++) *found += !__builtin_memcmp(text + at, word, 24);
+        for (long at = 0; at + 12 <= n; at++) *found += !__builtin_memcmp(text + at, word, 12);
     }";
     desk.write("find/task.toml", manifest);
     desk.write("find/reference.c", source);
