@@ -1,0 +1,54 @@
+//! What the translator is told about a kernel.
+
+use indexmap::IndexMap;
+
+use crate::Type;
+
+/// A Python function, and the native function that is to do the same.
+#[derive(Clone, Debug, Default)]
+pub struct Kernel {
+    /// The source's name in messages.
+    pub file: String,
+    pub source: String,
+    /// The Python function.
+    pub entry: String,
+    /// Its positional parameters: each names an argument, a matrix or a constant.
+    pub parameters: Vec<String>,
+    /// The arguments that returned values go to, when exactly this many are returned.
+    pub returns: Vec<String>,
+    /// The native function.
+    pub symbol: String,
+    /// Its arguments, in order. No two arrays overlap.
+    pub arguments: Vec<Argument>,
+    pub matrices: Vec<Matrix>,
+    /// Names in shapes that are not arguments.
+    pub constants: IndexMap<String, i64>,
+    /// Importable names that are NumPy types, by dotted path.
+    pub type_aliases: IndexMap<String, Type>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Argument {
+    pub name: String,
+    pub ty: Type,
+    /// Python expressions over the scalar arguments, row-major. `None` for a scalar, which the
+    /// function sees as a Python number; empty for an array of unknown shape.
+    pub shape: Option<Vec<String>>,
+    pub is_output: bool,
+    /// No value, or no element on entry, is below this. The output relies on it, and says so.
+    pub least: Option<i64>,
+    /// Every value that a scalar takes, if they are few. Where one has to be known in advance, as
+    /// an axis has, the output holds a version of the kernel for each.
+    pub choices: Vec<i64>,
+}
+
+/// A SciPy matrix that the native function gets as its buffers.
+#[derive(Clone, Debug)]
+pub struct Matrix {
+    pub name: String,
+    /// `csr`, `csc` or `coo`.
+    pub format: String,
+    pub shape: Vec<String>,
+    /// Argument names by role: `indptr`, `indices`, `data`, `row`, `col`.
+    pub buffers: IndexMap<String, String>,
+}
