@@ -6,6 +6,8 @@ use fairlap_judge::{Confinement, Device, Options, Rules, SizeChoice, parse_bytes
 use fairlap_task::{LANGUAGES, Language, Precision};
 use serde::de::DeserializeOwned;
 
+pub(crate) const PRECISIONS: [&str; 4] = ["fp64", "fp32", "fp16", "bf16"];
+
 #[derive(Args)]
 #[command(next_help_heading = "Judge options")]
 pub(crate) struct JudgeFlags {
@@ -16,7 +18,7 @@ pub(crate) struct JudgeFlags {
     #[arg(long, value_name = "NAME")]
     baseline: Option<String>,
     /// Where the task allows it [default: the task's]
-    #[arg(long, value_parser = one_of::<Precision>(&["fp64", "fp32", "fp16", "bf16"]))]
+    #[arg(long, value_parser = one_of::<Precision>(&PRECISIONS))]
     precision: Option<Precision>,
     /// A preset, full, or NAME=N,... [default: the task's, or fitted]
     #[arg(long)]
@@ -81,7 +83,7 @@ impl From<JudgeFlags> for Options {
 }
 
 /// Reads an enum by the names under which it is stored.
-fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+pub(crate) fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
     names: &[&'static str],
 ) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.into()))

@@ -1,6 +1,7 @@
 //! The command line: parse, call, print.
 
 mod commands;
+mod coverage;
 mod failure;
 mod judge_flags;
 mod output;
@@ -10,7 +11,7 @@ mod verdict_text;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{calibrate, doctor, judge, new, run, show, suite, tasks};
+use commands::{calibrate, doctor, judge, new, run, show, suite, tasks, translate};
 use failure::Failure;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -36,6 +37,8 @@ enum Command {
     Tasks(tasks::Arguments),
     /// Print the statement, signature and starting code that an agent gets
     Show(show::Arguments),
+    /// Print a task's NumPy reference as C or Fortran, or check such translations
+    Translate(translate::Arguments),
     /// Make a task, around your own function if you have one
     New(new::Arguments),
     /// Add, list or remove suites
@@ -53,6 +56,7 @@ fn main() -> ExitCode {
         Command::Run(arguments) => run::run(arguments),
         Command::Tasks(arguments) => tasks::run(&arguments),
         Command::Show(arguments) => show::run(&arguments),
+        Command::Translate(arguments) => translate::run(&arguments),
         Command::New(arguments) => new::run(&arguments),
         Command::Suite(arguments) => suite::run(arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),

@@ -35,6 +35,13 @@ pub(crate) fn plain(text: &str) -> String {
     text.replace(|it: char| it.is_control() && !matches!(it, '\n' | '\t'), "\u{fffd}")
 }
 
+/// The line of a long message that says the most, cut to fit beside a task's id.
+pub(crate) fn telling_line(message: &str) -> String {
+    let error = message.lines().find(|it| it.contains("error") || it.contains("Error"));
+    let line = plain(error.or_else(|| message.lines().next()).unwrap_or_default());
+    console::truncate_str(&line, 200, "…").into_owned()
+}
+
 /// Aligned columns without rules, which wrap to the terminal.
 pub(crate) fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
     let mut table = Table::new();

@@ -5,6 +5,13 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::output;
 
+/// Longer ids push their own line out, and not every other.
+const WIDEST_COLUMN: usize = 48;
+
+pub(crate) fn column_width<'a>(ids: impl Iterator<Item = &'a str>) -> usize {
+    ids.map(|it| it.chars().count()).max().unwrap_or(0).min(WIDEST_COLUMN)
+}
+
 pub(crate) struct Status(ProgressBar);
 
 impl Status {
@@ -37,6 +44,11 @@ impl Status {
 
     pub(crate) fn note(&self, text: &str) {
         self.0.suspend(|| output::note(text));
+    }
+
+    /// Keeps the bar out of the way of a result.
+    pub(crate) fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.0.suspend(print)
     }
 
     pub(crate) fn advance(&self) {

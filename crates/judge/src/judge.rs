@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use fairlap_sandbox::{Sandbox, Strength};
-use fairlap_task::{Bindings, Domain, Number, Task};
+use fairlap_task::{Bindings, Domain, Language, Number, Task};
 use indexmap::IndexMap;
 
 use crate::context::Context;
@@ -16,7 +16,8 @@ use crate::stop::{Result, Stop};
 use crate::verdict::SCHEMA;
 use crate::{
     Candidate, Clock, Confinement, Device, Error, Evidence, Extent, Freshness, Home, Machine,
-    Options, SandboxStrength, Seconds, Status, Verdict, Workers, baseline, inputs, machine,
+    Options, SandboxStrength, Seconds, Status, TranslationCheck, Verdict, Workers, baseline,
+    inputs, machine, translation,
 };
 
 pub struct Judge {
@@ -115,6 +116,27 @@ impl Judge {
         fit().or_else(|stop: Stop| stop.into_status().map(|_| IndexMap::new()))
     }
 
+    /// Compares the task's translations with its reference at small sizes. The `timeout` option
+    /// bounds the time that the reference gets in all.
+    pub fn check_translations(
+        &self,
+        task: &Task,
+        languages: &[&'static Language],
+        progress: &dyn Fn(Progress),
+    ) -> std::result::Result<Vec<TranslationCheck>, Error> {
+        let checks = self.context(task, PREPARING_SEED, progress).and_then(|context| {
+            let _cores = take_cores(&context)?;
+            translation::check(&context, languages)
+        });
+        if crate::interruption_flag().load(Ordering::Relaxed) {
+            return Err(Error::Interrupted);
+        }
+        checks.or_else(|stop| {
+            let reason = stop.into_status().map_or_else(|error| error.to_string(), |it| it.1);
+            Ok(vec![TranslationCheck::unchecked(&reason); languages.len()])
+        })
+    }
+
     /// Fails where the options do not suit this task, as judging it would.
     pub fn check_options(&self, task: &Task) -> std::result::Result<(), Error> {
         let check = || {
@@ -145,15 +167,9 @@ impl Judge {
         seed: u64,
         progress: &'a dyn Fn(Progress),
     ) -> Result<Context<'a>> {
-        let (options, precisions) = (&self.options, &task.kernel.precisions);
-        let precision = options.precision.unwrap_or(precisions[0]);
-        if !precisions.contains(&precision) {
-            let known: Vec<_> = precisions.iter().map(ToString::to_string).collect();
-            return Err(Stop::usage(format!(
-                "this task has no {precision} form; choose from {}",
-                known.join(", ")
-            )));
-        }
+        let options = &self.options;
+        let mut kernel = options.kernel_of(task).map_err(Stop::usage)?;
+        kernel.sizes.constraints.extend(translation::size_limits(&kernel, options));
         if options.device != Device::Cpu || options.ranks.is_some_and(|ranks| ranks > 1) {
             return Err(Stop::Unsupported(
                 "this version judges on the CPU, with one rank; leave out `device` and `ranks`"
@@ -171,7 +187,7 @@ impl Judge {
         Ok(Context {
             home: &self.home,
             options,
-            kernel: task.kernel.at_precision(precision),
+            kernel,
             sandbox,
             cores: self.cores(),
             seeds: Seeds::new(seed),

@@ -21,6 +21,7 @@ mod seeds;
 mod steps;
 mod stop;
 mod toolchain;
+mod translation;
 mod verdict;
 mod worker;
 
@@ -30,6 +31,9 @@ pub use home::Home;
 pub use judge::{Judge, Judgement, Progress};
 pub use options::{Confinement, Device, Options, Requirement, Rules, SizeChoice, parse_bytes};
 pub use stop::Error;
+pub use translation::{
+    Agreement, NoTranslation, TRANSLATED_LANGUAGES, TranslationCheck, translate,
+};
 pub use verdict::{
     Clock, Evidence, Extent, Finding, Flag, Freshness, Machine, SandboxStrength, Seconds, Speed,
     Status, Verdict, Workers,

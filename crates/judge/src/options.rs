@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use fairlap_stats::MARGIN;
-use fairlap_task::{Bindings, Expr, Precision};
+use fairlap_task::{Bindings, Expr, Kernel, Precision, Task};
 use serde::{Deserialize, Serialize};
 
 use crate::verdict::words;
@@ -79,6 +79,20 @@ impl Options {
             return Ok(());
         };
         Err(Error::Usage(problem))
+    }
+
+    /// At the chosen precision.
+    pub(crate) fn kernel_of(&self, task: &Task) -> Result<Kernel, String> {
+        let precisions = &task.kernel.precisions;
+        let precision = self.precision.unwrap_or(precisions[0]);
+        if !precisions.contains(&precision) {
+            let known: Vec<_> = precisions.iter().map(ToString::to_string).collect();
+            return Err(format!(
+                "this task has no {precision} form; choose from {}",
+                known.join(", ")
+            ));
+        }
+        Ok(task.kernel.at_precision(precision))
     }
 }
 

@@ -8,6 +8,7 @@ pub(crate) mod run;
 pub(crate) mod show;
 pub(crate) mod suite;
 pub(crate) mod tasks;
+pub(crate) mod translate;
 
 use fairlap_judge::Home;
 use fairlap_task::Catalog;

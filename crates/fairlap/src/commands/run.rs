@@ -12,9 +12,6 @@ use crate::judge_flags::{JudgeFlags, parse_language};
 use crate::output::{self, count, plain, rounded, shell_word, table};
 use crate::{progress, verdict_text};
 
-/// Longer ids push their own line out, and not every other.
-const WIDEST_COLUMN: usize = 48;
-
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// A suite, an id prefix, a glob, SUITE@TAG or a path; may be repeated
@@ -75,13 +72,7 @@ pub(crate) fn run(arguments: Arguments) -> Result {
 
     crate::enter_judging();
     let status = progress::Status::counting(plan.trials.len());
-    let width = plan
-        .trials
-        .iter()
-        .map(|it| it.task.id.chars().count())
-        .max()
-        .unwrap_or(0)
-        .min(WIDEST_COLUMN);
+    let width = progress::column_width(plan.trials.iter().map(|it| &*it.task.id));
     let observe = |event: Event| match event {
         Event::Resumed([]) => {}
         Event::Resumed(trials) => {
@@ -141,13 +132,7 @@ fn trial_line(trial: &Trial, width: usize) -> String {
     let Some(verdict) = &trial.verdict else { return format!("{task:width$}  - no candidate") };
     let mut line = format!("{task:width$}  {}", verdict_text::headline(verdict).for_stderr());
     if verdict.status != Status::Correct {
-        let mut lines = verdict.message.lines();
-        let telling = lines
-            .clone()
-            .find(|it| it.contains("error") || it.contains("Error"))
-            .or_else(|| lines.next());
-        line +=
-            &format!(": {}", console::truncate_str(&plain(telling.unwrap_or_default()), 160, "…"));
+        line += &format!(": {}", output::telling_line(&verdict.message));
     }
     line
 }

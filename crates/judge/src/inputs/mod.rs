@@ -1,6 +1,7 @@
 //! Makes the inputs of a call.
 
 mod families;
+pub(crate) mod ladder;
 mod nudge;
 mod sizes;
 
@@ -173,6 +174,17 @@ pub(crate) fn extents(name: &str, shape: &[Expr], sizes: &Bindings) -> Result<Ve
         })
     };
     shape.iter().map(extent).collect()
+}
+
+/// Whether the family decides any of the kernel's values.
+pub(crate) fn has_families(args: &[Arg]) -> bool {
+    args.iter().any(|arg| {
+        arg.role != Role::Out
+            && matches!(
+                arg.values,
+                Values::Any | Values::Range(..) | Values::Positive | Values::Negative
+            )
+    })
 }
 
 /// Refuses an array of which the judge could not hold its few copies.

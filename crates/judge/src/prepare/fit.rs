@@ -7,6 +7,7 @@
 use fairlap_task::{Bindings, Draw, Expr, Number, SizeSpace};
 use indexmap::IndexMap;
 
+use crate::inputs::ladder::{Grid, SMALLEST_GUESS, scaled_symbols, with};
 use crate::inputs::{fixed, is_allowed};
 use crate::stop::Result;
 
@@ -18,8 +19,6 @@ const POINTS_BETWEEN_PRESETS: i32 = 200;
 const SPREAD: f64 = 0.1;
 /// Small checks are at these powers of the timed size. Powers keep `n < nnz < n * n` true.
 const SMALL_POWERS: [f64; 4] = [0.2, 0.35, 0.55, 0.75];
-/// Below this, Python's negative indices can make a size look valid that is not.
-const SMALLEST_GUESS: i64 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Outcome {
@@ -30,15 +29,6 @@ pub(super) enum Outcome {
 
 /// Calls the baseline on one draw from a space.
 pub(super) type Probe<'a> = dyn FnMut(&SizeSpace) -> Result<Outcome> + 'a;
-
-/// The values that a symbol may take.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Grid {
-    Multiples(i64),
-    PowersOfTwo,
-    /// Squares or cubes.
-    Powers(u32),
-}
 
 #[derive(Clone, PartialEq)]
 struct Axis {
@@ -53,33 +43,6 @@ pub(super) struct Fitter<'a> {
     pub(super) configuration: &'a Bindings,
     pub(super) constraints: &'a [Expr],
     pub(super) probe: &'a mut Probe<'a>,
-}
-
-impl Grid {
-    const FREE: Self = Self::Multiples(1);
-
-    /// The strictest pattern that all presets share.
-    fn of(rungs: &[i64]) -> Self {
-        let patterns = [Self::PowersOfTwo, Self::Powers(3), Self::Powers(2)];
-        let shared =
-            patterns.into_iter().find(|grid| rungs.iter().all(|&it| grid.snap(it as f64) == it));
-        shared.unwrap_or(Self::Multiples(rungs.iter().copied().fold(0, gcd)))
-    }
-
-    fn snap(self, value: f64) -> i64 {
-        let nearest = |value: f64| (value.round() as i64).max(1);
-        match self {
-            Self::Multiples(step) => step * nearest(value / step as f64),
-            Self::PowersOfTwo => 1 << value.log2().round().clamp(0.0, 62.0) as u32,
-            Self::Powers(power) => {
-                nearest(value.powf(1.0 / f64::from(power))).saturating_pow(power)
-            }
-        }
-    }
-}
-
-fn gcd(one: i64, other: i64) -> i64 {
-    if other == 0 { one } else { gcd(other, one % other) }
 }
 
 impl Axis {
@@ -177,20 +140,9 @@ impl Fitter<'_> {
         Ok(found)
     }
 
-    /// The symbols that differ between presets, and are positive integers in all.
     fn axes(&self, grid: impl Fn(&[i64]) -> Grid) -> Axes {
-        let axis = |name: &String| {
-            let size = |rung: &Bindings| match rung.get(name)? {
-                Number::Int(size @ 1..) => Some(*size),
-                _ => None,
-            };
-            let rungs: Vec<i64> = self.ladder.iter().map(size).collect::<Option<_>>()?;
-            rungs
-                .iter()
-                .any(|&it| it != rungs[0])
-                .then(|| (name.clone(), Axis { grid: grid(&rungs), rungs }))
-        };
-        self.ladder[0].keys().filter_map(axis).collect()
+        let axis = |(name, rungs): (String, Vec<i64>)| (name, Axis { grid: grid(&rungs), rungs });
+        scaled_symbols(self.ladder).into_iter().map(axis).collect()
     }
 
     /// For a task that only runs at its first preset: symbols that are equal there stay equal, and
@@ -303,13 +255,6 @@ impl Fitter<'_> {
     fn accepts_draw(&mut self, space: &SizeSpace) -> Result<bool> {
         Ok(matches!((self.probe)(space)?, Outcome::Load(load) if load.is_finite()))
     }
-}
-
-fn with<'a>(base: &Bindings, changes: impl Iterator<Item = (&'a String, i64)>) -> Bindings {
-    base.clone()
-        .into_iter()
-        .chain(changes.map(|(name, size)| (name.clone(), Number::Int(size))))
-        .collect()
 }
 
 /// The logarithm of the product of the sizes.

@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use fairlap_task::{Arg, Bindings, Convention, Role, Values};
+use fairlap_task::{Bindings, Convention, Role};
 
 use super::{Calibration, Preparer};
 use crate::Rules;
 use crate::case::{Case, Value};
 use crate::compare::{Response, Scale, Stability};
-use crate::inputs::{Family, Jitter, Variation};
+use crate::inputs::{Family, Jitter, Variation, has_families};
 use crate::referee::measure_responses;
 use crate::stop::{Result, Stop, unless_fault};
 
@@ -62,14 +62,7 @@ impl Preparer<'_> {
             Err(stop) => return Err(stop.blame(self.baseline.name)),
         };
         self.check_excuse(first, studies.first())?;
-        let is_drawn = |arg: &Arg| {
-            arg.role != Role::Out
-                && matches!(
-                    arg.values,
-                    Values::Any | Values::Range(..) | Values::Positive | Values::Negative
-                )
-        };
-        if self.context.options.rules == Rules::Strict && kernel.args.iter().any(is_drawn) {
+        if self.context.options.rules == Rules::Strict && has_families(&kernel.args) {
             let mut floats = studies
                 .iter()
                 .flat_map(|it| &it.outputs)
