@@ -1,9 +1,12 @@
-use crate::ir::Function;
+//! Spells a function of the IR as one self-contained source file.
 
-pub(crate) fn c(_: &Function) -> String {
-    unreachable!("nothing is lowered yet")
-}
+mod c;
+mod fortran;
+mod helpers;
+mod lines;
+mod names;
+mod phrase;
+mod scopes;
 
-pub(crate) fn fortran(_: &Function) -> String {
-    unreachable!("nothing is lowered yet")
-}
+pub(crate) use c::c;
+pub(crate) use fortran::fortran;
