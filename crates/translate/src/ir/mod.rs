@@ -4,9 +4,11 @@
 //! and carries nothing from one run of that block to the next. Names are wishes: they may repeat,
 //! or be words that a language reserves.
 
+mod build;
 mod expr;
 mod types;
 
+pub(crate) use build::exactly;
 pub(crate) use expr::{Access, Expr, Op};
 pub(crate) use types::Class;
 pub use types::Type;
@@ -115,7 +117,22 @@ pub(crate) enum Draft {
     Mutates(Buffer, usize),
 }
 
+impl Loop {
+    pub(crate) fn implied(counter: Var, extent: &Expr, body: Vec<Stmt>) -> Self {
+        let (start, stop, step) = (Expr::index(0), extent.unclamped().clone(), Expr::index(1));
+        Self { counter, start, stop, step, ascends: Some(true), is_implied: true, body }
+    }
+}
+
 impl Stmt {
+    /// Whether it may end the loop that it is in.
+    pub(crate) fn breaks(&self) -> bool {
+        match self {
+            Self::For(_) | Self::While(..) => false,
+            _ => *self == Self::Break || self.blocks().into_iter().flatten().any(Self::breaks),
+        }
+    }
+
     /// The expressions of this statement itself, without those of its blocks.
     pub(crate) fn exprs(&self) -> Vec<&Expr> {
         match self {

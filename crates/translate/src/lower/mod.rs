@@ -1,10 +1,164 @@
-use crate::ir::Function;
-use crate::{Kernel, Unsupported};
+//! Runs a Python function on symbols. Shapes, types, tuples and calls are worked out now; what
+//! depends on the data is left behind as statements.
 
-pub(crate) fn lower(kernel: &Kernel, _is_checked: bool) -> Result<Function, Unsupported> {
-    Err(Unsupported {
-        file: kernel.file.clone(),
-        line: 1,
-        reason: "no construct is supported yet".into(),
-    })
+mod arithmetic;
+mod assign;
+mod attribute;
+mod builtins;
+mod call;
+mod control;
+mod emit;
+mod entry;
+mod expression;
+mod index;
+mod join;
+mod names;
+mod primitive;
+mod reduce;
+mod sequence;
+mod shape;
+mod statement;
+mod store;
+mod ufuncs;
+mod value;
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+pub(crate) use entry::lower;
+use join::Join;
+use names::Liveness;
+use value::Value;
+
+use crate::Kernel;
+use crate::facts::{Facts, Mark};
+use crate::ir::{Buffer, Function, Stmt, Var};
+
+type Result<T> = std::result::Result<T, Box<Refusal>>;
+
+#[derive(Clone)]
+struct Refusal {
+    line: usize,
+    reason: String,
+    cause: Cause,
+}
+
+#[derive(Clone, PartialEq)]
+enum Cause {
+    Unsupported,
+    /// It would help to know these variables, or to unroll a loop.
+    Unknown(Vec<Var>),
+    /// The source raises here: no fault of ours, if that is only on some paths.
+    Raised,
+}
+
+/// Whether the next statement can be reached.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Flow {
+    Next,
+    Left,
+}
+
+/// The names of one call, comprehension or module.
+#[derive(Default)]
+struct Frame<'a> {
+    names: HashMap<&'a str, Value<'a>>,
+    parent: Option<usize>,
+    liveness: Rc<Liveness<'a>>,
+    /// Whether this is our own Python, whose arrays stay recipes and whose indices are in range.
+    is_library: bool,
+    /// Places in `Lowerer::joins`.
+    on_return: Option<usize>,
+    on_break: Option<usize>,
+    on_continue: Option<usize>,
+}
+
+struct Lowerer<'a> {
+    kernel: &'a Kernel,
+    is_checked: bool,
+    line_starts: Vec<usize>,
+    /// Of the user's source, also while the library runs.
+    line: usize,
+
+    function: Function,
+    /// The block being written.
+    block: Vec<Stmt>,
+    holes: Vec<Vec<Stmt>>,
+    facts: Facts,
+    /// The facts from before the outermost loop or branch that is open.
+    unconditional: Option<Mark>,
+    /// Values without a name in the source, which take the first that they are given.
+    nameless_vars: HashSet<Var>,
+    nameless_buffers: HashSet<Buffer>,
+    /// Their extents are valid wherever their variables are.
+    movable: HashSet<Buffer>,
+    /// NumPy may have stored them in another order than by rows.
+    permuted: HashSet<Buffer>,
+    /// The module's own, which outlive a call.
+    lasting: std::ops::Range<usize>,
+    written: HashSet<Buffer>,
+
+    frames: Vec<Frame<'a>>,
+    frame: usize,
+    liveness: HashMap<*const ruff_python_ast::Stmt, Rc<Liveness<'a>>>,
+    joins: Vec<Join<'a>>,
+    /// Changes where code may run more or less often than what came before it.
+    epoch: usize,
+    /// Counts expressions, and so also makes labels and epochs.
+    steps: usize,
+    depth: usize,
+}
+
+impl Lowerer<'_> {
+    fn fail<T>(&self, cause: Cause, reason: impl Into<String>) -> Result<T> {
+        Err(Box::new(Refusal { line: self.line, reason: reason.into(), cause }))
+    }
+
+    /// For what Python or NumPy would refuse too.
+    fn invalid<T>(&self, reason: impl Into<String>) -> Result<T> {
+        self.fail(Cause::Unsupported, reason)
+    }
+
+    fn unsupported<T>(&self, construct: impl std::fmt::Display) -> Result<T> {
+        self.invalid(format!("{construct} is not supported"))
+    }
+
+    fn is_library(&self) -> bool {
+        self.frames[self.frame].is_library
+    }
+
+    fn move_to(&mut self, node: &impl ruff_text_size::Ranged) {
+        if !self.is_library() {
+            self.line = self.line_starts.partition_point(|&it| it <= node.start().to_usize());
+        }
+    }
+
+    fn fresh_number(&mut self) -> usize {
+        self.steps += 1;
+        self.steps
+    }
+
+    /// On failure, everything is as it was before.
+    fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let (frame, epoch, mark) = (self.frame, self.epoch, self.facts.mark());
+        let (depth, unconditional) = (self.depth, self.unconditional);
+        let Frame { ref names, on_break, on_continue, .. } = self.frames[frame];
+        let names = names.clone();
+        let edges: Vec<_> = self.joins.iter().map(|it| it.edges.len()).collect();
+        match self.nested(work) {
+            Ok((block, result)) => {
+                self.block.extend(block);
+                Ok(result)
+            }
+            Err(refusal) => {
+                (self.frame, self.epoch, self.depth) = (frame, epoch, depth);
+                self.unconditional = unconditional;
+                self.facts.forget(mark);
+                let frame = &mut self.frames[frame];
+                (frame.names, frame.on_break, frame.on_continue) = (names, on_break, on_continue);
+                self.rewind_joins(&edges);
+                Err(refusal)
+            }
+        }
+    }
 }

@@ -1,0 +1,227 @@
+//! Element-wise operations, with NumPy 2's rules for the type of the result.
+
+use super::ufuncs::{self, Rule};
+use super::value::{Array, Origin, Value};
+use super::{Lowerer, Result};
+use crate::ir::{Class, Expr, Op, Type, exactly};
+
+/// Larger ones serve only to work out other constants.
+pub(super) fn python_int(value: i128) -> Expr {
+    Expr::Int(value, if value > i64::MAX.into() { Type::U64 } else { Type::I64 })
+}
+
+/// A Python number takes the other operands' type, unless it is of a higher class.
+pub(super) fn common_type(operands: &[Array]) -> Type {
+    let widest = |is_weak| operands.iter().filter(move |it| it.is_weak() == is_weak).map(Array::ty);
+    let weak = widest(true).max().map(|it| if it.is_integer() { Type::I64 } else { it });
+    match (widest(false).reduce(Type::promote), weak) {
+        (Some(strong), Some(weak)) if weak.class() > strong.class() => {
+            if strong.class() == Class::Real { strong.promote(Type::C64) } else { weak }
+        }
+        (strong, weak) => strong.or(weak).unwrap_or(Type::F64),
+    }
+}
+
+impl<'a> Lowerer<'a> {
+    /// As Python's operators: of Python numbers alone, the result is a Python number.
+    pub(super) fn operator(&mut self, name: &str, operands: &[&Value<'a>]) -> Result<Value<'a>> {
+        let mut operands = operands.iter().map(|it| self.array(it)).collect::<Result<Vec<_>>>()?;
+        if !operands.iter().all(Array::is_weak) {
+            return Ok(self.ufunc(name, operands)?.into());
+        }
+        let (op, rule) = ufuncs::named(name).expect("every operator is in the table");
+        if !matches!(op, Op::BitAnd | Op::BitOr | Op::BitXor) {
+            for truth in operands.iter_mut().filter(|it| it.ty() == Type::Bool) {
+                truth.element = truth.element.clone().cast(Type::I64);
+            }
+        }
+        match (op, &operands.iter().map(|it| it.element.clone()).collect::<Vec<_>>()[..]) {
+            (Op::Neg, &[Expr::Int(value, _)]) if value <= 1 << 63 => {
+                return Ok(Value::python(python_int(-value)));
+            }
+            (Op::Pow, [Expr::Int(..) | _, Expr::Int(..0, _)]) if operands[0].ty().is_integer() => {
+                operands[0].element = operands[0].element.clone().cast(Type::F64);
+            }
+            (_, &[Expr::Int(left, ty), Expr::Int(right, _)])
+                if ty != Type::Bool && rule != Rule::Comparison =>
+            {
+                match exactly(op, left, right).filter(|it| *it >= i64::MIN.into()) {
+                    Some(value) => return Ok(Value::python(python_int(value))),
+                    None if op != Op::Div && right != 0 => {
+                        return self.unsupported("an integer of more than 64 bits");
+                    }
+                    None => {}
+                }
+            }
+            (Op::Pow, [base, exponent]) if base.ty().is_integer() && exponent.ty().is_integer() => {
+                let is_natural = self.facts.apply(Op::Ge, exponent.clone(), Expr::index(0));
+                self.require(is_natural, "an integer is raised to a negative power")?;
+            }
+            _ => {}
+        }
+        let is_huge = |it: &Array| it.ty() == Type::U64 && it.origin == Origin::Python;
+        if operands.iter().any(is_huge)
+            && common_type(&operands).is_integer()
+            && !matches!(rule, Rule::Comparison | Rule::Quotient)
+        {
+            return self.unsupported("arithmetic on Python integers from 2**63 up");
+        }
+        // `(a * b) & mask` is right if the product wraps around.
+        self.function.may_overflow |= op == Op::BitAnd;
+        let result = self.elementwise(op, rule, operands, true)?;
+        Ok(if result.is_weak() { result.into() } else { Value::python(result.element) })
+    }
+
+    pub(super) fn ufunc(&mut self, name: &str, operands: Vec<Array>) -> Result<Array> {
+        let Some((op, rule)) = ufuncs::named(name) else {
+            return self.unsupported(format!("`np.{name}`"));
+        };
+        self.elementwise(op, rule, operands, false)
+    }
+
+    pub(super) fn elementwise(
+        &mut self,
+        op: Op,
+        rule: Rule,
+        mut operands: Vec<Array>,
+        is_python: bool,
+    ) -> Result<Array> {
+        let unsettled = self.settle_types(op, &mut operands)?;
+        let common = common_type(&operands);
+        let ty = match rule.working_type(op, common) {
+            Ok(ty) => ty,
+            Err(what) => return self.unsupported(format!("{what} of {}", common.numpy_name())),
+        };
+        let shape = self.broadcast_shape(&operands.iter().collect::<Vec<_>>())?;
+        let are_integers = operands.iter().all(|it| it.ty().class() <= Class::Integer);
+        let mut elements = Vec::new();
+        for operand in &operands {
+            let is_exact = rule == Rule::Comparison && are_integers;
+            let operand = if is_exact { operand.clone() } else { self.convert(operand, ty)? };
+            elements.push(self.stretch(&operand, &shape).element);
+        }
+        let element = match &elements[..] {
+            [left, right] if rule == Rule::Comparison && are_integers => {
+                self.compare_integers(op, left, right)
+            }
+            _ => self.operate(op, elements, is_python),
+        };
+        let origin = unsettled.filter(|_| shape.is_empty() && element.ty().is_integer());
+        Ok(Array { shape, element, origin: origin.unwrap_or(Origin::Computed) })
+    }
+
+    /// Refuses what would wrap around on some paths only. In an `int32`, NumPy warns of that.
+    fn settle_types(&self, op: Op, operands: &mut [Array]) -> Result<Option<Origin>> {
+        let is_narrow = |it: &Origin| matches!(it, Origin::Unsettled(ty) if *ty != Type::I32);
+        let Some(origin) = operands.iter().map(|it| it.origin).find(is_narrow) else {
+            return Ok(None);
+        };
+        let is_wide =
+            |it: &Array| it.ty().class() > Class::Integer || !it.is_weak() && it.ty() == Type::I64;
+        if operands.iter().any(is_wide) || op == Op::Div || matches!(op, Op::Math(_)) {
+            return Ok(None);
+        } else if wraps(op)
+            || op == Op::Not
+            || operands.iter().any(|it| it.rank() > 0) && !op.is_comparison()
+        {
+            return self.unsupported(
+                "arithmetic on an integer whose width depends on the data (put it in `int()`)",
+            );
+        }
+        operands
+            .iter_mut()
+            .filter(|it| is_narrow(&it.origin))
+            .for_each(|it| it.origin = Origin::Computed);
+        Ok(Some(origin))
+    }
+
+    /// `astype`, except that NumPy refuses a Python integer that does not fit.
+    pub(super) fn convert(&mut self, array: &Array, ty: Type) -> Result<Array> {
+        match array.element.as_int() {
+            Some(value)
+                if array.is_weak()
+                    && ty.is_integer()
+                    && !(ty.limits().0..=ty.limits().1).contains(&value) =>
+            {
+                self.raise(&format!("{value} does not fit in {}", ty.numpy_name()))
+            }
+            _ => Ok(array.cast(ty)),
+        }
+    }
+
+    /// Exact, whatever their types.
+    fn compare_integers(&mut self, op: Op, left: &Expr, right: &Expr) -> Expr {
+        let fits = |one: &Expr, other: &Expr| {
+            one.as_int().is_some_and(|it| {
+                other.ty().is_integer() && Expr::int(it, other.ty()).as_int() == Some(it)
+            })
+        };
+        let ty = match (fits(left, right), fits(right, left)) {
+            (true, _) => right.ty(),
+            (_, true) => left.ty(),
+            _ => left.ty().promote(right.ty()).promote(Type::U8),
+        };
+        if ty.is_integer() {
+            return self.facts.apply(op, left.clone().cast(ty), right.clone().cast(ty));
+        }
+        let (signed, order) = if left.ty() == Type::U64 { (right, (1, 0)) } else { (left, (0, 1)) };
+        let if_negative = Expr::index(order.0).with(op, Expr::index(order.1));
+        let otherwise = left.clone().cast(Type::U64).with(op, right.clone().cast(Type::U64));
+        Expr::new(
+            Op::Where,
+            vec![signed.clone().with(Op::Lt, Expr::number(0, signed.ty())), if_negative, otherwise],
+        )
+    }
+
+    /// On operands of one type.
+    pub(super) fn operate(&mut self, op: Op, mut operands: Vec<Expr>, is_python: bool) -> Expr {
+        let (ty, exponent) = (operands[0].ty(), operands.last().and_then(real_constant));
+        let op = match (op, ty.class()) {
+            (Op::Add | Op::Max, Class::Bool) => Op::BitOr,
+            (Op::Mul | Op::Min, Class::Bool) => Op::BitAnd,
+            (Op::Math("floor" | "ceil" | "trunc") | Op::Conj, Class::Bool | Class::Integer)
+            | (Op::Conj, Class::Real)
+            | (Op::Cast, _) => return operands.remove(0),
+            (Op::Abs, _) if ty.class() <= Class::Integer && ty.limits().0 == 0 => {
+                return operands.remove(0);
+            }
+            (Op::IsNan, Class::Bool | Class::Integer) => return Expr::bool(false),
+            (Op::IsNan, Class::Complex) => {
+                return operands[0].clone().with(Op::Ne, operands[0].clone());
+            }
+            (Op::Pow, _) if exponent == Some(1.0) => return operands.remove(0),
+            (Op::Pow, _) if exponent == Some(2.0) => Op::Square,
+            (Op::Pow, Class::Real) if exponent == Some(0.5) => Op::Math("sqrt"),
+            _ => op,
+        };
+        if matches!(op, Op::Square | Op::Math("sqrt")) {
+            operands.truncate(1);
+        }
+        let is_small = |it: &Expr| it.as_int().is_some_and(|it| it.abs() < 1 << 16);
+        let is_step = matches!(op, Op::Add | Op::Sub) && operands.iter().any(is_small);
+        let result = match <[Expr; 2]>::try_from(operands) {
+            Ok([left, right]) => self.facts.apply(op, left, right),
+            Err(operands) => Expr::new(op, operands),
+        };
+        if is_python || !ty.is_integer() || ty.is_unsigned() || !wraps(op) || result.is_constant() {
+            return result;
+        }
+        self.function.may_overflow = true;
+        // This cast keeps `Facts` from reasoning as if it could not.
+        if ty == Type::I64 && !is_step { Expr::Op(Op::Cast, ty, vec![result]) } else { result }
+    }
+}
+
+fn wraps(op: Op) -> bool {
+    matches!(
+        op,
+        Op::Add | Op::Sub | Op::Mul | Op::Neg | Op::Abs | Op::Pow | Op::Square | Op::ShiftLeft
+    )
+}
+
+fn real_constant(value: &Expr) -> Option<f64> {
+    match value {
+        Expr::Op(Op::Complex, _, parts) if parts[1].as_real() == Some(0.0) => parts[0].as_real(),
+        _ => value.as_real(),
+    }
+}

@@ -1,0 +1,140 @@
+//! Python's built-in functions, but for those in `library/python.py`.
+
+use super::call::Arguments;
+use super::join::common_scalar;
+use super::value::{Array, Origin, Value};
+use super::{Lowerer, Result};
+use crate::ir::{Class, Expr, Op, Type};
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn builtin(&mut self, name: &str, arguments: Arguments<'a>) -> Result<Value<'a>> {
+        if let Some((keyword, _)) = arguments.named.first() {
+            return self.unsupported(format!("the argument `{keyword}` of `{name}`"));
+        }
+        let none = || Value::None;
+        Ok(match (name, &arguments.positional[..]) {
+            ("range", bounds @ ([_] | [_, _] | [_, _, _])) => self.range(bounds)?,
+            ("len", [value]) => Value::python(self.length(value)?),
+            ("zip", parts) => Value::Zip(parts.into()),
+            ("slice", [stop]) => self.slice([none(), stop.clone(), none()])?,
+            ("slice", [start, stop]) => self.slice([start.clone(), stop.clone(), none()])?,
+            ("slice", [start, stop, step]) => {
+                self.slice([start.clone(), stop.clone(), step.clone()])?
+            }
+            ("tuple" | "list", source @ ([] | [_])) => {
+                let items = source.first().map_or(Ok(Vec::new()), |it| self.items(it))?;
+                if name == "list" { self.list(items) } else { items.into_iter().collect() }
+            }
+            ("reversed", [range @ Value::Range(bounds)]) => {
+                let length = self.length(range)?;
+                let (last, back) =
+                    (self.item(range, length - 1)?, bounds[2].clone().under(Op::Neg));
+                self.range(&[
+                    last,
+                    Value::python(bounds[0].clone() + back.clone()),
+                    Value::python(back),
+                ])?
+            }
+            ("reversed", [value]) => {
+                let backwards = self.slice([none(), none(), Value::python(Expr::index(-1))])?;
+                self.subscript(value, &backwards)?
+            }
+            ("bool", [value]) => Value::python(self.truth(value)?),
+            ("float", [Value::Text(text)]) if let Ok(value) = text.trim().parse() => {
+                Value::python(Expr::real(value, Type::F64))
+            }
+            ("int", [value]) if value.as_scalar().is_some_and(|it| it.ty() == Type::U64) => {
+                Value::python(self.scalar(value)?.element)
+            }
+            ("int" | "float" | "complex", [value]) => {
+                let ty = self.dtype(&Value::Path(name.into()))?;
+                Value::python(self.scalar(value)?.element.cast(ty))
+            }
+            ("complex", parts @ [_, _]) => {
+                let parts = parts.iter().map(|it| self.scalar(it)).collect::<Result<Vec<_>>>()?;
+                if parts.iter().any(|it| it.ty().class() == Class::Complex) {
+                    return self.unsupported("`complex` of two complex numbers");
+                }
+                Value::python(Expr::new(
+                    Op::Complex,
+                    parts.into_iter().map(|it| it.element.cast(Type::F64)).collect(),
+                ))
+            }
+            ("abs", [value]) => self.operator("absolute", &[value])?,
+            ("min" | "max", [Value::Array(array)]) => {
+                let function = Value::Path(name.into());
+                self.call_library("_fold", vec![function, Array::clone(array).into()])?
+            }
+            ("min" | "max", [values]) => {
+                let values = self.items(values)?;
+                self.extreme(name, &values)?
+            }
+            ("min" | "max", values) => self.extreme(name, values)?,
+            ("isinstance", [value, classes]) => Value::bool(self.is_instance(value, classes)?),
+            _ => return self.unsupported(format!("`{name}`")),
+        })
+    }
+
+    fn range(&mut self, given: &[Value<'a>]) -> Result<Value<'a>> {
+        let mut bounds = [0, 0, 1].map(Expr::index);
+        let first = usize::from(given.len() == 1);
+        for (at, value) in given.iter().enumerate() {
+            let bound = self.integer(value)?;
+            bounds[first + at] = self.steady(["start", "stop", "step"][first + at], bound);
+        }
+        self.expect_that(&bounds[2], Op::Ne, &Expr::index(0), "a range's step is zero")?;
+        Ok(Value::Range(bounds.into()))
+    }
+
+    fn extreme(&mut self, name: &str, values: &[Value<'a>]) -> Result<Value<'a>> {
+        let values = values.iter().map(|it| self.scalar(it)).collect::<Result<Vec<_>>>()?;
+        if values.iter().any(|it| it.ty().class() == Class::Complex) {
+            return self.raise("complex numbers have no order");
+        }
+        let best = values.into_iter().reduce(|one, other| {
+            let (ty, origin) = common_scalar((one.ty(), one.origin), (other.ty(), other.origin));
+            let op = match (name, ty.class()) {
+                ("min", Class::Real) => Op::Lesser,
+                ("max", Class::Real) => Op::Greater,
+                ("min", _) => Op::Min,
+                _ => Op::Max,
+            };
+            Array::scalar(
+                self.operate(op, vec![one.element.cast(ty), other.element.cast(ty)], true),
+                origin,
+            )
+        });
+        best.map_or_else(|| self.raise(&format!("`{name}` of nothing")), |it| Ok(it.into()))
+    }
+
+    fn is_instance(&self, value: &Value<'a>, classes: &Value<'a>) -> Result<bool> {
+        let number = value.as_scalar();
+        let python = number.filter(|it| it.is_weak()).map(|it| it.ty().class());
+        let numpy = number.filter(|it| it.origin != Origin::Python).map(Array::ty);
+        let class = match classes {
+            Value::Tuple(all) => {
+                return all
+                    .iter()
+                    .try_fold(false, |any, it| Ok(any || self.is_instance(value, it)?));
+            }
+            Value::Type(ty) => return Ok(numpy == Some(*ty)),
+            Value::Path(path) => &**path,
+            _ => "",
+        };
+        Ok(match class {
+            "bool" => python == Some(Class::Bool),
+            "int" => matches!(python, Some(Class::Bool | Class::Integer)),
+            "float" => python == Some(Class::Real) || numpy == Some(Type::F64),
+            "complex" => python == Some(Class::Complex) || numpy == Some(Type::C128),
+            "numpy.integer" => numpy.is_some_and(Type::is_integer),
+            "numpy.floating" => numpy.is_some_and(|it| it.class() == Class::Real),
+            "numpy.number" => numpy.is_some_and(|it| it != Type::Bool),
+            "numpy.ndarray" => value.as_array().is_some_and(|it| it.rank() > 0),
+            "tuple" => matches!(value, Value::Tuple(_)),
+            "list" => matches!(value, Value::List(_)),
+            "str" => matches!(value, Value::Text(_)),
+            "slice" => matches!(value, Value::Slice(_)),
+            _ => return self.unsupported(format!("`isinstance` with {}", classes.describe())),
+        })
+    }
+}

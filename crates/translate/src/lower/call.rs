@@ -1,0 +1,250 @@
+//! Calls. A function written in Python, the user's or ours, is inlined.
+
+use std::rc::Rc;
+
+use ruff_python_ast as ast;
+
+use super::entry::LIBRARY;
+use super::names::Liveness;
+use super::value::{Body, Closure, Value, spelled};
+use super::{Cause, Flow, Frame, Lowerer, Result};
+use crate::ir::Stmt;
+
+#[derive(Default)]
+pub(super) struct Arguments<'a> {
+    pub(super) positional: Vec<Value<'a>>,
+    pub(super) named: Vec<(&'a str, Value<'a>)>,
+}
+
+impl<'a> Arguments<'a> {
+    pub(super) fn take(&mut self, name: &str) -> Option<Value<'a>> {
+        let at = self.named.iter().position(|it| it.0 == name)?;
+        Some(self.named.remove(at).1)
+    }
+}
+
+impl<'a> From<Vec<Value<'a>>> for Arguments<'a> {
+    fn from(positional: Vec<Value<'a>>) -> Self {
+        Self { positional, named: Vec::new() }
+    }
+}
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn closure(
+        &mut self,
+        name: &'a str,
+        parameters: Option<&'a ast::Parameters>,
+        body: Body<'a>,
+    ) -> Result<Value<'a>> {
+        let mut defaults = Vec::new();
+        // The library's are constants, and most of its functions are never called.
+        let all = parameters
+            .filter(|_| !self.is_library())
+            .into_iter()
+            .flat_map(|it| it.iter_non_variadic_params());
+        for (name, default) in all.filter_map(|it| Some((it.name().as_str(), it.default()?))) {
+            let value = self.attempt(|this| this.eval(default).map(|it| this.settle(it)));
+            defaults.push((name, value.unwrap_or_else(|it| Value::Refused(it.into()))));
+        }
+        Ok(Value::Function(Rc::new(Closure {
+            name,
+            parameters,
+            defaults,
+            body,
+            frame: self.frame,
+        })))
+    }
+
+    pub(super) fn call_expression(&mut self, call: &'a ast::ExprCall) -> Result<Value<'a>> {
+        let mut values = vec![self.eval(&call.func)?];
+        if matches!(&values[0], Value::Path(path) if &**path == "print") {
+            return Ok(Value::None);
+        }
+        let keywords = &call.arguments.keywords;
+        let names: Option<Vec<_>> =
+            keywords.iter().map(|it| Some(it.arg.as_ref()?.as_str())).collect();
+        let Some(names) = names else { return self.unsupported("`**` in a call") };
+        self.eval_onto(
+            &mut values,
+            call.arguments.args.iter().chain(keywords.iter().map(|it| &it.value)),
+        )?;
+        let named =
+            names.iter().copied().zip(values.split_off(values.len() - names.len())).collect();
+        let callee = values.remove(0);
+        self.call(&callee, Arguments { positional: values, named })
+    }
+
+    pub(super) fn call(
+        &mut self,
+        callee: &Value<'a>,
+        mut arguments: Arguments<'a>,
+    ) -> Result<Value<'a>> {
+        match callee {
+            Value::Function(closure) => self.inline(closure, arguments),
+            Value::Path(path) => self.call_path(path, arguments),
+            Value::Method(method) if matches!(method.0, Value::List(_)) => {
+                self.list_method(&method.0, method.1, &arguments.positional)
+            }
+            Value::Method(method) => {
+                let (receiver, name) = (method.0.clone(), method.1);
+                let owner = if matches!(receiver, Value::Sparse(_)) { "sparse" } else { "array" };
+                let own = format!("{owner}_{name}");
+                let function =
+                    if self.library(&own).is_some() { own } else { format!("np_{name}") };
+                arguments.positional.insert(0, receiver);
+                self.call_known(&function, &format!(".{name}"), arguments)
+            }
+            Value::Type(ty)
+                if let ([value], []) = (&arguments.positional[..], &arguments.named[..]) =>
+            {
+                let value = self.array(value)?;
+                Ok(self.convert(&value, *ty)?.into())
+            }
+            _ => self.unsupported(format!("calling {} like this", callee.describe())),
+        }
+    }
+
+    fn call_path(&mut self, path: &str, mut arguments: Arguments<'a>) -> Result<Value<'a>> {
+        if let Some(name) = path.strip_prefix("primitive.").filter(|_| self.is_library()) {
+            return self.primitive(name, &arguments.positional);
+        }
+        let out = path.starts_with("numpy.").then(|| arguments.take("out")).flatten();
+        if let Some(out) = out.filter(|it| !it.is(&Value::None)) {
+            let (target, result) = (self.writable(&out)?, self.call_path(path, arguments)?);
+            let result = self.array(&result)?;
+            return self.store(&target, &result).map(|()| out);
+        }
+        let function = match path.split_once('.') {
+            Some(("numpy", name)) => format!("np_{}", name.replace('.', "_")),
+            Some(_) => path.replace('.', "_"),
+            None => format!("python_{path}"),
+        };
+        if self.library(&function).is_some() {
+            return self.call_known(&function, &spelled(path), arguments);
+        } else if path.contains('.') {
+            return self.call_elementwise(path, arguments);
+        }
+        self.builtin(path, arguments)
+    }
+
+    pub(super) fn library(&self, name: &str) -> Option<Rc<Closure<'a>>> {
+        match self.frames[LIBRARY].names.get(name) {
+            Some(Value::Function(closure)) => Some(closure.clone()),
+            _ => None,
+        }
+    }
+
+    pub(super) fn call_library(
+        &mut self,
+        name: &str,
+        arguments: Vec<Value<'a>>,
+    ) -> Result<Value<'a>> {
+        let closure = self.library(name).expect("the library has what the translator calls");
+        self.inline(&closure, arguments.into())
+    }
+
+    /// A refusal from within names the function as the source does.
+    pub(super) fn call_known(
+        &mut self,
+        name: &str,
+        shown: &str,
+        arguments: Arguments<'a>,
+    ) -> Result<Value<'a>> {
+        let Some(closure) = self.library(name) else {
+            return self.unsupported(format!("`{shown}`"));
+        };
+        let is_outermost = !self.is_library();
+        self.inline(&closure, arguments).map_err(|mut refusal| {
+            if is_outermost {
+                refusal.reason = format!("`{shown}`: {}", refusal.reason);
+            }
+            refusal
+        })
+    }
+
+    fn inline(&mut self, closure: &Closure<'a>, arguments: Arguments<'a>) -> Result<Value<'a>> {
+        let (caller, line, is_library) =
+            (self.frame, self.line, self.frames[closure.frame].is_library);
+        let liveness = match closure.body {
+            Body::Statements(body) => self
+                .liveness
+                .entry(body.as_ptr())
+                .or_insert_with(|| Liveness::of(body).into())
+                .clone(),
+            Body::Lambda(_) => Rc::default(),
+        };
+        self.frames.push(Frame {
+            parent: Some(closure.frame),
+            liveness,
+            is_library,
+            ..Frame::default()
+        });
+        self.frame = self.frames.len() - 1;
+        self.bind_parameters(closure, arguments)?;
+        let start = self.block.len();
+        let result = match closure.body {
+            Body::Lambda(body) => Some(self.eval(body)?),
+            Body::Statements(body) => {
+                let run = |this: &mut Self, join| {
+                    this.frames[this.frame].on_return = Some(join);
+                    this.statements(body).map(|flow| (flow, Some(Value::None)))
+                };
+                Some(self.region(Default::default(), closure.name, run)?)
+                    .filter(|it| it.0 == Flow::Next)
+                    .and_then(|it| it.1)
+            }
+        };
+        let has_loops =
+            self.block[start..].iter().any(|it| matches!(it, Stmt::For(_) | Stmt::While(..)));
+        if has_loops && !is_library && self.depth > 0 {
+            self.block.insert(start, Stmt::Comment(closure.name.to_owned()));
+        }
+        (self.frame, self.line) = (caller, line);
+        match result {
+            Some(Value::Refused(refusal)) => Err(Box::new((*refusal).clone())),
+            Some(value) => Ok(value),
+            None => self.fail(Cause::Raised, format!("`{}` never returns", closure.name)),
+        }
+    }
+
+    fn bind_parameters(
+        &mut self,
+        closure: &Closure<'a>,
+        mut arguments: Arguments<'a>,
+    ) -> Result<()> {
+        let owner =
+            if self.is_library() { String::new() } else { format!(" of `{}`", closure.name) };
+        let mut given = std::mem::take(&mut arguments.positional).into_iter();
+        if let Some(parameters) = closure.parameters {
+            let by_position = parameters.posonlyargs.len() + parameters.args.len();
+            for (at, parameter) in parameters.iter_non_variadic_params().enumerate() {
+                let name = parameter.name().as_str();
+                let passed = (at < by_position)
+                    .then(|| given.next())
+                    .flatten()
+                    .or_else(|| arguments.take(name));
+                let default =
+                    || closure.defaults.iter().find(|it| it.0 == name).map(|it| it.1.clone());
+                let value = match (passed.or_else(default), parameter.default()) {
+                    (Some(value), _) => value,
+                    (None, Some(default)) => self.eval(default)?,
+                    (None, None) => {
+                        return self.invalid(format!("the argument `{name}`{owner} is missing"));
+                    }
+                };
+                self.bind(name, value);
+            }
+            if let Some(rest) = &parameters.vararg {
+                self.bind(rest.name.as_str(), given.by_ref().collect());
+            }
+            if parameters.kwarg.is_some() {
+                return self.unsupported(format!("the `**` parameter{owner}"));
+            }
+        }
+        match (given.next(), arguments.named.first()) {
+            (Some(_), _) => self.unsupported(format!("a further argument{owner}")),
+            (_, Some((name, _))) => self.unsupported(format!("the argument `{name}`{owner}")),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+"""Element-wise functions that are made of those in the table of ufuncs."""
+
+import numpy as np
+import primitive
+from primitive import Array
+
+
+def np_where(condition: Array, x: Array = None, y: Array = None) -> Array:
+    return np.nonzero(condition) if x is None else primitive.where(condition, x, y)
+
+
+def np_clip(
+    a: Array, a_min: Array = None, a_max: Array = None, *, min: Array = None, max: Array = None
+) -> Array:
+    a = np.array(a)
+    for bound, limit in (
+        (a_min, np.maximum),
+        (min, np.maximum),
+        (a_max, np.minimum),
+        (max, np.minimum),
+    ):
+        a = a if bound is None else limit(a, bound)
+    return a
+
+
+def np_sign(x: Array) -> Array:
+    x = primitive.array(x)
+    if x.dtype.kind == "u":
+        return np.minimum(x, 1)
+    return np.where(np.isnan(x), x, (x > 0).astype(x.dtype) - (x < 0))
+
+
+def np_round(a: Array, decimals: int = 0) -> Array:
+    a, decimals = primitive.array(a), primitive.constant(decimals)
+    if decimals < 0:
+        raise NotImplementedError("a negative number of decimals")
+    if a.dtype.kind in "iu":
+        return a.copy()
+    return np.rint(a) if decimals == 0 else np.rint(a * 10.0**decimals) / 10.0**decimals
+
+
+def np_around(a: Array, decimals: int = 0) -> Array:
+    return np.round(a, decimals)
+
+
+def np_real(x: Array) -> Array:
+    return x.real
+
+
+def np_imag(x: Array) -> Array:
+    return x.imag
+
+
+def np_angle(z: Array) -> Array:
+    z = np.array(z)
+    return np.arctan2(z.imag, z.real)
+
+
+def np_isinf(x: Array) -> Array:
+    x = np.array(x)
+    return (np.abs(x.real) == np.inf) | (np.abs(x.imag) == np.inf)
+
+
+def np_isfinite(x: Array) -> Array:
+    x = np.array(x)
+    return (np.abs(x.real) < np.inf) & (np.abs(x.imag) < np.inf)
+
+
+def np_reciprocal(x: Array) -> Array:
+    if primitive.array(x).dtype.kind not in "fc":
+        raise NotImplementedError("the reciprocal of an integer")
+    return np.divide(1, x)
+
+
+def np_radians(x: Array) -> Array:
+    return np.copysign(x, x) * (np.pi / 180)
+
+
+def np_degrees(x: Array) -> Array:
+    return np.copysign(x, x) * (180 / np.pi)
+
+
+def np_logaddexp(x: Array, y: Array) -> Array:
+    gap = np.where(np.equal(x, y), 0, -np.fabs(np.subtract(x, y)))
+    return np.maximum(x, y) + np.log1p(np.exp(gap))
+
+
+def scipy_special_expit(x: Array) -> Array:
+    return 1 / (1 + np.exp(-x))

@@ -1,0 +1,153 @@
+//! What the library's Python is written in. `library/primitive.pyi` describes each.
+
+use super::arithmetic::common_type;
+use super::value::{Array, Origin, Value, axes, reads};
+use super::{Lowerer, Result};
+use crate::ir::{Expr, Op, Type};
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn primitive(&mut self, name: &str, arguments: &[Value<'a>]) -> Result<Value<'a>> {
+        let array = match (name, arguments) {
+            ("axis", [axis, rank]) => {
+                let rank = self.integer(rank)?;
+                let rank = self.known(&rank, "a number of axes")?;
+                return self.position(axis, rank as usize).map(Value::int);
+            }
+            ("constant", [value]) => {
+                let value = self.integer(value)?;
+                return self
+                    .known(&value, "this argument")
+                    .map(|it| Value::python(Expr::index(it)));
+            }
+            ("is_constant", [value]) => {
+                return Ok(Value::bool(
+                    value.as_scalar().is_some_and(|it| it.element.is_constant()),
+                ));
+            }
+            ("is_sparse", [value]) => return Ok(Value::bool(matches!(value, Value::Sparse(_)))),
+            ("sparse", parts) => return Ok(Value::Sparse(parts.into())),
+            ("dtype", [value]) => return self.dtype(value).map(Value::Type),
+            ("positions", [shape]) => return self.extents(shape).map(|it| Value::Grid(it.into())),
+            ("wrap", [index, extent]) => {
+                let (index, extent) = (self.integer(index)?, self.integer(extent)?);
+                return self.in_range(index, &extent).map(Value::python);
+            }
+            ("require", [test, Value::Text(message)]) => {
+                let test = self.truth(test)?;
+                return self.require(test, message).map(|()| Value::None);
+            }
+            ("result_type", values) => {
+                let typed = values.iter().map(|it| match it {
+                    Value::Type(_) | Value::Path(_) => {
+                        Ok(Array::computed(Vec::new(), Expr::number(0, self.dtype(it)?)))
+                    }
+                    _ => self.array(it),
+                });
+                return Ok(Value::Type(common_type(&typed.collect::<Result<Vec<_>>>()?)));
+            }
+            ("broadcast_shapes", values) => {
+                let arrays = values.iter().map(|it| self.array(it)).collect::<Result<Vec<_>>>()?;
+                return Ok(Value::numbers(
+                    &self.broadcast_shape(&arrays.iter().collect::<Vec<_>>())?,
+                ));
+            }
+            ("empty", [shape, dtype]) => {
+                let (shape, ty) = (self.valid_shape(shape)?, self.dtype(dtype)?);
+                match shape.is_empty() {
+                    true => Array::computed(shape, Expr::number(0, ty)),
+                    false => self.allocate("temp", ty, &shape),
+                }
+            }
+            ("generate", [shape, function]) => self.generate(shape, function)?,
+            ("einsum", [Value::Text(subscripts), operands @ ..]) => {
+                let operands =
+                    operands.iter().map(|it| self.array(it)).collect::<Result<Vec<_>>>()?;
+                self.einsum(subscripts, &operands)?
+            }
+            (_, [array, rest @ ..]) => {
+                let array = self.array(array)?;
+                self.array_primitive(name, array, rest)?
+            }
+            _ => return self.unsupported("this kind of argument"),
+        };
+        Ok(array.into())
+    }
+
+    fn array_primitive(&mut self, name: &str, array: Array, rest: &[Value<'a>]) -> Result<Array> {
+        Ok(match (name, rest) {
+            ("array", []) if array.is_weak() => array.cast(array.ty()),
+            ("array", []) => array,
+            ("stored", []) if array.origin == Origin::View => array,
+            ("stored", []) => self.copied(&array),
+            ("contiguous", []) => self.contiguous(&array),
+            ("apart", [target]) => match self.writable(target)?.viewed() {
+                Some(buffer) if reads(&array.element, buffer) => self.copied(&array),
+                _ => array,
+            },
+            ("cast", [dtype]) => self.convert(&array, self.dtype(dtype)?)?,
+            ("reshape", [shape]) => {
+                let shape = self.extents(shape)?;
+                self.reshape(&array, shape)?
+            }
+            ("broadcast_to", [shape]) => {
+                let shape = self.valid_shape(shape)?;
+                self.broadcast_to(&array, &shape)?
+            }
+            ("copy_for_view", [of]) => {
+                self.copied_for_view(&array, of.as_array().and_then(Array::viewed))
+            }
+            ("transpose", [order]) => {
+                let order = self.axes_of(&array, order)?;
+                self.expect(
+                    Expr::bool(order.len() == array.rank()),
+                    "the axes do not match the array",
+                )?;
+                let mut position = axes(order.len());
+                order.iter().enumerate().for_each(|(new, &old)| position[old] = Expr::Axis(new));
+                array.rearranged(
+                    order.iter().map(|&it| array.shape[it].clone()).collect(),
+                    &position,
+                )
+            }
+            ("reduce", [Value::Text(ufunc), reduced]) => {
+                let reduced = self.axes_of(&array, reduced)?;
+                self.reduce(ufunc, &array, &reduced)?
+            }
+            ("where", [then, otherwise]) => {
+                let sides = [self.array(then)?, self.array(otherwise)?];
+                let (ty, test) = (common_type(&sides), array.cast(Type::Bool));
+                let operands = [test, sides[0].cast(ty), sides[1].cast(ty)];
+                let shape = self.broadcast_shape(&operands.iter().collect::<Vec<_>>())?;
+                let elements = operands.iter().map(|it| self.stretch(it, &shape).element).collect();
+                Array::computed(shape, Expr::new(Op::Where, elements))
+            }
+            _ => return self.unsupported("this kind of argument"),
+        })
+    }
+
+    fn axes_of(&mut self, array: &Array, given: &Value<'a>) -> Result<Vec<usize>> {
+        let axes = self
+            .items(given)?
+            .iter()
+            .map(|it| self.position(it, array.rank()))
+            .collect::<Result<Vec<_>>>()?;
+        let is_repeated = |at: usize| axes[..at].contains(&axes[at]);
+        self.expect(Expr::bool(!(0..axes.len()).any(is_repeated)), "an axis is repeated")?;
+        Ok(axes)
+    }
+
+    fn valid_shape(&mut self, shape: &Value<'a>) -> Result<Vec<Expr>> {
+        let shape = self.extents(shape)?;
+        shape.iter().try_for_each(|it| {
+            self.expect_that(it, Op::Ge, &Expr::index(0), "a size is negative")
+        })?;
+        Ok(shape)
+    }
+
+    fn generate(&mut self, shape: &Value<'a>, function: &Value<'a>) -> Result<Array> {
+        let shape = self.valid_shape(shape)?;
+        let position = vec![Value::numbers(&axes(shape.len()))];
+        let element = self.call(function, position.into())?;
+        Ok(Array::computed(shape, self.scalar(&element)?.element))
+    }
+}

@@ -1,0 +1,57 @@
+//! Turns the jumps of early returns into `else` branches and plain returns.
+
+use super::replace_each;
+use crate::ir::{Label, Stmt};
+
+pub(super) fn structure(body: &mut Vec<Stmt>) {
+    replace_each(body, &mut |stmt| {
+        let Stmt::Block(label, body) = stmt else { return None };
+        drop_at_end(body, &Stmt::Exit(*label));
+        (!jumps_to(body, *label)).then(|| std::mem::take(body))
+    });
+    if let Some(Stmt::Block(label, mut last)) = body.pop_if(|it| matches!(it, Stmt::Block(..))) {
+        replace_each(&mut last, &mut |it| (*it == Stmt::Exit(label)).then(|| vec![Stmt::Return]));
+        body.extend(last);
+    }
+}
+
+/// Whether it may go on anywhere but after itself, short of an abort.
+pub(super) fn may_leave(stmt: &Stmt) -> bool {
+    let (mut leaves, mut labels) = (false, Vec::new());
+    stmt.walk(&mut |it| match it {
+        Stmt::Block(label, _) => labels.push(*label),
+        Stmt::Exit(label) => leaves |= !labels.contains(label),
+        _ => leaves |= *it == Stmt::Return,
+    });
+    leaves || ends_iteration(stmt)
+}
+
+fn ends_iteration(stmt: &Stmt) -> bool {
+    match stmt {
+        Stmt::Break | Stmt::Continue => true,
+        Stmt::For(_) | Stmt::While(..) => false,
+        _ => stmt.blocks().into_iter().flatten().any(ends_iteration),
+    }
+}
+
+fn jumps_to(body: &[Stmt], label: Label) -> bool {
+    let mut is_found = false;
+    body.iter().for_each(|it| it.walk(&mut |it| is_found |= *it == Stmt::Exit(label)));
+    is_found
+}
+
+/// The end of `body` is where `jump` leads.
+fn drop_at_end(body: &mut Vec<Stmt>, jump: &Stmt) {
+    let is_guard = |it: &Stmt| matches!(it, Stmt::If(_, then, rest) if then.last() == Some(jump) && rest.is_empty());
+    if let Some(at) = body.iter().position(is_guard) {
+        let rest = body.split_off(at + 1);
+        if let Stmt::If(_, _, otherwise) = &mut body[at] {
+            *otherwise = rest;
+        }
+    }
+    body.pop_if(|it| it == jump);
+    if let Some(Stmt::If(_, then, otherwise)) = body.last_mut() {
+        drop_at_end(then, jump);
+        drop_at_end(otherwise, jump);
+    }
+}

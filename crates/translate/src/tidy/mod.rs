@@ -1,0 +1,69 @@
+//! Rewrites the first draft of a function as a person would have written it. Loops of the source
+//! stay as they are: a baseline must not do the work that a candidate is asked for.
+
+mod copies;
+mod dead;
+mod fuse;
+mod jumps;
+mod memory;
+mod sharing;
+mod uses;
+mod variables;
+
+use std::collections::HashSet;
+use std::mem::take;
+
+use crate::ir::{Buffer, Draft, Expr, Function, Op, Stmt};
+
+pub(crate) struct Drafted {
+    pub(crate) function: Function,
+    /// What each `Draft::Hole` stands for.
+    pub(crate) holes: Vec<Vec<Stmt>>,
+    /// Buffers that may be allocated ahead of the loops that they are in.
+    pub(crate) movable: HashSet<Buffer>,
+}
+
+/// The error is a line of the source, and what is wrong there.
+pub(crate) fn tidy(
+    Drafted { mut function, mut holes, movable }: Drafted,
+) -> Result<Function, (usize, String)> {
+    let mut body = take(&mut function.body);
+    replace_each(&mut body, &mut |stmt| match stmt {
+        Stmt::Draft(Draft::Hole(hole)) => Some(take(&mut holes[*hole])),
+        _ => None,
+    });
+    sharing::check(&function, &body)?;
+    replace_each(&mut body, &mut |stmt| {
+        matches!(stmt, Stmt::Draft(Draft::Shares { .. } | Draft::Mutates(..))).then(Vec::new)
+    });
+    rewrite_exprs(&mut function, &mut body, &mut |expr| {
+        if let Expr::Op(Op::Cast, ty, operands) = expr
+            && operands[0].ty() == *ty
+        {
+            *expr = operands.remove(0);
+        }
+    });
+    jumps::structure(&mut body);
+    dead::remove(&function, &mut body);
+    copies::resolve(&mut function, &mut body);
+    fuse::fuse(&mut function, &mut body);
+    variables::merge(&mut function, &mut body);
+    dead::remove(&function, &mut body);
+    memory::manage(&function, &mut body, &movable);
+    Ok(Function { body, ..function })
+}
+
+/// Where `replace` gives statements, they take the place of the one that it was shown.
+fn replace_each(block: &mut Vec<Stmt>, replace: &mut impl FnMut(&mut Stmt) -> Option<Vec<Stmt>>) {
+    for mut stmt in take(block) {
+        stmt.blocks_mut().into_iter().for_each(|it| replace_each(it, replace));
+        block.extend(replace(&mut stmt).unwrap_or_else(|| vec![stmt]));
+    }
+}
+
+fn rewrite_exprs(function: &mut Function, body: &mut [Stmt], visit: &mut impl FnMut(&mut Expr)) {
+    function.buffers.iter_mut().flat_map(|it| &mut it.extents).for_each(|it| it.rewrite(visit));
+    for stmt in body {
+        stmt.walk_mut(&mut |it| it.exprs_mut().into_iter().for_each(|it| it.rewrite(visit)));
+    }
+}
