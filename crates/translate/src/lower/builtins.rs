@@ -132,6 +132,7 @@ impl<'a> Lowerer<'a> {
             "numpy.ndarray" => value.as_array().is_some_and(|it| it.rank() > 0),
             "tuple" => matches!(value, Value::Tuple(_)),
             "list" => matches!(value, Value::List(_)),
+            "range" => matches!(value, Value::Range(_)),
             "str" => matches!(value, Value::Text(_)),
             "slice" => matches!(value, Value::Slice(_)),
             _ => return self.unsupported(format!("`isinstance` with {}", classes.describe())),

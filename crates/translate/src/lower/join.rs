@@ -1,6 +1,8 @@
 //! Where paths meet. A name that has other values on each gets a variable or buffer of its own, and
 //! each path fills that before it arrives.
 
+use std::rc::Rc;
+
 use super::value::{Array, Origin, Value};
 use super::{Cause, Lowerer, Refusal};
 use crate::ir::{Buffer, Class, Draft, Expr, Stmt, Type, Var};
@@ -32,6 +34,8 @@ pub(super) enum Form<'a> {
     },
     /// An extent is `None` where it varies.
     Array(Type, Vec<Option<Expr>>),
+    /// One and the same view, whose elements may change.
+    View(Rc<Array>),
     Tuple(Vec<Form<'a>>),
     Known(Value<'a>),
     Conflict,
@@ -47,6 +51,10 @@ pub(super) enum Slot<'a> {
 }
 
 impl<'a> Form<'a> {
+    fn of_array(array: &Array) -> Self {
+        Self::Array(array.ty(), array.shape.iter().cloned().map(Some).collect())
+    }
+
     pub(super) fn is(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Scalar { ty, origin, is_natural }, Self::Scalar { .. }) => {
@@ -121,9 +129,12 @@ impl<'a> Lowerer<'a> {
                     it.ty().class() <= Class::Integer && self.facts.at_least(&it.element, 0);
                 Form::Scalar { ty: it.ty(), origin: it.origin, is_natural }
             }
-            Some(Value::Array(it)) => {
-                Form::Array(it.ty(), it.shape.iter().map(|it| Some(it.clone())).collect())
+            Some(value @ Value::Array(it))
+                if it.origin == Origin::View && is_older(value, horizon) =>
+            {
+                Form::View(it.clone())
             }
+            Some(Value::Array(it)) => Form::of_array(it),
             Some(Value::Tuple(items)) => {
                 Form::Tuple(items.iter().map(|it| self.form(Some(it), horizon)).collect())
             }
@@ -137,6 +148,9 @@ impl<'a> Lowerer<'a> {
         match (one, other) {
             (Form::Unbound, Form::Unbound) => Form::Unbound,
             (Form::Unbound, it) | (it, Form::Unbound) => self.widen(join, it, it),
+            (Form::View(view), Form::View(other)) if view == other => one.clone(),
+            (Form::View(view), _) => self.widen(join, &Form::of_array(view), other),
+            (_, Form::View(view)) => self.widen(join, one, &Form::of_array(view)),
             (
                 &Form::Scalar { ty, origin, is_natural },
                 &Form::Scalar { ty: its_type, origin: its_origin, is_natural: also },
@@ -202,6 +216,7 @@ impl<'a> Lowerer<'a> {
         match form {
             Form::Unbound => Slot::Nowhere(None),
             Form::Known(value) => Slot::Nowhere(Some(value.clone())),
+            Form::View(view) => Slot::Nowhere(Some(Value::Array(view.clone()))),
             Form::Conflict => {
                 let reason = format!("the type or rank of `{name}` depends on the data");
                 let refusal =

@@ -110,8 +110,9 @@ impl Array {
         self.access().filter(|_| self.origin == Origin::View).map(|it| it.buffer)
     }
 
+    /// A number's axes, if any, are those of an array that it is helping to describe.
     pub(super) fn at(&self, position: &[Expr]) -> Expr {
-        substitute(&self.element, position)
+        if self.rank() == 0 { self.element.clone() } else { substitute(&self.element, position) }
     }
 
     /// The same elements under another shape; `position` gives the old axes by the new.
