@@ -1,0 +1,25 @@
+//! Translates programs, builds them, and compares what they compute with NumPy.
+
+mod against_numpy;
+mod refusals;
+
+use std::env;
+
+use against_numpy::check;
+
+#[test]
+fn numpys_meaning_holds() {
+    check(&["table", "meaning.py"], "-O2");
+}
+
+#[test]
+fn each_function_matches_numpy() {
+    check(&["table", "functions.py"], "-O1");
+}
+
+/// For a longer run, set `FAIRLAP_PROGRAMS`. Their seeds count up from `FAIRLAP_SEED`.
+#[test]
+fn random_programs_match_numpy() {
+    let setting = |name, default: &str| env::var(name).unwrap_or(default.into());
+    check(&["random", &setting("FAIRLAP_SEED", "0"), &setting("FAIRLAP_PROGRAMS", "30")], "-O3");
+}
