@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ptr;
 
-use crate::ir::{Access, Buffer, Expr, Function, Parameter, Stmt, Var};
+use crate::ir::{Access, Buffer, Expr, Function, Op, Parameter, Stmt, Type, Var};
 
 /// The most elements of a local buffer that lives on the stack.
 const MOST_ON_STACK: i128 = 256;
@@ -28,6 +28,8 @@ pub(super) struct Scopes<'a> {
     is_introduced: Vec<bool>,
     assignments: Vec<usize>,
     is_size: Vec<bool>,
+    /// Whether it only ever starts small and moves in small steps.
+    is_tally: Vec<bool>,
     is_resized: Vec<bool>,
     has_offsets: Vec<bool>,
     declarations: HashMap<*const Stmt, Vec<Var>>,
@@ -45,6 +47,7 @@ impl<'a> Scopes<'a> {
             is_introduced: vec![false; vars],
             assignments: vec![0; vars],
             is_size: vec![false; vars],
+            is_tally: vec![true; vars],
             is_resized: vec![false; buffers],
             has_offsets: vec![false; buffers],
             declarations: HashMap::new(),
@@ -73,9 +76,17 @@ impl<'a> Scopes<'a> {
         self.assignments[var.id] == 1
     }
 
-    /// Whether it counts a loop or is part of an extent.
-    pub(super) fn is_size(&self, var: Var) -> bool {
-        self.is_size[var.id]
+    /// Whether it is made only of sizes, counters and small constants, and so cannot overflow.
+    pub(super) fn is_modest(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Var(var) => {
+                self.is_size[var.id] || self.is_tally[var.id] && !self.is_introduced[var.id]
+            }
+            Expr::Op(op, Type::I64, operands) if !matches!(op, Op::ShiftLeft | Op::Pow) => {
+                is_small(expr) || operands.iter().all(|it| self.is_modest(it))
+            }
+            _ => is_small(expr),
+        }
     }
 
     /// Whether some access has a single offset in place of one index for each extent.
@@ -99,7 +110,8 @@ impl<'a> Scopes<'a> {
             self.blocks[block].push((self.statement, statement));
             statement.exprs().into_iter().for_each(|it| self.visit_expr(it));
             match statement {
-                Stmt::Assign(var, _) => {
+                Stmt::Assign(var, value) => {
+                    self.is_tally[var.id] &= is_small(value) || is_small_step(*var, value);
                     self.assignments[var.id] += 1;
                     self.visit_var(*var);
                 }
@@ -153,5 +165,20 @@ impl<'a> Scopes<'a> {
                 }
             });
         }
+    }
+}
+
+fn is_small(expr: &Expr) -> bool {
+    match expr {
+        Expr::Op(Op::Cast, _, operands) => operands[0].ty() == Type::Bool,
+        _ => expr.as_int().is_some_and(|it| it.abs() <= u16::MAX.into()),
+    }
+}
+
+fn is_small_step(var: Var, value: &Expr) -> bool {
+    match (value, value.operands()) {
+        (Expr::Op(Op::Cast, Type::I64, _), [inner]) => is_small_step(var, inner),
+        (Expr::Op(Op::Add | Op::Sub, ..), [old, step]) => *old == Expr::Var(var) && is_small(step),
+        _ => false,
     }
 }

@@ -125,6 +125,11 @@ impl Printer<'_> {
     }
 
     fn assignment(&mut self, target: &Expr, value: &Expr) -> String {
+        if let Expr::Op(Op::Cast, ty, operands) = value
+            && operands[0].ty() == *ty
+        {
+            return self.assignment(target, &operands[0]);
+        }
         let place = self.expr(target);
         if let Expr::Op(op, ty, operands) = value
             && let [left, right] = &operands[..]
@@ -148,9 +153,7 @@ impl Printer<'_> {
     }
 
     fn allocation(&mut self, buffer: Buffer) -> Phrase {
-        let extents = self.function.extents(buffer).iter().filter(|it| it.as_int() != Some(1));
-        let count = extents.cloned().reduce(|a, b| Expr::Op(Op::Mul, Type::I64, vec![a, b]));
-        let count = self.expr(&count.unwrap_or(Expr::index(1)));
+        let count = self.expr(&Expr::product(self.function.extents(buffer)));
         let size = Phrase::atom(format!("sizeof({})", type_name(buffer.ty)));
         self.call_helper(&helpers::ALLOCATE, Type::I64, &[count, size])
     }

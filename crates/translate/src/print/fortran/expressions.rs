@@ -66,13 +66,7 @@ impl Printer<'_> {
     }
 
     fn may_wrap(&self, expr: &Expr) -> bool {
-        let is_data = |it: &Expr| match it {
-            Expr::Var(var) => !self.scopes.is_size(*var),
-            Expr::Int(value, _) => value.abs() > u16::MAX.into(),
-            Expr::Op(op, ty, _) => *ty != Type::I64 || matches!(op, Op::ShiftLeft | Op::Pow),
-            _ => true,
-        };
-        expr.ty() != Type::I64 || self.function.may_overflow && expr.contains(&is_data)
+        expr.ty() != Type::I64 || self.function.may_overflow && !self.scopes.is_modest(expr)
     }
 
     fn operation(&mut self, op: Op, ty: Type, operands: &[Expr], is_index: bool) -> Phrase {

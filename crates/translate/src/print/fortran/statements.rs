@@ -47,7 +47,11 @@ impl Printer<'_> {
             Stmt::Return => "return".into(),
             Stmt::Require(condition, message) => {
                 self.names.note_call("achar");
-                format!("if ({}) error stop {}", self.expr(&negated(condition)), string(message))
+                format!(
+                    "if ({}) error stop {}",
+                    self.expr(&condition.clone().under(Op::Not)),
+                    string(message)
+                )
             }
             Stmt::Allocate(buffer) | Stmt::Free(buffer)
                 if self.scopes.size_on_stack(*buffer).is_some() =>
@@ -130,7 +134,7 @@ impl Printer<'_> {
         } else if self.needs_statements(condition) {
             self.lines.code("do");
             self.lines.depth += 1;
-            let is_over = self.expr(&negated(condition));
+            let is_over = self.expr(&condition.clone().under(Op::Not));
             self.lines.code(&format!("if ({is_over}) exit"));
             self.lines.depth -= 1;
         } else {
@@ -175,11 +179,7 @@ impl Printer<'_> {
     pub(super) fn bounds(&mut self, buffer: Buffer) -> String {
         let mut extents = self.function.extents(buffer).to_vec();
         if self.is_flat[buffer.id] {
-            let size = extents.into_iter().reduce(|a, b| match (a.as_int(), b.as_int()) {
-                (Some(a), Some(b)) => Expr::index(a * b),
-                _ => Expr::Op(Op::Mul, Type::I64, vec![a, b]),
-            });
-            extents = vec![size.unwrap_or(Expr::index(1))];
+            extents = vec![Expr::product(&extents)];
         }
         let bounds = extents.iter().rev().map(|it| format!("0:{}", self.index(&plus(it, -1))));
         bounds.collect::<Vec<_>>().join(", ")
@@ -208,13 +208,6 @@ pub(super) fn needs_branch(expr: &Expr) -> bool {
 /// The kind of declaration of a local scalar.
 fn scalar(ty: Type) -> String {
     type_name(ty) + ":"
-}
-
-fn negated(condition: &Expr) -> Expr {
-    match condition {
-        Expr::Op(Op::Not, _, operands) => operands[0].clone(),
-        _ => Expr::Op(Op::Not, Type::Bool, vec![condition.clone()]),
-    }
 }
 
 /// Folds `amount` into a constant that ends the expression.
