@@ -9,33 +9,10 @@ use super::{Lowerer, Result};
 use crate::ir::{Class, Expr, Op, Type};
 
 /// Those that are the NumPy function of the same name.
-const METHODS: [&str; 26] = [
-    "all",
-    "any",
-    "argmax",
-    "argmin",
-    "argsort",
-    "clip",
-    "conj",
-    "conjugate",
-    "copy",
-    "cumprod",
-    "cumsum",
-    "dot",
-    "max",
-    "mean",
-    "min",
-    "nonzero",
-    "prod",
-    "ravel",
-    "repeat",
-    "round",
-    "squeeze",
-    "std",
-    "sum",
-    "swapaxes",
-    "take",
-    "var",
+const METHODS: [&str; 24] = [
+    "all", "any", "argmax", "argmin", "argsort", "clip", "copy", "cumprod", "cumsum", "dot", "max",
+    "mean", "min", "nonzero", "prod", "ravel", "repeat", "round", "squeeze", "std", "sum",
+    "swapaxes", "take", "var",
 ];
 
 impl<'a> Lowerer<'a> {

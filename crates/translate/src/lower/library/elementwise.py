@@ -43,6 +43,14 @@ def np_around(a: Array, decimals: int = 0) -> Array:
     return np.round(a, decimals)
 
 
+def array_conj(z: Array) -> Array:
+    return np.conj(z) if z.dtype.kind == "c" else z
+
+
+def array_conjugate(z: Array) -> Array:
+    return array_conj(z)
+
+
 def np_real(x: Array) -> Array:
     return x.real
 

@@ -67,11 +67,11 @@ def np_atleast_1d(a: Array) -> Array:
 
 
 def np_transpose(a: Array, axes: Axis = None) -> Array:
-    return a.T if axes is None else primitive.transpose(a, axes)
+    return a.T if axes is None else primitive.transpose(a, _tuple(axes))
 
 
 def array_transpose(a: Array, *axes: Any) -> Array:
-    return np.transpose(a, axes[0] if len(axes) == 1 and a.ndim != 1 else axes or None)
+    return np.transpose(a, axes[0] if len(axes) == 1 else axes or None)
 
 
 def np_swapaxes(a: Array, axis1: int, axis2: int) -> Array:
