@@ -18,8 +18,10 @@ fn each_function_matches_numpy() {
 }
 
 /// For a longer run, set `FAIRLAP_PROGRAMS`. Their seeds count up from `FAIRLAP_SEED`.
+/// `FAIRLAP_OPTIMIZATION=-O0` gets through more of them.
 #[test]
 fn random_programs_match_numpy() {
     let setting = |name, default: &str| env::var(name).unwrap_or(default.into());
-    check(&["random", &setting("FAIRLAP_SEED", "0"), &setting("FAIRLAP_PROGRAMS", "30")], "-O3");
+    let (seed, count) = (setting("FAIRLAP_SEED", "0"), setting("FAIRLAP_PROGRAMS", "30"));
+    check(&["random", &seed, &count], &setting("FAIRLAP_OPTIMIZATION", "-O3"));
 }

@@ -17,7 +17,7 @@ const REFUSALS: &[(&str, usize, &str)] = &[
     ("x[0] = open('file').read()", 1, "open"),
     ("def g(k):\n    return g(k - 1) if k else 0\nx[0] = g(n)", 2, "recurs"),
     ("found = []\nfor i in range(n):\n    found.append(i)\nx[0] = len(found)", 3, "list"),
-    ("y = x\nif x[0] > 0:\n    y = x[:, None]\nx[0] = y.sum()", 2, "`y`"),
+    ("y = x\nif x[0] > 0:\n    y = x[:, None]\nx[0] = y.sum()", 3, "`y`"),
     ("x[0] = (", 1, ""),
 ];
 

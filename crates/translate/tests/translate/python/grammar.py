@@ -29,7 +29,7 @@ ELEMENTWISE = forms("""
     ordered({=}) `<;>=;==` `0;1;-1;300;0.5`
     np.`minimum;maximum`(ordered({=}), ordered({~}))
     np.clip(ordered({=}), `0;1`, `2;5;2.5`)
-    np.where({~} `> 0;!= 0;< 1`, {=}, {~})
+    np.where(ordered({~}) `> 0;!= 0;< 1`, {=}, {~})
     np.where(ordered({=}) > ordered({~}), {~}, $C)
     np.logical_`and;or;xor`({=}, {~})
     `abs;np.abs;np.sign;np.floor;np.ceil;np.rint;np.sqrt;np.isnan;np.isfinite`(ordered({=}))

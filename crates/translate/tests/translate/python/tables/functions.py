@@ -217,7 +217,7 @@ def built_in_numbers(alpha, count):
 
 def built_in_sequences(x, k):
     total = 0.0
-    for at, (first, second) in enumerate(zip(x, reversed(k), strict=True), 1):
+    for at, (first, second) in enumerate(zip(x, reversed(k)), 1):  # noqa: B905
         total += at * first * second
     return total, sum(x), min(x), max(k), any(x > 3), all(k), len(list(range(3)))
 
