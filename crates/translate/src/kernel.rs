@@ -32,7 +32,8 @@ pub struct Argument {
     pub name: String,
     pub ty: Type,
     /// Python expressions over the scalar arguments, row-major. `None` for a scalar, which the
-    /// function sees as a Python number; empty for an array of unknown shape.
+    /// function sees as a Python number. A kernel that uses an array of which an extent is anything
+    /// else, such as `?`, is refused.
     pub shape: Option<Vec<String>>,
     pub is_output: bool,
     /// No value, or no element on entry, is below this. The output relies on it, and says so.

@@ -1,6 +1,6 @@
 //! Describes a task's kernel in the translator's terms.
 
-use fairlap_task::{Arg, DType, Expr, Kernel};
+use fairlap_task::{Arg, DType, Expr, Kernel, Values};
 use fairlap_translate::{self as translate, Argument, Matrix, Type};
 
 use super::promises::{Promise, Promises};
@@ -13,7 +13,7 @@ pub(super) fn describe(kernel: &Kernel, options: &Options) -> translate::Kernel 
         Argument {
             name: arg.name.clone(),
             ty: type_of(arg.dtype),
-            shape: arg.shape.as_deref().map(texts),
+            shape: arg.shape.as_deref().map(|it| declared(it, &arg.values)),
             is_output: arg.is_output(),
             least,
             choices,
@@ -55,6 +55,15 @@ fn workspace_pair() -> [Argument; 2] {
             choices: Vec::new(),
         },
     )
+}
+
+/// An initializer's array that has no declared extents may have any.
+fn declared(shape: &[Expr], values: &Values) -> Vec<String> {
+    if shape.is_empty() && *values == Values::Initialized {
+        vec!["?".to_owned()]
+    } else {
+        texts(shape)
+    }
 }
 
 fn texts(shape: &[Expr]) -> Vec<String> {

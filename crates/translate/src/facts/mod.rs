@@ -124,15 +124,29 @@ impl Facts {
 
     /// The undefined variables that a value is made of.
     pub(crate) fn sources(&mut self, value: &Expr) -> Vec<Var> {
+        let vars = self.ingredients(value).into_iter().filter_map(|it| match it {
+            Meaning::Var(var) => Some(*var),
+            _ => None,
+        });
+        vars.collect()
+    }
+
+    /// Whether it is made of sizes and counters, by sums, products and clamping.
+    pub(crate) fn is_plain(&mut self, value: &Expr) -> bool {
+        self.ingredients(value).iter().all(|it| {
+            matches!(it, Meaning::Var(_) | Meaning::Op(Op::Min | Op::Max | Op::Select, ..))
+        })
+    }
+
+    fn ingredients(&mut self, value: &Expr) -> Vec<&Meaning> {
         let (mut open, mut seen, mut found) = (vec![self.poly(value)], HashSet::new(), Vec::new());
         while let Some(poly) = open.pop() {
             let atoms = poly.terms().iter().flat_map(|term| &term.0);
-            for atom in atoms.filter(|atom| seen.insert(**atom)) {
-                match self.meaning(*atom) {
-                    Meaning::Var(var) => found.push(*var),
-                    Meaning::Op(_, _, operands) => open.extend(operands.iter().cloned()),
-                    _ => {}
+            for meaning in atoms.filter(|atom| seen.insert(**atom)).map(|it| self.meaning(*it)) {
+                if let Meaning::Op(_, _, operands) = meaning {
+                    open.extend(operands.iter().cloned());
                 }
+                found.push(meaning);
             }
         }
         found

@@ -31,7 +31,7 @@ pub(crate) struct Buffer {
 pub(crate) struct Storage {
     pub(crate) name: String,
     /// At least 0 each. They read no memory, and keep their values while the buffer is in use. An
-    /// argument's use scalar arguments only, and are empty where its shape is unknown.
+    /// argument's use scalar arguments only, and are empty where it has no axes or unknown ones.
     pub(crate) extents: Vec<Expr>,
 }
 

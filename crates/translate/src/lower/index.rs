@@ -120,12 +120,8 @@ impl<'a> Lowerer<'a> {
                 }
                 Key::Pick(pick) => {
                     let is_trusted = self.is_library() && pick.rank() == 0;
-                    let skipped = picked_shape.len() - pick.rank();
-                    let own = pick.shape.iter().enumerate().map(|(axis, it)| match it.as_int() {
-                        Some(1) => Expr::index(0),
-                        _ => Expr::Axis(picked_at + skipped + axis),
-                    });
-                    let mut index = pick.at(&own.collect::<Vec<_>>()).cast(Type::I64);
+                    let mut index =
+                        self.element_within(&pick, &picked_shape, picked_at).cast(Type::I64);
                     if !is_trusted {
                         index = self.in_range(index, &array.shape[position.len()])?;
                     }

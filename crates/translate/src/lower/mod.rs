@@ -1,9 +1,11 @@
 //! Runs a Python function on symbols. Shapes, types, tuples and calls are worked out now; what
 //! depends on the data is left behind as statements.
 
+mod arguments;
 mod arithmetic;
 mod assign;
 mod attribute;
+mod broadcast;
 mod builtins;
 mod call;
 mod control;

@@ -25,6 +25,9 @@ impl<'a> Lowerer<'a> {
                 ));
             }
             ("is_sparse", [value]) => return Ok(Value::bool(matches!(value, Value::Sparse(_)))),
+            ("refused", [Value::Text(construct)]) => {
+                return self.unsupported(construct).or_else(|it| Ok(Value::Refused(it.into())));
+            }
             ("sparse", parts) => return Ok(Value::Sparse(parts.into())),
             ("dtype", [value]) => return self.dtype(value).map(Value::Type),
             ("positions", [shape]) => return self.extents(shape).map(|it| Value::Grid(it.into())),

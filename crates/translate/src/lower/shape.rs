@@ -1,17 +1,10 @@
 //! Makes arrays of values, and changes their shapes.
 
-use super::value::{Array, Origin, Value, axes, has_axis};
+use super::broadcast::is_one;
+use super::value::{Array, Origin, Value, axes};
 use super::{Lowerer, Result};
 use crate::facts::{neat, stride_along};
 use crate::ir::{Access, Expr, Op, Type, row_major};
-
-/// An axis stretches only where its length is known to be 1.
-const MISFIT: &str =
-    "these shapes differ, or broadcast along an axis whose length only happens to be 1";
-
-fn is_one(extent: &Expr) -> bool {
-    extent.as_int() == Some(1)
-}
 
 impl<'a> Lowerer<'a> {
     /// A Python number stays weak.
@@ -73,67 +66,6 @@ impl<'a> Lowerer<'a> {
             path.pop();
         }
         Ok(())
-    }
-
-    pub(super) fn broadcast_shape(&mut self, arrays: &[&Array]) -> Result<Vec<Expr>> {
-        let rank = arrays.iter().map(|it| it.rank()).max().unwrap_or(0);
-        let mut shape = vec![Expr::index(1); rank];
-        for array in arrays {
-            for (common, own) in shape[rank - array.rank()..].iter_mut().zip(&array.shape) {
-                if is_one(common) || !is_one(own) && self.match_extents(common, own)? {
-                    *common = own.clone();
-                }
-            }
-        }
-        Ok(shape)
-    }
-
-    /// Makes sure that they are equal, and tells whether the second is the plainer.
-    fn match_extents(&mut self, one: &Expr, other: &Expr) -> Result<bool> {
-        if !self.facts.equal(one, other) {
-            self.require(one.clone().with(Op::Eq, other.clone()), MISFIT)?;
-        }
-        Ok((other.node_count(), other) < (one.node_count(), one))
-    }
-
-    /// The array fits the shape. What would be worked out many times over is kept instead.
-    pub(super) fn stretch(&mut self, array: &Array, shape: &[Expr]) -> Array {
-        let added = shape.len() - array.rank();
-        let is_stretched = |(axis, extent): (usize, &Expr)| {
-            !is_one(extent) && (axis < added || is_one(&array.shape[axis - added]))
-        };
-        let is_repeated = shape.iter().enumerate().any(is_stretched) && is_costly(&array.element);
-        let array = if is_repeated { &self.copied(array) } else { array };
-        let own =
-            array.shape.iter().zip(&shape[added..]).enumerate().map(|(axis, (own, extent))| {
-                if is_one(own) && !is_one(extent) {
-                    Expr::index(0)
-                } else {
-                    Expr::Axis(added + axis)
-                }
-            });
-        Array::computed(shape.to_vec(), array.at(&own.collect::<Vec<_>>()))
-    }
-
-    /// As in an assignment, which may also drop leading axes of length 1.
-    pub(super) fn broadcast_to(&mut self, array: &Array, shape: &[Expr]) -> Result<Array> {
-        let dropped = array.rank().saturating_sub(shape.len());
-        for extent in &array.shape[..dropped] {
-            self.expect_that(
-                extent,
-                Op::Eq,
-                &Expr::index(1),
-                "a value has more axes than its target",
-            )?;
-        }
-        let position = [vec![Expr::index(0); dropped], axes(array.rank() - dropped)].concat();
-        let array = array.rearranged(array.shape[dropped..].to_vec(), &position);
-        for (own, wanted) in
-            array.shape.iter().rev().zip(shape.iter().rev()).filter(|it| !is_one(it.0))
-        {
-            self.match_extents(own, wanted)?;
-        }
-        Ok(self.stretch(&array, shape))
     }
 
     pub(super) fn reshape(&mut self, array: &Array, mut shape: Vec<Expr>) -> Result<Array> {
@@ -199,18 +131,5 @@ impl<'a> Lowerer<'a> {
             let wanted = Expr::product(&array.shape[axis + 1..]);
             stride_along(&offset, axis).is_some_and(|it| self.facts.equal(&it, &wanted))
         })
-    }
-}
-
-/// More than a conversion of one element, or arithmetic on its position.
-fn is_costly(element: &Expr) -> bool {
-    match element {
-        Expr::Op(Op::Cast, _, operands) => is_costly(&operands[0]),
-        Expr::Op(_, ty, _) => {
-            element.reads_memory()
-                || has_axis(element) && !ty.is_integer() && *ty != Type::Bool
-                || element.contains(&|it| matches!(it, Expr::Op(Op::Math(_) | Op::Pow, ..)))
-        }
-        _ => false,
     }
 }

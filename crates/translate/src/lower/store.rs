@@ -12,8 +12,10 @@ impl<'a> Lowerer<'a> {
                 self.unsupported("changing an array of the module, which outlives the call,")
             }
             Some((array, _)) => Ok(array.clone()),
-            None => self
-                .unsupported(format!("assignment into {}, which has no name,", value.describe())),
+            None => self.unsupported(format!(
+                "assignment into {}, which is no array in memory,",
+                value.describe()
+            )),
         }
     }
 

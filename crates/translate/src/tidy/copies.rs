@@ -39,6 +39,11 @@ fn forward(function: &mut Function, block: &mut Vec<Stmt>) {
         let Some(made) = allocation(from).filter(|_| is_unused(from, &uses[at + 1..])) else {
             continue;
         };
+        // An inner loop may have borrowed the buffer that it now gives back.
+        let loan = Stmt::Draft(Draft::Copy { to: from, from: to });
+        let lent =
+            (made + 1..at).find(|&it| block[it] == loan && is_unused(from, &uses[made + 1..it]));
+        let since = lent.map_or(made, |it| it + 1);
         let is_resized = |buffer| {
             let mut is_found = false;
             block[made..]
@@ -52,13 +57,13 @@ fn forward(function: &mut Function, block: &mut Vec<Stmt>) {
                 function.buffers[from.id].name = function.buffers[to.id].name.clone();
                 (from, to, later)
             }
-            None if is_unused(to, &uses[made..at]) && !block[made..at].iter().any(may_leave) => {
+            None if is_unused(to, &uses[since..at]) && !block[since..at].iter().any(may_leave) => {
                 (to, from, made)
             }
             _ => continue,
         };
         // Emptied, and not removed, so that places stay as they are.
-        for at in [gone_at, at] {
+        for at in [gone_at, at].into_iter().chain(lent.filter(|_| kept == to)) {
             block[at] = Stmt::If(Expr::bool(true), Vec::new(), Vec::new());
         }
         for (stmt, uses) in

@@ -125,6 +125,28 @@ def np_linalg_inv(a: Array) -> Array:
     return np.linalg.solve(a, np.eye(len(a), dtype=_inexact(a).dtype))
 
 
+def np_linalg_lstsq(a: Array, b: Array, rcond: None = None) -> Any:
+    """By Gram-Schmidt. Of NumPy's four results, only the solution can be used."""
+    if rcond is not None or b.ndim != 1:
+        raise NotImplementedError("a cut-off, or several right sides,")
+    assert len(b) == len(a), "the right side has another size than the matrix"
+    columns = primitive.stored(_inexact(np.vstack((a.T, b))))
+    n = a.shape[1]
+    upper, x = np.empty((n, n + 1), columns.dtype), np.empty(n, columns.dtype)
+    least = np.finfo(columns.dtype).eps * max(a.shape) * np.linalg.norm(a)
+    for k in range(n):
+        length = np.linalg.norm(columns[k])
+        primitive.require(length > least, "the columns are not independent")
+        columns[k] /= length
+        upper[k, k] = length
+        for j in range(k + 1, n + 1):
+            upper[k, j] = np.conj(columns[k]) @ columns[j]
+            columns[j] -= upper[k, j] * columns[k]
+    for k in range(n - 1, -1, -1):
+        x[k] = (upper[k, n] - upper[k, k + 1 : n] @ x[k + 1 :]) / upper[k, k]
+    return x, *[primitive.refused("a result of `np.linalg.lstsq` other than the first")] * 3
+
+
 def scipy_sparse_issparse(a: Any) -> bool:
     return primitive.is_sparse(a)
 

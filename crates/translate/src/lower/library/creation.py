@@ -150,17 +150,19 @@ def np_tril(a: Array, k: int = 0) -> Array:
     return np.where(is_kept, a, a.dtype.type(0))
 
 
-def np_diagonal(a: Array) -> Array:
+def np_diagonal(a: Array, offset: int = 0) -> Array:
     if a.ndim != 2:
         raise NotImplementedError("an array that is no matrix")
+    a = a[max(-offset, 0) :, max(offset, 0) :]
     size = min(a.shape)
     return primitive.einsum("ii->i", a[:size, :size])
 
 
-def np_diag(a: Array) -> Array:
-    if a.ndim == 1:
-        return np.where(np.eye(len(a), dtype=bool), a, a.dtype.type(0))
-    return np.diagonal(a)
+def np_diag(a: Array, k: int = 0) -> Array:
+    if a.ndim != 1:
+        return np.diagonal(a, k)
+    size, zero = len(a) + abs(k), a.dtype.type(0)
+    return primitive.generate((size, size), lambda at: a[min(at)] if at[0] + k == at[1] else zero)
 
 
 def np_ndindex(*shape: Any) -> Any:
