@@ -33,7 +33,7 @@ impl Facts {
         if let Meaning::Op(op @ (Op::Min | Op::Max | Op::Select), _, operands) = self.meaning(atom)
         {
             let is_one_enough = *op == if sign > 0 { Op::Max } else { Op::Min };
-            let mut cases = operands[..2].to_vec().into_iter();
+            let mut cases = [operands[0].clone(), operands[1].clone()].into_iter();
             let holds = |it: Poly| it.is_small() && self.holds(&(&factor * &it + &rest));
             if if is_one_enough { cases.any(holds) } else { cases.all(holds) } {
                 return true;

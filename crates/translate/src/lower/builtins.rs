@@ -7,7 +7,13 @@ use super::{Lowerer, Result};
 use crate::ir::{Class, Expr, Op, Type};
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn builtin(&mut self, name: &str, arguments: Arguments<'a>) -> Result<Value<'a>> {
+    pub(super) fn builtin(
+        &mut self,
+        name: &str,
+        mut arguments: Arguments<'a>,
+    ) -> Result<Value<'a>> {
+        // It only adds an error.
+        arguments.named.retain(|it| (name, it.0) != ("zip", "strict"));
         if let Some((keyword, _)) = arguments.named.first() {
             return self.unsupported(format!("the argument `{keyword}` of `{name}`"));
         }

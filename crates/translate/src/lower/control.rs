@@ -361,7 +361,10 @@ impl<'a> Lowerer<'a> {
         let ((carried, dead), line) = (self.carried(stmt), self.line);
         let edge_counts: Vec<_> = self.joins.iter().map(|it| it.edges.len()).collect();
         let at = self.open_join(carried.clone(), None);
-        let (entry_hole, ()) = self.nested(|this| Ok(this.arrive(at, None)))?;
+        let (entry_hole, ()) = self.nested(|this| {
+            this.arrive(at, None);
+            Ok(())
+        })?;
         let entry = self.joins[at].edges.remove(0);
         let (mut forms, mut is_first, mark) = (entry.forms.clone(), true, self.facts.mark());
         loop {
@@ -429,7 +432,8 @@ fn adopted<'a>(start: Option<&Value>, again: &Form<'a>) -> Option<Form<'a>> {
     let value = start.element.as_real()?;
     let fits = start.ty().class() <= ty.class()
         && (ty.class() >= Class::Real || start.element.clone().cast(ty).as_real() == Some(value));
-    fits.then_some(Form::Scalar { ty, origin: Origin::Computed, is_natural: value >= 0.0 })
+    let least = [0, -1].into_iter().find(|&it| value >= it as f64);
+    fits.then_some(Form::Scalar { ty, origin: Origin::Computed, least })
 }
 
 /// Two numbers that take no statements to work out need no `if`.

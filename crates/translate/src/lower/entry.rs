@@ -105,6 +105,7 @@ impl<'a> Lowerer<'a> {
         shapes: &'a Shapes,
         changing: &HashSet<Buffer>,
     ) -> Result<()> {
+        self.rebind("np", Some(Value::Path("numpy".into())));
         for file in LIBRARY_CODE.iter() {
             self.statements(&file.body)?;
         }

@@ -27,10 +27,11 @@ pub(super) struct Edge<'a> {
 #[derive(Clone)]
 pub(super) enum Form<'a> {
     Unbound,
+    /// `least` is 0 or -1, where a counter starts, if the value is known not to be below that.
     Scalar {
         ty: Type,
         origin: Origin,
-        is_natural: bool,
+        least: Option<i128>,
     },
     /// An extent is `None` where it varies.
     Array(Type, Vec<Option<Expr>>),
@@ -57,9 +58,9 @@ impl<'a> Form<'a> {
 
     pub(super) fn is(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Scalar { ty, origin, is_natural }, Self::Scalar { .. }) => {
-                matches!(other, Self::Scalar { ty: t, origin: o, is_natural: n }
-                    if (t, o, n) == (ty, origin, is_natural))
+            (Self::Scalar { ty, origin, least }, Self::Scalar { .. }) => {
+                matches!(other, Self::Scalar { ty: t, origin: o, least: n }
+                    if (t, o, n) == (ty, origin, least))
             }
             (Self::Array(ty, shape), Self::Array(other, its)) => (ty, shape) == (other, its),
             (Self::Tuple(one), Self::Tuple(other)) => one.iter().zip(other).all(|it| it.0.is(it.1)),
@@ -125,9 +126,11 @@ impl<'a> Lowerer<'a> {
         match value {
             None => Form::Unbound,
             Some(Value::Array(it)) if it.rank() == 0 => {
-                let is_natural =
-                    it.ty().class() <= Class::Integer && self.facts.at_least(&it.element, 0);
-                Form::Scalar { ty: it.ty(), origin: it.origin, is_natural }
+                let is_whole = it.ty().class() <= Class::Integer;
+                let least = [0, -1]
+                    .into_iter()
+                    .find(|&least| is_whole && self.facts.at_least(&it.element, least));
+                Form::Scalar { ty: it.ty(), origin: it.origin, least }
             }
             Some(value @ Value::Array(it))
                 if it.origin == Origin::View && is_older(value, horizon) =>
@@ -152,11 +155,11 @@ impl<'a> Lowerer<'a> {
             (Form::View(view), _) => self.widen(join, &Form::of_array(view), other),
             (_, Form::View(view)) => self.widen(join, one, &Form::of_array(view)),
             (
-                &Form::Scalar { ty, origin, is_natural },
-                &Form::Scalar { ty: its_type, origin: its_origin, is_natural: also },
+                &Form::Scalar { ty, origin, least },
+                &Form::Scalar { ty: its_type, origin: its_origin, least: also },
             ) => {
                 let (ty, origin) = common_scalar((ty, origin), (its_type, its_origin));
-                Form::Scalar { ty, origin, is_natural: is_natural && also }
+                Form::Scalar { ty, origin, least: least.min(also) }
             }
             (Form::Array(ty, one), Form::Array(its_type, other)) if one.len() == other.len() => {
                 // Widening from or to anything narrower would change how later steps round or wrap.
@@ -223,10 +226,10 @@ impl<'a> Lowerer<'a> {
                     Refusal { line: self.line, reason, cause: Cause::Unknown(Vec::new()) };
                 Slot::Nowhere(Some(Value::Refused(refusal.into())))
             }
-            &Form::Scalar { ty, origin, is_natural } => {
+            &Form::Scalar { ty, origin, least } => {
                 let var = self.function.new_var(name, ty);
-                if ty.is_integer() && is_natural {
-                    self.facts.bound(var, Some(&Expr::index(0)), None);
+                if let Some(least) = least.filter(|_| ty.is_integer()) {
+                    self.facts.bound(var, Some(&Expr::index(least)), None);
                 }
                 self.block.extend(is_partial.then(|| Stmt::Assign(var, Expr::number(0, ty))));
                 Slot::Scalar(var, origin)

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import numpy as np
 import primitive
 from creation import _tuple
-from primitive import Array, Axis
+from primitive import Array, Axis, np
 from reductions import _inexact, _squared_size
 from shapes import _axes
 

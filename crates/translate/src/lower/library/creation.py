@@ -2,9 +2,8 @@
 
 from typing import Any
 
-import numpy as np
 import primitive
-from primitive import Array, Shape, Type
+from primitive import Array, Shape, Type, np
 
 
 def np_dtype(dtype: Any) -> Type:

@@ -1,8 +1,7 @@
 """Element-wise functions that are made of those in the table of ufuncs."""
 
-import numpy as np
 import primitive
-from primitive import Array
+from primitive import Array, np
 
 
 def np_where(condition: Array, x: Array = None, y: Array = None) -> Array:

@@ -16,6 +16,9 @@ Axis: TypeAlias = Any
 Shape: TypeAlias = Any
 Type: TypeAlias = Any
 
+np: Any
+"""The table of ufuncs, and the library itself."""
+
 def apart(value: Array, target: Array) -> Array:
     """A copy, if changing `target` would change it."""
 

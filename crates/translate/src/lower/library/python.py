@@ -3,9 +3,8 @@
 import math
 from typing import Any
 
-import numpy as np
 import primitive
-from primitive import Array
+from primitive import Array, np
 
 
 def python_enumerate(items: Any, start: int = 0) -> Any:

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-import numpy as np
 import primitive
-from primitive import Array, Axis, Type
+from primitive import Array, Axis, Type, np
 from shapes import _axes, _drop, _flat_or_axis, _on, _put
 
 

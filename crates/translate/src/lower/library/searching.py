@@ -2,9 +2,8 @@
 
 from typing import Any
 
-import numpy as np
 import primitive
-from primitive import Array, Axis
+from primitive import Array, Axis, np
 from shapes import _flat_or_axis, _put
 
 

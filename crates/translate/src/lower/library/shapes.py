@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import numpy as np
 import primitive
 from creation import _tuple
-from primitive import Array, Axis, Shape
+from primitive import Array, Axis, Shape, np
 
 
 def _put(items: Any, axis: int, item: Any) -> Any:
