@@ -1,7 +1,7 @@
 //! Python's built-in functions, but for those in `library/python.py`.
 
 use super::call::Arguments;
-use super::join::common_scalar;
+use super::form::common_scalar;
 use super::value::{Array, Origin, Value};
 use super::{Lowerer, Result};
 use crate::ir::{Class, Expr, Op, Type};

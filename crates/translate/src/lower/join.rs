@@ -1,19 +1,17 @@
 //! Where paths meet. A name that has other values on each gets a variable or buffer of its own, and
 //! each path fills that before it arrives.
 
-use std::rc::Rc;
-
+use super::form::{Form, Horizon, is_older};
 use super::value::{Array, Origin, Value};
 use super::{Cause, Lowerer, Refusal};
-use crate::ir::{Buffer, Class, Draft, Expr, Stmt, Type, Var};
+use crate::ir::{Buffer, Draft, Expr, Op, Stmt, Type, Var};
 
 pub(super) struct Join<'a> {
     pub(super) names: Vec<&'a str>,
     /// How to get there.
     pub(super) jump: Option<Stmt>,
     pub(super) edges: Vec<Edge<'a>>,
-    /// How many variables and buffers there were before the paths parted.
-    horizon: (usize, usize),
+    pub(super) horizon: Horizon,
 }
 
 pub(super) struct Edge<'a> {
@@ -23,25 +21,6 @@ pub(super) struct Edge<'a> {
     pub(super) forms: Vec<Form<'a>>,
 }
 
-/// What all values of a name have in common.
-#[derive(Clone)]
-pub(super) enum Form<'a> {
-    Unbound,
-    /// `least` is 0 or -1, where a counter starts, if the value is known not to be below that.
-    Scalar {
-        ty: Type,
-        origin: Origin,
-        least: Option<i128>,
-    },
-    /// An extent is `None` where it varies.
-    Array(Type, Vec<Option<Expr>>),
-    /// One and the same view, whose elements may change.
-    View(Rc<Array>),
-    Tuple(Vec<Form<'a>>),
-    Known(Value<'a>),
-    Conflict,
-}
-
 /// Where a name's value is kept.
 pub(super) enum Slot<'a> {
     Nowhere(Option<Value<'a>>),
@@ -49,50 +28,6 @@ pub(super) enum Slot<'a> {
     /// With the variables for its varying extents, by axis.
     Array(Buffer, Vec<(usize, Var)>),
     Tuple(Vec<Slot<'a>>),
-}
-
-impl<'a> Form<'a> {
-    fn of_array(array: &Array) -> Self {
-        Self::Array(array.ty(), array.shape.iter().cloned().map(Some).collect())
-    }
-
-    pub(super) fn is(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Scalar { ty, origin, least }, Self::Scalar { .. }) => {
-                matches!(other, Self::Scalar { ty: t, origin: o, least: n }
-                    if (t, o, n) == (ty, origin, least))
-            }
-            (Self::Array(ty, shape), Self::Array(other, its)) => (ty, shape) == (other, its),
-            (Self::Tuple(one), Self::Tuple(other)) => one.iter().zip(other).all(|it| it.0.is(it.1)),
-            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
-        }
-    }
-}
-
-/// One type for a number that has either, such that nothing is lost.
-pub(super) fn common_scalar(one: (Type, Origin), other: (Type, Origin)) -> (Type, Origin) {
-    let narrow = |(ty, origin): (Type, Origin)| match origin {
-        Origin::Unsettled(narrow) => Some(narrow),
-        Origin::Python => None,
-        _ => Some(ty).filter(|it| it.is_integer() && *it != Type::I64),
-    };
-    let ty = one.0.promote(other.0);
-    let is_python = |it: (Type, Origin)| matches!(it.1, Origin::Python | Origin::Unsettled(_));
-    let is_widest = |it: (Type, Origin)| !is_python(it) && it.0 == ty;
-    let narrowest = narrow(one).into_iter().chain(narrow(other)).min();
-    match narrowest {
-        _ if one == other => one,
-        Some(Type::U64) if one.0.is_integer() && other.0.is_integer() => {
-            (Type::U64, Origin::Unsettled(Type::U64))
-        }
-        Some(Type::I32) if ty == Type::I64 && (is_widest(one) || is_widest(other)) => {
-            (ty, Origin::Computed)
-        }
-        Some(narrow) if ty.is_integer() => (Type::I64, Origin::Unsettled(narrow)),
-        _ if is_widest(one) || is_widest(other) => (ty, Origin::Computed),
-        _ if is_python(one) || is_python(other) => (ty, Origin::Python),
-        _ => (ty, Origin::Computed),
-    }
 }
 
 impl<'a> Lowerer<'a> {
@@ -120,66 +55,6 @@ impl<'a> Lowerer<'a> {
         self.emit(Stmt::Draft(Draft::Hole(hole)));
         self.block.extend(self.joins[join].jump.clone());
         self.joins[join].edges.push(Edge { hole, values, forms });
-    }
-
-    fn form(&mut self, value: Option<&Value<'a>>, horizon: (usize, usize)) -> Form<'a> {
-        match value {
-            None => Form::Unbound,
-            Some(Value::Array(it)) if it.rank() == 0 => {
-                let is_whole = it.ty().class() <= Class::Integer;
-                let least = [0, -1]
-                    .into_iter()
-                    .find(|&least| is_whole && self.facts.at_least(&it.element, least));
-                Form::Scalar { ty: it.ty(), origin: it.origin, least }
-            }
-            Some(value @ Value::Array(it))
-                if it.origin == Origin::View && is_older(value, horizon) =>
-            {
-                Form::View(it.clone())
-            }
-            Some(Value::Array(it)) => Form::of_array(it),
-            Some(Value::Tuple(items)) => {
-                Form::Tuple(items.iter().map(|it| self.form(Some(it), horizon)).collect())
-            }
-            Some(other) if is_older(other, horizon) => Form::Known(other.clone()),
-            Some(_) => Form::Conflict,
-        }
-    }
-
-    /// The form that covers both. Extents in it are valid before the paths part.
-    pub(super) fn widen(&mut self, join: &Join, one: &Form<'a>, other: &Form<'a>) -> Form<'a> {
-        match (one, other) {
-            (Form::Unbound, Form::Unbound) => Form::Unbound,
-            (Form::Unbound, it) | (it, Form::Unbound) => self.widen(join, it, it),
-            (Form::View(view), Form::View(other)) if view == other => one.clone(),
-            (Form::View(view), _) => self.widen(join, &Form::of_array(view), other),
-            (_, Form::View(view)) => self.widen(join, one, &Form::of_array(view)),
-            (
-                &Form::Scalar { ty, origin, least },
-                &Form::Scalar { ty: its_type, origin: its_origin, least: also },
-            ) => {
-                let (ty, origin) = common_scalar((ty, origin), (its_type, its_origin));
-                Form::Scalar { ty, origin, least: least.min(also) }
-            }
-            (Form::Array(ty, one), Form::Array(its_type, other)) if one.len() == other.len() => {
-                // Widening from or to anything narrower would change how later steps round or wrap.
-                let is_exact = |it: &Type| matches!(it, Type::I64 | Type::F64 | Type::C128);
-                if ty != its_type && !(is_exact(ty) && is_exact(its_type)) {
-                    return Form::Conflict;
-                }
-                let extents = one.iter().zip(other).map(|(one, other)| {
-                    let (one, other) = (one.as_ref()?, other.as_ref()?);
-                    let old = [one, other].into_iter().find(|it| is_old(it, join.horizon))?;
-                    self.facts.equal(one, other).then(|| old.clone())
-                });
-                Form::Array(ty.promote(*its_type), extents.collect())
-            }
-            (Form::Tuple(one), Form::Tuple(other)) if one.len() == other.len() => {
-                Form::Tuple(one.iter().zip(other).map(|it| self.widen(join, it.0, it.1)).collect())
-            }
-            (Form::Known(value), Form::Known(other)) if value.is(other) => one.clone(),
-            _ => Form::Conflict,
-        }
     }
 
     /// Binds the names of a join that no path comes back to, and gives its result. Call this where
@@ -248,7 +123,7 @@ impl<'a> Lowerer<'a> {
                 let mut extents: Vec<_> = extents.iter().enumerate().map(&mut extent).collect();
                 for extent in &mut extents {
                     // It may be valid only on the path that made the array.
-                    *extent = self.facts.apply(crate::ir::Op::Max, Expr::index(0), extent.clone());
+                    *extent = self.facts.apply(Op::Max, Expr::index(0), extent.clone());
                 }
                 let buffer = self.new_buffer(name, *ty, extents);
                 self.emit(Stmt::Allocate(buffer));
@@ -359,27 +234,5 @@ fn pair_up<'s, 'a>(
         }
         (_, Some(Value::Array(array))) => moves.push((slot, Array::clone(array))),
         _ => {}
-    }
-}
-
-fn is_old(expr: &Expr, (vars, buffers): (usize, usize)) -> bool {
-    !expr.contains(&|it| match it {
-        Expr::Var(var) => var.id >= vars,
-        Expr::Load(access) => access.buffer.id >= buffers,
-        _ => false,
-    })
-}
-
-/// Whether it is made of nothing that only one path has.
-fn is_older(value: &Value, horizon: (usize, usize)) -> bool {
-    let all = |items: &[Value]| items.iter().all(|it| is_older(it, horizon));
-    match value {
-        Value::Array(it) => it.shape.iter().chain([&it.element]).all(|it| is_old(it, horizon)),
-        Value::Tuple(items) | Value::Zip(items) | Value::Sparse(items) => all(items),
-        Value::List(list) => all(&list.items.borrow()),
-        Value::Slice(parts) => all(&parts[..]),
-        Value::Range(bounds) => bounds.iter().all(|it| is_old(it, horizon)),
-        Value::Grid(_) | Value::Method(_) => false,
-        _ => true,
     }
 }

@@ -1,19 +1,16 @@
-//! Branches and loops.
+//! Loops, rolled and unrolled.
 
 use ruff_python_ast as ast;
 
-use super::join::{Form, Join, common_scalar};
-use super::names::Mentions;
-use super::value::{Array, Origin, Value};
+use super::branch::is_hole;
+use super::form::Form;
+use super::value::{Origin, Value};
 use super::{Cause, Flow, Lowerer, Result};
-use crate::ir::{Class, Draft, Expr, Label, Loop, Op, Stmt, Type};
+use crate::ir::{Class, Expr, Loop, Op, Stmt, Type};
 
 /// A loop whose body cannot be translated once for all iterations is unrolled, up to this many.
 const MOST_UNROLLED: i128 = 64;
 
-/// How a path ends, and the value that it gives.
-pub(super) type Outcome<'a> = (Flow, Option<Value<'a>>);
-type Path<'p, 'a> = &'p mut dyn FnMut(&mut Lowerer<'a>) -> Result<Outcome<'a>>;
 /// Opens an iteration, runs its body, and says how to make the loop's statement of that.
 type Iteration<'p, 'a> = &'p mut dyn FnMut(&mut Lowerer<'a>) -> Result<(Flow, Header)>;
 
@@ -23,189 +20,6 @@ enum Header {
 }
 
 impl<'a> Lowerer<'a> {
-    /// The names that a statement assigns: those needed after it or when it repeats, and the rest.
-    fn carried(&self, stmt: &'a ast::Stmt) -> (Vec<&'a str>, Vec<&'a str>) {
-        let assigned = Mentions::of(std::slice::from_ref(stmt)).assigned.into_iter();
-        assigned.partition(|name| self.frames[self.frame].liveness.is_needed(name, stmt))
-    }
-
-    /// Runs code that may run once, never or often. What it assumes is forgotten by the caller.
-    fn conditionally<T>(
-        &mut self,
-        work: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<(Vec<Stmt>, T)> {
-        let (epoch, unconditional) = (self.epoch, self.unconditional);
-        let outer_edges =
-            |this: &Self| this.joins.iter().rev().skip(1).map(|it| it.edges.len()).sum::<usize>();
-        let edges = outer_edges(self);
-        self.epoch = self.fresh_number();
-        self.unconditional.get_or_insert(self.facts.mark());
-        let result = self.nested(work)?;
-        // After a path has jumped ahead, the rest is conditional too.
-        self.epoch = if outer_edges(self) == edges { epoch } else { self.fresh_number() };
-        self.unconditional = unconditional;
-        Ok(result)
-    }
-
-    /// Turns what the source raises into an abort.
-    fn or_abort(&mut self, path: Path<'_, 'a>) -> Result<Outcome<'a>> {
-        let (frame, depth, joins) = (self.frame, self.depth, self.joins.len());
-        let (on_break, on_continue) = (self.frames[frame].on_break, self.frames[frame].on_continue);
-        let edges: Vec<_> = self.joins.iter().map(|it| it.edges.len()).collect();
-        match self.nested(path) {
-            Ok((block, outcome)) => {
-                self.block.extend(block);
-                Ok(outcome)
-            }
-            // Paths that had left before it would be lost with the block.
-            Err(refusal)
-                if refusal.cause == Cause::Raised
-                    && self.joins.iter().map(|it| it.edges.len()).take(joins).eq(edges)
-                    && self.joins[joins..].iter().all(|it| it.edges.is_empty()) =>
-            {
-                (self.frame, self.depth, self.line) = (frame, depth, refusal.line);
-                (self.frames[frame].on_break, self.frames[frame].on_continue) =
-                    (on_break, on_continue);
-                self.joins.truncate(joins);
-                Ok((self.abort(&refusal.reason), None))
-            }
-            Err(mut refusal) => {
-                if refusal.cause == Cause::Raised {
-                    refusal.cause = Cause::Unsupported;
-                }
-                Err(refusal)
-            }
-        }
-    }
-
-    pub(super) fn abort(&mut self, reason: &str) -> Flow {
-        self.emit(Stmt::Require(Expr::bool(false), self.located(reason)));
-        Flow::Left
-    }
-
-    pub(super) fn if_statement(
-        &mut self,
-        stmt: &'a ast::Stmt,
-        it: &'a ast::StmtIf,
-    ) -> Result<Flow> {
-        self.clauses(stmt, &it.test, &it.body, &it.elif_else_clauses)
-    }
-
-    fn clauses(
-        &mut self,
-        stmt: &'a ast::Stmt,
-        test: &'a ast::Expr,
-        body: &'a [ast::Stmt],
-        rest: &'a [ast::ElifElseClause],
-    ) -> Result<Flow> {
-        let test = self.condition(test)?;
-        let then: Path = &mut |this| Ok((this.statements(body)?, None));
-        let otherwise: Path = &mut |this| {
-            let flow = match rest {
-                [] => Flow::Next,
-                [ast::ElifElseClause { test: Some(test), body, .. }, rest @ ..] => {
-                    this.clauses(stmt, test, body, rest)?
-                }
-                [last, ..] => this.statements(&last.body)?,
-            };
-            Ok((flow, None))
-        };
-        let names = if test.is_constant() { Default::default() } else { self.carried(stmt) };
-        Ok(self.branch(test, names, [then, otherwise])?.0)
-    }
-
-    /// A conditional expression.
-    pub(super) fn choose(
-        &mut self,
-        test: Expr,
-        mut then: impl FnMut(&mut Self) -> Result<Value<'a>>,
-        mut otherwise: impl FnMut(&mut Self) -> Result<Value<'a>>,
-    ) -> Result<Value<'a>> {
-        let then: Path = &mut |this| Ok((Flow::Next, Some(then(this)?)));
-        let otherwise: Path = &mut |this| Ok((Flow::Next, Some(otherwise(this)?)));
-        let (_, value) = self.branch(test, Default::default(), [then, otherwise])?;
-        value.map_or_else(|| self.raise("both sides of a condition raise"), Ok)
-    }
-
-    fn branch(
-        &mut self,
-        test: Expr,
-        (carried, dead): (Vec<&'a str>, Vec<&'a str>),
-        [then, otherwise]: [Path<'_, 'a>; 2],
-    ) -> Result<Outcome<'a>> {
-        if let Some(outcome) = test.as_int() {
-            return if outcome == 1 { then(self) } else { otherwise(self) };
-        }
-        let assigned: Vec<_> = carried.iter().chain(&dead).copied().collect();
-        let before = self.bindings(&assigned);
-        let (at, mark) = (self.open_join(carried, None), self.facts.mark());
-        let mut run = |path: Path<'_, 'a>, test: Expr| {
-            self.restore(&assigned, &before);
-            let (block, flow) = self.conditionally(|this| {
-                this.facts.assume(&test);
-                let (flow, value) = this.or_abort(path)?;
-                if flow == Flow::Next {
-                    this.arrive(at, value);
-                }
-                Ok(flow)
-            })?;
-            Result::Ok((block, flow, test, self.facts.forget(mark), self.bindings(&assigned)))
-        };
-        let (one, other) = (run(then, test.clone())?, run(otherwise, test.clone().under(Op::Not))?);
-        let join = self.close_join();
-        if let Some(value) = select(&test, &join, [&one.0, &other.0]) {
-            return Ok((Flow::Next, Some(value.into())));
-        }
-        if join.edges.len() == 2 {
-            self.restore(&dead, &[]);
-            let value = self.merge(&join, "choice");
-            self.emit(Stmt::If(test, one.0, other.0));
-            return Ok((Flow::Next, value));
-        }
-        // What follows belongs to the path that goes on, with all that it knows.
-        let (leaving, staying) = if one.1 == Flow::Left { (one, other) } else { (other, one) };
-        self.emit(Stmt::If(leaving.2, leaving.0, Vec::new()));
-        self.block.extend(staying.0);
-        self.facts.recall(staying.3);
-        self.restore(&assigned, &staying.4);
-        Ok((staying.1, join.edges.into_iter().next().and_then(|mut it| it.values.pop()?)))
-    }
-
-    fn close_join(&mut self) -> Join<'a> {
-        self.joins.pop().expect("each join is closed once")
-    }
-
-    /// Runs code that can jump to its own end, as a function's body does.
-    pub(super) fn region(
-        &mut self,
-        (carried, dead): (Vec<&'a str>, Vec<&'a str>),
-        result_name: &'a str,
-        work: impl FnOnce(&mut Self, usize) -> Result<Outcome<'a>>,
-    ) -> Result<Outcome<'a>> {
-        let (label, mark) = (Label(self.fresh_number()), self.facts.mark());
-        let at = self.open_join(carried, Some(Stmt::Exit(label)));
-        let (mut block, ()) = self.nested(|this| {
-            if let (Flow::Next, value) = work(this, at)? {
-                this.arrive(at, value);
-            }
-            Ok(())
-        })?;
-        let mut join = self.close_join();
-        if join.edges.is_empty() || join.edges.len() == 1 && block.last() == join.jump.as_ref() {
-            block.truncate(block.len() - 2 * join.edges.len());
-            self.block.extend(block);
-            return Ok(join
-                .edges
-                .pop()
-                .map_or((Flow::Left, None), |mut it| (Flow::Next, it.values.pop().flatten())));
-        }
-        self.facts.forget(mark);
-        self.restore(&dead, &[]);
-        let value = self.merge(&join, result_name);
-        self.emit(Stmt::Block(label, block));
-        Ok((Flow::Next, value))
-    }
-
     pub(super) fn while_loop(
         &mut self,
         stmt: &'a ast::Stmt,
@@ -421,10 +235,6 @@ impl<'a> Lowerer<'a> {
     }
 }
 
-fn is_hole(stmt: &Stmt) -> bool {
-    matches!(stmt, Stmt::Draft(Draft::Hole(_)))
-}
-
 /// `total = 0` before a loop that adds NumPy numbers to it has their type from the start.
 fn adopted<'a>(start: Option<&Value>, again: &Form<'a>) -> Option<Form<'a>> {
     let start = start?.as_scalar().filter(|it| it.origin == Origin::Python)?;
@@ -434,14 +244,4 @@ fn adopted<'a>(start: Option<&Value>, again: &Form<'a>) -> Option<Form<'a>> {
         && (ty.class() >= Class::Real || start.element.clone().cast(ty).as_real() == Some(value));
     let least = [0, -1].into_iter().find(|&it| value >= it as f64);
     fits.then_some(Form::Scalar { ty, origin: Origin::Computed, least })
-}
-
-/// Two numbers that take no statements to work out need no `if`.
-fn select(test: &Expr, join: &Join, blocks: [&Vec<Stmt>; 2]) -> Option<Array> {
-    let [one, other] = &join.edges[..] else { return None };
-    let [one, other] = [one, other].map(|it| it.values.last()?.as_ref()?.as_scalar());
-    let (one, other) = one.zip(other).filter(|_| blocks.into_iter().flatten().all(is_hole))?;
-    let (ty, origin) = common_scalar((one.ty(), one.origin), (other.ty(), other.origin));
-    let [one, other] = [one, other].map(|it| it.element.clone().cast(ty));
-    Some(Array::scalar(Expr::new(Op::Select, vec![test.clone(), one, other]), origin))
 }

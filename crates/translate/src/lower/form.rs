@@ -1,0 +1,157 @@
+//! What the values that a name has on several paths have in common.
+
+use std::rc::Rc;
+
+use super::Lowerer;
+use super::join::Join;
+use super::value::{Array, Origin, Value};
+use crate::ir::{Class, Expr, Type};
+
+/// How many variables and buffers there were before the paths parted.
+pub(super) type Horizon = (usize, usize);
+
+#[derive(Clone)]
+pub(super) enum Form<'a> {
+    Unbound,
+    /// `least` is 0 or -1, where a counter starts, if the value is known not to be below that.
+    Scalar {
+        ty: Type,
+        origin: Origin,
+        least: Option<i128>,
+    },
+    /// An extent is `None` where it varies.
+    Array(Type, Vec<Option<Expr>>),
+    /// One and the same view, whose elements may change.
+    View(Rc<Array>),
+    Tuple(Vec<Form<'a>>),
+    Known(Value<'a>),
+    Conflict,
+}
+
+impl<'a> Form<'a> {
+    fn of_array(array: &Array) -> Self {
+        Self::Array(array.ty(), array.shape.iter().cloned().map(Some).collect())
+    }
+
+    pub(super) fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Scalar { ty, origin, least }, Self::Scalar { .. }) => {
+                matches!(other, Self::Scalar { ty: t, origin: o, least: n }
+                    if (t, o, n) == (ty, origin, least))
+            }
+            (Self::Array(ty, shape), Self::Array(other, its)) => (ty, shape) == (other, its),
+            (Self::Tuple(one), Self::Tuple(other)) => one.iter().zip(other).all(|it| it.0.is(it.1)),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+}
+
+/// One type for a number that has either, such that nothing is lost.
+pub(super) fn common_scalar(one: (Type, Origin), other: (Type, Origin)) -> (Type, Origin) {
+    let narrow = |(ty, origin): (Type, Origin)| match origin {
+        Origin::Unsettled(narrow) => Some(narrow),
+        Origin::Python => None,
+        _ => Some(ty).filter(|it| it.is_integer() && *it != Type::I64),
+    };
+    let ty = one.0.promote(other.0);
+    let is_python = |it: (Type, Origin)| matches!(it.1, Origin::Python | Origin::Unsettled(_));
+    let is_widest = |it: (Type, Origin)| !is_python(it) && it.0 == ty;
+    let narrowest = narrow(one).into_iter().chain(narrow(other)).min();
+    match narrowest {
+        _ if one == other => one,
+        Some(Type::U64) if one.0.is_integer() && other.0.is_integer() => {
+            (Type::U64, Origin::Unsettled(Type::U64))
+        }
+        Some(Type::I32) if ty == Type::I64 && (is_widest(one) || is_widest(other)) => {
+            (ty, Origin::Computed)
+        }
+        Some(narrow) if ty.is_integer() => (Type::I64, Origin::Unsettled(narrow)),
+        _ if is_widest(one) || is_widest(other) => (ty, Origin::Computed),
+        _ if is_python(one) || is_python(other) => (ty, Origin::Python),
+        _ => (ty, Origin::Computed),
+    }
+}
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn form(&mut self, value: Option<&Value<'a>>, horizon: Horizon) -> Form<'a> {
+        match value {
+            None => Form::Unbound,
+            Some(Value::Array(it)) if it.rank() == 0 => {
+                let is_whole = it.ty().class() <= Class::Integer;
+                let least = [0, -1]
+                    .into_iter()
+                    .find(|&least| is_whole && self.facts.at_least(&it.element, least));
+                Form::Scalar { ty: it.ty(), origin: it.origin, least }
+            }
+            Some(value @ Value::Array(it))
+                if it.origin == Origin::View && is_older(value, horizon) =>
+            {
+                Form::View(it.clone())
+            }
+            Some(Value::Array(it)) => Form::of_array(it),
+            Some(Value::Tuple(items)) => {
+                Form::Tuple(items.iter().map(|it| self.form(Some(it), horizon)).collect())
+            }
+            Some(other) if is_older(other, horizon) => Form::Known(other.clone()),
+            Some(_) => Form::Conflict,
+        }
+    }
+
+    /// The form that covers both. Extents in it are valid before the paths part.
+    pub(super) fn widen(&mut self, join: &Join, one: &Form<'a>, other: &Form<'a>) -> Form<'a> {
+        match (one, other) {
+            (Form::Unbound, Form::Unbound) => Form::Unbound,
+            (Form::Unbound, it) | (it, Form::Unbound) => self.widen(join, it, it),
+            (Form::View(view), Form::View(other)) if view == other => one.clone(),
+            (Form::View(view), _) => self.widen(join, &Form::of_array(view), other),
+            (_, Form::View(view)) => self.widen(join, one, &Form::of_array(view)),
+            (
+                &Form::Scalar { ty, origin, least },
+                &Form::Scalar { ty: its_type, origin: its_origin, least: also },
+            ) => {
+                let (ty, origin) = common_scalar((ty, origin), (its_type, its_origin));
+                Form::Scalar { ty, origin, least: least.min(also) }
+            }
+            (Form::Array(ty, one), Form::Array(its_type, other)) if one.len() == other.len() => {
+                // Widening from or to anything narrower would change how later steps round or wrap.
+                let is_exact = |it: &Type| matches!(it, Type::I64 | Type::F64 | Type::C128);
+                if ty != its_type && !(is_exact(ty) && is_exact(its_type)) {
+                    return Form::Conflict;
+                }
+                let extents = one.iter().zip(other).map(|(one, other)| {
+                    let (one, other) = (one.as_ref()?, other.as_ref()?);
+                    let old = [one, other].into_iter().find(|it| is_old(it, join.horizon))?;
+                    self.facts.equal(one, other).then(|| old.clone())
+                });
+                Form::Array(ty.promote(*its_type), extents.collect())
+            }
+            (Form::Tuple(one), Form::Tuple(other)) if one.len() == other.len() => {
+                Form::Tuple(one.iter().zip(other).map(|it| self.widen(join, it.0, it.1)).collect())
+            }
+            (Form::Known(value), Form::Known(other)) if value.is(other) => one.clone(),
+            _ => Form::Conflict,
+        }
+    }
+}
+
+fn is_old(expr: &Expr, (vars, buffers): Horizon) -> bool {
+    !expr.contains(&|it| match it {
+        Expr::Var(var) => var.id >= vars,
+        Expr::Load(access) => access.buffer.id >= buffers,
+        _ => false,
+    })
+}
+
+/// Whether it is made of nothing that only one path has.
+pub(super) fn is_older(value: &Value, horizon: Horizon) -> bool {
+    let all = |items: &[Value]| items.iter().all(|it| is_older(it, horizon));
+    match value {
+        Value::Array(it) => it.shape.iter().chain([&it.element]).all(|it| is_old(it, horizon)),
+        Value::Tuple(items) | Value::Zip(items) | Value::Sparse(items) => all(items),
+        Value::List(list) => all(&list.items.borrow()),
+        Value::Slice(parts) => all(&parts[..]),
+        Value::Range(bounds) => bounds.iter().all(|it| is_old(it, horizon)),
+        Value::Grid(_) | Value::Method(_) => false,
+        _ => true,
+    }
+}
