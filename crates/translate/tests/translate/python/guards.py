@@ -81,7 +81,8 @@ def fresh(value, names):
     """Whether `reshape` and the like give a view depends on the sizes."""
     if isinstance(value, np.ndarray):
         arrays = (it for it in names.values() if isinstance(it, np.ndarray))
-        assert value.ndim and not any(np.may_share_memory(value, it) for it in arrays)
+        assert value.ndim and value.flags.writeable
+        assert not any(np.may_share_memory(value, it) for it in arrays)
     return value
 
 
