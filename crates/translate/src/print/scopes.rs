@@ -177,7 +177,6 @@ fn is_small(expr: &Expr) -> bool {
 
 fn is_small_step(var: Var, value: &Expr) -> bool {
     match (value, value.operands()) {
-        (Expr::Op(Op::Cast, Type::I64, _), [inner]) => is_small_step(var, inner),
         (Expr::Op(Op::Add | Op::Sub, ..), [old, step]) => *old == Expr::Var(var) && is_small(step),
         _ => false,
     }

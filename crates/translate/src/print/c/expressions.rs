@@ -120,7 +120,7 @@ impl Printer<'_> {
                 let test = if test.binding() == Binding::Bitwise { test.enclosed() } else { test };
                 Phrase::new(format!("{test} ? {yes} : {}", self.expr(b)), Binding::Choice)
             }
-            Op::Cast if a.ty() == ty || is_implicit(a.ty(), ty) => self.expr(a),
+            Op::Cast if is_implicit(a.ty(), ty) => self.expr(a),
             // Straight from a negative real, the result would be undefined.
             Op::Cast if a.ty().class() == Class::Real && ty.is_unsigned() && ty != Type::U64 => {
                 cast(ty, cast(Type::I64, self.expr(a)))
@@ -239,9 +239,6 @@ fn is_narrower(expr: &Expr) -> bool {
     is_wide
         && match expr {
             Expr::Int(value, _) => value.abs() <= u32::MAX.into(),
-            Expr::Op(Op::Cast, ty, operands) if operands[0].ty() == *ty => {
-                is_narrower(&operands[0])
-            }
             Expr::Op(Op::Cast, ty, operands) => is_implicit(operands[0].ty(), *ty),
             Expr::Op(Op::Select | Op::Where, _, operands) => operands[1..].iter().all(is_narrower),
             _ => false,

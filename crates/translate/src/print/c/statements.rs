@@ -125,11 +125,6 @@ impl Printer<'_> {
     }
 
     fn assignment(&mut self, target: &Expr, value: &Expr) -> String {
-        if let Expr::Op(Op::Cast, ty, operands) = value
-            && operands[0].ty() == *ty
-        {
-            return self.assignment(target, &operands[0]);
-        }
         let place = self.expr(target);
         if let Expr::Op(op, ty, operands) = value
             && let [left, right] = &operands[..]
