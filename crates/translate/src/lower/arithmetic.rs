@@ -26,6 +26,14 @@ impl<'a> Lowerer<'a> {
     /// As Python's operators: of Python numbers alone, the result is a Python number.
     pub(super) fn operator(&mut self, name: &str, operands: &[&Value<'a>]) -> Result<Value<'a>> {
         let mut operands = operands.iter().map(|it| self.array(it)).collect::<Result<Vec<_>>>()?;
+        // An array's `** 2` is `np.square`, which has another type than `np.power` for `bool`.
+        if let ("power", [base, exponent]) = (name, &operands[..])
+            && base.rank() > 0
+            && exponent.is_weak()
+            && exponent.element == Expr::index(2)
+        {
+            return Ok(self.ufunc("square", vec![base.clone()])?.into());
+        }
         if !operands.iter().all(Array::is_weak) {
             return Ok(self.ufunc(name, operands)?.into());
         }

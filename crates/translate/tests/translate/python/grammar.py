@@ -37,7 +37,7 @@ ELEMENTWISE = forms("""
     {=}.`real;imag;copy()`
     fits({=}, $T).astype($T)
     {=} `+;*` `1j;(0.5 - 2j)`
-    same({A=}, {B=}) if {?} else $B
+    same({A=}, {B=}) if {?} else same($B, $A)
 """)
 
 SCALARS = forms("""

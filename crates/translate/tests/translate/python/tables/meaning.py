@@ -83,6 +83,7 @@ def promotion(int8, uint8, int16, int32, uint64, single, w, mask):
         (w * single).dtype == np.complex64,
         int8 + uint8,
         mask + mask,
+        mask**2 * 100 + 100,
         int8.sum(),
     )
 
