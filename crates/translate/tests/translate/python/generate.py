@@ -37,6 +37,7 @@ class Generator:
         self.choice = self.random.choice
         self.types = self.random.sample(TYPES, 3)
         self.unused = self.random.sample(grammar.NAMES, len(grammar.NAMES))
+        self.in_helper = False
         self.module = {"np": np} | GUARDS
         exec(grammar.HELPERS, self.module)
 
@@ -87,6 +88,8 @@ class Generator:
         shape = tuple(extents[letter] for letter in re.findall("[pqr]", hole))
         if hole == "?":
             return self.pick(grammar.CONDITIONS if depth >= 0 else ["n > m"], (), depth)
+        if hole == "#":
+            return self.integer(depth + 1)
         if hole.startswith("@"):
             return self.index(*shape)
         if hole.startswith("&"):
@@ -118,7 +121,15 @@ class Generator:
             return self.choice(names + names[-1:] * 3)
         return self.expand("{p}[:, None] * {q}", shape, 0)
 
+    def integer(self, depth):
+        if depth > 0 and self.random.random() < 0.45:
+            return self.pick(grammar.INTEGERS, (), depth - 1)
+        names = [name for name in self.having(()) if type(self.sample.get(name)) is int]
+        return self.choice([*names, *names[-2:], str(self.random.randint(-3, 4))])
+
     def index(self, extent):
+        if self.random.random() < 0.2:
+            return f"{self.integer(1)} % {extent}" + self.choice(["", f" - {extent}"])
         counters = [name for name, it in self.names.items() if it.counts == extent]
         if counters and self.random.random() < 0.8:
             forms = ["{}", "{}", "{} - 1", "-1 - {}", "{} // 2", "({} + 2) % " + extent]
@@ -139,7 +150,7 @@ class Generator:
         if role == "writable" and self.random.random() < 0.5:
             value = self.view(shape)
         else:
-            value = f"fresh({self.expression(shape, 3)}, globals())"
+            value = f"fresh({self.expression(shape, 3)}, globals() | locals())"
         name = self.new_name()
         self.names[name] = Name(shape, role)
         return [f"{name} = {value}"]
@@ -152,12 +163,19 @@ class Generator:
         self.names[second] = self.names[first]
         return [*lines, f"{second} = same(ok({first} * {first}), {first})"]
 
+    def count(self, depth, in_loop):
+        """Gives a Python integer a name, or a new value."""
+        names = [it for it in self.having((), ["carried"]) if type(self.sample[it]) is int]
+        value, name = self.integer(2), self.choice(names * 3 or [self.new_name()])
+        self.names[name] = Name((), "carried")
+        return [f"{name} = {value}"]
+
     def reassign(self, depth, in_loop):
         name = self.choice(self.having(roles=["carried"]))
         shape = self.names[name].shape
         other = self.choice(self.having(shape, ["carried"]))
         value = self.expand(f"`{name} + {{~}};{name} * {{~}};{{=}} - {name};{{=}}`", shape, 2)
-        value = f"fresh(same(ok({value}), {name}), globals())"
+        value = f"fresh(same(ok({value}), {name}), globals() | locals())"
         if other != name and self.random.random() < 0.5:
             return [f"{name}, {other} = same({other}, {name}), {self.choice([name, value])}"]
         if self.random.random() < 0.3:
@@ -176,8 +194,18 @@ class Generator:
         return lines
 
     def jump(self, depth, in_loop):
-        assert in_loop
-        return [self.expand("if {?}: `break;continue`", (), 2)]
+        jumps = ["break", "continue"] * in_loop + ["return"] * self.in_helper
+        return [self.expand(f"if {{?}}: {self.choice(jumps)}", (), 2)]
+
+    def helper(self, depth, in_loop):
+        """A nested function, which may change arrays but not the names around it."""
+        assert not self.in_helper
+        carried = self.having(roles=["carried"])
+        fixed = {name: Name(self.names[name].shape, "constant") for name in carried}
+        name, self.in_helper = self.new_name(), True
+        body = self.block(depth, False, fixed)
+        self.in_helper = False
+        return [f"def {name}():", *body, f"{name}()"]
 
     def loop(self, depth, in_loop):
         counter, extent = self.new_name(), self.choice(EXTENTS)
@@ -186,12 +214,12 @@ class Generator:
             condition = self.expand(f"{counter} < {extent} - 1`; and {{?}}`", (), 1)
             head = [f"{counter} = -1", f"while {condition}:", f"    {counter} += 1"]
         else:
-            bounds = "`$p;$p;1, $p;$p - 1, -1, -1;0, $p, 2;$p - 1, 0, -2;0, $p, m;$p // 2, $p`"
-            head = [self.expand(f"for {counter} in range({bounds}):", (extent,), 0)]
+            bounds = self.expand(self.choice(grammar.RANGES), (extent,), 0)
+            head = [f"for {counter} in range({bounds}):"]
         return head + self.block(depth, True, {counter: Name((), "constant", extent)})
 
-    def block(self, depth, in_loop, counters):
-        outer, self.names = self.names, self.names | counters
+    def block(self, depth, in_loop, names):
+        outer, self.names = self.names, self.names | names
         lines = self.statement([self.define], depth - 1, in_loop) if self.choice([0, 1]) else []
         for _ in range(self.random.randint(1, 3)):
             lines += self.statement(self.effects(depth - 1), depth - 1, in_loop)
@@ -199,8 +227,9 @@ class Generator:
         return [f"    {line}" for line in lines or ["pass"]]
 
     def effects(self, depth):
-        kinds = [self.reassign] * 4 + [self.store] * 3 + [self.jump]
-        return kinds + [self.branch, self.loop, self.loop] * (depth > 0)
+        kinds = [self.reassign] * 4 + [self.store] * 3 + [self.jump, self.count]
+        kinds += [self.branch, self.loop, self.loop] * (depth > 0)
+        return kinds + [self.helper] * (depth == 2)
 
     def statement(self, kinds, depth, in_loop=False):
         for _ in range(TRIES):
@@ -226,7 +255,7 @@ class Generator:
         self.states, self.sample = states, copied(states[0])
 
     def finish(self):
-        lines = self.statement([self.carry], 2)
+        lines = self.statement([self.carry], 2) + self.statement([self.count], 2)
         for _ in range(self.random.randint(3, 7)):
             lines += self.statement([self.define] * 6 + self.effects(2), 2)
         results = [name for name in self.names if name not in self.program.parameters]

@@ -3,8 +3,9 @@
 `a;b` in backticks is one of `a` and `b`. `$p` and `$q` are extents: those of the value that is
 wanted, and otherwise any. `$T` is a type, `$C` a small number and `$I` an input that is never
 written. Braces hold an expression: `{p q}` of that shape, `{}` a scalar, `{=}` of the wanted shape,
-`{~}` one that broadcasts to it, `{?}` a condition, `{@p}` an index and `{&p q}` a view to write to.
-A capital letter after the brace names it, and `$A` repeats it. For the rest see `guards`.
+`{~}` one that broadcasts to it, `{?}` a condition, `{#}` a Python integer, `{@p}` an index and
+`{&p q}` a view to write to. A capital letter after the brace names it, and `$A` repeats it. For the
+rest see `guards`.
 """
 
 
@@ -48,6 +49,10 @@ SCALARS = forms("""
     np.sum(exact({p}[`1:;:-1;::2;::-2;2:100;-100:2;3:1;-2::-1;100:0:-3`]))
     np.sum(exact({p}[1:] `*;-` {p}[:-1]))
     np.sum(exact({p}[{@p}:{@p}`;:2;:-1`]))
+    np.sum(exact({p}[`{#};`:`{#};``;:2;:-1;:{#}`]))
+    whole({p}[{#}:{#}]).cumsum()[::-2].sum()
+    np.concatenate((whole({p})[{#}:], whole({q})[:{#}]))[1::2].sum()
+    {#}
     np.sum(exact({p}[ordered({p}) > 0]))
     np.`max;min;argmax;argmin`(ordered(`{p};{p q}`))
     np.`any;all;count_nonzero`(`{p};{p q}`)
@@ -55,13 +60,26 @@ SCALARS = forms("""
     short({p}) @ short({p})
     whole({p}) @ whole({p})
     `min;max`(ordered(same({A}, {B})), $B)
-    `int(fits({}, np.int8));float(ordered({}));bool({})`
+    `int(signed(fits({}, np.int8)));float(ordered({}));bool({})`
     $T(fits({}, $T))
     bool({?})
     {p q}.`shape[0];shape[-1];size;ndim`
     len({p}[`1:;::2;::-3;2:4`])
     first_above(ordered({p}), ordered({}))
     steps_to_zero(whole({}))
+""")
+
+# What the translator reasons about, to leave out clamps and tests.
+INTEGERS = forms("""
+    {#} `+;-;-;*` {#}
+    {#} `//;%` `2;3;-2;n;m;{#}`
+    `min;max`({#}, {#})
+    `abs;-`({#})
+    {#} `>>;<<;&` `1;2`
+    {#} if {#} `<;>=;==` {#} else {#}
+    len({p}[{#}:{#}`;:2;:-1;:-2`])
+    len(range({#}, {#}, `1;2;-1;-3`))
+    int(signed(whole({}))) % 5 - 1
 """)
 
 VECTORS = forms("""
@@ -109,6 +127,8 @@ CONDITIONS = forms("""
     {} `==;!=` {}
     ordered({}) > 0
     `n;m` `>;==;<` `1;2;4;m`
+    {#} `<;<=;>;>=;==;!=` {#}
+    {#} `<;<=;>;>=;==;!=` {#}
     {?} `and;or` {?}
     not {?}
     -1 < ordered({}) <= 2
@@ -143,6 +163,9 @@ STORES = forms("""
     {A&p q}[:] $= $A[`0;-1;:, :1`]
     {A&p p}[:] $= $A.T
     {A&p}[{@p}:`100;-1;{@p}`] $= fits({}, $A)
+    {A&p}[`{#};`:`{#};``;:2;:-1`] $= fits({}, $A)
+    {A&p}[{B#}:{D#}] $= fits(`{p};$A[::-1]`[$B:$D], $A)
+    {A&p q}[{B@p}, {D#}:] $= $A[{@p}, $D:]
     {A&p}[ordered({p}) > 0] $= fits({}, $A)
     {A&p q}[ordered({p q}) < 1] $= fits({}, $A)
     {A&p}[{Bp} != 0] $= fits({p}[$B != 0], $A)
@@ -150,6 +173,13 @@ STORES = forms("""
     {A&p}[{B@p}], $A[{D@p}] = $A[$D], $A[$B]
     whole({&p})[:] `//=;%=;&=;^=;>>=` {p}
     add_until({A&p}, same({}, $A[0]))
+""")
+
+RANGES = forms("""
+    `$p;1, $p;$p - 1, -1, -1;0, $p, 2;$p - 1, 0, -2;0, $p, m;$p // 2, $p`
+    max({#}, 0), min({#}, $p)
+    `;{@p} % $p, `$p
+    {@p} % $p, `-1, -1;$p;0, -m`
 """)
 
 # Rounded results, which nothing else may use.

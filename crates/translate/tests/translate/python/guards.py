@@ -52,6 +52,12 @@ def whole(value):
     return value
 
 
+def signed(value):
+    """A Python integer in a translation has 64 bits and a sign."""
+    assert np.asarray(value).dtype != np.uint64
+    return value
+
+
 def nonzero(value):
     """The sign of a zero from `maximum` or a sum depends on the processor."""
     assert np.all(value != 0)
@@ -87,4 +93,4 @@ def fresh(value, names):
 
 
 GUARDS = {it.__name__: it for it in [ok, exact, short, tame, ordered, whole, nonzero]}
-GUARDS |= {it.__name__: it for it in [fits, same, fresh]}
+GUARDS |= {it.__name__: it for it in [signed, fits, same, fresh]}
