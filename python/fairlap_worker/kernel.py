@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,10 @@ def main() -> None:
         if setup["matrices"]:
             import scipy.sparse  # noqa: F401 (so that no call pays for the import)
         function = load_function(setup["program"])
+        if setup["program"]["numba"]:
+            from .jit import jit
+
+            function = jit(function, Path(setup["program"]["file"]))
     except Exception as error:
         os.write(CHANNEL, report(error))
         signal.pause()  # An exit would read as a crash.

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fairlap_judge::Candidate;
-use fairlap_task::{Error, Language, Program, Result, Task, read_text};
+use fairlap_judge::{Candidate, Options, translate};
+use fairlap_task::{C, Error, Language, PYTHON, Program, Result, Task, read_text};
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
@@ -12,10 +12,20 @@ use serde::Serialize;
 pub enum Agent {
     /// Hands in the task's expert solution.
     Expert,
-    /// Hands in the baseline, as a control.
+    /// Hands in the default baseline, as a control.
     Baseline,
+    /// Hands in the translation, to be built with GCC's parallelizer.
+    Autopar { language: &'static str },
     /// Hands in files that were written elsewhere, each named after its task.
     Folder { path: PathBuf, language: Option<&'static str> },
+}
+
+pub enum Submission {
+    Code(Candidate),
+    /// The default baseline, which is only known once the task is prepared.
+    Baseline,
+    /// With the reason, unless that is plain.
+    Missing(Option<String>),
 }
 
 impl Agent {
@@ -23,21 +33,32 @@ impl Agent {
         match self {
             Self::Expert => "expert",
             Self::Baseline => "baseline",
+            Self::Autopar { .. } => "autopar",
             Self::Folder { .. } => "folder",
         }
     }
 
-    /// `None` where the agent has nothing for this task.
-    pub fn solve(&self, task: &Task) -> Result<Option<Candidate>> {
+    pub fn solve(&self, task: &Task, options: &Options) -> Result<Submission> {
+        let kernel = &task.kernel;
         let copy = |program: &Program| Candidate {
             language: program.language,
             source: program.text.clone(),
         };
-        match self {
-            Self::Expert => Ok(task.kernel.expert.as_ref().map(copy)),
-            Self::Baseline => Ok(Some(copy(task.kernel.default_baseline()))),
-            Self::Folder { path, language } => find(path, &task.id, *language),
-        }
+        let candidate = match self {
+            Self::Expert => kernel.expert.as_ref().map(copy),
+            Self::Baseline if kernel.baseline.is_none() && *kernel.reference.language == PYTHON => {
+                return Ok(Submission::Baseline);
+            }
+            Self::Baseline => Some(copy(kernel.own_baseline())),
+            Self::Autopar { language } => {
+                match translate(task, Language::named(language).unwrap_or(&C), options) {
+                    Ok(translation) => Some(translation.auto_parallelized()),
+                    Err(reason) => return Ok(Submission::Missing(Some(reason.to_string()))),
+                }
+            }
+            Self::Folder { path, language } => find(path, &task.id, *language)?,
+        };
+        Ok(candidate.map_or(Submission::Missing(None), Submission::Code))
     }
 }
 

@@ -14,7 +14,8 @@ pub(crate) struct JudgeFlags {
     /// `published` uses the suite's own inputs and tolerance
     #[arg(long, default_value = "strict", value_parser = one_of::<Rules>(&["strict", "published"]))]
     rules: Rules,
-    /// What to time against: baseline, reference, expert, or a language such as c or numpy
+    /// What to time against: numpy, c, fortran, c-autopar, fortran-autopar, numba, best, reference
+    /// or expert [default: the task's own, else the faster of c and numpy]
     #[arg(long, value_name = "NAME")]
     baseline: Option<String>,
     /// Where the task allows it [default: the task's]

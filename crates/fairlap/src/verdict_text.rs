@@ -1,7 +1,9 @@
 //! Words a verdict for people.
 
 use console::{Color, StyledObject, style};
-use fairlap_judge::{Finding, Speed, Status, Verdict};
+use fairlap_judge::{
+    Authority, Baseline, Finding, Flag, Origin, Parallelizer, Speed, Status, Verdict,
+};
 
 use crate::output::{count, duration, plain, rounded, table};
 
@@ -38,6 +40,20 @@ fn speed(speed: &Speed) -> String {
     }
 }
 
+fn baseline(Baseline { name, origin, parallelizer, .. }: &Baseline) -> String {
+    let origin = match origin {
+        Origin::Translation => ", translated from the reference",
+        Origin::Task if ["numpy", "numba", "reference", "expert"].contains(&&name[..]) => "",
+        Origin::Task => ", the task's own code",
+    };
+    let tool = match parallelizer {
+        Some(Parallelizer::Gcc) => ", built with GCC",
+        Some(Parallelizer::Polly) => ", built with Polly",
+        None => "",
+    };
+    format!("{name}{origin}{tool}")
+}
+
 pub(crate) fn describe(verdict: &Verdict) -> String {
     let mut text = format!("{}\n", headline(verdict).bold());
     if !verdict.message.is_empty() {
@@ -55,7 +71,14 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
         vec![("task", format!("{}, {}", verdict.task, [&sizes[..], &setting].concat().join(", ")))];
     if let Some(speed) = &verdict.speed {
         let time = |nanoseconds: u64| duration(nanoseconds as f64 / 1e9);
-        rows.push(("baseline", format!("{} ({})", time(speed.baseline_ns), speed.baseline)));
+        rows.push((
+            "baseline",
+            format!(
+                "{} ({})",
+                time(speed.baseline_ns),
+                verdict.baseline.as_ref().map_or_else(|| speed.baseline.clone(), baseline)
+            ),
+        ));
         rows.push((
             "candidate",
             format!(
@@ -65,7 +88,17 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
             ),
         ));
     }
-    rows.extend(verdict.caveats().into_iter().map(|it| ("note", it.to_owned())));
+    if verdict.evidence.oracle == Authority::Translation {
+        let why = "the C translation at large sizes, having matched the reference at small ones";
+        rows.push(("oracle", why.to_owned()));
+    }
+    let fallback = verdict.baseline.as_ref().and_then(|it| it.fallback.as_ref());
+    rows.extend(verdict.caveats().into_iter().map(|caveat| match fallback {
+        Some(reason) if caveat == Flag::NoTranslation.explanation() => {
+            ("note", format!("{caveat}: {reason}"))
+        }
+        _ => ("note", caveat.to_owned()),
+    }));
     rows.push((
         "judged",
         format!(

@@ -1,37 +1,147 @@
-//! Names the programs that can serve as a baseline.
+//! Which programs a baseline's name stands for. Where they are several, preparing picks one.
 
-use fairlap_task::{Kernel, Program, language};
+use std::ptr;
 
+use fairlap_task::{C, FORTRAN, Kernel, Language, PYTHON, Program};
+
+use crate::context::Context;
 use crate::stop::{Result, Stop};
+use crate::toolchain::{self, Author, Form, Runnable};
+use crate::{Baseline, Origin, Parallelizer, translation};
 
-/// A program goes by its role, and by what it is written in.
-fn written_in(program: &Program) -> &'static str {
-    if program.language == &language::PYTHON { "numpy" } else { program.language.name }
+/// A program that may become the baseline.
+#[derive(Clone)]
+pub(crate) struct Contender {
+    pub(crate) name: &'static str,
+    pub(crate) origin: Origin,
+    pub(crate) form: Form,
+    pub(crate) program: Program,
+    pub(crate) is_reference: bool,
 }
 
-/// Gives the name that the verdict records.
-pub(crate) fn choose<'a>(
-    kernel: &'a Kernel,
-    asked: Option<&str>,
-) -> Result<(&'static str, &'a Program)> {
-    let default = kernel.default_baseline();
-    let mut known = vec![
-        (written_in(default), default),
-        ("baseline", default),
-        ("reference", &kernel.reference),
-    ];
-    if written_in(&kernel.reference) != written_in(default) {
-        known.push((written_in(&kernel.reference), &kernel.reference));
+pub(crate) struct Lineup {
+    pub(crate) contenders: Vec<Contender>,
+    /// Why there is no translation for the others.
+    pub(crate) absent: Vec<String>,
+}
+
+/// A contender before anything is translated.
+#[derive(Clone, Copy)]
+struct Wish<'a> {
+    name: &'static str,
+    /// The language to translate to, if any; `own` serves where that fails.
+    translated: Option<&'static Language>,
+    own: Option<&'a Program>,
+    form: Form,
+}
+
+/// Fails where the task could have no such baseline on any machine.
+pub(crate) fn check_name(kernel: &Kernel, asked: Option<&str>) -> Result<()> {
+    wishes(kernel, asked).map(drop)
+}
+
+pub(crate) fn lineup(context: &Context, asked: Option<&str>) -> Result<Lineup> {
+    let mut lineup = Lineup { contenders: Vec::new(), absent: Vec::new() };
+    for Wish { name, translated, own, form } in wishes(&context.kernel, asked)? {
+        let translation = translated.map(|it| translation::plain(context, it));
+        let (origin, program) = match (translation, own) {
+            (Some(Ok(program)), _) => (Origin::Translation, program),
+            (_, Some(program)) => (Origin::Task, program.clone()),
+            (refused, None) => {
+                lineup.absent.extend(refused.and_then(|it| it.err()));
+                continue;
+            }
+        };
+        let is_reference = origin == Origin::Task
+            && form == Form::Plain
+            && own.is_some_and(|it| ptr::eq(it, &context.kernel.reference));
+        if form != Form::Parallel(Parallelizer::Polly) || toolchain::polly().is_ok() {
+            lineup.contenders.push(Contender { name, origin, form, program, is_reference });
+        }
     }
-    known.extend(kernel.expert.iter().map(|it| ("expert", it)));
-    known.iter().copied().find(|(name, _)| asked.is_none_or(|asked| asked == *name)).ok_or_else(
-        || {
-            let names: Vec<_> = known.iter().map(|(name, _)| *name).collect();
-            Stop::usage(format!(
-                "this task has no baseline `{}`; choose from {}",
-                asked.unwrap_or_default(),
-                names.join(", ")
-            ))
-        },
-    )
+    Ok(lineup)
+}
+
+pub(crate) fn is_default(asked: Option<&str>) -> bool {
+    asked.is_none_or(|it| it == "baseline")
+}
+
+/// The reference comes first where it is among them, since it alone needs no checking.
+fn wishes<'a>(kernel: &'a Kernel, asked: Option<&str>) -> Result<Vec<Wish<'a>>> {
+    let (reference, is_python) = (&kernel.reference, *kernel.reference.language == PYTHON);
+    let given = || kernel.baseline.iter().chain([reference]);
+    let own =
+        |name, program| Wish { name, translated: None, own: Some(program), form: Form::Plain };
+    let by_language = |program: &'a Program| own(written_in(program), program);
+
+    let mut named: Vec<_> = given().map(by_language).collect();
+    named.dedup_by_key(|it| it.name);
+    for (language, parallel_name) in [(&C, "c-autopar"), (&FORTRAN, "fortran-autopar")] {
+        let (translated, own) =
+            (is_python.then_some(language), given().find(|it| it.language == language));
+        if own.is_none() && is_python {
+            named.push(Wish { name: language.name, translated, own, form: Form::Plain });
+        }
+        let tools =
+            [Parallelizer::Gcc].into_iter().chain((*language == C).then_some(Parallelizer::Polly));
+        let parallel =
+            tools.map(|it| Wish { name: parallel_name, translated, own, form: Form::Parallel(it) });
+        named.extend(parallel.filter(|_| is_python || own.is_some()));
+    }
+    named.extend(is_python.then(|| Wish { form: Form::Numba, ..own("numba", reference) }));
+
+    let called =
+        |name: &str| named.iter().copied().filter(|it| it.name == name).collect::<Vec<_>>();
+    let found = match (asked, &kernel.baseline) {
+        (_, Some(baseline)) if is_default(asked) => vec![by_language(baseline)],
+        (_, None) if is_default(asked) && is_python => [called("numpy"), called("c")].concat(),
+        (None | Some("baseline"), _) => vec![by_language(reference)],
+        (Some("reference"), _) => vec![own("reference", reference)],
+        (Some("expert"), _) => kernel.expert.iter().map(|it| own("expert", it)).collect(),
+        (Some("best"), _) => {
+            let others = named.iter().filter(|it| {
+                it.form != Form::Plain || !it.own.is_some_and(|it| ptr::eq(it, reference))
+            });
+            [by_language(reference)].into_iter().chain(others.copied()).collect()
+        }
+        (Some(name), _) => called(name),
+    };
+    if found.is_empty() {
+        let mut names: Vec<_> = named.iter().map(|it| it.name).collect();
+        names.dedup();
+        names.extend(["best", "baseline", "reference"]);
+        names.extend(kernel.expert.as_ref().map(|_| "expert"));
+        let (asked, names) = (asked.unwrap_or_default(), names.join(", "));
+        return Err(Stop::usage(format!(
+            "this task has no baseline `{asked}`; choose from {names}"
+        )));
+    }
+    Ok(found)
+}
+
+fn written_in(program: &Program) -> &'static str {
+    if *program.language == PYTHON { "numpy" } else { program.language.name }
+}
+
+impl Contender {
+    /// Made by us, and so not to be trusted before it has matched the reference.
+    pub(crate) fn is_derived(&self) -> bool {
+        self.origin == Origin::Translation || self.form != Form::Plain
+    }
+
+    pub(crate) fn build(&self, context: &Context) -> Result<Runnable> {
+        Runnable::build_as(context, &self.program, Author::Task, self.form)
+    }
+
+    pub(crate) fn record(&self) -> Baseline {
+        Baseline {
+            name: self.name.to_owned(),
+            origin: self.origin,
+            parallelizer: match self.form {
+                Form::Parallel(parallelizer) => Some(parallelizer),
+                Form::Plain | Form::Numba => None,
+            },
+            fallback: None,
+        }
+    }
 }

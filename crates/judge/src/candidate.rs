@@ -5,7 +5,7 @@ use fairlap_task::{Bindings, Expr, Kernel, Language, Number, Program};
 use crate::case::Case;
 use crate::context::Context;
 use crate::stop::{Result, Stop};
-use crate::{Status, machine};
+use crate::{Status, machine, toolchain};
 
 /// Starts a comment that asks for a workspace, where the task's ABI has one.
 const WORKSPACE_KEY: &str = "workspace_bytes";
@@ -17,6 +17,11 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    /// The same code, with a first line that has it built with GCC's parallelizer.
+    pub fn auto_parallelized(&self) -> Self {
+        Self { source: toolchain::marked(&self.source, self.language), ..*self }
+    }
+
     pub(crate) fn program(&self, kernel: &Kernel) -> Program {
         Program {
             path: format!("candidate.{}", self.language.ending()).into(),

@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
-use fairlap_task::Expr;
+use fairlap_task::{Bindings, Expr};
 use rand::RngExt;
 
 use crate::context::Context;
 use crate::dealer::{Call, Dealer, RoundPlan};
 use crate::inputs::Family;
+use crate::oracle::{Oracle, StandIn};
+use crate::patience::Patience;
 use crate::prepare::Prepared;
 use crate::referee::Referee;
 use crate::rounds::Round;
-use crate::stop::{Result, Stop};
+use crate::stop::{Result, Stop, unless_fault};
 use crate::toolchain::Runnable;
 use crate::worker::{Answer, Arena, Contents, Runner, Worker};
 use crate::{Rules, Status};
@@ -27,6 +29,7 @@ const MOST_REFUSALS: usize = 16;
 #[derive(Clone, Copy)]
 pub(crate) struct Programs<'a> {
     pub(crate) reference: &'a Runnable,
+    pub(crate) stand_in: &'a StandIn,
     pub(crate) baseline: &'a Runnable,
     pub(crate) candidate: &'a Runnable,
 }
@@ -40,6 +43,7 @@ pub(crate) struct Contest<'a> {
     arena: Arena,
     timeout: Duration,
     refusals: usize,
+    pub(crate) patience: Patience,
     pub(crate) longest_setup: Duration,
     /// Whether a round had no warm-up.
     pub(crate) was_cold: bool,
@@ -56,16 +60,21 @@ impl<'a> Contest<'a> {
             true => PYTHON_CALL_TIMEOUT.max(prepared.reference_time * TIMEOUT_IN_REFERENCES),
             false => CALL_TIMEOUT,
         };
+        let timeout =
+            context.timeout().unwrap_or(least.max(prepared.baseline_time * TIMEOUT_IN_BASELINES));
+        let mut oracle = Oracle::new(context, programs.reference);
+        if prepared.reach.is_some() {
+            oracle = oracle.with_stand_in(programs.stand_in, prepared.reach);
+        }
         Ok(Self {
             context,
             prepared,
             programs,
             dealer: Dealer::new(context, prepared, workspace)?,
-            referee: Referee::new(context, programs.reference),
+            referee: Referee::new(context, oracle),
             arena: Arena::for_bytes(prepared.bytes + prepared.bytes / 4)?,
-            timeout: context
-                .timeout()
-                .unwrap_or(least.max(prepared.baseline_time * TIMEOUT_IN_BASELINES)),
+            timeout,
+            patience: Patience::new(timeout, prepared.baseline_time),
             refusals: 0,
             longest_setup: Duration::ZERO,
             was_cold: false,
@@ -78,6 +87,9 @@ impl<'a> Contest<'a> {
         baseline.expected_bytes = self.arena.capacity();
         let mut candidate = self.start_candidate()?;
         for check in self.dealer.checks() {
+            if self.patience.has_ended() && self.may_be_cut(self.dealer.sizes_of(&check)) {
+                continue;
+            }
             let (call, expected) = loop {
                 let call = self.dealer.check_call(&check);
                 match call.and_then(|call| baseline.call(&call.case).map(|answer| (call, answer))) {
@@ -103,15 +115,20 @@ impl<'a> Contest<'a> {
         self.dealer.other_families().try_for_each(|family| self.try_round(family).map(drop))
     }
 
-    pub(crate) fn round(&mut self) -> Result<Round> {
-        loop {
+    /// `None` once patience has ended.
+    pub(crate) fn round(&mut self) -> Result<Option<Round>> {
+        while !self.patience.has_ended() {
             if let Some(round) = self.try_round(self.prepared.families[0].family)? {
-                return Ok(round);
+                return Ok(Some(round));
             }
         }
+        Ok(None)
     }
 
     fn try_round(&mut self, family: Family) -> Result<Option<Round>> {
+        if self.patience.has_ended() {
+            return Ok(None);
+        }
         let has_python = self.programs.candidate.is_python() || self.programs.baseline.is_python();
         match self.dealer.round(family, has_python) {
             Ok(plan) => self.play(&plan),
@@ -119,7 +136,7 @@ impl<'a> Contest<'a> {
         }
     }
 
-    /// `None` where the task's own code refused an input.
+    /// `None` where the task's own code refused an input, or patience ended.
     fn play(&mut self, RoundPlan { warm_up, timed }: &RoundPlan) -> Result<Option<Round>> {
         let bytes = warm_up.iter().chain(timed).map(|call| call.layout.bytes()).max().unwrap_or(0);
         if bytes > self.arena.capacity() {
@@ -150,6 +167,9 @@ impl<'a> Contest<'a> {
             let Some(actual) = self.settle(&mut candidate, call, &expected, actual)? else {
                 return Ok(None);
             };
+            if self.patience.has_ended() {
+                return Ok(None);
+            }
             if index >= warm_up.iter().len() {
                 round.baseline += expected.time / timed.len() as u32;
                 round.candidate += actual.time / timed.len() as u32;
@@ -182,7 +202,8 @@ impl<'a> Contest<'a> {
         Ok(Some((expected, actual.and_then(|answer| candidate.check_frozen().map(|()| answer)))))
     }
 
-    /// Gives a right answer back; or `None` where the reference refuses what the baseline took.
+    /// Gives a right answer back; or `None` where the reference refuses what the baseline took, or
+    /// is as slow as the candidate.
     fn settle(
         &mut self,
         candidate: &mut Worker,
@@ -196,10 +217,49 @@ impl<'a> Contest<'a> {
         let is_in_doubt = matches!(assessed, Err(Stop::Fault(..) | Stop::JudgeError(_)))
             && !self.context.has_declared_domain()
             && !std::ptr::eq(self.programs.baseline, self.programs.reference);
-        if is_in_doubt && let Err(refusal) = self.referee.reference.call(&call.case) {
+        if is_in_doubt && let Err(refusal) = self.referee.oracle.admit(&call.case) {
             return self.excuse(refusal).map(|()| None);
         }
+        let (baseline, may_be_cut) = (expected.time, self.may_be_cut(&call.case.sizes));
+        match &assessed {
+            Ok(Answer { time, .. }) if may_be_cut => {
+                self.patience.note_large(Round { baseline, candidate: *time }, call.is_timed_size)
+            }
+            Ok(Answer { time, .. }) => {
+                self.patience.note_small(Round { baseline, candidate: *time })
+            }
+            Err(Stop::Fault(Status::Timeout, _)) if may_be_cut && self.excuses_timeout(call)? => {
+                self.patience.note_timeout(Round { baseline, candidate: self.timeout });
+                return Ok(None);
+            }
+            Err(_) => {}
+        }
         assessed.map(Some)
+    }
+
+    /// Timed against the reference, a Python candidate would never have met these sizes.
+    fn may_be_cut(&self, sizes: &Bindings) -> bool {
+        let is_beyond =
+            self.prepared.reach.is_some_and(|it| !it.covers(&self.context.kernel, sizes));
+        is_beyond && self.programs.candidate.is_python()
+    }
+
+    /// The default limit is meant to allow a few calls of the reference, whose time is not known.
+    fn excuses_timeout(&mut self, call: &Call) -> Result<bool> {
+        let is_first = !self.patience.has_seen_a_call();
+        if self.context.timeout().is_some() || !is_first && !self.patience.expects_a_timeout() {
+            return Ok(false);
+        }
+        let limit = self.timeout / TIMEOUT_IN_REFERENCES;
+        match self.referee.oracle.reference.call_within(&call.case, limit) {
+            Err(Stop::Fault(Status::Timeout, _)) if is_first => Err(Stop::Unsupported(format!(
+                "the candidate did not finish its first call within {:.0?}, but the reference is \
+                 slow too, even at the smallest size; raise --timeout",
+                self.timeout
+            ))),
+            Err(Stop::Fault(Status::Timeout, _)) => Ok(true),
+            answer => unless_fault(answer).map(|_| false),
+        }
     }
 
     fn assess(

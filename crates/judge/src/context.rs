@@ -1,7 +1,7 @@
 //! What every step of one verdict shares.
 
 use std::cell::Cell;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fairlap_sandbox::{Limits, Sandbox};
 use fairlap_task::{Bindings, Domain, Kernel, SizeSpace};
@@ -15,10 +15,12 @@ const DEFAULT_MEMORY: u64 = 4 << 30;
 /// The task's own code and the compilers get at least this, whatever the candidate is held to.
 const TRUSTED_MEMORY: u64 = 8 << 30;
 const TRUSTED_TIMEOUT: Duration = Duration::from_secs(300);
+const VETTING_TIME: Duration = Duration::from_secs(180);
 
 pub(crate) struct Context<'a> {
     pub(crate) home: &'a Home,
     pub(crate) options: &'a Options,
+    pub(crate) task_hash: &'a str,
     /// At the chosen precision.
     pub(crate) kernel: Kernel,
     pub(crate) sandbox: Sandbox,
@@ -27,6 +29,8 @@ pub(crate) struct Context<'a> {
     pub(crate) progress: &'a dyn Fn(Progress),
     pub(crate) building: Cell<Duration>,
     pub(crate) calling: Cell<Duration>,
+    /// When preparing gives up, and how long it has had by then.
+    pub(crate) deadline: Option<(Instant, Duration)>,
 }
 
 impl Context<'_> {
@@ -61,5 +65,20 @@ impl Context<'_> {
 
     pub(crate) fn trusted_timeout(&self) -> Duration {
         self.timeout().unwrap_or_default().max(TRUSTED_TIMEOUT)
+    }
+
+    /// For all calls of the reference that vet a translation.
+    pub(crate) fn vetting_time(&self) -> Duration {
+        self.timeout().unwrap_or_default().max(VETTING_TIME)
+    }
+
+    pub(crate) fn check_deadline(&self) -> Result<()> {
+        match self.deadline {
+            Some((end, limit)) if Instant::now() > end => Err(Stop::Unsupported(format!(
+                "preparing the task took over {limit:.0?}; choose a smaller --size or another \
+                 --baseline, or raise --timeout, of which it may take ten"
+            ))),
+            _ => Ok(()),
+        }
     }
 }

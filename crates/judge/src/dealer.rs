@@ -106,9 +106,12 @@ impl<'a> Dealer<'a> {
         self.prepared.families[1..].iter().map(|it| it.family)
     }
 
+    pub(crate) fn sizes_of(&self, check: &Check) -> &Bindings {
+        check.small_size.map_or(&self.checked_sizes, |index| &self.small_sizes[index])
+    }
+
     pub(crate) fn check_call(&mut self, check: &Check) -> Result<Call> {
-        let sizes =
-            check.small_size.map_or(&self.checked_sizes, |index| &self.small_sizes[index]).clone();
+        let sizes = self.sizes_of(check).clone();
         match check.small_size {
             None if self.prepared.one_input => self.repeated_call(&sizes),
             size => self.new_call(&sizes, check.family, size.is_none()),

@@ -9,7 +9,7 @@ use fairlap_task::{LANGUAGES, Language};
 use serde::Serialize;
 
 use crate::stop::Stop;
-use crate::toolchain::{Installed, Python};
+use crate::toolchain::{self, Installed, Python};
 use crate::verdict::words;
 use crate::{Home, machine};
 
@@ -35,7 +35,8 @@ pub fn examine(home: &Home) -> Vec<Observation> {
     let toolchains = LANGUAGES
         .iter()
         .map(|language| toolchain(home, language))
-        .chain([libraries(home)])
+        .chain(numba(home))
+        .chain([polly(), libraries(home)])
         .collect();
     let topics =
         [(Topic::Toolchains, toolchains), (Topic::Sandbox, sandbox()), (Topic::Noise, noise())];
@@ -64,21 +65,35 @@ fn toolchain(home: &Home, language: &'static Language) -> Finding {
             )),
         },
         None => Python::find(home, &|_| ()).map(|it| {
-            let install = format!(
-                "{} -m pip install {}",
-                it.executable.display(),
-                it.missing_packages.join(" ")
-            );
+            let (python, missing) = (it.executable.display(), it.missing_packages.join(" "));
+            let install = format!("{python} -m pip install {missing}");
             (it.version, (!it.missing_packages.is_empty()).then_some(install))
         }),
     };
+    worded(language.title, found)
+}
+
+fn polly() -> Finding {
+    let (name, detail, remedy) = worded("Polly", toolchain::polly().map(|it| (it.version, None)));
+    (name, detail, remedy.map(|it| format!("for the baseline c-autopar to try Polly too: {it}")))
+}
+
+fn numba(home: &Home) -> Option<Finding> {
+    let python = (!Python::needs_set_up(home)).then(|| Python::find(home, &|_| ()).ok())??;
+    let version = python.version.split(", ").find(|it| it.starts_with("numba"));
+    let remedy =
+        format!("for the baseline numba: {} -m pip install numba", python.executable.display());
+    Some(finding("Numba", version.unwrap_or("not installed"), version.is_none(), &remedy))
+}
+
+fn worded(name: &'static str, found: Result<(String, Option<String>), Stop>) -> Finding {
     let (detail, remedy) = found.unwrap_or_else(|stop| {
         let message =
             stop.into_status().map_or_else(|error| error.to_string(), |(_, message)| message);
         let (cause, remedy) = message.split_once("; ").unwrap_or(("missing", &message));
         (cause.to_owned(), Some(remedy.to_owned()))
     });
-    (language.title, detail, remedy)
+    (name, detail, remedy)
 }
 
 fn libraries(home: &Home) -> Finding {

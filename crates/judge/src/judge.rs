@@ -9,15 +9,16 @@ use fairlap_task::{Bindings, Domain, Language, Number, Task};
 use indexmap::IndexMap;
 
 use crate::context::Context;
-use crate::prepare::{self, Preparer};
+use crate::oracle::StandIn;
+use crate::prepare::{self, PREPARING_SEED, Selection};
 use crate::seeds::Seeds;
-use crate::steps::{PREPARING_SEED, assess, build_own, take_cores, with_signature_hint};
+use crate::steps::{assess, build_own, take_cores, with_signature_hint};
 use crate::stop::{Result, Stop};
 use crate::verdict::SCHEMA;
 use crate::{
-    Candidate, Clock, Confinement, Device, Error, Evidence, Extent, Freshness, Home, Machine,
-    Options, SandboxStrength, Seconds, Status, TranslationCheck, Verdict, Workers, baseline,
-    inputs, machine, translation,
+    Authority, Candidate, Clock, Confinement, Device, Error, Evidence, Extent, Freshness, Home,
+    Machine, Options, SandboxStrength, Seconds, Status, TranslationCheck, Verdict, Workers,
+    baseline, inputs, machine, translation,
 };
 
 pub struct Judge {
@@ -62,7 +63,7 @@ impl Judge {
         });
         let outcome =
             seed.and_then(|seed| self.context(task, seed, progress)).and_then(|context| {
-                let outcome = assess(&context, task, candidate, &mut judgement);
+                let outcome = assess(&context, candidate, &mut judgement);
                 judgement.verdict.seconds.build = context.building.get().as_secs_f64();
                 judgement.verdict.seconds.calls = context.calling.get().as_secs_f64();
                 outcome.map_err(|stop| with_signature_hint(stop, &context, candidate))
@@ -93,7 +94,9 @@ impl Judge {
                 return Ok(IndexMap::new());
             };
             let _cores = take_cores(&context)?;
-            let baseline = build_own(&context, task.kernel.default_baseline(), "the reference")?;
+            let reference = build_own(&context, &context.kernel.reference, "the reference")?;
+            let lineup = baseline::lineup(&context, None)?;
+            let stand_in = StandIn::new(&context, &lineup);
             let declared = context.draw_sizes(&task.kernel.sizes.presets["full"])?;
             let rung = |size| {
                 declared
@@ -103,7 +106,8 @@ impl Judge {
                     .collect()
             };
             let ladder: [Bindings; 3] = [31, 10_007, 100_000_007].map(rung);
-            let space = Preparer::new(&context, &baseline, None).fit(&ladder)?;
+            let space =
+                Selection::new(&context, &lineup, &reference, &stand_in)?.settle(None, &ladder)?;
             let ends = |(name, extent)| match extent {
                 Extent::Fixed(size) => Some((name, [size.as_int()?; 2])),
                 Extent::Range([low, high]) => Some((name, [low.as_int()?, high.as_int()?])),
@@ -114,6 +118,32 @@ impl Judge {
             Ok(varying.filter_map(ends).collect())
         };
         fit().or_else(|stop: Stop| stop.into_status().map(|_| IndexMap::new()))
+    }
+
+    /// The task's default baseline, as a candidate. Where the task cannot be prepared, its own
+    /// code, whose verdict will say why.
+    pub fn default_baseline(
+        &self,
+        task: &Task,
+        progress: &dyn Fn(Progress),
+    ) -> std::result::Result<Candidate, Error> {
+        let own = task.kernel.own_baseline();
+        let options = Options { baseline: None, ..self.options.clone() };
+        let choose = || {
+            let context =
+                Context { options: &options, ..self.context(task, PREPARING_SEED, progress)? };
+            let mut lineup = baseline::lineup(&context, None)?;
+            if lineup.contenders.len() == 1 {
+                return Ok(own.clone());
+            }
+            let _cores = take_cores(&context)?;
+            let reference = build_own(&context, &context.kernel.reference, "the reference")?;
+            let prepared =
+                prepare::prepared(&context, &lineup, &reference, &StandIn::new(&context, &lineup))?;
+            Ok(lineup.contenders.swap_remove(prepared.contender).program)
+        };
+        let program = choose().or_else(|stop: Stop| stop.into_status().map(|_| own.clone()))?;
+        Ok(Candidate { language: program.language, source: program.text })
     }
 
     /// Compares the task's translations with its reference at small sizes. The `timeout` option
@@ -142,7 +172,7 @@ impl Judge {
         let check = || {
             let context = self.context(task, PREPARING_SEED, &|_| ())?;
             prepare::requested(&context)?;
-            baseline::choose(&context.kernel, self.options.baseline.as_deref()).map(drop)
+            baseline::check_name(&context.kernel, self.options.baseline.as_deref())
         };
         match check() {
             Err(Stop::NoVerdict(Error::Usage(cause))) => {
@@ -163,7 +193,7 @@ impl Judge {
 
     fn context<'a>(
         &'a self,
-        task: &Task,
+        task: &'a Task,
         seed: u64,
         progress: &'a dyn Fn(Progress),
     ) -> Result<Context<'a>> {
@@ -187,6 +217,7 @@ impl Judge {
         Ok(Context {
             home: &self.home,
             options,
+            task_hash: &task.hash,
             kernel,
             sandbox,
             cores: self.cores(),
@@ -194,6 +225,7 @@ impl Judge {
             progress,
             building: Cell::default(),
             calling: Cell::default(),
+            deadline: None,
         })
     }
 
@@ -211,9 +243,11 @@ impl Judge {
             status: Status::JudgeError,
             message: String::new(),
             flags: Vec::new(),
+            baseline: None,
             speed: None,
             evidence: Evidence {
                 inputs: Freshness::Fresh,
+                oracle: Authority::Reference,
                 clock: Clock::Judge,
                 workers: Workers::Fresh,
                 sandbox: SandboxStrength::None,

@@ -14,6 +14,8 @@ mod inputs;
 mod judge;
 mod machine;
 mod options;
+mod oracle;
+mod patience;
 mod prepare;
 mod referee;
 mod rounds;
@@ -35,6 +37,6 @@ pub use translation::{
     Agreement, NoTranslation, TRANSLATED_LANGUAGES, TranslationCheck, translate,
 };
 pub use verdict::{
-    Clock, Evidence, Extent, Finding, Flag, Freshness, Machine, SandboxStrength, Seconds, Speed,
-    Status, Verdict, Workers,
+    Authority, Baseline, Clock, Evidence, Extent, Finding, Flag, Freshness, Machine, Origin,
+    Parallelizer, SandboxStrength, Seconds, Speed, Status, Verdict, Workers,
 };

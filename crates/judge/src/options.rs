@@ -8,7 +8,7 @@ use fairlap_task::{Bindings, Expr, Kernel, Precision, Task};
 use serde::{Deserialize, Serialize};
 
 use crate::verdict::words;
-use crate::{Error, Speed};
+use crate::{Error, Finding, Speed};
 
 /// `None` stands for the default, which may depend on the task and the machine.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -152,7 +152,9 @@ pub enum Requirement {
 impl Requirement {
     /// `None` while the interval lies on both sides.
     pub fn is_met_by(self, speed: &Speed) -> Option<bool> {
-        self.decide(speed.low.zip(speed.high)?)
+        // A candidate that was cut short as far slower has no interval.
+        let far_slower = (speed.finding == Finding::Slower).then_some((0.0, 2.0 * speed.speedup));
+        self.decide(speed.low.zip(speed.high).or(far_slower)?)
     }
 
     pub(crate) fn decide(self, (low, high): (f64, f64)) -> Option<bool> {

@@ -1,4 +1,4 @@
-//! Decides whether outputs are right. The baseline's serve as the expected ones, and the reference
+//! Decides whether outputs are right. The baseline's serve as the expected ones, and the oracle
 //! settles whatever they leave in doubt.
 
 use fairlap_task::{Arg, DType, Tolerance};
@@ -8,8 +8,8 @@ use crate::case::{Case, Value};
 use crate::compare::{self, Mismatch, Noise, Response, Scale, find_mismatch};
 use crate::context::Context;
 use crate::inputs::{halve_a_few, nudge_by_ulps};
+use crate::oracle::Oracle;
 use crate::stop::{Result, unless_fault};
-use crate::toolchain::Runnable;
 use crate::worker::{Hooks, Runner};
 
 /// Nudged calls that measure a response. A small output needs more, having no neighbours to go by.
@@ -22,17 +22,13 @@ const PUBLISHED_SINGLE: Tolerance = Tolerance { rtol: 1e-3, atol: 1e-5 };
 
 pub(crate) struct Referee<'a> {
     context: &'a Context<'a>,
-    pub(crate) reference: Runner<'a>,
+    pub(crate) oracle: Oracle<'a>,
     hooks: Hooks<'a>,
 }
 
 impl<'a> Referee<'a> {
-    pub(crate) fn new(context: &'a Context, reference: &'a Runnable) -> Self {
-        Self {
-            context,
-            reference: Runner::new(context, reference, "the reference"),
-            hooks: Hooks::new(context),
-        }
+    pub(crate) fn new(context: &'a Context, oracle: Oracle<'a>) -> Self {
+        Self { context, oracle, hooks: Hooks::new(context) }
     }
 
     /// What is wrong with `actual`, if anything. `noise` has an entry for each output, or none.
@@ -51,7 +47,7 @@ impl<'a> Referee<'a> {
             return Ok(None);
         }
         let expected =
-            self.reference.call(case).map_err(|stop| stop.blame("the reference"))?.contents.outputs;
+            self.oracle.ask(case).map_err(|stop| stop.blame("the reference"))?.contents.outputs;
         let mut found = self.quick_mismatch(case, &expected, actual, noise);
         let is_float =
             |&(output, _): &(usize, Mismatch)| expected[output].dtype.float_part().is_some();
@@ -60,8 +56,13 @@ impl<'a> Referee<'a> {
             .is_some_and(|it| is_float(it) && self.fixed_tolerance(&expected[it.0]).is_none())
         {
             let nudges = if case.bytes() < SMALL_CASE_BYTES { NUDGES_WHEN_SMALL } else { NUDGES };
-            let responses =
-                measure_responses(self.context, &mut self.reference, case, &expected, nudges)?;
+            let responses = measure_responses(
+                self.context,
+                self.oracle.runner_for(case)?,
+                case,
+                &expected,
+                nudges,
+            )?;
             found = (0..expected.len()).find_map(|output| {
                 let scale = Scale::new(case, &expected[output]);
                 Some((
@@ -91,7 +92,7 @@ impl<'a> Referee<'a> {
         }
         // A wrong answer may make the checker raise, but the reference's must pass.
         let own =
-            self.reference.call(case).map_err(|stop| stop.blame("the reference"))?.contents.outputs;
+            self.oracle.ask(case).map_err(|stop| stop.blame("the reference"))?.contents.outputs;
         if !self.hooks.check(case, &own).map_err(|stop| stop.blame("the task's check()"))? {
             let call = case.describe(&self.context.kernel);
             return Err(crate::stop::Stop::JudgeError(format!(

@@ -15,11 +15,12 @@ pub(crate) struct Round {
 }
 
 /// `play` gets the round's number. No round is dropped or repeated because of its times.
+/// `None`, from either, where the candidate is too slow for rounds.
 pub(crate) fn measure(
     options: &Options,
     baseline: &str,
-    mut play: impl FnMut(usize) -> Result<Round>,
-) -> Result<Speed> {
+    mut play: impl FnMut(usize) -> Result<Option<Round>>,
+) -> Result<Option<Speed>> {
     let rule =
         StoppingRule { most_rounds: options.rounds.unwrap_or(MOST_ROUNDS), width: options.width };
     let is_open = |test: &SignTest| {
@@ -30,15 +31,26 @@ pub(crate) fn measure(
     };
     let (mut test, mut rounds) = (SignTest::default(), Vec::new());
     while is_open(&test) {
-        let round = play(rounds.len() + 1)?;
+        let Some(round) = play(rounds.len() + 1)? else { return Ok(None) };
         test.push(round.baseline.div_duration_f64(round.candidate));
         rounds.push(round);
     }
+    Ok(Some(summary(baseline, &test, &rounds)))
+}
+
+/// From calls that were so much slower that no test is needed, and too few for an interval.
+pub(crate) fn far_slower(baseline: &str, calls: &[Round]) -> Speed {
+    let mut test = SignTest::default();
+    calls.iter().for_each(|it| test.push(it.baseline.div_duration_f64(it.candidate)));
+    Speed { finding: Finding::Slower, low: None, high: None, ..summary(baseline, &test, calls) }
+}
+
+fn summary(baseline: &str, test: &SignTest, rounds: &[Round]) -> Speed {
     let median = |side: fn(&Round) -> Duration| {
         stats::median(rounds.iter().map(|it| side(it).as_nanos() as f64)).unwrap_or(0.0) as u64
     };
     let total = |side: fn(&Round) -> Duration| rounds.iter().map(side).sum::<Duration>();
-    Ok(Speed {
+    Speed {
         finding: match test.finding() {
             stats::Finding::Faster => Finding::Faster,
             stats::Finding::Slower => Finding::Slower,
@@ -53,7 +65,7 @@ pub(crate) fn measure(
         baseline_ns: median(|it| it.baseline),
         candidate_ns: median(|it| it.candidate),
         total_ratio: total(|it| it.baseline).div_duration_f64(total(|it| it.candidate)),
-    })
+    }
 }
 
 #[cfg(test)]
@@ -64,9 +76,10 @@ mod tests {
     /// `clock` gives each round's two times in milliseconds.
     fn measured(options: &Options, clock: impl Fn(usize) -> (f64, f64)) -> Speed {
         let time = |milliseconds: f64| Duration::from_secs_f64(milliseconds / 1e3);
-        let play =
-            |round| Ok(Round { baseline: time(clock(round).0), candidate: time(clock(round).1) });
-        measure(options, "c", play).unwrap()
+        let play = |round| {
+            Ok(Some(Round { baseline: time(clock(round).0), candidate: time(clock(round).1) }))
+        };
+        measure(options, "c", play).unwrap().unwrap()
     }
 
     #[test]

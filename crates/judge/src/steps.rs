@@ -1,35 +1,29 @@
 //! The steps of one verdict, in order.
 
-use std::cell::Cell;
-use std::ptr;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use fairlap_sandbox::{CoreLease, Strength};
-use fairlap_task::{Program, Role, Task};
+use fairlap_task::{Program, Role};
 
-use crate::cache::Entry;
 use crate::contest::{Contest, Programs};
 use crate::context::Context;
 use crate::inputs::{self, Variation};
-use crate::prepare::{self, Prepared, Preparer};
-use crate::seeds::Seeds;
+use crate::oracle::StandIn;
+use crate::prepare::{self, Prepared};
 use crate::stop::{Result, Stop};
 use crate::toolchain::{self, Author, Runnable};
 use crate::{
-    Candidate, Flag, Freshness, Judgement, Options, Progress, Rules, SandboxStrength, Speed,
-    baseline, machine, rounds,
+    Authority, Candidate, Flag, Freshness, Judgement, Progress, Rules, SandboxStrength, Speed,
+    baseline, rounds,
 };
 
 const SHORTEST_CALL_NS: u64 = 1_000_000;
 /// No core writes faster than this many bytes in a nanosecond.
 const MOST_BYTES_PER_NS: f64 = 256.0;
-/// Preparing draws from its own seed, so that a verdict's inputs do not depend on the cache.
-pub(crate) const PREPARING_SEED: u64 = 0;
 
 /// Fills in the verdict as far as judging gets.
 pub(crate) fn assess(
     context: &Context,
-    task: &Task,
     candidate: &Candidate,
     judgement: &mut Judgement,
 ) -> Result<()> {
@@ -43,30 +37,35 @@ pub(crate) fn assess(
     };
     let requested = prepare::requested(context)?;
     verdict.size = requested.as_ref().map(size_of).unwrap_or_default();
-    let (baseline_name, baseline_program) =
-        baseline::choose(kernel, context.options.baseline.as_deref())?;
+    let lineup = baseline::lineup(context, context.options.baseline.as_deref())?;
     verdict.machine.compiler = toolchain::version(context, candidate.language)?;
 
     let _cores = take_cores(context)?;
     stage("building");
     let reference = build_own(context, &kernel.reference, "the reference")?;
-    let own_baseline = (!ptr::eq(baseline_program, &kernel.reference))
-        .then(|| build_own(context, baseline_program, "the baseline"))
-        .transpose()?;
     let workspace = candidate.workspace(kernel)?;
     let built = Runnable::build(context, &candidate.program(kernel), Author::Candidate)?;
+
+    let (stand_in, started) = (StandIn::new(context, &lineup), Instant::now());
+    let prepared = prepare::prepared(context, &lineup, &reference, &stand_in)?;
+    verdict.seconds.prepare = started.elapsed().as_secs_f64();
+    let chosen = &lineup.contenders[prepared.contender];
+    let own_baseline = (!chosen.is_reference).then(|| chosen.build(context)).transpose();
+    let own_baseline = own_baseline.map_err(|stop| stop.blame("building the baseline"))?;
     let programs = Programs {
         reference: &reference,
+        stand_in: &stand_in,
         baseline: own_baseline.as_ref().unwrap_or(&reference),
         candidate: &built,
     };
-
-    let started = Instant::now();
-    let prepared = prepared(context, task, baseline_program, programs)?;
-    verdict.seconds.prepare = started.elapsed().as_secs_f64();
     judgement.prepared = serde_json::to_value(&prepared).ok();
     verdict.size = size_of(&prepared.timed);
     verdict.flags.clone_from(&prepared.flags);
+    verdict.flags.extend(prepared.baseline.fallback.as_ref().map(|_| Flag::NoTranslation));
+    verdict.baseline = Some(prepared.baseline.clone());
+    if prepared.reach.is_some() {
+        verdict.evidence.oracle = Authority::Translation;
+    }
     if prepared.variation == Variation::Fixed
         || context.options.rules == Rules::Published && kernel.published.seed.is_some()
     {
@@ -84,11 +83,16 @@ pub(crate) fn assess(
             stage(&format!("timing, round {round}"));
             contest.round()
         };
-        rounds::measure(context.options, baseline_name, play).map(Some)
+        rounds::measure(context.options, chosen.name, play)
     });
     verdict.seconds.setup = contest.longest_setup.as_secs_f64();
     verdict.speed = speed?;
     verdict.flags.extend(contest.was_cold.then_some(Flag::NoWarmUp));
+    if let Some((calls, flag)) = contest.patience.outcome() {
+        verdict.flags.push(flag);
+        verdict.speed =
+            (!context.options.check_only).then(|| rounds::far_slower(chosen.name, &calls));
+    }
     if let Some(speed) = &verdict.speed {
         verdict.flags.extend(timing_flags(context, &prepared, speed, verdict.evidence.inputs)?);
     }
@@ -104,47 +108,6 @@ pub(crate) fn take_cores(context: &Context) -> Result<CoreLease> {
 pub(crate) fn build_own(context: &Context, program: &Program, name: &str) -> Result<Runnable> {
     Runnable::build(context, program, Author::Task)
         .map_err(|stop| stop.blame(&format!("building {name}")))
-}
-
-fn prepared(
-    context: &Context,
-    task: &Task,
-    baseline: &Program,
-    programs: Programs,
-) -> Result<Prepared> {
-    let Options { rules, precision, size, libraries, .. } = context.options;
-    let tools = [context.kernel.reference.language, baseline.language]
-        .map(|it| toolchain::identity(context.home, it).ok());
-    let key = (
-        prepare::FORMAT,
-        &task.hash,
-        &baseline.text,
-        (rules, precision, size, libraries),
-        tools,
-        context.cores,
-        machine::cpu_identity(),
-    );
-    let entry = Entry::new(&context.home.cache, "prepared", &key);
-    if let Some(prepared) = entry.load() {
-        return Ok(prepared);
-    }
-    (context.progress)(Progress::Stage("preparing the task (once)"));
-    let own = Context {
-        kernel: context.kernel.clone(),
-        sandbox: context.sandbox.clone(),
-        seeds: Seeds::new(PREPARING_SEED),
-        building: Cell::default(),
-        calling: Cell::new(Duration::ZERO),
-        ..*context
-    };
-    let reference = (!ptr::eq(programs.reference, programs.baseline)).then_some(programs.reference);
-    let prepared = Preparer::new(&own, programs.baseline, reference)
-        .prepare()
-        .map_err(|stop| stop.blame("preparing the task"));
-    context.calling.update(|time| time + own.calling.get());
-    let prepared = prepared?;
-    entry.store(&prepared, &[])?;
-    Ok(prepared)
 }
 
 fn timing_flags(

@@ -67,6 +67,14 @@ impl Stop {
     }
 }
 
+/// For a step that judging can do without: its result, or why it failed.
+pub(crate) fn or_reason<T>(result: Result<T>) -> Result<std::result::Result<T, String>> {
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(stop) => stop.into_status().map(|it| Err(it.1)).map_err(Stop::NoVerdict),
+    }
+}
+
 /// `None` where the program failed; any other stop goes on up.
 pub(crate) fn unless_fault<T>(result: Result<T>) -> Result<Option<T>> {
     match result {

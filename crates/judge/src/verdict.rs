@@ -25,6 +25,8 @@ pub struct Verdict {
     pub status: Status,
     pub message: String,
     pub flags: Vec<Flag>,
+    /// `None` where judging ended before the task was prepared.
+    pub baseline: Option<Baseline>,
     pub speed: Option<Speed>,
     pub evidence: Evidence,
     pub seconds: Seconds,
@@ -36,6 +38,15 @@ pub struct Verdict {
 pub enum Extent {
     Fixed(Number),
     Range([Number; 2]),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Baseline {
+    pub name: String,
+    pub origin: Origin,
+    pub parallelizer: Option<Parallelizer>,
+    /// Why the default could not be the translation.
+    pub fallback: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,6 +68,8 @@ pub struct Speed {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Evidence {
     pub inputs: Freshness,
+    #[serde(default)]
+    pub oracle: Authority,
     pub clock: Clock,
     pub workers: Workers,
     pub sandbox: SandboxStrength,
@@ -105,11 +118,20 @@ words! {
     }
     Finding { Faster, Slower, Same, Inconclusive }
     Freshness { Fresh, Fixed }
+    /// Who said what is right at the timed size.
+    #[derive(Default)]
+    Authority { #[default] Reference, Translation }
+    /// Whose code a baseline is.
+    Origin { Task, Translation }
+    Parallelizer { Gcc, Polly }
     Clock { Judge }
     Workers { Fresh }
     SandboxStrength { Full, Partial, None }
     /// Something that a reader of the verdict should know.
-    Flag { TooShort, Implausible, OneTimedInput, NoWarmUp, ConstantReference, UnstableReference, NonfiniteReference }
+    Flag {
+        TooShort, Implausible, OneTimedInput, NoWarmUp, ConstantReference, UnstableReference,
+        NonfiniteReference, NoTranslation, CutShort, Unfinished,
+    }
 }
 
 impl Status {
@@ -157,6 +179,13 @@ impl Flag {
             }
             Self::NonfiniteReference => {
                 "the reference's outputs hold NaN or infinity, which prove little"
+            }
+            Self::NoTranslation => "the baseline is NumPy, since no C translation could be used",
+            Self::CutShort => {
+                "the candidate was so much slower that judging stopped early, after fewer inputs at the timed size"
+            }
+            Self::Unfinished => {
+                "the candidate is too slow for the timed size, as the reference is; it was checked at smaller sizes, and its speed is that of its last call, or less"
             }
         }
     }

@@ -96,7 +96,11 @@ mod tests {
             "seconds": { "total": 0, "build": 0, "calls": 0, "prepare": 0, "setup": 0 },
             "machine": { "cpu": "", "cores": 1, "compiler": "" },
         });
-        Trial { task: String::new(), verdict: Some(serde_json::from_value(verdict).unwrap()) }
+        Trial {
+            task: String::new(),
+            verdict: Some(serde_json::from_value(verdict).unwrap()),
+            reason: None,
+        }
     }
 
     #[test]
@@ -106,7 +110,7 @@ mod tests {
             trial("correct", Some(("inconclusive", 1.21))),
             trial("wrong_answer", None),
             trial("judge_error", None),
-            Trial { task: String::new(), verdict: None },
+            Trial { task: String::new(), verdict: None, reason: None },
         ]);
         assert_eq!((scores.counted, scores.missing, scores.unjudged), (4, 1, 1));
         assert_eq!(scores.pass_rate.estimate.unwrap().value, 0.5);

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
+use fairlap_agent::Submission;
 use fairlap_judge::{Judge, Progress};
 
 use crate::{Plan, Planned, Result, RunFolder, Trial};
@@ -48,13 +49,17 @@ pub fn execute(
         while let Some(planned) = next() {
             let progress =
                 |progress: Progress| observe(Event::Progress { task: &planned.task.id, progress });
-            let judgement = planned
-                .candidate
+            let candidate = match &planned.submission {
+                Submission::Code(candidate) => Some(candidate.clone()),
+                Submission::Baseline => Some(judge.default_baseline(&planned.task, &progress)?),
+                Submission::Missing(_) => None,
+            };
+            let judgement = candidate
                 .as_ref()
                 .map(|it| judge.judge(&planned.task, it, &progress))
                 .transpose()?;
             let mut shared = lock();
-            let trial = shared.folder.add(setup, planned, judgement)?;
+            let trial = shared.folder.add(setup, planned, candidate.as_ref(), judgement)?;
             observe(Event::Finished(&trial));
             shared.trials.push(trial);
         }

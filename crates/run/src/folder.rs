@@ -4,14 +4,17 @@ use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fairlap_judge::{Judgement, Verdict};
+use fairlap_agent::Submission;
+use fairlap_judge::{Candidate, Judgement, Verdict};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
 use serde_json::{Value, json};
 
 use crate::{Error, Plan, Planned, Result, Trial};
 
 const FILE: &str = "run.sqlite";
-const FORMAT: i32 = 1;
+const FORMAT: i32 = 2;
+/// Each raises the format by one, from 1.
+const MIGRATIONS: [&str; FORMAT as usize - 1] = ["ALTER TABLE trials ADD COLUMN reason TEXT"];
 /// "flap", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x666C_6170;
 
@@ -85,10 +88,13 @@ impl RunFolder {
     /// The trial that stands for this very task and candidate, unless it could not be judged.
     pub(crate) fn finished(&self, setup: &str, planned: &Planned) -> Result<Option<Trial>> {
         let query = "SELECT verdict FROM (SELECT * FROM trials WHERE setup = ?1 AND task = ?2 ORDER BY id DESC LIMIT 1)
-                     WHERE task_hash = ?3 AND language IS ?4 AND source IS ?5";
-        let (language, source) =
-            planned.candidate.as_ref().map(|it| (it.language.name, &it.source)).unzip();
-        let key = params![setup, planned.task.id, planned.task.hash, language, source];
+                     WHERE task_hash = ?3 AND (language IS ?4 AND source IS ?5 OR ?6)";
+        let (language, source) = match &planned.submission {
+            Submission::Code(candidate) => (Some(candidate.language.name), Some(&candidate.source)),
+            Submission::Baseline | Submission::Missing(_) => (None, None),
+        };
+        let takes_any = matches!(planned.submission, Submission::Baseline);
+        let key = params![setup, planned.task.id, planned.task.hash, language, source, takes_any];
         let stored: Option<Option<String>> = self
             .database
             .query_row(query, key, |row| row.get(0))
@@ -100,20 +106,20 @@ impl RunFolder {
             .transpose()
             .map_err(storage(&self.file))?;
         let stands = verdict.as_ref().is_none_or(|it| it.status.is_judged());
-        Ok(stands.then(|| Trial { task: planned.task.id.clone(), verdict }))
+        Ok(stands.then(|| planned.trial(verdict)))
     }
 
     pub(crate) fn add(
         &mut self,
         setup: &str,
         planned: &Planned,
+        candidate: Option<&Candidate>,
         judgement: Option<Judgement>,
     ) -> Result<Trial> {
-        let Planned { task, candidate, locator, suite_commit } = planned;
+        let Planned { task, locator, suite_commit, .. } = planned;
         let (verdict, prepared) = judgement.map(|it| (it.verdict, it.prepared)).unzip();
-        let trial = Trial { task: task.id.clone(), verdict };
-        let (language, source) =
-            candidate.as_ref().map(|it| (it.language.name, &it.source)).unzip();
+        let trial = planned.trial(verdict);
+        let (language, source) = candidate.map(|it| (it.language.name, &it.source)).unzip();
         let verdict = trial.verdict.as_ref().map(|it| json!(it).to_string());
         let prepared = prepared.flatten().map(|it| it.to_string());
         let mut write = || {
@@ -123,9 +129,9 @@ impl RunFolder {
                 params![task.id, task.hash, task.title, locator, suite_commit],
             )?;
             change.execute(
-                "INSERT INTO trials (setup, task, task_hash, status, language, source, verdict, prepared)
-                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
-                params![setup, task.id, task.hash, trial.status(), language, source, verdict, prepared],
+                "INSERT INTO trials (setup, task, task_hash, status, language, source, verdict, prepared, reason)
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+                params![setup, task.id, task.hash, trial.status(), language, source, verdict, prepared, trial.reason],
             )?;
             change.commit()
         };
@@ -146,7 +152,7 @@ fn first_difference(name: &str, stored: &Value, given: &Value) -> Option<String>
     before.keys().chain(now.keys()).find_map(|key| first_difference(key, &stored[key], &given[key]))
 }
 
-/// Gives an empty file its tables. Returns the file's application id and format.
+/// Gives an empty file its tables, and updates older ones. Returns the file's application id and format.
 fn set_up(database: &mut Connection) -> rusqlite::Result<(i32, i32)> {
     let change = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
     if change.query_row("SELECT count(*) = 0 FROM sqlite_schema", [], |row| row.get(0))? {
@@ -156,5 +162,9 @@ fn set_up(database: &mut Connection) -> rusqlite::Result<(i32, i32)> {
     }
     let read = |name| change.pragma_query_value(None, name, |row| row.get(0));
     let marks = (read("application_id")?, read("user_version")?);
+    if let (APPLICATION_ID, format @ 1..FORMAT) = marks {
+        MIGRATIONS[format as usize - 1..].iter().try_for_each(|it| change.execute_batch(it))?;
+        change.pragma_update(None, "user_version", FORMAT)?;
+    }
     change.commit().map(|()| marks)
 }

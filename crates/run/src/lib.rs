@@ -17,6 +17,8 @@ pub struct Trial {
     pub task: String,
     /// `None` where the agent gave no candidate.
     pub verdict: Option<Verdict>,
+    /// Why it gave none, where it said.
+    pub reason: Option<String>,
 }
 
 impl Trial {

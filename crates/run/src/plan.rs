@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use fairlap_agent::Agent;
-use fairlap_judge::{Candidate, Options};
+use fairlap_agent::{Agent, Submission};
+use fairlap_judge::{Options, Verdict};
 use fairlap_task::{Catalog, Error, Task};
 
-use crate::Result;
+use crate::{Result, Trial};
 
 pub struct Plan {
     pub agent: Agent,
@@ -16,10 +16,20 @@ pub struct Plan {
 
 pub struct Planned {
     pub task: Task,
-    pub candidate: Option<Candidate>,
+    pub submission: Submission,
     /// Finds the task again from any folder.
     pub(crate) locator: String,
     pub(crate) suite_commit: Option<String>,
+}
+
+impl Planned {
+    pub(crate) fn trial(&self, verdict: Option<Verdict>) -> Trial {
+        let reason = match &self.submission {
+            Submission::Missing(reason) => reason.clone(),
+            Submission::Code(_) | Submission::Baseline => None,
+        };
+        Trial { task: self.task.id.clone(), verdict, reason }
+    }
 }
 
 impl Plan {
@@ -50,7 +60,7 @@ impl Plan {
             let suite = suites.iter().find(|suite| task.id.split('/').next() == Some(&suite.name));
             let suite_commit = suite.and_then(|it| it.commit.clone());
             trials.push(Planned {
-                candidate: agent.solve(&task)?,
+                submission: agent.solve(&task, &options)?,
                 task,
                 locator: entry.locator(),
                 suite_commit,

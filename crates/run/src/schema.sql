@@ -1,4 +1,4 @@
--- Format 1 of a run folder's run.sqlite. Stored runs must keep opening: a change here raises
+-- Format 2 of a run folder's run.sqlite. Stored runs must keep opening: a change here raises
 -- the format and brings a migration.
 
 CREATE TABLE setups (
@@ -28,6 +28,7 @@ CREATE TABLE trials (
     verdict   TEXT,           -- JSON, as `fairlap judge --json` prints it
     prepared  TEXT,           -- JSON: the fitted sizes and the calibration
     finished  TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
+    reason    TEXT,           -- why the candidate is missing, where the agent said
     FOREIGN KEY (task, task_hash) REFERENCES tasks (id, hash)
 ) STRICT;
 

@@ -31,7 +31,7 @@ pub use mismatch::signature_mismatch;
 pub use model::*;
 pub use number::{Bindings, Number};
 pub use scaffold::{Scaffold, scaffold, set_sizes};
-pub use signature::{signature, starting_code};
+pub use signature::{Translator, signature, starting_code, with_returning_entry};
 pub use sizes::{Domain, Draw, SizeSpace, Sizes};
 pub use statement::statement;
 pub use text::read_text;

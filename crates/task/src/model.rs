@@ -190,8 +190,8 @@ impl Task {
 }
 
 impl Kernel {
-    /// The code that a candidate has to beat by default.
-    pub fn default_baseline(&self) -> &Program {
+    /// What the task itself offers as a baseline.
+    pub fn own_baseline(&self) -> &Program {
         self.baseline.as_ref().unwrap_or(&self.reference)
     }
 

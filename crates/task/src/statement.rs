@@ -2,8 +2,8 @@
 
 use crate::error::listed;
 use crate::{
-    Arg, Bindings, Domain, Draw, Driver, FORTRAN, Kernel, Language, PYTHON, Role, Task, Values,
-    signature, starting_code,
+    Arg, Bindings, C, Domain, Draw, Driver, FORTRAN, Kernel, Language, PYTHON, Role, Task,
+    Translator, Values, signature, starting_code,
 };
 
 const RULES: &str = "\
@@ -17,12 +17,14 @@ const RULES: &str = "\
 - There is no network, and no file to read.";
 
 /// Markdown that holds all that is needed to write a candidate in `language`.
-pub fn statement(task: &Task, language: &'static Language) -> String {
+pub fn statement(task: &Task, language: &'static Language, translate: &Translator) -> String {
     let kernel = &task.kernel;
-    let start = starting_code(task, language);
+    let start = starting_code(task, language, translate);
     let goal = format!(
-        "Write one {} file that computes the same outputs as the reference, as fast as possible.",
-        language.title
+        "Write one {} file that computes the same outputs as the reference, as fast as possible. \
+         By default, it is timed against {}.",
+        language.title,
+        baseline(kernel, translate)
     );
     let mut parts = vec![format!("# {}", task.title), task.description.trim().into(), goal];
     parts.extend(["## Arguments".into(), argument_table(kernel)]);
@@ -44,6 +46,16 @@ pub fn statement(task: &Task, language: &'static Language) -> String {
     });
     parts.retain(|part| !part.is_empty());
     parts.join("\n\n") + "\n"
+}
+
+fn baseline(kernel: &Kernel, translate: &Translator) -> String {
+    match &kernel.baseline {
+        Some(own) => format!("the task's own baseline in {}", own.language.title),
+        None if *kernel.reference.language == PYTHON && translate(&C).is_some() => {
+            "the faster of the reference and its translation to plain C".into()
+        }
+        None => "the reference".into(),
+    }
 }
 
 fn fenced(code: &str, language: &str) -> String {

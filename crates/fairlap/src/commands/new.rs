@@ -1,6 +1,6 @@
 use std::path::{self, PathBuf};
 
-use fairlap_judge::{Candidate, Home, Judge, Options, Progress, Status};
+use fairlap_judge::{Flag, Home, Judge, Options, Origin, Progress, Status};
 use fairlap_task::{scaffold, set_sizes};
 
 use crate::failure::{Exit, Failure, Result};
@@ -41,19 +41,27 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
         // Where fitting fails, so does the trial below, which says why.
         let sizes = judge.fit_sizes(&task, &progress)?;
         set_sizes(dir, &sizes)?;
-        lines.extend(sizes.iter().map(|(name, [low, high])| {
-            format!("Fitted {name} = [{low}, {high}] by timing your function")
-        }));
+        lines.extend(
+            sizes
+                .iter()
+                .map(|(name, [low, high])| format!("Fitted {name} = [{low}, {high}] by timing")),
+        );
         if sizes.len() > 1 {
             notes.push(
                 "[sizes] were all fitted alike; set them as your real workload has them".to_owned(),
             );
         }
         task = load()?;
-        let reference = &task.kernel.reference;
-        let own = Candidate { language: reference.language, source: reference.text.clone() };
-        let verdict = judge.judge(&task, &own, &progress)?.verdict;
-        notes.extend(verdict.flags.iter().map(|flag| flag.explanation().to_owned()));
+        let verdict =
+            judge.judge(&task, &judge.default_baseline(&task, &progress)?, &progress)?.verdict;
+        let of_task = verdict.flags.iter().filter(|&&it| it != Flag::NoTranslation);
+        notes.extend(of_task.map(|flag| flag.explanation().to_owned()));
+        lines.extend(verdict.baseline.and_then(|it| match it.origin {
+            Origin::Translation => Some(
+                "Its C translation is faster, and so is the baseline; --baseline numpy times against your function".to_owned(),
+            ),
+            Origin::Task => Some(format!("It has no C translation, and so is the baseline itself: {}", it.fallback?)),
+        }));
         if verdict.status != Status::Correct {
             notes.push(format!(
                 "the task does not work as guessed, and needs mending: {}",
@@ -65,7 +73,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
         lines.push(format!("\nCheck in {}:", dir.join("task.toml").display()));
         lines.extend(notes.iter().map(|note| format!("  - {note}")));
     }
-    let ending = task.kernel.default_baseline().language.ending();
+    let ending = task.kernel.own_baseline().language.ending();
     lines.push(format!(
         "\nNext: fairlap judge {} rewrite.{ending}",
         shell_word(&dir.to_string_lossy())

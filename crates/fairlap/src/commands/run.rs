@@ -1,11 +1,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fairlap_agent::Agent;
-use fairlap_judge::{Home, Judge, Status};
+use fairlap_agent::{Agent, Submission};
+use fairlap_judge::{Home, Judge, Status, TRANSLATED_LANGUAGES};
 use fairlap_report::{Scores, Share};
 use fairlap_run::{Event, Plan, RunFolder, Trial, execute};
-use fairlap_task::Language;
+use fairlap_task::{C, Language};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::judge_flags::{JudgeFlags, parse_language};
@@ -23,8 +23,8 @@ pub(crate) struct Arguments {
     /// For the agent `folder`: where its candidates are, each named after its task
     #[arg(long, value_name = "DIR", required_if_eq("agent", "folder"))]
     path: Option<PathBuf>,
-    /// For the agent `folder`: take only files in this language
-    #[arg(long, requires = "path", value_parser = parse_language)]
+    /// For `folder`, take only files in this language; for `autopar`, c (the default) or fortran
+    #[arg(long, value_parser = parse_language)]
     lang: Option<&'static Language>,
     /// The run folder; an existing one is resumed [default: a new one under runs/]
     #[arg(long, value_name = "RUN")]
@@ -43,8 +43,10 @@ pub(crate) struct Arguments {
 enum AgentName {
     /// Each task's expert solution
     Expert,
-    /// Each task's baseline, as a control
+    /// Each task's default baseline, as a control
     Baseline,
+    /// Each task's translation, built with GCC's parallelizer
+    Autopar,
     /// The files in --path
     Folder,
 }
@@ -61,8 +63,10 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     let judge = Judge::new(Home::from_environment()?, plan.options.clone())?;
     plan.trials.iter().try_for_each(|it| judge.check_options(&it.task))?;
     if arguments.dry_run {
-        let language = |it: &fairlap_run::Planned| {
-            it.candidate.as_ref().map_or("no candidate", |it| it.language.title).to_owned()
+        let language = |it: &fairlap_run::Planned| match &it.submission {
+            Submission::Code(candidate) => candidate.language.title.to_owned(),
+            Submission::Baseline => "Python or C, whichever is faster".to_owned(),
+            Submission::Missing(reason) => no_candidate(reason.as_deref()),
         };
         output::print(&table(plan.trials.iter().map(|it| [it.task.id.clone(), language(it)])))?;
         return Ok(Exit::Done);
@@ -107,6 +111,15 @@ pub(crate) fn run(arguments: Arguments) -> Result {
 
 fn agent(arguments: &Arguments) -> Result<Agent> {
     match (arguments.agent, &arguments.path) {
+        (AgentName::Expert | AgentName::Baseline, _) if arguments.lang.is_some() => {
+            Err(Failure::bad_input("--lang goes with `--agent folder` or `--agent autopar`"))
+        }
+        (AgentName::Autopar, None) => match arguments.lang.unwrap_or(&C) {
+            language if TRANSLATED_LANGUAGES.contains(&language) => {
+                Ok(Agent::Autopar { language: language.name })
+            }
+            _ => Err(Failure::bad_input("the agent `autopar` takes --lang c or --lang fortran")),
+        },
         (AgentName::Expert, None) => Ok(Agent::Expert),
         (AgentName::Baseline, None) => Ok(Agent::Baseline),
         (AgentName::Folder, Some(path)) => {
@@ -127,9 +140,15 @@ fn unused_folder(agent: &str) -> PathBuf {
     folders.find(|it| !it.exists()).unwrap_or_default()
 }
 
+fn no_candidate(reason: Option<&str>) -> String {
+    format!("no candidate{}", reason.map(|it| format!(": {}", plain(it))).unwrap_or_default())
+}
+
 fn trial_line(trial: &Trial, width: usize) -> String {
     let task = plain(&trial.task);
-    let Some(verdict) = &trial.verdict else { return format!("{task:width$}  - no candidate") };
+    let Some(verdict) = &trial.verdict else {
+        return format!("{task:width$}  - {}", no_candidate(trial.reason.as_deref()));
+    };
     let mut line = format!("{task:width$}  {}", verdict_text::headline(verdict).for_stderr());
     if verdict.status != Status::Correct {
         line += &format!(": {}", output::telling_line(&verdict.message));
@@ -184,7 +203,7 @@ fn summary(plan: &Plan, scores: &Scores, out: &Path, resume: &str) -> String {
             &format!("No candidate, which counts as failed: {}.\n", count(scores.missing, "task"));
     }
     if let (Agent::Folder { path, .. }, Some(first)) =
-        (&plan.agent, plan.trials.iter().find(|it| it.candidate.is_none()))
+        (&plan.agent, plan.trials.iter().find(|it| matches!(it.submission, Submission::Missing(_))))
     {
         let file = path.join(first.task.id.rsplit('/').next().unwrap_or_default());
         text += &plain(&format!(

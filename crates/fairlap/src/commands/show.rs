@@ -1,3 +1,4 @@
+use fairlap_judge::{Options, translate};
 use fairlap_task::{C, Language, statement};
 
 use crate::failure::{Exit, Result};
@@ -15,8 +16,9 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result {
     let task = super::catalog()?.task(&arguments.task)?;
-    let of_baseline =
-        Some(task.kernel.default_baseline().language).filter(|it| it.compiler.is_some());
-    output::print(&output::plain(&statement(&task, arguments.lang.or(of_baseline).unwrap_or(&C))))?;
+    let of_baseline = Some(task.kernel.own_baseline().language).filter(|it| it.compiler.is_some());
+    let translated = |language| Some(translate(&task, language, &Options::default()).ok()?.source);
+    let text = statement(&task, arguments.lang.or(of_baseline).unwrap_or(&C), &translated);
+    output::print(&output::plain(&text))?;
     Ok(Exit::Done)
 }

@@ -58,6 +58,44 @@ fn each_reference_is_correct_in_both_manifest_versions() {
 }
 
 #[test]
+fn each_kernel_translates_and_matches_in_both_precisions() {
+    let desk = desk_with("earlier");
+    let check = |arguments: &[&str]| {
+        desk.run(&[&["translate", "--check", "--json"], arguments].concat()).json()
+    };
+    for (report, tasks) in
+        [(check(&["hpc"]), 5), (check(&["hpc/gather_scale", "--precision", "fp32"]), 1)]
+    {
+        for language in ["c", "fortran"] {
+            assert_eq!(report["totals"][language]["matches"], tasks, "{report:#}");
+            assert!(
+                report["tasks"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .all(|it| it[language]["sizes"].as_u64() >= Some(3))
+            );
+        }
+    }
+}
+
+#[test]
+fn sizes_are_fitted_to_the_translation_and_stay_valid() {
+    let desk = desk_with("earlier");
+    let translation = desk.run(&["translate", "hpc/block_sums", "--to", "fortran"]).out;
+    for size in [&[][..], &["--size", "N=64,width=8,squared=0"]] {
+        let verdict = desk.judge(
+            "hpc/block_sums",
+            "c.f90",
+            &translation,
+            &[&["--baseline", "c", "--check-only"], size].concat(),
+        );
+        assert_status(&verdict, "correct");
+        assert_eq!(verdict["baseline"]["origin"], "translation");
+    }
+}
+
+#[test]
 fn a_seedless_initializer_does_not_let_an_answer_be_replayed() {
     let desk = desk_with("earlier");
     let judge = |source: &str, rules| {

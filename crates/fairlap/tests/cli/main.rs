@@ -1,6 +1,7 @@
 //! Drives the binary as a user would.
 
 mod bad_input;
+mod baselines;
 mod confinement;
 mod false_verdicts;
 mod hpcagent;
@@ -8,3 +9,4 @@ mod judging;
 mod own_function;
 mod runs;
 mod support;
+mod translating;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rusqlite::Connection;
 
-use crate::support::{BINARY, Desk, HONEST, Outcome, task};
+use crate::support::{BINARY, Desk, HONEST, LOOP, Outcome, UNTRANSLATABLE, assert_status, task};
 
 fn column(desk: &Desk, query: &str) -> Vec<String> {
     let database = Connection::open(desk.path("out/run.sqlite")).unwrap();
@@ -107,16 +107,69 @@ fn the_summary_says_what_was_not_guaranteed() {
 }
 
 #[test]
+fn autopar_hands_in_what_can_be_judged_again_and_says_why_it_has_nothing() {
+    for (language, file) in [("c", "again.c"), ("fortran", "again.f90")] {
+        let desk = Desk::new();
+        desk.write_task("tasks/loop", [20_000, 30_000], "", LOOP);
+        desk.write_task("tasks/odd", [20, 30], "", UNTRANSLATABLE);
+        let agent = ["--agent", "autopar", "--lang", language, "--out", "out", "--rounds", "1"];
+        desk.run(&[&["run", "--tasks", "tasks"], &agent[..]].concat())
+            .expect(0, &["1 of 2 correct", "no candidate: ", "reference.py:2"]);
+        assert!(
+            column(&desk, "SELECT reason FROM trials WHERE status = 'missing'")[0].contains("eval")
+        );
+        let kept = "SELECT source FROM trials WHERE prepared ->> '$.baseline.name' = 'c'";
+        let source = &column(&desk, kept)[0];
+        assert!(source.lines().next().unwrap().ends_with("fairlap: autopar"));
+        assert_status(&desk.judge("tasks/loop", file, source, &["--check-only"]), "correct");
+    }
+}
+
+#[test]
+fn the_control_hands_in_the_baseline_that_was_chosen() {
+    let desk = Desk::new();
+    desk.write_task("loop", [20_000, 30_000], "", LOOP);
+    let run = || {
+        desk.run(&[
+            "run",
+            "--tasks",
+            "./loop",
+            "--agent",
+            "baseline",
+            "--out",
+            "out",
+            "--cores",
+            "1",
+            "--check-only",
+        ])
+    };
+    run().expect(0, &["1 of 1 correct"]);
+    run().expect(0, &["Resuming: 1 trial"]);
+    assert_eq!(column(&desk, "SELECT language FROM trials"), ["c"]);
+}
+
+#[test]
+fn a_folder_of_an_earlier_format_is_resumed() {
+    let desk = Desk::new();
+    let run = || desk.run(&["run", "--tasks", &task("ramp"), "--agent", "expert", "--out", "out"]);
+    run().expect(0, &[]);
+    let earlier = "ALTER TABLE trials DROP COLUMN reason; PRAGMA user_version = 1";
+    Connection::open(desk.path("out/run.sqlite")).unwrap().execute_batch(earlier).unwrap();
+    run().expect(0, &["Resuming: 1 trial"]);
+    assert_eq!(column(&desk, "SELECT ifnull(reason, 'none') FROM trials"), ["none"]);
+}
+
+#[test]
 fn a_folder_of_another_format_is_left_alone() {
     let desk = Desk::new();
     let run = || desk.run(&["run", "--tasks", &task("ramp"), "--agent", "expert", "--out", "out"]);
     run().expect(0, &["no candidate"]);
-    assert_eq!(column(&desk, "SELECT CAST(user_version AS TEXT) FROM pragma_user_version"), ["1"]);
+    assert_eq!(column(&desk, "SELECT CAST(user_version AS TEXT) FROM pragma_user_version"), ["2"]);
     Connection::open(desk.path("out/run.sqlite"))
         .unwrap()
-        .pragma_update(None, "user_version", 2)
+        .pragma_update(None, "user_version", 3)
         .unwrap();
-    run().expect(2, &["format 2", "upgrade fairlap"]);
+    run().expect(2, &["format 3", "upgrade fairlap"]);
     desk.write("out/run.sqlite", "notes that someone keeps here, which are not a database");
     run().expect(2, &["not a fairlap run"]);
 }

@@ -7,6 +7,19 @@ use tempfile::TempDir;
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_fairlap");
 pub(crate) const HONEST: &str = "#include \"ramp.h\"\nKERNEL { HONEST; }\n";
+/// For [`Desk::write_task`]: a Python loop, which C beats by more than any noise.
+pub(crate) const LOOP: &str = "def scaled(value):
+    return 0.1 * value
+
+def kernel(x, y):
+    for i in range(len(x)):
+        y[i] = scaled(x[i]) + 1.0
+";
+pub(crate) const LOOP_IN_C: &str =
+    "void kernel(const double *x, double *y, long n) { while (n--) y[n] = 0.1 * x[n] + 1; }";
+pub(crate) const UNTRANSLATABLE: &str = "def kernel(x, y):\n    y[:] = eval('0.1 * x + 1.0')\n";
+/// For the manifest of [`LOOP`]: makes compiled code disagree with NumPy, as a translator's bug would.
+pub(crate) const SPOILER: &str = "cflags = ['-fsingle-precision-constant']";
 
 /// A folder to work in, with temporary files and settings of its own.
 pub(crate) struct Desk(TempDir);
@@ -53,6 +66,25 @@ impl Desk {
                 fs::read(file.path()).unwrap(),
             );
         }
+    }
+
+    /// A task `name` from `x` to `y`, with `n` elements each. `more` goes into its manifest.
+    pub(crate) fn write_task(
+        &self,
+        name: &str,
+        [low, high]: [u32; 2],
+        more: &str,
+        reference: &str,
+    ) {
+        let args = r#"args = [
+            { name = "x", type = "f64", shape = ["n"] },
+            { name = "y", type = "f64", shape = ["n"], role = "out" },
+        ]"#;
+        self.write(
+            &format!("{name}/task.toml"),
+            format!("{args}\nsizes = {{ n = [{low}, {high}] }}\n{more}"),
+        );
+        self.write(&format!("{name}/reference.py"), reference);
     }
 
     /// `launcher` is the binary, or a command that ends with it.

@@ -1,29 +1,35 @@
-//! Prepares a task: fits its size, learns which inputs it takes, checks the baseline against the
-//! reference and calibrates the tolerance. No candidate is involved, so the result is cached.
+//! Prepares a task: picks its baseline, fits its size, learns which inputs it takes and calibrates
+//! the tolerance. No candidate is involved, so the result is cached.
 
 mod fit;
+mod race;
+mod selection;
+mod stored;
 mod study;
 mod timed_size;
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use fairlap_task::{Bindings, Domain, SizeSpace};
+use fairlap_task::{Bindings, Domain, Kernel, SizeSpace};
+pub(crate) use selection::Selection;
 use serde::{Deserialize, Serialize};
+pub(crate) use stored::{PREPARING_SEED, prepared};
 pub(crate) use timed_size::requested;
 
 use crate::case::Case;
 use crate::compare::{Noise, Stability};
 use crate::context::Context;
 use crate::inputs::{self, Family, Inputs, Variation, declared_bytes};
+use crate::oracle::{Oracle, Reach};
 use crate::referee::Referee;
 use crate::stop::{Result, Stop};
 use crate::toolchain::Runnable;
 use crate::worker::{Answer, Runner};
-use crate::{Flag, Status, machine};
+use crate::{Baseline, Flag, Status, machine};
 
 /// Raised whenever preparing comes to give another result.
-pub(crate) const FORMAT: u32 = 1;
+const FORMAT: u32 = 1;
 /// Inputs that take longer than this to make are made once for a verdict.
 const SLOW_INITIALIZER: Duration = Duration::from_millis(200);
 const MOST_CONFIGURATIONS: usize = 24;
@@ -31,6 +37,11 @@ const MOST_CONFIGURATIONS: usize = 24;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Prepared {
     pub(crate) format: u32,
+    pub(crate) baseline: Baseline,
+    /// Its place in the lineup.
+    pub(crate) contender: usize,
+    /// Where the translation stands in for the reference.
+    pub(crate) reach: Option<Reach>,
     pub(crate) timed: SizeSpace,
     /// Smaller sizes, each with a configuration, that a task without a declared domain accepted.
     pub(crate) known_sizes: Vec<Bindings>,
@@ -43,6 +54,7 @@ pub(crate) struct Prepared {
     pub(crate) scratch_inputs: BTreeSet<String>,
     /// For planning rounds and timeouts; never compared with a candidate's time.
     pub(crate) baseline_time: Duration,
+    /// Zero where the timed size is beyond its reach.
     pub(crate) reference_time: Duration,
     pub(crate) bytes: usize,
     pub(crate) flags: Vec<Flag>,
@@ -55,12 +67,14 @@ pub(crate) struct Calibration {
     pub(crate) noise: Vec<Noise>,
 }
 
-pub(crate) struct Preparer<'a> {
+struct Preparer<'a> {
     context: &'a Context<'a>,
     inputs: Inputs<'a>,
     baseline: Runner<'a>,
     /// `None` where the reference is the baseline.
     referee: Option<Referee<'a>>,
+    /// Meets each input before a translated baseline, which would not notice an invalid one.
+    guard: Option<Runner<'a>>,
     has_probed: bool,
     scratch_inputs: BTreeSet<String>,
 }
@@ -83,37 +97,43 @@ impl Prepared {
     }
 }
 
+fn ladder(kernel: &Kernel) -> &[Bindings] {
+    match &kernel.sizes.domain {
+        Domain::Ladder(ladder) => ladder,
+        Domain::Declared(_) => &[],
+    }
+}
+
 impl<'a> Preparer<'a> {
-    pub(crate) fn new(
+    fn new(
         context: &'a Context,
         baseline: &'a Runnable,
-        reference: Option<&'a Runnable>,
+        oracle: Option<Oracle<'a>>,
+        guard: Option<&'a Runnable>,
     ) -> Self {
-        let name = if reference.is_some() { "the baseline" } else { "the reference" };
+        let name = if oracle.is_some() { "the baseline" } else { "the reference" };
         Self {
             context,
             inputs: Inputs::new(context, Variation::Seeded),
             baseline: Runner::new(context, baseline, name),
-            referee: reference.map(|it| Referee::new(context, it)),
+            referee: oracle.map(|it| Referee::new(context, it)),
+            guard: guard.map(|it| Runner::new(context, it, "the translation")),
             has_probed: false,
             scratch_inputs: BTreeSet::new(),
         }
     }
 
-    pub(crate) fn fit(&mut self, ladder: &[Bindings]) -> Result<SizeSpace> {
+    fn fit(&mut self, ladder: &[Bindings]) -> Result<SizeSpace> {
         self.with_fitter(ladder, |fitter| fitter.fit())
     }
 
-    pub(crate) fn prepare(mut self) -> Result<Prepared> {
+    fn prepare(
+        mut self,
+        timed: SizeSpace,
+        contender: usize,
+        baseline: Baseline,
+    ) -> Result<Prepared> {
         let kernel = &self.context.kernel;
-        let ladder = match &kernel.sizes.domain {
-            Domain::Ladder(ladder) => &ladder[..],
-            Domain::Declared(_) => &[],
-        };
-        let timed = match requested(self.context)? {
-            Some(space) => space,
-            None => self.fit(ladder)?,
-        };
         let sizes = self.context.draw_sizes(&timed)?;
         let bytes = declared_bytes(&kernel.args, &sizes);
         if !machine::can_hold(bytes) {
@@ -143,7 +163,10 @@ impl<'a> Preparer<'a> {
         };
         let mut prepared = Prepared {
             format: FORMAT,
-            known_sizes: self.known_sizes(ladder, &sizes)?,
+            baseline,
+            contender,
+            reach: None,
+            known_sizes: self.known_sizes(ladder(kernel), &sizes)?,
             timed,
             variation,
             one_input: is_slow || variation == Variation::Fixed,
@@ -164,6 +187,9 @@ impl<'a> Preparer<'a> {
     }
 
     fn call_baseline(&mut self, case: &Case) -> Result<Answer> {
+        if let Some(guard) = &mut self.guard {
+            guard.call(case)?;
+        }
         let answer = self.baseline.call(case)?;
         let contents = &answer.contents;
         let wrote = contents.overrun.as_ref().map(|name| format!("wrote outside `{name}`"));
@@ -205,12 +231,21 @@ impl<'a> Preparer<'a> {
         let families =
             || prepared.families.iter().map(|it| it.family).filter(|&it| it != Family::Spikes);
         let on_small = small.iter().flat_map(|sizes| families().map(move |family| (sizes, family)));
+        let mut accepted = Vec::new();
         for (sizes, family) in on_small.chain([(timed, prepared.families[0].family)]) {
             let case = self.make(sizes, family)?;
-            let expected = match referee.reference.call(&case) {
+            let is_translated_guess =
+                self.guard.is_some() && sizes == timed && !self.context.has_declared_domain();
+            if is_translated_guess && let Err(Stop::Fault(_, refusal)) = referee.oracle.admit(&case)
+            {
+                return Err(self
+                    .disagreement(&case, &format!("the reference refuses this input\n{refusal}")));
+            }
+            let expected = match referee.oracle.ask(&case) {
                 Err(Stop::Fault(..)) if !self.context.has_declared_domain() => continue,
                 answer => answer.map_err(|stop| stop.blame("the reference"))?.contents,
             };
+            accepted.push(sizes);
             let actual =
                 self.call_baseline(&case).map_err(|stop| stop.blame("the baseline"))?.contents;
             self.scratch_inputs.extend(expected.changed_inputs);
@@ -221,7 +256,12 @@ impl<'a> Preparer<'a> {
                 return Err(self.disagreement(&case, &objection));
             }
         }
-        prepared.reference_time = referee.reference.last_time;
+        prepared.known_sizes.retain(|it| accepted.contains(&it));
+        prepared.reach = referee.oracle.reach;
+        prepared.reference_time = match (prepared.reach, referee.oracle.reference.last_time) {
+            (Some(_), _) | (_, Duration::MAX) => Duration::ZERO,
+            (None, time) => time,
+        };
         Ok(())
     }
 

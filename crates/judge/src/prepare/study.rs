@@ -90,7 +90,7 @@ impl Preparer<'_> {
     fn check_excuse(&mut self, case: &Case, study: Option<&Study>) -> Result<()> {
         let has_failed = study.is_none_or(|it| it.stability == Stability::Nonfinite);
         let Some(referee) = self.referee.as_mut().filter(|_| has_failed) else { return Ok(()) };
-        if unless_fault(referee.reference.call(case))?
+        if unless_fault(referee.oracle.ask(case))?
             .is_some_and(|it| it.contents.outputs.iter().all(Value::is_finite))
         {
             return Err(self.disagreement(

@@ -125,6 +125,9 @@ impl Preparer<'_> {
         let started = Instant::now();
         let case = self.inputs.make(sizes, Family::Mixed)?;
         let making = started.elapsed().as_secs_f64();
+        if let Some(guard) = &mut self.guard {
+            guard.call_within(&case, 2 * PROBE_TIMEOUT)?;
+        }
         let mut call = || {
             let answer = self.baseline.call_within(&case, PROBE_TIMEOUT)?;
             match answer.contents.overrun {

@@ -1,5 +1,6 @@
 //! Turns source code into something that a worker can load.
 
+mod autopar;
 mod compiler;
 mod linking;
 mod native;
@@ -9,14 +10,16 @@ use std::path::{Path, PathBuf};
 use std::process;
 use std::time::{Instant, UNIX_EPOCH};
 
+pub(crate) use autopar::{marked, polly};
 pub(crate) use compiler::Installed;
 use fairlap_task::{Language, Program};
 pub(crate) use native::Native;
 pub(crate) use python::Python;
 
-use crate::Home;
+use crate::cache::Entry;
 use crate::context::Context;
-use crate::stop::Result;
+use crate::stop::{Result, Stop};
+use crate::{Home, Parallelizer, machine};
 
 /// The shared libraries of the system, without the rest of `/usr`, where people keep projects.
 const SYSTEM_LIBRARIES: [&str; 8] = [
@@ -40,6 +43,14 @@ pub(crate) enum Author {
     Candidate,
 }
 
+/// What is done to a program beyond its language's usual build.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    Plain,
+    Parallel(Parallelizer),
+    Numba,
+}
+
 pub(crate) struct Runnable {
     pub(crate) author: Author,
     pub(crate) code: Code,
@@ -48,27 +59,63 @@ pub(crate) struct Runnable {
 pub(crate) enum Code {
     Native(Native),
     Python(Program),
+    /// With the place of what its first worker compiled.
+    Numba(Program, Entry),
 }
 
 impl Runnable {
     pub(crate) fn build(context: &Context, program: &Program, author: Author) -> Result<Self> {
+        let form = if autopar::is_marked(program) {
+            Form::Parallel(Parallelizer::Gcc)
+        } else {
+            Form::Plain
+        };
+        Self::build_as(context, program, author, form)
+    }
+
+    pub(crate) fn build_as(
+        context: &Context,
+        program: &Program,
+        author: Author,
+        form: Form,
+    ) -> Result<Self> {
         let started = Instant::now();
-        let code = match &program.language.compiler {
-            Some(_) => native::build(context, program, author).map(Code::Native),
-            None => Ok(Code::Python(program.clone())),
+        let code = match (&program.language.compiler, form) {
+            (Some(_), Form::Parallel(tool)) => {
+                native::build(context, program, author, Some(tool)).map(Code::Native)
+            }
+            (Some(_), _) => native::build(context, program, author, None).map(Code::Native),
+            (None, Form::Numba) => numba_entry(context).map(|it| Code::Numba(program.clone(), it)),
+            (None, _) => Ok(Code::Python(program.clone())),
         };
         context.building.update(|time| time + started.elapsed());
         Ok(Self { author, code: code? })
     }
 
     pub(crate) fn is_python(&self) -> bool {
-        matches!(self.code, Code::Python(_))
+        !matches!(self.code, Code::Native(_))
     }
 }
 
+fn numba_entry(context: &Context) -> Result<Entry> {
+    let python = Python::find(context.home, context.progress)?;
+    if python.missing_packages.iter().any(|it| it == "numba") {
+        let remedy = format!("{} -m pip install numba", python.executable.display());
+        return Err(Stop::Unsupported(format!("Numba is not installed; {remedy}")));
+    }
+    let key = (
+        context.task_hash,
+        context.options.precision,
+        Python::identity(context.home),
+        machine::cpu_identity(),
+    );
+    Ok(Entry::new(&context.home.cache, "numba", &key))
+}
+
 /// Changes when the language's tools do.
-pub(crate) fn identity(home: &Home, language: &Language) -> Result<String> {
+pub(crate) fn identity(home: &Home, language: &Language, form: Form) -> Result<String> {
     match &language.compiler {
+        Some(_) if form == Form::Parallel(Parallelizer::Polly) => Ok(polly()?.identity),
         Some(compiler) => Ok(Installed::find(compiler)?.identity),
         None => Ok(Python::identity(home)),
     }

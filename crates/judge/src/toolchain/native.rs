@@ -7,11 +7,11 @@ use fairlap_sandbox::Scratch;
 use fairlap_task::{Compiler, Driver, Language, Program, language};
 use serde::{Deserialize, Serialize};
 
-use super::{Author, Installed, USUAL_ENTRY, linking};
+use super::{Author, Installed, USUAL_ENTRY, autopar, linking};
 use crate::cache::Entry;
 use crate::context::Context;
 use crate::stop::{Result, Stop, unless_fault};
-use crate::{Status, machine, worker};
+use crate::{Parallelizer, Status, machine, worker};
 
 const BINARY: &str = "binary";
 /// A pointer to the function, added to C or C++ that does not export it with the C ABI.
@@ -41,8 +41,13 @@ struct Recipe<'a> {
     link_flags: Vec<String>,
 }
 
-pub(super) fn build(context: &Context, program: &Program, author: Author) -> Result<Native> {
-    let recipe = Recipe::for_library(context, program.language)?;
+pub(super) fn build(
+    context: &Context,
+    program: &Program,
+    author: Author,
+    parallelizer: Option<Parallelizer>,
+) -> Result<Native> {
+    let recipe = Recipe::for_library(context, program.language, parallelizer)?;
     let (worker, host) = build_worker(context)?;
     let shelf = if author == Author::Task { "task-builds" } else { "candidate-builds" };
     let file = format!("{}.{}", file_stem(program, author), program.language.ending());
@@ -106,9 +111,15 @@ fn gcc_libraries(context: &Context) -> Vec<String> {
 }
 
 impl<'a> Recipe<'a> {
-    fn for_library(context: &'a Context, language: &Language) -> Result<Self> {
-        let compiler = compiler_of(language);
+    fn for_library(
+        context: &'a Context,
+        language: &Language,
+        parallelizer: Option<Parallelizer>,
+    ) -> Result<Self> {
+        let is_polly = parallelizer == Some(Parallelizer::Polly);
+        let compiler = if is_polly { &autopar::CLANG } else { compiler_of(language) };
         let mut flags = strings(compiler.flags);
+        flags.extend(parallelizer.into_iter().flat_map(|it| autopar::flags(it, context.cores)));
         let link_flags = match compiler.driver {
             Driver::Gcc => {
                 // Otherwise a library's own functions are neither inlined nor called directly.
@@ -122,7 +133,8 @@ impl<'a> Recipe<'a> {
                 let (libraries, others) =
                     context.kernel.cflags.iter().cloned().partition(|it| it.starts_with("-l"));
                 flags.extend::<Vec<_>>(others);
-                [gcc_libraries(context), libraries, strings(&["-lm"])].concat()
+                let runtime = if is_polly { &["-lgomp", "-lm"][..] } else { &["-lm"] };
+                [gcc_libraries(context), libraries, strings(runtime)].concat()
             }
             Driver::Rustc => {
                 flags.extend(strings(&[

@@ -6,6 +6,9 @@ use fairlap_translate::{self as translate, Argument, Matrix, Type};
 use super::promises::{Promise, Promises};
 use crate::Options;
 
+/// A translation returns nothing, so it gets a wrapper where the task's entry does.
+const INNER_SYMBOL: &str = "translated_kernel";
+
 pub(super) fn describe(kernel: &Kernel, options: &Options) -> translate::Kernel {
     let (python, promises) = (&kernel.python, Promises::new(kernel, options));
     let argument = |arg: &Arg| {
@@ -36,7 +39,7 @@ pub(super) fn describe(kernel: &Kernel, options: &Options) -> translate::Kernel 
         entry: kernel.reference.entry.clone(),
         parameters: python.parameters.clone(),
         returns: python.returns.clone(),
-        symbol: kernel.symbol.clone(),
+        symbol: if kernel.returns.is_some() { INNER_SYMBOL } else { &kernel.symbol }.to_owned(),
         arguments: kernel.args.iter().map(argument).chain(workspace).collect(),
         matrices: matrices.collect(),
         constants: promises.constants(),

@@ -8,7 +8,7 @@ use fairlap_translate::Target;
 use serde::Serialize;
 
 use super::comparison::compare;
-use super::{not_python, program, target};
+use super::{attempt, target};
 use crate::context::Context;
 use crate::steps::build_own;
 use crate::stop::{Result, Stop};
@@ -96,13 +96,10 @@ fn build(
     target: Target,
     milliseconds: &mut Option<f64>,
 ) -> Result<std::result::Result<Runnable, (Agreement, String)>> {
-    if let Some(reason) = not_python(&context.kernel) {
-        return Ok(Err((Agreement::Unsupported, reason)));
-    }
     let started = Instant::now();
-    let translated = match program(&context.kernel, context.options, target) {
+    let translated = match attempt(context, target) {
         Ok(translated) => translated,
-        Err(refusal) => return Ok(Err((Agreement::Unsupported, refusal.to_string()))),
+        Err(reason) => return Ok(Err((Agreement::Unsupported, reason))),
     };
     milliseconds.get_or_insert(started.elapsed().as_secs_f64() * 1e3);
     match Runnable::build(context, &translated, Author::Task) {

@@ -9,12 +9,13 @@ use crate::Status;
 use crate::case::{Case, Value};
 use crate::context::Context;
 use crate::inputs::{Family, Inputs, Jitter, Variation, extents, has_families, is_allowed};
+use crate::oracle::Oracle;
 use crate::referee::Referee;
 use crate::stop::{Result, Stop};
 use crate::toolchain::Runnable;
 use crate::worker::{Contents, Runner};
 
-pub(super) const SEVERAL_SIZES: usize = 3;
+const SEVERAL_SIZES: usize = 3;
 const MOST_CONFIGURATIONS: usize = 24;
 /// Beyond several sizes and each family and configuration once, calls go on for this long.
 const SPARE_TIME: Duration = Duration::from_secs(1);
@@ -84,7 +85,7 @@ pub(super) fn compare(
     let mut comparison = Comparison {
         context,
         inputs: Inputs::new(context, Variation::Seeded),
-        referee: Referee::new(context, reference),
+        referee: Referee::new(context, Oracle::new(context, reference)),
         subjects: programs.iter().map(subject).collect(),
         started: Instant::now(),
         budget,
@@ -150,7 +151,7 @@ impl Comparison<'_> {
 
     fn has_time(&self, until: Duration) -> bool {
         let is_open = self.subjects.iter().any(|it| it.finite.failure.is_none());
-        is_open && !self.has_timed_out && self.started.elapsed() + self.pace < until
+        is_open && !self.has_timed_out && self.started.elapsed() + 2 * self.pace < until
     }
 
     fn first_accepted(
@@ -205,7 +206,7 @@ impl Comparison<'_> {
         let left = self.budget.saturating_sub(self.started.elapsed()).max(SPARE_TIME);
         self.inputs.timeout = left;
         let answered = self.inputs.make(sizes, family).and_then(|case| {
-            self.referee.reference.call_within(&case, left).map(|answer| (case, answer))
+            self.referee.oracle.reference.call_within(&case, left).map(|answer| (case, answer))
         });
         let (case, expected) = match answered {
             Ok(answered) => answered,

@@ -5,21 +5,19 @@ mod check;
 mod comparison;
 mod promises;
 mod sizes;
-
-use std::thread;
+mod vetting;
 
 pub(crate) use check::check;
 pub use check::{Agreement, TranslationCheck};
-use fairlap_task::{C, FORTRAN, Kernel, Language, PYTHON, Program, Task};
+use fairlap_task::{C, FORTRAN, Kernel, Language, PYTHON, Program, Task, with_returning_entry};
 use fairlap_translate::{Target, Unsupported};
 pub(crate) use promises::size_limits;
+pub(crate) use vetting::vet;
 
+use crate::context::Context;
 use crate::{Candidate, Options};
 
 pub static TRANSLATED_LANGUAGES: [&Language; 2] = [&C, &FORTRAN];
-
-/// The translator recurses through helpers and expressions.
-const STACK_BYTES: usize = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum NoTranslation {
@@ -55,6 +53,19 @@ pub fn translate(
     Ok(Candidate { language, source: translated.text })
 }
 
+pub(crate) fn plain(context: &Context, language: &Language) -> Result<Program, String> {
+    attempt(context, target(language).expect("only these languages are asked for"))
+}
+
+pub(crate) fn checked(context: &Context) -> Result<Program, String> {
+    attempt(context, Target::CheckedC)
+}
+
+fn attempt(context: &Context, target: Target) -> Result<Program, String> {
+    not_python(&context.kernel).map_or(Ok(()), Err)?;
+    program(&context.kernel, context.options, target).map_err(|refusal| refusal.to_string())
+}
+
 fn target(language: &Language) -> Option<Target> {
     [(&C, Target::C), (&FORTRAN, Target::Fortran)].iter().find(|it| it.0 == language).map(|it| it.1)
 }
@@ -67,28 +78,12 @@ fn not_python(kernel: &Kernel) -> Option<String> {
 
 fn program(kernel: &Kernel, options: &Options, target: Target) -> Result<Program, Unsupported> {
     let described = adapter::describe(kernel, options);
-    let refuse = |reason: &str| Unsupported {
-        file: described.file.clone(),
-        line: 1,
-        reason: reason.to_owned(),
-    };
-    if kernel.returns.is_some() {
-        return Err(refuse("an argument with the role `return` is not supported"));
-    }
-    // A bug in the translator costs one task its translation, and no run its end.
-    let text = thread::scope(|scope| {
-        let builder = thread::Builder::new().name("translator".into()).stack_size(STACK_BYTES);
-        builder
-            .spawn_scoped(scope, || fairlap_translate::translate(&described, target))
-            .ok()?
-            .join()
-            .ok()
-    });
+    let text = fairlap_translate::translate(&described, target)?;
     let language = if target == Target::Fortran { &FORTRAN } else { &C };
     Ok(Program {
         path: format!("translation.{}", language.ending()).into(),
         language,
-        text: text.ok_or_else(|| refuse("the translator crashed, which is a bug in fairlap"))??,
+        text: with_returning_entry(kernel, language, &text, &described.symbol),
         entry: kernel.symbol.clone(),
         module: None,
     })

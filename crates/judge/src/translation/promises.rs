@@ -165,3 +165,47 @@ fn few(spans: &[(i64, i64)]) -> Vec<i64> {
         spans.iter().flat_map(|&(low, high)| (low..=high).take(MOST_CHOICES + 1)).collect();
     if values.len() <= MOST_CHOICES { values.into_iter().collect() } else { Vec::new() }
 }
+
+#[cfg(test)]
+mod tests {
+    use fairlap_task::Catalog;
+
+    use super::*;
+
+    fn kernel(name: &str) -> Kernel {
+        let checkout =
+            concat!(env!("CARGO_MANIFEST_DIR"), "/../task/tests/fixtures/checkout-earlier");
+        let nowhere = tempfile::tempdir().unwrap();
+        let catalog =
+            Catalog::open(nowhere.path().join("suites.toml"), nowhere.path().into()).unwrap();
+        let entries = catalog.select(checkout).unwrap();
+        entries.iter().find(|it| it.id.ends_with(name)).unwrap().load().unwrap().kernel
+    }
+
+    fn promise(kernel: &Kernel, size: Option<&str>, name: &str) -> (Option<i64>, Vec<i64>) {
+        let options = Options { size: size.map(|it| it.parse().unwrap()), ..Options::default() };
+        let arg = kernel.args.iter().find(|it| it.name == name).unwrap();
+        let Promise { least, choices } = Promises::new(kernel, &options).of_argument(arg);
+        (least, choices)
+    }
+
+    #[test]
+    fn a_size_option_widens_what_is_promised() {
+        let sums = kernel("block_sums");
+        assert_eq!(promise(&sums, None, "N"), (Some(1), vec![]));
+        assert_eq!(promise(&sums, None, "squared"), (Some(0), vec![0, 1]));
+        assert_eq!(promise(&sums, None, "width"), (Some(1), vec![4, 8]));
+        assert_eq!(promise(&sums, Some("width=2"), "width"), (Some(1), vec![2, 4, 8]));
+        assert_eq!(promise(&sums, Some("N=0"), "N").0, Some(0));
+        assert_eq!(promise(&sums, Some("N=-1"), "N").0, None);
+        assert_eq!(size_limits(&sums, &Options::default()), [Expr::parse("N >= 1").unwrap()]);
+    }
+
+    #[test]
+    fn nothing_is_promised_of_what_an_initializer_decides() {
+        assert_eq!(promise(&kernel("gather_scale"), None, "order"), (Some(0), vec![]));
+        let walk = kernel("damped_walk");
+        assert_eq!(promise(&walk, None, "A_indices"), (None, vec![]));
+        assert_eq!(promise(&walk, None, "nnz"), (Some(0), vec![]));
+    }
+}

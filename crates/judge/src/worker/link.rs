@@ -23,7 +23,7 @@ pub(super) struct Link {
     pub(super) process: Process,
     channel: UnixStream,
     /// Holds the files that the process runs.
-    folder: Scratch,
+    pub(super) folder: Scratch,
 }
 
 impl Link {

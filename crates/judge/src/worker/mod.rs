@@ -4,6 +4,7 @@ mod arena;
 mod hooks;
 mod link;
 mod native;
+mod numba;
 mod python;
 mod runner;
 
@@ -57,10 +58,15 @@ impl<'a> Worker<'a> {
         let folder = Scratch::new()?;
         let mut command = match &runnable.code {
             Code::Native(built) => native::command(built, &folder)?,
-            Code::Python(program) => {
-                python::kernel_command(context, program, runnable.author, &folder)?
+            Code::Python(program) | Code::Numba(program, _) => {
+                python::kernel_command(context, program, runnable, &folder)?
             }
         };
+        let path = folder.path().to_owned();
+        if let Code::Numba(_, compiled) = &runnable.code {
+            numba::restore(compiled, &folder)?;
+            command.writable = Some(&path);
+        }
         command.descriptors = vec![arena.as_fd()];
         let limits = context.limits(runnable.author == Author::Task);
         let limits = Limits { shared_bytes: arena.capacity() as u64, ..limits };
@@ -94,7 +100,7 @@ impl<'a> Worker<'a> {
         let request = match (&self.runnable.code, self.runnable.author) {
             (Code::Native(_), Author::Candidate) => native::request(layout, layout.workspace.len()),
             (Code::Native(_), Author::Task) => native::request(layout, 0),
-            (Code::Python(_), _) => python::request(kernel, case, layout)?,
+            (Code::Python(_) | Code::Numba(..), _) => python::request(kernel, case, layout)?,
         };
         let mut window = || {
             self.usable = false;
@@ -111,6 +117,9 @@ impl<'a> Worker<'a> {
             }
             let contents = arena.unload(kernel, case, layout);
             self.link.process.check_frozen().map_err(|error| self.link.explain(error, timeout))?;
+            if let Code::Numba(_, compiled) = &self.runnable.code {
+                numba::keep(compiled, &self.link.folder)?;
+            }
             Ok(Answer { contents, time: closed - opened })
         };
         window().map_err(|stop| stop.during(&case.describe(kernel)))

@@ -13,15 +13,15 @@ use crate::case::Case;
 use crate::context::Context;
 use crate::inputs::extents;
 use crate::stop::{Result, Stop};
-use crate::toolchain::{Author, Python, USUAL_ENTRY};
+use crate::toolchain::{Author, Code, Python, Runnable, USUAL_ENTRY};
 
 macro_rules! package {
     ($($file:literal),*) => {
         [$((concat!("fairlap_worker/", $file), include_str!(concat!("../../../../python/fairlap_worker/", $file)))),*]
     };
 }
-const PACKAGE: [(&str, &str); 5] =
-    package!("__init__.py", "loading.py", "kernel.py", "hooks.py", "streams.py");
+const PACKAGE: [(&str, &str); 6] =
+    package!("__init__.py", "loading.py", "kernel.py", "jit.py", "hooks.py", "streams.py");
 
 /// Describes a program to a worker, and copies it to `folder` unless it is imported in place.
 pub(super) fn describe(program: &Program, folder: &Scratch, stem: &str) -> Result<Json> {
@@ -35,13 +35,14 @@ pub(super) fn describe(program: &Program, folder: &Scratch, stem: &str) -> Resul
 pub(super) fn kernel_command(
     context: &Context,
     program: &Program,
-    author: Author,
+    runnable: &Runnable,
     folder: &Scratch,
 ) -> Result<Command<'static>> {
-    let call = &context.kernel.python;
+    let (call, author) = (&context.kernel.python, runnable.author);
     let mut described =
         describe(program, folder, if author == Author::Task { "reference" } else { "candidate" })?;
     described["entries"] = json!([&program.entry, USUAL_ENTRY]);
+    described["numba"] = json!(matches!(runnable.code, Code::Numba(..)));
     let setup =
         json!({ "program": described, "parameters": call.parameters, "returns": call.returns });
     command(context, "kernel", setup, author, folder)

@@ -10,7 +10,7 @@ use crate::toolchain::Runnable;
 
 pub(crate) struct Runner<'a> {
     context: &'a Context<'a>,
-    runnable: &'a Runnable,
+    pub(crate) runnable: &'a Runnable,
     /// "the baseline" or "the reference".
     pub(crate) name: &'static str,
     /// The arena to start with, so that growing sizes do not restart the worker.
@@ -38,6 +38,7 @@ impl<'a> Runner<'a> {
     }
 
     pub(crate) fn call_within(&mut self, case: &Case, timeout: Duration) -> Result<Answer> {
+        self.context.check_deadline()?;
         let layout = Layout::draw(case, 0, &mut self.context.seeds.rng());
         self.running.take_if(|(worker, arena)| !worker.usable || arena.capacity() < layout.bytes());
         let (worker, arena) = match &mut self.running {

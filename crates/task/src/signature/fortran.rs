@@ -60,7 +60,7 @@ fn extent(expr: &Expr, in_scope: &IndexMap<&str, &str>) -> Option<String> {
 }
 
 /// Fortran has no unsigned integers; the signed ones hold the same bits.
-fn type_name(dtype: DType) -> String {
+pub(super) fn type_name(dtype: DType) -> String {
     match dtype {
         DType::F32 => "real(c_float)".into(),
         DType::F64 => "real(c_double)".into(),

@@ -1,9 +1,11 @@
 //! A kernel's entry as each language writes it.
 
 mod fortran;
+mod forwarding;
 mod names;
 
 use crate::{C, CPP, DType, Expr, FORTRAN, Kernel, Language, PYTHON, RUST, Role, Task};
+pub use forwarding::with_returning_entry;
 pub(crate) use names::is_python_keyword;
 
 const LINE_WIDTH: usize = 100;
@@ -42,13 +44,22 @@ pub fn signature(kernel: &Kernel, language: &'static Language) -> String {
     head(kernel, language) + end
 }
 
-/// The task's own code where a candidate could be a copy of it, else an empty function.
-pub fn starting_code(task: &Task, language: &'static Language) -> String {
+/// Gives a task's reference in another language, where it can.
+pub type Translator<'a> = dyn Fn(&'static Language) -> Option<String> + 'a;
+
+/// The task's own code where a candidate could be a copy of it, else its translation, else an
+/// empty function.
+pub fn starting_code(task: &Task, language: &'static Language, translate: &Translator) -> String {
     let kernel = &task.kernel;
     let entry = if *language == PYTHON { &kernel.python.function } else { &kernel.symbol };
     let mut given = kernel.baseline.iter().chain([&kernel.reference]);
     if let Some(program) = given.find(|it| it.language == language && it.entry == *entry) {
         return program.text.clone();
+    }
+    if let Some(text) =
+        (*kernel.reference.language == PYTHON).then(|| translate(language)).flatten()
+    {
+        return text;
     }
     if *language == FORTRAN {
         return fortran::procedure(kernel, true) + "\n";

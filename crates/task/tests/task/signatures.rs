@@ -72,7 +72,7 @@ sizes = { n = 4, N = 8 }"#;
         "checkout-later/hpcagent_bench/benchmarks/scientific_computing/sparse_linear_algebra";
     for task in [home.load("task").unwrap(), home.catalog().task(text(&fixture(sparse))).unwrap()] {
         for language in LANGUAGES {
-            let code = starting_code(&task, language);
+            let code = starting_code(&task, language, &|_| None);
             assert_eq!(mismatch(&task, language, &code), None);
             let Some(compiler) = &language.compiler else { continue };
             let check_only: &[_] = match compiler.driver {
@@ -102,12 +102,13 @@ fn fortran_sees_extents_in_reverse() {
 #[test]
 fn a_statement_starts_from_the_baseline_and_hides_the_expert() {
     let task = Home::new().catalog().task("starter/ema").unwrap();
-    let (statement, kernel) = (statement(&task, &C), &task.kernel);
+    let (statement, kernel) = (statement(&task, &C, &|_| Some("translated".into())), &task.kernel);
     for part in [
         "void kernel(const double *x, double *y, double alpha, int64_t n);",
         "| `y` | f64 | `[n]` | out |",
+        "timed against the task's own baseline in C",
         kernel.reference.text.trim(),
-        kernel.default_baseline().text.trim(),
+        kernel.own_baseline().text.trim(),
     ] {
         assert!(statement.contains(part), "{part}");
     }

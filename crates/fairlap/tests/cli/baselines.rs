@@ -1,0 +1,139 @@
+//! Which baseline is chosen, and who says what is right.
+
+use std::io::{Write, stderr};
+
+use serde_json::{Value, json};
+
+use crate::support::{
+    BINARY, Desk, HONEST, LOOP, LOOP_IN_C, Outcome, SPOILER, UNTRANSLATABLE, assert_status, task,
+};
+
+const SIZES: [u32; 2] = [20_000, 30_000];
+
+fn judge_loop(desk: &Desk, baseline: &str) -> Value {
+    desk.judge("./loop", "c.c", LOOP_IN_C, &["--baseline", baseline, "--rounds", "1"])
+}
+
+#[test]
+fn each_name_gives_its_baseline() {
+    let desk = Desk::new();
+    desk.write_task("loop", SIZES, "", LOOP);
+    let names = [
+        ("baseline", "c", "translation"),
+        ("numpy", "numpy", "task"),
+        ("c", "c", "translation"),
+        ("fortran", "fortran", "translation"),
+        ("c-autopar", "c-autopar", "translation"),
+        ("fortran-autopar", "fortran-autopar", "translation"),
+        ("numba", "numba", "task"),
+    ];
+    for (asked, name, origin) in names {
+        let verdict = judge_loop(&desk, asked);
+        assert_status(&verdict, "correct");
+        let baseline = &verdict["baseline"];
+        assert_eq!(
+            [&baseline["name"], &verdict["speed"]["baseline"], &baseline["origin"]],
+            [name, name, origin]
+        );
+        assert_eq!(baseline["parallelizer"].is_string(), name.ends_with("autopar"));
+        assert!(baseline["fallback"].is_null() && verdict["evidence"]["oracle"] == "reference");
+    }
+    let best = judge_loop(&desk, "best")["baseline"]["name"].clone();
+    assert!(names[2..].iter().any(|it| best == it.1), "{best}");
+}
+
+#[test]
+fn the_tasks_own_code_comes_before_a_translation() {
+    let desk = Desk::new();
+    desk.write_task("loop", SIZES, "", LOOP);
+    desk.write("loop/baseline.c", LOOP_IN_C);
+    for (asked, origin) in [("baseline", "task"), ("c", "task"), ("c-autopar", "translation")] {
+        assert_eq!(judge_loop(&desk, asked)["baseline"]["origin"], origin, "{asked}");
+    }
+    let verdict =
+        desk.judge(&task("ramp"), "c.c", HONEST, &["--baseline", "c-autopar", "--check-only"]);
+    assert!(verdict["status"] == "correct" && verdict["baseline"]["origin"] == "task");
+}
+
+#[test]
+fn polly_serves_where_gcc_cannot() {
+    let desk = Desk::new();
+    let doctor = desk.run(&["doctor", "--json"]).json();
+    let polly = doctor.as_array().unwrap().iter().find(|it| it["name"] == "Polly").unwrap();
+    if let Some(remedy) = polly["remedy"].as_str() {
+        // Past the test harness, which would hide it.
+        return writeln!(stderr(), "SKIPPED polly_serves_where_gcc_cannot: {remedy}").unwrap();
+    }
+    desk.write_task("loop", SIZES, "", UNTRANSLATABLE);
+    desk.write("loop/baseline.c", format!("#ifndef __clang__\n#error\n#endif\n{LOOP_IN_C}"));
+    assert_eq!(judge_loop(&desk, "c-autopar")["baseline"]["parallelizer"], "polly");
+}
+
+#[test]
+fn without_a_sound_translation_the_task_keeps_numpy_and_says_why() {
+    let causes = [
+        ("", UNTRANSLATABLE, "gcc", "reference.py:2: "),
+        (SPOILER, LOOP, "gcc", "disagrees with the reference at n="),
+        ("", LOOP, "no-such-compiler", "no-such-compiler is not installed"),
+    ];
+    for (more, reference, compiler, cause) in causes {
+        let desk = Desk::new();
+        desk.write_task("loop", SIZES, more, reference);
+        let judge = |options: &[&str]| {
+            let arguments = [
+                &["judge", "./loop", "loop/reference.py", "--cores", "1", "--check-only"],
+                options,
+            ]
+            .concat();
+            Outcome::from(
+                desk.command(&[BINARY], &arguments).env("FAIRLAP_CC", compiler).output().unwrap(),
+            )
+        };
+        let verdict = judge(&["--json"]).json();
+        assert_status(&verdict, "correct");
+        assert_eq!(
+            (&verdict["baseline"]["name"], &verdict["flags"]),
+            (&json!("numpy"), &json!(["no_translation"]))
+        );
+        assert!(verdict["baseline"]["fallback"].as_str().unwrap().contains(cause), "{verdict}");
+        judge(&[]).expect(0, &["the baseline is NumPy", cause]);
+        judge(&["--baseline", "c"]).expect(3, &["unsupported", "another --baseline", cause]);
+    }
+}
+
+#[test]
+fn a_reference_that_numba_cannot_compile_is_unsupported() {
+    let desk = Desk::new();
+    desk.write_task("loop", SIZES, "", UNTRANSLATABLE);
+    let verdict = judge_loop(&desk, "numba");
+    assert_status(&verdict, "unsupported");
+    assert!(verdict["message"].as_str().unwrap().contains("Numba cannot compile it"));
+}
+
+#[test]
+fn the_translation_is_the_oracle_where_the_reference_would_take_minutes() {
+    // At the timed size alone, the reference makes a billion steps.
+    let reference = "def kernel(x, y):
+    steps = 1_000_000_000 if len(x) >= 20_000 else 1
+    for step in range(steps):
+        y[0] = x[0]
+    for i in range(len(x)):
+        y[i] = 0.1 * x[i] + 1.0
+";
+    let desk = Desk::new();
+    desk.write_task("loop", SIZES, "", reference);
+    desk.write("loop/baseline.c", LOOP_IN_C);
+    let judge = |file, source: &str, options: &[&str]| {
+        let verdict = desk.judge("./loop", file, source, options);
+        assert_eq!(verdict["evidence"]["oracle"], "translation", "{verdict}");
+        verdict
+    };
+    assert_status(&judge("c.c", LOOP_IN_C, &["--rounds", "1"]), "correct");
+    assert_status(&judge("c.c", &LOOP_IN_C.replace("+ 1;", "+ (n < 19999);"), &[]), "wrong_answer");
+
+    let slow = "import time\ndef kernel(x, y):\n    time.sleep(0.5 * (len(x) >= 20_000))\n    y[:] = 0.1 * x + 1.0\n";
+    let verdict = judge("c.py", slow, &["--timeout", "3"]);
+    assert_status(&verdict, "correct");
+    assert_eq!([&verdict["flags"][0], &verdict["speed"]["finding"]], ["cut_short", "slower"]);
+    assert_status(&judge("c.py", &slow.replace("0.5 *", "60 *"), &["--timeout", "3"]), "timeout");
+}

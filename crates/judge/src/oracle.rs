@@ -1,0 +1,167 @@
+//! Says what the right outputs are: the reference where that is affordable, else its translation.
+
+use std::cell::OnceCell;
+use std::time::Duration;
+
+use fairlap_task::{Bindings, Domain, Kernel, Program};
+use serde::{Deserialize, Serialize};
+
+use crate::baseline::Lineup;
+use crate::case::Case;
+use crate::context::Context;
+use crate::inputs::ladder::scaled_symbols;
+use crate::stop::{Result, Stop, or_reason};
+use crate::toolchain::{Author, Runnable};
+use crate::worker::{Answer, Runner};
+use crate::{Status, translation};
+
+/// Settling a doubt takes up to a dozen calls.
+const AFFORDABLE: Duration = Duration::from_secs(2);
+/// A reference that refuses an input mostly does so at once.
+const TIME_TO_REFUSE: Duration = Duration::from_millis(300);
+/// Draws around a size that was too slow are taken to be too slow as well.
+const MARGIN: f64 = 0.25;
+
+/// The C translation with run-time checks, which aborts where NumPy would raise.
+pub(crate) struct StandIn {
+    /// Or why there is none.
+    pub(crate) program: std::result::Result<Program, String>,
+    /// Set once it has been compared with the reference.
+    vetted: OnceCell<std::result::Result<Runnable, String>>,
+}
+
+/// The logarithm of the product of the sizes, from which on the reference is too slow.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Reach(f64);
+
+pub(crate) struct Oracle<'a> {
+    context: &'a Context<'a>,
+    pub(crate) reference: Runner<'a>,
+    stand_in: Option<&'a StandIn>,
+    standing_in: Option<Runner<'a>>,
+    /// `None` while the reference has answered every question.
+    pub(crate) reach: Option<Reach>,
+}
+
+impl StandIn {
+    pub(crate) fn new(context: &Context, lineup: &Lineup) -> Self {
+        let program = match lineup.contenders.iter().all(|it| it.is_reference) {
+            true => Err("the reference is the baseline".to_owned()),
+            false => translation::checked(context),
+        };
+        Self { program, vetted: OnceCell::new() }
+    }
+
+    /// Compares it with the reference, unless that was done, and `others` in the same go.
+    /// Gives the objection to each of those.
+    pub(crate) fn vet(
+        &self,
+        context: &Context,
+        reference: &Runnable,
+        others: &[&Runnable],
+    ) -> Result<Vec<Option<String>>> {
+        if self.vetted.get().is_some() {
+            return translation::vet(context, reference, others);
+        }
+        let built = match &self.program {
+            Ok(program) => or_reason(Runnable::build(context, program, Author::Task))?,
+            Err(reason) => Err(reason.clone()),
+        };
+        let programs: Vec<_> = others.iter().copied().chain(&built).collect();
+        let mut objections = translation::vet(context, reference, &programs)?;
+        let own = objections.split_off(others.len()).pop().flatten();
+        let _ = self.vetted.set(own.map_or(built, Err));
+        Ok(objections)
+    }
+
+    /// Or why it cannot be trusted.
+    pub(crate) fn get(
+        &self,
+        context: &Context,
+        reference: &Runnable,
+    ) -> Result<std::result::Result<&Runnable, &String>> {
+        self.vet(context, reference, &[])?;
+        Ok(self.vetted.get().expect("it has just been vetted").as_ref())
+    }
+
+    /// Where preparing has vetted it. It is built only if it comes to be needed.
+    fn trusted(&self, context: &Context) -> Result<Option<&Runnable>> {
+        if let (None, Ok(program)) = (self.vetted.get(), &self.program) {
+            let built = Runnable::build(context, program, Author::Task);
+            let _ =
+                self.vetted.set(Ok(built.map_err(|stop| stop.blame("building the translation"))?));
+        }
+        Ok(self.vetted.get().and_then(|it| it.as_ref().ok()))
+    }
+}
+
+impl Reach {
+    pub(crate) fn covers(self, kernel: &Kernel, sizes: &Bindings) -> bool {
+        work(kernel, sizes) < self.0 - MARGIN
+    }
+}
+
+fn work(kernel: &Kernel, sizes: &Bindings) -> f64 {
+    let varying: Vec<_> = match &kernel.sizes.domain {
+        Domain::Declared(minimums) => minimums.keys().cloned().collect(),
+        Domain::Ladder(ladder) => scaled_symbols(ladder).into_keys().collect(),
+    };
+    varying.iter().filter_map(|name| sizes.get(name)).map(|it| it.as_f64().max(1.0).ln()).sum()
+}
+
+impl<'a> Oracle<'a> {
+    /// The reference, however long it takes.
+    pub(crate) fn new(context: &'a Context, reference: &'a Runnable) -> Self {
+        let reference = Runner::new(context, reference, "the reference");
+        Self { context, reference, stand_in: None, standing_in: None, reach: None }
+    }
+
+    /// A known `reach` means that preparing has vetted the stand-in.
+    pub(crate) fn with_stand_in(self, stand_in: &'a StandIn, reach: Option<Reach>) -> Self {
+        Self { stand_in: stand_in.program.is_ok().then_some(stand_in), reach, ..self }
+    }
+
+    /// A fault means that the input is not valid.
+    pub(crate) fn ask(&mut self, case: &Case) -> Result<Answer> {
+        if let Some(stand_in) = self.stand_in.filter(|_| self.is_affordable(case)) {
+            match self.reference.call_within(case, AFFORDABLE) {
+                Err(Stop::Fault(Status::Timeout, _)) => {}
+                answer => return answer,
+            }
+            if self.reach.is_some() || stand_in.get(self.context, self.reference.runnable)?.is_ok()
+            {
+                self.reach = Some(Reach(work(&self.context.kernel, &case.sizes)));
+            } else {
+                self.stand_in = None;
+            }
+        }
+        self.runner_for(case)?.call(case)
+    }
+
+    /// Fails where the input is not valid. The reference has a say even where it cannot finish.
+    pub(crate) fn admit(&mut self, case: &Case) -> Result<()> {
+        if !self.is_affordable(case) {
+            match self.reference.call_within(case, TIME_TO_REFUSE) {
+                Err(Stop::Fault(Status::Timeout | Status::OverLimit, _)) => {}
+                answer => return answer.map(drop),
+            }
+        }
+        self.ask(case).map(drop)
+    }
+
+    /// Who answers at this size.
+    pub(crate) fn runner_for(&mut self, case: &Case) -> Result<&mut Runner<'a>> {
+        let stand_in = self.stand_in.filter(|_| !self.is_affordable(case));
+        let Some(runnable) = stand_in.map(|it| it.trusted(self.context)).transpose()?.flatten()
+        else {
+            return Ok(&mut self.reference);
+        };
+        Ok(self
+            .standing_in
+            .get_or_insert_with(|| Runner::new(self.context, runnable, "the translation")))
+    }
+
+    fn is_affordable(&self, case: &Case) -> bool {
+        self.reach.is_none_or(|it| it.covers(&self.context.kernel, &case.sizes))
+    }
+}

@@ -1,0 +1,30 @@
+//! Decides whether a program that we derived may stand for the reference.
+
+use super::Agreement;
+use super::comparison::{Finding, compare};
+use crate::context::Context;
+use crate::stop::Result;
+use crate::toolchain::Runnable;
+
+/// For each program, why it may not.
+pub(crate) fn vet(
+    context: &Context,
+    reference: &Runnable,
+    programs: &[&Runnable],
+) -> Result<Vec<Option<String>>> {
+    let budget = context.vetting_time();
+    let objection = |Finding { agreement, reason, sizes, ran_out_of_time, .. }| match agreement {
+        // One size is enough only where the task takes no other.
+        Agreement::Matches if sizes < 2 && ran_out_of_time => Some(format!(
+            "the reference answered at only one size within {budget:.0?} (--timeout sets the limit)"
+        )),
+        Agreement::Matches => None,
+        Agreement::Differs => Some(format!("it disagrees with the reference {reason}")),
+        Agreement::Aborts => Some(format!("it fails {reason}")),
+        Agreement::Vacuous | Agreement::Unchecked => {
+            Some(format!("it could not be checked: {reason}"))
+        }
+        Agreement::Unsupported | Agreement::BuildError => Some(reason),
+    };
+    Ok(compare(context, reference, programs, budget)?.into_iter().map(objection).collect())
+}
