@@ -37,8 +37,8 @@ pub(crate) fn prepared(
         checked.map(|it| (&it.text, identity(it.language, toolchain::Form::Plain))),
         identity(context.kernel.reference.language, toolchain::Form::Plain),
         (rules, precision, size, libraries),
-        // More time may bring a translation through its comparison.
-        context.vetting_time(),
+        // More time may bring a translation through its build or its comparison.
+        context.timeout().filter(|it| *it > toolchain::BUILD_TIMEOUT),
         (context.cores, machine::cpu_identity()),
     );
     let entry = Entry::new(&context.home.cache, "prepared", &key);

@@ -16,7 +16,7 @@ use crate::context::Context;
 use crate::home::path_variable;
 use crate::stop::{Result, Stop};
 
-const BUILD_TIMEOUT: Duration = Duration::from_secs(60);
+pub(crate) const BUILD_TIMEOUT: Duration = Duration::from_secs(60);
 const BUILD_MEMORY: u64 = 2 << 30;
 const SYSTEM_TOOLS: [&str; 6] =
     ["/bin", "/usr/bin", "/usr/libexec", "/usr/include", "/usr/local/include", "/usr/local/bin"];

@@ -11,7 +11,7 @@ use std::process;
 use std::time::{Instant, UNIX_EPOCH};
 
 pub(crate) use autopar::{marked, polly};
-pub(crate) use compiler::Installed;
+pub(crate) use compiler::{BUILD_TIMEOUT, Installed};
 use fairlap_task::{Language, Program};
 pub(crate) use native::Native;
 pub(crate) use python::Python;
