@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 use ruff_python_ast as ast;
 
-use super::value::{Array, Value};
+use super::value::{Array, Origin, Value};
 use super::{Lowerer, Result};
 use crate::ir::{Access, Buffer, Class, Expr, Op, Parameter, Stmt, Type, Var};
 use crate::{Argument, Kernel, Matrix};
@@ -140,12 +140,11 @@ impl<'a> Lowerer<'a> {
     }
 }
 
-/// An array without axes is read as a NumPy number.
 fn whole(buffer: Buffer, shape: Vec<Expr>) -> Array {
     if !shape.is_empty() {
         return Array::whole(buffer, shape);
     }
-    Array::computed(shape, Expr::Load(Access { buffer, indices: vec![Expr::index(0)] }))
+    Array::scalar(Expr::Load(Access { buffer, indices: vec![Expr::index(0)] }), Origin::Boxed)
 }
 
 /// What `.item()` makes of it.

@@ -1,14 +1,9 @@
 //! Element-wise operations, with NumPy 2's rules for the type of the result.
 
 use super::ufuncs::{self, Rule};
-use super::value::{Array, Origin, Value};
-use super::{Lowerer, Result};
-use crate::ir::{Class, Expr, Op, Type, exactly};
-
-/// Larger ones serve only to work out other constants.
-pub(super) fn python_int(value: i128) -> Expr {
-    Expr::Int(value, if value > i64::MAX.into() { Type::U64 } else { Type::I64 })
-}
+use super::value::{Array, Origin, Value, has_axis};
+use super::{Cause, Lowerer, Result};
+use crate::ir::{Class, Expr, Op, Type};
 
 /// A Python number takes the other operands' type, unless it is of a higher class.
 pub(super) fn common_type(operands: &[Array]) -> Type {
@@ -32,59 +27,36 @@ impl<'a> Lowerer<'a> {
             && exponent.is_weak()
             && exponent.element == Expr::index(2)
         {
-            return Ok(self.ufunc("square", vec![base.clone()])?.into());
-        }
-        if !operands.iter().all(Array::is_weak) {
-            return Ok(self.ufunc(name, operands)?.into());
+            return Ok(self
+                .elementwise(Op::Square, Rule::Numeric, vec![base.clone()], false)?
+                .into());
         }
         let (op, rule) = ufuncs::named(name).expect("every operator is in the table");
+        let is_in_doubt = operands.iter().any(|it| it.origin == Origin::Unsettled(Type::Bool));
+        if is_in_doubt
+            && operands.iter().all(|it| it.ty() == Type::Bool)
+            && (wraps(op) || op == Op::Not)
+        {
+            let reason = "a `bool` here may be Python's or NumPy's; put it in `bool()` or `int()`";
+            return self.fail(Cause::Conflict, reason);
+        }
+        if !operands.iter().all(Array::is_weak) {
+            return Ok(self.elementwise(op, rule, operands, false)?.into());
+        }
+
         if !matches!(op, Op::BitAnd | Op::BitOr | Op::BitXor) {
             for truth in operands.iter_mut().filter(|it| it.ty() == Type::Bool) {
                 truth.element = truth.element.clone().cast(Type::I64);
             }
         }
-        match (op, &operands.iter().map(|it| it.element.clone()).collect::<Vec<_>>()[..]) {
-            (Op::Neg, &[Expr::Int(value, _)]) if value <= 1 << 63 => {
-                return Ok(Value::python(python_int(-value)));
-            }
-            (Op::Pow, [Expr::Int(..) | _, Expr::Int(..0, _)]) if operands[0].ty().is_integer() => {
-                operands[0].element = operands[0].element.clone().cast(Type::F64);
-            }
-            (_, &[Expr::Int(left, ty), Expr::Int(right, _)])
-                if ty != Type::Bool && rule != Rule::Comparison =>
-            {
-                match exactly(op, left, right).filter(|it| *it >= i64::MIN.into()) {
-                    Some(value) => return Ok(Value::python(python_int(value))),
-                    None if op != Op::Div && right != 0 => {
-                        return self.unsupported("an integer of more than 64 bits");
-                    }
-                    None => {}
-                }
-            }
-            (Op::Pow, [base, exponent]) if base.ty().is_integer() && exponent.ty().is_integer() => {
-                let is_natural = self.facts.apply(Op::Ge, exponent.clone(), Expr::index(0));
-                self.require(is_natural, "an integer is raised to a negative power")?;
-            }
-            _ => {}
-        }
-        let is_huge = |it: &Array| it.ty() == Type::U64 && it.origin == Origin::Python;
-        if operands.iter().any(is_huge)
-            && common_type(&operands).is_integer()
-            && !matches!(rule, Rule::Comparison | Rule::Quotient)
+        if operands.iter().all(|it| it.ty().is_integer())
+            && rule != Rule::Comparison
+            && let Some(result) = self.python_integers(op, &mut operands)?
         {
-            return self.unsupported("arithmetic on Python integers from 2**63 up");
+            return Ok(Value::python(result));
         }
-        // `(a * b) & mask` is right if the product wraps around.
-        self.function.may_overflow |= op == Op::BitAnd;
         let result = self.elementwise(op, rule, operands, true)?;
         Ok(if result.is_weak() { result.into() } else { Value::python(result.element) })
-    }
-
-    pub(super) fn ufunc(&mut self, name: &str, operands: Vec<Array>) -> Result<Array> {
-        let Some((op, rule)) = ufuncs::named(name) else {
-            return self.unsupported(format!("`np.{name}`"));
-        };
-        self.elementwise(op, rule, operands, false)
     }
 
     pub(super) fn elementwise(
@@ -98,7 +70,13 @@ impl<'a> Lowerer<'a> {
         let common = common_type(&operands);
         let ty = match rule.working_type(op, common) {
             Ok(ty) => ty,
-            Err(what) => return self.unsupported(format!("{what} of {}", common.numpy_name())),
+            Err(what) => {
+                return self.unsupported(format!(
+                    "`{}` {what} {}",
+                    ufuncs::name_of(op, rule),
+                    common.numpy_name()
+                ));
+            }
         };
         let shape = self.broadcast_shape(&operands.iter().collect::<Vec<_>>())?;
         let are_integers = operands.iter().all(|it| it.ty().class() <= Class::Integer);
@@ -108,39 +86,42 @@ impl<'a> Lowerer<'a> {
             let operand = if is_exact { operand.clone() } else { self.convert(operand, ty)? };
             elements.push(self.stretch(&operand, &shape).element);
         }
-        let element = match &elements[..] {
+        let mut element = match &elements[..] {
             [left, right] if rule == Rule::Comparison && are_integers => {
                 self.compare_integers(op, left, right)
             }
             _ => self.operate(op, elements, is_python),
         };
+        // In an array, even a small step wraps around without a warning.
+        let is_data = !shape.is_empty() && (element.reads_memory() || !has_axis(&element));
+        if is_data && matches!(element, Expr::Op(Op::Add | Op::Sub, Type::I64, _)) {
+            element = Expr::Op(Op::Cast, Type::I64, vec![element]);
+        }
         let origin = unsettled.filter(|_| shape.is_empty() && element.ty().is_integer());
         Ok(Array { shape, element, origin: origin.unwrap_or(Origin::Computed) })
     }
 
     /// Refuses what would wrap around on some paths only. In an `int32`, NumPy warns of that.
     fn settle_types(&self, op: Op, operands: &mut [Array]) -> Result<Option<Origin>> {
-        let is_narrow = |it: &Origin| matches!(it, Origin::Unsettled(ty) if *ty != Type::I32);
+        let meets_less = operands.iter().any(|it| {
+            !it.is_weak() && it.ty() != Type::Bool && it.ty().promote(Type::I32) != it.ty()
+        });
+        let is_narrow = |it: &Origin| matches!(it, Origin::Unsettled(ty) if *ty != Type::Bool && (*ty != Type::I32 || meets_less));
         let Some(origin) = operands.iter().map(|it| it.origin).find(is_narrow) else {
             return Ok(None);
         };
         let is_wide =
             |it: &Array| it.ty().class() > Class::Integer || !it.is_weak() && it.ty() == Type::I64;
-        if operands.iter().any(is_wide) || op == Op::Div || matches!(op, Op::Math(_)) {
-            return Ok(None);
-        } else if wraps(op)
-            || op == Op::Not
-            || operands.iter().any(|it| it.rank() > 0) && !op.is_comparison()
-        {
-            return self.unsupported(
-                "arithmetic on an integer whose width depends on the data (put it in `int()`)",
-            );
+        let stays_whole = !operands.iter().any(is_wide) && !matches!(op, Op::Div | Op::Math(_));
+        let keeps_type = operands.iter().any(|it| it.rank() > 0) && !op.is_comparison();
+        if stays_whole && (wraps(op) || op == Op::Not || keeps_type) {
+            let reason = "the width of an integer here depends on the data; put it in `int()`";
+            return self.fail(Cause::Conflict, reason);
         }
-        operands
-            .iter_mut()
-            .filter(|it| is_narrow(&it.origin))
-            .for_each(|it| it.origin = Origin::Computed);
-        Ok(Some(origin))
+        for operand in operands.iter_mut().filter(|it| is_narrow(&it.origin)) {
+            operand.origin = Origin::Computed;
+        }
+        Ok(stays_whole.then_some(origin))
     }
 
     /// `astype`, except that NumPy refuses a Python integer that does not fit.
@@ -164,6 +145,19 @@ impl<'a> Lowerer<'a> {
                 other.ty().is_integer() && Expr::int(it, other.ty()).as_int() == Some(it)
             })
         };
+        let is_beyond = |one: &Expr, other: &Expr| {
+            one.is_constant()
+                && !other.is_constant()
+                && other.ty().is_integer()
+                && !fits(one, other)
+        };
+        if is_beyond(left, right)
+            || is_beyond(right, left)
+            || left.is_constant() && right.is_constant()
+        {
+            let [left, right] = [left, right].map(|it| Expr::index(it.as_int().unwrap_or(0)));
+            return left.with(op, right);
+        }
         let ty = match (fits(left, right), fits(right, left)) {
             (true, _) => right.ty(),
             (_, true) => left.ty(),

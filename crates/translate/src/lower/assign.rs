@@ -73,7 +73,12 @@ impl<'a> Lowerer<'a> {
         targets: &'a [ast::Expr],
         value: &'a ast::Expr,
     ) -> Result<()> {
-        let mut value = self.eval(value)?;
+        let (is_generator, mut value) = (value.is_generator_expr(), self.eval(value)?);
+        let is_iterator =
+            is_generator || matches!(value, Value::Zip(_) | Value::Generator(_) | Value::Grid(_));
+        if is_iterator && targets.iter().any(ast::Expr::is_name_expr) {
+            return self.unsupported("giving a name to an iterator, which runs only once,");
+        }
         if targets.len() > 1 {
             value = self.settle(value);
         }
@@ -137,7 +142,8 @@ impl<'a> Lowerer<'a> {
             list.items.borrow_mut()[at] = value;
             return Ok(());
         }
-        let (base, value) = (self.writable(base)?, self.array(&value)?);
+        let base = self.writable(base)?;
+        let value = self.array_for(&value, Some(base.ty()))?;
         if let Some(mask) = key.as_array().filter(|it| it.ty() == Type::Bool && it.rank() > 0)
             && value.rank() == 0
         {
@@ -162,6 +168,9 @@ impl<'a> Lowerer<'a> {
                 let (old, operand) = (self.lookup(name.id.as_str())?, self.eval(&it.value)?);
                 match &old {
                     Value::Array(array) if array.rank() > 0 => (self.writable(&old)?, operand),
+                    Value::Array(array) if array.origin == Origin::Boxed && !self.is_library() => {
+                        return self.unsupported("updating an array without axes in place");
+                    }
                     Value::List(_) if it.op == ast::Operator::Add => {
                         return self.list_method(&old, "extend", &[operand]).map(drop);
                     }

@@ -3,16 +3,16 @@
 use std::f64::consts;
 use std::rc::Rc;
 
-use super::arithmetic::python_int;
+use super::integers::python_int;
 use super::value::{Array, Origin, Value, axes};
 use super::{Lowerer, Result};
 use crate::ir::{Class, Expr, Op, Type};
 
 /// Those that are the NumPy function of the same name.
-const METHODS: [&str; 24] = [
-    "all", "any", "argmax", "argmin", "argsort", "clip", "copy", "cumprod", "cumsum", "dot", "max",
-    "mean", "min", "nonzero", "prod", "ravel", "repeat", "round", "squeeze", "std", "sum",
-    "swapaxes", "take", "var",
+const METHODS: [&str; 25] = [
+    "all", "any", "argmax", "argmin", "argsort", "clip", "cumprod", "cumsum", "diagonal", "dot",
+    "max", "mean", "min", "nonzero", "prod", "ravel", "repeat", "round", "squeeze", "std", "sum",
+    "swapaxes", "take", "trace", "var",
 ];
 
 impl<'a> Lowerer<'a> {

@@ -2,8 +2,7 @@
 
 use ruff_python_ast as ast;
 
-use super::form::common_scalar;
-use super::join::Join;
+use super::join::{CHOICE, Join};
 use super::names::Mentions;
 use super::value::{Array, Value};
 use super::{Cause, Flow, Lowerer, Result};
@@ -11,7 +10,7 @@ use crate::ir::{Draft, Expr, Label, Op, Stmt};
 
 /// How a path ends, and the value that it gives.
 pub(super) type Outcome<'a> = (Flow, Option<Value<'a>>);
-type Path<'p, 'a> = &'p mut dyn FnMut(&mut Lowerer<'a>) -> Result<Outcome<'a>>;
+pub(super) type Path<'p, 'a> = &'p mut dyn FnMut(&mut Lowerer<'a>) -> Result<Outcome<'a>>;
 impl<'a> Lowerer<'a> {
     /// The names that a statement assigns: those needed after it or when it repeats, and the rest.
     pub(super) fn carried(&self, stmt: &'a ast::Stmt) -> (Vec<&'a str>, Vec<&'a str>) {
@@ -41,7 +40,7 @@ impl<'a> Lowerer<'a> {
     fn or_abort(&mut self, path: Path<'_, 'a>) -> Result<Outcome<'a>> {
         let (frame, depth, joins) = (self.frame, self.depth, self.joins.len());
         let (on_break, on_continue) = (self.frames[frame].on_break, self.frames[frame].on_continue);
-        let edges: Vec<_> = self.joins.iter().map(|it| it.edges.len()).collect();
+        let edges = self.edge_counts();
         match self.nested(path) {
             Ok((block, outcome)) => {
                 self.block.extend(block);
@@ -117,7 +116,7 @@ impl<'a> Lowerer<'a> {
         value.map_or_else(|| self.raise("both sides of a condition raise"), Ok)
     }
 
-    fn branch(
+    pub(super) fn branch(
         &mut self,
         test: Expr,
         (carried, dead): (Vec<&'a str>, Vec<&'a str>),
@@ -143,12 +142,12 @@ impl<'a> Lowerer<'a> {
         };
         let (one, other) = (run(then, test.clone())?, run(otherwise, test.clone().under(Op::Not))?);
         let join = self.close_join();
-        if let Some(value) = select(&test, &join, [&one.0, &other.0]) {
+        if let Some(value) = self.select(&test, &join, [&one.0, &other.0]) {
             return Ok((Flow::Next, Some(value.into())));
         }
         if join.edges.len() == 2 {
             self.restore(&dead, &[]);
-            let value = self.merge(&join, "choice");
+            let value = self.merge(&join, CHOICE);
             self.emit(Stmt::If(test, one.0, other.0));
             return Ok((Flow::Next, value));
         }
@@ -159,6 +158,15 @@ impl<'a> Lowerer<'a> {
         self.facts.recall(staying.3);
         self.restore(&assigned, &staying.4);
         Ok((staying.1, join.edges.into_iter().next().and_then(|mut it| it.values.pop()?)))
+    }
+
+    /// Two numbers that take no statements to work out need no `if`.
+    fn select(&mut self, test: &Expr, join: &Join, blocks: [&Vec<Stmt>; 2]) -> Option<Array> {
+        let [one, other] = &join.edges[..] else { return None };
+        let [one, other] = [one, other].map(|it| it.values.last()?.as_ref()?.as_scalar());
+        let (one, other) = one.zip(other).filter(|_| blocks.into_iter().flatten().all(is_hole))?;
+        let ([one, other], origin) = self.either([one, other])?;
+        Some(Array::scalar(Expr::new(Op::Select, vec![test.clone(), one, other]), origin))
     }
 
     pub(super) fn close_join(&mut self) -> Join<'a> {
@@ -173,6 +181,7 @@ impl<'a> Lowerer<'a> {
         work: impl FnOnce(&mut Self, usize) -> Result<Outcome<'a>>,
     ) -> Result<Outcome<'a>> {
         let (label, mark) = (Label(self.fresh_number()), self.facts.mark());
+        let (epoch, edges) = (self.epoch, self.edge_counts());
         let at = self.open_join(carried, Some(Stmt::Exit(label)));
         let (mut block, ()) = self.nested(|this| {
             if let (Flow::Next, value) = work(this, at)? {
@@ -181,6 +190,9 @@ impl<'a> Lowerer<'a> {
             Ok(())
         })?;
         let mut join = self.close_join();
+        if self.edge_counts() == edges {
+            self.epoch = epoch;
+        }
         if join.edges.is_empty() || join.edges.len() == 1 && block.last() == join.jump.as_ref() {
             block.truncate(block.len() - 2 * join.edges.len());
             self.block.extend(block);
@@ -199,14 +211,4 @@ impl<'a> Lowerer<'a> {
 
 pub(super) fn is_hole(stmt: &Stmt) -> bool {
     matches!(stmt, Stmt::Draft(Draft::Hole(_)))
-}
-
-/// Two numbers that take no statements to work out need no `if`.
-fn select(test: &Expr, join: &Join, blocks: [&Vec<Stmt>; 2]) -> Option<Array> {
-    let [one, other] = &join.edges[..] else { return None };
-    let [one, other] = [one, other].map(|it| it.values.last()?.as_ref()?.as_scalar());
-    let (one, other) = one.zip(other).filter(|_| blocks.into_iter().flatten().all(is_hole))?;
-    let (ty, origin) = common_scalar((one.ty(), one.origin), (other.ty(), other.origin));
-    let [one, other] = [one, other].map(|it| it.element.clone().cast(ty));
-    Some(Array::scalar(Expr::new(Op::Select, vec![test.clone(), one, other]), origin))
 }

@@ -1,7 +1,8 @@
 //! Python's built-in functions, but for those in `library/python.py`.
 
 use super::call::Arguments;
-use super::form::common_scalar;
+
+use super::sequence::is_known;
 use super::value::{Array, Origin, Value};
 use super::{Lowerer, Result};
 use crate::ir::{Class, Expr, Op, Type};
@@ -67,9 +68,10 @@ impl<'a> Lowerer<'a> {
                 ))
             }
             ("abs", [value]) => self.operator("absolute", &[value])?,
-            ("min" | "max", [Value::Array(array)]) => {
-                let function = Value::Path(name.into());
-                self.call_library("_fold", vec![function, Array::clone(array).into()])?
+            ("min" | "max", [values @ (Value::Array(_) | Value::Generator(_))])
+                if !is_known(values) =>
+            {
+                self.call_library("_fold", vec![Value::Path(name.into()), values.clone()])?
             }
             ("min" | "max", [values]) => {
                 let values = self.items(values)?;
@@ -97,23 +99,26 @@ impl<'a> Lowerer<'a> {
         if values.iter().any(|it| it.ty().class() == Class::Complex) {
             return self.raise("complex numbers have no order");
         }
-        let best = values.into_iter().reduce(|one, other| {
-            let (ty, origin) = common_scalar((one.ty(), one.origin), (other.ty(), other.origin));
-            let op = match (name, ty.class()) {
+        let Some((first, rest)) = values.split_first() else {
+            return self.raise(&format!("`{name}` of nothing"));
+        };
+        let best = rest.iter().try_fold(first.clone(), |best, next| {
+            let Some((both, origin)) = self.either([&best, next]) else {
+                return self.unsupported(format!("`{name}` of a uint64 and a negative integer"));
+            };
+            let op = match (name, both[0].ty().class()) {
                 ("min", Class::Real) => Op::Lesser,
                 ("max", Class::Real) => Op::Greater,
                 ("min", _) => Op::Min,
                 _ => Op::Max,
             };
-            Array::scalar(
-                self.operate(op, vec![one.element.cast(ty), other.element.cast(ty)], true),
-                origin,
-            )
+            Ok(Array::scalar(self.operate(op, both.into(), true), origin))
         });
-        best.map_or_else(|| self.raise(&format!("`{name}` of nothing")), |it| Ok(it.into()))
+        best.map(Value::from)
     }
 
     fn is_instance(&self, value: &Value<'a>, classes: &Value<'a>) -> Result<bool> {
+        self.refuse_foreign(value)?;
         let number = value.as_scalar();
         let python = number.filter(|it| it.is_weak()).map(|it| it.ty().class());
         let numpy = number.filter(|it| it.origin != Origin::Python).map(Array::ty);

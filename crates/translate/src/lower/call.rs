@@ -5,10 +5,15 @@ use std::rc::Rc;
 use ruff_python_ast as ast;
 
 use super::entry::LIBRARY;
-use super::names::Liveness;
-use super::value::{Body, Closure, Value, spelled};
+use super::names::{Liveness, Mentions};
+use super::ufuncs;
+use super::value::{Array, Body, Closure, Origin, Value, spelled};
 use super::{Cause, Flow, Frame, Lowerer, Result};
 use crate::ir::Stmt;
+
+/// Functions that give an array even where it has no axes, by the first word of their names.
+const ARRAY_MAKERS: [&str; 9] =
+    ["array", "asarray", "empty", "full", "ones", "reshape", "squeeze", "where", "zeros"];
 
 #[derive(Default)]
 pub(super) struct Arguments<'a> {
@@ -58,6 +63,20 @@ impl<'a> Lowerer<'a> {
     pub(super) fn call_expression(&mut self, call: &'a ast::ExprCall) -> Result<Value<'a>> {
         let mut values = vec![self.eval(&call.func)?];
         if matches!(&values[0], Value::Path(path) if &**path == "print") {
+            let is_function = |it: &&str| matches!(self.lookup(it), Ok(Value::Function(_)));
+            let printed = call
+                .arguments
+                .args
+                .iter()
+                .chain(call.arguments.keywords.iter().map(|it| &it.value));
+            if printed
+                .flat_map(|it| Mentions::of_expr(it).read)
+                .collect::<Vec<_>>()
+                .iter()
+                .any(is_function)
+            {
+                return self.unsupported("calling a function within `print`, which is dropped,");
+            }
             return Ok(Value::None);
         }
         let keywords = &call.arguments.keywords;
@@ -112,6 +131,12 @@ impl<'a> Lowerer<'a> {
         if let Some(out) = out.filter(|it| !it.is(&Value::None)) {
             let (target, result) = (self.writable(&out)?, self.call_path(path, arguments)?);
             let result = self.array(&result)?;
+            if target.ty() != result.ty() && ufuncs::named(&path["numpy.".len()..]).is_none() {
+                return self.unsupported(format!(
+                    "an `out` of another type than `{}` gives",
+                    spelled(path)
+                ));
+            }
             return self.store(&target, &result).map(|()| out);
         }
         let function = match path.split_once('.') {
@@ -154,11 +179,16 @@ impl<'a> Lowerer<'a> {
             return self.unsupported(format!("`{shown}`"));
         };
         let is_outermost = !self.is_library();
-        self.inline(&closure, arguments).map_err(|mut refusal| {
+        let result = self.inline(&closure, arguments).map_err(|mut refusal| {
             if is_outermost {
                 refusal.reason = format!("`{shown}`: {}", refusal.reason);
             }
             refusal
+        })?;
+        let makes_array = name.split('_').nth(1).is_some_and(|it| ARRAY_MAKERS.contains(&it));
+        Ok(match result.as_scalar() {
+            Some(it) if makes_array => Array::scalar(it.element.clone(), Origin::Boxed).into(),
+            _ => result,
         })
     }
 

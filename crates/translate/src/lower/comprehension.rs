@@ -1,27 +1,57 @@
-//! Comprehensions and generator expressions, which are unrolled.
+//! Comprehensions, which are unrolled, and generator expressions.
 
 use ruff_python_ast as ast;
 
-use super::value::Value;
+use super::loops::MOST_UNROLLED;
+use super::sequence::is_known;
+use super::value::{Generator, Value};
 use super::{Frame, Lowerer, Result};
+use crate::ir::Expr;
 
 impl<'a> Lowerer<'a> {
+    pub(super) fn generator(&mut self, it: &'a ast::ExprGenerator) -> Result<Value<'a>> {
+        let only = match &it.generators[..] {
+            [only] if only.ifs.is_empty() && !self.is_library() => only,
+            loops => return Ok(self.comprehension(&it.elt, loops)?.into_iter().collect()),
+        };
+        let source = self.eval(&only.iter)?;
+        let source = self.settle(source);
+        let is_short = self.length(&source)?.as_int().is_some_and(|it| it <= MOST_UNROLLED)
+            || is_known(&source);
+        let (item, target, frame) = (&*it.elt, &only.target, self.frame);
+        Ok(Value::Generator(Generator { item, target, source, is_short, frame }.into()))
+    }
+
+    pub(super) fn generated(&mut self, generator: &Generator<'a>, at: Expr) -> Result<Value<'a>> {
+        self.within_scope(generator.frame, |this| {
+            let value = this.item(&generator.source, at)?;
+            this.assign(generator.target, value)?;
+            let item = this.eval(generator.item)?;
+            Ok(this.settle(item))
+        })
+    }
+
     pub(super) fn comprehension(
         &mut self,
         item: &'a ast::Expr,
         loops: &'a [ast::Comprehension],
     ) -> Result<Vec<Value<'a>>> {
-        let outer = self.frame;
-        self.frames.push(Frame {
-            parent: Some(outer),
-            is_library: self.is_library(),
-            ..Frame::default()
-        });
-        self.frame = self.frames.len() - 1;
         let mut items = Vec::new();
-        self.gather(item, loops, &mut items)?;
-        self.frame = outer;
+        self.within_scope(self.frame, |this| this.gather(item, loops, &mut items))?;
         Ok(items)
+    }
+
+    fn within_scope<T>(
+        &mut self,
+        parent: usize,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let is_library = self.frames[parent].is_library;
+        self.frames.push(Frame { parent: Some(parent), is_library, ..Frame::default() });
+        let outer = std::mem::replace(&mut self.frame, self.frames.len() - 1);
+        let result = work(self);
+        self.frame = outer;
+        result
     }
 
     fn gather(
@@ -36,6 +66,7 @@ impl<'a> Lowerer<'a> {
             return Ok(());
         };
         let source = self.eval(&first.iter)?;
+        let source = if self.is_library() { source } else { self.settle(source) };
         'items: for value in self.items(&source)? {
             self.assign(&first.target, value)?;
             for test in &first.ifs {

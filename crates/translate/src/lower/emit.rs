@@ -154,7 +154,7 @@ impl<'a> Lowerer<'a> {
         copy
     }
 
-    fn may_be_permuted(&self, array: &Array) -> bool {
+    pub(super) fn may_be_permuted(&self, array: &Array) -> bool {
         array.element.contains(&|it| {
             let Expr::Load(access) = it else { return false };
             let mut order = Vec::new();

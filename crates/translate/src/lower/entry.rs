@@ -74,6 +74,7 @@ impl<'a> Lowerer<'a> {
         Self {
             kernel,
             is_checked,
+            within: None,
             line_starts,
             line: 1,
             function: Function { symbol: kernel.symbol.clone(), ..Function::default() },
@@ -113,7 +114,7 @@ impl<'a> Lowerer<'a> {
         let values = self.declare(shapes, changing)?;
         self.frame = MODULE;
         let first_own = self.function.buffers.len();
-        self.module(module);
+        self.module(module)?;
         self.lasting = first_own..self.function.buffers.len();
         self.versions(&values, 1)
     }

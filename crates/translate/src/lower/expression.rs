@@ -2,7 +2,7 @@
 
 use ruff_python_ast::{self as ast, Operator, UnaryOp};
 
-use super::arithmetic::python_int;
+use super::integers::python_int;
 use super::value::{Array, Body, Value, reads};
 use super::{Lowerer, Result};
 use crate::ir::{Draft, Expr, Op, Stmt, Type};
@@ -21,7 +21,10 @@ impl<'a> Lowerer<'a> {
         self.depth += 1;
         let value = self.eval_kind(expr);
         self.depth -= 1;
-        value
+        match value {
+            Ok(Value::Refused(refusal)) if !self.is_library() => Err(Box::new((*refusal).clone())),
+            value => value,
+        }
     }
 
     fn eval_kind(&mut self, expr: &'a ast::Expr) -> Result<Value<'a>> {
@@ -39,15 +42,21 @@ impl<'a> Lowerer<'a> {
                 self.list(items)
             }
             E::Slice(it) => {
-                let mut part = |it: &'a Option<Box<E>>| {
-                    it.as_ref().map_or(Ok(Value::None), |it| self.eval(it))
-                };
-                let parts = [part(&it.lower)?, part(&it.upper)?, part(&it.step)?];
-                self.slice(parts)?
+                let (parts, mut given) = ([&it.lower, &it.upper, &it.step], Vec::new());
+                self.eval_onto(&mut given, parts.into_iter().flatten().map(|it| &**it))?;
+                let mut given = given.into_iter();
+                self.slice(
+                    parts.map(|it| it.as_ref().and_then(|_| given.next()).unwrap_or(Value::None)),
+                )?
             }
             E::BinOp(it) => {
-                let left = self.eval(&it.left)?;
-                let [left, right] = self.after(left, [&it.right])?;
+                let outer = self.within;
+                self.within = Some(it.op)
+                    .filter(|it| matches!(it, Operator::BitAnd | Operator::Mod))
+                    .or(outer);
+                let operands = self.eval(&it.left).and_then(|left| self.after(left, [&it.right]));
+                self.within = outer;
+                let [left, right] = operands?;
                 self.binary(it.op, &left, &right)?
             }
             E::UnaryOp(it) => self.unary(it)?,
@@ -73,7 +82,7 @@ impl<'a> Lowerer<'a> {
             E::Lambda(it) => {
                 self.closure("lambda", it.parameters.as_deref(), Body::Lambda(&it.body))?
             }
-            E::Generator(it) => self.comprehension(&it.elt, &it.generators)?.into_iter().collect(),
+            E::Generator(it) => self.generator(it)?,
             E::ListComp(it) => {
                 let items = self.comprehension(&it.elt, &it.generators)?;
                 self.list(items)

@@ -46,26 +46,46 @@ impl<'a> Form<'a> {
     }
 }
 
-/// One type for a number that has either, such that nothing is lost.
-pub(super) fn common_scalar(one: (Type, Origin), other: (Type, Origin)) -> (Type, Origin) {
+fn widen_numbers<'a>(one: &Form<'a>, other: &Form<'a>) -> Form<'a> {
+    let (
+        &Form::Scalar { ty, origin, least },
+        &Form::Scalar { ty: its_type, origin: its_origin, least: also },
+    ) = (one, other)
+    else {
+        return Form::Conflict;
+    };
+    let ((ty, origin), least) =
+        (common_scalar((ty, origin), (its_type, its_origin)), least.min(also));
+    if ty == Type::U64 && least != Some(0) {
+        Form::Conflict
+    } else {
+        Form::Scalar { ty, origin, least }
+    }
+}
+
+/// One type for a number that has either.
+fn common_scalar(one: (Type, Origin), other: (Type, Origin)) -> (Type, Origin) {
     let narrow = |(ty, origin): (Type, Origin)| match origin {
-        Origin::Unsettled(narrow) => Some(narrow),
+        Origin::Unsettled(narrow) => Some(narrow).filter(|it| *it != Type::Bool),
         Origin::Python => None,
         _ => Some(ty).filter(|it| it.is_integer() && *it != Type::I64),
     };
     let ty = one.0.promote(other.0);
     let is_python = |it: (Type, Origin)| matches!(it.1, Origin::Python | Origin::Unsettled(_));
     let is_widest = |it: (Type, Origin)| !is_python(it) && it.0 == ty;
+    let are_whole = one.0.is_integer() && other.0.is_integer();
     let narrowest = narrow(one).into_iter().chain(narrow(other)).min();
     match narrowest {
         _ if one == other => one,
-        Some(Type::U64) if one.0.is_integer() && other.0.is_integer() => {
-            (Type::U64, Origin::Unsettled(Type::U64))
+        _ if ty == Type::Bool && is_python(one) | is_python(other) => (ty, Origin::Unsettled(ty)),
+        None if are_whole && !ty.is_integer() && is_python(one) && is_python(other) => {
+            (Type::U64, Origin::Python)
         }
+        _ if are_whole && !ty.is_integer() => (Type::U64, Origin::Unsettled(Type::U64)),
         Some(Type::I32) if ty == Type::I64 && (is_widest(one) || is_widest(other)) => {
             (ty, Origin::Computed)
         }
-        Some(narrow) if ty.is_integer() => (Type::I64, Origin::Unsettled(narrow)),
+        Some(narrow) if ty.is_integer() => (ty.max(Type::I64), Origin::Unsettled(narrow)),
         _ if is_widest(one) || is_widest(other) => (ty, Origin::Computed),
         _ if is_python(one) || is_python(other) => (ty, Origin::Python),
         _ => (ty, Origin::Computed),
@@ -76,13 +96,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn form(&mut self, value: Option<&Value<'a>>, horizon: Horizon) -> Form<'a> {
         match value {
             None => Form::Unbound,
-            Some(Value::Array(it)) if it.rank() == 0 => {
-                let is_whole = it.ty().class() <= Class::Integer;
-                let least = [0, -1]
-                    .into_iter()
-                    .find(|&least| is_whole && self.facts.at_least(&it.element, least));
-                Form::Scalar { ty: it.ty(), origin: it.origin, least }
-            }
+            Some(Value::Array(it)) if it.rank() == 0 => self.number_form(it),
             Some(value @ Value::Array(it))
                 if it.origin == Origin::View && is_older(value, horizon) =>
             {
@@ -97,6 +111,25 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    fn number_form(&mut self, number: &Array) -> Form<'a> {
+        let is_whole = number.ty().class() <= Class::Integer;
+        let least =
+            [0, -1].into_iter().find(|&it| is_whole && self.facts.at_least(&number.element, it));
+        let is_huge = number.element.as_int() > Some(u64::MAX.into());
+        Form::Scalar {
+            ty: if is_huge { Type::F64 } else { number.ty() },
+            origin: number.origin,
+            least,
+        }
+    }
+
+    /// The two in a type that holds either, and the origin of a value that is one of them.
+    pub(super) fn either(&mut self, numbers: [&Array; 2]) -> Option<([Expr; 2], Origin)> {
+        let [one, other] = numbers.map(|it| self.number_form(it));
+        let Form::Scalar { ty, origin, .. } = widen_numbers(&one, &other) else { return None };
+        Some((numbers.map(|it| it.element.clone().cast(ty)), origin))
+    }
+
     /// The form that covers both. Extents in it are valid before the paths part.
     pub(super) fn widen(&mut self, join: &Join, one: &Form<'a>, other: &Form<'a>) -> Form<'a> {
         match (one, other) {
@@ -105,13 +138,7 @@ impl<'a> Lowerer<'a> {
             (Form::View(view), Form::View(other)) if view == other => one.clone(),
             (Form::View(view), _) => self.widen(join, &Form::of_array(view), other),
             (_, Form::View(view)) => self.widen(join, one, &Form::of_array(view)),
-            (
-                &Form::Scalar { ty, origin, least },
-                &Form::Scalar { ty: its_type, origin: its_origin, least: also },
-            ) => {
-                let (ty, origin) = common_scalar((ty, origin), (its_type, its_origin));
-                Form::Scalar { ty, origin, least: least.min(also) }
-            }
+            (Form::Scalar { .. }, _) => widen_numbers(one, other),
             (Form::Array(ty, one), Form::Array(its_type, other)) if one.len() == other.len() => {
                 // Widening from or to anything narrower would change how later steps round or wrap.
                 let is_exact = |it: &Type| matches!(it, Type::I64 | Type::F64 | Type::C128);
@@ -151,7 +178,7 @@ pub(super) fn is_older(value: &Value, horizon: Horizon) -> bool {
         Value::List(list) => all(&list.items.borrow()),
         Value::Slice(parts) => all(&parts[..]),
         Value::Range(bounds) => bounds.iter().all(|it| is_old(it, horizon)),
-        Value::Grid(_) | Value::Method(_) => false,
+        Value::Generator(_) | Value::Grid(_) | Value::Method(_) => false,
         _ => true,
     }
 }

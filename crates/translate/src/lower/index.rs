@@ -105,6 +105,7 @@ impl<'a> Lowerer<'a> {
         let are_neighbours = !keys[first_pick..].iter().skip_while(|it| is_pick(it)).any(is_pick);
         let leading = keys[..first_pick].iter().filter(|it| !matches!(it, Key::Ellipsis));
         let picked_at = if are_neighbours { leading.count() } else { 0 };
+        let is_boxed = keys.iter().any(|it| matches!(it, Key::Ellipsis));
         let is_element = keys.iter().all(is_pick) && is_view;
 
         let (mut shape, mut position) = (Vec::new(), Vec::new());
@@ -132,7 +133,12 @@ impl<'a> Lowerer<'a> {
         }
         shape.splice(picked_at..picked_at, picked_shape);
         let result = array.rearranged(shape, &position);
-        Ok(if is_view { result } else { Array { origin: Origin::Computed, ..result } })
+        let origin = match result.rank() {
+            0 if is_boxed => Origin::Boxed,
+            _ if is_view => result.origin,
+            _ => Origin::Computed,
+        };
+        Ok(Array { origin, ..result })
     }
 
     pub(super) fn in_range(&mut self, index: Expr, extent: &Expr) -> Result<Expr> {

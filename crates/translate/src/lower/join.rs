@@ -6,6 +6,9 @@ use super::value::{Array, Origin, Value};
 use super::{Cause, Lowerer, Refusal};
 use crate::ir::{Buffer, Draft, Expr, Op, Stmt, Type, Var};
 
+/// The name of a conditional expression's value.
+pub(super) const CHOICE: &str = "choice";
+
 pub(super) struct Join<'a> {
     pub(super) names: Vec<&'a str>,
     /// How to get there.
@@ -35,6 +38,10 @@ impl<'a> Lowerer<'a> {
         let horizon = (self.function.var_names.len(), self.function.buffers.len());
         self.joins.push(Join { names, jump, edges: Vec::new(), horizon });
         self.joins.len() - 1
+    }
+
+    pub(super) fn edge_counts(&self) -> Vec<usize> {
+        self.joins.iter().map(|it| it.edges.len()).collect()
     }
 
     pub(super) fn rewind_joins(&mut self, edge_counts: &[usize]) {
@@ -96,9 +103,13 @@ impl<'a> Lowerer<'a> {
             Form::Known(value) => Slot::Nowhere(Some(value.clone())),
             Form::View(view) => Slot::Nowhere(Some(Value::Array(view.clone()))),
             Form::Conflict => {
-                let reason = format!("the type or rank of `{name}` depends on the data");
-                let refusal =
-                    Refusal { line: self.line, reason, cause: Cause::Unknown(Vec::new()) };
+                let what = if name == CHOICE {
+                    "a conditional expression".to_owned()
+                } else {
+                    format!("`{name}`")
+                };
+                let reason = format!("the type or rank of {what} depends on the data");
+                let refusal = Refusal { line: self.line, reason, cause: Cause::Conflict };
                 Slot::Nowhere(Some(Value::Refused(refusal.into())))
             }
             &Form::Scalar { ty, origin, least } => {
@@ -112,7 +123,8 @@ impl<'a> Lowerer<'a> {
             Form::Array(ty, extents) => {
                 let mut varying = Vec::new();
                 let mut extent = |(axis, extent): (usize, &Option<Expr>)| {
-                    extent.clone().unwrap_or_else(|| {
+                    // A size may make no sense on a path that makes no array.
+                    extent.clone().filter(|_| !is_partial).unwrap_or_else(|| {
                         let var = self.function.new_var(&format!("{name}_size"), Type::I64);
                         self.facts.bound(var, Some(&Expr::index(0)), None);
                         self.emit(Stmt::Assign(var, Expr::index(0)));

@@ -82,6 +82,9 @@ impl<'a> Lowerer<'a> {
         let is_numeric = has_array
             && [left, right].iter().all(|it| it.as_array().is_some() || it.members().is_some());
         let outcome = match op {
+            CmpOp::Lt | CmpOp::LtE | CmpOp::Gt | CmpOp::GtE if !has_array => {
+                return self.unsupported(format!("putting {} in order", left.describe()));
+            }
             CmpOp::Lt => return self.operator("less", &[left, right]),
             CmpOp::LtE => return self.operator("less_equal", &[left, right]),
             CmpOp::Gt => return self.operator("greater", &[left, right]),
@@ -92,7 +95,10 @@ impl<'a> Lowerer<'a> {
             CmpOp::Is | CmpOp::IsNot if left.as_array().and(right.as_array()).is_some() => {
                 return self.unsupported("`is` between numbers or arrays");
             }
-            CmpOp::Is | CmpOp::IsNot => Expr::bool(left.is(right)),
+            CmpOp::Is | CmpOp::IsNot => {
+                [left, right].into_iter().try_for_each(|it| self.refuse_foreign(it))?;
+                Expr::bool(left.is(right))
+            }
             CmpOp::In | CmpOp::NotIn => match (left, right) {
                 (Value::Text(part), Value::Text(whole)) => Expr::bool(whole.contains(&**part)),
                 _ => self.items(right)?.iter().try_fold(Expr::bool(false), |any, it| {
@@ -102,6 +108,16 @@ impl<'a> Lowerer<'a> {
         };
         let is_negated = matches!(op, CmpOp::NotEq | CmpOp::IsNot | CmpOp::NotIn);
         Ok(Value::python(if is_negated { outcome.under(Op::Not) } else { outcome }))
+    }
+
+    /// Something imported from another file may be anything.
+    pub(super) fn refuse_foreign(&self, value: &Value<'a>) -> Result<()> {
+        match value {
+            Value::Path(path) if path.contains('.') && !path.starts_with("numpy.") => {
+                self.unsupported(value.describe())
+            }
+            _ => Ok(()),
+        }
     }
 
     fn equality(&mut self, left: &Value<'a>, right: &Value<'a>) -> Result<Expr> {

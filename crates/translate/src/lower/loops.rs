@@ -1,20 +1,20 @@
-//! Loops, rolled and unrolled.
+//! Loops, and the names that they carry from one iteration to the next.
 
 use ruff_python_ast as ast;
 
-use super::branch::is_hole;
+use super::branch::{Path, is_hole};
 use super::form::Form;
 use super::value::{Origin, Value};
 use super::{Cause, Flow, Lowerer, Result};
 use crate::ir::{Class, Expr, Loop, Op, Stmt, Type};
 
 /// A loop whose body cannot be translated once for all iterations is unrolled, up to this many.
-const MOST_UNROLLED: i128 = 64;
+pub(super) const MOST_UNROLLED: i128 = 64;
 
 /// Opens an iteration, runs its body, and says how to make the loop's statement of that.
 type Iteration<'p, 'a> = &'p mut dyn FnMut(&mut Lowerer<'a>) -> Result<(Flow, Header)>;
 
-enum Header {
+pub(super) enum Header {
     For(Loop),
     While(Expr),
 }
@@ -26,9 +26,8 @@ impl<'a> Lowerer<'a> {
         it: &'a ast::StmtWhile,
     ) -> Result<Flow> {
         self.repeat(stmt, &mut |this| {
-            let (start, exit) = (this.block.len(), this.joins.len() - 1);
             let mut test = this.condition(&it.test)?;
-            let is_plain = this.block[start..].iter().all(is_hole) && start == 0;
+            let is_plain = this.block.iter().all(is_hole);
             if !is_plain {
                 this.emit(Stmt::If(test.clone().under(Op::Not), vec![Stmt::Break], Vec::new()));
             }
@@ -36,7 +35,7 @@ impl<'a> Lowerer<'a> {
             if !is_plain {
                 test = Expr::bool(true);
             }
-            Ok((this.loop_body(&it.body, Some(exit))?, Header::While(test)))
+            Ok((this.loop_body(&it.body)?, Header::While(test)))
         })
     }
 
@@ -54,26 +53,52 @@ impl<'a> Lowerer<'a> {
             Value::Range(bounds) => <[Expr; 3]>::clone(bounds),
             _ => [Expr::index(0), length.clone(), Expr::index(1)],
         };
-        let rolled = |this: &mut Self| {
-            let name = it.target.as_name_expr().filter(|_| matches!(source, Value::Range(_)));
-            this.repeat(stmt, &mut |this| {
-                let header = this.counting(name.map_or("i", |it| it.id.as_str()), &bounds);
-                let item = match &source {
-                    Value::Range(_) => Value::python(Expr::Var(header.counter)),
-                    _ => this.item(&source, Expr::Var(header.counter))?,
-                };
-                this.assign(&it.target, item)?;
-                Ok((this.loop_body(&it.body, Some(this.joins.len() - 1))?, Header::For(header)))
-            })
-        };
-        match length.as_int() {
-            Some(0) => Ok(Flow::Next),
-            Some(..=MOST_UNROLLED) => self.attempt(rolled).or_else(|refusal| match refusal.cause {
-                Cause::Unknown(_) => self.unrolled(stmt, it, &source),
-                _ => Err(refusal),
-            }),
-            _ => rolled(self),
+        if length.as_int() == Some(0) {
+            return Ok(Flow::Next);
+        } else if it.body.iter().any(|it| self.swaps_arrays(it))
+            && let Ok(flow) = self.attempt(|this| this.in_pairs(stmt, it, &source, &length))
+        {
+            return Ok(flow);
         }
+        let Err(refusal) = self.attempt(|this| this.rolled(stmt, it, &source, &bounds)) else {
+            return Ok(Flow::Next);
+        };
+        match (&refusal.cause, length.as_int()) {
+            (Cause::Unknown(_) | Cause::Conflict, Some(..=MOST_UNROLLED)) => {
+                self.unrolled(stmt, it, &source)
+            }
+            (Cause::Conflict, _) => {
+                let is_entered = self.facts.apply(Op::Gt, length, Expr::index(0));
+                let peeled: Path = &mut |this| this.peeled(stmt, it, &source, &bounds);
+                let skipped: Path = &mut |_| Ok((Flow::Next, None));
+                let outcome = self.branch(is_entered, self.carried(stmt), [peeled, skipped]);
+                outcome.map(|it| it.0).map_err(|mut again| {
+                    // Or each enclosing loop would try the same.
+                    again.cause = Cause::Unsupported;
+                    again
+                })
+            }
+            _ => Err(refusal),
+        }
+    }
+
+    pub(super) fn rolled(
+        &mut self,
+        stmt: &'a ast::Stmt,
+        it: &'a ast::StmtFor,
+        source: &Value<'a>,
+        bounds: &[Expr; 3],
+    ) -> Result<Flow> {
+        let name = it.target.as_name_expr().filter(|_| matches!(source, Value::Range(_)));
+        self.repeat(stmt, &mut |this| {
+            let header = this.counting(name.map_or("i", |it| it.id.as_str()), bounds);
+            let item = match source {
+                Value::Range(_) => Value::python(Expr::Var(header.counter)),
+                _ => this.item(source, Expr::Var(header.counter))?,
+            };
+            this.assign(&it.target, item)?;
+            Ok((this.loop_body(&it.body)?, Header::For(header)))
+        })
     }
 
     fn grid_loop(
@@ -85,7 +110,8 @@ impl<'a> Lowerer<'a> {
     ) -> Result<Flow> {
         let Some(extent) = shape.get(outer.len()) else {
             self.assign(&it.target, Value::numbers(outer))?;
-            return self.loop_body(&it.body, None);
+            let on_continue = (!shape.is_empty()).then(|| self.joins.len() - 1);
+            return self.with_exits(None, on_continue, |this| this.statements(&it.body));
         };
         self.repeat(stmt, &mut |this| {
             let header = this.counting("i", &[Expr::index(0), extent.clone(), Expr::index(1)]);
@@ -95,7 +121,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A loop without its body, and what is known inside it.
-    fn counting(&mut self, name: &str, [start, stop, step]: &[Expr; 3]) -> Loop {
+    pub(super) fn counting(&mut self, name: &str, [start, stop, step]: &[Expr; 3]) -> Loop {
         let counter = self.function.new_var(name, Type::I64);
         let ascends = self.is_positive(step);
         let stop = if ascends == Some(true) && self.facts.at_least(start, 0) {
@@ -122,11 +148,13 @@ impl<'a> Lowerer<'a> {
         if self.facts.at_least(step, 0) { Some(true) } else { is_negative(self).then_some(false) }
     }
 
-    fn loop_body(&mut self, body: &'a [ast::Stmt], join: Option<usize>) -> Result<Flow> {
+    /// Of the loop whose join is the last.
+    fn loop_body(&mut self, body: &'a [ast::Stmt]) -> Result<Flow> {
+        let join = Some(self.joins.len() - 1);
         self.with_exits(join, join, |this| this.statements(body))
     }
 
-    fn with_exits(
+    pub(super) fn with_exits(
         &mut self,
         on_break: Option<usize>,
         on_continue: Option<usize>,
@@ -141,39 +169,14 @@ impl<'a> Lowerer<'a> {
         Ok(flow)
     }
 
-    fn unrolled(
+    /// Translates the body again until the names that it carries keep their forms.
+    pub(super) fn repeat(
         &mut self,
         stmt: &'a ast::Stmt,
-        it: &'a ast::StmtFor,
-        source: &Value<'a>,
+        iteration: Iteration<'_, 'a>,
     ) -> Result<Flow> {
-        let (names, items) = (self.carried(stmt), self.items(source)?);
-        let outcome = self.region(names.clone(), "", |this, on_break| {
-            for item in &items {
-                let (flow, _) = this.region(names.clone(), "", |this, on_continue| {
-                    this.assign(&it.target, item.clone())?;
-                    let body = |this: &mut Self| this.statements(&it.body);
-                    Ok((this.with_exits(Some(on_break), Some(on_continue), body)?, None))
-                })?;
-                if flow == Flow::Left {
-                    return Ok((flow, None));
-                }
-                if source
-                    .members()
-                    .is_some_and(|now| !Value::from_iter(now).is(&items.iter().cloned().collect()))
-                {
-                    return this.unsupported("changing a list while looping over it");
-                }
-            }
-            Ok((Flow::Next, None))
-        })?;
-        Ok(outcome.0)
-    }
-
-    /// Translates the body again until the names that it carries keep their forms.
-    fn repeat(&mut self, stmt: &'a ast::Stmt, iteration: Iteration<'_, 'a>) -> Result<Flow> {
         let ((carried, dead), line) = (self.carried(stmt), self.line);
-        let edge_counts: Vec<_> = self.joins.iter().map(|it| it.edges.len()).collect();
+        let edge_counts = self.edge_counts();
         let at = self.open_join(carried.clone(), None);
         let (entry_hole, ()) = self.nested(|this| {
             this.arrive(at, None);
@@ -240,8 +243,13 @@ fn adopted<'a>(start: Option<&Value>, again: &Form<'a>) -> Option<Form<'a>> {
     let start = start?.as_scalar().filter(|it| it.origin == Origin::Python)?;
     let &Form::Scalar { ty, origin: Origin::Computed, .. } = again else { return None };
     let value = start.element.as_real()?;
+    let kept = start.element.clone().cast(ty.part()).as_real()?;
+    // In a narrow integer, the first iteration could wrap around where Python does not.
     let fits = start.ty().class() <= ty.class()
-        && (ty.class() >= Class::Real || start.element.clone().cast(ty).as_real() == Some(value));
+        && match ty.class() {
+            Class::Bool | Class::Integer => matches!(ty, Type::I32 | Type::I64) && kept == value,
+            _ => kept.is_finite() == value.is_finite(),
+        };
     let least = [0, -1].into_iter().find(|&it| value >= it as f64);
     fits.then_some(Form::Scalar { ty, origin: Origin::Computed, least })
 }

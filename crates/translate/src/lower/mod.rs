@@ -15,9 +15,11 @@ mod entry;
 mod expression;
 mod form;
 mod index;
+mod integers;
 mod join;
 mod logic;
 mod loops;
+mod module;
 mod names;
 mod primitive;
 mod reduce;
@@ -26,6 +28,7 @@ mod shape;
 mod statement;
 mod store;
 mod ufuncs;
+mod unroll;
 mod value;
 
 use std::collections::{HashMap, HashSet};
@@ -54,6 +57,8 @@ enum Cause {
     Unsupported,
     /// It would help to know these variables, or to unroll a loop.
     Unknown(Vec<Var>),
+    /// A name has values that no one variable holds. It may help to take a first iteration apart.
+    Conflict,
     /// The source raises here: no fault of ours, if that is only on some paths.
     Raised,
 }
@@ -82,6 +87,8 @@ struct Frame<'a> {
 struct Lowerer<'a> {
     kernel: &'a Kernel,
     is_checked: bool,
+    /// The innermost `&` or `%` that this is an operand of: they say whether overflow matters.
+    within: Option<ruff_python_ast::Operator>,
     line_starts: Vec<usize>,
     /// Of the user's source, also while the library runs.
     line: usize,
@@ -150,7 +157,7 @@ impl Lowerer<'_> {
         let (depth, unconditional) = (self.depth, self.unconditional);
         let Frame { ref names, on_break, on_continue, .. } = self.frames[frame];
         let names = names.clone();
-        let edges: Vec<_> = self.joins.iter().map(|it| it.edges.len()).collect();
+        let edges = self.edge_counts();
         match self.nested(work) {
             Ok((block, result)) => {
                 self.block.extend(block);

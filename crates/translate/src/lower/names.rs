@@ -14,6 +14,8 @@ pub(super) struct Mentions<'a> {
     pub(super) assigned: Names<'a>,
     /// Read by nested functions, which may run at any time.
     captured: Names<'a>,
+    /// Declared `global` by nested functions.
+    pub(super) global: Names<'a>,
 }
 
 impl<'a> Mentions<'a> {
@@ -23,7 +25,7 @@ impl<'a> Mentions<'a> {
         mentions
     }
 
-    fn of_expr(expr: &'a Expr) -> Self {
+    pub(super) fn of_expr(expr: &'a Expr) -> Self {
         let mut mentions = Self::default();
         mentions.visit_expr(expr);
         mentions
@@ -31,6 +33,7 @@ impl<'a> Mentions<'a> {
 
     fn capture(&mut self, inner: Self) {
         self.captured.extend(inner.read.into_iter().chain(inner.captured));
+        self.global.extend(inner.global);
     }
 }
 
@@ -49,6 +52,7 @@ impl<'a> Visitor<'a> for Mentions<'a> {
             Stmt::ClassDef(it) => return self.assigned.extend([it.name.as_str()]),
             Stmt::Import(it) => self.assigned.extend(it.names.iter().map(imported)),
             Stmt::ImportFrom(it) => self.assigned.extend(it.names.iter().map(imported)),
+            Stmt::Global(it) => self.global.extend(it.names.iter().map(ast::Identifier::as_str)),
             Stmt::AugAssign(it) => self.read.extend(Self::of_expr(&it.target).assigned),
             _ => {}
         }
@@ -59,7 +63,10 @@ impl<'a> Visitor<'a> for Mentions<'a> {
         match expr {
             Expr::Name(it) if it.ctx.is_load() => self.read.extend([it.id.as_str()]),
             Expr::Name(it) => self.assigned.extend([it.id.as_str()]),
-            Expr::Lambda(it) => self.capture(Self::of_expr(&it.body)),
+            Expr::Lambda(it) => {
+                it.parameters.iter().for_each(|it| self.visit_parameters(it));
+                self.capture(Self::of_expr(&it.body));
+            }
             _ => visitor::walk_expr(self, expr),
         }
     }
@@ -127,6 +134,7 @@ impl<'a> Liveness<'a> {
                     head.extend(Mentions::of_expr(&it.iter).read);
                     head
                 }
+                Stmt::With(it) => self.before(&it.body, live, exits, is_final),
                 Stmt::While(it) => self.head(stmt, &it.test, &it.body, live, is_final),
                 _ => {
                     let mentions = Mentions::of(std::slice::from_ref(stmt));

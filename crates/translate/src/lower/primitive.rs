@@ -61,6 +61,11 @@ impl<'a> Lowerer<'a> {
                     false => self.allocate("temp", ty, &shape),
                 }
             }
+            ("cast", [value, dtype]) => {
+                let ty = self.dtype(dtype)?;
+                let array = self.array_for(value, Some(ty))?;
+                self.convert(&array, ty)?
+            }
             ("generate", [shape, function]) => self.generate(shape, function)?,
             ("einsum", [Value::Text(subscripts), operands @ ..]) => {
                 let operands =
@@ -87,7 +92,16 @@ impl<'a> Lowerer<'a> {
                 Some(buffer) if reads(&array.element, buffer) => self.copied(&array),
                 _ => array,
             },
-            ("cast", [dtype]) => self.convert(&array, self.dtype(dtype)?)?,
+            ("like", [model]) if model.holds(&|it| self.may_be_permuted(it)) => {
+                let stored = if array.origin == Origin::View { array } else { self.copied(&array) };
+                self.permuted.extend(stored.viewed());
+                stored
+            }
+            ("like", [_]) => array,
+            ("by_rows", []) if self.may_be_permuted(&array) => {
+                self.contiguous(&array.cast(array.ty()))
+            }
+            ("by_rows", []) => array.cast(array.ty()),
             ("reshape", [shape]) => {
                 let shape = self.extents(shape)?;
                 self.reshape(&array, shape)?

@@ -17,6 +17,7 @@ pub(super) fn is_known(value: &Value) -> bool {
     match value {
         Value::Tuple(_) | Value::List(_) => true,
         Value::Zip(parts) => parts.iter().any(is_known),
+        Value::Generator(it) => it.is_short,
         _ => false,
     }
 }
@@ -111,6 +112,7 @@ impl<'a> Lowerer<'a> {
                     ),
                 }
             }
+            Value::Generator(it) => self.length(&it.source)?,
             Value::Zip(parts) if !parts.is_empty() => {
                 let lengths = parts.iter().map(|it| self.length(it)).collect::<Result<Vec<_>>>()?;
                 let least =
@@ -130,6 +132,7 @@ impl<'a> Lowerer<'a> {
                     [at].into_iter().chain(super::value::axes(array.rank() - 1)).collect();
                 array.rearranged(array.shape[1..].to_vec(), &position).into()
             }
+            Value::Generator(it) => self.generated(it, at)?,
             Value::Range(bounds) => Value::python(neat(bounds[0].clone() + at * bounds[2].clone())),
             Value::Zip(parts) => {
                 parts.iter().map(|it| self.item(it, at.clone())).collect::<Result<_>>()?
@@ -146,10 +149,13 @@ impl<'a> Lowerer<'a> {
         } else if let Some(items) = value.members() {
             return Ok(items);
         }
+        (0..self.known_length(value)?).map(|at| self.item(value, Expr::index(at))).collect()
+    }
+
+    pub(super) fn known_length(&mut self, value: &Value<'a>) -> Result<i128> {
         let length = self.length(value)?;
         let length = self.known(&length, "the length of a tuple, list or comprehension")?;
-        self.check_count(length)?;
-        (0..length).map(|at| self.item(value, Expr::index(at))).collect()
+        self.check_count(length).map(|()| length)
     }
 
     fn check_count(&self, count: i128) -> Result<()> {
@@ -163,6 +169,10 @@ impl<'a> Lowerer<'a> {
     pub(super) fn subscript(&mut self, base: &Value<'a>, key: &Value<'a>) -> Result<Value<'a>> {
         match (base, key) {
             (Value::Array(array), _) => Ok(self.index(array, key, false)?.into()),
+            (Value::Generator(it), _) if self.is_library() => {
+                let at = self.integer(key)?;
+                self.generated(it, at)
+            }
             (Value::Path(path), _) if ["numpy.mgrid", "numpy.ogrid"].contains(&&**path) => {
                 let Some(slices) = key.members() else {
                     return self.unsupported("a grid of one axis");

@@ -9,6 +9,11 @@ use crate::ir::{Access, Expr, Op, Type, row_major};
 impl<'a> Lowerer<'a> {
     /// A Python number stays weak.
     pub(super) fn array(&mut self, value: &Value<'a>) -> Result<Array> {
+        self.array_for(value, None)
+    }
+
+    /// The items of a tuple or list go straight to the `wanted` type, and not through a common one.
+    pub(super) fn array_for(&mut self, value: &Value<'a>, wanted: Option<Type>) -> Result<Array> {
         let items = match value {
             Value::Array(array) => return Ok(Array::clone(array)),
             Value::Range(_) => {
@@ -19,16 +24,19 @@ impl<'a> Lowerer<'a> {
                 ));
             }
             _ if let Some(items) = value.members() => items,
+            Value::Path(_) => return self.unsupported(value.describe()),
             _ => return self.unsupported(format!("{} as an array", value.describe())),
         };
         let mut leaves = Vec::new();
         let mut shape = vec![Expr::index(items.len() as i128)];
         self.leaves(&items, &mut shape, &mut Vec::new(), &mut leaves)?;
-        let ty = leaves.iter().map(|it| it.1.ty()).reduce(Type::promote).unwrap_or(Type::F64);
+        let common = || leaves.iter().map(|it| it.1.ty()).reduce(Type::promote);
+        let ty = wanted.or_else(common).unwrap_or(Type::F64);
         let table = self.allocate("table", ty, &shape);
         for (mut position, leaf) in leaves {
             position.extend(axes(leaf.rank()));
-            self.fill(&table.rearranged(leaf.shape.clone(), &position), &leaf.cast(ty));
+            let leaf = self.convert(&leaf, ty)?;
+            self.fill(&table.rearranged(leaf.shape.clone(), &position), &leaf);
         }
         Ok(table)
     }

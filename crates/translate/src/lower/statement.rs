@@ -1,8 +1,7 @@
-//! Statements, and the top level of a module.
+//! Statements.
 
 use ruff_python_ast::{self as ast, Stmt};
 
-use super::names::Mentions;
 use super::value::{Body, Value};
 use super::{Flow, Lowerer, Result};
 use crate::ir;
@@ -17,31 +16,7 @@ impl<'a> Lowerer<'a> {
         Ok(Flow::Next)
     }
 
-    /// What cannot be translated here matters only if the kernel uses it.
-    pub(super) fn module(&mut self, body: &'a [Stmt]) {
-        for stmt in body {
-            let outcome = match stmt {
-                Stmt::FunctionDef(_) => self.statement(stmt),
-                _ => self.attempt(|this| this.statement(stmt)),
-            };
-            let Err(refusal) = outcome else { continue };
-            let Mentions { assigned, read, .. } = Mentions::of(std::slice::from_ref(stmt));
-            let names = &mut self.frames[self.frame].names;
-            // It may have changed any array or list that it, or a function that it calls, can see.
-            let calls = read.iter().any(|it| matches!(names.get(it), Some(Value::Function(_))));
-            let is_mutable = |it: &Value| {
-                matches!(it, Value::List(_)) || it.as_array().is_some_and(|it| it.rank() > 0)
-            };
-            let exposed =
-                names.iter().filter(|it| is_mutable(it.1) && (calls || read.contains(it.0)));
-            let spoilt: Vec<_> = exposed.map(|it| *it.0).chain(assigned).collect();
-            names.extend(
-                spoilt.into_iter().map(|it| (it, Value::Refused((*refusal).clone().into()))),
-            );
-        }
-    }
-
-    fn statement(&mut self, stmt: &'a Stmt) -> Result<Flow> {
+    pub(super) fn statement(&mut self, stmt: &'a Stmt) -> Result<Flow> {
         self.move_to(stmt);
         match stmt {
             Stmt::Assign(it) => self.assignment(&it.targets, &it.value)?,
@@ -94,7 +69,7 @@ impl<'a> Lowerer<'a> {
 
     fn jump(&mut self, join: Option<usize>, stmt: ir::Stmt) -> Result<Flow> {
         let Some(join) = join else {
-            return self.unsupported("`break` or `continue` outside a plain loop");
+            return self.unsupported("`break` in a loop over `np.ndindex`");
         };
         self.arrive(join, None);
         self.block.extend(self.joins[join].jump.is_none().then_some(stmt));
@@ -113,9 +88,12 @@ impl<'a> Lowerer<'a> {
         if self.is_library() && class.is_some_and(|it| it.id == "NotImplementedError") {
             return self.unsupported(reason);
         }
-        let has_returned =
-            self.frames[self.frame].on_return.is_some_and(|it| !self.joins[it].edges.is_empty());
-        if has_returned { Ok(self.abort(&reason)) } else { self.raise(&reason) }
+        let own_joins = &self.joins[self.frames[self.frame].on_return.unwrap_or(0)..];
+        if own_joins.iter().any(|it| !it.edges.is_empty()) {
+            Ok(self.abort(&reason))
+        } else {
+            self.raise(&reason)
+        }
     }
 
     fn define(&mut self, it: &'a ast::StmtFunctionDef) -> Result<()> {

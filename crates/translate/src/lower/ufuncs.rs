@@ -108,14 +108,19 @@ pub(super) fn named(name: &str) -> Option<(Op, Rule)> {
     find(BINARY, name).or_else(|| find(UNARY, name))
 }
 
+pub(super) fn name_of(op: Op, rule: Rule) -> &'static str {
+    let row = UNARY.iter().chain(BINARY).find(|it| (it.1, it.2) == (op, rule));
+    row.and_then(|it| it.0.split(' ').next()).unwrap_or_default()
+}
+
 impl Rule {
-    /// The error says what is not supported, of the operands' type.
+    /// The error goes between the function and the type that is not supported.
     pub(super) fn working_type(
         self,
         op: Op,
         common: Type,
     ) -> std::result::Result<Type, &'static str> {
-        const NOT_TAKEN: &str = "this operation on values";
+        const NOT_TAKEN: &str = "of";
         Ok(match (self, common.class()) {
             (Self::Logical, _) => Type::Bool,
             (Self::NoBool, Class::Bool) => return Err(NOT_TAKEN),
@@ -134,7 +139,7 @@ impl Rule {
                 return Err(NOT_TAKEN);
             }
             (Self::Real | Self::RealOrComplex, _) if common.bits() == 8 => {
-                return Err("the float16 that NumPy makes");
+                return Err("in float16, which NumPy uses for");
             }
             (Self::Real | Self::RealOrComplex, _) => common.promote(Type::F32),
             _ => common,

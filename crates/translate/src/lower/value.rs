@@ -22,6 +22,7 @@ pub(super) enum Value<'a> {
     Range(Rc<[Expr; 3]>),
     /// Of `zip` and `enumerate`.
     Zip(Rc<[Value<'a>]>),
+    Generator(Rc<Generator<'a>>),
     /// Of `np.ndindex`.
     Grid(Rc<[Expr]>),
     Type(Type),
@@ -39,6 +40,15 @@ pub(super) struct List<'a> {
     pub(super) items: RefCell<Vec<Value<'a>>>,
     /// See `Lowerer::epoch`.
     pub(super) epoch: usize,
+}
+
+/// `(item for target in source)`, whose items are worked out as they are asked for.
+pub(super) struct Generator<'a> {
+    pub(super) item: &'a ast::Expr,
+    pub(super) target: &'a ast::Expr,
+    pub(super) source: Value<'a>,
+    pub(super) is_short: bool,
+    pub(super) frame: usize,
 }
 
 pub(super) struct Closure<'a> {
@@ -69,9 +79,11 @@ pub(super) struct Array {
 pub(super) enum Origin {
     /// A Python number, which takes its type from the other operand.
     Python,
-    /// An integer that has this type on some paths through the program, and another on others.
+    /// An integer or a `bool` that has this NumPy type on some paths through the program, and another on others.
     Unsettled(Type),
     Computed,
+    /// An array without axes. It is read as a number, so it cannot be changed in place.
+    Boxed,
     /// Each element is a different one of a buffer's, and follows it when that changes.
     View,
 }
@@ -244,7 +256,9 @@ impl Value<'_> {
             Self::Tuple(_) => "a tuple".into(),
             Self::List(_) => "a list".into(),
             Self::Slice(_) => "a slice".into(),
-            Self::Range(_) | Self::Zip(_) | Self::Grid(_) => "an iterator".into(),
+            Self::Range(_) | Self::Zip(_) | Self::Generator(_) | Self::Grid(_) => {
+                "an iterator".into()
+            }
             Self::Type(ty) => format!("`np.{}`", ty.numpy_name()),
             Self::Path(path) => format!("`{}`", spelled(path)),
             Self::Function(_) | Self::Method(_) => "a function".into(),

@@ -7,7 +7,10 @@ pub(super) fn structure(body: &mut Vec<Stmt>) {
     replace_each(body, &mut |stmt| {
         let Stmt::Block(label, body) = stmt else { return None };
         drop_at_end(body, &Stmt::Exit(*label));
-        (!jumps_to(body, *label)).then(|| std::mem::take(body))
+        // What comes before the first jump may be used after the block.
+        let first_jump = body.iter().position(|it| jumps_to(it, *label));
+        let rest = first_jump.map(|at| Stmt::Block(*label, body.split_off(at)));
+        Some(body.drain(..).chain(rest).collect())
     });
     if let Some(Stmt::Block(label, mut last)) = body.pop_if(|it| matches!(it, Stmt::Block(..))) {
         replace_each(&mut last, &mut |it| (*it == Stmt::Exit(label)).then(|| vec![Stmt::Return]));
@@ -34,10 +37,8 @@ fn ends_iteration(stmt: &Stmt) -> bool {
     }
 }
 
-fn jumps_to(body: &[Stmt], label: Label) -> bool {
-    let mut is_found = false;
-    body.iter().for_each(|it| it.walk(&mut |it| is_found |= *it == Stmt::Exit(label)));
-    is_found
+fn jumps_to(stmt: &Stmt, label: Label) -> bool {
+    *stmt == Stmt::Exit(label) || stmt.blocks().into_iter().flatten().any(|it| jumps_to(it, label))
 }
 
 /// The end of `body` is where `jump` leads.

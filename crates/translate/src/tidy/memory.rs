@@ -4,6 +4,7 @@
 use std::collections::{HashMap, HashSet};
 use std::mem::take;
 
+use super::jumps::may_leave;
 use super::replace_each;
 use super::uses::{Place, Uses, reads};
 use crate::ir::{Buffer, Function, Label, Stmt};
@@ -21,20 +22,24 @@ pub(super) fn manage(function: &Function, body: &mut Vec<Stmt>, movable: &HashSe
     free(function, body, &mut Vec::new());
 }
 
+/// Only what every iteration allocates: a size may make no sense on a path that is not taken.
 fn hoist(function: &Function, stmt: &mut Stmt, movable: &HashSet<Buffer>) -> Option<Vec<Stmt>> {
     let is_movable = |it: &Stmt| matches!(it, Stmt::Allocate(buffer) if movable.contains(buffer));
-    if !stmt.blocks().into_iter().flatten().any(is_movable) {
+    let (body, counter) = match stmt {
+        Stmt::For(it) => (&mut it.body, Some(Place::Var(it.counter))),
+        Stmt::While(_, body) => (body, None),
+        _ => return None,
+    };
+    if !body.iter().any(is_movable) {
         return None;
     }
-    let mut changing = Uses::of(function, [&*stmt]).written;
-    if let Stmt::For(it) = stmt {
-        changing.insert(Place::Var(it.counter));
-    }
+    let mut changing = Uses::of(function, &*body).written;
+    changing.extend(counter);
     let is_steady = |it: &mut Stmt| {
         is_movable(it) && !reads(function, it).iter().any(|it| changing.contains(it))
     };
-    let mut hoisted: Vec<_> =
-        stmt.blocks_mut().into_iter().flat_map(|it| it.extract_if(.., is_steady)).collect();
+    let certain = body.iter().position(may_leave).unwrap_or(body.len());
+    let mut hoisted: Vec<_> = body.extract_if(..certain, is_steady).collect();
     hoisted.push(std::mem::replace(stmt, Stmt::Return));
     Some(hoisted)
 }

@@ -25,3 +25,8 @@ fn random_programs_match_numpy() {
     let (seed, count) = (setting("FAIRLAP_SEED", "0"), setting("FAIRLAP_PROGRAMS", "30"));
     check(&["random", &seed, &count], &setting("FAIRLAP_OPTIMIZATION", "-O3"));
 }
+
+#[test]
+fn corner_cases_match_numpy() {
+    check(&["table", "corners.py"], "-O1");
+}

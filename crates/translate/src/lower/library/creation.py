@@ -23,7 +23,8 @@ def np_result_type(*values: Any) -> Type:
 
 
 def np_array(a: Any, dtype: Type = None) -> Array:
-    a = primitive.array(a)
+    if dtype is None:
+        a = primitive.array(a)
     return primitive.cast(a, a.dtype if dtype is None else dtype)
 
 
@@ -31,9 +32,13 @@ def np_copy(a: Array) -> Array:
     return np.array(a)
 
 
+def array_copy(a: Array) -> Array:
+    return primitive.by_rows(a)
+
+
 def np_asarray(a: Any, dtype: Type = None) -> Array:
-    a = primitive.array(a)
-    return a if dtype is None or a.dtype == dtype else primitive.cast(a, dtype)
+    is_ready = dtype is None or (isinstance(a, np.ndarray) and a.dtype == dtype)
+    return primitive.array(a) if is_ready else primitive.cast(a, dtype)
 
 
 def np_ascontiguousarray(a: Any, dtype: Type = None) -> Array:
@@ -91,11 +96,11 @@ def np_ones(shape: Shape, dtype: Type = None, order: str = "C") -> Array:
 
 
 def np_empty_like(a: Array, dtype: Type = None) -> Array:
-    return np.empty(a.shape, a.dtype if dtype is None else dtype)
+    return primitive.like(np.empty(a.shape, a.dtype if dtype is None else dtype), a)
 
 
 def np_full_like(a: Array, fill_value: Array, dtype: Type = None) -> Array:
-    return np.full(a.shape, fill_value, a.dtype if dtype is None else dtype)
+    return primitive.like(np.full(a.shape, fill_value, a.dtype if dtype is None else dtype), a)
 
 
 def np_zeros_like(a: Array, dtype: Type = None) -> Array:
@@ -125,9 +130,11 @@ def np_linspace(
     if np.ndim(start) + np.ndim(stop) > 0 or primitive.dtype(dtype).kind not in "fc":
         raise NotImplementedError("arrays as ends, or an integer type,")
     i = np.arange(num)
+    natural = primitive.result_type(start, stop, 1.0)
+    start, stop = primitive.cast(start, natural), primitive.cast(stop, natural)
     step = (stop - start) / max(num - 1 if endpoint else num, 1)
     points = np.where((i == num - 1) & (endpoint and num > 1), stop, i * step + start)
-    return points.astype(primitive.result_type(start, stop, 1.0) if dtype is None else dtype)
+    return points.astype(natural if dtype is None else dtype)
 
 
 def np_eye(N: int, M: Any = None, k: int = 0, dtype: Type = None) -> Array:
@@ -169,8 +176,12 @@ def np_ndindex(*shape: Any) -> Any:
 
 
 def np_ix_(*indices: Array) -> Any:
-    rank = len(indices)
-    return tuple(_along(primitive.array(it), axis, rank) for axis, it in enumerate(indices))
+    vectors = [primitive.array(it) for it in indices]
+    return _crossed([np.flatnonzero(it) if it.dtype == bool else it for it in vectors])
+
+
+def _crossed(vectors: Any) -> Any:
+    return tuple(_along(primitive.array(it), axis, len(vectors)) for axis, it in enumerate(vectors))
 
 
 def _along(vector: Array, axis: int, rank: int) -> Array:
@@ -178,7 +189,7 @@ def _along(vector: Array, axis: int, rank: int) -> Array:
 
 
 def np_meshgrid(*vectors: Array, indexing: str = "xy") -> Any:
-    grids = np.ix_(*vectors)
+    grids = _crossed(vectors)
     shape = primitive.broadcast_shapes(*grids)
     grids = tuple(primitive.broadcast_to(it, shape) for it in grids)
     if indexing == "xy" and len(grids) > 1:

@@ -1,7 +1,7 @@
 """Element-wise functions that are made of those in the table of ufuncs."""
 
 import primitive
-from primitive import Array, np
+from primitive import Array, Type, np
 
 
 def np_where(condition: Array, x: Array = None, y: Array = None) -> Array:
@@ -18,8 +18,16 @@ def np_clip(
         (a_max, np.minimum),
         (max, np.minimum),
     ):
-        a = a if bound is None else limit(a, bound)
+        a = a if bound is None else limit(a, _within(bound, a.dtype))
     return a
+
+
+def _within(bound: Array, dtype: Type) -> Array:
+    """A Python integer beyond an integer type bounds nothing."""
+    if not isinstance(bound, int) or dtype.kind not in "iu" or dtype == np.int64:
+        return bound
+    bound = max(bound, np.iinfo(dtype).min)
+    return bound if dtype == np.uint64 else min(bound, np.iinfo(dtype).max)
 
 
 def np_sign(x: Array) -> Array:
@@ -79,18 +87,25 @@ def np_reciprocal(x: Array) -> Array:
     return np.divide(1, x)
 
 
+def _as_real(x: Array) -> Array:
+    """In the type that a function of real numbers works in."""
+    return primitive.cast(x, np.fabs(primitive.array(x).dtype.type(0)).dtype)
+
+
 def np_radians(x: Array) -> Array:
-    return np.copysign(x, x) * (np.pi / 180)
+    return _as_real(x) * (np.pi / 180)
 
 
 def np_degrees(x: Array) -> Array:
-    return np.copysign(x, x) * (180 / np.pi)
+    return _as_real(x) * (180 / np.pi)
 
 
 def np_logaddexp(x: Array, y: Array) -> Array:
+    real = _as_real(primitive.result_type(x, y).type(0)).dtype
+    x, y = primitive.cast(x, real), primitive.cast(y, real)
     gap = np.where(np.equal(x, y), 0, -np.fabs(np.subtract(x, y)))
     return np.maximum(x, y) + np.log1p(np.exp(gap))
 
 
 def scipy_special_expit(x: Array) -> Array:
-    return 1 / (1 + np.exp(-x))
+    return 1 / (1 + np.exp(-_as_real(x)))

@@ -28,6 +28,9 @@ def axis(given: int, rank: int) -> int:
 
 def broadcast_shapes(*arrays: Array) -> Shape: ...
 def broadcast_to(a: Array, shape: Shape) -> Array: ...
+def by_rows(a: Array) -> Array:
+    """A new array, which NumPy stores by rows whatever the order of `a`."""
+
 def cast(a: Array, dtype: Type) -> Array:
     """Always a new array."""
 
@@ -48,6 +51,9 @@ def generate(shape: Shape, element: Callable[[Any], Array]) -> Array:
 
 def is_constant(value: Any) -> bool: ...
 def is_sparse(value: Any) -> bool: ...
+def like(new: Array, model: Array) -> Array:
+    """Which NumPy stores in the order of `model`."""
+
 def positions(shape: Shape) -> Iterable[Any]: ...
 def reduce(a: Array, ufunc: str, axes: Axis) -> Array: ...
 def refused(construct: str) -> Any:

@@ -19,17 +19,17 @@ def python_sum(items: Any, start: Array = 0) -> Array:
 
 
 def python_any(items: Any) -> bool:
-    found = False
     for item in items:
-        found = found or bool(item)
-    return found
+        if item:
+            return True
+    return False
 
 
 def python_all(items: Any) -> bool:
-    holds = True
     for item in items:
-        holds = holds and bool(item)
-    return holds
+        if not item:
+            return False
+    return True
 
 
 def python_divmod(x: Array, y: Array) -> Any:
@@ -65,6 +65,14 @@ def math_isinf(x: float) -> bool:
 
 def math_isfinite(x: float) -> bool:
     return abs(float(x)) < math.inf
+
+
+def math_radians(x: float) -> float:
+    return float(x) * (math.pi / 180)
+
+
+def math_degrees(x: float) -> float:
+    return float(x) * (180 / math.pi)
 
 
 def math_gcd(x: int, y: int) -> int:

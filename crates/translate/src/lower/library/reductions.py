@@ -28,7 +28,7 @@ def ufunc_reduce(
 def ufunc_accumulate(ufunc: Any, name: str, a: Array, axis: int = 0, dtype: Type = None) -> Array:
     a = _accumulator(name, primitive.array(a), dtype)
     axis = primitive.axis(axis, a.ndim)
-    running = primitive.stored(a.copy())
+    running = primitive.stored(a.astype(ufunc(a.dtype.type(1), a.dtype.type(1)).dtype))
     for outer in np.ndindex(a.shape[:axis]):
         for i in range(1, a.shape[axis]):
             running[(*outer, i)] = ufunc(running[(*outer, i - 1)], running[(*outer, i)])
@@ -112,7 +112,7 @@ def np_mean(a: Array, axis: Axis = None, dtype: Type = None, *, keepdims: bool =
 
 
 def _squared_size(a: Array) -> Array:
-    return np.square(a.copy().real) + np.square(a.copy().imag) if a.dtype.kind == "c" else a**2
+    return np.array(a).real ** 2 + np.array(a).imag ** 2 if a.dtype.kind == "c" else a**2
 
 
 def np_var(a: Array, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Array:

@@ -99,7 +99,9 @@ def np_histogram(a: Array, bins: int = 10, range: Any = None, *, weights: Array 
     if np.ndim(bins) > 0:
         raise NotImplementedError("an array of edges")
     a = primitive.stored(a)
-    low, high = (np.min(a), np.max(a)) if range is None else range
+    if range is None:
+        range = (np.min(a), np.max(a)) if a.size else (a.dtype.type(0), a.dtype.type(1))
+    low, high = range
     dtype = primitive.result_type(low, high, a, 1.0)
     margin = 0.5 if low == high else 0.0
     edges = primitive.stored(np.linspace(low - margin, high + margin, bins + 1, dtype=dtype))

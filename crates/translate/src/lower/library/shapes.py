@@ -150,8 +150,9 @@ def np_tile(a: Array, reps: Any) -> Array:
 
 def np_take(a: Array, indices: Array, axis: Axis = None) -> Array:
     a, axis = _flat_or_axis(a, axis)
-    key = primitive.wrap(indices, a.shape[axis]) if np.ndim(indices) == 0 else indices
-    return a[_on(axis, key)].copy()
+    indices = primitive.cast(indices, np.int64)
+    key = primitive.wrap(indices, a.shape[axis]) if indices.ndim == 0 else indices
+    return np.array(a[_on(axis, key)])
 
 
 def np_take_along_axis(a: Array, indices: Array, axis: Axis = -1) -> Array:
