@@ -1,5 +1,6 @@
 //! Translates programs, builds them, and compares what they compute with NumPy.
 
+mod aborts;
 mod against_numpy;
 mod refusals;
 

@@ -37,7 +37,7 @@ const REFUSALS: &[(&str, usize, &str)] = &[
     ("from config import LIMIT\nx[0] = LIMIT is None", 2, "config.LIMIT"),
 ];
 
-fn kernel(body: &str) -> Kernel {
+pub(crate) fn kernel(body: &str) -> Kernel {
     let argument = |name: &str, ty, shape: Option<Vec<String>>| Argument {
         name: name.into(),
         ty,

@@ -189,6 +189,11 @@ def solvers(square, x, n):
     return np.linalg.cholesky(definite), np.linalg.solve(definite[::-1], x), np.linalg.inv(definite)
 
 
+def least_squares(a, x, v, m):
+    tall = np.vstack((a, 8 * np.eye(m)))
+    return np.linalg.lstsq(tall, np.hstack((x, v)), rcond=None)[0]
+
+
 def fourier(z, a, n):
     lines = np.fft.fft(z), np.fft.ifft(a, axis=0), np.fft.fftfreq(n, 0.5)
     return *lines, np.fft.ifft2(np.fft.fft2(a)), np.fft.ifftn(np.fft.fftn(a, axes=(1,)))
