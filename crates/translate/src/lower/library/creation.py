@@ -121,7 +121,13 @@ def np_arange(start: Array, stop: Array = None, step: Array = 1, dtype: Type = N
     count = max(int(np.ceil((stop - start) / step)), 0)
     # NumPy takes the step from the first two elements.
     step = (float(start) + step) - start
-    return np.array(start + np.arange(count) * step, dtype)
+    return np.array(_steps(start, np.arange(count), step), dtype)
+
+
+def _steps(start: Array, count: Array, step: Array) -> Array:
+    """`copysign` keeps compilers from fusing the two, after which a grid could miss 0."""
+    way = count * step
+    return start + (way if way.dtype.kind == "c" else np.copysign(way, step))
 
 
 def np_linspace(
@@ -133,7 +139,7 @@ def np_linspace(
     natural = primitive.result_type(start, stop, 1.0)
     start, stop = primitive.cast(start, natural), primitive.cast(stop, natural)
     step = (stop - start) / max(num - 1 if endpoint else num, 1)
-    points = np.where((i == num - 1) & (endpoint and num > 1), stop, i * step + start)
+    points = np.where((i == num - 1) & (endpoint and num > 1), stop, _steps(start, i, step))
     return points.astype(natural if dtype is None else dtype)
 
 
