@@ -2,6 +2,8 @@
 
 mod aborts;
 mod against_numpy;
+mod documented;
+mod native;
 mod refusals;
 
 use std::env;
