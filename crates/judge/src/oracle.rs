@@ -135,7 +135,15 @@ impl<'a> Oracle<'a> {
                 self.stand_in = None;
             }
         }
-        self.runner_for(case)?.call(case)
+        match self.runner_for(case)?.call(case) {
+            // By the author's word the input is valid, so the fault may be the translation's.
+            Err(Stop::Fault(..))
+                if !self.is_affordable(case) && self.context.has_declared_domain() =>
+            {
+                self.reference.call(case)
+            }
+            answer => answer,
+        }
     }
 
     /// Fails where the input is not valid. The reference has a say even where it cannot finish.
