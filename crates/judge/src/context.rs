@@ -15,7 +15,6 @@ const DEFAULT_MEMORY: u64 = 4 << 30;
 /// The task's own code and the compilers get at least this, whatever the candidate is held to.
 const TRUSTED_MEMORY: u64 = 8 << 30;
 const TRUSTED_TIMEOUT: Duration = Duration::from_secs(300);
-const VETTING_TIME: Duration = Duration::from_secs(180);
 
 pub(crate) struct Context<'a> {
     pub(crate) home: &'a Home,
@@ -65,11 +64,6 @@ impl Context<'_> {
 
     pub(crate) fn trusted_timeout(&self) -> Duration {
         self.timeout().unwrap_or_default().max(TRUSTED_TIMEOUT)
-    }
-
-    /// For all calls of the reference that vet a translation.
-    pub(crate) fn vetting_time(&self) -> Duration {
-        self.timeout().unwrap_or_default().max(VETTING_TIME)
     }
 
     pub(crate) fn check_deadline(&self) -> Result<()> {

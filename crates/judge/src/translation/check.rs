@@ -7,7 +7,7 @@ use fairlap_task::Language;
 use fairlap_translate::Target;
 use serde::Serialize;
 
-use super::comparison::compare;
+use super::comparison::{Budget, compare};
 use super::{attempt, target};
 use crate::context::Context;
 use crate::steps::build_own;
@@ -70,7 +70,8 @@ pub(crate) fn check(
     }
     let reference = build_own(context, &context.kernel.reference, "the reference")?;
     let programs: Vec<_> = built.iter().map(|it| &it.2).collect();
-    let findings = compare(context, &reference, &programs, context.timeout().unwrap_or(BUDGET))?;
+    let usual = context.timeout().unwrap_or(BUDGET);
+    let findings = compare(context, &reference, &programs, Budget { usual, for_two_sizes: usual })?;
     for (&(index, target, _), finding) in built.iter().zip(findings) {
         let check = &mut checks[index];
         if target != Target::CheckedC || check.agreement == Agreement::Matches {

@@ -22,6 +22,13 @@ const SPARE_TIME: Duration = Duration::from_secs(1);
 /// On top of 10 calls of the reference; enough for Numba to compile.
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// For all calls together.
+pub(super) struct Budget {
+    pub(super) usual: Duration,
+    /// Holds until two sizes have been compared.
+    pub(super) for_two_sizes: Duration,
+}
+
 /// How one program fared.
 pub(super) struct Finding {
     pub(super) agreement: Agreement,
@@ -72,7 +79,7 @@ pub(super) fn compare(
     context: &Context,
     reference: &Runnable,
     programs: &[&Runnable],
-    budget: Duration,
+    Budget { usual, for_two_sizes }: Budget,
 ) -> Result<Vec<Finding>> {
     if programs.is_empty() {
         return Ok(Vec::new());
@@ -88,18 +95,18 @@ pub(super) fn compare(
         referee: Referee::new(context, Oracle::new(context, reference)),
         subjects: programs.iter().map(subject).collect(),
         started: Instant::now(),
-        budget,
+        budget: for_two_sizes,
         pace: Duration::ZERO,
         first_refusal: None,
         has_timed_out: false,
     };
-    let ran_out_of_time = comparison.run()?;
+    let ran_out_of_time = comparison.run(usual)?;
     Ok(comparison.subjects.iter().map(|it| comparison.finding(it, ran_out_of_time)).collect())
 }
 
 impl Comparison<'_> {
     /// The most telling calls come first. Gives whether there was no time for several sizes.
-    fn run(&mut self) -> Result<bool> {
+    fn run(&mut self, usual_budget: Duration) -> Result<bool> {
         let (mut tried, mut accepted) = (Vec::new(), Vec::new());
         let mut steps = sizes::steps(self.context)?.into_iter();
         let mut telling = 0;
@@ -113,10 +120,14 @@ impl Comparison<'_> {
                 telling += usize::from(reply == Reply::Telling);
                 accepted.push(sizes);
             }
+            if telling > 1 {
+                self.budget = usual_budget;
+            }
         }
         let ran_out_of_time = self.has_timed_out && telling < SEVERAL_SIZES;
         let Some((middle, others)) = split_middle(accepted) else { return Ok(ran_out_of_time) };
 
+        self.budget = usual_budget;
         self.vary_values(&middle, self.budget / 4)?;
         let sizes = &self.context.kernel.sizes;
         let configurations = &sizes.configurations[1..];

@@ -1,10 +1,16 @@
 //! Decides whether a program that we derived may stand for the reference.
 
+use std::time::Duration;
+
 use super::Agreement;
-use super::comparison::{Finding, compare};
+use super::comparison::{Budget, Finding, compare};
 use crate::context::Context;
 use crate::stop::Result;
 use crate::toolchain::Runnable;
+
+const USUAL_TIME: Duration = Duration::from_secs(60);
+/// Falling back on so slow a reference would take far longer.
+const LONGEST_TIME: Duration = Duration::from_secs(600);
 
 /// For each program, why it may not.
 pub(crate) fn vet(
@@ -12,7 +18,7 @@ pub(crate) fn vet(
     reference: &Runnable,
     programs: &[&Runnable],
 ) -> Result<Vec<Option<String>>> {
-    let budget = context.vetting_time();
+    let budget = context.timeout().unwrap_or_default().max(LONGEST_TIME);
     let objection = |Finding { agreement, reason, sizes, ran_out_of_time, .. }| match agreement {
         // One size is enough only where the task takes no other.
         Agreement::Matches if sizes < 2 && ran_out_of_time => Some(format!(
@@ -26,5 +32,6 @@ pub(crate) fn vet(
         }
         Agreement::Unsupported | Agreement::BuildError => Some(reason),
     };
+    let budget = Budget { usual: USUAL_TIME, for_two_sizes: budget };
     Ok(compare(context, reference, programs, budget)?.into_iter().map(objection).collect())
 }
