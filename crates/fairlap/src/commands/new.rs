@@ -41,11 +41,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
         // Where fitting fails, so does the trial below, which says why.
         let sizes = judge.fit_sizes(&task, &progress)?;
         set_sizes(dir, &sizes)?;
-        lines.extend(
-            sizes
-                .iter()
-                .map(|(name, [low, high])| format!("Fitted {name} = [{low}, {high}] by timing")),
-        );
+        lines.extend(sizes.iter().map(|(name, [low, high])| {
+            format!("Fitted {name} = [{low}, {high}] by timing the baseline")
+        }));
         if sizes.len() > 1 {
             notes.push(
                 "[sizes] were all fitted alike; set them as your real workload has them".to_owned(),
@@ -58,9 +56,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
         notes.extend(of_task.map(|flag| flag.explanation().to_owned()));
         lines.extend(verdict.baseline.and_then(|it| match it.origin {
             Origin::Translation => Some(
-                "Its C translation is faster, and so is the baseline; --baseline numpy times against your function".to_owned(),
+                "The baseline is its C translation; --baseline numpy times against your function".to_owned(),
             ),
-            Origin::Task => Some(format!("It has no C translation, and so is the baseline itself: {}", it.fallback?)),
+            Origin::Task => Some(format!("The baseline is your function, since no C translation could be used: {}", it.fallback?)),
         }));
         if verdict.status != Status::Correct {
             notes.push(format!(
