@@ -64,7 +64,7 @@ def load_function(program: Json) -> Callable[..., Any]:
     raise NameError(f"the file defines no function named {program['entries'][0]}")
 
 
-def report(error: Exception) -> bytes:
+def report(error: BaseException) -> bytes:
     """Prints a traceback without the worker's own frames, and gives the reply for it."""
     trace = traceback.TracebackException.from_exception(error)
     ours = (str(Path(__file__).parent), "<frozen importlib")

@@ -39,17 +39,18 @@ impl Agent {
     }
 
     pub fn solve(&self, task: &Task, options: &Options) -> Result<Submission> {
-        let kernel = &task.kernel;
         let copy = |program: &Program| Candidate {
             language: program.language,
             source: program.text.clone(),
         };
         let candidate = match self {
-            Self::Expert => kernel.expert.as_ref().map(copy),
-            Self::Baseline if kernel.baseline.is_none() && *kernel.reference.language == PYTHON => {
-                return Ok(Submission::Baseline);
-            }
-            Self::Baseline => Some(copy(kernel.own_baseline())),
+            Self::Expert => task.function().and_then(|it| it.expert.as_ref()).map(copy),
+            Self::Baseline => match task.function() {
+                Some(it) if it.baseline.is_some() || *it.reference.language != PYTHON => {
+                    Some(copy(it.own_baseline()))
+                }
+                _ => return Ok(Submission::Baseline),
+            },
             Self::Autopar { language } => {
                 match translate(task, Language::named(language).unwrap_or(&C), options) {
                     Ok(translation) => Some(translation.auto_parallelized()),

@@ -38,6 +38,7 @@ impl From<fairlap_judge::Error> for Failure {
     fn from(error: fairlap_judge::Error) -> Self {
         match error {
             fairlap_judge::Error::Usage(message) => Self::bad_input(message),
+            fairlap_judge::Error::Unavailable(message) => Self::undecided(message),
             fairlap_judge::Error::Interrupted => {
                 Self { exit: Exit::Interrupted, message: error.to_string() }
             }

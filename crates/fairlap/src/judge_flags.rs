@@ -2,26 +2,30 @@
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use fairlap_judge::{Confinement, Device, Options, Rules, SizeChoice, parse_bytes};
+use fairlap_judge::{Confinement, Device, Flag, Options, Rules, SizeChoice, parse_bytes};
 use fairlap_task::{LANGUAGES, Language, Precision};
 use serde::de::DeserializeOwned;
 
 pub(crate) const PRECISIONS: [&str; 4] = ["fp64", "fp32", "fp16", "bf16"];
 
+pub(crate) const RULES: [&str; 2] = ["strict", "published"];
+
 #[derive(Args)]
 #[command(next_help_heading = "Judge options")]
 pub(crate) struct JudgeFlags {
     /// `published` uses the suite's own inputs and tolerance
-    #[arg(long, default_value = "strict", value_parser = one_of::<Rules>(&["strict", "published"]))]
+    #[arg(long, default_value = "strict", value_parser = one_of::<Rules>(&RULES))]
     rules: Rules,
     /// What to time against: numpy, c, fortran, c-autopar, fortran-autopar, numba, best, reference
-    /// or expert [default: the task's own, else the faster of c and numpy]
+    /// or expert [default: the task's own, else the faster of c and numpy]. For a PyTorch problem:
+    /// eager (the default), compile or best
     #[arg(long, value_name = "NAME")]
     baseline: Option<String>,
     /// Where the task allows it [default: the task's]
     #[arg(long, value_parser = one_of::<Precision>(&PRECISIONS))]
     precision: Option<Precision>,
-    /// A preset, full, or NAME=N,... [default: the task's, or fitted]
+    /// A preset, full, or NAME=N,... [default: the task's, or fitted]. A PyTorch problem has the
+    /// presets small (the default) and tiny
     #[arg(long)]
     size: Option<SizeChoice>,
     /// This version judges on the CPU only
@@ -57,6 +61,9 @@ pub(crate) struct JudgeFlags {
     /// Allow both sides a library, such as openblas; may be repeated
     #[arg(short = 'l', long = "library", value_name = "NAME")]
     libraries: Vec<String>,
+    /// Count a correct candidate as failed if its verdict has this flag; may be repeated
+    #[arg(long, value_name = "FLAG", value_parser = one_of::<Flag>(&["library_only", "constant_weights", "interpreted"]))]
+    forbid: Vec<Flag>,
 }
 
 impl From<JudgeFlags> for Options {
@@ -77,6 +84,7 @@ impl From<JudgeFlags> for Options {
             memory: flags.memory,
             sandbox: flags.sandbox,
             libraries: flags.libraries,
+            forbid: flags.forbid,
             seed: None,
             require: None,
         }

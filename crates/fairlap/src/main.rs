@@ -55,7 +55,7 @@ fn main() -> ExitCode {
         Command::Judge(arguments) => judge::run(arguments),
         Command::Run(arguments) => run::run(arguments),
         Command::Tasks(arguments) => tasks::run(&arguments),
-        Command::Show(arguments) => show::run(&arguments),
+        Command::Show(arguments) => show::run(arguments),
         Command::Translate(arguments) => translate::run(&arguments),
         Command::New(arguments) => new::run(&arguments),
         Command::Suite(arguments) => suite::run(arguments),

@@ -30,12 +30,25 @@ impl Entry {
         &self.0
     }
 
+    pub(crate) fn all(cache: &Path, shelf: &str) -> impl Iterator<Item = Self> + use<> {
+        fs::read_dir(cache.join(shelf)).into_iter().flatten().flatten().map(|it| Self(it.path()))
+    }
+
+    /// Reads the record without counting as a use.
+    pub(crate) fn peek<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.0.join(RECORD)).ok()?).ok()
+    }
+
+    /// For a shelf of large entries.
+    pub(crate) fn trim_shelf(&self, most: usize) {
+        trim(self.0.parent().expect("an entry is on a shelf"), most, SystemTime::now() - GRACE);
+    }
+
     /// A record that cannot be read is dropped, and so made again.
     pub(crate) fn load<T: DeserializeOwned>(&self) -> Option<T> {
         let folder = File::open(&self.0).ok()?;
         let _ = folder.set_modified(SystemTime::now());
-        let record =
-            fs::read(self.0.join(RECORD)).ok().and_then(|it| serde_json::from_slice(&it).ok());
+        let record = self.peek();
         if record.is_none() {
             let _ = fs::remove_dir_all(&self.0);
         }
@@ -62,7 +75,7 @@ impl Entry {
         write().map_err(Stop::io("write to the cache (FAIRLAP_HOME moves it) at", shelf))?;
         // Listing the shelf is slow, so only one key in 256 does it.
         if self.0.to_string_lossy().ends_with("00") {
-            trim(shelf, MOST_ENTRIES, SystemTime::now() - GRACE);
+            self.trim_shelf(MOST_ENTRIES);
         }
         Ok(())
     }

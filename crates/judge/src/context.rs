@@ -16,12 +16,12 @@ const DEFAULT_MEMORY: u64 = 4 << 30;
 const TRUSTED_MEMORY: u64 = 8 << 30;
 const TRUSTED_TIMEOUT: Duration = Duration::from_secs(300);
 
-pub(crate) struct Context<'a> {
+pub(crate) struct Context<'a, K = Kernel> {
     pub(crate) home: &'a Home,
     pub(crate) options: &'a Options,
     pub(crate) task_hash: &'a str,
-    /// At the chosen precision.
-    pub(crate) kernel: Kernel,
+    /// A function at the chosen precision, or a module.
+    pub(crate) kernel: K,
     pub(crate) sandbox: Sandbox,
     pub(crate) cores: usize,
     pub(crate) seeds: Seeds,
@@ -32,7 +32,7 @@ pub(crate) struct Context<'a> {
     pub(crate) deadline: Option<(Instant, Duration)>,
 }
 
-impl Context<'_> {
+impl<K> Context<'_, K> {
     pub(crate) fn limits(&self, trusted: bool) -> Limits {
         let asked = self.options.memory.unwrap_or(DEFAULT_MEMORY);
         let defaults = Limits::default();
@@ -42,20 +42,6 @@ impl Context<'_> {
             threads: defaults.threads + 2 * self.cores,
             ..defaults
         }
-    }
-
-    /// In the timed configuration, unless the space says otherwise.
-    pub(crate) fn draw_sizes(&self, space: &SizeSpace) -> Result<Bindings> {
-        let sizes = &self.kernel.sizes;
-        draw_sizes(space, &sizes.configurations[0], &sizes.constraints, &mut self.seeds.rng())
-            .ok_or_else(|| {
-                Stop::JudgeError("no size in the task's ranges meets its constraints".to_owned())
-            })
-    }
-
-    /// Otherwise sizes and values are our guesses, which the task's own code may refuse.
-    pub(crate) fn has_declared_domain(&self) -> bool {
-        matches!(self.kernel.sizes.domain, Domain::Declared(_))
     }
 
     pub(crate) fn timeout(&self) -> Option<Duration> {
@@ -74,5 +60,21 @@ impl Context<'_> {
             ))),
             _ => Ok(()),
         }
+    }
+}
+
+impl Context<'_> {
+    /// In the timed configuration, unless the space says otherwise.
+    pub(crate) fn draw_sizes(&self, space: &SizeSpace) -> Result<Bindings> {
+        let sizes = &self.kernel.sizes;
+        draw_sizes(space, &sizes.configurations[0], &sizes.constraints, &mut self.seeds.rng())
+            .ok_or_else(|| {
+                Stop::JudgeError("no size in the task's ranges meets its constraints".to_owned())
+            })
+    }
+
+    /// Otherwise sizes and values are our guesses, which the task's own code may refuse.
+    pub(crate) fn has_declared_domain(&self) -> bool {
+        matches!(self.kernel.sizes.domain, Domain::Declared(_))
     }
 }

@@ -5,12 +5,13 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use fairlap_sandbox::{Sandbox, Strength};
-use fairlap_task::{Bindings, Domain, Language, Number, Task};
+use fairlap_task::{Bindings, Domain, Language, Module, Number, PYTHON, Task, Work};
 use indexmap::IndexMap;
 
 use crate::context::Context;
 use crate::oracle::StandIn;
 use crate::prepare::{self, PREPARING_SEED, Selection};
+use crate::pytorch::{self, Warm};
 use crate::seeds::Seeds;
 use crate::steps::{assess, build_own, take_cores, with_signature_hint};
 use crate::stop::{Result, Stop};
@@ -24,6 +25,7 @@ use crate::{
 pub struct Judge {
     home: Home,
     options: Options,
+    warm: Warm,
 }
 
 pub enum Progress<'a> {
@@ -44,7 +46,7 @@ impl Judge {
         options.libraries.extend(home.settings()?.libraries);
         options.libraries.dedup();
         options.validate()?;
-        Ok(Self { home, options })
+        Ok(Self { home, options, warm: Warm::default() })
     }
 
     /// A candidate's failure and the judge's own are both verdicts; see [`Status::is_judged`].
@@ -61,13 +63,20 @@ impl Judge {
         let seed = seed.map_err(|error| {
             Stop::JudgeError(format!("there is no source of secret seeds: {error}"))
         });
-        let outcome =
-            seed.and_then(|seed| self.context(task, seed, progress)).and_then(|context| {
+        let outcome = seed.and_then(|seed| match &task.work {
+            Work::Function(_) => {
+                let context = self.context(task, seed, progress)?;
                 let outcome = assess(&context, candidate, &mut judgement);
-                judgement.verdict.seconds.build = context.building.get().as_secs_f64();
-                judgement.verdict.seconds.calls = context.calling.get().as_secs_f64();
+                record(&context, &mut judgement.verdict);
                 outcome.map_err(|stop| with_signature_hint(stop, &context, candidate))
-            });
+            }
+            Work::Module(module) => {
+                let context = self.context_for(task, module, seed, progress)?;
+                let outcome = pytorch::assess(&context, &self.warm, candidate, &mut judgement);
+                record(&context, &mut judgement.verdict);
+                outcome
+            }
+        });
         // An interrupt also ends the user's own tools, whose failure then means nothing.
         if outcome.is_err() && crate::interruption_flag().load(Ordering::Relaxed) {
             return Err(Error::Interrupted);
@@ -81,6 +90,34 @@ impl Judge {
         Ok(judgement)
     }
 
+    /// Builds those candidates that take long to build, side by side, for their verdicts to find.
+    pub fn build_ahead(
+        &self,
+        trials: &[(&Task, &Candidate)],
+        progress: &(dyn Fn(&Task, Progress) + Sync),
+    ) -> std::result::Result<(), Error> {
+        let slow = trials.iter().filter(|(_, candidate)| pytorch::may_compile(&candidate.source));
+        let (tasks, sources): (Vec<(&Task, &Module)>, Vec<&str>) =
+            slow.filter_map(|&(task, it)| Some(((task, task.module()?), &it.source[..]))).unzip();
+        pytorch::build_ahead(&self.warm, &sources, &|job, work| {
+            let (task, module) = tasks[job];
+            work(&self.context_for(task, module, PREPARING_SEED, &|it| progress(task, it))?)
+        })
+    }
+
+    /// A PyTorch problem's file at the size that is judged, which is what an agent should be shown.
+    pub fn problem(
+        &self,
+        task: &Task,
+        module: &Module,
+        progress: &dyn Fn(Progress),
+    ) -> std::result::Result<String, Error> {
+        let context = self.context_for(task, module, PREPARING_SEED, progress);
+        context
+            .and_then(|it| pytorch::problem(&it, &self.warm))
+            .or_else(|stop| Err(Error::Unavailable(stop.into_status()?.1)))
+    }
+
     /// Ranges for a task's varying sizes at which its baseline takes some 20 ms. None
     /// where the baseline cannot be run.
     pub fn fit_sizes(
@@ -90,14 +127,14 @@ impl Judge {
     ) -> std::result::Result<IndexMap<String, [i64; 2]>, Error> {
         let fit = || {
             let context = self.context(task, PREPARING_SEED, progress)?;
-            let Domain::Declared(minimums) = &task.kernel.sizes.domain else {
+            let Domain::Declared(minimums) = &context.kernel.sizes.domain else {
                 return Ok(IndexMap::new());
             };
             let _cores = take_cores(&context)?;
             let reference = build_own(&context, &context.kernel.reference, "the reference")?;
             let lineup = baseline::lineup(&context, None)?;
             let stand_in = StandIn::new(&context, &lineup);
-            let declared = context.draw_sizes(&task.kernel.sizes.presets["full"])?;
+            let declared = context.draw_sizes(&context.kernel.sizes.presets["full"])?;
             let rung = |size| {
                 declared
                     .clone()
@@ -127,7 +164,19 @@ impl Judge {
         task: &Task,
         progress: &dyn Fn(Progress),
     ) -> std::result::Result<Candidate, Error> {
-        let own = task.kernel.own_baseline();
+        let own = match &task.work {
+            Work::Function(kernel) => kernel.own_baseline(),
+            Work::Module(module) => {
+                let text = match self.problem(task, module, progress) {
+                    Err(Error::Unavailable(_)) => module.text.clone(),
+                    other => other?,
+                };
+                return Ok(Candidate {
+                    language: &PYTHON,
+                    source: format!("{}\n\n\nModelNew = Model\n", text.trim_end()),
+                });
+            }
+        };
         let options = Options { baseline: None, ..self.options.clone() };
         let choose = || {
             let context =
@@ -170,6 +219,10 @@ impl Judge {
     /// Fails where the options do not suit this task, as judging it would.
     pub fn check_options(&self, task: &Task) -> std::result::Result<(), Error> {
         let check = || {
+            if let Some(module) = task.module() {
+                self.options.precision_of(task).map_err(Stop::usage)?;
+                return pytorch::check_options(module, &self.options);
+            }
             let context = self.context(task, PREPARING_SEED, &|_| ())?;
             prepare::requested(&context)?;
             baseline::check_name(&context.kernel, self.options.baseline.as_deref())
@@ -197,9 +250,20 @@ impl Judge {
         seed: u64,
         progress: &'a dyn Fn(Progress),
     ) -> Result<Context<'a>> {
+        let mut kernel = self.options.kernel_of(task).map_err(Stop::usage)?;
+        kernel.sizes.constraints.extend(translation::size_limits(&kernel, &self.options));
+        self.context_for(task, kernel, seed, progress)
+    }
+
+    fn context_for<'a, K>(
+        &'a self,
+        task: &'a Task,
+        kernel: K,
+        seed: u64,
+        progress: &'a dyn Fn(Progress),
+    ) -> Result<Context<'a, K>> {
         let options = &self.options;
-        let mut kernel = options.kernel_of(task).map_err(Stop::usage)?;
-        kernel.sizes.constraints.extend(translation::size_limits(&kernel, options));
+        options.precision_of(task).map_err(Stop::usage)?;
         if options.device != Device::Cpu || options.ranks.is_some_and(|ranks| ranks > 1) {
             return Err(Stop::Unsupported(
                 "this version judges on the CPU, with one rank; leave out `device` and `ranks`"
@@ -238,13 +302,14 @@ impl Judge {
             seed: seed.to_string(),
             rules: self.options.rules,
             device: self.options.device,
-            precision: self.options.precision.unwrap_or(task.kernel.precisions[0]),
+            precision: self.options.precision.unwrap_or(task.precisions()[0]),
             size: IndexMap::new(),
             status: Status::JudgeError,
             message: String::new(),
             flags: Vec::new(),
             baseline: None,
             speed: None,
+            pytorch: None,
             evidence: Evidence {
                 inputs: Freshness::Fresh,
                 oracle: Authority::Reference,
@@ -260,4 +325,15 @@ impl Judge {
             },
         }
     }
+}
+
+/// What every verdict takes from its context, however judging ended.
+fn record<K>(context: &Context<K>, verdict: &mut Verdict) {
+    verdict.seconds.build = context.building.get().as_secs_f64();
+    verdict.seconds.calls = context.calling.get().as_secs_f64();
+    verdict.evidence.sandbox = match context.sandbox.strength() {
+        Strength::Full => SandboxStrength::Full,
+        Strength::Partial => SandboxStrength::Partial,
+        Strength::None => SandboxStrength::None,
+    };
 }

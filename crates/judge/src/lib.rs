@@ -17,6 +17,7 @@ mod options;
 mod oracle;
 mod patience;
 mod prepare;
+mod pytorch;
 mod referee;
 mod rounds;
 mod seeds;
@@ -32,11 +33,13 @@ pub use fairlap_sandbox::{interruption_flag, keep_freed_memory};
 pub use home::Home;
 pub use judge::{Judge, Judgement, Progress};
 pub use options::{Confinement, Device, Options, Requirement, Rules, SizeChoice, parse_bytes};
+pub use pytorch::ProblemSize;
 pub use stop::Error;
 pub use translation::{
     Agreement, NoTranslation, TRANSLATED_LANGUAGES, TranslationCheck, translate,
 };
 pub use verdict::{
-    Authority, Baseline, Clock, Evidence, Extent, Finding, Flag, Freshness, Machine, Origin,
-    Parallelizer, SandboxStrength, Seconds, Speed, Status, Verdict, Workers,
+    Authority, Baseline, Clock, Evidence, Extent, Finding, Flag, Freshness, Machine,
+    MatmulPrecision, Origin, Parallelizer, Pytorch, SandboxStrength, Seconds, Speed, Status,
+    Verdict, Weights, Workers,
 };

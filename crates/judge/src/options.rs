@@ -8,7 +8,7 @@ use fairlap_task::{Bindings, Expr, Kernel, Precision, Task};
 use serde::{Deserialize, Serialize};
 
 use crate::verdict::words;
-use crate::{Error, Finding, Speed};
+use crate::{Error, Finding, Flag, Speed, Verdict};
 
 /// `None` stands for the default, which may depend on the task and the machine.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +32,9 @@ pub struct Options {
     pub sandbox: Confinement,
     /// Allowed on top of those in the user's settings.
     pub libraries: Vec<String>,
+    /// A correct candidate with one of these flags counts as having failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub forbid: Vec<Flag>,
     /// Secret and new for each verdict, unless given.
     #[serde(skip)]
     pub seed: Option<u64>,
@@ -81,9 +84,13 @@ impl Options {
         Err(Error::Usage(problem))
     }
 
-    /// At the chosen precision.
-    pub(crate) fn kernel_of(&self, task: &Task) -> Result<Kernel, String> {
-        let precisions = &task.kernel.precisions;
+    /// The first of its flags that is forbidden.
+    pub fn forbidden_in(&self, verdict: &Verdict) -> Option<Flag> {
+        verdict.flags.iter().copied().find(|it| self.forbid.contains(it))
+    }
+
+    pub(crate) fn precision_of(&self, task: &Task) -> Result<Precision, String> {
+        let precisions = task.precisions();
         let precision = self.precision.unwrap_or(precisions[0]);
         if !precisions.contains(&precision) {
             let known: Vec<_> = precisions.iter().map(ToString::to_string).collect();
@@ -92,7 +99,14 @@ impl Options {
                 known.join(", ")
             ));
         }
-        Ok(task.kernel.at_precision(precision))
+        Ok(precision)
+    }
+
+    /// At the chosen precision.
+    pub(crate) fn kernel_of(&self, task: &Task) -> Result<Kernel, String> {
+        let kernel =
+            task.function().ok_or("this is a PyTorch problem, and has no NumPy reference")?;
+        Ok(kernel.at_precision(self.precision_of(task)?))
     }
 }
 

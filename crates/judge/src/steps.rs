@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use fairlap_sandbox::{CoreLease, Strength};
+use fairlap_sandbox::CoreLease;
 use fairlap_task::{Program, Role};
 
 use crate::contest::{Contest, Programs};
@@ -13,11 +13,10 @@ use crate::prepare::{self, Prepared};
 use crate::stop::{Result, Stop};
 use crate::toolchain::{self, Author, Runnable};
 use crate::{
-    Authority, Candidate, Flag, Freshness, Judgement, Progress, Rules, SandboxStrength, Speed,
-    baseline, rounds,
+    Authority, Candidate, Flag, Freshness, Judgement, Progress, Rules, Speed, baseline, rounds,
 };
 
-const SHORTEST_CALL_NS: u64 = 1_000_000;
+pub(crate) const SHORTEST_CALL_NS: u64 = 1_000_000;
 /// No core writes faster than this many bytes in a nanosecond.
 const MOST_BYTES_PER_NS: f64 = 256.0;
 
@@ -30,11 +29,6 @@ pub(crate) fn assess(
     let (kernel, verdict) = (&context.kernel, &mut judgement.verdict);
     let stage = |text: &str| (context.progress)(Progress::Stage(text));
     let size_of = |space| inputs::bounds(space, &kernel.sizes.configurations[0]);
-    verdict.evidence.sandbox = match context.sandbox.strength() {
-        Strength::Full => SandboxStrength::Full,
-        Strength::Partial => SandboxStrength::Partial,
-        Strength::None => SandboxStrength::None,
-    };
     let requested = prepare::requested(context)?;
     verdict.size = requested.as_ref().map(size_of).unwrap_or_default();
     let lineup = baseline::lineup(context, context.options.baseline.as_deref())?;
@@ -99,7 +93,7 @@ pub(crate) fn assess(
     Ok(())
 }
 
-pub(crate) fn take_cores(context: &Context) -> Result<CoreLease> {
+pub(crate) fn take_cores<K>(context: &Context<K>) -> Result<CoreLease> {
     let on_wait =
         || (context.progress)(Progress::Stage("waiting for cores that another fairlap holds"));
     Ok(CoreLease::take(context.cores, on_wait)?)

@@ -11,6 +11,9 @@ pub enum Error {
     /// Bad options or settings; the text names the cause and the remedy.
     #[error("{0}")]
     Usage(String),
+    /// What was asked for cannot be had on this machine.
+    #[error("{0}")]
+    Unavailable(String),
     #[error("interrupted")]
     Interrupted,
 }

@@ -6,7 +6,7 @@ use fairlap_task::{Number, Precision};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Device, Rules};
+use crate::{Device, ProblemSize, Rules};
 
 pub(crate) const SCHEMA: u32 = 1;
 
@@ -28,6 +28,8 @@ pub struct Verdict {
     /// `None` where judging ended before the task was prepared.
     pub baseline: Option<Baseline>,
     pub speed: Option<Speed>,
+    /// `None` for other tasks.
+    pub pytorch: Option<Pytorch>,
     pub evidence: Evidence,
     pub seconds: Seconds,
     pub machine: Machine,
@@ -63,6 +65,15 @@ pub struct Speed {
     pub candidate_ns: u64,
     /// The ratio of total times, which shows rare slow rounds that a median hides.
     pub total_ratio: f64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Pytorch {
+    pub size: ProblemSize,
+    pub matmul: MatmulPrecision,
+    pub weights: Weights,
+    /// The share of one call's time that was spent outside PyTorch's own operators.
+    pub outside_share: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -125,12 +136,17 @@ words! {
     Origin { Task, Translation }
     Parallelizer { Gcc, Polly }
     Clock { Judge }
-    Workers { Fresh }
+    Workers { Fresh, Forked }
+    /// How both sides multiply single-precision matrices.
+    MatmulPrecision { Ieee }
+    /// How a candidate came by the reference's weights.
+    Weights { Seed, Name }
     SandboxStrength { Full, Partial, None }
     /// Something that a reader of the verdict should know.
     Flag {
         TooShort, Implausible, OneTimedInput, NoWarmUp, ConstantReference, UnstableReference,
-        NonfiniteReference, NoTranslation, CutShort, Unfinished,
+        NonfiniteReference, NoTranslation, CutShort, Unfinished, RandomReference, NoDropout,
+        ConstantWeights, LibraryOnly, Interpreted,
     }
 }
 
@@ -142,6 +158,12 @@ impl Status {
 }
 
 impl Verdict {
+    /// Whether the task was shown to prove nothing, which keeps it out of strict scores.
+    pub fn is_on_unsound_task(&self) -> bool {
+        let is_unsound = |flag| matches!(flag, Flag::ConstantReference | Flag::RandomReference);
+        self.rules == Rules::Strict && self.flags.iter().copied().any(is_unsound)
+    }
+
     /// In words, each flag and each promise that was not kept.
     pub fn caveats(&self) -> Vec<&'static str> {
         let inputs = (self.evidence.inputs == Freshness::Fixed)
@@ -172,7 +194,7 @@ impl Flag {
                 "the task has only one input, so first-call costs such as Numba's compiling were timed"
             }
             Self::ConstantReference => {
-                "the reference gave one answer to every input at the timed size, which proves little; give it ranges or inputs() that reach its work"
+                "the reference gave one answer to every input at the timed size, which proves little; give it inputs that reach its work"
             }
             Self::UnstableReference => {
                 "rounding alone changes an output of the reference, so that output is checked loosely"
@@ -181,6 +203,19 @@ impl Flag {
                 "the reference's outputs hold NaN or infinity, which prove little"
             }
             Self::NoTranslation => "the baseline is NumPy, since no C translation could be used",
+            Self::RandomReference => {
+                "the reference's outputs are random, so they are checked only loosely"
+            }
+            Self::NoDropout => {
+                "the reference draws random numbers, so dropout was switched off on both sides"
+            }
+            Self::ConstantWeights => {
+                "parameters that start as constants kept those values, since the candidate has none to match them"
+            }
+            Self::LibraryOnly => "only PyTorch's own operators computed the outputs",
+            Self::Interpreted => {
+                "Triton's interpreter ran the kernels, so they were checked but not timed"
+            }
             Self::CutShort => {
                 "the candidate was so much slower that judging stopped early, after fewer inputs at the timed size"
             }

@@ -25,8 +25,8 @@ struct Shared<'a> {
 }
 
 /// Gives every trial of the plan, those from an earlier start too.
-pub fn execute(
-    plan: &Plan,
+pub fn execute<'a>(
+    plan: &'a Plan,
     judge: &Judge,
     folder: RunFolder,
     observe: &(dyn Fn(Event) + Sync),
@@ -41,6 +41,15 @@ pub fn execute(
         }
     }
     observe(Event::Resumed(&trials));
+
+    let written = |it: &&'a Planned| match &it.submission {
+        Submission::Code(candidate) => Some((&it.task, candidate)),
+        Submission::Baseline | Submission::Missing(_) => None,
+    };
+    judge.build_ahead(
+        &pending.iter().filter_map(written).collect::<Vec<_>>(),
+        &|task, progress| observe(Event::Progress { task: &task.id, progress }),
+    )?;
 
     let shared = Mutex::new(Shared { folder, pending: pending.into_iter(), trials });
     let lock = || shared.lock().unwrap_or_else(PoisonError::into_inner);

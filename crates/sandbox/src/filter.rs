@@ -116,8 +116,9 @@ const ALLOW: u32 = libc::SECCOMP_RET_ALLOW;
 #[derive(Clone, Copy)]
 pub(crate) struct Setting {
     pub(crate) supervised: bool,
-
     pub(crate) signals_confined: bool,
+    /// The one descriptor on which others may be sent.
+    pub(crate) handover: Option<i32>,
 }
 
 /// A call that the filter handed to the supervisor.
@@ -174,6 +175,9 @@ pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
     on(libc::SYS_prctl, &choose(0, &PRCTLS, ALLOW, errno(libc::EINVAL)));
     on(libc::SYS_prlimit64, &choose(0, &[0], ALLOW, refuse));
     on(libc::SYS_unshare, &choose(0, &[libc::CLONE_FILES], ALLOW, refuse));
+    if let Some(descriptor) = setting.handover {
+        on(libc::SYS_sendmsg, &choose(0, &[descriptor], ALLOW, refuse));
+    }
     for (call, position) in SIGNALS {
         on(call, &choose(position, &[libc::SIGCONT], forbid, signal));
     }

@@ -1,17 +1,23 @@
 //! Turns a command into a plan for the child, and starts it.
 
-use std::ffi::OsString;
+use std::ffi::{CString, OsString, c_int};
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
-use crate::child::{self, Plan};
 use crate::files::{PRIVATE_TMP, Root, Rules, c_string};
-use crate::{Context, Process, Result, Sandbox, Scratch, check_interruption, filter, sys};
+use crate::script::Script;
+use crate::sys::Pid;
+use crate::{
+    Context, ForkServer, Process, Result, Sandbox, Scratch, check_interruption, child, filter, sys,
+};
 
 const MOST_OPEN_FILES: u64 = 256;
+/// A forked copy reports on this descriptor, the only one on which its filter allows `sendmsg`. It
+/// then closes it, and its limit on open files keeps it from getting that number again.
+pub(crate) const HANDOVER_DESCRIPTOR: i32 = MOST_OPEN_FILES as i32 - 1;
 /// Fixed, so that a verdict does not depend on the user's shell.
 const STACK_BYTES: u64 = 64 << 20;
 /// Thread stacks and allocator arenas reserve much that they never touch.
@@ -56,15 +62,50 @@ impl Default for Limits {
     }
 }
 
+/// All that a new process needs in order to confine itself.
+pub(crate) struct Plan {
+    /// Without a program, the child only proves that it can be confined.
+    pub(crate) arguments: Vec<CString>,
+    pub(crate) environment: Vec<CString>,
+    /// These become descriptors 0, 1, 2 and so on. All are numbered above that range.
+    pub(crate) descriptors: Vec<OwnedFd>,
+    pub(crate) limits: Vec<(c_int, u64)>,
+    pub(crate) clone_flags: c_int,
+    pub(crate) script: Script,
+    pub(crate) ruleset: Option<OwnedFd>,
+    pub(crate) supervised: bool,
+}
+
+impl Plan {
+    pub(crate) fn first_action(&self) -> &'static str {
+        if self.clone_flags == libc::SIGCHLD { "start a process" } else { "make namespaces" }
+    }
+}
+
 impl Sandbox {
     /// The tree dies with the calling thread at the latest.
     pub fn spawn(&self, command: &Command, limits: Limits) -> Result<Process> {
+        self.launch(command, limits, false, child::start)
+    }
+
+    /// As [`Sandbox::spawn`], but the program is a copy of the server, and dies with that.
+    pub fn fork(&self, server: &ForkServer, command: &Command, limits: Limits) -> Result<Process> {
+        self.launch(command, limits, true, |plan| server.fork(plan))
+    }
+
+    fn launch(
+        &self,
+        command: &Command,
+        limits: Limits,
+        is_forked: bool,
+        start: impl FnOnce(&Plan) -> Result<(Pid, Option<OwnedFd>)>,
+    ) -> Result<Process> {
         check_interruption()?;
         let scratch = Scratch::new()?;
         // A pipe could be reopened through /proc and drained, leaving us blocked on it.
         let (output, output_end) = UnixStream::pair().context("make a socket pair")?;
-        let plan = self.plan(command, limits, scratch.path(), output_end.as_fd());
-        let (pid, listener) = child::start(&plan.context("plan the sandbox")?)?;
+        let plan = self.plan(command, limits, is_forked, scratch.path(), output_end.as_fd());
+        let (pid, listener) = start(&plan.context("plan the sandbox")?)?;
         Ok(Process::new(pid, listener, output, scratch, limits))
     }
 
@@ -72,6 +113,7 @@ impl Sandbox {
         &self,
         command: &Command,
         limits: Limits,
+        is_forked: bool,
         scratch: &Path,
         output: BorrowedFd,
     ) -> io::Result<Plan> {
@@ -89,26 +131,37 @@ impl Sandbox {
         let above = |it: &BorrowedFd| sys::duplicate_above(*it, descriptors.len() as i32);
 
         let supervised = self.supervision.is_ok();
-        let setting = filter::Setting { supervised, signals_confined: self.confines_signals() };
+        let handover = is_forked.then_some(HANDOVER_DESCRIPTOR);
+        let setting =
+            filter::Setting { supervised, signals_confined: self.confines_signals(), handover };
+        let filter = self.seccomp.is_ok().then(|| filter::assemble(setting));
         let root = || Root::plan(scratch, &command.readable, command.writable, limits.file_bytes);
         let rules = |&abi| Rules::plan(abi, &command.readable, &writable, private_root);
+        let root = private_root.then(root).transpose()?;
+        let rules = self.landlock.as_ref().ok().map(rules).transpose()?;
+        let namespaces = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID;
         let addresses = [limits.memory_bytes, limits.shared_bytes, SPARE_ADDRESSES];
         Ok(Plan {
             arguments: command.arguments.iter().map(c_string).collect::<io::Result<_>>()?,
             environment: variables.collect::<io::Result<_>>()?,
-            folder: c_string(command.writable.unwrap_or(temporary))?,
+
             descriptors: descriptors.iter().map(above).collect::<io::Result<_>>()?,
             limits: vec![
                 (libc::RLIMIT_CORE as _, 0),
-                (libc::RLIMIT_NOFILE as _, MOST_OPEN_FILES),
+                (libc::RLIMIT_NOFILE as _, MOST_OPEN_FILES - u64::from(is_forked)),
                 (libc::RLIMIT_STACK as _, STACK_BYTES),
                 (libc::RLIMIT_FSIZE as _, limits.file_bytes),
                 (libc::RLIMIT_AS as _, addresses.into_iter().fold(0, u64::saturating_add)),
             ],
-            root: private_root.then(root).transpose()?,
-            rules: self.landlock.as_ref().ok().map(rules).transpose()?,
-            filter: self.seccomp.is_ok().then(|| filter::assemble(setting)),
-            supervised,
+            clone_flags: libc::SIGCHLD | if private_root { namespaces } else { 0 },
+            script: Script::confining(
+                &c_string(command.writable.unwrap_or(temporary))?,
+                root.as_ref(),
+                rules.as_ref(),
+                filter.as_deref().map(|it| (it, supervised)),
+            )?,
+            ruleset: rules.map(|it| it.ruleset),
+            supervised: supervised && filter.is_some(),
         })
     }
 }

@@ -8,11 +8,13 @@ mod child;
 mod cores;
 mod files;
 mod filter;
+mod fork_server;
 mod launch;
 mod layers;
 mod output;
 mod process;
 mod scratch;
+mod script;
 #[expect(unsafe_code, reason = "shares memory with a process that is not trusted")]
 mod shared;
 #[expect(unsafe_code, reason = "wraps system calls that the standard library lacks")]
@@ -24,6 +26,7 @@ use std::sync::{Arc, LazyLock};
 use std::{fmt, io};
 
 pub use cores::{CoreLease, allowed_cores, leases_at_once, usable_core_count};
+pub use fork_server::ForkServer;
 pub use launch::{Command, Limits};
 pub use layers::{Sandbox, Strength};
 pub use process::Process;

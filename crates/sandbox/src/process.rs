@@ -1,8 +1,10 @@
 //! Supervises one running process tree.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 use std::{mem, thread};
@@ -147,6 +149,33 @@ impl Process {
         Ok(now)
     }
 
+    /// Copies memory of the first process, and says whether it has any at all of these addresses.
+    pub fn read_memory(&self, address: u64, bytes: &mut [u8]) -> Result<bool> {
+        let mut done = 0;
+        while done < bytes.len() {
+            let (place, rest) = (address.saturating_add(done as u64), &mut bytes[done..]);
+            // Some containers refuse the system call, which is quicker, and allow the file.
+            let count = sys::read_memory(self.leader, place, rest).or_else(|error| {
+                if matches!(error.raw_os_error(), Some(libc::EFAULT | libc::ESRCH)) {
+                    return Ok(0);
+                }
+                let memory = File::open(format!("/proc/{}/mem", self.leader))?;
+                Ok(memory.read_at(rest, place).unwrap_or(0))
+            });
+            match count
+                .context("read a worker's memory (kernel.yama.ptrace_scope must be 0 or 1)")?
+            {
+                0 => return Ok(false),
+                count => done += count,
+            }
+        }
+        Ok(true)
+    }
+
+    pub(crate) fn move_to(&self, cores: &[usize]) {
+        let _ = sys::set_affinity(self.leader, cores);
+    }
+
     pub fn kill(&self) {
         sys::signal_group(self.leader, libc::SIGKILL);
     }
@@ -267,7 +296,7 @@ impl Process {
     }
 
     /// The leader is left unreaped, so that its number cannot pass to another group.
-    fn check_alive(&self) -> Result<()> {
+    pub(crate) fn check_alive(&self) -> Result<()> {
         match self.wait(libc::WEXITED | libc::WNOHANG | libc::WNOWAIT)? {
             Some((libc::CLD_EXITED, status)) => ended(Ending::Exited(status)),
             Some((_, libc::SIGXFSZ)) => ended(Ending::OverLimit(self.too_many_files())),

@@ -1,5 +1,6 @@
 //! Safe wrappers of the system calls that the supervising process makes.
 
+use std::ffi::{CStr, c_ulong};
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::time::Duration;
 use std::{io, mem, ptr};
@@ -23,6 +24,29 @@ fn owned(result: impl Into<i64> + Copy) -> io::Result<OwnedFd> {
 pub(crate) fn signal_group(leader: Pid, signal: i32) {
     // SAFETY: no pointers. It fails only when the group is gone, which the next wait reports.
     unsafe { libc::kill(-leader, signal) };
+}
+
+pub(crate) fn kill(pid: Pid) {
+    // SAFETY: no pointers.
+    unsafe { libc::kill(pid, libc::SIGKILL) };
+}
+
+/// Copies what it can from another process's memory, and says how much that was.
+pub(crate) fn read_memory(pid: Pid, address: u64, bytes: &mut [u8]) -> io::Result<usize> {
+    let ours = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: bytes.len() };
+    let theirs = libc::iovec { iov_base: address as *mut _, iov_len: bytes.len() };
+    // SAFETY: only `bytes` is written, and the kernel checks the other process's address.
+    let count = unsafe { libc::process_vm_readv(pid, &ours, 1, &theirs, 1, 0) };
+    checked(count as i64).map(|it| it as usize)
+}
+
+pub(crate) fn mount_flags(path: &CStr) -> io::Result<c_ulong> {
+    // SAFETY: the path is a C string, and zeros are a valid `statvfs`.
+    unsafe {
+        let mut status: libc::statvfs = mem::zeroed();
+        checked(libc::statvfs(path.as_ptr(), &mut status))?;
+        Ok(status.f_flag)
+    }
 }
 
 pub(crate) fn group_of(pid: Pid) -> Pid {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{DType, Expr, Language, Number, Precision, Sizes};
+use crate::{DType, Expr, Language, MODULE_PRECISIONS, Module, Number, Precision, Sizes};
 
 #[derive(Clone, Debug)]
 pub struct Task {
@@ -16,7 +16,14 @@ pub struct Task {
     pub tags: Vec<String>,
     /// Covers every file that decides a verdict, and no path.
     pub hash: String,
-    pub kernel: Kernel,
+    pub work: Work,
+}
+
+/// What a candidate has to match.
+#[derive(Clone, Debug)]
+pub enum Work {
+    Function(Box<Kernel>),
+    Module(Module),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -186,6 +193,25 @@ pub struct Stream {
 impl Task {
     pub fn kind(&self) -> Kind {
         Kind::Kernel
+    }
+
+    pub fn function(&self) -> Option<&Kernel> {
+        match &self.work {
+            Work::Function(kernel) => Some(kernel),
+            Work::Module(_) => None,
+        }
+    }
+
+    pub fn module(&self) -> Option<&Module> {
+        match &self.work {
+            Work::Module(module) => Some(module),
+            Work::Function(_) => None,
+        }
+    }
+
+    /// The default comes first.
+    pub fn precisions(&self) -> &[Precision] {
+        self.function().map_or(&MODULE_PRECISIONS, |it| &it.precisions)
     }
 }
 

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use ruff_python_ast::statement_visitor::{StatementVisitor, walk_stmt};
-use ruff_python_ast::{Expr, Stmt, StmtFunctionDef};
+use ruff_python_ast::{Expr, ModModule, Stmt, StmtFunctionDef};
+use ruff_python_parser::Parsed;
 use ruff_text_size::Ranged;
 
 use crate::error::listed;
@@ -35,12 +36,16 @@ pub(crate) struct Parameter {
     pub default: Option<String>,
 }
 
+pub(crate) fn parse(text: &str, path: &Path) -> Result<Parsed<ModModule>> {
+    ruff_python_parser::parse_module(text).map_err(|error| {
+        Error::new(format!("invalid Python: {}", error.error), "fix the syntax")
+            .at(path, line_at(text, error.location.start().into()))
+    })
+}
+
 impl Module {
     pub(crate) fn parse(text: &str, path: &Path) -> Result<Self> {
-        let parsed = ruff_python_parser::parse_module(text).map_err(|error| {
-            Error::new(format!("invalid Python: {}", error.error), "fix the syntax")
-                .at(path, line_at(text, error.location.start().into()))
-        })?;
+        let parsed = parse(text, path)?;
         let mut imports = Imports(Vec::new());
         imports.visit_body(parsed.suite());
         let definitions = parsed.suite().iter().filter_map(Stmt::as_function_def_stmt);

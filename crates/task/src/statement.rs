@@ -2,8 +2,8 @@
 
 use crate::error::listed;
 use crate::{
-    Arg, Bindings, C, Domain, Draw, Driver, FORTRAN, Kernel, Language, PYTHON, Role, Task,
-    Translator, Values, signature, starting_code,
+    Arg, Bindings, C, Domain, Draw, Driver, FORTRAN, Kernel, Language, PYTHON, Precision, Role,
+    Task, Translator, Values, signature, starting_code,
 };
 
 const RULES: &str = "\
@@ -17,9 +17,13 @@ const RULES: &str = "\
 - There is no network, and no file to read.";
 
 /// Markdown that holds all that is needed to write a candidate in `language`.
-pub fn statement(task: &Task, language: &'static Language, translate: &Translator) -> String {
-    let kernel = &task.kernel;
-    let start = starting_code(task, language, translate);
+pub fn statement(
+    task: &Task,
+    kernel: &Kernel,
+    language: &'static Language,
+    translate: &Translator,
+) -> String {
+    let start = starting_code(kernel, language, translate);
     let goal = format!(
         "Write one {} file that computes the same outputs as the reference, as fast as possible. \
          By default, it is timed against {}.",
@@ -46,6 +50,32 @@ pub fn statement(task: &Task, language: &'static Language, translate: &Translato
     });
     parts.retain(|part| !part.is_empty());
     parts.join("\n\n") + "\n"
+}
+
+const MODULE_RULES: &str = "\
+- `ModelNew` is built with `get_init_inputs()` and called with `get_inputs()`, as `Model` is, in \
+training mode and without gradients. It may use the problem's imports and constants.
+- Both are built after the same secret seed. Create the same parameters in the same order, or under \
+the same names. Use each one: those that start as constants get other values.
+- Every call gets new inputs of these shapes, with other signs and scales too. Every call's output \
+is checked, timed calls included.
+- Leave inputs unchanged, and return tensors of the same shape and type.
+- You may reorder floating-point arithmetic, but not lower its precision.
+- It runs on the CPU. You may use PyTorch's operators, and C++ through \
+`torch.utils.cpp_extension.load_inline`, which optimizes only with `extra_cflags` such as `-O3`. \
+Triton kernels are checked, but not timed.
+- You may use threads. All work must be done when the call returns.
+- There is no network, and no file to read.";
+
+/// Markdown for a PyTorch problem. `text` is its file at the size that will be judged.
+pub fn module_statement(task: &Task, text: &str, precision: Precision) -> String {
+    let goal = format!(
+        "Write one Python file that defines `ModelNew`, a `torch.nn.Module` that computes the same \
+         outputs as `Model`, as fast as possible. Floating-point inputs and parameters are \
+         {precision}. By default, it is timed against `Model` in eager mode."
+    );
+    let (title, problem) = (&task.title, fenced(text, PYTHON.name));
+    format!("# {title}\n\n{goal}\n\n## Problem\n\n{problem}\n\n## Rules\n\n{MODULE_RULES}\n")
 }
 
 fn baseline(kernel: &Kernel, translate: &Translator) -> String {

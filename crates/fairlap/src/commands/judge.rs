@@ -11,7 +11,7 @@ use crate::{output, progress, verdict_text};
 #[command(after_help = "Exit status: 0 correct; 1 the candidate failed or missed --require; \
                         2 bad usage or input; 3 it could not be judged, or decided, here.")]
 pub(crate) struct Arguments {
-    /// SUITE/ID, or the path of a task folder or manifest
+    /// SUITE/ID, or the path of a task folder, manifest or PyTorch problem file
     task: String,
     /// The source file to judge
     candidate: PathBuf,
@@ -33,7 +33,8 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: Arguments) -> Result {
     let Arguments { task, candidate: file, lang, json, seed, require, flags } = arguments;
-    let judge = Judge::new(Home::from_environment()?, Options { seed, require, ..flags.into() })?;
+    let options = Options { seed, require, ..flags.into() };
+    let judge = Judge::new(Home::from_environment()?, options.clone())?;
     let catalog = super::catalog()?;
     let task =
         catalog.task(&task).map_err(|error| match catalog.task(&file.to_string_lossy()) {
@@ -62,14 +63,24 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     } else {
         output::print(&verdict_text::describe(&verdict))?;
     }
-    Ok(exit_for(&verdict, require))
+    Ok(exit_for(&verdict, &options))
 }
 
-fn exit_for(verdict: &Verdict, require: Option<Requirement>) -> Exit {
+fn exit_for(verdict: &Verdict, options: &Options) -> Exit {
     if verdict.status != Status::Correct {
         return if verdict.status.is_judged() { Exit::Failed } else { Exit::Undecided };
     }
-    let Some((require, speed)) = require.zip(verdict.speed.as_ref()) else { return Exit::Done };
+    if let Some(flag) = options.forbidden_in(verdict) {
+        output::note(&format!("--forbid {flag} is not met"));
+        return Exit::Failed;
+    }
+    let Some(require) = options.require else { return Exit::Done };
+    let Some(speed) = &verdict.speed else {
+        output::note(&format!(
+            "--require {require} is undecided, since the candidate was not timed"
+        ));
+        return Exit::Undecided;
+    };
     let (exit, outcome) = match require.is_met_by(speed) {
         Some(true) => (Exit::Done, "is met"),
         Some(false) => (Exit::Failed, "is not met"),

@@ -71,7 +71,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
         lines.push(format!("\nCheck in {}:", dir.join("task.toml").display()));
         lines.extend(notes.iter().map(|note| format!("  - {note}")));
     }
-    let ending = task.kernel.own_baseline().language.ending();
+    let ending = task.function().map_or("py", |it| it.own_baseline().language.ending());
     lines.push(format!(
         "\nNext: fairlap judge {} rewrite.{ending}",
         shell_word(&dir.to_string_lossy())

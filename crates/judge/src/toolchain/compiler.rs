@@ -27,7 +27,7 @@ pub(crate) struct Installed {
     pub(crate) program: PathBuf,
     pub(crate) version: String,
     pub(crate) identity: String,
-    readable: Vec<PathBuf>,
+    pub(crate) readable: Vec<PathBuf>,
 }
 
 impl Installed {

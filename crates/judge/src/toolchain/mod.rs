@@ -14,7 +14,7 @@ pub(crate) use autopar::{marked, polly};
 pub(crate) use compiler::{BUILD_TIMEOUT, Installed};
 use fairlap_task::{Language, Program};
 pub(crate) use native::Native;
-pub(crate) use python::Python;
+pub(crate) use python::{PYTORCH, Python};
 
 use crate::cache::Entry;
 use crate::context::Context;
@@ -139,7 +139,7 @@ fn paths(names: &[&str]) -> Vec<PathBuf> {
 }
 
 /// Runs one of the user's own tools, outside the sandbox: its output, or why it failed.
-fn ask(command: &mut process::Command) -> std::result::Result<String, String> {
+pub(crate) fn ask(command: &mut process::Command) -> std::result::Result<String, String> {
     let output =
         command.stdin(process::Stdio::null()).output().map_err(|error| error.to_string())?;
     let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();

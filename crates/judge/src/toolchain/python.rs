@@ -1,5 +1,6 @@
 //! Finds the Python that workers run on, and sets one up where the user names none.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -13,9 +14,36 @@ use crate::stop::{Result, Stop};
 use crate::{Home, Progress};
 
 const VARIABLE: &str = "FAIRLAP_PYTHON";
-const PACKAGES: [&str; 3] = ["numpy>=2", "scipy", "numba"];
+
 /// Written last, so that a set-up that was cut short starts again.
 const COMPLETE: &str = "fairlap-complete";
+
+/// A Python with what one kind of worker needs.
+pub(crate) struct Environment {
+    /// Of fairlap's own, in the data folder.
+    folder: &'static str,
+    contents: &'static str,
+    size: &'static str,
+    requirements: &'static [&'static str],
+    /// The packages that a verdict names. It cannot do without the first.
+    packages: &'static [&'static str],
+}
+
+const NUMPY: Environment = Environment {
+    folder: "python",
+    contents: "NumPy, SciPy and Numba",
+    size: "about 500 MB",
+    requirements: &["numpy>=2", "scipy", "numba"],
+    packages: &["numpy", "scipy", "numba"],
+};
+
+pub(crate) const PYTORCH: Environment = Environment {
+    folder: "pytorch",
+    contents: "PyTorch",
+    size: "a download of about 3 GB that takes 6 GB of disk",
+    requirements: &["torch>=2.9", "numpy>=2", "ninja", "setuptools", "einops", "transformers"],
+    packages: &["torch", "numpy", "triton", "transformers"],
+};
 
 /// Imports nothing heavy: it runs once in every process that needs Python.
 const QUERY: &str = r#"
@@ -26,7 +54,7 @@ def version(name):
 print(json.dumps({
     "executable": sys.executable, "release": sys.version_info[:3], "path": sys.path,
     "prefixes": [sys.prefix, sys.base_prefix],
-    "packages": [(name, version(name)) for name in ("numpy", "scipy", "numba")],
+    "packages": [(name, version(name)) for name in sys.argv[1:]],
 }))
 "#;
 
@@ -36,6 +64,7 @@ pub(crate) struct Python {
     pub(crate) version: String,
     pub(crate) missing_packages: Vec<String>,
     pub(crate) readable: Vec<PathBuf>,
+    pub(crate) prefixes: Vec<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -47,15 +76,27 @@ struct Answer {
     packages: Vec<(String, Option<String>)>,
 }
 
-fn own_environment(home: &Home) -> PathBuf {
-    home.data.join("python")
+impl Environment {
+    fn own(&self, home: &Home) -> PathBuf {
+        home.data.join(self.folder)
+    }
+
+    fn needs_set_up(&self, home: &Home) -> bool {
+        let own = self.own(home);
+        path_variable(VARIABLE).is_none()
+            && !(own.join(COMPLETE).exists() && own.join("bin/python").exists())
+    }
 }
 
 impl Python {
-    /// Installing a package changes its folder, which shows without starting Python.
     pub(crate) fn identity(home: &Home) -> String {
+        Self::identity_of(&NUMPY, home)
+    }
+
+    /// Installing a package changes its folder, which shows without starting Python.
+    pub(crate) fn identity_of(environment: &Environment, home: &Home) -> String {
         let named = path_variable(VARIABLE).and_then(|it| which::which(it).ok());
-        let program = named.unwrap_or_else(|| own_environment(home).join("bin/python"));
+        let program = named.unwrap_or_else(|| environment.own(home).join("bin/python"));
         let libraries =
             program.ancestors().nth(2).and_then(|prefix| fs::read_dir(prefix.join("lib")).ok());
         let packages =
@@ -64,32 +105,40 @@ impl Python {
     }
 
     pub(crate) fn needs_set_up(home: &Home) -> bool {
-        let own = own_environment(home);
-        path_variable(VARIABLE).is_none()
-            && !(own.join(COMPLETE).exists() && own.join("bin/python").exists())
+        NUMPY.needs_set_up(home)
     }
 
     pub(crate) fn find(home: &Home, progress: &dyn Fn(Progress)) -> Result<Self> {
-        static FOUND: Mutex<Option<(PathBuf, Python)>> = Mutex::new(None);
-        let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
-        let program =
-            path_variable(VARIABLE).unwrap_or_else(|| own_environment(home).join("bin/python"));
-        if let Some((_, python)) = found.as_ref().filter(|(known, _)| *known == program) {
-            return Ok(python.clone());
-        }
-        if Self::needs_set_up(home) {
-            set_up(home, progress)?;
-        }
-        let python = Self::query(&program).map_err(|cause| {
-            let remedy =
-                format!("name a Python 3.10 or later with NumPy in {VARIABLE}, or unset it");
-            Stop::Unsupported(format!("{} cannot be used: {cause}; {remedy}", program.display()))
-        })?;
-        Ok(found.insert((program, python)).1.clone())
+        Self::find_in(&NUMPY, home, progress)
     }
 
-    fn query(program: &Path) -> std::result::Result<Self, String> {
-        let answer = ask(Command::new(program).args(["-I", "-c", QUERY]))?;
+    pub(crate) fn find_in(
+        environment: &Environment,
+        home: &Home,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Self> {
+        static FOUND: Mutex<BTreeMap<(PathBuf, &str), Python>> = Mutex::new(BTreeMap::new());
+        let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
+        let program =
+            path_variable(VARIABLE).unwrap_or_else(|| environment.own(home).join("bin/python"));
+        let key = (program, environment.folder);
+        if let Some(python) = found.get(&key) {
+            return Ok(python.clone());
+        }
+        if environment.needs_set_up(home) {
+            set_up(environment, home, progress)?;
+        }
+        let python = Self::query(&key.0, environment.packages).map_err(|cause| {
+            let needed = environment.packages[0];
+            let remedy =
+                format!("name a Python 3.10 or later with {needed} in {VARIABLE}, or unset it");
+            Stop::Unsupported(format!("{} cannot be used: {cause}; {remedy}", key.0.display()))
+        })?;
+        Ok(found.entry(key).or_insert(python).clone())
+    }
+
+    fn query(program: &Path, names: &[&str]) -> std::result::Result<Self, String> {
+        let answer = ask(Command::new(program).args(["-I", "-c", QUERY]).args(names))?;
         let Answer { executable, release, path, prefixes, packages } =
             serde_json::from_str(&answer).map_err(|_| "it does not answer as Python does")?;
         let mut version = format!("Python {}", release.map(|it| it.to_string()).join("."));
@@ -100,7 +149,9 @@ impl Python {
         for (name, installed) in packages {
             match installed {
                 Some(installed) => version += &format!(", {name} {installed}"),
-                None if name == "numpy" => return Err("it has no NumPy".to_owned()),
+                None if name == "numpy" || name == names[0] => {
+                    return Err(format!("it has no {name}"));
+                }
                 None => missing_packages.push(name),
             }
         }
@@ -113,21 +164,22 @@ impl Python {
             path.into_iter()
                 .filter(|it| it.ends_with("site-packages") || it.ends_with("dist-packages")),
         );
-        Ok(Self { executable, version, missing_packages, readable })
+        Ok(Self { executable, version, missing_packages, readable, prefixes })
     }
 }
 
-fn set_up(home: &Home, progress: &dyn Fn(Progress)) -> Result<()> {
-    let folder = own_environment(home);
+fn set_up(environment: &Environment, home: &Home, progress: &dyn Fn(Progress)) -> Result<()> {
+    let (folder, Environment { contents, size, requirements, .. }) =
+        (environment.own(home), environment);
     let lock =
-        fs::create_dir_all(&home.data).and_then(|()| File::create(home.data.join("python.lock")));
+        fs::create_dir_all(&home.data).and_then(|()| File::create(folder.with_extension("lock")));
     let _lock =
         lock.and_then(|it| it.lock().map(|()| it)).map_err(Stop::io("write to", &home.data))?;
-    if !Python::needs_set_up(home) {
+    if !environment.needs_set_up(home) {
         return Ok(());
     }
     progress(Progress::Note(&format!(
-        "Setting up Python with NumPy, SciPy and Numba in {} (once, about 500 MB; {VARIABLE} names one of your own)",
+        "Setting up Python with {contents} in {} (once, {size}; {VARIABLE} names one of your own)",
         folder.display()
     )));
     let _ = fs::remove_dir_all(&folder);
@@ -137,7 +189,7 @@ fn set_up(home: &Home, progress: &dyn Fn(Progress)) -> Result<()> {
         ask(Command::new("python3").args(["-m", "venv", "--clear"]).args(flags).arg(&folder))
     };
     let installed = match venv(&[]) {
-        Ok(_) => ask(Command::new(&python).args(["-m", "pip"]).args(install).args(PACKAGES)),
+        Ok(_) => ask(Command::new(&python).args(["-m", "pip"]).args(install).args(*requirements)),
         // Debian leaves out the part of `venv` that installs pip.
         Err(cause) => venv(&["--without-pip"])
             .and_then(|_| {
@@ -145,7 +197,7 @@ fn set_up(home: &Home, progress: &dyn Fn(Progress)) -> Result<()> {
                     .args(["-m", "pip", "--python"])
                     .arg(&python)
                     .args(install)
-                    .args(PACKAGES))
+                    .args(*requirements))
             })
             .map_err(|_| cause),
     };

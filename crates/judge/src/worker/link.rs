@@ -19,51 +19,59 @@ const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 const ABORTED: i32 = 128 + SIGABRT;
 const SIGABRT: i32 = 6;
 
-pub(super) struct Link {
-    pub(super) process: Process,
+pub(crate) struct Link {
+    pub(crate) process: Process,
     channel: UnixStream,
     /// Holds the files that the process runs.
-    pub(super) folder: Scratch,
+    pub(crate) folder: Scratch,
 }
 
 impl Link {
-    /// The process finds the socket as descriptor 3, before the command's own.
     pub(super) fn start(
         context: &Context,
-        command: Command,
+        mut command: Command,
         limits: Limits,
         folder: Scratch,
     ) -> Result<Self> {
-        let pair = UnixStream::pair()
-            .and_then(|pair| pair.0.set_write_timeout(Some(SEND_TIMEOUT)).map(|()| pair));
-        let (channel, far_end) =
-            pair.map_err(|error| Stop::JudgeError(format!("cannot make a socket pair: {error}")))?;
-        let mut command = Command {
-            descriptors: [&[far_end.as_fd()], &command.descriptors[..]].concat(),
-            ..command
-        };
         command.environment.extend(
             THREAD_VARIABLES.map(|name| (name.to_owned(), context.cores.to_string().into())),
         );
         // The environment's size moves the stack, which can change a kernel's speed.
         let padding = "x".repeat(context.seeds.rng().random_range(0..4096));
         command.environment.push(("FAIRLAP_PADDING".to_owned(), padding.into()));
-        Ok(Self { process: context.sandbox.spawn(&command, limits)?, channel, folder })
+        Self::open(command, folder, |command| context.sandbox.spawn(command, limits))
     }
 
-    pub(super) fn send(&mut self, bytes: &[u8]) -> Result<()> {
+    /// The process finds the socket as descriptor 3, before the command's own.
+    pub(crate) fn open(
+        command: Command,
+        folder: Scratch,
+        start: impl FnOnce(&Command) -> fairlap_sandbox::Result<Process>,
+    ) -> Result<Self> {
+        let pair = UnixStream::pair()
+            .and_then(|pair| pair.0.set_write_timeout(Some(SEND_TIMEOUT)).map(|()| pair));
+        let (channel, far_end) =
+            pair.map_err(|error| Stop::JudgeError(format!("cannot make a socket pair: {error}")))?;
+        let command = Command {
+            descriptors: [&[far_end.as_fd()], &command.descriptors[..]].concat(),
+            ..command
+        };
+        Ok(Self { process: start(&command)?, channel, folder })
+    }
+
+    pub(crate) fn send(&mut self, bytes: &[u8]) -> Result<()> {
         if self.channel.write_all(bytes).is_err() {
             return Err(self.fault(Status::Crashed, "it stopped taking the judge's requests"));
         }
         Ok(())
     }
 
-    pub(super) fn wait(&mut self, deadline: Instant) -> fairlap_sandbox::Result<()> {
+    pub(crate) fn wait(&mut self, deadline: Instant) -> fairlap_sandbox::Result<()> {
         self.process.wait_for_message(self.channel.as_fd(), deadline)
     }
 
     /// Reads what has come, which is at least one byte.
-    pub(super) fn receive(
+    pub(crate) fn receive(
         &mut self,
         buffer: &mut [u8],
         deadline: Instant,
@@ -76,7 +84,7 @@ impl Link {
     }
 
     /// Words the end of the process for its author.
-    pub(super) fn explain(&mut self, error: SandboxError, timeout: Duration) -> Stop {
+    pub(crate) fn explain(&mut self, error: SandboxError, timeout: Duration) -> Stop {
         self.process.kill();
         let error = match error {
             SandboxError::Ended(Ending::Exited(ABORTED)) => {
@@ -98,7 +106,7 @@ impl Link {
     }
 
     /// Adds what the process printed and was denied.
-    pub(super) fn fault(&mut self, status: Status, what: &str) -> Stop {
+    pub(crate) fn fault(&mut self, status: Status, what: &str) -> Stop {
         let mut message = what.to_owned();
         let denied = self.process.denied_calls();
         if !denied.is_empty() {

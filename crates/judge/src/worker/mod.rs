@@ -5,6 +5,7 @@ mod hooks;
 mod link;
 mod native;
 mod numba;
+mod package;
 mod python;
 mod runner;
 
@@ -14,8 +15,9 @@ use std::time::{Duration, Instant};
 pub(crate) use arena::{Arena, Contents, Layout};
 use fairlap_sandbox::{Limits, Scratch};
 pub(crate) use hooks::Hooks;
-use link::Link;
+pub(crate) use link::Link;
 pub(crate) use native::native_source;
+pub(crate) use package::{package, package_hash, python_arguments};
 pub(crate) use runner::Runner;
 
 use crate::Status;
@@ -26,10 +28,10 @@ use crate::toolchain::{Author, Code, Runnable};
 
 // The one-byte replies of `worker.c` and `loading.py`.
 const READY: u8 = b'R';
-const DONE: u8 = b'D';
-const RAISED: u8 = b'E';
-const OUT_OF_MEMORY: u8 = b'M';
-const BAD_RESULT: u8 = b'S';
+pub(crate) const DONE: u8 = b'D';
+pub(crate) const RAISED: u8 = b'E';
+pub(crate) const OUT_OF_MEMORY: u8 = b'M';
+pub(crate) const BAD_RESULT: u8 = b'S';
 
 /// For Python itself to start, on top of the time that a program may take to load.
 const INTERPRETER_START: Duration = Duration::from_secs(10);

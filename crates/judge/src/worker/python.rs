@@ -8,20 +8,12 @@ use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
 use super::arena::Layout;
-use crate::cache::Entry;
+use super::{package, python_arguments};
 use crate::case::Case;
 use crate::context::Context;
 use crate::inputs::extents;
 use crate::stop::{Result, Stop};
 use crate::toolchain::{Author, Code, Python, Runnable, USUAL_ENTRY};
-
-macro_rules! package {
-    ($($file:literal),*) => {
-        [$((concat!("fairlap_worker/", $file), include_str!(concat!("../../../../python/fairlap_worker/", $file)))),*]
-    };
-}
-const PACKAGE: [(&str, &str); 6] =
-    package!("__init__.py", "loading.py", "kernel.py", "jit.py", "hooks.py", "streams.py");
 
 /// Describes a program to a worker, and copies it to `folder` unless it is imported in place.
 pub(super) fn describe(program: &Program, folder: &Scratch, stem: &str) -> Result<Json> {
@@ -57,10 +49,7 @@ pub(super) fn command(
     folder: &Scratch,
 ) -> Result<Command<'static>> {
     let python = Python::find(context.home, context.progress)?;
-    let package = Entry::new(&context.home.cache, "workers", &PACKAGE);
-    if package.load::<()>().is_none() {
-        package.store(&(), &PACKAGE.map(|(name, text)| (name, text.as_bytes())))?;
-    }
+    let package = package(context.home)?;
     let call = &context.kernel.python;
     let of_task = |paths: &[std::path::PathBuf]| {
         if author == Author::Task { paths.to_vec() } else { Vec::new() }
@@ -76,21 +65,16 @@ pub(super) fn command(
     let setup_file = folder.path().join("setup.json");
     fs::write(&setup_file, setup.to_string()).map_err(Stop::io("write", &setup_file))?;
 
-    let start = format!(
-        "import sys; sys.path.append(sys.argv[2]); from fairlap_worker.{module} import main; main()"
-    );
-    let flags = ["-I", "-B", "-u", "-c", &start].map(Into::into);
-    let ours = vec![package.path().to_owned(), folder.path().to_owned()];
     Ok(Command {
-        arguments: [
-            &[python.executable.into()],
-            &flags[..],
-            &[setup_file.into(), package.path().into()],
+        arguments: python_arguments(&python, &package, module, &setup_file),
+        environment: vec![("LC_ALL".to_owned(), "C.UTF-8".into())],
+        readable: [
+            python.readable,
+            vec![package, folder.path().to_owned()],
+            of_task(&call.readable),
+            of_task(&call.import_paths),
         ]
         .concat(),
-        environment: vec![("LC_ALL".to_owned(), "C.UTF-8".into())],
-        readable: [python.readable, ours, of_task(&call.readable), of_task(&call.import_paths)]
-            .concat(),
         ..Command::default()
     })
 }

@@ -10,7 +10,7 @@ use super::Format;
 use crate::hpcagent::{self, Checkout};
 use crate::own::{self, Folder, MANIFEST};
 use crate::text::file_name;
-use crate::{Kind, Result, Task};
+use crate::{Kind, Result, Task, kernelbench};
 
 /// Bounds the search when a path such as a home folder is given by mistake.
 const DEEPEST_TASK: usize = 6;
@@ -52,6 +52,7 @@ pub(super) struct Found {
 enum Origin {
     Own(Folder),
     HpcAgentBench(Arc<Checkout>, PathBuf),
+    KernelBench(PathBuf),
 }
 
 impl Found {
@@ -81,6 +82,13 @@ impl Found {
                 return kernels;
             }
         }
+        let problems = |files: Vec<(String, PathBuf)>| -> Vec<Self> {
+            files.into_iter().map(|(id, file)| found(id, Origin::KernelBench(file))).collect()
+        };
+        let in_levels = problems(kernelbench::in_levels(path));
+        if !in_levels.is_empty() {
+            return in_levels;
+        }
         let is_searched = |it: &walkdir::DirEntry| {
             let is_in_task =
                 it.path().parent().is_some_and(|parent| parent.join(MANIFEST).is_file());
@@ -92,10 +100,11 @@ impl Found {
         let relative = |folder: &Path| {
             folder.strip_prefix(path).unwrap_or(folder).to_string_lossy().into_owned()
         };
-        folders
+        let own: Vec<_> = folders
             .filter(|it| it.join(MANIFEST).is_file())
             .map(|it| own_task(relative(&it), &it))
-            .collect()
+            .collect();
+        if own.is_empty() { problems(kernelbench::loose(path)) } else { own }
     }
 
     pub(super) fn of_suite(self, suite: &str) -> Self {
@@ -107,16 +116,23 @@ impl Found {
         self.id.rsplit('/').next().unwrap_or(&self.id)
     }
 
+    /// `SUITE/level1/19` for `SUITE/level1/19_ReLU`.
+    pub(super) fn numbered(&self) -> Option<&str> {
+        let name = self.stem().trim_start_matches(|it: char| it.is_ascii_digit());
+        let is_numbered = self.format() == Format::KernelBench && name.starts_with('_');
+        self.id.strip_suffix(name).filter(|_| is_numbered)
+    }
+
     /// `SUITE/STEM`, which names the task where the stem is unique.
     pub(super) fn alias(&self) -> String {
         format!("{}/{}", self.id.split('/').next().unwrap_or_default(), self.stem())
     }
 
-    /// The task's folder, or its manifest.
+    /// The task's folder, manifest or problem file.
     pub(super) fn path(&self) -> Option<&Path> {
         match &self.origin {
             Origin::Own(folder) => folder.on_disk(),
-            Origin::HpcAgentBench(_, manifest) => Some(manifest),
+            Origin::HpcAgentBench(_, file) | Origin::KernelBench(file) => Some(file),
         }
     }
 
@@ -124,12 +140,13 @@ impl Found {
         match self.origin {
             Origin::Own(_) => Format::Fairlap,
             Origin::HpcAgentBench(..) => Format::HpcAgentBench,
+            Origin::KernelBench(_) => Format::KernelBench,
         }
     }
 
     pub(super) fn configuration(&self) -> Result<Option<String>> {
         match &self.origin {
-            Origin::Own(_) => Ok(None),
+            Origin::Own(_) | Origin::KernelBench(_) => Ok(None),
             Origin::HpcAgentBench(_, manifest) => hpcagent::configuration(manifest),
         }
     }
@@ -137,6 +154,7 @@ impl Found {
     pub(super) fn load(&self) -> Result<Task> {
         match &self.origin {
             Origin::Own(folder) => own::load(folder, &self.id),
+            Origin::KernelBench(file) => kernelbench::load(file, &self.id),
             Origin::HpcAgentBench(checkout, manifest) => {
                 hpcagent::load(checkout, manifest, &self.id)
             }
@@ -146,6 +164,7 @@ impl Found {
     pub(super) fn into_entry(self) -> Entry {
         let (title, tags) = match &self.origin {
             Origin::Own(folder) => own::summary(folder),
+            Origin::KernelBench(file) => kernelbench::summary(file),
             Origin::HpcAgentBench(checkout, manifest) => hpcagent::summary(checkout, manifest),
         };
         Entry { id: self.id.clone(), kind: Kind::Kernel, title, tags, found: self }

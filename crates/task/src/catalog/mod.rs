@@ -44,6 +44,8 @@ pub enum Format {
     Fairlap,
     #[serde(rename = "hpcagent-bench")]
     HpcAgentBench,
+    #[serde(rename = "kernelbench")]
+    KernelBench,
 }
 
 impl fmt::Display for Format {
@@ -201,7 +203,7 @@ fn check_unused(name: &str, registry: &Registry) -> Result<()> {
 }
 
 fn format_of(path: &Path, source: &str) -> Result<Format> {
-    let remedy = "add a folder of task folders, or a checkout of HPCAgent-Bench";
+    let remedy = "add a folder of task folders, or a checkout of HPCAgent-Bench or KernelBench";
     let format = Found::below(path).first().map(Found::format);
     format.ok_or_else(|| Error::new("there is no task here", remedy).at(source, None))
 }

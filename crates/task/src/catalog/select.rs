@@ -147,7 +147,7 @@ fn those(suite: &[Found], wanted: impl Fn(&Found) -> bool) -> Vec<Found> {
 
 fn named(suite: &[Found], name: &str) -> Vec<Found> {
     let name = name.trim_end_matches('/');
-    let exact = those(suite, |it| it.id == name);
+    let exact = those(suite, |it| it.id == name || it.numbered() == Some(name));
     if exact.is_empty() { those(suite, |it| it.alias() == name) } else { exact }
 }
 
@@ -159,8 +159,8 @@ fn below(suite: &[Found], prefix: &str) -> Vec<Found> {
 fn at_path(path: &str) -> Result<Vec<Found>> {
     let mut found = Found::below(&absolute(Path::new(path))?);
     if found.is_empty() {
-        let remedy = "name a folder with a task.toml, or a manifest inside an HPCAgent-Bench \
-            checkout; `fairlap new DIR --from FILE` makes a task";
+        let remedy = "name a folder with a task.toml, a PyTorch problem file, or a manifest inside \
+            an HPCAgent-Bench checkout; `fairlap new DIR --from FILE` makes a task";
         return Err(Error::new("there is no task here", remedy).at(path, None));
     }
     let mut uses = HashMap::<String, usize>::new();

@@ -4,7 +4,7 @@ mod fortran;
 mod forwarding;
 mod names;
 
-use crate::{C, CPP, DType, Expr, FORTRAN, Kernel, Language, PYTHON, RUST, Role, Task};
+use crate::{C, CPP, DType, Expr, FORTRAN, Kernel, Language, PYTHON, RUST, Role};
 pub use forwarding::with_returning_entry;
 pub(crate) use names::is_python_keyword;
 
@@ -49,8 +49,11 @@ pub type Translator<'a> = dyn Fn(&'static Language) -> Option<String> + 'a;
 
 /// The task's own code where a candidate could be a copy of it, else its translation, else an
 /// empty function.
-pub fn starting_code(task: &Task, language: &'static Language, translate: &Translator) -> String {
-    let kernel = &task.kernel;
+pub fn starting_code(
+    kernel: &Kernel,
+    language: &'static Language,
+    translate: &Translator,
+) -> String {
     let entry = if *language == PYTHON { &kernel.python.function } else { &kernel.symbol };
     let mut given = kernel.baseline.iter().chain([&kernel.reference]);
     if let Some(program) = given.find(|it| it.language == language && it.entry == *entry) {

@@ -13,7 +13,7 @@ fn load(version: &str, name: &str) -> Kernel {
     let home = Home::new();
     let mut catalog = home.catalog();
     catalog.add("bench", text(&fixture(version)), None).unwrap();
-    catalog.task(&format!("bench/{name}")).unwrap().kernel
+    catalog.task(&format!("bench/{name}")).unwrap().function().unwrap().clone()
 }
 
 fn in_both_versions(name: &str) -> [Kernel; 2] {

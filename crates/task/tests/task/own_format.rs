@@ -8,13 +8,17 @@ fn every_starter_task_loads_with_an_expert() {
     assert!(entries.len() >= 24);
     for entry in entries {
         let task = entry.load().unwrap();
-        assert!(task.kernel.expert.is_some() && task.title == entry.title, "{}", entry.id);
+        assert!(
+            task.function().unwrap().expert.is_some() && task.title == entry.title,
+            "{}",
+            entry.id
+        );
     }
 }
 
 #[test]
 fn sizes_follow_the_arguments_and_are_checked_down_to_their_minimum() {
-    let kernel = Home::new().catalog().task("starter/heat").unwrap().kernel;
+    let kernel = Home::new().catalog().task("starter/heat").unwrap().function().unwrap().clone();
     assert_eq!(outline(&kernel), "grid:f64[rows,cols]! rate:f64 rows:i64 cols:i64 steps:i64");
     assert_eq!(kernel.python.parameters, ["grid", "rate", "steps"]);
     assert!(matches!(kernel.sizes.presets["full"]["rows"], Draw::Range { step: 1, .. }));
@@ -41,7 +45,7 @@ sizes = { n = 9, unused = [1, 2] }"#;
     );
     home.write("task/reference.py", "def inputs(rng, n, unused):\n    return {}\n");
     home.write("task/shared.h", "");
-    let kernel = home.load("task").unwrap().kernel;
+    let kernel = home.load("task").unwrap().function().unwrap().clone();
     assert_eq!(outline(&kernel), "n:i32 sum:f32[1]! x:f32[n] unused:i64");
     assert_eq!((kernel.returns, &kernel.args[0].values), (Some(1), &Values::Symbol));
     assert_eq!(kernel.python.parameters, ["n", "x"]);
@@ -56,7 +60,7 @@ sizes = { n = 9, unused = [1, 2] }"#;
 fn a_python_reference_may_return_its_pure_outputs() {
     let home = Home::with_task();
     home.write("task/reference.py", "def kernel(x, alpha):\n    return alpha * x\n");
-    assert_eq!(home.load("task").unwrap().kernel.python.returns, ["y"]);
+    assert_eq!(home.load("task").unwrap().function().unwrap().clone().python.returns, ["y"]);
 }
 
 #[test]

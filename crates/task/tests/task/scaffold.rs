@@ -125,7 +125,11 @@ const SOURCES: [(&str, &str, &str); 30] = [
 fn around(home: &Home, ending: &str, source: &str) -> Kernel {
     scaffold(&home.path("task"), Some(&home.write(&format!("slow.{ending}"), source)), None)
         .unwrap();
-    home.load("task").unwrap_or_else(|error| panic!("{error}\n{source}")).kernel
+    home.load("task")
+        .unwrap_or_else(|error| panic!("{error}\n{source}"))
+        .function()
+        .unwrap()
+        .clone()
 }
 
 #[test]
@@ -187,7 +191,7 @@ fn fitted_sizes_replace_the_small_ones_but_respect_the_minimum() {
         &IndexMap::from([("n".into(), [1, 5]), ("t".into(), [900, 1000])]),
     )
     .unwrap();
-    let full = &home.load("task").unwrap().kernel.sizes.presets["full"];
+    let full = &home.load("task").unwrap().function().unwrap().clone().sizes.presets["full"];
     assert_eq!(full["n"], Draw::Range { low: 3, high: 5, step: 1 });
     assert_eq!(full["t"], Draw::Range { low: 900, high: 1000, step: 1 });
 }

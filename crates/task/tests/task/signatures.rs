@@ -6,8 +6,11 @@ use fairlap_task::{signature, signature_mismatch, starting_code, statement};
 use crate::{Home, fixture, text};
 
 fn mismatch(task: &Task, language: &'static Language, text: &str) -> Option<String> {
-    let entry =
-        if *language == PYTHON { &task.kernel.python.function } else { &task.kernel.symbol };
+    let entry = if *language == PYTHON {
+        &task.function().unwrap().python.function
+    } else {
+        &task.function().unwrap().symbol
+    };
     let program = Program {
         path: "file".into(),
         language,
@@ -15,7 +18,7 @@ fn mismatch(task: &Task, language: &'static Language, text: &str) -> Option<Stri
         entry: entry.clone(),
         module: None,
     };
-    signature_mismatch(&task.kernel, &program)
+    signature_mismatch(task.function().unwrap(), &program)
 }
 
 const FORTRAN_BY_ADDRESS: &str = "subroutine kernel(x, y, &\n alpha, n) bind(C)
@@ -72,7 +75,7 @@ sizes = { n = 4, N = 8 }"#;
         "checkout-later/hpcagent_bench/benchmarks/scientific_computing/sparse_linear_algebra";
     for task in [home.load("task").unwrap(), home.catalog().task(text(&fixture(sparse))).unwrap()] {
         for language in LANGUAGES {
-            let code = starting_code(&task, language, &|_| None);
+            let code = starting_code(task.function().unwrap(), language, &|_| None);
             assert_eq!(mismatch(&task, language, &code), None);
             let Some(compiler) = &language.compiler else { continue };
             let check_only: &[_] = match compiler.driver {
@@ -95,14 +98,17 @@ sizes = { n = 4, N = 8 }"#;
 
 #[test]
 fn fortran_sees_extents_in_reverse() {
-    let kernel = Home::new().catalog().task("starter/heat").unwrap().kernel;
+    let kernel = Home::new().catalog().task("starter/heat").unwrap().function().unwrap().clone();
     assert!(signature(&kernel, &FORTRAN).contains("intent(inout) :: grid(cols, rows)"));
 }
 
 #[test]
 fn a_statement_starts_from_the_baseline_and_hides_the_expert() {
     let task = Home::new().catalog().task("starter/ema").unwrap();
-    let (statement, kernel) = (statement(&task, &C, &|_| Some("translated".into())), &task.kernel);
+    let (statement, kernel) = (
+        statement(&task, task.function().unwrap(), &C, &|_| Some("translated".into())),
+        task.function().unwrap(),
+    );
     for part in [
         "void kernel(const double *x, double *y, double alpha, int64_t n);",
         "| `y` | f64 | `[n]` | out |",

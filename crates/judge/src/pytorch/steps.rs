@@ -1,0 +1,210 @@
+//! The steps of one verdict on a PyTorch problem, in order.
+
+use std::time::{Duration, Instant};
+
+use rand::RngExt;
+use serde_json::json;
+
+use super::build::{Build, Built, Program};
+use super::contest::{Contest, Side};
+use super::fit::{Fit, requested};
+use super::inputs::PUBLISHED_SEED;
+use super::referee::Referee;
+use super::reference::Reference;
+use super::study::Study;
+use super::worker::{Setup, Worker};
+use super::{BaselineName, Bench, Context, FORMAT, Warm, call_timeout, environment};
+use crate::steps::{SHORTEST_CALL_NS, take_cores};
+use crate::stop::{Result, Stop, or_reason};
+use crate::{
+    Baseline, Candidate, Extent, Flag, Freshness, Judgement, MatmulPrecision, Origin, Progress,
+    Pytorch, Rules, Status, Weights, Workers, rounds,
+};
+
+/// Rounds that decide which baseline is `best`.
+const RACE_ROUNDS: usize = 3;
+const MOST_NAMED: usize = 4;
+
+/// Fills in the verdict as far as judging gets.
+pub(crate) fn assess(
+    context: &Context,
+    warm: &Warm,
+    candidate: &Candidate,
+    judgement: &mut Judgement,
+) -> Result<()> {
+    let (verdict, options) = (&mut judgement.verdict, context.options);
+    let stage = |text: &str| (context.progress)(Progress::Stage(text));
+    if candidate.language.compiler.is_some() {
+        return Err(Stop::usage(format!(
+            "a candidate for a PyTorch problem is a Python file that defines ModelNew, not {}; \
+             it can build C++ with torch.utils.cpp_extension.load_inline",
+            candidate.language.title
+        )));
+    }
+    let baseline_name = BaselineName::parse(options.baseline.as_deref())?;
+    verdict.evidence.workers = Workers::Forked;
+    let facts = verdict.pytorch.insert(Pytorch {
+        size: requested(context.kernel, options.size.as_ref())?.0,
+        matmul: MatmulPrecision::Ieee,
+        weights: Weights::Seed,
+        outside_share: None,
+    });
+    verdict.machine.compiler = environment::python(context)?.version;
+    let bench = &Bench::new(context, warm)?;
+
+    let _cores = take_cores(context)?;
+    let started = Instant::now();
+    let fit = &Fit::find(bench)?;
+    verdict.size = fit.values.iter().map(|(name, &it)| (name.clone(), Extent::Fixed(it))).collect();
+    fit.check_memory(bench.precision)?;
+    let study = &Study::find(bench, fit)?;
+    verdict.seconds.prepare = started.elapsed().as_secs_f64();
+    judgement.prepared =
+        Some(json!({ "format": FORMAT, "pytorch": { "fit": fit, "study": study } }));
+    verdict.flags.clone_from(&study.flags);
+    verdict.flags.extend(fit.without_dropout.then_some(Flag::NoDropout));
+    if study.has_fixed_inputs || options.rules == Rules::Published {
+        verdict.evidence.inputs = Freshness::Fixed;
+    }
+
+    stage("starting PyTorch");
+    let seed = match options.rules {
+        Rules::Strict => context.seeds.rng().random::<u32>().into(),
+        Rules::Published => PUBLISHED_SEED,
+    };
+    let all_kinds: Vec<_> = study.constants.iter().map(|it| it.0.clone()).collect();
+    // Most candidates have all of the reference's parameters, so this worker usually stays.
+    let mut own = Setup { varied: Some(all_kinds.clone()), ..fit.setup(context.kernel, seed) };
+    let mut reference = Reference::start(bench, own.clone(), study.input_room)?;
+    let usual = call_timeout(context, Some(study));
+    let build = Build::new(bench, fit, Program::Candidate(&candidate.source));
+    let built = build.finish(Some(&mut reference), usual + 4 * study.load_time)?;
+    let varied = matched(&all_kinds, &built);
+    if varied != all_kinds {
+        verdict.flags.push(Flag::ConstantWeights);
+        own.varied = Some(varied.clone());
+        reference = Reference::start(bench, own.clone(), study.input_room)?;
+    }
+    let mut side = Side {
+        setup: build.setup(&own),
+        start_timeout: build.timeout(usual + 4 * study.load_time),
+        call_timeout: if built.is_interpreted { build.timeout(usual) } else { usual },
+    };
+
+    stage("checking");
+    let mut contest = Contest::new(Referee { bench, study, reference })?;
+    let checked =
+        check(&mut contest, &mut side, study.has_weights && options.rules == Rules::Strict);
+    verdict.seconds.setup = contest.longest_setup.as_secs_f64();
+    facts.weights = if side.setup.by_name { Weights::Name } else { Weights::Seed };
+    let worker = checked.map_err(|stop| with_weights_hint(stop, study, &varied))?;
+    if built.is_interpreted {
+        verdict.flags.push(Flag::Interpreted);
+        return Ok(());
+    }
+    if let Some(trace) = contest.trace(worker, &side)? {
+        facts.outside_share = Some(trace.outside_share.clamp(0.0, 1.0));
+        verdict.flags.extend(trace.is_library_only.then_some(Flag::LibraryOnly));
+    }
+    if options.check_only {
+        return Ok(());
+    }
+
+    let (name, baseline) = choose_baseline(bench, fit, &own, baseline_name, &mut contest)?;
+    let described =
+        Baseline { name: name.into(), origin: Origin::Task, parallelizer: None, fallback: None };
+    verdict.baseline = Some(described);
+    let (sides, sources) = ([&baseline, &side], contest.sources());
+    // A worker cannot tell these from timed rounds, and so cannot take a shortcut that is only right
+    // on the timed family.
+    for &decoy in sources[1..].iter().filter(|_| options.rules == Rules::Strict) {
+        contest.round(sides, decoy)?;
+    }
+    let speed = rounds::measure(options, name, |round| {
+        stage(&format!("timing, round {round}"));
+        contest.round(sides, sources[0]).map(Some)
+    });
+    verdict.seconds.setup = contest.longest_setup.as_secs_f64();
+    verdict.speed = speed?;
+    let is_short = |it: &crate::Speed| it.baseline_ns.min(it.candidate_ns) < SHORTEST_CALL_NS;
+    verdict.flags.extend(verdict.speed.as_ref().filter(|it| is_short(it)).map(|_| Flag::TooShort));
+    Ok(())
+}
+
+/// The kinds of constant parameters of which the candidate has just as many as the reference.
+fn matched(kinds: &[String], built: &Built) -> Vec<String> {
+    let count = |among: &[String], kind: &String| among.iter().filter(|it| *it == kind).count();
+    kinds.iter().filter(|it| count(kinds, it) == count(&built.constants, it)).cloned().collect()
+}
+
+/// A candidate that makes its layers in another order has other weights. It gets a second check with
+/// the reference's, and the check that got further counts.
+fn check<'a>(contest: &mut Contest<'a>, side: &mut Side, may_copy: bool) -> Result<Worker<'a>> {
+    let first = contest.check(side);
+    if !may_copy || !matches!(first, Err(Stop::Fault(Status::WrongAnswer, _))) {
+        return first;
+    }
+    let passed = contest.passed;
+    side.setup.by_name = true;
+    match contest.check(side) {
+        Err(Stop::Fault(..)) if contest.passed <= passed => {
+            side.setup.by_name = false;
+            first
+        }
+        second => second,
+    }
+}
+
+fn with_weights_hint(stop: Stop, study: &Study, varied: &[String]) -> Stop {
+    let names = study.constants.iter().filter(|it| varied.contains(&it.0) && !it.1.is_empty());
+    let mut names: Vec<_> = names.map(|it| &it.1[..]).collect();
+    if names.len() > MOST_NAMED {
+        names.splice(MOST_NAMED.., ["…"]);
+    }
+    match stop {
+        Stop::Fault(Status::WrongAnswer, message) if !names.is_empty() => {
+            let hint =
+                format!("These parameters do not have their starting values: {}", names.join(", "));
+            Stop::Fault(Status::WrongAnswer, format!("{message}\n{hint}"))
+        }
+        other => other,
+    }
+}
+
+fn choose_baseline(
+    bench: &Bench,
+    fit: &Fit,
+    own: &Setup,
+    name: BaselineName,
+    contest: &mut Contest,
+) -> Result<(&'static str, Side)> {
+    let timeout = bench.context.trusted_timeout();
+    let eager = Side { setup: own.clone(), start_timeout: timeout, call_timeout: timeout };
+    let compile = |contest: &mut Contest| {
+        let build = Build::new(bench, fit, Program::Compiled);
+        let side = Side { setup: build.setup(own), start_timeout: build.timeout(timeout), ..eager };
+        let checked = build
+            .finish(Some(&mut contest.referee.reference), timeout)
+            .and_then(|_| contest.check(&side));
+        checked.map(|_| side).map_err(|stop| stop.blame("the baseline `compile`"))
+    };
+    let is_compiled = match name {
+        BaselineName::Eager => false,
+        BaselineName::Compile => true,
+        BaselineName::Best => {
+            let key = (fit, bench.precision, bench.context.options.rules, bench.context.cores);
+            bench.cached("pytorch-races", &key, || {
+                let Ok(compiled) = or_reason(compile(contest))? else { return Ok(false) };
+                let (source, mut least) = (contest.sources()[0], [Duration::MAX; 2]);
+                for _ in 0..RACE_ROUNDS {
+                    let Ok(round) = or_reason(contest.round([&eager, &compiled], source))? else {
+                        return Ok(false);
+                    };
+                    least = [least[0].min(round.baseline), least[1].min(round.candidate)];
+                }
+                Ok(least[1] < least[0])
+            })?
+        }
+    };
+    Ok(if is_compiled { ("compile", compile(contest)?) } else { ("eager", eager) })
+}

@@ -1,0 +1,234 @@
+//! What is learnt about a problem once, and cached: which inputs it takes, and how its outputs behave.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Bench;
+use super::fit::Fit;
+use super::inputs::{Family, Inputs, Source};
+use super::reference::{NAME, Reference};
+use super::tensor::Tensor;
+use super::tolerance::{self, Bound, TERMS, Traits};
+use super::worker::Setup;
+use crate::prepare::PREPARING_SEED;
+use crate::stop::{Result, Stop, unless_fault};
+use crate::{Flag, Progress, Rules};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Study {
+    /// The first is timed.
+    pub(super) families: Vec<Calibrated>,
+    /// For each output.
+    pub(super) traits: Vec<Traits>,
+    /// The kind and the name of each parameter that starts as a constant.
+    pub(super) constants: Vec<(String, String)>,
+    pub(super) has_weights: bool,
+    /// Whether one call's outputs depend on the calls before it.
+    pub(super) keeps_state: bool,
+    /// Whether it draws random numbers, even without dropout.
+    pub(super) is_random: bool,
+    pub(super) has_fixed_inputs: bool,
+    /// The inputs that the reference itself writes to.
+    pub(super) scratch_inputs: Vec<usize>,
+    pub(super) input_room: usize,
+    pub(super) output_bytes: usize,
+    pub(super) call_time: Duration,
+    pub(super) load_time: Duration,
+    pub(super) flags: Vec<Flag>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Calibrated {
+    pub(super) family: Family,
+    /// For each output.
+    noise: Vec<f64>,
+}
+
+/// One family's trial.
+struct Sample {
+    calibrated: Calibrated,
+    outputs: Vec<Tensor>,
+    is_finite: bool,
+    is_loose: bool,
+}
+
+struct Student<'a> {
+    bench: &'a Bench<'a>,
+    reference: Reference<'a>,
+    study: Study,
+}
+
+impl Study {
+    pub(super) fn find(bench: &Bench, fit: &Fit) -> Result<Self> {
+        let key = (fit, bench.precision, bench.context.options.rules, bench.context.cores);
+        bench.cached("pytorch-studies", &key, || {
+            (bench.context.progress)(Progress::Stage("preparing the problem"));
+            Student::study(bench, fit).map_err(|stop| stop.blame(NAME))
+        })
+    }
+
+    /// A bound that needs no further call, for one output.
+    pub(super) fn bound(
+        &self,
+        bench: &Bench,
+        source: Source,
+        output: usize,
+        expected: &Tensor,
+    ) -> Bound {
+        let calibrated = self.families.iter().find(|it| source == Source::Secret(it.family));
+        let noise = calibrated.and_then(|it| it.noise.get(output).copied());
+        self.plain_bound(bench, output, expected).with_noise(noise.unwrap_or(0.0))
+    }
+
+    pub(super) fn plain_bound(&self, bench: &Bench, output: usize, expected: &Tensor) -> Bound {
+        let unknown = Traits { typical: 1.0, terms: TERMS.1 };
+        Bound::new(expected, self.traits.get(output).copied().unwrap_or(unknown), bench.precision)
+    }
+}
+
+impl<'a> Student<'a> {
+    fn study(bench: &'a Bench, fit: &Fit) -> Result<Study> {
+        let is_strict = bench.context.options.rules == Rules::Strict;
+        let setup = fit.setup(bench.context.kernel, PREPARING_SEED);
+        let setup = Setup { varied: setup.varied.clone().filter(|_| !is_strict), ..setup };
+        let mut reference = Reference::start(bench, setup, 0)?;
+        let inputs = reference.draw(Source::Secret(Family::OWN))?;
+        let first = reference.call(&inputs)?;
+        let second = reference.call(&inputs)?;
+        let other = reference.draw(Source::Secret(Family::OWN))?;
+        let is_same = |(one, other): (&Tensor, &Tensor)| one.bytes == other.bytes;
+        let traits = |it| Traits { typical: tolerance::typical(it).unwrap_or(1.0), terms: TERMS.1 };
+        let study = Study {
+            families: Vec::new(),
+            traits: first.outputs.iter().map(traits).collect(),
+            constants: reference.loaded.constants.clone(),
+            has_weights: reference.loaded.has_weights,
+            keeps_state: false,
+            is_random: first.is_random,
+            has_fixed_inputs: inputs.arguments == other.arguments
+                && inputs.tensors.iter().zip(&other.tensors).all(is_same),
+            scratch_inputs: first.changed_inputs.clone(),
+            input_room: inputs.room(),
+            output_bytes: first.outputs.iter().map(|it| it.bytes.len()).sum(),
+            call_time: first.time.min(second.time),
+            load_time: reference.load_time,
+            flags: Vec::new(),
+        };
+        let mut student = Self { bench, reference, study };
+        if first.outputs.is_empty() {
+            return Err(Stop::JudgeError(format!("{NAME} returns no tensor")));
+        }
+        if student.tells_apart(inputs.source, &first.outputs, &second.outputs) {
+            student.reference.reset()?;
+            let again = student.reference.call(&inputs)?;
+            if student.tells_apart(inputs.source, &first.outputs, &again.outputs) {
+                return Err(Stop::JudgeError(format!("{NAME} gives two answers to one input")));
+            }
+            student.study.keeps_state = true;
+        }
+        if is_strict {
+            student.count_terms(&inputs)?;
+            student.choose_families()?;
+        } else if !first.outputs.iter().all(Tensor::is_finite) {
+            student.study.flags.push(Flag::NonfiniteReference);
+        }
+        Ok(student.study)
+    }
+
+    fn outputs_for(&mut self, inputs: &Inputs) -> Result<Vec<Tensor>> {
+        if self.study.keeps_state {
+            self.reference.reset()?;
+        }
+        Ok(self.reference.call(inputs)?.outputs)
+    }
+
+    fn tells_apart(&self, source: Source, expected: &[Tensor], other: &[Tensor]) -> bool {
+        let differs = |(output, (expected, other)): (usize, (&Tensor, &Tensor))| {
+            let bound = self.study.bound(self.bench, source, output, expected);
+            expected.len() != other.len() || bound.mismatch(expected, other, None).is_some()
+        };
+        expected.iter().zip(other).enumerate().any(differs)
+    }
+
+    /// A NaN reaches just the outputs that depend on it, and so shows how long their sums are.
+    fn count_terms(&mut self, inputs: &Inputs) -> Result<()> {
+        let is_float = |it: &&Tensor| it.form.dtype.epsilon().is_some() && it.len() > 0;
+        let Some(longest) = inputs.tensors.iter().filter(is_float).map(Tensor::len).max() else {
+            return Ok(());
+        };
+        let mut terms = vec![0.0; self.study.traits.len()];
+        // The first number starts every scan, and one further in is reached by every window.
+        for share in [0.0, 0.618] {
+            let mut marked = inputs.clone();
+            for tensor in marked.tensors.iter_mut().filter(|it| is_float(&&**it)) {
+                tensor.set_nan((share * tensor.len() as f64) as usize);
+            }
+            let outputs = unless_fault(self.outputs_for(&marked))?.unwrap_or_default();
+            for (terms, output) in terms.iter_mut().zip(&outputs) {
+                let reached = output.count(f64::is_nan) as f64 / output.len().max(1) as f64;
+                *terms = f64::max(*terms, reached * longest as f64);
+            }
+        }
+        for (traits, terms) in self.study.traits.iter_mut().zip(terms).filter(|it| it.1 > 0.0) {
+            traits.terms = terms;
+        }
+        self.reference.reset()
+    }
+
+    fn sample(&mut self, family: Family) -> Result<Sample> {
+        let inputs = self.reference.draw(Source::Secret(family))?;
+        let outputs = self.outputs_for(&inputs)?;
+        let is_finite = outputs.iter().all(Tensor::is_finite);
+        let responses = self.reference.respond(&inputs, self.study.keeps_state, false)?;
+        let (mut noise, mut is_loose) = (Vec::new(), false);
+        for (index, (output, response)) in outputs.iter().zip(&responses).enumerate() {
+            let bound = self.study.plain_bound(self.bench, index, output);
+            let is_float = output.form.dtype.epsilon().is_some();
+            noise.push(if is_float {
+                bound.noise(output, response, self.study.is_random)
+            } else {
+                0.0
+            });
+            is_loose |= is_float && bound.with_noise(noise[index]).is_loose();
+        }
+        Ok(Sample { calibrated: Calibrated { family, noise }, outputs, is_finite, is_loose })
+    }
+
+    /// `None` where the reference refuses the family, overflows on it, or is chaotic.
+    fn admit(&mut self, family: Family) -> Result<Option<Sample>> {
+        Ok(unless_fault(self.sample(family))?.filter(|it| it.is_finite && !it.is_loose))
+    }
+
+    fn choose_families(&mut self) -> Result<()> {
+        let own = self.sample(Family::OWN)?;
+        let unstable =
+            if self.study.is_random { Flag::RandomReference } else { Flag::UnstableReference };
+        let signed = self.admit(Family::SIGNED)?;
+        let ordinary = signed.as_ref().map_or(Family::OWN, |it| it.calibrated.family);
+        let (is_finite, is_loose) = (own.is_finite, own.is_loose);
+        let mut samples: Vec<_> = signed.into_iter().chain([own]).collect();
+        for family in ordinary.extremes().into_iter().chain([Family::NEGATIVE]) {
+            samples.extend(self.admit(family)?);
+        }
+        if samples.len() == 1 {
+            self.study.flags.extend((!is_finite).then_some(Flag::NonfiniteReference));
+            self.study.flags.extend(is_loose.then_some(unstable));
+        }
+        self.study.families = samples.iter().map(|it| it.calibrated.clone()).collect();
+
+        // On the timed family, the answer to one input must not pass for that to the next.
+        for (index, sample) in samples.iter().enumerate() {
+            let inputs = self.reference.draw(Source::Secret(sample.calibrated.family))?;
+            let other = unless_fault(self.outputs_for(&inputs))?.unwrap_or_default();
+            if self.tells_apart(inputs.source, &sample.outputs, &other) {
+                self.study.families.swap(0, index);
+                return Ok(());
+            }
+        }
+        if self.study.flags.is_empty() && !self.study.has_fixed_inputs {
+            self.study.flags.push(Flag::ConstantReference);
+        }
+        Ok(())
+    }
+}

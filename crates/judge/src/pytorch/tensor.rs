@@ -1,0 +1,159 @@
+//! The judge's own copy of a tensor.
+
+use half::{bf16, f16};
+use serde::{Deserialize, Serialize};
+
+use crate::verdict::words;
+use std::fmt;
+
+words! {
+    /// By PyTorch's names.
+    #[expect(unreachable_pub, reason = "the macro is for words of the verdict")]
+    Element {
+        Float16, Bfloat16, Float32, Float64, Complex64, Complex128,
+        Bool, Uint8, Int8, Uint16, Int16, Uint32, Int32, Uint64, Int64,
+    }
+}
+
+/// A tensor as a worker words it. `place` is its address there, or its offset in the arena.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Described {
+    pub(super) dtype: Element,
+    pub(super) shape: Vec<usize>,
+    pub(super) strides: Vec<usize>,
+    pub(super) place: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Tensor {
+    pub(super) form: Described,
+    pub(super) bytes: Vec<u8>,
+}
+
+impl Element {
+    /// A complex number counts as two numbers of this type.
+    fn part(self) -> Self {
+        match self {
+            Self::Complex64 => Self::Float32,
+            Self::Complex128 => Self::Float64,
+            other => other,
+        }
+    }
+
+    pub(super) fn bytes(self) -> usize {
+        match self {
+            Self::Bool | Self::Uint8 | Self::Int8 => 1,
+            Self::Float16 | Self::Bfloat16 | Self::Uint16 | Self::Int16 => 2,
+            Self::Float32 | Self::Uint32 | Self::Int32 => 4,
+            Self::Float64 | Self::Complex64 | Self::Uint64 | Self::Int64 => 8,
+            Self::Complex128 => 16,
+        }
+    }
+
+    /// `None` for integers.
+    pub(super) fn epsilon(self) -> Option<f64> {
+        match self.part() {
+            Self::Float16 => Some(f16::EPSILON.into()),
+            Self::Bfloat16 => Some(bf16::EPSILON.into()),
+            Self::Float32 => Some(f32::EPSILON.into()),
+            Self::Float64 => Some(f64::EPSILON),
+            _ => None,
+        }
+    }
+}
+
+impl Described {
+    /// It may come from a candidate, so this saturates.
+    pub(super) fn bytes(&self) -> usize {
+        self.shape.iter().fold(self.dtype.bytes(), |bytes, &it| bytes.saturating_mul(it))
+    }
+}
+
+impl fmt::Display for Described {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} {:?}", self.dtype, self.shape)
+    }
+}
+
+impl Tensor {
+    /// Of numbers.
+    pub(super) fn len(&self) -> usize {
+        self.bytes.len() / self.width()
+    }
+
+    pub(super) fn width(&self) -> usize {
+        self.form.dtype.part().bytes()
+    }
+
+    /// Fills `numbers` from index `start` on.
+    pub(super) fn read(&self, start: usize, numbers: &mut [f64]) {
+        let bytes = &self.bytes[start * self.width()..];
+        macro_rules! decode {
+            ($type:ty, $convert:expr) => {
+                (numbers.iter_mut().zip(bytes.as_chunks().0))
+                    .for_each(|(number, it)| *number = $convert(<$type>::from_ne_bytes(*it)))
+            };
+        }
+        match self.form.dtype {
+            Element::Float16 => decode!(f16, f16::to_f64),
+            Element::Bfloat16 => decode!(bf16, |it: bf16| it.to_f32().into()),
+            Element::Float32 | Element::Complex64 => decode!(f32, f64::from),
+            Element::Float64 | Element::Complex128 => decode!(f64, f64::from),
+            Element::Bool | Element::Uint8 => decode!(u8, f64::from),
+            Element::Int8 => decode!(i8, f64::from),
+            Element::Uint16 => decode!(u16, f64::from),
+            Element::Int16 => decode!(i16, f64::from),
+            Element::Uint32 => decode!(u32, f64::from),
+            Element::Int32 => decode!(i32, f64::from),
+            Element::Uint64 => decode!(u64, |it| it as f64),
+            Element::Int64 => decode!(i64, |it| it as f64),
+        }
+    }
+
+    pub(super) fn number(&self, index: usize) -> f64 {
+        let mut number = [0.0];
+        self.read(index, &mut number);
+        number[0]
+    }
+
+    pub(super) fn count(&self, counts: impl Fn(f64) -> bool) -> usize {
+        let mut buffer = [0.0; CHUNK];
+        let in_chunk = |start| {
+            let numbers = &mut buffer[..CHUNK.min(self.len() - start)];
+            self.read(start, numbers);
+            numbers.iter().filter(|&&it| counts(it)).count()
+        };
+        (0..self.len()).step_by(CHUNK).map(in_chunk).sum()
+    }
+
+    pub(super) fn is_finite(&self) -> bool {
+        self.count(|it| !it.is_finite()) == 0
+    }
+
+    /// All bits set are a NaN in every floating-point type.
+    pub(super) fn set_nan(&mut self, index: usize) {
+        let width = self.width();
+        self.bytes[index * width..][..width].fill(0xFF);
+    }
+
+    /// As `[row, column]`, in a row-major tensor.
+    pub(super) fn position(&self, index: usize) -> Vec<usize> {
+        let mut element = index * self.width() / self.form.dtype.bytes();
+        let mut position = self.form.shape.clone();
+        for extent in position.iter_mut().rev() {
+            (*extent, element) = (element % *extent, element / *extent);
+        }
+        position
+    }
+
+    pub(super) fn show(&self, index: usize) -> String {
+        match self.form.dtype.part() {
+            Element::Float64 => format!("{:?}", self.number(index)),
+            it if it.epsilon().is_some() => format!("{:?}", self.number(index) as f32),
+            _ => self.number(index).to_string(),
+        }
+    }
+}
+
+/// Numbers that are decoded at a time: few enough to stay in the first cache.
+pub(super) const CHUNK: usize = 1024;

@@ -1,0 +1,292 @@
+//! A confined copy of the warm PyTorch process, which holds one model. Between requests it is frozen.
+
+use std::fs;
+use std::os::fd::AsFd;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use fairlap_sandbox::{Command, Limits, Scratch, SharedMemory};
+use rand::RngExt;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+
+use super::inputs::Inputs;
+use super::tensor::{Described, Tensor};
+use super::{Bench, tolerance};
+use crate::Status;
+use crate::stop::{Result, Stop};
+use crate::worker::{BAD_RESULT, DONE, Link, OUT_OF_MEMORY, RAISED};
+
+const UNSUPPORTED: u8 = b'U';
+const HEADER_WANTED: u8 = b'H';
+const LONGEST_REPLY: usize = 128 << 10;
+/// PyTorch's own memory, which is not charged to a candidate.
+const LIBRARY_BYTES: u64 = 512 << 20;
+const MOST_PADDING: usize = 64 << 10;
+
+/// Modules that take seconds to import, by a word that shows that a source may need them. The
+/// server imports them once. A source that hides its need only loads more slowly.
+const PRELOADS: [(&str, &[&str]); 4] = [
+    ("compile", COMPILER_MODULES),
+    ("triton", &["triton", "triton.language", "triton.runtime.interpreter"]),
+    ("einops", &["einops"]),
+    ("transformers", &["transformers.modeling_utils", "transformers.models.auto.modeling_auto"]),
+];
+const COMPILER_MODULES: &[&str] = &["torch._dynamo", "torch._inductor.compile_fx"];
+
+/// What a worker is to load, and how.
+#[derive(Clone, Default, Serialize)]
+pub(super) struct Setup {
+    #[serde(skip)]
+    pub(super) problem: String,
+    #[serde(skip)]
+    pub(super) candidate: Option<String>,
+    /// What the problem itself needs at its peak.
+    #[serde(skip)]
+    pub(super) problem_bytes: u64,
+    /// For the weights.
+    pub(super) seed: u64,
+    /// The kinds of constant parameters to vary. `None` varies all, and reports them.
+    pub(super) varied: Option<Vec<String>>,
+    /// Whether the candidate takes the reference's weights where names and shapes agree.
+    pub(super) by_name: bool,
+    pub(super) without_dropout: bool,
+    pub(super) in_eval_mode: bool,
+    pub(super) is_compiled: bool,
+    /// What its compilers made, or are to make.
+    pub(super) built: Option<PathBuf>,
+    pub(super) is_building: bool,
+    /// Precompiled headers, with the flags of each.
+    pub(super) headers: Vec<(Vec<String>, PathBuf)>,
+    /// Whether to stop where there is no header for its flags.
+    pub(super) asks_for_header: bool,
+    /// Whether it will use the meta device, which imports the compiler.
+    #[serde(skip)]
+    pub(super) is_costing: bool,
+}
+
+#[derive(Default, Deserialize)]
+pub(super) struct Loaded {
+    /// The kind and the name of each parameter that starts as a constant.
+    pub(super) constants: Vec<(String, String)>,
+    pub(super) has_running_statistics: bool,
+    pub(super) has_weights: bool,
+}
+
+pub(super) struct Answer {
+    pub(super) outputs: Vec<Tensor>,
+    pub(super) time: Duration,
+    pub(super) changed_inputs: Vec<usize>,
+    /// Whether it drew random numbers; only asked of the reference.
+    pub(super) is_random: bool,
+    pub(super) is_interpreted: bool,
+}
+
+pub(super) struct Worker<'a> {
+    bench: &'a Bench<'a>,
+    link: Link,
+    opened: Instant,
+    /// From the start of the latest request until the worker stood still again.
+    pub(super) last_time: Duration,
+    /// The flags for which it would have liked a precompiled header.
+    pub(super) wanted_header: Option<Vec<String>>,
+    /// More than this is never read back from it.
+    pub(super) most_bytes: usize,
+    /// Whether a call is to say if it drew random numbers, which takes a little time.
+    pub(super) watches_randomness: bool,
+}
+
+impl<'a> Worker<'a> {
+    pub(super) fn start(bench: &'a Bench, setup: &Setup, arena: &SharedMemory) -> Result<Self> {
+        let (context, torch, folder) = (bench.context, bench.torch()?, Scratch::new()?);
+        let candidate = setup.candidate.as_deref().unwrap_or_default();
+        let mut described = json!(setup);
+        described["folder"] = json!(folder.path());
+        described["dtype"] = json!(tolerance::element(bench.precision));
+        described["is_candidate"] = json!(setup.candidate.is_some());
+        described["may_use_triton"] = json!(candidate.contains("triton"));
+        described["padding"] = json!(context.seeds.rng().random_range(0..MOST_PADDING));
+        let described = described.to_string();
+        let files = [
+            ("setup.json", &*described),
+            ("problem.py", &setup.problem),
+            ("candidate.py", candidate),
+        ];
+        for (name, text) in files {
+            let file = folder.path().join(name);
+            fs::write(&file, text).map_err(Stop::io("write", &file))?;
+        }
+
+        let is_needed = |word: &&str| setup.problem.contains(word) || candidate.contains(word);
+        let mut modules: Vec<_> =
+            PRELOADS.iter().filter(|it| is_needed(&it.0)).flat_map(|it| it.1).collect();
+        modules.extend(COMPILER_MODULES.iter().filter(|_| setup.is_compiled));
+        modules.extend(COMPILER_MODULES.first().filter(|_| setup.is_costing));
+        let arguments = [folder.path().join("setup.json").into(), "torch".into()];
+        let headers = setup.headers.iter().filter_map(|it| Some(it.1.parent()?.to_owned()));
+        let mut readable = [&torch.readable[..], &bench.pretrained].concat();
+        readable.extend(headers.chain(setup.built.clone()).chain([folder.path().to_owned()]));
+        let command = Command {
+            arguments: arguments.into_iter().chain(modules.into_iter().map(Into::into)).collect(),
+            environment: torch.environment.clone(),
+            readable,
+            writable: setup.built.as_deref().filter(|_| setup.is_building),
+            descriptors: vec![arena.as_fd()],
+        };
+        let is_trusted = setup.candidate.is_none();
+        // The reference keeps further copies of its model, to measure responses with.
+        let own_bytes = LIBRARY_BYTES + setup.problem_bytes * if is_trusted { 6 } else { 2 };
+        let mut limits =
+            Limits { shared_bytes: arena.capacity() as u64, ..context.limits(is_trusted) };
+        limits.memory_bytes = limits.memory_bytes.saturating_add(own_bytes);
+        if is_trusted {
+            limits.file_bytes = limits.memory_bytes;
+        }
+        let link =
+            Link::open(command, folder, |it| context.sandbox.fork(&torch.server, it, limits))?;
+        Ok(Self {
+            bench,
+            link,
+            opened: Instant::now(),
+            last_time: Duration::ZERO,
+            wanted_header: None,
+            most_bytes: usize::MAX,
+            watches_randomness: false,
+        })
+    }
+
+    /// It builds its model in the background, until [`Worker::await_loaded`].
+    pub(super) fn start_loading(
+        bench: &'a Bench,
+        setup: &Setup,
+        arena: &SharedMemory,
+    ) -> Result<Self> {
+        let mut worker = Self::start(bench, setup, arena)?;
+        worker.begin("load", json!({}), Duration::ZERO).map(|()| worker)
+    }
+
+    pub(super) fn await_loaded(&mut self, timeout: Duration) -> Result<Loaded> {
+        self.finish(timeout, (Status::BuildError, "it cannot be loaded"))
+    }
+
+    /// One window: the worker runs only between the two readings of the clock.
+    pub(super) fn ask<T: DeserializeOwned>(
+        &mut self,
+        what: &str,
+        request: Json,
+        timeout: Duration,
+    ) -> Result<T> {
+        self.begin(what, request, timeout)?;
+        self.finish(timeout, (Status::Crashed, "it raised an exception"))
+    }
+
+    pub(super) fn call(
+        &mut self,
+        arena: &mut SharedMemory,
+        inputs: &Inputs,
+        timeout: Duration,
+    ) -> Result<Answer> {
+        #[derive(Deserialize)]
+        struct Reply {
+            tensors: Vec<Described>,
+            is_random: bool,
+            is_interpreted: bool,
+        }
+        let mut request = inputs.lay_out(arena)?;
+        request["watch_randomness"] = json!(self.watches_randomness);
+        let window = || {
+            let Reply { tensors, is_random, is_interpreted } =
+                self.ask("call", request, timeout)?;
+            self.bench.context.calling.update(|time| time + self.last_time);
+            let (changed_inputs, outputs) = (inputs.changed(arena), self.read(tensors)?);
+            Ok(Answer { outputs, time: self.last_time, changed_inputs, is_random, is_interpreted })
+        };
+        window().map_err(|stop: Stop| stop.during(&format!("on {}", inputs.source.description())))
+    }
+
+    /// Copies tensors out of the frozen worker. One beyond `most_bytes` comes without its contents.
+    pub(super) fn read(&mut self, described: Vec<Described>) -> Result<Vec<Tensor>> {
+        let (mut room, mut tensors) = (self.most_bytes, Vec::new());
+        for form in described {
+            let mut bytes = vec![0; if form.bytes() <= room { form.bytes() } else { 0 }];
+            room -= bytes.len();
+            if !self.link.process.read_memory(form.place, &mut bytes)? {
+                let what =
+                    "it returned a tensor whose values are not in its memory; return a plain one";
+                return Err(self.fault(Status::WrongAnswer, what));
+            }
+            tensors.push(Tensor { form, bytes });
+        }
+        self.check_frozen().map(|()| tensors)
+    }
+
+    /// Puts a file where the worker can read it.
+    pub(super) fn lend(&self, name: &str, text: &str) -> Result<PathBuf> {
+        let file = self.link.folder.path().join(name);
+        fs::write(&file, text).map_err(Stop::io("write", &file)).map(|()| file)
+    }
+
+    /// A fault of its last request, with what it printed then and what it was denied.
+    pub(super) fn fault(&mut self, status: Status, what: &str) -> Stop {
+        self.link.fault(status, what)
+    }
+
+    pub(super) fn kill(&self) {
+        self.link.process.kill();
+    }
+
+    /// Fails if the worker has run since its last request.
+    pub(super) fn check_frozen(&mut self) -> Result<()> {
+        self.link.process.check_frozen().map_err(|error| self.link.explain(error, Duration::ZERO))
+    }
+
+    fn begin(&mut self, what: &str, mut request: Json, timeout: Duration) -> Result<()> {
+        request["do"] = json!(what);
+        self.link.process.take_output();
+        self.link.send(format!("{request}\n").as_bytes())?;
+        self.opened =
+            self.link.process.thaw().map_err(|error| self.link.explain(error, timeout))?;
+        Ok(())
+    }
+
+    fn finish<T: DeserializeOwned>(
+        &mut self,
+        timeout: Duration,
+        raised: (Status, &str),
+    ) -> Result<T> {
+        let (deadline, mut reply) = (self.opened + timeout, [0; LONGEST_REPLY]);
+        let received = self.link.wait(deadline).and_then(|()| {
+            let closed = self.link.process.freeze(deadline)?;
+            Ok((closed, self.link.receive(&mut reply, deadline)?))
+        });
+        let (closed, length) = received.map_err(|error| self.link.explain(error, timeout))?;
+        self.last_time = closed - self.opened;
+        let body = &reply[1..length];
+        let text = || serde_json::from_slice::<String>(body).ok();
+        let (status, what) = match (reply[0], text()) {
+            (DONE, _) => match serde_json::from_slice(body) {
+                Ok(value) => return Ok(value),
+                Err(error) if error.to_string().starts_with("unknown variant") => (
+                    Status::WrongAnswer,
+                    "it returned a tensor of a type that cannot be compared".into(),
+                ),
+                Err(_) => (Status::Violation, FORGERY.into()),
+            },
+            (RAISED, _) => (raised.0, raised.1.into()),
+            (OUT_OF_MEMORY, _) => (Status::OverLimit, "it ran out of memory".into()),
+            (BAD_RESULT, Some(what)) => {
+                (Status::WrongAnswer, format!("it returned {what}, not a tensor"))
+            }
+            (UNSUPPORTED, Some(cause)) => return Err(Stop::Unsupported(cause)),
+            (HEADER_WANTED, _) => {
+                self.wanted_header = serde_json::from_slice(body).ok();
+                (Status::Violation, FORGERY.into())
+            }
+            _ => (Status::Violation, FORGERY.into()),
+        };
+        Err(self.fault(status, &what))
+    }
+}
+
+const FORGERY: &str = "it wrote to the judge's channel";

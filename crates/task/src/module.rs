@@ -1,0 +1,149 @@
+//! A PyTorch problem: one file with `Model`, `get_inputs()` and `get_init_inputs()`.
+
+use std::ops::Range;
+
+use ruff_python_ast::{Expr as Node, Stmt};
+use ruff_text_size::Ranged;
+
+use crate::{Bindings, Expr, Number, Precision};
+
+/// The default comes first.
+pub const MODULE_PRECISIONS: [Precision; 3] = [Precision::Fp32, Precision::Fp16, Precision::Bf16];
+
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub text: String,
+    /// Its sizes and settings.
+    pub constants: Vec<Constant>,
+    /// Models on the Hugging Face hub that it loads.
+    pub pretrained: Vec<String>,
+    /// Sizes that stand in for those which the judge would fit, as a stored candidate needs.
+    pub pinned_sizes: Option<Bindings>,
+}
+
+/// A number that the file's top level assigns without using a name.
+#[derive(Clone, Debug)]
+pub struct Constant {
+    /// Several for `height = width = 64`; `shape[1]` for an item of a tuple or list.
+    pub names: Vec<String>,
+    pub value: Number,
+    span: Range<usize>,
+}
+
+impl Constant {
+    pub fn name(&self) -> &str {
+        &self.names[0]
+    }
+}
+
+impl Module {
+    /// The integer constants, as the file has them.
+    pub fn full_sizes(&self) -> Bindings {
+        let whole = self.constants.iter().filter(|it| matches!(it.value, Number::Int(_)));
+        whole.map(|it| (it.name().to_owned(), it.value)).collect()
+    }
+
+    /// The file with other values for its constants. What is derived from them follows.
+    pub fn text_at(&self, values: &Bindings) -> String {
+        replaced(&self.text, &self.constants, |it| values.get(it.name()).copied())
+    }
+
+    /// Candidates often repeat the problem's constants. Those copies change along with them.
+    pub fn candidate_at(&self, source: &str, values: &Bindings) -> String {
+        let Ok(parsed) = ruff_python_parser::parse_module(source) else { return source.into() };
+        replaced(source, &constants(parsed.suite(), source), |copy| {
+            let is_original = |it: &&Constant| it.names == copy.names && it.value == copy.value;
+            values.get(self.constants.iter().find(is_original)?.name()).copied()
+        })
+    }
+}
+
+fn replaced(
+    text: &str,
+    constants: &[Constant],
+    new_value: impl Fn(&Constant) -> Option<Number>,
+) -> String {
+    let mut text = text.to_owned();
+    for constant in constants.iter().rev() {
+        if let Some(value) = new_value(constant).filter(|it| *it != constant.value) {
+            text.replace_range(constant.span.clone(), &value.to_string());
+        }
+    }
+    text
+}
+
+/// In the order of the text. Of several with one name, the last is the one that Python keeps.
+pub(crate) fn constants(body: &[Stmt], text: &str) -> Vec<Constant> {
+    let mut found = Vec::new();
+    for statement in body {
+        let (targets, value) = match statement {
+            Stmt::Assign(it) => (&it.targets[..], &*it.value),
+            Stmt::AnnAssign(it) => match &it.value {
+                Some(value) => (std::slice::from_ref(&*it.target), &**value),
+                None => continue,
+            },
+            _ => continue,
+        };
+        collect(&targets.iter().map(Target::of).collect::<Vec<_>>(), value, text, &mut found);
+    }
+    let is_last = |at: usize| found[at + 1..].iter().all(|it| it.name() != found[at].name());
+    (0..found.len()).filter(|&at| is_last(at)).map(|at| found[at].clone()).collect()
+}
+
+#[derive(Clone)]
+enum Target {
+    Name(String),
+    Unpacked(Vec<Target>),
+    Other,
+}
+
+impl Target {
+    fn of(node: &Node) -> Self {
+        match (node, items(node)) {
+            (Node::Name(name), _) => Self::Name(name.id.to_string()),
+            (_, Some(items)) => Self::Unpacked(items.iter().map(Self::of).collect()),
+            _ => Self::Other,
+        }
+    }
+
+    fn item(&self, index: usize) -> Self {
+        match self {
+            Self::Name(name) => Self::Name(format!("{name}[{index}]")),
+            Self::Unpacked(items) => items.get(index).cloned().unwrap_or(Self::Other),
+            Self::Other => Self::Other,
+        }
+    }
+}
+
+/// Those before the first starred one, whose positions are known.
+fn items(node: &Node) -> Option<&[Node]> {
+    let all = match node {
+        Node::Tuple(it) => &it.elts[..],
+        Node::List(it) => &it.elts[..],
+        _ => return None,
+    };
+    all.split(Node::is_starred_expr).next()
+}
+
+fn collect(targets: &[Target], value: &Node, text: &str, found: &mut Vec<Constant>) {
+    if let Some(items) = items(value) {
+        for (index, item) in items.iter().enumerate() {
+            collect(
+                &targets.iter().map(|it| it.item(index)).collect::<Vec<_>>(),
+                item,
+                text,
+                found,
+            );
+        }
+        return;
+    }
+    let names = targets.iter().filter_map(|target| match target {
+        Target::Name(name) => Some(name.clone()),
+        _ => None,
+    });
+    let (names, span): (Vec<_>, Range<usize>) = (names.collect(), value.range().into());
+    let number = Expr::parse(&text[span.clone()]).and_then(|it| it.eval(&Bindings::new()));
+    if let (Ok(value @ (Number::Int(_) | Number::Float(_))), false) = (number, names.is_empty()) {
+        found.push(Constant { names, value, span });
+    }
+}

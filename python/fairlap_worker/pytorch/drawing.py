@@ -1,0 +1,88 @@
+"""Draws a problem's inputs, in the family that the judge asks for.
+
+A family changes the random numbers where `get_inputs()` draws them. What the problem then makes of
+them survives: a triangular matrix stays triangular, and a distribution still sums to one.
+"""
+
+import random
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from ..loading import Json
+from .patching import patched
+
+SOURCES = ("rand", "rand_like", "randn", "randn_like")
+OUTLIER_SPACING = 1000
+
+
+def seed_all(seed: int) -> None:
+    torch.default_generator.manual_seed(seed)
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+
+
+def trial_seed(seed: int, trial: int) -> int:
+    """The seed of one of KernelBench's trials."""
+    seed_all(seed)
+    return [int(torch.randint(0, 2**32 - 1, (1,))) for _ in range(trial + 1)][-1]
+
+
+def cast(arguments: Any, dtype: torch.dtype) -> Any:
+    return tree_map_only(torch.Tensor, lambda it: it.to(dtype) if is_float(it) else it, arguments)
+
+
+def is_float(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and bool(value.is_floating_point())
+
+
+def draw(get_inputs: Callable[[], Any], seed: int, family: Json | None) -> list[Any]:
+    """Without a family, the very numbers that KernelBench would get from this seed."""
+    seed_all(seed)
+    if family is None:
+        return list(get_inputs())
+    rng = np.random.Generator(np.random.SFC64(seed))
+    has_drawn = False
+
+    def source(name: str) -> Callable[..., torch.Tensor]:
+        original = getattr(torch, name)
+
+        def drawn(*arguments: Any, **options: Any) -> torch.Tensor:
+            nonlocal has_drawn
+            if name == "rand" and not options and torch.get_default_dtype() == torch.float32:
+                # Several times faster than PyTorch's generator.
+                tensor = torch.empty(*arguments)
+                rng.random(out=tensor.numpy(), dtype=np.float32)
+            else:
+                tensor = original(*arguments, **options)
+            # A single number is a scale or a threshold, whose sign may have a meaning.
+            if tensor.numel() > 1:
+                has_drawn = True
+                reshape(tensor, family, is_uniform="randn" not in name, rng=rng)
+            return tensor
+
+        return drawn
+
+    with patched(torch, **{name: source(name) for name in SOURCES}):
+        arguments = list(get_inputs())
+    if not has_drawn:
+        arguments = tree_map_only(torch.Tensor, torch.clone, arguments)
+        for tensor in filter(is_float, tree_leaves(arguments)):
+            reshape(tensor, family, is_uniform=False, rng=rng)
+    return arguments
+
+
+def reshape(tensor: torch.Tensor, family: Json, is_uniform: bool, rng: np.random.Generator) -> None:
+    scale = family["scale"]
+    if family["is_signed"] and is_uniform:
+        torch.add(torch.tensor(-scale), tensor, alpha=2 * scale, out=tensor)
+    elif scale != 1:
+        tensor.mul_(scale)
+    if family["outliers"] and tensor.is_contiguous() and tensor.numel() > 0:
+        flat, count = tensor.view(-1), tensor.numel() // OUTLIER_SPACING + 1
+        large, zero = torch.from_numpy(rng.integers(flat.numel(), size=(2, count)))
+        flat[zero] = 0
+        flat[large] *= family["outliers"]

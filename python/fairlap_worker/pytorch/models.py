@@ -1,0 +1,91 @@
+"""Loads a problem and a candidate, and builds their models."""
+
+import contextlib
+import sys
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from ..loading import Json
+from .drawing import seed_all
+from .weights import Variation, copy_by_name
+
+DROPOUTS = (
+    "dropout",
+    "dropout1d",
+    "dropout2d",
+    "dropout3d",
+    "alpha_dropout",
+    "feature_alpha_dropout",
+)
+
+
+def execute(file: Path, inherited: Json | None = None) -> types.ModuleType:
+    """As a real module with a real file, since JIT decorators look for their source."""
+    module = types.ModuleType(f"fairlap_{file.stem}")
+    vars(module).update({k: v for k, v in (inherited or {}).items() if not k.startswith("__")})
+    module.__file__ = str(file)
+    sys.modules[module.__name__] = module
+    exec(compile(file.read_text(encoding="utf-8"), file, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def apply_precision_policy() -> None:
+    """Single precision is single precision for both sides, whatever a program has asked for."""
+    torch.set_float32_matmul_precision("highest")
+    mkldnn = torch.backends.mkldnn
+    for name in ("matmul", "conv", "rnn"):
+        with contextlib.suppress(AttributeError):
+            getattr(mkldnn, name).fp32_precision = "ieee"
+
+
+class Builder:
+    def __init__(self, setup: Json) -> None:
+        self.setup = setup
+        self.dtype = getattr(torch, setup["dtype"])
+        self.seed = setup["seed"]
+        folder = Path(setup["folder"])
+        if setup["without_dropout"]:
+            for name in DROPOUTS:
+                setattr(nn.functional, name, lambda input, *_, **__: input)
+        seed_all(self.seed)
+        self.problem = execute(folder / "problem.py")
+        self.model_class = self.problem.Model
+        if setup["is_candidate"]:
+            # It gets a copy of the problem's globals, so that its own cannot resize the problem.
+            candidate = execute(folder / "candidate.py", vars(self.problem))
+            if not hasattr(candidate, "ModelNew"):
+                raise NameError("the file defines no class named ModelNew")
+            self.model_class = candidate.ModelNew
+        self.constants: list[tuple[str, str]] = []
+
+    def build(self) -> nn.Module:
+        model = self.construct(self.model_class)
+        if self.setup["by_name"]:
+            copy_by_name(self.construct(self.problem.Model), model)
+        if self.setup["in_eval_mode"]:
+            model.eval()
+        apply_precision_policy()
+        return model.to(dtype=self.dtype)
+
+    def construct(self, model_class: Callable[..., Any]) -> nn.Module:
+        seed_all(self.seed)
+        arguments = self.problem.get_init_inputs()
+        seed_all(self.seed)
+        if self.setup["varied"] == []:
+            return model_class(*arguments)
+        variation = Variation(self.seed, self.setup["varied"])
+        with variation.applied():
+            model = model_class(*arguments)
+        if self.setup["varied"] is None:
+            self.constants = variation.survey(model)
+        return model
+
+
+def has_running_statistics(model: nn.Module) -> bool:
+    """Whether leaving training mode would change more than its dropout."""
+    return any(getattr(module, "track_running_stats", False) for module in model.modules())

@@ -1,0 +1,71 @@
+"""Measures how far rounding alone moves each element of the reference's outputs."""
+
+import contextlib
+from typing import Any
+
+import torch
+from torch import nn
+from torch.utils._pytree import tree_map_only
+
+from ..loading import Json
+from .drawing import cast, is_float
+from .models import Builder
+from .weights import named_tensors
+from .wire import flatten
+
+
+def nudged(tensor: torch.Tensor) -> torch.Tensor:
+    """Moved by about an ulp. Whole numbers throughout are labels, which stay."""
+    if not is_float(tensor) or is_whole(tensor.reshape(-1)[:64]) and is_whole(tensor):
+        return tensor.clone()
+    step = torch.finfo(tensor.dtype).eps * (1 if tensor.element_size() == 2 else 2)
+    wide = tensor.to(torch.promote_types(tensor.dtype, torch.float32))
+    return torch.empty_like(wide).uniform_(1 - step, 1 + step).mul_(wide).to(tensor.dtype)
+
+
+def is_whole(tensor: torch.Tensor) -> bool:
+    return bool(torch.equal(tensor, tensor.round()))
+
+
+def run(model: nn.Module, arguments: Any, seed: int) -> list[torch.Tensor]:
+    torch.default_generator.manual_seed(seed)
+    outputs = flatten(model(*tree_map_only(torch.Tensor, torch.clone, arguments)))
+    parts = (torch.view_as_real(it) if it.is_complex() else it for it in outputs)
+    return [it.to(torch.promote_types(it.dtype, torch.float32), copy=True) for it in parts]
+
+
+class Responder:
+    """Works on a model of its own, so that one which keeps state is not disturbed."""
+
+    def __init__(self, builder: Builder) -> None:
+        self.builder = builder
+        self.twin = builder.build()
+        self.weights = {name: it.clone() for name, it in named_tensors(self.twin).items()}
+
+    def twin_with(self, change: Any, keeps_state: bool) -> nn.Module:
+        if keeps_state:
+            self.twin = self.builder.build()
+        for name, tensor in self.twin.named_parameters():
+            tensor.copy_(change(self.weights[name]))
+        return self.twin
+
+    def respond(self, arguments: Any, request: Json) -> list[torch.Tensor]:
+        seed, keeps_state = request["seed"], request["keeps_state"]
+        expected = run(self.twin_with(lambda it: it, keeps_state), arguments, seed)
+        responses = [torch.zeros_like(it) for it in expected]
+
+        def note(outputs: list[torch.Tensor]) -> None:
+            for response, before, after in zip(responses, expected, outputs, strict=True):
+                moved = (after - before).abs_().nan_to_num_(0, 0, 0).to(response.dtype)
+                torch.maximum(response, moved, out=response)
+
+        # Other seeds too, so that what is random in a reference shows as its response.
+        for other_seed in range(seed + 1, seed + 1 + request["nudges"]):
+            twin = self.twin_with(nudged, keeps_state)
+            note(run(twin, tree_map_only(torch.Tensor, nudged, arguments), other_seed))
+        if request["against_wider"]:
+            wider = torch.float64 if self.builder.dtype == torch.float32 else torch.float32
+            # Some models name a type of their own, and then have no wider form.
+            with contextlib.suppress(RuntimeError, TypeError):
+                note(run(self.builder.build().to(wider), cast(arguments, wider), seed))
+        return responses

@@ -1,0 +1,97 @@
+"""Follows one call's data, to see whether anything but PyTorch's own operators computed it.
+
+Time alone cannot tell: a small kernel after a large convolution takes no longer than the Python
+around them. But custom code changes a tensor's contents between two operators.
+"""
+
+import ctypes
+import gc
+import time
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..loading import Json
+from .watching import Watcher, tensors_in
+
+LIBRARY = ("aten", "prims", "mkl", "mkldnn", "onednn", "quantized", "profiler")
+SAMPLED_BYTES = 256
+#: A tensor of no known origin is a literal if it has no more elements than this.
+LONGEST_LITERAL = 16
+
+
+class Origin(IntEnum):
+    CONSTANT = 0
+    #: The library made it from the inputs.
+    INPUTS = 1
+    CUSTOM = 2
+
+
+def fingerprint(tensor: torch.Tensor) -> tuple[int, bytes]:
+    """The address of its storage, and a sample of the contents."""
+    storage = tensor.untyped_storage()
+    place, size = storage.data_ptr(), storage.nbytes()
+    if not (place and size):
+        return 0, b""
+    contents = np.frombuffer((ctypes.c_char * size).from_address(place), np.uint8)
+    return place, contents[:: size // SAMPLED_BYTES | 1].tobytes()
+
+
+class Tracer(Watcher):
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: dict[int, tuple[bytes, Origin]] = {}
+        self.in_library = self.in_tracer = 0.0
+
+    def mark(self, tensor: torch.Tensor, origin: Origin) -> None:
+        place, contents = fingerprint(tensor)
+        self.seen[place] = (contents, origin)
+
+    def origin(self, tensor: torch.Tensor) -> Origin:
+        place, contents = fingerprint(tensor)
+        known, origin = self.seen.get(place, (None, Origin.CUSTOM))
+        return origin if known == contents else Origin.CUSTOM
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        entered = time.thread_time()
+        given = tensors_in((args, kwargs))
+        origins = [self.origin(it) for it in given]
+        origin = max(origins, default=Origin.CONSTANT)
+        if func is torch.ops.aten.lift_fresh.default and given[0].numel() <= LONGEST_LITERAL:
+            origin = Origin.CONSTANT
+        started = time.thread_time()
+        result = func(*args, **(kwargs or {}))
+        took = time.thread_time() - started
+        if func.namespace in LIBRARY:
+            self.in_library += took
+        else:
+            origin = Origin.CUSTOM
+        for tensor, before in zip(given, origins, strict=True):
+            self.mark(tensor, before if self.origin(tensor) == before else origin)
+        for tensor in tensors_in(result):
+            self.mark(tensor, origin)
+        self.in_tracer += time.thread_time() - entered - took
+        return result
+
+
+def trace(model: Any, arguments: list[Any]) -> Json:
+    tracer = Tracer()
+    alive = [it for it in gc.get_objects() if type(it) in (torch.Tensor, torch.nn.Parameter)]
+    for tensor in tensors_in([it for it in alive if it.is_cpu]):
+        tracer.mark(tensor, Origin.CONSTANT)
+    for tensor in tensors_in(arguments):
+        tracer.mark(tensor, Origin.INPUTS)
+    with tracer:
+        # The first operator under a mode pays for setting it up.
+        torch.empty(0)
+        tracer.in_library = tracer.in_tracer = 0
+        started = time.thread_time()
+        outputs = model(*arguments)
+        total = time.thread_time() - started - tracer.in_tracer
+    origins = map(tracer.origin, tensors_in(outputs))
+    return {
+        "outside_share": 1 - tracer.in_library / total if total > 0 else 1,
+        "is_library_only": max(origins, default=Origin.CUSTOM) == Origin.INPUTS,
+    }

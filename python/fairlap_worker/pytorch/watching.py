@@ -1,0 +1,19 @@
+"""What the modes that watch PyTorch's operators share."""
+
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+
+class Watcher(TorchDispatchMode):
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """Skipping it would import it, which takes seconds."""
+        return False
+
+
+def tensors_in(value: Any) -> list[torch.Tensor]:
+    found = (it for it in tree_leaves(value) if isinstance(it, torch.Tensor))
+    return [it for it in found if it.layout == torch.strided]

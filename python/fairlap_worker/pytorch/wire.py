@@ -1,0 +1,83 @@
+"""Tensors on their way to and from the judge.
+
+They arrive in shared memory. They leave as addresses, which the judge reads once this process is
+frozen, so that no copy is timed.
+"""
+
+import mmap
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from ..loading import Json
+
+
+class BadResultError(Exception):
+    pass
+
+
+class UnsupportedError(Exception):
+    """Something is missing on this machine, which is not the program's fault."""
+
+
+def describe(tensor: torch.Tensor) -> Json:
+    return {
+        "dtype": str(tensor.dtype).removeprefix("torch."),
+        "shape": list(tensor.shape),
+        "strides": list(tensor.stride()),
+        "place": tensor.data_ptr(),
+    }
+
+
+def pack(value: Any, tensors: list[torch.Tensor]) -> Any:
+    """Turns an argument into JSON, and adds its tensors to the list."""
+    if isinstance(value, torch.Tensor):
+        # This closes the gaps in a view, and keeps the order of its axes.
+        is_dense = value.is_contiguous()
+        tensors.append(value if is_dense else value.clone(memory_format=torch.preserve_format))
+        return {"tensor": len(tensors) - 1}
+    if isinstance(value, list | tuple):
+        return {"list" if isinstance(value, list) else "tuple": [pack(it, tensors) for it in value]}
+    if isinstance(value, dict):
+        return {"dict": [pack(it, tensors) for it in value.items()]}
+    if isinstance(value, float):
+        return {"float": value.hex()}
+    if value is None or isinstance(value, int | str):
+        return value
+    kinds = "tensors, numbers, strings, and lists or dictionaries of them"
+    raise UnsupportedError(f"get_inputs() gives a {type(value).__name__}; only {kinds} can be passed")
+
+
+def unpack(value: Any, tensors: list[torch.Tensor]) -> Any:
+    if not isinstance(value, dict):
+        return value
+    ((kind, content),) = value.items()
+    if kind == "tensor":
+        return tensors[content]
+    if kind == "float":
+        return float.fromhex(content)
+    return {"list": list, "tuple": tuple, "dict": dict}[kind](unpack(it, tensors) for it in content)
+
+
+def attach(described: Json, arena: mmap.mmap) -> torch.Tensor:
+    dtype, shape = getattr(torch, described["dtype"]), torch.Size(described["shape"])
+    if shape.numel() == 0:
+        return torch.empty(shape, dtype=dtype)
+    flat = torch.frombuffer(arena, dtype=dtype, count=shape.numel(), offset=described["place"])
+    return flat.as_strided(shape, described["strides"])
+
+
+def flatten(returned: Any) -> list[torch.Tensor]:
+    """What a model returned, as plain tensors in row-major order."""
+    if isinstance(returned, torch.Tensor):
+        if returned.layout != torch.strided or returned.device.type != "cpu":
+            raise BadResultError(f"a {returned.layout} tensor on {returned.device}")
+        return [returned.resolve_conj().resolve_neg().contiguous()]
+    if isinstance(returned, Mapping):
+        return flatten(list(returned.values()))
+    if isinstance(returned, list | tuple):
+        return [tensor for item in returned if item is not None for tensor in flatten(item)]
+    if isinstance(returned, int | float):
+        return [torch.tensor(returned)]
+    raise BadResultError("None" if returned is None else f"a {type(returned).__name__}")

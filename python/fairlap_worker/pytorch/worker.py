@@ -1,0 +1,134 @@
+"""Answers the judge's requests, in a confined copy of the fork server.
+
+A request is a line of JSON that names a method of `Worker`. A reply is a letter and a line of JSON.
+"""
+
+import json
+import mmap
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..forking import serve
+from ..loading import BAD_RESULT, CHANNEL, DONE, OUT_OF_MEMORY, Json, report
+from . import cost, drawing, extensions, tracing, wire
+from .models import Builder, has_running_statistics
+from .response import Responder
+from .without_gpu import Interpreter, lack_behind
+
+ARENA = 4
+UNSUPPORTED = b"U"
+HEADER_WANTED = b"H"
+ALLOCATOR_COMPLAINTS = ("can't allocate memory", "not enough memory", "std::bad_alloc")
+
+
+def main() -> None:
+    torch.set_grad_enabled(False)
+    serve(work)
+
+
+def work(setup_file: str) -> None:
+    # The judge looks at the values; a warning would only be timed and printed.
+    warnings.simplefilter("ignore")
+    worker = Worker(json.loads(Path(setup_file).read_text(encoding="utf-8")))
+    has_several_cores = len(os.sched_getaffinity(0)) > 1
+    with open(CHANNEL, "rb") as requests:
+        for line in requests:
+            # The judge wakes us on one core and frees us at once; threads that we start must not
+            # inherit the one.
+            while has_several_cores and len(os.sched_getaffinity(0)) == 1:
+                os.sched_yield()
+            letter, reply = answer(worker, json.loads(line))
+            os.write(CHANNEL, letter + json.dumps(reply).encode() + b"\n")
+
+
+def answer(worker: "Worker", request: Json) -> tuple[bytes, Any]:
+    # The judge has read these by now, and the next call can have their memory.
+    worker.held = []
+    try:
+        return DONE, getattr(worker, request["do"])(request)
+    except extensions.HeaderWantedError as wanted:
+        return HEADER_WANTED, wanted.flags
+    except wire.BadResultError as error:
+        return BAD_RESULT, str(error)
+    except BaseException as error:
+        if lack := lack_behind(error):
+            return UNSUPPORTED, lack
+        letter = report(error)
+        is_out_of_memory = any(text in str(error) for text in ALLOCATOR_COMPLAINTS)
+        return OUT_OF_MEMORY if is_out_of_memory else letter, None
+
+
+class Worker:
+    def __init__(self, setup: Json) -> None:
+        self.setup = setup
+        self.arena = mmap.mmap(ARENA, 0, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE)
+        os.close(ARENA)
+        # Every copy has the server's layout; this at least moves what it allocates.
+        self.padding = bytearray(setup["padding"])
+        self.held: list[torch.Tensor] = []
+        self.interpreter: Interpreter | None = None
+        self.responder: Responder | None = None
+
+    def cost(self, request: Json) -> Json:
+        return cost.measure(Path(request["file"]), request["is_real"])
+
+    def precompile(self, request: Json) -> None:
+        extensions.precompile(request["flags"], Path(self.setup["built"]))
+
+    def load(self, _: Json) -> Json:
+        if self.setup["built"]:
+            extensions.set_up(self.setup)
+        if self.setup["may_use_triton"] and "triton" in sys.modules:
+            self.interpreter = Interpreter(str(Path(self.setup["folder"]) / "candidate.py"))
+        self.builder = Builder(self.setup)
+        self.model = self.builder.build()
+        facts = {
+            "constants": self.builder.constants,
+            "has_running_statistics": has_running_statistics(self.model),
+            "has_weights": any(True for _ in self.model.parameters()),
+        }
+        if self.setup["is_compiled"]:
+            extensions.require_toolchain()
+            self.model = torch.compile(self.model)
+        return facts
+
+    def reset(self, _: Json) -> None:
+        self.model = self.builder.build()
+
+    def draw(self, request: Json) -> Json:
+        seed = request["seed"]
+        if request["trial"] is not None:
+            seed = drawing.trial_seed(seed, request["trial"])
+        drawn = drawing.draw(self.builder.problem.get_inputs, seed, request["family"])
+        tensors: list[torch.Tensor] = []
+        arguments = wire.pack(drawing.cast(drawn, self.builder.dtype), tensors)
+        return {"arguments": arguments, "seed": seed} | self.offer(tensors)
+
+    def call(self, request: Json) -> Json:
+        generator = torch.default_generator.manual_seed(request["seed"])
+        before = generator.get_state() if request["watch_randomness"] else None
+        outputs = wire.flatten(self.model(*self.arguments(request)))
+        return self.offer(outputs) | {
+            "is_random": before is not None and not torch.equal(before, generator.get_state()),
+            "is_interpreted": self.interpreter is not None and self.interpreter.has_run,
+        }
+
+    def respond(self, request: Json) -> Json:
+        self.responder = self.responder or Responder(self.builder)
+        return self.offer(self.responder.respond(self.arguments(request), request))
+
+    def trace(self, request: Json) -> Json:
+        return tracing.trace(self.model, self.arguments(request))
+
+    def arguments(self, request: Json) -> Any:
+        tensors = [wire.attach(it, self.arena) for it in request["tensors"]]
+        return wire.unpack(request["arguments"], tensors)
+
+    def offer(self, tensors: list[torch.Tensor]) -> Json:
+        self.held = tensors
+        return {"tensors": [wire.describe(it) for it in tensors]}
