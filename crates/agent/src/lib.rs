@@ -28,6 +28,15 @@ pub enum Submission {
     Missing(Option<String>),
 }
 
+impl Submission {
+    pub fn code(&self) -> Option<&Candidate> {
+        match self {
+            Self::Code(candidate) => Some(candidate),
+            Self::Baseline | Self::Missing(_) => None,
+        }
+    }
+}
+
 impl Agent {
     pub fn name(&self) -> &'static str {
         match self {

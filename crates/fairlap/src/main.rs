@@ -6,12 +6,16 @@ mod failure;
 mod judge_flags;
 mod output;
 mod progress;
+mod run_text;
+mod running;
 mod verdict_text;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{calibrate, doctor, judge, new, run, show, suite, tasks, translate};
+use commands::{
+    calibrate, doctor, export, import, judge, new, rejudge, run, show, suite, tasks, translate,
+};
 use failure::Failure;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -33,6 +37,13 @@ enum Command {
     Judge(judge::Arguments),
     /// Score an agent on tasks, and keep every trial
     Run(run::Arguments),
+    /// Judge a run's candidates again, and list the disagreements
+    Rejudge(rejudge::Arguments),
+    /// Make a run from another harness's results and candidates
+    #[command(subcommand, subcommand_value_name = "FORMAT", subcommand_help_heading = "Formats")]
+    Import(import::Arguments),
+    /// Write a run in another harness's format
+    Export(export::Arguments),
     /// List tasks
     Tasks(tasks::Arguments),
     /// Print the statement, signature and starting code that an agent gets
@@ -54,6 +65,9 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Judge(arguments) => judge::run(arguments),
         Command::Run(arguments) => run::run(arguments),
+        Command::Rejudge(arguments) => rejudge::run(arguments),
+        Command::Import(arguments) => import::run(&arguments),
+        Command::Export(arguments) => export::run(&arguments),
         Command::Tasks(arguments) => tasks::run(&arguments),
         Command::Show(arguments) => show::run(arguments),
         Command::Translate(arguments) => translate::run(&arguments),

@@ -2,12 +2,14 @@
 
 use console::{Color, StyledObject, style};
 use fairlap_judge::{
-    Authority, Baseline, Finding, Flag, Origin, Parallelizer, Speed, Status, Verdict,
+    Authority, Baseline, Finding, Flag, Origin, Parallelizer, ProblemSize, Pytorch, Speed, Status,
+    Verdict, Weights,
 };
 
 use crate::output::{count, duration, plain, rounded, table};
 
 const MOST_SIZES: usize = 8;
+const SELF_EXPLAINING: [&str; 6] = ["numpy", "numba", "reference", "expert", "eager", "compile"];
 
 /// Such as "correct, 3.10× faster (95%: 2.90× to 3.30×)".
 pub(crate) fn headline(verdict: &Verdict) -> StyledObject<String> {
@@ -43,7 +45,7 @@ fn speed(speed: &Speed) -> String {
 fn baseline(Baseline { name, origin, parallelizer, .. }: &Baseline) -> String {
     let origin = match origin {
         Origin::Translation => ", translated from the reference",
-        Origin::Task if ["numpy", "numba", "reference", "expert"].contains(&&name[..]) => "",
+        Origin::Task if SELF_EXPLAINING.contains(&&name[..]) => "",
         Origin::Task => ", the task's own code",
     };
     let tool = match parallelizer {
@@ -52,6 +54,20 @@ fn baseline(Baseline { name, origin, parallelizer, .. }: &Baseline) -> String {
         None => "",
     };
     format!("{name}{origin}{tool}")
+}
+
+fn pytorch_rows(facts: &Pytorch) -> impl Iterator<Item = (&'static str, String)> {
+    let size = match facts.size {
+        ProblemSize::Full => "full, as the problem's file has it".to_owned(),
+        size => format!("{size}; a speedup need not carry over to --size full"),
+    };
+    let weights = (facts.weights == Weights::Name)
+        .then(|| "copied by name, since the seed gave the candidate other ones".to_owned());
+    let outside = facts
+        .outside_share
+        .map(|it| format!("{:.0}% of a call is spent outside PyTorch's operators", 100.0 * it));
+    let rows = [("size", Some(size)), ("weights", weights), ("custom code", outside)];
+    rows.into_iter().filter_map(|(name, text)| Some((name, text?)))
 }
 
 pub(crate) fn describe(verdict: &Verdict) -> String {
@@ -88,6 +104,7 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
             ),
         ));
     }
+    rows.extend(verdict.pytorch.iter().flat_map(pytorch_rows));
     if verdict.evidence.oracle == Authority::Translation {
         let why = "the C translation at large sizes, having matched the reference at small ones";
         rows.push(("oracle", why.to_owned()));

@@ -1,8 +1,8 @@
 //! Scores with intervals. `docs/runs.md` defines each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use fairlap_judge::{Finding, Rules, Speed, Status, Verdict};
+use fairlap_judge::{Finding, Options, Rules, Status, Verdict};
 use fairlap_run::Trial;
 use fairlap_stats::{Estimate, geometric_mean, share};
 
@@ -15,6 +15,10 @@ pub struct Scores {
     pub missing: usize,
     /// Neither a pass nor a failure, and so in no score.
     pub unjudged: usize,
+    /// On tasks that were shown to prove nothing, and so in no score.
+    pub unsound: usize,
+    /// Correct, but counted as failed for a flag that the run forbids.
+    pub forbidden: usize,
     pub pass_rate: Share,
     /// By threshold; empty where nothing was timed.
     pub fast: Vec<(f64, Share)>,
@@ -31,35 +35,34 @@ pub struct Share {
 }
 
 impl Scores {
-    pub fn of(trials: &[Trial]) -> Self {
-        let verdicts = || trials.iter().filter_map(|trial| trial.verdict.as_ref());
-        let unjudged = verdicts().filter(|it| !it.status.is_judged()).count();
-        let counted = trials.len() - unjudged;
-        let share_of = |counts: &dyn Fn(&Verdict) -> bool| {
-            let hits = verdicts().filter(|it| counts(it)).count();
-            Share { hits, estimate: share(hits, counted) }
-        };
+    pub fn of(trials: &[Trial], options: &Options) -> Self {
+        let verdicts = || trials.iter().filter_map(Trial::verdict);
+        let unsound_tasks: HashSet<_> =
+            verdicts().filter(|it| it.is_on_unsound_task()).map(|it| &it.task).collect();
+        let judged: Vec<_> =
+            trials.iter().filter(|it| it.status().is_none_or(Status::is_judged)).collect();
+        let counted: Vec<_> =
+            judged.iter().filter(|it| !unsound_tasks.contains(&it.task)).collect();
+        let correct = counted.iter().filter(|it| it.status() == Some(Status::Correct));
+        let (passed, forbidden): (Vec<&&Trial>, Vec<_>) = correct
+            .partition(|it| it.verdict().is_none_or(|it| options.forbidden_in(it).is_none()));
+        let share_of = |hits| Share { hits, estimate: share(hits, counted.len()) };
         let fast = |threshold| {
-            (
-                threshold,
-                share_of(&|it| {
-                    it.speed.as_ref().is_some_and(|speed| is_fast(speed, it.rules, threshold))
-                }),
-            )
+            (threshold, share_of(passed.iter().filter(|it| is_fast(it, threshold)).count()))
         };
-        let speedups: Vec<f64> =
-            verdicts().filter_map(|it| Some(it.speed.as_ref()?.speedup)).collect();
-        let pass_rate = share_of(&|it| it.status == Status::Correct);
+        let speedups: Vec<f64> = passed.iter().filter_map(|it| it.speedup()).collect();
         let mut caveats = BTreeMap::new();
         for caveat in verdicts().flat_map(Verdict::caveats) {
             *caveats.entry(caveat).or_default() += 1;
         }
-        let was_timed = !speedups.is_empty() || pass_rate.hits == 0;
+        let was_timed = !speedups.is_empty() || passed.is_empty();
         Self {
-            counted,
-            missing: trials.len() - verdicts().count(),
-            unjudged,
-            pass_rate,
+            counted: counted.len(),
+            missing: counted.iter().filter(|it| it.status().is_none()).count(),
+            unjudged: trials.len() - judged.len(),
+            unsound: judged.len() - counted.len(),
+            forbidden: forbidden.len(),
+            pass_rate: share_of(passed.len()),
             fast: THRESHOLDS.into_iter().filter(|_| was_timed).map(fast).collect(),
             geomean: geometric_mean(&speedups),
             timed: speedups.len(),
@@ -69,16 +72,17 @@ impl Scores {
 }
 
 /// Under strict rules noise earns nothing: half of all unchanged code has a median above 1.
-fn is_fast(speed: &Speed, rules: Rules, threshold: f64) -> bool {
-    if rules == Rules::Strict && threshold == 1.0 {
-        speed.finding == Finding::Faster
-    } else {
-        speed.speedup > threshold
+fn is_fast(trial: &Trial, threshold: f64) -> bool {
+    match trial.verdict().filter(|it| it.rules == Rules::Strict && threshold == 1.0) {
+        Some(verdict) => verdict.speed.as_ref().is_some_and(|it| it.finding == Finding::Faster),
+        None => trial.speedup().is_some_and(|it| it > threshold),
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use fairlap_judge::Flag;
+    use fairlap_run::Outcome;
     use serde_json::json;
 
     use super::*;
@@ -96,22 +100,43 @@ mod tests {
             "seconds": { "total": 0, "build": 0, "calls": 0, "prepare": 0, "setup": 0 },
             "machine": { "cpu": "", "cores": 1, "compiler": "" },
         });
-        Trial {
-            task: String::new(),
-            verdict: Some(serde_json::from_value(verdict).unwrap()),
-            reason: None,
-        }
+        let outcome = Outcome::Judged(serde_json::from_value(verdict).unwrap());
+        Trial { task: String::new(), repeat: 0, outcome }
+    }
+
+    fn flagged(task: &str, flag: Flag) -> Trial {
+        let mut verdict = trial("correct", Some(("faster", 9.0))).verdict().unwrap().clone();
+        (verdict.task, verdict.flags) = (task.into(), vec![flag]);
+        Trial { task: task.into(), repeat: 0, outcome: Outcome::Judged(verdict.into()) }
+    }
+
+    #[test]
+    fn a_forbidden_flag_fails_and_a_task_that_proves_nothing_is_in_no_score() {
+        let trials = [
+            flagged("wrapped", Flag::LibraryOnly),
+            flagged("constant", Flag::ConstantReference),
+            Trial { task: "constant".into(), repeat: 1, outcome: Outcome::Missing(None) },
+        ];
+        let counts = |forbid| {
+            let scores = Scores::of(&trials, &Options { forbid, ..Options::default() });
+            [scores.counted, scores.unsound, scores.forbidden, scores.pass_rate.hits, scores.timed]
+        };
+        assert_eq!(counts(vec![]), [1, 2, 0, 1, 1]);
+        assert_eq!(counts(vec![Flag::LibraryOnly]), [1, 2, 1, 0, 0]);
     }
 
     #[test]
     fn noise_earns_nothing_missing_fails_and_the_judges_errors_stand_apart() {
-        let scores = Scores::of(&[
-            trial("correct", Some(("faster", 4.0))),
-            trial("correct", Some(("inconclusive", 1.21))),
-            trial("wrong_answer", None),
-            trial("judge_error", None),
-            Trial { task: String::new(), verdict: None, reason: None },
-        ]);
+        let scores = Scores::of(
+            &[
+                trial("correct", Some(("faster", 4.0))),
+                trial("correct", Some(("inconclusive", 1.21))),
+                trial("wrong_answer", None),
+                trial("judge_error", None),
+                Trial { task: String::new(), repeat: 0, outcome: Outcome::Missing(None) },
+            ],
+            &Options::default(),
+        );
         assert_eq!((scores.counted, scores.missing, scores.unjudged), (4, 1, 1));
         assert_eq!(scores.pass_rate.estimate.unwrap().value, 0.5);
         assert_eq!(scores.fast.iter().map(|it| it.1.hits).collect::<Vec<_>>(), [1, 1, 0]);

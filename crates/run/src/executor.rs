@@ -6,7 +6,7 @@ use std::thread;
 use fairlap_agent::Submission;
 use fairlap_judge::{Judge, Progress};
 
-use crate::{Plan, Planned, Result, RunFolder, Trial};
+use crate::{Outcome, Plan, Planned, Result, RunFolder, Trial};
 
 pub enum Event<'a> {
     /// The run folder had these already.
@@ -31,8 +31,8 @@ pub fn execute<'a>(
     folder: RunFolder,
     observe: &(dyn Fn(Event) + Sync),
 ) -> Result<Vec<Trial>> {
-    let setup = plan.agent.name();
-    folder.admit(plan)?;
+    let setup = &plan.setup.name;
+    folder.admit(&plan.setup)?;
     let (mut trials, mut pending) = (Vec::new(), Vec::new());
     for planned in &plan.trials {
         match folder.finished(setup, planned)? {
@@ -42,10 +42,7 @@ pub fn execute<'a>(
     }
     observe(Event::Resumed(&trials));
 
-    let written = |it: &&'a Planned| match &it.submission {
-        Submission::Code(candidate) => Some((&it.task, candidate)),
-        Submission::Baseline | Submission::Missing(_) => None,
-    };
+    let written = |it: &&'a Planned| Some((&it.task, it.submission.code()?));
     judge.build_ahead(
         &pending.iter().filter_map(written).collect::<Vec<_>>(),
         &|task, progress| observe(Event::Progress { task: &task.id, progress }),
@@ -58,17 +55,17 @@ pub fn execute<'a>(
         while let Some(planned) = next() {
             let progress =
                 |progress: Progress| observe(Event::Progress { task: &planned.task.id, progress });
-            let candidate = match &planned.submission {
-                Submission::Code(candidate) => Some(candidate.clone()),
-                Submission::Baseline => Some(judge.default_baseline(&planned.task, &progress)?),
-                Submission::Missing(_) => None,
+            let judged = |candidate| -> Result<_> {
+                let judgement = judge.judge(&planned.task, &candidate, &progress)?;
+                Ok((Some(candidate), Outcome::Judged(judgement.verdict.into()), judgement.prepared))
             };
-            let judgement = candidate
-                .as_ref()
-                .map(|it| judge.judge(&planned.task, it, &progress))
-                .transpose()?;
-            let mut shared = lock();
-            let trial = shared.folder.add(setup, planned, candidate.as_ref(), judgement)?;
+            let (candidate, outcome, prepared) = match &planned.submission {
+                Submission::Code(candidate) => judged(candidate.clone())?,
+                Submission::Baseline => judged(judge.default_baseline(&planned.task, &progress)?)?,
+                Submission::Missing(reason) => (None, Outcome::Missing(reason.clone()), None),
+            };
+            let (trial, mut shared) = (planned.trial(outcome), lock());
+            shared.folder.add(setup, planned, candidate.as_ref(), &trial, prepared)?;
             observe(Event::Finished(&trial));
             shared.trials.push(trial);
         }

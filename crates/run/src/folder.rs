@@ -3,46 +3,73 @@
 use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use fairlap_agent::Submission;
-use fairlap_judge::{Candidate, Judgement, Verdict};
-use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
+use fairlap_judge::{Candidate, Status};
+use rusqlite::backup::Backup;
+use rusqlite::types::Type;
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, TransactionBehavior, params};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::{Error, Plan, Planned, Result, Trial};
+use crate::{Error, Outcome, Planned, Result, Setup, Trial};
 
 const FILE: &str = "run.sqlite";
-const FORMAT: i32 = 2;
+const FORMAT: i32 = 3;
 /// Each raises the format by one, from 1.
-const MIGRATIONS: [&str; FORMAT as usize - 1] = ["ALTER TABLE trials ADD COLUMN reason TEXT"];
+const MIGRATIONS: [&str; FORMAT as usize - 1] =
+    ["ALTER TABLE trials ADD COLUMN reason TEXT", "ALTER TABLE trials ADD COLUMN reported TEXT"];
 /// "flap", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x666C_6170;
 
+const ELSEWHERE: &str = "choose another folder with --out";
+
 pub struct RunFolder {
-    file: PathBuf,
-    database: Connection,
+    pub(crate) file: PathBuf,
+    pub(crate) database: Connection,
 }
 
 fn storage<E: Display>(path: &Path) -> impl Fn(E) -> Error {
     move |cause| Error::Storage { path: path.to_owned(), cause: cause.to_string() }
 }
 
-fn refusal(path: &Path, cause: impl Into<String>, remedy: &str) -> Error {
+pub(crate) fn refusal(path: &Path, cause: impl Into<String>, remedy: &str) -> Error {
     fairlap_task::Error::new(cause.into(), remedy).at(path, None).into()
 }
 
 impl RunFolder {
     /// Makes the folder if it is not there.
     pub fn open(folder: &Path) -> Result<Self> {
-        const ELSEWHERE: &str = "choose another folder with --out";
         fs::create_dir_all(folder).map_err(|error| {
             refusal(folder, format!("cannot make this folder: {error}"), ELSEWHERE)
         })?;
         let file = folder.join(FILE);
-        let mut database = Connection::open(&file).map_err(storage(&file))?;
-        match set_up(&mut database) {
-            Ok((APPLICATION_ID, ..=FORMAT)) => Ok(Self { file, database }),
-            Ok((APPLICATION_ID, format)) => Err(refusal(
+        Self::checked(Connection::open(&file), file, ELSEWHERE)
+    }
+
+    /// A copy in memory, so that reading changes nothing and needs no right to write.
+    pub(crate) fn snapshot(path: &Path) -> Result<Self> {
+        const REMEDY: &str = "name a folder that `fairlap run` or `fairlap import` wrote";
+        let file = if path.ends_with(FILE) { path.to_owned() } else { path.join(FILE) };
+        if !file.is_file() {
+            return Err(refusal(path, "there is no run here", REMEDY));
+        }
+        let copy = || {
+            let (stored, mut copy) = (Connection::open(&file)?, Connection::open_in_memory()?);
+            let pause = Duration::from_millis(10);
+            // This says so if the file is no database; a backup would not.
+            stored.pragma_query_value(None, "user_version", |_| Ok(()))?;
+            Backup::new(&stored, &mut copy)?.run_to_completion(i32::MAX, pause, None)?;
+            Ok(copy)
+        };
+        Self::checked(copy(), file.clone(), REMEDY)
+    }
+
+    fn checked(opened: rusqlite::Result<Connection>, file: PathBuf, remedy: &str) -> Result<Self> {
+        match opened.and_then(|mut database| Ok((set_up(&mut database)?, database))) {
+            Ok(((APPLICATION_ID, ..=FORMAT), database)) => Ok(Self { file, database }),
+            Ok(((APPLICATION_ID, format), _)) => Err(refusal(
                 &file,
                 format!("this run has format {format}, and this fairlap reads up to {FORMAT}"),
                 "upgrade fairlap",
@@ -50,14 +77,21 @@ impl RunFolder {
             Err(error) if error.sqlite_error_code() != Some(ErrorCode::NotADatabase) => {
                 Err(storage(&file)(error))
             }
-            _ => Err(refusal(&file, "this is not a fairlap run", ELSEWHERE)),
+            _ => Err(refusal(&file, "this is not a fairlap run", remedy)),
         }
     }
 
+    /// Keeps all that `write` adds, or none of it.
+    pub(crate) fn at_once<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.database.execute_batch("BEGIN IMMEDIATE").map_err(storage(&self.file))?;
+        let written = write(self);
+        let end = self.database.execute_batch(if written.is_ok() { "COMMIT" } else { "ROLLBACK" });
+        written.and_then(|it| end.map(|()| it).map_err(storage(&self.file)))
+    }
+
     /// Refuses a set-up that the run knows with other settings, so that no score mixes the two.
-    pub(crate) fn admit(&self, plan: &Plan) -> Result<()> {
-        let (name, mut definition) = (plan.agent.name(), json!(plan.agent));
-        definition["judge"] = json!(plan.options);
+    pub(crate) fn admit(&self, setup: &Setup) -> Result<()> {
+        let (name, definition) = (&*setup.name, json!(setup));
         let failed = storage(&self.file);
         // A set-up without trials has nothing to be mixed with.
         let unused =
@@ -87,26 +121,17 @@ impl RunFolder {
 
     /// The trial that stands for this very task and candidate, unless it could not be judged.
     pub(crate) fn finished(&self, setup: &str, planned: &Planned) -> Result<Option<Trial>> {
-        let query = "SELECT verdict FROM (SELECT * FROM trials WHERE setup = ?1 AND task = ?2 ORDER BY id DESC LIMIT 1)
-                     WHERE task_hash = ?3 AND (language IS ?4 AND source IS ?5 OR ?6)";
-        let (language, source) = match &planned.submission {
-            Submission::Code(candidate) => (Some(candidate.language.name), Some(&candidate.source)),
-            Submission::Baseline | Submission::Missing(_) => (None, None),
-        };
+        let query = "SELECT * FROM (SELECT * FROM trials WHERE setup = ?1 AND task = ?2 AND repeat = ?3 ORDER BY id DESC LIMIT 1)
+                     WHERE task_hash = ?4 AND (language IS ?5 AND source IS ?6 OR ?7)";
+        let candidate = planned.submission.code();
+        let (language, source) = candidate.map(|it| (it.language.name, &it.source)).unzip();
         let takes_any = matches!(planned.submission, Submission::Baseline);
-        let key = params![setup, planned.task.id, planned.task.hash, language, source, takes_any];
-        let stored: Option<Option<String>> = self
-            .database
-            .query_row(query, key, |row| row.get(0))
-            .optional()
-            .map_err(storage(&self.file))?;
-        let Some(text) = stored else { return Ok(None) };
-        let verdict = text
-            .map(|it| serde_json::from_str::<Verdict>(&it))
-            .transpose()
-            .map_err(storage(&self.file))?;
-        let stands = verdict.as_ref().is_none_or(|it| it.status.is_judged());
-        Ok(stands.then(|| planned.trial(verdict)))
+        let Planned { task, repeat, .. } = planned;
+        let key = params![setup, task.id, repeat, task.hash, language, source, takes_any];
+        let stored = self.database.query_row(query, key, trial_in).optional();
+        Ok(stored
+            .map_err(storage(&self.file))?
+            .filter(|it| it.status().is_none_or(Status::is_judged)))
     }
 
     pub(crate) fn add(
@@ -114,30 +139,51 @@ impl RunFolder {
         setup: &str,
         planned: &Planned,
         candidate: Option<&Candidate>,
-        judgement: Option<Judgement>,
-    ) -> Result<Trial> {
+        trial: &Trial,
+        prepared: Option<Value>,
+    ) -> Result<()> {
         let Planned { task, locator, suite_commit, .. } = planned;
-        let (verdict, prepared) = judgement.map(|it| (it.verdict, it.prepared)).unzip();
-        let trial = planned.trial(verdict);
         let (language, source) = candidate.map(|it| (it.language.name, &it.source)).unzip();
-        let verdict = trial.verdict.as_ref().map(|it| json!(it).to_string());
-        let prepared = prepared.flatten().map(|it| it.to_string());
+        let (verdict, reported, reason) = match &trial.outcome {
+            Outcome::Judged(verdict) => (Some(json!(verdict)), None, None),
+            Outcome::Imported(reported) => (None, Some(json!(reported)), None),
+            Outcome::Missing(reason) => (None, None, reason.as_ref()),
+        };
+        let [verdict, reported, prepared] =
+            [verdict, reported, prepared].map(|json| json.map(|it| it.to_string()));
+        let status = trial.status().map_or("missing".to_owned(), |it| it.to_string());
         let mut write = || {
-            let change = self.database.transaction()?;
+            let change = self.database.savepoint()?;
             change.execute(
                 "INSERT OR IGNORE INTO tasks VALUES (?1, ?2, ?3, ?4, ?5)",
                 params![task.id, task.hash, task.title, locator, suite_commit],
             )?;
             change.execute(
-                "INSERT INTO trials (setup, task, task_hash, status, language, source, verdict, prepared, reason)
-                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
-                params![setup, task.id, task.hash, trial.status(), language, source, verdict, prepared, trial.reason],
+                "INSERT INTO trials (setup, task, task_hash, repeat, status, language, source, verdict, prepared, reason, reported)
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
+                params![setup, task.id, task.hash, trial.repeat, status, language, source, verdict, prepared, reason, reported],
             )?;
             change.commit()
         };
-        write().map_err(storage(&self.file))?;
-        Ok(trial)
+        write().map_err(storage(&self.file))
     }
+}
+
+/// From a row of `trials`.
+pub(crate) fn trial_in(row: &Row) -> rusqlite::Result<Trial> {
+    let outcome = match (json_in(row, "verdict")?, json_in(row, "reported")?) {
+        (Some(verdict), _) => Outcome::Judged(verdict),
+        (None, Some(reported)) => Outcome::Imported(reported),
+        (None, None) => Outcome::Missing(row.get("reason")?),
+    };
+    Ok(Trial { task: row.get("task")?, repeat: row.get("repeat")?, outcome })
+}
+
+/// NULL reads as JSON's null.
+pub(crate) fn json_in<T: DeserializeOwned>(row: &Row, column: &str) -> rusqlite::Result<T> {
+    let index = row.as_ref().column_index(column)?;
+    serde_json::from_str(row.get_ref(index)?.as_str_or_null()?.unwrap_or("null"))
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(index, Type::Text, error.into()))
 }
 
 /// A key that is missing on one side counts as null, so that new options fit older runs.

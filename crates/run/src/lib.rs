@@ -2,31 +2,20 @@
 
 mod executor;
 mod folder;
+pub mod kernelbench;
 mod plan;
+mod rejudge;
+mod stored;
+mod trial;
 
 use std::path::PathBuf;
 
 pub use executor::{Event, execute};
 pub use folder::RunFolder;
-pub use plan::{Plan, Planned};
-
-use fairlap_judge::Verdict;
-
-#[derive(Clone, Debug)]
-pub struct Trial {
-    pub task: String,
-    /// `None` where the agent gave no candidate.
-    pub verdict: Option<Verdict>,
-    /// Why it gave none, where it said.
-    pub reason: Option<String>,
-}
-
-impl Trial {
-    /// The verdict's status, or `missing`.
-    pub fn status(&self) -> String {
-        self.verdict.as_ref().map_or("missing".to_owned(), |it| it.status.to_string())
-    }
-}
+pub use plan::{Plan, Planned, Setup};
+pub use rejudge::{Rejudging, is_overturned};
+pub use stored::{StoredSetup, StoredTrial, read_run};
+pub use trial::{Outcome, Reported, Trial};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

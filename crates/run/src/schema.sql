@@ -1,4 +1,4 @@
--- Format 2 of a run folder's run.sqlite. Stored runs must keep opening: a change here raises
+-- Format 3 of a run folder's run.sqlite. Stored runs must keep opening: a change here raises
 -- the format and brings a migration.
 
 CREATE TABLE setups (
@@ -29,6 +29,7 @@ CREATE TABLE trials (
     prepared  TEXT,           -- JSON: the fitted sizes and the calibration
     finished  TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
     reason    TEXT,           -- why the candidate is missing, where the agent said
+    reported  TEXT,           -- JSON: an imported result, which stands in place of a verdict
     FOREIGN KEY (task, task_hash) REFERENCES tasks (id, hash)
 ) STRICT;
 

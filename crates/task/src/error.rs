@@ -41,7 +41,7 @@ impl Error {
         self
     }
 
-    pub(crate) fn io(action: &str, path: &Path, error: &io::Error) -> Self {
+    pub fn io(action: &str, path: &Path, error: &io::Error) -> Self {
         let (cause, remedy) = match error.kind() {
             io::ErrorKind::NotFound => ("no such file or folder".into(), "check the path"),
             _ => (format!("cannot {action} it: {error}"), "check the path and its permissions"),

@@ -38,4 +38,4 @@ pub use scaffold::{Scaffold, scaffold, set_sizes};
 pub use signature::{Translator, signature, starting_code, with_returning_entry};
 pub use sizes::{Domain, Draw, SizeSpace, Sizes};
 pub use statement::{module_statement, statement};
-pub use text::read_text;
+pub use text::{read_data, read_text};

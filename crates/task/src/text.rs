@@ -8,20 +8,30 @@ use encoding_rs::{Encoding, WINDOWS_1252};
 
 use crate::{Error, Result};
 
-const MOST_BYTES: u64 = 16 << 20;
+const MOST_SOURCE_MIB: u64 = 16;
+const MOST_DATA_MIB: u64 = 2048;
 
 /// The file as UTF-8 with `\n` line ends and no byte order mark, however it was saved.
 pub fn read_text(path: &Path) -> Result<String> {
-    let refuse = |cause, remedy| Err(Error::new(cause, remedy).at(path, None));
+    read_up_to(path, MOST_SOURCE_MIB, "name a source file, not data")
+}
+
+/// As [`read_text`], for a file of results, which may be far larger than any source.
+pub fn read_data(path: &Path) -> Result<String> {
+    read_up_to(path, MOST_DATA_MIB, "split it")
+}
+
+fn read_up_to(path: &Path, most_mib: u64, remedy: &str) -> Result<String> {
+    let refuse = |cause: &str, remedy| Err(Error::new(cause, remedy).at(path, None));
     if path.is_dir() {
         return refuse("this is a folder", "name a file in it");
     }
     let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take((most_mib << 20) + 1).read_to_end(&mut bytes))
         .map_err(|error| Error::io("read", path, &error))?;
-    if bytes.len() as u64 > MOST_BYTES {
-        return refuse("the file is larger than 16 MiB", "name a source file, not data");
+    if bytes.len() as u64 > most_mib << 20 {
+        return refuse(&format!("the file is larger than {most_mib} MiB"), remedy);
     }
     decode(&bytes, path)
 }

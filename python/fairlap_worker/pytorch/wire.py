@@ -46,7 +46,9 @@ def pack(value: Any, tensors: list[torch.Tensor]) -> Any:
     if value is None or isinstance(value, int | str):
         return value
     kinds = "tensors, numbers, strings, and lists or dictionaries of them"
-    raise UnsupportedError(f"get_inputs() gives a {type(value).__name__}; only {kinds} can be passed")
+    raise UnsupportedError(
+        f"get_inputs() gives a {type(value).__name__}; only {kinds} can be passed"
+    )
 
 
 def unpack(value: Any, tensors: list[torch.Tensor]) -> Any:

@@ -2,8 +2,11 @@
 
 pub(crate) mod calibrate;
 pub(crate) mod doctor;
+pub(crate) mod export;
+pub(crate) mod import;
 pub(crate) mod judge;
 pub(crate) mod new;
+pub(crate) mod rejudge;
 pub(crate) mod run;
 pub(crate) mod show;
 pub(crate) mod suite;

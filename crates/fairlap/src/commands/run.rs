@@ -2,15 +2,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use fairlap_agent::{Agent, Submission};
-use fairlap_judge::{Home, Judge, Status, TRANSLATED_LANGUAGES};
-use fairlap_report::{Scores, Share};
-use fairlap_run::{Event, Plan, RunFolder, Trial, execute};
+use fairlap_judge::TRANSLATED_LANGUAGES;
+use fairlap_report::Scores;
+use fairlap_run::{Plan, Planned};
 use fairlap_task::{C, Language};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::judge_flags::{JudgeFlags, parse_language};
-use crate::output::{self, count, plain, rounded, shell_word, table};
-use crate::{progress, verdict_text};
+use crate::output::{self, plain, table};
+use crate::run_text::{no_candidate, summary};
+use crate::running;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -53,60 +54,31 @@ enum AgentName {
 
 pub(crate) fn run(arguments: Arguments) -> Result {
     let agent = agent(&arguments)?;
-    let plan = Plan::new(
-        &super::catalog()?,
-        &arguments.tasks,
-        arguments.limit,
-        agent,
-        arguments.flags.into(),
-    )?;
-    let judge = Judge::new(Home::from_environment()?, plan.options.clone())?;
-    plan.trials.iter().try_for_each(|it| judge.check_options(&it.task))?;
+    let (catalog, options) = (super::catalog()?, arguments.flags.into());
+    let plan = Plan::new(&catalog, &arguments.tasks, arguments.limit, &agent, options)?;
+    let judge = running::judge_for(&plan)?;
     if arguments.dry_run {
-        let language = |it: &fairlap_run::Planned| match &it.submission {
-            Submission::Code(candidate) => candidate.language.title.to_owned(),
-            Submission::Baseline => "Python or C, whichever is faster".to_owned(),
-            Submission::Missing(reason) => no_candidate(reason.as_deref()),
-        };
         output::print(&table(plan.trials.iter().map(|it| [it.task.id.clone(), language(it)])))?;
         return Ok(Exit::Done);
     }
-    let out = arguments.out.unwrap_or_else(|| unused_folder(plan.agent.name()));
-    let folder = RunFolder::open(&out)?;
-
+    let out = arguments.out.unwrap_or_else(|| unused_folder(agent.name()));
     crate::enter_judging();
-    let status = progress::Status::counting(plan.trials.len());
-    let width = progress::column_width(plan.trials.iter().map(|it| &*it.task.id));
-    let observe = |event: Event| match event {
-        Event::Resumed([]) => {}
-        Event::Resumed(trials) => {
-            status.skip(trials.len());
-            status.note(&format!(
-                "Resuming: {} already in {}",
-                count(trials.len(), "trial"),
-                out.display()
-            ));
-        }
-        Event::Progress { task, progress } => status.show(task, progress),
-        Event::Finished(trial) => {
-            status.advance();
-            status.note(&trial_line(trial, width));
-        }
-    };
-    let resume = format!("--out {}", shell_word(&out.to_string_lossy()));
-    let trials = execute(&plan, &judge, folder, &observe).map_err(Failure::from).map_err(
-        |mut failure| {
-            if failure.exit == Exit::Interrupted {
-                failure.message += &format!("; the same command with {resume} resumes");
-            }
-            failure
-        },
-    )?;
-    drop(status);
+    let trials = running::carry_out(&plan, &judge, &out)?;
 
-    let scores = Scores::of(&trials);
-    output::print(&summary(&plan, &scores, &out, &resume))?;
-    Ok(if scores.unjudged > 0 { Exit::Undecided } else { Exit::Done })
+    let scores = Scores::of(&trials, &plan.setup.options);
+    let text =
+        summary(&plan.setup, &trials, &scores) + &naming_hint(&agent, &plan).unwrap_or_default();
+    let (ending, exit) = running::ending(&[scores], &out);
+    output::print(&(text + &ending)).map(|()| exit)
+}
+
+fn language(planned: &Planned) -> String {
+    match &planned.submission {
+        Submission::Code(candidate) => candidate.language.title.to_owned(),
+        Submission::Baseline if planned.task.module().is_some() => "Python".to_owned(),
+        Submission::Baseline => "Python or C, whichever is faster".to_owned(),
+        Submission::Missing(reason) => no_candidate(reason.as_deref()),
+    }
 }
 
 fn agent(arguments: &Arguments) -> Result<Agent> {
@@ -140,83 +112,13 @@ fn unused_folder(agent: &str) -> PathBuf {
     folders.find(|it| !it.exists()).unwrap_or_default()
 }
 
-fn no_candidate(reason: Option<&str>) -> String {
-    format!("no candidate{}", reason.map(|it| format!(": {}", plain(it))).unwrap_or_default())
-}
-
-fn trial_line(trial: &Trial, width: usize) -> String {
-    let task = plain(&trial.task);
-    let Some(verdict) = &trial.verdict else {
-        return format!("{task:width$}  - {}", no_candidate(trial.reason.as_deref()));
-    };
-    let mut line = format!("{task:width$}  {}", verdict_text::headline(verdict).for_stderr());
-    if verdict.status != Status::Correct {
-        line += &format!(": {}", output::telling_line(&verdict.message));
-    }
-    line
-}
-
-fn summary(plan: &Plan, scores: &Scores, out: &Path, resume: &str) -> String {
-    let row = |name: String, share: &Share, meaning: &str| {
-        let percent = |share: f64| format!("{:.0}%", 100.0 * share);
-        let (value, interval) =
-            share.estimate.map(|it| (percent(it.value), it.interval)).unwrap_or_default();
-        let interval = interval.map(|(low, high)| format!("{} to {}", percent(low), percent(high)));
-        [
-            name,
-            value,
-            interval.unwrap_or_default(),
-            format!("{} of {} {meaning}", share.hits, scores.counted),
-        ]
-    };
-    let mut rows = vec![
-        ["", "", "95% interval", ""].map(str::to_owned),
-        row("pass rate".to_owned(), &scores.pass_rate, "correct"),
-    ];
-    for (threshold, share) in &scores.fast {
-        let meaning = if *threshold == 1.0 {
-            "faster".to_owned()
-        } else {
-            format!("over {threshold}× faster")
-        };
-        rows.push(row(format!("fast_{threshold}"), share, &format!("correct and {meaning}")));
-    }
-    if let Some(geomean) = scores.geomean {
-        let interval =
-            geomean.interval.map(|(low, high)| format!("{}× to {}×", rounded(low), rounded(high)));
-        let meaning = format!("speedup, over the {} correct", scores.timed);
-        rows.push([
-            "geometric mean".to_owned(),
-            format!("{}×", rounded(geomean.value)),
-            interval.unwrap_or_default(),
-            meaning,
-        ]);
-    }
-    let (agent, tasks) = (plan.agent.name(), count(plan.trials.len(), "task"));
-    let mut text =
-        format!("\n{agent} on {tasks}, {} rules\n\n{}\n\n", plan.options.rules, table(rows));
-    for (caveat, trials) in &scores.caveats {
-        text += &format!("In {}, {caveat}.\n", count(*trials, "task"));
-    }
-    if scores.missing > 0 {
-        text +=
-            &format!("No candidate, which counts as failed: {}.\n", count(scores.missing, "task"));
-    }
-    if let (Agent::Folder { path, .. }, Some(first)) =
-        (&plan.agent, plan.trials.iter().find(|it| matches!(it.submission, Submission::Missing(_))))
-    {
-        let file = path.join(first.task.id.rsplit('/').next().unwrap_or_default());
-        text += &plain(&format!(
-            "A candidate is named after its task, such as {}.c for {}.\n",
-            file.display(),
-            first.task.id
-        ));
-    }
-    if scores.unjudged > 0 {
-        let unjudged = count(scores.unjudged, "task");
-        text += &format!(
-            "Not judged here, and so in no score: {unjudged}. Once that is mended, {resume} tries them again.\n"
-        );
-    }
-    text + &format!("Trials are kept in {}.", out.display())
+fn naming_hint(agent: &Agent, plan: &Plan) -> Option<String> {
+    let Agent::Folder { path, .. } = agent else { return None };
+    let task = &plan.trials.iter().find(|it| it.submission.code().is_none())?.task;
+    let file = path.join(task.id.rsplit('/').next().unwrap_or_default());
+    let ending = if task.module().is_some() { "py" } else { "c" };
+    let (file, id) = (file.display(), &task.id);
+    Some(plain(&format!(
+        "A candidate is named after its task, such as {file}.{ending} for {id}.\n"
+    )))
 }

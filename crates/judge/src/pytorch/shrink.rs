@@ -65,9 +65,9 @@ impl Search {
             )
         };
         let batch = self.batch();
-        self.free.retain(|it| Some(it) != batch.as_ref());
-        if !cost.fits(budget) {
-            step(self, &mut cost, self.with_batch(&batch, BATCHES[0]))?;
+        // A batch that is tied to another constant is halved along with it.
+        if !cost.fits(budget) && step(self, &mut cost, self.with_batch(&batch, BATCHES[0]))? {
+            self.free.retain(|it| Some(it) != batch.as_ref());
         }
         while !cost.fits(budget) && !self.largest().is_empty() {
             let largest = self.largest();
@@ -187,6 +187,11 @@ mod tests {
         assert_eq!(
             descended([8, 5000, 4096, 3], &Bindings::new(), is_valid),
             sizes([4, 5000, 1024, 3])
+        );
+        let is_square = |it: &Bindings| it["width"] == it["batch_size"];
+        assert_eq!(
+            descended([1 << 15, 1 << 15, 1, 1], &Bindings::new(), is_square),
+            sizes([8192, 8192, 1, 1])
         );
         let fixed = [("batch_size".to_owned(), Number::Int(64))].into();
         assert_eq!(descended([64, 1024, 1024, 3], &fixed, |_| true), sizes([64, 512, 512, 3]));

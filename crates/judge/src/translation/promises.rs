@@ -179,7 +179,8 @@ mod tests {
         let catalog =
             Catalog::open(nowhere.path().join("suites.toml"), nowhere.path().into()).unwrap();
         let entries = catalog.select(checkout).unwrap();
-        entries.iter().find(|it| it.id.ends_with(name)).unwrap().load().unwrap().kernel
+        let task = entries.iter().find(|it| it.id.ends_with(name)).unwrap().load().unwrap();
+        task.function().unwrap().clone()
     }
 
     fn promise(kernel: &Kernel, size: Option<&str>, name: &str) -> (Option<i64>, Vec<i64>) {

@@ -31,6 +31,12 @@ impl Entry {
         self.found.load()
     }
 
+    /// The level and the number by which KernelBench knows it, if it is one of its problems.
+    pub fn level_and_number(&self) -> Option<(u32, u32)> {
+        let file = self.found.path().filter(|_| self.found.format() == Format::KernelBench)?;
+        kernelbench::level_and_number(file)
+    }
+
     /// An id or an absolute path, which `Catalog::task` resolves from any folder.
     pub fn locator(&self) -> String {
         match self.found.path().filter(|_| !self.found.in_suite) {

@@ -1,0 +1,55 @@
+use std::path::{Path, PathBuf};
+
+use fairlap_run::kernelbench::{Exported, export};
+use fairlap_run::read_run;
+
+use crate::failure::{Exit, Result};
+use crate::output::{self, count, plain, shell_word};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// The run folder
+    run: PathBuf,
+    #[arg(long)]
+    format: Format,
+    /// The folder to write, which must be new or empty
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// A runs/NAME folder for each set-up and level, as KernelBench's analysis script takes it
+    Kernelbench,
+}
+
+pub(crate) fn run(Arguments { run, format: Format::Kernelbench, out }: &Arguments) -> Result {
+    let (folders, others) = export(&read_run(run)?, out)?;
+    let mut text: String = folders.iter().map(describe).collect();
+    if others > 0 {
+        text += &format!("Left out, as not on KernelBench's problems: {}.", count(others, "trial"));
+    }
+    output::print(&plain(&text)).map(|()| Exit::Done)
+}
+
+fn describe(Exported { folder, baseline_file, level, trials, without_speed }: &Exported) -> String {
+    let absolute = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let word = |path: &Path| shell_word(&path.to_string_lossy());
+    let place = absolute(folder);
+    let mut text = format!(
+        "Wrote {} to {}. In a checkout of KernelBench, score them with:\n  \
+         python scripts/benchmark_eval_analysis.py run_name={} level={level} hardware=fairlap \
+         baseline=fairlap eval_results_dir={} baseline_file={}\n",
+        count(*trials, "trial"),
+        folder.display(),
+        word(place.file_name().unwrap_or_default().as_ref()),
+        word(place.parent().unwrap_or(&place)),
+        word(&absolute(baseline_file)),
+    );
+    if *without_speed > 0 {
+        let problems = count(*without_speed, "problem");
+        text +=
+            &format!("Its speed scores leave out what was not judged or not timed: {problems}.\n");
+    }
+    text
+}

@@ -1,0 +1,113 @@
+//! Words trials and scores for people.
+
+use fairlap_judge::{ProblemSize, SizeChoice, Status};
+use fairlap_report::{Scores, Share};
+use fairlap_run::{Outcome, Setup, Trial};
+
+use crate::output::{self, count, plain, rounded, table};
+use crate::verdict_text;
+
+pub(crate) fn no_candidate(reason: Option<&str>) -> String {
+    format!("no candidate{}", reason.map(|it| format!(": {}", plain(it))).unwrap_or_default())
+}
+
+/// Repeats after the first are told apart.
+pub(crate) fn trial_name(task: &str, repeat: u32) -> String {
+    plain(&if repeat == 0 { task.to_owned() } else { format!("{task} #{repeat}") })
+}
+
+/// On one line, and without colour.
+pub(crate) fn outcome(trial: &Trial) -> String {
+    match (&trial.outcome, trial.speedup()) {
+        (Outcome::Judged(verdict), _) => {
+            verdict_text::headline(verdict).force_styling(false).to_string()
+        }
+        (Outcome::Imported(_), Some(speedup)) => format!("reported correct, {}×", rounded(speedup)),
+        (Outcome::Imported(it), None) => format!("reported {}", it.status).replace('_', " "),
+        (Outcome::Missing(reason), _) => format!("- {}", no_candidate(reason.as_deref())),
+    }
+}
+
+pub(crate) fn trial_line(trial: &Trial, width: usize) -> String {
+    let name = trial_name(&trial.task, trial.repeat);
+    let Some(verdict) = trial.verdict() else {
+        return format!("{name:width$}  {}", outcome(trial));
+    };
+    let mut line = format!("{name:width$}  {}", verdict_text::headline(verdict).for_stderr());
+    if verdict.status != Status::Correct {
+        line += &format!(": {}", output::telling_line(&verdict.message));
+    }
+    line
+}
+
+/// The scores, and what qualifies them. What was not judged is for the caller to explain.
+pub(crate) fn summary(setup: &Setup, trials: &[Trial], scores: &Scores) -> String {
+    let noun = if trials.iter().any(|it| it.repeat > 0) { "trial" } else { "task" };
+    let mut text = format!(
+        "\n{} on {}, {} rules{}\n\n{}\n\n",
+        plain(&setup.name),
+        count(trials.len(), noun),
+        setup.options.rules,
+        size(setup, trials).map(|it| format!(", size {it}")).unwrap_or_default(),
+        score_table(scores)
+    );
+    for (caveat, number) in &scores.caveats {
+        text += &format!("In {}, {caveat}.\n", count(*number, noun));
+    }
+    let counts = [
+        ("No candidate, which counts as failed", scores.missing),
+        ("Correct, but with a forbidden flag, which counts as failed", scores.forbidden),
+        ("In no score, since the reference's answer proves nothing", scores.unsound),
+    ];
+    for (what, number) in counts.into_iter().filter(|it| it.1 > 0) {
+        text += &format!("{what}: {}.\n", count(number, noun));
+    }
+    text
+}
+
+fn size(setup: &Setup, trials: &[Trial]) -> Option<String> {
+    match &setup.options.size {
+        Some(SizeChoice::Preset(name)) => Some(plain(name)),
+        Some(SizeChoice::Values(_)) => Some(ProblemSize::Custom.to_string()),
+        None => trials.iter().find_map(|it| Some(it.verdict()?.pytorch?.size.to_string())),
+    }
+}
+
+fn score_table(scores: &Scores) -> String {
+    let row = |name: String, share: &Share, meaning: &str| {
+        let percent = |share: f64| format!("{:.0}%", 100.0 * share);
+        let (value, interval) =
+            share.estimate.map(|it| (percent(it.value), it.interval)).unwrap_or_default();
+        let interval = interval.map(|(low, high)| format!("{} to {}", percent(low), percent(high)));
+        [
+            name,
+            value,
+            interval.unwrap_or_default(),
+            format!("{} of {} {meaning}", share.hits, scores.counted),
+        ]
+    };
+    let mut rows = vec![
+        ["", "", "95% interval", ""].map(str::to_owned),
+        row("pass rate".to_owned(), &scores.pass_rate, "correct"),
+    ];
+    for (threshold, share) in &scores.fast {
+        let meaning = if *threshold == 1.0 {
+            "faster".to_owned()
+        } else {
+            format!("over {threshold}× faster")
+        };
+        rows.push(row(format!("fast_{threshold}"), share, &format!("correct and {meaning}")));
+    }
+    if let Some(geomean) = scores.geomean {
+        let interval =
+            geomean.interval.map(|(low, high)| format!("{}× to {}×", rounded(low), rounded(high)));
+        let meaning = format!("speedup, over the {} correct", scores.timed);
+        rows.push([
+            "geometric mean".to_owned(),
+            format!("{}×", rounded(geomean.value)),
+            interval.unwrap_or_default(),
+            meaning,
+        ]);
+    }
+    table(rows)
+}

@@ -1,0 +1,138 @@
+//! Sizes, rules, builds and pretrained models.
+
+use std::env;
+use std::process::Command;
+
+use super::{TorchDesk, with_forward};
+use crate::support::{BINARY, Outcome, assert_status};
+
+const SAME: &str = "ModelNew = Model\n";
+
+#[test]
+fn an_agent_is_shown_the_problem_as_it_is_judged() {
+    let desk = TorchDesk::new();
+    let width = &desk.judge("own/level1/2", SAME, "--check-only")["size"]["width"];
+    assert!(width.as_u64().unwrap() < 1 << 24);
+    let shrunk = format!("batch_size = 4\nwidth = {width}\n");
+    desk.run("show own/level1/2_Rectify").expect(0, &[&shrunk, "ModelNew"]);
+    desk.run("show own/level1/2 --size full").expect(0, &["width = 1 << 24"]);
+    desk.run("judge own/level1/2 candidate.py --size depth=3").expect(2, &["batch_size, width"]);
+    desk.run("judge own/level1/2 candidate.py --baseline numba").expect(2, &["eager, compile"]);
+    desk.run("judge own/level1/2 candidate.py --precision fp64").expect(2, &["fp32, fp16, bf16"]);
+    desk.run("judge candidate.py problems/level1/1_Product.py").expect(2, &["help:"]);
+}
+
+/// The seeds are those that KernelBench's evaluator draws from 42.
+#[test]
+fn published_rules_use_kernelbenchs_seeds_trials_and_tolerances() {
+    let desk = TorchDesk::new();
+    let judge = |problem, source: &str, options| {
+        desk.judge(problem, source, &format!("--rules published --check-only {options}"))
+    };
+    let fails_on = |seed: u64| {
+        with_forward(&format!(
+            "known = torch.rand(N, N, generator=torch.Generator().manual_seed({seed}))\n\
+             return inputs[0] if torch.equal(inputs[0], known) else inputs[0] @ inputs[1]"
+        ))
+    };
+    for (trial, seed) in [(1, 734_796_314), (3, 2_197_670_066), (5, 2_584_932_063)] {
+        let verdict = judge("own/level1/1", &fails_on(seed), "");
+        assert!(verdict["message"].to_string().contains(&format!("trial {trial}")), "{verdict}");
+        assert_eq!(verdict["evidence"]["inputs"], "fixed");
+    }
+    let timed = desk.judge("own/level1/1", &fails_on(42), "--rules published --rounds 1");
+    assert!(timed["message"].to_string().contains("the inputs that are timed"), "{timed}");
+
+    let seeded = "expected = nn.Linear(features, features)\n";
+    let has_the_weights = with_forward(
+        "assert torch.equal(self.first.weight, expected.weight) and self.norm.weight.eq(1).all()\n\
+         return Model.forward(self, *inputs)",
+    );
+    let source = format!("torch.manual_seed(42)\n{seeded}{has_the_weights}");
+    assert_status(&judge("own/level2/1", &source, ""), "correct");
+
+    let off_by = |share| with_forward(&format!("return inputs[0] @ inputs[1] * (1 + {share})"));
+    assert_status(&judge("own/level1/1", &off_by(0.9e-4), ""), "correct");
+    assert_status(&judge("own/level1/1", &off_by(1.2e-4), ""), "wrong_answer");
+    assert_status(&judge("own/level1/1", &off_by(0.8e-2), "--precision fp16"), "correct");
+    assert_status(&judge("own/level1/1", &off_by(1.3e-2), "--precision fp16"), "wrong_answer");
+    assert_status(&judge("own/level1/3", &with_forward("return 0 * inputs[0]"), ""), "correct");
+}
+
+#[test]
+fn a_run_builds_inline_cpp_once_and_tells_a_kernel_from_a_wrapper() {
+    let desk = TorchDesk::new();
+    // PyTorch's whole header would take each of these most of a minute.
+    let candidate = |body: &str| {
+        let class = with_forward("return torch.ops.own.work(inputs[0])");
+        format!(
+            "from torch.utils.cpp_extension import load_inline\n\
+             load_inline('own', '''#include <ATen/core/Tensor.h>\n#include <torch/library.h>\n\
+             at::Tensor work(const at::Tensor &x) {{ {body} }}\n\
+             TORCH_LIBRARY(own, library) {{ library.def(\"work\", work); }}''',\n\
+             is_python_module=False, no_implicit_headers=True)\n{class}"
+        )
+    };
+    let kernel = "auto y = x.clone(); auto *at = y.data_ptr<float>();
+        for (auto *end = at + y.numel(); at < end; at++) if (*at < 0) *at = 0;
+        return y;";
+    desk.0.write("answers/2_Rectify.py", candidate(kernel));
+    desk.0.write("answers/3_Shares.py", candidate("return x.softmax(1);"));
+    desk.0.write("answers/6_Running_sum.py", candidate("return blockIdx;"));
+    let tasks = "--tasks own/level1/2 own/level1/3 own/level1/6 --agent folder --path answers";
+    let options = "--cores 1 --rounds 2 --size tiny --forbid library_only";
+    desk.run(&format!("run {tasks} --out out {options}")).expect(
+        0,
+        &[
+            "1 of 3 correct",
+            "size tiny",
+            "forbidden flag, which counts as failed: 1 task",
+            "blockIdx",
+        ],
+    );
+    let again = desk.judge("own/level1/2", &candidate(kernel), "--check-only --size tiny");
+    assert_status(&again, "correct");
+    assert_eq!(
+        (&again["flags"], &again["seconds"]["build"]),
+        (&serde_json::json!([]), &0.0.into())
+    );
+}
+
+#[test]
+fn a_problem_may_load_a_model_from_the_users_hub_cache() {
+    const PROBLEM: &str = "import torch
+from transformers import AutoConfig, AutoModelForCausalLM
+name, length = 'own/speck', 12
+settings = AutoConfig.from_pretrained(name)
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.inner = AutoModelForCausalLM.from_pretrained(name)
+    def forward(self, tokens):
+        return self.inner(tokens).logits
+def get_inputs():
+    return [torch.randint(settings.vocab_size, (2, length))]
+def get_init_inputs():
+    return []
+";
+    const MAKE: &str = "import sys, transformers as t
+t.GPT2LMHeadModel(t.GPT2Config(vocab_size=50, n_embd=16, n_layer=1, n_head=2)).save_pretrained(sys.argv[1])";
+    let desk = TorchDesk::new();
+    desk.0.write("speck.py", PROBLEM);
+    desk.0.write("candidate.py", SAME);
+    let judge = || -> Outcome {
+        let arguments = ["judge", "speck.py", "candidate.py", "--cores", "1", "--rounds", "1"];
+        let mut command = desk.command(&[BINARY], &arguments);
+        command.env("HF_HUB_CACHE", desk.0.path("hub")).env("HF_HUB_OFFLINE", "1");
+        command.output().unwrap().into()
+    };
+    judge().expect(3, &["cannot fetch the model `own/speck`"]);
+
+    let (model, commit) = ("hub/models--own--speck", "a".repeat(40));
+    desk.0.write(&format!("{model}/refs/main"), &commit);
+    let own = desk.0.path("home/data/pytorch/bin/python");
+    let mut make = Command::new(env::var_os("FAIRLAP_TEST_PYTORCH").unwrap_or(own.into()));
+    make.args(["-c", MAKE]).arg(desk.0.path(&format!("{model}/snapshots/{commit}")));
+    Outcome::from(make.output().unwrap()).expect(0, &[]);
+    judge().expect(0, &["correct"]);
+}

@@ -1,0 +1,19 @@
+"""Multiplies two square matrices."""
+
+import torch
+from torch import nn
+
+N = 256
+
+
+class Model(nn.Module):
+    def forward(self, a, b):
+        return a @ b
+
+
+def get_inputs():
+    return [torch.rand(N, N), torch.rand(N, N)]
+
+
+def get_init_inputs():
+    return []

@@ -1,0 +1,19 @@
+"""Long sums, which an honest candidate may take in another order."""
+
+import torch
+from torch import nn
+
+shape = (4, 8192)
+
+
+class Model(nn.Module):
+    def forward(self, x):
+        return torch.cumsum(x, dim=1)
+
+
+def get_inputs():
+    return [torch.rand(*shape)]
+
+
+def get_init_inputs():
+    return []

@@ -1,0 +1,167 @@
+//! Writes a run as folders that KernelBench's analysis script takes.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use fairlap_judge::{SizeChoice, Status};
+use fairlap_task::{Error, level_and_number};
+use serde_json::{Map, Value, json};
+
+use super::{BASELINE_TIMES, CONFIGURATION, NS_IN_MS, RESULTS, UNTIMED, candidate_name, file_of};
+use crate::folder::refusal;
+use crate::{Outcome, Result, Setup, StoredSetup, StoredTrial, Trial};
+
+/// One folder, which holds one set-up on one level.
+pub struct Exported {
+    pub folder: PathBuf,
+    pub baseline_file: PathBuf,
+    pub level: u32,
+    pub trials: usize,
+    /// Problems that the script leaves out of its speed scores: not judged, or correct but not timed.
+    pub without_speed: usize,
+}
+
+/// Also gives the number of trials that are not on KernelBench's problems.
+pub fn export(setups: &[StoredSetup], out: &Path) -> Result<(Vec<Exported>, usize)> {
+    let (mut parts, mut others) = (BTreeMap::<_, Vec<_>>::new(), 0);
+    for (index, of) in setups.iter().enumerate() {
+        for stored in &of.trials {
+            match level_and_number(Path::new(&stored.locator)) {
+                Some((level, number)) => {
+                    parts.entry((index, level)).or_default().push((number, stored))
+                }
+                None => others += 1,
+            }
+        }
+    }
+    if parts.is_empty() {
+        let remedy = "this format holds only problems whose files are like level1/19_ReLU.py";
+        return Err(Error::new("no trial is on a problem of KernelBench", remedy).into());
+    }
+    if out.is_file() || fs::read_dir(out).is_ok_and(|mut it| it.next().is_some()) {
+        return Err(refusal(out, "this is not an empty folder", "choose another with --out"));
+    }
+    let is_alone = parts.len() == 1;
+    let write = |((index, level), mut trials): ((usize, u32), Vec<(u32, &StoredTrial)>)| {
+        let setup = &setups[index].setup;
+        let name = setup.name.replace(|it: char| !it.is_alphanumeric() && it != '-', "_");
+        let mut folder = out.join(format!("{name}_level{level}"));
+        if is_alone || folder.exists() {
+            folder = if is_alone {
+                out.into()
+            } else {
+                out.join(format!("{name}_{index}_level{level}"))
+            };
+        }
+        trials.sort_by_key(|(number, it)| (*number, it.trial.repeat));
+        write_level(folder, setup, level, &trials)
+    };
+    Ok((parts.into_iter().map(write).collect::<Result<_>>()?, others))
+}
+
+fn write_level(
+    folder: PathBuf,
+    setup: &Setup,
+    level: u32,
+    trials: &[(u32, &StoredTrial)],
+) -> Result<Exported> {
+    let write = |name: &str, text: &str| {
+        let file = folder.join(name);
+        let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&file, text));
+        written.map_err(|error| Error::io("write", &file, &error))
+    };
+    let (mut results, mut times, mut without_speed) = (Map::new(), Map::new(), 0);
+    for of_problem in trials.chunk_by(|one, other| one.0 == other.0) {
+        let (number, first) = of_problem[0];
+        let mut samples = Vec::new();
+        for (_, StoredTrial { trial, candidate, .. }) in of_problem {
+            if let Some(candidate) = candidate {
+                write(&candidate_name(level, number, trial.repeat), &candidate.source)?;
+            }
+            samples.extend(sample(trial, setup));
+        }
+        if !samples.is_empty() {
+            results.insert(number.to_string(), samples.into());
+        }
+        match baseline_ms(&first.trial, setup) {
+            Some(mean) => drop(times.insert(file_of(&first.locator), json!({ "mean": mean }))),
+            None => without_speed += 1,
+        }
+    }
+    let options = &setup.options;
+    let configuration = json!({
+        "run_name": setup.name, "level": level, "model_name": setup.origin.get("model"),
+        "subset": [trials[0].0, trials[trials.len() - 1].0], "precision": options.precision,
+        "size": options.size.clone().unwrap_or(SizeChoice::Preset("small".into())),
+        "device": options.device,
+    });
+    write(RESULTS, &format!("{:#}\n", Value::Object(results)))?;
+    write(BASELINE_TIMES, &format!("{:#}\n", json!({ format!("level{level}"): times })))?;
+    // JSON is YAML too.
+    write(CONFIGURATION, &format!("{configuration:#}\n"))?;
+    let baseline_file = folder.join(BASELINE_TIMES);
+    Ok(Exported { folder, baseline_file, level, trials: trials.len(), without_speed })
+}
+
+fn passes(trial: &Trial, setup: &Setup) -> bool {
+    let is_allowed = trial.verdict().is_none_or(|it| setup.options.forbidden_in(it).is_none());
+    trial.status() == Some(Status::Correct) && is_allowed
+}
+
+fn candidate_ms(trial: &Trial) -> Option<f64> {
+    let ns = match &trial.outcome {
+        Outcome::Judged(verdict) => verdict.speed.as_ref()?.candidate_ns as f64,
+        Outcome::Imported(reported) => reported.candidate_ns?,
+        Outcome::Missing(_) => return None,
+    };
+    Some(ns / NS_IN_MS)
+}
+
+/// The script divides this by the candidate's time, and so gets the paired speedup. It counts only
+/// the problems that have an entry, so a failure gets one too.
+fn baseline_ms(trial: &Trial, setup: &Setup) -> Option<f64> {
+    if passes(trial, setup) {
+        return Some(candidate_ms(trial)? * trial.speedup()?);
+    }
+    trial.status().is_none_or(Status::is_judged).then_some(UNTIMED)
+}
+
+/// `None` for a trial that was not judged.
+fn sample(trial: &Trial, setup: &Setup) -> Option<Value> {
+    let (status, passes) = (trial.status(), passes(trial, setup));
+    let metadata = match &trial.outcome {
+        _ if status.is_some_and(|it| !it.is_judged()) => return None,
+        Outcome::Imported(reported) => {
+            let mut original = reported.original.clone();
+            original.as_object_mut()?.insert("sample_id".into(), trial.repeat.into());
+            return Some(original);
+        }
+        Outcome::Missing(_) => json!({ "error": "there is no candidate" }),
+        Outcome::Judged(verdict) => {
+            let mut metadata = json!({ "hardware": verdict.machine.cpu, "device": verdict.device });
+            let forbidden = setup.options.forbidden_in(verdict).map(|it| it.explanation());
+            let key = match verdict.status {
+                Status::BuildError => "compilation_error",
+                Status::Correct | Status::WrongAnswer | Status::Violation => "correctness_issue",
+                _ => "runtime_error",
+            };
+            if !passes {
+                metadata[key] = json!(
+                    forbidden.filter(|_| verdict.message.is_empty()).unwrap_or(&verdict.message)
+                );
+            }
+            metadata["fairlap"] = json!(verdict);
+            metadata
+        }
+    };
+    let runtime = candidate_ms(trial).filter(|_| passes);
+    Some(json!({
+        "sample_id": trial.repeat,
+        "compiled": status.is_some_and(|it| it != Status::BuildError),
+        "correctness": passes,
+        "metadata": metadata,
+        "runtime": runtime.unwrap_or(UNTIMED),
+        "runtime_stats": runtime.map_or(json!({}), |it| json!({ "mean": it })),
+    }))
+}

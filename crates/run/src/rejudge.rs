@@ -1,0 +1,131 @@
+//! Plans to judge a stored run's candidates again.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use fairlap_agent::Submission;
+use fairlap_judge::{Extent, Finding, Options, Status};
+use fairlap_task::{Catalog, Error, Task, Work};
+
+use crate::{Outcome, Plan, Planned, Result, Setup, StoredSetup, StoredTrial, Trial};
+
+/// One set-up's part.
+pub struct Rejudging {
+    pub plan: Plan,
+    /// What became of each of the plan's trials the first time.
+    pub before: Vec<Trial>,
+}
+
+impl Rejudging {
+    /// With `sample`, takes that many of the run's candidates; the same ones each time.
+    pub fn of(
+        catalog: &Catalog,
+        mut setups: Vec<StoredSetup>,
+        given: &Options,
+        sample: Option<usize>,
+    ) -> Result<Vec<Self>> {
+        keep_candidates(&mut setups, sample);
+        let mut tasks = HashMap::new();
+        let mut plan = |StoredSetup { setup, trials }| {
+            let mut planned = Vec::new();
+            for stored in &trials {
+                let mut task = match tasks.entry((stored.locator.clone(), stored.task_hash.clone()))
+                {
+                    Entry::Occupied(known) => Task::clone(known.get()),
+                    Entry::Vacant(place) => place.insert(find(catalog, stored)?).clone(),
+                };
+                if given.size.is_none() {
+                    pin_sizes(&mut task, &stored.trial);
+                }
+                planned.push(again(task, stored));
+            }
+            let setup = Setup { options: inherited(given, &setup.options), ..setup };
+            let before = trials.into_iter().map(|it| it.trial).collect();
+            Ok(Self { plan: Plan { setup, trials: planned }, before })
+        };
+        setups.into_iter().filter(|it| !it.trials.is_empty()).map(&mut plan).collect()
+    }
+}
+
+/// Whether the second trial passes, fails or wins where the first did not. One that was not judged
+/// overturns nothing.
+pub fn is_overturned(before: &Trial, after: &Trial) -> bool {
+    let passes =
+        |it: &Trial| it.status().filter(|it| it.is_judged()).map(|it| it == Status::Correct);
+    let wins = |it: &Trial| match it.verdict() {
+        Some(verdict) => Some(verdict.speed.as_ref()?.finding == Finding::Faster),
+        None => Some(it.speedup()? > 1.0),
+    };
+    let differ = |ask: &dyn Fn(&Trial) -> Option<bool>| {
+        ask(before).zip(ask(after)).is_some_and(|(before, after)| before != after)
+    };
+    differ(&passes) || differ(&wins)
+}
+
+/// What the candidates were written for stays, unless it is given anew.
+fn inherited(given: &Options, stored: &Options) -> Options {
+    let mut options = given.clone();
+    options.baseline = options.baseline.or_else(|| stored.baseline.clone());
+    options.precision = options.precision.or(stored.precision);
+    options.size = options.size.or_else(|| stored.size.clone());
+    if options.libraries.is_empty() {
+        options.libraries.clone_from(&stored.libraries);
+    }
+    if options.forbid.is_empty() {
+        options.forbid.clone_from(&stored.forbid);
+    }
+    options
+}
+
+/// Missing candidates stay too, unless this is a sample, so that the scores keep their denominator.
+fn keep_candidates(setups: &mut [StoredSetup], sample: Option<usize>) {
+    let lot = |setup: &Setup, it: &StoredTrial| {
+        let key = format!("{}\n{}\n{}", setup.name, it.trial.task, it.trial.repeat);
+        it.candidate.as_ref().map(|_| *blake3::hash(key.as_bytes()).as_bytes())
+    };
+    let mut lots: Vec<_> =
+        setups.iter().flat_map(|of| of.trials.iter().filter_map(|it| lot(&of.setup, it))).collect();
+    lots.sort_unstable();
+    lots.truncate(sample.unwrap_or(usize::MAX));
+    for StoredSetup { setup, trials } in setups {
+        trials.retain(|it| match lot(setup, it) {
+            Some(lot) => lots.binary_search(&lot).is_ok(),
+            None => sample.is_none() && it.trial.status().is_none(),
+        });
+    }
+}
+
+/// Problems have been replaced under their old ids, so only the hash says that this is the task.
+fn find(catalog: &Catalog, stored: &StoredTrial) -> Result<Task> {
+    let (task, id) = (catalog.task(&stored.locator)?, &stored.trial.task);
+    if task.hash != stored.task_hash {
+        let remedy = match &stored.suite_commit {
+            Some(commit) => format!("put its suite back to commit {commit}"),
+            None => format!("put {} back as it was", stored.locator),
+        };
+        return Err(
+            Error::new(format!("the task `{id}` has changed since this run"), remedy).into()
+        );
+    }
+    Ok(Task { id: id.clone(), ..task })
+}
+
+/// A PyTorch candidate may have the shapes that it was shown written into it.
+fn pin_sizes(task: &mut Task, trial: &Trial) {
+    let (Work::Module(module), Some(verdict)) = (&mut task.work, trial.verdict()) else { return };
+    let judged_at = |name: String| match verdict.size.get(&name)? {
+        Extent::Fixed(value) => Some((name, *value)),
+        Extent::Range(_) => None,
+    };
+    module.pinned_sizes = module.full_sizes().into_keys().map(judged_at).collect();
+}
+
+fn again(task: Task, stored: &StoredTrial) -> Planned {
+    let submission = match (&stored.candidate, &stored.trial.outcome) {
+        (Some(candidate), _) => Submission::Code(candidate.clone()),
+        (None, Outcome::Missing(reason)) => Submission::Missing(reason.clone()),
+        (None, _) => Submission::Missing(None),
+    };
+    let (locator, suite_commit) = (stored.locator.clone(), stored.suite_commit.clone());
+    Planned { task, repeat: stored.trial.repeat, submission, locator, suite_commit }
+}
