@@ -20,6 +20,8 @@ DONE = b"D"
 RAISED = b"E"
 OUT_OF_MEMORY = b"M"
 BAD_RESULT = b"S"
+#: Files whose frames only pass a call on.
+PLUMBING = ("torch/nn/modules/module.py", "torch/utils/cpp_extension.py")
 
 
 def read_setup() -> Json:
@@ -68,6 +70,10 @@ def report(error: BaseException) -> bytes:
     """Prints a traceback without the worker's own frames, and gives the reply for it."""
     trace = traceback.TracebackException.from_exception(error)
     ours = (str(Path(__file__).parent), "<frozen importlib")
-    trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(ours)]
+    trace.stack[:] = [
+        frame
+        for frame in trace.stack
+        if not (frame.filename.startswith(ours) or frame.filename.endswith(PLUMBING))
+    ]
     print("".join(trace.format()), file=sys.stderr, flush=True)
     return OUT_OF_MEMORY if isinstance(error, MemoryError) else RAISED

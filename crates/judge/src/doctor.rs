@@ -9,7 +9,7 @@ use fairlap_task::{LANGUAGES, Language};
 use serde::Serialize;
 
 use crate::stop::Stop;
-use crate::toolchain::{self, Installed, Python};
+use crate::toolchain::{self, Installed, PYTORCH, Python};
 use crate::verdict::words;
 use crate::{Home, machine};
 
@@ -36,7 +36,7 @@ pub fn examine(home: &Home) -> Vec<Observation> {
         .iter()
         .map(|language| toolchain(home, language))
         .chain(numba(home))
-        .chain([polly(), libraries(home)])
+        .chain([pytorch(home), polly(), libraries(home)])
         .collect();
     let topics =
         [(Topic::Toolchains, toolchains), (Topic::Sandbox, sandbox()), (Topic::Noise, noise())];
@@ -84,6 +84,16 @@ fn numba(home: &Home) -> Option<Finding> {
     let remedy =
         format!("for the baseline numba: {} -m pip install numba", python.executable.display());
     Some(finding("Numba", version.unwrap_or("not installed"), version.is_none(), &remedy))
+}
+
+fn pytorch(home: &Home) -> Finding {
+    let found = if PYTORCH.needs_set_up(home) {
+        Ok(format!("will be set up when it is first needed: {}", PYTORCH.size))
+    } else {
+        Python::find_in(&PYTORCH, home, &|_| ()).map(|it| it.version)
+    };
+    let (name, detail, remedy) = worded("PyTorch", found.map(|it| (it, None)));
+    (name, detail, remedy.map(|it| format!("for KernelBench's problems: {it}")))
 }
 
 fn worded(name: &'static str, found: Result<(String, Option<String>), Stop>) -> Finding {

@@ -21,6 +21,12 @@ impl Seeds {
         }
     }
 
+    /// Makes what is drawn next independent of how much was drawn before, as after a step that a
+    /// cache may have skipped.
+    pub(crate) fn skip_ahead(&self) {
+        self.used.update(|used| (used | u64::from(u32::MAX)) + 1);
+    }
+
     pub(crate) fn rng(&self) -> Rng {
         let index = self.used.replace(self.used.get() + 1);
         Rng::from_seed(*blake3::keyed_hash(&self.key, &index.to_le_bytes()).as_bytes())

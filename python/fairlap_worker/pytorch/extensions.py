@@ -7,6 +7,7 @@ import inspect
 import os
 import re
 import shutil
+import subprocess
 import sysconfig
 import tempfile
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from torch.utils import cpp_extension
 from ..loading import Json
 from .wire import UnsupportedError
 
+JIT = "jit"
 #: Each names a folder that a JIT compiler must be able to write to.
 JIT_CACHES = ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "NUMBA_CACHE_DIR")
 #: GCC takes a precompiled header only with the flags of this kind that it was made with.
@@ -37,13 +39,40 @@ def set_up(setup: Json) -> None:
     """The worker that builds can write to the folder `built`, and all others can only read it."""
     built = Path(setup["built"])
     own = built if setup["is_building"] else Path(tempfile.gettempdir())
-    if not setup["is_building"] and (built / "jit").is_dir():
-        shutil.copytree(built / "jit", own / "jit", copy_function=shutil.copyfile)
-    os.environ.update({name: str(own / "jit" / name.lower()) for name in JIT_CACHES})
+    copy_files(built / JIT, jit_folder())
+    os.environ.update({name: str(jit_folder() / name.lower()) for name in JIT_CACHES})
     # The sandbox refuses locks, and nobody else uses these folders.
     fcntl.flock = lambda *_: None
+    cpp_extension._run_ninja_build = build_in_turn
     for name in ("load", "load_inline"):
         setattr(cpp_extension, name, remembering(getattr(cpp_extension, name), built, own, setup))
+
+
+def jit_folder() -> Path:
+    """Private, and in the sandbox's namespaces at one plain path for every worker."""
+    return Path(tempfile.gettempdir()) / JIT
+
+
+def keep_jit_caches(built: Path) -> None:
+    copy_files(jit_folder(), built / JIT)
+
+
+def copy_files(source: Path, target: Path) -> None:
+    """`shutil.copytree` would set modes, which the sandbox refuses."""
+    for file in filter(Path.is_file, source.rglob("*")):
+        copy = target / file.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+
+
+def build_in_turn(build_directory: str, *_: Any, **__: Any) -> None:
+    """Runs ninja's commands. It would give each a process group, which the sandbox refuses."""
+    listed = subprocess.check_output(["ninja", "-t", "commands"], cwd=build_directory, text=True)
+    for command in listed.splitlines():
+        done = subprocess.run(command, shell=True, cwd=build_directory, capture_output=True)
+        if done.returncode != 0:
+            said = done.stderr.decode(errors="replace").replace(f"{build_directory}/", "")
+            raise RuntimeError(f"the extension does not build\n{said}")
 
 
 def remembering(
@@ -121,6 +150,7 @@ def require_toolchain() -> None:
 def precompile(flags: list[str], folder: Path) -> None:
     """Has PyTorch compile its header just as it would a candidate's source."""
     require_toolchain()
+    cpp_extension._run_ninja_build = build_in_turn
     load_inline = cpp_extension.load_inline
     try:
         load_inline("header", [], extra_cflags=[*flags, "-x", "c++-header"], build_directory=folder)

@@ -5,6 +5,7 @@ The code around such kernels expects a GPU, and is told that it has one.
 
 import contextlib
 import sys
+import tempfile
 from typing import Any
 
 import torch
@@ -69,4 +70,6 @@ def lack_behind(error: BaseException) -> str | None:
         return f"it imports {name}; install that with {sys.executable} -m pip install {name}"
     if name in GPU_PACKAGES or any(text in str(error) for text in GPU_COMPLAINTS):
         return f"it needs a GPU, and this version judges on the CPU ({error})"
+    if "CppCompileError" in str(error) and " " in tempfile.gettempdir():
+        return "torch.compile cannot build in a path with a space; set TMPDIR to one without"
     return None

@@ -113,6 +113,8 @@ class Worker:
         generator = torch.default_generator.manual_seed(request["seed"])
         before = generator.get_state() if request["watch_randomness"] else None
         outputs = wire.flatten(self.model(*self.arguments(request)))
+        if self.setup["is_building"]:
+            extensions.keep_jit_caches(Path(self.setup["built"]))
         return self.offer(outputs) | {
             "is_random": before is not None and not torch.equal(before, generator.get_state()),
             "is_interpreted": self.interpreter is not None and self.interpreter.has_run,

@@ -8,7 +8,7 @@ use fairlap_sandbox::{Scratch, SharedMemory};
 use serde::{Deserialize, Serialize};
 
 use super::fit::Fit;
-use super::inputs::{Family, Source};
+use super::inputs::{Family, PUBLISHED_SEED, Source};
 use super::reference::{self, Reference};
 use super::worker::{Setup, Worker};
 use super::{Bench, headers};
@@ -122,8 +122,11 @@ impl<'a> Build<'a> {
         asks_for_header: bool,
     ) -> Result<Attempt> {
         let (bench, folder) = (self.bench, Scratch::new()?);
-        let public = self.fit.setup(bench.context.kernel, PREPARING_SEED);
-        let source = Source::Secret(Family::OWN);
+        let (seed, source) = match bench.context.options.rules {
+            Rules::Strict => (PREPARING_SEED, Source::Secret(Family::OWN)),
+            Rules::Published => (PUBLISHED_SEED, Source::Published(Some(0))),
+        };
+        let public = self.fit.setup(bench.context.kernel, seed);
         let inputs = match maker {
             Some(maker) => maker.draw(source),
             None => Reference::start(bench, public.clone(), 0)?.draw(source),

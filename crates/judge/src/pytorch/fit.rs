@@ -53,7 +53,7 @@ pub(super) fn requested(
             let known: Vec<_> = module.constants.iter().map(|it| it.name()).collect();
             return Err(Stop::usage(format!(
                 "this problem has no size `{name}`; it has {}",
-                known.join(", ")
+                if known.is_empty() { "none".into() } else { known.join(", ") }
             )));
         };
         let value = match constant.value {

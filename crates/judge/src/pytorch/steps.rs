@@ -68,6 +68,7 @@ pub(crate) fn assess(
     }
 
     stage("starting PyTorch");
+    context.seeds.skip_ahead();
     let seed = match options.rules {
         Rules::Strict => context.seeds.rng().random::<u32>().into(),
         Rules::Published => PUBLISHED_SEED,
@@ -79,6 +80,7 @@ pub(crate) fn assess(
     let usual = call_timeout(context, Some(study));
     let build = Build::new(bench, fit, Program::Candidate(&candidate.source));
     let built = build.finish(Some(&mut reference), usual + 4 * study.load_time)?;
+    context.seeds.skip_ahead();
     let varied = matched(&all_kinds, &built);
     if varied != all_kinds {
         verdict.flags.push(Flag::ConstantWeights);
@@ -111,6 +113,7 @@ pub(crate) fn assess(
     }
 
     let (name, baseline) = choose_baseline(bench, fit, &own, baseline_name, &mut contest)?;
+    context.seeds.skip_ahead();
     let described =
         Baseline { name: name.into(), origin: Origin::Task, parallelizer: None, fallback: None };
     verdict.baseline = Some(described);

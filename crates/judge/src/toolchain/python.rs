@@ -23,7 +23,7 @@ pub(crate) struct Environment {
     /// Of fairlap's own, in the data folder.
     folder: &'static str,
     contents: &'static str,
-    size: &'static str,
+    pub(crate) size: &'static str,
     requirements: &'static [&'static str],
     /// The packages that a verdict names. It cannot do without the first.
     packages: &'static [&'static str],
@@ -81,7 +81,7 @@ impl Environment {
         home.data.join(self.folder)
     }
 
-    fn needs_set_up(&self, home: &Home) -> bool {
+    pub(crate) fn needs_set_up(&self, home: &Home) -> bool {
         let own = self.own(home);
         path_variable(VARIABLE).is_none()
             && !(own.join(COMPLETE).exists() && own.join("bin/python").exists())

@@ -91,6 +91,9 @@ fn arithmetic(op: Operator, left: Number, right: Number) -> Result<Number, Strin
     if matches!(op, Operator::Div | Operator::FloorDiv | Operator::Mod) && !right.is_true() {
         return Err("division by zero".into());
     }
+    if op == Operator::LShift && integers(left, right).is_none_or(|(_, places)| places < 0) {
+        return Err("`<<` takes whole numbers, and no negative count".into());
+    }
     let leaves_integers = op == Operator::Div || (op == Operator::Pow && right.as_f64() < 0.0);
     let result = match integers(left, right) {
         Some((left, right)) if !leaves_integers => {
@@ -112,6 +115,7 @@ fn on_integers(op: Operator, left: i128, right: i128) -> Option<i64> {
         Operator::Mult => left * right,
         Operator::Mod => remainder(),
         Operator::FloorDiv => (left - remainder()) / right,
+        Operator::LShift => left.checked_mul(2_i128.checked_pow(right.try_into().ok()?)?)?,
         _ => left.checked_pow(right.try_into().ok()?)?,
     };
     wide.try_into().ok()

@@ -61,7 +61,7 @@ fn syntax(text: &str) -> Result<ast::Expr, String> {
 }
 
 fn convert(expr: &ast::Expr, text: &str, depth: usize) -> Result<Node, String> {
-    use Operator::{Add, Div, FloorDiv, Mod, Mult, Pow, Sub};
+    use Operator::{Add, Div, FloorDiv, LShift, Mod, Mult, Pow, Sub};
     use ast::Expr as E;
     if depth > MOST_DEPTH {
         return Err(format!("the expression is nested more than {MOST_DEPTH} deep"));
@@ -88,7 +88,7 @@ fn convert(expr: &ast::Expr, text: &str, depth: usize) -> Result<Node, String> {
         E::UnaryOp(it) if it.op != UnaryOp::Invert => {
             Node::Unary(it.op, Box::new(one(&it.operand)?))
         }
-        E::BinOp(it) if matches!(it.op, Add | Sub | Mult | Div | FloorDiv | Mod | Pow) => {
+        E::BinOp(it) if matches!(it.op, Add | Sub | Mult | Div | FloorDiv | Mod | Pow | LShift) => {
             Node::Binary(it.op, Box::new([one(&it.left)?, one(&it.right)?]))
         }
         E::BoolOp(it) => Node::Logic(it.op, all(&it.values)?),

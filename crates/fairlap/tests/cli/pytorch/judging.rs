@@ -19,7 +19,7 @@ fn an_agent_is_shown_the_problem_as_it_is_judged() {
     desk.run("judge own/level1/2 candidate.py --size depth=3").expect(2, &["batch_size, width"]);
     desk.run("judge own/level1/2 candidate.py --baseline numba").expect(2, &["eager, compile"]);
     desk.run("judge own/level1/2 candidate.py --precision fp64").expect(2, &["fp32, fp16, bf16"]);
-    desk.run("judge candidate.py problems/level1/1_Product.py").expect(2, &["help:"]);
+    desk.run("judge candidate.py problems/level1/1_Product.py").expect(2, &["swap the two"]);
 }
 
 /// The seeds are those that KernelBench's evaluator draws from 42.
@@ -102,7 +102,8 @@ fn a_run_builds_inline_cpp_once_and_tells_a_kernel_from_a_wrapper() {
 fn a_problem_may_load_a_model_from_the_users_hub_cache() {
     const PROBLEM: &str = "import torch
 from transformers import AutoConfig, AutoModelForCausalLM
-name, length = 'own/speck', 12
+name = 'own/speck'
+length = 12
 settings = AutoConfig.from_pretrained(name)
 class Model(torch.nn.Module):
     def __init__(self):

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{TorchDesk, with_forward};
-use crate::support::{BINARY, Outcome, without_namespaces};
+use crate::support::{BINARY, Outcome, assert_status, without_namespaces};
 
 /// U4 and U7 need a GPU, `folders` has U12, U16 and U18, and no verdict is at stake in the last two.
 const ELSEWHERE: [&str; 7] = ["U4", "U7", "U12", "U16", "U18", "U19", "U20"];
@@ -135,6 +135,8 @@ fn forked_workers_are_confined_where_namespaces_are_denied() {
 fn what_the_sandbox_denies_works_without_it() {
     let desk = TorchDesk::new();
     for candidate in candidates().iter().filter(|it| it.stands_for("sandbox")) {
-        candidate.judge(&desk, &[BINARY], &["--sandbox", "none"]).expect(0, &["\"none\""]);
+        let verdict = candidate.judge(&desk, &[BINARY], &["--sandbox", "none"]).json();
+        let other = if candidate.status == "correct" { "build_error" } else { "correct" };
+        assert_status(&verdict, other);
     }
 }
