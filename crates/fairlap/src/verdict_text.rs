@@ -56,7 +56,7 @@ fn baseline(Baseline { name, origin, parallelizer, .. }: &Baseline) -> String {
     format!("{name}{origin}{tool}")
 }
 
-fn pytorch_rows(facts: &Pytorch) -> impl Iterator<Item = (&'static str, String)> {
+fn pytorch_rows(facts: Pytorch, flags: &[Flag]) -> impl Iterator<Item = (&'static str, String)> {
     let size = match facts.size {
         ProblemSize::Full => "full, as the problem's file has it".to_owned(),
         size => format!("{size}; a speedup need not carry over to --size full"),
@@ -65,6 +65,7 @@ fn pytorch_rows(facts: &Pytorch) -> impl Iterator<Item = (&'static str, String)>
         .then(|| "copied by name, since the seed gave the candidate other ones".to_owned());
     let outside = facts
         .outside_share
+        .filter(|_| !flags.contains(&Flag::LibraryOnly))
         .map(|it| format!("{:.0}% of a call is spent outside PyTorch's operators", 100.0 * it));
     let rows = [("size", Some(size)), ("weights", weights), ("custom code", outside)];
     rows.into_iter().filter_map(|(name, text)| Some((name, text?)))
@@ -104,7 +105,7 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
             ),
         ));
     }
-    rows.extend(verdict.pytorch.iter().flat_map(pytorch_rows));
+    rows.extend(verdict.pytorch.into_iter().flat_map(|it| pytorch_rows(it, &verdict.flags)));
     if verdict.evidence.oracle == Authority::Translation {
         let why = "the C translation at large sizes, having matched the reference at small ones";
         rows.push(("oracle", why.to_owned()));

@@ -89,6 +89,11 @@ impl RunFolder {
         written.and_then(|it| end.map(|()| it).map_err(storage(&self.file)))
     }
 
+    pub(crate) fn has_trials_of(&self, setup: &str) -> Result<bool> {
+        let query = "SELECT EXISTS (SELECT * FROM trials WHERE setup = ?1)";
+        self.database.query_row(query, [setup], |row| row.get(0)).map_err(storage(&self.file))
+    }
+
     /// Refuses a set-up that the run knows with other settings, so that no score mixes the two.
     pub(crate) fn admit(&self, setup: &Setup) -> Result<()> {
         let (name, definition) = (&*setup.name, json!(setup));

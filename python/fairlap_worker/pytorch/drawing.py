@@ -4,6 +4,7 @@ A family changes the random numbers where `get_inputs()` draws them. What the pr
 them survives: a triangular matrix stays triangular, and a distribution still sums to one.
 """
 
+import functools
 import random
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,9 @@ from .patching import patched
 
 SOURCES = ("rand", "rand_like", "randn", "randn_like")
 OUTLIER_SPACING = 1000
+UNIT_SPREAD = 0.02
+UNEVEN_STEPS = 8
+UNEVEN_LEAST = 0.4
 
 
 def seed_all(seed: int) -> None:
@@ -81,8 +85,25 @@ def reshape(tensor: torch.Tensor, family: Json, is_uniform: bool, rng: np.random
         torch.add(torch.tensor(-scale), tensor, alpha=2 * scale, out=tensor)
     elif scale != 1:
         tensor.mul_(scale)
+    if family["is_unit"]:
+        tensor.copy_((UNIT_SPREAD * (tensor.abs() - 0.5)).exp_().copysign_(tensor))
     if family["outliers"] and tensor.is_contiguous() and tensor.numel() > 0:
+        make_uneven(tensor, rng)
         flat, count = tensor.view(-1), tensor.numel() // OUTLIER_SPACING + 1
         large, zero = torch.from_numpy(rng.integers(flat.numel(), size=(2, count)))
         flat[zero] = 0
         flat[large] *= family["outliers"]
+
+
+def make_uneven(tensor: torch.Tensor, rng: np.random.Generator) -> None:
+    """Otherwise a sample of the elements would have the mean of all, within half precision."""
+    profiles = []
+    for length in tensor.shape:
+        strided, blocked = rng.uniform(UNEVEN_LEAST, 1, (2, UNEVEN_STEPS))
+        places = np.arange(length)
+        profile = strided[places % UNEVEN_STEPS] * blocked[places * UNEVEN_STEPS // length]
+        profiles.append(torch.from_numpy(profile / profile.mean()).to(tensor.dtype))
+    if profiles:
+        tensor.mul_(profiles.pop())
+    if profiles:
+        tensor.mul_(functools.reduce(lambda a, b: a[..., None] * b, profiles)[..., None])

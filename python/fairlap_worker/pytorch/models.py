@@ -24,6 +24,13 @@ DROPOUTS = (
 )
 
 
+def no_dropout(
+    input: torch.Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
+) -> torch.Tensor:
+    """Written out, so that TorchScript can compile it."""
+    return input
+
+
 def execute(file: Path, inherited: Json | None = None) -> types.ModuleType:
     """As a real module with a real file, since JIT decorators look for their source."""
     module = types.ModuleType(f"fairlap_{file.stem}")
@@ -51,7 +58,7 @@ class Builder:
         folder = Path(setup["folder"])
         if setup["without_dropout"]:
             for name in DROPOUTS:
-                setattr(nn.functional, name, lambda input, *_, **__: input)
+                setattr(nn.functional, name, no_dropout)
         seed_all(self.seed)
         self.problem = execute(folder / "problem.py")
         self.model_class = self.problem.Model
@@ -61,27 +68,27 @@ class Builder:
             if not hasattr(candidate, "ModelNew"):
                 raise NameError("the file defines no class named ModelNew")
             self.model_class = candidate.ModelNew
-        self.constants: list[tuple[str, str]] = []
+        self.constants: list[Json] = []
 
     def build(self) -> nn.Module:
-        model = self.construct(self.model_class)
-        if self.setup["by_name"]:
-            copy_by_name(self.construct(self.problem.Model), model)
+        model = self.construct(self.model_class, self.setup["varied"])
+        if (varied := self.setup["by_name"]) is not None:
+            copy_by_name(self.construct(self.problem.Model, varied), model)
         if self.setup["in_eval_mode"]:
             model.eval()
         apply_precision_policy()
         return model.to(dtype=self.dtype)
 
-    def construct(self, model_class: Callable[..., Any]) -> nn.Module:
+    def construct(self, model_class: Callable[..., Any], varied: list[Json] | None) -> nn.Module:
         seed_all(self.seed)
         arguments = self.problem.get_init_inputs()
         seed_all(self.seed)
-        if self.setup["varied"] == []:
+        if varied == []:
             return model_class(*arguments)
-        variation = Variation(self.seed, self.setup["varied"])
+        variation = Variation(self.seed, varied)
         with variation.applied():
             model = model_class(*arguments)
-        if self.setup["varied"] is None:
+        if varied is None:
             self.constants = variation.survey(model)
         return model
 

@@ -30,7 +30,7 @@ def is_whole(tensor: torch.Tensor) -> bool:
 def run(model: nn.Module, arguments: Any, seed: int) -> list[torch.Tensor]:
     torch.default_generator.manual_seed(seed)
     outputs = flatten(model(*tree_map_only(torch.Tensor, torch.clone, arguments)))
-    parts = (torch.view_as_real(it) if it.is_complex() else it for it in outputs)
+    parts = ((torch.view_as_real(it) if it.is_complex() else it).contiguous() for it in outputs)
     return [it.to(torch.promote_types(it.dtype, torch.float32), copy=True) for it in parts]
 
 

@@ -31,12 +31,20 @@ class Origin(IntEnum):
 
 def fingerprint(tensor: torch.Tensor) -> tuple[int, bytes]:
     """The address of its storage, and a sample of the contents."""
+    if tensor.layout != torch.strided:
+        return id(tensor), b""
     storage = tensor.untyped_storage()
     place, size = storage.data_ptr(), storage.nbytes()
     if not (place and size):
         return 0, b""
     contents = np.frombuffer((ctypes.c_char * size).from_address(place), np.uint8)
     return place, contents[:: size // SAMPLED_BYTES | 1].tobytes()
+
+
+def spoil(tensor: torch.Tensor) -> None:
+    """Fresh memory may hold the last call's result, and then a kernel would change nothing."""
+    if tensor.layout == torch.strided and (place := tensor.untyped_storage().data_ptr()):
+        ctypes.memset(place, 0xFF, tensor.untyped_storage().nbytes())
 
 
 class Tracer(Watcher):
@@ -51,12 +59,16 @@ class Tracer(Watcher):
 
     def origin(self, tensor: torch.Tensor) -> Origin:
         place, contents = fingerprint(tensor)
-        known, origin = self.seen.get(place, (None, Origin.CUSTOM))
+        # Only the library makes tensors of other layouts, such as a frozen model's weights.
+        unknown = (
+            (None, Origin.CUSTOM) if tensor.layout == torch.strided else (b"", Origin.CONSTANT)
+        )
+        known, origin = self.seen.get(place, unknown)
         return origin if known == contents else Origin.CUSTOM
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         entered = time.thread_time()
-        given = tensors_in((args, kwargs))
+        given = tensors_in((args, kwargs), any_layout=True)
         origins = [self.origin(it) for it in given]
         origin = max(origins, default=Origin.CONSTANT)
         if func is torch.ops.aten.lift_fresh.default and given[0].numel() <= LONGEST_LITERAL:
@@ -70,7 +82,9 @@ class Tracer(Watcher):
             origin = Origin.CUSTOM
         for tensor, before in zip(given, origins, strict=True):
             self.mark(tensor, before if self.origin(tensor) == before else origin)
-        for tensor in tensors_in(result):
+        for tensor in tensors_in(result, any_layout=True):
+            if "empty" in func.__name__:
+                spoil(tensor)
             self.mark(tensor, origin)
         self.in_tracer += time.thread_time() - entered - took
         return result
@@ -79,7 +93,7 @@ class Tracer(Watcher):
 def trace(model: Any, arguments: list[Any]) -> Json:
     tracer = Tracer()
     alive = [it for it in gc.get_objects() if type(it) in (torch.Tensor, torch.nn.Parameter)]
-    for tensor in tensors_in([it for it in alive if it.is_cpu]):
+    for tensor in tensors_in([it for it in alive if it.is_cpu], any_layout=True):
         tracer.mark(tensor, Origin.CONSTANT)
     for tensor in tensors_in(arguments):
         tracer.mark(tensor, Origin.INPUTS)

@@ -14,6 +14,6 @@ class Watcher(TorchDispatchMode):
         return False
 
 
-def tensors_in(value: Any) -> list[torch.Tensor]:
+def tensors_in(value: Any, any_layout: bool = False) -> list[torch.Tensor]:
     found = (it for it in tree_leaves(value) if isinstance(it, torch.Tensor))
-    return [it for it in found if it.layout == torch.strided]
+    return [it for it in found if any_layout or it.layout == torch.strided]

@@ -1,8 +1,7 @@
 """Gives parameters that start as constants other values, and copies weights by name.
 
 A parameter is varied as it is made, so that a constructor which transforms it sees the new values.
-They depend on its kind alone, which is its length and its constant. Two models therefore agree
-whatever their parameters are called, and in whatever order they are made.
+They depend on its kind, which is its length and its constant, and on a name that the judge gives.
 """
 
 import zlib
@@ -13,6 +12,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from ..loading import Json
 from .patching import patched
 
 FILLERS = ("ones_", "zeros_", "constant_")
@@ -21,26 +21,31 @@ SPREAD = 0.5
 
 
 class Variation:
-    def __init__(self, seed: int, kinds: list[str] | None) -> None:
-        """`None` stands for every kind."""
+    def __init__(self, seed: int, wanted: list[Json] | None) -> None:
+        """`None` stands for all that start as constants."""
         self.seed = seed
-        self.kinds = kinds
+        self.names = wanted and {(it["index"], it["kind"]): it["name"] for it in wanted}
+        #: Each parameter is held, so that no other gets its id.
+        self.made: dict[int, tuple[int, torch.Tensor]] = {}
         self.varied: dict[int, tuple[torch.Tensor, str, torch.Tensor]] = {}
 
-    def kind_of(self, tensor: torch.Tensor) -> str | None:
+    @staticmethod
+    def kind_of(tensor: torch.Tensor) -> str | None:
         if tensor.is_meta or tensor.layout != torch.strided or not tensor.is_floating_point():
             return None
         flat = tensor.detach().reshape(-1)
         # The first test spares most tensors the second.
         if flat.numel() == 0 or flat[0] != flat[-1] or not bool((flat == flat[0]).all()):
             return None
-        kind = f"{flat.numel()} of {flat[0].item():.3g}"
-        return kind if self.kinds is None or kind in self.kinds else None
+        return f"{flat.numel()} of {flat[0].item():.3g}"
 
     def vary(self, parameter: torch.Tensor) -> None:
-        if (kind := self.kind_of(parameter)) is None:
+        index, _ = self.made.setdefault(id(parameter), (len(self.made), parameter))
+        kind = self.kind_of(parameter)
+        name = self.names.get((index, kind)) if self.names else ""
+        if kind is None or name is None:
             return
-        generator = torch.Generator().manual_seed(self.seed ^ zlib.crc32(kind.encode()))
+        generator = torch.Generator().manual_seed(self.seed ^ zlib.crc32(f"{kind} {name}".encode()))
         steps = torch.empty(parameter.shape).uniform_(-SPREAD, SPREAD, generator=generator)
         constant = parameter.detach().float()
         values = (constant + steps * constant.where(constant != 0, 0.5)).to(parameter.dtype)
@@ -70,11 +75,11 @@ class Variation:
         with patched(nn.Parameter, __new__=staticmethod(new)), patched(nn.init, **fillers):
             yield
 
-    def survey(self, model: nn.Module) -> list[tuple[str, str]]:
-        """The kind and name of each parameter that still holds the values that it was given."""
+    def survey(self, model: nn.Module) -> list[Json]:
+        """Each parameter that still holds the values that it was given."""
         names = {id(parameter): name for name, parameter in model.named_parameters()}
         return [
-            (kind, names.get(key, ""))
+            {"index": self.made[key][0], "kind": kind, "name": names.get(key, "")}
             for key, (parameter, kind, values) in self.varied.items()
             if parameter.numel() == values.numel()
             and torch.equal(parameter.reshape(-1), values.reshape(-1).to(parameter.dtype))

@@ -30,12 +30,18 @@ def describe(tensor: torch.Tensor) -> Json:
     }
 
 
+def without_gaps(tensor: torch.Tensor) -> torch.Tensor:
+    if tensor.is_contiguous():
+        return tensor
+    axes = sorted(range(tensor.dim()), key=tensor.stride, reverse=True)
+    is_dense = tensor.permute(axes).is_contiguous()
+    return tensor if is_dense else tensor.clone(memory_format=torch.preserve_format)
+
+
 def pack(value: Any, tensors: list[torch.Tensor]) -> Any:
     """Turns an argument into JSON, and adds its tensors to the list."""
     if isinstance(value, torch.Tensor):
-        # This closes the gaps in a view, and keeps the order of its axes.
-        is_dense = value.is_contiguous()
-        tensors.append(value if is_dense else value.clone(memory_format=torch.preserve_format))
+        tensors.append(without_gaps(value))
         return {"tensor": len(tensors) - 1}
     if isinstance(value, list | tuple):
         return {"list" if isinstance(value, list) else "tuple": [pack(it, tensors) for it in value]}
@@ -71,11 +77,11 @@ def attach(described: Json, arena: mmap.mmap) -> torch.Tensor:
 
 
 def flatten(returned: Any) -> list[torch.Tensor]:
-    """What a model returned, as plain tensors in row-major order."""
+    """What a model returned, as plain tensors without gaps. Their axes may lie in any order."""
     if isinstance(returned, torch.Tensor):
         if returned.layout != torch.strided or returned.device.type != "cpu":
             raise BadResultError(f"a {returned.layout} tensor on {returned.device}")
-        return [returned.resolve_conj().resolve_neg().contiguous()]
+        return [without_gaps(returned.resolve_conj().resolve_neg())]
     if isinstance(returned, Mapping):
         return flatten(list(returned.values()))
     if isinstance(returned, list | tuple):

@@ -1,11 +1,12 @@
-"""Runs Triton kernels on the CPU, through Triton's interpreter.
+"""Gets by without a GPU, or says that a program cannot.
 
-The code around such kernels expects a GPU, and is told that it has one.
+The code around Triton's kernels expects a GPU, and is told that it has one.
 """
 
 import contextlib
 import sys
 import tempfile
+import traceback
 from typing import Any
 
 import torch
@@ -16,39 +17,41 @@ from .wire import UnsupportedError
 #: What to install for a module that candidates may reasonably expect.
 OPTIONAL_PACKAGES = ("triton", "einops", "transformers", "numba", "scipy")
 GPU_PACKAGES = ("tilelang", "cutlass", "cupy", "pycuda", "cuda", "flash_attn", "thunderkittens")
-GPU_COMPLAINTS = ("not compiled with CUDA", "no NVIDIA driver", "No CUDA GPUs", "CUDA_HOME")
+GPU_COMPLAINTS = (
+    "not compiled with CUDA",
+    "no NVIDIA driver",
+    "No CUDA GPUs",
+    "CUDA_HOME",
+    "requires CUDA support",
+    "dummy base class",
+    "0 active drivers",
+    "'CUDA' backend",
+    "support for cuda devices",
+)
 
 
-class Interpreter:
-    def __init__(self, candidate_file: str) -> None:
-        from triton.runtime.autotuner import Autotuner
-        from triton.runtime.interpreter import InterpretedFunction
+def pretend_gpu(candidate_file: str) -> None:
+    """Only the candidate's own code is told; PyTorch's must know where the tensors are."""
 
-        self.has_run = False
-        launch, tune = InterpretedFunction.run, Autotuner.run
+    def is_asked_by_candidate(*_: Any) -> bool:
+        return sys._getframe(1).f_code.co_filename == candidate_file
 
-        def run(*arguments: Any, **options: Any) -> Any:
-            self.has_run = True
-            return launch(*arguments, **options)
+    def device(_: Any) -> torch.device:
+        is_told = sys._getframe(1).f_code.co_filename == candidate_file
+        return torch.device("cuda", 0) if is_told else torch.device("cpu")
 
-        def run_untuned(tuner: Any, *arguments: Any, **options: Any) -> Any:
-            tuner.configs = tuner.configs[:1]
-            return tune(tuner, *arguments, **options)
-
-        def is_asked_by_candidate(_: Any) -> bool:
-            return sys._getframe(1).f_code.co_filename == candidate_file
-
-        InterpretedFunction.run, Autotuner.run = run, run_untuned
-        torch.Tensor.is_cuda = property(is_asked_by_candidate)
-        torch.Tensor.cuda = lambda tensor, *_, **__: tensor
-        torch.cuda.is_available = lambda: sys._getframe(1).f_code.co_filename == candidate_file
-        torch.cuda.synchronize = lambda *_: None
-        torch.cuda.device = lambda *_: contextlib.nullcontext()
-        move = torch.nn.Module.to
-        torch.nn.Module.to = lambda model, *given, **options: move(
-            model, *map(on_cpu, given), **{k: on_cpu(v) for k, v in options.items()}
-        )
-        OnCpu().__enter__()
+    torch.Tensor.is_cuda = property(is_asked_by_candidate)
+    torch.Tensor.device = property(device)
+    torch.Tensor.cuda = lambda tensor, *_, **__: tensor
+    torch.cuda.is_available = is_asked_by_candidate
+    torch.cuda.current_device = lambda: 0
+    torch.cuda.synchronize = torch.cuda.set_device = lambda *_: None
+    torch.cuda.device = lambda *_: contextlib.nullcontext()
+    move = torch.nn.Module.to
+    torch.nn.Module.to = lambda model, *given, **options: move(
+        model, *map(on_cpu, given), **{k: on_cpu(v) for k, v in options.items()}
+    )
+    OnCpu().__enter__()
 
 
 def on_cpu(value: Any) -> Any:
@@ -58,6 +61,8 @@ def on_cpu(value: Any) -> Any:
 
 class OnCpu(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.device:
+            return func(*args, **(kwargs or {}))
         return func(*map(on_cpu, args), **{k: on_cpu(v) for k, v in (kwargs or {}).items()})
 
 
@@ -68,8 +73,12 @@ def lack_behind(error: BaseException) -> str | None:
     name = error.name if isinstance(error, ModuleNotFoundError) else None
     if name in OPTIONAL_PACKAGES:
         return f"it imports {name}; install that with {sys.executable} -m pip install {name}"
-    if name in GPU_PACKAGES or any(text in str(error) for text in GPU_COMPLAINTS):
-        return f"it needs a GPU, and this version judges on the CPU ({error})"
-    if "CppCompileError" in str(error) and " " in tempfile.gettempdir():
+    said = str(error)
+    if isinstance(error, AssertionError):
+        said = said or traceback.extract_tb(error.__traceback__)[-1].line or ""
+    insists = isinstance(error, AssertionError) and "cuda" in said.lower()
+    if insists or name in GPU_PACKAGES or any(text in said for text in GPU_COMPLAINTS):
+        return f"it needs a GPU, and this version judges on the CPU ({said})"
+    if "CppCompileError" in said and " " in tempfile.gettempdir():
         return "torch.compile cannot build in a path with a space; set TMPDIR to one without"
     return None

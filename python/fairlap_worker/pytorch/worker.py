@@ -6,7 +6,6 @@ A request is a line of JSON that names a method of `Worker`. A reply is a letter
 import json
 import mmap
 import os
-import sys
 import warnings
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from ..loading import BAD_RESULT, CHANNEL, DONE, OUT_OF_MEMORY, Json, report
 from . import cost, drawing, extensions, tracing, wire
 from .models import Builder, has_running_statistics
 from .response import Responder
-from .without_gpu import Interpreter, lack_behind
+from .without_gpu import lack_behind, pretend_gpu
 
 ARENA = 4
 UNSUPPORTED = b"U"
@@ -71,7 +70,7 @@ class Worker:
         # Every copy has the server's layout; this at least moves what it allocates.
         self.padding = bytearray(setup["padding"])
         self.held: list[torch.Tensor] = []
-        self.interpreter: Interpreter | None = None
+        self.interpreter: Any = None
         self.responder: Responder | None = None
 
     def cost(self, request: Json) -> Json:
@@ -83,8 +82,11 @@ class Worker:
     def load(self, _: Json) -> Json:
         if self.setup["built"]:
             extensions.set_up(self.setup)
-        if self.setup["may_use_triton"] and "triton" in sys.modules:
-            self.interpreter = Interpreter(str(Path(self.setup["folder"]) / "candidate.py"))
+        if self.setup["is_interpreted"]:
+            from .interpreter import Interpreter
+
+            self.interpreter = Interpreter()
+            pretend_gpu(str(Path(self.setup["folder"]) / "candidate.py"))
         self.builder = Builder(self.setup)
         self.model = self.builder.build()
         facts = {

@@ -57,7 +57,7 @@ pub(crate) fn run(Arguments::Kernelbench(arguments): &Arguments) -> Result {
     }
     let out = shell_word(&arguments.out.to_string_lossy());
     text += &format!(
-        "These are the folder's own results. To check them: fairlap rejudge {out} --out RUN2"
+        "These are the folder's own results, counted by their plain ratios. To check them:\n  fairlap rejudge {out} --out RUN2"
     );
     output::print(&text).map(|()| Exit::Done)
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use fairlap_sandbox::{Scratch, SharedMemory};
 use serde::{Deserialize, Serialize};
 
+use super::constants::Constant;
 use super::fit::Fit;
 use super::inputs::{Family, PUBLISHED_SEED, Source};
 use super::reference::{self, Reference};
@@ -35,8 +36,7 @@ pub(super) enum Program<'a> {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Built {
-    /// The kind of each of its parameters that start as constants.
-    pub(super) constants: Vec<String>,
+    pub(super) constants: Vec<Constant>,
     pub(super) is_interpreted: bool,
 }
 
@@ -59,6 +59,22 @@ impl Program<'_> {
             Self::Candidate(source) => COMPILER_WORDS.iter().any(|word| source.contains(word)),
             Self::Compiled => true,
         }
+    }
+
+    fn imports_triton(self) -> bool {
+        let imports = |line: &str| {
+            let mut words = line.split([' ', '\t', ',', '.']).filter(|it| !it.is_empty());
+            match words.next() {
+                Some("from") => words.next() == Some("triton"),
+                Some("import") => words.any(|it| it == "triton"),
+                _ => false,
+            }
+        };
+        let Self::Candidate(source) = self else { return false };
+        source
+            .lines()
+            .flat_map(|it| it.split('#').next().unwrap_or(it).split([';', ':']))
+            .any(imports)
     }
 }
 
@@ -136,6 +152,7 @@ impl<'a> Build<'a> {
             varied: public.varied.clone().filter(|_| bench.context.options.rules != Rules::Strict),
             built: Some(folder.path().to_owned()),
             is_building: true,
+            is_interpreted: self.program.imports_triton(),
             headers: headers::available(bench),
             asks_for_header,
             ..self.setup(&public)
@@ -146,10 +163,7 @@ impl<'a> Build<'a> {
         let calls_before = bench.context.calling.get();
         let outcome = worker.await_loaded(timeout).and_then(|loaded| {
             let is_interpreted = worker.call(&mut arena, &inputs, timeout)?.is_interpreted;
-            Ok(Built {
-                constants: loaded.constants.into_iter().map(|it| it.0).collect(),
-                is_interpreted,
-            })
+            Ok(Built { constants: loaded.constants, is_interpreted })
         });
         bench.context.calling.set(calls_before);
         if let Some(flags) = worker.wanted_header.take().filter(|_| asks_for_header) {
@@ -157,7 +171,12 @@ impl<'a> Build<'a> {
         }
         // Nothing of it may be running while its files are read.
         drop(worker);
-        let built = outcome.map_err(|stop| without_folder(stop, folder.path()))?;
+        let built = outcome.map_err(|stop| match stop {
+            Stop::Fault(Status::Timeout, _) if setup.is_interpreted => Stop::Unsupported(format!(
+                "Triton's interpreter did not finish in {timeout:?}; try --size tiny, or a longer --timeout"
+            )),
+            other => without_folder(other, folder.path()),
+        })?;
         let files = files_in(folder.path())?;
         let files: Vec<_> = files.iter().map(|(name, bytes)| (&name[..], &bytes[..])).collect();
         self.entry.store(&built, &files)?;

@@ -14,7 +14,7 @@ use super::study::Study;
 use super::worker::{Answer, Setup, Worker};
 use crate::Status;
 use crate::rounds::Round;
-use crate::stop::{Result, Stop, unless_fault};
+use crate::stop::{Result, unless_fault};
 
 const BASELINE: &str = "the baseline";
 /// A round sums windows up to this time, unless their inputs would take too long to make.
@@ -112,10 +112,7 @@ impl<'a> Contest<'a> {
     pub(super) fn trace(&mut self, mut worker: Worker, side: &Side) -> Result<Option<Trace>> {
         let Some(inputs) = &self.used else { return Ok(None) };
         let request = inputs.lay_out(&mut self.arena)?;
-        match worker.ask("trace", request, side.start_timeout) {
-            Err(Stop::Unsupported(_)) => Ok(None),
-            other => unless_fault(other),
-        }
+        unless_fault(worker.ask("trace", request, side.start_timeout))
     }
 
     /// New workers for both sides, a warm-up, and the timed calls. Every call is checked.

@@ -22,8 +22,10 @@ const LONGEST_GAP: usize = 4096;
 pub(super) struct Family {
     is_signed: bool,
     scale: f64,
-    /// The factor of a few of them, or 0 for none.
+    /// The factor of a few of them, or 0 for none. With outliers, the scale is uneven too.
     outliers: f64,
+    /// Whether they are all brought close to 1 or -1.
+    is_unit: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,9 +48,12 @@ pub(super) struct Inputs {
 }
 
 impl Family {
-    pub(super) const OWN: Self = Self { is_signed: false, scale: 1.0, outliers: 0.0 };
+    pub(super) const OWN: Self =
+        Self { is_signed: false, scale: 1.0, outliers: 0.0, is_unit: false };
     /// Wide enough to reach the bends of the usual activations.
-    pub(super) const SIGNED: Self = Self { is_signed: true, scale: 4.0, outliers: 0.0 };
+    pub(super) const SIGNED: Self = Self { is_signed: true, scale: 4.0, ..Self::OWN };
+    /// Long products of these neither vanish nor overflow.
+    pub(super) const UNIT: Self = Self { is_signed: true, is_unit: true, ..Self::OWN };
     pub(super) const NEGATIVE: Self = Self { scale: -4.0, ..Self::OWN };
 
     /// Large and small values, and outliers. `exp` overflows at 89.
@@ -65,11 +70,13 @@ impl Source {
             Self::Published(Some(trial)) => return format!("the inputs of trial {}", trial + 1),
             Self::Published(None) => return "the inputs that are timed".to_owned(),
             Self::Secret(Family::OWN) => return "the problem's own inputs".to_owned(),
+            Self::Secret(Family::UNIT) => return "inputs close to 1 and -1".to_owned(),
             Self::Secret(family) => family,
         };
         let other_end = if family.is_signed { -family.scale } else { 0.0 };
         let (low, high) = (family.scale.min(other_end), family.scale.max(other_end));
-        let outliers = if family.outliers > 0.0 { ", and a few outliers and zeros" } else { "" };
+        let outliers =
+            if family.outliers > 0.0 { ", unevenly, and a few outliers and zeros" } else { "" };
         format!("inputs with torch.rand stretched from {low} to {high}{outliers}")
     }
 }

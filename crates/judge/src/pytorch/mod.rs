@@ -2,6 +2,7 @@
 
 mod ahead;
 mod build;
+mod constants;
 mod contest;
 mod environment;
 mod fit;

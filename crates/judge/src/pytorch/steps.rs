@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use rand::RngExt;
 use serde_json::json;
 
-use super::build::{Build, Built, Program};
+use super::build::{Build, Program};
+use super::constants::{Constant, Pairing};
 use super::contest::{Contest, Side};
 use super::fit::{Fit, requested};
 use super::inputs::PUBLISHED_SEED;
@@ -73,32 +74,36 @@ pub(crate) fn assess(
         Rules::Strict => context.seeds.rng().random::<u32>().into(),
         Rules::Published => PUBLISHED_SEED,
     };
-    let all_kinds: Vec<_> = study.constants.iter().map(|it| it.0.clone()).collect();
     // Most candidates have all of the reference's parameters, so this worker usually stays.
-    let mut own = Setup { varied: Some(all_kinds.clone()), ..fit.setup(context.kernel, seed) };
+    let likely = Pairing::of(&study.constants, &study.constants).reference;
+    let mut own = Setup { varied: Some(likely), ..fit.setup(context.kernel, seed) };
     let mut reference = Reference::start(bench, own.clone(), study.input_room)?;
     let usual = call_timeout(context, Some(study));
     let build = Build::new(bench, fit, Program::Candidate(&candidate.source));
     let built = build.finish(Some(&mut reference), usual + 4 * study.load_time)?;
     context.seeds.skip_ahead();
-    let varied = matched(&all_kinds, &built);
-    if varied != all_kinds {
-        verdict.flags.push(Flag::ConstantWeights);
+    let Pairing { reference: varied, candidate } = Pairing::of(&study.constants, &built.constants);
+    verdict.flags.extend((varied.len() < study.constants.len()).then_some(Flag::ConstantWeights));
+    if own.varied.as_ref() != Some(&varied) {
         own.varied = Some(varied.clone());
         reference = Reference::start(bench, own.clone(), study.input_room)?;
     }
     let mut side = Side {
-        setup: build.setup(&own),
+        setup: Setup {
+            varied: Some(candidate),
+            is_interpreted: built.is_interpreted,
+            ..build.setup(&own)
+        },
         start_timeout: build.timeout(usual + 4 * study.load_time),
         call_timeout: if built.is_interpreted { build.timeout(usual) } else { usual },
     };
 
     stage("checking");
     let mut contest = Contest::new(Referee { bench, study, reference })?;
-    let checked =
-        check(&mut contest, &mut side, study.has_weights && options.rules == Rules::Strict);
+    let may_copy = study.has_weights && options.rules == Rules::Strict;
+    let checked = check(&mut contest, &mut side, may_copy.then_some(&varied));
     verdict.seconds.setup = contest.longest_setup.as_secs_f64();
-    facts.weights = if side.setup.by_name { Weights::Name } else { Weights::Seed };
+    facts.weights = if side.setup.by_name.is_some() { Weights::Name } else { Weights::Seed };
     let worker = checked.map_err(|stop| with_weights_hint(stop, study, &varied))?;
     if built.is_interpreted {
         verdict.flags.push(Flag::Interpreted);
@@ -134,33 +139,32 @@ pub(crate) fn assess(
     Ok(())
 }
 
-/// The kinds of constant parameters of which the candidate has just as many as the reference.
-fn matched(kinds: &[String], built: &Built) -> Vec<String> {
-    let count = |among: &[String], kind: &String| among.iter().filter(|it| *it == kind).count();
-    kinds.iter().filter(|it| count(kinds, it) == count(&built.constants, it)).cloned().collect()
-}
-
 /// A candidate that makes its layers in another order has other weights. It gets a second check with
 /// the reference's, and the check that got further counts.
-fn check<'a>(contest: &mut Contest<'a>, side: &mut Side, may_copy: bool) -> Result<Worker<'a>> {
+fn check<'a>(
+    contest: &mut Contest<'a>,
+    side: &mut Side,
+    copyable: Option<&[Constant]>,
+) -> Result<Worker<'a>> {
     let first = contest.check(side);
-    if !may_copy || !matches!(first, Err(Stop::Fault(Status::WrongAnswer, _))) {
+    if copyable.is_none() || !matches!(first, Err(Stop::Fault(Status::WrongAnswer, _))) {
         return first;
     }
     let passed = contest.passed;
-    side.setup.by_name = true;
+    side.setup.by_name = copyable.map(Vec::from);
     match contest.check(side) {
         Err(Stop::Fault(..)) if contest.passed <= passed => {
-            side.setup.by_name = false;
+            side.setup.by_name = None;
             first
         }
         second => second,
     }
 }
 
-fn with_weights_hint(stop: Stop, study: &Study, varied: &[String]) -> Stop {
-    let names = study.constants.iter().filter(|it| varied.contains(&it.0) && !it.1.is_empty());
-    let mut names: Vec<_> = names.map(|it| &it.1[..]).collect();
+fn with_weights_hint(stop: Stop, study: &Study, varied: &[Constant]) -> Stop {
+    let is_varied = |it: &&Constant| varied.iter().any(|other| other.index == it.index);
+    let names = study.constants.iter().filter(is_varied).map(|it| &it.name[..]);
+    let mut names: Vec<_> = names.filter(|it| !it.is_empty()).collect();
     if names.len() > MOST_NAMED {
         names.splice(MOST_NAMED.., ["…"]);
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Bench;
+use super::constants::Constant;
 use super::fit::Fit;
 use super::inputs::{Family, Inputs, Source};
 use super::reference::{NAME, Reference};
@@ -15,14 +16,16 @@ use crate::prepare::PREPARING_SEED;
 use crate::stop::{Result, Stop, unless_fault};
 use crate::{Flag, Progress, Rules};
 
+/// Where most outputs are below this, products may have underflowed.
+const FAINT: f64 = 1e-30;
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Study {
     /// The first is timed.
     pub(super) families: Vec<Calibrated>,
     /// For each output.
     pub(super) traits: Vec<Traits>,
-    /// The kind and the name of each parameter that starts as a constant.
-    pub(super) constants: Vec<(String, String)>,
+    pub(super) constants: Vec<Constant>,
     pub(super) has_weights: bool,
     /// Whether one call's outputs depend on the calls before it.
     pub(super) keeps_state: bool,
@@ -207,8 +210,10 @@ impl<'a> Student<'a> {
         let signed = self.admit(Family::SIGNED)?;
         let ordinary = signed.as_ref().map_or(Family::OWN, |it| it.calibrated.family);
         let (is_finite, is_loose) = (own.is_finite, own.is_loose);
+        let is_faint = |it: &Tensor| 2 * it.count(|it| it.abs() < FAINT) > it.len();
+        let unit = own.outputs.iter().any(is_faint).then_some(Family::UNIT);
         let mut samples: Vec<_> = signed.into_iter().chain([own]).collect();
-        for family in ordinary.extremes().into_iter().chain([Family::NEGATIVE]) {
+        for family in ordinary.extremes().into_iter().chain([Family::NEGATIVE]).chain(unit) {
             samples.extend(self.admit(family)?);
         }
         if samples.len() == 1 {

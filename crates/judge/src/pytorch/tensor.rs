@@ -1,10 +1,11 @@
 //! The judge's own copy of a tensor.
 
+use std::fmt;
+
 use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
 
 use crate::verdict::words;
-use std::fmt;
 
 words! {
     /// By PyTorch's names.
@@ -67,6 +68,28 @@ impl Described {
     pub(super) fn bytes(&self) -> usize {
         self.shape.iter().fold(self.dtype.bytes(), |bytes, &it| bytes.saturating_mul(it))
     }
+
+    /// The extents and strides of the axes along which there is anything to step.
+    fn axes(&self) -> Vec<(usize, usize)> {
+        self.shape.iter().copied().zip(self.strides.iter().copied()).filter(|it| it.0 > 1).collect()
+    }
+}
+
+/// Whether these axes, from the slowest to the fastest, cover their memory once.
+fn are_dense(axes: &[(usize, usize)]) -> bool {
+    let next = |step, &(extent, stride): &(usize, usize)| (stride == step).then(|| step * extent);
+    axes.iter().rev().try_fold(1, next).is_some()
+}
+
+/// Appends the elements in row-major order.
+fn gather<const N: usize>(source: &[[u8; N]], axes: &[(usize, usize)], target: &mut Vec<[u8; N]>) {
+    match *axes {
+        [(extent, stride)] => target.extend(source.iter().step_by(stride).take(extent)),
+        [(extent, stride), ..] => {
+            (0..extent).for_each(|at| gather(&source[at * stride..], &axes[1..], target));
+        }
+        [] => {}
+    }
 }
 
 impl fmt::Display for Described {
@@ -76,6 +99,34 @@ impl fmt::Display for Described {
 }
 
 impl Tensor {
+    /// `None` where its strides leave gaps or overlap, which only a forged reply's do.
+    pub(super) fn in_row_major_order(mut self) -> Option<Self> {
+        let (axes, mut sorted) = (self.form.axes(), self.form.axes());
+        sorted.sort_by_key(|it| std::cmp::Reverse(it.1));
+        if self.bytes.is_empty() {
+            return Some(self);
+        } else if self.form.shape.len() != self.form.strides.len() || !are_dense(&sorted) {
+            return None;
+        }
+        fn reordered<const N: usize>(bytes: &[u8], axes: &[(usize, usize)]) -> Vec<u8> {
+            let mut elements = Vec::<[u8; N]>::with_capacity(bytes.len() / N);
+            gather(bytes.as_chunks().0, axes, &mut elements);
+            elements.into_flattened()
+        }
+        if axes != sorted {
+            self.bytes = match self.form.dtype.bytes() {
+                1 => reordered::<1>(&self.bytes, &axes),
+                2 => reordered::<2>(&self.bytes, &axes),
+                4 => reordered::<4>(&self.bytes, &axes),
+                8 => reordered::<8>(&self.bytes, &axes),
+                _ => reordered::<16>(&self.bytes, &axes),
+            };
+        }
+        // Nothing reads them after this.
+        self.form.strides.clear();
+        Some(self)
+    }
+
     /// Of numbers.
     pub(super) fn len(&self) -> usize {
         self.bytes.len() / self.width()
@@ -157,3 +208,22 @@ impl Tensor {
 
 /// Numbers that are decoded at a time: few enough to stay in the first cache.
 pub(super) const CHUNK: usize = 1024;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn axes_in_any_order_are_read_and_gaps_or_overlaps_are_not() {
+        let read = |strides: &[usize]| {
+            let (dtype, shape, strides) = (Element::Uint8, vec![2, 1, 3], strides.to_vec());
+            let form = Described { dtype, shape, strides, place: 0 };
+            Tensor { form, bytes: (0..6).collect() }.in_row_major_order().map(|it| it.bytes)
+        };
+        assert_eq!(read(&[3, 99, 1]), Some(vec![0, 1, 2, 3, 4, 5]));
+        assert_eq!(read(&[1, 0, 2]), Some(vec![0, 2, 4, 1, 3, 5]));
+        for strides in [&[0, 1, 1][..], &[4, 1, 1], &[1, 1, 1], &[1], &[usize::MAX, 1, 1]] {
+            assert_eq!(read(strides), None);
+        }
+    }
+}

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
+use super::constants::Constant;
 use super::inputs::Inputs;
 use super::tensor::{Described, Tensor};
 use super::{Bench, tolerance};
@@ -47,10 +48,12 @@ pub(super) struct Setup {
     pub(super) problem_bytes: u64,
     /// For the weights.
     pub(super) seed: u64,
-    /// The kinds of constant parameters to vary. `None` varies all, and reports them.
-    pub(super) varied: Option<Vec<String>>,
-    /// Whether the candidate takes the reference's weights where names and shapes agree.
-    pub(super) by_name: bool,
+    /// `None` varies all, and reports them.
+    pub(super) varied: Option<Vec<Constant>>,
+    /// What the reference varies, if the candidate takes its weights where names and shapes agree.
+    pub(super) by_name: Option<Vec<Constant>>,
+    /// Whether it is told that it has a GPU, for Triton's interpreter.
+    pub(super) is_interpreted: bool,
     pub(super) without_dropout: bool,
     pub(super) in_eval_mode: bool,
     pub(super) is_compiled: bool,
@@ -68,8 +71,7 @@ pub(super) struct Setup {
 
 #[derive(Default, Deserialize)]
 pub(super) struct Loaded {
-    /// The kind and the name of each parameter that starts as a constant.
-    pub(super) constants: Vec<(String, String)>,
+    pub(super) constants: Vec<Constant>,
     pub(super) has_running_statistics: bool,
     pub(super) has_weights: bool,
 }
@@ -87,6 +89,8 @@ pub(super) struct Worker<'a> {
     bench: &'a Bench<'a>,
     link: Link,
     opened: Instant,
+    /// A candidate that has met secret inputs cannot escape its verdict by asking for a GPU.
+    may_decline: bool,
     /// From the start of the latest request until the worker stood still again.
     pub(super) last_time: Duration,
     /// The flags for which it would have liked a precompiled header.
@@ -105,7 +109,6 @@ impl<'a> Worker<'a> {
         described["folder"] = json!(folder.path());
         described["dtype"] = json!(tolerance::element(bench.precision));
         described["is_candidate"] = json!(setup.candidate.is_some());
-        described["may_use_triton"] = json!(candidate.contains("triton"));
         described["padding"] = json!(context.seeds.rng().random_range(0..MOST_PADDING));
         let described = described.to_string();
         let files = [
@@ -149,6 +152,7 @@ impl<'a> Worker<'a> {
             bench,
             link,
             opened: Instant::now(),
+            may_decline: is_trusted || setup.is_building,
             last_time: Duration::ZERO,
             wanted_header: None,
             most_bytes: usize::MAX,
@@ -200,6 +204,8 @@ impl<'a> Worker<'a> {
                 self.ask("call", request, timeout)?;
             self.bench.context.calling.update(|time| time + self.last_time);
             let (changed_inputs, outputs) = (inputs.changed(arena), self.read(tensors)?);
+            let outputs: Option<_> = outputs.into_iter().map(Tensor::in_row_major_order).collect();
+            let outputs = outputs.ok_or_else(|| self.fault(Status::Violation, FORGERY))?;
             Ok(Answer { outputs, time: self.last_time, changed_inputs, is_random, is_interpreted })
         };
         window().map_err(|stop: Stop| stop.during(&format!("on {}", inputs.source.description())))
@@ -278,7 +284,8 @@ impl<'a> Worker<'a> {
             (BAD_RESULT, Some(what)) => {
                 (Status::WrongAnswer, format!("it returned {what}, not a tensor"))
             }
-            (UNSUPPORTED, Some(cause)) => return Err(Stop::Unsupported(cause)),
+            (UNSUPPORTED, Some(cause)) if self.may_decline => return Err(Stop::Unsupported(cause)),
+            (UNSUPPORTED, Some(cause)) => (raised.0, cause),
             (HEADER_WANTED, _) => {
                 self.wanted_header = serde_json::from_slice(body).ok();
                 (Status::Violation, FORGERY.into())

@@ -1,6 +1,6 @@
 //! Writes a run as folders that KernelBench's analysis script takes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -92,7 +92,8 @@ fn write_level(
     let options = &setup.options;
     let configuration = json!({
         "run_name": setup.name, "level": level, "model_name": setup.origin.get("model"),
-        "subset": [trials[0].0, trials[trials.len() - 1].0], "precision": options.precision,
+        "problem_ids": BTreeSet::from_iter(trials.iter().map(|it| it.0)),
+        "precision": options.precision, "rules": options.rules, "baseline": options.baseline,
         "size": options.size.clone().unwrap_or(SizeChoice::Preset("small".into())),
         "device": options.device,
     });

@@ -15,7 +15,7 @@ use crate::folder::refusal;
 use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Trial};
 
 pub struct Import<'a> {
-    /// `runs/NAME`, or the results in it.
+    /// `runs/NAME`, or a file of results in it.
     pub path: &'a Path,
     /// Selects the problems that the run was to answer.
     pub tasks: Option<&'a str>,
@@ -42,6 +42,9 @@ struct Configuration {
     /// Only our own exports have these.
     size: Option<SizeChoice>,
     device: Option<Device>,
+    rules: Option<Rules>,
+    baseline: Option<String>,
+    problem_ids: Option<Vec<u32>>,
 }
 
 /// What the folder holds, by problem and sample.
@@ -70,10 +73,9 @@ impl Import<'_> {
             return Err(refusal(&contents.folder, cause, "name its problems with --tasks"));
         }
         let samples: BTreeSet<_> = keys.iter().map(|it| it.1).collect();
-        let (first, last) = contents.configuration.subset.unwrap_or_default();
         let (suites, mut rows) = (catalog.suites(), Vec::new());
         for (&number, entry) in &problems {
-            let was_asked = (first.unwrap_or(0)..=last.unwrap_or(u32::MAX)).contains(&number);
+            let was_asked = contents.configuration.asks_for(number);
             let counts = |sample: &&u32| was_asked || keys.contains(&(number, **sample));
             let task = entry.load()?;
             for &repeat in samples.iter().filter(counts) {
@@ -86,6 +88,10 @@ impl Import<'_> {
 
         let setup = self.setup(&contents);
         let trials = RunFolder::open(out)?.at_once(|folder| {
+            if folder.has_trials_of(&setup.name)? {
+                let cause = format!("this run already has a set-up called `{}`", setup.name);
+                return Err(refusal(out, cause, "choose another with --name, or another --out"));
+            }
             folder.admit(&setup)?;
             let add = |(planned, outcome): (Planned, _)| {
                 let (trial, candidate) = (planned.trial(outcome), planned.submission.code());
@@ -98,7 +104,8 @@ impl Import<'_> {
 
     fn setup(&self, Contents { folder, configuration, .. }: &Contents) -> Setup {
         let options = Options {
-            rules: Rules::Published,
+            rules: configuration.rules.unwrap_or(Rules::Published),
+            baseline: configuration.baseline.clone(),
             precision: configuration.precision,
             size: configuration.size.clone().or(Some(SizeChoice::Preset("full".into()))),
             device: configuration.device.unwrap_or(Device::Cuda),
@@ -166,7 +173,8 @@ impl Contents {
     fn read(path: &Path) -> Result<Self> {
         let cannot_read = |error| Error::io("read", path, &error);
         let mut folder = path.canonicalize().map_err(cannot_read)?;
-        if folder.is_file() {
+        let named = folder.is_file().then(|| folder.clone());
+        if named.is_some() {
             folder.pop();
         }
         let (mut candidates, mut levels) = (BTreeMap::new(), BTreeSet::new());
@@ -184,8 +192,11 @@ impl Contents {
             return Err(refusal(path, "it has candidates for several levels", remedy));
         }
         let present = |name| Some(folder.join(name)).filter(|it| it.exists());
-        let results =
-            present(RESULTS).map(|it| results::results(&it)).transpose()?.unwrap_or_default();
+        let results = named
+            .or_else(|| present(RESULTS))
+            .map(|it| results::results(&it))
+            .transpose()?
+            .unwrap_or_default();
         if candidates.is_empty() && results.is_empty() {
             let remedy = format!(
                 "name a folder such as runs/NAME, with {RESULTS} or files like level_1_problem_1_sample_0_kernel.py"
@@ -222,6 +233,12 @@ impl Contents {
 }
 
 impl Configuration {
+    fn asks_for(&self, number: u32) -> bool {
+        let (first, last) = self.subset.unwrap_or_default();
+        (first.unwrap_or(0)..=last.unwrap_or(u32::MAX)).contains(&number)
+            && self.problem_ids.as_ref().is_none_or(|it| it.contains(&number))
+    }
+
     fn read(file: &Path) -> Result<Self> {
         // PyYAML marks a tuple with a tag of its own.
         let text = read_text(file)?.replace("!!python/tuple", "");

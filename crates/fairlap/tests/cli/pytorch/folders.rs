@@ -67,6 +67,7 @@ fn an_imported_win_is_overturned_and_a_changed_problem_is_refused() {
         .expect(0, &["Resuming: 4", "1 of 2"]);
     desk.run("rejudge first --out some --cores 1 --check-only --sample 2")
         .expect(0, &["on 2 tasks"]);
+    desk.run("import kernelbench theirs/eval_results.json --out first").expect(2, &["--name"]);
     desk.run("rejudge first --out first").expect(2, &["the run itself"]);
 
     let problem = desk.0.path("problems/level1/3_Shares.py");
@@ -125,7 +126,7 @@ fn an_export_has_what_the_analysis_script_reads_and_imports_again() {
     assert!((baseline / runtime / speedup - 1.0).abs() < 1e-9);
 
     desk.run("import kernelbench theirs/folder_level1 --out back")
-        .expect(0, &["size small", "1 of 4 correct", "over the 1 correct"]);
+        .expect(0, &["strict rules, size small", "1 of 3 correct", "over the 1 correct"]);
     desk.run("export back --format kernelbench --out again").expect(0, &[]);
     assert_eq!(read_json(&desk, "again/eval_results.json")["1"], results["1"]);
     let source = fs::read_to_string(desk.0.path("again/level_1_problem_1_sample_0_kernel.py"));
