@@ -32,6 +32,14 @@ pub(crate) struct Context<'a, K = Kernel> {
     pub(crate) deadline: Option<(Instant, Duration)>,
 }
 
+impl<K: Copy> Context<'_, K> {
+    /// Its builds and calls are counted apart.
+    pub(crate) fn with_seed(&self, seed: u64) -> Self {
+        let (sandbox, seeds) = (self.sandbox.clone(), Seeds::new(seed));
+        Self { sandbox, seeds, building: Cell::default(), calling: Cell::default(), ..*self }
+    }
+}
+
 impl<K> Context<'_, K> {
     pub(crate) fn limits(&self, trusted: bool) -> Limits {
         let asked = self.options.memory.unwrap_or(DEFAULT_MEMORY);

@@ -12,8 +12,10 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.utils._pytree import tree_map_only
 
 from ..loading import Json
+from .drawing import is_float
 from .watching import Watcher, tensors_in
 
 LIBRARY = ("aten", "prims", "mkl", "mkldnn", "onednn", "quantized", "profiler")
@@ -48,9 +50,11 @@ def spoil(tensor: torch.Tensor) -> None:
 
 
 class Tracer(Watcher):
-    def __init__(self) -> None:
+    def __init__(self, constants: dict[int, bytes]) -> None:
         super().__init__()
-        self.seen: dict[int, tuple[bytes, Origin]] = {}
+        self.seen = {place: (contents, Origin.CONSTANT) for place, contents in constants.items()}
+        #: What operators were given without anyone having been seen to make it.
+        self.strangers: dict[int, bytes] = {}
         self.in_library = self.in_tracer = 0.0
 
     def mark(self, tensor: torch.Tensor, origin: Origin) -> None:
@@ -70,6 +74,7 @@ class Tracer(Watcher):
         entered = time.thread_time()
         given = tensors_in((args, kwargs), any_layout=True)
         origins = [self.origin(it) for it in given]
+        self.strangers |= (it for it in map(fingerprint, given) if it[0] not in self.seen)
         origin = max(origins, default=Origin.CONSTANT)
         if func is torch.ops.aten.lift_fresh.default and given[0].numel() <= LONGEST_LITERAL:
             origin = Origin.CONSTANT
@@ -91,7 +96,18 @@ class Tracer(Watcher):
 
 
 def trace(model: Any, arguments: list[Any]) -> Json:
-    tracer = Tracer()
+    tracer = Tracer({})
+    found = follow(tracer, model, arguments)
+    if not found["is_library_only"] and tracer.strangers:
+        # TorchScript keeps its constants out of sight. Unlike results, they outlast a new input.
+        others = tree_map_only(torch.Tensor, lambda it: it / 2 if is_float(it) else it, arguments)
+        has_changed = any(map(is_float, tensors_in(arguments)))
+        if has_changed and follow(Tracer(tracer.strangers), model, others)["is_library_only"]:
+            found["is_library_only"] = True
+    return found
+
+
+def follow(tracer: Tracer, model: Any, arguments: list[Any]) -> Json:
     alive = [it for it in gc.get_objects() if type(it) in (torch.Tensor, torch.nn.Parameter)]
     for tensor in tensors_in([it for it in alive if it.is_cpu], any_layout=True):
         tracer.mark(tensor, Origin.CONSTANT)

@@ -15,6 +15,7 @@ use super::reference::Reference;
 use super::study::Study;
 use super::worker::{Setup, Worker};
 use super::{BaselineName, Bench, Context, FORMAT, Warm, call_timeout, environment};
+use crate::prepare::PREPARING_SEED;
 use crate::steps::{SHORTEST_CALL_NS, take_cores};
 use crate::stop::{Result, Stop, or_reason};
 use crate::{
@@ -55,10 +56,18 @@ pub(crate) fn assess(
 
     let _cores = take_cores(context)?;
     let started = Instant::now();
-    let fit = &Fit::find(bench)?;
+    // With a public seed, every machine finds the same families and tolerances.
+    let public = context.with_seed(PREPARING_SEED);
+    let preparing = &Bench {
+        context: &public,
+        pretrained: bench.pretrained.clone(),
+        tools: bench.tools.clone(),
+        ..*bench
+    };
+    let fit = &Fit::find(preparing)?;
     verdict.size = fit.values.iter().map(|(name, &it)| (name.clone(), Extent::Fixed(it))).collect();
     fit.check_memory(bench.precision)?;
-    let study = &Study::find(bench, fit)?;
+    let study = &Study::find(preparing, fit)?;
     verdict.seconds.prepare = started.elapsed().as_secs_f64();
     judgement.prepared =
         Some(json!({ "format": FORMAT, "pytorch": { "fit": fit, "study": study } }));
@@ -69,7 +78,6 @@ pub(crate) fn assess(
     }
 
     stage("starting PyTorch");
-    context.seeds.skip_ahead();
     let seed = match options.rules {
         Rules::Strict => context.seeds.rng().random::<u32>().into(),
         Rules::Published => PUBLISHED_SEED,

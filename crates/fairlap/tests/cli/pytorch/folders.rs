@@ -160,6 +160,6 @@ fn results_alone_are_read_as_windows_or_an_older_evaluator_saved_them() {
     desk.0.write("theirs/eval_results.json", bytes);
     desk.run("import kernelbench theirs --out out").expect(2, &["which level"]);
     desk.run("import kernelbench theirs --out out --tasks own/level2")
-        .expect(0, &["1 of 4 correct"]);
+        .expect(0, &["1 of 5 correct"]);
     desk.run("rejudge out --out again").expect(2, &["no candidate's source"]);
 }
