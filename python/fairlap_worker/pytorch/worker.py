@@ -14,7 +14,7 @@ import torch
 
 from ..forking import serve
 from ..loading import BAD_RESULT, CHANNEL, DONE, OUT_OF_MEMORY, Json, report
-from . import cost, drawing, extensions, tracing, wire
+from . import cost, drawing, extensions, heap, tracing, wire
 from .models import Builder, has_running_statistics
 from .response import Responder
 from .without_gpu import lack_behind, pretend_gpu
@@ -69,6 +69,7 @@ class Worker:
         os.close(ARENA)
         # Every copy has the server's layout; this at least moves what it allocates.
         self.padding = bytearray(setup["padding"])
+        heap.reserve(setup["reserved_bytes"], setup["ready_bytes"])
         self.held: list[torch.Tensor] = []
         self.interpreter: Any = None
         self.responder: Responder | None = None

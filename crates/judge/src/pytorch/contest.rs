@@ -21,6 +21,8 @@ const BASELINE: &str = "the baseline";
 const ROUND_TIME: Duration = Duration::from_millis(10);
 const MOST_WINDOWS: usize = 8;
 const MOST_ROUND_BYTES: usize = 16 << 20;
+/// The least and the most that a timed worker has in reserve.
+const READY_BYTES: (u64, u64) = (8 << 20, 256 << 20);
 /// TorchScript optimizes on its second or third call.
 const MOST_WARM_UPS: usize = 3;
 const SLOW_START: (u32, Duration) = (3, Duration::from_millis(5));
@@ -92,7 +94,7 @@ impl<'a> Contest<'a> {
             sources.push(sources[0]);
         }
         self.wipe();
-        let mut worker = self.start(side)?;
+        let mut worker = self.start(&side.setup)?;
         self.await_loaded(&mut worker, side)?;
         let mut times = Vec::new();
         for source in sources {
@@ -120,11 +122,12 @@ impl<'a> Contest<'a> {
         let [baseline_side, candidate_side] = sides;
         self.wipe();
         let coin = &mut self.bench.context.seeds.rng();
+        let start = |side: &Side| self.start(&Setup { ready_bytes: self.ready_bytes(side), ..side.setup.clone() });
         let (mut baseline, mut candidate) = if coin.random() {
-            (self.start(baseline_side)?, self.start(candidate_side)?)
+            (start(baseline_side)?, start(candidate_side)?)
         } else {
-            let candidate = self.start(candidate_side)?;
-            (self.start(baseline_side)?, candidate)
+            let candidate = start(candidate_side)?;
+            (start(baseline_side)?, candidate)
         };
         self.await_loaded(&mut candidate, candidate_side)?;
         baseline.await_loaded(baseline_side.start_timeout).map_err(|stop| stop.blame(BASELINE))?;
@@ -186,8 +189,14 @@ impl<'a> Contest<'a> {
         self.referee.reference.draw(source).map_err(|stop| stop.blame("get_inputs()"))
     }
 
-    fn start(&self, side: &Side) -> Result<Worker<'a>> {
-        let mut worker = Worker::start_loading(self.bench, &side.setup, &self.arena)?;
+    /// Room for the model and two calls' tensors. The inputs are in the arena.
+    fn ready_bytes(&self, side: &Side) -> u64 {
+        let own = side.setup.problem_bytes.saturating_sub(self.study.input_room as u64);
+        (2 * own + READY_BYTES.0).min(READY_BYTES.1)
+    }
+
+    fn start(&self, setup: &Setup) -> Result<Worker<'a>> {
+        let mut worker = Worker::start_loading(self.bench, setup, &self.arena)?;
         // Outputs may have a size that depends on the data.
         worker.most_bytes = 4 * (self.study.output_bytes + self.study.input_room);
         Ok(worker)

@@ -24,6 +24,8 @@ const HEADER_WANTED: u8 = b'H';
 const LONGEST_REPLY: usize = 128 << 10;
 /// PyTorch's own memory, which is not charged to a candidate.
 const LIBRARY_BYTES: u64 = 512 << 20;
+/// Address space only, until it is used.
+const LEAST_RESERVED_BYTES: u64 = 256 << 20;
 const MOST_PADDING: usize = 64 << 10;
 
 /// Modules that take seconds to import, by a word that shows that a source may need them. The
@@ -46,6 +48,8 @@ pub(super) struct Setup {
     /// What the problem itself needs at its peak.
     #[serde(skip)]
     pub(super) problem_bytes: u64,
+    /// How much of its heap is to have pages before it starts.
+    pub(super) ready_bytes: u64,
     /// For the weights.
     pub(super) seed: u64,
     /// `None` varies all, and reports them.
@@ -110,6 +114,7 @@ impl<'a> Worker<'a> {
         described["dtype"] = json!(tolerance::element(bench.precision));
         described["is_candidate"] = json!(setup.candidate.is_some());
         described["padding"] = json!(context.seeds.rng().random_range(0..MOST_PADDING));
+        described["reserved_bytes"] = json!(setup.ready_bytes.max(LEAST_RESERVED_BYTES));
         let described = described.to_string();
         let files = [
             ("setup.json", &*described),

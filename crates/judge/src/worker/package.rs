@@ -26,6 +26,7 @@ const FILES: &[(&str, &str)] = package!(
     "pytorch/download.py",
     "pytorch/drawing.py",
     "pytorch/extensions.py",
+    "pytorch/heap.py",
     "pytorch/interpreter.py",
     "pytorch/models.py",
     "pytorch/patching.py",

@@ -1,0 +1,26 @@
+"""Readies the memory that a model's tensors will be put in."""
+
+import ctypes
+import mmap
+
+#: Linux's numbers; Python names only the first.
+HUGE_PAGES, POPULATE_WRITE = 14, 23
+
+libc = ctypes.CDLL(None)
+libc.malloc.restype = ctypes.c_void_p
+
+
+def reserve(size: int, ready: int) -> None:
+    """Leaves `size` free bytes at the top of the heap, of which the first `ready` have their pages.
+
+    Whether a call's tensors fit where the last call's were is an accident of all that was allocated
+    before. Without pages in reserve, that accident would double one side's time in every round.
+    """
+    block = libc.malloc(ctypes.c_size_t(size))
+    if not block:
+        return
+    start = ctypes.c_void_p(block - block % mmap.PAGESIZE)
+    libc.madvise(start, ctypes.c_size_t(size), HUGE_PAGES)
+    if libc.madvise(start, ctypes.c_size_t(ready), POPULATE_WRITE) != 0:
+        ctypes.memset(block, 0, ready)
+    libc.free(ctypes.c_void_p(block))
