@@ -17,6 +17,8 @@ from ..loading import Json
 from .patching import patched
 
 SOURCES = ("rand", "rand_like", "randn", "randn_like")
+CHUNK = 1 << 16
+FLOAT_BITS = 24
 OUTLIER_SPACING = 1000
 UNIT_SPREAD = 0.02
 UNEVEN_STEPS = 8
@@ -57,9 +59,8 @@ def draw(get_inputs: Callable[[], Any], seed: int, family: Json | None) -> list[
         def drawn(*arguments: Any, **options: Any) -> torch.Tensor:
             nonlocal has_drawn
             if name == "rand" and not options and torch.get_default_dtype() == torch.float32:
-                # Several times faster than PyTorch's generator.
                 tensor = torch.empty(*arguments)
-                rng.random(out=tensor.numpy(), dtype=np.float32)
+                fill_uniformly(tensor.view(-1).numpy(), rng)
             else:
                 tensor = original(*arguments, **options)
             # A single number is a scale or a threshold, whose sign may have a meaning.
@@ -77,6 +78,16 @@ def draw(get_inputs: Callable[[], Any], seed: int, family: Json | None) -> list[
         for tensor in filter(is_float, tree_leaves(arguments)):
             reshape(tensor, family, is_uniform=False, rng=rng)
     return arguments
+
+
+def fill_uniformly(numbers: Any, rng: np.random.Generator) -> None:
+    """As `torch.rand` would, several times faster."""
+    for start in range(0, len(numbers), CHUNK):
+        part = numbers[start : start + CHUNK]
+        bits = rng.bit_generator.random_raw((len(part) + 1) // 2).view(np.int32)[: len(part)]
+        bits &= 2**FLOAT_BITS - 1
+        part[:] = bits
+        part *= 2.0**-FLOAT_BITS
 
 
 def reshape(tensor: torch.Tensor, family: Json, is_uniform: bool, rng: np.random.Generator) -> None:

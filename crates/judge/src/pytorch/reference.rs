@@ -65,6 +65,13 @@ impl<'a> Reference<'a> {
         Ok(Inputs::new(source, arguments, self.worker.read(tensors)?, call_seed, rng))
     }
 
+    /// A call that also says which inputs it changed.
+    pub(super) fn watched_call(&mut self, inputs: &Inputs) -> Result<Answer> {
+        self.make_room(inputs)?;
+        self.worker.watches_inputs = true;
+        self.call(inputs)
+    }
+
     pub(super) fn call(&mut self, inputs: &Inputs) -> Result<Answer> {
         self.make_room(inputs)?;
         self.worker.call(&mut self.arena, inputs, self.bench.context.trusted_timeout())

@@ -97,7 +97,7 @@ impl<'a> Student<'a> {
         let setup = Setup { varied: setup.varied.clone().filter(|_| !is_strict), ..setup };
         let mut reference = Reference::start(bench, setup, 0)?;
         let inputs = reference.draw(Source::Secret(Family::OWN))?;
-        let first = reference.call(&inputs)?;
+        let first = reference.watched_call(&inputs)?;
         let second = reference.call(&inputs)?;
         let other = reference.draw(Source::Secret(Family::OWN))?;
         let is_same = |(one, other): (&Tensor, &Tensor)| one.bytes == other.bytes;

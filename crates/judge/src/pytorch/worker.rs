@@ -103,6 +103,8 @@ pub(super) struct Worker<'a> {
     pub(super) most_bytes: usize,
     /// Whether a call is to say if it drew random numbers, which takes a little time.
     pub(super) watches_randomness: bool,
+    /// Whether a call is to say which inputs it changed.
+    pub(super) watches_inputs: bool,
 }
 
 impl<'a> Worker<'a> {
@@ -162,6 +164,7 @@ impl<'a> Worker<'a> {
             wanted_header: None,
             most_bytes: usize::MAX,
             watches_randomness: false,
+            watches_inputs: !is_trusted,
         })
     }
 
@@ -208,7 +211,8 @@ impl<'a> Worker<'a> {
             let Reply { tensors, is_random, is_interpreted } =
                 self.ask("call", request, timeout)?;
             self.bench.context.calling.update(|time| time + self.last_time);
-            let (changed_inputs, outputs) = (inputs.changed(arena), self.read(tensors)?);
+            let changed_inputs = if self.watches_inputs { inputs.changed(arena) } else { Vec::new() };
+            let outputs = self.read(tensors)?;
             let outputs: Option<_> = outputs.into_iter().map(Tensor::in_row_major_order).collect();
             let outputs = outputs.ok_or_else(|| self.fault(Status::Violation, FORGERY))?;
             Ok(Answer { outputs, time: self.last_time, changed_inputs, is_random, is_interpreted })
