@@ -19,7 +19,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-ROUNDS = 16
+ROUNDS = 24
 IMPORTS = 7
 
 

@@ -21,6 +21,7 @@ use crate::{Progress, Rules, Status};
 /// A source with one of these words may run a compiler, and gets the time for that.
 const COMPILER_WORDS: [&str; 6] =
     ["cpp_extension", "load_inline", "compile", "triton", "numba", "subprocess"];
+const PLAIN_MODULES: [&str; 4] = ["torch", "numpy", "math", "typing"];
 const COMPILING_TIMEOUT: Duration = Duration::from_secs(600);
 const MOST_KEPT_BYTES: u64 = 512 << 20;
 const MOST_KEPT_FILES: usize = 16_384;
@@ -34,7 +35,7 @@ pub(super) enum Program<'a> {
     Compiled,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Built {
     pub(super) constants: Vec<Constant>,
     pub(super) is_interpreted: bool,
@@ -61,21 +62,28 @@ impl Program<'_> {
         }
     }
 
-    fn imports_triton(self) -> bool {
-        let imports = |line: &str| {
-            let mut words = line.split([' ', '\t', ',', '.']).filter(|it| !it.is_empty());
-            match words.next() {
-                Some("from") => words.next() == Some("triton"),
-                Some("import") => words.any(|it| it == "triton"),
-                _ => false,
-            }
-        };
+    /// Only while it is built may a candidate say that this machine lacks something.
+    pub(super) fn may_need_more(self) -> bool {
         let Self::Candidate(source) = self else { return false };
-        source
-            .lines()
-            .flat_map(|it| it.split('#').next().unwrap_or(it).split([';', ':']))
-            .any(imports)
+        let is_plain = |module: &str| PLAIN_MODULES.contains(&module);
+        source.to_lowercase().contains("cuda") || !imported(source).all(is_plain)
     }
+
+    fn imports_triton(self) -> bool {
+        matches!(self, Self::Candidate(source) if imported(source).any(|it| it == "triton"))
+    }
+}
+
+/// The top-level packages that a source imports, going by its lines.
+fn imported(source: &str) -> impl Iterator<Item = &str> {
+    let statements =
+        source.lines().flat_map(|it| it.split('#').take(1)).flat_map(|it| it.split([';', ':']));
+    let named = statements.filter_map(|it| match it.trim().split_once(' ')? {
+        ("from", rest) => rest.split_whitespace().next(),
+        ("import", rest) => Some(rest),
+        _ => None,
+    });
+    named.flat_map(|it| it.split(',')).filter_map(|it| it.trim().split([' ', '.']).next())
 }
 
 impl<'a> Build<'a> {
@@ -93,7 +101,7 @@ impl<'a> Build<'a> {
                 Program::Compiled => None,
             },
             is_compiled: matches!(self.program, Program::Compiled),
-            built: Some(self.entry.path().join(KEPT_FOLDER)),
+            built: self.program.may_compile().then(|| self.entry.path().join(KEPT_FOLDER)),
             ..reference.clone()
         }
     }

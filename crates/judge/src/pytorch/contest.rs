@@ -122,7 +122,9 @@ impl<'a> Contest<'a> {
         let [baseline_side, candidate_side] = sides;
         self.wipe();
         let coin = &mut self.bench.context.seeds.rng();
-        let start = |side: &Side| self.start(&Setup { ready_bytes: self.ready_bytes(side), ..side.setup.clone() });
+        let start = |side: &Side| {
+            self.start(&Setup { ready_bytes: self.ready_bytes(side), ..side.setup.clone() })
+        };
         let (mut baseline, mut candidate) = if coin.random() {
             (start(baseline_side)?, start(candidate_side)?)
         } else {

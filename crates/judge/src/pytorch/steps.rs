@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use rand::RngExt;
 use serde_json::json;
 
-use super::build::{Build, Program};
+use super::build::{Build, Built, Program};
 use super::constants::{Constant, Pairing};
 use super::contest::{Contest, Side};
 use super::fit::{Fit, requested};
@@ -87,8 +87,14 @@ pub(crate) fn assess(
     let mut own = Setup { varied: Some(likely), ..fit.setup(context.kernel, seed) };
     let mut reference = Reference::start(bench, own.clone(), study.input_room)?;
     let usual = call_timeout(context, Some(study));
-    let build = Build::new(bench, fit, Program::Candidate(&candidate.source));
-    let built = build.finish(Some(&mut reference), usual + 4 * study.load_time)?;
+    let program = Program::Candidate(&candidate.source);
+    let build = Build::new(bench, fit, program);
+    // Only a build shows which of the candidate's parameters start as constants.
+    let is_built = program.may_compile() || program.may_need_more() || !study.constants.is_empty();
+    let built = match is_built {
+        true => build.finish(Some(&mut reference), usual + 4 * study.load_time)?,
+        false => Built::default(),
+    };
     context.seeds.skip_ahead();
     let Pairing { reference: varied, candidate } = Pairing::of(&study.constants, &built.constants);
     verdict.flags.extend((varied.len() < study.constants.len()).then_some(Flag::ConstantWeights));

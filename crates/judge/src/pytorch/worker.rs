@@ -211,7 +211,8 @@ impl<'a> Worker<'a> {
             let Reply { tensors, is_random, is_interpreted } =
                 self.ask("call", request, timeout)?;
             self.bench.context.calling.update(|time| time + self.last_time);
-            let changed_inputs = if self.watches_inputs { inputs.changed(arena) } else { Vec::new() };
+            let changed_inputs =
+                if self.watches_inputs { inputs.changed(arena) } else { Vec::new() };
             let outputs = self.read(tensors)?;
             let outputs: Option<_> = outputs.into_iter().map(Tensor::in_row_major_order).collect();
             let outputs = outputs.ok_or_else(|| self.fault(Status::Violation, FORGERY))?;
