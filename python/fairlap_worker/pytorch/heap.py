@@ -3,18 +3,19 @@
 import ctypes
 import mmap
 
-#: Linux's numbers; Python names only the first.
+#: Linux's numbers for this advice.
 HUGE_PAGES, POPULATE_WRITE = 14, 23
 
 libc = ctypes.CDLL(None)
-libc.malloc.restype = ctypes.c_void_p
+libc.malloc.restype = libc.realloc.restype = ctypes.c_void_p
 
 
-def reserve(size: int, ready: int) -> None:
+def reserve(size: int, ready: int, padding: int) -> None:
     """Leaves `size` free bytes at the top of the heap, of which the first `ready` have their pages.
 
     Whether a call's tensors fit where the last call's were is an accident of all that was allocated
     before. Without pages in reserve, that accident would double one side's time in every round.
+    Every copy has the server's layout, so `padding` bytes are kept, to shift what comes after.
     """
     block = libc.malloc(ctypes.c_size_t(size))
     if not block:
@@ -23,4 +24,4 @@ def reserve(size: int, ready: int) -> None:
     libc.madvise(start, ctypes.c_size_t(size), HUGE_PAGES)
     if libc.madvise(start, ctypes.c_size_t(ready), POPULATE_WRITE) != 0:
         ctypes.memset(block, 0, ready)
-    libc.free(ctypes.c_void_p(block))
+    libc.realloc(ctypes.c_void_p(block), ctypes.c_size_t(padding + 1))

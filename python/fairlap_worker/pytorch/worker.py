@@ -62,14 +62,21 @@ def answer(worker: "Worker", request: Json) -> tuple[bytes, Any]:
         return OUT_OF_MEMORY if is_out_of_memory else letter, None
 
 
+def start_interpreter() -> Any:
+    try:
+        from .interpreter import Interpreter
+
+        return Interpreter()
+    except AttributeError as error:
+        raise wire.UnsupportedError(f"this version of Triton cannot be used: {error}") from None
+
+
 class Worker:
     def __init__(self, setup: Json) -> None:
         self.setup = setup
         self.arena = mmap.mmap(ARENA, 0, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE)
         os.close(ARENA)
-        # Every copy has the server's layout; this at least moves what it allocates.
-        self.padding = bytearray(setup["padding"])
-        heap.reserve(setup["reserved_bytes"], setup["ready_bytes"])
+        heap.reserve(setup["reserved_bytes"], setup["ready_bytes"], setup["padding"])
         self.held: list[torch.Tensor] = []
         self.interpreter: Any = None
         self.responder: Responder | None = None
@@ -84,9 +91,7 @@ class Worker:
         if self.setup["built"]:
             extensions.set_up(self.setup)
         if self.setup["is_interpreted"]:
-            from .interpreter import Interpreter
-
-            self.interpreter = Interpreter()
+            self.interpreter = start_interpreter()
             pretend_gpu(str(Path(self.setup["folder"]) / "candidate.py"))
         self.builder = Builder(self.setup)
         self.model = self.builder.build()
