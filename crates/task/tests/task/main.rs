@@ -4,6 +4,7 @@ mod bad_input;
 mod catalog;
 mod expressions;
 mod hpcagent;
+mod kernelbench;
 mod own_format;
 mod scaffold;
 mod signatures;
