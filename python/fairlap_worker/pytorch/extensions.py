@@ -25,6 +25,7 @@ JIT = "jit"
 JIT_CACHES = ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "NUMBA_CACHE_DIR")
 #: GCC takes a precompiled header only with the flags of this kind that it was made with.
 HEADER_FLAG = re.compile(r"-O\w*|-[mf][\w=.+-]+|-std=[\w+]+|-pthread|-DNDEBUG")
+NAME_MACRO = "TORCH_EXTENSION_NAME"
 HEADER = "#include <torch/extension.h>\n"
 
 
@@ -41,11 +42,15 @@ def set_up(setup: Json) -> None:
     own = built if setup["is_building"] else Path(tempfile.gettempdir())
     copy_files(built / JIT, jit_folder())
     os.environ.update({name: str(jit_folder() / name.lower()) for name in JIT_CACHES})
-    # The sandbox refuses locks, and nobody else uses these folders.
-    fcntl.flock = lambda *_: None
-    cpp_extension._run_ninja_build = build_in_turn
+    suit_the_sandbox()
     for name in ("load", "load_inline"):
         setattr(cpp_extension, name, remembering(getattr(cpp_extension, name), built, own, setup))
+
+
+def suit_the_sandbox() -> None:
+    # It refuses locks, and nobody else uses these folders.
+    fcntl.flock = lambda *_: None
+    cpp_extension._run_ninja_build = build_in_turn
 
 
 def jit_folder() -> Path:
@@ -96,9 +101,9 @@ def remembering(
 
         require_toolchain()
         flags = as_list(call.get("extra_cflags"))
-        if not (files or call.get("no_implicit_headers")):
-            flags += header_flags(flags, setup)
         (own / place).mkdir(parents=True, exist_ok=True)
+        if not (files or call.get("no_implicit_headers")) and (header := header_for(flags, setup)):
+            flags += use_header(header, call["name"], own / place)
         changed = {"build_directory": str(own / place), "extra_cflags": flags, "verbose": False}
         try:
             return load(**call | changed | ({} if files else {"use_pch": False}))
@@ -113,15 +118,24 @@ def as_list(value: Any) -> list[Any]:
     return [value] if isinstance(value, str) else list(value or ())
 
 
-def header_flags(flags: list[str], setup: Json) -> list[str]:
-    """What makes a build with these flags use a precompiled header, if there is one."""
+def use_header(header: str, name: str, folder: Path) -> list[str]:
+    """GCC refuses a header that was compiled under another name, so the name comes after it."""
+    for ending in ("", ".gch"):
+        (folder / f"precompiled.h{ending}").unlink(missing_ok=True)
+        (folder / f"precompiled.h{ending}").symlink_to(header + ending)
+    (folder / "named.h").write_text(f"#define {NAME_MACRO} {name}\n")
+    return [f"-U{NAME_MACRO}", "-include", "precompiled.h", "-include", "named.h"]
+
+
+def header_for(flags: list[str], setup: Json) -> str | None:
+    """The precompiled one that suits these flags."""
     wanted = sorted({it for it in " ".join(flags).split() if HEADER_FLAG.fullmatch(it)})
     for made_with, header in setup["headers"]:
         if made_with == wanted:
-            return ["-include", header]
+            return str(header)
     if setup["asks_for_header"]:
         raise HeaderWantedError(wanted)
-    return []
+    return None
 
 
 def load_library(library: Path, is_python_module: bool) -> Any:
@@ -150,10 +164,15 @@ def require_toolchain() -> None:
 def precompile(flags: list[str], folder: Path) -> None:
     """Has PyTorch compile its header just as it would a candidate's source."""
     require_toolchain()
-    cpp_extension._run_ninja_build = build_in_turn
+    suit_the_sandbox()
     load_inline = cpp_extension.load_inline
     try:
-        load_inline("header", [], extra_cflags=[*flags, "-x", "c++-header"], build_directory=folder)
+        load_inline(
+            "header",
+            [],
+            extra_cflags=[*flags, f"-U{NAME_MACRO}", "-x", "c++-header"],
+            build_directory=folder,
+        )
     except RuntimeError:
         # The linker has no use for the result.
         if not (folder / "main.o").exists():

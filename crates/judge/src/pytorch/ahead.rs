@@ -11,9 +11,9 @@ use super::fit::Fit;
 use super::{Bench, Context, Warm, call_timeout, headers};
 use crate::steps::take_cores;
 use crate::stop::{Result, Stop};
-use crate::{Error, machine};
+use crate::{Error, Progress, machine};
 
-/// A header costs about three builds, and saves about half of each.
+/// A header costs about one and a half builds, and saves over a third of each.
 const FEWEST_SHARING_A_HEADER: usize = 4;
 /// A compiler takes five times this, as [`machine::can_hold`] counts.
 const COMPILER_BYTES: usize = 600 << 20;
@@ -67,7 +67,16 @@ pub(crate) fn build_ahead(
     let wanted = std::mem::take(&mut *wanted.lock().unwrap_or_else(PoisonError::into_inner));
     let shared = wanted.iter().filter(|(_, jobs)| jobs.len() >= FEWEST_SHARING_A_HEADER);
     side_by_side(shared.collect(), |(flags, jobs)| {
-        on_one_core(jobs[0], &|bench| headers::precompile(bench, flags))
+        on_one_core(jobs[0], &|bench| {
+            if let Err(stop) = headers::precompile(bench, flags) {
+                let note = format!(
+                    "Building without a precompiled header: {}",
+                    stop.into_status().map_err(Stop::NoVerdict)?.1
+                );
+                (bench.context.progress)(Progress::Note(&note));
+            }
+            Ok(())
+        })
     })?;
     side_by_side(wanted.into_values().flatten().collect(), |job| build(job, false))
 }

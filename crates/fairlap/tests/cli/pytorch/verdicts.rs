@@ -1,6 +1,7 @@
 //! Judges every candidate of `pytorch_verdicts.toml`.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 use std::net::TcpListener;
 
 use serde::Deserialize;
@@ -73,6 +74,11 @@ impl Candidate {
         let outcome = self.judge(desk, launcher, &[]);
         let verdict = outcome.json();
         let (message, speed) = (verdict["message"].as_str().unwrap(), &verdict["speed"]);
+        if message.contains("module 'torch.jit' has no attribute") {
+            // Past the test harness, which would hide it.
+            let _ = writeln!(io::stderr(), "SKIPPED, for want of TorchScript: {}", self.name);
+            return Vec::new();
+        }
         let exit = self.exit.unwrap_or(match &*self.status {
             "correct" => 0,
             "judge_error" | "unsupported" => 3,
