@@ -165,9 +165,8 @@ def precompile(flags: list[str], folder: Path) -> None:
     """Has PyTorch compile its header just as it would a candidate's source."""
     require_toolchain()
     suit_the_sandbox()
-    load_inline = cpp_extension.load_inline
     try:
-        load_inline(
+        cpp_extension.load_inline(
             "header",
             [],
             extra_cflags=[*flags, f"-U{NAME_MACRO}", "-x", "c++-header"],
