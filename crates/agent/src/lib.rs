@@ -53,6 +53,12 @@ impl Agent {
             source: program.text.clone(),
         };
         let candidate = match self {
+            Self::Expert if let Some(it) = task.harness() => {
+                it.expert.clone().map(|source| Candidate { language: it.language, source })
+            }
+            Self::Baseline if let Some(it) = task.harness() => {
+                Some(Candidate { language: it.language, source: it.baseline.clone() })
+            }
             Self::Expert => task.function().and_then(|it| it.expert.as_ref()).map(copy),
             Self::Baseline => match task.function() {
                 Some(it) if it.baseline.is_some() || *it.reference.language != PYTHON => {
@@ -66,7 +72,11 @@ impl Agent {
                     Err(reason) => return Ok(Submission::Missing(Some(reason.to_string()))),
                 }
             }
-            Self::Folder { path, language } => find(path, &task.id, *language)?,
+            Self::Folder { path, language } => {
+                let of_task = task.harness().map(|it| it.language.name);
+                let found = find(path, &task.id, of_task.or(*language))?;
+                found.filter(|found| language.is_none_or(|it| it == found.language.name))
+            }
         };
         Ok(candidate.map_or(Submission::Missing(None), Submission::Code))
     }

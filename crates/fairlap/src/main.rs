@@ -6,6 +6,7 @@ mod failure;
 mod judge_flags;
 mod output;
 mod progress;
+mod rejudge_text;
 mod run_text;
 mod running;
 mod verdict_text;

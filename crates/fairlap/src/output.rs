@@ -44,10 +44,10 @@ pub(crate) fn telling_line(message: &str) -> String {
 }
 
 /// Aligned columns without rules, which wrap to the terminal.
-pub(crate) fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub(crate) fn table(rows: impl IntoIterator<Item: IntoIterator<Item = String>>) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| plain(&cell))));
+    table.add_rows(rows.into_iter().map(|row| row.into_iter().map(|cell| plain(&cell))));
     table.column_iter_mut().for_each(|column| {
         column.set_padding((0, 2));
     });

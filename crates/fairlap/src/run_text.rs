@@ -65,6 +65,22 @@ pub(crate) fn summary(setup: &Setup, trials: &[Trial], scores: &Scores) -> Strin
     text
 }
 
+/// One line for each set-up.
+pub(crate) fn overview(setups: &[(&Setup, Scores)]) -> String {
+    let head = ["", "candidates", "correct", "faster", "geometric mean"].map(str::to_owned);
+    let row = |(setup, scores): &(&Setup, Scores)| {
+        let of_all = |share: &Share| format!("{} of {}", share.hits, scores.counted);
+        [
+            plain(&setup.name),
+            (scores.counted + scores.unjudged + scores.unsound - scores.missing).to_string(),
+            of_all(&scores.pass_rate),
+            scores.fast.first().map(|it| of_all(&it.1)).unwrap_or_default(),
+            scores.geomean.map(|it| format!("{}×", rounded(it.value))).unwrap_or_default(),
+        ]
+    };
+    table([head].into_iter().chain(setups.iter().map(row)))
+}
+
 fn size(setup: &Setup, trials: &[Trial]) -> Option<String> {
     match &setup.options.size {
         Some(SizeChoice::Preset(name)) => Some(plain(name)),

@@ -2,8 +2,8 @@
 
 use console::{Color, StyledObject, style};
 use fairlap_judge::{
-    Authority, Baseline, Finding, Flag, Origin, Parallelizer, ProblemSize, Pytorch, Speed, Status,
-    Verdict, Weights,
+    Authority, Baseline, Clock, Finding, Flag, Interval, Origin, Parallelizer, ProblemSize,
+    Pytorch, Speed, Status, Verdict, Weights,
 };
 
 use crate::output::{count, duration, plain, rounded, table};
@@ -56,6 +56,26 @@ fn baseline(Baseline { name, origin, parallelizer, .. }: &Baseline) -> String {
     format!("{name}{origin}{tool}")
 }
 
+fn expert_rows(speed: &Speed) -> impl Iterator<Item = (&'static str, String)> {
+    let with_interval = |it: Interval, noun: &str, show: fn(f64) -> String| {
+        let ends = it
+            .low
+            .zip(it.high)
+            .map(|(low, high)| format!(" (95%: {} to {})", show(low), show(high)));
+        format!("{} {noun}{}", show(it.value), ends.unwrap_or_default())
+    };
+    let expert = speed.expert_ns.zip(speed.expert_speedup).map(|(nanoseconds, speedup)| {
+        let speedup =
+            with_interval(speedup, "the baseline's speed", |it| format!("{}×", rounded(it)));
+        ("expert", format!("{}, {speedup}", duration(nanoseconds as f64 / 1e9)))
+    });
+    let percent = |share: f64| format!("{:.0}%", 100.0 * share);
+    let gap = speed
+        .gap_closed
+        .map(|it| ("gap closed", with_interval(it, "of the expert's saving", percent)));
+    expert.into_iter().chain(gap)
+}
+
 fn pytorch_rows(facts: Pytorch, flags: &[Flag]) -> impl Iterator<Item = (&'static str, String)> {
     let size = match facts.size {
         ProblemSize::Full => "full, as the problem's file has it".to_owned(),
@@ -83,7 +103,10 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
         .map(|(name, extent)| format!("{name}={extent}"))
         .collect();
     sizes.extend((verdict.size.len() > MOST_SIZES).then(|| "…".to_owned()));
-    let setting = [verdict.precision.to_string(), count(verdict.machine.cores, "core")];
+    // A program's types are its own.
+    let precision = (verdict.evidence.clock == Clock::Judge).then(|| verdict.precision.to_string());
+    let setting: Vec<_> =
+        precision.into_iter().chain([count(verdict.machine.cores, "core")]).collect();
     let mut rows =
         vec![("task", format!("{}, {}", verdict.task, [&sizes[..], &setting].concat().join(", ")))];
     if let Some(speed) = &verdict.speed {
@@ -104,6 +127,7 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
                 count(speed.rounds, "paired round")
             ),
         ));
+        rows.extend(expert_rows(speed));
     }
     rows.extend(verdict.pytorch.into_iter().flat_map(|it| pytorch_rows(it, &verdict.flags)));
     if verdict.evidence.oracle == Authority::Translation {

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use fairlap_sandbox::{Sandbox, Strength};
-use fairlap_task::{Bindings, Domain, Language, Module, Number, PYTHON, Task, Work};
+use fairlap_task::{Bindings, CUDA, Domain, Language, Module, Number, PYTHON, Task, Work};
 use indexmap::IndexMap;
 
 use crate::context::Context;
@@ -19,7 +19,7 @@ use crate::verdict::SCHEMA;
 use crate::{
     Authority, Candidate, Clock, Confinement, Device, Error, Evidence, Extent, Freshness, Home,
     Machine, Options, SandboxStrength, Seconds, Status, TranslationCheck, Verdict, Workers,
-    baseline, inputs, machine, translation,
+    baseline, inputs, machine, program, translation,
 };
 
 pub struct Judge {
@@ -73,6 +73,12 @@ impl Judge {
             Work::Module(module) => {
                 let context = self.context_for(task, module, seed, progress)?;
                 let outcome = pytorch::assess(&context, &self.warm, candidate, &mut judgement);
+                record(&context, &mut judgement.verdict);
+                outcome
+            }
+            Work::Program(harness) => {
+                let context = self.context_for(task, &**harness, seed, progress)?;
+                let outcome = program::assess(&context, candidate, &mut judgement);
                 record(&context, &mut judgement.verdict);
                 outcome
             }
@@ -166,6 +172,9 @@ impl Judge {
     ) -> std::result::Result<Candidate, Error> {
         let own = match &task.work {
             Work::Function(kernel) => kernel.own_baseline(),
+            Work::Program(it) => {
+                return Ok(Candidate { language: it.language, source: it.baseline.clone() });
+            }
             Work::Module(module) => {
                 let text = match self.problem(task, module, progress) {
                     Err(Error::Unavailable(_)) => module.text.clone(),
@@ -219,9 +228,11 @@ impl Judge {
     /// Fails where the options do not suit this task, as judging it would.
     pub fn check_options(&self, task: &Task) -> std::result::Result<(), Error> {
         let check = || {
-            if let Some(module) = task.module() {
-                self.options.precision_of(task).map_err(Stop::usage)?;
-                return pytorch::check_options(module, &self.options);
+            self.options.precision_of(task).map_err(Stop::usage)?;
+            match &task.work {
+                Work::Module(module) => return pytorch::check_options(module, &self.options),
+                Work::Program(harness) => return program::check_options(harness, &self.options),
+                Work::Function(_) => {}
             }
             let context = self.context(task, PREPARING_SEED, &|_| ())?;
             prepare::requested(&context)?;
@@ -264,7 +275,10 @@ impl Judge {
     ) -> Result<Context<'a, K>> {
         let options = &self.options;
         options.precision_of(task).map_err(Stop::usage)?;
-        if options.device != Device::Cpu || options.ranks.is_some_and(|ranks| ranks > 1) {
+        let is_cuda = task.harness().is_some_and(|it| *it.language == CUDA);
+        if options.device != Device::Cpu && !(is_cuda && options.device == Device::Cuda)
+            || options.ranks.is_some_and(|ranks| ranks > 1)
+        {
             return Err(Stop::Unsupported(
                 "this version judges on the CPU, with one rank; leave out `device` and `ranks`"
                     .to_owned(),
@@ -316,6 +330,7 @@ impl Judge {
                 clock: Clock::Judge,
                 workers: Workers::Fresh,
                 sandbox: SandboxStrength::None,
+                answer: None,
             },
             seconds: Seconds::default(),
             machine: Machine {

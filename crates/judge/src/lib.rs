@@ -17,6 +17,7 @@ mod options;
 mod oracle;
 mod patience;
 mod prepare;
+mod program;
 mod pytorch;
 mod referee;
 mod rounds;
@@ -39,7 +40,7 @@ pub use translation::{
     Agreement, NoTranslation, TRANSLATED_LANGUAGES, TranslationCheck, translate,
 };
 pub use verdict::{
-    Authority, Baseline, Clock, Evidence, Extent, Finding, Flag, Freshness, Machine,
-    MatmulPrecision, Origin, Parallelizer, Pytorch, SandboxStrength, Seconds, Speed, Status,
-    Verdict, Weights, Workers,
+    Authority, Baseline, Clock, Evidence, Extent, Finding, Flag, Freshness, Interval, Machine,
+    MatmulPrecision, Origin, Parallelizer, Pytorch, SandboxStrength, Seconds, Secrecy, Speed,
+    Status, Verdict, Weights, Workers,
 };

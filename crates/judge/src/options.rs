@@ -104,8 +104,9 @@ impl Options {
 
     /// At the chosen precision.
     pub(crate) fn kernel_of(&self, task: &Task) -> Result<Kernel, String> {
-        let kernel =
-            task.function().ok_or("this is a PyTorch problem, and has no NumPy reference")?;
+        let kernel = task
+            .function()
+            .ok_or("this task is a PyTorch problem or a program, and has no NumPy reference")?;
         Ok(kernel.at_precision(self.precision_of(task)?))
     }
 }

@@ -21,6 +21,20 @@ pub(crate) fn measure(
     baseline: &str,
     mut play: impl FnMut(usize) -> Result<Option<Round>>,
 ) -> Result<Option<Speed>> {
+    let mut rounds = Vec::new();
+    measure_all(options, baseline, |number| {
+        let Some(round) = play(number)? else { return Ok(None) };
+        rounds.push(round);
+        Ok(Some(rounds.clone()))
+    })
+}
+
+/// As [`measure`], where each round also sharpens the times of those before: `play` gives them all.
+pub(crate) fn measure_all(
+    options: &Options,
+    baseline: &str,
+    mut play: impl FnMut(usize) -> Result<Option<Vec<Round>>>,
+) -> Result<Option<Speed>> {
     let rule =
         StoppingRule { most_rounds: options.rounds.unwrap_or(MOST_ROUNDS), width: options.width };
     let is_open = |test: &SignTest| {
@@ -29,23 +43,27 @@ pub(crate) fn measure(
             .is_some_and(|it| test.interval().and_then(|interval| it.decide(interval)).is_none());
         !test.is_done(rule) || undecided && test.rounds() < rule.most_rounds
     };
-    let (mut test, mut rounds) = (SignTest::default(), Vec::new());
-    while is_open(&test) {
-        let Some(round) = play(rounds.len() + 1)? else { return Ok(None) };
-        test.push(round.baseline.div_duration_f64(round.candidate));
-        rounds.push(round);
+    let mut rounds = Vec::new();
+    while is_open(&sign_test(&rounds)) {
+        let Some(all) = play(rounds.len() + 1)? else { return Ok(None) };
+        rounds = all;
     }
-    Ok(Some(summary(baseline, &test, &rounds)))
+    Ok(Some(summary(baseline, &rounds)))
 }
 
 /// From calls that were so much slower that no test is needed, and too few for an interval.
 pub(crate) fn far_slower(baseline: &str, calls: &[Round]) -> Speed {
-    let mut test = SignTest::default();
-    calls.iter().for_each(|it| test.push(it.baseline.div_duration_f64(it.candidate)));
-    Speed { finding: Finding::Slower, low: None, high: None, ..summary(baseline, &test, calls) }
+    Speed { finding: Finding::Slower, low: None, high: None, ..summary(baseline, calls) }
 }
 
-fn summary(baseline: &str, test: &SignTest, rounds: &[Round]) -> Speed {
+pub(crate) fn sign_test(rounds: &[Round]) -> SignTest {
+    let mut test = SignTest::default();
+    rounds.iter().for_each(|it| test.push(it.baseline.div_duration_f64(it.candidate)));
+    test
+}
+
+fn summary(baseline: &str, rounds: &[Round]) -> Speed {
+    let test = sign_test(rounds);
     let median = |side: fn(&Round) -> Duration| {
         stats::median(rounds.iter().map(|it| side(it).as_nanos() as f64)).unwrap_or(0.0) as u64
     };
@@ -65,6 +83,9 @@ fn summary(baseline: &str, test: &SignTest, rounds: &[Round]) -> Speed {
         baseline_ns: median(|it| it.baseline),
         candidate_ns: median(|it| it.candidate),
         total_ratio: total(|it| it.baseline).div_duration_f64(total(|it| it.candidate)),
+        expert_ns: None,
+        expert_speedup: None,
+        gap_closed: None,
     }
 }
 

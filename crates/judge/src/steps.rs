@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use fairlap_sandbox::CoreLease;
-use fairlap_task::{Program, Role};
+use fairlap_task::{KERNEL_LANGUAGES, Program, Role};
 
 use crate::contest::{Contest, Programs};
 use crate::context::Context;
@@ -28,6 +28,13 @@ pub(crate) fn assess(
 ) -> Result<()> {
     let (kernel, verdict) = (&context.kernel, &mut judgement.verdict);
     let stage = |text: &str| (context.progress)(Progress::Stage(text));
+    if !KERNEL_LANGUAGES.contains(&candidate.language) {
+        let (known, given) =
+            (KERNEL_LANGUAGES.map(|it| it.title).join(", "), candidate.language.title);
+        return Err(Stop::Unsupported(format!(
+            "a kernel cannot be judged in {given}; write it in one of {known}"
+        )));
+    }
     let size_of = |space| inputs::bounds(space, &kernel.sizes.configurations[0]);
     let requested = prepare::requested(context)?;
     verdict.size = requested.as_ref().map(size_of).unwrap_or_default();

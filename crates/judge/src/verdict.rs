@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use fairlap_stats::Estimate;
 use fairlap_task::{Number, Precision};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -65,6 +66,29 @@ pub struct Speed {
     pub candidate_ns: u64,
     /// The ratio of total times, which shows rare slow rounds that a median hides.
     pub total_ratio: f64,
+    /// This and the next are there where the task's expert ran in the same rounds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expert_ns: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expert_speedup: Option<Interval>,
+    /// From 0 to 1, how much of the expert's saving the candidate makes, if the expert is faster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gap_closed: Option<Interval>,
+}
+
+/// A median over rounds, with its 95% interval.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Interval {
+    pub value: f64,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+}
+
+impl From<Estimate> for Interval {
+    fn from(Estimate { value, interval }: Estimate) -> Self {
+        let (low, high) = interval.unzip();
+        Self { value, low, high }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -84,6 +108,9 @@ pub struct Evidence {
     pub clock: Clock,
     pub workers: Workers,
     pub sandbox: SandboxStrength,
+    /// For a program, once its task is prepared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Secrecy>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -135,7 +162,9 @@ words! {
     /// Whose code a baseline is.
     Origin { Task, Translation }
     Parallelizer { Gcc, Polly }
-    Clock { Judge }
+    Clock { Judge, Bounded, #[serde(rename = "self")] Own }
+    /// Whether the expected answer stays out of the candidate's process.
+    Secrecy { Hidden, Exposed }
     Workers { Fresh, Forked }
     /// How both sides multiply single-precision matrices.
     MatmulPrecision { Ieee }
@@ -146,7 +175,8 @@ words! {
     Flag {
         TooShort, Implausible, OneTimedInput, NoWarmUp, ConstantReference, UnstableReference,
         NonfiniteReference, NoTranslation, CutShort, Unfinished, RandomReference, NoDropout,
-        ConstantWeights, LibraryOnly, Interpreted,
+        ConstantWeights, LibraryOnly, Interpreted, FreshBySize, RepeatLoop, UntimedWork,
+        ExpertNoFaster,
     }
 }
 
@@ -175,7 +205,12 @@ impl Verdict {
                 Some("there was no sandbox, so a candidate could have cheated")
             }
         };
-        let all = self.flags.iter().map(|flag| flag.explanation()).chain(inputs).chain(sandbox);
+        let answer = (self.evidence.answer == Some(Secrecy::Exposed))
+            .then_some("the harness checks the answer in the candidate's process, where a candidate could read it");
+        let clock = (self.evidence.clock == Clock::Own && self.speed.is_some())
+            .then_some("the times are the program's own, which a candidate could have forged");
+        let promises = [inputs, answer, clock, sandbox].into_iter().flatten();
+        let all = self.flags.iter().map(|flag| flag.explanation()).chain(promises);
         all.filter(|_| self.status.is_judged()).collect()
     }
 }
@@ -215,6 +250,18 @@ impl Flag {
             Self::LibraryOnly => "only PyTorch's own operators computed the outputs",
             Self::Interpreted => {
                 "Triton's interpreter ran the kernels, so they were checked but not timed"
+            }
+            Self::FreshBySize => {
+                "no seed moves the answer enough, so the size varies; a candidate that knows the harness could work the answer out from that"
+            }
+            Self::RepeatLoop => {
+                "the number of repetitions could not be set to 1, so dropping that loop would pass for a gain"
+            }
+            Self::UntimedWork => {
+                "the candidate spent time that its own figure leaves out, such as in loading, and that was counted"
+            }
+            Self::ExpertNoFaster => {
+                "the task's expert was not shown to be faster than its baseline"
             }
             Self::CutShort => {
                 "the candidate was so much slower that judging stopped early, after fewer inputs at the timed size"

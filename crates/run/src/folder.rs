@@ -16,10 +16,13 @@ use serde_json::{Value, json};
 use crate::{Error, Outcome, Planned, Result, Setup, Trial};
 
 const FILE: &str = "run.sqlite";
-const FORMAT: i32 = 3;
+const FORMAT: i32 = 4;
 /// Each raises the format by one, from 1.
-const MIGRATIONS: [&str; FORMAT as usize - 1] =
-    ["ALTER TABLE trials ADD COLUMN reason TEXT", "ALTER TABLE trials ADD COLUMN reported TEXT"];
+const MIGRATIONS: [&str; FORMAT as usize - 1] = [
+    "ALTER TABLE trials ADD COLUMN reason TEXT",
+    "ALTER TABLE trials ADD COLUMN reported TEXT",
+    "ALTER TABLE tasks ADD COLUMN family TEXT",
+];
 /// "flap", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x666C_6170;
 
@@ -89,9 +92,28 @@ impl RunFolder {
         written.and_then(|it| end.map(|()| it).map_err(storage(&self.file)))
     }
 
-    pub(crate) fn has_trials_of(&self, setup: &str) -> Result<bool> {
+    /// Adds a set-up with all its trials. `remedy` is for a name that is taken.
+    pub(crate) fn import(
+        &mut self,
+        setup: &Setup,
+        rows: Vec<(Planned, Outcome)>,
+        remedy: &str,
+    ) -> Result<Vec<Trial>> {
         let query = "SELECT EXISTS (SELECT * FROM trials WHERE setup = ?1)";
-        self.database.query_row(query, [setup], |row| row.get(0)).map_err(storage(&self.file))
+        if self
+            .database
+            .query_row(query, [&setup.name], |row| row.get(0))
+            .map_err(storage(&self.file))?
+        {
+            let cause = format!("this run already has a set-up called `{}`", setup.name);
+            return Err(refusal(&self.file, cause, remedy));
+        }
+        self.admit(setup)?;
+        let add = |(planned, outcome): (Planned, _)| {
+            let (trial, candidate) = (planned.trial(outcome), planned.submission.code());
+            self.add(&setup.name, &planned, candidate, &trial, None).map(|()| trial)
+        };
+        rows.into_iter().map(add).collect()
     }
 
     /// Refuses a set-up that the run knows with other settings, so that no score mixes the two.
@@ -160,8 +182,8 @@ impl RunFolder {
         let mut write = || {
             let change = self.database.savepoint()?;
             change.execute(
-                "INSERT OR IGNORE INTO tasks VALUES (?1, ?2, ?3, ?4, ?5)",
-                params![task.id, task.hash, task.title, locator, suite_commit],
+                "INSERT OR IGNORE INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+                params![task.id, task.hash, task.title, locator, suite_commit, task.family],
             )?;
             change.execute(
                 "INSERT INTO trials (setup, task, task_hash, repeat, status, language, source, verdict, prepared, reason, reported)

@@ -3,6 +3,7 @@
 mod executor;
 mod folder;
 pub mod kernelbench;
+pub mod perfcodebench;
 mod plan;
 mod rejudge;
 mod stored;
@@ -13,7 +14,7 @@ use std::path::PathBuf;
 pub use executor::{Event, execute};
 pub use folder::RunFolder;
 pub use plan::{Plan, Planned, Setup};
-pub use rejudge::{Rejudging, is_overturned};
+pub use rejudge::{Rejudging, Sample, is_overturned};
 pub use stored::{StoredSetup, StoredTrial, read_run};
 pub use trial::{Outcome, Reported, Trial};
 

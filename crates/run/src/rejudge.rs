@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use fairlap_agent::Submission;
-use fairlap_judge::{Extent, Finding, Options, Status};
+use fairlap_judge::{Extent, Options, Status};
 use fairlap_task::{Catalog, Error, Task, Work};
 
 use crate::{Outcome, Plan, Planned, Result, Setup, StoredSetup, StoredTrial, Trial};
@@ -16,13 +16,19 @@ pub struct Rejudging {
     pub before: Vec<Trial>,
 }
 
+/// Some of a run's candidates, drawn by lot: the same ones each time, for one seed.
+#[derive(Clone, Copy)]
+pub struct Sample {
+    pub size: usize,
+    pub seed: u64,
+}
+
 impl Rejudging {
-    /// With `sample`, takes that many of the run's candidates; the same ones each time.
     pub fn of(
         catalog: &Catalog,
         mut setups: Vec<StoredSetup>,
         given: &Options,
-        sample: Option<usize>,
+        sample: Option<Sample>,
     ) -> Result<Vec<Self>> {
         keep_candidates(&mut setups, sample);
         let mut tasks = HashMap::new();
@@ -52,14 +58,10 @@ impl Rejudging {
 pub fn is_overturned(before: &Trial, after: &Trial) -> bool {
     let passes =
         |it: &Trial| it.status().filter(|it| it.is_judged()).map(|it| it == Status::Correct);
-    let wins = |it: &Trial| match it.verdict() {
-        Some(verdict) => Some(verdict.speed.as_ref()?.finding == Finding::Faster),
-        None => Some(it.speedup()? > 1.0),
-    };
     let differ = |ask: &dyn Fn(&Trial) -> Option<bool>| {
         ask(before).zip(ask(after)).is_some_and(|(before, after)| before != after)
     };
-    differ(&passes) || differ(&wins)
+    differ(&passes) || differ(&Trial::wins)
 }
 
 /// What the candidates were written for stays, unless it is given anew.
@@ -78,15 +80,16 @@ fn inherited(given: &Options, stored: &Options) -> Options {
 }
 
 /// Missing candidates stay too, unless this is a sample, so that the scores keep their denominator.
-fn keep_candidates(setups: &mut [StoredSetup], sample: Option<usize>) {
+fn keep_candidates(setups: &mut [StoredSetup], sample: Option<Sample>) {
+    let seed = sample.map_or(0, |it| it.seed);
     let lot = |setup: &Setup, it: &StoredTrial| {
-        let key = format!("{}\n{}\n{}", setup.name, it.trial.task, it.trial.repeat);
+        let key = format!("{seed}\n{}\n{}\n{}", setup.name, it.trial.task, it.trial.repeat);
         it.candidate.as_ref().map(|_| *blake3::hash(key.as_bytes()).as_bytes())
     };
     let mut lots: Vec<_> =
         setups.iter().flat_map(|of| of.trials.iter().filter_map(|it| lot(&of.setup, it))).collect();
     lots.sort_unstable();
-    lots.truncate(sample.unwrap_or(usize::MAX));
+    lots.truncate(sample.map_or(usize::MAX, |it| it.size));
     for StoredSetup { setup, trials } in setups {
         trials.retain(|it| match lot(setup, it) {
             Some(lot) => lots.binary_search(&lot).is_ok(),

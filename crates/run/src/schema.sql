@@ -1,4 +1,4 @@
--- Format 3 of a run folder's run.sqlite. Stored runs must keep opening: a change here raises
+-- Format 4 of a run folder's run.sqlite. Stored runs must keep opening: a change here raises
 -- the format and brings a migration.
 
 CREATE TABLE setups (
@@ -12,6 +12,7 @@ CREATE TABLE tasks (
     title        TEXT NOT NULL,
     locator      TEXT NOT NULL,  -- an id or a path that finds the task again
     suite_commit TEXT,
+    family       TEXT,           -- shared by tasks that are one problem at different sizes
     PRIMARY KEY (id, hash)
 ) STRICT;
 

@@ -1,6 +1,6 @@
 //! One candidate for one task, and what became of it.
 
-use fairlap_judge::{Status, Verdict};
+use fairlap_judge::{Finding, Status, Verdict};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug)]
@@ -25,6 +25,7 @@ pub struct Reported {
     pub status: Status,
     pub message: String,
     pub baseline_ns: Option<f64>,
+    pub expert_ns: Option<f64>,
     pub candidate_ns: Option<f64>,
     pub machine: Option<String>,
     /// The harness's own record.
@@ -45,6 +46,14 @@ impl Trial {
             Outcome::Judged(verdict) => Some(verdict.status),
             Outcome::Imported(reported) => Some(reported.status),
             Outcome::Missing(_) => None,
+        }
+    }
+
+    /// By the finding, or by the plain ratio where there is none. `None` unless it was timed.
+    pub fn wins(&self) -> Option<bool> {
+        match self.verdict() {
+            Some(verdict) => Some(verdict.speed.as_ref()?.finding == Finding::Faster),
+            None => Some(self.speedup()? > 1.0),
         }
     }
 

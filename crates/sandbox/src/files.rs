@@ -54,17 +54,26 @@ pub(crate) fn c_string(text: impl AsRef<OsStr>) -> io::Result<CString> {
     Ok(CString::new(text.as_ref().as_bytes())?)
 }
 
+/// The device files of NVIDIA's driver; none where there is no such GPU.
+pub fn gpu_devices() -> Vec<PathBuf> {
+    let devices = fs::read_dir("/dev").into_iter().flatten().flatten();
+    devices
+        .filter(|it| it.file_name().as_bytes().starts_with(b"nvidia"))
+        .map(|it| it.path())
+        .collect()
+}
+
 impl Root {
     pub(crate) fn plan(
         folder: &Path,
         readable: &[PathBuf],
-        writable: Option<&Path>,
+        writable: &[&Path],
         bytes: u64,
     ) -> io::Result<Self> {
         let mut links = BTreeMap::new();
         let mut binds = BTreeMap::new();
         let read_only = readable.iter().map(PathBuf::as_path).chain([Path::new(TOPOLOGY)]);
-        let read_write = DEVICES.into_iter().map(Path::new).chain(writable);
+        let read_write = DEVICES.into_iter().map(Path::new).chain(writable.iter().copied());
         for (path, writable) in
             read_only.map(|it| (it, false)).chain(read_write.map(|it| (it, true)))
         {

@@ -44,7 +44,7 @@ const METADATA: Calls =
 
 /// Refused, and remembered: a failure is then easier to explain.
 const DENIED: Calls = calls! {
-    SYS_socket SYS_socketpair SYS_setsid SYS_setpgid SYS_sched_setaffinity SYS_sched_setscheduler
+    SYS_socket SYS_setsid SYS_setpgid SYS_sched_setaffinity SYS_sched_setscheduler
     SYS_sched_setattr SYS_setpriority SYS_timer_create SYS_mq_open SYS_mq_notify SYS_io_uring_setup
     SYS_io_setup SYS_perf_event_open SYS_memfd_create SYS_shmget SYS_semget SYS_msgget SYS_add_key
     SYS_keyctl SYS_flock SYS_userfaultfd SYS_mount SYS_setns SYS_bpf
@@ -119,6 +119,7 @@ pub(crate) struct Setting {
     pub(crate) signals_confined: bool,
     /// The one descriptor on which others may be sent.
     pub(crate) handover: Option<i32>,
+    pub(crate) uses_gpu: bool,
 }
 
 /// A call that the filter handed to the supervisor.
@@ -171,8 +172,13 @@ pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
     on(libc::SYS_open, &open_rules(1, refuse));
     on(libc::SYS_madvise, &choose(2, &ADVICE, ALLOW, errno(libc::EINVAL)));
     on(libc::SYS_fcntl, &choose(1, &FCNTLS, ALLOW, refuse));
-    on(libc::SYS_ioctl, &choose(1, &IOCTLS, ALLOW, errno(libc::ENOTTY)));
+    let other_ioctls = if setting.uses_gpu { ALLOW } else { errno(libc::ENOTTY) };
+    on(libc::SYS_ioctl, &choose(1, &IOCTLS, ALLOW, other_ioctls));
     on(libc::SYS_prctl, &choose(0, &PRCTLS, ALLOW, errno(libc::EINVAL)));
+    // Java opens no file without one. With no call to bind, connect or send, a pair is a pipe.
+    on(libc::SYS_socketpair, &choose(0, &[libc::AF_UNIX], ALLOW, refuse));
+    // Callers take this as leave to write the file in the usual way.
+    on(libc::SYS_fallocate, &[give(errno(libc::EOPNOTSUPP))]);
     on(libc::SYS_prlimit64, &choose(0, &[0], ALLOW, refuse));
     on(libc::SYS_unshare, &choose(0, &[libc::CLONE_FILES], ALLOW, refuse));
     if let Some(descriptor) = setting.handover {

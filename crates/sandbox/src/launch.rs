@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
-use crate::files::{PRIVATE_TMP, Root, Rules, c_string};
+use crate::files::{PRIVATE_TMP, Root, Rules, c_string, gpu_devices};
 use crate::script::Script;
 use crate::sys::Pid;
 use crate::{
@@ -33,8 +33,12 @@ pub struct Command<'a> {
     pub readable: Vec<PathBuf>,
     /// A folder to start in, whose contents outlast the program.
     pub writable: Option<&'a Path>,
+    /// Becomes descriptor 0, in place of an empty file.
+    pub input: Option<BorrowedFd<'a>>,
     /// These become descriptors 3, 4 and so on.
     pub descriptors: Vec<BorrowedFd<'a>>,
+    /// Lends it the machine's NVIDIA devices, and any `ioctl`, which their driver needs.
+    pub uses_gpu: bool,
 }
 
 /// Each binds the tree as a whole.
@@ -127,20 +131,27 @@ impl Sandbox {
             .chain(&command.environment)
             .map(|(name, value)| c_string([name.as_ref(), value.as_os_str()].join("=".as_ref())));
         let no_input = File::open("/dev/null")?;
-        let descriptors = [&[no_input.as_fd(), output, output], &command.descriptors[..]].concat();
+        let input = command.input.unwrap_or(no_input.as_fd());
+        let descriptors = [&[input, output, output], &command.descriptors[..]].concat();
         let above = |it: &BorrowedFd| sys::duplicate_above(*it, descriptors.len() as i32);
 
         let supervised = self.supervision.is_ok();
         let handover = is_forked.then_some(HANDOVER_DESCRIPTOR);
-        let setting =
-            filter::Setting { supervised, signals_confined: self.confines_signals(), handover };
+        let (signals_confined, uses_gpu) = (self.confines_signals(), command.uses_gpu);
+        let setting = filter::Setting { supervised, signals_confined, handover, uses_gpu };
         let filter = self.seccomp.is_ok().then(|| filter::assemble(setting));
-        let root = || Root::plan(scratch, &command.readable, command.writable, limits.file_bytes);
+        let devices = if uses_gpu { gpu_devices() } else { Vec::new() };
+        let lent = || devices.iter().map(PathBuf::as_path);
+        let (bound, writable): (Vec<_>, Vec<_>) =
+            (lent().chain(command.writable).collect(), lent().chain(writable).collect());
+        let root = || Root::plan(scratch, &command.readable, &bound, limits.file_bytes);
         let rules = |&abi| Rules::plan(abi, &command.readable, &writable, private_root);
         let root = private_root.then(root).transpose()?;
         let rules = self.landlock.as_ref().ok().map(rules).transpose()?;
         let namespaces = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID;
-        let addresses = [limits.memory_bytes, limits.shared_bytes, SPARE_ADDRESSES];
+        // CUDA reserves addresses for all the memory that host and devices have.
+        let spare = if uses_gpu { u64::MAX } else { SPARE_ADDRESSES };
+        let addresses = [limits.memory_bytes, limits.shared_bytes, spare];
         Ok(Plan {
             arguments: command.arguments.iter().map(c_string).collect::<io::Result<_>>()?,
             environment: variables.collect::<io::Result<_>>()?,

@@ -26,6 +26,7 @@ use std::sync::{Arc, LazyLock};
 use std::{fmt, io};
 
 pub use cores::{CoreLease, allowed_cores, leases_at_once, usable_core_count};
+pub use files::gpu_devices;
 pub use fork_server::ForkServer;
 pub use launch::{Command, Limits};
 pub use layers::{Sandbox, Strength};

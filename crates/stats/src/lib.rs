@@ -4,4 +4,6 @@ mod intervals;
 mod sign_test;
 
 pub use intervals::{Estimate, geometric_mean, median, share};
-pub use sign_test::{FEWEST_ROUNDS, Finding, MARGIN, MOST_ROUNDS, SignTest, StoppingRule};
+pub use sign_test::{
+    FEWEST_ROUNDS, Finding, MARGIN, MOST_ROUNDS, SignTest, StoppingRule, running_median,
+};

@@ -46,11 +46,8 @@ impl SignTest {
 
     /// The median ratio, and the medians that the rounds so far do not rule out.
     pub fn speedup(&self) -> Option<Estimate> {
-        let logs = &self.sorted_log_ratios;
-        let value = median(logs.iter().copied())?.exp();
-        let interval = wins_needed(logs.len())
-            .map(|wins| (logs[logs.len() - wins].exp(), logs[wins - 1].exp()));
-        Some(Estimate { value, interval })
+        let Estimate { value, interval } = running_median(self.sorted_log_ratios.clone())?;
+        Some(Estimate { value: value.exp(), interval: interval.map(|it| (it.0.exp(), it.1.exp())) })
     }
 
     pub fn finding(&self) -> Finding {
@@ -72,6 +69,14 @@ impl SignTest {
     pub fn interval(&self) -> Option<(f64, f64)> {
         self.speedup()?.interval
     }
+}
+
+/// The median of one value from each round, with an interval that holds whenever the rounds stop.
+pub fn running_median(mut values: Vec<f64>) -> Option<Estimate> {
+    values.sort_by(f64::total_cmp);
+    let interval =
+        wins_needed(values.len()).map(|wins| (values[values.len() - wins], values[wins - 1]));
+    Some(Estimate { value: median(values)?, interval })
 }
 
 /// Ville's inequality: under the null, the bets' mean wealth ever reaches 2/α with chance ≤ α/2.

@@ -13,7 +13,7 @@ pub struct Language {
     pub compiler: Option<Compiler>,
 }
 
-/// How one source file becomes a shared library.
+/// The tool that builds a language.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Compiler {
     pub program: &'static str,
@@ -21,6 +21,7 @@ pub struct Compiler {
     pub variable: &'static str,
     /// How to get it.
     pub remedy: &'static str,
+    /// For a kernel, which becomes a shared library. A program task brings its own.
     pub flags: &'static [&'static str],
     pub driver: Driver,
 }
@@ -30,6 +31,9 @@ pub struct Compiler {
 pub enum Driver {
     Gcc,
     Rustc,
+    Go,
+    Javac,
+    Nvcc,
 }
 
 /// Stands in `flags` for the option that targets this very processor.
@@ -99,7 +103,48 @@ pub static RUST: Language = Language {
 pub static PYTHON: Language =
     Language { name: "python", title: "Python", endings: &["py"], compiler: None };
 
-pub static LANGUAGES: [&Language; 5] = [&C, &CPP, &FORTRAN, &RUST, &PYTHON];
+pub static GO: Language = Language {
+    name: "go",
+    title: "Go",
+    endings: &["go"],
+    compiler: Some(Compiler {
+        program: "go",
+        variable: "FAIRLAP_GO",
+        remedy: "apt-get install golang-go",
+        flags: &[],
+        driver: Driver::Go,
+    }),
+};
+
+pub static JAVA: Language = Language {
+    name: "java",
+    title: "Java",
+    endings: &["java"],
+    compiler: Some(Compiler {
+        program: "javac",
+        variable: "FAIRLAP_JAVAC",
+        remedy: "apt-get install default-jdk-headless",
+        flags: &[],
+        driver: Driver::Javac,
+    }),
+};
+
+pub static CUDA: Language = Language {
+    name: "cuda",
+    title: "CUDA",
+    endings: &["cu"],
+    compiler: Some(Compiler {
+        program: "nvcc",
+        variable: "FAIRLAP_NVCC",
+        remedy: "install NVIDIA's CUDA toolkit",
+        flags: &[],
+        driver: Driver::Nvcc,
+    }),
+};
+
+pub static LANGUAGES: [&Language; 8] = [&C, &CPP, &FORTRAN, &RUST, &PYTHON, &GO, &JAVA, &CUDA];
+/// Those in which the judge's workers can call a function.
+pub static KERNEL_LANGUAGES: [&Language; 5] = [&C, &CPP, &FORTRAN, &RUST, &PYTHON];
 
 impl Language {
     /// By name or file ending, in any case.
@@ -111,6 +156,15 @@ impl Language {
 
     pub fn of_file(path: &Path) -> Option<&'static Self> {
         Self::named(path.extension()?.to_str()?)
+    }
+
+    pub(crate) fn of_kernel_file(path: &Path) -> Option<&'static Self> {
+        Self::of_file(path).filter(|it| KERNEL_LANGUAGES.contains(it))
+    }
+
+    /// Whether a program task can be written in it.
+    pub(crate) fn is_for_programs(&self) -> bool {
+        ![&FORTRAN, &RUST].contains(&self)
     }
 
     pub fn ending(&self) -> &'static str {

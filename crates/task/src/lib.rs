@@ -5,6 +5,7 @@ mod catalog;
 mod dtype;
 mod error;
 mod expr;
+mod harness;
 mod hash;
 mod hpcagent;
 mod kernelbench;
@@ -14,6 +15,7 @@ mod model;
 mod module;
 mod number;
 mod own;
+mod perfcodebench;
 mod prototype;
 mod python;
 mod scaffold;
@@ -26,9 +28,11 @@ pub use catalog::{Catalog, Entry, Format, Suite};
 pub use dtype::{DType, Precision};
 pub use error::{Error, Result};
 pub use expr::Expr;
+pub use harness::{Harness, Places, Step};
 pub use kernelbench::level_and_number;
 pub use language::{
-    C, CPP, Compiler, Driver, FORTRAN, LANGUAGES, Language, NATIVE_CPU, PYTHON, RUST,
+    C, CPP, CUDA, Compiler, Driver, FORTRAN, GO, JAVA, KERNEL_LANGUAGES, LANGUAGES, Language,
+    NATIVE_CPU, PYTHON, RUST,
 };
 pub use mismatch::signature_mismatch;
 pub use model::*;
@@ -37,5 +41,5 @@ pub use number::{Bindings, Number};
 pub use scaffold::{Scaffold, scaffold, set_sizes};
 pub use signature::{Translator, signature, starting_code, with_returning_entry};
 pub use sizes::{Domain, Draw, SizeSpace, Sizes};
-pub use statement::{module_statement, statement};
+pub use statement::{module_statement, program_statement, statement};
 pub use text::{read_data, read_text};

@@ -1,11 +1,12 @@
 //! What a task is, whichever suite it came from.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{DType, Expr, Language, MODULE_PRECISIONS, Module, Number, Precision, Sizes};
+use crate::{DType, Expr, Harness, Language, MODULE_PRECISIONS, Module, Number, Precision, Sizes};
 
 #[derive(Clone, Debug)]
 pub struct Task {
@@ -14,6 +15,8 @@ pub struct Task {
     pub title: String,
     pub description: String,
     pub tags: Vec<String>,
+    /// Shared by tasks that are one problem at different sizes.
+    pub family: Option<String>,
     /// Covers every file that decides a verdict, and no path.
     pub hash: String,
     pub work: Work,
@@ -24,12 +27,14 @@ pub struct Task {
 pub enum Work {
     Function(Box<Kernel>),
     Module(Module),
+    Program(Arc<Harness>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Kernel,
+    Program,
 }
 
 /// A function that the judge's worker calls.
@@ -191,27 +196,26 @@ pub struct Stream {
 }
 
 impl Task {
-    pub fn kind(&self) -> Kind {
-        Kind::Kernel
-    }
-
     pub fn function(&self) -> Option<&Kernel> {
-        match &self.work {
-            Work::Function(kernel) => Some(kernel),
-            Work::Module(_) => None,
-        }
+        if let Work::Function(kernel) = &self.work { Some(kernel) } else { None }
     }
 
     pub fn module(&self) -> Option<&Module> {
-        match &self.work {
-            Work::Module(module) => Some(module),
-            Work::Function(_) => None,
-        }
+        if let Work::Module(module) = &self.work { Some(module) } else { None }
+    }
+
+    pub fn harness(&self) -> Option<&Harness> {
+        if let Work::Program(harness) = &self.work { Some(harness) } else { None }
     }
 
     /// The default comes first.
     pub fn precisions(&self) -> &[Precision] {
-        self.function().map_or(&MODULE_PRECISIONS, |it| &it.precisions)
+        match &self.work {
+            Work::Function(kernel) => &kernel.precisions,
+            Work::Module(_) => &MODULE_PRECISIONS,
+            // Its types are its own.
+            Work::Program(_) => &[Precision::Fp64],
+        }
     }
 }
 

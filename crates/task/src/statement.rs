@@ -2,8 +2,8 @@
 
 use crate::error::listed;
 use crate::{
-    Arg, Bindings, C, Domain, Draw, Driver, FORTRAN, Kernel, Language, PYTHON, Precision, Role,
-    Task, Translator, Values, signature, starting_code,
+    Arg, Bindings, C, Domain, Draw, Driver, FORTRAN, Harness, Kernel, Language, PYTHON, Precision,
+    Role, Task, Translator, Values, signature, starting_code,
 };
 
 const RULES: &str = "\
@@ -76,6 +76,46 @@ pub fn module_statement(task: &Task, text: &str, precision: Precision) -> String
     );
     let (title, problem) = (&task.title, fenced(text, PYTHON.name));
     format!("# {title}\n\n{goal}\n\n## Problem\n\n{problem}\n\n## Rules\n\n{MODULE_RULES}\n")
+}
+
+const PROGRAM_RULES: &str = "\
+- Keep the entry point's name and signature. The task's harness calls it once in each process.
+- Every process gets new inputs, and every answer is checked.
+- Where the entry point takes a number of repetitions, it is timed with 1.
+- All that your code does is timed, static initializers and imports included.
+- You may use threads. All work must be done when the call returns.
+- There is no network, and no file to read.";
+
+/// Markdown for a program task. The harness and the expert's solution stay unseen.
+pub fn program_statement(task: &Task, harness: &Harness) -> String {
+    let Harness { language, solution_name, correctness_rule, allowed_includes, .. } = harness;
+    let goal = format!(
+        "Write `{solution_name}`, one {} file that replaces the baseline, gives the same answer, \
+         and is as fast as possible. {correctness_rule}",
+        language.title
+    );
+    let mut parts =
+        vec![format!("# {}", task.title), task.description.trim().into(), goal.trim().into()];
+    for (path, text) in &harness.headers {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        parts.extend([format!("You may include `{name}`:"), fenced(text, language.name)]);
+    }
+    parts.extend(["## Baseline".into(), fenced(&harness.baseline, language.name)]);
+    let libraries = match &allowed_includes[..] {
+        [] => "- Use the standard library alone.".into(),
+        names => format!("- Beside the standard library, you may use {}.", listed(names)),
+    };
+    let build = harness.build.iter().map(|step| {
+        let is_flag = |it: &&String| {
+            it.starts_with('-') && !it.contains('{') && !["-o", "-d", "-I"].contains(&&it[..])
+        };
+        let words = [&step.program].into_iter().chain(step.arguments.iter().filter(is_flag));
+        format!("- It is built with `{}`.", joined(words, " "))
+    });
+    let rules = [PROGRAM_RULES.into(), libraries].into_iter().chain(build);
+    parts.extend(["## Rules".into(), joined(rules, "\n")]);
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n") + "\n"
 }
 
 fn baseline(kernel: &Kernel, translate: &Translator) -> String {

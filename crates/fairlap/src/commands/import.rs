@@ -3,15 +3,30 @@ use std::path::PathBuf;
 use fairlap_judge::Status;
 use fairlap_report::Scores;
 use fairlap_run::kernelbench::{Import, Imported};
+use fairlap_run::perfcodebench;
 
 use crate::failure::{Exit, Result};
 use crate::output::{self, count, shell_word};
-use crate::run_text::summary;
+use crate::run_text::{overview, summary};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Arguments {
     /// A runs/NAME folder, with its candidates and eval_results.json
     Kernelbench(KernelBench),
+    /// A checkout, with each model's candidates and eval_result.json files
+    Perfcodebench(PerfCodeBench),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct PerfCodeBench {
+    /// The checkout, or a selector of its tasks, such as SUITE@cpu
+    path: String,
+    /// The run folder to write; it gains a set-up for each model
+    #[arg(long, value_name = "RUN")]
+    out: PathBuf,
+    /// Only this model; may be repeated [default: all that have a candidate]
+    #[arg(long, value_name = "NAME")]
+    model: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -32,7 +47,37 @@ pub(crate) struct KernelBench {
     name: Option<String>,
 }
 
-pub(crate) fn run(Arguments::Kernelbench(arguments): &Arguments) -> Result {
+pub(crate) fn run(arguments: &Arguments) -> Result {
+    let (text, out) = match arguments {
+        Arguments::Kernelbench(it) => (of_kernelbench(it)?, &it.out),
+        Arguments::Perfcodebench(it) => (of_perfcodebench(it)?, &it.out),
+    };
+    let out = shell_word(&out.to_string_lossy());
+    output::print(&format!(
+        "{text}These are the folder's own results, counted by their plain ratios. To check them:\n  fairlap rejudge {out} --out RUN2"
+    ))?;
+    Ok(Exit::Done)
+}
+
+fn of_perfcodebench(PerfCodeBench { path, out, model }: &PerfCodeBench) -> Result<String> {
+    let import = perfcodebench::Import { tasks: path, models: model };
+    let setups = import.write_to(out, &super::catalog()?)?;
+    let scores: Vec<_> =
+        setups.iter().map(|(setup, trials)| (setup, Scores::of(trials, &setup.options))).collect();
+    let tasks = count(setups.first().map_or(0, |it| it.1.len()), "task");
+    let mut text = format!(
+        "{} on {tasks}, published rules\n\n{}\n\n",
+        count(setups.len(), "model"),
+        overview(&scores)
+    );
+    if let unjudged @ 1.. = scores.iter().map(|it| it.1.unjudged).sum() {
+        text +=
+            &format!("Without a result, and so in no score: {}.\n", count(unjudged, "candidate"));
+    }
+    Ok(text)
+}
+
+fn of_kernelbench(arguments: &KernelBench) -> Result<String> {
     let import = Import {
         path: &arguments.path,
         tasks: arguments.tasks.as_deref(),
@@ -55,9 +100,5 @@ pub(crate) fn run(Arguments::Kernelbench(arguments): &Arguments) -> Result {
     for (what, number) in counts.into_iter().filter(|it| it.1 > 0) {
         text += &format!("{what}: {}.\n", count(number, "sample"));
     }
-    let out = shell_word(&arguments.out.to_string_lossy());
-    text += &format!(
-        "These are the folder's own results, counted by their plain ratios. To check them:\n  fairlap rejudge {out} --out RUN2"
-    );
-    output::print(&text).map(|()| Exit::Done)
+    Ok(text)
 }

@@ -116,7 +116,8 @@ fn naming_hint(agent: &Agent, plan: &Plan) -> Option<String> {
     let Agent::Folder { path, .. } = agent else { return None };
     let task = &plan.trials.iter().find(|it| it.submission.code().is_none())?.task;
     let file = path.join(task.id.rsplit('/').next().unwrap_or_default());
-    let ending = if task.module().is_some() { "py" } else { "c" };
+    let usual = if task.module().is_some() { "py" } else { "c" };
+    let ending = task.harness().map_or(usual, |it| it.language.ending());
     let (file, id) = (file.display(), &task.id);
     Some(plain(&format!(
         "A candidate is named after its task, such as {file}.{ending} for {id}.\n"

@@ -1,6 +1,7 @@
 use fairlap_judge::{Home, Judge, Options, Rules, SizeChoice, translate};
 use fairlap_task::{
-    C, Kernel, Language, Module, PYTHON, Precision, Task, Work, module_statement, statement,
+    C, Harness, KERNEL_LANGUAGES, Kernel, Language, Module, PYTHON, Precision, Task, Work,
+    module_statement, program_statement, statement,
 };
 
 use crate::failure::{Exit, Failure, Result};
@@ -30,16 +31,37 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     let task = super::catalog()?.task(&arguments.task)?;
     let text = match &task.work {
         Work::Function(kernel) => of_function(&task, kernel, &arguments)?,
+        Work::Program(harness) => of_program(&task, harness, &arguments)?,
         Work::Module(module) => of_module(&task, module, arguments)?,
     };
     output::print(&output::plain(&text))?;
     Ok(Exit::Done)
 }
 
-fn of_function(task: &Task, kernel: &Kernel, arguments: &Arguments) -> Result<String> {
+fn refuse_module_flags(arguments: &Arguments) -> Result<()> {
     if arguments.size.is_some() || arguments.precision.is_some() || arguments.rules.is_some() {
         let cause = "only a PyTorch problem's statement depends on --size, --precision and --rules";
         return Err(Failure::bad_input(format!("{cause}; leave them out")));
+    }
+    Ok(())
+}
+
+fn of_program(task: &Task, harness: &Harness, arguments: &Arguments) -> Result<String> {
+    refuse_module_flags(arguments)?;
+    if arguments.lang.is_some_and(|it| it != harness.language) {
+        let title = harness.language.title;
+        return Err(Failure::bad_input(format!(
+            "this task is solved in {title}; leave out --lang"
+        )));
+    }
+    Ok(program_statement(task, harness))
+}
+
+fn of_function(task: &Task, kernel: &Kernel, arguments: &Arguments) -> Result<String> {
+    refuse_module_flags(arguments)?;
+    if arguments.lang.is_some_and(|it| !KERNEL_LANGUAGES.contains(&it)) {
+        let known = KERNEL_LANGUAGES.map(|it| it.name).join(", ");
+        return Err(Failure::bad_input(format!("for a kernel, --lang takes one of {known}")));
     }
     let of_baseline = Some(kernel.own_baseline().language).filter(|it| it.compiler.is_some());
     let translated = |language| Some(translate(task, language, &Options::default()).ok()?.source);

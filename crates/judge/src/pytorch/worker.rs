@@ -143,6 +143,7 @@ impl<'a> Worker<'a> {
             readable,
             writable: setup.built.as_deref().filter(|_| setup.is_building),
             descriptors: vec![arena.as_fd()],
+            ..Command::default()
         };
         let is_trusted = setup.candidate.is_none();
         // The reference keeps further copies of its model, to measure responses with.

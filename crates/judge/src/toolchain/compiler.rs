@@ -20,6 +20,7 @@ pub(crate) const BUILD_TIMEOUT: Duration = Duration::from_secs(60);
 const BUILD_MEMORY: u64 = 2 << 30;
 const SYSTEM_TOOLS: [&str; 6] =
     ["/bin", "/usr/bin", "/usr/libexec", "/usr/include", "/usr/local/include", "/usr/local/bin"];
+const OTHER_DRIVERS: [&str; 4] = ["gcc", "g++", "clang", "clang++"];
 const PREFIX_FOLDERS: [&str; 5] = ["bin", "lib", "lib64", "libexec", "include"];
 
 #[derive(Clone)]
@@ -32,22 +33,30 @@ pub(crate) struct Installed {
 
 impl Installed {
     pub(crate) fn find(compiler: &Compiler) -> Result<Self> {
-        static FOUND: Mutex<BTreeMap<&str, Installed>> = Mutex::new(BTreeMap::new());
+        Self::find_as(compiler, compiler.program)
+    }
+
+    /// For a recipe that names its own program. The user's choice still comes first.
+    pub(crate) fn find_as(compiler: &Compiler, program: &str) -> Result<Self> {
+        static FOUND: Mutex<BTreeMap<PathBuf, Installed>> = Mutex::new(BTreeMap::new());
         let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
-        if !found.contains_key(compiler.program) {
-            let installed = Self::locate(compiler).map_err(|cause| {
+        // It is asked for its version outside the sandbox, so a task may not name just anything.
+        let kind = program.trim_end_matches(|it: char| it.is_ascii_digit() || it == '-');
+        let program = if OTHER_DRIVERS.contains(&kind) { program } else { compiler.program };
+        let name = path_variable(compiler.variable).unwrap_or_else(|| program.into());
+        if !found.contains_key(&name) {
+            let installed = Self::locate(compiler, &name).map_err(|cause| {
                 let Compiler { remedy, variable, .. } = compiler;
                 Stop::Unsupported(format!("{cause}; {remedy}, or name a compiler in {variable}"))
             })?;
-            found.insert(compiler.program, installed);
+            found.insert(name.clone(), installed);
         }
-        Ok(found[compiler.program].clone())
+        Ok(found[&name].clone())
     }
 
-    fn locate(compiler: &Compiler) -> std::result::Result<Self, String> {
-        let name = path_variable(compiler.variable).unwrap_or_else(|| compiler.program.into());
+    fn locate(compiler: &Compiler, name: &Path) -> std::result::Result<Self, String> {
         let mut program =
-            which::which(&name).map_err(|_| format!("{} is not installed", name.display()))?;
+            which::which(name).map_err(|_| format!("{} is not installed", name.display()))?;
         let query = |program: &Path, argument| {
             ask(process::Command::new(program).arg(argument))
                 .map_err(|cause| format!("{} does not run: {cause}", program.display()))
@@ -56,7 +65,10 @@ impl Installed {
             // The one on the path is usually rustup's stand-in, which needs a home folder.
             program = Path::new(&query(&program, "--print=sysroot")?).join("bin/rustc");
         }
-        let version = query(&program, "--version")?.lines().next().unwrap_or_default().to_owned();
+        let version =
+            query(&program, if compiler.driver == Driver::Go { "version" } else { "--version" })?;
+        let is_telling = |line: &&str| compiler.driver != Driver::Nvcc || line.contains("release");
+        let version = version.lines().find(is_telling).unwrap_or_default().to_owned();
 
         let real = program.canonicalize().map_err(|error| error.to_string())?;
         let prefix = real.ancestors().nth(2).unwrap_or(Path::new("/"));
@@ -67,6 +79,18 @@ impl Installed {
         readable.extend(
             entries.map(|it| it.path()).filter(|it| it.to_string_lossy().ends_with("-linux-gnu")),
         );
+        match compiler.driver {
+            Driver::Nvcc => readable.extend(["nvvm", "targets"].map(|it| prefix.join(it))),
+            Driver::Javac => {
+                // Debian links a JDK's settings into /etc.
+                let settings =
+                    fs::read_dir("/etc").into_iter().flatten().flatten().map(|it| it.path());
+                readable
+                    .extend(settings.filter(|it| it.to_string_lossy().starts_with("/etc/java")));
+                readable.push(prefix.join("conf"));
+            }
+            Driver::Gcc | Driver::Rustc | Driver::Go => {}
+        }
         Ok(Self {
             identity: format!("{version} {}", file_identity(&real)),
             program,
@@ -87,31 +111,42 @@ impl Installed {
         })
     }
 
-    /// Runs `program` in `folder`, seeing nothing else but this toolchain. Gives its output.
-    pub(super) fn run(
-        &self,
-        context: &Context,
-        folder: &Scratch,
-        program: &Path,
-        arguments: &[String],
-    ) -> Result<String> {
+    /// What its programs, and those that it has built, need in order to start.
+    pub(crate) fn environment(&self) -> Vec<(String, OsString)> {
         let bin = self.program.parent().unwrap_or(Path::new("/"));
         let path =
             env::join_paths([bin, Path::new("/usr/bin"), Path::new("/bin")]).unwrap_or_default();
         let mut environment = vec![("PATH".to_owned(), path), ("LC_ALL".to_owned(), "C".into())];
-        if !bin.starts_with("/usr") {
-            // The loader needs /proc to find libraries beside a program, and there may be none.
+        // The loader needs /proc to find libraries beside a program, and there may be none.
+        let real = self.program.canonicalize().unwrap_or_default();
+        if real.ends_with("bin/javac") {
+            let libraries = real.ancestors().nth(2).unwrap_or(&real).join("lib");
+            // Java decodes paths by the locale.
+            environment[1].1 = "C.UTF-8".into();
+            environment.push(("LD_LIBRARY_PATH".to_owned(), libraries.into()));
+        } else if !bin.starts_with("/usr") {
             environment.push(("LD_LIBRARY_PATH".to_owned(), bin.with_file_name("lib").into()));
         }
+        environment
+    }
+
+    /// Runs `program` in `folder`, seeing nothing else but this toolchain. Gives its output.
+    pub(crate) fn run<K>(
+        &self,
+        context: &Context<K>,
+        folder: &Scratch,
+        program: &Path,
+        arguments: &[String],
+    ) -> Result<String> {
         let command = Command {
             arguments: [program.into()]
                 .into_iter()
                 .chain(arguments.iter().map(OsString::from))
                 .collect(),
-            environment,
+            environment: self.environment(),
             readable: self.readable.clone(),
             writable: Some(folder.path()),
-            descriptors: Vec::new(),
+            ..Command::default()
         };
         let limits = context.limits(false);
         let limits = Limits { memory_bytes: limits.memory_bytes.max(BUILD_MEMORY), ..limits };

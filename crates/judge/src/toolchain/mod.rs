@@ -128,7 +128,7 @@ pub(crate) fn version(context: &Context, language: &Language) -> Result<String> 
     }
 }
 
-fn file_identity(path: &Path) -> String {
+pub(crate) fn file_identity(path: &Path) -> String {
     let facts = path.metadata().ok();
     let changed = facts.as_ref().and_then(|it| it.modified().ok()?.duration_since(UNIX_EPOCH).ok());
     format!("{} {:?} {changed:?}", path.display(), facts.map(|it| it.len()))

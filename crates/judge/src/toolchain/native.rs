@@ -136,6 +136,7 @@ impl<'a> Recipe<'a> {
                 let runtime = if is_polly { &["-lgomp", "-lm"][..] } else { &["-lm"] };
                 [gcc_libraries(context), libraries, strings(runtime)].concat()
             }
+            Driver::Go | Driver::Javac | Driver::Nvcc => unreachable!("no kernel is in these"),
             Driver::Rustc => {
                 flags.extend(strings(&[
                     "--crate-type=cdylib",

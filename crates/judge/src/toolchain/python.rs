@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use serde::Deserialize;
 
@@ -135,6 +135,17 @@ impl Python {
             Stop::Unsupported(format!("{} cannot be used: {cause}; {remedy}", key.0.display()))
         })?;
         Ok(found.entry(key).or_insert(python).clone())
+    }
+
+    /// For programs, which need no package: the user's, or else the `python3` on the path.
+    pub(crate) fn plain() -> Result<Self> {
+        static FOUND: OnceLock<std::result::Result<Python, String>> = OnceLock::new();
+        let program = path_variable(VARIABLE).unwrap_or_else(|| "python3".into());
+        FOUND.get_or_init(|| Self::query(&program, &[])).clone().map_err(|cause| {
+            let remedy =
+                format!("apt-get install python3, or name a Python 3.10 or later in {VARIABLE}");
+            Stop::Unsupported(format!("{} cannot be used: {cause}; {remedy}", program.display()))
+        })
     }
 
     fn query(program: &Path, names: &[&str]) -> std::result::Result<Self, String> {

@@ -1,5 +1,6 @@
 //! A sandboxed process and the socket to it.
 
+use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
@@ -26,6 +27,14 @@ pub(crate) struct Link {
     pub(crate) folder: Scratch,
 }
 
+/// The variables under which every timed process runs.
+pub(crate) fn conditions<K>(context: &Context<K>) -> Vec<(String, OsString)> {
+    let threads = THREAD_VARIABLES.map(|name| (name.to_owned(), context.cores.to_string().into()));
+    // The environment's size moves the stack, which can change a kernel's speed.
+    let padding = "x".repeat(context.seeds.rng().random_range(0..4096));
+    threads.into_iter().chain([("FAIRLAP_PADDING".to_owned(), padding.into())]).collect()
+}
+
 impl Link {
     pub(super) fn start(
         context: &Context,
@@ -33,12 +42,7 @@ impl Link {
         limits: Limits,
         folder: Scratch,
     ) -> Result<Self> {
-        command.environment.extend(
-            THREAD_VARIABLES.map(|name| (name.to_owned(), context.cores.to_string().into())),
-        );
-        // The environment's size moves the stack, which can change a kernel's speed.
-        let padding = "x".repeat(context.seeds.rng().random_range(0..4096));
-        command.environment.push(("FAIRLAP_PADDING".to_owned(), padding.into()));
+        command.environment.extend(conditions(context));
         Self::open(command, folder, |command| context.sandbox.spawn(command, limits))
     }
 

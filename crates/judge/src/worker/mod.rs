@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 pub(crate) use arena::{Arena, Contents, Layout};
 use fairlap_sandbox::{Limits, Scratch};
 pub(crate) use hooks::Hooks;
-pub(crate) use link::Link;
+pub(crate) use link::{Link, conditions};
 pub(crate) use native::native_source;
 pub(crate) use package::{package, package_hash, python_arguments};
 pub(crate) use runner::Runner;

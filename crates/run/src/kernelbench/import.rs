@@ -87,18 +87,8 @@ impl Import<'_> {
         }
 
         let setup = self.setup(&contents);
-        let trials = RunFolder::open(out)?.at_once(|folder| {
-            if folder.has_trials_of(&setup.name)? {
-                let cause = format!("this run already has a set-up called `{}`", setup.name);
-                return Err(refusal(out, cause, "choose another with --name, or another --out"));
-            }
-            folder.admit(&setup)?;
-            let add = |(planned, outcome): (Planned, _)| {
-                let (trial, candidate) = (planned.trial(outcome), planned.submission.code());
-                folder.add(&setup.name, &planned, candidate, &trial, None).map(|()| trial)
-            };
-            rows.into_iter().map(add).collect()
-        })?;
+        let remedy = "choose another with --name, or another --out";
+        let trials = RunFolder::open(out)?.at_once(|folder| folder.import(&setup, rows, remedy))?;
         Ok(Imported { setup, trials, left_out: strays.len() })
     }
 
@@ -222,6 +212,7 @@ impl Contents {
                 status: Status::Unsupported,
                 message: format!("{RESULTS} has no result for it"),
                 baseline_ns,
+                expert_ns: None,
                 candidate_ns: None,
                 machine: None,
                 original: Value::Null,

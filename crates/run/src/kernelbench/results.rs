@@ -86,6 +86,7 @@ impl Sample {
             status,
             message,
             baseline_ns: None,
+            expert_ns: None,
             candidate_ns: ns(self.runtime).filter(|_| status == Status::Correct),
             machine: text("hardware"),
             original,

@@ -10,7 +10,7 @@ use super::Format;
 use crate::hpcagent::{self, Checkout};
 use crate::own::{self, Folder, MANIFEST};
 use crate::text::file_name;
-use crate::{Kind, Result, Task, kernelbench};
+use crate::{Kind, Result, Task, kernelbench, perfcodebench};
 
 /// Bounds the search when a path such as a home folder is given by mistake.
 const DEEPEST_TASK: usize = 6;
@@ -22,6 +22,8 @@ pub struct Entry {
     pub kind: Kind,
     pub title: String,
     pub tags: Vec<String>,
+    /// Shared by tasks that are one problem at different sizes.
+    pub family: Option<String>,
     #[serde(skip)]
     found: Found,
 }
@@ -35,6 +37,11 @@ impl Entry {
     pub fn level_and_number(&self) -> Option<(u32, u32)> {
         let file = self.found.path().filter(|_| self.found.format() == Format::KernelBench)?;
         kernelbench::level_and_number(file)
+    }
+
+    /// The task's folder, if it is one of PerfCodeBench's.
+    pub fn perfcodebench_folder(&self) -> Option<&Path> {
+        self.found.path().filter(|_| self.found.format() == Format::PerfCodeBench)
     }
 
     /// An id or an absolute path, which `Catalog::task` resolves from any folder.
@@ -59,6 +66,7 @@ enum Origin {
     Own(Folder),
     HpcAgentBench(Arc<Checkout>, PathBuf),
     KernelBench(PathBuf),
+    PerfCodeBench(PathBuf),
 }
 
 impl Found {
@@ -78,6 +86,11 @@ impl Found {
         let folder = path.parent().filter(|_| file_name(path) == MANIFEST).unwrap_or(path);
         if folder.join(MANIFEST).is_file() {
             return vec![own_task(file_name(folder), folder)];
+        }
+        let programs = perfcodebench::folders(path);
+        if !programs.is_empty() {
+            let program = |it: PathBuf| found(file_name(&it), Origin::PerfCodeBench(it));
+            return programs.into_iter().map(program).collect();
         }
         if let Some(checkout) = Checkout::around(path).map(Arc::new) {
             let manifests = checkout.manifests(path).into_iter();
@@ -138,7 +151,9 @@ impl Found {
     pub(super) fn path(&self) -> Option<&Path> {
         match &self.origin {
             Origin::Own(folder) => folder.on_disk(),
-            Origin::HpcAgentBench(_, file) | Origin::KernelBench(file) => Some(file),
+            Origin::HpcAgentBench(_, file)
+            | Origin::KernelBench(file)
+            | Origin::PerfCodeBench(file) => Some(file),
         }
     }
 
@@ -147,12 +162,13 @@ impl Found {
             Origin::Own(_) => Format::Fairlap,
             Origin::HpcAgentBench(..) => Format::HpcAgentBench,
             Origin::KernelBench(_) => Format::KernelBench,
+            Origin::PerfCodeBench(_) => Format::PerfCodeBench,
         }
     }
 
     pub(super) fn configuration(&self) -> Result<Option<String>> {
         match &self.origin {
-            Origin::Own(_) | Origin::KernelBench(_) => Ok(None),
+            Origin::Own(_) | Origin::KernelBench(_) | Origin::PerfCodeBench(_) => Ok(None),
             Origin::HpcAgentBench(_, manifest) => hpcagent::configuration(manifest),
         }
     }
@@ -161,6 +177,7 @@ impl Found {
         match &self.origin {
             Origin::Own(folder) => own::load(folder, &self.id),
             Origin::KernelBench(file) => kernelbench::load(file, &self.id),
+            Origin::PerfCodeBench(folder) => perfcodebench::load(folder, &self.id),
             Origin::HpcAgentBench(checkout, manifest) => {
                 hpcagent::load(checkout, manifest, &self.id)
             }
@@ -168,11 +185,13 @@ impl Found {
     }
 
     pub(super) fn into_entry(self) -> Entry {
-        let (title, tags) = match &self.origin {
-            Origin::Own(folder) => own::summary(folder),
-            Origin::KernelBench(file) => kernelbench::summary(file),
-            Origin::HpcAgentBench(checkout, manifest) => hpcagent::summary(checkout, manifest),
+        let kernel = |(title, tags)| (Kind::Kernel, (title, tags, None));
+        let (kind, (title, tags, family)) = match &self.origin {
+            Origin::Own(folder) => kernel(own::summary(folder)),
+            Origin::KernelBench(file) => kernel(kernelbench::summary(file)),
+            Origin::HpcAgentBench(checkout, file) => kernel(hpcagent::summary(checkout, file)),
+            Origin::PerfCodeBench(folder) => (Kind::Program, perfcodebench::summary(folder)),
         };
-        Entry { id: self.id.clone(), kind: Kind::Kernel, title, tags, found: self }
+        Entry { id: self.id.clone(), kind, title, tags, family, found: self }
     }
 }

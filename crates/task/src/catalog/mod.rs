@@ -46,6 +46,8 @@ pub enum Format {
     HpcAgentBench,
     #[serde(rename = "kernelbench")]
     KernelBench,
+    #[serde(rename = "perfcodebench")]
+    PerfCodeBench,
 }
 
 impl fmt::Display for Format {
@@ -203,7 +205,8 @@ fn check_unused(name: &str, registry: &Registry) -> Result<()> {
 }
 
 fn format_of(path: &Path, source: &str) -> Result<Format> {
-    let remedy = "add a folder of task folders, or a checkout of HPCAgent-Bench or KernelBench";
+    let remedy = "add a folder of task folders, or a checkout of HPCAgent-Bench, KernelBench \
+        or PerfCodeBench";
     let format = Found::below(path).first().map(Found::format);
     format.ok_or_else(|| Error::new("there is no task here", remedy).at(source, None))
 }

@@ -1,6 +1,6 @@
 //! From what the user typed to tasks. An id wins over a path of the same spelling.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use globset::Glob;
@@ -12,6 +12,8 @@ use crate::text::{absolute, file_name};
 use crate::{Error, Result, Task};
 
 const MOST_LISTED: usize = 12;
+/// Stands where a tag does, and keeps the first task of each family.
+const ONE_PER_FAMILY: &str = "one-per-family";
 
 impl Catalog {
     /// Loads `SUITE/ID`, `SUITE/STEM`, or the path of a task's folder or manifest.
@@ -31,12 +33,17 @@ impl Catalog {
         }
         let mut entries: Vec<_> = self.many(base)?.into_iter().map(Found::into_entry).collect();
         for tag in tags.into_iter().rev() {
+            if tag.eq_ignore_ascii_case(ONE_PER_FAMILY) {
+                let mut seen = HashSet::new();
+                entries.retain(|it| it.family.clone().is_none_or(|family| seen.insert(family)));
+                continue;
+            }
             let known: BTreeSet<_> = entries.iter().flat_map(|it| it.tags.clone()).collect();
             entries.retain(|entry| entry.tags.iter().any(|it| it.eq_ignore_ascii_case(tag)));
             if entries.is_empty() {
                 let remedy = format!("use a tag that its tasks have: {}", some_of(known.iter()));
                 return Err(Error::new(format!("no task matches `{selector}`"), remedy)
-                    .suggest(tag, &known));
+                    .suggest(tag, known.iter().map(String::as_str).chain([ONE_PER_FAMILY])));
             }
         }
         Ok(entries)
@@ -159,8 +166,8 @@ fn below(suite: &[Found], prefix: &str) -> Vec<Found> {
 fn at_path(path: &str) -> Result<Vec<Found>> {
     let mut found = Found::below(&absolute(Path::new(path))?);
     if found.is_empty() {
-        let remedy = "name a folder with a task.toml, a PyTorch problem file, or a manifest inside \
-            an HPCAgent-Bench checkout; `fairlap new DIR --from FILE` makes a task";
+        let remedy = "name a folder with a task.toml or an instance.json, a PyTorch problem file, or \
+            a manifest inside an HPCAgent-Bench checkout; `fairlap new DIR --from FILE` makes a task";
         return Err(Error::new("there is no task here", remedy).at(path, None));
     }
     let mut uses = HashMap::<String, usize>::new();

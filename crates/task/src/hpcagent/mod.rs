@@ -85,6 +85,7 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
         description: description(checkout, &manifest),
         tags: tags(checkout, &manifest),
         hash: hash_texts(texts.iter().chain([&manifest.text, &kernel.symbol]).map(String::as_str)),
+        family: None,
         work: crate::Work::Function(kernel.into()),
     })
 }

@@ -113,7 +113,7 @@ impl<'a> Sources<'a> {
             return Ok(None);
         };
         let path = self.folder.join(source);
-        let language = Language::of_file(&path).ok_or_else(|| {
+        let language = Language::of_kernel_file(&path).ok_or_else(|| {
             self.manifest.error("baseline", format!("the language of `{source}` is not supported"))
         })?;
         Ok(Some(Program {
@@ -135,7 +135,7 @@ impl<'a> Sources<'a> {
         let mut next = 0;
         while let Some((path, text)) = files.get_index(next) {
             next += 1;
-            if Language::of_file(path) != Some(&PYTHON) {
+            if Language::of_kernel_file(path) != Some(&PYTHON) {
                 continue;
             }
             let imports =

@@ -107,6 +107,7 @@ pub(crate) fn load(file: &Path, id: &str) -> Result<Task> {
         title,
         description: String::new(),
         tags,
+        family: None,
         hash: hash_texts([&*text]),
         work: Work::Module(Module { text, constants, pretrained, pinned_sizes: None }),
     })

@@ -69,6 +69,7 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
         description: manifest.description,
         tags: manifest.tags,
         hash: hash_texts(texts.chain([document.text.as_str()])),
+        family: None,
         work: crate::Work::Function(kernel.into()),
     })
 }

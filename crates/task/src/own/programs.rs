@@ -34,8 +34,8 @@ impl Programs {
         let names = folder.file_names()?;
         let named = |stem: &str| -> Result<Vec<Program>> {
             let matching = names.iter().filter(|name| file_stem(Path::new(name)) == stem);
-            let sources =
-                matching.filter_map(|name| Some((name, Language::of_file(Path::new(name))?)));
+            let sources = matching
+                .filter_map(|name| Some((name, Language::of_kernel_file(Path::new(name))?)));
             let program = |(name, language): (&String, _)| {
                 Ok(Program {
                     path: folder.path(name),

@@ -23,7 +23,7 @@ use crate::prototype::Outline;
 use crate::python::Module;
 use crate::signature::is_python_keyword;
 use crate::text::{absolute, file_stem, is_identifier, write_atomically};
-use crate::{DType, Error, LANGUAGES, Language, PYTHON, Result, read_text};
+use crate::{DType, Error, KERNEL_LANGUAGES, Language, PYTHON, Result, read_text};
 use draft::{Draft, DraftArg};
 
 #[derive(Clone, Debug)]
@@ -121,10 +121,10 @@ fn example(symbol: &str) -> Result<Plan> {
 
 fn around_file(path: &Path, symbol: Option<&str>) -> Result<Plan> {
     let text = read_text(path)?;
-    let language = Language::of_file(path).ok_or_else(|| {
+    let language = Language::of_kernel_file(path).ok_or_else(|| {
         let remedy = format!(
             "end its name in one of {}",
-            listed(LANGUAGES.map(|it| format!(".{}", it.ending())))
+            listed(KERNEL_LANGUAGES.map(|it| format!(".{}", it.ending())))
         );
         Error::new("the language of this file is unknown", remedy).at(path, None)
     })?;

@@ -1,6 +1,8 @@
 use std::process::Command;
 
-use fairlap_task::{C, CPP, Driver, FORTRAN, LANGUAGES, Language, PYTHON, Program, RUST, Task};
+use fairlap_task::{
+    C, CPP, Driver, FORTRAN, KERNEL_LANGUAGES, Language, PYTHON, Program, RUST, Task,
+};
 use fairlap_task::{signature, signature_mismatch, starting_code, statement};
 
 use crate::{Home, fixture, text};
@@ -74,13 +76,13 @@ sizes = { n = 4, N = 8 }"#;
     let sparse =
         "checkout-later/hpcagent_bench/benchmarks/scientific_computing/sparse_linear_algebra";
     for task in [home.load("task").unwrap(), home.catalog().task(text(&fixture(sparse))).unwrap()] {
-        for language in LANGUAGES {
+        for language in KERNEL_LANGUAGES {
             let code = starting_code(task.function().unwrap(), language, &|_| None);
             assert_eq!(mismatch(&task, language, &code), None);
             let Some(compiler) = &language.compiler else { continue };
             let check_only: &[_] = match compiler.driver {
-                Driver::Gcc => &["-fsyntax-only"],
                 Driver::Rustc => &["--crate-type=lib", "--emit=metadata", "--out-dir"],
+                _ => &["-fsyntax-only"],
             };
             let mut command = Command::new(compiler.program);
             command

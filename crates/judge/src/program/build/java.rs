@@ -1,0 +1,107 @@
+//! Java. Behind a gate the harness is compiled apart, so that no class of a candidate's can stand
+//! in for one that the harness names.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use fairlap_sandbox::Scratch;
+use fairlap_task::Places;
+
+use super::{BUILD, Executable, Host, Toolchain, Workshop, words};
+use crate::Status;
+use crate::stop::{Result, Stop};
+use crate::toolchain::Author;
+
+/// The compiler's own start is most of a build.
+const QUICK_START: [&str; 4] =
+    ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-J-XX:-UsePerfData", "-J-Xmx1g"];
+
+pub(super) struct Java;
+
+/// The recipe, without the sources that are `left_out`.
+fn javac(shop: &Workshop, folder: &Scratch, left_out: Option<&str>) -> Result<()> {
+    let recipe =
+        shop.task.build.iter().flat_map(|it| &it.arguments).map(|it| shop.places().fill(it));
+    let own = words(&[&QUICK_START[..], &["-encoding", "UTF-8"]].concat());
+    let arguments: Vec<_> =
+        own.into_iter().chain(recipe.filter(|it| Some(&it[..]) != left_out)).collect();
+    shop.compile(folder, &arguments, &[])
+}
+
+fn solution_class<'a>(shop: &Workshop<'a>) -> &'a str {
+    shop.task.solution_name.trim_end_matches(".java")
+}
+
+impl Toolchain for Java {
+    fn build_host(&self, shop: &Workshop, text: &str, has_gate: bool) -> Result<PathBuf> {
+        let (main, source) = (shop.main_path(), shop.solution_path());
+        shop.cached(
+            Author::Task,
+            &has_gate,
+            &[(&main, text), (&source, &shop.task.baseline)],
+            |folder| {
+                if !has_gate {
+                    return Ok(());
+                }
+                javac(shop, folder, None)?;
+                let built = folder.path().join(BUILD);
+                for class in fs::read_dir(&built).map_err(Stop::io("read", &built))?.flatten() {
+                    let name = class.file_name().to_string_lossy().into_owned();
+                    let outer = name.split(['$', '.']).next().unwrap_or_default();
+                    let is_declared = ["class", "record", "enum", "interface"]
+                        .iter()
+                        .any(|it| text.contains(&format!("{it} {outer}")));
+                    if outer == solution_class(shop) || !is_declared {
+                        fs::remove_file(class.path()).map_err(Stop::io("remove", &class.path()))?;
+                    }
+                }
+                Ok(())
+            },
+        )
+    }
+
+    fn link(
+        &self,
+        shop: &Workshop,
+        host: &Host,
+        solution: &str,
+        author: Author,
+    ) -> Result<Executable> {
+        let (main, source) = (shop.main_path(), shop.solution_path());
+        let files = [(&source[..], solution), (&main, &host.text)];
+        let folder = shop.cached(
+            author,
+            &"classes",
+            &files[..if host.has_gate { 1 } else { 2 }],
+            |folder| {
+                javac(shop, folder, Some(&main[..]).filter(|_| host.has_gate))?;
+                let class = solution_class(shop);
+                if !folder.path().join(format!("{BUILD}/{class}.class")).exists() {
+                    let cause = format!("it must define the class {class}, in no package");
+                    return Err(Stop::Fault(Status::BuildError, cause));
+                }
+                Ok(())
+            },
+        )?;
+        let class_path = std::env::join_paths([&host.folder, &folder]).map_err(|_| {
+            Stop::Unsupported(
+                "Java cannot use a path with a colon; set FAIRLAP_HOME to one without".to_owned(),
+            )
+        })?;
+        let places = Places {
+            root: &shop.task.root,
+            task: &host.folder,
+            variant: &folder,
+            build: Path::new(&class_path),
+        };
+        let real =
+            shop.tools.program.canonicalize().map_err(Stop::io("find", &shop.tools.program))?;
+        let mut executable = shop.executable(places, Some(&real.with_file_name("java")));
+        // Left to itself, Java sizes its heap by the machine.
+        let heap = format!("-XX:MaxRAM={}", shop.context.limits(false).memory_bytes);
+        executable
+            .arguments
+            .splice(1..1, [&heap, "-XX:MaxRAMPercentage=70", "-XX:-UsePerfData"].map(Into::into));
+        Ok(executable)
+    }
+}

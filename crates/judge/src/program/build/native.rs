@@ -1,0 +1,148 @@
+//! C, C++ and CUDA: the recipe's flags, on one source at a time.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use fairlap_task::{C, CUDA, Language, Places};
+
+use super::{BUILD, Executable, Host, Toolchain, Workshop, word, words};
+use crate::cache::Entry;
+use crate::stop::{Result, Stop};
+use crate::toolchain::{Author, Installed};
+
+const LAUNCHER: &str = include_str!("../runtime/launcher.c");
+/// Otherwise a library's own functions are neither inlined nor called directly.
+const AS_LIBRARY: [&str; 4] =
+    ["-fPIC", "-shared", "-fno-semantic-interposition", "-Wl,-Bsymbolic-functions"];
+
+pub(super) struct Native;
+
+#[derive(Default)]
+struct Recipe {
+    flags: Vec<String>,
+    /// These follow the objects.
+    link_flags: Vec<String>,
+    /// Those of outside libraries.
+    sources: Vec<String>,
+    /// The program's file name.
+    output: String,
+}
+
+impl Recipe {
+    fn of(shop: &Workshop) -> Self {
+        let (mut recipe, places) = (Self::default(), shop.places());
+        let mut arguments = shop.task.build.iter().flat_map(|it| &it.arguments);
+        while let Some(argument) = arguments.next() {
+            let filled = places.fill(argument);
+            if argument == "-o" {
+                recipe.output = arguments.next().map(|it| places.fill(it)).unwrap_or_default();
+            } else if ["-l", "-L", "-Wl,"].iter().any(|it| argument.starts_with(it))
+                || argument.ends_with(".a")
+            {
+                recipe.link_flags.push(filled);
+            } else if argument.starts_with('-') || Language::of_file(Path::new(argument)).is_none()
+            {
+                recipe.flags.push(filled);
+            } else if ![shop.main_path(), shop.solution_path()].contains(&filled) {
+                recipe.sources.push(filled);
+            }
+        }
+        recipe
+    }
+
+    fn command(&self, extra: &[&str], inputs: &[String], output: &str) -> Vec<String> {
+        let libraries = if extra.contains(&"-c") { &[][..] } else { &self.link_flags };
+        [&self.flags[..], &words(extra), inputs, &words(&["-o", output]), libraries].concat()
+    }
+
+    /// The objects of the outside libraries, which all tasks that use them share.
+    fn objects(&self, shop: &Workshop) -> Result<Vec<String>> {
+        let extra = if *shop.task.language == CUDA { &["-c"][..] } else { &["-c", "-fPIC"] };
+        let object = |source: &String| {
+            let command = self.command(extra, std::slice::from_ref(source), "library.o");
+            let entry =
+                Entry::new(&shop.context.home.cache, "task-builds", &(&command, shop.identity()));
+            if entry.load::<bool>().is_none() {
+                let folder = fairlap_sandbox::Scratch::new()?;
+                shop.compile(&folder, &command, &[])
+                    .map_err(|stop| stop.blame(&format!("building {source}")))?;
+                super::store(&entry, folder.path())?;
+            }
+            Ok(word(&entry.path().join("library.o")))
+        };
+        self.sources.iter().map(object).collect()
+    }
+}
+
+fn paths(objects: &[String]) -> Vec<&Path> {
+    objects.iter().map(Path::new).collect()
+}
+
+impl Toolchain for Native {
+    fn build_host(&self, shop: &Workshop, text: &str, has_gate: bool) -> Result<PathBuf> {
+        let (recipe, main) = (Recipe::of(shop), shop.main_path());
+        let (objects, source) = (recipe.objects(shop)?, std::slice::from_ref(&main));
+        let command = if has_gate {
+            // It loads the libraries that a solution may need, before the clock runs.
+            let extra = [&AS_LIBRARY[..], &["-Wl,-z,lazy,--no-as-needed"]].concat();
+            recipe.command(&extra, &[source, &objects].concat(), &format!("{BUILD}/harness.so"))
+        } else {
+            recipe.command(&["-c"], source, &format!("{BUILD}/harness.o"))
+        };
+        shop.cached(Author::Task, &command, &[(&main, text)], |it| {
+            shop.compile(it, &command, &paths(&objects))
+        })
+    }
+
+    fn link(
+        &self,
+        shop: &Workshop,
+        host: &Host,
+        solution: &str,
+        author: Author,
+    ) -> Result<Executable> {
+        let (recipe, source) = (Recipe::of(shop), shop.solution_path());
+        let (mut objects, files) = (recipe.objects(shop)?, [(&source[..], solution)]);
+        let with_source = |objects: &[String]| [std::slice::from_ref(&source), objects].concat();
+        if !host.has_gate {
+            objects.insert(0, word(&host.folder.join("harness.o")));
+            let command = recipe.command(&[], &with_source(&objects), &recipe.output);
+            let folder = shop.cached(author, &command, &files, |it| {
+                shop.compile(it, &command, &paths(&objects))
+            })?;
+            return Ok(shop.executable(shop.places_in(&folder), None));
+        }
+        let extra = [&AS_LIBRARY[..], &["-Wl,-z,defs"]].concat();
+        let command =
+            recipe.command(&extra, &with_source(&objects), &format!("{BUILD}/solution.so"));
+        let folder = shop
+            .cached(author, &command, &files, |it| shop.compile(it, &command, &paths(&objects)))?;
+        let launcher = launcher(shop)?;
+        let places = Places {
+            root: &shop.task.root,
+            task: &host.folder,
+            variant: &folder,
+            build: &launcher,
+        };
+        let mut executable = shop.executable(places, Some(&launcher.join("launcher")));
+        let libraries = [host.folder.join("harness.so"), folder.join("solution.so")];
+        executable.arguments.splice(1..1, libraries.map(Into::into));
+        Ok(executable)
+    }
+}
+
+fn launcher(shop: &Workshop) -> Result<PathBuf> {
+    let gcc = Installed::find(C.compiler.as_ref().expect("C is compiled"))?;
+    let entry = Entry::new(&shop.context.home.cache, "workers", &(LAUNCHER, &gcc.identity));
+    if entry.load::<bool>().is_none() {
+        let folder = fairlap_sandbox::Scratch::new()?;
+        let source = folder.path().join("launcher.c");
+        fs::write(&source, LAUNCHER).map_err(Stop::io("write", &source))?;
+        let arguments =
+            words(&["-O1", "-rdynamic", "-Wl,-z,now", "launcher.c", "-o", "launcher", "-ldl"]);
+        let built = gcc.run(shop.context, &folder, &gcc.program, &arguments);
+        built.map_err(|stop| stop.blame("building fairlap's launcher"))?;
+        super::store(&entry, folder.path())?;
+    }
+    Ok(entry.path().to_owned())
+}

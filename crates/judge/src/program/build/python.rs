@@ -1,0 +1,49 @@
+//! Python: nothing is built, but a solution that cannot be parsed is a build error all the same.
+
+use std::path::PathBuf;
+
+use fairlap_task::Places;
+
+use super::{BUILD, Executable, Host, Toolchain, Workshop, words};
+use crate::stop::Result;
+use crate::toolchain::{self, Author, Installed};
+
+const STAND_IN: &str = include_str!("../../../../../python/fairlap_worker/harness/stand_in.py");
+const PARSE: &str = "import sys; sys.tracebacklimit = 0; \
+    compile(open(sys.argv[1], 'rb').read(), sys.argv[2], 'exec')";
+
+pub(super) struct Python;
+
+pub(super) fn interpreter() -> Result<Installed> {
+    let toolchain::Python { executable, version, readable, .. } = toolchain::Python::plain()?;
+    let identity = format!("{version} {}", toolchain::file_identity(&executable));
+    Ok(Installed { program: executable, version, identity, readable })
+}
+
+impl Toolchain for Python {
+    fn build_host(&self, shop: &Workshop, text: &str, _: bool) -> Result<PathBuf> {
+        let [main, stand_in] =
+            [&shop.task.main_path, &shop.task.solution_name].map(|it| format!("{BUILD}/{it}"));
+        shop.cached(Author::Task, &(), &[(&main, text), (&stand_in, STAND_IN)], |_| Ok(()))
+    }
+
+    fn link(
+        &self,
+        shop: &Workshop,
+        host: &Host,
+        solution: &str,
+        author: Author,
+    ) -> Result<Executable> {
+        let name = &shop.task.solution_name;
+        let source = format!("{BUILD}/{name}");
+        let folder = shop.cached(author, &(), &[(&source, solution)], |folder| {
+            shop.compile(folder, &words(&["-I", "-S", "-c", PARSE, &source, name]), &[])
+        })?;
+        let variant = if host.has_gate { &host.folder } else { &folder };
+        let places = Places { root: &shop.task.root, task: &host.folder, variant, build: &folder };
+        let mut executable = shop.executable(places, Some(&shop.tools.program));
+        executable.environment.push(("FAIRLAP_SOLUTION".to_owned(), folder.join(name).into()));
+        executable.environment.push(("PYTHONDONTWRITEBYTECODE".to_owned(), "1".into()));
+        Ok(executable)
+    }
+}

@@ -1,0 +1,54 @@
+//! Changes to a text, each given in terms of the original.
+
+use std::ops::Range;
+
+use tree_sitter::Node;
+
+#[derive(Default)]
+pub(super) struct Edits {
+    replaced: Vec<(Range<usize>, String)>,
+    /// Each with what opens it. A parenthesis closes it.
+    wrapped: Vec<(Range<usize>, String)>,
+}
+
+impl Edits {
+    pub(super) fn replace(&mut self, range: Range<usize>, text: &str) {
+        self.replaced.push((range, text.to_owned()));
+    }
+
+    pub(super) fn insert(&mut self, at: usize, text: &str) {
+        self.replace(at..at, text);
+    }
+
+    /// Makes the node the argument of `function`.
+    pub(super) fn wrap(&mut self, node: Node, function: &str) {
+        self.wrapped.push((node.byte_range(), format!("{function}(")));
+    }
+
+    pub(super) fn keeps(&self, node: Node) -> bool {
+        !self.covers(&node.byte_range())
+    }
+
+    fn covers(&self, inner: &Range<usize>) -> bool {
+        self.replaced.iter().any(|(outer, _)| outer.start <= inner.start && inner.end <= outer.end)
+    }
+
+    /// A change inside a replaced part goes with it.
+    pub(super) fn apply(&self, text: &str) -> String {
+        let ends =
+            self.wrapped.iter().filter(|it| !self.covers(&it.0)).flat_map(|(range, opening)| {
+                [(range.start..range.start, &opening[..]), (range.end..range.end, ")")]
+            });
+        let replaced = self.replaced.iter().map(|(range, new)| (range.clone(), &new[..]));
+        let mut all: Vec<_> = replaced.chain(ends).collect();
+        all.sort_by_key(|(range, _)| (range.start, !range.is_empty(), usize::MAX - range.end));
+        let (mut edited, mut done) = (String::new(), 0);
+        for (range, new) in all {
+            if range.start >= done {
+                edited.extend([&text[done..range.start], new]);
+                done = range.end;
+            }
+        }
+        edited + &text[done..]
+    }
+}

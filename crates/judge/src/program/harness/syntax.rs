@@ -1,0 +1,193 @@
+//! One view of a source file for all the languages that harnesses are written in.
+
+use fairlap_task::{Bindings, Expr, GO, JAVA, Language, PYTHON};
+use tree_sitter::{Node, Parser, Tree};
+
+const FUNCTIONS: [&str; 3] = ["function_definition", "function_declaration", "method_declaration"];
+const CALLS: [&str; 4] =
+    ["call_expression", "call", "method_invocation", "object_creation_expression"];
+/// Each with the fields that hold its target and its value.
+const BINDINGS: [(&str, &str, &str); 9] = [
+    ("init_declarator", "declarator", "value"),
+    ("variable_declarator", "name", "value"),
+    ("var_spec", "name", "value"),
+    ("const_spec", "name", "value"),
+    ("short_var_declaration", "left", "right"),
+    ("assignment_statement", "left", "right"),
+    ("assignment_expression", "left", "right"),
+    ("assignment", "left", "right"),
+    ("augmented_assignment", "left", "right"),
+];
+const LISTS: [&str; 5] =
+    ["expression_list", "pattern_list", "tuple_pattern", "argument_list", "initializer_list"];
+
+pub(super) struct Source<'a> {
+    pub(super) text: &'a str,
+    pub(super) language: &'static Language,
+    tree: Tree,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Function<'a> {
+    pub(super) node: Node<'a>,
+    pub(super) name: &'a str,
+    pub(super) parameters: Node<'a>,
+    pub(super) body: Node<'a>,
+}
+
+#[derive(Clone)]
+pub(super) struct Call<'a> {
+    pub(super) node: Node<'a>,
+    /// The last part of a qualified name.
+    pub(super) name: &'a str,
+    pub(super) arguments: Vec<Node<'a>>,
+}
+
+/// A plain name that is given a value, for the first time or anew.
+#[derive(Clone, Copy)]
+pub(super) struct Binding<'a> {
+    pub(super) node: Node<'a>,
+    pub(super) target: Node<'a>,
+    pub(super) name: &'a str,
+    pub(super) value: Node<'a>,
+}
+
+/// Without comments.
+pub(super) fn children(node: Node) -> Vec<Node> {
+    node.named_children(&mut node.walk()).filter(|it| !it.is_extra()).collect()
+}
+
+pub(super) fn fields<'a>(node: Node<'a>, name: &str) -> Vec<Node<'a>> {
+    node.children_by_field_name(name, &mut node.walk()).filter(Node::is_named).collect()
+}
+
+/// The node and all below it, in the order of the text.
+pub(super) fn descendants(node: Node) -> Vec<Node> {
+    let (mut found, mut pending) = (Vec::new(), vec![node]);
+    while let Some(next) = pending.pop() {
+        found.push(next);
+        pending.extend(children(next).into_iter().rev());
+    }
+    found
+}
+
+pub(super) fn ancestors(node: Node) -> impl Iterator<Item = Node> {
+    std::iter::successors(node.parent(), Node::parent)
+}
+
+pub(super) fn holds(outer: Node, inner: Node) -> bool {
+    outer.start_byte() <= inner.start_byte() && inner.end_byte() <= outer.end_byte()
+}
+
+/// The members of a list, or else the node alone.
+pub(super) fn items(node: Node) -> Vec<Node> {
+    if LISTS.contains(&node.kind()) { children(node) } else { vec![node] }
+}
+
+pub(super) fn statements(block: Node) -> Vec<Node> {
+    let unwrapped = |it| if Node::kind(&it) == "statement_list" { children(it) } else { vec![it] };
+    children(block).into_iter().flat_map(unwrapped).collect()
+}
+
+/// Every name but those of fields. C++'s grammar takes `n` in `vector<int> v(n)` for a type.
+pub(super) fn mentions(node: Node) -> Vec<Node> {
+    let is_name =
+        |it: &Node| ["identifier", "type_identifier", "package_identifier"].contains(&it.kind());
+    descendants(node).into_iter().filter(is_name).collect()
+}
+
+pub(super) fn is_in_function(node: Node) -> bool {
+    ancestors(node).any(|it| FUNCTIONS.contains(&it.kind()))
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn parse(text: &'a str, language: &'static Language) -> Self {
+        let grammar = match language {
+            it if *it == GO => tree_sitter_go::LANGUAGE,
+            it if *it == JAVA => tree_sitter_java::LANGUAGE,
+            it if *it == PYTHON => tree_sitter_python::LANGUAGE,
+            _ => tree_sitter_cpp::LANGUAGE,
+        };
+        let mut parser = Parser::new();
+        parser.set_language(&grammar.into()).expect("the grammars suit the parser");
+        Self { text, language, tree: parser.parse(text, None).expect("nothing cancels parsing") }
+    }
+
+    pub(super) fn root(&self) -> Node<'_> {
+        self.tree.root_node()
+    }
+
+    pub(super) fn of(&self, node: Node) -> &'a str {
+        &self.text[node.byte_range()]
+    }
+
+    pub(super) fn names(&self, node: Node) -> impl Iterator<Item = &'a str> {
+        mentions(node).into_iter().map(|it| self.of(it))
+    }
+
+    pub(super) fn functions(&self) -> Vec<Function<'_>> {
+        let read = |node| {
+            let is_head = |it: &Node| it.child_by_field_name("parameters").is_some();
+            let mut head: Node = node;
+            while !is_head(&head) {
+                head = head.child_by_field_name("declarator").or_else(|| head.named_child(0))?;
+            }
+            let name = head.child_by_field_name("name").or(head.child_by_field_name("declarator"));
+            Some(Function {
+                node,
+                name: self.of(name.filter(|it| it.kind() == "identifier")?),
+                parameters: head.child_by_field_name("parameters")?,
+                body: node.child_by_field_name("body")?,
+            })
+        };
+        let all = descendants(self.root()).into_iter();
+        all.filter(|it| FUNCTIONS.contains(&it.kind())).filter_map(read).collect()
+    }
+
+    pub(super) fn calls<'b>(&'b self, within: Node<'b>) -> Vec<Call<'b>> {
+        let read = |node: Node<'b>| {
+            let callee =
+                ["function", "name", "type"].iter().find_map(|it| node.child_by_field_name(it))?;
+            let name = self.of(callee).split('<').next()?.rsplit(['.', ':']).next()?.trim();
+            Some(Call { node, name, arguments: children(node.child_by_field_name("arguments")?) })
+        };
+        descendants(within)
+            .into_iter()
+            .filter(|it| CALLS.contains(&it.kind()))
+            .filter_map(read)
+            .collect()
+    }
+
+    pub(super) fn bindings<'b>(&'b self, within: Node<'b>) -> Vec<Binding<'b>> {
+        let mut found = Vec::new();
+        for node in descendants(within) {
+            let Some((_, target, value)) = BINDINGS.iter().find(|it| it.0 == node.kind()) else {
+                continue;
+            };
+            let all = |field| fields(node, field).into_iter().flat_map(items).collect::<Vec<_>>();
+            let (targets, values) = (all(target), all(value));
+            for (at, &target) in targets.iter().enumerate().filter(|it| it.1.kind() == "identifier")
+            {
+                // Unless each has a value of its own, the whole binding stands for it.
+                let value = if targets.len() == values.len() { values[at] } else { node };
+                found.push(Binding { node, target, name: self.of(target), value });
+            }
+        }
+        found
+    }
+
+    /// The value of whole-number literals and the operators between them.
+    pub(super) fn integer(&self, node: Node) -> Option<i64> {
+        let is_literal = |it: &str| it.starts_with(|first: char| first.is_ascii_digit());
+        let text = self.of(node).replace('\'', "");
+        let words =
+            text.split_inclusive(|it: char| !it.is_alphanumeric() && it != '_').map(|word| {
+                if is_literal(word) {
+                    word.replace(['u', 'U', 'l', 'L'], "")
+                } else {
+                    word.to_owned()
+                }
+            });
+        Expr::parse(&words.collect::<String>()).ok()?.eval(&Bindings::new()).ok()?.as_int()
+    }
+}

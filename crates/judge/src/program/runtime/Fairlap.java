@@ -1,0 +1,62 @@
+/**
+ * Goes into a harness in Java. Descriptor 0 is a socket to the judge. The solution's class is loaded
+ * when it is first called, which is after open().
+ */
+final class Fairlap {
+  /** The seed, the repetitions, and the share to take off a size, in 2^-24. */
+  private static final String[] DRAWN = System.getenv("FAIRLAP_DRAW").split(" ");
+
+  private static final long SEED = Long.parseUnsignedLong(DRAWN[0]);
+  private static final int REPEATS = Integer.parseInt(DRAWN[1]);
+  private static final long CUT = Long.parseLong(DRAWN[2]);
+  private static long started;
+
+  static long seed(long x) { return x + SEED; }
+  static int seed(int x) { return x + (int) SEED; }
+  static int repeats(long x) { return REPEATS; }
+  static long size(long x) { return x - (x * CUT >>> 24); }
+  static int size(int x) { return (int) size((long) x); }
+
+  static void open() {
+    tell("\n");
+    started = System.nanoTime();
+  }
+
+  static int close(int value) { return (int) close((long) value); }
+  static float close(float value) { return (float) close((double) value); }
+
+  static long close(long value) {
+    report(System.nanoTime(), 'x', Long.toString(value));
+    return value;
+  }
+
+  /** The judge may reply with another program's answer, for the harness to check. */
+  static double close(double value) {
+    String reply = report(System.nanoTime(), 'f', Double.toString(value));
+    return reply.isEmpty() ? value : Double.parseDouble(reply);
+  }
+
+  static <T> T close(T value) {
+    report(System.nanoTime(), 'x', java.util.Arrays.deepToString(new Object[] {value}));
+    return value;
+  }
+
+  /** Without `+`, whose first use takes milliseconds. */
+  private static String report(long stopped, char kind, String text) {
+    int length = text.getBytes(java.nio.charset.StandardCharsets.UTF_8).length;
+    StringBuilder head = new StringBuilder().append(stopped - started).append(' ').append(kind);
+    return tell(head.append(' ').append(length).append('\n').append(text).toString());
+  }
+
+  /** Gives the judge's reply. */
+  private static String tell(String message) {
+    java.io.FileDescriptor judge = java.io.FileDescriptor.in;
+    byte[] line = new byte[64];
+    try {
+      new java.io.FileOutputStream(judge).write(message.getBytes("UTF-8"));
+      return new String(line, 0, new java.io.FileInputStream(judge).read(line), "UTF-8").trim();
+    } catch (java.io.IOException error) {
+      throw new java.io.UncheckedIOException(error);
+    }
+  }
+}

@@ -1,0 +1,26 @@
+package main
+
+// Makes a harness a package that the solution's imports. Go initializes it first, so it makes its
+// inputs before any of the solution's code can run.
+
+var ENTRY func(SIGNATURE)
+
+var fairlap_opened, fairlap_loaded, fairlap_ended = make(chan bool), make(chan bool), make(chan bool)
+
+func init() {
+	fairlap_load = func() {
+		close(fairlap_opened)
+		<-fairlap_loaded
+	}
+	go func() {
+		main()
+		close(fairlap_ended)
+	}()
+	<-fairlap_opened
+}
+
+func Resume(fairlap_solution func(SIGNATURE)) {
+	ENTRY = fairlap_solution
+	close(fairlap_loaded)
+	<-fairlap_ended
+}

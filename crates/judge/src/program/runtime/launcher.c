@@ -1,0 +1,87 @@
+/* Runs a harness that was built as a library, and loads the solution only once the judge's clock
+ * runs. Usage: launcher HARNESS SOLUTION ARGUMENTS... Descriptor 0 is a socket to the judge. */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+static const char *solution;
+static long long started;
+
+static long long now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+static void *load(const char *library, int mode) {
+  void *handle = dlopen(library, mode | RTLD_GLOBAL);
+  if (!handle) {
+    fprintf(stderr, "%s\n", dlerror());
+    _exit(126);
+  }
+  return handle;
+}
+
+static void tell(const char *bytes, size_t count) {
+  while (count > 0) {
+    ssize_t sent = write(0, bytes, count);
+    if (sent <= 0) _exit(125);
+    bytes += sent, count -= sent;
+  }
+}
+
+/* Gives the judge's next line. */
+static const char *hear(void) {
+  static char line[64];
+  ssize_t count = read(0, line, sizeof line - 1);
+  if (count <= 0) _exit(125);
+  line[count] = 0;
+  return line;
+}
+
+static const char *report(long long stopped, char kind, const void *answer, size_t count) {
+  char head[64];
+  tell(head, snprintf(head, sizeof head, "%lld %c %zu\n", stopped - started, kind, count));
+  tell(answer, count);
+  return hear();
+}
+
+#define REPORT(kind, format, value) \
+  long long stopped = now();        \
+  char text[40];                    \
+  const char *reply = report(stopped, kind, text, snprintf(text, sizeof text, format, value))
+
+long long fairlap_signed(long long value) {
+  REPORT('x', "%lld", value);
+  return (void)reply, value;
+}
+
+unsigned long long fairlap_unsigned(unsigned long long value) {
+  REPORT('x', "%llu", value);
+  return (void)reply, value;
+}
+
+/* The judge may reply with another program's answer, for the harness to check. */
+double fairlap_real(double value) {
+  REPORT('f', "%.17g", value);
+  return *reply == '\n' ? value : strtod(reply, NULL);
+}
+
+void fairlap_bytes(const void *answer, size_t count) { report(now(), 'x', answer, count); }
+
+void fairlap_open(void) {
+  tell("\n", 1);
+  hear();
+  load(solution, RTLD_NOW);
+  started = now();
+}
+
+int main(int count, char **arguments) {
+  /* Lazily, so that its call of the solution is bound when it is made. */
+  int (*harness)(int, char **) = (int (*)(int, char **))dlsym(load(arguments[1], RTLD_LAZY), "main");
+  solution = arguments[2];
+  arguments[2] = arguments[0];
+  return harness(count - 2, arguments + 2);
+}

@@ -1,0 +1,199 @@
+//! Takes in the candidates and results that a PerfCodeBench checkout holds. Nothing is judged.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use fairlap_agent::Submission;
+use fairlap_judge::{Candidate, Options, Rules, Status};
+use fairlap_task::{Catalog, Entry, Error, Harness, read_text};
+use serde_json::{Value, json};
+
+use crate::folder::refusal;
+use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Trial};
+
+const CANDIDATES: &str = "candidate";
+const LOG: &str = "eval_result.json";
+const SOURCE: &str = "model_output_solution_source";
+/// A failing command that starts with one of these was a build.
+const BUILDERS: [&str; 5] = ["g++", "gcc", "javac", "nvcc", "go"];
+
+pub struct Import<'a> {
+    /// A checkout, a task's folder, or any selector of such tasks.
+    pub tasks: &'a str,
+    /// Names of their folders. None stands for all that have a candidate.
+    pub models: &'a [String],
+}
+
+impl Import<'_> {
+    /// One set-up for each model. Everything is read before anything is written.
+    pub fn write_to(&self, out: &Path, catalog: &Catalog) -> Result<Vec<(Setup, Vec<Trial>)>> {
+        let entries = self.entries(catalog)?;
+        let models = self.models(&entries)?;
+        let (suites, mut rows) = (catalog.suites(), BTreeMap::<_, Vec<_>>::new());
+        for (entry, folder) in &entries {
+            let task = entry.load()?;
+            let Some(harness) = task.harness() else { continue };
+            for model in &models {
+                let (submission, outcome) = read_candidate(&folder.join(model), harness)?;
+                let planned = Planned::new(entry, task.clone(), submission, &suites);
+                rows.entry(model).or_default().push((planned, outcome));
+            }
+        }
+        let has_answered = |rows: &[(Planned, Outcome)]| {
+            rows.iter().any(|it| !matches!(it.1, Outcome::Missing(_)))
+        };
+        rows.retain(|_, rows| !self.models.is_empty() || has_answered(rows));
+        if rows.is_empty() {
+            let remedy = format!("a model's are in TASK/{CANDIDATES}/MODEL/");
+            return Err(refusal(
+                Path::new(self.tasks),
+                "its tasks have no stored candidate",
+                &remedy,
+            ));
+        }
+        RunFolder::open(out)?.at_once(|folder| {
+            let add = |(model, rows): (&String, _)| {
+                let origin =
+                    json!({ "imported": "perfcodebench", "model": model.replace("__", "/") });
+                let setup = Setup::new(
+                    model,
+                    &origin,
+                    Options { rules: Rules::Published, ..Options::default() },
+                );
+                folder.import(&setup, rows, "choose another --out").map(|trials| (setup, trials))
+            };
+            rows.into_iter().map(add).collect()
+        })
+    }
+
+    /// Each with its folder of candidates. A registered checkout's tasks keep their ids.
+    fn entries(&self, catalog: &Catalog) -> Result<Vec<(Entry, PathBuf)>> {
+        let (base, tags) = match self.tasks.find('@').filter(|_| !Path::new(self.tasks).exists()) {
+            Some(at) => self.tasks.split_at(at),
+            None => (self.tasks, ""),
+        };
+        let place = Path::new(base).canonicalize().ok();
+        let suite = catalog
+            .suites()
+            .into_iter()
+            .find(|it| place.as_deref() == Some(Path::new(&it.location)));
+        let selector = suite.map_or_else(|| self.tasks.to_owned(), |it| it.name + tags);
+        let with_folder = |entry: Entry| {
+            entry.perfcodebench_folder().map(|it| it.join(CANDIDATES)).map(|it| (entry, it))
+        };
+        let entries: Vec<_> =
+            catalog.select(&selector)?.into_iter().filter_map(with_folder).collect();
+        if entries.is_empty() {
+            let remedy = "name the checkout, which has the folder executable_tasks";
+            return Err(refusal(
+                Path::new(self.tasks),
+                "these are not PerfCodeBench's tasks",
+                remedy,
+            ));
+        }
+        Ok(entries)
+    }
+
+    fn models(&self, entries: &[(Entry, PathBuf)]) -> Result<BTreeSet<String>> {
+        let folders =
+            entries.iter().flat_map(|it| fs::read_dir(&it.1).into_iter().flatten().flatten());
+        let folders = folders.filter(|it| it.path().is_dir());
+        let known: BTreeSet<_> =
+            folders.map(|it| it.file_name().to_string_lossy().into_owned()).collect();
+        let wanted: BTreeSet<_> = self.models.iter().map(|it| it.replace('/', "__")).collect();
+        if let Some(name) = wanted.difference(&known).next() {
+            let remedy = format!("choose from {}", Vec::from_iter(known.clone()).join(", "));
+            return Err(Error::new(format!("no task has a candidate by `{name}`"), remedy)
+                .suggest(name, &known)
+                .into());
+        }
+        Ok(if wanted.is_empty() { known } else { wanted })
+    }
+}
+
+fn read_candidate(folder: &Path, harness: &Harness) -> Result<(Submission, Outcome)> {
+    let text_of = |name: &str| {
+        Some(folder.join(name)).filter(|it| it.exists()).map(|it| read_text(&it)).transpose()
+    };
+    let log = text_of(LOG)?.map(|it| serde_json::from_str::<Value>(&it)).transpose().map_err(
+        |error| {
+            refusal(
+                &folder.join(LOG),
+                format!("this is not JSON: {error}"),
+                "correct it, or move it away",
+            )
+        },
+    )?;
+    let mut log = log.unwrap_or_default();
+    let logged = log.as_object_mut().and_then(|it| it.shift_remove(SOURCE));
+    let source = text_of(&harness.solution_name)?.or_else(|| Some(logged?.as_str()?.to_owned()));
+    let status = status(&log["candidate"]);
+    let time = |side: &str| {
+        log[side]["median_elapsed_ns"]
+            .as_f64()
+            .filter(|it| *it > 0.0 && log[side]["all_ok"] == true)
+    };
+    let outcome = match (status, &source) {
+        (None, None) => Outcome::Missing(None),
+        _ => Outcome::Imported(Reported {
+            status: status.unwrap_or(Status::Unsupported),
+            message: match status {
+                Some(_) => log["candidate"]["error"].as_str().unwrap_or_default().to_owned(),
+                None => format!("{LOG} has no result for it"),
+            },
+            baseline_ns: time("baseline"),
+            expert_ns: time("reference"),
+            candidate_ns: time("candidate"),
+            machine: None,
+            original: log.clone(),
+        }),
+    };
+    let code = |source| Submission::Code(Candidate { language: harness.language, source });
+    Ok((source.map_or(Submission::Missing(None), code), outcome))
+}
+
+/// `None` where the log has no result.
+fn status(result: &Value) -> Option<Status> {
+    let (kind, error) =
+        (result["error_type"].as_str(), result["error"].as_str().unwrap_or_default());
+    // Python quotes each word of the failing command.
+    let mut command = error
+        .split(['[', ']'])
+        .nth(1)
+        .unwrap_or_default()
+        .split(',')
+        .map(|it| it.trim().trim_matches('\''));
+    let program = command.find(|it| *it != "env" && !it.contains('='));
+    Some(match result["status"].as_str()? {
+        "ok" if result["all_ok"] == true => Status::Correct,
+        "timeout" => Status::Timeout,
+        "error" if matches!(kind, Some("OSError" | "PermissionError")) => Status::JudgeError,
+        "error" if program.is_some_and(|it| BUILDERS.contains(&it)) => Status::BuildError,
+        "error" if error.contains("died with") => Status::Crashed,
+        "ok" | "error" => Status::WrongAnswer,
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_logged_error_is_told_by_the_command_that_failed_and_how() {
+        let of = |kind: &str, error: &str| {
+            status(&json!({ "status": "error", "error_type": kind, "error": error }))
+        };
+        let failed = |command: &str, how: &str| {
+            of("CalledProcessError", &format!("Command '[{command}]' {how}."))
+        };
+        let exit = "returned non-zero exit status 1";
+        assert_eq!(failed("'g++', '-O3'", exit), Some(Status::BuildError));
+        assert_eq!(failed("'env', 'GOCACHE=/b', 'go', 'build'", exit), Some(Status::BuildError));
+        assert_eq!(failed("'env', 'A=/go', 'python3', 'main.py'", exit), Some(Status::WrongAnswer));
+        assert_eq!(failed("'/b/bench'", "died with <Signals.SIGSEGV: 11>"), Some(Status::Crashed));
+        assert_eq!(of("OSError", "[Errno 26] Text file busy"), Some(Status::JudgeError));
+        assert_eq!(status(&json!({ "status": "missing_candidate" })), None);
+    }
+}

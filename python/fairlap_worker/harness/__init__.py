@@ -1,0 +1,1 @@
+"""Text that the judge puts into a program task. Nothing imports it."""

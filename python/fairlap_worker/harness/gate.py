@@ -1,0 +1,43 @@
+# Goes into a harness in Python. Descriptor 0 is a socket to the judge.
+import os as fairlap_os
+import sys as fairlap_sys
+import time as fairlap_time
+
+# The seed, the repetitions, and the share to take off a size, in 2**-24.
+fairlap_drawn = [int(word) for word in fairlap_os.environ["FAIRLAP_DRAW"].split()]
+fairlap_started = 0
+
+
+def fairlap_seed(x: int) -> int:
+    return (x + fairlap_drawn[0]) % 2**64
+
+
+def fairlap_repeats(_: int) -> int:
+    return fairlap_drawn[1]
+
+
+def fairlap_size(x: int) -> int:
+    return x - (x * fairlap_drawn[2] >> 24)
+
+
+def fairlap_tell(message: bytes) -> bytes:
+    """Gives the judge's reply."""
+    while message:
+        message = message[fairlap_os.write(0, message) :]
+    return fairlap_os.read(0, 64).strip()
+
+
+def fairlap_open() -> None:
+    global fairlap_started
+    load = fairlap_sys.modules["fairlap_stand_in"].load
+    fairlap_tell(b"\n")
+    load()
+    fairlap_started = fairlap_time.perf_counter_ns()
+
+
+def fairlap_close(value: object) -> object:
+    """The judge may reply with another program's answer, for the harness to check."""
+    elapsed = fairlap_time.perf_counter_ns() - fairlap_started
+    kind, text = b"f" if isinstance(value, float) else b"x", str(value).encode()
+    reply = fairlap_tell(b"%d %s %d\n%s" % (elapsed, kind, len(text), text))
+    return float(reply) if reply else value
