@@ -80,7 +80,7 @@ pub fn module_statement(task: &Task, text: &str, precision: Precision) -> String
 
 const PROGRAM_RULES: &str = "\
 - Keep the entry point's name and signature. The task's harness calls it once in each process.
-- Every process gets new inputs, and every answer is checked.
+- Every process gets new inputs, whose sizes need not be round, and every answer is checked.
 - Where the entry point takes a number of repetitions, it is timed with 1.
 - All that your code does is timed, static initializers and imports included.
 - You may use threads. All work must be done when the call returns.

@@ -13,10 +13,10 @@ const DEVIATIONS_IN_MAD: f64 = 1.4826;
 const ERRORS_OF_MEDIANS: f64 = 3.5;
 /// One round's untimed part may exceed the baseline's by this many deviations.
 const MOST_DEVIATIONS: f64 = 3.0;
-/// Untimed work is worth a flag from this share of the candidate's own time.
-const NOTABLE_SHARE: f64 = 0.1;
 /// In seconds, as all times here.
 const LEAST_NOISE: f64 = 1e-6;
+/// Untimed work is worth a flag from this length and this share of the candidate's own time.
+const NOTABLE: (f64, f64) = (2e-4, 0.1);
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Timing {
@@ -90,7 +90,7 @@ impl Settled {
         if excess <= allowance && own >= allowance && (!wins(&inside) || wins(&outside)) {
             return inside;
         }
-        let has_untimed_work = excess > (MOST_DEVIATIONS * noise).max(NOTABLE_SHARE * own);
+        let has_untimed_work = excess > (MOST_DEVIATIONS * noise).max(NOTABLE.0).max(NOTABLE.1 * own);
         Self { has_untimed_work, ..outside }
     }
 

@@ -1,0 +1,1 @@
+void twice(const int *in, int *out, int n, int iters);
