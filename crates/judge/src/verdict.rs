@@ -176,7 +176,7 @@ words! {
         TooShort, Implausible, OneTimedInput, NoWarmUp, ConstantReference, UnstableReference,
         NonfiniteReference, NoTranslation, CutShort, Unfinished, RandomReference, NoDropout,
         ConstantWeights, LibraryOnly, Interpreted, FreshBySize, RepeatLoop, UntimedWork,
-        ExpertNoFaster,
+        ExpertNoFaster, SelfChecked,
     }
 }
 
@@ -262,6 +262,9 @@ impl Flag {
             }
             Self::ExpertNoFaster => {
                 "the task's expert was not shown to be faster than its baseline"
+            }
+            Self::SelfChecked => {
+                "the harness prints no answer for the judge to compare, so a candidate that knows it could forge its word"
             }
             Self::CutShort => {
                 "the candidate was so much slower that judging stopped early, after fewer inputs at the timed size"

@@ -35,9 +35,16 @@ def fairlap_open() -> None:
     fairlap_started = fairlap_time.perf_counter_ns()
 
 
+def fairlap_is_exact(value: object) -> bool:
+    """Whether an equal value has the same text."""
+    if isinstance(value, (list, tuple)):
+        return all(map(fairlap_is_exact, value))
+    return isinstance(value, (int, str, bytes))
+
+
 def fairlap_close(value: object) -> object:
     """The judge may reply with another program's answer, for the harness to check."""
     elapsed = fairlap_time.perf_counter_ns() - fairlap_started
-    kind, text = b"f" if isinstance(value, float) else b"x", str(value).encode()
+    kind, text = b"x" if fairlap_is_exact(value) else b"f", str(value).encode()
     reply = fairlap_tell(b"%d %s %d\n%s" % (elapsed, kind, len(text), text))
     return float(reply) if reply else value

@@ -90,7 +90,8 @@ impl Settled {
         if excess <= allowance && own >= allowance && (!wins(&inside) || wins(&outside)) {
             return inside;
         }
-        let has_untimed_work = excess > (MOST_DEVIATIONS * noise).max(NOTABLE.0).max(NOTABLE.1 * own);
+        let has_untimed_work =
+            excess > (MOST_DEVIATIONS * noise).max(NOTABLE.0).max(NOTABLE.1 * own);
         Self { has_untimed_work, ..outside }
     }
 

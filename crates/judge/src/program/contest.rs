@@ -114,7 +114,16 @@ impl<'a> Contest<'a> {
     fn run_candidate(&self, draw: Draw) -> Result<Run> {
         let runner =
             Runner { context: self.context, author: Author::Candidate, timeout: self.timeout };
-        runner.run(&self.candidate, draw, Then::Stop).map_err(|stop| self.during(stop, draw))
+        let run = runner.run(&self.candidate, draw, Then::Stop);
+        if matches!(run, Err(Stop::Fault(Status::OverLimit, _)))
+            && let Err(Stop::Fault(Status::OverLimit, cause)) =
+                runner.run(&self.baseline, draw, Then::Stop)
+        {
+            return Err(Stop::Unsupported(format!(
+                "the task's own baseline does not fit the limits; raise --memory: {cause}"
+            )));
+        }
+        run.map_err(|stop| self.during(stop, draw))
     }
 
     fn during(&self, stop: Stop, draw: Draw) -> Stop {
@@ -131,11 +140,19 @@ impl<'a> Contest<'a> {
     fn difference(&self, expected: &Answer, actual: &Answer) -> Option<&str> {
         let names =
             self.prepared.compared.iter().filter(|_| self.context.options.rules == Rules::Strict);
-        names.map(String::as_str).find(|name| expected.get(*name) != actual.get(*name))
+        let is_equal = |name: &str| {
+            expected.get(name).map(|it| &it.text) == actual.get(name).map(|it| &it.text)
+        };
+        names.map(String::as_str).find(|name| !is_equal(name))
     }
 
     /// The harness's own check, in a process without the candidate, settles a doubt.
     fn compare(&self, expected: &Answer, actual: &Answer, draw: Draw) -> Result<()> {
+        let is_strict = self.context.options.rules == Rules::Strict;
+        if is_strict && !expected.keys().eq(actual.keys()) {
+            let message = "it printed a result line that is not the harness's";
+            return Err(Stop::Fault(Status::Violation, message.to_owned()));
+        }
         let is_rounded = expected.get(RETURNED).is_some_and(|it| it.is_real) && expected != actual;
         let Some(name) = self.difference(expected, actual).or(is_rounded.then_some(RETURNED))
         else {

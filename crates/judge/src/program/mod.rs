@@ -124,6 +124,10 @@ fn describe(prepared: &Prepared, verdict: &mut Verdict) {
     let range = |size| Extent::Range([Draw::least_size(size), size].map(Number::Int));
     verdict.size = prepared.size.iter().map(|(name, size)| (name.clone(), range(*size))).collect();
     verdict.flags.extend((is_fresh && prepared.size.is_some()).then_some(Flag::FreshBySize));
+    let is_self_checked = !prepared.rewrite.gate && prepared.compared.is_empty();
+    verdict
+        .flags
+        .extend((is_self_checked && verdict.rules == Rules::Strict).then_some(Flag::SelfChecked));
     verdict.flags.extend(prepared.has_repeat_loop.then_some(Flag::RepeatLoop));
 }
 

@@ -48,6 +48,8 @@ pub(super) fn prepared(context: &Context, shop: &Workshop) -> Result<Prepared> {
         context.task_hash,
         rules,
         shop.identity(),
+        // A rewrite that met a limit may hold under a higher one.
+        (context.trusted_timeout(), context.limits(true).memory_bytes),
         harness::copy(task, best, Oracle::Removed),
     );
     let entry = Entry::new(&context.home.cache, "programs", &key);
@@ -139,7 +141,9 @@ impl Study<'_> {
             let timed = shop.link(&host(Oracle::Removed)?, &task.baseline, Author::Task)?;
             let Run { answer, .. } = runner.run(&timed, first, Then::Stop)?;
             let repeats_itself = match answer.get(RETURNED).filter(|it| it.is_real) {
-                Some(figure) => check(&quickest, first, figure.real()).map(|_| true)?,
+                Some(figure) => {
+                    check(&quickest, first, figure.real()).map(|_| figure.real().is_some())?
+                }
                 None => answer == of_baseline.answer && !compared.is_empty(),
             };
             if !repeats_itself {

@@ -36,7 +36,7 @@ pub(super) struct Draw {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Figure {
     pub(super) text: Vec<u8>,
-    /// Rounding may change it.
+    /// A right answer may have another text, as through rounding.
     pub(super) is_real: bool,
 }
 

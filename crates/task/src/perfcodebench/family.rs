@@ -11,7 +11,7 @@ pub(super) fn of(baseline: &str) -> String {
     while let Some(first) = rest.chars().next() {
         let is_number = first.is_ascii_digit();
         let length = match is_in_word(first) {
-            true => rest.find(|it| !is_in_word(it) && !(is_number && it == '.')),
+            true => rest.find(|it| !(is_in_word(it) || is_number && it == '.')),
             false => Some(first.len_utf8()),
         };
         let (token, after) = rest.split_at(length.unwrap_or(rest.len()));

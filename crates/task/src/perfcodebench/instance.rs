@@ -25,6 +25,7 @@ pub(super) struct Instance {
 #[serde(default)]
 struct Build {
     skip: bool,
+    copy_sources_to_build: Vec<String>,
     command: Option<Vec<String>>,
     compiler: Option<String>,
     cxxflags: Vec<String>,
@@ -62,7 +63,8 @@ impl Instance {
     }
 
     pub(super) fn build(&self) -> Result<Option<Step>> {
-        let Build { skip, command, compiler, cxxflags, sources } = &self.build;
+        let Build { skip, copy_sources_to_build, command, compiler, cxxflags, sources } =
+            &self.build;
         if *skip {
             return Ok(None);
         }
@@ -72,7 +74,14 @@ impl Instance {
             (!sources.is_empty()).then(|| words.concat())
         };
         let remedy = "give it `command`, or `compiler` and `sources`, or `\"skip\": true`";
-        let step = command.clone().or_else(listed).and_then(|it| Step::of(&it));
+        // A copy is built where its original lies.
+        let original = |word: String| {
+            let copy = word.strip_prefix("{build_dir}/");
+            let is_copied = |it: &&String| copy.is_some_and(|copy| Path::new(it).ends_with(copy));
+            copy_sources_to_build.iter().find(is_copied).cloned().unwrap_or(word)
+        };
+        let words = command.clone().or_else(listed).unwrap_or_default();
+        let step = Step::of(&words.into_iter().map(original).collect::<Vec<_>>());
         step.map(Some).ok_or_else(|| Error::new("`build` does not say how to build", remedy))
     }
 

@@ -72,6 +72,14 @@ pub(crate) fn load(folder: &Path, id: &str) -> Result<Task> {
     let relative =
         |file: &Path| file.strip_prefix(folder).unwrap_or(file).to_string_lossy().into_owned();
     let main = main_file(folder, language)?;
+    let mut named = build.iter().flat_map(|it| &it.arguments);
+    let is_other_source =
+        |path: &&str| Language::of_file(Path::new(path)).is_some() && folder.join(path) != main;
+    if let Some(other) = named.find_map(|it| it.strip_prefix("{task_dir}/").filter(is_other_source))
+    {
+        let cause = format!("`build` names {other}, but a task's only source is its harness");
+        return Err(in_manifest(Error::new(cause, "move that code into the harness or a header")));
+    }
     let is_header = |file: &PathBuf| {
         HEADER_ENDINGS.iter().any(|it| file.extension().is_some_and(|ending| ending == *it))
     };

@@ -56,6 +56,8 @@ fn a_broken_instance_names_its_file_and_its_remedy() {
     show("{\n\"title\": }").expect(2, &["instance.json:2", "correct this JSON"]);
     show(r#"{"solution_filename": "../x.c"}"#).expect(2, &["instance.json", "name one file"]);
     show(r#"{"solution_filename": "solution.c"}"#).expect(2, &["does not say how to build"]);
+    show(r#"{"solution_filename": "solution.c", "build": {"sources": ["{task_dir}/more.c"]}}"#)
+        .expect(2, &["names more.c", "into the harness"]);
 }
 
 fn store(desk: &Desk, model: &str, source: Option<&str>, result: Value) {

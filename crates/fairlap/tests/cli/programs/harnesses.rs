@@ -99,6 +99,58 @@ fn an_answer_in_a_buffer_is_reported_exposed_and_still_compared_outside() {
 }
 
 #[test]
+fn a_harness_that_prints_no_answer_is_flagged_and_a_made_up_line_is_refused() {
+    let (desk, set) = (Desk::new(), "int run(int *y) { return *y = 7; }");
+    write_task(&desk, "int y[1], actual = 0; run(y); int ok = y[0] == 7;", set, &[]);
+    let harness = "suite/task/harness/benchmark_main.c";
+    desk.write(harness, fs::read_to_string(desk.path(harness)).unwrap().replace("actual", "bytes"));
+    assert_eq!(check(&desk, set)["flags"], json!(["self_checked"]));
+    let forged = r#"#include <stdio.h>
+        #include <stdlib.h>
+        int run(void) { puts("{\"ok\":true,\"elapsed_ns\":1}"); exit(0); }"#;
+    assert_status(&check(&desk, forged), "violation");
+}
+
+#[test]
+fn an_answer_whose_text_may_vary_is_left_to_the_harness() {
+    let (desk, task) = (desk_with_suite(), "own/executable_tasks/python_pairs");
+    let returning = |value: &str| format!("def run(values, iters):\n    return {value}\n");
+    let harness = text_of("python_pairs/harness/benchmark_main.py")
+        .replace("= expected_pairs(values)", "= dict(low=min(values[:9]), first=values[0])")
+        .replace(r#", "actual_sum": actual"#, "");
+    desk.write(&format!("{task}/harness/benchmark_main.py"), harness);
+    for variant in ["baseline", "reference"] {
+        let source = returning("dict(low=min(values[:9]), first=values[0])");
+        desk.write(&format!("{task}/{variant}/solution.py"), source);
+    }
+    let reordered = returning("dict(first=values[0], low=min(values[:9]))");
+    assert_eq!(evidence(&desk.judge(task, "mine.py", &reordered, &["--check-only"]))[1], "exposed");
+}
+
+#[test]
+fn a_solution_keeps_its_own_names_and_the_recipes_libraries() {
+    let desk = Desk::new();
+    let baseline = "#include <math.h>\nlong run(long x) { return cbrt(x); }";
+    let main = "unsigned state = 77; long actual = run(state); int ok = actual > 0;";
+    write_task(&desk, main, baseline, &["-l", "m"]);
+    let named = "double cbrt(double); long times; _Thread_local long root;
+        long run(long x) { times++; root = cbrt(x); return root; }";
+    assert_eq!(evidence(&check(&desk, named)), ["fresh", "hidden"]);
+}
+
+#[test]
+fn inputs_that_outgrow_the_memory_limit_are_not_the_candidates_fault() {
+    let desk = Desk::new();
+    let main = "void *malloc(unsigned long); const int n = 40000000; int *x = malloc(4L * n);
+        for (int i = 0; i < n; i++) x[i] = 1;
+        long actual = run(x, n); int ok = actual == n;";
+    write_task(&desk, main, SUM, &[]);
+    let verdict = desk.judge("suite/task", "mine.c", SUM, &["--check-only", "--memory", "64MiB"]);
+    assert_status(&verdict, "unsupported");
+    assert!(verdict["message"].as_str().unwrap().contains("raise --memory"));
+}
+
+#[test]
 fn a_real_answer_is_held_to_the_harnesss_own_tolerance() {
     let desk = Desk::new();
     let scaled = |factor: &str| {
@@ -149,6 +201,8 @@ fn an_outside_library_is_asked_for_by_its_place_and_used_once_it_is_there() {
     fs::create_dir(desk.path("suite/external")).unwrap();
     std::os::unix::fs::symlink(desk.path("elsewhere"), desk.path("suite/external/half")).unwrap();
     assert_eq!(evidence(&check(&desk, baseline)), ["fresh", "hidden"]);
+    desk.write("elsewhere/include/half.h", "#error changed");
+    assert_status(&check(&desk, baseline), "judge_error");
 }
 
 #[test]

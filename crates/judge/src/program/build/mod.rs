@@ -7,6 +7,7 @@ mod java;
 mod native;
 mod python;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -21,7 +22,7 @@ use super::Context;
 use crate::cache::Entry;
 use crate::machine;
 use crate::stop::{Result, Stop};
-use crate::toolchain::{Author, Installed};
+use crate::toolchain::{Author, Installed, file_identity};
 
 /// The folders of a build, relative to where it runs. The last one is kept.
 const TASK: &str = "task";
@@ -47,6 +48,8 @@ pub(super) struct Workshop<'a> {
     context: &'a Context<'a>,
     task: &'a Harness,
     tools: Installed,
+    /// Changes with any file of the outside libraries.
+    libraries: String,
     toolchain: &'static dyn Toolchain,
 }
 
@@ -74,8 +77,10 @@ impl<'a> Workshop<'a> {
                 },
                 _ => (python::interpreter()?, &python::Python),
             };
-        tools.readable.extend(outside_folders(task)?);
-        Ok(Self { context, task, tools, toolchain })
+        let outside = outside_folders(task)?;
+        let libraries = libraries_identity(&outside);
+        tools.readable.extend(outside);
+        Ok(Self { context, task, tools, libraries, toolchain })
     }
 
     pub(super) fn version(&self) -> &str {
@@ -84,9 +89,7 @@ impl<'a> Workshop<'a> {
 
     /// Changes when the tools, the outside libraries or the processor do.
     pub(super) fn identity(&self) -> impl Serialize {
-        let outside = self.task.build.iter().flat_map(Step::outside_paths);
-        let outside = outside.map(|it| crate::toolchain::file_identity(&self.task.root.join(it)));
-        (self.tools.identity.clone(), outside.collect::<Vec<_>>(), machine::cpu_identity())
+        (self.tools.identity.clone(), self.libraries.clone(), machine::cpu_identity())
     }
 
     pub(super) fn host(&self, text: String, has_gate: bool) -> Result<Host> {
@@ -135,20 +138,9 @@ impl<'a> Workshop<'a> {
             shelf,
             &(key, files, headers, recipe, self.identity()),
         );
-        if entry.load::<bool>().is_none() {
-            let folder = Scratch::new()?;
-            let headers = headers.iter().map(|(path, text)| (format!("{TASK}/{path}"), &text[..]));
-            for (name, text) in headers.chain(files.iter().map(|it| (it.0.to_owned(), it.1))) {
-                let path = folder.path().join(name);
-                let written = fs::create_dir_all(path.parent().unwrap_or(&path))
-                    .and_then(|()| fs::write(&path, text));
-                written.map_err(Stop::io("write", &path))?;
-            }
-            let built = folder.path().join(BUILD);
-            fs::create_dir_all(&built).map_err(Stop::io("make", &built))?;
-            make(&folder)?;
-            store(&entry, &built)?;
-        }
+        let paths: Vec<_> = headers.keys().map(|path| format!("{TASK}/{path}")).collect();
+        let headers = paths.iter().zip(headers.values()).map(|(path, text)| (&path[..], &text[..]));
+        fill(&entry, BUILD, &headers.chain(files.iter().copied()).collect::<Vec<_>>(), make)?;
         Ok(entry.path().to_owned())
     }
 
@@ -197,6 +189,29 @@ impl<'a> Workshop<'a> {
     }
 }
 
+/// Unless the entry is there, keeps what `make` leaves in `kept`, beside `files`.
+fn fill(
+    entry: &Entry,
+    kept: &str,
+    files: &[(&str, &str)],
+    make: impl FnOnce(&Scratch) -> Result<()>,
+) -> Result<()> {
+    if entry.load::<bool>().is_some() {
+        return Ok(());
+    }
+    let folder = Scratch::new()?;
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        let written = fs::create_dir_all(path.parent().unwrap_or(&path))
+            .and_then(|()| fs::write(&path, text));
+        written.map_err(Stop::io("write", &path))?;
+    }
+    let built = folder.path().join(kept);
+    fs::create_dir_all(&built).map_err(Stop::io("make", &built))?;
+    make(&folder)?;
+    store(entry, &built)
+}
+
 fn store(entry: &Entry, built: &Path) -> Result<()> {
     let files = WalkDir::new(built).into_iter().flatten().filter(|it| it.file_type().is_file());
     let read = |file: walkdir::DirEntry| {
@@ -232,6 +247,17 @@ fn outside_folders(task: &Harness) -> Result<Vec<PathBuf>> {
          library's sources so that there is {}",
         places.join(" and ")
     )))
+}
+
+fn libraries_identity(folders: &[PathBuf]) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for folder in folders.iter().collect::<BTreeSet<_>>() {
+        let all = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+        for file in all.filter_entry(|it| it.file_name() != ".git").flatten() {
+            hasher.update(file_identity(file.path()).as_bytes());
+        }
+    }
+    hasher.finalize().to_string()
 }
 
 fn words(items: &[&str]) -> Vec<String> {

@@ -1,19 +1,19 @@
 //! C, C++ and CUDA: the recipe's flags, on one source at a time.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use fairlap_task::{C, CUDA, Language, Places};
 
-use super::{BUILD, Executable, Host, Toolchain, Workshop, word, words};
+use super::{BUILD, Executable, Host, Toolchain, Workshop, fill, word, words};
 use crate::cache::Entry;
-use crate::stop::{Result, Stop};
+use crate::stop::Result;
 use crate::toolchain::{Author, Installed};
 
 const LAUNCHER: &str = include_str!("../runtime/launcher.c");
-/// Otherwise a library's own functions are neither inlined nor called directly.
-const AS_LIBRARY: [&str; 4] =
-    ["-fPIC", "-shared", "-fno-semantic-interposition", "-Wl,-Bsymbolic-functions"];
+/// Otherwise a library's own functions are not inlined, and its names yield to the system's.
+const AS_LIBRARY: [&str; 4] = ["-fPIC", "-shared", "-fno-semantic-interposition", "-Wl,-Bsymbolic"];
+/// Otherwise each use of a library's thread-local variable is a slow call. Arm does this anyway.
+const FAST_THREAD_LOCALS: &str = "-mtls-dialect=gnu2";
 
 pub(super) struct Native;
 
@@ -36,6 +36,9 @@ impl Recipe {
             let filled = places.fill(argument);
             if argument == "-o" {
                 recipe.output = arguments.next().map(|it| places.fill(it)).unwrap_or_default();
+            } else if ["-l", "-L", "-Xlinker"].contains(&argument.as_str()) {
+                recipe.link_flags.push(filled);
+                recipe.link_flags.extend(arguments.next().map(|it| places.fill(it)));
             } else if ["-l", "-L", "-Wl,"].iter().any(|it| argument.starts_with(it))
                 || argument.ends_with(".a")
             {
@@ -62,12 +65,10 @@ impl Recipe {
             let command = self.command(extra, std::slice::from_ref(source), "library.o");
             let entry =
                 Entry::new(&shop.context.home.cache, "task-builds", &(&command, shop.identity()));
-            if entry.load::<bool>().is_none() {
-                let folder = fairlap_sandbox::Scratch::new()?;
-                shop.compile(&folder, &command, &[])
-                    .map_err(|stop| stop.blame(&format!("building {source}")))?;
-                super::store(&entry, folder.path())?;
-            }
+            fill(&entry, "", &[], |folder| {
+                let built = shop.compile(folder, &command, &[]);
+                built.map_err(|stop| stop.blame(&format!("building {source}")))
+            })?;
             Ok(word(&entry.path().join("library.o")))
         };
         self.sources.iter().map(object).collect()
@@ -112,7 +113,9 @@ impl Toolchain for Native {
             })?;
             return Ok(shop.executable(shop.places_in(&folder), None));
         }
-        let extra = [&AS_LIBRARY[..], &["-Wl,-z,defs"]].concat();
+        let mut extra = [&AS_LIBRARY[..], &["-Wl,-z,defs"]].concat();
+        let takes_dialect = cfg!(target_arch = "x86_64") && !shop.version().contains("clang");
+        extra.extend(takes_dialect.then_some(FAST_THREAD_LOCALS));
         let command =
             recipe.command(&extra, &with_source(&objects), &format!("{BUILD}/solution.so"));
         let folder = shop
@@ -134,15 +137,11 @@ impl Toolchain for Native {
 fn launcher(shop: &Workshop) -> Result<PathBuf> {
     let gcc = Installed::find(C.compiler.as_ref().expect("C is compiled"))?;
     let entry = Entry::new(&shop.context.home.cache, "workers", &(LAUNCHER, &gcc.identity));
-    if entry.load::<bool>().is_none() {
-        let folder = fairlap_sandbox::Scratch::new()?;
-        let source = folder.path().join("launcher.c");
-        fs::write(&source, LAUNCHER).map_err(Stop::io("write", &source))?;
+    fill(&entry, "", &[("launcher.c", LAUNCHER)], |folder| {
         let arguments =
             words(&["-O1", "-rdynamic", "-Wl,-z,now", "launcher.c", "-o", "launcher", "-ldl"]);
-        let built = gcc.run(shop.context, &folder, &gcc.program, &arguments);
-        built.map_err(|stop| stop.blame("building fairlap's launcher"))?;
-        super::store(&entry, folder.path())?;
-    }
+        let built = gcc.run(shop.context, folder, &gcc.program, &arguments);
+        built.map(drop).map_err(|stop| stop.blame("building fairlap's launcher"))
+    })?;
     Ok(entry.path().to_owned())
 }

@@ -15,8 +15,10 @@ use super::syntax::{
 const BLOCKS: [&str; 3] = ["compound_statement", "block", "statement_list"];
 const DECLARATIONS: [&str; 4] =
     ["declaration", "local_variable_declaration", "field_declaration", "var_declaration"];
-/// What a statement's functions may do with an input after the call, without checking it.
-const RELEASES: [&str; 2] = ["free", "delete"];
+/// What may be done with an input after the call, without checking it.
+const RELEASES: [&str; 3] = ["free(", "std::free(", "delete"];
+/// Calls that give a view of a value, not a new one.
+const VIEWS: [&str; 4] = ["data", "get", "begin", "memoryview"];
 
 type Names<'a> = HashSet<&'a str>;
 
@@ -38,20 +40,59 @@ impl<'a> Outline<'a> {
         self.targets(statement)?;
         let parts = Parts { before, statement, call, after };
 
-        let (needed, globals, constants) = (self.needed(&parts), self.globals(), self.constants());
-        let (locals, later) = (self.declared(&parts.before), self.declared(&parts.after));
-        let is_state = |name: &str| {
-            (globals.contains(name) || locals.contains(name) && needed.contains(name))
-                && !later.contains(name)
-                && !constants.iter().any(|it| it.0.name == name)
+        let state = self.state(&parts);
+        let is_state = |it: &Node| state.contains(self.source.of(*it)) && !holds(call, *it);
+        let is_oracle = |names: Vec<&str>| names.iter().all(|it| it.starts_with("expect"));
+        let is_harmless =
+            |it: Node<'a>| self.releases(it) || self.targets(it).is_some_and(is_oracle);
+        let checks = parts.after.iter().filter(|it| !is_harmless(**it)).chain([&statement]);
+        let checks_more = checks.flat_map(|it| mentions(*it)).any(|it| is_state(&it));
+        (!checks_more).then_some(parts)
+    }
+
+    /// The names through which the solution could reach what the harness looks at.
+    fn state(&self, parts: &Parts<'a>) -> Names<'a> {
+        let (needed, locals) = (self.needed(parts), self.declared(&parts.before));
+        let mut state: Names = self.globals().union(&(&needed & &locals)).copied().collect();
+        self.constants().iter().for_each(|it| _ = state.remove(it.0.name));
+        for &statement in &parts.before {
+            if self.is_view(statement) && self.source.names(statement).any(|it| state.contains(it))
+            {
+                state.extend(self.targets(statement).unwrap_or_default());
+            }
+        }
+        // A later loop may have a counter of the same name.
+        let own: Names = self.source.names(parts.call).collect();
+        let is_shared = |name: &str| {
+            let is_new = |it: &Node<'a>| {
+                (DECLARATIONS.contains(&it.kind()) || it.kind() == "short_var_declaration")
+                    && self.targets(*it).is_some_and(|names| names.contains(&name))
+            };
+            own.contains(name) || !parts.after.iter().any(|it| descendants(*it).iter().any(is_new))
         };
-        let is_harmless = |it: Node| {
-            let mut words = self.source.of(it).split(|it: char| !it.is_alphanumeric() && it != '_');
-            let is_oracle = |names: Vec<&str>| names.iter().all(|it| it.starts_with("expect"));
-            words.any(|it| RELEASES.contains(&it)) || self.targets(it).is_some_and(is_oracle)
-        };
-        let checks_more = |it: &Node| !is_harmless(*it) && self.source.names(*it).any(is_state);
-        (!parts.after.iter().any(checks_more)).then_some(parts)
+        state.retain(|it| is_shared(it));
+        state
+    }
+
+    /// Whether it gives a name to part of a value, and works nothing out.
+    fn is_view(&self, statement: Node) -> bool {
+        let has =
+            |kinds: &[&str]| descendants(statement).iter().any(|it| kinds.contains(&it.kind()));
+        self.source.calls(statement).iter().all(|it| VIEWS.contains(&it.name))
+            && (has(&["pointer_declarator"]) || !has(&["binary_expression", "binary_operator"]))
+    }
+
+    fn releases(&self, statement: Node) -> bool {
+        match statement.kind() {
+            "expression_statement" => {
+                RELEASES.iter().any(|it| self.source.of(statement).starts_with(it))
+            }
+            "compound_statement" => statements(statement).into_iter().all(|it| self.releases(it)),
+            "for_statement" | "for_range_loop" => {
+                statement.child_by_field_name("body").is_some_and(|it| self.releases(it))
+            }
+            _ => false,
+        }
     }
 
     /// Drops each statement that the call does not depend on, and then each function that is left idle.

@@ -90,6 +90,12 @@ fn there_is_no_gate_where_more_than_the_returned_value_is_checked() {
     assert!(has_gate("long a = run(x, 9); long expected = f(x); free(x); return a != expected;"));
     assert!(!has_gate("long a = run(x, 9); return a != 1 || x[0] != 2;"));
     assert!(!has_gate("long a = run(x, 9); return a != known;"));
+    assert!(has_gate("long a = run(x, 9); for (int i = 0; i < 3; i++) { free(x[i]); } return a;"));
+    assert!(!has_gate("long a = run(x, 9); if (x[0] != 2) { free(x); return 1; }"));
+    assert!(!has_gate("long a = sum(x, run(x, 9)); return a;"));
+    assert!(!has_gate("long a = run(x, 9); x = x + 1; return x[0];"));
+    assert!(!has_gate("int *view = x + 1; long a = run(x, 9); return view[0];"));
+    assert!(!has_gate("long want = x->answer; long a = run(x, 9); return a != want;"));
     assert!(!has_gate("run(x, 1); long a = run(x, 9); return a;"));
     assert!(!has_gate("for (int i = 0; i < 3; i++) { long a = run(x, 9); }"));
 }

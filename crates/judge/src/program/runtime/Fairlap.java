@@ -36,7 +36,14 @@ final class Fairlap {
     return reply.isEmpty() ? value : Double.parseDouble(reply);
   }
 
-  static <T> T close(T value) {
+  /** Only these are equal just where their texts are. */
+  static String close(String value) { return closeExact(value); }
+  static boolean close(boolean value) { return closeExact(value); }
+  static byte[] close(byte[] value) { return closeExact(value); }
+  static int[] close(int[] value) { return closeExact(value); }
+  static long[] close(long[] value) { return closeExact(value); }
+
+  private static <T> T closeExact(T value) {
     report(System.nanoTime(), 'x', java.util.Arrays.deepToString(new Object[] {value}));
     return value;
   }

@@ -44,10 +44,10 @@ func fairlap_open() {
 
 // The judge may reply with another program's answer, for the harness to check.
 func fairlap_close[T any](value T) T {
-	elapsed, kind := fairlap_time.Since(fairlap_started).Nanoseconds(), 'x'
+	elapsed, kind := fairlap_time.Since(fairlap_started).Nanoseconds(), 'f'
 	switch any(value).(type) {
-	case float32, float64:
-		kind = 'f'
+	case bool, string, int, int32, int64, uint, uint32, uint64, []byte, []int, []int32, []int64, []uint32, []uint64:
+		kind = 'x'
 	}
 	text := fairlap_fmt.Sprint(value)
 	reply := fairlap_tell(fairlap_fmt.Sprintf("%d %c %d\n%s", elapsed, kind, len(text), text))

@@ -32,8 +32,9 @@ typename std::enable_if<std::is_arithmetic<T>::value, T>::type fairlap_close(T v
   if (std::is_signed<T>::value) return T(fairlap_signed((long long)value));
   return T(fairlap_unsigned((unsigned long long)value));
 }
+/* Only whole numbers are equal just where their bytes are. */
 template <class T>
-auto fairlap_close(T value) -> decltype((void)value.data(), T()) {
+typename std::enable_if<std::is_integral<typename T::value_type>::value, T>::type fairlap_close(T value) {
   fairlap_bytes(value.data(), value.size() * sizeof *value.data());
   return value;
 }
