@@ -12,7 +12,7 @@ use landlock::{
     path_beneath_rules,
 };
 
-use crate::sys;
+use crate::{Needs, sys};
 
 /// The newest rights that are asked for. Later ones concern sockets, which the filter denies.
 const NEWEST_ABI: i32 = 6;
@@ -21,6 +21,12 @@ const MOST_FILES: usize = 16_384;
 
 const SINK: &str = "/dev/null";
 const DEVICES: [&str; 4] = [SINK, "/dev/zero", "/dev/random", "/dev/urandom"];
+const DESCRIPTOR_LINKS: [(&str, &str); 4] = [
+    ("/dev/fd", "/proc/self/fd"),
+    ("/dev/stdin", "/proc/self/fd/0"),
+    ("/dev/stdout", "/proc/self/fd/1"),
+    ("/dev/stderr", "/proc/self/fd/2"),
+];
 /// Where libraries learn about cores and caches.
 const TOPOLOGY: &str = "/sys/devices/system";
 const MACHINE_FACTS: [&str; 2] = ["/proc/cpuinfo", "/proc/meminfo"];
@@ -81,6 +87,8 @@ impl Root {
                 binds.insert(real, writable);
             }
         }
+        // A shell's `>(...)` and `>/dev/stderr` go through these.
+        links.extend(DESCRIPTOR_LINKS.map(|(path, target)| (path.into(), target.into())));
         let covered = |path: &Path| path.ancestors().skip(1).any(|it| binds.contains_key(it));
         let inside = |path: &Path| c_string(path.strip_prefix("/").unwrap_or(path));
 
@@ -147,13 +155,16 @@ impl Rules {
         readable: &[PathBuf],
         writable: &[&Path],
         private_root: bool,
+        needs: Needs,
     ) -> io::Result<Self> {
         let abi = ABI::from(abi.min(NEWEST_ABI));
         let (read, all) = (AccessFs::from_read(abi), AccessFs::from_all(abi));
         let build = || {
-            Ruleset::default()
-                .handle_access(all)?
-                .handle_access(AccessNet::from_all(ABI::from(NEWEST_ABI)))?
+            let mut ruleset = Ruleset::default().handle_access(all)?;
+            if needs < Needs::Network {
+                ruleset = ruleset.handle_access(AccessNet::from_all(ABI::from(NEWEST_ABI)))?;
+            }
+            ruleset
                 .scope(Scope::from_all(ABI::from(NEWEST_ABI)))?
                 .create()?
                 .add_rules(path_beneath_rules(readable, read))?

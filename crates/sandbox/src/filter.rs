@@ -5,6 +5,8 @@
 
 use libc::{c_long, sock_filter};
 
+use crate::Needs;
+
 /// Numbers and names of system calls. Those after `legacy` exist on x86-64 alone.
 macro_rules! calls {
     ($($name:ident)* $(; legacy $($old:ident)*)?) => {
@@ -39,8 +41,34 @@ const ALLOWED: Calls = calls! {
 };
 
 /// Landlock does not cover these, and root would own the devices that it is lent.
-const METADATA: Calls =
-    calls! { SYS_fchmod SYS_fchmodat SYS_utimensat SYS_linkat; legacy SYS_chmod SYS_link };
+const METADATA: Calls = calls! { SYS_fchmod SYS_fchmodat SYS_utimensat; legacy SYS_chmod };
+const LINKS: Calls = calls! { SYS_linkat; legacy SYS_link };
+
+/// Allowed to tools. Their only sockets are connected pairs, which can reach nothing else.
+const FOR_TOOLS: Calls = calls! {
+    SYS_flock SYS_sendfile SYS_copy_file_range SYS_splice SYS_mknodat SYS_fadvise64 SYS_timer_create
+    SYS_timer_settime SYS_timer_gettime SYS_timer_delete SYS_timerfd_create SYS_timerfd_settime
+    SYS_signalfd4 SYS_sendto SYS_recvfrom SYS_sendmsg SYS_recvmsg SYS_shutdown SYS_getsockname
+    SYS_getpeername SYS_getsockopt SYS_setsockopt SYS_setresuid SYS_setresgid;
+    legacy SYS_creat SYS_mknod
+};
+/// To tools these seem to succeed: a tree stays one group, and its files keep their owner.
+const PRETENDED: Calls =
+    calls! { SYS_setsid SYS_setpgid SYS_fchown SYS_fchownat; legacy SYS_chown SYS_lchown };
+/// Copiers expect the answer of a file system that has no such attributes.
+const ATTRIBUTES: Calls = calls! {
+    SYS_getxattr SYS_lgetxattr SYS_fgetxattr SYS_listxattr SYS_llistxattr SYS_flistxattr
+    SYS_setxattr SYS_lsetxattr SYS_fsetxattr
+};
+const FOR_NETWORK: Calls = calls! { SYS_connect SYS_bind SYS_sendmmsg SYS_recvmmsg };
+const LOCKS: [i32; 6] = [
+    libc::F_GETLK,
+    libc::F_SETLK,
+    libc::F_SETLKW,
+    libc::F_OFD_GETLK,
+    libc::F_OFD_SETLK,
+    libc::F_OFD_SETLKW,
+];
 
 /// Refused, and remembered: a failure is then easier to explain.
 const DENIED: Calls = calls! {
@@ -120,13 +148,15 @@ pub(crate) struct Setting {
     /// The one descriptor on which others may be sent.
     pub(crate) handover: Option<i32>,
     pub(crate) uses_gpu: bool,
+    pub(crate) needs: Needs,
 }
 
 /// A call that the filter handed to the supervisor.
 pub(crate) enum Request {
     Fork,
     SharedMemory { bytes: u64 },
-    Signal { target: i32 },
+    Signal { target: i32, thaws: bool },
+    Metadata,
     Denied(&'static str),
     Forbidden(String),
 }
@@ -136,10 +166,10 @@ pub(crate) fn classify(call: &libc::seccomp_data) -> Request {
     let name_in =
         |calls: Calls| calls.iter().find(|it| it.0 == number).map(|it| &it.1["SYS_".len()..]);
     if let Some(&(_, position)) = SIGNALS.iter().find(|it| it.0 == number) {
-        if call.args[position] as i32 == libc::SIGCONT {
-            return Request::Forbidden("sent SIGCONT, which would thaw a frozen worker".to_owned());
-        }
-        Request::Signal { target: call.args[0] as i32 }
+        let thaws = call.args[position] as i32 == libc::SIGCONT;
+        Request::Signal { target: call.args[0] as i32, thaws }
+    } else if name_in(METADATA).is_some() {
+        Request::Metadata
     } else if let Some(name) = name_in(FORBIDDEN) {
         Request::Forbidden(format!("called {name}, which reaches into other processes"))
     } else if number == libc::SYS_mmap {
@@ -171,12 +201,17 @@ pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
     #[cfg(target_arch = "x86_64")]
     on(libc::SYS_open, &open_rules(1, refuse));
     on(libc::SYS_madvise, &choose(2, &ADVICE, ALLOW, errno(libc::EINVAL)));
-    on(libc::SYS_fcntl, &choose(1, &FCNTLS, ALLOW, refuse));
+    let has_tools = setting.needs >= Needs::Tools;
+    let locks = if has_tools { &LOCKS[..] } else { &[] };
+    on(libc::SYS_fcntl, &choose(1, &[&FCNTLS, locks].concat(), ALLOW, refuse));
     let other_ioctls = if setting.uses_gpu { ALLOW } else { errno(libc::ENOTTY) };
     on(libc::SYS_ioctl, &choose(1, &IOCTLS, ALLOW, other_ioctls));
     on(libc::SYS_prctl, &choose(0, &PRCTLS, ALLOW, errno(libc::EINVAL)));
-    // Java opens no file without one. With no call to bind, connect or send, a pair is a pipe.
-    on(libc::SYS_socketpair, &choose(0, &[libc::AF_UNIX], ALLOW, refuse));
+    // Java opens no file without one.
+    on(libc::SYS_socketpair, &pair_rules(refuse));
+    if setting.needs == Needs::Network {
+        on(libc::SYS_socket, &choose(0, &[libc::AF_INET, libc::AF_INET6], ALLOW, refuse));
+    }
     // Callers take this as leave to write the file in the usual way.
     on(libc::SYS_fallocate, &[give(errno(libc::EOPNOTSUPP))]);
     on(libc::SYS_prlimit64, &choose(0, &[0], ALLOW, refuse));
@@ -185,16 +220,29 @@ pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
         on(libc::SYS_sendmsg, &choose(0, &[descriptor], ALLOW, refuse));
     }
     for (call, position) in SIGNALS {
-        on(call, &choose(position, &[libc::SIGCONT], forbid, signal));
+        on(
+            call,
+            &choose(position, &[libc::SIGCONT], if has_tools { signal } else { forbid }, signal),
+        );
     }
 
-    for (calls, action) in [
+    let for_tools = [
+        (FOR_TOOLS, ALLOW),
+        (LINKS, ALLOW),
+        (METADATA, ask_or(refuse)),
+        (PRETENDED, errno(0)),
+        (ATTRIBUTES, errno(libc::EOPNOTSUPP)),
+    ];
+    let granted = for_tools.into_iter().filter(|_| has_tools);
+    let granted = granted.chain((setting.needs == Needs::Network).then_some((FOR_NETWORK, ALLOW)));
+    for (calls, action) in granted.chain([
         (ALLOWED, ALLOW),
         (METADATA, refuse),
+        (LINKS, refuse),
         (FORKS, fork),
         (DENIED, ask_or(refuse)),
         (FORBIDDEN, forbid),
-    ] {
+    ]) {
         let numbers: Vec<i32> = calls.iter().map(|it| it.0 as i32).collect();
         program.extend(give_if_any(&numbers, action));
     }
@@ -218,6 +266,14 @@ fn clone_rules(fork: u32, refuse: u32) -> Vec<sock_filter> {
         give(fork),
         give(refuse),
     ]
+}
+
+/// A pair for datagrams could send to any address. The others are pipes.
+fn pair_rules(refuse: u32) -> Vec<sock_filter> {
+    const KIND: i32 = 0xf;
+    let of_family = [load_argument(0), skip_if(libc::AF_UNIX as u32, 1, 0), give(refuse)];
+    let connected = give_if_any(&[libc::SOCK_STREAM, libc::SOCK_SEQPACKET], ALLOW);
+    [&of_family[..], &[load_argument(1), mask(KIND)], &connected, &[give(refuse)]].concat()
 }
 
 /// Shared anonymous pages can be kept without counting as any process's own.

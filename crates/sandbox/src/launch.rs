@@ -8,6 +8,7 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use crate::files::{PRIVATE_TMP, Root, Rules, c_string, gpu_devices};
+use crate::metadata::Grants;
 use crate::script::Script;
 use crate::sys::Pid;
 use crate::{
@@ -15,6 +16,7 @@ use crate::{
 };
 
 const MOST_OPEN_FILES: u64 = 256;
+const MOST_OPEN_FILES_OF_TOOLS: u64 = 4096;
 /// A forked copy reports on this descriptor, the only one on which its filter allows `sendmsg`. It
 /// then closes it, and its limit on open files keeps it from getting that number again.
 pub(crate) const HANDOVER_DESCRIPTOR: i32 = MOST_OPEN_FILES as i32 - 1;
@@ -39,6 +41,19 @@ pub struct Command<'a> {
     pub descriptors: Vec<BorrowedFd<'a>>,
     /// Lends it the machine's NVIDIA devices, and any `ioctl`, which their driver needs.
     pub uses_gpu: bool,
+    pub needs: Needs,
+}
+
+/// Each level allows what those before it do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Needs {
+    #[default]
+    Computing,
+    /// What build systems and test runners do: locks, timers, links, and file modes and times.
+    /// Such a tree could thaw itself, so it is never frozen.
+    Tools,
+    /// Outgoing connections.
+    Network,
 }
 
 /// Each binds the tree as a whole.
@@ -110,7 +125,10 @@ impl Sandbox {
         let (output, output_end) = UnixStream::pair().context("make a socket pair")?;
         let plan = self.plan(command, limits, is_forked, scratch.path(), output_end.as_fd());
         let (pid, listener) = start(&plan.context("plan the sandbox")?)?;
-        Ok(Process::new(pid, listener, output, scratch, limits))
+        let writable = command.writable.map(Path::to_owned);
+        let grants =
+            Grants { writable, has_private_root: self.namespaces.is_ok(), needs: command.needs };
+        Ok(Process::new(pid, listener, output, scratch, limits, grants))
     }
 
     fn plan(
@@ -138,20 +156,23 @@ impl Sandbox {
         let supervised = self.supervision.is_ok();
         let handover = is_forked.then_some(HANDOVER_DESCRIPTOR);
         let (signals_confined, uses_gpu) = (self.confines_signals(), command.uses_gpu);
-        let setting = filter::Setting { supervised, signals_confined, handover, uses_gpu };
+        let needs = command.needs;
+        let setting = filter::Setting { supervised, signals_confined, handover, uses_gpu, needs };
         let filter = self.seccomp.is_ok().then(|| filter::assemble(setting));
         let devices = if uses_gpu { gpu_devices() } else { Vec::new() };
         let lent = || devices.iter().map(PathBuf::as_path);
         let (bound, writable): (Vec<_>, Vec<_>) =
             (lent().chain(command.writable).collect(), lent().chain(writable).collect());
         let root = || Root::plan(scratch, &command.readable, &bound, limits.file_bytes);
-        let rules = |&abi| Rules::plan(abi, &command.readable, &writable, private_root);
+        let rules = |&abi| Rules::plan(abi, &command.readable, &writable, private_root, needs);
         let root = private_root.then(root).transpose()?;
         let rules = self.landlock.as_ref().ok().map(rules).transpose()?;
         let namespaces = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID;
         // CUDA reserves addresses for all the memory that host and devices have.
         let spare = if uses_gpu { u64::MAX } else { SPARE_ADDRESSES };
         let addresses = [limits.memory_bytes, limits.shared_bytes, spare];
+        let open_files =
+            if needs == Needs::Computing { MOST_OPEN_FILES } else { MOST_OPEN_FILES_OF_TOOLS };
         Ok(Plan {
             arguments: command.arguments.iter().map(c_string).collect::<io::Result<_>>()?,
             environment: variables.collect::<io::Result<_>>()?,
@@ -159,7 +180,7 @@ impl Sandbox {
             descriptors: descriptors.iter().map(above).collect::<io::Result<_>>()?,
             limits: vec![
                 (libc::RLIMIT_CORE as _, 0),
-                (libc::RLIMIT_NOFILE as _, MOST_OPEN_FILES - u64::from(is_forked)),
+                (libc::RLIMIT_NOFILE as _, open_files - u64::from(is_forked)),
                 (libc::RLIMIT_STACK as _, STACK_BYTES),
                 (libc::RLIMIT_FSIZE as _, limits.file_bytes),
                 (libc::RLIMIT_AS as _, addresses.into_iter().fold(0, u64::saturating_add)),

@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 use std::{mem, thread};
 
 use crate::filter::{self, Request};
+use crate::metadata::Grants;
 use crate::output::Output;
 use crate::sys::{self, Pid};
-use crate::{Context, Ending, Error, Limits, Result, Scratch, check_interruption, usage};
+use crate::{Context, Ending, Error, Limits, Needs, Result, Scratch, check_interruption, usage};
 
 /// How often a running tree is measured. A look costs it some tens of microseconds.
 const WATCH_INTERVAL: Duration = Duration::from_millis(25);
@@ -32,6 +33,7 @@ pub struct Process {
     output: Output,
     scratch: Scratch,
     limits: Limits,
+    grants: Grants,
     /// Certain where there is a listener, and assumed where there is none.
     has_forked: bool,
     /// The group's other processes, as of the last freeze.
@@ -52,6 +54,7 @@ impl Process {
         stream: UnixStream,
         scratch: Scratch,
         limits: Limits,
+        grants: Grants,
     ) -> Self {
         Self {
             leader,
@@ -62,6 +65,7 @@ impl Process {
             output: Output::default(),
             scratch,
             limits,
+            grants,
             followers: Vec::new(),
             mapped_bytes: 0,
             denied: BTreeSet::new(),
@@ -254,7 +258,17 @@ impl Process {
                 self.check_memory(self.mapped_bytes)?;
                 true
             }
-            Request::Signal { target } => {
+            Request::Metadata => {
+                let done = self.grants.change_metadata(&request, self.scratch.path());
+                let errno = done.map_or_else(|it| it.raw_os_error().unwrap_or(libc::EPERM), |()| 0);
+                sys::answer_request(listener, request.id, Some(errno));
+                return Ok(());
+            }
+            Request::Signal { thaws: true, .. } if self.grants.needs == Needs::Computing => {
+                let what = "sent SIGCONT, which would thaw a frozen worker";
+                return ended(Ending::Violation(what.to_owned()));
+            }
+            Request::Signal { target, .. } => {
                 target == 0
                     || target == -self.leader
                     || target > 0 && sys::group_of(target) == self.leader

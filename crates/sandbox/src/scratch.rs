@@ -17,10 +17,16 @@ pub struct Scratch(PathBuf);
 
 impl Scratch {
     pub fn new() -> Result<Self> {
-        let folder =
-            tempfile::Builder::new().prefix("fairlap-").permissions(owner_only()).tempdir();
-        let path = folder.and_then(|it| it.keep().canonicalize());
-        path.map(Self).context("make a temporary folder (TMPDIR names the place)")
+        Self::within(&std::env::temp_dir())
+            .context("make a temporary folder (TMPDIR names the place)")
+    }
+
+    pub fn within(parent: &Path) -> std::io::Result<Self> {
+        let folder = tempfile::Builder::new()
+            .prefix("fairlap-")
+            .permissions(owner_only())
+            .tempdir_in(parent);
+        folder?.keep().canonicalize().map(Self)
     }
 
     pub fn path(&self) -> &Path {
