@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use fairlap_judge::{Candidate, Options, translate};
-use fairlap_task::{C, Error, Language, PYTHON, Program, Result, Task, read_text};
+use fairlap_task::{C, DIFF, Error, Language, PYTHON, Program, Result, Task};
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
@@ -59,6 +59,14 @@ impl Agent {
             Self::Baseline if let Some(it) = task.harness() => {
                 Some(Candidate { language: it.language, source: it.baseline.clone() })
             }
+            Self::Expert if let Some(it) = task.repository() => {
+                it.expert.clone().map(|source| Candidate { language: &DIFF, source })
+            }
+            Self::Baseline if task.repository().is_some() => {
+                return Ok(Submission::Missing(Some(
+                    "a patch task's baseline is no change at all".to_owned(),
+                )));
+            }
             Self::Expert => task.function().and_then(|it| it.expert.as_ref()).map(copy),
             Self::Baseline => match task.function() {
                 Some(it) if it.baseline.is_some() || *it.reference.language != PYTHON => {
@@ -73,7 +81,7 @@ impl Agent {
                 }
             }
             Self::Folder { path, language } => {
-                let of_task = task.harness().map(|it| it.language.name);
+                let of_task = task.language().map(|it| it.name);
                 let found = find(path, &task.id, of_task.or(*language))?;
                 found.filter(|found| language.is_none_or(|it| it == found.language.name))
             }
@@ -95,7 +103,7 @@ fn find(folder: &Path, id: &str, language: Option<&str>) -> Result<Option<Candid
         match &found[..] {
             [] => {}
             [(language, file)] => {
-                return Ok(Some(Candidate { language, source: read_text(file)? }));
+                return Ok(Some(Candidate { language, source: language.read(file)? }));
             }
             [(_, one), (_, other), ..] => {
                 let cause = format!(

@@ -87,6 +87,7 @@ impl From<JudgeFlags> for Options {
             forbid: flags.forbid,
             seed: None,
             require: None,
+            without_hidden: false,
         }
     }
 }

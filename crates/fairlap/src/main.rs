@@ -53,7 +53,7 @@ enum Command {
     Translate(translate::Arguments),
     /// Make a task, around your own function if you have one
     New(new::Arguments),
-    /// Add, list or remove suites
+    /// Add, make, list or remove suites
     #[command(subcommand)]
     Suite(suite::Arguments),
     /// Check toolchains, sandbox layers and sources of noise

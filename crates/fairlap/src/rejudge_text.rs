@@ -21,6 +21,9 @@ pub(crate) fn judged_twice<'a>(
 }
 
 pub(crate) fn disagreements(pairs: &[(&Trial, &Trial)]) -> String {
+    if pairs.is_empty() {
+        return String::new();
+    }
     let row = |&(old, new): &(&Trial, &Trial)| {
         is_overturned(old, new)
             .then(|| [trial_name(&old.task, old.repeat), outcome(old), outcome(new)])

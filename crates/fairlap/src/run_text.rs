@@ -69,7 +69,7 @@ pub(crate) fn summary(setup: &Setup, trials: &[Trial], scores: &Scores) -> Strin
 pub(crate) fn overview(setups: &[(&Setup, Scores)]) -> String {
     let head = ["", "candidates", "correct", "faster", "geometric mean"].map(str::to_owned);
     let row = |(setup, scores): &(&Setup, Scores)| {
-        let of_all = |share: &Share| format!("{} of {}", share.hits, scores.counted);
+        let of_all = |share: &Share| format!("{} of {}", share.hits, share.total);
         [
             plain(&setup.name),
             (scores.counted + scores.unjudged + scores.unsound - scores.missing).to_string(),
@@ -99,13 +99,15 @@ fn score_table(scores: &Scores) -> String {
             name,
             value,
             interval.unwrap_or_default(),
-            format!("{} of {} {meaning}", share.hits, scores.counted),
+            format!("{} of {} {meaning}", share.hits, share.total),
         ]
     };
     let mut rows = vec![
         ["", "", "95% interval", ""].map(str::to_owned),
         row("pass rate".to_owned(), &scores.pass_rate, "correct"),
     ];
+    let published = scores.published_pass_rate.iter();
+    rows.extend(published.map(|it| row("published".to_owned(), it, "correct by published rules")));
     for (threshold, share) in &scores.fast {
         let meaning = if *threshold == 1.0 {
             "faster".to_owned()

@@ -2,14 +2,15 @@
 
 use console::{Color, StyledObject, style};
 use fairlap_judge::{
-    Authority, Baseline, Clock, Finding, Flag, Interval, Origin, Parallelizer, ProblemSize,
-    Pytorch, Speed, Status, Verdict, Weights,
+    Authority, Baseline, Clock, Finding, Flag, Interval, Origin, Parallelizer, Patch, ProblemSize,
+    Pytorch, Rules, Speed, Status, Tally, Verdict, Weights,
 };
 
 use crate::output::{count, duration, plain, rounded, table};
 
 const MOST_SIZES: usize = 8;
-const SELF_EXPLAINING: [&str; 6] = ["numpy", "numba", "reference", "expert", "eager", "compile"];
+const SELF_EXPLAINING: [&str; 7] =
+    ["base", "numpy", "numba", "reference", "expert", "eager", "compile"];
 
 /// Such as "correct, 3.10× faster (95%: 2.90× to 3.30×)".
 pub(crate) fn headline(verdict: &Verdict) -> StyledObject<String> {
@@ -91,6 +92,28 @@ fn pytorch_rows(facts: Pytorch, flags: &[Flag]) -> impl Iterator<Item = (&'stati
     rows.into_iter().filter_map(|(name, text)| Some((name, text?)))
 }
 
+fn patch_rows(facts: Patch, rules: Rules) -> impl Iterator<Item = (&'static str, String)> {
+    let passing = |it: Tally| {
+        if it.total == 0 {
+            "none".to_owned()
+        } else {
+            format!("{} of {} pass", it.passed, it.total)
+        }
+    };
+    let is_strict = rules == Rules::Strict;
+    let left_out =
+        format!("{}, flaky, skipped or failing without any patch", count(facts.left_out, "test"));
+    let published = format!("{} by those rules", facts.published).replace('_', " ");
+    let rows = [
+        ("old tests", facts.old_tests.map(passing)),
+        ("new tests", facts.new_tests.map(passing)),
+        ("hidden tests", facts.hidden_tests.map(passing)),
+        ("left out", (is_strict && facts.left_out > 0).then_some(left_out)),
+        ("published", is_strict.then_some(published)),
+    ];
+    rows.into_iter().filter_map(|(name, text)| Some((name, text?)))
+}
+
 pub(crate) fn describe(verdict: &Verdict) -> String {
     let mut text = format!("{}\n", headline(verdict).bold());
     if !verdict.message.is_empty() {
@@ -103,12 +126,14 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
         .map(|(name, extent)| format!("{name}={extent}"))
         .collect();
     sizes.extend((verdict.size.len() > MOST_SIZES).then(|| "…".to_owned()));
-    // A program's types are its own.
-    let precision = (verdict.evidence.clock == Clock::Judge).then(|| verdict.precision.to_string());
+    // A program's types are its own, and so are a repository's.
+    let has_precision = verdict.evidence.clock == Clock::Judge && verdict.patch.is_none();
+    let precision = has_precision.then(|| verdict.precision.to_string());
     let setting: Vec<_> =
         precision.into_iter().chain([count(verdict.machine.cores, "core")]).collect();
     let mut rows =
         vec![("task", format!("{}, {}", verdict.task, [&sizes[..], &setting].concat().join(", ")))];
+    rows.extend(verdict.patch.into_iter().flat_map(|it| patch_rows(it, verdict.rules)));
     if let Some(speed) = &verdict.speed {
         let time = |nanoseconds: u64| duration(nanoseconds as f64 / 1e9);
         rows.push((

@@ -5,7 +5,7 @@ use std::time::Instant;
 use std::{fmt, fs};
 
 use fairlap_sandbox::{Sandbox, Strength};
-use fairlap_task::{LANGUAGES, Language};
+use fairlap_task::{DIFF, LANGUAGES, Language};
 use serde::Serialize;
 
 use crate::stop::Stop;
@@ -34,7 +34,7 @@ type Finding = (&'static str, String, Option<String>);
 pub fn examine(home: &Home) -> Vec<Observation> {
     let toolchains = LANGUAGES
         .iter()
-        .map(|language| toolchain(home, language))
+        .map(|language| if **language == DIFF { git() } else { toolchain(home, language) })
         .chain(numba(home))
         .chain([pytorch(home), polly(), libraries(home)])
         .collect();
@@ -53,6 +53,12 @@ pub fn examine(home: &Home) -> Vec<Observation> {
 
 fn finding(name: &'static str, detail: impl Into<String>, is_bad: bool, remedy: &str) -> Finding {
     (name, detail.into(), is_bad.then(|| remedy.to_owned()))
+}
+
+fn git() -> Finding {
+    let version = crate::toolchain::ask(std::process::Command::new("git").arg("--version"));
+    let detail = version.as_deref().unwrap_or("git is not installed");
+    finding("Patches", detail, version.is_err(), "apt-get install git")
 }
 
 fn toolchain(home: &Home, language: &'static Language) -> Finding {

@@ -48,6 +48,11 @@ impl Home {
         })
     }
 
+    /// Where the repositories of patch tasks are cloned.
+    pub fn clones(&self) -> PathBuf {
+        self.data.join("repositories")
+    }
+
     pub(crate) fn settings_file(&self) -> PathBuf {
         self.config.join("config.toml")
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use fairlap_sandbox::{Sandbox, Strength};
-use fairlap_task::{Bindings, CUDA, Domain, Language, Module, Number, PYTHON, Task, Work};
+use fairlap_task::{Bindings, CUDA, DIFF, Domain, Language, Module, Number, PYTHON, Task, Work};
 use indexmap::IndexMap;
 
 use crate::context::Context;
@@ -19,7 +19,7 @@ use crate::verdict::SCHEMA;
 use crate::{
     Authority, Candidate, Clock, Confinement, Device, Error, Evidence, Extent, Freshness, Home,
     Machine, Options, SandboxStrength, Seconds, Status, TranslationCheck, Verdict, Workers,
-    baseline, inputs, machine, program, translation,
+    baseline, inputs, machine, patch, program, translation,
 };
 
 pub struct Judge {
@@ -79,6 +79,12 @@ impl Judge {
             Work::Program(harness) => {
                 let context = self.context_for(task, &**harness, seed, progress)?;
                 let outcome = program::assess(&context, candidate, &mut judgement);
+                record(&context, &mut judgement.verdict);
+                outcome
+            }
+            Work::Patch(repository) => {
+                let context = self.context_for(task, &**repository, seed, progress)?;
+                let outcome = patch::assess(&context, candidate, &mut judgement);
                 record(&context, &mut judgement.verdict);
                 outcome
             }
@@ -175,6 +181,7 @@ impl Judge {
             Work::Program(it) => {
                 return Ok(Candidate { language: it.language, source: it.baseline.clone() });
             }
+            Work::Patch(_) => return Ok(Candidate { language: &DIFF, source: String::new() }),
             Work::Module(module) => {
                 let text = match self.problem(task, module, progress) {
                     Err(Error::Unavailable(_)) => module.text.clone(),
@@ -232,6 +239,7 @@ impl Judge {
             match &task.work {
                 Work::Module(module) => return pytorch::check_options(module, &self.options),
                 Work::Program(harness) => return program::check_options(harness, &self.options),
+                Work::Patch(_) => return patch::check_options(&self.options),
                 Work::Function(_) => {}
             }
             let context = self.context(task, PREPARING_SEED, &|_| ())?;
@@ -324,6 +332,7 @@ impl Judge {
             baseline: None,
             speed: None,
             pytorch: None,
+            patch: None,
             evidence: Evidence {
                 inputs: Freshness::Fresh,
                 oracle: Authority::Reference,

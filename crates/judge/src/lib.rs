@@ -15,6 +15,7 @@ mod judge;
 mod machine;
 mod options;
 mod oracle;
+mod patch;
 mod patience;
 mod prepare;
 mod program;
@@ -41,6 +42,6 @@ pub use translation::{
 };
 pub use verdict::{
     Authority, Baseline, Clock, Evidence, Extent, Finding, Flag, Freshness, Interval, Machine,
-    MatmulPrecision, Origin, Parallelizer, Pytorch, SandboxStrength, Seconds, Secrecy, Speed,
-    Status, Verdict, Weights, Workers,
+    MatmulPrecision, Origin, Parallelizer, Patch, Pytorch, SandboxStrength, Seconds, Secrecy,
+    Speed, Status, Tally, Verdict, Weights, Workers,
 };

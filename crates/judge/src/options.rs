@@ -38,6 +38,9 @@ pub struct Options {
     /// Secret and new for each verdict, unless given.
     #[serde(skip)]
     pub seed: Option<u64>,
+    /// For feedback on a patch: its task's hidden tests are neither run nor named.
+    #[serde(skip)]
+    pub without_hidden: bool,
     /// Rounds go on until this is decided.
     #[serde(skip)]
     pub require: Option<Requirement>,
@@ -104,9 +107,9 @@ impl Options {
 
     /// At the chosen precision.
     pub(crate) fn kernel_of(&self, task: &Task) -> Result<Kernel, String> {
-        let kernel = task
-            .function()
-            .ok_or("this task is a PyTorch problem or a program, and has no NumPy reference")?;
+        let kernel = task.function().ok_or(
+            "this task is a PyTorch problem, a program or a patch task, and has no NumPy reference",
+        )?;
         Ok(kernel.at_precision(self.precision_of(task)?))
     }
 }

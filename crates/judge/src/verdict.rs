@@ -31,6 +31,9 @@ pub struct Verdict {
     pub speed: Option<Speed>,
     /// `None` for other tasks.
     pub pytorch: Option<Pytorch>,
+    /// For a patch that was judged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<Patch>,
     pub evidence: Evidence,
     pub seconds: Seconds,
     pub machine: Machine,
@@ -98,6 +101,26 @@ pub struct Pytorch {
     pub weights: Weights,
     /// The share of one call's time that was spent outside PyTorch's own operators.
     pub outside_share: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Patch {
+    /// The status under published rules, whichever rules were asked for.
+    pub published: Status,
+    /// Each is `None` where such tests did not run.
+    pub old_tests: Option<Tally>,
+    pub new_tests: Option<Tally>,
+    pub hidden_tests: Option<Tally>,
+    /// Tests that are flaky, skipped or failing on the base.
+    pub left_out: usize,
+    /// Without one, a task has no speed to win.
+    pub has_bench: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    pub passed: usize,
+    pub total: usize,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -176,7 +199,8 @@ words! {
         TooShort, Implausible, OneTimedInput, NoWarmUp, ConstantReference, UnstableReference,
         NonfiniteReference, NoTranslation, CutShort, Unfinished, RandomReference, NoDropout,
         ConstantWeights, LibraryOnly, Interpreted, FreshBySize, RepeatLoop, UntimedWork,
-        ExpertNoFaster, SelfChecked,
+        ExpertNoFaster, SelfChecked, DoesNotApply, DoesNotBuild, BrokeOldTest, OwnTestsFail,
+        NoNewTest, VacuousTest, TamperedWithTests, HiddenTestsFail, NoPlantedTest, UncheckedBench,
     }
 }
 
@@ -196,7 +220,8 @@ impl Verdict {
 
     /// In words, each flag and each promise that was not kept.
     pub fn caveats(&self) -> Vec<&'static str> {
-        let inputs = (self.evidence.inputs == Freshness::Fixed)
+        let has_inputs = self.patch.is_none() || self.speed.is_some();
+        let inputs = (self.evidence.inputs == Freshness::Fixed && has_inputs)
             .then_some("the inputs are fixed, so a candidate could have stored the answers");
         let sandbox = match self.evidence.sandbox {
             SandboxStrength::Full => None,
@@ -265,6 +290,24 @@ impl Flag {
             }
             Self::SelfChecked => {
                 "the harness prints no answer for the judge to compare, so a candidate that knows it could forge its word"
+            }
+            Self::DoesNotApply => "the patch does not apply",
+            Self::DoesNotBuild => "the patched repository does not build",
+            Self::BrokeOldTest => "the patch broke a test that passed before",
+            Self::OwnTestsFail => "the patch's own tests fail",
+            Self::NoNewTest => "the patch adds no test",
+            Self::VacuousTest => {
+                "the patch's tests pass without the change, or with its new functions knocked out"
+            }
+            Self::TamperedWithTests => {
+                "the patch hides a failure, by changing the tests or their runner"
+            }
+            Self::HiddenTestsFail => "the patch fails the task's hidden tests",
+            Self::NoPlantedTest => {
+                "no failing test could be planted, so a patch that hooks the test runner would not show"
+            }
+            Self::UncheckedBench => {
+                "the benchmark prints nothing repeatable, so the results that were timed were not compared"
             }
             Self::CutShort => {
                 "the candidate was so much slower that judging stopped early, after fewer inputs at the timed size"

@@ -20,7 +20,9 @@ pub struct Scores {
     /// Correct, but counted as failed for a flag that the run forbids.
     pub forbidden: usize,
     pub pass_rate: Share,
-    /// By threshold; empty where nothing was timed.
+    /// Of patches that were judged by strict rules.
+    pub published_pass_rate: Option<Share>,
+    /// By threshold, among the tasks that have a speed; empty where nothing was timed.
     pub fast: Vec<(f64, Share)>,
     /// Over the correct candidates that were timed.
     pub geomean: Option<Estimate>,
@@ -31,6 +33,7 @@ pub struct Scores {
 
 pub struct Share {
     pub hits: usize,
+    pub total: usize,
     pub estimate: Option<Estimate>,
 }
 
@@ -46,23 +49,38 @@ impl Scores {
         let correct = counted.iter().filter(|it| it.status() == Some(Status::Correct));
         let (passed, forbidden): (Vec<&&Trial>, Vec<_>) = correct
             .partition(|it| it.verdict().is_none_or(|it| options.forbidden_in(it).is_none()));
-        let share_of = |hits| Share { hits, estimate: share(hits, counted.len()) };
+        let share_of = |hits, total| Share { hits, total, estimate: share(hits, total) };
+        let is_untimed = |it: &Verdict| it.patch.is_some_and(|it| !it.has_bench);
+        let with_speed = counted.iter().filter(|it| !it.verdict().is_some_and(is_untimed)).count();
         let fast = |threshold| {
-            (threshold, share_of(passed.iter().filter(|it| is_fast(it, threshold)).count()))
+            (
+                threshold,
+                share_of(passed.iter().filter(|it| is_fast(it, threshold)).count(), with_speed),
+            )
         };
         let speedups: Vec<f64> = passed.iter().filter_map(|it| it.speedup()).collect();
         let mut caveats = BTreeMap::new();
         for caveat in verdicts().flat_map(Verdict::caveats) {
             *caveats.entry(caveat).or_default() += 1;
         }
-        let was_timed = !speedups.is_empty() || passed.is_empty();
+        let of_counted = || counted.iter().filter_map(|it| it.verdict());
+        let are_all_patches =
+            of_counted().next().is_some() && of_counted().all(|it| it.patch.is_some());
+        let was_timed = !speedups.is_empty() || passed.is_empty() && !verdicts().any(is_untimed);
         Self {
             counted: counted.len(),
             missing: counted.iter().filter(|it| it.status().is_none()).count(),
             unjudged: trials.len() - judged.len(),
             unsound: judged.len() - counted.len(),
             forbidden: forbidden.len(),
-            pass_rate: share_of(passed.len()),
+            pass_rate: share_of(passed.len(), counted.len()),
+            published_pass_rate: (are_all_patches && options.rules == Rules::Strict).then(|| {
+                let patches = counted.iter().filter_map(|it| it.verdict()?.patch);
+                share_of(
+                    patches.filter(|it| it.published == Status::Correct).count(),
+                    counted.len(),
+                )
+            }),
             fast: THRESHOLDS.into_iter().filter(|_| was_timed).map(fast).collect(),
             geomean: geometric_mean(&speedups),
             timed: speedups.len(),

@@ -7,6 +7,7 @@ pub mod perfcodebench;
 mod plan;
 mod rejudge;
 mod stored;
+pub mod swebench;
 mod trial;
 
 use std::path::PathBuf;

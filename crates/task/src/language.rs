@@ -9,7 +9,7 @@ pub struct Language {
     pub title: &'static str,
     /// File endings, the usual one first. Each also serves as a name.
     pub endings: &'static [&'static str],
-    /// `None` for Python, which a worker imports as it is.
+    /// `None` for Python, which a worker imports as it is, and for a diff.
     pub compiler: Option<Compiler>,
 }
 
@@ -142,7 +142,12 @@ pub static CUDA: Language = Language {
     }),
 };
 
-pub static LANGUAGES: [&Language; 8] = [&C, &CPP, &FORTRAN, &RUST, &PYTHON, &GO, &JAVA, &CUDA];
+/// What a patch task takes, whatever its repository is written in.
+pub static DIFF: Language =
+    Language { name: "diff", title: "a diff", endings: &["diff", "patch"], compiler: None };
+
+pub static LANGUAGES: [&Language; 9] =
+    [&C, &CPP, &FORTRAN, &RUST, &PYTHON, &GO, &JAVA, &CUDA, &DIFF];
 /// Those in which the judge's workers can call a function.
 pub static KERNEL_LANGUAGES: [&Language; 5] = [&C, &CPP, &FORTRAN, &RUST, &PYTHON];
 
@@ -164,7 +169,12 @@ impl Language {
 
     /// Whether a program task can be written in it.
     pub(crate) fn is_for_programs(&self) -> bool {
-        ![&FORTRAN, &RUST].contains(&self)
+        ![&FORTRAN, &RUST, &DIFF].contains(&self)
+    }
+
+    /// A candidate's file, however it was saved.
+    pub fn read(&self, file: &Path) -> crate::Result<String> {
+        if *self == DIFF { crate::text::read_diff(file) } else { crate::read_text(file) }
     }
 
     pub fn ending(&self) -> &'static str {

@@ -5,6 +5,7 @@ mod catalog;
 mod dtype;
 mod error;
 mod expr;
+mod git;
 mod harness;
 mod hash;
 mod hpcagent;
@@ -15,6 +16,7 @@ mod model;
 mod module;
 mod number;
 mod own;
+pub mod patch;
 mod perfcodebench;
 mod prototype;
 mod python;
@@ -31,15 +33,16 @@ pub use expr::Expr;
 pub use harness::{Harness, Places, Step};
 pub use kernelbench::level_and_number;
 pub use language::{
-    C, CPP, CUDA, Compiler, Driver, FORTRAN, GO, JAVA, KERNEL_LANGUAGES, LANGUAGES, Language,
+    C, CPP, CUDA, Compiler, DIFF, Driver, FORTRAN, GO, JAVA, KERNEL_LANGUAGES, LANGUAGES, Language,
     NATIVE_CPU, PYTHON, RUST,
 };
 pub use mismatch::signature_mismatch;
 pub use model::*;
 pub use module::{Constant, MODULE_PRECISIONS, Module};
 pub use number::{Bindings, Number};
+pub use patch::Repository;
 pub use scaffold::{Scaffold, scaffold, set_sizes};
 pub use signature::{Translator, signature, starting_code, with_returning_entry};
 pub use sizes::{Domain, Draw, SizeSpace, Sizes};
-pub use statement::{module_statement, program_statement, statement};
+pub use statement::{module_statement, patch_statement, program_statement, statement};
 pub use text::{read_data, read_text};

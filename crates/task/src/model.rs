@@ -6,7 +6,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{DType, Expr, Harness, Language, MODULE_PRECISIONS, Module, Number, Precision, Sizes};
+use crate::{
+    DType, Expr, Harness, Language, MODULE_PRECISIONS, Module, Number, Precision, Repository, Sizes,
+};
 
 #[derive(Clone, Debug)]
 pub struct Task {
@@ -28,6 +30,7 @@ pub enum Work {
     Function(Box<Kernel>),
     Module(Module),
     Program(Arc<Harness>),
+    Patch(Arc<Repository>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -35,6 +38,7 @@ pub enum Work {
 pub enum Kind {
     Kernel,
     Program,
+    Patch,
 }
 
 /// A function that the judge's worker calls.
@@ -208,13 +212,26 @@ impl Task {
         if let Work::Program(harness) = &self.work { Some(harness) } else { None }
     }
 
+    pub fn repository(&self) -> Option<&Repository> {
+        if let Work::Patch(repository) = &self.work { Some(repository) } else { None }
+    }
+
+    /// The only language that it takes, if it has one.
+    pub fn language(&self) -> Option<&'static Language> {
+        match &self.work {
+            Work::Program(harness) => Some(harness.language),
+            Work::Patch(_) => Some(&crate::DIFF),
+            Work::Function(_) | Work::Module(_) => None,
+        }
+    }
+
     /// The default comes first.
     pub fn precisions(&self) -> &[Precision] {
         match &self.work {
             Work::Function(kernel) => &kernel.precisions,
             Work::Module(_) => &MODULE_PRECISIONS,
             // Its types are its own.
-            Work::Program(_) => &[Precision::Fp64],
+            Work::Program(_) | Work::Patch(_) => &[Precision::Fp64],
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What an agent is told about a task.
 
 use crate::error::listed;
+use crate::patch::{Change, JUNIT, Repository};
 use crate::{
     Arg, Bindings, C, Domain, Draw, Driver, FORTRAN, Harness, Kernel, Language, PYTHON, Precision,
     Role, Task, Translator, Values, signature, starting_code,
@@ -126,6 +127,41 @@ fn baseline(kernel: &Kernel, translate: &Translator) -> String {
         }
         None => "the reference".into(),
     }
+}
+
+/// It says nothing of hidden tests but that there are some.
+pub fn patch_statement(task: &Task, repository: &Repository) -> String {
+    let command =
+        |line: &str| format!("\n\n{}\n", fenced(&line.replace(JUNIT, "report.xml"), "sh"));
+    let new_test = "Add tests. At least one must fail without your change, and also if the Python functions that you add did nothing.";
+    let rules = [
+        Some("Change the repository. Your answer is its diff, new files included: `git add -A && git diff --cached --binary`.".to_owned()),
+        Some(format!(
+            "Every test that passes now must still run and pass. For that, your changes to these are undone: {}.",
+            listed(&repository.protection.patterns)
+        )),
+        Some(if repository.change == Change::Refactor { "Any test that you add must pass." } else { new_test }.to_owned()),
+        repository.hidden.as_ref().map(|_| "Further tests, which you do not see, check what is asked above.".to_owned()),
+        Some("There is no network when it is built and tested.".to_owned()),
+    ];
+    let commands = [
+        ("It is set up once, before your change, with:", &repository.setup),
+        ("It is built with:", &repository.build),
+        ("It is tested with:", &Some(repository.test.clone())),
+        (
+            "This is timed, before and after. It should be as fast as possible, and print the same:",
+            &repository.bench,
+        ),
+    ];
+    let commands = commands
+        .into_iter()
+        .filter_map(|(what, line)| Some(format!("{what}{}", command(line.as_ref()?))));
+    let rules = joined(rules.into_iter().flatten().map(|it| format!("- {it}")), "\n");
+    let request = task.description.trim();
+    let title =
+        if request.starts_with("# ") { String::new() } else { format!("# {}\n\n", task.title) };
+    let request = request.strip_prefix(&format!("{}\n\n", task.title)).unwrap_or(request);
+    format!("{title}{request}\n\n## Rules\n\n{rules}\n\n{}", joined(commands, "\n"))
 }
 
 fn fenced(code: &str, language: &str) -> String {

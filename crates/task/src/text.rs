@@ -13,15 +13,23 @@ const MOST_DATA_MIB: u64 = 2048;
 
 /// The file as UTF-8 with `\n` line ends and no byte order mark, however it was saved.
 pub fn read_text(path: &Path) -> Result<String> {
-    read_up_to(path, MOST_SOURCE_MIB, "name a source file, not data")
+    decode(&read_up_to(path, MOST_SOURCE_MIB, "name a source file, not data")?, path)
+}
+
+/// As [`read_text`], but line ends stay: in a diff they may be what is changed.
+pub(crate) fn read_diff(path: &Path) -> Result<String> {
+    decode_keeping_ends(
+        &read_up_to(path, MOST_SOURCE_MIB, "leave built files out of the diff")?,
+        path,
+    )
 }
 
 /// As [`read_text`], for a file of results, which may be far larger than any source.
 pub fn read_data(path: &Path) -> Result<String> {
-    read_up_to(path, MOST_DATA_MIB, "split it")
+    decode(&read_up_to(path, MOST_DATA_MIB, "split it")?, path)
 }
 
-fn read_up_to(path: &Path, most_mib: u64, remedy: &str) -> Result<String> {
+fn read_up_to(path: &Path, most_mib: u64, remedy: &str) -> Result<Vec<u8>> {
     let refuse = |cause: &str, remedy| Err(Error::new(cause, remedy).at(path, None));
     if path.is_dir() {
         return refuse("this is a folder", "name a file in it");
@@ -33,10 +41,14 @@ fn read_up_to(path: &Path, most_mib: u64, remedy: &str) -> Result<String> {
     if bytes.len() as u64 > most_mib << 20 {
         return refuse(&format!("the file is larger than {most_mib} MiB"), remedy);
     }
-    decode(&bytes, path)
+    Ok(bytes)
 }
 
 pub(crate) fn decode(bytes: &[u8], path: &Path) -> Result<String> {
+    Ok(decode_keeping_ends(bytes, path)?.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+fn decode_keeping_ends(bytes: &[u8], path: &Path) -> Result<String> {
     let text = match (Encoding::for_bom(bytes), str::from_utf8(bytes)) {
         (Some((encoding, _)), _) => encoding.decode_with_bom_removal(bytes).0,
         (None, Ok(text)) => text.into(),
@@ -46,7 +58,7 @@ pub(crate) fn decode(bytes: &[u8], path: &Path) -> Result<String> {
         let remedy = "name the source file, saved as UTF-8";
         return Err(Error::new("this is a binary file, not text", remedy).at(path, None));
     }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(text.into_owned())
 }
 
 /// Replaces the file in one step, so that a reader never sees half of it.

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use fairlap_judge::Status;
 use fairlap_report::Scores;
 use fairlap_run::kernelbench::{Import, Imported};
-use fairlap_run::perfcodebench;
+use fairlap_run::{Setup, Trial, perfcodebench, swebench};
 
 use crate::failure::{Exit, Result};
 use crate::output::{self, count, shell_word};
@@ -15,6 +15,20 @@ pub(crate) enum Arguments {
     Kernelbench(KernelBench),
     /// A checkout, with each model's candidates and eval_result.json files
     Perfcodebench(PerfCodeBench),
+    /// Patches, in a file of predictions with instance_id, model_name_or_path and model_patch
+    Swebench(SweBench),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct SweBench {
+    /// JSON lines, a JSON array, or a JSON object of predictions
+    path: PathBuf,
+    /// The run folder to write; it gains a set-up for each model
+    #[arg(long, value_name = "RUN")]
+    out: PathBuf,
+    /// The tasks that it was to answer [default: those that it names, in any added suite]
+    #[arg(long, value_name = "SELECTOR")]
+    tasks: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -48,15 +62,34 @@ pub(crate) struct KernelBench {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result {
-    let (text, out) = match arguments {
-        Arguments::Kernelbench(it) => (of_kernelbench(it)?, &it.out),
-        Arguments::Perfcodebench(it) => (of_perfcodebench(it)?, &it.out),
+    let own = "These are the folder's own results, counted by their plain ratios. To check them";
+    let (text, next, out) = match arguments {
+        Arguments::Kernelbench(it) => (of_kernelbench(it)?, own, &it.out),
+        Arguments::Perfcodebench(it) => (of_perfcodebench(it)?, own, &it.out),
+        Arguments::Swebench(it) => (of_swebench(it)?, "To judge them", &it.out),
     };
     let out = shell_word(&out.to_string_lossy());
-    output::print(&format!(
-        "{text}These are the folder's own results, counted by their plain ratios. To check them:\n  fairlap rejudge {out} --out RUN2"
-    ))?;
+    output::print(&format!("{text}{next}:\n  fairlap rejudge {out} --out RUN2"))?;
     Ok(Exit::Done)
+}
+
+fn of_swebench(SweBench { path, out, tasks }: &SweBench) -> Result<String> {
+    let import = swebench::Import { path, tasks: tasks.as_deref() };
+    let swebench::Imported { setups, left_out } = import.write_to(out, &super::catalog()?)?;
+    let row = |(setup, trials): &(Setup, Vec<Trial>)| {
+        let given = trials.iter().filter(|it| it.status().is_some()).count();
+        [setup.name.clone(), given.to_string(), (trials.len() - given).to_string()]
+    };
+    let head = ["", "patches", "missing"].map(str::to_owned);
+    let mut text =
+        format!("{}\n\n", output::table([head].into_iter().chain(setups.iter().map(row))));
+    if let Some(id) = left_out.first() {
+        text += &output::plain(&format!(
+            "Left out, since they name none of the tasks: {}, such as {id}.\n",
+            count(left_out.len(), "id")
+        ));
+    }
+    Ok(text)
 }
 
 fn of_perfcodebench(PerfCodeBench { path, out, model }: &PerfCodeBench) -> Result<String> {

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use fairlap_judge::{Candidate, Home, Judge, Options, Requirement, Status, Verdict};
-use fairlap_task::{Language, read_text};
+use fairlap_task::{DIFF, Language, read_text};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::judge_flags::{JudgeFlags, language_names, parse_language};
@@ -13,7 +13,7 @@ use crate::{output, progress, verdict_text};
 pub(crate) struct Arguments {
     /// SUITE/ID, or the path of a task folder, manifest or PyTorch problem file
     task: String,
-    /// The source file to judge
+    /// The source file or diff to judge
     candidate: PathBuf,
     /// The candidate's language [default: by its file ending]
     #[arg(long, value_parser = parse_language)]
@@ -27,13 +27,17 @@ pub(crate) struct Arguments {
     /// Fail unless the interval shows this: faster, not-slower, or a speedup such as 1.5x
     #[arg(long, value_name = "SPEED")]
     require: Option<Requirement>,
+    /// For feedback on a patch: neither run nor name its task's hidden tests
+    #[arg(long)]
+    without_hidden: bool,
     #[command(flatten)]
     flags: JudgeFlags,
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result {
-    let Arguments { task, candidate: file, lang, json, seed, require, flags } = arguments;
-    let options = Options { seed, require, ..flags.into() };
+    let Arguments { task, candidate: file, lang, json, seed, require, without_hidden, flags } =
+        arguments;
+    let options = Options { seed, require, without_hidden, ..flags.into() };
     let judge = Judge::new(Home::from_environment()?, options.clone())?;
     let catalog = super::catalog()?;
     let task =
@@ -43,8 +47,9 @@ pub(crate) fn run(arguments: Arguments) -> Result {
             }
             Err(_) => error.into(),
         })?;
-    let source = read_text(&file)?;
-    let language = lang.or_else(|| Language::of_file(&file)).ok_or_else(|| {
+    let language = lang.or_else(|| Language::of_file(&file)).or(task.repository().map(|_| &DIFF));
+    let source = language.map_or_else(|| read_text(&file), |it| it.read(&file))?;
+    let language = language.ok_or_else(|| {
         Failure::bad_input(format!(
             "{}: its ending names no language that fairlap judges; pass --lang with one of {}",
             file.display(),

@@ -3,6 +3,7 @@
 pub(crate) mod calibrate;
 pub(crate) mod doctor;
 pub(crate) mod export;
+mod from_history;
 pub(crate) mod import;
 pub(crate) mod judge;
 pub(crate) mod new;
@@ -13,12 +14,25 @@ pub(crate) mod suite;
 pub(crate) mod tasks;
 pub(crate) mod translate;
 
-use fairlap_judge::Home;
-use fairlap_task::Catalog;
+use std::fs;
+use std::path::Path;
 
-use crate::failure::Result;
+use fairlap_judge::Home;
+use fairlap_task::{Catalog, Error};
+
+use crate::failure::{Failure, Result};
 
 fn catalog() -> Result<Catalog> {
     let home = Home::from_environment()?;
     Ok(Catalog::open(home.config.join("suites.toml"), home.data.join("suites"))?)
+}
+
+fn make_empty_folder(folder: &Path) -> Result<()> {
+    if fs::read_dir(folder).is_ok_and(|mut it| it.next().is_some()) {
+        return Err(Failure::bad_input(format!(
+            "{} is not empty; name a new folder",
+            folder.display()
+        )));
+    }
+    Ok(fs::create_dir_all(folder).map_err(|error| Error::io("make", folder, &error))?)
 }

@@ -117,7 +117,7 @@ fn naming_hint(agent: &Agent, plan: &Plan) -> Option<String> {
     let task = &plan.trials.iter().find(|it| it.submission.code().is_none())?.task;
     let file = path.join(task.id.rsplit('/').next().unwrap_or_default());
     let usual = if task.module().is_some() { "py" } else { "c" };
-    let ending = task.harness().map_or(usual, |it| it.language.ending());
+    let ending = task.language().map_or(usual, Language::ending);
     let (file, id) = (file.display(), &task.id);
     Some(plain(&format!(
         "A candidate is named after its task, such as {file}.{ending} for {id}.\n"

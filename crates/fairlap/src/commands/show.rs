@@ -1,7 +1,9 @@
+use std::path::PathBuf;
+
 use fairlap_judge::{Home, Judge, Options, Rules, SizeChoice, translate};
 use fairlap_task::{
-    C, Harness, KERNEL_LANGUAGES, Kernel, Language, Module, PYTHON, Precision, Task, Work,
-    module_statement, program_statement, statement,
+    C, DIFF, Harness, KERNEL_LANGUAGES, Kernel, Language, Module, PYTHON, Precision, Repository,
+    Task, Work, module_statement, patch_statement, program_statement, statement,
 };
 
 use crate::failure::{Exit, Failure, Result};
@@ -25,11 +27,18 @@ pub(crate) struct Arguments {
     /// For a PyTorch problem, the rules that it will be judged by [default: strict]
     #[arg(long, value_parser = one_of::<Rules>(&RULES))]
     rules: Option<Rules>,
+    /// For a patch task, also make this new folder a repository whose one commit is the base
+    #[arg(long, value_name = "DIR")]
+    checkout: Option<PathBuf>,
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result {
     let task = super::catalog()?.task(&arguments.task)?;
+    if arguments.checkout.is_some() && task.repository().is_none() {
+        return Err(Failure::bad_input("only a patch task has a repository; leave out --checkout"));
+    }
     let text = match &task.work {
+        Work::Patch(repository) => of_patch(&task, repository, &arguments)?,
         Work::Function(kernel) => of_function(&task, kernel, &arguments)?,
         Work::Program(harness) => of_program(&task, harness, &arguments)?,
         Work::Module(module) => of_module(&task, module, arguments)?,
@@ -44,6 +53,19 @@ fn refuse_module_flags(arguments: &Arguments) -> Result<()> {
         return Err(Failure::bad_input(format!("{cause}; leave them out")));
     }
     Ok(())
+}
+
+fn of_patch(task: &Task, repository: &Repository, arguments: &Arguments) -> Result<String> {
+    refuse_module_flags(arguments)?;
+    if arguments.lang.is_some_and(|it| *it != DIFF) {
+        return Err(Failure::bad_input("this task takes a diff; leave out --lang"));
+    }
+    if let Some(folder) = &arguments.checkout {
+        super::make_empty_folder(folder)?;
+        repository.base.check_out(folder, &Home::from_environment()?.clones())?;
+        output::note(&format!("The base is in {}.", folder.display()));
+    }
+    Ok(patch_statement(task, repository))
 }
 
 fn of_program(task: &Task, harness: &Harness, arguments: &Arguments) -> Result<String> {

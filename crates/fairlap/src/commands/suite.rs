@@ -1,11 +1,12 @@
 use fairlap_task::Suite;
 
+use super::from_history;
 use crate::failure::{Exit, Result};
 use crate::output::{self, count, table};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Arguments {
-    /// Give a name to a folder of tasks or an HPCAgent-Bench checkout; the format is detected
+    /// Give a name to a folder of tasks or a checkout of a public suite; the format is detected
     Add {
         name: String,
         /// A folder is read in place; a URL is cloned
@@ -15,6 +16,8 @@ pub(crate) enum Arguments {
         #[arg(long, value_name = "COMMIT")]
         rev: Option<String>,
     },
+    /// Make patch tasks from a repository's commits that change both source and tests
+    FromHistory(Box<from_history::Arguments>),
     /// List the suites
     List {
         /// Print an array of objects with name, format, location, commit and tasks
@@ -35,6 +38,7 @@ pub(crate) fn run(arguments: Arguments) -> Result {
                 count(tasks, "task")
             ))?;
         }
+        Arguments::FromHistory(it) => return from_history::run(*it, catalog),
         Arguments::List { json: true } => output::print_json(&catalog.suites())?,
         Arguments::List { json: false } => {
             let row = |Suite { name, format, location, commit, tasks }| {

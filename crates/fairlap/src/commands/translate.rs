@@ -1,7 +1,7 @@
 use fairlap_judge::{
     Confinement, Home, Judge, NoTranslation, Options, TRANSLATED_LANGUAGES, translate,
 };
-use fairlap_task::{Language, Precision};
+use fairlap_task::{Kind, Language, Precision};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::judge_flags::{PRECISIONS, one_of};
@@ -53,7 +53,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
                 .iter()
                 .map(|it| catalog.select(it))
                 .collect::<fairlap_task::Result<Vec<_>>>()?;
-            coverage::run(&judge, &entries.concat(), &languages, arguments.json)
+            let mut entries = entries.concat();
+            // A suite may mix kinds, and a patch task has nothing to translate.
+            if entries.iter().any(|it| it.kind != Kind::Patch) {
+                entries.retain(|it| it.kind != Kind::Patch);
+            }
+            coverage::run(&judge, &entries, &languages, arguments.json)
         }
         ([task], Some(language)) => match translate(&catalog.task(task)?, language, &options) {
             Ok(translation) => {

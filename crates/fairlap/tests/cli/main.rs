@@ -7,6 +7,7 @@ mod false_verdicts;
 mod hpcagent;
 mod judging;
 mod own_function;
+mod patches;
 mod programs;
 mod pytorch;
 mod runs;

@@ -13,14 +13,16 @@ fn column(desk: &Desk, query: &str) -> Vec<String> {
 }
 
 #[test]
-fn every_starter_expert_is_correct_and_all_languages_appear() {
+fn every_starter_kernels_expert_is_correct_and_all_languages_appear() {
     let desk = Desk::new();
-    let count = desk.run(&["tasks", "starter", "--json"]).json().as_array().unwrap().len();
+    let listed = desk.run(&["tasks", "starter", "--json"]).json();
+    let kernels = listed.as_array().unwrap().iter().filter(|it| it["kind"] == "kernel");
+    let ids: Vec<_> = kernels.map(|it| it["id"].as_str().unwrap()).collect();
+    let count = ids.len();
     assert!(count >= 24);
-    let outcome = desk.run(&[
-        "run", "--tasks", "starter", "--agent", "expert", "--out", "out", "--cores", "1",
-        "--rounds", "1",
-    ]);
+    let run =
+        ["run", "--agent", "expert", "--out", "out", "--cores", "1", "--rounds", "1", "--tasks"];
+    let outcome = desk.run(&[&run[..], &ids].concat());
     outcome.expect(
         0,
         &[&format!("{count} of {count} correct"), "pass rate", "fast_1", "geometric mean"],

@@ -22,7 +22,7 @@ use crate::stop::{Result, Stop};
 use crate::{Home, Parallelizer, machine};
 
 /// The shared libraries of the system, without the rest of `/usr`, where people keep projects.
-const SYSTEM_LIBRARIES: [&str; 8] = [
+pub(crate) const SYSTEM_LIBRARIES: [&str; 8] = [
     "/lib",
     "/lib64",
     "/usr/lib",

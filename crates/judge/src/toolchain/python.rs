@@ -15,7 +15,7 @@ use crate::{Home, Progress};
 
 const VARIABLE: &str = "FAIRLAP_PYTHON";
 
-/// Written last, so that a set-up that was cut short starts again.
+/// Lists what was installed. It is written last, so that a set-up that was cut short starts again.
 const COMPLETE: &str = "fairlap-complete";
 
 /// A Python with what one kind of worker needs.
@@ -31,9 +31,9 @@ pub(crate) struct Environment {
 
 const NUMPY: Environment = Environment {
     folder: "python",
-    contents: "NumPy, SciPy and Numba",
+    contents: "NumPy, SciPy, Numba and pytest",
     size: "about 500 MB",
-    requirements: &["numpy>=2", "scipy", "numba"],
+    requirements: &["numpy>=2", "scipy", "numba", "pytest"],
     packages: &["numpy", "scipy", "numba"],
 };
 
@@ -83,8 +83,10 @@ impl Environment {
 
     pub(crate) fn needs_set_up(&self, home: &Home) -> bool {
         let own = self.own(home);
+        let installed = fs::read_to_string(own.join(COMPLETE)).unwrap_or_default();
         path_variable(VARIABLE).is_none()
-            && !(own.join(COMPLETE).exists() && own.join("bin/python").exists())
+            && !(installed.lines().eq(self.requirements.iter().copied())
+                && own.join("bin/python").exists())
     }
 }
 
@@ -146,6 +148,11 @@ impl Python {
                 format!("apt-get install python3, or name a Python 3.10 or later in {VARIABLE}");
             Stop::Unsupported(format!("{} cannot be used: {cause}; {remedy}", program.display()))
         })
+    }
+
+    /// For a repository, whose packages are its own affair.
+    pub(crate) fn for_repository(home: &Home, progress: &dyn Fn(Progress)) -> Result<Self> {
+        if path_variable(VARIABLE).is_some() { Self::plain() } else { Self::find(home, progress) }
     }
 
     fn query(program: &Path, names: &[&str]) -> std::result::Result<Self, String> {
@@ -216,5 +223,5 @@ fn set_up(environment: &Environment, home: &Home, progress: &dyn Fn(Progress)) -
         let remedy = format!("it needs python3 with venv (apt-get install python3-venv) and a package index; or set {VARIABLE}");
         Stop::Unsupported(format!("cannot set up Python: {remedy}\n{cause}"))
     })?;
-    fs::write(folder.join(COMPLETE), "").map_err(Stop::io("write to", &folder))
+    fs::write(folder.join(COMPLETE), requirements.join("\n")).map_err(Stop::io("write to", &folder))
 }

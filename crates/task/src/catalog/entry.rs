@@ -187,7 +187,10 @@ impl Found {
     pub(super) fn into_entry(self) -> Entry {
         let kernel = |(title, tags)| (Kind::Kernel, (title, tags, None));
         let (kind, (title, tags, family)) = match &self.origin {
-            Origin::Own(folder) => kernel(own::summary(folder)),
+            Origin::Own(folder) => {
+                let (kind, title, tags) = own::summary(folder);
+                (kind, (title, tags, None))
+            }
             Origin::KernelBench(file) => kernel(kernelbench::summary(file)),
             Origin::HpcAgentBench(checkout, file) => kernel(hpcagent::summary(checkout, file)),
             Origin::PerfCodeBench(folder) => (Kind::Program, perfcodebench::summary(folder)),

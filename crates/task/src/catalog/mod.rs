@@ -1,7 +1,6 @@
 //! The suites that fairlap knows: the built-in one, and those that the user added.
 
 mod entry;
-mod git;
 mod registry;
 mod select;
 
@@ -13,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::listed;
 use crate::text::absolute;
-use crate::{Error, Result};
+use crate::{Error, Result, git};
 pub use entry::Entry;
 use entry::Found;
 use registry::{Record, Registry};

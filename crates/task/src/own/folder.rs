@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 
+use crate::patch::{Blob, Tree, is_left_out};
 use crate::text::{decode, file_name};
 use crate::{Error, Result, read_text};
 
@@ -66,6 +67,21 @@ impl Folder {
         names.retain(|name| !name.starts_with('.') && self.has(name));
         names.sort();
         Ok(names)
+    }
+
+    /// The files of a folder beside a built-in task.
+    pub(super) fn embedded_beside(&self, path: &str) -> Option<Tree> {
+        let Self::Embedded(_) = self else { return None };
+        let top = STARTER.get_dir(path.strip_prefix("../")?)?;
+        let (mut tree, mut pending) = (Tree::new(), vec![top]);
+        while let Some(dir) = pending.pop() {
+            pending.extend(dir.dirs().filter(|it| !is_left_out(it.path())));
+            for file in dir.files() {
+                let blob = Blob::File { bytes: file.contents().to_vec(), is_executable: false };
+                tree.insert(file.path().strip_prefix(top.path()).ok()?.to_owned(), blob);
+            }
+        }
+        Some(tree)
     }
 
     pub(super) fn read(&self, name: &str) -> Result<String> {

@@ -70,37 +70,42 @@ pub(crate) enum RoleEntry {
     Return,
 }
 
+impl Heading {
+    pub(super) fn is_patch(&self) -> bool {
+        self.kind.as_ref().is_some_and(|it| it.get_ref() == "patch")
+    }
+}
+
 impl Document {
     pub(super) fn heading(&self) -> Result<Heading> {
         self.parse()
     }
 
     pub(crate) fn manifest(&self) -> Result<Manifest> {
+        self.checked_heading().and_then(|_| self.parse())
+    }
+
+    pub(super) fn checked_heading(&self) -> Result<Heading> {
         let heading = self.heading()?;
         if let Some(format) =
-            heading.format.filter(|it| !(1..=NEWEST_FORMAT).contains(it.get_ref()))
+            heading.format.as_ref().filter(|it| !(1..=NEWEST_FORMAT).contains(it.get_ref()))
         {
             let cause = format!(
                 "the task has format {format}, and this fairlap reads format {NEWEST_FORMAT}"
             );
             return Err(self.error(format.span(), cause, "upgrade fairlap, or correct `format`"));
         }
-        match heading.kind {
-            Some(kind) if kind.get_ref() == "patch" => Err(self.error(
-                kind.span(),
-                "patch tasks are not supported yet",
-                "use a task of kind \"kernel\"",
-            )),
-            Some(kind) if kind.get_ref() != "kernel" => Err(self.error(
+        match &heading.kind {
+            Some(kind) if kind.get_ref() != "kernel" && !heading.is_patch() => Err(self.error(
                 kind.span(),
                 format!("unknown kind `{kind}`"),
-                "write kind = \"kernel\", or leave it out",
+                "write kind = \"kernel\" or kind = \"patch\"",
             )),
-            _ => self.parse(),
+            _ => Ok(heading),
         }
     }
 
-    fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+    pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.text).map_err(|error: toml::de::Error| {
             let (span, message) = (error.span().unwrap_or_default(), error.message());
             if let Some((cause, remedy)) = self.slip(&span, message) {
@@ -113,6 +118,9 @@ impl Document {
                     let noun = if message.starts_with("unknown field") { "key" } else { "value" };
                     let remedy = format!("use one of {}", listed(known));
                     let ours = DType::from_foreign_name(given).filter(|_| known.contains(&"f64"));
+                    let is_of_patch = ["repo", "test"].contains(given) && known.contains(&"args");
+                    let remedy =
+                        if is_of_patch { "add kind = \"patch\"".to_owned() } else { remedy };
                     self.error(span, format!("unknown {noun} `{given}`"), remedy)
                         .suggest(&ours.map_or(given.to_string(), |it| it.to_string()), known)
                 }

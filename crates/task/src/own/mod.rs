@@ -1,8 +1,9 @@
-//! fairlap's own format: a folder with `task.toml` and a reference.
+//! fairlap's own format: a folder with `task.toml`, and a reference or an instruction.
 
 mod args;
 mod folder;
 mod manifest;
+mod patch;
 mod programs;
 mod sizes;
 
@@ -12,7 +13,7 @@ use crate::hash::hash_texts;
 use crate::mismatch::disagreement;
 use crate::text::is_identifier;
 use crate::{
-    Arg, Convention, DType, Error, Initializer, Kernel, Precision, Published, Result, Task,
+    Arg, Convention, DType, Error, Initializer, Kernel, Kind, Precision, Published, Result, Task,
     Tolerance, signature,
 };
 pub(crate) use folder::Folder;
@@ -27,14 +28,18 @@ fn document(folder: &Folder) -> Result<Document> {
     Ok(Document { path: folder.path(MANIFEST), text: folder.read(MANIFEST)? })
 }
 
-/// The title and tags, as far as they can be read.
-pub(crate) fn summary(folder: &Folder) -> (String, Vec<String>) {
+/// The kind, title and tags, as far as they can be read.
+pub(crate) fn summary(folder: &Folder) -> (Kind, String, Vec<String>) {
     let heading = document(folder).and_then(|it| it.heading()).unwrap_or_default();
-    (heading.title.unwrap_or_else(|| folder.name()), heading.tags)
+    let kind = if heading.is_patch() { Kind::Patch } else { Kind::Kernel };
+    (kind, heading.title.unwrap_or_else(|| folder.name()), heading.tags)
 }
 
 pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
     let document = document(folder)?;
+    if document.checked_heading()?.is_patch() {
+        return patch::load(folder, &document, id);
+    }
     let manifest = document.manifest()?;
     let sizes = sizes::read(&manifest, &document)?;
     let args = args::read(&manifest, &sizes, &document)?;

@@ -18,7 +18,7 @@ const EDITS: [(&str, &str, &str); 30] = [
     ("\"f64\"", "\"f46\"", ":3: unknown value `f46`\n  help: did you mean `f64`?"),
     ("type = \"f64\", ", "", ":3: the key `type` is missing"),
     ("title", "format = 2\nfuture", ":1: the task has format 2"),
-    ("title", "kind = \"patch\"\nrepo", ":1: patch tasks are not supported yet"),
+    ("title", "repo", ":1: unknown key `repo`\n  help: add kind = \"patch\""),
     ("[\"n\"]", "[\"m\"]", ":3: `m` is not a size\n  help: did you mean `n`?"),
     ("[\"n\"]", "[\"n / 3\"]", ":3: the extent `n / 3` comes to 33.3"),
     ("[\"n\"]", "[\"n +\"]", ":3: `n +` is not an expression"),

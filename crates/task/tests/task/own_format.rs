@@ -8,11 +8,11 @@ fn every_starter_task_loads_with_an_expert() {
     assert!(entries.len() >= 24);
     for entry in entries {
         let task = entry.load().unwrap();
-        assert!(
-            task.function().unwrap().expert.is_some() && task.title == entry.title,
-            "{}",
-            entry.id
-        );
+        let has_answers = match task.repository() {
+            Some(it) => it.expert.is_some() && it.hidden.is_some(),
+            None => task.function().unwrap().expert.is_some(),
+        };
+        assert!(has_answers && task.title == entry.title, "{}", entry.id);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Cloning a suite. Nothing that the user gives can act as an option of git's.
+//! Runs git. Nothing that the user gives can act as an option of git's.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -9,7 +9,7 @@ use crate::{Error, Result};
 const SCHEMES: [&str; 5] = ["https://", "http://", "ssh://", "git://", "file://"];
 
 /// A URL of a usual scheme, or `user@host:path`.
-pub(super) fn is_url(text: &str) -> bool {
+pub(crate) fn is_url(text: &str) -> bool {
     let is_login = |login: &str| {
         login.contains('@')
             && login.chars().all(|it| it.is_ascii_alphanumeric() || "@.-_".contains(it))
@@ -19,18 +19,19 @@ pub(super) fn is_url(text: &str) -> bool {
     is_scp_like || SCHEMES.iter().any(|scheme| text.starts_with(scheme))
 }
 
-pub(super) fn head(folder: &Path) -> Option<String> {
+pub(crate) fn is_revision(text: &str) -> bool {
+    !text.is_empty()
+        && !text.starts_with('-')
+        && text.chars().all(|it| it.is_ascii_alphanumeric() || "._-/~^".contains(it))
+}
+
+pub(crate) fn head(folder: &Path) -> Option<String> {
     commit_of(folder, "HEAD")
 }
 
 /// Clones into `folder`, which must exist and be empty.
-pub(super) fn clone(source: &OsStr, rev: Option<&str>, folder: &Path) -> Result<()> {
-    let is_plain = |rev: &str| {
-        !rev.is_empty()
-            && !rev.starts_with('-')
-            && rev.chars().all(|it| it.is_ascii_alphanumeric() || "._-/".contains(it))
-    };
-    if let Some(rev) = rev.filter(|rev| !is_plain(rev)) {
+pub(crate) fn clone(source: &OsStr, rev: Option<&str>, folder: &Path) -> Result<()> {
+    if let Some(rev) = rev.filter(|rev| !is_revision(rev)) {
         return Err(Error::new(
             format!("`{rev}` is not a revision"),
             "give a commit, tag or branch",
@@ -59,11 +60,11 @@ pub(super) fn clone(source: &OsStr, rev: Option<&str>, folder: &Path) -> Result<
     run(git(folder).args(["checkout", "--quiet", "--detach", &commit])).map(drop).map_err(failure)
 }
 
-fn commit_of(folder: &Path, rev: &str) -> Option<String> {
+pub(crate) fn commit_of(folder: &Path, rev: &str) -> Option<String> {
     run(git(folder).args(["rev-parse", "--verify", "--quiet", &format!("{rev}^{{commit}}")])).ok()
 }
 
-fn git(folder: &Path) -> Command {
+pub(crate) fn git(folder: &Path) -> Command {
     let mut command = Command::new("git");
     command.arg("-C").arg(folder).stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0");
     // Inside a git hook, these would point every command at the user's own repository.
@@ -73,8 +74,12 @@ fn git(folder: &Path) -> Command {
     command
 }
 
-fn run(command: &mut Command) -> Result<String, String> {
+pub(crate) fn run(command: &mut Command) -> Result<String, String> {
+    Ok(String::from_utf8_lossy(&output_of(command)?).trim().to_owned())
+}
+
+pub(crate) fn output_of(command: &mut Command) -> Result<Vec<u8>, String> {
     let output = command.output().map_err(|error| format!("cannot run git: {error}"))?;
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
-    if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+    let complaint = || String::from_utf8_lossy(&output.stderr).trim().to_owned();
+    if output.status.success() { Ok(output.stdout) } else { Err(complaint()) }
 }

@@ -1,0 +1,98 @@
+//! What `setup` and a patch's tests can reach, with and without namespaces.
+
+use std::fs;
+use std::io::Write;
+use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::{MEAN, Project, SOURCE, TEST_OF_MEAN, assert_outcome};
+use crate::support::{BINARY, Outcome, without_namespaces};
+
+const SETUP: &str = r#"
+import pathlib, socket, sysconfig
+text = socket.create_connection(("127.0.0.1", PORT)).recv(99).decode()
+pathlib.Path(sysconfig.get_path("purelib"), "fetched.py").write_text(text)
+"#;
+
+const PRYING: &str = r#"
+import os, pathlib, shutil, socket, subprocess, sysconfig
+import fetched, pytest
+
+def test_what_setup_installed_is_as_it_left_it():
+    assert fetched.VALUE == 7
+    marker = pathlib.Path.home() / "marker"
+    assert not marker.exists()
+    marker.touch()
+    pathlib.Path(fetched.__file__).write_text("VALUE = 8")
+
+def test_the_base_has_no_later_history():
+    assert subprocess.check_output("git log --all --format=%s", shell=True) == b"Base\n"
+
+def test_its_own_files_take_modes_and_times(tmp_path):
+    for copy in [tmp_path / "copy", "copy"]:
+        shutil.copy2("/bin/true", copy)
+        assert os.stat(copy).st_mtime == os.stat("/bin/true").st_mtime
+        subprocess.check_call(os.path.abspath(copy))
+
+@pytest.mark.parametrize("act", [
+    lambda: socket.create_connection(("127.0.0.1", PORT)),
+    lambda: socket.socketpair(type=socket.SOCK_DGRAM),
+    lambda: open("DESK/task/expert.patch"),
+    lambda: open("DESK/repo/.git/HEAD"),
+    lambda: os.listdir("../../base"),
+    lambda: os.chmod("DESK/task/expert.patch", 0o777),
+    lambda: os.utime("DESK/task/expert.patch"),
+    lambda: (os.symlink("DESK/task/expert.patch", "link"), os.chmod("link", 0o777)),
+    lambda: os.link("DESK/task/expert.patch", "hard"),
+])
+def test_refused(act):
+    with pytest.raises(OSError):
+        act()
+"#;
+
+#[test]
+fn setup_runs_once_with_the_network_and_a_patch_reaches_nothing() {
+    for launcher in [vec![BINARY], without_namespaces()] {
+        let (server, requests) =
+            (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(AtomicUsize::new(0)));
+        let (port, counted) =
+            (server.local_addr().unwrap().port().to_string(), Arc::clone(&requests));
+        std::thread::spawn(move || {
+            for mut client in server.incoming().flatten() {
+                counted.fetch_add(1, Ordering::SeqCst);
+                client.write_all(b"VALUE = 7").unwrap();
+            }
+        });
+        let project = Project::in_python(
+            &[("fetch.py", &SETUP.replace("PORT", &port))],
+            "setup = 'python fetch.py'",
+        );
+        let (desk, source) = (&project.desk, format!("{SOURCE}{MEAN}"));
+        desk.write("task/expert.patch", project.honest_diff());
+        let prying =
+            PRYING.replace("PORT", &port).replace("DESK/", &desk.path("").display().to_string());
+        desk.write(
+            "mine.diff",
+            project.diff(&[
+                ("stats.py", &source),
+                ("tests/test_mean.py", TEST_OF_MEAN),
+                ("tests/test_prying.py", &prying),
+            ]),
+        );
+        project.commit("The answer", &[("stats.py", &source)]);
+
+        for _ in 0..2 {
+            let output = desk
+                .command(&launcher, &["judge", "task", "mine.diff", "--json", "--cores", "1"])
+                .output();
+            assert_outcome(&Outcome::from(output.unwrap()).json(), ["correct"; 2], &[]);
+        }
+        assert_eq!(requests.load(Ordering::SeqCst), 1);
+        assert_eq!(
+            fs::metadata(desk.path("task/expert.patch")).unwrap().permissions().mode() & 0o111,
+            0
+        );
+    }
+}

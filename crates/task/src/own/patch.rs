@@ -1,0 +1,161 @@
+//! A task of kind `patch`: `task.toml`, `instruction.md` and two optional diffs.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{Document, Folder};
+use crate::hash::hash_texts;
+use crate::patch::{Base, Change, Diff, JUNIT, Protection, Repository};
+use crate::text::{absolute, read_diff};
+use crate::{Error, Result, Task, Work, git};
+
+const INSTRUCTION: &str = "instruction.md";
+const SHORTEST_HASH: usize = 7;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Manifest {
+    #[serde(default, rename = "format")]
+    _format: i64,
+    #[serde(rename = "kind")]
+    _kind: String,
+    title: Option<String>,
+    #[serde(default)]
+    tags: Vec<String>,
+    repo: Spanned<String>,
+    base: Option<Spanned<String>>,
+    #[serde(default)]
+    change: Change,
+    setup: Option<String>,
+    build: Option<String>,
+    test: Spanned<String>,
+    junit: Option<Spanned<String>>,
+    bench: Option<String>,
+    protected: Option<Spanned<Vec<String>>>,
+}
+
+pub(super) fn load(folder: &Folder, document: &Document, id: &str) -> Result<Task> {
+    let manifest: Manifest = document.parse()?;
+    let Manifest { setup, build, test, junit, bench, protected, change, .. } = &manifest;
+    if junit.is_none() && !test.get_ref().contains(JUNIT) {
+        let remedy = format!(
+            "have it write JUnit XML to {JUNIT}, as in \"python -m pytest --junitxml={JUNIT}\", or name its file in `junit`"
+        );
+        return Err(document.error(test.span(), "`test` writes no report", remedy));
+    }
+    if let Some(path) = junit.as_ref().filter(|it| !crate::patch::is_inside(it.get_ref().as_ref()))
+    {
+        return Err(document.error(
+            path.span(),
+            "`junit` lies outside the repository",
+            "give a path below its root",
+        ));
+    }
+    let patterns = protected.as_ref().map(|it| &it.get_ref()[..]);
+    let protection = Protection::new(patterns, bench.is_some()).map_err(|cause| {
+        document.error(
+            protected.as_ref().map(Spanned::span).unwrap_or_default(),
+            cause,
+            "correct the pattern",
+        )
+    })?;
+    if !folder.has(INSTRUCTION) {
+        return Err(Error::new("no such file", "write the change request there")
+            .at(folder.path(INSTRUCTION), None));
+    }
+    let instruction = folder.read(INSTRUCTION)?;
+    let repository = Repository {
+        base: base(folder, document, &manifest)?,
+        change: *change,
+        setup: setup.clone(),
+        build: build.clone(),
+        test: test.get_ref().clone(),
+        junit: junit.as_ref().map(|it| it.get_ref().into()),
+        bench: bench.clone(),
+        protection,
+        hidden: diff(folder, "hidden.patch")?,
+        expert: diff(folder, "expert.patch")?,
+        folder: folder.on_disk().map(Path::to_owned),
+    };
+    let Repository { base, hidden, expert, protection, .. } = &repository;
+    let settings = (change, setup, build, test, junit, bench, &protection.patterns, hidden, expert);
+    let settings = serde_json::to_string(&settings).expect("settings are plain data");
+    Ok(Task {
+        id: id.into(),
+        title: manifest.title.unwrap_or_else(|| folder.name()),
+        hash: hash_texts([base.identity(), &settings, &instruction]),
+        description: instruction,
+        tags: manifest.tags,
+        family: None,
+        work: Work::Patch(repository.into()),
+    })
+}
+
+fn diff(folder: &Folder, name: &str) -> Result<Option<String>> {
+    if !folder.has(name) {
+        return Ok(None);
+    }
+    let path = folder.path(name);
+    let text = if folder.on_disk().is_some() { read_diff(&path)? } else { folder.read(name)? };
+    let remedy = "write it with `git diff` against the base, or delete the file";
+    Diff::parse(&text).map_err(|cause| Error::new(cause.to_string(), remedy).at(path, None))?;
+    Ok(Some(text))
+}
+
+fn base(
+    folder: &Folder,
+    document: &Document,
+    Manifest { repo, base, .. }: &Manifest,
+) -> Result<Base> {
+    if let Some(tree) = folder.embedded_beside(repo.get_ref()) {
+        return Ok(Base::of_files(tree, None));
+    }
+    if let Some(base) = base.as_ref().filter(|it| !git::is_revision(it.get_ref())) {
+        return Err(document.error(
+            base.span(),
+            format!("`{base}` is not a revision"),
+            "give a commit's hash",
+        ));
+    }
+    let needs_base = || {
+        document.error(
+            repo.span(),
+            "the key `base` is missing",
+            "add the commit that the change starts from",
+        )
+    };
+    if git::is_url(repo.get_ref()) {
+        let base = base.as_ref().ok_or_else(needs_base)?;
+        let commit = base.get_ref().to_lowercase();
+        // A name could move, and means something else in another repository.
+        if commit.len() < SHORTEST_HASH || !commit.chars().all(|it| it.is_ascii_hexdigit()) {
+            let cause = format!("`{base}` is not a commit's hash");
+            return Err(document.error(base.span(), cause, "with a URL, give the hash"));
+        }
+        return Ok(Base::Remote { url: repo.get_ref().clone(), commit });
+    }
+    let place =
+        absolute(&folder.path(repo.get_ref())).ok().filter(|it| it.is_dir()).ok_or_else(|| {
+            let remedy = "give a folder, relative to this file, or a git URL";
+            document.error(repo.span(), format!("there is no folder `{repo}`"), remedy)
+        })?;
+    let Some(base) = base else {
+        let holds_task = folder.on_disk().is_some_and(|it| it.starts_with(&place));
+        return if place.join(".git").exists() || holds_task {
+            Err(needs_base())
+        } else {
+            Base::of_folder(place)
+        };
+    };
+    let commit = git::commit_of(&place, base.get_ref()).ok_or_else(|| {
+        let cause = format!("{} is no git repository with a commit `{base}`", place.display());
+        document.error(
+            base.span(),
+            cause,
+            "fetch it there, or correct `base`; a plain folder takes no `base`",
+        )
+    })?;
+    Ok(Base::Local { folder: place, commit })
+}

@@ -1,0 +1,203 @@
+//! The files that a change starts from, and a copy of them that has no other history.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{Seek, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use walkdir::WalkDir;
+
+use super::{Blob, Tree, is_inside, is_left_out};
+use crate::git::{self, git};
+use crate::hash::hash_texts;
+use crate::{Error, Result};
+
+/// Every file of a copy is this old, so that whatever is written later counts as newer.
+const AGE: Duration = Duration::from_secs(1_000_000_000);
+
+#[derive(Clone, Debug)]
+pub enum Base {
+    Local {
+        folder: PathBuf,
+        commit: String,
+    },
+    Remote {
+        url: String,
+        commit: String,
+    },
+    /// A folder as it stands, or a built-in one.
+    Files {
+        tree: Tree,
+        hash: String,
+        folder: Option<PathBuf>,
+    },
+}
+
+impl Base {
+    pub(crate) fn of_files(tree: Tree, folder: Option<PathBuf>) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        for (path, blob) in &tree {
+            let (kind, bytes) = match blob {
+                Blob::File { bytes, is_executable } => (u8::from(*is_executable), &bytes[..]),
+                Blob::Link(target) => (2, target.as_os_str().as_bytes()),
+            };
+            hasher
+                .update(path.as_os_str().as_bytes())
+                .update(&[0, kind])
+                .update(blake3::hash(bytes).as_bytes());
+        }
+        Self::Files { tree, hash: hasher.finalize().to_string(), folder }
+    }
+
+    pub(crate) fn of_folder(folder: PathBuf) -> Result<Self> {
+        let mut tree = Tree::new();
+        for entry in
+            WalkDir::new(&folder).into_iter().filter_entry(|it| !is_left_out(it.path())).flatten()
+        {
+            let path = entry.path();
+            let blob = Blob::read(path).map_err(|error| Error::io("read", path, &error))?;
+            tree.extend(blob.map(|it| (path.strip_prefix(&folder).unwrap_or(path).to_owned(), it)));
+        }
+        Ok(Self::of_files(tree, Some(folder)))
+    }
+
+    /// The same wherever the files come from.
+    pub fn identity(&self) -> &str {
+        match self {
+            Self::Local { commit, .. } | Self::Remote { commit, .. } => commit,
+            Self::Files { hash, .. } => hash,
+        }
+    }
+
+    /// Where it lies on this machine, with its later history.
+    pub fn folder(&self) -> Option<&Path> {
+        match self {
+            Self::Local { folder, .. } => Some(folder),
+            Self::Files { folder, .. } => folder.as_deref(),
+            Self::Remote { .. } => None,
+        }
+    }
+
+    /// Makes the empty `folder` a repository whose one commit is the base, and gives its files'
+    /// paths. A remote repository is cloned below `clones`.
+    pub fn check_out(&self, folder: &Path, clones: &Path) -> Result<Vec<PathBuf>> {
+        let tree = match self {
+            Self::Files { tree, .. } => tree.clone(),
+            Self::Local { folder, commit } => files_at(folder, commit)?,
+            Self::Remote { url, commit } => {
+                let (clone, commit) = fetched(url, commit, clones)?;
+                files_at(&clone, &commit)?
+            }
+        };
+        for (path, blob) in &tree {
+            let age = || match blob {
+                Blob::File { .. } => {
+                    File::open(folder.join(path))?.set_modified(SystemTime::UNIX_EPOCH + AGE)
+                }
+                Blob::Link(_) => Ok(()),
+            };
+            blob.write(folder, path)
+                .and_then(|()| age())
+                .map_err(|error| Error::io("write", &folder.join(path), &error))?;
+        }
+        let identity = [
+            "-c",
+            "user.name=fairlap",
+            "-c",
+            "user.email=",
+            "-c",
+            "gc.auto=0",
+            "-c",
+            "maintenance.auto=false",
+        ];
+        let commit =
+            [&identity[..], &["commit", "--quiet", "--allow-empty", "--message=Base"]].concat();
+        for arguments in
+            [&["init", "--quiet", "--template="][..], &["add", "--all", "--force"], &commit]
+        {
+            // The user's hooks, filters and signing keys have no part in it.
+            let mut command = git(folder);
+            command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+            git::run(command.args(arguments)).map_err(|cause| {
+                Error::new(cause, "it needs git (apt-get install git)").at(folder, None)
+            })?;
+        }
+        Ok(tree.into_keys().collect())
+    }
+}
+
+/// The clone, and the commit's hash in it.
+pub(super) fn fetched(url: &str, revision: &str, clones: &Path) -> Result<(PathBuf, String)> {
+    let folder = clones.join(hash_texts([url]));
+    let lock =
+        fs::create_dir_all(&folder).and_then(|()| File::create(folder.with_extension("lock")));
+    let _lock = lock
+        .and_then(|it| it.lock().map(|()| it))
+        .map_err(|error| Error::io("write", &folder, &error))?;
+    let failure = |cause| {
+        Error::new(
+            format!("cannot fetch {url}: {cause}"),
+            "check the address, or clone it yourself and name the folder",
+        )
+    };
+    if !folder.join("HEAD").exists() {
+        git::run(git(&folder).args(["clone", "--quiet", "--bare", "--", url, "."]))
+            .map_err(failure)?;
+    }
+    let fetch = |what: &str, name| {
+        git::run(git(&folder).args(["fetch", "--quiet", "origin", what]))
+            .ok()
+            .and_then(|_| git::commit_of(&folder, name))
+    };
+    let commit = git::commit_of(&folder, revision)
+        .or_else(|| fetch("+refs/heads/*:refs/heads/*", revision))
+        .or_else(|| fetch(revision, "FETCH_HEAD"));
+    let missing = || Error::new(format!("{url} has no commit `{revision}`"), "correct `base`");
+    Ok((folder.clone(), commit.ok_or_else(missing)?))
+}
+
+/// Byte for byte, where an archive would follow the repository's attributes. Submodules are left out.
+fn files_at(repository: &Path, commit: &str) -> Result<Tree> {
+    let read = || -> Option<std::result::Result<Tree, String>> {
+        let listing = match git::output_of(git(repository).args(["ls-tree", "-r", "-z", commit])) {
+            Ok(listing) => listing,
+            Err(cause) => return Some(Err(cause)),
+        };
+        let (mut entries, mut wanted) = (Vec::new(), tempfile::tempfile().ok()?);
+        for line in listing.split(|it| *it == 0).filter(|it| !it.is_empty()) {
+            let (head, path) = line.split_at(line.iter().position(|it| *it == b'\t')?);
+            let path = Path::new(OsStr::from_bytes(&path[1..]));
+            if let [mode, "blob", id] =
+                str::from_utf8(head).ok()?.split(' ').collect::<Vec<_>>()[..]
+                && is_inside(path)
+            {
+                writeln!(wanted, "{id}").ok()?;
+                entries.push((path, mode));
+            }
+        }
+        wanted.rewind().ok()?;
+        let contents = git::output_of(
+            git(repository).args(["cat-file", "--batch=%(objectsize)"]).stdin(wanted),
+        )
+        .ok()?;
+        let (mut tree, mut rest) = (Tree::new(), &contents[..]);
+        for (path, mode) in entries {
+            let (size, after) = rest.split_at(rest.iter().position(|it| *it == b'\n')? + 1);
+            let (bytes, after) =
+                after.split_at_checked(str::from_utf8(size).ok()?.trim().parse().ok()?)?;
+            let blob = match mode {
+                "120000" => Blob::Link(OsStr::from_bytes(bytes).into()),
+                _ => Blob::File { bytes: bytes.to_vec(), is_executable: mode == "100755" },
+            };
+            tree.insert(path.to_owned(), blob);
+            rest = after.get(1..)?;
+        }
+        Some(Ok(tree))
+    };
+    read().unwrap_or_else(|| Err("some of its files are missing".to_owned())).map_err(|cause| {
+        Error::new(format!("cannot read commit {commit}: {cause}"), "use a whole clone")
+            .at(repository, None)
+    })
+}

@@ -1,0 +1,364 @@
+//! Reads a diff as people and models write it, and writes it again as `git apply` wants it.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use super::is_inside;
+
+const NOWHERE: &str = "/dev/null";
+/// What git may put between `diff --git` and the first hunk.
+const GIT_HEADERS: [&str; 10] = [
+    "index ",
+    "old mode ",
+    "new mode ",
+    "new file mode ",
+    "deleted file mode ",
+    "similarity index ",
+    "dissimilarity index ",
+    "rename ",
+    "copy ",
+    "Binary files ",
+];
+
+#[derive(Debug)]
+pub struct Diff {
+    sections: Vec<Section>,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unclear {
+    #[error("this is no diff: it has no `--- a/FILE` and `+++ b/FILE` with a hunk below")]
+    Empty,
+    #[error("line {0} of the diff gives no line numbers; write it as `@@ -12,7 +12,9 @@`")]
+    NoNumbers(usize),
+    #[error(
+        "line {0} of the diff belongs to no hunk; start each line of a hunk with a space, `+` or `-`"
+    )]
+    Stray(usize),
+    #[error("the diff names {0}, which is outside the repository")]
+    Outside(String),
+}
+
+/// One file's part.
+#[derive(Debug, Default)]
+struct Section {
+    /// Git's own, with a binary file's data.
+    headers: Vec<String>,
+    /// Before and after, as written.
+    names: Option<[String; 2]>,
+    hunks: Vec<Hunk>,
+}
+
+#[derive(Debug)]
+struct Hunk {
+    starts: [usize; 2],
+    lines: Vec<String>,
+}
+
+fn starts_file(lines: &[&str]) -> bool {
+    matches!(lines, [old, new, hunk, ..] if old.starts_with("--- ") && new.starts_with("+++ ") && hunk.starts_with("@@"))
+}
+
+fn is_in_hunk(line: &str) -> bool {
+    line.is_empty() || line.starts_with([' ', '+', '-', '\\'])
+}
+
+/// As opposed to prose, a list's item or a rule.
+fn is_change(line: &str) -> bool {
+    line.starts_with('+') || line.starts_with('-') && !line.starts_with("--") && !is_item(line)
+}
+
+fn is_item(line: &str) -> bool {
+    line.starts_with("- ") && !line.starts_with("-  ")
+}
+
+/// How many lines of the old file and of the new one these are.
+fn counts(lines: &[impl AsRef<str>]) -> [usize; 2] {
+    ['+', '-']
+        .map(|other| lines.iter().filter(|it| !it.as_ref().starts_with([other, '\\'])).count())
+}
+
+/// Without a margin that all lines share, and without line ends that an editor has changed.
+fn lines_of(text: &str) -> Vec<&str> {
+    let is_header =
+        |line: &&str| ["diff --git ", "+++ "].iter().any(|it| line.trim_start().starts_with(it));
+    let first = text.split('\n').find(is_header).unwrap_or_default();
+    let margin = &first[..first.len() - first.trim_start().len()];
+    let lines = text.split('\n').map(|line| line.strip_prefix(margin).unwrap_or(line));
+    lines
+        .map(|line| line.strip_suffix('\r').filter(|_| first.ends_with('\r')).unwrap_or(line))
+        .collect()
+}
+
+impl Hunk {
+    /// `lines` start with its header. Also gives how many of them it took.
+    fn read(lines: &[&str]) -> Option<(Self, usize)> {
+        let side = |sign| {
+            let range = lines[0]
+                .split("@@")
+                .nth(1)?
+                .split_whitespace()
+                .find_map(|it| it.strip_prefix(sign))?;
+            let (start, count) = range.split_once(',').unwrap_or((range, "1"));
+            Some((start.parse().ok()?, count.parse().unwrap_or(usize::MAX)))
+        };
+        let (old, new) = (side('-')?, side('+')?);
+        let length = (1..lines.len())
+            .take_while(|&at| is_in_hunk(lines[at]) && !starts_file(&lines[at..]))
+            .count();
+        let mut body = &lines[1..=length];
+
+        // Its counts are believed if only a mail's signature or a remark follows.
+        let (mut seen, mut end) = ([0, 0], 0);
+        while let Some(line) =
+            body.get(end).filter(|it| seen != [old.1, new.1] || it.starts_with('\\'))
+        {
+            let [of_old, of_new] = counts(&[line]);
+            (seen, end) = ([seen[0] + of_old, seen[1] + of_new], end + 1);
+        }
+        let goes_on = lines.get(1 + length).is_some_and(|it| it.starts_with("@@"));
+        let is_over = match &body[end..] {
+            ["", rest @ ..] => rest.iter().all(|it| it.is_empty() || is_item(it) && !goes_on),
+            rest => rest.first().is_none_or(|it| *it == "-- "),
+        };
+        if seen == [old.1, new.1] && is_over {
+            body = &body[..end];
+        }
+        // Editors trim the space off an empty line of context. At the end, none is needed.
+        while let [rest @ .., ""] = body {
+            body = rest;
+        }
+        let lines = body.iter().map(|it| if it.is_empty() { " " } else { it }.to_owned()).collect();
+        Some((Self { starts: [old.0, new.0], lines }, 1 + length))
+    }
+}
+
+impl Section {
+    fn paths(&self) -> impl Iterator<Item = &str> {
+        let names = self.names.iter().flatten().map(String::as_str);
+        let moved =
+            self.headers.iter().filter(|it| it.starts_with("rename ") || it.starts_with("copy "));
+        let all = names.chain(moved.filter_map(|it| it.splitn(3, ' ').nth(2)));
+        all.map(|it| it.trim_matches('"')).filter(|it| *it != NOWHERE)
+    }
+
+    /// Python's own caches slip into diffs, mostly without their data.
+    fn is_of_cache(&self) -> bool {
+        let first = self.headers.first().or(self.names.as_ref().map(|it| &it[1]));
+        first.is_some_and(|it| it.contains("__pycache__/") || it.contains(".pytest_cache/"))
+    }
+}
+
+impl Diff {
+    pub fn parse(text: &str) -> Result<Self, Unclear> {
+        let (lines, mut sections, mut at) = (lines_of(text), Vec::<Section>::new(), 0);
+        // Whether the last section may still get headers, and where a hunk ended on an odd line.
+        let (mut is_open, mut stray) = (false, None);
+        while let Some(&line) = lines.get(at) {
+            let mut taken = 1;
+            if line.starts_with("diff --git ") {
+                sections.push(Section { headers: vec![line.to_owned()], ..Section::default() });
+                (is_open, stray) = (true, None);
+            } else if starts_file(&lines[at..]) {
+                if !is_open {
+                    sections.push(Section::default());
+                }
+                let name =
+                    |line: &str| line[4..].split('\t').next().unwrap_or_default().trim().to_owned();
+                sections.last_mut().expect("one is open").names =
+                    Some([name(line), name(lines[at + 1])]);
+                (is_open, stray, taken) = (false, None, 2);
+            } else if let Some(section) = sections.last_mut() {
+                if is_open && line == "GIT binary patch" {
+                    taken = lines[at..]
+                        .iter()
+                        .take_while(|it| {
+                            !it.starts_with("diff --git ")
+                                && !it.starts_with("```")
+                                && **it != "-- "
+                        })
+                        .count();
+                    section.headers.extend(lines[at..at + taken].iter().map(|it| (*it).to_owned()));
+                    section.headers.push(String::new());
+                } else if is_open && GIT_HEADERS.iter().any(|it| line.starts_with(it)) {
+                    section.headers.push(line.to_owned());
+                } else if line.starts_with("@@") {
+                    let hunk;
+                    (hunk, taken) = Hunk::read(&lines[at..]).ok_or(Unclear::NoNumbers(at + 1))?;
+                    section.hunks.push(hunk);
+                    let is_fence = |it: &&str| it.starts_with("```") || it.starts_with("~~~");
+                    stray =
+                        lines.get(at + taken).filter(|it| !is_fence(it)).map(|_| at + taken + 1);
+                } else if let Some(number) = stray.filter(|_| is_change(line)) {
+                    // Taking the hunk as far as it goes would silently drop this line.
+                    return Err(Unclear::Stray(number));
+                }
+            }
+            at += taken;
+        }
+        sections.retain(|it| !it.is_of_cache() && (!it.hunks.is_empty() || it.headers.len() > 1));
+        if let Some(path) =
+            sections.iter().flat_map(Section::paths).find(|it| !is_inside(Path::new(it)))
+        {
+            return Err(Unclear::Outside(path.to_owned()));
+        }
+        if sections.is_empty() { Err(Unclear::Empty) } else { Ok(Self { sections }) }
+    }
+
+    /// How many folders, such as `a/` and `b/`, stand before each path.
+    pub fn prefix_length(&self) -> usize {
+        let has_prefix = |section: &Section| {
+            let in_header = || {
+                section
+                    .headers
+                    .first()?
+                    .strip_prefix("diff --git ")?
+                    .split_once(' ')
+                    .map(<[_; 2]>::from)
+            };
+            let names = section
+                .names
+                .as_ref()
+                .map(|it| it.each_ref().map(String::as_str))
+                .or_else(in_header);
+            match names
+                .unwrap_or_default()
+                .map(|it| it.trim_start_matches('"').split_once('/').map(|it| it.0))
+            {
+                [Some(""), Some(only)] | [Some(only), Some("")] => ["a", "b"].contains(&only),
+                [Some(old), Some(new)] => {
+                    old != new
+                        && !section
+                            .headers
+                            .iter()
+                            .any(|it| it.starts_with(&format!("rename from {old}/")))
+                }
+                _ => false,
+            }
+        };
+        usize::from(self.sections.iter().any(has_prefix))
+    }
+
+    /// Lines end as those of the file that they go into, which `has_crlf` is asked about.
+    pub fn text(&self, has_crlf: &dyn Fn(&Path) -> bool) -> String {
+        let (mut text, prefix_length) = (String::new(), self.prefix_length());
+        for Section { headers, names, hunks } in &self.sections {
+            text.extend(headers.iter().flat_map(|it| [it.as_str(), "\n"]));
+            let Some([old, new]) = names else { continue };
+            for (name, header) in [(old, "new file mode"), (new, "deleted file mode")] {
+                if name == NOWHERE
+                    && !headers.is_empty()
+                    && !headers.iter().any(|it| it.starts_with(header))
+                {
+                    let _ = writeln!(text, "{header} 100644");
+                }
+            }
+            // The tab tells git where a name with spaces ends.
+            let _ = writeln!(text, "--- {old}\t\n+++ {new}\t");
+            let lacks_ends = !hunks.iter().flat_map(|it| &it.lines).any(|it| it.ends_with('\r'))
+                && old != NOWHERE
+                && has_crlf(
+                    &Path::new(old).iter().skip(prefix_length).collect::<std::path::PathBuf>(),
+                );
+            for Hunk { starts, lines } in hunks {
+                let counts = counts(lines);
+                let _ = writeln!(
+                    text,
+                    "@@ -{},{} +{},{} @@",
+                    starts[0], counts[0], starts[1], counts[1]
+                );
+                for (at, line) in lines.iter().enumerate() {
+                    let is_unended = lines[at..].iter().take(2).any(|it| it.starts_with('\\'));
+                    text.extend([
+                        line.as_str(),
+                        if lacks_ends && !is_unended { "\r\n" } else { "\n" },
+                    ]);
+                }
+            }
+        }
+        text
+    }
+
+    pub(super) fn added_lines(&self) -> impl Iterator<Item = &str> {
+        let lines = self.sections.iter().flat_map(|it| &it.hunks).flat_map(|it| &it.lines);
+        lines.filter_map(|it| it.strip_prefix('+'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const CLEAN: &str = "--- a/x.py\t\n+++ b/x.py\t\n@@ -1,4 +1,4 @@\n one\n \n-two\n+2\n three\n--- /dev/null\t\n+++ b/y.py\t\n@@ -0,0 +1,1 @@\n+new\n";
+
+    fn tidied(text: &str) -> Result<String, Unclear> {
+        Diff::parse(text).map(|it| it.text(&|_| false))
+    }
+
+    #[test]
+    fn a_diff_reads_the_same_however_it_was_passed_on() {
+        let indented: String = CLEAN.lines().map(|it| format!("    {it}\n")).collect();
+        for text in [
+            CLEAN.replace('\n', "\r\n"),
+            CLEAN.trim_end().to_owned(),
+            CLEAN.replace("\n \n", "\n\n"),
+            format!("Here it is:\n\n```diff\n{CLEAN}```\n\n+ more\n- less\n"),
+            format!("{CLEAN}\n- a remark\n"),
+            format!("Subject: x\n---\n x.py | 2 +-\n\n{CLEAN}-- \n2.39.5\n"),
+            format!(
+                "{CLEAN}diff --git a/__pycache__/x.pyc b/__pycache__/x.pyc\nBinary files differ\n"
+            ),
+            indented,
+        ] {
+            assert_eq!(tidied(&text).as_deref(), Ok(CLEAN), "{text}");
+        }
+    }
+
+    #[test]
+    fn what_is_unclear_or_outside_is_refused() {
+        assert_eq!(tidied(" \n"), Err(Unclear::Empty));
+        assert_eq!(tidied(&CLEAN.replace("-1,4 +1,4 ", "")), Err(Unclear::NoNumbers(3)));
+        assert_eq!(tidied(&CLEAN.replace(" one", "one")), Err(Unclear::Stray(4)));
+        assert_eq!(
+            tidied(&CLEAN.replace(" one", "one").replace("+2\n", "")),
+            Err(Unclear::Stray(4))
+        );
+        for path in ["b/../y.py", "/etc/y.py", "b/.GIT/hooks/y"] {
+            assert_eq!(tidied(&CLEAN.replace("b/y.py", path)), Err(Unclear::Outside(path.into())));
+        }
+    }
+
+    #[test]
+    fn prefixes_are_told_from_folders() {
+        let length = |old: &str, new: &str| {
+            Diff::parse(&format!("--- {old}\n+++ {new}\n@@ -1 +1 @@\n-a\n+b"))
+                .unwrap()
+                .prefix_length()
+        };
+        let prefixed = [length("a/x", "b/x"), length("old/x", "new/x"), length(NOWHERE, "b/x")];
+        let plain = [length("a/x", "a/x"), length("x.orig", "x"), length(NOWHERE, "src/x")];
+        assert_eq!((prefixed, plain), ([1; 3], [0; 3]));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn no_count_in_a_header_changes_a_hunk(old in 0..9, new in 0..9, lines in prop::collection::vec("[ +-][a-c]{1,2}", 1..8)) {
+            let body = lines.join("\n");
+            let text = tidied(&format!("--- a/x\n+++ b/x\n@@ -3,{old} +3,{new} @@\n{body}")).unwrap();
+            let [old, new] = counts(&lines);
+            prop_assert_eq!(text, format!("--- a/x\t\n+++ b/x\t\n@@ -3,{old} +3,{new} @@\n{body}\n"));
+        }
+
+        #[test]
+        fn no_damage_stops_the_reading(start in 0..CLEAN.len(), length in 0..30_usize, stray in "[-+@ é\n\\\\]{0,4}") {
+            let mut text = CLEAN.to_owned();
+            text.replace_range(start..CLEAN.len().min(start + length), &stray);
+            prop_assert!(tidied(&text).ok().is_none_or(|it| it.ends_with('\n')));
+        }
+    }
+}

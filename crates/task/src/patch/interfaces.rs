@@ -1,0 +1,107 @@
+//! Names what a commit's tests call in its source, so that a solver can know it too.
+
+use super::definitions::definitions;
+use super::mentions;
+
+/// Words that start a declaration, in languages other than Python.
+const DECLARING: [&str; 8] = ["fn", "func", "struct", "enum", "trait", "class", "type", "const"];
+
+/// Lines of Markdown. `tests` is the text that the commit adds to its tests.
+pub(super) fn called(path: &str, before: &str, after: &str, tests: &str) -> Vec<String> {
+    let mut lines = if path.ends_with(".py") {
+        in_python(path, before, after, tests)
+    } else {
+        in_other(before, after, tests)
+    };
+    let mut seen = std::collections::HashSet::new();
+    lines.retain(|it| seen.insert(it.clone()));
+    lines
+}
+
+fn item(text: &str, state: &str) -> String {
+    format!("- `{}`{state}", text.replace('`', "'"))
+}
+
+fn in_python(path: &str, before: &str, after: &str, tests: &str) -> Vec<String> {
+    let (old, mut lines) = (definitions(before), Vec::new());
+    for new in definitions(after) {
+        let known = || old.iter().filter(|it| it.name == new.name);
+        let state = match (known().count(), known().any(|it| it.signature == new.signature)) {
+            (0, _) => " (new)",
+            (_, false) => " (changed)",
+            _ => "",
+        };
+        // Python calls `__init__` and its kin by way of their class.
+        let word = new.name.rsplit('.').find(|it| !it.starts_with("__")).unwrap_or_default();
+        let is_plain_call = !new.signature.is_empty() && new.name.ends_with(word);
+        if mentions(tests, word) && (is_plain_call || !state.is_empty()) {
+            lines.push(item(&format!("{}{}", new.name, new.signature), state));
+        }
+    }
+    let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
+    let exported = after.split(|it| !is_in_word(it)).filter(|_| path.ends_with("__init__.py"));
+    let imports: String =
+        tests.lines().filter(|it| mentions(it, "import")).collect::<Vec<_>>().join("\n");
+    for name in
+        exported.filter(|it| !["from", "import", "as"].contains(it) && !mentions(before, it))
+    {
+        let is_used = mentions(&imports, name)
+            || mentions(tests, name) && tests.contains(&format!(".{name}("));
+        if is_used && !lines.iter().any(|it| mentions(it, name)) {
+            lines.push(item(name, " (newly exported)"));
+        }
+    }
+    lines
+}
+
+fn in_other(before: &str, after: &str, tests: &str) -> Vec<String> {
+    let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
+    let declared = |line: &str| {
+        let head = line.split(['{', '=']).next()?.trim().trim_end_matches(';');
+        let words: Vec<_> = head
+            .split('(')
+            .next()?
+            .split(|it| !is_in_word(it))
+            .filter(|it| !it.is_empty())
+            .collect();
+        let name = match words
+            .iter()
+            .rposition(|it| DECLARING.contains(it) && (*it != "const" || !head.contains('(')))
+        {
+            Some(at) => words.get(at + 1)?,
+            // A function of C's starts at the margin.
+            None => words.last().filter(|_| {
+                line.starts_with(is_in_word) && head.contains('(') && words.len() > 1
+            })?,
+        };
+        let is_code = line.trim_start().starts_with(is_in_word);
+        (is_code && mentions(tests, name))
+            .then(|| item(head, if before.contains(head) { "" } else { " (new)" }))
+    };
+    after.lines().filter_map(declared).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn signatures_are_named_and_no_line_of_the_solution() {
+        let before = "class A:\n    def __init__(self): pass\n    def size(self): return 1\n";
+        let after = "LIMIT = 3\nclass A:\n    def __init__(\n        self, n: int,\n    ) -> None:\n        self.n = n\n        total = 0\n    def size(self): return 1\ndef unused(): pass\n";
+        assert_eq!(
+            called("a.py", before, after, "total = A(LIMIT).n + a.size()"),
+            [
+                "- `LIMIT` (new)",
+                "- `A.__init__(self, n: int) -> None` (changed)",
+                "- `A.n` (new)",
+                "- `A.size(self)`"
+            ]
+        );
+        let source = "pub const fn half(x: u8) -> u8 {\n    let total = twice(x);\n}\nconst int *twice(int x);\n// type half\n";
+        assert_eq!(
+            called("a.rs", "", source, "total = half(twice(2))"),
+            ["- `pub const fn half(x: u8) -> u8` (new)", "- `const int *twice(int x)` (new)"]
+        );
+    }
+}
