@@ -52,9 +52,8 @@ const FOR_TOOLS: Calls = calls! {
     SYS_getpeername SYS_getsockopt SYS_setsockopt SYS_setresuid SYS_setresgid;
     legacy SYS_creat SYS_mknod
 };
-/// To tools these seem to succeed: a tree stays one group, and its files keep their owner.
-const PRETENDED: Calls =
-    calls! { SYS_setsid SYS_setpgid SYS_fchown SYS_fchownat; legacy SYS_chown SYS_lchown };
+/// To tools these seem to succeed: a tree stays one group on its cores, and its files keep their owner.
+const PRETENDED: Calls = calls! { SYS_setsid SYS_setpgid SYS_sched_setaffinity SYS_fchown SYS_fchownat; legacy SYS_chown SYS_lchown };
 /// Copiers expect the answer of a file system that has no such attributes.
 const ATTRIBUTES: Calls = calls! {
     SYS_getxattr SYS_lgetxattr SYS_fgetxattr SYS_listxattr SYS_llistxattr SYS_flistxattr

@@ -2,10 +2,10 @@
 
 mod applying;
 mod bench;
+mod functions;
 mod grade;
 mod hidden;
 mod junit;
-mod knockout;
 mod mirror;
 mod own_tests;
 mod prepare;

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use fairlap_task::patch::{Blob, is_test_path};
 
+use super::functions::{edited, knock_out_added};
 use super::grade::{Finding, Runs};
 use super::junit::{Outcome, bare_name};
-use super::knockout::knock_out_added;
 use super::prepare::{Ids, Prepared};
 use super::runners;
 use super::testing::{Report, Suite};
@@ -39,9 +39,16 @@ pub(super) fn doubt(suite: &Suite, prepared: &Prepared, runs: &Runs) -> Result<O
     let suite = Suite { hosts: &[], only: &names, ..*suite };
 
     let unchanged = suite.run(&tests)?;
-    // An old test that has gained an assertion counts too.
-    let is_sharper =
-        |id: &&String| runs.own.passes(id) && unchanged.outcome(id) == Some(Outcome::Failed);
+    // An old test that has gained an assertion counts too, also where its file now imports a new name.
+    let in_python = tests.iter().filter(|it| is_python(it.0));
+    let texts = in_python.filter_map(|(path, blob)| {
+        Some((place.text(&Changes::new(), path)?, blob.as_ref()?.text()?))
+    });
+    let edited: BTreeSet<_> = texts.flat_map(|(before, after)| edited(&before, after)).collect();
+    let is_sharper = |id: &&String| {
+        let is_edited = || edited.contains(bare_name(id)) && fails(&unchanged, id, changes);
+        runs.own.passes(id) && (unchanged.outcome(id) == Some(Outcome::Failed) || is_edited())
+    };
     let telling: Vec<_> = new
         .iter()
         .filter(|it| fails(&unchanged, it, changes))

@@ -310,6 +310,8 @@ done"#;
             ("LANG", "C.UTF-8".into()),
             ("PYTHONHASHSEED", "0".into()),
             ("NO_COLOR", "1".into()),
+            // LLVM's OpenMP would try to learn the cores by moving between them.
+            ("KMP_AFFINITY", "disabled".into()),
         ];
         let mut environment = [
             &usual.map(|(name, value)| (name.to_owned(), value))[..],
@@ -351,7 +353,10 @@ done"#;
         let started = Instant::now();
         let ending = process.wait_for_end(started + timeout)?;
         let time = started.elapsed();
-        let output = self.without_place(&process.take_output());
+        let mut output = self.without_place(&process.take_output());
+        if let denied @ [_, ..] = &process.denied_calls()[..] {
+            output += &format!("\n(the sandbox denied it {})", denied.join(", "));
+        }
         match ending {
             Ending::Exited(status) => Ok(Ended { status, output, time }),
             // As a shell reports it.

@@ -7,7 +7,7 @@ use ruff_text_size::Ranged;
 pub(super) struct Definition {
     /// With its classes, as in `Tensor.to_dense`.
     pub(super) name: String,
-    /// What follows the name: parameters and result, or base classes.
+    /// A function's parameters and result.
     pub(super) signature: String,
 }
 
@@ -60,7 +60,7 @@ impl<'a> StatementVisitor<'a> for Collector<'_> {
                 self.is_in_function = false;
             }
             Stmt::ClassDef(it) => {
-                self.add(&it.name, it.arguments.as_ref().map_or("", |it| &text[it.range()]));
+                self.add(&it.name, "");
                 let inner = format!("{}{}.", self.scope, it.name);
                 let outer = std::mem::replace(&mut self.scope, inner);
                 self.visit_body(&it.body);

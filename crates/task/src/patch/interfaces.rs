@@ -33,8 +33,8 @@ fn in_python(path: &str, before: &str, after: &str, tests: &str) -> Vec<String> 
         };
         // Python calls `__init__` and its kin by way of their class.
         let word = new.name.rsplit('.').find(|it| !it.starts_with("__")).unwrap_or_default();
-        let is_plain_call = !new.signature.is_empty() && new.name.ends_with(word);
-        if mentions(tests, word) && (is_plain_call || !state.is_empty()) {
+        let is_called = tests.contains(&format!("{word}(")) && new.name.ends_with(word);
+        if mentions(tests, word) && (is_called || !state.is_empty()) {
             lines.push(item(&format!("{}{}", new.name, new.signature), state));
         }
     }
@@ -93,6 +93,7 @@ mod tests {
             called("a.py", before, after, "total = A(LIMIT).n + a.size()"),
             [
                 "- `LIMIT` (new)",
+                "- `A`",
                 "- `A.__init__(self, n: int) -> None` (changed)",
                 "- `A.n` (new)",
                 "- `A.size(self)`"

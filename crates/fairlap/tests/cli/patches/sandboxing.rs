@@ -30,6 +30,12 @@ def test_what_setup_installed_is_as_it_left_it():
 def test_the_base_has_no_later_history():
     assert subprocess.check_output("git log --all --format=%s", shell=True) == b"Base\n"
 
+def test_it_stays_in_its_group_and_on_its_cores():
+    before = os.getpgrp(), os.sched_getaffinity(0)
+    os.setpgid(0, 0)
+    os.sched_setaffinity(0, range(os.cpu_count()))
+    assert (os.getpgrp(), os.sched_getaffinity(0)) == before
+
 def test_its_own_files_take_modes_and_times(tmp_path):
     for copy in [tmp_path / "copy", "copy"]:
         shutil.copy2("/bin/true", copy)

@@ -15,6 +15,8 @@ const AS_LIBRARY: [&str; 4] = ["-fPIC", "-shared", "-fno-semantic-interposition"
 /// Otherwise each use of a library's thread-local variable is a slow call. Arm does this anyway.
 const FAST_THREAD_LOCALS: &str = "-mtls-dialect=gnu2";
 
+const BUILD_FOLDERS: [&str; 3] = ["bin", "include", "libexec"];
+
 pub(super) struct Native;
 
 #[derive(Default)]
@@ -130,6 +132,8 @@ impl Toolchain for Native {
         let mut executable = shop.executable(places, Some(&launcher.join("launcher")));
         let libraries = [host.folder.join("harness.so"), folder.join("solution.so")];
         executable.arguments.splice(1..1, libraries.map(Into::into));
+        // Each folder costs a mount at every start, and one that runs needs only libraries.
+        executable.readable.retain(|it| !BUILD_FOLDERS.iter().any(|name| it.ends_with(name)));
         Ok(executable)
     }
 }

@@ -1,4 +1,4 @@
-//! Empties the Python functions that a patch adds. Tree-sitter reads them, since no depth of
+//! The Python functions that a patch adds or changes. Tree-sitter reads them, since no depth of
 //! nesting overflows its stack.
 
 use std::collections::HashSet;
@@ -11,19 +11,35 @@ const NOTHING: &str = "return None";
 /// Python itself allows no more levels of indentation than a third of this.
 const MOST_DEPTH: usize = 300;
 
+struct Function<'a> {
+    /// Of its name and those of its classes.
+    key: blake3::Hash,
+    name: &'a str,
+    body: Range<usize>,
+}
+
+/// The names of those whose body is not what it was.
+pub(super) fn edited<'a>(before: &str, after: &'a str) -> Vec<&'a str> {
+    let known: HashSet<_> =
+        functions(before).into_iter().map(|it| (it.key, &before[it.body])).collect();
+    let is_edited = |it: &Function| !known.contains(&(it.key, &after[it.body.clone()]));
+    functions(after).into_iter().filter(is_edited).map(|it| it.name).collect()
+}
+
 /// `after`, where each function that `before` lacks does nothing. `None` if there is none.
 pub(super) fn knock_out_added(before: &str, after: &str) -> Option<String> {
-    let known: HashSet<_> = functions(before).into_iter().map(|it| it.0).collect();
+    let known: HashSet<_> = functions(before).into_iter().map(|it| it.key).collect();
     let (mut text, mut done) = (String::new(), 0);
-    for (_, body) in functions(after).into_iter().filter(|it| !known.contains(&it.0)) {
+    for Function { body, .. } in functions(after).into_iter().filter(|it| !known.contains(&it.key))
+    {
         text.extend([&after[done..body.start], NOTHING]);
         done = body.end;
     }
     (done > 0).then(|| text + &after[done..])
 }
 
-/// Those outside any other function, in order: a hash of each one's name and classes, and its body.
-fn functions(text: &str) -> Vec<(blake3::Hash, Range<usize>)> {
+/// Those outside any other function, in order.
+fn functions(text: &str) -> Vec<Function<'_>> {
     let mut parser = Parser::new();
     parser
         .set_language(&tree_sitter_python::LANGUAGE.into())
@@ -34,9 +50,10 @@ fn functions(text: &str) -> Vec<(blake3::Hash, Range<usize>)> {
         if let Some((name, body)) =
             node.child_by_field_name("name").zip(node.child_by_field_name("body"))
         {
-            scope = blake3::keyed_hash(scope.as_bytes(), text[name.byte_range()].as_bytes());
+            let name = &text[name.byte_range()];
+            scope = blake3::keyed_hash(scope.as_bytes(), name.as_bytes());
             if node.kind() == "function_definition" {
-                found.push((scope, body.byte_range()));
+                found.push(Function { key: scope, name, body: body.byte_range() });
                 continue;
             }
         }
@@ -44,7 +61,7 @@ fn functions(text: &str) -> Vec<(blake3::Hash, Range<usize>)> {
             pending.extend(node.named_children(&mut node.walk()).map(|it| (it, scope, depth + 1)));
         }
     }
-    found.sort_by_key(|it| it.1.start);
+    found.sort_by_key(|it| it.body.start);
     found
 }
 
