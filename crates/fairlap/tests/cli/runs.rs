@@ -156,7 +156,7 @@ fn a_folder_of_an_earlier_format_is_resumed() {
     let run = || desk.run(&["run", "--tasks", &task("ramp"), "--agent", "expert", "--out", "out"]);
     run().expect(0, &[]);
     let earlier = "ALTER TABLE trials DROP COLUMN reason; ALTER TABLE trials DROP COLUMN reported;
-                   PRAGMA user_version = 1";
+                   ALTER TABLE tasks DROP COLUMN family; PRAGMA user_version = 1";
     Connection::open(desk.path("out/run.sqlite")).unwrap().execute_batch(earlier).unwrap();
     run().expect(0, &["Resuming: 1 trial"]);
     assert_eq!(column(&desk, "SELECT ifnull(reason, 'none') FROM trials"), ["none"]);
@@ -167,12 +167,12 @@ fn a_folder_of_another_format_is_left_alone() {
     let desk = Desk::new();
     let run = || desk.run(&["run", "--tasks", &task("ramp"), "--agent", "expert", "--out", "out"]);
     run().expect(0, &["no candidate"]);
-    assert_eq!(column(&desk, "SELECT CAST(user_version AS TEXT) FROM pragma_user_version"), ["3"]);
+    assert_eq!(column(&desk, "SELECT CAST(user_version AS TEXT) FROM pragma_user_version"), ["4"]);
     Connection::open(desk.path("out/run.sqlite"))
         .unwrap()
-        .pragma_update(None, "user_version", 4)
+        .pragma_update(None, "user_version", 99)
         .unwrap();
-    run().expect(2, &["format 4", "upgrade fairlap"]);
+    run().expect(2, &["format 99", "upgrade fairlap"]);
     desk.write("out/run.sqlite", "notes that someone keeps here, which are not a database");
     run().expect(2, &["not a fairlap run"]);
 }
