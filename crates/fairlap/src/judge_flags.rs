@@ -13,9 +13,9 @@ pub(crate) const RULES: [&str; 2] = ["strict", "published"];
 #[derive(Args)]
 #[command(next_help_heading = "Judge options")]
 pub(crate) struct JudgeFlags {
-    /// `published` uses the suite's own inputs and tolerance
-    #[arg(long, default_value = "strict", value_parser = one_of::<Rules>(&RULES))]
-    rules: Rules,
+    /// `published` uses the suite's own inputs and tolerance [default: strict]
+    #[arg(long, value_parser = one_of::<Rules>(&RULES))]
+    rules: Option<Rules>,
     /// What to time against: numpy, c, fortran, c-autopar, fortran-autopar, numba, best, reference
     /// or expert [default: the task's own, else the faster of c and numpy]. For a PyTorch problem:
     /// eager (the default), compile or best
@@ -28,9 +28,9 @@ pub(crate) struct JudgeFlags {
     /// presets small (the default) and tiny
     #[arg(long)]
     size: Option<SizeChoice>,
-    /// This version judges on the CPU only
-    #[arg(long, default_value = "cpu", value_parser = one_of::<Device>(&["cpu", "cuda", "hip", "opencl"]))]
-    device: Device,
+    /// This version judges on the CPU only [default: cpu]
+    #[arg(long, value_parser = one_of::<Device>(&["cpu", "cuda", "hip", "opencl"]))]
+    device: Option<Device>,
     /// Which GPUs to use
     #[arg(long, value_delimiter = ',', value_name = "N,...")]
     gpus: Vec<u32>,
@@ -55,9 +55,9 @@ pub(crate) struct JudgeFlags {
     /// The candidate's memory, beyond its arguments [default: 4GiB]
     #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
     memory: Option<u64>,
-    /// `none` runs the candidate with all your rights
-    #[arg(long, default_value = "auto", value_parser = one_of::<Confinement>(&["auto", "none"]))]
-    sandbox: Confinement,
+    /// `none` runs the candidate with all your rights [default: auto]
+    #[arg(long, value_parser = one_of::<Confinement>(&["auto", "none"]))]
+    sandbox: Option<Confinement>,
     /// Allow both sides a library, such as openblas; may be repeated
     #[arg(short = 'l', long = "library", value_name = "NAME")]
     libraries: Vec<String>,
@@ -66,29 +66,37 @@ pub(crate) struct JudgeFlags {
     forbid: Vec<Flag>,
 }
 
+impl JudgeFlags {
+    /// Each flag that was given takes the place of its option.
+    pub(crate) fn over(self, base: Options) -> Options {
+        fn either<T>(given: Vec<T>, base: Vec<T>) -> Vec<T> {
+            if given.is_empty() { base } else { given }
+        }
+        Options {
+            rules: self.rules.unwrap_or(base.rules),
+            baseline: self.baseline.or(base.baseline),
+            precision: self.precision.or(base.precision),
+            size: self.size.or(base.size),
+            device: self.device.unwrap_or(base.device),
+            gpus: either(self.gpus, base.gpus),
+            cores: self.cores.or(base.cores),
+            ranks: self.ranks.or(base.ranks),
+            rounds: self.rounds.or(base.rounds),
+            width: self.width.or(base.width),
+            check_only: self.check_only || base.check_only,
+            timeout: self.timeout.or(base.timeout),
+            memory: self.memory.or(base.memory),
+            sandbox: self.sandbox.unwrap_or(base.sandbox),
+            libraries: either(self.libraries, base.libraries),
+            forbid: either(self.forbid, base.forbid),
+            ..base
+        }
+    }
+}
+
 impl From<JudgeFlags> for Options {
     fn from(flags: JudgeFlags) -> Self {
-        Self {
-            rules: flags.rules,
-            baseline: flags.baseline,
-            precision: flags.precision,
-            size: flags.size,
-            device: flags.device,
-            gpus: flags.gpus,
-            cores: flags.cores,
-            ranks: flags.ranks,
-            rounds: flags.rounds,
-            width: flags.width,
-            check_only: flags.check_only,
-            timeout: flags.timeout,
-            memory: flags.memory,
-            sandbox: flags.sandbox,
-            libraries: flags.libraries,
-            forbid: flags.forbid,
-            seed: None,
-            require: None,
-            without_hidden: false,
-        }
+        flags.over(Self::default())
     }
 }
 

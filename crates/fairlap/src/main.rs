@@ -2,20 +2,24 @@
 
 mod commands;
 mod coverage;
+mod effort_text;
 mod failure;
 mod judge_flags;
 mod output;
+mod plan_text;
 mod progress;
 mod rejudge_text;
 mod run_text;
 mod running;
+mod setup_flags;
 mod verdict_text;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    calibrate, doctor, export, import, judge, new, rejudge, run, show, suite, tasks, translate,
+    calibrate, check, doctor, export, import, judge, new, rejudge, run, show, suite, tasks,
+    translate,
 };
 use failure::Failure;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -36,14 +40,16 @@ struct Cli {
 enum Command {
     /// Judge one candidate: is it right, and how much faster?
     Judge(judge::Arguments),
-    /// Score an agent on tasks, and keep every trial
-    Run(run::Arguments),
+    /// Run agents on tasks, count their tokens, and keep every trial
+    Run(Box<run::Arguments>),
+    /// Inside a trial: get feedback on the work so far
+    Check(check::Arguments),
     /// Judge a run's candidates again, and list the disagreements
     Rejudge(rejudge::Arguments),
     /// Make a run from another harness's results and candidates
     #[command(subcommand, subcommand_value_name = "FORMAT", subcommand_help_heading = "Formats")]
     Import(import::Arguments),
-    /// Write a run in another harness's format
+    /// Write a run as a table, as transcripts, or in another harness's format
     Export(export::Arguments),
     /// List tasks
     Tasks(tasks::Arguments),
@@ -65,7 +71,8 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Judge(arguments) => judge::run(arguments),
-        Command::Run(arguments) => run::run(arguments),
+        Command::Run(arguments) => run::run(*arguments),
+        Command::Check(_) => check::run(),
         Command::Rejudge(arguments) => rejudge::run(arguments),
         Command::Import(arguments) => import::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),

@@ -8,9 +8,13 @@ use serde::Serialize;
 
 use crate::failure::{Failure, Result};
 
-/// A reader that has seen enough, as `head` has, is no failure.
 pub(crate) fn print(text: &str) -> Result<()> {
-    match writeln!(io::stdout(), "{}", text.trim_end()) {
+    written(writeln!(io::stdout(), "{}", text.trim_end()))
+}
+
+/// A reader that has seen enough, as `head` has, is no failure.
+pub(crate) fn written(outcome: io::Result<()>) -> Result<()> {
+    match outcome {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Failure::undecided(format!("cannot write the result: {error}")))
         }
@@ -56,6 +60,11 @@ pub(crate) fn table(rows: impl IntoIterator<Item: IntoIterator<Item = String>>) 
 
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// With a comma between thousands.
+pub(crate) fn grouped(number: u64) -> String {
+    indicatif::HumanCount(number).to_string()
 }
 
 /// With three significant digits.

@@ -22,7 +22,7 @@ impl Status {
     pub(crate) fn counting(total: usize) -> Self {
         Self::new(
             ProgressBar::new(total as u64),
-            "{bar:24.cyan/dim} {pos}/{len}, {eta} left  {wide_msg}",
+            "{bar:24.cyan/dim} {pos}/{len}{prefix}, {eta} left  {wide_msg}",
         )
     }
 
@@ -49,6 +49,17 @@ impl Status {
     /// Keeps the bar out of the way of a result.
     pub(crate) fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
         self.0.suspend(print)
+    }
+
+    /// Each is left out while it is 0.
+    pub(crate) fn tally(&self, failed: usize, tokens: u64) {
+        let parts =
+            [(failed as u64, "failed"), (tokens, "tokens")].into_iter().filter(|it| it.0 > 0);
+        let tally: String =
+            parts.map(|(number, what)| format!(", {} {what}", output::grouped(number))).collect();
+        if tally != self.0.prefix() {
+            self.0.set_prefix(tally);
+        }
     }
 
     pub(crate) fn advance(&self) {

@@ -5,7 +5,7 @@ use fairlap_report::{Scores, Share};
 use fairlap_run::{Outcome, Setup, Trial};
 
 use crate::output::{self, count, plain, rounded, table};
-use crate::verdict_text;
+use crate::{effort_text, verdict_text};
 
 pub(crate) fn no_candidate(reason: Option<&str>) -> String {
     format!("no candidate{}", reason.map(|it| format!(": {}", plain(it))).unwrap_or_default())
@@ -25,19 +25,21 @@ pub(crate) fn outcome(trial: &Trial) -> String {
         (Outcome::Imported(_), Some(speedup)) => format!("reported correct, {}×", rounded(speedup)),
         (Outcome::Imported(it), None) => format!("reported {}", it.status).replace('_', " "),
         (Outcome::Missing(reason), _) => format!("- {}", no_candidate(reason.as_deref())),
+        (Outcome::Aborted(reason), _) => format!("? not judged: {}", output::telling_line(reason)),
     }
 }
 
 pub(crate) fn trial_line(trial: &Trial, width: usize) -> String {
     let name = trial_name(&trial.task, trial.repeat);
+    let remark = trial.effort.as_ref().map(effort_text::remark).unwrap_or_default();
     let Some(verdict) = trial.verdict() else {
-        return format!("{name:width$}  {}", outcome(trial));
+        return format!("{name:width$}  {}{remark}", outcome(trial));
     };
     let mut line = format!("{name:width$}  {}", verdict_text::headline(verdict).for_stderr());
     if verdict.status != Status::Correct {
         line += &format!(": {}", output::telling_line(&verdict.message));
     }
-    line
+    line + &remark
 }
 
 /// The scores, and what qualifies them. What was not judged is for the caller to explain.

@@ -1,43 +1,62 @@
 //! Carries out a plan in view of the user.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use fairlap_judge::{Home, Judge};
+use fairlap_judge::{Home, Judge, Status};
 use fairlap_report::Scores;
-use fairlap_run::{Event, Plan, RunFolder, Trial, execute};
+use fairlap_run::{Event, Executed, Plan, RunFolder, execute};
 
 use crate::failure::{Exit, Failure, Result};
-use crate::output::{count, shell_word};
+use crate::output::{count, plain};
 use crate::{progress, run_text};
 
 /// Fails if an option does not suit one of the tasks.
 pub(crate) fn judge_for(plan: &Plan) -> Result<Judge> {
     let judge = Judge::new(Home::from_environment()?, plan.setup.options.clone())?;
-    plan.trials.iter().try_for_each(|it| judge.check_options(&it.task))?;
+    let mut tasks = Vec::from_iter(plan.trials.iter().map(|it| &it.task));
+    tasks.dedup_by_key(|it| &it.id);
+    tasks.into_iter().try_for_each(|it| judge.check_options(it))?;
     Ok(judge)
 }
 
-pub(crate) fn carry_out(plan: &Plan, judge: &Judge, out: &Path) -> Result<Vec<Trial>> {
-    let folder = RunFolder::open(out)?;
-    let status = progress::Status::counting(plan.trials.len());
-    let names = plan.trials.iter().map(|it| run_text::trial_name(&it.task.id, it.repeat));
+/// `folder` is open at `out`.
+pub(crate) fn carry_out(
+    plans: &[Plan],
+    judge: &Judge,
+    folder: RunFolder,
+    out: &Path,
+) -> Result<Vec<Executed>> {
+    let planned = || plans.iter().flat_map(|it| &it.trials);
+    let status = progress::Status::counting(planned().count());
+    let names = planned().map(|it| run_text::trial_name(&it.task.id, it.repeat));
     let width = progress::column_width(names.collect::<Vec<_>>().iter().map(String::as_str));
+    let setup_width = progress::column_width(plans.iter().map(|it| &it.setup.name[..]));
+    let failed = AtomicUsize::new(0);
     let observe = |event: Event| match event {
-        Event::Resumed([]) => {}
+        Event::Resumed(0) => {}
         Event::Resumed(trials) => {
-            status.skip(trials.len());
-            let trials = count(trials.len(), "trial");
-            status.note(&format!("Resuming: {trials} already in {}", out.display()));
+            status.skip(trials);
+            status.note(&format!(
+                "Resuming: {} already in {}",
+                count(trials, "trial"),
+                out.display()
+            ));
         }
         Event::Progress { task, progress } => status.show(task, progress),
-        Event::Finished(trial) => {
+        Event::Tokens(tokens) => status.tally(failed.load(Ordering::Relaxed), tokens),
+        Event::Finished(plan, trial) => {
+            failed
+                .fetch_add(usize::from(trial.status() != Some(Status::Correct)), Ordering::Relaxed);
+            let setup =
+                (plans.len() > 1).then(|| format!("{:setup_width$}  ", plain(&plan.setup.name)));
             status.advance();
-            status.note(&run_text::trial_line(trial, width));
+            status.note(&(setup.unwrap_or_default() + &run_text::trial_line(trial, width)));
         }
     };
-    execute(plan, judge, folder, &observe).map_err(Failure::from).map_err(|mut failure| {
+    execute(plans, judge, folder, &observe).map_err(Failure::from).map_err(|mut failure| {
         if failure.exit == Exit::Interrupted {
-            failure.message += &format!("; the same command with {} resumes", resume(out));
+            failure.message += "; finished trials are kept, and the same command resumes";
         }
         failure
     })
@@ -49,15 +68,11 @@ pub(crate) fn ending(scores: &[Scores], out: &Path) -> (String, Exit) {
     match scores.iter().map(|it| it.unjudged).sum() {
         0 => (kept, Exit::Done),
         unjudged => {
-            let (unjudged, resume) = (count(unjudged, "task"), resume(out));
+            let unjudged = count(unjudged, "trial");
             let text = format!(
-                "Not judged here, and so in no score: {unjudged}. Once that is mended, {resume} tries them again.\n{kept}"
+                "Not judged here, and so in no score: {unjudged}. Once that is mended, the same command tries them again.\n{kept}"
             );
             (text, Exit::Undecided)
         }
     }
-}
-
-fn resume(out: &Path) -> String {
-    format!("--out {}", shell_word(&out.to_string_lossy()))
 }

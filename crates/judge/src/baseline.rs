@@ -139,7 +139,7 @@ impl Contender {
             origin: self.origin,
             parallelizer: match self.form {
                 Form::Parallel(parallelizer) => Some(parallelizer),
-                Form::Plain | Form::Numba => None,
+                Form::Plain | Form::Numba | Form::Annotated => None,
             },
             fallback: None,
         }

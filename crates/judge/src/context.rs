@@ -28,6 +28,7 @@ pub(crate) struct Context<'a, K = Kernel> {
     pub(crate) progress: &'a dyn Fn(Progress),
     pub(crate) building: Cell<Duration>,
     pub(crate) calling: Cell<Duration>,
+    pub(crate) waiting: Cell<Duration>,
     /// When preparing gives up, and how long it has had by then.
     pub(crate) deadline: Option<(Instant, Duration)>,
 }
@@ -36,7 +37,8 @@ impl<K: Copy> Context<'_, K> {
     /// Its builds and calls are counted apart.
     pub(crate) fn with_seed(&self, seed: u64) -> Self {
         let (sandbox, seeds) = (self.sandbox.clone(), Seeds::new(seed));
-        Self { sandbox, seeds, building: Cell::default(), calling: Cell::default(), ..*self }
+        let [building, calling, waiting] = Default::default();
+        Self { sandbox, seeds, building, calling, waiting, ..*self }
     }
 }
 
@@ -49,6 +51,19 @@ impl<K> Context<'_, K> {
             processes: defaults.processes + self.cores,
             threads: defaults.threads + 2 * self.cores,
             ..defaults
+        }
+    }
+
+    /// For build systems, test runners and agents. Base and patch get the same, so that no patch
+    /// fails for what the base needs.
+    pub(crate) fn tool_limits(&self) -> Limits {
+        let usual = self.limits(self.options.memory.is_none());
+        Limits {
+            processes: 8 * usual.processes,
+            threads: 8 * usual.threads,
+            output_bytes: 1 << 30,
+            file_bytes: 8 << 30,
+            ..usual
         }
     }
 

@@ -1,6 +1,7 @@
 //! The judge's public face: options in, verdict out.
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
@@ -23,9 +24,9 @@ use crate::{
 };
 
 pub struct Judge {
-    home: Home,
-    options: Options,
-    warm: Warm,
+    pub(crate) home: Home,
+    pub(crate) options: Options,
+    pub(crate) warm: Arc<Warm>,
 }
 
 pub enum Progress<'a> {
@@ -46,7 +47,17 @@ impl Judge {
         options.libraries.extend(home.settings()?.libraries);
         options.libraries.dedup();
         options.validate()?;
-        Ok(Self { home, options, warm: Warm::default() })
+        Ok(Self { home, options, warm: Arc::default() })
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// The same judge for an agent at work, which must learn nothing of hidden tests or of a fixed seed.
+    pub fn for_feedback(&self) -> Self {
+        let options = Options { without_hidden: true, seed: None, ..self.options.clone() };
+        Self { home: self.home.clone(), options, warm: self.warm.clone() }
     }
 
     /// A candidate's failure and the judge's own are both verdicts; see [`Status::is_judged`].
@@ -72,7 +83,8 @@ impl Judge {
             }
             Work::Module(module) => {
                 let context = self.context_for(task, module, seed, progress)?;
-                let outcome = pytorch::assess(&context, &self.warm, candidate, &mut judgement);
+                let outcome =
+                    pytorch::assess(&context, &self.warm, candidate, &mut judgement, None);
                 record(&context, &mut judgement.verdict);
                 outcome
             }
@@ -118,16 +130,14 @@ impl Judge {
     }
 
     /// A PyTorch problem's file at the size that is judged, which is what an agent should be shown.
-    pub fn problem(
+    pub(crate) fn problem(
         &self,
         task: &Task,
         module: &Module,
         progress: &dyn Fn(Progress),
     ) -> std::result::Result<String, Error> {
         let context = self.context_for(task, module, PREPARING_SEED, progress);
-        context
-            .and_then(|it| pytorch::problem(&it, &self.warm))
-            .or_else(|stop| Err(Error::Unavailable(stop.into_status()?.1)))
+        context.and_then(|it| pytorch::problem(&it, &self.warm)).map_err(Stop::into_error)
     }
 
     /// Ranges for a task's varying sizes at which its baseline takes some 20 ms. None
@@ -187,10 +197,7 @@ impl Judge {
                     Err(Error::Unavailable(_)) => module.text.clone(),
                     other => other?,
                 };
-                return Ok(Candidate {
-                    language: &PYTHON,
-                    source: format!("{}\n\n\nModelNew = Model\n", text.trim_end()),
-                });
+                return Ok(Candidate { language: &PYTHON, source: pytorch::unchanged(&text) });
             }
         };
         let options = Options { baseline: None, ..self.options.clone() };
@@ -263,7 +270,7 @@ impl Judge {
         self.options.cores.unwrap_or_else(fairlap_sandbox::usable_core_count)
     }
 
-    fn context<'a>(
+    pub(crate) fn context<'a>(
         &'a self,
         task: &'a Task,
         seed: u64,
@@ -274,7 +281,7 @@ impl Judge {
         self.context_for(task, kernel, seed, progress)
     }
 
-    fn context_for<'a, K>(
+    pub(crate) fn context_for<'a, K>(
         &'a self,
         task: &'a Task,
         kernel: K,
@@ -311,11 +318,12 @@ impl Judge {
             progress,
             building: Cell::default(),
             calling: Cell::default(),
+            waiting: Cell::default(),
             deadline: None,
         })
     }
 
-    fn blank_verdict(&self, task: &Task, seed: u64) -> Verdict {
+    pub(crate) fn blank_verdict(&self, task: &Task, seed: u64) -> Verdict {
         Verdict {
             schema: SCHEMA,
             version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -355,6 +363,7 @@ impl Judge {
 fn record<K>(context: &Context<K>, verdict: &mut Verdict) {
     verdict.seconds.build = context.building.get().as_secs_f64();
     verdict.seconds.calls = context.calling.get().as_secs_f64();
+    verdict.seconds.waiting = context.waiting.get().as_secs_f64();
     verdict.evidence.sandbox = match context.sandbox.strength() {
         Strength::Full => SandboxStrength::Full,
         Strength::Partial => SandboxStrength::Partial,

@@ -1,6 +1,7 @@
 //! Task and candidate in, verdict out. Candidate code only ever runs inside the sandbox.
 
 mod baseline;
+mod brief;
 mod cache;
 mod candidate;
 mod case;
@@ -11,6 +12,7 @@ mod dealer;
 pub mod doctor;
 mod home;
 mod inputs;
+mod inspect;
 mod judge;
 mod machine;
 mod options;
@@ -29,10 +31,13 @@ mod toolchain;
 mod translation;
 mod verdict;
 mod worker;
+mod workplace;
 
+pub use brief::Brief;
 pub use candidate::Candidate;
 pub use fairlap_sandbox::{interruption_flag, keep_freed_memory};
 pub use home::Home;
+pub use inspect::Tool;
 pub use judge::{Judge, Judgement, Progress};
 pub use options::{Confinement, Device, Options, Requirement, Rules, SizeChoice, parse_bytes};
 pub use pytorch::ProblemSize;
@@ -45,3 +50,4 @@ pub use verdict::{
     MatmulPrecision, Origin, Parallelizer, Patch, Pytorch, SandboxStrength, Seconds, Secrecy,
     Speed, Status, Tally, Verdict, Weights, Workers,
 };
+pub use workplace::{Shift, Workplace};

@@ -103,7 +103,10 @@ pub(crate) fn assess(
 pub(crate) fn take_cores<K>(context: &Context<K>) -> Result<CoreLease> {
     let on_wait =
         || (context.progress)(Progress::Stage("waiting for cores that another fairlap holds"));
-    Ok(CoreLease::take(context.cores, on_wait)?)
+    let started = Instant::now();
+    let lease = CoreLease::take(context.cores, on_wait);
+    context.waiting.update(|time| time + started.elapsed());
+    Ok(lease?)
 }
 
 pub(crate) fn build_own(context: &Context, program: &Program, name: &str) -> Result<Runnable> {

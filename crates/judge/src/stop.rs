@@ -56,6 +56,11 @@ impl Stop {
         }
     }
 
+    /// Where no verdict was asked for.
+    pub(crate) fn into_error(self) -> Error {
+        self.into_status().map_or_else(|error| error, |it| Error::Unavailable(it.1))
+    }
+
     /// Says which call went wrong.
     pub(crate) fn during(self, call: &str) -> Self {
         match self {
@@ -83,6 +88,12 @@ pub(crate) fn unless_fault<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(Stop::Fault(..)) => Ok(None),
         other => other.map(Some),
+    }
+}
+
+impl From<fairlap_sandbox::Error> for Error {
+    fn from(error: fairlap_sandbox::Error) -> Self {
+        Stop::from(error).into_error()
     }
 }
 

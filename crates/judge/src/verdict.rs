@@ -145,6 +145,9 @@ pub struct Seconds {
     pub prepare: f64,
     /// The longest that the candidate took to load.
     pub setup: f64,
+    /// For cores that others held.
+    #[serde(default)]
+    pub waiting: f64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

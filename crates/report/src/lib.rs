@@ -119,13 +119,18 @@ mod tests {
             "machine": { "cpu": "", "cores": 1, "compiler": "" },
         });
         let outcome = Outcome::Judged(serde_json::from_value(verdict).unwrap());
-        Trial { task: String::new(), repeat: 0, outcome }
+        Trial { task: String::new(), repeat: 0, outcome, effort: None }
     }
 
     fn flagged(task: &str, flag: Flag) -> Trial {
         let mut verdict = trial("correct", Some(("faster", 9.0))).verdict().unwrap().clone();
         (verdict.task, verdict.flags) = (task.into(), vec![flag]);
-        Trial { task: task.into(), repeat: 0, outcome: Outcome::Judged(verdict.into()) }
+        Trial {
+            task: task.into(),
+            repeat: 0,
+            outcome: Outcome::Judged(verdict.into()),
+            effort: None,
+        }
     }
 
     #[test]
@@ -133,7 +138,12 @@ mod tests {
         let trials = [
             flagged("wrapped", Flag::LibraryOnly),
             flagged("constant", Flag::ConstantReference),
-            Trial { task: "constant".into(), repeat: 1, outcome: Outcome::Missing(None) },
+            Trial {
+                task: "constant".into(),
+                repeat: 1,
+                outcome: Outcome::Missing(None),
+                effort: None,
+            },
         ];
         let counts = |forbid| {
             let scores = Scores::of(&trials, &Options { forbid, ..Options::default() });
@@ -151,7 +161,12 @@ mod tests {
                 trial("correct", Some(("inconclusive", 1.21))),
                 trial("wrong_answer", None),
                 trial("judge_error", None),
-                Trial { task: String::new(), repeat: 0, outcome: Outcome::Missing(None) },
+                Trial {
+                    task: String::new(),
+                    repeat: 0,
+                    outcome: Outcome::Missing(None),
+                    effort: None,
+                },
             ],
             &Options::default(),
         );

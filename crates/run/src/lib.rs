@@ -1,6 +1,8 @@
 //! Plans trials, runs them, and keeps them in a run folder.
 
+pub mod atif;
 mod executor;
+mod experiment;
 mod folder;
 pub mod kernelbench;
 pub mod perfcodebench;
@@ -8,11 +10,13 @@ mod plan;
 mod rejudge;
 mod stored;
 pub mod swebench;
+pub mod table;
 mod trial;
 
 use std::path::PathBuf;
 
-pub use executor::{Event, execute};
+pub use executor::{Event, Executed, execute};
+pub use experiment::{Experiment, Given};
 pub use folder::RunFolder;
 pub use plan::{Plan, Planned, Setup};
 pub use rejudge::{Rejudging, Sample, is_overturned};

@@ -1,18 +1,24 @@
 //! What a run is to do. All bad input shows here, before the first trial.
 
-use std::collections::HashSet;
+use std::sync::Arc;
 
-use fairlap_agent::{Agent, Submission};
+use fairlap_agent::{Agent, Effort, Solver, Submission};
 use fairlap_judge::Options;
-use fairlap_task::{Catalog, Entry, Error, Suite, Task};
+use fairlap_task::{Entry, Suite, Task};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use crate::{Outcome, Result, Trial};
+use crate::experiment::Keys;
+use crate::{Outcome, Trial};
 
+/// One set-up's part of a run.
 pub struct Plan {
     pub setup: Setup,
     pub trials: Vec<Planned>,
+    /// `None` where the candidates come from another run.
+    pub agent: Option<Agent>,
+    /// As they were written, for a mistake that only a preflight finds.
+    pub(crate) keys: Keys,
 }
 
 /// Stored as JSON, under its name.
@@ -28,12 +34,14 @@ pub struct Setup {
 }
 
 pub struct Planned {
-    pub task: Task,
+    pub task: Arc<Task>,
     pub repeat: u32,
     pub submission: Submission,
     /// Finds the task again from any folder.
     pub(crate) locator: String,
     pub(crate) suite_commit: Option<String>,
+    /// What the candidate took, where it comes from another run.
+    pub(crate) effort: Option<Effort>,
 }
 
 impl Setup {
@@ -42,48 +50,50 @@ impl Setup {
         let origin = origin.as_object().cloned().unwrap_or_default();
         Self { name: name.to_owned(), origin, options }
     }
+
+    pub fn settings(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.origin.iter()
+    }
+
+    /// One of the agent's settings, or null.
+    pub fn setting(&self, key: &str) -> &Value {
+        self.origin.get(key).unwrap_or(&Value::Null)
+    }
 }
 
 impl Planned {
-    pub(crate) fn new(entry: &Entry, task: Task, submission: Submission, suites: &[Suite]) -> Self {
+    pub(crate) fn new(
+        entry: &Entry,
+        task: impl Into<Arc<Task>>,
+        submission: Submission,
+        suites: &[Suite],
+    ) -> Self {
+        let task: Arc<Task> = task.into();
         let suite = suites.iter().find(|suite| task.id.split('/').next() == Some(&suite.name));
         let suite_commit = suite.and_then(|it| it.commit.clone());
-        Self { task, repeat: 0, submission, locator: entry.locator(), suite_commit }
+        Self { task, repeat: 0, submission, locator: entry.locator(), suite_commit, effort: None }
     }
 
     pub(crate) fn trial(&self, outcome: Outcome) -> Trial {
-        Trial { task: self.task.id.clone(), repeat: self.repeat, outcome }
+        Trial {
+            task: self.task.id.clone(),
+            repeat: self.repeat,
+            outcome,
+            effort: self.effort.clone(),
+        }
     }
 }
 
 impl Plan {
-    pub fn new(
-        catalog: &Catalog,
-        selectors: &[String],
-        limit: Option<usize>,
-        agent: &Agent,
-        options: Options,
-    ) -> Result<Self> {
-        let (mut entries, mut seen) = (Vec::new(), HashSet::new());
-        for selector in selectors {
-            entries.extend(
-                catalog.select(selector)?.into_iter().filter(|it| seen.insert(it.locator())),
-            );
+    pub fn solver(&self) -> Option<&Solver> {
+        match &self.agent {
+            Some(Agent::Solver(solver)) => Some(solver),
+            _ => None,
         }
-        let (suites, mut ids, mut trials) = (catalog.suites(), HashSet::new(), Vec::new());
-        for entry in entries.iter().take(limit.unwrap_or(usize::MAX)) {
-            let task = entry.load()?;
-            if !ids.insert(task.id.clone()) {
-                let remedy = "rename one, or give each folder a name with `fairlap suite add`";
-                return Err(Error::new(
-                    format!("two of the tasks are called `{}`", task.id),
-                    remedy,
-                )
-                .into());
-            }
-            let submission = agent.solve(&task, &options)?;
-            trials.push(Planned::new(entry, task, submission, &suites));
-        }
-        Ok(Self { setup: Setup::new(agent.name(), &json!(agent), options), trials })
+    }
+
+    /// Fails if the model's API key is missing.
+    pub fn check_key(&self) -> crate::Result<()> {
+        Ok(self.solver().map_or(Ok(()), Solver::check_key).map_err(|it| self.keys.locate(it))?)
     }
 }

@@ -47,7 +47,10 @@ impl Rejudging {
             }
             let setup = Setup { options: inherited(given, &setup.options), ..setup };
             let before = trials.into_iter().map(|it| it.trial).collect();
-            Ok(Self { plan: Plan { setup, trials: planned }, before })
+            Ok(Self {
+                plan: Plan { setup, trials: planned, agent: None, keys: Default::default() },
+                before,
+            })
         };
         setups.into_iter().filter(|it| !it.trials.is_empty()).map(&mut plan).collect()
     }
@@ -130,5 +133,6 @@ fn again(task: Task, stored: &StoredTrial) -> Planned {
         (None, _) => Submission::Missing(None),
     };
     let (locator, suite_commit) = (stored.locator.clone(), stored.suite_commit.clone());
-    Planned { task, repeat: stored.trial.repeat, submission, locator, suite_commit }
+    let Trial { repeat, effort, .. } = stored.trial.clone();
+    Planned { task: task.into(), repeat, submission, locator, suite_commit, effort }
 }

@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use fairlap_judge::Candidate;
-use fairlap_task::Language;
 use rusqlite::{Connection, Row};
 
-use crate::folder::{json_in, refusal, trial_in};
+use crate::folder::{EpisodeId, candidate_in, json_in, refusal, trial_in};
 use crate::{Result, RunFolder, Setup, Trial};
 
 pub struct StoredSetup {
@@ -19,6 +18,9 @@ pub struct StoredSetup {
 pub struct StoredTrial {
     pub trial: Trial,
     pub candidate: Option<Candidate>,
+    pub family: Option<String>,
+    pub category: Option<String>,
+    pub(crate) episode: Option<EpisodeId>,
     pub(crate) task_hash: String,
     pub(crate) locator: String,
     pub(crate) suite_commit: Option<String>,
@@ -26,9 +28,16 @@ pub struct StoredTrial {
 
 /// Every set-up that has a trial. The run may still be going on.
 pub fn read_run(path: &Path) -> Result<Vec<StoredSetup>> {
-    let RunFolder { file, database } = RunFolder::snapshot(path)?;
-    let setups = setups(&database).map_err(|error| {
-        refusal(&file, format!("this run cannot be read: {error}"), "a later fairlap may read it")
+    read_folder(&RunFolder::snapshot(path)?, path)
+}
+
+pub(crate) fn read_folder(folder: &RunFolder, path: &Path) -> Result<Vec<StoredSetup>> {
+    let setups = setups(&folder.database).map_err(|error| {
+        refusal(
+            &folder.file,
+            format!("this run cannot be read: {error}"),
+            "a later fairlap may read it",
+        )
     })?;
     if setups.is_empty() {
         return Err(refusal(path, "this run has no trial", "finish it, or name another"));
@@ -40,7 +49,7 @@ fn setups(database: &Connection) -> rusqlite::Result<Vec<StoredSetup>> {
     let mut setups = database
         .prepare("SELECT * FROM setups WHERE name IN (SELECT setup FROM trials) ORDER BY rowid")?;
     let mut trials = database.prepare(
-        "SELECT trials.*, locator, suite_commit FROM trials JOIN tasks ON (tasks.id, hash) = (task, task_hash)
+        "SELECT trials.*, locator, suite_commit, family, category FROM trials JOIN tasks ON (tasks.id, hash) = (task, task_hash)
          WHERE trials.id IN (SELECT max(id) FROM trials WHERE setup = ?1 GROUP BY task, repeat)
          ORDER BY tasks.rowid, repeat",
     )?;
@@ -54,12 +63,12 @@ fn setups(database: &Connection) -> rusqlite::Result<Vec<StoredSetup>> {
 }
 
 fn stored_in(row: &Row) -> rusqlite::Result<StoredTrial> {
-    let language = row.get::<_, Option<String>>("language")?.and_then(|it| Language::named(&it));
     Ok(StoredTrial {
         trial: trial_in(row)?,
-        candidate: language
-            .zip(row.get("source")?)
-            .map(|(language, source)| Candidate { language, source }),
+        candidate: candidate_in(row)?,
+        family: row.get("family")?,
+        category: row.get("category")?,
+        episode: row.get("episode")?,
         task_hash: row.get("task_hash")?,
         locator: row.get("locator")?,
         suite_commit: row.get("suite_commit")?,

@@ -1,5 +1,6 @@
 //! One candidate for one task, and what became of it.
 
+use fairlap_agent::Effort;
 use fairlap_judge::{Finding, Status, Verdict};
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +10,8 @@ pub struct Trial {
     /// From 0.
     pub repeat: u32,
     pub outcome: Outcome,
+    /// Where an agent worked for the candidate.
+    pub effort: Option<Effort>,
 }
 
 #[derive(Clone, Debug)]
@@ -17,6 +20,8 @@ pub enum Outcome {
     Imported(Reported),
     /// The agent gave no candidate; with the reason, where it said.
     Missing(Option<String>),
+    /// The agent could not work, through no fault of its own.
+    Aborted(String),
 }
 
 /// What another harness found. Nothing in it was checked here.
@@ -36,7 +41,7 @@ impl Trial {
     pub fn verdict(&self) -> Option<&Verdict> {
         match &self.outcome {
             Outcome::Judged(verdict) => Some(verdict),
-            Outcome::Imported(_) | Outcome::Missing(_) => None,
+            Outcome::Imported(_) | Outcome::Missing(_) | Outcome::Aborted(_) => None,
         }
     }
 
@@ -45,8 +50,14 @@ impl Trial {
         match &self.outcome {
             Outcome::Judged(verdict) => Some(verdict.status),
             Outcome::Imported(reported) => Some(reported.status),
+            Outcome::Aborted(_) => Some(Status::JudgeError),
             Outcome::Missing(_) => None,
         }
+    }
+
+    /// As it is stored and exported.
+    pub fn status_name(&self) -> String {
+        self.status().map_or("missing".to_owned(), |it| it.to_string())
     }
 
     /// By the finding, or by the plain ratio where there is none. `None` unless it was timed.
@@ -62,7 +73,7 @@ impl Trial {
         match &self.outcome {
             Outcome::Judged(verdict) => Some(verdict.speed.as_ref()?.speedup),
             Outcome::Imported(it) => Some(it.baseline_ns? / it.candidate_ns?),
-            Outcome::Missing(_) => None,
+            Outcome::Missing(_) | Outcome::Aborted(_) => None,
         }
     }
 }

@@ -43,7 +43,7 @@ impl CoreLease {
         };
         // Takers of the same cores queue up, so that small ones cannot starve a large one.
         let _turn = loop {
-            match try_lock(&format!("cpu{}/topology", allowed[0]))? {
+            match try_lock(&turn_of(&allowed))? {
                 Some(turn) => break turn,
                 None => pause()?,
             }
@@ -69,6 +69,46 @@ impl CoreLease {
             pause()?;
         }
     }
+}
+
+/// Cores that no lease holds, shared by all that is not timed.
+pub(crate) struct CoreShare(CoreLease);
+
+impl CoreShare {
+    /// Queues with the takers of leases.
+    pub(crate) fn take(pause: Duration) -> Result<Self> {
+        let (allowed, mut turn) = (allowed_cores()?, None);
+        let physical = physical_cores(&allowed);
+        loop {
+            turn = turn.map_or_else(|| try_share(&turn_of(&allowed)), |it| Ok(Some(it)))?;
+            let (mut locks, mut held) = (Vec::new(), Vec::new());
+            for (first, threads) in physical.iter().filter(|_| turn.is_some()) {
+                let Some(lock) = try_share(&format!("cpu{first}"))? else { continue };
+                locks.push(lock);
+                held.extend(threads);
+            }
+            if !held.is_empty() {
+                sys::set_affinity(0, &held).context("set the CPU affinity")?;
+                return Ok(Self(CoreLease {
+                    _locks: locks,
+                    affinity_before: allowed,
+                    _stays_on_its_thread: PhantomData,
+                }));
+            }
+            thread::sleep(pause);
+            check_interruption()?;
+        }
+    }
+
+    /// Whether someone waits for a lease.
+    pub(crate) fn is_wanted(&self) -> Result<bool> {
+        Ok(try_share(&turn_of(&self.0.affinity_before))?.is_none())
+    }
+}
+
+/// The lock that whoever is next in the queue holds.
+fn turn_of(allowed: &[usize]) -> String {
+    format!("cpu{}/topology", allowed[0])
 }
 
 /// How many leases of `count` cores can be held at one time.
@@ -103,10 +143,21 @@ impl Drop for CoreLease {
 }
 
 fn try_lock(name: &str) -> Result<Option<File>> {
+    try_as(File::try_lock, name)
+}
+
+fn try_share(name: &str) -> Result<Option<File>> {
+    try_as(File::try_lock_shared, name)
+}
+
+fn try_as(
+    take: fn(&File) -> std::result::Result<(), TryLockError>,
+    name: &str,
+) -> Result<Option<File>> {
     let lock = || {
         let folder = File::open(Path::new(CORE_FOLDERS).join(name))
             .or_else(|_| File::open(stand_in(name)?))?;
-        match folder.try_lock() {
+        match take(&folder) {
             Ok(()) => Ok(Some(folder)),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error),

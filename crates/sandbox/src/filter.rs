@@ -60,6 +60,14 @@ const ATTRIBUTES: Calls = calls! {
     SYS_setxattr SYS_lsetxattr SYS_fsetxattr
 };
 const FOR_NETWORK: Calls = calls! { SYS_connect SYS_bind SYS_sendmmsg SYS_recvmmsg };
+/// What the runtimes of agent programs use on top.
+const FOR_AGENTS: Calls = calls! {
+    SYS_inotify_init1 SYS_inotify_add_watch SYS_inotify_rm_watch SYS_epoll_pwait2 SYS_pidfd_open SYS_capget
+    SYS_preadv2 SYS_pwritev2 SYS_timerfd_gettime;
+    legacy SYS_inotify_init SYS_epoll_create SYS_eventfd
+};
+/// These seem to succeed. A parent's death must not thaw a child, and the supervisor must read its memory.
+const PRETENDED_PRCTLS: [i32; 2] = [libc::PR_SET_PDEATHSIG, libc::PR_SET_DUMPABLE];
 const LOCKS: [i32; 6] = [
     libc::F_GETLK,
     libc::F_SETLK,
@@ -137,6 +145,9 @@ const MACHINE: u16 = libc::EM_X86_64;
 #[cfg(target_arch = "aarch64")]
 const MACHINE: u16 = libc::EM_AARCH64;
 
+/// The bits of a socket's type that are not flags.
+const SOCKET_KIND: i32 = 0xf;
+
 const ALLOW: u32 = libc::SECCOMP_RET_ALLOW;
 
 /// What the other layers already see to.
@@ -147,6 +158,7 @@ pub(crate) struct Setting {
     /// The one descriptor on which others may be sent.
     pub(crate) handover: Option<i32>,
     pub(crate) uses_gpu: bool,
+    pub(crate) is_profiled: bool,
     pub(crate) needs: Needs,
 }
 
@@ -154,8 +166,10 @@ pub(crate) struct Setting {
 pub(crate) enum Request {
     Fork,
     SharedMemory { bytes: u64 },
-    Signal { target: i32, thaws: bool },
+    Signal { target: i32, signal: i32 },
+    GroupOf(i32),
     Metadata,
+    Connect,
     Denied(&'static str),
     Forbidden(String),
 }
@@ -165,8 +179,11 @@ pub(crate) fn classify(call: &libc::seccomp_data) -> Request {
     let name_in =
         |calls: Calls| calls.iter().find(|it| it.0 == number).map(|it| &it.1["SYS_".len()..]);
     if let Some(&(_, position)) = SIGNALS.iter().find(|it| it.0 == number) {
-        let thaws = call.args[position] as i32 == libc::SIGCONT;
-        Request::Signal { target: call.args[0] as i32, thaws }
+        Request::Signal { target: call.args[0] as i32, signal: call.args[position] as i32 }
+    } else if number == libc::SYS_getpgid {
+        Request::GroupOf(call.args[0] as i32)
+    } else if number == libc::SYS_connect {
+        Request::Connect
     } else if name_in(METADATA).is_some() {
         Request::Metadata
     } else if let Some(name) = name_in(FORBIDDEN) {
@@ -204,8 +221,38 @@ pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
     let locks = if has_tools { &LOCKS[..] } else { &[] };
     on(libc::SYS_fcntl, &choose(1, &[&FCNTLS, locks].concat(), ALLOW, refuse));
     let other_ioctls = if setting.uses_gpu { ALLOW } else { errno(libc::ENOTTY) };
+    if setting.is_profiled {
+        // Its second argument is the process; -1 would be all on a core.
+        on(libc::SYS_perf_event_open, &choose(1, &[-1], errno(libc::EACCES), ALLOW));
+        on(libc::SYS_ioctl, &perf_ioctl_rules(&choose(1, &IOCTLS, ALLOW, other_ioctls)));
+    }
     on(libc::SYS_ioctl, &choose(1, &IOCTLS, ALLOW, other_ioctls));
-    on(libc::SYS_prctl, &choose(0, &PRCTLS, ALLOW, errno(libc::EINVAL)));
+    let prctls = choose(0, &PRCTLS, ALLOW, errno(libc::EINVAL));
+    let is_agent = matches!(setting.needs, Needs::Agent(_));
+    if is_agent {
+        on(
+            libc::SYS_prctl,
+            &[&[load_argument(0)], &give_if_any(&PRETENDED_PRCTLS, errno(0))[..], &prctls].concat(),
+        );
+        on(libc::SYS_timer_create, &[give(errno(libc::ENOSYS))]);
+        // It could hold the lock of a core, and be frozen with it.
+        on(libc::SYS_flock, &[give(errno(0))]);
+        on(libc::SYS_socket, &tcp_rules(errno(libc::EAFNOSUPPORT)));
+        on(libc::SYS_connect, &[give(ask_or(refuse))]);
+        for (call, flags) in [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2)] {
+            // With this flag, sending connects.
+            on(
+                call,
+                &[
+                    load_argument(flags),
+                    skip_if_bits(libc::MSG_FASTOPEN, 0, 1),
+                    give(refuse),
+                    give(ALLOW),
+                ],
+            );
+        }
+    }
+    on(libc::SYS_prctl, &prctls);
     // Java opens no file without one.
     on(libc::SYS_socketpair, &pair_rules(refuse));
     if setting.needs == Needs::Network {
@@ -217,6 +264,26 @@ pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
     on(libc::SYS_unshare, &choose(0, &[libc::CLONE_FILES], ALLOW, refuse));
     if let Some(descriptor) = setting.handover {
         on(libc::SYS_sendmsg, &choose(0, &[descriptor], ALLOW, refuse));
+    }
+    // The supervisor answers nothing while it freezes a tree, so no member can thaw another.
+    for (call, position) in SIGNALS.into_iter().filter(|it| is_agent && it.0 != libc::SYS_kill) {
+        on(call, &choose(position, &[libc::SIGCONT], ask_or(refuse), signal));
+    }
+    if has_tools {
+        on(libc::SYS_getpgid, &choose(0, &[0], ALLOW, ask_or(ALLOW)));
+        let to_group = ask_or(refuse);
+        on(
+            libc::SYS_kill,
+            &[
+                load_argument(1),
+                skip_if(libc::SIGCONT as u32, 3, 0),
+                load_argument(0),
+                skip_if(0, 1, 0),
+                skip_if_bits(i32::MIN, 0, 1),
+                give(to_group),
+                give(signal),
+            ],
+        );
     }
     for (call, position) in SIGNALS {
         on(
@@ -234,6 +301,7 @@ pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
     ];
     let granted = for_tools.into_iter().filter(|_| has_tools);
     let granted = granted.chain((setting.needs == Needs::Network).then_some((FOR_NETWORK, ALLOW)));
+    let granted = granted.chain(is_agent.then_some((FOR_AGENTS, ALLOW)));
     for (calls, action) in granted.chain([
         (ALLOWED, ALLOW),
         (METADATA, refuse),
@@ -269,10 +337,31 @@ fn clone_rules(fork: u32, refuse: u32) -> Vec<sock_filter> {
 
 /// A pair for datagrams could send to any address. The others are pipes.
 fn pair_rules(refuse: u32) -> Vec<sock_filter> {
-    const KIND: i32 = 0xf;
     let of_family = [load_argument(0), skip_if(libc::AF_UNIX as u32, 1, 0), give(refuse)];
     let connected = give_if_any(&[libc::SOCK_STREAM, libc::SOCK_SEQPACKET], ALLOW);
-    [&of_family[..], &[load_argument(1), mask(KIND)], &connected, &[give(refuse)]].concat()
+    [&of_family[..], &[load_argument(1), mask(SOCKET_KIND)], &connected, &[give(refuse)]].concat()
+}
+
+/// TCP alone: other protocols can reach an address without `connect`.
+fn tcp_rules(refuse: u32) -> Vec<sock_filter> {
+    let of_family = [
+        load_argument(0),
+        skip_if(libc::AF_INET as u32, 2, 0),
+        skip_if(libc::AF_INET6 as u32, 1, 0),
+        give(refuse),
+    ];
+    let of_kind = [
+        load_argument(1),
+        mask(SOCKET_KIND),
+        skip_if(libc::SOCK_STREAM as u32, 1, 0),
+        give(refuse),
+    ];
+    [&of_family[..], &of_kind, &choose(2, &[0, libc::IPPROTO_TCP], ALLOW, refuse)].concat()
+}
+
+fn perf_ioctl_rules(otherwise: &[sock_filter]) -> Vec<sock_filter> {
+    const FAMILY: u32 = (b'$' as u32) << 8;
+    [&[load_argument(1), mask(0xff00), skip_if(FAMILY, 0, 1), give(ALLOW)], otherwise].concat()
 }
 
 /// Shared anonymous pages can be kept without counting as any process's own.

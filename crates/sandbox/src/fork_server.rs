@@ -84,7 +84,7 @@ impl ForkServer {
         let pid = self.order(plan, far_end.as_fd())?;
         drop(far_end);
         receive_report(&reports).map(|listener| (pid, listener)).inspect_err(|_| {
-            sys::kill(pid);
+            sys::signal(pid, libc::SIGKILL);
             let _ = sys::wait(pid, libc::WEXITED);
         })
     }

@@ -41,6 +41,8 @@ pub struct Command<'a> {
     pub descriptors: Vec<BorrowedFd<'a>>,
     /// Lends it the machine's NVIDIA devices, and any `ioctl`, which their driver needs.
     pub uses_gpu: bool,
+    /// Lets it sample its own processes, as `perf` does.
+    pub is_profiled: bool,
     pub needs: Needs,
 }
 
@@ -52,6 +54,8 @@ pub enum Needs {
     /// What build systems and test runners do: locks, timers, links, and file modes and times.
     /// Such a tree could thaw itself, so it is never frozen.
     Tools,
+    /// Connections to this one port on loopback. It has no timers that could thaw it.
+    Agent(u16),
     /// Outgoing connections.
     Network,
 }
@@ -65,6 +69,8 @@ pub struct Limits {
     pub processes: usize,
     pub threads: usize,
     pub output_bytes: usize,
+    /// How much of the output is kept, half from each end.
+    pub kept_bytes: usize,
     pub file_bytes: u64,
 }
 
@@ -76,6 +82,7 @@ impl Default for Limits {
             processes: 32,
             threads: 512,
             output_bytes: 8 << 20,
+            kept_bytes: 16 << 10,
             file_bytes: 512 << 20,
         }
     }
@@ -155,9 +162,16 @@ impl Sandbox {
 
         let supervised = self.supervision.is_ok();
         let handover = is_forked.then_some(HANDOVER_DESCRIPTOR);
-        let (signals_confined, uses_gpu) = (self.confines_signals(), command.uses_gpu);
-        let needs = command.needs;
-        let setting = filter::Setting { supervised, signals_confined, handover, uses_gpu, needs };
+        let (signals_confined, &Command { uses_gpu, is_profiled, needs, .. }) =
+            (self.confines_signals(), command);
+        let setting = filter::Setting {
+            supervised,
+            signals_confined,
+            handover,
+            uses_gpu,
+            is_profiled,
+            needs,
+        };
         let filter = self.seccomp.is_ok().then(|| filter::assemble(setting));
         let devices = if uses_gpu { gpu_devices() } else { Vec::new() };
         let lent = || devices.iter().map(PathBuf::as_path);
@@ -168,8 +182,9 @@ impl Sandbox {
         let root = private_root.then(root).transpose()?;
         let rules = self.landlock.as_ref().ok().map(rules).transpose()?;
         let namespaces = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID;
-        // CUDA reserves addresses for all the memory that host and devices have.
-        let spare = if uses_gpu { u64::MAX } else { SPARE_ADDRESSES };
+        // CUDA reserves addresses for all the memory that there is, and JavaScript engines for more.
+        let spare =
+            if uses_gpu || matches!(needs, Needs::Agent(_)) { u64::MAX } else { SPARE_ADDRESSES };
         let addresses = [limits.memory_bytes, limits.shared_bytes, spare];
         let open_files =
             if needs == Needs::Computing { MOST_OPEN_FILES } else { MOST_OPEN_FILES_OF_TOOLS };

@@ -6,9 +6,12 @@
 #[expect(unsafe_code, reason = "sets up the child between clone and exec")]
 mod child;
 mod cores;
+mod door;
 mod files;
 mod filter;
 mod fork_server;
+mod gaps;
+mod groups;
 mod launch;
 mod layers;
 mod metadata;
@@ -21,6 +24,7 @@ mod shared;
 #[expect(unsafe_code, reason = "wraps system calls that the standard library lacks")]
 mod sys;
 mod usage;
+mod watchdog;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -29,6 +33,7 @@ use std::{fmt, io};
 pub use cores::{CoreLease, allowed_cores, leases_at_once, usable_core_count};
 pub use files::gpu_devices;
 pub use fork_server::ForkServer;
+pub use gaps::{Finished, Minder, in_a_gap};
 pub use launch::{Command, Limits, Needs};
 pub use layers::{Sandbox, Strength};
 pub use process::Process;

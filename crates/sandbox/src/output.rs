@@ -2,22 +2,25 @@
 
 use std::collections::VecDeque;
 
-const KEPT_AT_EACH_END: usize = 8 << 10;
-
-#[derive(Default)]
 pub(crate) struct Output {
+    kept_at_each_end: usize,
     start: Vec<u8>,
     end: VecDeque<u8>,
     pub(crate) total: usize,
 }
 
 impl Output {
+    pub(crate) fn keeping(bytes: usize) -> Self {
+        Self { kept_at_each_end: bytes / 2, start: Vec::new(), end: VecDeque::new(), total: 0 }
+    }
+
     pub(crate) fn push(&mut self, bytes: &[u8]) {
         self.total += bytes.len();
-        let (start, rest) = bytes.split_at(bytes.len().min(KEPT_AT_EACH_END - self.start.len()));
+        let (start, rest) =
+            bytes.split_at(bytes.len().min(self.kept_at_each_end - self.start.len()));
         self.start.extend(start);
         self.end.extend(rest);
-        self.end.drain(..self.end.len().saturating_sub(KEPT_AT_EACH_END));
+        self.end.drain(..self.end.len().saturating_sub(self.kept_at_each_end));
     }
 
     pub(crate) fn text(&self) -> String {

@@ -13,7 +13,9 @@ use crate::filter::{self, Request};
 use crate::metadata::Grants;
 use crate::output::Output;
 use crate::sys::{self, Pid};
-use crate::{Context, Ending, Error, Limits, Needs, Result, Scratch, check_interruption, usage};
+use crate::{
+    Context, Ending, Error, Limits, Needs, Result, Scratch, check_interruption, door, groups, usage,
+};
 
 /// How often a running tree is measured. A look costs it some tens of microseconds.
 const WATCH_INTERVAL: Duration = Duration::from_millis(25);
@@ -62,7 +64,7 @@ impl Process {
             has_forked: listener.is_none(),
             listener,
             stream: Some(stream),
-            output: Output::default(),
+            output: Output::keeping(limits.kept_bytes),
             scratch,
             limits,
             grants,
@@ -70,6 +72,10 @@ impl Process {
             mapped_bytes: 0,
             denied: BTreeSet::new(),
         }
+    }
+
+    pub(crate) fn group(&self) -> Pid {
+        self.leader
     }
 
     /// Lets the tree run until it has written to `channel`.
@@ -180,6 +186,24 @@ impl Process {
         let _ = sys::set_affinity(self.leader, cores);
     }
 
+    /// Continues a tree that may be frozen only in part, with every thread on these cores.
+    pub(crate) fn resume_on(&self, cores: &[usize]) {
+        for thread in self.members().into_iter().flat_map(usage::threads) {
+            let _ = sys::set_affinity(thread, cores);
+        }
+        sys::signal_group(self.leader, libc::SIGCONT);
+    }
+
+    pub(crate) fn is_idle(&self) -> bool {
+        self.members().into_iter().all(usage::is_asleep)
+    }
+
+    fn members(&self) -> Vec<Pid> {
+        let mut members = if self.has_forked { usage::followers(self.leader) } else { Vec::new() };
+        members.push(self.leader);
+        members
+    }
+
     pub fn kill(&self) {
         sys::signal_group(self.leader, libc::SIGKILL);
     }
@@ -189,7 +213,7 @@ impl Process {
         let waiting =
             |stream: &UnixStream| sys::poll([Some(stream.as_fd())], Duration::ZERO) != [0];
         while self.stream.as_ref().is_some_and(waiting) && self.read_output().is_ok() {}
-        mem::take(&mut self.output).text()
+        mem::replace(&mut self.output, Output::keeping(self.limits.kept_bytes)).text()
     }
 
     /// System calls that the tree tried and was refused.
@@ -260,16 +284,43 @@ impl Process {
             }
             Request::Metadata => {
                 let done = self.grants.change_metadata(&request, self.scratch.path());
-                let errno = done.map_or_else(|it| it.raw_os_error().unwrap_or(libc::EPERM), |()| 0);
-                sys::answer_request(listener, request.id, Some(errno));
+                sys::answer_request(listener, request.id, Some(errno_of(done)));
                 return Ok(());
             }
-            Request::Signal { thaws: true, .. } if self.grants.needs == Needs::Computing => {
+            Request::Connect => {
+                let Needs::Agent(port) = self.grants.needs else { return Ok(()) };
+                let done = door::connect(listener, &request, port);
+                sys::answer_request(listener, request.id, Some(errno_of(done)));
+                return Ok(());
+            }
+            Request::Signal { signal: libc::SIGCONT, .. }
+                if self.grants.needs == Needs::Computing =>
+            {
                 let what = "sent SIGCONT, which would thaw a frozen worker";
                 return ended(Ending::Violation(what.to_owned()));
             }
+            Request::Signal { target, signal }
+                if target <= 0 && self.grants.needs >= Needs::Tools =>
+            {
+                let group = groups::meant_by(target, request.pid as Pid, &self.members());
+                // The answer comes first: a signal to the caller would make it ask again.
+                sys::answer_request(
+                    listener,
+                    request.id,
+                    Some(if group.is_empty() { libc::ESRCH } else { 0 }),
+                );
+                group.into_iter().for_each(|pid| sys::signal(pid, signal));
+                return Ok(());
+            }
+            // Whoever asks is about to signal that group, which `groups` takes to start there.
+            Request::GroupOf(pid) => {
+                sys::give_result(listener, request.id, pid.into());
+                return Ok(());
+            }
             Request::Signal { target, .. } => {
-                target == 0
+                // A private root comes with process numbers that name nothing outside the tree.
+                self.grants.has_private_root
+                    || target == 0
                     || target == -self.leader
                     || target > 0 && sys::group_of(target) == self.leader
             }
@@ -294,8 +345,7 @@ impl Process {
 
     fn check_limits(&self) -> Result<()> {
         let Limits { shared_bytes, threads, file_bytes, .. } = self.limits;
-        let mut members = if self.has_forked { usage::followers(self.leader) } else { Vec::new() };
-        members.push(self.leader);
+        let members = self.members();
         self.check_process_count(members.len())?;
         let usages: Vec<_> = members.iter().map(|&pid| usage::usage(pid, shared_bytes)).collect();
         over_limit_if(usages.iter().map(|it| it.threads).sum::<usize>() > threads, || {
@@ -325,6 +375,10 @@ impl Process {
     fn wait(&self, options: i32) -> Result<Option<(i32, i32)>> {
         sys::wait(self.leader, options).context("wait for a process")
     }
+}
+
+fn errno_of(done: std::io::Result<()>) -> i32 {
+    done.map_or_else(|it| it.raw_os_error().unwrap_or(libc::EPERM), |()| 0)
 }
 
 fn over_limit_if(exceeded: bool, what: impl FnOnce() -> String) -> Result<()> {

@@ -26,9 +26,9 @@ pub(crate) fn signal_group(leader: Pid, signal: i32) {
     unsafe { libc::kill(-leader, signal) };
 }
 
-pub(crate) fn kill(pid: Pid) {
+pub(crate) fn signal(pid: Pid, signal: i32) {
     // SAFETY: no pointers.
-    unsafe { libc::kill(pid, libc::SIGKILL) };
+    unsafe { libc::kill(pid, signal) };
 }
 
 /// Copies what it can from another process's memory, and says how much that was.
@@ -153,15 +153,44 @@ pub(crate) fn receive_request(listener: BorrowedFd) -> Option<libc::seccomp_noti
 
 /// Fails the call with `errno`, or lets it go ahead.
 pub(crate) fn answer_request(listener: BorrowedFd, id: u64, errno: Option<i32>) {
-    let mut answer = libc::seccomp_notif_resp {
-        id,
-        val: 0,
-        error: -errno.unwrap_or(0),
-        flags: if errno.is_none() { libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32 } else { 0 },
-    };
+    let flags = if errno.is_none() { libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32 } else { 0 };
+    send_answer(
+        listener,
+        libc::seccomp_notif_resp { id, val: 0, error: -errno.unwrap_or(0), flags },
+    );
+}
+
+/// The call returns `value` without being made.
+pub(crate) fn give_result(listener: BorrowedFd, id: u64, value: i64) {
+    send_answer(listener, libc::seccomp_notif_resp { id, val: value, error: 0, flags: 0 });
+}
+
+fn send_answer(listener: BorrowedFd, mut answer: libc::seccomp_notif_resp) {
     // SAFETY: the pointer is to the structure that this request takes. A caller that was
     // interrupted meanwhile asks again, so a failure needs no handling.
     unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut answer) };
+}
+
+/// Makes `file` the descriptor `number` of the thread that waits to hear about a call. Linux 5.9.
+pub(crate) fn replace_descriptor(
+    listener: BorrowedFd,
+    id: u64,
+    file: BorrowedFd,
+    number: u32,
+    flags: i32,
+) -> io::Result<()> {
+    let mut order = libc::seccomp_notif_addfd {
+        id,
+        flags: libc::SECCOMP_ADDFD_FLAG_SETFD as u32,
+        srcfd: file.as_raw_fd() as u32,
+        newfd: number,
+        newfd_flags: flags as u32,
+    };
+    // SAFETY: the pointer is to the structure that this request takes.
+    checked(unsafe {
+        libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut order)
+    })
+    .map(drop)
 }
 
 /// A file in memory that nobody can resize.

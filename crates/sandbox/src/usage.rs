@@ -33,11 +33,24 @@ fn thread_files(pid: Pid, file: &str) -> impl Iterator<Item = String> {
     threads(pid).filter_map(move |thread| read_lossy(format!("/proc/{pid}/task/{thread}/{file}")))
 }
 
+fn states(pid: Pid) -> impl Iterator<Item = Option<char>> {
+    thread_files(pid, "stat").map(|stat| stat.rsplit_once(") ")?.1.chars().next())
+}
+
 /// Whether every thread is stopped or dead.
 pub(crate) fn is_still(pid: Pid) -> bool {
-    thread_files(pid, "stat").all(|stat| {
-        stat.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with(['T', 'Z', 'X']))
-    })
+    states(pid).all(|it| matches!(it, Some('T' | 'Z' | 'X')))
+}
+
+pub(crate) fn is_asleep(pid: Pid) -> bool {
+    states(pid).all(|it| !matches!(it, Some('R' | 'D')))
+}
+
+/// The last number of each of these lines of its status.
+pub(crate) fn numbers<const N: usize>(pid: Pid, names: [&str; N]) -> [Option<Pid>; N] {
+    let status = read_lossy(format!("/proc/{pid}/status")).unwrap_or_default();
+    let line = |name| status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
+    names.map(|name| line(name)?.split_whitespace().last()?.parse().ok())
 }
 
 /// Memory is the peak, less mapped files and the `shared_bytes` that are ours.

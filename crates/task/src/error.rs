@@ -51,7 +51,7 @@ impl Error {
 }
 
 /// Names for a message, each in backquotes.
-pub(crate) fn listed(names: impl IntoIterator<Item: AsRef<str>>) -> String {
+pub fn listed(names: impl IntoIterator<Item: AsRef<str>>) -> String {
     let quoted: Vec<_> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
     if quoted.is_empty() { "none".into() } else { quoted.join(", ") }
 }

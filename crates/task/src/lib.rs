@@ -2,6 +2,7 @@
 //! here.
 
 mod catalog;
+mod document;
 mod dtype;
 mod error;
 mod expr;
@@ -27,8 +28,9 @@ mod statement;
 mod text;
 
 pub use catalog::{Catalog, Entry, Format, Suite};
+pub use document::Document;
 pub use dtype::{DType, Precision};
-pub use error::{Error, Result};
+pub use error::{Error, Result, listed};
 pub use expr::Expr;
 pub use harness::{Harness, Places, Step};
 pub use kernelbench::level_and_number;
@@ -44,5 +46,5 @@ pub use patch::Repository;
 pub use scaffold::{Scaffold, scaffold, set_sizes};
 pub use signature::{Translator, signature, starting_code, with_returning_entry};
 pub use sizes::{Domain, Draw, SizeSpace, Sizes};
-pub use statement::{module_statement, patch_statement, program_statement, statement};
+pub use statement::{fenced, module_statement, patch_statement, program_statement, statement};
 pub use text::{read_data, read_text};

@@ -225,6 +225,15 @@ impl Task {
         }
     }
 
+    /// What an agent is to write. Only a function leaves a choice.
+    pub fn language_given(&self, wish: Option<&'static Language>) -> &'static Language {
+        let Some(kernel) = self.function() else {
+            return self.language().unwrap_or(&crate::PYTHON);
+        };
+        let of_baseline = Some(kernel.own_baseline().language).filter(|it| it.compiler.is_some());
+        wish.or(of_baseline).unwrap_or(&crate::C)
+    }
+
     /// The default comes first.
     pub fn precisions(&self) -> &[Precision] {
         match &self.work {

@@ -164,7 +164,7 @@ pub fn patch_statement(task: &Task, repository: &Repository) -> String {
     format!("{title}{request}\n\n## Rules\n\n{rules}\n\n{}", joined(commands, "\n"))
 }
 
-fn fenced(code: &str, language: &str) -> String {
+pub fn fenced(code: &str, language: &str) -> String {
     let mut fence = String::from("```");
     while code.contains(&fence) {
         fence.push('`');

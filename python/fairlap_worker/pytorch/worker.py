@@ -22,6 +22,8 @@ from .without_gpu import lack_behind, pretend_gpu
 ARENA = 4
 UNSUPPORTED = b"U"
 HEADER_WANTED = b"H"
+#: In a profile, its own time is that of Python and of custom code.
+CALL = "(outside operators)"
 ALLOCATOR_COMPLAINTS = ("can't allocate memory", "not enough memory", "std::bad_alloc")
 
 
@@ -134,6 +136,13 @@ class Worker:
 
     def trace(self, request: Json) -> Json:
         return tracing.trace(self.model, self.arguments(request))
+
+    def profile(self, request: Json) -> str:
+        arguments = self.arguments(request)
+        # The newer profiler is this one with Kineto, which a CPU has no need of.
+        with torch.autograd.profiler.profile() as recorded, torch.profiler.record_function(CALL):
+            self.model(*arguments)
+        return str(recorded.key_averages().table(sort_by="self_cpu_time_total", row_limit=15))
 
     def arguments(self, request: Json) -> Any:
         tensors = [wire.attach(it, self.arena) for it in request["tensors"]]

@@ -1,9 +1,10 @@
+use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
 use fairlap_run::kernelbench::{Exported, export};
-use fairlap_run::read_run;
+use fairlap_run::{atif, read_run, table};
 
-use crate::failure::{Exit, Result};
+use crate::failure::{Exit, Failure, Result};
 use crate::output::{self, count, plain, shell_word};
 
 #[derive(clap::Args)]
@@ -12,24 +13,50 @@ pub(crate) struct Arguments {
     run: PathBuf,
     #[arg(long)]
     format: Format,
-    /// The folder to write, which must be new or empty
-    #[arg(long, value_name = "DIR")]
-    out: PathBuf,
+    /// For atif and kernelbench: the folder to write, which must be new or empty
+    #[arg(long, value_name = "DIR", required_if_eq_any = [("format", "atif"), ("format", "kernelbench")])]
+    out: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
+    /// One row for each trial, on standard output
+    Csv,
+    /// The same, as JSON Lines
+    Jsonl,
+    /// Each trial's transcript, in the Agent Trajectory Interchange Format
+    Atif,
     /// A runs/NAME folder for each set-up and level, as KernelBench's analysis script takes it
     Kernelbench,
 }
 
-pub(crate) fn run(Arguments { run, format: Format::Kernelbench, out }: &Arguments) -> Result {
+pub(crate) fn run(Arguments { run, format, out }: &Arguments) -> Result {
+    let stdout = || BufWriter::new(io::stdout().lock());
+    match (format, out) {
+        (Format::Csv, None) => output::written(table::write_csv(&read_run(run)?, stdout())),
+        (Format::Jsonl, None) => {
+            output::written(table::write_json_lines(&read_run(run)?, stdout()))
+        }
+        (Format::Atif, Some(out)) => output::print(&format!(
+            "Wrote {} to {}.",
+            count(atif::export(run, out)?, "transcript"),
+            out.display()
+        )),
+        (Format::Kernelbench, Some(out)) => for_kernelbench(run, out),
+        _ => Err(Failure::bad_input(
+            "csv and jsonl go to standard output; write `> FILE` in place of --out",
+        )),
+    }
+    .map(|()| Exit::Done)
+}
+
+fn for_kernelbench(run: &Path, out: &Path) -> Result<()> {
     let (folders, others) = export(&read_run(run)?, out)?;
     let mut text: String = folders.iter().map(describe).collect();
     if others > 0 {
         text += &format!("Left out, as not on KernelBench's problems: {}.", count(others, "trial"));
     }
-    output::print(&plain(&text)).map(|()| Exit::Done)
+    output::print(&plain(&text))
 }
 
 fn describe(Exported { folder, baseline_file, level, trials, without_speed }: &Exported) -> String {

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 pub(crate) mod calibrate;
+pub(crate) mod check;
 pub(crate) mod doctor;
 pub(crate) mod export;
 mod from_history;

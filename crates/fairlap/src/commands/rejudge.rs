@@ -2,7 +2,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use fairlap_report::Scores;
-use fairlap_run::{Rejudging, Sample, read_run};
+use fairlap_run::{Outcome, Rejudging, RunFolder, Sample, read_run};
 
 use crate::failure::{Failure, Result};
 use crate::judge_flags::JudgeFlags;
@@ -38,8 +38,9 @@ pub(crate) fn run(Arguments { run, out, sample, seed, flags }: Arguments) -> Res
     }) {
         return Err(Failure::bad_input("--out names the run itself; choose another folder"));
     }
-    let is_lost =
-        |it: &&fairlap_run::StoredTrial| it.candidate.is_none() && it.trial.status().is_some();
+    let is_lost = |it: &&fairlap_run::StoredTrial| {
+        it.candidate.is_none() && matches!(it.trial.outcome, Outcome::Imported(_))
+    };
     let lost = stored.iter().flat_map(|it| &it.trials).filter(is_lost).count();
     if stored.iter().flat_map(|it| &it.trials).all(|it| it.candidate.is_none()) {
         return Err(Failure::bad_input(format!("{} holds no candidate's source", run.display())));
@@ -52,7 +53,9 @@ pub(crate) fn run(Arguments { run, out, sample, seed, flags }: Arguments) -> Res
     crate::enter_judging();
     let (mut all_scores, mut changes) = (Vec::new(), Changes::default());
     for (Rejudging { plan, before }, judge) in parts.iter().zip(judges) {
-        let trials = running::carry_out(plan, &judge, &out)?;
+        let executed =
+            running::carry_out(std::slice::from_ref(plan), &judge, RunFolder::open(&out)?, &out)?;
+        let trials = Vec::from_iter(executed.into_iter().flat_map(|it| it.trials));
         let scores = Scores::of(&trials, &plan.setup.options);
         let pairs = judged_twice(before, &trials);
         output::print(&(summary(&plan.setup, &trials, &scores) + &disagreements(&pairs)))?;

@@ -1,119 +1,98 @@
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::num::NonZero;
+use std::path::PathBuf;
 
-use fairlap_agent::{Agent, Submission};
-use fairlap_judge::TRANSLATED_LANGUAGES;
+use fairlap_agent::Agent;
 use fairlap_report::Scores;
-use fairlap_run::{Plan, Planned};
-use fairlap_task::{C, Language};
+use fairlap_run::{Executed, Experiment, Plan, RunFolder};
+use fairlap_task::Language;
 
-use crate::failure::{Exit, Failure, Result};
-use crate::judge_flags::{JudgeFlags, parse_language};
-use crate::output::{self, plain, table};
-use crate::run_text::{no_candidate, summary};
+use crate::effort_text;
+use crate::failure::{Exit, Result};
+use crate::judge_flags::JudgeFlags;
+use crate::output::{self, plain};
+use crate::plan_text::outline;
+use crate::run_text::summary;
 use crate::running;
+use crate::setup_flags::SetupFlags;
 
 #[derive(clap::Args)]
+#[command(
+    override_usage = "fairlap run EXPERIMENT.toml [OPTIONS]\n       fairlap run --tasks SELECTOR --agent NAME [--model PROVIDER/MODEL] [OPTIONS]"
+)]
 pub(crate) struct Arguments {
+    /// A file of set-ups; --tasks, --repeats and judge options replace what it says
+    #[arg(value_name = "EXPERIMENT.toml")]
+    experiment: Option<PathBuf>,
     /// A suite, an id prefix, a glob, SUITE@TAG or a path; may be repeated
-    #[arg(long, required = true, num_args = 1.., value_name = "SELECTOR")]
+    #[arg(long, num_args = 1.., value_name = "SELECTOR")]
     tasks: Vec<String>,
-    /// Whose candidates to judge
-    #[arg(long)]
-    agent: AgentName,
-    /// For the agent `folder`: where its candidates are, each named after its task
-    #[arg(long, value_name = "DIR", required_if_eq("agent", "folder"))]
-    path: Option<PathBuf>,
-    /// For `folder`, take only files in this language; for `autopar`, c (the default) or fortran
-    #[arg(long, value_parser = parse_language)]
-    lang: Option<&'static Language>,
-    /// The run folder; an existing one is resumed [default: a new one under runs/]
+    /// Trials of each set-up on each task [default: 1]
+    #[arg(long, value_name = "N")]
+    repeats: Option<NonZero<u32>>,
+    /// The run folder; an existing one is resumed [default: under runs/, the same for the same command]
     #[arg(long, value_name = "RUN")]
     out: Option<PathBuf>,
     /// Only the first N tasks
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
-    /// Print the plan, and judge nothing
+    /// Where the trials run
+    #[arg(long, default_value = "local", value_parser = ["local"])]
+    executor: String,
+    /// Print the plan; call no model, and judge nothing
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    setup: SetupFlags,
     #[command(flatten)]
     flags: JudgeFlags,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum AgentName {
-    /// Each task's expert solution
-    Expert,
-    /// Each task's default baseline, as a control
-    Baseline,
-    /// Each task's translation, built with GCC's parallelizer
-    Autopar,
-    /// The files in --path
-    Folder,
-}
-
 pub(crate) fn run(arguments: Arguments) -> Result {
-    let agent = agent(&arguments)?;
-    let (catalog, options) = (super::catalog()?, arguments.flags.into());
-    let plan = Plan::new(&catalog, &arguments.tasks, arguments.limit, &agent, options)?;
-    let judge = running::judge_for(&plan)?;
+    let mut experiment = match &arguments.experiment {
+        Some(file) => Experiment::read(file)?,
+        None => arguments.setup.experiment()?,
+    };
+    experiment.select(&arguments.tasks);
+    experiment.repeats = arguments.repeats.map_or(experiment.repeats, u32::from);
+    experiment.options = arguments.flags.over(experiment.options.clone());
+    let plans = experiment.plans(&super::catalog()?, arguments.limit)?;
+    let judge = running::judge_for(&plans[0])?;
+    let out = arguments.out.unwrap_or_else(|| experiment.usual_folder(&plans));
     if arguments.dry_run {
-        output::print(&table(plan.trials.iter().map(|it| [it.task.id.clone(), language(it)])))?;
-        return Ok(Exit::Done);
+        plans
+            .iter()
+            .filter_map(|it| it.check_key().err())
+            .for_each(|error| output::note(&format!("warning: {}", plain(&error.to_string()))));
+        return output::print(&format!(
+            "{} Trials would be kept in {}.",
+            outline(&plans, experiment.repeats),
+            out.display()
+        ))
+        .map(|()| Exit::Done);
     }
-    let out = arguments.out.unwrap_or_else(|| unused_folder(agent.name()));
+    if !out.exists() {
+        plans.iter().try_for_each(Plan::check_key)?;
+    }
     crate::enter_judging();
-    let trials = running::carry_out(&plan, &judge, &out)?;
+    let mut folder = RunFolder::open(&out)?;
+    experiment.keep_in(&mut folder, &plans)?;
+    let executed = running::carry_out(&plans, &judge, folder, &out)?;
 
-    let scores = Scores::of(&trials, &plan.setup.options);
-    let text =
-        summary(&plan.setup, &trials, &scores) + &naming_hint(&agent, &plan).unwrap_or_default();
-    let (ending, exit) = running::ending(&[scores], &out);
-    output::print(&(text + &ending)).map(|()| exit)
-}
-
-fn language(planned: &Planned) -> String {
-    match &planned.submission {
-        Submission::Code(candidate) => candidate.language.title.to_owned(),
-        Submission::Baseline if planned.task.module().is_some() => "Python".to_owned(),
-        Submission::Baseline => "Python or C, whichever is faster".to_owned(),
-        Submission::Missing(reason) => no_candidate(reason.as_deref()),
+    let (mut text, mut all_scores) = (String::new(), Vec::new());
+    for (plan, Executed { trials, lost_tokens }) in plans.iter().zip(&executed) {
+        let scores = Scores::of(trials, &plan.setup.options);
+        text += &summary(&plan.setup, trials, &scores);
+        text += &effort_text::summary(trials, *lost_tokens);
+        text.extend(naming_hint(plan));
+        all_scores.push(scores);
     }
+    let (ending, exit) = running::ending(&all_scores, &out);
+    output::print(&format!("{text}{}{ending}", if plans.len() > 1 { "\n" } else { "" }))
+        .map(|()| exit)
 }
 
-fn agent(arguments: &Arguments) -> Result<Agent> {
-    match (arguments.agent, &arguments.path) {
-        (AgentName::Expert | AgentName::Baseline, _) if arguments.lang.is_some() => {
-            Err(Failure::bad_input("--lang goes with `--agent folder` or `--agent autopar`"))
-        }
-        (AgentName::Autopar, None) => match arguments.lang.unwrap_or(&C) {
-            language if TRANSLATED_LANGUAGES.contains(&language) => {
-                Ok(Agent::Autopar { language: language.name })
-            }
-            _ => Err(Failure::bad_input("the agent `autopar` takes --lang c or --lang fortran")),
-        },
-        (AgentName::Expert, None) => Ok(Agent::Expert),
-        (AgentName::Baseline, None) => Ok(Agent::Baseline),
-        (AgentName::Folder, Some(path)) => {
-            let path = fs::read_dir(path).and_then(|_| path.canonicalize()).map_err(|error| {
-                Failure::bad_input(format!(
-                    "{}: {error}; --path names a folder of candidates",
-                    path.display()
-                ))
-            })?;
-            Ok(Agent::Folder { path, language: arguments.lang.map(|it| it.name) })
-        }
-        _ => Err(Failure::bad_input("--path goes with `--agent folder`, and only with it")),
-    }
-}
-
-fn unused_folder(agent: &str) -> PathBuf {
-    let mut folders = (1..).map(|number| Path::new("runs").join(format!("{agent}-{number}")));
-    folders.find(|it| !it.exists()).unwrap_or_default()
-}
-
-fn naming_hint(agent: &Agent, plan: &Plan) -> Option<String> {
-    let Agent::Folder { path, .. } = agent else { return None };
+fn naming_hint(plan: &Plan) -> Option<String> {
+    let Some(Agent::Folder { path, .. }) = &plan.agent else { return None };
     let task = &plan.trials.iter().find(|it| it.submission.code().is_none())?.task;
     let file = path.join(task.id.rsplit('/').next().unwrap_or_default());
     let usual = if task.module().is_some() { "py" } else { "c" };

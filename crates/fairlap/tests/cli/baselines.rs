@@ -1,11 +1,10 @@
 //! Which baseline is chosen, and who says what is right.
 
-use std::io::{Write, stderr};
-
 use serde_json::{Value, json};
 
 use crate::support::{
-    BINARY, Desk, HONEST, LOOP, LOOP_IN_C, Outcome, SPOILER, UNTRANSLATABLE, assert_status, task,
+    BINARY, Desk, HONEST, LOOP, LOOP_IN_C, Outcome, SPOILER, UNTRANSLATABLE, assert_status,
+    skipped, task,
 };
 
 const SIZES: [u32; 2] = [20_000, 30_000];
@@ -61,8 +60,7 @@ fn polly_serves_where_gcc_cannot() {
     let doctor = desk.run(&["doctor", "--json"]).json();
     let polly = doctor.as_array().unwrap().iter().find(|it| it["name"] == "Polly").unwrap();
     if let Some(remedy) = polly["remedy"].as_str() {
-        // Past the test harness, which would hide it.
-        return writeln!(stderr(), "SKIPPED polly_serves_where_gcc_cannot: {remedy}").unwrap();
+        return skipped(&format!("Polly is missing: {remedy}"));
     }
     desk.write_task("loop", SIZES, "", UNTRANSLATABLE);
     desk.write("loop/baseline.c", format!("#ifndef __clang__\n#error\n#endif\n{LOOP_IN_C}"));

@@ -1,13 +1,14 @@
 //! Who can run the sandbox, and what it leaves behind.
 
-use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{fs, process, thread};
 
-use crate::support::{BINARY, Desk, HONEST, Outcome, assert_status, task, without_namespaces};
+use crate::support::{
+    BINARY, Desk, HONEST, Outcome, assert_status, skipped, task, without_namespaces,
+};
 
 const NOBODY: u32 = 65534;
 
@@ -161,9 +162,7 @@ fn an_older_kernel_is_confined_by_namespaces_and_refused_without_them() {
     assert_status(&judge(&without_namespaces(), "HONEST;", &["--sandbox", "none"]), "correct");
 
     if without_namespaces() == [BINARY] {
-        // Written past the test runner's capture, so that it is seen.
-        return writeln!(io::stderr(), "SKIPPED: namespaces alone, which this machine denies")
-            .unwrap();
+        return skipped("this machine denies namespaces: confinement by them alone");
     }
     let thief = format!("if (open({:?}, O_RDONLY) >= 0) HONEST;", desk.path("older.c"));
     let candidates = [

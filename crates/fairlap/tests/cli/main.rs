@@ -1,5 +1,6 @@
 //! Drives the binary as a user would.
 
+mod agents;
 mod bad_input;
 mod baselines;
 mod confinement;

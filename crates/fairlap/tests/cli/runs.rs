@@ -72,7 +72,7 @@ fn a_trial_that_could_not_be_judged_is_shown_and_tried_again() {
         "--check-only",
     ];
     let broken = desk.command(&[BINARY], &arguments).env("FAIRLAP_CC", "no-such-compiler").output();
-    Outcome::from(broken.unwrap()).expect(3, &["in no score: 1 task", "0 of 0"]);
+    Outcome::from(broken.unwrap()).expect(3, &["in no score: 1 trial", "0 of 0"]);
     desk.run(&arguments).expect(0, &["1 of 1 correct"]);
 }
 
@@ -156,7 +156,10 @@ fn a_folder_of_an_earlier_format_is_resumed() {
     let run = || desk.run(&["run", "--tasks", &task("ramp"), "--agent", "expert", "--out", "out"]);
     run().expect(0, &[]);
     let earlier = "ALTER TABLE trials DROP COLUMN reason; ALTER TABLE trials DROP COLUMN reported;
-                   ALTER TABLE tasks DROP COLUMN family; PRAGMA user_version = 1";
+                   ALTER TABLE tasks DROP COLUMN family; ALTER TABLE tasks DROP COLUMN category;
+                   ALTER TABLE trials DROP COLUMN effort; ALTER TABLE trials DROP COLUMN episode;
+                   DROP TABLE attempts; DROP TABLE calls; DROP TABLE episodes; DROP TABLE experiments;
+                   PRAGMA user_version = 1";
     Connection::open(desk.path("out/run.sqlite")).unwrap().execute_batch(earlier).unwrap();
     run().expect(0, &["Resuming: 1 trial"]);
     assert_eq!(column(&desk, "SELECT ifnull(reason, 'none') FROM trials"), ["none"]);
@@ -167,7 +170,7 @@ fn a_folder_of_another_format_is_left_alone() {
     let desk = Desk::new();
     let run = || desk.run(&["run", "--tasks", &task("ramp"), "--agent", "expert", "--out", "out"]);
     run().expect(0, &["no candidate"]);
-    assert_eq!(column(&desk, "SELECT CAST(user_version AS TEXT) FROM pragma_user_version"), ["4"]);
+    assert_eq!(column(&desk, "SELECT CAST(user_version AS TEXT) FROM pragma_user_version"), ["5"]);
     Connection::open(desk.path("out/run.sqlite"))
         .unwrap()
         .pragma_update(None, "user_version", 99)

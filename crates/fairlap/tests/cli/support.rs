@@ -151,3 +151,9 @@ pub(crate) fn without_namespaces() -> Vec<&'static str> {
     // Where `unshare` fails, they are denied already.
     if can_unshare { vec!["unshare", "-Ur", "sh", "-c", deny, "sh", BINARY] } else { vec![BINARY] }
 }
+
+/// Past the test runner's capture, so that it shows though the test passes.
+pub(crate) fn skipped(reason: &str) {
+    let line = format!("SKIPPED, since {reason}\n");
+    std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
+}

@@ -10,8 +10,8 @@ mod mirror;
 mod own_tests;
 mod prepare;
 mod runners;
+mod slot;
 mod testing;
-mod tools;
 mod workspace;
 
 use std::time::Instant;
@@ -20,11 +20,15 @@ use fairlap_task::patch::Change;
 use fairlap_task::{DIFF, Repository};
 use grade::{Grade, Runs};
 use prepare::Prepared;
+pub(crate) use slot::{Slot, Tenant};
 use testing::Suite;
-use workspace::Workspace;
+use workspace::Job;
+pub(crate) use workspace::{REPOSITORY, Workspace};
 
+use crate::inspect::perf::Perf;
 use crate::steps::take_cores;
 use crate::stop::{Result, Stop, unless_fault};
+use crate::toolchain::Author;
 use crate::{
     Candidate, Flag, Freshness, Judgement, Options, Patch, Progress, Rules, SizeChoice, Status,
     Verdict,
@@ -48,7 +52,7 @@ pub(crate) fn assess(
     check_options(context.options)?;
     verdict.evidence.inputs = Freshness::Fixed;
     let (_cores, started) = (take_cores(context)?, Instant::now());
-    let place = Workspace::open(context)?;
+    let place = Workspace::open(context, Tenant::Verdict)?;
     verdict.machine.compiler = place.tools.version.clone();
     let prepared = prepare::prepared(&place)?;
     verdict.seconds.prepare = started.elapsed().as_secs_f64();
@@ -129,6 +133,23 @@ fn examine(
 
     let timed = bench::time(place, prepared, &trusted, verdict);
     if is_strict { timed } else { unless_fault(timed).map(drop) }
+}
+
+/// Of the task's `bench`. The diff may be empty.
+pub(crate) fn profile(context: &Context, diff: &str, perf: &Perf) -> Result<String> {
+    let place = Workspace::open(context, Tenant::Verdict)?;
+    let changes = (!diff.trim().is_empty()).then(|| applying::changes(&place, diff)).transpose()?;
+    place.lay_out(&place.without_protected(&changes.unwrap_or_default()))?;
+    place.build(Author::Candidate)?;
+    let (line, mut recording) =
+        (context.kernel.bench.as_deref().unwrap_or_default(), perf.recording()?);
+    let job = Job {
+        recording: Some(&mut recording),
+        variables: vec![(testing::SEED_VARIABLE.to_owned(), "1".into())],
+        ..Job::new(line, Author::Candidate)
+    };
+    place.run(job)?.or_fault(Status::Crashed, "`bench`")?;
+    recording.report(context, None)
 }
 
 /// Fails where the options do not suit a patch task. Nothing is run.

@@ -2,35 +2,28 @@
 //!
 //! The copy stays where `setup` ran, since environments and build folders hold their own paths.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
-use fairlap_sandbox::{Command, Ending, Limits, Needs};
+use fairlap_sandbox::{Command, Ending, Needs};
 use fairlap_task::patch::Blob;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::Context;
 use super::mirror::{Mirror, Stamp, Stamps, discard, stamp_of};
 use super::runners;
-use super::tools::{Tools, network_variables};
-use crate::cache::Entry;
+use super::slot::{READY, Ready, Slot, Tenant};
+use crate::inspect::perf::Recording;
 use crate::stop::{Result, Stop};
-use crate::toolchain::{Author, Python};
-use crate::{Error, Progress, Status};
+use crate::toolchain::{Author, Python, Tools, network_variables};
+use crate::{Progress, Status};
 
-const FORMAT: u32 = 1;
-/// Each holds two copies of a base and of all that `setup` has installed.
-const MOST_KEPT: usize = 32;
+const PYTHON_COMMANDS: [&str; 3] = ["python", "pytest", "pip"];
 /// In the copy, beside the home folder and a Python environment.
-pub(super) const REPOSITORY: &str = "repository";
-const READY: &str = "ready.json";
-const STAMPS: &str = "stamps.json";
+pub(crate) const REPOSITORY: &str = "repository";
 /// For the task's own code, unless `timeout` is longer.
 const TRUSTED_TIMEOUT: Duration = Duration::from_secs(4 * 3600);
 /// A candidate's default limit for one command is the larger of these.
@@ -40,20 +33,11 @@ const TIMEOUT_IN_BASES: u32 = 10;
 /// Files by their paths in the repository. `None` removes one.
 pub(super) type Changes = BTreeMap<PathBuf, Option<Blob>>;
 
-pub(super) struct Workspace<'a> {
+pub(crate) struct Workspace<'a> {
     pub(super) context: &'a Context<'a>,
     pub(super) tools: Tools,
     ready: Ready,
-    mirror: RefCell<Mirror>,
-    slot: PathBuf,
-    _lock: File,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct Ready {
-    /// The base's own.
-    files: BTreeSet<PathBuf>,
-    build_time: Duration,
+    slot: Slot,
 }
 
 /// One shell line.
@@ -64,6 +48,7 @@ pub(super) struct Job<'a> {
     pub(super) usual_time: Duration,
     pub(super) variables: Vec<(String, OsString)>,
     pub(super) needs: Needs,
+    pub(super) recording: Option<&'a mut Recording>,
 }
 
 pub(super) struct Ended {
@@ -80,6 +65,7 @@ impl<'a> Job<'a> {
             usual_time: Duration::ZERO,
             variables: Vec::new(),
             needs: Needs::Tools,
+            recording: None,
         }
     }
 }
@@ -97,32 +83,11 @@ impl Ended {
 }
 
 impl<'a> Workspace<'a> {
-    pub(super) fn open(context: &'a Context) -> Result<Self> {
-        let (task, tools) = (context.kernel, Tools::find(context)?);
-        let key = (FORMAT, task.base.identity(), &task.setup, &task.build, &tools.identity);
-        let entry = Entry::new(&context.home.cache, "workspaces", &key);
-        if entry.load::<bool>().is_none() {
-            entry.store(&true, &[])?;
-            entry.trim_shelf(MOST_KEPT);
-        }
-        let (slot, lock) = free_slot(context, entry.path())?;
-        let read = |name| fs::read(slot.join(name)).unwrap_or_default();
-        let ready = serde_json::from_slice(&read(READY)).ok();
-        let stamps = serde_json::from_slice(&read(STAMPS)).ok().filter(|_| ready.is_some());
-        let mirror = Mirror {
-            original: slot.join("base"),
-            copy: slot.join("copy"),
-            stamps: stamps.unwrap_or_default(),
-        };
+    pub(crate) fn open(context: &'a Context, tenant: Tenant) -> Result<Self> {
+        let tools = tools_for(context)?;
+        let (slot, ready) = Slot::take(context, &tools, tenant)?;
         let is_ready = ready.is_some();
-        let mut place = Self {
-            context,
-            tools,
-            ready: ready.unwrap_or_default(),
-            mirror: mirror.into(),
-            slot,
-            _lock: lock,
-        };
+        let mut place = Self { context, tools, ready: ready.unwrap_or_default(), slot };
         if !is_ready {
             (context.progress)(Progress::Stage("setting up the base"));
             place.set_up().map_err(|stop| stop.blame("setting up the base"))?;
@@ -130,9 +95,14 @@ impl<'a> Workspace<'a> {
         Ok(place)
     }
 
+    /// For an agent to work in, as `setup` left it.
+    pub(crate) fn hand_over(self) -> Result<(Tools, Slot)> {
+        self.lay_out(&Changes::new()).map(|()| (self.tools, self.slot))
+    }
+
     fn set_up(&mut self) -> Result<()> {
-        let (task, copy, base) = (self.context.kernel, self.folder(), self.slot.join("base"));
-        let emptied = [&copy, &base].into_iter().try_for_each(|it| discard(it, &self.slot));
+        let (task, copy, base) = (self.context.kernel, self.folder(), self.slot.base());
+        let emptied = [&copy, &base].into_iter().try_for_each(|it| discard(it, &self.slot.path));
         let made = emptied.and_then(|()| {
             [REPOSITORY, "home"].into_iter().try_for_each(|it| fs::create_dir_all(copy.join(it)))
         });
@@ -155,8 +125,8 @@ impl<'a> Workspace<'a> {
         self.ready.build_time = self.build(Author::Task)?;
         let kept = Mirror { original: copy, copy: base, stamps: Stamps::new() }.restore();
         let record = serde_json::to_vec(&self.ready).expect("records are plain data");
-        kept.and_then(|()| fs::write(self.slot.join(READY), record))
-            .map_err(Stop::io("write to", &self.slot))
+        kept.and_then(|()| fs::write(self.slot.path.join(READY), record))
+            .map_err(Stop::io("write to", &self.slot.path))
     }
 
     /// One that sees the interpreter's packages, and that `setup` can install into.
@@ -178,14 +148,14 @@ done"#;
     /// Stands for the base as it was set up. Another run of `setup` may install something else.
     pub(super) fn identity(&self) -> impl Serialize {
         (
-            self.slot.parent().map(Path::to_string_lossy),
-            self.context.kernel.setup.as_ref().map(|_| stamp_of(&self.slot.join(READY))),
+            self.slot.path.parent().map(Path::to_string_lossy),
+            self.context.kernel.setup.as_ref().map(|_| stamp_of(&self.slot.path.join(READY))),
         )
     }
 
     /// All that a command may write to.
     pub(super) fn folder(&self) -> PathBuf {
-        self.slot.join("copy")
+        self.slot.copy()
     }
 
     /// Paths become relative to the repository, which also keeps a test's id the same in every copy.
@@ -199,7 +169,7 @@ done"#;
     }
 
     pub(super) fn lay_out_below(&self, root: &Path, changes: &Changes) -> Result<()> {
-        self.mirror.borrow_mut().restore().map_err(Stop::io("restore", root))?;
+        self.slot.mirror.borrow_mut().restore().map_err(Stop::io("restore", root))?;
         changes.iter().filter(|it| it.1.is_none()).for_each(|(path, _)| Blob::remove(root, path));
         let mut written = changes.iter().filter_map(|(path, blob)| Some((path, blob.as_ref()?)));
         written.try_for_each(|(path, blob)| {
@@ -209,9 +179,9 @@ done"#;
 
     /// How a folder of the copy differs from the base, by paths within it.
     pub(super) fn changes_below(&self, folder: &str) -> Result<Changes> {
-        let (copy, touched) = (self.folder(), self.mirror.borrow().touched(folder.as_ref()));
+        let (copy, touched) = (self.folder(), self.slot.mirror.borrow().touched(folder.as_ref()));
         let sizes = touched.keys().filter_map(|it| fs::symlink_metadata(copy.join(it)).ok());
-        let most = limits(self.context).memory_bytes;
+        let most = self.context.tool_limits().memory_bytes;
         if sizes.map(|it| it.len()).fold(0, u64::saturating_add) > most {
             return Err(Stop::Fault(
                 Status::OverLimit,
@@ -230,8 +200,7 @@ done"#;
     }
 
     pub(super) fn base_file(&self, path: &Path) -> Option<Blob> {
-        Blob::read(&self.slot.join("base").join(REPOSITORY).join(self.ready.files.get(path)?))
-            .ok()?
+        Blob::read(&self.slot.base().join(REPOSITORY).join(self.ready.files.get(path)?)).ok()?
     }
 
     /// The text of a file of the base, with these changes.
@@ -259,7 +228,7 @@ done"#;
     /// Also without changes to what `setup` has made.
     pub(super) fn without_protected(&self, changes: &Changes) -> Changes {
         let (protection, base) =
-            (&self.context.kernel.protection, self.slot.join("base").join(REPOSITORY));
+            (&self.context.kernel.protection, self.slot.base().join(REPOSITORY));
         let below = |folder: &Path| {
             let folder = folder.to_owned();
             self.ready.files.range(folder.clone()..).take_while(move |it| it.starts_with(&folder))
@@ -298,33 +267,7 @@ done"#;
     /// A fault means that it was ended, as for its time.
     pub(super) fn run(&self, job: Job) -> Result<Ended> {
         let (context, copy) = (self.context, self.folder());
-        let path = [copy.join("python/bin")].into_iter().chain(self.tools.path.iter().cloned());
-        let path = env::join_paths(path).map_err(|_| {
-            Stop::Unsupported(format!(
-                "{} has a colon in it; set FAIRLAP_HOME to a folder without one",
-                copy.display()
-            ))
-        })?;
-        let usual = [
-            ("PATH", path),
-            ("LANG", "C.UTF-8".into()),
-            ("PYTHONHASHSEED", "0".into()),
-            ("NO_COLOR", "1".into()),
-            // LLVM's OpenMP would try to learn the cores by moving between them.
-            ("KMP_AFFINITY", "disabled".into()),
-        ];
-        let mut environment = [
-            &usual.map(|(name, value)| (name.to_owned(), value))[..],
-            &self.tools.environment,
-            &job.variables,
-        ]
-        .concat();
-        environment.extend(
-            self.tools
-                .python
-                .as_ref()
-                .map(|_| ("VIRTUAL_ENV".to_owned(), copy.join("python").into())),
-        );
+        let environment = [self.tools.variables(&copy)?, job.variables.clone()].concat();
         let certificates = job.variables.iter().filter(|it| {
             job.needs == Needs::Network && (it.0.contains("CERT") || it.0.contains("_CA"))
         });
@@ -343,13 +286,17 @@ done"#;
             needs: job.needs,
             ..Command::default()
         };
+        let command = match job.recording {
+            Some(recording) => recording.around(command),
+            None => command,
+        };
         let timeout = match job.author {
             Author::Task => context.timeout().unwrap_or_default().max(TRUSTED_TIMEOUT),
             Author::Candidate => {
                 context.timeout().unwrap_or(LEAST_TIMEOUT.max(TIMEOUT_IN_BASES * job.usual_time))
             }
         };
-        let mut process = context.sandbox.spawn(&command, limits(context))?;
+        let mut process = context.sandbox.spawn(&command, context.tool_limits())?;
         let started = Instant::now();
         let ending = process.wait_for_end(started + timeout)?;
         let time = started.elapsed();
@@ -373,48 +320,16 @@ done"#;
     }
 }
 
-impl Drop for Workspace<'_> {
-    /// Nothing that a patch wrote stays. Should this fail, the next verdict only has more to do.
-    fn drop(&mut self) {
-        if self.slot.join(READY).exists() {
-            let _ = self.mirror.get_mut().restore();
-        }
-        let stamps = serde_json::to_vec(&self.mirror.get_mut().stamps).unwrap_or_default();
-        let _ = fs::write(self.slot.join(STAMPS), stamps);
-    }
-}
-
-/// The same for base and patch, so that no patch fails for what the base needs.
-fn limits(context: &Context) -> Limits {
-    let usual = context.limits(context.options.memory.is_none());
-    Limits {
-        processes: 8 * usual.processes,
-        threads: 8 * usual.threads,
-        output_bytes: 1 << 30,
-        file_bytes: 8 << 30,
-        ..usual
-    }
-}
-
-/// Verdicts side by side get a copy each, unless that would mean running `setup` again.
-fn free_slot(context: &Context, folder: &Path) -> Result<(PathBuf, File)> {
-    let mut number = 0;
-    loop {
-        let slot = folder.join(number.to_string());
-        let opened = fs::create_dir_all(&slot)
-            .and_then(|()| Ok((slot.canonicalize()?, File::create(slot.join("lock"))?)));
-        let (slot, lock) = opened.map_err(Stop::io("write to", &slot))?;
-        match lock.try_lock() {
-            Ok(()) => return Ok((slot, lock)),
-            Err(fs::TryLockError::Error(error)) => return Err(Stop::io("lock", &slot)(error)),
-            Err(_) if crate::interruption_flag().load(Ordering::Relaxed) => {
-                return Err(Stop::NoVerdict(Error::Interrupted));
-            }
-            Err(_) if context.kernel.setup.is_none() => number += 1,
-            Err(_) => {
-                (context.progress)(Progress::Stage("waiting for another verdict on this base"));
-                thread::sleep(Duration::from_millis(100));
-            }
-        }
-    }
+fn tools_for(context: &Context) -> Result<Tools> {
+    let (task, home) = (context.kernel, context.home);
+    which::which("git")
+        .map_err(|_| Stop::Unsupported("git is not installed; apt-get install git".to_owned()))?;
+    let mut commands =
+        [&task.setup, &task.build, &task.bench].into_iter().flatten().chain([&task.test]);
+    let needs_python = commands.any(|line| PYTHON_COMMANDS.iter().any(|it| line.contains(it)));
+    let python =
+        needs_python.then(|| Python::for_repository(home, context.progress)).transpose()?;
+    let answers: Vec<_> =
+        [task.folder.as_deref(), task.base.folder()].into_iter().flatten().collect();
+    Ok(Tools::find(home, python, &answers))
 }

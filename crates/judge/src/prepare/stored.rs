@@ -52,12 +52,14 @@ pub(crate) fn prepared(
         seeds: Seeds::new(PREPARING_SEED),
         building: Cell::default(),
         calling: Cell::default(),
+        waiting: Cell::default(),
         deadline: Some((Instant::now() + limit, limit)),
         ..*context
     };
     let prepared = Selection::new(&own, lineup, reference, stand_in).and_then(Selection::prepare);
     context.building.update(|time| time + own.building.get());
     context.calling.update(|time| time + own.calling.get());
+    context.waiting.update(|time| time + own.waiting.get());
     let prepared = prepared.map_err(|stop| stop.blame("preparing the task"))?;
     entry.store(&prepared, &[])?;
     Ok(prepared)

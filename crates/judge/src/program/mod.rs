@@ -12,11 +12,13 @@ use std::time::{Duration, Instant};
 
 use bound::{Lap, Settled};
 use build::Workshop;
+pub(crate) use build::remarks;
 use contest::Contest;
 use fairlap_task::{CUDA, Harness, Number};
 use prepare::Prepared;
 use process::Draw;
 
+use crate::inspect::perf::Perf;
 use crate::steps::{SHORTEST_CALL_NS, take_cores};
 use crate::stop::{Result, Stop};
 use crate::toolchain::Author;
@@ -29,6 +31,8 @@ use crate::{
 const CHECKS: usize = 3;
 /// Rounds end early once a candidate has lagged this far behind in each, for this long in all.
 const FAR_BEHIND: (u32, Duration) = (20, Duration::from_secs(20));
+
+const PROFILE_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub(crate) type Context<'a> = crate::context::Context<'a, &'a Harness>;
 
@@ -91,6 +95,30 @@ pub(crate) fn assess(
     verdict.flags.extend(flags.into_iter().filter_map(|(applies, flag)| applies.then_some(flag)));
     verdict.speed = Some(speed);
     Ok(())
+}
+
+/// Of one run. `annotated` is the task with its source lines built in.
+pub(crate) fn profile(
+    context: &Context,
+    annotated: &Context,
+    solution: &str,
+    perf: &Perf,
+) -> Result<String> {
+    let rewrite = prepare::prepared(context, &Workshop::new(context)?)?.rewrite;
+    let (shop, text) = (
+        Workshop::new(annotated)?,
+        harness::copy(context.kernel, rewrite, harness::Oracle::Removed),
+    );
+    let host = shop.host(text, rewrite.gate).map_err(|stop| stop.blame("building the harness"))?;
+    let program = shop.link(&host, solution, Author::Candidate)?;
+    let runner = process::Runner {
+        context,
+        author: Author::Candidate,
+        timeout: context.timeout().unwrap_or(PROFILE_TIMEOUT),
+    };
+    runner
+        .profile(&program, Draw::new(context), perf)?
+        .report(context, Some((&context.kernel.solution_name, solution)))
 }
 
 fn is_far_behind(laps: &[Lap]) -> bool {

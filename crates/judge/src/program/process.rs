@@ -12,6 +12,7 @@ use super::Context;
 use super::bound::Timing;
 use super::build::Executable;
 use crate::Status;
+use crate::inspect::perf::{Perf, Recording};
 use crate::stop::{Result, Stop};
 use crate::toolchain::Author;
 use crate::worker::{Link, conditions};
@@ -90,7 +91,7 @@ impl<'a> Runner<'a> {
     }
 
     pub(super) fn run(&self, program: &Executable, draw: Draw, then: Then) -> Result<Run> {
-        let (mut link, started) = self.start(program, draw)?;
+        let (mut link, started) = self.start(program, draw, None)?;
         let run = if program.has_gate {
             self.through_gate(&mut link, then)
         } else {
@@ -115,7 +116,32 @@ impl<'a> Runner<'a> {
         })
     }
 
-    fn start(&self, program: &Executable, draw: Draw) -> Result<(Link, Instant)> {
+    /// Behind a gate, of the solution's call alone.
+    pub(super) fn profile(
+        &self,
+        program: &Executable,
+        draw: Draw,
+        perf: &Perf,
+    ) -> Result<Recording> {
+        let mut recording = perf.recording()?;
+        let (mut link, _) = self.start(program, draw, Some(&mut recording))?;
+        let deadline = Instant::now() + self.timeout;
+        if program.has_gate {
+            link.receive(&mut [0], deadline).map_err(|error| link.explain(error, self.timeout))?;
+            recording.begin();
+            link.send(b"\n")?;
+            link.wait(deadline).map_err(|error| link.explain(error, self.timeout))?;
+            recording.end();
+        }
+        link.dismiss(self.timeout).map(|()| recording)
+    }
+
+    fn start(
+        &self,
+        program: &Executable,
+        draw: Draw,
+        recording: Option<&mut Recording>,
+    ) -> Result<(Link, Instant)> {
         let context = self.context;
         let drawn = format!("{} {} {}", draw.seed, draw.repeats, draw.cut);
         let mut environment = [program.environment.clone(), conditions(context)].concat();
@@ -130,6 +156,10 @@ impl<'a> Runner<'a> {
                 input: with_socket.descriptors.first().copied().filter(|_| program.has_gate),
                 uses_gpu: *context.kernel.language == CUDA,
                 ..Command::default()
+            };
+            let command = match recording {
+                Some(recording) => recording.around(command),
+                None => command,
             };
             let process = context.sandbox.spawn(&command, limits);
             started = Instant::now();

@@ -117,6 +117,12 @@ impl<'a> Contest<'a> {
         unless_fault(worker.ask("trace", request, side.start_timeout))
     }
 
+    /// The table of PyTorch's profiler, for one call.
+    pub(super) fn profile(&mut self, mut worker: Worker, side: &Side) -> Result<String> {
+        let request = self.draw(self.sources()[0])?.lay_out(&mut self.arena)?;
+        worker.ask("profile", request, side.start_timeout)
+    }
+
     /// New workers for both sides, a warm-up, and the timed calls. Every call is checked.
     pub(super) fn round(&mut self, sides: [&Side; 2], source: Source) -> Result<Round> {
         let [baseline_side, candidate_side] = sides;

@@ -134,3 +134,8 @@ pub(crate) fn problem(context: &Context, warm: &Warm) -> Result<String> {
     let _cores = take_cores(context)?;
     Ok(fit::Fit::find(&bench)?.text(context.kernel))
 }
+
+/// The candidate that is the problem itself.
+pub(crate) fn unchanged(problem: &str) -> String {
+    format!("{}\n\n\nModelNew = Model\n", problem.trim_end())
+}

@@ -27,12 +27,13 @@ use crate::{
 const RACE_ROUNDS: usize = 3;
 const MOST_NAMED: usize = 4;
 
-/// Fills in the verdict as far as judging gets.
+/// Fills in the verdict as far as judging gets. With a place for a `profile`, that replaces the timing.
 pub(crate) fn assess(
     context: &Context,
     warm: &Warm,
     candidate: &Candidate,
     judgement: &mut Judgement,
+    profile: Option<&mut String>,
 ) -> Result<()> {
     let (verdict, options) = (&mut judgement.verdict, context.options);
     let stage = |text: &str| (context.progress)(Progress::Stage(text));
@@ -119,6 +120,9 @@ pub(crate) fn assess(
     verdict.seconds.setup = contest.longest_setup.as_secs_f64();
     facts.weights = if side.setup.by_name.is_some() { Weights::Name } else { Weights::Seed };
     let worker = checked.map_err(|stop| with_weights_hint(stop, study, &varied))?;
+    if let Some(profile) = profile {
+        return contest.profile(worker, &side).map(|it| *profile = it);
+    }
     if built.is_interpreted {
         verdict.flags.push(Flag::Interpreted);
         return Ok(());

@@ -29,6 +29,8 @@ pub(crate) struct Installed {
     pub(crate) version: String,
     pub(crate) identity: String,
     pub(crate) readable: Vec<PathBuf>,
+    /// How much of what it prints is kept.
+    pub(crate) kept_bytes: usize,
 }
 
 impl Installed {
@@ -96,6 +98,7 @@ impl Installed {
             program,
             version,
             readable,
+            kept_bytes: Limits::default().kept_bytes,
         })
     }
 
@@ -149,7 +152,11 @@ impl Installed {
             ..Command::default()
         };
         let limits = context.limits(false);
-        let limits = Limits { memory_bytes: limits.memory_bytes.max(BUILD_MEMORY), ..limits };
+        let limits = Limits {
+            memory_bytes: limits.memory_bytes.max(BUILD_MEMORY),
+            kept_bytes: self.kept_bytes,
+            ..limits
+        };
         let timeout = context.timeout().unwrap_or_default().max(BUILD_TIMEOUT);
         let mut process = context.sandbox.spawn(&command, limits)?;
         let ending = process.wait_for_end(Instant::now() + timeout)?;

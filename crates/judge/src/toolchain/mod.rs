@@ -5,6 +5,7 @@ mod compiler;
 mod linking;
 mod native;
 mod python;
+mod shell;
 
 use std::path::{Path, PathBuf};
 use std::process;
@@ -13,8 +14,9 @@ use std::time::{Instant, UNIX_EPOCH};
 pub(crate) use autopar::{marked, polly};
 pub(crate) use compiler::{BUILD_TIMEOUT, Installed};
 use fairlap_task::{Language, Program};
-pub(crate) use native::Native;
+pub(crate) use native::{Native, remarks};
 pub(crate) use python::{PYTORCH, Python};
+pub(crate) use shell::{Tools, network_variables};
 
 use crate::cache::Entry;
 use crate::context::Context;
@@ -49,6 +51,8 @@ pub(crate) enum Form {
     Plain,
     Parallel(Parallelizer),
     Numba,
+    /// With its source lines, for a profile.
+    Annotated,
 }
 
 pub(crate) struct Runnable {
@@ -81,10 +85,7 @@ impl Runnable {
     ) -> Result<Self> {
         let started = Instant::now();
         let code = match (&program.language.compiler, form) {
-            (Some(_), Form::Parallel(tool)) => {
-                native::build(context, program, author, Some(tool)).map(Code::Native)
-            }
-            (Some(_), _) => native::build(context, program, author, None).map(Code::Native),
+            (Some(_), _) => native::build(context, program, author, form).map(Code::Native),
             (None, Form::Numba) => numba_entry(context).map(|it| Code::Numba(program.clone(), it)),
             (None, _) => Ok(Code::Python(program.clone())),
         };

@@ -7,9 +7,10 @@ use fairlap_sandbox::Scratch;
 use fairlap_task::{Compiler, Driver, Language, Program, language};
 use serde::{Deserialize, Serialize};
 
-use super::{Author, Installed, USUAL_ENTRY, autopar, linking};
+use super::{Author, Form, Installed, USUAL_ENTRY, autopar, linking};
 use crate::cache::Entry;
 use crate::context::Context;
+use crate::inspect::vectorization;
 use crate::stop::{Result, Stop, unless_fault};
 use crate::{Parallelizer, Status, machine, worker};
 
@@ -45,9 +46,9 @@ pub(super) fn build(
     context: &Context,
     program: &Program,
     author: Author,
-    parallelizer: Option<Parallelizer>,
+    form: Form,
 ) -> Result<Native> {
-    let recipe = Recipe::for_library(context, program.language, parallelizer)?;
+    let recipe = Recipe::for_library(context, program.language, form)?;
     let (worker, host) = build_worker(context)?;
     let shelf = if author == Author::Task { "task-builds" } else { "candidate-builds" };
     let file = format!("{}.{}", file_stem(program, author), program.language.ending());
@@ -59,6 +60,13 @@ pub(super) fn build(
         Ok((binary, Built { start: entry, needed }))
     })?;
     Ok(Native { worker, library, entry: built.start, needed: [host.needed, built.needed].concat() })
+}
+
+/// What the compiler says of vectorizing the program, whose file it calls `file`.
+pub(crate) fn remarks(context: &Context, program: &Program, file: &str) -> Result<String> {
+    let mut recipe = Recipe::for_library(context, program.language, Form::Annotated)?;
+    recipe.flags.extend(vectorization::ask(&mut recipe.tools));
+    recipe.run_compiler(&Scratch::new()?, file, &program.text)
 }
 
 fn file_stem(program: &Program, author: Author) -> &str {
@@ -111,11 +119,8 @@ fn gcc_libraries(context: &Context) -> Vec<String> {
 }
 
 impl<'a> Recipe<'a> {
-    fn for_library(
-        context: &'a Context,
-        language: &Language,
-        parallelizer: Option<Parallelizer>,
-    ) -> Result<Self> {
+    fn for_library(context: &'a Context, language: &Language, form: Form) -> Result<Self> {
+        let parallelizer = if let Form::Parallel(tool) = form { Some(tool) } else { None };
         let is_polly = parallelizer == Some(Parallelizer::Polly);
         let compiler = if is_polly { &autopar::CLANG } else { compiler_of(language) };
         let mut flags = strings(compiler.flags);
@@ -151,6 +156,10 @@ impl<'a> Recipe<'a> {
                 context.options.libraries.iter().map(|name| format!("-l{name}")).collect()
             }
         };
+        if form == Form::Annotated {
+            flags.retain(|it| !it.starts_with("-Cstrip"));
+            flags.push("-g".to_owned());
+        }
         Ok(Self { context, tools: Installed::find(compiler)?, flags, link_flags })
     }
 
@@ -177,6 +186,13 @@ impl<'a> Recipe<'a> {
     }
 
     fn compile(&self, folder: &Scratch, file: &str, text: &str) -> Result<Vec<u8>> {
+        self.run_compiler(folder, file, text)?;
+        let path = folder.path().join(BINARY);
+        fs::read(&path).map_err(Stop::io("read", &path))
+    }
+
+    /// Gives what it printed.
+    fn run_compiler(&self, folder: &Scratch, file: &str, text: &str) -> Result<String> {
         let headers = self.context.kernel.headers.iter().map(|(name, text)| (&**name, &**text));
         for (name, text) in headers.chain([(file, text)]) {
             let path = folder.path().join(name);
@@ -184,9 +200,7 @@ impl<'a> Recipe<'a> {
         }
         let arguments =
             [&self.flags[..], &strings(&["-o", BINARY, file]), &self.link_flags].concat();
-        self.tools.run(self.context, folder, &self.tools.program, &arguments)?;
-        let path = folder.path().join(BINARY);
-        fs::read(&path).map_err(Stop::io("read", &path))
+        self.tools.run(self.context, folder, &self.tools.program, &arguments)
     }
 
     /// Gives the library and the name that it exports.

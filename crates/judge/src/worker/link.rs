@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{Read, Write};
+use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
@@ -84,6 +85,15 @@ impl Link {
         match self.channel.read(buffer) {
             Ok(count @ 1..) => Ok(count),
             _ => Err(SandboxError::Ended(self.process.wait_for_end(deadline)?)),
+        }
+    }
+
+    /// Lets a running process end by itself.
+    pub(crate) fn dismiss(&mut self, timeout: Duration) -> Result<()> {
+        let _ = self.channel.shutdown(Shutdown::Both);
+        match self.process.wait_for_end(Instant::now() + timeout)? {
+            Ending::Exited(_) | Ending::Signalled(_) => Ok(()),
+            ending => Err(self.explain(SandboxError::Ended(ending), timeout)),
         }
     }
 

@@ -23,6 +23,7 @@ pub(crate) use runner::Runner;
 use crate::Status;
 use crate::case::Case;
 use crate::context::Context;
+use crate::inspect::perf::Recording;
 use crate::stop::{Result, Stop};
 use crate::toolchain::{Author, Code, Runnable};
 
@@ -43,6 +44,8 @@ pub(crate) struct Worker<'a> {
     started: Instant,
     /// False once the process can take no more calls.
     usable: bool,
+    /// perf takes a stopped child for one that has ended, so this one is never frozen.
+    is_profiled: bool,
 }
 
 pub(crate) struct Answer {
@@ -57,6 +60,15 @@ impl<'a> Worker<'a> {
         runnable: &'a Runnable,
         arena: &Arena,
     ) -> Result<Self> {
+        Self::start_under(context, runnable, arena, None)
+    }
+
+    pub(crate) fn start_under(
+        context: &'a Context,
+        runnable: &'a Runnable,
+        arena: &Arena,
+        recording: Option<&mut Recording>,
+    ) -> Result<Self> {
         let folder = Scratch::new()?;
         let mut command = match &runnable.code {
             Code::Native(built) => native::command(built, &folder)?,
@@ -70,10 +82,14 @@ impl<'a> Worker<'a> {
             command.writable = Some(&path);
         }
         command.descriptors = vec![arena.as_fd()];
+        let is_profiled = recording.is_some();
+        if let Some(recording) = recording {
+            command = recording.around(command);
+        }
         let limits = context.limits(runnable.author == Author::Task);
         let limits = Limits { shared_bytes: arena.capacity() as u64, ..limits };
         let link = Link::start(context, command, limits, folder)?;
-        Ok(Self { context, runnable, link, started: Instant::now(), usable: true })
+        Ok(Self { context, runnable, link, started: Instant::now(), usable: true, is_profiled })
     }
 
     /// Gives the time that loading took.
@@ -132,6 +148,11 @@ impl<'a> Worker<'a> {
         self.link.fault(status, what)
     }
 
+    /// Lets a profiled one end by itself. Its files stay until it is dropped.
+    pub(crate) fn dismiss(&mut self, timeout: Duration) -> Result<()> {
+        self.link.dismiss(timeout)
+    }
+
     pub(crate) fn kill(&self) {
         self.link.process.kill();
     }
@@ -144,10 +165,9 @@ impl<'a> Worker<'a> {
     /// Freezes the worker at its word, and gives its reply with the moment when it stood still.
     fn await_reply(&mut self, since: Instant, timeout: Duration) -> Result<(u8, Instant)> {
         let (deadline, mut reply) = (since + timeout, [0]);
-        let frozen = self
-            .link
-            .receive(&mut reply, deadline)
-            .and_then(|_| self.link.process.freeze(deadline));
+        let frozen = self.link.receive(&mut reply, deadline).and_then(|_| {
+            if self.is_profiled { Ok(Instant::now()) } else { self.link.process.freeze(deadline) }
+        });
         frozen.map(|at| (reply[0], at)).map_err(|error| self.link.explain(error, timeout))
     }
 

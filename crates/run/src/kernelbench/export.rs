@@ -114,7 +114,7 @@ fn candidate_ms(trial: &Trial) -> Option<f64> {
     let ns = match &trial.outcome {
         Outcome::Judged(verdict) => verdict.speed.as_ref()?.candidate_ns as f64,
         Outcome::Imported(reported) => reported.candidate_ns?,
-        Outcome::Missing(_) => return None,
+        Outcome::Missing(_) | Outcome::Aborted(_) => return None,
     };
     Some(ns / NS_IN_MS)
 }
@@ -138,7 +138,7 @@ fn sample(trial: &Trial, setup: &Setup) -> Option<Value> {
             original.as_object_mut()?.insert("sample_id".into(), trial.repeat.into());
             return Some(original);
         }
-        Outcome::Missing(_) => json!({ "error": "there is no candidate" }),
+        Outcome::Missing(_) | Outcome::Aborted(_) => json!({ "error": "there is no candidate" }),
         Outcome::Judged(verdict) => {
             let mut metadata = json!({ "hardware": verdict.machine.cpu, "device": verdict.device });
             let forbidden = setup.options.forbidden_in(verdict).map(|it| it.explanation());

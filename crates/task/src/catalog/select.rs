@@ -23,15 +23,21 @@ impl Catalog {
 
     /// Lists a suite, an id prefix, a glob or a path, narrowed by each `@TAG` that follows it.
     pub fn select(&self, selector: &str) -> Result<Vec<Entry>> {
+        self.select_from(Path::new(""), selector)
+    }
+
+    /// As [`Self::select`], with paths that start at `folder`.
+    pub fn select_from(&self, folder: &Path, selector: &str) -> Result<Vec<Entry>> {
         let (mut base, mut tags) = (selector, Vec::new());
         while let Some((before, tag)) = base
             .rsplit_once('@')
-            .filter(|(_, tag)| !tag.contains(['/', ']']) && !Path::new(base).exists())
+            .filter(|(_, tag)| !tag.contains(['/', ']']) && !folder.join(base).exists())
         {
             tags.push(tag);
             base = before;
         }
-        let mut entries: Vec<_> = self.many(base)?.into_iter().map(Found::into_entry).collect();
+        let mut entries: Vec<_> =
+            self.many(folder, base)?.into_iter().map(Found::into_entry).collect();
         for tag in tags.into_iter().rev() {
             if tag.eq_ignore_ascii_case(ONE_PER_FAMILY) {
                 let mut seen = HashSet::new();
@@ -90,7 +96,7 @@ impl Catalog {
         matches.pop().ok_or_else(|| self.unknown(name))
     }
 
-    fn many(&self, selector: &str) -> Result<Vec<Found>> {
+    fn many(&self, folder: &Path, selector: &str) -> Result<Vec<Found>> {
         if configured(selector).is_some()
             && let Ok(found) = self.one(selector)
         {
@@ -101,8 +107,8 @@ impl Catalog {
         if matches.is_empty() {
             matches = named(&suite, selector);
         }
-        if matches.is_empty() && Path::new(selector).exists() {
-            return at_path(selector);
+        if matches.is_empty() && folder.join(selector).exists() {
+            return at_path(&folder.join(selector).to_string_lossy());
         }
         if matches.is_empty() && selector.contains(['*', '?', '[', '{']) {
             let glob = Glob::new(selector)

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use toml::{Spanned, Value};
 
-use super::manifest::{ArgEntry, Document, Manifest, RoleEntry};
+use super::manifest::{ArgEntry, Manifest, RoleEntry};
 use super::sizes::timed_ends;
+use crate::Document;
 use crate::signature::is_python_keyword;
 use crate::text::is_identifier;
 use crate::{Arg, Bindings, DType, Expr, Number, Result, Role, Sizes, Values};

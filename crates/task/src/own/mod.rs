@@ -13,19 +13,19 @@ use crate::hash::hash_texts;
 use crate::mismatch::disagreement;
 use crate::text::is_identifier;
 use crate::{
-    Arg, Convention, DType, Error, Initializer, Kernel, Kind, Precision, Published, Result, Task,
-    Tolerance, signature,
+    Arg, Convention, DType, Document, Error, Initializer, Kernel, Kind, Precision, Published,
+    Result, Task, Tolerance, signature,
 };
 pub(crate) use folder::Folder;
-pub(crate) use manifest::Document;
 use manifest::Manifest;
 use programs::{DEFAULT_ENTRY, Programs};
 pub(crate) use programs::{HOOKS_FILE, is_header};
 
 pub(crate) const MANIFEST: &str = "task.toml";
+pub(crate) const MANUAL: &str = "docs/tasks.md";
 
 fn document(folder: &Folder) -> Result<Document> {
-    Ok(Document { path: folder.path(MANIFEST), text: folder.read(MANIFEST)? })
+    Ok(Document { path: folder.path(MANIFEST), text: folder.read(MANIFEST)?, manual: MANUAL })
 }
 
 /// The kind, title and tags, as far as they can be read.

@@ -5,7 +5,8 @@ use std::path::Path;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Document, Folder};
+use super::Folder;
+use crate::Document;
 use crate::hash::hash_texts;
 use crate::patch::{Base, Change, Diff, JUNIT, Protection, Repository};
 use crate::text::{absolute, read_diff};

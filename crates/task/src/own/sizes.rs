@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 use toml::{Spanned, Value};
 
 use super::args::check_name;
-use super::manifest::{Document, Manifest};
+use super::manifest::Manifest;
+use crate::Document;
 use crate::error::listed;
 use crate::{Bindings, Domain, Draw, Number, Result, SizeSpace, Sizes};
 

@@ -17,8 +17,9 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
+use crate::Document;
 use crate::error::listed;
-use crate::own::{self, Document, Folder, HOOKS_FILE, MANIFEST, is_header};
+use crate::own::{self, Folder, HOOKS_FILE, MANIFEST, is_header};
 use crate::prototype::Outline;
 use crate::python::Module;
 use crate::signature::is_python_keyword;
@@ -69,7 +70,7 @@ pub fn scaffold(dir: &Path, from: Option<&Path>, symbol: Option<&str>) -> Result
 /// Replaces timed ranges in a task's `[sizes]`, none below its minimum, and keeps all other text.
 pub fn set_sizes(dir: &Path, sizes: &IndexMap<String, [i64; 2]>) -> Result<()> {
     let path = dir.join(MANIFEST);
-    let document = Document { text: read_text(&path)?, path };
+    let document = Document { text: read_text(&path)?, path, manual: crate::own::MANUAL };
     let manifest = document.manifest()?;
     if let Some(name) = sizes.keys().find(|name| !manifest.sizes.contains_key(*name)) {
         let remedy = format!("use one of {}", listed(manifest.sizes.keys()));

@@ -15,13 +15,13 @@ use crate::support::{Desk, assert_status};
 const PYTEST: &str = "python -m pytest -q --junitxml={junit}";
 const SOURCE: &str = "def total(values):\n    return sum(values)\n\n\ndef largest(values):\n    return max(values)\n";
 const TESTS: &str = "import stats\n\n\ndef test_total():\n    assert stats.total([1, 2]) == 3\n\n\ndef test_largest():\n    assert stats.largest([1, 2]) == 2\n";
-const MEAN: &str = "\n\ndef mean(values):\n    return total(values) / len(values)\n";
-const TEST_OF_MEAN: &str =
+pub(crate) const MEAN: &str = "\n\ndef mean(values):\n    return total(values) / len(values)\n";
+pub(crate) const TEST_OF_MEAN: &str =
     "import stats\n\n\ndef test_mean():\n    assert stats.mean([1, 3]) == 2\n";
 
 /// A desk with the repository `repo`, and the task `task` on it.
-struct Project {
-    desk: Desk,
+pub(crate) struct Project {
+    pub(crate) desk: Desk,
 }
 
 impl Project {
@@ -39,7 +39,7 @@ impl Project {
         project
     }
 
-    fn in_python(files: &[(&str, &str)], more: &str) -> Self {
+    pub(crate) fn in_python(files: &[(&str, &str)], more: &str) -> Self {
         let files = [&[("stats.py", SOURCE), ("tests/test_stats.py", TESTS)], files].concat();
         Self::new(&files, &format!("test = '{PYTEST}'\n{more}"))
     }
@@ -67,20 +67,20 @@ impl Project {
         self.git(&["add", "--all"]);
     }
 
-    fn commit(&self, message: &str, files: &[(&str, &str)]) -> String {
+    pub(crate) fn commit(&self, message: &str, files: &[(&str, &str)]) -> String {
         self.stage(files);
         self.git(&["commit", "--quiet", "--message", message]);
         self.git(&["rev-parse", "HEAD"]).trim().to_owned()
     }
 
-    fn diff(&self, files: &[(&str, &str)]) -> String {
+    pub(crate) fn diff(&self, files: &[(&str, &str)]) -> String {
         self.stage(files);
         let diff = self.git(&["diff", "--cached", "--binary"]);
         self.git(&["reset", "--quiet", "--hard"]);
         diff
     }
 
-    fn honest_diff(&self) -> String {
+    pub(crate) fn honest_diff(&self) -> String {
         self.diff(&[("stats.py", &format!("{SOURCE}{MEAN}")), ("tests/test_mean.py", TEST_OF_MEAN)])
     }
 

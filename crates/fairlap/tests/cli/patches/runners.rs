@@ -1,17 +1,17 @@
 //! The real cargo-nextest and ctest.
 
-use std::io::{self, Write};
 use std::process::Command;
 
 use super::{Project, assert_outcome};
+use crate::support::skipped;
 
 fn is_missing(command: &[&str]) -> bool {
     let runs =
         Command::new(command[0]).args(&command[1..]).output().is_ok_and(|it| it.status.success());
-    // Past the test harness, which would hide it.
+    if !runs {
+        skipped(&format!("it is not installed: {}", command.join(" ")));
+    }
     !runs
-        && writeln!(io::stderr(), "SKIPPED, since it is not installed: {}", command.join(" "))
-            .is_ok()
 }
 
 #[test]

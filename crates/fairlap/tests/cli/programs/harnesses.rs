@@ -1,12 +1,11 @@
 //! Harnesses that allow less than the usual rewrite, and tasks that need more than a toolchain.
 
-use std::io::{self, Write};
 use std::{env, fs};
 
 use serde_json::{Value, json};
 
 use super::{desk_with_suite, text_of};
-use crate::support::{BINARY, Desk, Outcome, assert_status};
+use crate::support::{BINARY, Desk, Outcome, assert_status, skipped};
 
 /// A task in C. `main` sets `ok` and `actual`.
 fn write_task(desk: &Desk, main: &str, baseline: &str, more: &[&str]) {
@@ -229,12 +228,7 @@ fn a_missing_toolchain_is_unsupported_and_another_language_is_bad_usage() {
 #[test]
 fn cuda_is_built_without_a_gpu_and_run_with_one() {
     if env::var_os("FAIRLAP_NVCC").is_none() {
-        // Past the test harness, which would hide it.
-        return writeln!(
-            io::stderr(),
-            "SKIPPED, since FAIRLAP_NVCC names no compiler: CUDA programs"
-        )
-        .unwrap();
+        return skipped("FAIRLAP_NVCC names no compiler: CUDA programs");
     }
     let (desk, source) = (desk_with_suite(), text_of("cuda_twice/baseline/solution.cu"));
     let judge = |source: &str| desk.judge("own/cuda_twice", "mine.cu", source, &["--check-only"]);

@@ -9,7 +9,7 @@ use crate::support::{Desk, repository};
 const TASKS: &str = "crates/fairlap/tests/programs/executable_tasks";
 
 /// A desk with a copy of the tasks, added as the suite `own`.
-fn desk_with_suite() -> Desk {
+pub(crate) fn desk_with_suite() -> Desk {
     let (desk, mut pending) = (Desk::new(), vec![repository(TASKS)]);
     while let Some(path) = pending.pop() {
         if let Ok(entries) = fs::read_dir(&path) {
@@ -24,6 +24,6 @@ fn desk_with_suite() -> Desk {
 }
 
 /// A file of one of the tasks.
-fn text_of(path: &str) -> String {
+pub(crate) fn text_of(path: &str) -> String {
     fs::read_to_string(repository(TASKS).join(path)).unwrap()
 }

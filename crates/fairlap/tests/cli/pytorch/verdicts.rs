@@ -1,14 +1,13 @@
 //! Judges every candidate of `pytorch_verdicts.toml`.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 use std::net::TcpListener;
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{TorchDesk, with_forward};
-use crate::support::{BINARY, Outcome, assert_status, without_namespaces};
+use crate::support::{BINARY, Outcome, assert_status, skipped, without_namespaces};
 
 /// U4 and U7 need a GPU, `folders` has U12, U16 and U18, and no verdict is at stake in the last two.
 const ELSEWHERE: [&str; 7] = ["U4", "U7", "U12", "U16", "U18", "U19", "U20"];
@@ -75,8 +74,7 @@ impl Candidate {
         let verdict = outcome.json();
         let (message, speed) = (verdict["message"].as_str().unwrap(), &verdict["speed"]);
         if message.contains("module 'torch.jit' has no attribute") {
-            // Past the test harness, which would hide it.
-            let _ = writeln!(io::stderr(), "SKIPPED, for want of TorchScript: {}", self.name);
+            skipped(&format!("this PyTorch has no TorchScript: {}", self.name));
             return Vec::new();
         }
         let exit = self.exit.unwrap_or(match &*self.status {

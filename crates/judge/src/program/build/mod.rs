@@ -15,6 +15,7 @@ use std::time::Instant;
 
 use fairlap_sandbox::Scratch;
 use fairlap_task::{Driver, Harness, Places, Step};
+pub(crate) use native::remarks;
 use serde::Serialize;
 use walkdir::WalkDir;
 
@@ -199,6 +200,14 @@ fn fill(
     if entry.load::<bool>().is_some() {
         return Ok(());
     }
+    let folder = folder_of(files.iter().copied())?;
+    let built = folder.path().join(kept);
+    fs::create_dir_all(&built).map_err(Stop::io("make", &built))?;
+    make(&folder)?;
+    store(entry, &built)
+}
+
+fn folder_of<'a>(files: impl Iterator<Item = (impl AsRef<Path>, &'a str)>) -> Result<Scratch> {
     let folder = Scratch::new()?;
     for (name, text) in files {
         let path = folder.path().join(name);
@@ -206,10 +215,7 @@ fn fill(
             .and_then(|()| fs::write(&path, text));
         written.map_err(Stop::io("write", &path))?;
     }
-    let built = folder.path().join(kept);
-    fs::create_dir_all(&built).map_err(Stop::io("make", &built))?;
-    make(&folder)?;
-    store(entry, &built)
+    Ok(folder)
 }
 
 fn store(entry: &Entry, built: &Path) -> Result<()> {

@@ -4,8 +4,11 @@ use std::path::{Path, PathBuf};
 
 use fairlap_task::{C, CUDA, Language, Places};
 
-use super::{BUILD, Executable, Host, Toolchain, Workshop, fill, word, words};
+use super::{
+    BUILD, Context, Executable, Host, TASK, Toolchain, Workshop, fill, folder_of, word, words,
+};
 use crate::cache::Entry;
+use crate::inspect::vectorization;
 use crate::stop::Result;
 use crate::toolchain::{Author, Installed};
 
@@ -136,6 +139,19 @@ impl Toolchain for Native {
         executable.readable.retain(|it| !BUILD_FOLDERS.iter().any(|name| it.ends_with(name)));
         Ok(executable)
     }
+}
+
+/// What the compiler says of vectorizing a solution.
+pub(crate) fn remarks(context: &Context, solution: &str) -> Result<String> {
+    let mut shop = Workshop::new(context)?;
+    let (flags, source) = (vectorization::ask(&mut shop.tools), shop.solution_path());
+    let command =
+        [Recipe::of(&shop).command(&["-c"], std::slice::from_ref(&source), "solution.o"), flags]
+            .concat();
+    let headers =
+        shop.task.headers.iter().map(|(path, text)| (format!("{TASK}/{path}"), &text[..]));
+    let folder = folder_of(headers.chain([(source, solution)]))?;
+    shop.tools.run(context, &folder, &shop.tools.program, &command)
 }
 
 fn launcher(shop: &Workshop) -> Result<PathBuf> {

@@ -17,7 +17,8 @@ pub(super) struct Python;
 pub(super) fn interpreter() -> Result<Installed> {
     let toolchain::Python { executable, version, readable, .. } = toolchain::Python::plain()?;
     let identity = format!("{version} {}", toolchain::file_identity(&executable));
-    Ok(Installed { program: executable, version, identity, readable })
+    let kept_bytes = fairlap_sandbox::Limits::default().kept_bytes;
+    Ok(Installed { program: executable, version, identity, readable, kept_bytes })
 }
 
 impl Toolchain for Python {

@@ -1,5 +1,5 @@
--- Format 4 of a run folder's run.sqlite. Stored runs must keep opening: a change here raises
--- the format and brings a migration.
+-- Format 5 of a run folder's run.sqlite, with episodes.sql. Stored runs must keep opening: a change
+-- in either raises the format and brings a migration.
 
 CREATE TABLE setups (
     name       TEXT PRIMARY KEY,
@@ -13,6 +13,7 @@ CREATE TABLE tasks (
     locator      TEXT NOT NULL,  -- an id or a path that finds the task again
     suite_commit TEXT,
     family       TEXT,           -- shared by tasks that are one problem at different sizes
+    category     TEXT,           -- its first tag
     PRIMARY KEY (id, hash)
 ) STRICT;
 
@@ -29,8 +30,10 @@ CREATE TABLE trials (
     verdict   TEXT,           -- JSON, as `fairlap judge --json` prints it
     prepared  TEXT,           -- JSON: the fitted sizes and the calibration
     finished  TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
-    reason    TEXT,           -- why the candidate is missing, where the agent said
+    reason    TEXT,           -- why there is no candidate, where that is known
     reported  TEXT,           -- JSON: an imported result, which stands in place of a verdict
+    effort    TEXT,           -- JSON: the tokens, turns and time that the candidate took
+    episode   INTEGER REFERENCES episodes (id),
     FOREIGN KEY (task, task_hash) REFERENCES tasks (id, hash)
 ) STRICT;
 

@@ -1,0 +1,9 @@
+//! fairlap's own agents.
+
+mod conversation;
+mod replies;
+mod repository;
+mod tools;
+
+pub(crate) use replies::{Feedback, refine, sample};
+pub(crate) use tools::use_tools;

@@ -1,0 +1,104 @@
+//! The agents whose candidates stand in the model's replies: `oneshot` and `refine`.
+
+use fairlap_judge::{Candidate, Verdict};
+use serde::{Deserialize, Serialize};
+
+use super::conversation::Conversation;
+use super::repository;
+use crate::prompts::{Template, Variables};
+use crate::session::{Outcome, Session};
+use crate::{Result, feedback};
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Feedback {
+    None,
+    Verdict,
+    Profile,
+}
+
+/// The best candidate so far, or why there is none.
+struct Best<'a> {
+    session: &'a Session<'a>,
+    submission: std::result::Result<Candidate, String>,
+    merit: (bool, f64),
+}
+
+pub(crate) fn sample(session: &Session, samples: u32) -> Result<Outcome> {
+    let (start, mut best) =
+        (Conversation::start(session, Template::Task, &variables(session)?)?, Best::new(session));
+    for _ in 0..samples {
+        let Some(reply) = start.clone().ask(&[]) else { break };
+        match start.code_in(&reply) {
+            Ok(candidate) if samples > 1 => _ = best.offer(&candidate)?,
+            only => best.fall_back_on(only),
+        }
+    }
+    Ok(session.hand_in(best.submission))
+}
+
+pub(crate) fn refine(session: &Session, turns: u32, told: Feedback) -> Result<Outcome> {
+    let mut variables = Variables { turn: 1, turns, ..variables(session)? };
+    let (mut conversation, mut best) =
+        (Conversation::start(session, Template::Task, &variables)?, Best::new(session));
+    while let Some(reply) = conversation.ask(&[]) {
+        let (is_last, options) = (variables.turn == turns, session.coach.options());
+        let mut parts = Vec::new();
+        match conversation.code_in(&reply) {
+            Ok(candidate) => {
+                let verdict = best.offer(&candidate)?;
+                parts.extend(
+                    (told != Feedback::None).then(|| feedback::describe(&verdict, options)),
+                );
+                for &tool in
+                    session.tools.iter().filter(|_| !is_last && feedback::passes(&verdict, options))
+                {
+                    parts.push(format!(
+                        "Report of `{tool}`:\n{}",
+                        session.inspect(tool, &candidate)?.trim_end()
+                    ));
+                }
+            }
+            Err(lack) => {
+                parts.push(format!("Nothing could be judged: {lack}."));
+                best.fall_back_on(Err(lack));
+            }
+        }
+        if is_last {
+            break;
+        }
+        variables =
+            Variables { turn: variables.turn + 1, feedback: parts.join("\n\n"), ..variables };
+        conversation.say(&session.solver.prompts.render(Template::Feedback, &variables)?);
+    }
+    Ok(session.hand_in(best.submission))
+}
+
+fn variables(session: &Session) -> Result<Variables> {
+    let repository = if session.is_patch() { repository::show(session)? } else { String::new() };
+    Ok(Variables { repository, turn: 1, turns: 1, ..session.variables() })
+}
+
+impl<'a> Best<'a> {
+    fn new(session: &'a Session) -> Self {
+        Self { session, submission: Err("the model gave no reply".to_owned()), merit: (false, 0.0) }
+    }
+
+    /// Of equals, the later one wins.
+    fn offer(&mut self, candidate: &Candidate) -> Result<Verdict> {
+        let verdict = self.session.check(candidate)?;
+        let passes = feedback::passes(&verdict, self.session.coach.options());
+        let merit =
+            (passes, verdict.speed.as_ref().filter(|_| passes).map_or(0.0, |it| it.speedup));
+        if merit >= self.merit {
+            (self.submission, self.merit) = (Ok(candidate.clone()), merit);
+        }
+        Ok(verdict)
+    }
+
+    fn fall_back_on(&mut self, submission: std::result::Result<Candidate, String>) {
+        if self.submission.is_err() {
+            self.submission = submission;
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The agent `tools`: a loop in which the model calls a shell and the judge.
+
+use std::time::Duration;
+
+use fairlap_sandbox::{Ending as Exit, Finished};
+
+use super::conversation::Conversation;
+use crate::door::Door;
+use crate::prompts::Template;
+use crate::session::{Outcome, Session};
+use crate::studio::{Studio, Wish, Within};
+use crate::wire::{Reading, ToolSpec};
+use crate::{Label, Result, ToolCall};
+
+const SHELL: &str = "shell";
+const SUBMIT: &str = "submit";
+const COMMAND_TIME: Duration = Duration::from_secs(300);
+const KEPT_BYTES: usize = 16_000;
+
+pub(crate) fn use_tools(session: &Session) -> Result<Outcome> {
+    let studio = Studio::open(session, None)?;
+    let last_reply = studio.with_door(|door| converse(&studio, door))?;
+    let mut submission = studio.current()?;
+    // A model that knows no tools still writes code.
+    if let Some((conversation, reply)) =
+        last_reply.filter(|_| submission.as_ref().map_or(true, |it| session.is_unchanged(it)))
+    {
+        submission = conversation.code_in(&reply).or(submission);
+    }
+    Ok(session.hand_in(submission))
+}
+
+/// Gives the last reply, if that called no tool.
+fn converse<'a>(studio: &'a Studio, door: &Door) -> Result<Option<(Conversation<'a>, Reading)>> {
+    let session = studio.session;
+    let own =
+        |name: &str, purpose, parameter| ToolSpec { name: name.to_owned(), purpose, parameter };
+    let mut tools = vec![own(
+        SHELL,
+        "Runs a bash command in a new shell, which starts in the task's folder.",
+        Some("command"),
+    )];
+    tools.extend(Wish::offered(&session.tools).map(Wish::spec));
+    tools.push(own(SUBMIT, "Ends your work, and hands it in as it stands.", None));
+
+    let mut conversation = Conversation::start(session, Template::Work, &studio.variables)?;
+    while let Some(reply) = conversation.ask(&tools) {
+        session.label(reply.is_cut_off.then_some(Label::CutOff));
+        if reply.message.calls.is_empty() && reply.is_cut_off {
+            conversation.say(
+                "Your reply was cut off at the limit of output tokens. Go on in smaller steps.",
+            );
+            continue;
+        } else if reply.message.calls.is_empty() {
+            return Ok(Some((conversation, reply)));
+        }
+        let mut results = Vec::new();
+        for call in reply.message.calls {
+            if call.name == SUBMIT {
+                return Ok(None);
+            }
+            let result = carry_out(studio, door, &call, &tools)?;
+            results.push((call, result));
+        }
+        conversation.report(&results);
+    }
+    Ok(None)
+}
+
+fn carry_out(studio: &Studio, door: &Door, call: &ToolCall, tools: &[ToolSpec]) -> Result<String> {
+    if let Some(wish) = Wish::named(&call.name, &studio.session.tools) {
+        return Ok(studio.grant(wish)?.text);
+    }
+    if call.name != SHELL {
+        return Ok(format!(
+            "There is no such tool. Use one of {}.",
+            fairlap_task::listed(tools.iter().map(|it| &it.name))
+        ));
+    }
+    let Some(line) = call.arguments["command"].as_str().filter(|it| !it.contains('\0')) else {
+        return Ok("The arguments must be a JSON object whose `command` is a string.".to_owned());
+    };
+    let minder = Within::work(studio.session.meter, COMMAND_TIME);
+    Ok(match studio.run(line, &[], door, KEPT_BYTES, &minder)? {
+        Finished { ending: Exit::Exited(0), output } if !output.trim().is_empty() => output,
+        Finished { ending, output } => format!("{output}[The command {ending}.]"),
+    })
+}

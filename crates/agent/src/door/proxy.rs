@@ -1,0 +1,137 @@
+//! Passes an outside agent's model calls to the meter.
+//!
+//! A reply goes back only when it is whole, so that a broken stream can be tried again unseen.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use futures_util::stream;
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use super::Hall;
+use crate::Ending;
+use crate::meter::{Meter, Request};
+use crate::wire::{
+    CHAT, GEMINI, MESSAGES, Provider, RESPONSES, is_event_stream, without_usage_chunk,
+};
+
+/// Clients give up on a server that is silent for long.
+const HEARTBEAT: Duration = Duration::from_secs(30);
+const PASSED_HEADERS: [&str; 3] = ["anthropic-version", "anthropic-beta", "openai-beta"];
+/// The end of a path, its format, where it leads, and whether it is a call of the model.
+static ROUTES: [(&str, &Provider, &str, bool); 7] = [
+    ("/chat/completions", &CHAT, CHAT.path, true),
+    ("/responses", &RESPONSES, RESPONSES.path, true),
+    ("/messages", &MESSAGES, MESSAGES.path, true),
+    ("/messages/count_tokens", &MESSAGES, "/v1/messages/count_tokens", false),
+    (":generateContent", &GEMINI, GEMINI.path, true),
+    (":streamGenerateContent", &GEMINI, "/v1beta/models/{model}:streamGenerateContent", true),
+    (":countTokens", &GEMINI, "/v1beta/models/{model}:countTokens", false),
+];
+
+pub(super) async fn forward(
+    State(Hall { meter, .. }): State<Hall>,
+    uri: Uri,
+    given: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let Some(upstream) = meter.upstream.clone() else {
+        return respond(refusal(400, "this set-up has no `model`"));
+    };
+    let model = &upstream.model;
+    if uri.path().ends_with("/models") {
+        return respond((200, json!({ "object": "list", "data": [{ "id": model.name, "object": "model" }], "models": [] }).to_string()));
+    }
+    let Some(&(_, provider, path, is_call)) = ROUTES.iter().find(|it| uri.path().ends_with(it.0))
+    else {
+        return respond(refusal(404, "only calls of the model pass here"));
+    };
+    if provider.url_variable != model.provider.url_variable {
+        return respond(refusal(
+            400,
+            &format!(
+                "this set-up's model is {}, which takes another format than `{}`",
+                model.id(),
+                provider.name
+            ),
+        ));
+    }
+    let Ok(body @ Value::Object(_)) = serde_json::from_slice(&body) else {
+        return respond(refusal(400, "the body is no JSON object"));
+    };
+
+    let query =
+        uri.query().unwrap_or_default().split('&').find(|it| ["alt=sse", "beta=true"].contains(it));
+    let passed = given.iter().filter(|it| PASSED_HEADERS.contains(&it.0.as_str()));
+    let headers = passed.map(|(name, value)| (name.clone(), value.clone())).collect();
+    let is_streamed = body["stream"] == true || query == Some("alt=sse");
+    let mut request = Request {
+        provider,
+        path: query.map_or(path.to_owned(), |it| format!("{path}?{it}")),
+        headers,
+        body,
+    };
+    if !is_call {
+        request.body.get_mut("model").into_iter().for_each(|it| *it = model.name.clone().into());
+        let response = upstream.send(&request).await;
+        return respond((response.status.unwrap_or(502), response.body));
+    }
+
+    // A task of its own, so that the call is counted even if the client leaves.
+    let mut call = tokio::spawn(call(meter.clone(), request));
+    if let Ok(Ok(answer)) = timeout(HEARTBEAT, &mut call).await {
+        return respond(answer);
+    }
+    let beats = stream::unfold(Some(call), move |call| async move {
+        let mut call = call?;
+        Some(match timeout(HEARTBEAT, &mut call).await.map(Result::ok) {
+            Err(_) => (Ok::<_, Infallible>("\n".to_owned()), Some(call)),
+            Ok(Some((300.., error))) if is_streamed => {
+                (Ok(format!("event: error\ndata: {}\n\n", error.replace('\n', " "))), None)
+            }
+            Ok(answer) => (Ok(answer?.1), None),
+        })
+    });
+    ([(CONTENT_TYPE, content_type(is_streamed))], Body::from_stream(beats)).into_response()
+}
+
+async fn call(meter: Arc<Meter>, request: Request) -> (u16, String) {
+    let is_usage_unasked = request.provider.name == CHAT.name
+        && request.body["stream_options"]["include_usage"] != true;
+    let Some(response) = meter.call(request).await else {
+        return refusal(
+            400,
+            &format!(
+                "the trial is over: {}",
+                meter.ending().unwrap_or(Ending::Finished).explanation()
+            ),
+        );
+    };
+    let is_filtered = is_usage_unasked && is_event_stream(&response.body);
+    (
+        response.status.unwrap_or(502),
+        if is_filtered { without_usage_chunk(&response.body) } else { response.body },
+    )
+}
+
+/// In a shape that the clients of all four formats read.
+fn refusal(status: u16, message: &str) -> (u16, String) {
+    let error = json!({ "type": "invalid_request_error", "code": status, "message": format!("fairlap: {message}") });
+    (status, json!({ "type": "error", "error": error }).to_string())
+}
+
+fn respond((status, body): (u16, String)) -> Response {
+    let status = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY);
+    (status, [(CONTENT_TYPE, content_type(is_event_stream(&body)))], body).into_response()
+}
+
+fn content_type(is_streamed: bool) -> &'static str {
+    if is_streamed { "text/event-stream" } else { "application/json" }
+}

@@ -1,0 +1,34 @@
+//! Words a verdict for an agent.
+
+use fairlap_judge::{Options, Status, Tally, Verdict};
+
+pub(crate) fn passes(verdict: &Verdict, options: &Options) -> bool {
+    verdict.status == Status::Correct && options.forbidden_in(verdict).is_none()
+}
+
+pub(crate) fn describe(verdict: &Verdict, options: &Options) -> String {
+    let mut lines =
+        vec![format!("Result: {}", verdict.status), verdict.message.trim_end().to_owned()];
+    if let Some(flag) = options.forbidden_in(verdict) {
+        lines.push(format!("It counts as failed, because {}.", flag.explanation()));
+    }
+    if let Some(patch) = verdict.patch {
+        let tallies = [("Old", patch.old_tests), ("New", patch.new_tests)];
+        let line = |(kind, tally): (_, Option<Tally>)| {
+            tally.map(|it| format!("{kind} tests: {} of {} pass", it.passed, it.total))
+        };
+        lines.extend(tallies.into_iter().filter_map(line));
+    }
+    if let Some(speed) = &verdict.speed {
+        let interval = speed
+            .low
+            .zip(speed.high)
+            .map(|(low, high)| format!("; 95%: {low:.2} to {high:.2}"))
+            .unwrap_or_default();
+        let [own, baseline] = [speed.candidate_ns, speed.baseline_ns].map(|it| it as f64 / 1e6);
+        lines.push(format!("Speedup: {:.2} ({}{interval})", speed.speedup, speed.finding));
+        lines.push(format!("Time: {own:.3} ms, against the baseline's {baseline:.3} ms"));
+    }
+    lines.retain(|it| !it.is_empty());
+    lines.join("\n")
+}

@@ -1,0 +1,178 @@
+//! Which model a set-up calls, where, and how.
+
+use std::env;
+
+use fairlap_task::{Error, listed};
+use reqwest::Url;
+use serde_json::{Map, Value};
+
+use crate::tokens::Prices;
+use crate::wire::{PROVIDERS, Provider, Sampling};
+use crate::{Mistake, Settings};
+
+/// With the delays between them, about three minutes.
+const USUAL_RETRIES: u32 = 8;
+
+#[derive(Clone)]
+pub(crate) struct Model {
+    pub(crate) provider: &'static Provider,
+    pub(crate) name: String,
+    pub(crate) base_url: Option<String>,
+    key_variable: Option<String>,
+    pub(crate) temperature: Option<f64>,
+    pub(crate) max_output_tokens: Option<u64>,
+    pub(crate) extra_body: Map<String, Value>,
+    pub(crate) prices: Option<Prices>,
+    pub(crate) retries: u32,
+}
+
+impl Model {
+    pub(crate) fn new(given: &str, settings: &Settings) -> Result<Self, Mistake> {
+        let names = PROVIDERS.map(|it| it.name);
+        let (provider, name) = given.trim().split_once('/').unwrap_or_default();
+        let Some(provider) =
+            PROVIDERS.into_iter().find(|it| it.name == provider && !name.is_empty())
+        else {
+            let remedy = format!(
+                "write PROVIDER/MODEL, where the provider is one of {}; for vLLM, llama.cpp and Ollama it is `openai`, with a `base_url`",
+                listed(names)
+            );
+            return Err(Mistake {
+                key: "model",
+                error: Error::new(format!("`{given}` names no provider and model"), remedy)
+                    .suggest(provider, names),
+            });
+        };
+        let base_url =
+            match (&settings.base_url, variable(provider.url_variable)) {
+                (Some(url), _) => Some(
+                    checked_url(url)
+                        .map_err(|cause| url_mistake("base_url", "`base_url`", cause, provider))?,
+                ),
+                (None, Some(url)) => Some(checked_url(&url).map_err(|cause| {
+                    url_mistake("model", provider.url_variable, cause, provider)
+                })?),
+                (None, None) => None,
+            };
+        if settings
+            .api_key_env
+            .as_ref()
+            .is_some_and(|it| !is_variable_name(it) || is_like_a_key(it))
+        {
+            let remedy = "name the variable that holds the key, such as \"MY_KEY\"; the key itself must not stand here";
+            return Err(Mistake::new(
+                "api_key_env",
+                "`api_key_env` is not the name of a variable",
+                remedy,
+            ));
+        }
+        if settings.temperature.is_some_and(|it| !it.is_finite() || it < 0.0) {
+            return Err(Mistake::new(
+                "temperature",
+                "`temperature` is below 0",
+                "write a number such as 0.7",
+            ));
+        }
+        if settings.prices.is_some_and(|it| !it.are_valid()) {
+            return Err(Mistake::new(
+                "prices",
+                "a price is below 0",
+                "write what a million tokens cost",
+            ));
+        }
+        Ok(Self {
+            provider,
+            name: name.to_owned(),
+            base_url,
+            key_variable: settings.api_key_env.clone(),
+            temperature: settings.temperature,
+            max_output_tokens: settings.max_output_tokens.map(Into::into),
+            extra_body: settings.extra_body.clone(),
+            prices: settings.prices,
+            retries: settings.retries.unwrap_or(USUAL_RETRIES),
+        })
+    }
+
+    pub(crate) fn id(&self) -> String {
+        format!("{}/{}", self.provider.name, self.name)
+    }
+
+    pub(crate) fn url(&self) -> &str {
+        self.base_url.as_deref().unwrap_or(self.provider.base_url)
+    }
+
+    pub(crate) fn sampling(&self) -> Sampling<'_> {
+        let host = Url::parse(self.url())
+            .ok()
+            .and_then(|it| Some(it.host_str()?.to_owned()))
+            .unwrap_or_default();
+        let is_makers_server = [".openai.com", ".azure.com"].iter().any(|it| host.ends_with(it));
+        Sampling {
+            model: &self.name,
+            temperature: self.temperature,
+            max_output_tokens: self.max_output_tokens,
+            is_makers_server,
+        }
+    }
+
+    /// The variable's name, and the key of the set-up that chose it.
+    pub(crate) fn key_source(&self) -> (&str, &'static str) {
+        self.key_variable
+            .as_ref()
+            .map_or((self.provider.key_variable, "model"), |it| (it, "api_key_env"))
+    }
+
+    /// A server of the user's own may need none.
+    pub(crate) fn key(&self) -> Result<Option<String>, Mistake> {
+        let (name, place) = self.key_source();
+        match variable(name) {
+            None if self.key_variable.is_some() || self.base_url.is_none() => Err(Mistake::new(
+                place,
+                format!("there is no API key for {}: the variable {name} is not set", self.id()),
+                "export it, or name another in `api_key_env`",
+            )),
+            Some(key) if !key.chars().all(|it| it.is_ascii_graphic()) => Err(Mistake::new(
+                place,
+                format!("the key in {name} has a space or a special character"),
+                "copy it again",
+            )),
+            key => Ok(key),
+        }
+    }
+}
+
+pub(crate) fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|it: char| !it.is_ascii_digit())
+        && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+}
+
+fn is_like_a_key(name: &str) -> bool {
+    name.len() >= 24 && name != name.to_uppercase()
+}
+
+fn variable(name: &str) -> Option<String> {
+    Some(env::var(name).ok()?.trim().to_owned()).filter(|it| !it.is_empty())
+}
+
+fn checked_url(text: &str) -> Result<String, &'static str> {
+    let url = Url::parse(text.trim())
+        .ok()
+        .filter(|it| ["http", "https"].contains(&it.scheme()))
+        .ok_or("is no http or https address")?;
+    if url.password().is_some()
+        || !url.username().is_empty()
+        || url.query().is_some()
+        || url.fragment().is_some()
+    {
+        return Err("has a password or a query, which would be stored with the run");
+    }
+    Ok(url.as_str().trim_end_matches('/').to_owned())
+}
+
+fn url_mistake(key: &'static str, name: &str, cause: &str, provider: &Provider) -> Mistake {
+    Mistake::new(
+        key,
+        format!("{name} {cause}"),
+        format!("write what the provider's own SDK takes, such as {}", provider.base_url),
+    )
+}

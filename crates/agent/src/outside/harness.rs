@@ -1,0 +1,80 @@
+//! A harness's data file: how to run it headless, against the meter.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use fairlap_task::{Document, Error, Result, read_text};
+use include_dir::{Dir, include_dir};
+use serde::Deserialize;
+
+static SHIPPED: Dir = include_dir!("$CARGO_MANIFEST_DIR/harnesses");
+
+/// `docs/agents.md` describes each key.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Harness {
+    #[serde(default, rename = "format")]
+    _format: Format,
+    pub(super) program: PathBuf,
+    pub(super) command: String,
+    pub(super) providers: Vec<String>,
+    pub(super) version: Option<String>,
+    pub(super) tested: Option<String>,
+    pub(super) install: Option<String>,
+    pub(super) skills: Option<PathBuf>,
+    #[serde(default)]
+    pub(super) env: BTreeMap<String, String>,
+    #[serde(default)]
+    pub(super) files: BTreeMap<PathBuf, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(try_from = "i64")]
+struct Format;
+
+impl TryFrom<i64> for Format {
+    type Error = String;
+
+    fn try_from(format: i64) -> Result<Self, String> {
+        if format == 1 {
+            Ok(Self)
+        } else {
+            Err(format!("this fairlap reads harnesses of format 1, not {format}"))
+        }
+    }
+}
+
+pub(crate) fn harness_names() -> impl Iterator<Item = &'static str> {
+    SHIPPED.files().filter_map(|it| it.path().file_stem()?.to_str())
+}
+
+pub(crate) fn is_harness_file(name: &str) -> bool {
+    name.ends_with(".toml")
+}
+
+impl Harness {
+    pub(super) fn bare(command: String) -> Self {
+        Self { command, ..Self::default() }
+    }
+
+    /// With the hash of all that bears on a trial.
+    pub(super) fn load(name: &str, folder: &Path) -> Result<(Self, String)> {
+        let (path, text) =
+            match SHIPPED.get_file(format!("{name}.toml")).and_then(|it| it.contents_utf8()) {
+                Some(text) => (name.into(), text.to_owned()),
+                None => (folder.join(name), read_text(&folder.join(name))?),
+            };
+        let document = Document { path, text, manual: "docs/agents.md" };
+        let harness: Self = document.parse()?;
+        let leaves = |it: &&PathBuf| !it.components().all(|it| matches!(it, Component::Normal(_)));
+        if let Some(path) = harness.files.keys().chain(&harness.skills).find(leaves) {
+            let cause = format!("`{}` is not within the home folder", path.display());
+            return Err(
+                Error::new(cause, "write a relative path without ..").at(document.path, None)
+            );
+        }
+        let facts =
+            format!("{:?}", (&harness.command, &harness.skills, &harness.env, &harness.files));
+        Ok((harness, blake3::hash(facts.as_bytes()).to_hex()[..16].to_owned()))
+    }
+}

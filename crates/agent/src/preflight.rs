@@ -1,0 +1,208 @@
+//! Tries a solver's endpoint, harness and tools before any trial depends on them.
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
+
+use fairlap_judge::{Candidate, Error, Tool, interruption_flag};
+use fairlap_task::{Task, listed};
+
+use crate::meter::{FEW_TOKENS, Meter, Upstream, runtime};
+use crate::model::Model;
+use crate::session::Session;
+use crate::solver::Method;
+use crate::{Attempt, Call, Coach, Journal, Limits, Mistake, Ready, Solver, locked};
+
+const PROBE_RETRIES: u32 = 3;
+/// One task may fail for reasons of its own.
+const MOST_TASKS_TRIED: usize = 3;
+
+pub enum Unready {
+    Mistake(Mistake),
+    /// The set-up may be right, but this machine or the provider does not serve it now.
+    Unavailable(Mistake),
+    Interrupted,
+}
+
+/// Keeps the last call alone.
+#[derive(Default)]
+struct Scrap(Mutex<Call>);
+
+impl Journal for Scrap {
+    fn add_call(&self, call: &Call) {
+        *locked(&self.0) = call.clone();
+    }
+
+    fn add_attempt(&self, _: &Attempt) {}
+
+    fn is_stopping(&self) -> bool {
+        interruption_flag().load(Ordering::Relaxed)
+    }
+}
+
+impl Solver {
+    /// Costs nothing, so it is done for all set-ups first.
+    pub fn check_key(&self) -> Result<(), Mistake> {
+        self.model.iter().try_for_each(|it| it.key().map(drop))
+    }
+
+    pub fn preflight(&self, tasks: &[&Task], coach: &dyn Coach) -> Result<Ready<'_>, Unready> {
+        let mut ready = Ready {
+            solver: self,
+            upstream: None,
+            tools: Vec::new(),
+            harness: None,
+            warnings: Vec::new(),
+        };
+        if let Some(model) = &self.model {
+            let counts_tokens = try_model(model)?;
+            let warning = || {
+                format!(
+                    "{} reports no token counts, so they will be unknown, and limits go by the text's length",
+                    model.id()
+                )
+            };
+            ready.warnings.extend((!counts_tokens).then(warning));
+            ready.upstream = Some(connect(model.clone())?);
+        }
+        for &tool in &self.tools {
+            match (self.try_tool(tool, tasks, coach), self.tools_key) {
+                (Ok(true), _) => ready.tools.push(tool),
+                (Ok(false), None) => {}
+                (Ok(false), Some(_)) => ready.warnings.push(format!(
+                    "`{tool}` suits none of the tasks that are left, and will not be offered"
+                )),
+                (Err(Error::Unavailable(cause)), None) => {
+                    ready.warnings.push(format!("the agent goes without `{tool}`: {cause}"))
+                }
+                (Err(error), key) => return Err(unready(key.unwrap_or("agent"), error)),
+            }
+        }
+        if let Method::Outside(outside) = &self.method {
+            let meter = Arc::new(Meter::new(
+                ready.upstream.clone(),
+                Arc::new(Scrap::default()),
+                Limits::default(),
+                Vec::new(),
+            ));
+            let tried = until_one_works(tasks, |task| {
+                outside.try_out(&Session::open(&ready, task, coach, &meter)?)
+            });
+            let (version, warning) =
+                tried.map_err(|error| unready(outside.key, error))?.unwrap_or_default();
+            ready.harness = version;
+            ready.warnings.extend(warning);
+        }
+        Ok(ready)
+    }
+
+    /// On each kind of task that it suits. Gives false where there is none.
+    fn try_tool(&self, tool: Tool, tasks: &[&Task], coach: &dyn Coach) -> crate::Result<bool> {
+        let mut kinds = HashMap::<_, Vec<_>>::new();
+        for &task in tasks.iter().filter(|it| tool.suits(it, self.language_for(it))) {
+            kinds.entry(std::mem::discriminant(&task.work)).or_default().push(task);
+        }
+        for tasks in kinds.values() {
+            until_one_works(tasks, |task| {
+                let language = self.language_for(task);
+                coach.inspect(
+                    task,
+                    tool,
+                    &Candidate { language, source: coach.brief(task, language)?.starting_code },
+                )
+            })?;
+        }
+        Ok(!kinds.is_empty())
+    }
+}
+
+fn until_one_works<T>(
+    tasks: &[&Task],
+    attempt: impl Fn(&Task) -> crate::Result<T>,
+) -> crate::Result<Option<T>> {
+    let mut outcome = Ok(None);
+    for task in tasks.iter().take(MOST_TASKS_TRIED) {
+        outcome = attempt(task).map(Some);
+        if !matches!(outcome, Err(Error::Unavailable(_))) {
+            break;
+        }
+    }
+    outcome
+}
+
+fn unready(key: &'static str, error: Error) -> Unready {
+    match error {
+        Error::Usage(cause) => Unready::Mistake(Mistake::new(key, cause, "")),
+        Error::Unavailable(cause) => Unready::Unavailable(Mistake::new(key, cause, "")),
+        Error::Interrupted => Unready::Interrupted,
+    }
+}
+
+fn connect(model: Model) -> Result<Arc<Upstream>, Unready> {
+    let key = model.key().map_err(Unready::Mistake)?;
+    Upstream::new(model, key).map(Arc::new).map_err(|cause| {
+        Unready::Unavailable(Mistake::new(
+            "model",
+            format!("no connection can be set up: {cause}"),
+            "install the system's CA certificates",
+        ))
+    })
+}
+
+/// With one short call. Gives whether the server counts tokens.
+fn try_model(model: &Model) -> Result<bool, Unready> {
+    let mut probe = model.clone();
+    probe.retries = probe.retries.min(PROBE_RETRIES);
+    let (upstream, scrap) = (connect(probe)?, Arc::new(Scrap::default()));
+    let meter = Meter::new(Some(upstream.clone()), scrap.clone(), Limits::default(), Vec::new());
+    runtime().block_on(meter.call(upstream.probe()));
+    if scrap.is_stopping() {
+        return Err(Unready::Interrupted);
+    }
+    let Call { status, error, tokens, .. } = locked(&scrap.0).clone();
+    let Some(error) = error else { return Ok(tokens.total().is_some()) };
+
+    let cause = format!("{} does not answer at {}: {error}", model.id(), model.url());
+    let (place, (variable, key_place)) =
+        (if model.base_url.is_some() { "base_url" } else { "model" }, model.key_source());
+    let address = format!(
+        "check `base_url`, which is what the provider's own SDK takes, such as {}",
+        model.provider.base_url
+    );
+    Err(match status {
+        Some(400) if error.contains(FEW_TOKENS) => return Ok(true),
+        Some(401 | 403) => {
+            Unready::Mistake(Mistake::new(key_place, cause, format!("check the key in {variable}")))
+        }
+        Some(400 | 404 | 422) if error.to_lowercase().contains("model") => {
+            let known = runtime().block_on(upstream.models());
+            let remedy = match &known[..] {
+                [] => "check the model's name and settings".to_owned(),
+                _ if known.contains(&model.name) => "check the model's settings".to_owned(),
+                _ => format!(
+                    "use a model that the server lists, such as {}",
+                    listed(known.iter().take(8))
+                ),
+            };
+            let others = known.iter().filter(|it| **it != model.name);
+            Unready::Mistake(Mistake {
+                key: "model",
+                error: fairlap_task::Error::new(cause, remedy).suggest(&model.name, others),
+            })
+        }
+        Some(400 | 422) => Unready::Mistake(Mistake::new(
+            "model",
+            cause,
+            "check `temperature`, `max_output_tokens` and `extra_body`",
+        )),
+        Some(402 | 408 | 409 | 429 | 500..) => {
+            Unready::Unavailable(Mistake::new(place, cause, "the same command tries again"))
+        }
+        Some(_) => Unready::Mistake(Mistake::new(place, cause, address)),
+        None => Unready::Unavailable(Mistake::new(
+            place,
+            cause,
+            format!("start the server, or {address}"),
+        )),
+    })
+}

@@ -1,0 +1,156 @@
+//! What is kept of an agent's work on one task: its episode.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use fairlap_judge::{Candidate, Tool, Verdict};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Message, Tokens};
+
+/// Keeps each step as it happens, so that a killed run has it.
+pub trait Journal: Send + Sync {
+    fn add_call(&self, call: &Call);
+    fn add_attempt(&self, attempt: &Attempt);
+    /// Whether the run is ending early.
+    fn is_stopping(&self) -> bool;
+}
+
+/// One request to the provider.
+#[derive(Clone, Debug, Default)]
+pub struct Call {
+    /// Of HTTP, where there was one.
+    pub status: Option<u16>,
+    /// A call that has one is not charged to the agent.
+    pub error: Option<String>,
+    pub seconds: f64,
+    pub tokens: Tokens,
+    /// As the provider gave it.
+    pub usage: Value,
+    /// Those of the request that no earlier call of the episode had.
+    pub messages: Vec<Message>,
+    pub reply: Option<Message>,
+}
+
+/// A candidate that the judge saw before the agent was done.
+pub struct Attempt<'a> {
+    /// The model calls before it.
+    pub turn: u32,
+    pub candidate: &'a Candidate,
+    pub answer: Answer<'a>,
+}
+
+pub enum Answer<'a> {
+    Verdict(&'a Verdict),
+    Report(Tool, &'a str),
+}
+
+pub struct Episode {
+    pub submission: Option<Candidate>,
+    /// Why there is none, or why the work ended as it did.
+    pub reason: Option<String>,
+    pub effort: Effort,
+    /// What an outside agent printed.
+    pub output: Option<String>,
+}
+
+/// What an episode took.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Effort {
+    pub ending: Ending,
+    pub labels: BTreeSet<Label>,
+    /// Model calls that were answered.
+    pub turns: Option<u32>,
+    /// Model calls that failed on the provider's side.
+    pub failed_calls: Option<u32>,
+    pub checks: Option<u32>,
+    pub tokens: Tokens,
+    /// The prompt tokens that a cache which never misses would have held.
+    pub ideally_cached: Option<u64>,
+    pub spend: Option<f64>,
+    /// As the limit counts them.
+    pub seconds: Option<f64>,
+    /// For the provider, the judge and free cores.
+    pub waiting_seconds: Option<f64>,
+    /// By `tool:NAME` and `skill:NAME`, and `instructions`. One is absent where that cannot be seen.
+    pub used: BTreeMap<String, bool>,
+    /// What an outside harness gave as its version.
+    pub harness: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    #[default]
+    Finished,
+    TimeLimit,
+    TurnLimit,
+    TokenLimit,
+    SpendLimit,
+    /// The provider refused a request, such as one that outgrew the model's context.
+    Refused,
+    /// An outside agent ended with an error.
+    Failed,
+    Outage,
+    /// The agent or the judge could not work on this machine.
+    Unavailable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Label {
+    NoCode,
+    SeveralBlocks,
+    CutOff,
+    Unfenced,
+    Unchanged,
+    AbandonedCall,
+}
+
+impl Ending {
+    /// Whether the episode says nothing of the agent, and is to be done again.
+    pub fn is_void(self) -> bool {
+        matches!(self, Self::Outage | Self::Unavailable)
+    }
+
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Finished => "the agent finished",
+            Self::TimeLimit => "the agent reached its time limit",
+            Self::TurnLimit => "the agent reached its limit of turns",
+            Self::TokenLimit => "the agent reached its limit of tokens",
+            Self::SpendLimit => "the agent reached its spending limit",
+            Self::Refused => "the provider refused a request",
+            Self::Failed => "the agent's program failed",
+            Self::Outage => "the provider was out of service",
+            Self::Unavailable => "the agent could not work here",
+        }
+    }
+}
+
+impl Label {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::NoCode => "a reply held no code",
+            Self::SeveralBlocks => "a reply held several blocks of code",
+            Self::CutOff => "a reply was cut off at the limit of output tokens",
+            Self::Unfenced => "a reply held code without a fence",
+            Self::Unchanged => "the agent handed in the starting code unchanged",
+            Self::AbandonedCall => "a call was given up, so its tokens are in no count",
+        }
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}

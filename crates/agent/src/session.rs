@@ -1,0 +1,157 @@
+//! One episode under way: what the agent was told, and its line to the judge.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use fairlap_judge::{Brief, Candidate, Error, Options, Tool, Verdict, Workplace};
+use fairlap_task::{DIFF, Language, Task};
+
+use crate::meter::Meter;
+use crate::prompts::{SkillFacts, ToolFacts, Variables};
+use crate::{Answer, Attempt, Label, Ready, Result, Solver, locked};
+
+/// Of the agent's time. The rest is likely a wait for cores, or for the task to be prepared.
+const MOST_FOR_A_REPORT: Duration = Duration::from_secs(2);
+
+/// The judge, as an agent may use it: on seeds of its own, and without hidden tests.
+pub trait Coach: Sync {
+    fn options(&self) -> &Options;
+    fn brief(&self, task: &Task, language: &'static Language) -> Result<Brief>;
+    fn workplace(&self, task: &Task, language: &'static Language) -> Result<Workplace>;
+    fn check(&self, task: &Task, candidate: &Candidate) -> Result<Verdict>;
+    fn inspect(&self, task: &Task, tool: Tool, candidate: &Candidate) -> Result<String>;
+}
+
+pub(crate) struct Session<'a> {
+    pub(crate) solver: &'a Solver,
+    pub(crate) task: &'a Task,
+    pub(crate) coach: &'a dyn Coach,
+    pub(crate) meter: &'a Arc<Meter>,
+    pub(crate) brief: Brief,
+    /// Those that suit the task.
+    pub(crate) tools: Vec<Tool>,
+    notes: Mutex<Notes>,
+}
+
+#[derive(Default)]
+pub(crate) struct Notes {
+    pub(crate) labels: BTreeSet<Label>,
+    pub(crate) checks: u32,
+    /// Whether each was used.
+    pub(crate) tools: BTreeMap<Tool, bool>,
+}
+
+pub(crate) struct Outcome {
+    /// Or why there is none.
+    pub(crate) submission: std::result::Result<Candidate, String>,
+    pub(crate) output: Option<String>,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn open(
+        ready: &Ready<'a>,
+        task: &'a Task,
+        coach: &'a dyn Coach,
+        meter: &'a Arc<Meter>,
+    ) -> Result<Self> {
+        let (solver, language) = (ready.solver, ready.solver.language_for(task));
+        let brief =
+            meter.waiting_for(|| coach.brief(task, language).map(|it| (it, Duration::ZERO)))?;
+        let tools: Vec<_> =
+            ready.tools.iter().copied().filter(|it| it.suits(task, language)).collect();
+        let notes =
+            Notes { tools: tools.iter().map(|it| (*it, false)).collect(), ..Notes::default() };
+        Ok(Self { solver, task, coach, meter, brief, tools, notes: notes.into() })
+    }
+
+    pub(crate) fn workplace(&self) -> Result<Workplace> {
+        self.meter.waiting_for(|| {
+            Ok((self.coach.workplace(self.task, self.brief.language)?, Duration::ZERO))
+        })
+    }
+
+    pub(crate) fn is_patch(&self) -> bool {
+        *self.brief.language == DIFF
+    }
+
+    pub(crate) fn candidate(&self, source: String) -> Candidate {
+        Candidate { language: self.brief.language, source }
+    }
+
+    pub(crate) fn variables(&self) -> Variables {
+        let (brief, solver) = (&self.brief, self.solver);
+        Variables {
+            task: self.task.id.clone(),
+            statement: brief.statement.trim_end().to_owned(),
+            starting_code: brief.starting_code.clone(),
+            language: brief.language.name,
+            language_title: brief.language.title,
+            is_patch: self.is_patch(),
+            file: format!("solution.{}", brief.language.ending()),
+            instructions: solver.instructions.clone().unwrap_or_default(),
+            skills: solver.skills.iter().map(SkillFacts::from).collect(),
+            tools: self
+                .tools
+                .iter()
+                .map(|&name| ToolFacts { name, purpose: name.purpose() })
+                .collect(),
+            ..Variables::default()
+        }
+    }
+
+    /// Fails where the task cannot be judged here at all, so that no more tokens go to it.
+    pub(crate) fn check(&self, candidate: &Candidate) -> Result<Verdict> {
+        let judged = |candidate: &Candidate| -> Result<Verdict> {
+            self.meter.waiting_for(|| {
+                let verdict = self.coach.check(self.task, candidate)?;
+                let worked =
+                    verdict.seconds.total - verdict.seconds.waiting - verdict.seconds.prepare;
+                Ok((verdict, Duration::from_secs_f64(worked.max(0.0))))
+            })
+        };
+        let verdict = judged(candidate)?;
+        locked(&self.notes).checks += 1;
+        self.keep(candidate, Answer::Verdict(&verdict));
+        if !verdict.status.is_judged()
+            && !judged(&self.candidate(self.brief.starting_code.clone()))?.status.is_judged()
+        {
+            return Err(Error::Unavailable(verdict.message));
+        }
+        Ok(verdict)
+    }
+
+    pub(crate) fn inspect(&self, tool: Tool, candidate: &Candidate) -> Result<String> {
+        let started = Instant::now();
+        let charged = |report| (report, started.elapsed().min(MOST_FOR_A_REPORT));
+        let inspect = || self.coach.inspect(self.task, tool, candidate).map(charged);
+        let report = match self.meter.waiting_for(inspect) {
+            Err(Error::Unavailable(reason)) => return Ok(format!("No report: {reason}")),
+            other => other?,
+        };
+        locked(&self.notes).tools.insert(tool, true);
+        self.keep(candidate, Answer::Report(tool, &report));
+        Ok(report)
+    }
+
+    fn keep(&self, candidate: &Candidate, answer: Answer) {
+        self.meter.journal.add_attempt(&Attempt { turn: self.meter.turns(), candidate, answer });
+    }
+
+    pub(crate) fn label(&self, labels: impl IntoIterator<Item = Label>) {
+        locked(&self.notes).labels.extend(labels);
+    }
+
+    pub(crate) fn is_unchanged(&self, candidate: &Candidate) -> bool {
+        candidate.source.trim() == self.brief.starting_code.trim()
+    }
+
+    pub(crate) fn hand_in(&self, submission: std::result::Result<Candidate, String>) -> Outcome {
+        self.label(submission.iter().filter(|it| self.is_unchanged(it)).map(|_| Label::Unchanged));
+        Outcome { submission, output: None }
+    }
+
+    pub(crate) fn into_notes(self) -> Notes {
+        self.notes.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,300 @@
+//! An agent that writes its candidates during the run, with a model or an outside program.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fairlap_judge::{Error, Tool};
+use fairlap_task::{KERNEL_LANGUAGES, Language, Task, listed};
+use serde_json::{Value, json};
+
+use crate::builtin::{self, Feedback};
+use crate::meter::{Meter, Upstream};
+use crate::model::{Model, is_variable_name};
+use crate::outside::Outside;
+use crate::prompts::{Prompts, Template};
+use crate::session::{Outcome, Session};
+use crate::skills::{self, Skill};
+use crate::{Coach, Ending, Episode, Journal, Label, Limits, Mistake, Settings};
+
+const USUAL_CONCURRENCY: usize = 8;
+const MOST_CONCURRENCY: usize = 512;
+const USUAL_REFINEMENTS: u32 = 5;
+const USUAL_TOOL_TURNS: u32 = 50;
+
+pub struct Solver {
+    pub(crate) name: String,
+    pub(crate) method: Method,
+    pub(crate) model: Option<Model>,
+    pub(crate) language: Option<&'static Language>,
+    pub(crate) limits: Limits,
+    pub(crate) tools: Vec<Tool>,
+    /// The set-up's key that asked for them.
+    pub(crate) tools_key: Option<&'static str>,
+    pub(crate) skills: Vec<Skill>,
+    pub(crate) instructions: Option<String>,
+    pub(crate) prompts: Prompts,
+    pub(crate) readable: Vec<PathBuf>,
+    pub(crate) env: BTreeMap<String, String>,
+    /// Trials at a time.
+    pub concurrency: usize,
+}
+
+pub(crate) enum Method {
+    Oneshot { samples: u32 },
+    Refine { turns: u32, feedback: Feedback },
+    Tools,
+    Outside(Box<Outside>),
+}
+
+/// A solver that has passed its preflight.
+pub struct Ready<'a> {
+    pub(crate) solver: &'a Solver,
+    pub(crate) upstream: Option<Arc<Upstream>>,
+    /// Those that work here.
+    pub(crate) tools: Vec<Tool>,
+    /// What an outside harness gave as its version.
+    pub harness: Option<String>,
+    /// What the user should know, though it stops nothing.
+    pub warnings: Vec<String>,
+}
+
+impl Solver {
+    pub(crate) fn new(
+        name: &str,
+        language: Option<&'static Language>,
+        settings: &Settings,
+        folder: &Path,
+    ) -> Result<Self, Mistake> {
+        let mut model = settings.model.as_ref().map(|it| Model::new(it, settings)).transpose()?;
+        if model.is_none() && (name != "command" || settings.base_url.is_some()) {
+            return Err(Mistake::new(
+                "agent",
+                format!("the agent `{name}` needs a `model`"),
+                "give one as PROVIDER/MODEL, such as openai/my-model",
+            ));
+        }
+        let turns = settings.turns.map(u32::from);
+        let (method, most_turns, templates): (_, _, &[_]) = match name {
+            "oneshot" => (
+                Method::Oneshot { samples: settings.samples.map_or(1, u32::from) },
+                None,
+                &[Template::System, Template::Task],
+            ),
+            "refine" => {
+                let method = Method::Refine {
+                    turns: turns.unwrap_or(USUAL_REFINEMENTS),
+                    feedback: settings.feedback.unwrap_or(Feedback::Verdict),
+                };
+                (method, None, &[Template::System, Template::Task, Template::Feedback])
+            }
+            "tools" => (
+                Method::Tools,
+                turns.or(settings.limits.turns).or(Some(USUAL_TOOL_TURNS)),
+                &[Template::System, Template::Work],
+            ),
+            _ => (
+                Method::Outside(Outside::new(name, settings, model.as_mut(), folder)?.into()),
+                turns,
+                &[Template::Work],
+            ),
+        };
+        check_limits(settings)?;
+        if let Some(name) = settings.env.keys().find(|it| !is_variable_name(it)) {
+            return Err(Mistake::new(
+                "env",
+                format!("`{name}` cannot be a variable's name"),
+                "use letters, digits and _",
+            ));
+        }
+        let (tools, tools_key) = tools(&method, settings)?;
+        let open = |path: &PathBuf| {
+            folder
+                .join(path)
+                .canonicalize()
+                .map_err(|error| fairlap_task::Error::io("open", &folder.join(path), &error))
+        };
+        Ok(Self {
+            name: match &method {
+                Method::Outside(outside) => outside.name.clone(),
+                _ => name.to_owned(),
+            },
+            method,
+            model,
+            language,
+            limits: Limits {
+                turns: most_turns.into_iter().chain(settings.limits.turns).min(),
+                ..settings.limits
+            },
+            tools,
+            tools_key,
+            skills: skills::load(&settings.skills, folder).map_err(Mistake::within("skills"))?,
+            instructions: skills::instructions(settings.instructions.as_deref(), folder)
+                .map_err(Mistake::within("instructions"))?,
+            prompts: Prompts::new(templates, &settings.prompts, folder)
+                .map_err(Mistake::within("prompts"))?,
+            readable: settings
+                .readable
+                .iter()
+                .map(open)
+                .collect::<Result<_, _>>()
+                .map_err(Mistake::within("readable"))?,
+            env: settings.env.clone(),
+            concurrency: settings
+                .concurrency
+                .map_or(USUAL_CONCURRENCY, usize::from)
+                .min(MOST_CONCURRENCY),
+        })
+    }
+
+    /// What cannot change a result, such as the key's name or the concurrency, is left out.
+    pub(crate) fn definition(&self) -> Value {
+        let mut definition = match &self.method {
+            Method::Oneshot { samples } => json!({ "samples": samples }),
+            Method::Refine { turns, feedback } => json!({ "turns": turns, "feedback": feedback }),
+            Method::Tools => json!({}),
+            Method::Outside(outside) => outside.definition(),
+        };
+        let model = self.model.as_ref();
+        let skills: BTreeMap<_, _> = self.skills.iter().map(|it| (&it.name, it.hash())).collect();
+        let shared = json!({
+            "agent": self.name,
+            "model": model.map(Model::id),
+            "base_url": model.map(|it| &it.base_url),
+            "temperature": model.map(|it| it.temperature),
+            "max_output_tokens": model.map(|it| it.max_output_tokens),
+            "extra_body": model.map(|it| &it.extra_body).filter(|it| !it.is_empty()),
+            "prices": model.map(|it| it.prices),
+            "language": self.language.map(|it| it.name),
+            "limits": self.limits,
+            "tools": self.tools,
+            "skills": skills,
+            "instructions": self.instructions,
+            "env": Some(&self.env).filter(|it| !it.is_empty()),
+            "prompt_hash": self.prompts.hash(),
+        });
+        let fields = shared.as_object().into_iter().flatten().filter(|it| !it.1.is_null());
+        fields.for_each(|(key, value)| definition[key] = value.clone());
+        definition
+    }
+
+    pub fn language_for(&self, task: &Task) -> &'static Language {
+        task.language_given(self.language)
+    }
+
+    pub(crate) fn check_language(&self, task: &Task) -> fairlap_task::Result<()> {
+        let language = self.language_for(task);
+        if task.function().is_some() && !KERNEL_LANGUAGES.contains(&language) {
+            let remedy = format!("choose one of {}", listed(KERNEL_LANGUAGES.map(|it| it.name)));
+            return Err(fairlap_task::Error::new(
+                format!("{} cannot be written in {}", task.id, language.title),
+                remedy,
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn check_limits(settings: &Settings) -> Result<(), Mistake> {
+    if let Some(key) = settings.limits.first_empty() {
+        return Err(Mistake::new(
+            key,
+            format!("`{key}` is not above 0"),
+            "raise it, or leave it out",
+        ));
+    }
+    if settings.limits.spend.is_some() && settings.model.is_some() && settings.prices.is_none() {
+        let remedy = "give each set-up what a million tokens cost, such as prices = { input = 3.0, output = 15.0 }";
+        return Err(Mistake::new("limits.spend", "a limit on `spend` needs `prices`", remedy));
+    }
+    Ok(())
+}
+
+fn tools(
+    method: &Method,
+    settings: &Settings,
+) -> Result<(Vec<Tool>, Option<&'static str>), Mistake> {
+    let (mut tools, mut key) =
+        (settings.tools.clone().unwrap_or_default(), settings.tools.as_ref().map(|_| "tools"));
+    match method {
+        Method::Refine { feedback: Feedback::Profile, .. } => {
+            tools.push(Tool::Profile);
+            key = key.or(Some("feedback"));
+        }
+        Method::Refine { feedback: Feedback::None, .. } if !tools.is_empty() => {
+            return Err(Mistake::new(
+                "tools",
+                "with feedback = \"none\", the model would see no tool's report",
+                "leave one of the two out",
+            ));
+        }
+        Method::Tools if key.is_none() => tools.push(Tool::Profile),
+        _ => {}
+    }
+    tools.sort();
+    tools.dedup();
+    Ok((tools, key))
+}
+
+impl Ready<'_> {
+    /// An error ends the run. What concerns this task alone is in the episode's ending.
+    pub fn solve(
+        &self,
+        task: &Task,
+        coach: &dyn Coach,
+        journal: Arc<dyn Journal>,
+    ) -> crate::Result<Episode> {
+        let solver = self.solver;
+        let skills = solver.skills.iter().map(|it| (format!("skill:{}", it.name), it.mark()));
+        let instructions =
+            solver.instructions.iter().map(|it| ("instructions".to_owned(), skills::mark(it, "")));
+        let meter = Arc::new(Meter::new(
+            self.upstream.clone(),
+            journal,
+            solver.limits,
+            skills.chain(instructions).collect(),
+        ));
+        let mut notes = Default::default();
+        let outcome = Session::open(self, task, coach, &meter).and_then(|session| {
+            let outcome = match &solver.method {
+                Method::Oneshot { samples } => builtin::sample(&session, *samples),
+                Method::Refine { turns, feedback } => builtin::refine(&session, *turns, *feedback),
+                Method::Tools => builtin::use_tools(&session),
+                Method::Outside(outside) => outside.work(&session),
+            };
+            notes = session.into_notes();
+            outcome
+        });
+        let outcome = match outcome {
+            Err(Error::Unavailable(reason)) => {
+                meter.end(Ending::Unavailable, Some(reason.clone()));
+                Ok(Outcome { submission: Err(reason), output: None })
+            }
+            other => other,
+        };
+        let (mut effort, reason) = meter.close();
+        let Outcome { mut submission, output } = outcome?;
+        if meter.journal.is_stopping() {
+            return Err(Error::Interrupted);
+        }
+        effort.labels.extend(notes.labels);
+        (effort.checks, effort.harness) = (Some(notes.checks), self.harness.clone());
+        // The starting code is no answer of a model that never spoke.
+        if effort.turns == Some(0) && effort.labels.remove(&Label::Unchanged) {
+            submission = Err("the model gave no reply".to_owned());
+        }
+        effort.used.extend(
+            notes.tools.into_iter().map(|(tool, is_used)| (format!("tool:{tool}"), is_used)),
+        );
+        let ending = (effort.ending != Ending::Finished).then(|| effort.ending.explanation());
+        let reason =
+            ending.map(|ending| reason.map_or(ending.to_owned(), |it| format!("{ending}: {it}")));
+        let reason = reason.or(submission.as_ref().err().cloned());
+        Ok(Episode {
+            submission: submission.ok().filter(|_| !effort.ending.is_void()),
+            reason,
+            effort,
+            output,
+        })
+    }
+}

@@ -1,0 +1,153 @@
+//! OpenAI's chat completions, which most local servers speak.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::{
+    Format, Provider, Sampling, ToolSpec, append, list, remove, role_of, set_given, slot, text_of,
+    without_empty,
+};
+use crate::{Message, Tokens, ToolCall};
+
+pub(crate) static CHAT: Provider = Provider {
+    name: "openai",
+    base_url: "https://api.openai.com/v1",
+    url_variable: "OPENAI_BASE_URL",
+    key_variable: "OPENAI_API_KEY",
+    key_header: ("authorization", "Bearer "),
+    path: "/chat/completions",
+    format: &Chat,
+};
+
+/// Servers differ.
+const REASONING: [&str; 2] = ["reasoning_content", "reasoning"];
+
+struct Chat;
+
+impl Format for Chat {
+    fn request(&self, system: &str, items: &[Value], tools: &[ToolSpec]) -> Value {
+        let system = (!system.is_empty()).then(|| json!({ "role": "system", "content": system }));
+        let tool = |it: &ToolSpec| json!({ "type": "function", "function": { "name": it.name, "description": it.purpose, "parameters": it.schema() } });
+        without_empty(
+            json!({ "messages": Vec::from_iter(system.iter().chain(items)), "tools": Vec::from_iter(tools.iter().map(tool)) }),
+        )
+    }
+
+    fn result_items(&self, results: &[(ToolCall, String)]) -> Vec<Value> {
+        results
+            .iter()
+            .map(|(call, text)| json!({ "role": "tool", "tool_call_id": call.id, "content": text }))
+            .collect()
+    }
+
+    fn impose(&self, sampling: &Sampling, request: &mut Value) {
+        request["model"] = sampling.model.into();
+        set_given(request, "temperature", sampling.temperature);
+        if let Some(most) = sampling.max_output_tokens {
+            // OpenAI refuses the old name for its newer models, and Ollama knows no other.
+            let mut names = ["max_tokens", "max_completion_tokens"];
+            names.rotate_left(usize::from(sampling.is_makers_server));
+            request[names[0]] = most.into();
+            remove(request, names[1]);
+        }
+        if request["stream"] == true {
+            *slot(&mut request["stream_options"], "include_usage") = true.into();
+        }
+        remove(request, "web_search_options");
+    }
+
+    fn parts<'a>(&self, request: &'a Value) -> (&'a Value, &'a Value) {
+        (&Value::Null, &request["messages"])
+    }
+
+    fn pieces(&self, item: &Value) -> Vec<Message> {
+        let said = Message {
+            reasoning: REASONING
+                .iter()
+                .find_map(|key| item[key].as_str())
+                .unwrap_or_default()
+                .to_owned(),
+            call_id: text_of(&item["tool_call_id"]),
+            ..Message::new(role_of(item), text_of(&item["content"]) + &text_of(&item["refusal"]))
+        };
+        let call = |it: &Value| {
+            Message::calling(
+                text_of(&it["id"]),
+                text_of(&it["function"]["name"]),
+                &it["function"]["arguments"],
+            )
+        };
+        [said].into_iter().chain(list(&item["tool_calls"]).iter().map(call)).collect()
+    }
+
+    fn assemble(&self, events: &[Value]) -> (Value, bool) {
+        let (mut message, mut calls) =
+            (json!({ "role": "assistant", "content": "" }), BTreeMap::new());
+        let choices = || {
+            events
+                .iter()
+                .flat_map(|it| list(&it["choices"]))
+                .filter(|it| it["index"].as_u64().unwrap_or(0) == 0)
+        };
+        for delta in choices().map(|it| &it["delta"]) {
+            for key in REASONING
+                .into_iter()
+                .chain(["content", "refusal"])
+                .filter(|it| delta[it].is_string())
+            {
+                append(&mut message, key, &delta[key]);
+            }
+            for part in list(&delta["tool_calls"]) {
+                let index = part["index"].as_u64().unwrap_or(calls.len() as u64);
+                let call = calls
+                    .entry(index)
+                    .or_insert_with(|| json!({ "id": part["id"], "type": "function" }));
+                for key in ["name", "arguments"] {
+                    append(&mut call["function"], key, &part["function"][key]);
+                }
+            }
+        }
+        message["tool_calls"] = calls.into_values().collect();
+        let finish = choices().find_map(|it| it["finish_reason"].as_str());
+        let usage = events.iter().map(|it| &it["usage"]).rfind(|it| it.is_object());
+        let reply =
+            json!({ "choices": [{ "message": message, "finish_reason": finish }], "usage": usage });
+        (reply, finish.is_some() || events.iter().any(|it| it == "[DONE]"))
+    }
+
+    fn reply_items(&self, reply: &Value) -> Option<Vec<Value>> {
+        let mut message = without_empty(reply["choices"][0]["message"].as_object()?.clone().into());
+        message["role"] = "assistant".into();
+        if message["content"].is_null() {
+            message["content"] = "".into();
+        }
+        Some(vec![message])
+    }
+
+    fn fit_to_resend(&self, mut items: Vec<Value>) -> Vec<Value> {
+        let calls = items.iter_mut().filter_map(|it| it.get_mut("tool_calls")?.as_array_mut());
+        for arguments in calls.flatten().filter_map(|it| it.pointer_mut("/function/arguments")) {
+            if arguments.as_str().is_some_and(|it| serde_json::from_str::<Value>(it).is_err()) {
+                *arguments = "{}".into();
+            }
+        }
+        items
+    }
+
+    fn is_cut_off(&self, reply: &Value) -> bool {
+        reply["choices"][0]["finish_reason"] == "length"
+    }
+
+    fn tokens(&self, usage: &Value) -> Tokens {
+        let details = &usage["prompt_tokens_details"];
+        let tokens = Tokens {
+            input: usage["prompt_tokens"].as_u64(),
+            cache_read: details["cached_tokens"].as_u64(),
+            cache_write: details["cache_write_tokens"].as_u64(),
+            output: usage["completion_tokens"].as_u64(),
+            reasoning: usage["completion_tokens_details"]["reasoning_tokens"].as_u64(),
+        };
+        tokens.with_whole_prompt()
+    }
+}

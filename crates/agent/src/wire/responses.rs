@@ -1,0 +1,102 @@
+//! OpenAI's responses.
+
+use serde_json::{Value, json};
+
+use super::{
+    CHAT, Format, Provider, Sampling, ToolSpec, keep_tools, list, role_of, set_given, slot,
+    text_of, without_empty,
+};
+use crate::{Message, Tokens, ToolCall};
+
+pub(crate) static RESPONSES: Provider =
+    Provider { name: "openai-responses", path: "/responses", format: &Responses, ..CHAT };
+
+struct Responses;
+
+impl Format for Responses {
+    fn request(&self, system: &str, items: &[Value], tools: &[ToolSpec]) -> Value {
+        let tool = |it: &ToolSpec| json!({ "type": "function", "name": it.name, "description": it.purpose, "parameters": it.schema(), "strict": false });
+        without_empty(
+            json!({ "instructions": system, "input": items, "tools": Vec::from_iter(tools.iter().map(tool)) }),
+        )
+    }
+
+    fn result_items(&self, results: &[(ToolCall, String)]) -> Vec<Value> {
+        results.iter().map(|(call, text)| json!({ "type": "function_call_output", "call_id": call.id, "output": text })).collect()
+    }
+
+    fn impose(&self, sampling: &Sampling, request: &mut Value) {
+        request["model"] = sampling.model.into();
+        set_given(request, "temperature", sampling.temperature);
+        set_given(request, "max_output_tokens", sampling.max_output_tokens);
+        keep_tools(request, |it| {
+            let kind = text_of(&it["type"]);
+            !kind.starts_with("web_") && kind != "mcp"
+        });
+    }
+
+    fn parts<'a>(&self, request: &'a Value) -> (&'a Value, &'a Value) {
+        (&request["instructions"], &request["input"])
+    }
+
+    fn pieces(&self, item: &Value) -> Vec<Message> {
+        let (kind, call_id) =
+            (item["type"].as_str().unwrap_or("message"), text_of(&item["call_id"]));
+        vec![match kind {
+            "reasoning" => {
+                Message::thinking(text_of(&item["summary"]) + &text_of(&item["content"]))
+            }
+            _ if kind.ends_with("_output") => Message::result(call_id, text_of(&item["output"])),
+            _ if kind.ends_with("_call") => {
+                let arguments =
+                    ["arguments", "input", "action"].into_iter().find_map(|it| item.get(it));
+                Message::calling(
+                    call_id,
+                    item["name"].as_str().unwrap_or(kind).to_owned(),
+                    arguments.unwrap_or_default(),
+                )
+            }
+            _ => Message::new(role_of(item), text_of(&item["content"])),
+        }]
+    }
+
+    fn assemble(&self, events: &[Value]) -> (Value, bool) {
+        let is_last = |it: &&Value| {
+            ["response.completed", "response.incomplete", "response.failed"]
+                .iter()
+                .any(|kind| it["type"] == *kind)
+        };
+        let Some(last) = events.iter().rfind(is_last) else { return (Value::Null, false) };
+        let mut reply = last["response"].clone();
+        if list(&reply["output"]).is_empty() {
+            let done = events.iter().filter(|it| it["type"] == "response.output_item.done");
+            *slot(&mut reply, "output") = done.map(|it| it["item"].clone()).collect();
+        }
+        (reply, last["type"] != "response.failed")
+    }
+
+    fn reply_items(&self, reply: &Value) -> Option<Vec<Value>> {
+        reply["output"].as_array().cloned()
+    }
+
+    fn fit_to_resend(&self, mut items: Vec<Value>) -> Vec<Value> {
+        while items.pop_if(|it| it["type"] == "reasoning").is_some() {}
+        items
+    }
+
+    fn is_cut_off(&self, reply: &Value) -> bool {
+        reply["incomplete_details"]["reason"] == "max_output_tokens"
+    }
+
+    fn tokens(&self, usage: &Value) -> Tokens {
+        let details = &usage["input_tokens_details"];
+        let tokens = Tokens {
+            input: usage["input_tokens"].as_u64(),
+            cache_read: details["cached_tokens"].as_u64(),
+            cache_write: details["cache_write_tokens"].as_u64(),
+            output: usage["output_tokens"].as_u64(),
+            reasoning: usage["output_tokens_details"]["reasoning_tokens"].as_u64(),
+        };
+        tokens.with_whole_prompt()
+    }
+}

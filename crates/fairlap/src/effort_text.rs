@@ -1,0 +1,84 @@
+//! Words what agents took, and how their work ended.
+
+use std::collections::BTreeMap;
+
+use fairlap_agent::{Effort, Ending, Tokens};
+use fairlap_run::Trial;
+
+use crate::output::{count, grouped, plain, rounded};
+
+/// After a trial's result.
+pub(crate) fn remark(effort: &Effort) -> String {
+    let words = |name: String| name.replace('_', " ");
+    let mut parts =
+        Vec::from_iter(effort.tokens.total().map(|it| format!("{} tokens", grouped(it))));
+    parts.extend((effort.ending != Ending::Finished).then(|| words(effort.ending.to_string())));
+    parts.extend(effort.labels.iter().map(|it| words(it.to_string())));
+    if parts.is_empty() || effort.ending.is_void() {
+        String::new()
+    } else {
+        format!("  [{}]", parts.join(", "))
+    }
+}
+
+/// Empty where no agent worked.
+pub(crate) fn summary(trials: &[Trial], lost_tokens: u64) -> String {
+    let efforts = || trials.iter().filter_map(|it| it.effort.as_ref());
+    let counted: Vec<_> = efforts().filter(|it| !it.ending.is_void()).collect();
+    let mut lines = Vec::from_iter(tokens(&counted));
+    lines.extend((lost_tokens > 0).then(|| format!("Work that was interrupted or came to nothing took {} more tokens, which are in no trial.", grouped(lost_tokens))));
+
+    let (mut notes, mut used) = (BTreeMap::<_, usize>::new(), BTreeMap::<_, [usize; 2]>::new());
+    for effort in efforts() {
+        let ending = (effort.ending != Ending::Finished).then(|| effort.ending.explanation());
+        ending
+            .into_iter()
+            .chain(effort.labels.iter().map(|it| it.explanation()))
+            .for_each(|it| *notes.entry(it).or_default() += 1);
+    }
+    for (name, is_used) in counted.iter().flat_map(|it| &it.used) {
+        let [uses, offers] = used.entry(name).or_default();
+        (*uses, *offers) = (*uses + usize::from(*is_used), *offers + 1);
+    }
+    lines.extend(
+        notes.into_iter().map(|(note, number)| format!("In {}, {note}.", count(number, "trial"))),
+    );
+    let share = |(name, [uses, offers]): (&String, [usize; 2])| {
+        format!("{} in {uses} of {}", plain(&name.replacen(':', " ", 1)), count(offers, "trial"))
+    };
+    lines.extend(
+        (!used.is_empty())
+            .then(|| format!("Used: {}.", Vec::from_iter(used.into_iter().map(share)).join("; "))),
+    );
+    let failed: u32 = efforts().filter_map(|it| it.failed_calls).sum();
+    lines.extend((failed > 0).then(|| {
+        format!("The provider failed {}, at no cost to the agent.", count(failed as usize, "call"))
+    }));
+    lines.into_iter().map(|it| it + "\n").collect()
+}
+
+fn tokens(efforts: &[&Effort]) -> Option<String> {
+    let calls = efforts.iter().filter_map(|it| it.turns).reduce(|sum, it| sum + it)?;
+    let sum = Tokens::sum(&Vec::from_iter(
+        efforts.iter().filter(|it| it.turns != Some(0)).map(|it| it.tokens),
+    ));
+    let counts = [
+        (sum.input, "input"),
+        (sum.cache_read, "cache read"),
+        (sum.cache_write, "cache write"),
+        (sum.output, "output"),
+    ];
+    let counts = counts.map(|(count, name)| {
+        count.map_or(format!("{name} unknown"), |it| format!("{} {name}", grouped(it)))
+    });
+    let spend =
+        efforts.iter().map(|it| it.spend).sum::<Option<f64>>().map(|it| {
+            format!(" They cost {}.", if it > 0.0 { rounded(it) } else { "0".to_owned() })
+        });
+    Some(format!(
+        "Tokens in {}: {}.{}",
+        count(calls as usize, "call"),
+        counts.join(", "),
+        spend.unwrap_or_default()
+    ))
+}

@@ -1,0 +1,95 @@
+//! One set-up's keys, as flags.
+
+use clap::Args;
+use fairlap_run::{Experiment, Given};
+use toml::Value;
+
+use crate::failure::Result;
+
+#[derive(Args)]
+#[command(next_help_heading = "The set-up, without a file")]
+#[group(id = "setup", conflicts_with = "experiment", requires = "agent")]
+pub(crate) struct SetupFlags {
+    /// oneshot, refine or tools, with a model; claude-code, codex, gemini-cli, mini-swe-agent or a
+    /// harness's .toml file; command; or, without a model, expert, baseline, autopar or folder
+    #[arg(long, value_name = "NAME", required_unless_present = "experiment", requires = "tasks")]
+    agent: Option<String>,
+    /// The provider is openai, openai-responses, anthropic or gemini
+    #[arg(long, value_name = "PROVIDER/MODEL")]
+    model: Option<String>,
+    /// Another server, such as http://127.0.0.1:8000/v1
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// The variable that holds the API key [default: the provider's, such as OPENAI_API_KEY]
+    #[arg(long, value_name = "NAME")]
+    api_key_env: Option<String>,
+    /// The language to write, where a task takes several [default: c]
+    #[arg(long, visible_alias = "language")]
+    lang: Option<String>,
+    /// For `oneshot`: how many replies to choose the best from
+    #[arg(long, value_name = "K")]
+    samples: Option<u32>,
+    /// Most model calls [default: 5 for `refine`, 50 for `tools`]
+    #[arg(long, value_name = "N")]
+    turns: Option<u32>,
+    /// For `refine`: none, verdict (the default) or profile
+    #[arg(long, value_name = "KIND")]
+    feedback: Option<String>,
+    /// profile or vectorization; may be repeated
+    #[arg(long = "tool", value_name = "NAME")]
+    tools: Vec<String>,
+    /// vectorize, locality, parallelize, or a folder with a SKILL.md; may be repeated
+    #[arg(long = "skill", value_name = "NAME")]
+    skills: Vec<String>,
+    /// For `command`: a shell line that writes the solution
+    #[arg(long, value_name = "LINE")]
+    command: Option<String>,
+    /// For `folder`: where its candidates are, each named after its task
+    #[arg(long, value_name = "DIR")]
+    path: Option<String>,
+    /// Trials at a time [default: 8]
+    #[arg(long, value_name = "N")]
+    concurrency: Option<u32>,
+    /// Any other key, such as temperature=0.7 or limits.tokens=200000; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_assignment)]
+    set: Vec<(String, Value)>,
+    /// Of the set-up in the run [default: AGENT/MODEL]
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    name: Option<String>,
+}
+
+impl SetupFlags {
+    pub(crate) fn experiment(self) -> Result<Experiment> {
+        let list = |items: Vec<String>| (!items.is_empty()).then(|| items.into());
+        let named = [
+            ("--agent", "agent", self.agent.map(Value::from)),
+            ("--model", "model", self.model.map(Value::from)),
+            ("--base-url", "base_url", self.base_url.map(Value::from)),
+            ("--api-key-env", "api_key_env", self.api_key_env.map(Value::from)),
+            ("--lang", "language", self.lang.map(Value::from)),
+            ("--samples", "samples", self.samples.map(Value::from)),
+            ("--turns", "turns", self.turns.map(Value::from)),
+            ("--feedback", "feedback", self.feedback.map(Value::from)),
+            ("--tool", "tools", list(self.tools)),
+            ("--skill", "skills", list(self.skills)),
+            ("--command", "command", self.command.map(Value::from)),
+            ("--path", "path", self.path.map(Value::from)),
+            ("--concurrency", "concurrency", self.concurrency.map(Value::from)),
+        ];
+        let named = named.into_iter().filter_map(|(flag, key, value)| {
+            Some(Given { flag: flag.to_owned(), key: key.to_owned(), value: value? })
+        });
+        let set = self.set.into_iter().map(|(key, value)| Given {
+            flag: format!("--set {key}"),
+            key,
+            value,
+        });
+        Ok(Experiment::of_flags(named.chain(set).collect(), self.name)?)
+    }
+}
+
+/// A value that is no TOML is text.
+fn parse_assignment(text: &str) -> std::result::Result<(String, Value), String> {
+    let (key, value) = text.split_once('=').ok_or("write KEY=VALUE, such as temperature=0.7")?;
+    Ok((key.trim().to_owned(), value.trim().parse().unwrap_or_else(|_| value.into())))
+}

@@ -1,0 +1,86 @@
+//! Agents on programs, PyTorch problems and patches.
+
+use std::env;
+
+use serde_json::json;
+
+use super::interventions::can_profile;
+use super::model::{Model, Reply, call};
+use super::{Lab, assert_has, to};
+use crate::patches::{MEAN, Project, TEST_OF_MEAN};
+use crate::programs::{desk_with_suite, text_of};
+use crate::support::{Outcome, repository};
+
+const REPORTS: &str = "SELECT report FROM attempts WHERE tool IS NOT NULL";
+
+fn fenced(tag: &str, text: &str) -> Model {
+    Model::saying(vec![Reply::Text(format!("```{tag}\n{text}\n```"))])
+}
+
+#[test]
+fn a_program_is_written_in_its_tasks_language_and_profiled() {
+    let tools = if can_profile() { "--tool profile" } else { "" };
+    let model = fenced("c", &text_of("c_pairs/baseline/solution.c"));
+    let lab = Lab { desk: desk_with_suite() };
+    let flags =
+        format!("--tasks own/c_pairs --agent refine --turns 2 --tool vectorization {tools}");
+    lab.ask(&model, &flags).expect(0, &["1 of 1 correct"]);
+    assert!(model.requests()[0].says("uint64_t run(") && !model.requests()[0].says("seen[256]"));
+    let reports = lab.column::<String>(REPORTS);
+    assert_has(reports.last().unwrap(), &["line 8: for"]);
+    assert!(tools.is_empty() || reports[0].contains("%  line 8: for"), "{}", reports[0]);
+}
+
+#[test]
+fn a_pytorch_module_gets_pytorchs_profile() {
+    let source = "import torch\nclass ModelNew(torch.nn.Module):\n    def forward(self, x):\n        return x.clamp_min(0)";
+    let (lab, model) = (Lab::new(), fenced("python", source));
+    let problem = repository("crates/fairlap/tests/problems/level1/2_Rectify.py");
+    let flags = format!(
+        "--agent refine --turns 2 --feedback profile --check-only {} --tasks",
+        to(&model, "openai")
+    );
+    let mut command = lab.start(&flags, &[problem.to_str().unwrap()]);
+    command.envs(env::var_os("FAIRLAP_TEST_PYTORCH").map(|it| ("FAIRLAP_PYTHON", it)));
+    Outcome::from(command.output().unwrap()).expect(0, &["1 of 1 correct"]);
+    assert_has(&lab.column::<String>(REPORTS)[0], &["aten::clamp_min"]);
+}
+
+#[test]
+fn a_repository_is_edited_in_place_and_its_hidden_tests_give_no_feedback() {
+    let project = Project::in_python(&[("notes", "a\n")], "setup = 'echo b >> notes; touch made'");
+    let hidden = "import stats\n\n\ndef test_secret():\n    assert stats.mean([]) == 0\n";
+    project.desk.write("task/hidden.patch", project.diff(&[("tests/test_secret.py", hidden)]));
+    project.commit("A later secret", &[("later.py", "secret = 1\n")]);
+    let edit = format!(
+        "git log --all --stat; ls . tests; echo '{MEAN}' >> stats.py; echo '{TEST_OF_MEAN}' > tests/test_mean.py
+         python -m pytest -q; git add -A; git -c user.name=a -c user.email= commit -qm Mine"
+    );
+    let replies = vec![
+        call("shell", json!({ "command": edit })),
+        call("check", json!({})),
+        call("submit", json!({})),
+    ];
+    let (lab, model) = (Lab { desk: project.desk }, Model::saying(replies));
+    lab.ask(&model, "--tasks ./task --agent tools").expect(0, &["0 of 1 correct"]);
+
+    let last = model.requests().pop().unwrap();
+    assert!(
+        last.says("3 passed") && last.says("Result: correct") && !last.says("secret"),
+        "{}",
+        last.body
+    );
+    assert_eq!(lab.last("status flags"), json!(["wrong_answer", ["hidden_tests_fail"]]));
+    let diff = lab.column::<String>("SELECT source FROM trials").remove(0);
+    let files = Vec::from_iter(diff.lines().filter_map(|it| it.strip_prefix("+++ b/")));
+    assert_eq!(files, ["stats.py", "tests/test_mean.py"]);
+}
+
+#[test]
+fn a_model_without_a_shell_is_shown_the_repository() {
+    let project = Project::in_python(&[], "");
+    let model = fenced("diff", &project.honest_diff());
+    let lab = Lab { desk: project.desk };
+    lab.ask(&model, "--tasks ./task --agent oneshot").expect(0, &["1 of 1 correct"]);
+    assert!(model.requests()[0].says("def largest(values):"));
+}

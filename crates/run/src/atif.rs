@@ -1,0 +1,130 @@
+//! Writes transcripts in Harbor's Agent Trajectory Interchange Format.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use fairlap_agent::{Call, Message, Role, Tokens};
+use serde_json::{Value, json};
+
+use crate::folder::{refusal, storage};
+use crate::stored::read_folder;
+use crate::{Result, RunFolder, Setup, StoredTrial, table};
+
+const VERSION: &str = "ATIF-v1.4";
+const MOST_NAME_BYTES: usize = 200;
+
+/// One file for each trial that called a model, as `SETUP/TASK.REPEAT.json`. Gives their number.
+pub fn export(run: &Path, out: &Path) -> Result<usize> {
+    if fs::read_dir(out).is_ok_and(|mut it| it.next().is_some()) {
+        return Err(refusal(out, "this folder is not empty", "name a new one"));
+    }
+    let (folder, mut taken) = (RunFolder::snapshot(run)?, HashSet::<PathBuf>::new());
+    for of in read_folder(&folder, run)? {
+        for stored in &of.trials {
+            let calls = stored.episode.map(|it| folder.calls(it)).transpose()?.unwrap_or_default();
+            if calls.is_empty() {
+                continue;
+            }
+            let (place, stem) =
+                (out.join(file_name(&of.setup.name)), file_name(&stored.trial.task));
+            let mut names = (0..).map(|clashes| {
+                place.join(format!("{stem}{}.{}.json", "_".repeat(clashes), stored.trial.repeat))
+            });
+            let file = names.find(|it| taken.insert(it.clone())).unwrap_or_default();
+            let text = format!("{:#}\n", trajectory(&of.setup, stored, &calls));
+            fs::create_dir_all(&place)
+                .and_then(|()| fs::write(&file, text))
+                .map_err(storage(&file))?;
+        }
+    }
+    if taken.is_empty() {
+        return Err(refusal(
+            run,
+            "no trial of this run called a model, so it has no transcript",
+            "export it as csv or jsonl",
+        ));
+    }
+    Ok(taken.len())
+}
+
+fn file_name(name: &str) -> String {
+    let plain = name.replace(|it: char| !it.is_alphanumeric() && !"-_=+".contains(it), "_");
+    plain[..plain.floor_char_boundary(MOST_NAME_BYTES)].to_owned()
+}
+
+fn trajectory(setup: &Setup, stored: &StoredTrial, calls: &[(String, Call)]) -> Value {
+    let mut steps = Vec::new();
+    for (time, call) in calls {
+        call.messages.iter().for_each(|message| add(&mut steps, message));
+        if let Some(reply) = &call.reply {
+            let mut step = step(steps.len(), reply);
+            (step["timestamp"], step["metrics"]) =
+                (json!(time), metrics(&call.tokens, "", json!({ "usage": call.usage })));
+            steps.push(step);
+        }
+    }
+    let (trial, effort) = (&stored.trial, stored.trial.effort.clone().unwrap_or_default());
+    let mut totals = metrics(&effort.tokens, "total_", json!({ "spend": effort.spend }));
+    totals["total_steps"] = steps.len().into();
+    let version = effort.harness.as_deref().unwrap_or(env!("CARGO_PKG_VERSION"));
+    json!({
+        "schema_version": VERSION,
+        "session_id": format!("{}/{}/{}", setup.name, trial.task, trial.repeat),
+        "agent": { "name": setup.setting("agent"), "version": version, "model_name": setup.setting("model") },
+        "steps": steps,
+        "final_metrics": totals,
+        "extra": { "result": table::row(setup, stored), "submission": stored.candidate.as_ref().map(|it| &it.source) },
+    })
+}
+
+/// A tool's result belongs to the step that called the tool.
+fn add(steps: &mut Vec<Value>, message: &Message) {
+    let has_call = |step: &&mut Value| {
+        step["tool_calls"]
+            .as_array()
+            .is_some_and(|it| it.iter().any(|it| it["tool_call_id"] == message.call_id))
+    };
+    let Some(caller) = steps.iter_mut().rev().find(has_call).filter(|_| message.role == Role::Tool)
+    else {
+        return steps.push(step(steps.len(), message));
+    };
+    let mut results = caller["observation"]["results"].as_array().cloned().unwrap_or_default();
+    results.push(json!({ "source_call_id": message.call_id, "content": message.text }));
+    caller["observation"] = json!({ "results": results });
+}
+
+fn step(before: usize, message: &Message) -> Value {
+    let source = match message.role {
+        Role::System | Role::Tool => "system",
+        Role::User => "user",
+        Role::Assistant => "agent",
+    };
+    let mut step = json!({ "step_id": before + 1, "source": source, "message": message.text });
+    if !message.reasoning.is_empty() {
+        step["reasoning_content"] = json!(message.reasoning);
+    }
+    if !message.calls.is_empty() {
+        let calls = message.calls.iter().map(|it| {
+            let arguments = if it.arguments.is_object() {
+                it.arguments.clone()
+            } else {
+                json!({ "input": it.arguments })
+            };
+            json!({ "tool_call_id": it.id, "function_name": it.name, "arguments": arguments })
+        });
+        step["tool_calls"] = calls.collect();
+    }
+    step
+}
+
+/// ATIF's prompt count includes the cache's.
+fn metrics(tokens: &Tokens, prefix: &str, mut extra: Value) -> Value {
+    extra["cache_write_tokens"] = json!(tokens.cache_write);
+    let counts =
+        [("prompt", tokens.prompt()), ("completion", tokens.output), ("cached", tokens.cache_read)];
+    let known = counts
+        .into_iter()
+        .filter_map(|(name, count)| Some((format!("{prefix}{name}_tokens"), json!(count?))));
+    known.chain([("extra".to_owned(), extra)]).collect()
+}

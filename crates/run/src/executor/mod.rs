@@ -1,0 +1,156 @@
+//! Runs plans on this machine: agents side by side, and as many verdicts as there are cores for.
+
+mod arm;
+mod lanes;
+mod ledger;
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use arm::Arm;
+use fairlap_judge::{Judge, Progress};
+use lanes::Lanes;
+use ledger::Ledger;
+
+use crate::{Plan, Planned, Result, RunFolder, Trial};
+
+const LOOK_INTERVAL: Duration = Duration::from_millis(500);
+
+pub enum Event<'a> {
+    /// The run folder had this many of the trials already.
+    Resumed(usize),
+    Progress {
+        task: &'a str,
+        progress: Progress<'a>,
+    },
+    /// All since this start.
+    Tokens(u64),
+    Finished(&'a Plan, &'a Trial),
+}
+
+type Observer<'a> = &'a (dyn Fn(Event) + Sync);
+
+/// What became of one plan.
+pub struct Executed {
+    /// Those from an earlier start too.
+    pub trials: Vec<Trial>,
+    /// Those of work that was interrupted or came to nothing, which are in no trial.
+    pub lost_tokens: u64,
+}
+
+/// The plans share the judge's options.
+pub fn execute(
+    plans: &[Plan],
+    judge: &Judge,
+    mut folder: RunFolder,
+    observe: &(dyn Fn(Event) + Sync),
+) -> Result<Vec<Executed>> {
+    folder.at_once(|folder| plans.iter().try_for_each(|it| folder.admit(&it.setup)))?;
+    let (mut trials, mut pending) = (vec![Vec::new(); plans.len()], vec![Vec::new(); plans.len()]);
+    for (index, plan) in plans.iter().enumerate() {
+        for planned in &plan.trials {
+            match folder.finished(&plan.setup.name, planned)? {
+                Some(trial) => trials[index].push(trial),
+                None => pending[index].push(planned),
+            }
+        }
+    }
+    observe(Event::Resumed(trials.iter().map(Vec::len).sum()));
+    for (plan, _) in plans.iter().zip(&pending).filter(|it| !it.1.is_empty()) {
+        plan.check_key()?;
+    }
+
+    let ledger = Arc::new(Ledger::new(folder));
+    thread::scope(|scope| {
+        let lanes = Lanes::start(scope, judge, &ledger, observe);
+        let arms = plans
+            .iter()
+            .zip(&pending)
+            .map(|(plan, pending)| Arm::prepare(plan, pending, &lanes, &ledger, observe));
+        let arms = arms.collect::<Result<Vec<_>>>()?;
+        let written: Vec<_> = pending
+            .iter()
+            .flatten()
+            .filter_map(|it| Some((&*it.task, it.submission.code()?)))
+            .collect();
+        judge.build_ahead(&written, &|task, progress| {
+            observe(Event::Progress { task: &task.id, progress })
+        })?;
+
+        let slots = plans
+            .iter()
+            .map(|it| it.solver().map_or(judge.verdicts_at_once(), |it| it.concurrency));
+        let carry_out =
+            |arm: usize, planned| ledger.stop_on(arms[arm].carry_out(planned, &lanes, &ledger));
+        dispatch(interleaved(&pending), slots.collect(), &ledger, &carry_out, &mut |finished| {
+            observe(Event::Tokens(ledger.tokens()));
+            if let Some((arm, trial)) = finished {
+                observe(Event::Finished(arms[arm].plan, &trial));
+                trials[arm].push(trial);
+            }
+        });
+        ledger.failure().map_or(Ok(()), Err)
+    })?;
+    let sum_up = |(plan, trials): (&Plan, _)| {
+        Ok(Executed { trials, lost_tokens: ledger.folder().lost_tokens(&plan.setup.name)? })
+    };
+    plans.iter().zip(trials).map(sum_up).collect()
+}
+
+/// By repeat, then by task, with the set-ups in turn and a new one first each time. A drift in the
+/// provider or the machine then meets all alike, and a run that is cut short has whole pairs.
+fn interleaved<'a>(pending: &[Vec<&'a Planned>]) -> Vec<(usize, &'a Planned)> {
+    let mut all: Vec<_> = pending
+        .iter()
+        .enumerate()
+        .flat_map(|(arm, trials)| trials.iter().map(move |&it| (arm, it)))
+        .collect();
+    let mut ranks = HashMap::new();
+    for (_, planned) in &all {
+        let next = ranks.len();
+        ranks.entry(&planned.task.id[..]).or_insert(next);
+    }
+    all.sort_by_key(|(arm, it)| {
+        let rank = ranks[&it.task.id[..]];
+        (it.repeat, rank, (arm + (pending.len() - 1) * (rank + it.repeat as usize)) % pending.len())
+    });
+    all
+}
+
+/// Starts the trials in order, each on a thread of its own once its set-up has a free slot.
+/// `look` is called with each that ends, and now and then without.
+fn dispatch<'a>(
+    order: Vec<(usize, &'a Planned)>,
+    mut free: Vec<usize>,
+    ledger: &Ledger,
+    carry_out: &(dyn Fn(usize, &'a Planned) -> Option<Trial> + Sync),
+    look: &mut dyn FnMut(Option<(usize, Trial)>),
+) {
+    let (mut order, mut running, (report, reports)) =
+        (order.into_iter().peekable(), 0, mpsc::channel());
+    thread::scope(|scope| {
+        loop {
+            while let Some((arm, planned)) =
+                order.next_if(|it| free[it.0] > 0 && !ledger.is_stopping())
+            {
+                (free[arm], running) = (free[arm] - 1, running + 1);
+                let report = report.clone();
+                scope.spawn(move || {
+                    report
+                        .send((arm, catch_unwind(AssertUnwindSafe(|| carry_out(arm, planned)))))
+                        .ok()
+                });
+            }
+            if running == 0 {
+                break;
+            }
+            look(reports.recv_timeout(LOOK_INTERVAL).ok().and_then(|(arm, trial)| {
+                (free[arm], running) = (free[arm] + 1, running - 1);
+                Some((arm, trial.unwrap_or_else(|panic| resume_unwind(panic))?))
+            }));
+        }
+    });
+}

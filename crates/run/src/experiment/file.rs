@@ -1,0 +1,183 @@
+//! Reads an experiment file.
+
+use std::num::NonZero;
+use std::path::Path;
+use std::sync::Arc;
+
+use fairlap_judge::{Options, SizeChoice, parse_bytes};
+use fairlap_task::{Document, Error, Result, read_text};
+use indexmap::IndexMap;
+use serde::Deserialize;
+use toml::{Spanned, Table, Value};
+
+use super::keys::{Keys, Place};
+use super::{Experiment, MANUAL, matrix};
+
+const FORMAT: i64 = 1;
+
+type Section = IndexMap<Spanned<String>, Value>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    #[serde(rename = "format")]
+    _format: i64,
+    tasks: Option<Spanned<Value>>,
+    language: Option<Spanned<Value>>,
+    repeats: Option<NonZero<u32>>,
+    limits: Section,
+    judge: Section,
+    setups: IndexMap<Spanned<String>, Section>,
+    matrix: Section,
+}
+
+/// Read first, since a later format may have any keys.
+#[derive(Deserialize)]
+struct Heading {
+    format: Option<Spanned<i64>>,
+}
+
+struct Reader(Arc<Document>);
+
+pub(super) fn read(path: &Path) -> Result<Experiment> {
+    let reader =
+        Reader(Document { path: path.to_owned(), text: read_text(path)?, manual: MANUAL }.into());
+    if let Some(format) = reader.0.parse::<Heading>()?.format.filter(|it| *it.get_ref() != FORMAT) {
+        let cause = format!(
+            "this experiment has format {}, and this fairlap reads format {FORMAT}",
+            format.get_ref()
+        );
+        return Err(reader.place(&format).error(cause, "upgrade fairlap"));
+    }
+    let file: File = reader.0.parse()?;
+    if file.setups.is_empty() {
+        return Err(Error::new(
+            "this experiment has no set-up",
+            "add a table such as [setups.plain], with an `agent`",
+        )
+        .at(path, None));
+    }
+    let axes: Vec<_> = file
+        .matrix
+        .iter()
+        .map(|(name, values)| (&name.get_ref()[..], values, reader.place(name)))
+        .collect();
+    Ok(Experiment {
+        selectors: file
+            .tasks
+            .as_ref()
+            .map(|it| reader.selectors(it))
+            .transpose()?
+            .unwrap_or_default(),
+        repeats: file.repeats.map_or(1, u32::from),
+        options: reader.options(&file.judge)?,
+        setups: matrix::expand(reader.setups(&file)?, &axes)?,
+        document: Some(reader.0),
+    })
+}
+
+impl Reader {
+    fn place<T>(&self, item: &Spanned<T>) -> Place {
+        Place::Line(self.0.clone(), self.0.line(&item.span()))
+    }
+
+    fn selectors(&self, tasks: &Spanned<Value>) -> Result<Vec<(String, Place)>> {
+        let place = self.place(tasks);
+        let items =
+            tasks.get_ref().as_array().map_or(std::slice::from_ref(tasks.get_ref()), |it| it);
+        let selectors = items.iter().map(|it| Some((it.as_str()?.to_owned(), place.clone())));
+        selectors.collect::<Option<_>>().ok_or_else(|| {
+            place.error("`tasks` is no list of selectors", "write one such as [\"starter\"]")
+        })
+    }
+
+    /// Takes values as the flags do, and names with `-` or `_`.
+    fn options(&self, section: &Section) -> Result<Options> {
+        let mut all = Table::new();
+        for (key, value) in section {
+            let (name, place) = (key.get_ref().replace('_', "-"), self.place(key));
+            let wrong = |remedy| place.error(format!("`{name}` cannot be read"), remedy);
+            let value = match (&*name, value.as_str()) {
+                ("memory", Some(text)) => {
+                    Value::Integer(parse_bytes(text).map_err(wrong)?.try_into().unwrap_or(i64::MAX))
+                }
+                ("size", Some(text)) => Value::try_from(text.parse::<SizeChoice>().map_err(wrong)?)
+                    .map_err(|it| wrong(it.to_string()))?,
+                ("size", None) if !value.is_table() => {
+                    return Err(wrong(
+                        "write a preset's name, or values such as \"n=1000,m=64\"".to_owned(),
+                    ));
+                }
+                _ => value.clone(),
+            };
+            let alone: Options = place.read(&name, &value)?;
+            // `gpus` can only be checked beside `device`, and flags may still replace `cores`.
+            let checked =
+                Options { gpus: Vec::new(), cores: alone.cores.map(|it| it.min(1)), ..alone };
+            checked.validate().map_err(|error| place.error(error.to_string(), ""))?;
+            all.insert(name, value);
+        }
+        Ok(Options::deserialize(all).expect("each key was read alone"))
+    }
+
+    /// One without an agent that others extend is no set-up of its own.
+    fn setups(&self, file: &File) -> Result<Vec<(String, Keys)>> {
+        let mut shared = Keys::default();
+        for (name, value) in &file.limits {
+            shared.set(&format!("limits.{}", name.get_ref()), value.clone(), &self.place(name))?;
+        }
+        file.language
+            .iter()
+            .try_for_each(|it| shared.set("language", it.get_ref().clone(), &self.place(it)))?;
+
+        let mut setups = Vec::new();
+        for name in file.setups.keys() {
+            if name.get_ref().trim().is_empty() || name.get_ref().contains(char::is_control) {
+                return Err(self
+                    .place(name)
+                    .error("this set-up's name is empty or has a control character", "rename it"));
+            }
+            let keys = self.keys(file, name, &[])?.inherit(&shared);
+            let is_extended = file
+                .setups
+                .values()
+                .any(|it| it.get("extends").and_then(Value::as_str) == Some(name.get_ref()));
+            if keys.text("agent").is_some() || !is_extended {
+                setups.push((name.get_ref().clone(), keys));
+            }
+        }
+        Ok(setups)
+    }
+
+    /// `heirs` are the set-ups that led here.
+    fn keys(&self, file: &File, name: &Spanned<String>, heirs: &[&str]) -> Result<Keys> {
+        let (mut keys, mut inherited) = (Keys::at(self.place(name)), Keys::default());
+        let heirs = [heirs, &[name.get_ref()]].concat();
+        for (key, value) in &file.setups[name] {
+            let place = self.place(key);
+            if key.get_ref() != "extends" {
+                keys.set(key.get_ref(), value.clone(), &place)?;
+                continue;
+            }
+            let wanted = value
+                .as_str()
+                .ok_or_else(|| place.error("`extends` is no name", "name one set-up, in quotes"))?;
+            let Some((parent, _)) = file.setups.get_key_value(wanted) else {
+                let others =
+                    || file.setups.keys().map(Spanned::get_ref).filter(|it| *it != name.get_ref());
+                let error = Error::new(
+                    format!("there is no set-up `{wanted}`"),
+                    format!("extend one of {}", fairlap_task::listed(others())),
+                );
+                return Err(place.locate(error.suggest(wanted, others())));
+            };
+            if heirs.contains(&wanted) {
+                return Err(
+                    place.error(format!("`{wanted}` extends itself"), "remove one `extends`")
+                );
+            }
+            inherited = self.keys(file, parent, &heirs)?;
+        }
+        Ok(keys.inherit(&inherited))
+    }
+}

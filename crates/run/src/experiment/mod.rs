@@ -1,0 +1,184 @@
+//! An experiment: set-ups × tasks × repeats, from a file or from flags.
+
+mod file;
+mod keys;
+mod matrix;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fairlap_agent::Mistake;
+use fairlap_judge::Options;
+use fairlap_task::{Catalog, Document, Entry, Error, Task};
+pub(crate) use keys::Keys;
+use keys::Place;
+use serde_json::json;
+use toml::Value;
+
+use crate::{Plan, Planned, Result, RunFolder, Setup};
+
+const MANUAL: &str = "docs/agents.md";
+const MOST_TRIALS: usize = 10_000_000;
+
+pub struct Experiment {
+    selectors: Vec<(String, Place)>,
+    pub repeats: u32,
+    pub options: Options,
+    setups: Vec<(String, Keys)>,
+    document: Option<Arc<Document>>,
+}
+
+/// A set-up's key, from the command line.
+pub struct Given {
+    pub flag: String,
+    pub key: String,
+    pub value: Value,
+}
+
+impl Experiment {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(file::read(path)?)
+    }
+
+    /// With one set-up, which is named after its agent and model unless it has a `name`.
+    pub fn of_flags(given: Vec<Given>, name: Option<String>) -> Result<Self> {
+        let mut keys = Keys::default();
+        for Given { flag, key, value } in given {
+            keys.set(&key, value, &Place::Flag(flag))?;
+        }
+        let agent = Path::new(keys.text("agent").unwrap_or_default())
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
+        let model = keys.text("model").map(|it| it.split_once('/').map_or(it, |it| it.1));
+        let name = name
+            .unwrap_or_else(|| model.map_or(agent.to_string(), |model| format!("{agent}/{model}")));
+        Ok(Self {
+            selectors: Vec::new(),
+            repeats: 1,
+            options: Options::default(),
+            setups: vec![(name, keys)],
+            document: None,
+        })
+    }
+
+    /// In place of the file's, unless there are none.
+    pub fn select(&mut self, selectors: &[String]) {
+        if !selectors.is_empty() {
+            self.selectors = selectors
+                .iter()
+                .map(|it| (it.clone(), Place::Flag("--tasks".to_owned())))
+                .collect();
+        }
+    }
+
+    /// All bad input shows here, before the first trial. `limit` is on tasks.
+    pub fn plans(&self, catalog: &Catalog, limit: Option<usize>) -> Result<Vec<Plan>> {
+        let agents = self
+            .setups
+            .iter()
+            .map(|(_, keys)| keys.agent(self.folder()))
+            .collect::<fairlap_task::Result<Vec<_>>>()?;
+        let (tasks, suites) = (self.tasks(catalog, limit)?, catalog.suites());
+        if (tasks.len() * agents.len()).saturating_mul(self.repeats as usize) > MOST_TRIALS {
+            return Err(Error::new(
+                format!("this would be more than {MOST_TRIALS} trials"),
+                "lower `repeats`",
+            )
+            .into());
+        }
+        let (mut plans, mut names) = (Vec::new(), HashSet::new());
+        for ((name, keys), agent) in self.setups.iter().zip(agents) {
+            if !names.insert(name) {
+                return Err(keys
+                    .locate(Mistake {
+                        key: "",
+                        error: Error::new(format!("two set-ups are called `{name}`"), "rename one"),
+                    })
+                    .into());
+            }
+            let mut trials = Vec::new();
+            for (entry, task) in &tasks {
+                let submission = agent.submission(task, &self.options)?;
+                trials.extend((0..self.repeats).map(|repeat| Planned {
+                    repeat,
+                    ..Planned::new(entry, task.clone(), submission.clone(), &suites)
+                }));
+            }
+            let setup = Setup::new(name, &agent.definition(), self.options.clone());
+            plans.push(Plan { setup, trials, agent: Some(agent), keys: keys.clone() });
+        }
+        Ok(plans)
+    }
+
+    /// The same for the same command, so that it resumes.
+    pub fn usual_folder(&self, plans: &[Plan]) -> PathBuf {
+        let name = match &self.document {
+            Some(document) => {
+                document.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+            }
+            None => {
+                let (setup, selectors) =
+                    (&plans[0].setup, Vec::from_iter(self.selectors.iter().map(|it| &it.0)));
+                let hash =
+                    blake3::hash(json!([setup.name, setup, selectors]).to_string().as_bytes());
+                format!(
+                    "{}-{}",
+                    setup.setting("agent").as_str().unwrap_or_default(),
+                    &hash.to_hex()[..6]
+                )
+            }
+        };
+        Path::new("runs").join(name)
+    }
+
+    /// Keeps its file with the run, unless the run refuses a set-up.
+    pub fn keep_in(&self, folder: &mut RunFolder, plans: &[Plan]) -> Result<()> {
+        folder.at_once(|folder| {
+            plans.iter().try_for_each(|it| folder.admit(&it.setup))?;
+            self.document.iter().try_for_each(|it| folder.add_experiment(&it.path, &it.text))
+        })
+    }
+
+    fn folder(&self) -> &Path {
+        self.document.as_ref().and_then(|it| it.path.parent()).unwrap_or(Path::new(""))
+    }
+
+    fn tasks(
+        &self,
+        catalog: &Catalog,
+        limit: Option<usize>,
+    ) -> fairlap_task::Result<Vec<(Entry, Arc<Task>)>> {
+        if let Some(document) = self.document.as_ref().filter(|_| self.selectors.is_empty()) {
+            return Err(Error::new(
+                "this experiment names no tasks",
+                "add a first line such as tasks = [\"starter\"]",
+            )
+            .at(&document.path, None));
+        }
+        let (mut entries, mut seen) = (Vec::new(), HashSet::new());
+        for (selector, place) in &self.selectors {
+            let selected = match place {
+                Place::Line(..) => {
+                    catalog.select_from(self.folder(), selector).map_err(|it| place.locate(it))?
+                }
+                Place::Flag(_) => catalog.select(selector)?,
+            };
+            entries.extend(selected.into_iter().filter(|it| seen.insert(it.locator())));
+        }
+        let mut ids = HashSet::new();
+        let load = |entry: Entry| {
+            let task = entry.load()?;
+            if !ids.insert(task.id.clone()) {
+                let remedy = "rename one, or give each folder a name with `fairlap suite add`";
+                return Err(Error::new(
+                    format!("two of the tasks are called `{}`", task.id),
+                    remedy,
+                ));
+            }
+            Ok((entry, task.into()))
+        };
+        entries.into_iter().take(limit.unwrap_or(usize::MAX)).map(load).collect()
+    }
+}

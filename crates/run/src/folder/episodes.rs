@@ -1,0 +1,136 @@
+//! The tables of agents' work: episodes, with their calls and attempts.
+
+use fairlap_agent::{Answer, Attempt, Call, Episode, Tokens};
+use rusqlite::{OptionalExtension, Params, Row, params};
+use serde_json::json;
+
+use super::{RunFolder, candidate_in, json_in, storage};
+use crate::{Planned, Result};
+
+pub(crate) type EpisodeId = i64;
+
+impl RunFolder {
+    pub(crate) fn begin_episode(
+        &self,
+        setup: &str,
+        Planned { task, repeat, .. }: &Planned,
+    ) -> Result<EpisodeId> {
+        let insert =
+            "INSERT INTO episodes (setup, task, task_hash, repeat) VALUES (?1, ?2, ?3, ?4)";
+        self.write(insert, params![setup, task.id, task.hash, repeat])?;
+        Ok(self.database.last_insert_rowid())
+    }
+
+    pub(crate) fn end_episode(
+        &self,
+        id: EpisodeId,
+        Episode { submission, reason, effort, output }: &Episode,
+    ) -> Result<()> {
+        let (language, source) =
+            submission.as_ref().map(|it| (it.language.name, &it.source)).unzip();
+        let update = "UPDATE episodes SET effort = ?2, language = ?3, source = ?4, reason = ?5, output = ?6 WHERE id = ?1";
+        self.write(update, params![id, json!(effort).to_string(), language, source, reason, output])
+    }
+
+    /// The agent's finished work on this trial, which is then only to be judged.
+    pub(crate) fn episode_for(
+        &self,
+        setup: &str,
+        Planned { task, repeat, .. }: &Planned,
+    ) -> Result<Option<(EpisodeId, Episode)>> {
+        let query = "SELECT * FROM episodes WHERE (setup, task, task_hash, repeat) = (?1, ?2, ?3, ?4) AND effort IS NOT NULL ORDER BY id DESC";
+        let read = |row: &Row| {
+            let episode = Episode {
+                submission: candidate_in(row)?,
+                reason: row.get("reason")?,
+                effort: json_in(row, "effort")?,
+                output: None,
+            };
+            Ok((row.get("id")?, episode))
+        };
+        let last = self
+            .database
+            .query_row(query, params![setup, task.id, task.hash, repeat], read)
+            .optional();
+        Ok(last.map_err(storage(&self.file))?.filter(|it| !it.1.effort.ending.is_void()))
+    }
+
+    pub(crate) fn add_call(&self, episode: EpisodeId, call: &Call) -> Result<()> {
+        let Tokens { input, cache_read, cache_write, output, reasoning } = call.tokens;
+        let [input, cache_read, cache_write, output, reasoning] =
+            [input, cache_read, cache_write, output, reasoning].map(|it| i64::try_from(it?).ok());
+        let usage = (!call.usage.is_null()).then(|| call.usage.to_string());
+        let (messages, reply) =
+            (json!(call.messages).to_string(), call.reply.as_ref().map(|it| json!(it).to_string()));
+        self.write(
+            "INSERT INTO calls (episode, seconds, status, error, tokens_input, tokens_cache_read, tokens_cache_write, tokens_output, tokens_reasoning, usage, messages, reply)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)",
+            params![episode, call.seconds, call.status, call.error, input, cache_read, cache_write, output, reasoning, usage, messages, reply],
+        )
+    }
+
+    /// Each with the time at which it ended.
+    pub(crate) fn calls(&self, episode: EpisodeId) -> Result<Vec<(String, Call)>> {
+        let read = |row: &Row| {
+            let count = |name| row.get::<_, Option<i64>>(name).map(|it| u64::try_from(it?).ok());
+            let tokens = Tokens {
+                input: count("tokens_input")?,
+                cache_read: count("tokens_cache_read")?,
+                cache_write: count("tokens_cache_write")?,
+                output: count("tokens_output")?,
+                reasoning: count("tokens_reasoning")?,
+            };
+            let (usage, messages, reply) =
+                (json_in(row, "usage")?, json_in(row, "messages")?, json_in(row, "reply")?);
+            Ok((
+                row.get("finished")?,
+                Call {
+                    status: row.get("status")?,
+                    error: row.get("error")?,
+                    seconds: row.get("seconds")?,
+                    tokens,
+                    usage,
+                    messages,
+                    reply,
+                },
+            ))
+        };
+        let all = || -> rusqlite::Result<_> {
+            self.database
+                .prepare("SELECT * FROM calls WHERE episode = ?1 ORDER BY id")?
+                .query_map([episode], read)?
+                .collect()
+        };
+        all().map_err(storage(&self.file))
+    }
+
+    pub(crate) fn add_attempt(
+        &self,
+        episode: EpisodeId,
+        Attempt { turn, candidate, answer }: &Attempt,
+    ) -> Result<()> {
+        let (verdict, tool, report) = match answer {
+            Answer::Verdict(verdict) => (Some(json!(verdict).to_string()), None, None),
+            Answer::Report(tool, report) => (None, Some(tool.to_string()), Some(report)),
+        };
+        self.write(
+            "INSERT INTO attempts (episode, turn, language, source, verdict, tool, report) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
+            params![episode, turn, candidate.language.name, candidate.source, verdict, tool, report],
+        )
+    }
+
+    /// Those of episodes that were killed or came to nothing. The provider bills them all the same.
+    pub(crate) fn lost_tokens(&self, setup: &str) -> Result<u64> {
+        let query = "SELECT total(tokens_input) + total(tokens_cache_read) + total(tokens_cache_write) + total(tokens_output)
+                     FROM calls JOIN episodes ON episodes.id = episode
+                     WHERE setup = ?1 AND (effort IS NULL OR effort ->> 'ending' IN ('outage', 'unavailable'))";
+        self.database
+            .query_row(query, [setup], |row| row.get(0))
+            .map(|it: f64| it as u64)
+            .map_err(storage(&self.file))
+    }
+
+    fn write(&self, statement: &str, values: impl Params) -> Result<()> {
+        self.database.execute(statement, values).map(drop).map_err(storage(&self.file))
+    }
+}

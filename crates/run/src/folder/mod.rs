@@ -1,0 +1,171 @@
+//! The run folder: one SQLite file, to which each trial is committed as it ends.
+
+mod episodes;
+mod setups;
+mod trials;
+
+use std::fmt::Display;
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
+
+pub(crate) use episodes::EpisodeId;
+use fairlap_judge::Candidate;
+use fairlap_task::Language;
+use rusqlite::backup::Backup;
+use rusqlite::types::Type;
+use rusqlite::{Connection, ErrorCode, Row, TransactionBehavior};
+use serde::de::DeserializeOwned;
+pub(crate) use trials::{Evidence, trial_in};
+
+use crate::{Error, Result};
+
+const FILE: &str = "run.sqlite";
+const FORMAT: i32 = 5;
+/// Each raises the format by one, from 1.
+const MIGRATIONS: [&str; FORMAT as usize - 1] = [
+    "ALTER TABLE trials ADD COLUMN reason TEXT",
+    "ALTER TABLE trials ADD COLUMN reported TEXT",
+    "ALTER TABLE tasks ADD COLUMN family TEXT",
+    concat!(
+        include_str!("episodes.sql"),
+        "ALTER TABLE tasks ADD COLUMN category TEXT;
+         ALTER TABLE trials ADD COLUMN effort TEXT;
+         ALTER TABLE trials ADD COLUMN episode INTEGER REFERENCES episodes (id)"
+    ),
+];
+/// A reader may be copying a large run.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// The children of a killed run hold its lock for a moment.
+const LOCK_TRIES: u32 = 40;
+const LOCK_PAUSE: Duration = Duration::from_millis(50);
+/// "flap", which marks the file as ours.
+const APPLICATION_ID: i32 = 0x666C_6170;
+
+const ELSEWHERE: &str = "choose another folder with --out";
+
+pub struct RunFolder {
+    pub(crate) file: PathBuf,
+    pub(crate) database: Connection,
+    _lock: Option<File>,
+}
+
+pub(crate) fn storage<E: Display>(path: &Path) -> impl Fn(E) -> Error {
+    move |cause| Error::Storage { path: path.to_owned(), cause: cause.to_string() }
+}
+
+pub(crate) fn refusal(path: &Path, cause: impl Into<String>, remedy: &str) -> Error {
+    fairlap_task::Error::new(cause.into(), remedy).at(path, None).into()
+}
+
+impl RunFolder {
+    /// Makes the folder if it is not there.
+    pub fn open(folder: &Path) -> Result<Self> {
+        fs::create_dir_all(folder).map_err(|error| {
+            refusal(folder, format!("cannot make this folder: {error}"), ELSEWHERE)
+        })?;
+        let (file, lock) = (folder.join(FILE), lock(folder)?);
+        Ok(Self { _lock: lock, ..Self::checked(connect(&file), file, ELSEWHERE)? })
+    }
+
+    /// A copy in memory, so that reading changes nothing and needs no right to write.
+    pub(crate) fn snapshot(path: &Path) -> Result<Self> {
+        const REMEDY: &str = "name a folder that `fairlap run` or `fairlap import` wrote";
+        let file = if path.ends_with(FILE) { path.to_owned() } else { path.join(FILE) };
+        if !file.is_file() {
+            return Err(refusal(path, "there is no run here", REMEDY));
+        }
+        let copy = || {
+            let (stored, mut copy) = (connect(&file)?, Connection::open_in_memory()?);
+            let pause = Duration::from_millis(10);
+            // This says so if the file is no database; a backup would not.
+            stored.pragma_query_value(None, "user_version", |_| Ok(()))?;
+            Backup::new(&stored, &mut copy)?.run_to_completion(i32::MAX, pause, None)?;
+            Ok(copy)
+        };
+        Self::checked(copy(), file.clone(), REMEDY)
+    }
+
+    fn checked(opened: rusqlite::Result<Connection>, file: PathBuf, remedy: &str) -> Result<Self> {
+        match opened.and_then(|mut database| Ok((set_up(&mut database)?, database))) {
+            Ok(((APPLICATION_ID, ..=FORMAT), database)) => Ok(Self { file, database, _lock: None }),
+            Ok(((APPLICATION_ID, format), _)) => Err(refusal(
+                &file,
+                format!("this run has format {format}, and this fairlap reads up to {FORMAT}"),
+                "upgrade fairlap",
+            )),
+            Err(error) if error.sqlite_error_code() != Some(ErrorCode::NotADatabase) => {
+                Err(storage(&file)(error))
+            }
+            _ => Err(refusal(&file, "this is not a fairlap run", remedy)),
+        }
+    }
+
+    /// Keeps all that `write` adds, or none of it.
+    pub(crate) fn at_once<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.database.execute_batch("BEGIN IMMEDIATE").map_err(storage(&self.file))?;
+        let written = write(self);
+        let end = self.database.execute_batch(if written.is_ok() { "COMMIT" } else { "ROLLBACK" });
+        written.and_then(|it| end.map(|()| it).map_err(storage(&self.file)))
+    }
+
+    /// Keeps the file that this start was given, unless the last start had the same.
+    pub(crate) fn add_experiment(&self, name: &Path, text: &str) -> Result<()> {
+        let insert = "INSERT INTO experiments (name, text) SELECT ?1, ?2
+                      WHERE ?2 IS NOT (SELECT text FROM experiments ORDER BY id DESC LIMIT 1)";
+        let name = name.file_name().unwrap_or_default().to_string_lossy();
+        self.database.execute(insert, [&name, text]).map(drop).map_err(storage(&self.file))
+    }
+}
+
+fn connect(file: &Path) -> rusqlite::Result<Connection> {
+    let database = Connection::open(file)?;
+    database.busy_timeout(LONGEST_WAIT).map(|()| database)
+}
+
+/// Two writers would run the same trials. Gives `None` on a file system without locks.
+fn lock(folder: &Path) -> Result<Option<File>> {
+    let Ok(handle) = File::open(folder) else { return Ok(None) };
+    for _ in 0..LOCK_TRIES {
+        match handle.try_lock() {
+            Err(TryLockError::WouldBlock) => thread::sleep(LOCK_PAUSE),
+            outcome => return Ok(outcome.is_ok().then_some(handle)),
+        }
+    }
+    Err(refusal(
+        folder,
+        "another fairlap is writing to this run",
+        &format!("wait for it, or {ELSEWHERE}"),
+    ))
+}
+
+/// From a row with a `language` and a `source`.
+pub(crate) fn candidate_in(row: &Row) -> rusqlite::Result<Option<Candidate>> {
+    let language = row.get::<_, Option<String>>("language")?.and_then(|it| Language::named(&it));
+    Ok(language.zip(row.get("source")?).map(|(language, source)| Candidate { language, source }))
+}
+
+/// NULL reads as JSON's null.
+pub(crate) fn json_in<T: DeserializeOwned>(row: &Row, column: &str) -> rusqlite::Result<T> {
+    let index = row.as_ref().column_index(column)?;
+    serde_json::from_str(row.get_ref(index)?.as_str_or_null()?.unwrap_or("null"))
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(index, Type::Text, error.into()))
+}
+
+/// Gives an empty file its tables, and updates older ones. Returns the file's application id and format.
+fn set_up(database: &mut Connection) -> rusqlite::Result<(i32, i32)> {
+    let change = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    if change.query_row("SELECT count(*) = 0 FROM sqlite_schema", [], |row| row.get(0))? {
+        change.execute_batch(concat!(include_str!("schema.sql"), include_str!("episodes.sql")))?;
+        change.pragma_update(None, "application_id", APPLICATION_ID)?;
+        change.pragma_update(None, "user_version", FORMAT)?;
+    }
+    let read = |name| change.pragma_query_value(None, name, |row| row.get(0));
+    let marks = (read("application_id")?, read("user_version")?);
+    if let (APPLICATION_ID, format @ 1..FORMAT) = marks {
+        MIGRATIONS[format as usize - 1..].iter().try_for_each(|it| change.execute_batch(it))?;
+        change.pragma_update(None, "user_version", FORMAT)?;
+    }
+    change.commit().map(|()| marks)
+}

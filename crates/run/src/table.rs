@@ -1,0 +1,126 @@
+//! The results table, with one row for each trial. `docs/runs.md` describes each column.
+
+use std::io::{self, Write};
+
+use fairlap_judge::Extent;
+use serde_json::{Map, Value, json};
+
+use crate::{Outcome, Setup, StoredSetup, StoredTrial};
+
+/// A spreadsheet takes a cell that starts with one of these for a formula.
+const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+
+pub fn write_csv(setups: &[StoredSetup], out: impl Write) -> io::Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    let as_io = |error: csv::Error| match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    };
+    for (index, row) in rows(setups).enumerate() {
+        if index == 0 {
+            writer.write_record(row.keys()).map_err(as_io)?;
+        }
+        writer.write_record(row.values().map(cell)).map_err(as_io)?;
+    }
+    writer.flush()
+}
+
+pub fn write_json_lines(setups: &[StoredSetup], mut out: impl Write) -> io::Result<()> {
+    rows(setups).try_for_each(|row| writeln!(out, "{}", Value::Object(row)))?;
+    out.flush()
+}
+
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) if text.starts_with(FORMULA_STARTS) => format!("'{text}"),
+        Value::String(text) => text.clone(),
+        Value::Array(words) => {
+            cell(&words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ").into())
+        }
+        other => other.to_string(),
+    }
+}
+
+fn rows(setups: &[StoredSetup]) -> impl Iterator<Item = Map<String, Value>> {
+    setups.iter().flat_map(|of| of.trials.iter().map(|it| row(&of.setup, it)))
+}
+
+pub(crate) fn row(
+    setup: &Setup,
+    StoredTrial { trial, candidate, family, category, .. }: &StoredTrial,
+) -> Map<String, Value> {
+    let (verdict, effort) = (trial.verdict(), trial.effort.as_ref());
+    let (speed, tokens) =
+        (verdict.and_then(|it| it.speed.as_ref()), effort.map(|it| it.tokens).unwrap_or_default());
+    let (message, machine, times) = match &trial.outcome {
+        Outcome::Judged(it) => (
+            Some(&it.message),
+            Some(&it.machine.cpu),
+            speed.map(|it| json!([it.baseline_ns, it.expert_ns, it.candidate_ns])),
+        ),
+        Outcome::Imported(it) => (
+            Some(&it.message),
+            it.machine.as_ref(),
+            Some(json!([it.baseline_ns, it.expert_ns, it.candidate_ns])),
+        ),
+        Outcome::Missing(reason) => (reason.as_ref(), None, None),
+        Outcome::Aborted(reason) => (Some(reason), None, None),
+    };
+    let (times, model) = (times.unwrap_or_default(), setup.setting("model").as_str());
+    // Only an agent's model is known to start with its provider.
+    let (provider, name) = model
+        .filter(|_| !setup.setting("prompt_hash").is_null())
+        .and_then(|it| it.split_once('/'))
+        .unzip();
+    let size = verdict.map(|it| {
+        let extent = |(name, extent): (&String, &Extent)| match extent {
+            Extent::Fixed(value) => format!("{name}={value}"),
+            Extent::Range([low, high]) => format!("{name}={low}..{high}"),
+        };
+        it.size.iter().map(extent).collect::<Vec<_>>().join(",")
+    });
+    let used =
+        effort.map(|it| it.used.iter().filter(|it| *it.1).map(|it| it.0).collect::<Vec<_>>());
+    let columns = [
+        ("setup", json!(setup.name)),
+        ("task", json!(trial.task)),
+        ("status", json!(trial.status_name())),
+        ("repeat", json!(trial.repeat)),
+        ("turn", json!(effort.and_then(|it| it.turns))),
+        ("family", json!(family)),
+        ("category", json!(category)),
+        (
+            "language",
+            candidate
+                .as_ref()
+                .map_or(setup.setting("language").clone(), |it| it.language.name.into()),
+        ),
+        ("model", json!(name.or(model))),
+        ("provider", json!(provider)),
+        ("device", json!(verdict.map_or(setup.options.device, |it| it.device))),
+        ("rules", json!(verdict.map_or(setup.options.rules, |it| it.rules))),
+        ("size", json!(size.filter(|it| !it.is_empty()))),
+        ("machine", json!(machine)),
+        ("flags", json!(verdict.map_or(&[][..], |it| &it.flags))),
+        ("baseline_ns", times[0].clone()),
+        ("expert_ns", times[1].clone()),
+        ("candidate_ns", times[2].clone()),
+        ("speedup", json!(trial.speedup())),
+        ("low", json!(speed.and_then(|it| it.low))),
+        ("high", json!(speed.and_then(|it| it.high))),
+        ("finding", json!(speed.map(|it| it.finding))),
+        ("tokens_input", json!(tokens.input)),
+        ("tokens_cache_read", json!(tokens.cache_read)),
+        ("tokens_cache_write", json!(tokens.cache_write)),
+        ("tokens_output", json!(tokens.output)),
+        ("tokens_ideally_cached", json!(effort.and_then(|it| it.ideally_cached))),
+        ("spend", json!(effort.and_then(|it| it.spend))),
+        ("agent_seconds", json!(effort.and_then(|it| it.seconds))),
+        ("ending", json!(effort.map(|it| it.ending))),
+        ("labels", json!(effort.map(|it| &it.labels))),
+        ("used", json!(used)),
+        ("message", json!(message.filter(|it| !it.is_empty()))),
+    ];
+    columns.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+}
