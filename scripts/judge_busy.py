@@ -3,8 +3,8 @@
 
 Usage: scripts/judge_busy.py [RUN OPTION...]
 
-It calls the `fairlap` on PATH for 200 `oneshot` trials on ten starter tasks. The model is scripted:
-it hands in the task's expert, new to the cache. The run is timed from outside, preflight and all.
+It calls the `fairlap` on PATH for 200 `oneshot` trials on five starter kernels. The scripted model
+hands in the task's expert, new to the cache. The run is timed from outside, preflight and all.
 A verdict takes all cores, so 1 is a judge that never rests, unless `--cores` lets several run.
 """
 
@@ -20,7 +20,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 
-LATENCY_SECONDS, TASKS, REPEATS = 2, 10, 20
+LATENCY_SECONDS, TASKS, REPEATS = 2, 5, 40
 EXPERTS = "SELECT task, source FROM trials WHERE language = 'c' ORDER BY task"
 VERDICTS = "SELECT verdict FROM trials WHERE status = 'correct'"
 
@@ -44,7 +44,9 @@ def serve(experts: dict[str, str]) -> ThreadingHTTPServer:
 
 
 def run(out: Path, *arguments: str) -> sqlite3.Connection:
-    subprocess.run(["fairlap", "run", "--out", out, *arguments], check=True, capture_output=True)
+    done = subprocess.run(["fairlap", "run", "--out", out, *arguments], capture_output=True)
+    if done.returncode:
+        sys.exit(done.stderr.decode())
     return sqlite3.connect(out / "run.sqlite")
 
 

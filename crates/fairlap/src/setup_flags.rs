@@ -2,7 +2,7 @@
 
 use clap::Args;
 use fairlap_run::{Experiment, Given};
-use toml::Value;
+use toml::{Table, Value};
 
 use crate::failure::Result;
 
@@ -79,17 +79,29 @@ impl SetupFlags {
         let named = named.into_iter().filter_map(|(flag, key, value)| {
             Some(Given { flag: flag.to_owned(), key: key.to_owned(), value: value? })
         });
-        let set = self.set.into_iter().map(|(key, value)| Given {
-            flag: format!("--set {key}"),
-            key,
-            value,
-        });
+        let mut set = Table::new();
+        self.set.into_iter().for_each(|it| merge(&mut set, it));
+        let set =
+            set.into_iter().map(|(key, value)| Given { flag: format!("--set {key}"), key, value });
         Ok(Experiment::of_flags(named.chain(set).collect(), self.name)?)
     }
 }
 
-/// A value that is no TOML is text.
+/// A value that is no TOML is text, and `a.b=1` is `a={b=1}`.
 fn parse_assignment(text: &str) -> std::result::Result<(String, Value), String> {
     let (key, value) = text.split_once('=').ok_or("write KEY=VALUE, such as temperature=0.7")?;
-    Ok((key.trim().to_owned(), value.trim().parse().unwrap_or_else(|_| value.into())))
+    let (mut key, mut value) = (key, value.trim().parse().unwrap_or_else(|_| value.into()));
+    while let Some((outer, inner)) = key.rsplit_once('.') {
+        (key, value) = (outer, Table::from_iter([(inner.trim().to_owned(), value)]).into());
+    }
+    Ok((key.trim().to_owned(), value))
+}
+
+fn merge(table: &mut Table, (key, value): (String, Value)) {
+    match (table.get_mut(&key), value) {
+        (Some(Value::Table(old)), Value::Table(new)) => {
+            new.into_iter().for_each(|it| merge(old, it))
+        }
+        (_, value) => drop(table.insert(key, value)),
+    }
 }

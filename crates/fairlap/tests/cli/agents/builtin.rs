@@ -105,14 +105,14 @@ fn a_limit_ends_the_work_and_what_was_done_still_counts() {
 #[test]
 fn a_replaced_prompt_and_the_models_settings_reach_the_provider() {
     let (lab, model) = (Lab::new(), Model::saying(vec![code(RIGHT)]));
-    let flags = "--agent oneshot --set prompts={task='task.md'} --set temperature=0.25 \
-                 --set max_output_tokens=99 --set extra_body={top_k=3}";
+    let flags = "--agent oneshot --set prompts.task=task.md --set temperature=0.25 \
+                 --set max_output_tokens=99 --set extra_body={top_k=3} --set extra_body.effort.of=low";
     lab.desk.write("task.md", "\u{feff}Do {{ task }} in {{ language_title }}.\r\n");
     lab.ask(&model, flags).expect(0, &[]);
     let body = &model.requests()[0].body;
     assert_eq!(body["messages"][1]["content"], "Do twice in C.");
-    let settings = ["model", "temperature", "max_tokens", "top_k"].map(|it| &body[it]);
-    assert_eq!(json!(settings), json!(["small", 0.25, 99, 3]));
+    let settings = ["model", "temperature", "max_tokens", "top_k", "effort"].map(|it| &body[it]);
+    assert_eq!(json!(settings), json!(["small", 0.25, 99, 3, { "of": "low" }]));
 
     lab.desk.write("task.md", "Do it.");
     lab.ask(&model, flags).expect(2, &["other settings: prompt_hash was"]);
