@@ -11,6 +11,7 @@ mod progress;
 mod rejudge_text;
 mod run_text;
 mod running;
+mod scoring_flags;
 mod setup_flags;
 mod verdict_text;
 
@@ -18,8 +19,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    calibrate, check, doctor, export, import, judge, new, rejudge, run, show, suite, tasks,
-    translate,
+    calibrate, check, compare, doctor, export, import, judge, new, rejudge, report, run, show,
+    suite, tasks, translate,
 };
 use failure::Failure;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -42,6 +43,10 @@ enum Command {
     Judge(judge::Arguments),
     /// Run agents on tasks, count their tokens, and keep every trial
     Run(Box<run::Arguments>),
+    /// Score runs, with intervals and ranks, as tables or as a page
+    Report(report::Arguments),
+    /// Compare two set-ups: did it help, at what cost, and is the difference real?
+    Compare(compare::Arguments),
     /// Inside a trial: get feedback on the work so far
     Check(check::Arguments),
     /// Judge a run's candidates again, and list the disagreements
@@ -72,6 +77,8 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Judge(arguments) => judge::run(arguments),
         Command::Run(arguments) => run::run(*arguments),
+        Command::Report(arguments) => report::run(arguments),
+        Command::Compare(arguments) => compare::run(arguments),
         Command::Check(_) => check::run(),
         Command::Rejudge(arguments) => rejudge::run(arguments),
         Command::Import(arguments) => import::run(&arguments),

@@ -4,6 +4,8 @@ use std::io::{self, ErrorKind, Write};
 
 use comfy_table::{ContentArrangement, Table, presets};
 use console::style;
+use fairlap_report::Block;
+pub(crate) use fairlap_report::{count, rounded};
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
@@ -58,19 +60,26 @@ pub(crate) fn table(rows: impl IntoIterator<Item: IntoIterator<Item = String>>) 
     table.trim_fmt()
 }
 
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+pub(crate) fn blocks(blocks: &[Block]) -> String {
+    // A name with a line break in it cannot pass for a row or a note.
+    let one_line = |text: &str| plain(text).replace(['\n', '\t'], " ");
+    let mut text = String::new();
+    for (index, block) in blocks.iter().enumerate() {
+        text += &match block {
+            Block::Heading(title) => style(one_line(title)).bold().to_string(),
+            Block::Table(rows) => table(rows.iter().map(|row| row.iter().map(|it| one_line(it)))),
+            Block::Note(note) | Block::Conclusion(note) => table([[one_line(note)]]),
+        };
+        let is_in_a_list =
+            matches!((block, blocks.get(index + 1)), (Block::Note(_), Some(Block::Note(_))));
+        text += if is_in_a_list { "\n" } else { "\n\n" };
+    }
+    text
 }
 
 /// With a comma between thousands.
 pub(crate) fn grouped(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
-}
-
-/// With three significant digits.
-pub(crate) fn rounded(value: f64) -> String {
-    let decimals = (2.0 - value.max(1e-6).log10().floor()).max(0.0) as usize;
-    format!("{value:.decimals$}")
 }
 
 pub(crate) fn duration(seconds: f64) -> String {

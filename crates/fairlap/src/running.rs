@@ -8,7 +8,7 @@ use fairlap_report::Scores;
 use fairlap_run::{Event, Executed, Plan, RunFolder, execute};
 
 use crate::failure::{Exit, Failure, Result};
-use crate::output::{count, plain};
+use crate::output::{count, plain, shell_word};
 use crate::{progress, run_text};
 
 /// Fails if an option does not suit one of the tasks.
@@ -64,7 +64,11 @@ pub(crate) fn carry_out(
 
 /// The last lines of a summary, and the exit status.
 pub(crate) fn ending(scores: &[Scores], out: &Path) -> (String, Exit) {
-    let kept = format!("Trials are kept in {}.", out.display());
+    let kept = format!(
+        "Trials are kept in {}. For all their scores:\n  fairlap report {}",
+        out.display(),
+        shell_word(&out.to_string_lossy())
+    );
     match scores.iter().map(|it| it.unjudged).sum() {
         0 => (kept, Exit::Done),
         unjudged => {

@@ -83,6 +83,7 @@ fn summary(baseline: &str, rounds: &[Round]) -> Speed {
         baseline_ns: median(|it| it.baseline),
         candidate_ns: median(|it| it.candidate),
         total_ratio: total(|it| it.baseline).div_duration_f64(total(|it| it.candidate)),
+        ratios: rounds.iter().map(|it| it.baseline.div_duration_f32(it.candidate)).collect(),
         expert_ns: None,
         expert_speedup: None,
         gap_closed: None,
@@ -134,6 +135,7 @@ mod tests {
     fn too_few_rounds_give_no_interval() {
         let speed = measured(&Options { rounds: Some(3), ..Options::default() }, |_| (10.0, 1.0));
         assert_eq!((speed.finding, speed.low, speed.rounds), (Finding::Inconclusive, None, 3));
+        assert_eq!(speed.ratios, [10.0; 3]);
     }
 
     #[test]

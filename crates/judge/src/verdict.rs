@@ -69,6 +69,9 @@ pub struct Speed {
     pub candidate_ns: u64,
     /// The ratio of total times, which shows rare slow rounds that a median hides.
     pub total_ratio: f64,
+    /// Each round's, in order.
+    #[serde(default)]
+    pub ratios: Vec<f32>,
     /// This and the next are there where the task's expert ran in the same rounds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expert_ns: Option<u64>,

@@ -8,8 +8,7 @@ use fairlap_agent::{Call, Message, Role, Tokens};
 use serde_json::{Value, json};
 
 use crate::folder::{refusal, storage};
-use crate::stored::read_folder;
-use crate::{Result, RunFolder, Setup, StoredTrial, table};
+use crate::{Result, Setup, StoredRun, StoredTrial, table};
 
 const VERSION: &str = "ATIF-v1.4";
 const MOST_NAME_BYTES: usize = 200;
@@ -19,10 +18,10 @@ pub fn export(run: &Path, out: &Path) -> Result<usize> {
     if fs::read_dir(out).is_ok_and(|mut it| it.next().is_some()) {
         return Err(refusal(out, "this folder is not empty", "name a new one"));
     }
-    let (folder, mut taken) = (RunFolder::snapshot(run)?, HashSet::<PathBuf>::new());
-    for of in read_folder(&folder, run)? {
+    let (read, mut taken) = (StoredRun::read(run)?, HashSet::<PathBuf>::new());
+    for of in &read.setups {
         for stored in &of.trials {
-            let calls = stored.episode.map(|it| folder.calls(it)).transpose()?.unwrap_or_default();
+            let calls = read.calls(stored)?;
             if calls.is_empty() {
                 continue;
             }

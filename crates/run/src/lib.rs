@@ -20,8 +20,8 @@ pub use experiment::{Experiment, Given};
 pub use folder::RunFolder;
 pub use plan::{Plan, Planned, Setup};
 pub use rejudge::{Rejudging, Sample, is_overturned};
-pub use stored::{StoredSetup, StoredTrial, read_run};
-pub use trial::{Outcome, Reported, Trial};
+pub use stored::{StoredRun, StoredSetup, StoredTrial, read_run};
+pub use trial::{Outcome, Reported, Step, Trial};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -146,6 +146,8 @@ fn read_candidate(folder: &Path, harness: &Harness) -> Result<(Submission, Outco
             expert_ns: time("reference"),
             candidate_ns: time("candidate"),
             machine: None,
+            speedup: None,
+            finding: None,
             original: log.clone(),
         }),
     };

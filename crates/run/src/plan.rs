@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::experiment::Keys;
-use crate::{Outcome, Trial};
+use crate::{Outcome, Step, Trial};
 
 /// One set-up's part of a run.
 pub struct Plan {
@@ -42,6 +42,8 @@ pub struct Planned {
     pub(crate) suite_commit: Option<String>,
     /// What the candidate took, where it comes from another run.
     pub(crate) effort: Option<Effort>,
+    /// The candidates that led to it, likewise.
+    pub(crate) steps: Option<Vec<Step>>,
 }
 
 impl Setup {
@@ -71,12 +73,21 @@ impl Planned {
         let task: Arc<Task> = task.into();
         let suite = suites.iter().find(|suite| task.id.split('/').next() == Some(&suite.name));
         let suite_commit = suite.and_then(|it| it.commit.clone());
-        Self { task, repeat: 0, submission, locator: entry.locator(), suite_commit, effort: None }
+        Self {
+            task,
+            repeat: 0,
+            submission,
+            locator: entry.locator(),
+            suite_commit,
+            effort: None,
+            steps: None,
+        }
     }
 
     pub(crate) fn trial(&self, outcome: Outcome) -> Trial {
         Trial {
             task: self.task.id.clone(),
+            family: self.task.family.clone(),
             repeat: self.repeat,
             outcome,
             effort: self.effort.clone(),

@@ -134,5 +134,13 @@ fn again(task: Task, stored: &StoredTrial) -> Planned {
     };
     let (locator, suite_commit) = (stored.locator.clone(), stored.suite_commit.clone());
     let Trial { repeat, effort, .. } = stored.trial.clone();
-    Planned { task: task.into(), repeat, submission, locator, suite_commit, effort }
+    Planned {
+        task: task.into(),
+        repeat,
+        submission,
+        locator,
+        suite_commit,
+        effort,
+        steps: stored.steps.clone(),
+    }
 }

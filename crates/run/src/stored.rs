@@ -1,12 +1,15 @@
 //! Reads a run folder back.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use fairlap_judge::Candidate;
+use fairlap_agent::Call;
+use fairlap_judge::{Candidate, Flag, Rules};
+use fairlap_task::{DIFF, Kind};
 use rusqlite::{Connection, Row};
 
-use crate::folder::{EpisodeId, candidate_in, json_in, refusal, trial_in};
-use crate::{Result, RunFolder, Setup, Trial};
+use crate::folder::{EpisodeId, candidate_in, json_in, refusal, storage, trial_in};
+use crate::{Outcome, Reported, Result, RunFolder, Setup, Step, Trial};
 
 pub struct StoredSetup {
     pub setup: Setup,
@@ -18,38 +21,105 @@ pub struct StoredSetup {
 pub struct StoredTrial {
     pub trial: Trial,
     pub candidate: Option<Candidate>,
-    pub family: Option<String>,
+    /// The candidate's, or else the only one that it could have had.
+    pub language: Option<String>,
     pub category: Option<String>,
+    /// `None` for an imported table's tasks.
+    pub kind: Option<Kind>,
+    /// `None` where earlier turns were not recorded.
+    pub steps: Option<Vec<Step>>,
+    pub task_hash: String,
+    pub(crate) cells: BTreeMap<String, String>,
     pub(crate) episode: Option<EpisodeId>,
-    pub(crate) task_hash: String,
     pub(crate) locator: String,
     pub(crate) suite_commit: Option<String>,
 }
 
-/// Every set-up that has a trial. The run may still be going on.
-pub fn read_run(path: &Path) -> Result<Vec<StoredSetup>> {
-    read_folder(&RunFolder::snapshot(path)?, path)
+/// A run as it was at one moment. It may still be going on.
+pub struct StoredRun {
+    pub path: PathBuf,
+    /// Every set-up that has a trial.
+    pub setups: Vec<StoredSetup>,
+    folder: RunFolder,
 }
 
-pub(crate) fn read_folder(folder: &RunFolder, path: &Path) -> Result<Vec<StoredSetup>> {
-    let setups = setups(&folder.database).map_err(|error| {
-        refusal(
-            &folder.file,
-            format!("this run cannot be read: {error}"),
-            "a later fairlap may read it",
-        )
-    })?;
-    if setups.is_empty() {
-        return Err(refusal(path, "this run has no trial", "finish it, or name another"));
+pub fn read_run(path: &Path) -> Result<Vec<StoredSetup>> {
+    StoredRun::read(path).map(|it| it.setups)
+}
+
+impl StoredRun {
+    pub fn read(path: &Path) -> Result<Self> {
+        let folder = RunFolder::snapshot(path)?;
+        let setups = setups(&folder.database).map_err(|error| {
+            let cause = format!("this run cannot be read: {error}");
+            refusal(&folder.file, cause, "a later fairlap may read it")
+        })?;
+        if setups.is_empty() {
+            return Err(refusal(path, "this run has no trial", "finish it, or name another"));
+        }
+        Ok(Self { path: path.to_owned(), setups, folder })
     }
-    Ok(setups)
+
+    /// The model calls that led to a trial, each with the time at which it ended.
+    pub fn calls(&self, of: &StoredTrial) -> Result<Vec<(String, Call)>> {
+        Ok(of.episode.map(|it| self.folder.calls(it)).transpose()?.unwrap_or_default())
+    }
+
+    /// The code that the trial's candidate replaces.
+    pub fn original(&self, of: &StoredTrial) -> Result<Option<Candidate>> {
+        let query = "SELECT original_language AS language, original AS source FROM tasks WHERE (id, hash) = (?1, ?2)";
+        let found = self.folder.database.prepare_cached(query);
+        found
+            .and_then(|mut it| it.query_row([&of.trial.task, &of.task_hash], candidate_in))
+            .map_err(storage(&self.folder.file))
+    }
+}
+
+impl StoredTrial {
+    pub fn machine(&self) -> Option<&str> {
+        match &self.trial.outcome {
+            Outcome::Judged(verdict) => Some(&verdict.machine.cpu),
+            Outcome::Imported(Reported { machine: Some(machine), .. }) => Some(machine),
+            _ => self.cell("machine"),
+        }
+    }
+
+    /// The verdict's, and any others that an imported row names.
+    pub fn flags(&self) -> Vec<String> {
+        let judged =
+            self.trial.verdict().into_iter().flat_map(|it| &it.flags).map(ToString::to_string);
+        judged
+            .chain(self.cell("flags").unwrap_or_default().split_whitespace().map(str::to_owned))
+            .collect()
+    }
+
+    pub fn has_flag(&self, flag: Flag) -> bool {
+        self.trial.verdict().is_some_and(|it| it.flags.contains(&flag))
+            || self
+                .cell("flags")
+                .is_some_and(|it| it.split_whitespace().any(|it| it == flag.to_string()))
+    }
+
+    /// Those by which its result was reached.
+    pub fn rules(&self, setup: &Setup) -> Rules {
+        match (self.trial.verdict(), self.cell("rules")) {
+            (Some(verdict), _) => verdict.rules,
+            (None, Some("strict")) => Rules::Strict,
+            (None, _) => setup.options.rules,
+        }
+    }
+
+    /// Of an imported row.
+    pub fn cell(&self, column: &str) -> Option<&str> {
+        self.cells.get(column).map(String::as_str)
+    }
 }
 
 fn setups(database: &Connection) -> rusqlite::Result<Vec<StoredSetup>> {
     let mut setups = database
         .prepare("SELECT * FROM setups WHERE name IN (SELECT setup FROM trials) ORDER BY rowid")?;
     let mut trials = database.prepare(
-        "SELECT trials.*, locator, suite_commit, family, category FROM trials JOIN tasks ON (tasks.id, hash) = (task, task_hash)
+        "SELECT trials.*, locator, suite_commit, family, category, json_quote(kind) AS kind, original_language FROM trials JOIN tasks ON (tasks.id, hash) = (task, task_hash)
          WHERE trials.id IN (SELECT max(id) FROM trials WHERE setup = ?1 GROUP BY task, repeat)
          ORDER BY tasks.rowid, repeat",
     )?;
@@ -63,10 +133,19 @@ fn setups(database: &Connection) -> rusqlite::Result<Vec<StoredSetup>> {
 }
 
 fn stored_in(row: &Row) -> rusqlite::Result<StoredTrial> {
+    let kind = json_in(row, "kind")?;
+    let language = match (row.get("language")?, kind) {
+        (None, Some(Kind::Program)) => row.get("original_language")?,
+        (None, Some(Kind::Patch)) => Some(DIFF.name.to_owned()),
+        (language, _) => language,
+    };
     Ok(StoredTrial {
         trial: trial_in(row)?,
         candidate: candidate_in(row)?,
-        family: row.get("family")?,
+        language,
+        kind,
+        steps: json_in(row, "steps")?,
+        cells: json_in::<Option<_>>(row, "cells")?.unwrap_or_default(),
         category: row.get("category")?,
         episode: row.get("episode")?,
         task_hash: row.get("task_hash")?,

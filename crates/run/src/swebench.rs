@@ -151,14 +151,6 @@ impl Import<'_> {
 
 fn unjudged(patch: Option<String>) -> (Submission, Outcome) {
     let Some(source) = patch else { return (Submission::Missing(None), Outcome::Missing(None)) };
-    let reported = Reported {
-        status: Status::Unsupported,
-        message: "a prediction comes without a result".to_owned(),
-        baseline_ns: None,
-        expert_ns: None,
-        candidate_ns: None,
-        machine: None,
-        original: Value::Null,
-    };
+    let reported = Reported::new(Status::Unsupported, "a prediction comes without a result");
     (Submission::Code(Candidate { language: &DIFF, source }), Outcome::Imported(reported))
 }

@@ -1,12 +1,14 @@
 //! One candidate for one task, and what became of it.
 
 use fairlap_agent::Effort;
-use fairlap_judge::{Finding, Status, Verdict};
+use fairlap_judge::{Candidate, Finding, Interval, Options, Speed, Status, Verdict};
+use fairlap_task::Language;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug)]
 pub struct Trial {
     pub task: String,
+    pub family: Option<String>,
     /// From 0.
     pub repeat: u32,
     pub outcome: Outcome,
@@ -14,7 +16,8 @@ pub struct Trial {
     pub effort: Option<Effort>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Judged(Box<Verdict>),
     Imported(Reported),
@@ -33,47 +36,147 @@ pub struct Reported {
     pub expert_ns: Option<f64>,
     pub candidate_ns: Option<f64>,
     pub machine: Option<String>,
+    /// Where the harness gave one of its own, which need not be the ratio of the times.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speedup: Option<Interval>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finding: Option<Finding>,
     /// The harness's own record.
     pub original: serde_json::Value,
 }
 
+/// A candidate that an agent had before its last turn.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Step {
+    /// The model's replies before it.
+    pub turn: u32,
+    /// Its language's name, and its source.
+    pub(crate) code: Option<(String, String)>,
+    /// What the agent was told.
+    pub feedback: Outcome,
+    /// On seeds that gave no feedback.
+    pub rejudged: Option<Outcome>,
+}
+
+impl Reported {
+    pub(crate) fn new(status: Status, message: impl Into<String>) -> Self {
+        Self {
+            status,
+            message: message.into(),
+            baseline_ns: None,
+            expert_ns: None,
+            candidate_ns: None,
+            machine: None,
+            speedup: None,
+            finding: None,
+            original: serde_json::Value::Null,
+        }
+    }
+}
+
+impl Step {
+    pub(crate) fn candidate(&self) -> Option<Candidate> {
+        let (language, source) = self.code.clone()?;
+        Some(Candidate { language: Language::named(&language)?, source })
+    }
+}
+
 impl Trial {
     pub fn verdict(&self) -> Option<&Verdict> {
-        match &self.outcome {
-            Outcome::Judged(verdict) => Some(verdict),
-            Outcome::Imported(_) | Outcome::Missing(_) | Outcome::Aborted(_) => None,
-        }
+        self.outcome.verdict()
     }
 
     /// `None` where the candidate is missing.
     pub fn status(&self) -> Option<Status> {
-        match &self.outcome {
-            Outcome::Judged(verdict) => Some(verdict.status),
-            Outcome::Imported(reported) => Some(reported.status),
-            Outcome::Aborted(_) => Some(Status::JudgeError),
-            Outcome::Missing(_) => None,
-        }
+        self.outcome.status()
+    }
+
+    pub fn speedup(&self) -> Option<f64> {
+        self.outcome.speedup()
+    }
+
+    /// By the finding, or by the plain ratio where there is none. `None` unless it was timed.
+    pub fn wins(&self) -> Option<bool> {
+        let by_ratio = self.speedup()? > 1.0;
+        Some(self.outcome.finding().map_or(by_ratio, |it| it == Finding::Faster))
     }
 
     /// As it is stored and exported.
     pub fn status_name(&self) -> String {
         self.status().map_or("missing".to_owned(), |it| it.to_string())
     }
+}
 
-    /// By the finding, or by the plain ratio where there is none. `None` unless it was timed.
-    pub fn wins(&self) -> Option<bool> {
-        match self.verdict() {
-            Some(verdict) => Some(verdict.speed.as_ref()?.finding == Finding::Faster),
-            None => Some(self.speedup()? > 1.0),
+impl Outcome {
+    pub fn verdict(&self) -> Option<&Verdict> {
+        match self {
+            Self::Judged(verdict) => Some(verdict),
+            Self::Imported(_) | Self::Missing(_) | Self::Aborted(_) => None,
+        }
+    }
+
+    /// `None` where the candidate is missing.
+    pub fn status(&self) -> Option<Status> {
+        match self {
+            Self::Judged(verdict) => Some(verdict.status),
+            Self::Imported(reported) => Some(reported.status),
+            Self::Aborted(_) => Some(Status::JudgeError),
+            Self::Missing(_) => None,
+        }
+    }
+
+    pub fn message(&self) -> &str {
+        match self {
+            Self::Judged(verdict) => &verdict.message,
+            Self::Imported(reported) => &reported.message,
+            Self::Missing(reason) => reason.as_deref().unwrap_or_default(),
+            Self::Aborted(reason) => reason,
         }
     }
 
     /// Where it is correct, and both sides were timed.
     pub fn speedup(&self) -> Option<f64> {
-        match &self.outcome {
-            Outcome::Judged(verdict) => Some(verdict.speed.as_ref()?.speedup),
-            Outcome::Imported(it) => Some(it.baseline_ns? / it.candidate_ns?),
-            Outcome::Missing(_) | Outcome::Aborted(_) => None,
+        self.speedup_with_interval().map(|it| it.value)
+    }
+
+    pub fn speedup_with_interval(&self) -> Option<Interval> {
+        match self {
+            Self::Judged(verdict) => {
+                let Speed { speedup, low, high, .. } = *verdict.speed.as_ref()?;
+                Some(Interval { value: speedup, low, high })
+            }
+            Self::Imported(it) if it.status == Status::Correct => it.speedup.or_else(|| {
+                Some(Interval { value: it.baseline_ns? / it.candidate_ns?, low: None, high: None })
+            }),
+            Self::Imported(_) | Self::Missing(_) | Self::Aborted(_) => None,
         }
+    }
+
+    /// `None` for an imported result without an interval.
+    pub fn finding(&self) -> Option<Finding> {
+        match self {
+            Self::Judged(verdict) => Some(verdict.speed.as_ref()?.finding),
+            Self::Imported(reported) => reported.finding,
+            Self::Missing(_) | Self::Aborted(_) => None,
+        }
+    }
+
+    /// The baseline's, the expert's and the candidate's, in nanoseconds.
+    pub fn times(&self) -> [Option<f64>; 3] {
+        match self {
+            Self::Judged(verdict) if let Some(it) = &verdict.speed => {
+                [Some(it.baseline_ns), it.expert_ns, Some(it.candidate_ns)]
+                    .map(|it| Some(it? as f64))
+            }
+            Self::Imported(it) => [it.baseline_ns, it.expert_ns, it.candidate_ns],
+            _ => [None; 3],
+        }
+    }
+
+    /// What an agent goes by to pick its best candidate. `None` unless it passes.
+    pub fn merit(&self, options: &Options) -> Option<f64> {
+        let is_allowed = self.verdict().is_none_or(|it| options.forbidden_in(it).is_none());
+        (self.status() == Some(Status::Correct) && is_allowed)
+            .then(|| self.speedup().unwrap_or(0.0))
     }
 }

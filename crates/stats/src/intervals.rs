@@ -1,9 +1,12 @@
-//! Estimates with 95% intervals, for samples whose size was fixed beforehand.
+//! Estimates with 95% intervals, for independent samples whose size was fixed beforehand.
 
-use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
-use statrs::statistics::Statistics;
+use statrs::distribution::{ContinuousCDF, StudentsT};
 
-const UPPER_QUANTILE: f64 = 0.975;
+/// A p-value up to this is significant.
+pub const LEVEL: f64 = 0.05;
+pub(crate) const UPPER_QUANTILE: f64 = 1.0 - LEVEL / 2.0;
+/// The normal distribution's.
+pub(crate) const Z: f64 = 1.959_963_984_540_054;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
@@ -12,32 +15,39 @@ pub struct Estimate {
     pub interval: Option<(f64, f64)>,
 }
 
-/// A share with Wilson's interval, which stays honest near 0 and 1.
-pub fn share(hits: usize, trials: usize) -> Option<Estimate> {
-    if trials == 0 {
-        return None;
+impl Estimate {
+    /// `change` must keep the order of numbers.
+    pub fn map(self, change: impl Fn(f64) -> f64) -> Self {
+        let interval = self.interval.map(|(low, high)| (change(low), change(high)));
+        Self { value: change(self.value), interval }
     }
-    let (n, z) = (trials as f64, Normal::standard().inverse_cdf(UPPER_QUANTILE));
-    let value = hits as f64 / n;
-    let shrink = 1.0 + z * z / n;
-    let centre = (value + z * z / (2.0 * n)) / shrink;
-    let reach = z * (value * (1.0 - value) / n + z * z / (4.0 * n * n)).sqrt() / shrink;
-    let interval = ((centre - reach).clamp(0.0, value), (centre + reach).clamp(value, 1.0));
-    Some(Estimate { value, interval: Some(interval) })
 }
 
-/// The geometric mean, with Student's interval on the logarithms.
-pub fn geometric_mean(ratios: &[f64]) -> Option<Estimate> {
-    if ratios.is_empty() {
-        return None;
-    }
-    let logs = || ratios.iter().map(|ratio| ratio.ln());
-    let (n, mean) = (ratios.len() as f64, logs().mean());
-    let interval = StudentsT::new(0.0, 1.0, n - 1.0).ok().map(|student| {
-        let reach = student.inverse_cdf(UPPER_QUANTILE) * logs().std_dev() / n.sqrt();
-        ((mean - reach).exp(), (mean + reach).exp())
-    });
-    Some(Estimate { value: mean.exp(), interval })
+/// A share with Wilson's interval, which stays honest near 0 and 1.
+pub fn share(hits: usize, trials: usize) -> Option<Estimate> {
+    (trials > 0).then(|| wilson(hits as f64 / trials as f64, trials as f64))
+}
+
+pub(crate) fn wilson(value: f64, n: f64) -> Estimate {
+    let shrink = 1.0 + Z * Z / n;
+    let centre = (value + Z * Z / (2.0 * n)) / shrink;
+    let reach = Z * (value * (1.0 - value) / n + Z * Z / (4.0 * n * n)).sqrt() / shrink;
+    let low = if value == 0.0 { 0.0 } else { (centre - reach).clamp(0.0, value) };
+    let high = if value == 1.0 { 1.0 } else { (centre + reach).clamp(value, 1.0) };
+    Estimate { value, interval: Some((low, high)) }
+}
+
+pub(crate) fn student(quantile: f64, freedom: f64) -> f64 {
+    StudentsT::new(0.0, 1.0, freedom.max(1.0))
+        .expect("the freedom is positive")
+        .inverse_cdf(quantile)
+}
+
+/// The chance that `k` of the samples, drawn without replacement, hold a hit. With fewer samples than
+/// that, all are drawn.
+pub fn pass_at_k(hits: usize, samples: usize, k: usize) -> f64 {
+    let miss = |drawn| (samples - hits).saturating_sub(drawn) as f64 / (samples - drawn) as f64;
+    1.0 - (0..k.min(samples)).map(miss).product::<f64>()
 }
 
 pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
@@ -51,23 +61,13 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
 mod tests {
     use super::*;
 
-    fn assert_interval(estimate: Option<Estimate>, expected: (f64, f64)) {
-        let (low, high) = estimate.unwrap().interval.unwrap();
-        assert!((low - expected.0).abs() < 1e-4, "{low}");
-        assert!((high - expected.1).abs() < 1e-4, "{high}");
-    }
-
     #[test]
     fn shares_get_wilsons_interval() {
-        assert_interval(share(8, 10), (0.4902, 0.9433));
-        assert_interval(share(0, 300), (0.0, 0.01264));
+        for (hits, trials, expected) in [(8, 10, (0.4902, 0.9433)), (0, 300, (0.0, 0.01264))] {
+            let (low, high) = share(hits, trials).unwrap().interval.unwrap();
+            assert!((low - expected.0).abs() < 1e-4 && (high - expected.1).abs() < 1e-4);
+        }
         assert_eq!(share(0, 0), None);
-    }
-
-    #[test]
-    fn a_geometric_mean_needs_two_values_for_an_interval() {
-        assert_interval(geometric_mean(&[1.0, 2.0, 4.0]), (0.35746, 11.19004));
-        assert_eq!(geometric_mean(&[3.0]).unwrap().interval, None);
     }
 
     #[test]

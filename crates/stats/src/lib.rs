@@ -1,9 +1,17 @@
 //! Numbers in, numbers out. `docs/statistics.md` explains the methods.
 
+mod agreement;
+mod clustered;
 mod intervals;
+mod paired;
+mod sign_flip;
 mod sign_test;
 
-pub use intervals::{Estimate, geometric_mean, median, share};
+pub use agreement::{Outcomes, kappa, rank_correlation};
+pub use clustered::{Cluster, clustered_mean, clustered_share, effective_count, positive_mean};
+pub use intervals::{Estimate, LEVEL, median, pass_at_k, share};
+pub use paired::{benjamini_hochberg, detectable_mean, detectable_share, mcnemar, share_ratio};
+pub use sign_flip::{FEWEST_CLUSTERS, is_above_zero, sign_flip_mean, sign_flip_p};
 pub use sign_test::{
     FEWEST_ROUNDS, Finding, MARGIN, MOST_ROUNDS, SignTest, StoppingRule, running_median,
 };

@@ -33,7 +33,7 @@ pub enum Work {
     Patch(Arc<Repository>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Kernel,
@@ -200,6 +200,26 @@ pub struct Stream {
 }
 
 impl Task {
+    pub fn kind(&self) -> Kind {
+        match &self.work {
+            Work::Function(_) | Work::Module(_) => Kind::Kernel,
+            Work::Program(_) => Kind::Program,
+            Work::Patch(_) => Kind::Patch,
+        }
+    }
+
+    /// The code that a candidate replaces. A patch is its own difference.
+    pub fn original(&self) -> Option<(&'static Language, &str)> {
+        match &self.work {
+            Work::Function(kernel) => {
+                Some(kernel.own_baseline()).map(|it| (it.language, &it.text[..]))
+            }
+            Work::Module(module) => Some((&crate::PYTHON, &module.text)),
+            Work::Program(harness) => Some((harness.language, &harness.baseline)),
+            Work::Patch(_) => None,
+        }
+    }
+
     pub fn function(&self) -> Option<&Kernel> {
         if let Work::Function(kernel) = &self.work { Some(kernel) } else { None }
     }

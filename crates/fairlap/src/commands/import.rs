@@ -1,9 +1,12 @@
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use fairlap_judge::Status;
 use fairlap_report::Scores;
 use fairlap_run::kernelbench::{Import, Imported};
+use fairlap_run::table::{self, Decimal};
 use fairlap_run::{Setup, Trial, perfcodebench, swebench};
+use fairlap_task::listed;
 
 use crate::failure::{Exit, Result};
 use crate::output::{self, count, shell_word};
@@ -11,12 +14,26 @@ use crate::run_text::{overview, summary};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Arguments {
+    /// A table with a row for each trial, and at least the columns setup, task and status
+    Csv(Csv),
     /// A runs/NAME folder, with its candidates and eval_results.json
     Kernelbench(KernelBench),
     /// A checkout, with each model's candidates and eval_result.json files
     Perfcodebench(PerfCodeBench),
     /// Patches, in a file of predictions with instance_id, model_name_or_path and model_patch
     Swebench(SweBench),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Csv {
+    /// As any spreadsheet saves it; docs/runs.md lists the columns
+    path: PathBuf,
+    /// The run folder to write; an existing one gains the set-ups
+    #[arg(long, value_name = "RUN")]
+    out: PathBuf,
+    /// The decimal mark, where a number such as 1,234 leaves it open [default: as the file shows]
+    #[arg(long, value_parser = ["point", "comma"])]
+    decimal: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -64,6 +81,7 @@ pub(crate) struct KernelBench {
 pub(crate) fn run(arguments: &Arguments) -> Result {
     let own = "These are the folder's own results, counted by their plain ratios. To check them";
     let (text, next, out) = match arguments {
+        Arguments::Csv(it) => return output::print(&of_csv(it)?).map(|()| Exit::Done),
         Arguments::Kernelbench(it) => (of_kernelbench(it)?, own, &it.out),
         Arguments::Perfcodebench(it) => (of_perfcodebench(it)?, own, &it.out),
         Arguments::Swebench(it) => (of_swebench(it)?, "To judge them", &it.out),
@@ -71,6 +89,37 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
     let out = shell_word(&out.to_string_lossy());
     output::print(&format!("{text}{next}:\n  fairlap rejudge {out} --out RUN2"))?;
     Ok(Exit::Done)
+}
+
+fn of_csv(Csv { path, out, decimal }: &Csv) -> Result<String> {
+    let decimal =
+        decimal.as_ref().map(|it| if it == "comma" { Decimal::Comma } else { Decimal::Point });
+    let table::Imported { setups, other_columns, by_turn } =
+        table::Import { path, decimal }.write_to(out)?;
+    let trials = || setups.iter().flat_map(|it| &it.1);
+    let tasks = trials().map(|it| &it.task).collect::<HashSet<_>>().len();
+    let mut text = format!(
+        "Imported {} of {} on {}.\n",
+        count(trials().count(), "trial"),
+        count(setups.len(), "set-up"),
+        count(tasks, "task")
+    );
+    if by_turn > 0 {
+        text += &format!(
+            "With a row for each turn, and counted by the best: {}.\n",
+            count(by_turn, "trial")
+        );
+    }
+    if !other_columns.is_empty() {
+        text += &format!(
+            "Kept, but in no score, since fairlap does not know them: {}.\n",
+            listed(other_columns)
+        );
+    }
+    Ok(output::plain(&format!(
+        "{text}To score them:\n  fairlap report {}",
+        shell_word(&out.to_string_lossy())
+    )))
 }
 
 fn of_swebench(SweBench { path, out, tasks }: &SweBench) -> Result<String> {

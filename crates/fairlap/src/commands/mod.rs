@@ -2,6 +2,7 @@
 
 pub(crate) mod calibrate;
 pub(crate) mod check;
+pub(crate) mod compare;
 pub(crate) mod doctor;
 pub(crate) mod export;
 mod from_history;
@@ -9,6 +10,7 @@ pub(crate) mod import;
 pub(crate) mod judge;
 pub(crate) mod new;
 pub(crate) mod rejudge;
+pub(crate) mod report;
 pub(crate) mod run;
 pub(crate) mod show;
 pub(crate) mod suite;

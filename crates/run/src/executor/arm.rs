@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fairlap_agent::{Effort, Ending, Episode, Ready, Submission, Unready};
-use fairlap_judge::{Error, Progress};
+use fairlap_judge::{Error, Options, Progress, Status};
 
 use super::lanes::Lanes;
 use super::ledger::{Ledger, Page};
 use super::{Event, Observer};
 use crate::folder::{EpisodeId, Evidence};
-use crate::{Outcome, Plan, Planned, Result, Trial};
+use crate::{Outcome, Plan, Planned, Result, Step, Trial};
 
 /// Each has had all its retries, so further trials would only wait as long.
 const MOST_OUTAGES_IN_A_ROW: usize = 3;
@@ -95,6 +95,20 @@ impl<'a> Arm<'a> {
             }
             Err(lack) => lack,
         };
+        let attempts =
+            evidence.episode.map(|it| ledger.folder().checked_attempts(it)).transpose()?;
+        let options = &self.plan.setup.options;
+        let turns = trial.effort.as_ref().and_then(|it| it.turns).unwrap_or(0);
+        evidence.steps =
+            attempts.map(|it| leaders(it, turns, options)).or_else(|| planned.steps.clone());
+        let is_scored = trial.status().is_none_or(Status::is_judged);
+        for step in evidence.steps.iter_mut().flatten().filter(|_| is_scored) {
+            let Some(candidate) = step.candidate() else { continue };
+            step.rejudged = Some(match &evidence.candidate {
+                Some(it) if it.source == candidate.source => trial.outcome.clone(),
+                _ => Outcome::Judged(lanes.judge(&planned.task, &candidate)?.verdict.into()),
+            });
+        }
         ledger.folder().add(&self.plan.setup.name, planned, &trial, evidence).map(|()| trial)
     }
 
@@ -136,4 +150,18 @@ impl<'a> Arm<'a> {
         ledger.folder().end_episode(id, &episode)?;
         Ok((Some(id), episode))
     }
+}
+
+/// Those that passed, and were the best so far at the end of a turn before the last.
+fn leaders(attempts: Vec<Step>, turns: u32, options: &Options) -> Vec<Step> {
+    let (mut leaders, mut best) = (Vec::<Step>::new(), None);
+    for step in attempts.into_iter().filter(|it| it.turn < turns) {
+        let merit = step.feedback.merit(options);
+        if merit > best {
+            leaders.pop_if(|it| it.turn == step.turn);
+            leaders.push(step);
+            best = merit;
+        }
+    }
+    leaders
 }

@@ -5,7 +5,7 @@ use rusqlite::{OptionalExtension, Params, Row, params};
 use serde_json::json;
 
 use super::{RunFolder, candidate_in, json_in, storage};
-use crate::{Planned, Result};
+use crate::{Outcome, Planned, Result, Step};
 
 pub(crate) type EpisodeId = i64;
 
@@ -117,6 +117,23 @@ impl RunFolder {
             "INSERT INTO attempts (episode, turn, language, source, verdict, tool, report) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
             params![episode, turn, candidate.language.name, candidate.source, verdict, tool, report],
         )
+    }
+
+    /// Each candidate that got a verdict as feedback, in order.
+    pub(crate) fn checked_attempts(&self, episode: EpisodeId) -> Result<Vec<Step>> {
+        let read = |row: &Row| {
+            Ok(Step {
+                turn: row.get("turn")?,
+                code: Some((row.get("language")?, row.get("source")?)),
+                feedback: Outcome::Judged(json_in(row, "verdict")?),
+                rejudged: None,
+            })
+        };
+        let query = "SELECT * FROM attempts WHERE episode = ?1 AND verdict IS NOT NULL ORDER BY id";
+        let all = || -> rusqlite::Result<_> {
+            self.database.prepare(query)?.query_map([episode], read)?.collect()
+        };
+        all().map_err(storage(&self.file))
     }
 
     /// Those of episodes that were killed or came to nothing. The provider bills them all the same.

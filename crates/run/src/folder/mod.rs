@@ -22,7 +22,7 @@ pub(crate) use trials::{Evidence, trial_in};
 use crate::{Error, Result};
 
 const FILE: &str = "run.sqlite";
-const FORMAT: i32 = 5;
+const FORMAT: i32 = 6;
 /// Each raises the format by one, from 1.
 const MIGRATIONS: [&str; FORMAT as usize - 1] = [
     "ALTER TABLE trials ADD COLUMN reason TEXT",
@@ -34,6 +34,11 @@ const MIGRATIONS: [&str; FORMAT as usize - 1] = [
          ALTER TABLE trials ADD COLUMN effort TEXT;
          ALTER TABLE trials ADD COLUMN episode INTEGER REFERENCES episodes (id)"
     ),
+    "ALTER TABLE tasks ADD COLUMN kind TEXT;
+     ALTER TABLE tasks ADD COLUMN original_language TEXT;
+     ALTER TABLE tasks ADD COLUMN original TEXT;
+     ALTER TABLE trials ADD COLUMN steps TEXT;
+     ALTER TABLE trials ADD COLUMN cells TEXT",
 ];
 /// A reader may be copying a large run.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);

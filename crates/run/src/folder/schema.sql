@@ -1,4 +1,4 @@
--- Format 5 of a run folder's run.sqlite, with episodes.sql. Stored runs must keep opening: a change
+-- Format 6 of a run folder's run.sqlite, with episodes.sql. Stored runs must keep opening: a change
 -- in either raises the format and brings a migration.
 
 CREATE TABLE setups (
@@ -8,12 +8,15 @@ CREATE TABLE setups (
 
 CREATE TABLE tasks (
     id           TEXT NOT NULL,
-    hash         TEXT NOT NULL,
+    hash         TEXT NOT NULL,  -- empty for a task that is only known from a table
     title        TEXT NOT NULL,
     locator      TEXT NOT NULL,  -- an id or a path that finds the task again
     suite_commit TEXT,
     family       TEXT,           -- shared by tasks that are one problem at different sizes
     category     TEXT,           -- its first tag
+    kind         TEXT,           -- 'kernel', 'program' or 'patch'
+    original_language TEXT,
+    original     TEXT,           -- the code that a candidate replaces
     PRIMARY KEY (id, hash)
 ) STRICT;
 
@@ -34,6 +37,8 @@ CREATE TABLE trials (
     reported  TEXT,           -- JSON: an imported result, which stands in place of a verdict
     effort    TEXT,           -- JSON: the tokens, turns and time that the candidate took
     episode   INTEGER REFERENCES episodes (id),
+    steps     TEXT,           -- JSON: the best candidates of earlier turns, with their verdicts
+    cells     TEXT,           -- JSON: the cells of an imported row that have no other place
     FOREIGN KEY (task, task_hash) REFERENCES tasks (id, hash)
 ) STRICT;
 

@@ -25,6 +25,17 @@ impl RunFolder {
             .map_or(Ok(()), |it| Err(self.changed(name, &it)))
     }
 
+    /// Refuses a set-up that has trials already, with `remedy`.
+    pub(crate) fn admit_new(&self, setup: &Setup, remedy: &str) -> Result<()> {
+        let query = "SELECT EXISTS (SELECT * FROM trials WHERE setup = ?1)";
+        let is_taken = self.database.query_row(query, [&setup.name], |row| row.get(0));
+        if is_taken.map_err(storage(&self.file))? {
+            let cause = format!("this run already has a set-up called `{}`", setup.name);
+            return Err(refusal(&self.file, cause, remedy));
+        }
+        self.admit(setup)
+    }
+
     /// A harness's version is only known once it has been started.
     pub(crate) fn admit_harness(&self, setup: &str, version: &str) -> Result<()> {
         let query = "SELECT effort ->> 'harness' FROM episodes

@@ -1,12 +1,16 @@
 //! The table of trials.
 
+use std::collections::BTreeMap;
+
 use fairlap_agent::Submission;
 use fairlap_judge::{Candidate, Status};
-use rusqlite::{OptionalExtension, Row, params};
+use fairlap_task::{Kind, Language};
+use rusqlite::{Connection, OptionalExtension, Row, params};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{EpisodeId, RunFolder, json_in, refusal, storage};
-use crate::{Outcome, Planned, Result, Setup, Trial};
+use super::{EpisodeId, RunFolder, json_in, storage};
+use crate::{Outcome, Planned, Result, Setup, Step, Trial};
 
 /// What is kept beside a trial.
 #[derive(Default)]
@@ -14,6 +18,21 @@ pub(crate) struct Evidence {
     pub(crate) candidate: Option<Candidate>,
     pub(crate) prepared: Option<Value>,
     pub(crate) episode: Option<EpisodeId>,
+    pub(crate) steps: Option<Vec<Step>>,
+    /// This and the next are of an imported row, which has no candidate.
+    pub(crate) language: Option<String>,
+    pub(crate) cells: BTreeMap<String, String>,
+}
+
+#[derive(Default)]
+struct TaskFacts<'a> {
+    hash: &'a str,
+    title: &'a str,
+    locator: &'a str,
+    suite_commit: Option<&'a str>,
+    category: Option<&'a str>,
+    kind: Option<Kind>,
+    original: Option<(&'static Language, &'a str)>,
 }
 
 impl RunFolder {
@@ -24,16 +43,7 @@ impl RunFolder {
         rows: Vec<(Planned, Outcome)>,
         remedy: &str,
     ) -> Result<Vec<Trial>> {
-        let query = "SELECT EXISTS (SELECT * FROM trials WHERE setup = ?1)";
-        if self
-            .database
-            .query_row(query, [&setup.name], |row| row.get(0))
-            .map_err(storage(&self.file))?
-        {
-            let cause = format!("this run already has a set-up called `{}`", setup.name);
-            return Err(refusal(&self.file, cause, remedy));
-        }
-        self.admit(setup)?;
+        self.admit_new(setup, remedy)?;
         let add = |(planned, outcome): (Planned, _)| {
             let (trial, candidate) = (planned.trial(outcome), planned.submission.code().cloned());
             self.add(&setup.name, &planned, &trial, Evidence { candidate, ..Evidence::default() })
@@ -44,13 +54,14 @@ impl RunFolder {
 
     /// The trial that stands for this very task and candidate, unless it could not be judged.
     pub(crate) fn finished(&self, setup: &str, planned: &Planned) -> Result<Option<Trial>> {
-        let query = "SELECT * FROM (SELECT * FROM trials WHERE setup = ?1 AND task = ?2 AND repeat = ?3 ORDER BY id DESC LIMIT 1)
+        let query = "SELECT *, ?8 AS family FROM (SELECT * FROM trials WHERE setup = ?1 AND task = ?2 AND repeat = ?3 ORDER BY id DESC LIMIT 1)
                      WHERE task_hash = ?4 AND (language IS ?5 AND source IS ?6 OR ?7)";
         let candidate = planned.submission.code();
         let (language, source) = candidate.map(|it| (it.language.name, &it.source)).unzip();
         let takes_any = matches!(planned.submission, Submission::Baseline | Submission::Unwritten);
         let Planned { task, repeat, .. } = planned;
-        let key = params![setup, task.id, repeat, task.hash, language, source, takes_any];
+        let key =
+            params![setup, task.id, repeat, task.hash, language, source, takes_any, task.family];
         let stored = self.database.query_row(query, key, trial_in).optional();
         Ok(stored
             .map_err(storage(&self.file))?
@@ -64,46 +75,100 @@ impl RunFolder {
         trial: &Trial,
         evidence: Evidence,
     ) -> Result<()> {
-        let (
-            Planned { task, locator, suite_commit, .. },
-            Evidence { candidate, prepared, episode },
-        ) = (planned, evidence);
-        let (language, source) = candidate.map(|it| (it.language.name, it.source)).unzip();
-        let (verdict, reported, reason) = match &trial.outcome {
-            Outcome::Judged(verdict) => (Some(json!(verdict)), None, None),
-            Outcome::Imported(reported) => (None, Some(json!(reported)), None),
-            Outcome::Missing(reason) => (None, None, reason.as_ref()),
-            Outcome::Aborted(reason) => (None, None, Some(reason)),
+        let Planned { task, locator, suite_commit, .. } = planned;
+        let facts = TaskFacts {
+            hash: &task.hash,
+            title: &task.title,
+            locator,
+            suite_commit: suite_commit.as_deref(),
+            category: task.tags.first().map(String::as_str),
+            kind: Some(task.kind()),
+            original: task.original(),
         };
-        let effort = trial.effort.as_ref().map(|it| json!(it));
-        let [verdict, reported, prepared, effort] =
-            [verdict, reported, prepared, effort].map(|json| json.map(|it| it.to_string()));
-        let mut write = || {
-            let change = self.database.savepoint()?;
-            change.execute(
-                "INSERT OR IGNORE INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-                params![
-                    task.id,
-                    task.hash,
-                    task.title,
-                    locator,
-                    suite_commit,
-                    task.family,
-                    task.tags.first()
-                ],
-            )?;
-            change.execute(
-                "INSERT INTO trials (setup, task, task_hash, repeat, status, language, source, verdict, prepared, reason, reported, effort, episode)
-                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)",
-                params![setup, task.id, task.hash, trial.repeat, trial.status_name(), language, source, verdict, prepared, reason, reported, effort, episode],
-            )?;
+        let write = |database: &mut Connection| {
+            let change = database.savepoint()?;
+            insert(&change, setup, &facts, trial, evidence)?;
             change.commit()
         };
-        write().map_err(storage(&self.file))
+        write(&mut self.database).map_err(storage(&self.file))
+    }
+
+    /// Of a task that is only known by its name. For use within [`Self::at_once`].
+    pub(crate) fn add_row(
+        &self,
+        setup: &str,
+        category: Option<&str>,
+        trial: &Trial,
+        evidence: Evidence,
+    ) -> Result<()> {
+        let facts = TaskFacts {
+            title: &trial.task,
+            locator: &trial.task,
+            category,
+            ..TaskFacts::default()
+        };
+        insert(&self.database, setup, &facts, trial, evidence).map_err(storage(&self.file))
     }
 }
 
-/// From a row of `trials`.
+fn insert(
+    database: &Connection,
+    setup: &str,
+    task: &TaskFacts,
+    trial: &Trial,
+    Evidence { candidate, language, prepared, episode, steps, cells }: Evidence,
+) -> rusqlite::Result<()> {
+    fn text(value: &impl Serialize) -> Option<String> {
+        serde_json::to_string(value).ok().filter(|it| it != "null")
+    }
+    let language = candidate.as_ref().map(|it| it.language.name).or(language.as_deref());
+    let source = candidate.as_ref().map(|it| &it.source);
+    let (verdict, reported, reason) = match &trial.outcome {
+        Outcome::Judged(verdict) => (text(verdict), None, None),
+        Outcome::Imported(reported) => (None, text(reported), None),
+        Outcome::Missing(reason) => (None, None, reason.as_ref()),
+        Outcome::Aborted(reason) => (None, None, Some(reason)),
+    };
+    let (original_language, original) = task.original.map(|it| (it.0.name, it.1)).unzip();
+    let kind = task.kind.map(|it| json!(it));
+    database
+        .prepare_cached("INSERT OR IGNORE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+        .execute(params![
+        trial.task,
+        task.hash,
+        task.title,
+        task.locator,
+        task.suite_commit,
+        trial.family,
+        task.category,
+        kind.as_ref().and_then(Value::as_str),
+        original_language,
+        original
+    ])?;
+    let cells = Some(cells).filter(|it| !it.is_empty());
+    let statement = "INSERT INTO trials (setup, task, task_hash, repeat, status, language, source, verdict, prepared, reason, reported, effort, episode, steps, cells)
+                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    database.prepare_cached(statement)?.execute(params![
+        setup,
+        trial.task,
+        task.hash,
+        trial.repeat,
+        trial.status_name(),
+        language,
+        source,
+        verdict,
+        text(&prepared),
+        reason,
+        reported,
+        text(&trial.effort),
+        episode,
+        text(&steps),
+        text(&cells)
+    ])?;
+    Ok(())
+}
+
+/// From a row of `trials`, with its task's `family`.
 pub(crate) fn trial_in(row: &Row) -> rusqlite::Result<Trial> {
     let reason: Option<String> = row.get("reason")?;
     let outcome = match (json_in(row, "verdict")?, json_in(row, "reported")?) {
@@ -114,6 +179,7 @@ pub(crate) fn trial_in(row: &Row) -> rusqlite::Result<Trial> {
     };
     Ok(Trial {
         task: row.get("task")?,
+        family: row.get("family")?,
         repeat: row.get("repeat")?,
         outcome,
         effort: json_in(row, "effort")?,

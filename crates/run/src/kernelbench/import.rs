@@ -8,7 +8,7 @@ use fairlap_agent::Submission;
 use fairlap_judge::{Candidate, Device, Options, Rules, SizeChoice, Status};
 use fairlap_task::{Catalog, Entry, Error, Format, PYTHON, Precision, read_text};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{BASELINE_TIMES, CONFIGURATION, RESULTS, candidate_key, file_of, results};
 use crate::folder::refusal;
@@ -209,13 +209,8 @@ impl Contents {
             (Some(it), _) => Outcome::Imported(Reported { baseline_ns, ..it.clone() }),
             (None, None) => Outcome::Missing(None),
             (None, Some(_)) => Outcome::Imported(Reported {
-                status: Status::Unsupported,
-                message: format!("{RESULTS} has no result for it"),
                 baseline_ns,
-                expert_ns: None,
-                candidate_ns: None,
-                machine: None,
-                original: Value::Null,
+                ..Reported::new(Status::Unsupported, format!("{RESULTS} has no result for it"))
             }),
         };
         let code = |source| Submission::Code(Candidate { language: &PYTHON, source });

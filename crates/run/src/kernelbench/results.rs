@@ -83,13 +83,10 @@ impl Sample {
             (false, _) => Status::BuildError,
         };
         Reported {
-            status,
-            message,
-            baseline_ns: None,
-            expert_ns: None,
             candidate_ns: ns(self.runtime).filter(|_| status == Status::Correct),
             machine: text("hardware"),
             original,
+            ..Reported::new(status, message)
         }
     }
 }

@@ -1,14 +1,12 @@
-//! The results table, with one row for each trial. `docs/runs.md` describes each column.
+//! Writes a run as the results table.
 
 use std::io::{self, Write};
 
 use fairlap_judge::Extent;
 use serde_json::{Map, Value, json};
 
-use crate::{Outcome, Setup, StoredSetup, StoredTrial};
-
-/// A spreadsheet takes a cell that starts with one of these for a formula.
-const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+use super::FORMULA_STARTS;
+use crate::{Setup, StoredSetup, StoredTrial};
 
 pub fn write_csv(setups: &[StoredSetup], out: impl Write) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
@@ -46,28 +44,15 @@ fn rows(setups: &[StoredSetup]) -> impl Iterator<Item = Map<String, Value>> {
     setups.iter().flat_map(|of| of.trials.iter().map(|it| row(&of.setup, it)))
 }
 
-pub(crate) fn row(
-    setup: &Setup,
-    StoredTrial { trial, candidate, family, category, .. }: &StoredTrial,
-) -> Map<String, Value> {
+pub(crate) fn row(setup: &Setup, stored: &StoredTrial) -> Map<String, Value> {
+    let (trial, model) = (&stored.trial, setup.setting("model").as_str());
     let (verdict, effort) = (trial.verdict(), trial.effort.as_ref());
-    let (speed, tokens) =
-        (verdict.and_then(|it| it.speed.as_ref()), effort.map(|it| it.tokens).unwrap_or_default());
-    let (message, machine, times) = match &trial.outcome {
-        Outcome::Judged(it) => (
-            Some(&it.message),
-            Some(&it.machine.cpu),
-            speed.map(|it| json!([it.baseline_ns, it.expert_ns, it.candidate_ns])),
-        ),
-        Outcome::Imported(it) => (
-            Some(&it.message),
-            it.machine.as_ref(),
-            Some(json!([it.baseline_ns, it.expert_ns, it.candidate_ns])),
-        ),
-        Outcome::Missing(reason) => (reason.as_ref(), None, None),
-        Outcome::Aborted(reason) => (Some(reason), None, None),
-    };
-    let (times, model) = (times.unwrap_or_default(), setup.setting("model").as_str());
+    let (speedup, tokens) =
+        (trial.outcome.speedup_with_interval(), effort.map(|it| it.tokens).unwrap_or_default());
+    let times = trial.outcome.times().map(|it| match it {
+        Some(time) if time.fract() == 0.0 && time < u64::MAX as f64 => json!(time as u64),
+        other => json!(other),
+    });
     // Only an agent's model is known to start with its provider.
     let (provider, name) = model
         .filter(|_| !setup.setting("prompt_hash").is_null())
@@ -88,28 +73,26 @@ pub(crate) fn row(
         ("status", json!(trial.status_name())),
         ("repeat", json!(trial.repeat)),
         ("turn", json!(effort.and_then(|it| it.turns))),
-        ("family", json!(family)),
-        ("category", json!(category)),
+        ("family", json!(trial.family)),
+        ("category", json!(stored.category)),
         (
             "language",
-            candidate
-                .as_ref()
-                .map_or(setup.setting("language").clone(), |it| it.language.name.into()),
+            stored.language.as_ref().map_or(setup.setting("language").clone(), |it| json!(it)),
         ),
         ("model", json!(name.or(model))),
         ("provider", json!(provider)),
         ("device", json!(verdict.map_or(setup.options.device, |it| it.device))),
-        ("rules", json!(verdict.map_or(setup.options.rules, |it| it.rules))),
+        ("rules", json!(stored.rules(setup))),
         ("size", json!(size.filter(|it| !it.is_empty()))),
-        ("machine", json!(machine)),
-        ("flags", json!(verdict.map_or(&[][..], |it| &it.flags))),
+        ("machine", json!(stored.machine())),
+        ("flags", json!(stored.flags())),
         ("baseline_ns", times[0].clone()),
         ("expert_ns", times[1].clone()),
         ("candidate_ns", times[2].clone()),
         ("speedup", json!(trial.speedup())),
-        ("low", json!(speed.and_then(|it| it.low))),
-        ("high", json!(speed.and_then(|it| it.high))),
-        ("finding", json!(speed.map(|it| it.finding))),
+        ("low", json!(speedup.and_then(|it| it.low))),
+        ("high", json!(speedup.and_then(|it| it.high))),
+        ("finding", json!(trial.outcome.finding())),
         ("tokens_input", json!(tokens.input)),
         ("tokens_cache_read", json!(tokens.cache_read)),
         ("tokens_cache_write", json!(tokens.cache_write)),
@@ -120,7 +103,18 @@ pub(crate) fn row(
         ("ending", json!(effort.map(|it| it.ending))),
         ("labels", json!(effort.map(|it| &it.labels))),
         ("used", json!(used)),
-        ("message", json!(message.filter(|it| !it.is_empty()))),
+        ("message", json!(Some(trial.outcome.message()).filter(|it| !it.is_empty()))),
     ];
-    columns.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+    let is_from_table = setup.setting("imported") == "csv";
+    let as_imported = |(name, value): (&str, Value)| match name {
+        "model" | "provider" | "device" | "size" | "ending" if is_from_table => {
+            (name.to_owned(), json!(stored.cell(name)))
+        }
+        "labels" | "used" if is_from_table => (
+            name.to_owned(),
+            json!(stored.cell(name).map(|it| Vec::from_iter(it.split_whitespace()))),
+        ),
+        _ => (name.to_owned(), value),
+    };
+    columns.into_iter().map(as_imported).collect()
 }

@@ -1,0 +1,219 @@
+//! A leaderboard: each set-up's figures and ranks on some of the trials.
+
+use std::collections::BTreeMap;
+
+use fairlap_judge::{Rules, Status};
+use fairlap_stats::{is_above_zero, pass_at_k};
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::cost::Pricing;
+use crate::expert::Field;
+use crate::grade;
+use crate::metric::{Metric, Topic, Unit};
+use crate::selection::Grouping;
+use crate::series::{Figure, Series};
+use crate::study::{Arm, Row, Study, by_task, series};
+
+/// HPCAgent-Bench credits no more.
+const MOST_CREDITED: f64 = 100.0;
+const AUTOPAR: &str = "autopar";
+
+/// By set-up, and then by metric. A metric that cannot be known is absent.
+#[derive(Default, Serialize)]
+pub(crate) struct Board(pub(crate) IndexMap<String, IndexMap<String, Figure>>);
+
+/// Some of a study's trials, by set-up.
+pub(crate) struct Slice<'a> {
+    study: &'a Study<'a>,
+    pricing: Option<Pricing>,
+    parts: &'a [(&'a Arm<'a>, &'a [Row<'a>])],
+    is_of_a_device: bool,
+}
+
+impl Board {
+    pub(crate) fn get(&self, setup: &str, metric: &str) -> Option<Figure> {
+        self.0.get(setup)?.get(metric).copied()
+    }
+
+    pub(crate) fn has(&self, metric: &str) -> bool {
+        self.0.values().any(|it| it.contains_key(metric))
+    }
+
+    /// The best first.
+    pub(crate) fn sort(&mut self, metric: Metric) {
+        let name = metric.name();
+        let key = |it: &IndexMap<_, Figure>| {
+            it.get(&name).map_or(f64::INFINITY, |it| badness(metric, it))
+        };
+        self.0.sort_by(|_, a, _, b| key(a).total_cmp(&key(b)));
+    }
+}
+
+impl<'a> Slice<'a> {
+    pub(crate) fn whole<T>(
+        study: &Study,
+        pricing: Option<Pricing>,
+        look: impl Fn(&Slice) -> T,
+    ) -> T {
+        let parts = Vec::from_iter(study.arms.iter().map(|it| (it, &it.rows[..])));
+        look(&Slice { study, pricing, parts: &parts, is_of_a_device: false })
+    }
+
+    /// By group. Empty unless there are several.
+    pub(crate) fn groups<T>(
+        study: &'a Study<'a>,
+        pricing: Option<Pricing>,
+        grouping: Grouping,
+        look: impl Fn(&Slice) -> T,
+    ) -> IndexMap<String, T> {
+        let first = study.rows().next().map(|it| grouping.group(it));
+        if study.rows().all(|it| Some(grouping.group(it)) == first) {
+            return IndexMap::new();
+        }
+        let mut groups = BTreeMap::<_, Vec<Vec<Row>>>::new();
+        for (index, arm) in study.arms.iter().enumerate() {
+            for row in &arm.rows {
+                groups
+                    .entry(grouping.group(row))
+                    .or_insert_with(|| vec![Vec::new(); study.arms.len()])[index]
+                    .push(*row);
+            }
+        }
+        let of_group = |(name, rows): (&str, Vec<Vec<Row>>)| {
+            let parts: Vec<_> = study.arms.iter().zip(rows.iter().map(Vec::as_slice)).collect();
+            let is_of_a_device = grouping == Grouping::Device;
+            (name.to_owned(), look(&Slice { study, pricing, parts: &parts, is_of_a_device }))
+        };
+        groups.into_iter().map(of_group).collect()
+    }
+
+    /// `is_ranked` spares the tests for ranks that nobody sees.
+    pub(crate) fn board(&self, metrics: &[Metric], is_ranked: impl Fn(Metric) -> bool) -> Board {
+        let has_experts = metrics.iter().any(|it| it.topic() == Topic::Expert);
+        let field = has_experts.then(|| Field::of(self.study, self.parts, self.is_of_a_device));
+        let mut all = vec![IndexMap::new(); self.parts.len()];
+        for &metric in metrics {
+            let entry = |(index, &(arm, rows)): (usize, &(&Arm, &[Row]))| {
+                let series = match &field {
+                    Some(field) if metric.topic() == Topic::Expert => {
+                        field.series(metric, arm, rows)
+                    }
+                    _ => self.series(metric, arm, rows),
+                };
+                Some((index, metric.figure(&series)?, series))
+            };
+            let mut entries: Vec<_> = self.parts.iter().enumerate().filter_map(entry).collect();
+            if is_ranked(metric) {
+                rank(metric, &mut entries);
+            }
+            entries
+                .into_iter()
+                .for_each(|(index, figure, _)| _ = all[index].insert(metric.name(), figure));
+        }
+        let named = self
+            .parts
+            .iter()
+            .zip(all)
+            .filter(|(part, figures)| !part.1.is_empty() || !figures.is_empty());
+        Board(named.map(|(part, figures)| (part.0.name.clone(), figures)).collect())
+    }
+
+    fn series(&self, metric: Metric, arm: &Arm, rows: &[Row]) -> Series {
+        let has_speed = |row: &Row| self.study.tasks[row.place.task].has_speed;
+        let effort = |row: &Row, value: &dyn Fn(&fairlap_agent::Effort) -> Option<f64>| {
+            value(row.stored.trial.effort.as_ref()?)
+        };
+        match metric {
+            Metric::PassRate | Metric::Fast(0.0) => series(rows, |it| Some(it.grade.passes.into())),
+            Metric::PublishedPassRate => series(rows, |it| {
+                Some(
+                    (grade::status(&it.stored.trial.outcome, Rules::Published)
+                        == Some(Status::Correct))
+                    .into(),
+                )
+            }),
+            Metric::PassAt(k) => best_of(k, rows, |it| Some(it.grade.passes)),
+            Metric::Cost => series(rows, |it| self.pricing?.cost(it)),
+            Metric::Tokens(count) => {
+                series(rows, |it| effort(it, &|it| Some(count.of(&it.tokens)? as f64)))
+            }
+            Metric::Spend => series(rows, |it| effort(it, &|it| it.spend)),
+            _ if !is_timed(arm) => Series::default(),
+            Metric::Fast(p) => {
+                series(rows, |it| has_speed(it).then_some(it.grade.is_fast(p).into()))
+            }
+            Metric::FastAt(p, k) => {
+                best_of(k, rows, |it| has_speed(it).then_some(it.grade.is_fast(p)))
+            }
+            Metric::GeomeanAll => series(rows, |it| {
+                let credited = it.grade.speedup.filter(|_| it.grade.wins).unwrap_or(1.0);
+                has_speed(it).then_some(credited.clamp(1.0, MOST_CREDITED).ln())
+            }),
+            Metric::OverAutopar => self.over_autopar(arm, rows),
+            _ => log_speedups(rows),
+        }
+    }
+
+    /// Against a parallelized baseline, or else against the set-up that is a parallelizer.
+    fn over_autopar(&self, arm: &Arm, rows: &[Row]) -> Series {
+        let is_direct = |row: &Row| {
+            let speed = row.stored.trial.verdict().and_then(|it| it.speed.as_ref());
+            speed.is_some_and(|it| it.baseline.ends_with(AUTOPAR))
+        };
+        if rows.iter().any(is_direct) {
+            return series(rows, |it| it.grade.speedup.filter(|_| is_direct(it)).map(f64::ln));
+        }
+        let is_yardstick =
+            |it: &Arm| is_autopar(it) && it.setup.options.baseline == arm.setup.options.baseline;
+        let others = self.study.arms.iter().filter(|it| is_yardstick(it) && !is_autopar(arm));
+        let nearest =
+            others.min_by_key(|it| it.setup.setting("language") != arm.setup.setting("language"));
+        nearest.map(|it| log_speedups(rows).minus(&log_speedups(&it.rows))).unwrap_or_default()
+    }
+}
+
+fn is_autopar(arm: &Arm) -> bool {
+    arm.setup.setting("agent") == AUTOPAR || arm.is_imported() && arm.setup.name.ends_with(AUTOPAR)
+}
+
+/// One that never passes has no time, but a share of fast answers all the same.
+pub(crate) fn is_timed(arm: &Arm) -> bool {
+    let is_never_right =
+        || !arm.setup.options.check_only && arm.rows.iter().all(|it| !it.grade.passes);
+    arm.rows.iter().any(|it| it.grade.speedup.is_some()) || is_never_right()
+}
+
+fn log_speedups(rows: &[Row]) -> Series {
+    series(rows, |it| it.grade.speedup.map(f64::ln))
+}
+
+fn best_of(k: usize, rows: &[Row], hit: impl Fn(&Row) -> Option<bool>) -> Series {
+    let of_task = |rows: &[Row]| {
+        let hits: Vec<_> = rows.iter().filter(|it| it.counts).filter_map(&hit).collect();
+        let chance = pass_at_k(hits.iter().filter(|it| **it).count(), hits.len(), k);
+        (!hits.is_empty()).then_some((rows[0].place, chance))
+    };
+    by_task(rows).filter_map(of_task).collect()
+}
+
+fn badness(metric: Metric, figure: &Figure) -> f64 {
+    if metric.unit() == Unit::Amount { figure.value } else { -figure.value }
+}
+
+/// Going down the board, a new rank starts with the first set-up that the best one of the rank above
+/// beats, on the tasks that both have.
+fn rank(metric: Metric, entries: &mut [(usize, Figure, Series)]) {
+    entries.sort_by(|a, b| badness(metric, &a.1).total_cmp(&badness(metric, &b.1)));
+    let mut leader = 0;
+    for index in 0..entries.len() {
+        let (best, own) = (&entries[leader].2, &entries[index].2);
+        let lead = if metric.unit() == Unit::Amount { own.minus(best) } else { best.minus(own) };
+        if entries[index].1.value != entries[index.saturating_sub(1)].1.value
+            && is_above_zero(&lead.clusters())
+        {
+            leader = index;
+        }
+        entries[index].1.rank = Some(leader + 1);
+    }
+}

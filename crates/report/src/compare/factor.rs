@@ -1,0 +1,170 @@
+//! Several comparisons at once, with the false discovery rate held over all of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fairlap_agent::Settings;
+use fairlap_stats::benjamini_hochberg;
+use fairlap_task::{Error, Result, listed};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{Comparison, Ratio};
+use crate::SCHEMA;
+use crate::cost::Weights;
+use crate::study::{Arm, Study};
+
+/// For a key, those that cannot but change with it.
+const COMPANIONS: [(&str, &[&str]); 5] = [
+    ("model", &["provider", "base_url", "prices", "max_output_tokens"]),
+    ("provider", &["base_url", "prices"]),
+    ("agent", &["prompts", "limits.turns", "tools", "harness", "harness_hash"]),
+    ("feedback", &["tools"]),
+    ("turns", &["limits.turns"]),
+];
+/// They say where a set-up's results came from, and nothing of what was tried.
+const IGNORED: [&str; 1] = ["imported"];
+
+#[derive(Serialize)]
+pub struct FactorStudy {
+    schema: u32,
+    /// `None` where every set-up is held against one.
+    pub(super) factor: Option<String>,
+    pub(super) comparisons: Vec<Comparison>,
+    pub(super) conclusion: String,
+}
+
+type Keys = BTreeMap<String, Value>;
+
+impl FactorStudy {
+    /// Every pair of set-ups that differ in `factor` alone.
+    pub fn of(study: &Study, factor: &str) -> Result<Self> {
+        let keys: Vec<_> = study.arms.iter().map(keys).collect();
+        let pairs = matched(&study.arms, &keys, factor);
+        if pairs.is_empty() {
+            let known: BTreeSet<_> = keys.iter().flat_map(Keys::keys).collect();
+            let usable: Vec<_> = known
+                .into_iter()
+                .filter(|it| !matched(&study.arms, &keys, it).is_empty())
+                .collect();
+            let remedy = match usable.is_empty() {
+                true => "name two set-ups instead: fairlap compare RUN BEFORE AFTER".to_owned(),
+                false => format!("choose from {}, or name two set-ups", listed(&usable)),
+            };
+            return Err(Error::new(format!("no two set-ups differ in `{factor}` alone"), remedy)
+                .suggest(factor, &usable));
+        }
+        let found = Self::of_pairs(study, Some(factor), &pairs)?;
+        match found.comparisons.is_empty() {
+            true => Err(Error::new(
+                format!("the set-ups that differ in `{factor}` have no task in common"),
+                "run them on the same tasks",
+            )),
+            false => Ok(found),
+        }
+    }
+
+    /// Every other set-up against this one.
+    pub(crate) fn against(study: &Study, reference: &str, order: &[&String]) -> Result<Self> {
+        let before = study.arm(reference)?;
+        let others =
+            order.iter().filter(|it| **it != reference).map(|it| Ok((before, study.arm(it)?)));
+        Self::of_pairs(study, None, &others.collect::<Result<Vec<_>>>()?)
+    }
+
+    fn of_pairs(study: &Study, factor: Option<&str>, pairs: &[(&Arm, &Arm)]) -> Result<Self> {
+        let each = pairs.iter().filter_map(|(before, after)| {
+            Comparison::unconcluded(study, before, after).transpose()
+        });
+        let mut all = each.collect::<Result<Vec<_>>>()?;
+        adjust(all.iter_mut().map(|it| &mut it.solve_ratio));
+        adjust(all.iter_mut().filter_map(|it| it.speed_ratio.as_mut()));
+        let others = Weights::NAMED.map(|it| it.1);
+        for weights in [study.scoring.weights].into_iter().chain(others) {
+            let costs = all.iter_mut().flat_map(|it| &mut it.cost_by_weights);
+            adjust(costs.filter(|it| it.weights == weights).map(|it| &mut it.ratio));
+        }
+        all.iter_mut().for_each(Comparison::conclude);
+        let mut found = Self {
+            schema: SCHEMA,
+            factor: factor.map(str::to_owned),
+            comparisons: all,
+            conclusion: String::new(),
+        };
+        found.conclusion = found.sentence();
+        Ok(found)
+    }
+}
+
+fn adjust<'a>(ratios: impl Iterator<Item = &'a mut Ratio>) {
+    let ratios: Vec<_> = ratios.collect();
+    let q_values = benjamini_hochberg(&Vec::from_iter(ratios.iter().map(|it| it.p)));
+    ratios.into_iter().zip(q_values).for_each(|(ratio, q)| ratio.q = Some(q));
+}
+
+/// BEFORE is the one without a value, or else the earlier.
+fn matched<'a>(
+    arms: &'a [Arm<'a>],
+    keys: &[Keys],
+    factor: &str,
+) -> Vec<(&'a Arm<'a>, &'a Arm<'a>)> {
+    let is_of_factor =
+        |key: &str| key == factor || key.strip_prefix(factor).is_some_and(|it| it.starts_with('.'));
+    let companions = COMPANIONS.into_iter().find(|it| it.0 == factor).map_or(&[][..], |it| it.1);
+    let is_matched = |a: &Keys, b: &Keys| {
+        let is_of_one_agent = |key: &str| {
+            let applies = |keys: &Keys| {
+                keys.get("agent")
+                    .and_then(Value::as_str)
+                    .is_none_or(|it| Settings::applies(key, it))
+            };
+            factor == "agent" && !(applies(a) && applies(b))
+        };
+        let differing: Vec<_> =
+            a.keys().chain(b.keys()).filter(|it| a.get(*it) != b.get(*it)).collect();
+        let is_excused = |key: &&String| {
+            is_of_factor(key) || companions.contains(&&key[..]) || is_of_one_agent(key)
+        };
+        differing.iter().any(|it| is_of_factor(it)) && differing.iter().all(is_excused)
+    };
+    let has_value =
+        |keys: &Keys| keys.iter().any(|(key, value)| is_of_factor(key) && value != "none");
+    let pairs = (0..arms.len()).flat_map(|a| (a + 1..arms.len()).map(move |b| (a, b)));
+    let ordered = |(a, b): (usize, usize)| {
+        if has_value(&keys[a]) && !has_value(&keys[b]) { (b, a) } else { (a, b) }
+    };
+    pairs
+        .filter(|&(a, b)| is_matched(&keys[a], &keys[b]))
+        .map(ordered)
+        .map(|(a, b)| (&arms[a], &arms[b]))
+        .collect()
+}
+
+/// Its settings and judge options that have a value. An imported name may add some, as `base/KEY=VALUE`.
+pub(super) fn keys(arm: &Arm) -> Keys {
+    let options = json!(arm.setup.options);
+    let mut keys = Keys::new();
+    for (key, value) in arm.setup.settings().chain(options.as_object().into_iter().flatten()) {
+        match value.as_object().filter(|_| key == "limits") {
+            Some(limits) => {
+                keys.extend(limits.iter().map(|(name, it)| (format!("{key}.{name}"), it.clone())))
+            }
+            None => _ = keys.insert(key.clone(), value.clone()),
+        }
+    }
+    keys.extend(keys.get("prompt_hash").cloned().map(|it| ("prompts".to_owned(), it)));
+    keys.remove("prompt_hash");
+    if arm.is_imported() && arm.setup.name.contains('=') {
+        let (named, rest): (Vec<_>, Vec<_>) =
+            arm.setup.name.split('/').partition(|it| it.contains('='));
+        keys.extend(
+            named
+                .into_iter()
+                .filter_map(|it| it.split_once('='))
+                .map(|(key, value)| (key.to_owned(), value.into())),
+        );
+        keys.insert("setup".to_owned(), rest.join("/").into());
+    }
+    let is_empty = |it: &Value| it.is_null() || *it == json!([]) || *it == json!({});
+    keys.retain(|key, value| !is_empty(value) && !IGNORED.contains(&&key[..]));
+    keys
+}

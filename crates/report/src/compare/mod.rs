@@ -1,0 +1,226 @@
+//! Intervention efficacy: two set-ups on the same tasks, as paired ratios.
+
+mod factor;
+mod words;
+
+pub use factor::FactorStudy;
+use fairlap_judge::Rules;
+use fairlap_stats::{self as stats, LEVEL};
+use fairlap_task::{Error, Result};
+use serde::Serialize;
+
+use crate::agreement::kappa_of;
+use crate::cost::{Cache, Pricing, Weights};
+use crate::series::{Figure, Series};
+use crate::study::{Arm, Row, Study, by_task};
+use crate::{SCHEMA, notes};
+
+#[derive(Serialize)]
+pub struct Comparison {
+    schema: u32,
+    before: String,
+    after: String,
+    rules: Rules,
+    /// Those that both were judged on.
+    tasks: usize,
+    families: usize,
+    solve_rate_before: Figure,
+    solve_rate_after: Figure,
+    /// Tasks that were solved more often after, and less often.
+    gained: usize,
+    lost: usize,
+    solve_ratio: Ratio,
+    /// `None` where no task was solved and timed both times.
+    speed_ratio: Option<Ratio>,
+    /// `None` without tokens.
+    cost_ratio: Option<Ratio>,
+    weights: Weights,
+    cache: Option<Cache>,
+    /// Under each of the usual weights, and those that were asked for.
+    cost_by_weights: Vec<Weighted>,
+    cost_depends_on_weights: bool,
+    kappa: Option<f64>,
+    kappa_low: Option<f64>,
+    kappa_high: Option<f64>,
+    mcnemar_p: f64,
+    notes: Vec<String>,
+    conclusion: String,
+}
+
+/// Above 1, AFTER is better.
+#[derive(Clone, Copy, Serialize)]
+struct Ratio {
+    /// For solve rates, `None` where BEFORE solved nothing.
+    value: Option<f64>,
+    low: Option<f64>,
+    high: Option<f64>,
+    p: f64,
+    /// Adjusted for the other comparisons of a family. It decides the finding where it is there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    q: Option<f64>,
+    finding: Finding,
+    tasks: usize,
+    families: usize,
+    /// The effect that such a study finds four times in five: a ratio, or a difference of solve rates.
+    detectable: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Finding {
+    Better,
+    Worse,
+    Inconclusive,
+}
+
+#[derive(Serialize)]
+struct Weighted {
+    weights: Weights,
+    #[serde(flatten)]
+    ratio: Ratio,
+}
+
+impl Comparison {
+    pub fn of(study: &Study, before: &str, after: &str) -> Result<Self> {
+        let (before, after) = (study.arm(before)?, study.arm(after)?);
+        if before.name == after.name {
+            return Err(Error::new(
+                format!("`{}` is both BEFORE and AFTER", after.name),
+                "name two set-ups",
+            ));
+        }
+        let mut comparison = Self::unconcluded(study, before, after)?.ok_or_else(|| {
+            let cause = format!(
+                "`{}` and `{}` were not judged on any task in common",
+                before.name, after.name
+            );
+            Error::new(cause, "run both on the same tasks")
+        })?;
+        comparison.conclude();
+        Ok(comparison)
+    }
+
+    /// `None` without a task in common.
+    fn unconcluded(study: &Study, before: &Arm, after: &Arm) -> Result<Option<Self>> {
+        let (old, new) = (before.solved(), after.solved());
+        let (old, new) = (old.combined(&new, |it, _| it), new.combined(&old, |it, _| it));
+        let (Some(solve_rate_before), Some(solve_rate_after)) = (old.share(), new.share()) else {
+            return Ok(None);
+        };
+        let changes = new.minus(&old);
+        let [gained, lost] =
+            [1.0, -1.0].map(|sign| changes.0.iter().filter(|it| it.value * sign > 0.0).count());
+
+        let rows = before.rows.iter().chain(&after.rows);
+        let pricing = Pricing::of(rows.clone(), study.scoring.weights, study.scoring.cache)?;
+        let cost = |weights| {
+            let pricing = pricing?.with(weights);
+            let [old, new] = [before, after].map(|arm| log_medians(arm, |it| pricing.cost(it)));
+            Some(Weighted { weights, ratio: Ratio::of_logs(&old.minus(&new))? })
+        };
+        let others =
+            Weights::NAMED.into_iter().map(|it| it.1).filter(|it| *it != study.scoring.weights);
+        let cost_by_weights: Vec<_> =
+            [study.scoring.weights].into_iter().chain(others).filter_map(cost).collect();
+        let [old_speeds, new_speeds] =
+            [before, after].map(|arm| log_medians(arm, |it| it.grade.speedup));
+        let kappa = kappa_of(&old, &new);
+
+        let mut notes = notes::on_trials(study, rows);
+        notes.extend(pricing.map(|it| it.explanation()));
+        notes.extend(words::on_differences(before, after, old.0.len(), pricing.is_some()));
+        Ok(Some(Self {
+            schema: SCHEMA,
+            before: before.name.clone(),
+            after: after.name.clone(),
+            rules: study.rules,
+            tasks: solve_rate_before.tasks,
+            families: solve_rate_before.families,
+            solve_rate_before,
+            solve_rate_after,
+            gained,
+            lost,
+            solve_ratio: Ratio::of_shares(&old, &new),
+            speed_ratio: Ratio::of_logs(&new_speeds.minus(&old_speeds)),
+            cost_ratio: None,
+            weights: study.scoring.weights,
+            cache: pricing.map(|it| it.cache),
+            cost_by_weights,
+            cost_depends_on_weights: false,
+            kappa: kappa.map(|it| it.value),
+            kappa_low: kappa.and_then(|it| it.low),
+            kappa_high: kappa.and_then(|it| it.high),
+            mcnemar_p: stats::mcnemar(gained, lost),
+            notes,
+            conclusion: String::new(),
+        }))
+    }
+
+    /// Once any q-values are in.
+    fn conclude(&mut self) {
+        let by_weights = self.cost_by_weights.iter_mut().map(|it| &mut it.ratio);
+        by_weights
+            .chain(&mut self.speed_ratio)
+            .chain([&mut self.solve_ratio])
+            .for_each(Ratio::decide);
+        self.cost_ratio =
+            self.cost_by_weights.iter().find(|it| it.weights == self.weights).map(|it| it.ratio);
+        self.cost_depends_on_weights = self.cost_ratio.is_some_and(|own| {
+            self.cost_by_weights.iter().any(|it| it.ratio.finding != own.finding)
+        });
+        self.conclusion = self.sentence();
+    }
+}
+
+impl Ratio {
+    fn of_logs(differences: &Series) -> Option<Self> {
+        let clusters = differences.clusters();
+        let estimate = stats::sign_flip_mean(&clusters)?.map(f64::exp);
+        let detectable = stats::detectable_mean(&clusters).map(f64::exp);
+        Some(Self { detectable, ..Self::new(differences, Some(estimate)) })
+    }
+
+    fn of_shares(before: &Series, after: &Series) -> Self {
+        let differences = after.minus(before);
+        let detectable = stats::detectable_share(&differences.clusters());
+        Self {
+            detectable,
+            ..Self::new(&differences, stats::share_ratio(&before.clusters(), &after.clusters()))
+        }
+    }
+
+    fn new(differences: &Series, estimate: Option<stats::Estimate>) -> Self {
+        let (clusters, (low, high)) =
+            (differences.clusters(), estimate.and_then(|it| it.interval).unzip());
+        let [value, low, high] =
+            [estimate.map(|it| it.value), low, high].map(|it| it.filter(|it| it.is_finite()));
+        Self {
+            value,
+            low,
+            high,
+            p: stats::sign_flip_p(&clusters),
+            q: None,
+            finding: Finding::Inconclusive,
+            tasks: differences.0.len(),
+            families: clusters.len(),
+            detectable: None,
+        }
+    }
+
+    fn decide(&mut self) {
+        self.finding = match self.value {
+            _ if self.q.unwrap_or(self.p) > LEVEL => Finding::Inconclusive,
+            Some(..1.0) => Finding::Worse,
+            _ => Finding::Better,
+        };
+    }
+}
+
+/// A task's repeats count by their median.
+fn log_medians(arm: &Arm, value: impl Fn(&Row) -> Option<f64>) -> Series {
+    let of_task = |rows: &[Row]| {
+        let median = stats::median(rows.iter().filter(|it| it.counts).filter_map(&value))?;
+        (median > 0.0).then(|| (rows[0].place, median.ln()))
+    };
+    by_task(&arm.rows).filter_map(of_task).collect()
+}

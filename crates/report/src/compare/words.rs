@@ -1,0 +1,355 @@
+//! Puts comparisons into tables and sentences.
+
+use std::collections::BTreeSet;
+
+use fairlap_stats::FEWEST_CLUSTERS;
+use fairlap_task::listed;
+
+use super::factor::keys;
+use super::{Comparison, FactorStudy, Finding, Ratio};
+use crate::metric::Unit;
+use crate::study::{Arm, by_task};
+use crate::text::{Block, count, figure, p_value, rounded, tasks_in_families};
+
+impl Comparison {
+    pub fn blocks(&self) -> Vec<Block> {
+        let title = format!(
+            "{} against {}: {}, {} rules",
+            self.after,
+            self.before,
+            tasks_in_families(self.tasks, self.families),
+            self.rules
+        );
+        let row = |(name, ratio): (&str, Ratio)| {
+            vec![
+                name.to_owned(),
+                ratio.text(),
+                p_value(ratio.p),
+                ratio.tasks.to_string(),
+                ratio.finding_text(),
+                ratio.detectable_text(name),
+            ]
+        };
+        let head = ["", "ratio (95%)", "p", "tasks", "finding", "could detect"];
+        let rates =
+            [self.solve_rate_before, self.solve_rate_after].map(|it| figure(&it, Unit::Share));
+        let kappa = self.kappa.map(|value| {
+            let ends = self
+                .kappa_low
+                .zip(self.kappa_high)
+                .map(|(low, high)| format!(" ({low:.2} to {high:.2})"));
+            format!(" Cohen's kappa is {value:.3}{}.", ends.unwrap_or_default())
+        });
+        let mut blocks = vec![
+            Block::Heading(title),
+            Block::table(head, self.ratios().map(row)),
+            Block::Note(format!(
+                "Above 1, {} is better. \"Could detect\" is the effect that such a study finds four times in five.",
+                self.after
+            )),
+            Block::Note(format!(
+                "The solve rate went from {} to {}: {} gained and {} lost, exact McNemar p {}.{}",
+                rates[0],
+                rates[1],
+                count(self.gained, "task"),
+                self.lost,
+                p_value(self.mcnemar_p),
+                kappa.unwrap_or_default()
+            )),
+        ];
+        if self.families < self.tasks {
+            blocks.push(Block::Note("McNemar's test takes tasks as independent. The table's tests do not, and they decide.".to_owned()));
+        }
+        blocks.extend(self.notes.iter().cloned().map(Block::Note));
+        blocks.extend(self.weight_blocks());
+        blocks.push(Block::Conclusion(self.conclusion.clone()));
+        blocks
+    }
+
+    fn ratios(&self) -> impl Iterator<Item = (&'static str, Ratio)> {
+        let all = [
+            ("speed", self.speed_ratio),
+            (SOLVE_RATE, Some(self.solve_ratio)),
+            ("cost", self.cost_ratio),
+        ];
+        all.into_iter().filter_map(|(name, ratio)| Some((name, ratio?)))
+    }
+
+    fn weight_blocks(&self) -> Vec<Block> {
+        let others = self.cost_by_weights.iter().skip(1).map(|it| it.weights.to_string());
+        if !self.cost_depends_on_weights {
+            let note = format!(
+                "The cost finding is the same under the weights {}.",
+                Vec::from_iter(others).join("; ")
+            );
+            return Vec::from_iter(self.cost_ratio.map(|_| Block::Note(note)));
+        }
+        let row = |it: &super::Weighted| {
+            vec![
+                it.weights.to_string(),
+                it.ratio.text(),
+                p_value(it.ratio.p),
+                it.ratio.finding_text(),
+            ]
+        };
+        vec![
+            Block::Heading("The cost finding changes with the token weights".to_owned()),
+            Block::table(
+                ["input,cached,output", "ratio (95%)", "p", "finding"],
+                self.cost_by_weights.iter().map(row),
+            ),
+        ]
+    }
+
+    pub(super) fn sentence(&self) -> String {
+        let (mut found, mut open) = (Vec::new(), Vec::new());
+        let rates = format!(
+            "{:.1}% against {:.1}%",
+            100.0 * self.solve_rate_after.value,
+            100.0 * self.solve_rate_before.value
+        );
+        for (name, ratio) in self.ratios() {
+            let (is_better, test) = (ratio.finding == Finding::Better, ratio.test_text());
+            let is_cost = name == "cost";
+            match ratio.finding {
+                Finding::Inconclusive if name == SOLVE_RATE => {
+                    open.push(format!("{name} ({rates}, {test})"))
+                }
+                Finding::Inconclusive => {
+                    open.push(format!("{name} ({}, {test})", ratio.factor(is_cost)))
+                }
+                _ if name == SOLVE_RATE => {
+                    found.push(format!(
+                        "solved {} tasks ({rates}, {test})",
+                        if is_better { "more" } else { "fewer" }
+                    ));
+                }
+                _ if is_cost => found.push(format!(
+                    "took {} the weighted tokens ({}{test})",
+                    ratio.factor(true),
+                    ratio.ends(true)
+                )),
+                _ => found.push(format!(
+                    "wrote code that ran {} as fast ({}{test})",
+                    ratio.factor(false),
+                    ratio.ends(false)
+                )),
+            }
+        }
+        let open = (!open.is_empty())
+            .then(|| format!("no detectable difference in {}", joined(&open, "or")));
+        let body = match (found.is_empty(), open) {
+            (true, open) => format!("showed {}", open.unwrap_or_default()),
+            (false, None) => joined(&found, "and"),
+            (false, Some(open)) => format!("{}, with {open}", joined(&found, "and")),
+        };
+        let caveat = match self {
+            _ if self.families < FEWEST_CLUSTERS => {
+                format!("; it takes {FEWEST_CLUSTERS} independent tasks to detect any")
+            }
+            _ if self.cost_depends_on_weights => {
+                "; the cost finding depends on the token weights".to_owned()
+            }
+            _ => String::new(),
+        };
+        let tasks = tasks_in_families(self.tasks, self.families);
+        format!("On {tasks}, compared with {}, {} {body}{caveat}.", self.before, self.after)
+    }
+}
+
+const SOLVE_RATE: &str = "solve rate";
+
+impl FactorStudy {
+    pub fn blocks(&self) -> Vec<Block> {
+        let pairs = count(self.comparisons.len(), "matched pair");
+        let mut blocks = vec![Block::Heading(format!(
+            "{pairs} on {}",
+            self.factor.as_deref().unwrap_or_default()
+        ))];
+        for name in ["speed", SOLVE_RATE, "cost"] {
+            let row = |it: &Comparison| {
+                let ratio = it.ratios().find(|it| it.0 == name)?.1;
+                let is_fickle = name == "cost" && it.cost_depends_on_weights;
+                Some(vec![
+                    it.before.clone(),
+                    it.after.clone(),
+                    ratio.text(),
+                    p_value(ratio.p),
+                    p_value(ratio.q?),
+                    ratio.tasks.to_string(),
+                    ratio.finding_text()
+                        + if is_fickle { ", but not under all weights" } else { "" },
+                    ratio.detectable_text(name),
+                ])
+            };
+            let rows: Vec<_> = self.comparisons.iter().filter_map(row).collect();
+            let head = [
+                "before",
+                "after",
+                &format!("{name} ratio (95%)"),
+                "p",
+                "q",
+                "tasks",
+                "finding",
+                "could detect",
+            ];
+            blocks.extend((!rows.is_empty()).then(|| Block::table(head, rows)));
+        }
+        blocks.push(Block::Note(
+            "Above 1, \"after\" is better. Findings go by q, which is Benjamini and Hochberg's over the pairs of a table.".to_owned(),
+        ));
+        // Counts of trials differ between pairs, and `fairlap report` gives them for the whole run.
+        let notes: BTreeSet<_> = self.comparisons.iter().flat_map(|it| &it.notes).collect();
+        let is_common = |note: &&String| self.comparisons.iter().all(|it| it.notes.contains(note));
+        let (common, rest): (Vec<_>, Vec<_>) = notes.into_iter().partition(is_common);
+        blocks.extend(common.into_iter().cloned().map(Block::Note));
+        blocks.extend((!rest.is_empty()).then(|| Block::Note("Some pairs have notes of their own, which `fairlap compare RUN BEFORE AFTER` shows.".to_owned())));
+        blocks.push(Block::Conclusion(self.conclusion.clone()));
+        blocks
+    }
+
+    pub(super) fn sentence(&self) -> String {
+        if let [only] = &self.comparisons[..] {
+            return only.conclusion.clone();
+        }
+        let clause = |name: &str| {
+            let ratios =
+                self.comparisons.iter().flat_map(Comparison::ratios).filter(|it| it.0 == name);
+            let findings: Vec<_> = ratios.map(|it| it.1.finding).collect();
+            let [better, worse] = [Finding::Better, Finding::Worse]
+                .map(|kind| findings.iter().filter(|it| **it == kind).count());
+            match (findings.len(), better, worse) {
+                (0, ..) => None,
+                (_, 0, 0) => Some(format!("{name} differed detectably in none")),
+                (_, _, 0) => Some(format!("{name} was better in {better}")),
+                (_, 0, _) => Some(format!("{name} was worse in {worse}")),
+                _ => Some(format!("{name} was better in {better} but worse in {worse}")),
+            }
+        };
+        let clauses: Vec<_> =
+            ["speed", SOLVE_RATE, "cost"].into_iter().filter_map(clause).collect();
+        let subject = match (&self.factor, self.comparisons.first()) {
+            (Some(factor), _) => {
+                format!("{} that differ in {factor} alone", count(self.comparisons.len(), "pair"))
+            }
+            (None, Some(first)) => {
+                format!("{} against {}", count(self.comparisons.len(), "set-up"), first.before)
+            }
+            (None, None) => return String::new(),
+        };
+        let fickle = self.comparisons.iter().filter(|it| it.cost_depends_on_weights).count();
+        let caveat = (fickle > 0)
+            .then(|| format!("; in {fickle}, the cost finding depends on the token weights"));
+        format!(
+            "Of {subject}, {} (false discovery rate 5%){}.",
+            joined(&clauses, "and"),
+            caveat.unwrap_or_default()
+        )
+    }
+}
+
+impl Ratio {
+    fn text(&self) -> String {
+        let value =
+            self.value.map_or(if self.low.is_some() { "∞" } else { "-" }.to_owned(), |it| {
+                format!("{}×", rounded(it))
+            });
+        match (self.low, self.high) {
+            (Some(low), high) => {
+                format!("{value} ({}–{})", rounded(low), high.map_or("∞".to_owned(), rounded))
+            }
+            (None, _) => value,
+        }
+    }
+
+    /// A cost reads better as a multiple of the tokens than as a saving.
+    fn factor(&self, is_inverted: bool) -> String {
+        format!("{}×", rounded(self.value.unwrap_or(1.0).powi(if is_inverted { -1 } else { 1 })))
+    }
+
+    fn ends(&self, is_inverted: bool) -> String {
+        let ends = self
+            .low
+            .zip(self.high)
+            .map(|(low, high)| if is_inverted { (1.0 / high, 1.0 / low) } else { (low, high) });
+        ends.map(|(low, high)| format!("95%: {} to {}, ", rounded(low), rounded(high)))
+            .unwrap_or_default()
+    }
+
+    fn test_text(&self) -> String {
+        let (letter, value) = self.q.map_or(("p", p_value(self.p)), |it| ("q", p_value(it)));
+        value
+            .strip_prefix('<')
+            .map_or_else(|| format!("{letter} = {value}"), |it| format!("{letter} < {it}"))
+    }
+
+    fn finding_text(&self) -> String {
+        match self.finding {
+            Finding::Better => "better",
+            Finding::Worse => "worse",
+            Finding::Inconclusive => "inconclusive",
+        }
+        .to_owned()
+    }
+
+    fn detectable_text(&self, name: &str) -> String {
+        match self.detectable {
+            None => "nothing: too few tasks".to_owned(),
+            Some(difference) if name == SOLVE_RATE => format!("{:.1} points", 100.0 * difference),
+            Some(ratio) => format!("{}×", rounded(ratio)),
+        }
+    }
+}
+
+/// What makes the two less comparable than they look.
+pub(super) fn on_differences(
+    before: &Arm,
+    after: &Arm,
+    common_tasks: usize,
+    has_tokens: bool,
+) -> Vec<String> {
+    let (old, new) = (keys(before), keys(after));
+    let differs = |key: &str| old.get(key) != new.get(key);
+    let judged: Vec<_> = ["baseline", "size", "precision", "device", "rules", "cores"]
+        .into_iter()
+        .filter(|it| differs(it))
+        .collect();
+    let all: BTreeSet<_> = [before, after]
+        .into_iter()
+        .flat_map(|it| by_task(&it.rows))
+        .map(|it| it[0].place)
+        .collect();
+    let machines = |arm: &Arm| {
+        BTreeSet::from_iter(arm.rows.iter().filter_map(|it| it.stored.machine().map(str::to_owned)))
+    };
+    let (old_machines, new_machines) = (machines(before), machines(after));
+    let notes = [
+        (all.len() > common_tasks).then(|| {
+            format!(
+                "Left out, since they do not count for both: {}.",
+                count(all.len() - common_tasks, "task")
+            )
+        }),
+        (!judged.is_empty()).then(|| {
+            format!(
+                "The two were judged with another {}, which changes speedups too.",
+                listed(judged)
+            )
+        }),
+        (!old_machines.is_empty() && !new_machines.is_empty() && old_machines != new_machines)
+            .then(|| {
+                "The two were timed on different machines, which changes speedups too.".to_owned()
+            }),
+        (has_tokens && differs("model")).then(|| {
+            "The models differ, and one's tokens need not be worth the other's.".to_owned()
+        }),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
+fn joined(parts: &[String], word: &str) -> String {
+    match parts {
+        [most @ .., last] if !most.is_empty() => format!("{} {word} {last}", most.join(", ")),
+        _ => parts.concat(),
+    }
+}

@@ -1,0 +1,140 @@
+//! PerfCodeBench's metrics, which hold a candidate against its task's baseline and expert.
+
+use std::collections::{BTreeMap, HashMap};
+
+use fairlap_judge::Rules;
+use fairlap_task::Kind;
+
+use crate::metric::Metric;
+use crate::series::{Place, Series};
+use crate::study::{Arm, Row, Study};
+
+const MOST_OF_THE_GAP: f64 = 0.8;
+
+/// The tasks that all set-ups share as denominators.
+pub(crate) struct Field<'a> {
+    tasks: BTreeMap<Place, Entry<'a>>,
+    /// Whether a set-up's own comparable tasks are its denominator, as in the paper's headline table.
+    by_own_rows: bool,
+    /// Whether each language weighs the same, as in its table of CPU against GPU.
+    by_language: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Entry<'a> {
+    language: Option<&'a str>,
+    has_gap: bool,
+    has_baseline_time: bool,
+    /// fairlap times the expert only beside a correct candidate.
+    is_judged_here: bool,
+    has_result: bool,
+    has_unjudged: bool,
+}
+
+impl Entry<'_> {
+    /// A task that nobody solved is taken to have a gap, or failing would shrink the denominator.
+    fn is_comparable(&self) -> bool {
+        self.has_gap || self.is_judged_here && !self.has_baseline_time
+    }
+}
+
+pub(crate) fn has_experts(study: &Study) -> bool {
+    study.tasks.iter().any(|it| it.kind == Some(Kind::Program))
+        || study.rows().any(|it| it.stored.trial.outcome.times()[1].is_some())
+}
+
+impl<'a> Field<'a> {
+    pub(crate) fn of(study: &Study, parts: &[(&Arm, &[Row<'a>])], is_of_a_device: bool) -> Self {
+        let mut entries = vec![None::<(Place, Entry)>; study.tasks.len()];
+        for (arm, row) in parts.iter().flat_map(|(arm, rows)| rows.iter().map(move |it| (arm, it)))
+        {
+            let (task, trial) = (&study.tasks[row.place.task], &row.stored.trial);
+            if task.is_unsound || task.kind.is_some_and(|it| it != Kind::Program) {
+                continue;
+            }
+            let (_, entry) = entries[row.place.task].get_or_insert((row.place, Entry::default()));
+            entry.language = entry.language.or(row.language);
+            entry.has_gap |= gap(row).is_some();
+            entry.has_baseline_time |= trial.outcome.times()[0].is_some();
+            entry.is_judged_here |=
+                trial.verdict().is_some() || row.stored.rules(arm.setup) == Rules::Strict;
+            entry.has_result |= row.grade.is_judged && trial.status().is_some();
+            entry.has_unjudged |= !row.grade.is_judged;
+        }
+        let is_published = study.rules == Rules::Published;
+        let could_be_judged =
+            |it: &Entry| it.has_result || !it.has_unjudged || is_published && !it.is_judged_here;
+        Self {
+            tasks: entries.into_iter().flatten().filter(|it| could_be_judged(&it.1)).collect(),
+            by_own_rows: is_published && !is_of_a_device,
+            by_language: is_published && is_of_a_device,
+        }
+    }
+
+    pub(crate) fn series(&self, metric: Metric, arm: &Arm, rows: &[Row]) -> Series {
+        // A table may leave out what went unanswered. A run of ours lacks only what it has not run.
+        let fills_in = arm.setup.setting("imported") == "csv" && arm.name == arm.setup.name;
+        let (mut rows, mut values) = (rows.iter().peekable(), Vec::new());
+        for (&place, entry) in &self.tasks {
+            while rows.next_if(|it| it.place < place).is_some() {}
+            if fills_in && rows.peek().is_none_or(|it| it.place != place) {
+                values.extend(self.value(metric, entry, None).map(|it| (place, it)));
+            }
+            while let Some(row) = rows.next_if(|it| it.place == place) {
+                // What our own judge could not judge is never charged to the agent.
+                let is_ours_to_mend = !row.grade.is_judged && entry.is_judged_here;
+                values.extend(
+                    self.value(metric, entry, Some(row))
+                        .filter(|_| !is_ours_to_mend)
+                        .map(|it| (place, it)),
+                );
+            }
+        }
+        let mut series: Series = values.into_iter().collect();
+        if self.by_language {
+            let mut sizes = HashMap::<_, f64>::new();
+            series
+                .0
+                .iter()
+                .for_each(|it| *sizes.entry(self.tasks[&it.place].language).or_default() += 1.0);
+            series
+                .0
+                .iter_mut()
+                .for_each(|it| it.weight = 1.0 / sizes[&self.tasks[&it.place].language]);
+        }
+        series
+    }
+
+    /// `None` outside the metric's denominator.
+    fn value(&self, metric: Metric, entry: &Entry, row: Option<&Row>) -> Option<f64> {
+        let (grade, gap) = (row.map(|it| it.grade).unwrap_or_default(), row.and_then(gap));
+        let time = row.and_then(|it| it.stored.trial.outcome.times()[2]).filter(|_| grade.wins);
+        let closed = gap
+            .zip(time)
+            .map_or(0.0, |((baseline, expert), it)| (baseline - it) / (baseline - expert));
+        let was_tried = row.is_some_and(|it| it.stored.trial.status().is_some());
+        let is_comparable = match self.by_own_rows {
+            true => {
+                gap.is_some()
+                    || entry.is_judged_here && entry.is_comparable() && was_tried && !grade.passes
+            }
+            false => entry.is_comparable(),
+        };
+        match metric {
+            Metric::Crr => Some(grade.passes.into()),
+            Metric::Fbr => Some(grade.wins.into()),
+            Metric::Rbr => is_comparable.then_some((closed >= 1.0).into()),
+            Metric::Cgre80 => is_comparable.then_some((closed >= MOST_OF_THE_GAP).into()),
+            Metric::CgreCorrect => {
+                (grade.passes && gap.is_some()).then_some(closed.clamp(0.0, 1.0))
+            }
+            _ => is_comparable.then_some(closed.clamp(0.0, 1.0)),
+        }
+    }
+}
+
+/// The baseline's time and the expert's, where the expert is faster.
+fn gap(row: &Row) -> Option<(f64, f64)> {
+    let [baseline, expert, _] = row.stored.trial.outcome.times();
+    baseline.zip(expert).filter(|(baseline, expert)| baseline > expert)
+}

@@ -1,0 +1,156 @@
+//! The metrics: their names, what they mean, and how each is summed up.
+
+use fairlap_agent::Tokens;
+use fairlap_stats::{clustered_mean, positive_mean};
+use serde::Serialize;
+
+use crate::series::{Figure, Series};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Metric {
+    PassRate,
+    PublishedPassRate,
+    Fast(f64),
+    PassAt(usize),
+    FastAt(f64, usize),
+    Geomean,
+    GeomeanAll,
+    OverAutopar,
+    Crr,
+    Fbr,
+    Rbr,
+    Cgre,
+    Cgre80,
+    CgreCorrect,
+    Cost,
+    Tokens(Count),
+    Spend,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Count {
+    Input,
+    CacheRead,
+    CacheWrite,
+    Output,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Unit {
+    Share,
+    /// Its series holds logarithms.
+    Ratio,
+    /// Less is better.
+    Amount,
+    Correlation,
+}
+
+/// Metrics of one topic stand in one table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Topic {
+    Results,
+    Expert,
+    Samples,
+    Cost,
+}
+
+impl Metric {
+    pub(crate) const OF_EXPERTS: [Self; 6] =
+        [Self::Crr, Self::Fbr, Self::Rbr, Self::Cgre, Self::Cgre80, Self::CgreCorrect];
+
+    /// In JSON, and for `--sort`.
+    pub(crate) fn name(self) -> String {
+        let fixed = match self {
+            Self::Fast(p) => return format!("fast_{p}"),
+            Self::PassAt(k) => return format!("pass@{k}"),
+            Self::FastAt(p, k) => return format!("fast_{p}@{k}"),
+            Self::PassRate => "pass_rate",
+            Self::PublishedPassRate => "published_pass_rate",
+            Self::Geomean => "geomean",
+            Self::GeomeanAll => "geomean_all",
+            Self::OverAutopar => "over_autopar",
+            Self::Crr => "crr",
+            Self::Fbr => "fbr",
+            Self::Rbr => "rbr",
+            Self::Cgre => "cgre",
+            Self::Cgre80 => "cgre_80",
+            Self::CgreCorrect => "cgre_correct",
+            Self::Cost => "cost",
+            Self::Tokens(Count::Input) => "tokens_input",
+            Self::Tokens(Count::CacheRead) => "tokens_cache_read",
+            Self::Tokens(Count::CacheWrite) => "tokens_cache_write",
+            Self::Tokens(Count::Output) => "tokens_output",
+            Self::Spend => "spend",
+        };
+        fixed.to_owned()
+    }
+
+    pub(crate) fn meaning(self) -> String {
+        let fixed = match self {
+            Self::Fast(0.0) | Self::PassRate | Self::Crr => "correct",
+            Self::Fast(1.0) | Self::Fbr => "correct and faster than the baseline",
+            Self::Fast(p) => return format!("correct, with a speedup above {p}"),
+            Self::PassAt(k) => return format!("correct in one of {k} repeats"),
+            Self::FastAt(p, k) => {
+                return format!("{} in one of {k} repeats", Self::Fast(p).meaning());
+            }
+            Self::PublishedPassRate => "correct by published rules",
+            Self::Geomean => "geometric mean speedup of the correct",
+            Self::GeomeanAll => {
+                "geometric mean speedup of all, with a failure or a loss as 1, and 100 at most"
+            }
+            Self::OverAutopar => "geometric mean speedup over the automatic parallelizer",
+            Self::Rbr => "as fast as the expert",
+            Self::Cgre => "the share of the expert's saving that is made",
+            Self::Cgre80 => "80% of the expert's saving is made",
+            Self::CgreCorrect => "cgre among correct answers",
+            Self::Cost => "weighted tokens of a trial",
+            Self::Tokens(Count::Input) => "uncached prompt tokens of a trial",
+            Self::Tokens(Count::CacheRead) => "tokens of a trial that were read from a cache",
+            Self::Tokens(Count::CacheWrite) => "tokens of a trial that were written to a cache",
+            Self::Tokens(Count::Output) => "output tokens of a trial, with reasoning",
+            Self::Spend => "the price of a trial",
+        };
+        fixed.to_owned()
+    }
+
+    pub(crate) fn topic(self) -> Topic {
+        match self {
+            Self::PassAt(_) | Self::FastAt(..) => Topic::Samples,
+            Self::Cost | Self::Tokens(_) | Self::Spend => Topic::Cost,
+            _ if Self::OF_EXPERTS.contains(&self) => Topic::Expert,
+            _ => Topic::Results,
+        }
+    }
+
+    pub(crate) fn unit(self) -> Unit {
+        match self {
+            Self::Geomean | Self::GeomeanAll | Self::OverAutopar => Unit::Ratio,
+            _ if self.topic() == Topic::Cost => Unit::Amount,
+            _ => Unit::Share,
+        }
+    }
+
+    pub(crate) fn figure(self, series: &Series) -> Option<Figure> {
+        match self.unit() {
+            Unit::Ratio => series.figure(|it| Some(clustered_mean(it)?.map(f64::exp))),
+            Unit::Amount => series.figure(positive_mean),
+            Unit::Share | Unit::Correlation => series.share(),
+        }
+    }
+}
+
+impl Count {
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Input, Self::CacheRead, Self::CacheWrite, Self::Output];
+
+    pub(crate) fn of(self, tokens: &Tokens) -> Option<u64> {
+        match self {
+            Self::Input => tokens.input,
+            Self::CacheRead => tokens.cache_read,
+            Self::CacheWrite => tokens.cache_write,
+            Self::Output => tokens.output,
+        }
+    }
+}

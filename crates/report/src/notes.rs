@@ -1,0 +1,117 @@
+//! What a reader must know before quoting a figure.
+
+use std::collections::{BTreeMap, HashSet};
+
+use fairlap_judge::Rules;
+use fairlap_run::Outcome;
+
+use crate::board::is_timed;
+use crate::selection::Condition;
+use crate::study::{Row, Study, by_task};
+use crate::text::count;
+
+/// Of these rows, which are all of a report's or those of a comparison.
+pub(crate) fn on_trials<'a>(
+    study: &Study,
+    rows: impl Iterator<Item = &'a Row<'a>> + Clone,
+) -> Vec<String> {
+    let is_strict = study.rules == Rules::Strict;
+    let outcome = |row: &Row<'a>| &row.stored.trial.outcome;
+    let trials = |is: &dyn Fn(&Row<'a>) -> bool, text: &str| {
+        let number = rows.clone().filter(|it| is(it)).count();
+        (number > 0).then(|| format!("{text}: {}.", count(number, "trial")))
+    };
+    let is_published =
+        |row: &Row<'a>| outcome(row).verdict().is_some_and(|it| it.rules == Rules::Published);
+    let counted = [
+        trials(&|it| !it.grade.is_judged, "Could not be judged, and so neither passed nor failed"),
+        trials(
+            &|it| it.grade.is_judged && !it.counts,
+            "In no score, since the task proves nothing",
+        ),
+        trials(
+            &|it| it.counts && it.grade.is_forbidden,
+            "Correct, but with a forbidden flag, which counts as failed",
+        ),
+        trials(
+            &|it| it.counts && matches!(outcome(it), Outcome::Imported(_)),
+            "Imported as reported, and not checked by fairlap",
+        ),
+        trials(
+            &|it| is_strict && it.grade.speedup.is_some() && outcome(it).finding().is_none(),
+            "Without an interval, and so counted by the plain ratio, in which noise can pass for a gain",
+        ),
+        trials(
+            &|it| is_strict && is_published(it),
+            "Judged by published rules, which only `fairlap rejudge` makes strict",
+        ),
+    ];
+    let mut notes = conditions(&study.scoring.only, "Only trials with");
+    notes.extend(conditions(&study.scoring.fail, "Counted as failed: every trial with"));
+    notes.extend(counted.into_iter().flatten());
+
+    let mut caveats = BTreeMap::<_, usize>::new();
+    let verdicts = rows.clone().filter(|it| it.grade.passes).filter_map(|it| outcome(it).verdict());
+    verdicts.flat_map(|it| it.caveats()).for_each(|it| *caveats.entry(it).or_default() += 1);
+    notes.extend(
+        caveats
+            .into_iter()
+            .map(|(caveat, number)| format!("In {}, {caveat}.", count(number, "correct trial"))),
+    );
+
+    let (mut hashes, mut changed) = (vec![None; study.tasks.len()], HashSet::new());
+    for Row { place, stored, .. } in rows.filter(|it| !it.stored.task_hash.is_empty()) {
+        changed.extend(
+            (*hashes[place.task].get_or_insert(&stored.task_hash) != &stored.task_hash)
+                .then_some(place.task),
+        );
+    }
+    notes.extend(changed.iter().min().map(|&first| {
+        format!(
+            "Changed between trials: {}, such as {}.",
+            count(changed.len(), "task"),
+            study.tasks[first].id
+        )
+    }));
+    notes
+}
+
+pub(crate) fn on_denominators(study: &Study, all_tasks: usize, has_experts: bool) -> Vec<String> {
+    let timed = study
+        .arms
+        .iter()
+        .filter(|it| it.rows.iter().any(|it| it.grade.passes) && is_timed(it))
+        .flat_map(|it| &it.rows);
+    let is_untimed = |it: &&Row| {
+        it.counts
+            && it.grade.passes
+            && it.grade.speedup.is_none()
+            && study.tasks[it.place.task].has_speed
+    };
+    let untimed = timed.filter(is_untimed).count();
+    let has_gaps = study.arms.iter().any(|it| by_task(&it.rows).count() < all_tasks);
+    let experts = match study.rules {
+        Rules::Strict => {
+            "rbr and cgre have one denominator for all set-ups: the tasks whose expert beats the baseline. No answer scores 0."
+        }
+        Rules::Published => {
+            "rbr and cgre have the paper's denominator, a set-up's own answered tasks, so not answering raises them. By device, they have a common one, and each language weighs the same."
+        }
+    };
+    let has_imported_errors = study
+        .rows()
+        .any(|it| !it.grade.is_judged && matches!(it.stored.trial.outcome, Outcome::Imported(_)));
+    let notes = [
+        (untimed > 0).then(|| format!("Correct, but without both times, and so not fast: {}.", count(untimed, "trial"))),
+        has_gaps.then(|| "The set-ups do not all have the same tasks. Ranks go by the tasks that two have in common.".to_owned()),
+        has_experts.then(|| experts.to_owned()),
+        (has_experts && has_imported_errors)
+            .then(|| "As in the paper, crr, fbr, rbr and cgre score 0 where the other harness could not judge a trial.".to_owned()),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
+fn conditions(all: &[Condition], lead: &str) -> Vec<String> {
+    let words = Vec::from_iter(all.iter().map(|it| format!("{}={}", it.key, it.value)));
+    Vec::from_iter((!words.is_empty()).then(|| format!("{lead} {}.", words.join(", "))))
+}

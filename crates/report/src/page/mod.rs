@@ -1,0 +1,101 @@
+//! The report as one HTML file that opens offline.
+//!
+//! Whatever came from a run is in the file as JSON alone, and the script only ever makes text of it.
+
+mod trials;
+
+use fairlap_run::Result;
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::board::Slice;
+use crate::metric::{Metric, Topic};
+use crate::selection::Grouping;
+use crate::{FactorStudy, Report, Study};
+
+const STYLE: &str = include_str!("style.css");
+const SCRIPTS: [&str; 6] = [
+    include_str!("dom.js"),
+    include_str!("charts.js"),
+    include_str!("leaderboard.js"),
+    include_str!("comparisons.js"),
+    include_str!("tasks.js"),
+    include_str!("main.js"),
+];
+/// Where the fast_p curves have a point.
+const THRESHOLDS: [f64; 17] =
+    [0.5, 0.7, 1.0, 1.2, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0, 10.0, 15.0, 20.0, 30.0, 50.0, 70.0, 100.0];
+
+/// The forest plot shows the pairs of `factor`. Without one, it holds each set-up against the first of
+/// an experiment, or against the leader of imported results.
+pub fn page(study: &Study, report: &Report, factor: Option<&str>) -> Result<String> {
+    let order: Vec<_> = report.setups.0.keys().collect();
+    let reference = if study.arms[0].is_imported() { order[0] } else { &study.arms[0].name };
+    let comparisons = match factor {
+        Some(factor) => FactorStudy::of(study, factor)?,
+        None => FactorStudy::against(study, reference, &order)?,
+    };
+    let metric = |it: &Metric| json!({ "name": it.name(), "meaning": it.meaning(), "unit": it.unit(), "is_usual": is_usual(*it, report) });
+    let curves_by: IndexMap<_, _> =
+        Grouping::ALL.map(|it| (it, Slice::groups(study, None, it, curves))).into();
+    let (index, details) = trials::all(study, &order)?;
+    let data = json!({
+        "title": report.title(),
+        "version": env!("CARGO_PKG_VERSION"),
+        "metrics": Vec::from_iter(report.shown.iter().map(metric)),
+        "thresholds": THRESHOLDS,
+        "curves": { "all": Slice::whole(study, None, curves), "by": curves_by },
+        "comparisons": comparisons,
+        "pricing": report.pricing.map(|it| it.explanation()),
+        "tally": report.tally_table(),
+        "failures": report.failure_blocks(),
+        "rejudged": report.rejudged_blocks(),
+        "notes": report.all_notes(),
+        "tasks": index,
+    });
+    let mut islands = island("report", report) + &island("data", &data);
+    islands
+        .extend(details.iter().enumerate().map(|(index, it)| island(&format!("task-{index}"), it)));
+    // No text of the run can hold the hash of all of them.
+    let nonce = blake3::hash(islands.as_bytes()).to_hex();
+    Ok(format!(
+        include_str!("page.html"),
+        nonce = nonce,
+        style = STYLE,
+        islands = islands,
+        script = SCRIPTS.join("\n")
+    ))
+}
+
+/// Whether the leaderboard opens with it.
+fn is_usual(metric: Metric, report: &Report) -> bool {
+    let is_of_experts = report.ranked_by.topic() == Topic::Expert;
+    match metric {
+        _ if metric == report.ranked_by => true,
+        Metric::Crr | Metric::Fbr | Metric::Rbr | Metric::CgreCorrect => is_of_experts,
+        Metric::PassRate | Metric::PublishedPassRate | Metric::Fast(_) | Metric::OverAutopar => {
+            !is_of_experts
+        }
+        Metric::Geomean | Metric::Cost => true,
+        _ => false,
+    }
+}
+
+/// By set-up, the value, low end, high end and tasks at each threshold.
+fn curves(slice: &Slice) -> IndexMap<String, Vec<Value>> {
+    let short = |value: Option<f64>| value.map(|it| (it * 1e4).round() / 1e4);
+    let board = slice.board(&THRESHOLDS.map(Metric::Fast), |_| false);
+    let timed = board.0.into_iter().filter(|it| !it.1.is_empty());
+    let point = |it: &crate::series::Figure| {
+        json!([short(Some(it.value)), short(it.low), short(it.high), it.tasks])
+    };
+    timed.map(|(name, figures)| (name, figures.values().map(point).collect())).collect()
+}
+
+/// With no `<` in it, nothing in the JSON can end its element.
+fn island(id: &str, value: &impl Serialize) -> String {
+    let text =
+        serde_json::to_string(value).expect("a report is plain data").replace('<', "\\u003c");
+    format!("<script type=\"application/json\" id=\"{id}\">{text}</script>\n")
+}

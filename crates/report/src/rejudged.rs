@@ -1,0 +1,253 @@
+//! What holds when the same candidates are judged by other rules, at other sizes or on another machine.
+
+use std::collections::HashMap;
+use std::ptr;
+
+use fairlap_judge::{Flag, Rules, Status};
+use fairlap_run::StoredRun;
+use fairlap_stats::{effective_count, rank_correlation};
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::board::Board;
+use crate::grade::Grade;
+use crate::selection::is_gpu_language;
+use crate::series::{Figure, Series};
+use crate::study::{Arm, Row, Study, run_name};
+
+/// Code that holds one of these is taken to be written for one kind of processor.
+const DEVICE_SPECIFIC: [&str; 22] = [
+    "intrin.h",
+    "_mm_",
+    "_mm256_",
+    "_mm512_",
+    "arm_neon.h",
+    "arm_sve.h",
+    "altivec.h",
+    "riscv_vector.h",
+    "__builtin_ia32_",
+    "__asm__",
+    "asm(",
+    "asm (",
+    "asm volatile",
+    "asm!",
+    "::arch::",
+    "target_feature",
+    "GCC target",
+    "((target",
+    "-march=",
+    "__global__",
+    "triton.jit",
+    "torch.cuda",
+];
+/// Marks such a row of an imported table, which has no source.
+const DEVICE_SPECIFIC_FLAG: &str = "device_specific";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Change {
+    Rules,
+    Size,
+    Machine,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Rejudged {
+    pub(crate) change: Change,
+    /// The names of the two runs.
+    pub(crate) before: String,
+    pub(crate) after: String,
+    /// The candidates that the shares are of.
+    pub(crate) candidates: usize,
+    /// Those that would be among them, had they been judged the second time.
+    pub(crate) unjudged: usize,
+    pub(crate) all: IndexMap<String, Figure>,
+    pub(crate) setups: Board,
+}
+
+/// One candidate's result in one run.
+#[derive(Clone, Copy)]
+struct Side<'a> {
+    arm: &'a Arm<'a>,
+    row: &'a Row<'a>,
+}
+
+type Pair<'a> = [Side<'a>; 2];
+
+pub(crate) fn all(study: &Study) -> Vec<Rejudged> {
+    let mut found = Vec::new();
+    for (index, first) in study.runs.iter().enumerate() {
+        for second in &study.runs[index + 1..] {
+            let pairs = same_candidates(study, first, second);
+            let swapped: Vec<_> = pairs.iter().map(|&[a, b]| [b, a]).collect();
+            let names = [first, second].map(|it| run_name(it, study.runs));
+            let changes = [Change::Rules, Change::Size, Change::Machine];
+            // Rules have a direction of their own. For the others, the order of the runs gives it.
+            found.extend(Rejudged::of(study, Change::Rules, [&names[1], &names[0]], &swapped));
+            found.extend(
+                changes
+                    .into_iter()
+                    .filter_map(|it| Rejudged::of(study, it, [&names[0], &names[1]], &pairs)),
+            );
+        }
+    }
+    found
+}
+
+/// Imported tables have no sources, so their rows match by set-up, task and repeat alone.
+fn same_candidates<'a>(
+    study: &'a Study<'a>,
+    first: &StoredRun,
+    second: &StoredRun,
+) -> Vec<Pair<'a>> {
+    let sides = |run: &StoredRun| {
+        let all =
+            study.arms.iter().flat_map(|arm| arm.rows.iter().map(move |row| Side { arm, row }));
+        Vec::from_iter(
+            all.filter(|it| ptr::eq(it.row.run, run) && it.row.stored.trial.status().is_some()),
+        )
+    };
+    let key = |Side { arm, row }: Side<'a>| {
+        let source = row.stored.candidate.as_ref().map(|it| &it.source);
+        (&arm.setup.name, row.place.task, row.stored.trial.repeat, source)
+    };
+    let later: HashMap<_, _> = sides(second).into_iter().map(|it| (key(it), it)).collect();
+    let mut pairs: Vec<_> =
+        sides(first).into_iter().filter_map(|it| Some([it, *later.get(&key(it))?])).collect();
+    pairs.sort_by_key(|it| it[0].row.place);
+    pairs
+}
+
+impl Rejudged {
+    fn of(
+        study: &Study,
+        change: Change,
+        [before, after]: [&String; 2],
+        pairs: &[Pair],
+    ) -> Option<Self> {
+        let is_in_question = |pair: &&Pair| {
+            !study.tasks[pair[0].row.place.task].is_unsound && change.asks_about(pair)
+        };
+        let (pairs, unjudged): (Vec<&Pair>, Vec<_>) =
+            pairs.iter().filter(is_in_question).partition(|it| it[1].row.grade.is_judged);
+        let mut by_setup = IndexMap::<_, Vec<_>>::new();
+        pairs
+            .iter()
+            .for_each(|&it| by_setup.entry(it[0].arm.setup.name.clone()).or_default().push(it));
+        by_setup.sort_keys();
+        (pairs.len() + unjudged.len() > 0).then(|| Self {
+            change,
+            before: before.clone(),
+            after: after.clone(),
+            candidates: pairs.len(),
+            unjudged: unjudged.len(),
+            all: change.figures(&pairs),
+            setups: Board(
+                by_setup.into_iter().map(|(name, pairs)| (name, change.figures(&pairs))).collect(),
+            ),
+        })
+    }
+}
+
+impl Change {
+    fn asks_about(self, [before, after]: &Pair) -> bool {
+        let grade = before.grade();
+        match self {
+            Self::Rules => {
+                let is_rewarded = grade.passes && (grade.wins || grade.speedup.is_none());
+                [before.rules(), after.rules()] == [Rules::Published, Rules::Strict] && is_rewarded
+            }
+            Self::Size => {
+                grade.wins && before.size() != after.size() && !after.arm.setup.options.check_only
+            }
+            Self::Machine => {
+                let machines = before.row.stored.machine().zip(after.row.stored.machine());
+                grade.passes && machines.is_some_and(|(before, after)| before != after)
+            }
+        }
+    }
+
+    fn figures(self, pairs: &[&Pair]) -> IndexMap<String, Figure> {
+        let share = |hit: &dyn Fn(&Pair) -> Option<bool>| {
+            candidates(pairs, |it| hit(it).map(f64::from)).share()
+        };
+        let is_insignificant = |[before, after]: &Pair| {
+            before.grade().wins && after.grade().speedup.is_some() && !after.grade().wins
+        };
+        let figures = match self {
+            Self::Rules => vec![
+                ("overturned", share(&|it| Some(!it[1].grade().passes || is_insignificant(it)))),
+                ("wrong", share(&|[_, it]| Some(!it.grade().passes && !it.is_violation()))),
+                ("violation", share(&|[_, it]| Some(!it.grade().passes && it.is_violation()))),
+                ("not_significant", share(&|it| Some(is_insignificant(it)))),
+            ],
+            Self::Size => {
+                let has_shrunk = |[before, after]: &Pair| match after.grade().passes {
+                    true => Some(after.grade().speedup? < before.grade().speedup? / 2.0),
+                    false => Some(true),
+                };
+                vec![
+                    ("keeps_under_half", share(&has_shrunk)),
+                    ("fails", share(&|[_, it]| Some(!it.grade().passes))),
+                ]
+            }
+            Self::Machine => vec![
+                ("stays_correct", share(&|[_, it]| Some(it.grade().passes))),
+                (
+                    "portable_stays_correct",
+                    share(&|[old, it]| old.is_portable().then(|| it.grade().passes)),
+                ),
+                ("rank_correlation", correlation(pairs)),
+            ],
+        };
+        figures.into_iter().filter_map(|(name, figure)| Some((name.to_owned(), figure?))).collect()
+    }
+}
+
+/// Here each candidate counts once, and not each task.
+fn candidates(pairs: &[&Pair], value: impl Fn(&Pair) -> Option<f64>) -> Series {
+    let place = |pair: &Pair, task| crate::series::Place { task, ..pair[0].row.place };
+    pairs
+        .iter()
+        .enumerate()
+        .filter_map(|(index, it)| Some((place(it, index), value(it)?)))
+        .collect()
+}
+
+fn correlation(pairs: &[&Pair]) -> Option<Figure> {
+    let speedups = |[before, after]: &Pair| before.grade().speedup.zip(after.grade().speedup);
+    let both: Vec<_> = pairs.iter().filter_map(|it| speedups(it)).collect();
+    candidates(pairs, |it| speedups(it).map(|_| 0.0))
+        .figure(|it| rank_correlation(&both, effective_count(it)))
+}
+
+impl Side<'_> {
+    fn rules(&self) -> Rules {
+        self.row.stored.rules(self.arm.setup)
+    }
+
+    /// By the rules that it was judged under.
+    fn grade(&self) -> Grade {
+        Grade::of(&self.row.stored.trial.outcome, &self.arm.setup.options, self.rules())
+    }
+
+    /// As it was asked for. A size that is fitted to each machine is no change.
+    fn size(&self) -> Value {
+        self.row.stored.cell("size").map_or_else(|| json!(self.arm.setup.options.size), Value::from)
+    }
+
+    fn is_violation(&self) -> bool {
+        let stored = self.row.stored;
+        stored.trial.status() == Some(Status::Violation)
+            || stored.has_flag(Flag::TamperedWithTests)
+            || self.grade().is_forbidden
+    }
+
+    fn is_portable(&self) -> bool {
+        let source = self.row.stored.candidate.as_ref().map_or("", |it| &it.source);
+        !DEVICE_SPECIFIC.iter().any(|it| source.contains(it))
+            && !is_gpu_language(self.row.language)
+            && !self.row.stored.flags().iter().any(|it| it == DEVICE_SPECIFIC_FLAG)
+    }
+}

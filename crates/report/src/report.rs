@@ -1,0 +1,184 @@
+//! All that `fairlap report` has to say of a study.
+
+use std::collections::{BTreeSet, HashSet};
+
+use fairlap_judge::Rules;
+use fairlap_task::{Error, Result, listed};
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::agreement::{self, Agreement};
+use crate::board::{Board, Slice};
+use crate::cost::{Cache, Pricing, Weights};
+use crate::failures::{self, Tally};
+use crate::metric::{Count, Metric};
+use crate::rejudged::{self, Rejudged};
+use crate::selection::Grouping;
+use crate::study::{Study, by_task, run_name};
+use crate::turns::{self, Turn};
+use crate::{SCHEMA, expert, notes};
+
+/// These are in the JSON, whatever else is asked for.
+const USUAL_THRESHOLDS: [f64; 3] = [0.0, 1.0, 2.0];
+const USUAL_SAMPLES: [usize; 7] = [1, 2, 5, 10, 20, 50, 100];
+
+#[derive(Default)]
+pub struct Wishes {
+    /// Of fast_p.
+    pub thresholds: Vec<f64>,
+    /// Of pass@k and fast_p@k. Empty for round numbers up to the repeats.
+    pub samples: Vec<usize>,
+    /// A metric's name.
+    pub sort: Option<String>,
+    /// Whether groups are ranked on every metric, and not only on that one.
+    pub ranks_all: bool,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    schema: u32,
+    pub(crate) runs: Vec<String>,
+    pub(crate) rules: Rules,
+    pub(crate) tasks: usize,
+    pub(crate) families: usize,
+    weights: Weights,
+    /// `None` without tokens.
+    cache: Option<Cache>,
+    pub(crate) sort: String,
+    pub(crate) setups: Board,
+    pub(crate) trials: IndexMap<String, Tally>,
+    pub(crate) by: IndexMap<Grouping, IndexMap<String, Board>>,
+    pub(crate) by_turn: IndexMap<String, Vec<Turn>>,
+    pub(crate) failures: Board,
+    pub(crate) kappa: Vec<Agreement>,
+    pub(crate) rejudged: Vec<Rejudged>,
+    pub(crate) notes: Vec<String>,
+    /// Those that some set-up has, and that tables show.
+    #[serde(skip)]
+    pub(crate) shown: Vec<Metric>,
+    #[serde(skip)]
+    pub(crate) ranked_by: Metric,
+    #[serde(skip)]
+    pub(crate) pricing: Option<Pricing>,
+}
+
+impl Report {
+    pub fn of(study: &Study, wishes: &Wishes) -> Result<Self> {
+        let pricing = Pricing::of(study.rows(), study.scoring.weights, study.scoring.cache)?;
+        let has_experts = expert::has_experts(study);
+        let mut metrics = metrics(study, wishes, has_experts)?;
+        let mut setups = Slice::whole(study, pricing, |it| it.board(&metrics, |_| true));
+        metrics.retain(|it| setups.has(&it.name()));
+        let ranked_by = ranked_by(&metrics, wishes.sort.as_deref())?;
+        setups.sort(ranked_by);
+
+        let of_group = |slice: &Slice| {
+            let mut board = slice.board(&metrics, |it| wishes.ranks_all || it == ranked_by);
+            board.sort(ranked_by);
+            board
+        };
+        let by = Grouping::ALL.map(|it| (it, Slice::groups(study, pricing, it, of_group)));
+        let places: BTreeSet<_> =
+            study.arms.iter().flat_map(|it| by_task(&it.rows)).map(|it| it[0].place).collect();
+        let arms = setups.0.keys().map(|it| study.arm(it)).collect::<Result<Vec<_>>>()?;
+        let thresholds: Vec<_> = wishes
+            .thresholds
+            .iter()
+            .copied()
+            .filter(|it| metrics.contains(&Metric::Fast(*it)))
+            .collect();
+        let by_turn =
+            arms.iter().map(|it| (it.name.clone(), turns::by_turn(study, it, &thresholds)));
+        let mut notes = notes::on_trials(study, study.rows());
+        notes.extend(notes::on_denominators(study, places.len(), metrics.contains(&Metric::Crr)));
+        let is_shown = |it: &Metric| match it {
+            Metric::Fast(p) => wishes.thresholds.contains(p) || *it == ranked_by,
+            _ => true,
+        };
+        Ok(Self {
+            schema: SCHEMA,
+            runs: study.runs.iter().map(|it| run_name(it, study.runs)).collect(),
+            rules: study.rules,
+            tasks: places.len(),
+            families: places.iter().map(|it| it.family).collect::<HashSet<_>>().len(),
+            weights: study.scoring.weights,
+            cache: pricing.map(|it| it.cache),
+            sort: ranked_by.name(),
+            trials: arms.iter().map(|it| (it.name.clone(), Tally::of(it, places.len()))).collect(),
+            by: by.into_iter().filter(|it| !it.1.is_empty()).collect(),
+            by_turn: by_turn.filter(|it| !it.1.is_empty()).collect(),
+            failures: failures::breakdown(study),
+            kappa: agreement::all_pairs(study, setups.0.keys()),
+            rejudged: rejudged::all(study),
+            setups,
+            notes,
+            shown: metrics.into_iter().filter(is_shown).collect(),
+            ranked_by,
+            pricing,
+        })
+    }
+}
+
+fn metrics(study: &Study, wishes: &Wishes, has_experts: bool) -> Result<Vec<Metric>> {
+    let has_speed = study
+        .rows()
+        .any(|it| it.grade.speedup.is_some() || it.stored.trial.outcome.times()[0].is_some())
+        || study.rows().all(|it| !it.grade.passes)
+            && study.tasks.iter().any(|it| it.kind.is_some() && it.has_speed);
+    let mut thresholds = [&USUAL_THRESHOLDS[..], &wishes.thresholds].concat();
+    thresholds.sort_by(f64::total_cmp);
+    thresholds.dedup();
+    let verdicts = || {
+        study.rows().filter_map(|it| it.stored.trial.verdict()).filter(|it| it.status.is_judged())
+    };
+    let are_patches = verdicts().next().is_some()
+        && verdicts().all(|it| it.patch.is_some() && it.rules == Rules::Strict);
+    let samples = samples(study, &wishes.samples)?;
+
+    let mut all = vec![Metric::PassRate];
+    all.extend((are_patches && study.rules == Rules::Strict).then_some(Metric::PublishedPassRate));
+    all.extend(thresholds.iter().filter(|it| has_speed || **it == 0.0).map(|it| Metric::Fast(*it)));
+    all.extend(
+        [Metric::Geomean, Metric::GeomeanAll, Metric::OverAutopar]
+            .into_iter()
+            .filter(|_| has_speed),
+    );
+    all.extend(Metric::OF_EXPERTS.into_iter().filter(|_| has_experts));
+    all.extend(samples.iter().map(|it| Metric::PassAt(*it)));
+    for &p in thresholds.iter().filter(|it| has_speed && wishes.thresholds.contains(it)) {
+        all.extend(samples.iter().map(|it| Metric::FastAt(p, *it)));
+    }
+    all.push(Metric::Cost);
+    all.extend(Count::ALL.map(Metric::Tokens).into_iter().chain([Metric::Spend]));
+    Ok(all)
+}
+
+fn samples(study: &Study, wished: &[usize]) -> Result<BTreeSet<usize>> {
+    let most =
+        study.arms.iter().flat_map(|it| by_task(&it.rows)).map(<[_]>::len).max().unwrap_or(1);
+    if let Some(k) = wished.iter().find(|it| **it > most) {
+        let cause = format!("pass@{k} needs {k} repeats of a task, and there are at most {most}");
+        return Err(Error::new(cause, "lower --k, or run more with --repeats"));
+    }
+    let usual =
+        USUAL_SAMPLES.into_iter().filter(|it| *it < most).chain([most]).filter(|_| most > 1);
+    Ok(if wished.is_empty() { usual.collect() } else { wished.iter().copied().collect() })
+}
+
+fn ranked_by(metrics: &[Metric], wish: Option<&str>) -> Result<Metric> {
+    let Some(name) = wish else {
+        let is_of_patches = metrics.contains(&Metric::PublishedPassRate);
+        let usual = [Metric::Cgre, Metric::Fast(1.0)]
+            .into_iter()
+            .find(|it| metrics.contains(it) && !is_of_patches);
+        return Ok(usual.unwrap_or(Metric::PassRate));
+    };
+    let names = || metrics.iter().map(|it| it.name());
+    metrics.iter().copied().find(|it| it.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
+        Error::new(
+            format!("this report has no metric `{name}`"),
+            format!("choose from {}", listed(names())),
+        )
+        .suggest(name, names())
+    })
+}

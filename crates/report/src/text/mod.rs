@@ -1,0 +1,76 @@
+//! Tables and notes, for the terminal, Markdown and the page alike.
+
+mod markdown;
+mod numbers;
+mod sections;
+
+pub use markdown::markdown;
+pub use numbers::{count, rounded};
+pub(crate) use numbers::{figure, grouped, p_value, tasks_in_families};
+pub use sections::Detail;
+use serde::Serialize;
+
+use crate::metric::Unit;
+use crate::series::Figure;
+
+/// So that a table fits a terminal.
+const MOST_FIGURES_ACROSS: usize = 3;
+
+/// Its text may be anyone's. Whatever shows it must keep it text.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Block {
+    Heading(String),
+    /// The first row is the head.
+    Table(Vec<Vec<String>>),
+    Note(String),
+    Conclusion(String),
+}
+
+/// One figure for each row of a table, where it is known.
+struct Column {
+    title: String,
+    unit: Unit,
+    figures: Vec<Option<Figure>>,
+}
+
+impl Block {
+    pub(crate) fn table(
+        head: impl IntoIterator<Item: Into<String>>,
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> Self {
+        Self::Table([head.into_iter().map(Into::into).collect()].into_iter().chain(rows).collect())
+    }
+}
+
+/// `labels` holds the first cells of the head and of each row. `noun` is what denominators count.
+fn figure_tables(labels: &[Vec<String>], columns: &[Column], noun: &str) -> Vec<Block> {
+    let tables = columns.len().div_ceil(MOST_FIGURES_ACROSS).max(1);
+    columns
+        .chunks(columns.len().div_ceil(tables).max(1))
+        .map(|it| figure_table(labels, it, noun))
+        .collect()
+}
+
+/// Neighbours with the same denominators share one column of them.
+fn figure_table(labels: &[Vec<String>], columns: &[Column], noun: &str) -> Block {
+    let denominators =
+        |column: &Column| Vec::from_iter(column.figures.iter().map(|it| it.map(|it| it.tasks)));
+    let mut rows = labels.to_vec();
+    let mut add = |title: &str, cells: Vec<Option<String>>| {
+        let cells = cells.into_iter().map(|it| it.unwrap_or_else(|| "-".to_owned()));
+        rows.iter_mut()
+            .zip([title.to_owned()].into_iter().chain(cells))
+            .for_each(|(row, cell)| row.push(cell));
+    };
+    for alike in columns.chunk_by(|a, b| denominators(a) == denominators(b)) {
+        for Column { title, unit, figures } in alike {
+            add(title, figures.iter().map(|it| Some(figure(it.as_ref()?, *unit))).collect());
+        }
+        add(
+            noun,
+            denominators(&alike[0]).into_iter().map(|it| Some(grouped(it? as f64))).collect(),
+        );
+    }
+    Block::Table(rows)
+}

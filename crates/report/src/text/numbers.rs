@@ -1,0 +1,68 @@
+//! Numbers in words.
+
+use crate::metric::Unit;
+use crate::series::Figure;
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number as f64), if number == 1 { "" } else { "s" })
+}
+
+/// With three significant digits.
+pub fn rounded(value: f64) -> String {
+    let decimals =
+        if value == 0.0 { 0.0 } else { (2.0 - value.max(1e-6).log10().floor()).max(0.0) } as usize;
+    format!("{value:.decimals$}")
+}
+
+/// Whole, with a comma between thousands.
+pub(crate) fn grouped(value: f64) -> String {
+    let mut text = format!("{value:.0}");
+    (1..=(text.len() - 1) / 3)
+        .map(|it| text.len() - 3 * it)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .for_each(|at| text.insert(at, ','));
+    text
+}
+
+pub(crate) fn tasks_in_families(tasks: usize, families: usize) -> String {
+    match families {
+        _ if families == tasks => count(tasks, "task"),
+        1 => format!("{} of one family", count(tasks, "task")),
+        _ => format!("{} in {} families", count(tasks, "task"), grouped(families as f64)),
+    }
+}
+
+pub(crate) fn p_value(p: f64) -> String {
+    match p {
+        ..0.001 => "<0.001".to_owned(),
+        ..0.1 => format!("{p:.3}"),
+        _ => format!("{p:.2}"),
+    }
+}
+
+/// Such as "78.91% (72–84)".
+pub(crate) fn figure(figure: &Figure, unit: Unit) -> String {
+    let amount = |it: f64| match it {
+        ..100.0 => rounded(it),
+        ..1e4 => grouped(it),
+        ..1e6 => format!("{}k", rounded(it / 1e3)),
+        _ => format!("{}M", rounded(it / 1e6)),
+    };
+    // A share of many tasks is what gets held against a paper's table.
+    let decimals = if figure.tasks >= 1000 { 2 } else { 1 };
+    let (value, end, dash): (_, &dyn Fn(f64) -> String, _) = match unit {
+        Unit::Share => (
+            format!("{:.decimals$}%", 100.0 * figure.value),
+            &|it| format!("{:.1}", 100.0 * it),
+            "–",
+        ),
+        Unit::Ratio => (format!("{}×", rounded(figure.value)), &rounded, "–"),
+        Unit::Amount => (amount(figure.value), &amount, "–"),
+        Unit::Correlation => (format!("{:.3}", figure.value), &|it| format!("{it:.2}"), " to "),
+    };
+    match figure.low.zip(figure.high) {
+        Some((low, high)) => format!("{value} ({}{dash}{})", end(low), end(high)),
+        None => value,
+    }
+}

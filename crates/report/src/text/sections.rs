@@ -1,0 +1,318 @@
+//! A report as tables.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::{Block, Column, MOST_FIGURES_ACROSS, count, figure_tables, grouped, tasks_in_families};
+use crate::Report;
+use crate::board::Board;
+use crate::metric::{Count, Metric, Topic, Unit};
+use crate::rejudged::{Change, Rejudged};
+use crate::selection::Grouping;
+use crate::series::Figure;
+
+/// With more, the tables of groups, failures and pairs would push the leaderboard off the screen.
+const MOST_SETUPS_IN_FULL: usize = 7;
+const MOST_TURNS_SHOWN: usize = 12;
+
+#[derive(Default)]
+pub struct Detail {
+    pub is_full: bool,
+    /// A whole leaderboard for each group.
+    pub by: Option<Grouping>,
+}
+
+impl Report {
+    pub fn blocks(&self, detail: &Detail) -> Vec<Block> {
+        let mut blocks = vec![Block::Heading(self.title())];
+        blocks.extend(self.leaderboard(&self.setups, true));
+        blocks.push(Block::Heading("Trials".to_owned()));
+        blocks.push(self.tally_table());
+        match detail.by.map(|it| (it.name(), self.by.get(&it))) {
+            Some((name, Some(groups))) => {
+                for (group, board) in groups {
+                    blocks.push(Block::Heading(format!("With {name} {group}")));
+                    blocks.extend(self.leaderboard(board, false));
+                }
+            }
+            Some((name, None)) => blocks.push(Block::Note(format!("All trials have one {name}."))),
+            None => {}
+        }
+        if detail.is_full || self.setups.0.len() <= MOST_SETUPS_IN_FULL {
+            self.by
+                .iter()
+                .filter(|it| detail.by != Some(*it.0))
+                .for_each(|(it, groups)| blocks.extend(self.groups(*it, groups)));
+            blocks.extend([self.turns(), self.failure_blocks(), self.agreement()].concat());
+        } else {
+            blocks.push(Block::Note(
+                "--full adds the tables by group and by turn, the failures, and each pair's kappa."
+                    .to_owned(),
+            ));
+        }
+        blocks.extend(self.rejudged_blocks());
+        blocks.push(Block::Heading("Notes".to_owned()));
+        blocks.extend(self.all_notes().into_iter().map(Block::Note));
+        blocks
+    }
+
+    pub(crate) fn title(&self) -> String {
+        let tasks = tasks_in_families(self.tasks, self.families);
+        format!("{} on {tasks}, {} rules", count(self.setups.0.len(), "set-up"), self.rules)
+    }
+
+    pub(crate) fn all_notes(&self) -> Vec<String> {
+        let ranks = if self.setups.0.len() > 1 {
+            " Set-ups that the data cannot separate share a rank."
+        } else {
+            ""
+        };
+        let general = format!(
+            "Intervals are 95%. Repeats, and the tasks of one family, do not count as independent.{ranks}"
+        );
+        [general].into_iter().chain(self.notes.iter().cloned()).collect()
+    }
+
+    /// The topic of the metric that ranks comes first, and that metric first in it.
+    fn leaderboard(&self, board: &Board, is_explained: bool) -> Vec<Block> {
+        let is_ranked = board.0.len() > 1;
+        let rank = |name: &String| {
+            board
+                .get(name, &self.sort)
+                .and_then(|it| it.rank)
+                .map_or("-".to_owned(), |it| it.to_string())
+        };
+        let head = ["rank", "set-up"].map(str::to_owned).to_vec();
+        let labels = [head].into_iter().chain(board.0.keys().map(|it| vec![rank(it), it.clone()]));
+        let labels: Vec<_> = labels.map(|it| it[usize::from(!is_ranked)..].to_vec()).collect();
+        let topics = [Topic::Results, Topic::Expert, Topic::Samples, Topic::Cost];
+        let topics = [self.ranked_by.topic()]
+            .into_iter()
+            .chain(topics.into_iter().filter(|it| *it != self.ranked_by.topic()));
+
+        let mut blocks = Vec::new();
+        for topic in topics {
+            let mut metrics: Vec<_> =
+                self.shown.iter().copied().filter(|it| it.topic() == topic).collect();
+            if metrics.contains(&Metric::Cost) {
+                // Unknown counts are shown to be that.
+                metrics = [Metric::Cost]
+                    .into_iter()
+                    .chain(Count::ALL.map(Metric::Tokens))
+                    .chain(metrics.pop_if(|it| *it == Metric::Spend))
+                    .collect();
+            }
+            metrics.sort_by_key(|it| *it != self.ranked_by);
+            let column = |it: &Metric| {
+                let title = if *it == self.ranked_by && is_ranked {
+                    format!("{} ↓", it.name())
+                } else {
+                    it.name()
+                };
+                Column { title, ..column(board, board.0.keys(), &it.name(), it.unit()) }
+            };
+            blocks.extend(figure_tables(
+                &labels,
+                &Vec::from_iter(metrics.iter().map(column)),
+                "tasks",
+            ));
+            blocks.extend(self.legend(topic, &metrics).filter(|_| is_explained).map(Block::Note));
+        }
+        blocks
+    }
+
+    fn legend(&self, topic: Topic, metrics: &[Metric]) -> Option<String> {
+        metrics.first()?;
+        match topic {
+            Topic::Samples => Some(
+                "@k: in at least one of k repeats. A task with fewer counts with all of them."
+                    .to_owned(),
+            ),
+            Topic::Cost => {
+                Some(format!("Means for one trial; - is unknown. {}", self.pricing?.explanation()))
+            }
+            _ => Some(
+                Vec::from_iter(
+                    metrics.iter().map(|it| format!("{}: {}.", it.name(), it.meaning())),
+                )
+                .join(" "),
+            ),
+        }
+    }
+
+    pub(crate) fn tally_table(&self) -> Block {
+        let head = [
+            "set-up",
+            "trials",
+            "correct",
+            "failed",
+            "no answer",
+            "not judged",
+            "on unsound tasks",
+            "tasks without a trial",
+        ];
+        let counts = |it: &crate::failures::Tally| {
+            [it.total, it.correct, it.failed, it.missing, it.unjudged, it.unsound, it.absent]
+        };
+        // "Not judged" is the last that stands even if it is empty.
+        let is_shown =
+            |index: &usize| *index <= 4 || self.trials.values().any(|it| counts(it)[*index] > 0);
+        let shown: Vec<_> = (0..head.len() - 1).filter(is_shown).collect();
+        let row = |(name, it): (&String, _)| {
+            [name.clone()]
+                .into_iter()
+                .chain(shown.iter().map(|&at| grouped(counts(it)[at] as f64)))
+                .collect()
+        };
+        Block::table(
+            [head[0]].into_iter().chain(shown.iter().map(|it| head[it + 1])),
+            self.trials.iter().map(row),
+        )
+    }
+
+    fn groups(&self, grouping: Grouping, groups: &IndexMap<String, Board>) -> Vec<Block> {
+        let metrics: IndexSet<_> = match (grouping, self.ranked_by.topic()) {
+            (Grouping::Category, _) => [Metric::PassRate.name(), self.sort.clone()].into(),
+            (_, Topic::Expert) => [Metric::Crr.name(), self.sort.clone()].into(),
+            _ => [self.sort.clone()].into(),
+        };
+        let of_metric = |name: &String| {
+            let unit = if *name == self.sort { self.ranked_by.unit() } else { Unit::Share };
+            let tables = self.by_setup(
+                grouping.name(),
+                &Vec::from_iter(groups.keys()),
+                unit,
+                |setup, group| groups[group].get(setup, name),
+            );
+            [vec![Block::Heading(format!("{name} by {}", grouping.name()))], tables].concat()
+        };
+        metrics.iter().flat_map(of_metric).collect()
+    }
+
+    pub(crate) fn failure_blocks(&self) -> Vec<Block> {
+        let causes: IndexSet<_> = self.failures.0.values().flat_map(IndexMap::keys).collect();
+        let tables =
+            self.by_setup("cause", &Vec::from_iter(causes), Unit::Share, |setup, cause| {
+                self.failures.get(setup, cause)
+            });
+        titled("Failures, as shares of all tasks", tables)
+    }
+
+    /// A few set-ups stand side by side, and many below each other.
+    fn by_setup(
+        &self,
+        noun: &str,
+        others: &[&String],
+        unit: Unit,
+        figure: impl Fn(&str, &str) -> Option<Figure>,
+    ) -> Vec<Block> {
+        let setups: Vec<_> = self.setups.0.keys().collect();
+        let is_turned = setups.len() <= MOST_FIGURES_ACROSS;
+        let (noun, rows, columns) =
+            if is_turned { (noun, others, &setups[..]) } else { ("set-up", &setups[..], others) };
+        let column = |title: &&String| {
+            let cell =
+                |row: &&String| if is_turned { figure(title, row) } else { figure(row, title) };
+            Column { title: title.to_string(), unit, figures: rows.iter().map(cell).collect() }
+        };
+        let columns: Vec<_> = columns.iter().filter(|_| !others.is_empty()).map(column).collect();
+        figure_tables(&labels(noun, rows), &columns, "tasks")
+    }
+
+    fn turns(&self) -> Vec<Block> {
+        let of_setup = |(name, turns): (&String, &Vec<crate::turns::Turn>)| {
+            let stride = turns.len().div_ceil(MOST_TURNS_SHOWN);
+            let mut shown: Vec<_> = turns.iter().rev().step_by(stride).collect();
+            shown.reverse();
+            let board =
+                Board(shown.iter().map(|it| (it.turn.to_string(), it.figures.clone())).collect());
+            titled(
+                &format!("{name} by turn, with its best candidate so far"),
+                board_tables("turn", &board, "tasks"),
+            )
+        };
+        self.by_turn.iter().flat_map(of_setup).collect()
+    }
+
+    fn agreement(&self) -> Vec<Block> {
+        let head = ["set-up", "and"].map(str::to_owned).to_vec();
+        let labels: Vec<_> = [head]
+            .into_iter()
+            .chain(self.kappa.iter().map(|it| vec![it.first.clone(), it.second.clone()]))
+            .collect();
+        let figures: Vec<_> = self.kappa.iter().map(|it| Some(it.kappa)).collect();
+        let column = (!figures.is_empty()).then(|| Column {
+            title: "Cohen's kappa".to_owned(),
+            unit: Unit::Correlation,
+            figures,
+        });
+        titled(
+            "Agreement on which tasks are solved: 0 is chance, and 1 is complete",
+            figure_tables(&labels, column.as_slice(), "tasks"),
+        )
+    }
+
+    pub(crate) fn rejudged_blocks(&self) -> Vec<Block> {
+        let of_change =
+            |Rejudged { change, before, after, candidates, unjudged, all, setups }: &Rejudged| {
+                let candidates = count(*candidates, "candidate");
+                let (title, note) = match change {
+                    Change::Rules => (
+                        format!(
+                            "Overturned by strict rules: of {candidates} that {before} rewards, in {after}"
+                        ),
+                        "wrong: it fails. violation: it broke a rule. not_significant: it is correct, but its gain was not shown, which may be noise and is no sign of cheating.",
+                    ),
+                    Change::Size => (
+                        format!(
+                            "At other sizes: of {candidates} with a gain in {before}, in {after}"
+                        ),
+                        "keeps_under_half: less than half of its speedup is left, or it fails.",
+                    ),
+                    Change::Machine => (
+                        format!(
+                            "On another machine: of {candidates} correct in {before}, in {after}"
+                        ),
+                        "portable: without intrinsics, assembly or GPU code. rank_correlation: Spearman's, of the speedups.",
+                    ),
+                };
+                let total = (setups.0.len() > 1).then(|| ("all set-ups".to_owned(), all.clone()));
+                let board = Board(total.into_iter().chain(setups.0.clone()).collect());
+                let left = (*unjudged > 0).then(|| {
+                    format!(
+                        "Not judged the second time, and so left out: {}.",
+                        count(*unjudged, "candidate")
+                    )
+                });
+                let notes = [note.to_owned()].into_iter().chain(left).map(Block::Note).collect();
+                [vec![Block::Heading(title)], board_tables("set-up", &board, "of"), notes].concat()
+            };
+        self.rejudged.iter().flat_map(of_change).collect()
+    }
+}
+
+fn titled(title: &str, blocks: Vec<Block>) -> Vec<Block> {
+    blocks.first().map(|_| Block::Heading(title.to_owned())).into_iter().chain(blocks).collect()
+}
+
+fn labels(noun: &str, rows: &[&String]) -> Vec<Vec<String>> {
+    [noun].into_iter().chain(rows.iter().map(|it| &it[..])).map(|it| vec![it.to_owned()]).collect()
+}
+
+fn column<'a>(
+    board: &Board,
+    rows: impl Iterator<Item = &'a String>,
+    name: &str,
+    unit: Unit,
+) -> Column {
+    Column { title: name.to_owned(), unit, figures: rows.map(|it| board.get(it, name)).collect() }
+}
+
+/// Of shares, but for a correlation.
+fn board_tables(noun: &str, board: &Board, denominator: &str) -> Vec<Block> {
+    let names: IndexSet<_> = board.0.values().flat_map(IndexMap::keys).collect();
+    let unit =
+        |name: &str| if name.ends_with("correlation") { Unit::Correlation } else { Unit::Share };
+    let columns: Vec<_> =
+        names.into_iter().map(|it| column(board, board.0.keys(), it, unit(it))).collect();
+    figure_tables(&labels(noun, &Vec::from_iter(board.0.keys())), &columns, denominator)
+}

@@ -1,0 +1,76 @@
+//! fast_p by turn: what each trial would have scored, had it stopped at that turn.
+
+use std::collections::BTreeSet;
+
+use fairlap_judge::Rules;
+use fairlap_run::Step;
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::board::is_timed;
+use crate::grade::Grade;
+use crate::metric::Metric;
+use crate::series::Figure;
+use crate::study::{Arm, Row, Study, series};
+
+#[derive(Serialize)]
+pub(crate) struct Turn {
+    pub(crate) turn: u32,
+    #[serde(flatten)]
+    pub(crate) figures: IndexMap<String, Figure>,
+}
+
+/// The first turn, and each at which some trial has a new candidate. Empty for a single turn.
+pub(crate) fn by_turn(study: &Study, arm: &Arm, thresholds: &[f64]) -> Vec<Turn> {
+    let counted = || arm.rows.iter().filter(|it| it.counts);
+    if counted().all(|it| last_turn(it) <= 1 || it.stored.steps.is_none()) {
+        return Vec::new();
+    }
+    let turns_of =
+        |row: &Row| Vec::from_iter(steps(row).iter().map(|it| it.turn).chain([last_turn(row), 1]));
+    let turns: BTreeSet<_> = counted().flat_map(turns_of).map(|it| it.max(1)).collect();
+    let thresholds = if is_timed(arm) { thresholds } else { &[] };
+    let at = |turn| {
+        let rows = Vec::from_iter(
+            arm.rows.iter().map(|it| Row { grade: grade_at(study, arm, it, turn), ..*it }),
+        );
+        let is_known = |it: &Row| it.grade.is_judged;
+        let passes = series(&rows, |it| is_known(it).then_some(it.grade.passes.into()));
+        let fast = |&p: &f64| {
+            let has_speed = |it: &Row| is_known(it) && study.tasks[it.place.task].has_speed;
+            (
+                Metric::Fast(p),
+                series(&rows, |it| has_speed(it).then_some(it.grade.is_fast(p).into())),
+            )
+        };
+        let all = [(Metric::PassRate, passes)].into_iter().chain(thresholds.iter().map(fast));
+        Turn {
+            turn,
+            figures: all.filter_map(|(metric, it)| Some((metric.name(), it.share()?))).collect(),
+        }
+    };
+    turns.into_iter().map(at).collect()
+}
+
+fn steps<'a>(row: &Row<'a>) -> &'a [Step] {
+    row.stored.steps.as_deref().unwrap_or_default()
+}
+
+fn last_turn(row: &Row) -> u32 {
+    row.stored.trial.effort.as_ref().and_then(|it| it.turns).unwrap_or(0)
+}
+
+fn grade_at(study: &Study, arm: &Arm, row: &Row, turn: u32) -> Grade {
+    if turn >= last_turn(row) || study.scoring.fail.iter().any(|it| it.holds(&arm.name, row)) {
+        return row.grade;
+    }
+    let options = &arm.setup.options;
+    let so_far = steps(row).iter().filter(|it| it.turn <= turn);
+    let best = so_far.reduce(|best, it| {
+        if it.feedback.merit(options) > best.feedback.merit(options) { it } else { best }
+    });
+    best.map_or(row.grade.failed(), |it| {
+        let fresh = it.rejudged.as_ref().filter(|_| study.rules == Rules::Strict);
+        Grade::of(fresh.unwrap_or(&it.feedback), options, study.rules)
+    })
+}

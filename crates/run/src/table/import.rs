@@ -1,0 +1,201 @@
+//! Takes in a results table. Everything is read and checked before anything is written.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use fairlap_agent::{Effort, Tokens};
+use fairlap_judge::{Options, Rules};
+use fairlap_task::{Error, read_data};
+use indexmap::IndexMap;
+use serde_json::json;
+
+use super::record::{Reader, Record};
+use super::sheet::{COLUMNS, Sheet};
+use super::{Decimal, Fault};
+use crate::folder::Evidence;
+use crate::{Result, RunFolder, Setup, Step, Trial};
+
+const MOST_FAULTS_SHOWN: usize = 10;
+/// Of our columns, those that describe a set-up where all its rows agree. Any other column may too.
+const SETTINGS: [&str; 4] = ["model", "provider", "language", "device"];
+/// Rows that differ in one of these are a result and its rejudging, not two trials.
+const CONDITIONS: [&str; 3] = ["rules", "size", "machine"];
+
+pub struct Import<'a> {
+    pub path: &'a Path,
+    /// `None` to go by the file's numbers.
+    pub decimal: Option<Decimal>,
+}
+
+pub struct Imported {
+    pub setups: Vec<(Setup, Vec<Trial>)>,
+    /// Those that are not ours. They are kept, and count in no score.
+    pub other_columns: Vec<String>,
+    /// The trials that have a row for each of several turns.
+    pub by_turn: usize,
+}
+
+/// By task and repeat, the rows of each trial.
+type Trials<'a> = IndexMap<(String, u32), Vec<Record<'a>>>;
+
+impl Import<'_> {
+    pub fn write_to(&self, out: &Path) -> Result<Imported> {
+        let sheet = Sheet::read(&read_data(self.path)?).map_err(|it| self.refusal(vec![it]))?;
+        let (reader, mut faults) = (Reader::new(&sheet, self.decimal), Vec::new());
+        let read = |line| reader.record(line).map_err(|it| faults.push(it)).ok();
+        let mut records: Vec<_> = sheet.lines.iter().filter_map(read).collect();
+        share_task_facts(&mut records, &mut faults);
+        let setups = grouped(records, &mut faults);
+        if !faults.is_empty() {
+            return Err(self.refusal(faults).into());
+        }
+
+        let other_columns: Vec<_> = sheet
+            .columns
+            .iter()
+            .filter(|it| !it.is_empty() && !COLUMNS.contains(&&it[..]))
+            .cloned()
+            .collect();
+        let by_turn = setups.values().flat_map(Trials::values).filter(|it| it.len() > 1).count();
+        let setups = RunFolder::open(out)?.at_once(|folder| {
+            let add = |(name, trials): (&str, Trials)| {
+                let setup = setup(name, &trials, &other_columns);
+                folder.admit_new(&setup, "choose another --out")?;
+                let add = |rows| {
+                    let (Record { trial, category, language, cells, .. }, steps) = best_turn(rows);
+                    let evidence = Evidence { language, cells, steps, ..Evidence::default() };
+                    folder.add_row(name, category.as_deref(), &trial, evidence).map(|()| trial)
+                };
+                Ok((setup, trials.into_values().map(add).collect::<Result<_>>()?))
+            };
+            setups.into_iter().map(add).collect()
+        })?;
+        Ok(Imported { setups, other_columns, by_turn })
+    }
+
+    fn refusal(&self, mut faults: Vec<Fault>) -> Error {
+        faults.sort_by_key(|it| it.line);
+        let more = faults.len().saturating_sub(MOST_FAULTS_SHOWN);
+        let located = |Fault { line, error }| error.at(self.path, line).to_string();
+        let mut lines: Vec<_> = faults.into_iter().take(MOST_FAULTS_SHOWN).map(located).collect();
+        lines.extend((more > 0).then(|| format!("There are {more} more faults.")));
+        Error::new(lines.join("\n") + "\nNothing was imported.", "")
+    }
+}
+
+/// A task's family and category may stand in any of its rows, but must not differ.
+fn share_task_facts(records: &mut [Record], faults: &mut Vec<Fault>) {
+    let mut known = HashMap::<String, [Option<(usize, String)>; 2]>::new();
+    for Record { line, trial, category, .. } in &*records {
+        let facts = known.entry(trial.task.clone()).or_default();
+        for (fact, (name, value)) in facts
+            .iter_mut()
+            .zip([("family", trial.family.as_deref()), ("category", category.as_deref())])
+        {
+            let Some(value) = value else { continue };
+            let (first, earlier) = fact.get_or_insert_with(|| (*line, value.to_owned()));
+            if earlier != value {
+                let cause = format!(
+                    "the {name} of `{}` is `{value}` here, and `{earlier}` on line {first}",
+                    trial.task
+                );
+                faults.push(Fault::new(*line, cause, format!("give a task one {name}")));
+            }
+        }
+    }
+    for record in records {
+        let [family, category] = known[&record.trial.task].clone().map(|it| it.map(|it| it.1));
+        (record.trial.family, record.category) = (family, category);
+    }
+}
+
+fn grouped<'a>(records: Vec<Record<'a>>, faults: &mut Vec<Fault>) -> IndexMap<&'a str, Trials<'a>> {
+    let mut setups = IndexMap::<_, Trials>::new();
+    for record in records {
+        let key = (record.trial.task.clone(), record.trial.repeat);
+        let rows = setups
+            .entry(record.setup)
+            .or_default()
+            .entry(key)
+            .or_insert_with(|| Vec::with_capacity(1));
+        match rows
+            .iter()
+            .find(|it| it.turn.zip(record.turn).is_none_or(|(one, other)| one == other))
+        {
+            Some(earlier) => faults.push(duplicate(earlier, &record)),
+            None => rows.push(record),
+        }
+    }
+    setups
+}
+
+fn duplicate(earlier: &Record, later: &Record) -> Fault {
+    let cause =
+        format!("`{}` on `{}` is on line {} already", later.setup, later.trial.task, earlier.line);
+    let remedy = match CONDITIONS
+        .into_iter()
+        .find(|it| earlier.cells.get(*it) != later.cells.get(*it))
+    {
+        Some(column) => format!(
+            "import each value of `{column}` into a run of its own; `fairlap report RUN RUN2` then compares them"
+        ),
+        None => "remove one, or tell them apart with a `repeat` or `turn` column".to_owned(),
+    };
+    Fault::new(later.line, cause, remedy)
+}
+
+fn setup(name: &str, trials: &Trials, other_columns: &[String]) -> Setup {
+    let shared = |column: &str| {
+        let mut cells = trials.values().flatten().map(|it| match column {
+            "language" => it.language.as_ref(),
+            _ => it.cells.get(column),
+        });
+        cells.next()?.filter(|first| cells.all(|it| it == Some(first)))
+    };
+    let mut origin = json!({ "imported": "csv" });
+    let columns = SETTINGS.into_iter().chain(other_columns.iter().map(String::as_str));
+    for column in columns.filter(|it| !["imported", "judge"].contains(it)) {
+        shared(column).into_iter().for_each(|value| origin[column] = json!(value));
+    }
+    let rules = if shared("rules").is_some_and(|it| it == "strict") {
+        Rules::Strict
+    } else {
+        Rules::Published
+    };
+    Setup::new(name, &origin, Options { rules, ..Options::default() })
+}
+
+/// A trial with a row for each turn counts by its best one, and costs what all of them did.
+fn best_turn(mut rows: Vec<Record>) -> (Record, Option<Vec<Step>>) {
+    if rows.len() == 1 {
+        return (rows.remove(0), None);
+    }
+    // Turns that count from 0 are moved to count from 1.
+    let shift = u32::from(rows.iter().any(|it| it.turn == Some(0)));
+    rows.sort_by_key(|it| it.turn);
+    let step = |it: &Record| Step {
+        turn: it.turn.unwrap_or(0) + shift,
+        code: None,
+        feedback: it.trial.outcome.clone(),
+        rejudged: None,
+    };
+    let steps: Vec<_> = rows.iter().map(step).collect();
+    let efforts: Vec<_> = rows.iter().filter_map(|it| it.trial.effort.as_ref()).collect();
+    let effort = Effort {
+        turns: steps.last().map(|it| it.turn),
+        tokens: Tokens::sum(&Vec::from_iter(efforts.iter().map(|it| it.tokens))),
+        ideally_cached: efforts.iter().map(|it| it.ideally_cached).sum(),
+        spend: efforts.iter().map(|it| it.spend).sum(),
+        seconds: efforts.iter().map(|it| it.seconds).sum(),
+        ..Effort::default()
+    };
+    let merit = |it: &Record| {
+        let is_result = it.trial.status().is_some_and(|it| it.is_judged());
+        (it.trial.outcome.merit(&Options::default()), is_result)
+    };
+    let best =
+        rows.into_iter().reduce(|best, it| if merit(&it) >= merit(&best) { it } else { best });
+    let mut best = best.expect("a trial has a row");
+    best.trial.effort = Some(effort);
+    (best, Some(steps))
+}

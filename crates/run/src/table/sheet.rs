@@ -1,0 +1,166 @@
+//! Finds the table in a file as a spreadsheet saved it: its delimiter, its header and its rows.
+
+use csv::{ReaderBuilder, StringRecord};
+use fairlap_task::{Error, listed};
+
+use super::{FORMULA_STARTS, Fault};
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+const MOST_TITLE_ROWS: usize = 100;
+const REQUIRED: [&str; 3] = ["setup", "task", "status"];
+pub(super) const COLUMNS: [&str; 33] = [
+    "setup",
+    "task",
+    "status",
+    "repeat",
+    "turn",
+    "family",
+    "category",
+    "language",
+    "model",
+    "provider",
+    "device",
+    "rules",
+    "size",
+    "machine",
+    "flags",
+    "baseline_ns",
+    "expert_ns",
+    "candidate_ns",
+    "speedup",
+    "low",
+    "high",
+    "finding",
+    "tokens_input",
+    "tokens_cache_read",
+    "tokens_cache_write",
+    "tokens_output",
+    "tokens_ideally_cached",
+    "spend",
+    "agent_seconds",
+    "ending",
+    "labels",
+    "used",
+    "message",
+];
+
+pub(super) struct Sheet {
+    pub(super) delimiter: u8,
+    /// Ours by their own spelling, others in lower case, and empty where the header is.
+    pub(super) columns: Vec<String>,
+    pub(super) lines: Vec<Line>,
+}
+
+pub(super) struct Line {
+    /// From 1, as an editor counts.
+    pub(super) number: usize,
+    record: StringRecord,
+}
+
+impl Line {
+    pub(super) fn cells(&self) -> impl Iterator<Item = &str> {
+        self.record.iter().map(unwrapped)
+    }
+
+    pub(super) fn cell(&self, index: usize) -> &str {
+        self.record.get(index).map(unwrapped).unwrap_or_default()
+    }
+
+    fn is_blank(&self) -> bool {
+        self.cells().all(str::is_empty)
+    }
+}
+
+impl Sheet {
+    pub(super) fn read(text: &str) -> Result<Self, Fault> {
+        let known = |line: &Line| line.cells().filter(|it| ours(it).is_some()).count();
+        let candidates = DELIMITERS.into_iter().flat_map(|delimiter| {
+            lines(text, delimiter).take(MOST_TITLE_ROWS).map(move |it| (delimiter, it))
+        });
+        let best =
+            candidates.filter(|it| !it.1.is_blank()).min_by_key(|it| usize::MAX - known(&it.1));
+        let (delimiter, header) =
+            best.ok_or_else(|| Fault::new(1, "the file is empty", remedy()))?;
+        let columns = columns(&header)?;
+        // Joined files repeat it.
+        let is_header = |line: &Line| line.cells().map(ours).eq(header.cells().map(ours));
+        let is_row = |it: &Line| it.number > header.number && !it.is_blank() && !is_header(it);
+        let lines: Vec<_> = lines(text, delimiter).filter(is_row).collect();
+        if lines.is_empty() {
+            return Err(Fault::new(
+                header.number,
+                "no row follows this header",
+                "add one for each trial",
+            ));
+        }
+        Ok(Self { delimiter, columns, lines })
+    }
+
+    pub(super) fn index(&self, column: &str) -> Option<usize> {
+        self.columns.iter().position(|it| it == column)
+    }
+}
+
+fn lines(text: &str, delimiter: u8) -> impl Iterator<Item = Line> {
+    let reader = ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
+    // Text in memory has no error to give.
+    reader.into_records().flatten().map(|record| {
+        // A record's position is before the empty lines that it skips.
+        let start = record.position().map_or((1, 0), |it| (it.line() as usize, it.byte() as usize));
+        let skipped = text.as_bytes()[start.1..].iter().take_while(|it| **it == b'\n').count();
+        Line { number: start.0 + skipped, record }
+    })
+}
+
+fn columns(header: &Line) -> Result<Vec<String>, Fault> {
+    let name = |cell: &str| {
+        ours(cell).map_or_else(|| cell.to_lowercase().replace(' ', "_"), str::to_owned)
+    };
+    let columns: Vec<_> = header.cells().map(name).collect();
+    let absent: Vec<_> =
+        REQUIRED.into_iter().filter(|it| !columns.iter().any(|name| name == it)).collect();
+    if !absent.is_empty() {
+        let cause = format!(
+            "the header lacks {}; it has {}",
+            listed(absent),
+            listed(columns.iter().take(20))
+        );
+        return Err(Fault { line: header.number, error: Error::new(cause, remedy()) });
+    }
+    match columns.iter().enumerate().find(|(at, it)| !it.is_empty() && columns[..*at].contains(it))
+    {
+        Some((_, name)) => Err(Fault::new(
+            header.number,
+            format!("two columns are called `{name}`"),
+            "remove or rename one",
+        )),
+        None => Ok(columns),
+    }
+}
+
+fn remedy() -> String {
+    format!("save a table as CSV, with at least the columns {}", listed(REQUIRED))
+}
+
+/// Case, spaces and punctuation do not matter.
+pub(super) fn is_spelling_of(cell: &str, name: &str) -> bool {
+    let letters =
+        |text| str::chars(text).filter(|it| it.is_alphanumeric()).map(|it| it.to_ascii_lowercase());
+    letters(cell).eq(letters(name))
+}
+
+fn ours(cell: &str) -> Option<&'static str> {
+    COLUMNS.into_iter().find(|it| is_spelling_of(cell, it))
+}
+
+/// Without padding, and without what keeps a spreadsheet from evaluating it.
+fn unwrapped(cell: &str) -> &str {
+    let cell =
+        cell.trim_matches(|it: char| it.is_whitespace() || matches!(it, '\u{feff}' | '\u{200b}'));
+    let guarded = cell.strip_prefix('\'').filter(|it| it.starts_with(FORMULA_STARTS));
+    guarded.or_else(|| cell.strip_prefix("=\"")?.strip_suffix('"')).unwrap_or(cell)
+}

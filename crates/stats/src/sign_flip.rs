@@ -1,0 +1,89 @@
+//! The sign-flip permutation test of paired differences. A cluster's differences flip together.
+//!
+//! Flipping a subset lowers the total exactly when that subset's sum is positive. So the p-value counts
+//! subsets by their sign, and the interval's ends are order statistics of their means (Hartigan, 1969).
+
+use rand_xoshiro::Xoshiro256PlusPlus;
+use rand_xoshiro::rand_core::{Rng, SeedableRng};
+
+use crate::clustered::Moments;
+use crate::{Cluster, Estimate, LEVEL, mcnemar};
+
+/// With fewer, even unanimous signs have a p-value above the level.
+pub const FEWEST_CLUSTERS: usize = 6;
+const MOST_FOR_ALL_FLIPS: usize = 16;
+const DRAWN_FLIPS: usize = 19_999;
+/// Sums that differ by less than this share of their terms are equal but for rounding.
+const TIE: f64 = 1e-12;
+
+/// Two-sided, against differences that lie symmetrically around zero.
+pub fn sign_flip_p(differences: &[Cluster]) -> f64 {
+    let (sums, tie) = moving(differences);
+    if sums.iter().all(|it| (it.abs() - sums[0].abs()).abs() <= tie) {
+        let gains = sums.iter().filter(|it| **it > 0.0).count();
+        return mcnemar(gains, sums.len() - gains);
+    }
+    let subsets = subset_sums(&sums);
+    let (at_most, at_least) =
+        (subsets.iter().filter(|it| **it <= tie), subsets.iter().filter(|it| **it >= -tie));
+    let rarer = at_most.count().min(at_least.count());
+    (2.0 * (rarer + 1) as f64 / (subsets.len() + 1) as f64).min(1.0)
+}
+
+/// Whether the differences are positive, by [`sign_flip_p`]. A plain case needs no flips.
+pub fn is_above_zero(differences: &[Cluster]) -> bool {
+    let (sums, _) = moving(differences);
+    let score = sums.iter().sum::<f64>() / sums.iter().map(|it| it * it).sum::<f64>().sqrt();
+    let hoeffdings_bound = 2.0 * (-score * score / 2.0).exp();
+    score > 1.0 && (hoeffdings_bound <= LEVEL || sign_flip_p(differences) <= LEVEL)
+}
+
+/// The mean difference. Its interval holds the shifts that the test does not reject.
+pub fn sign_flip_mean(differences: &[Cluster]) -> Option<Estimate> {
+    let value = Moments::of(differences)?.mean;
+    let of_subsets =
+        |part: fn(&Cluster) -> f64| subset_sums(&Vec::from_iter(differences.iter().map(part)));
+    let (sums, weights) = (of_subsets(|it| it.sum), of_subsets(|it| it.weight));
+    let mut means: Vec<_> = sums.iter().zip(weights).map(|(sum, weight)| sum / weight).collect();
+    let (last, beyond) = (means.len() - 1, (LEVEL / 2.0 * (means.len() + 1) as f64) as usize);
+    let mut nth = |index| *means.select_nth_unstable_by(index, f64::total_cmp).1;
+    let interval = beyond.checked_sub(1).map(|it| (nth(it).min(value), nth(last - it).max(value)));
+    Some(Estimate { value, interval })
+}
+
+/// The sums that are not zero, and how near to zero counts as that.
+fn moving(differences: &[Cluster]) -> (Vec<f64>, f64) {
+    let tie = TIE * differences.iter().map(|it| it.sum.abs() + it.weight).sum::<f64>();
+    (differences.iter().map(|it| it.sum).filter(|it| it.abs() > tie).collect(), tie)
+}
+
+/// Of all subsets but the empty one, or of drawn ones. One length always gets the same subsets.
+fn subset_sums(values: &[f64]) -> Vec<f64> {
+    if values.len() <= MOST_FOR_ALL_FLIPS {
+        return all_sums(values).split_off(1);
+    }
+    // One random byte chooses among eight values.
+    let tables: Vec<_> = values.chunks(8).map(all_sums).collect();
+    let (mut rng, mut bytes) = (Xoshiro256PlusPlus::seed_from_u64(0), vec![0; tables.len()]);
+    let draw = || {
+        rng.fill_bytes(&mut bytes);
+        let choices =
+            || tables.iter().zip(&bytes).map(|(it, &byte)| (it, byte as usize & (it.len() - 1)));
+        Some(
+            choices()
+                .any(|it| it.1 > 0)
+                .then(|| choices().map(|(table, at)| table[at]).sum::<f64>()),
+        )
+    };
+    std::iter::from_fn(draw).flatten().take(DRAWN_FLIPS).collect()
+}
+
+fn all_sums(values: &[f64]) -> Vec<f64> {
+    let mut sums = vec![0.0];
+    for value in values {
+        let without = sums.len();
+        sums.extend_from_within(..);
+        sums[without..].iter_mut().for_each(|it| *it += value);
+    }
+    sums
+}
