@@ -1,0 +1,129 @@
+// Elements and numbers. Strings only ever become text nodes.
+
+const island = (id) => JSON.parse(document.getElementById(id).textContent);
+const report = island("report");
+const data = island("data");
+const metrics = new Map(data.metrics.map((it) => [it.name, it]));
+
+/** Keys are anyone's names, `constructor` included. */
+const lookUp = (object, ...keys) =>
+  keys.reduce((it, key) => (it && Object.hasOwn(it, key) ? it[key] : undefined), object);
+
+const isThere = (it) => it !== undefined && it !== null && it !== false;
+
+function fill(node, ...children) {
+  node.replaceChildren();
+  for (const child of children.flat(Infinity).filter(isThere)) node.append(child);
+  return node;
+}
+
+function build(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes).filter((it) => isThere(it[1]))) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else node.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(node, children);
+}
+
+const html = (tag, attributes = {}, ...children) =>
+  build(document.createElement(tag), attributes, children);
+const svg = (tag, attributes = {}, ...children) =>
+  build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const note = (...text) => html("p", { class: "note" }, text);
+const scroller = (table) => html("div", { class: "scroller", tabindex: 0 }, table);
+
+function table(head, rows, attributes = {}) {
+  const cell = (tag) => (it) => (it instanceof HTMLTableCellElement ? it : html(tag, {}, it));
+  const row = (it) => (Array.isArray(it) ? html("tr", {}, it.map(cell("td"))) : it);
+  const header = html("thead", {}, html("tr", {}, head.map(cell("th"))));
+  return scroller(html("table", attributes, header, html("tbody", {}, rows.map(row))));
+}
+
+/** The tables and notes that the terminal shows too. */
+const blocks = (all) =>
+  all.map((it) => {
+    if (it.heading) return html("h3", {}, it.heading);
+    return it.table ? table(it.table[0], it.table.slice(1)) : note(it.note);
+  });
+
+/** `options` holds pairs of a value and its text. */
+function chooser(label, options, chosen, onChoice) {
+  const option = ([value, text]) => html("option", { selected: value === chosen }, text);
+  const onchange = (event) => onChoice(options[event.target.selectedIndex][0]);
+  const select = html("select", { onchange, "aria-label": label }, options.map(option));
+  return options.length > 1 && html("label", {}, html("span", {}, label), select);
+}
+
+function searchBox(label, onWords) {
+  const oninput = (event) => onWords(event.target.value.toLowerCase().split(/\s+/));
+  return html("input", { type: "search", placeholder: label, "aria-label": label, oninput });
+}
+
+const hasWords = (text, words) => words.every((it) => text.toLowerCase().includes(it));
+
+const grouped = (value) => Math.round(value).toLocaleString("en-US");
+const count = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
+const rounded = (value) => (value >= 999.5 ? grouped(value) : value ? value.toPrecision(3) : "0");
+
+function amount(value) {
+  if (value < 1e4) return rounded(value);
+  return value < 1e6 ? `${rounded(value / 1e3)}k` : `${rounded(value / 1e6)}M`;
+}
+
+const UNITS = {
+  share: { number: (it) => (100 * it).toFixed(1), sign: "%" },
+  ratio: { number: rounded, sign: "×" },
+  amount: { number: amount, sign: "" },
+  correlation: { number: (it) => it.toFixed(2), sign: "" },
+};
+
+const valueText = (value, unit) => UNITS[unit].number(value) + UNITS[unit].sign;
+
+function intervalText({ low, high }, unit) {
+  if (!isThere(low)) return "no interval";
+  const { number } = UNITS[unit];
+  return `${number(low)}${low < 0 ? " to " : "–"}${isThere(high) ? number(high) : "∞"}`;
+}
+
+const figureText = (figure, unit) =>
+  `${valueText(figure.value, unit)} (${intervalText(figure, unit)})`;
+
+function duration(nanoseconds) {
+  const step = Math.min(3, Math.max(0, Math.floor(Math.log10(nanoseconds) / 3)));
+  return `${rounded(nanoseconds / 1000 ** step)} ${["ns", "µs", "ms", "s"][step]}`;
+}
+
+/** What the reader has chosen. Each view draws itself again when a key that it watches changes. */
+const state = {
+  words: [],
+  /** A grouping and one of its groups, or null for all tasks. */
+  scope: null,
+  sort: report.sort,
+  isReversed: false,
+  columns: new Set(data.metrics.filter((it) => it.is_usual).map((it) => it.name)),
+  plotted: new Set(data.setups.slice(0, 6)),
+};
+const views = [];
+
+function view(keys, draw) {
+  const node = html("div");
+  views.push({ keys, update: () => fill(node, draw(node.clientWidth)) });
+  return node;
+}
+
+function change(changes) {
+  const focused = document.activeElement?.dataset.key;
+  Object.assign(state, changes);
+  views.filter((it) => it.keys.some((key) => key in changes)).forEach((it) => it.update());
+  const keyed = focused ? [...document.querySelectorAll("[data-key]")] : [];
+  keyed.find((it) => it.dataset.key === focused)?.focus({ preventScroll: true });
+}
+
+const toggled = (set, item) => new Set(set.has(item) ? [...set].filter((it) => it !== item) : [...set, item]);
+const board = () => (state.scope ? lookUp(report.by, ...state.scope) : report.setups);
+const foundSetups = () => data.setups.filter((it) => hasWords(it, state.words));
+
+function section(id, title, ...content) {
+  return html("section", { id }, html("h2", {}, title), content);
+}

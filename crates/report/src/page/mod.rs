@@ -15,12 +15,13 @@ use crate::selection::Grouping;
 use crate::{FactorStudy, Report, Study};
 
 const STYLE: &str = include_str!("style.css");
-const SCRIPTS: [&str; 6] = [
+const SCRIPTS: [&str; 7] = [
     include_str!("dom.js"),
     include_str!("charts.js"),
     include_str!("leaderboard.js"),
     include_str!("comparisons.js"),
     include_str!("tasks.js"),
+    include_str!("trial.js"),
     include_str!("main.js"),
 ];
 /// Where the fast_p curves have a point.
@@ -43,6 +44,8 @@ pub fn page(study: &Study, report: &Report, factor: Option<&str>) -> Result<Stri
     let data = json!({
         "title": report.title(),
         "version": env!("CARGO_PKG_VERSION"),
+        // A script would sort names that look like numbers, were they keys.
+        "setups": order,
         "metrics": Vec::from_iter(report.shown.iter().map(metric)),
         "thresholds": THRESHOLDS,
         "curves": { "all": Slice::whole(study, None, curves), "by": curves_by },

@@ -49,23 +49,26 @@ pub(super) fn all(study: &Study, order: &[&String]) -> Result<(Vec<Value>, Vec<V
             detail["transcript"] = fitted(messages.into(), &mut room);
         }
     }
-    Ok((by_task.iter().map(|it| line(it)).collect(), details))
+    Ok((by_task.iter().map(|it| line(it, order.len())).collect(), details))
 }
 
-fn line(rows: &[(usize, &Row)]) -> Value {
+/// Its `marks` and best `speedups` are by set-up.
+fn line(rows: &[(usize, &Row)], setups: usize) -> Value {
     let groups = Grouping::ALL.map(|grouping| {
         let groups: indexmap::IndexSet<_> = rows.iter().map(|it| grouping.group(it.1)).collect();
         (grouping.name().to_owned(), json!(groups))
     });
-    let timed = rows
-        .iter()
-        .filter(|it| it.1.counts)
-        .filter_map(|(setup, row)| Some((*setup, row.grade.speedup?)));
+    let (mut marks, mut speedups) = (vec![String::new(); setups], vec![None::<f32>; setups]);
+    for &(setup, row) in rows {
+        marks[setup].push(mark(row));
+        let own = row.grade.speedup.filter(|_| row.counts).map(|it| it as f32);
+        speedups[setup] = speedups[setup].into_iter().chain(own).reduce(f32::max);
+    }
     json!({
         "id": rows[0].1.stored.trial.task,
         "groups": serde_json::Map::from_iter(groups),
-        "marks": rows.iter().map(|it| mark(it.1)).collect::<String>(),
-        "best": timed.max_by(|a, b| a.1.total_cmp(&b.1)),
+        "marks": marks,
+        "speedups": speedups,
     })
 }
 
@@ -84,6 +87,7 @@ fn facts(setup: usize, row: &Row) -> Value {
     let (trial, verdict) = (&row.stored.trial, row.stored.trial.verdict());
     let mut facts = json!({
         "setup": setup,
+        "mark": mark(row),
         "repeat": Some(trial.repeat).filter(|it| *it > 0),
         "status": trial.status_name(),
         "message": Some(cut(trial.outcome.message())).filter(|it| !it.is_empty()),

@@ -25,7 +25,9 @@ def sign_flip(values):
 
 def check_means(logs, ours):
     value, interval = ours["mean"]
-    assert_allclose([value, *interval], [logs.mean(), *stats.ttest_1samp(logs, 0).confidence_interval()])
+    assert_allclose(
+        [value, *interval], [logs.mean(), *stats.ttest_1samp(logs, 0).confidence_interval()]
+    )
     groups = {"groups": np.arange(len(logs)) // 2}
     fit = sm.OLS(logs, np.ones(len(logs))).fit(cov_type="cluster", cov_kwds=groups, use_t=True)
     assert_allclose(ours["mean_in_twos"][1], fit.conf_int()[0])
@@ -53,7 +55,9 @@ def check_outcomes(first, second, ours):
     # Theirs is asymptotic.
     if len(first) >= 200:
         assert_allclose(ours["kappa"][1], [kappa.kappa_low, kappa.kappa_upp], atol=0.005)
-    assert_allclose(ours["pass_at_3"], stats.hypergeom.sf(0, len(first), table[0, 1], 3), atol=1e-12)
+    assert_allclose(
+        ours["pass_at_3"], stats.hypergeom.sf(0, len(first), table[0, 1], 3), atol=1e-12
+    )
 
 
 for case in json.load(sys.stdin):
