@@ -11,6 +11,7 @@ mod own_function;
 mod patches;
 mod programs;
 mod pytorch;
+mod reports;
 mod runs;
 mod support;
 mod translating;

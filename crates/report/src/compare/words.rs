@@ -31,8 +31,8 @@ impl Comparison {
             ]
         };
         let head = ["", "ratio (95%)", "p", "tasks", "finding", "could detect"];
-        let rates =
-            [self.solve_rate_before, self.solve_rate_after].map(|it| figure(&it, Unit::Share));
+        let rates = [self.solve_rate_before, self.solve_rate_after]
+            .map(|it| figure(&it, Unit::Share, it.tasks));
         let kappa = self.kappa.map(|value| {
             let ends = self
                 .kappa_low
@@ -223,7 +223,7 @@ impl FactorStudy {
                 (_, 0, 0) => Some(format!("{name} differed detectably in none")),
                 (_, _, 0) => Some(format!("{name} was better in {better}")),
                 (_, 0, _) => Some(format!("{name} was worse in {worse}")),
-                _ => Some(format!("{name} was better in {better} but worse in {worse}")),
+                _ => Some(format!("{name} was better in {better} (but worse in {worse})")),
             }
         };
         let clauses: Vec<_> =

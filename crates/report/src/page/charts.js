@@ -9,14 +9,14 @@ const SHAPES = [
   "M-1.6-5h3.2v3.4H5v3.2H1.6V5h-3.2V1.6H-5v-3.2h3.4z",
   "M-5 0L3.8-4.8v9.6z",
 ];
-const DASHES = ["none", "7 3", "2 3", "9 3 2 3", "13 4"];
-const COLOURS = 6;
+/** Each goes with one colour of the style sheet. */
+const DASHES = ["none", "7 3", "2 3", "9 3 2 3", "13 4", "4 2 4 7"];
 const LETTER_WIDTH = 6.6;
 
 function look(setup) {
   const index = data.setups.indexOf(setup);
-  const [shape, dashes] = [SHAPES[index % SHAPES.length], DASHES[index % DASHES.length]];
-  return { class: `series colour-${index % COLOURS}`, shape, dashes };
+  const stroke = index % DASHES.length;
+  return { class: `series colour-${stroke}`, shape: SHAPES[index % SHAPES.length], dashes: DASHES[stroke] };
 }
 
 const tip = (text) => svg("title", {}, text);

@@ -75,7 +75,7 @@ const UNITS = {
   share: { number: (it) => (100 * it).toFixed(1), sign: "%" },
   ratio: { number: rounded, sign: "×" },
   amount: { number: amount, sign: "" },
-  correlation: { number: (it) => it.toFixed(2), sign: "" },
+  correlation: { number: (it) => (Math.round(100 * it) / 100).toFixed(2), sign: "" },
 };
 
 const valueText = (value, unit) => UNITS[unit].number(value) + UNITS[unit].sign;

@@ -24,8 +24,8 @@ const sections = [
   turns(),
   agreement(),
   data.rejudged.length > 0 && section("rejudged", "Judged again", blocks(data.rejudged)),
-  section("trials", "Trials", blocks([data.tally, ...data.failures])),
   tasks(),
+  failures(),
   section("notes", "Notes", html("ul", {}, data.notes.map((it) => html("li", {}, it)))),
 ].filter(isThere);
 

@@ -15,10 +15,11 @@ use crate::selection::Grouping;
 use crate::{FactorStudy, Report, Study};
 
 const STYLE: &str = include_str!("style.css");
-const SCRIPTS: [&str; 7] = [
+const SCRIPTS: [&str; 8] = [
     include_str!("dom.js"),
     include_str!("charts.js"),
     include_str!("leaderboard.js"),
+    include_str!("plots.js"),
     include_str!("comparisons.js"),
     include_str!("tasks.js"),
     include_str!("trial.js"),
@@ -52,7 +53,6 @@ pub fn page(study: &Study, report: &Report, factor: Option<&str>) -> Result<Stri
         "comparisons": comparisons,
         "pricing": report.pricing.map(|it| it.explanation()),
         "tally": report.tally_table(),
-        "failures": report.failure_blocks(),
         "rejudged": report.rejudged_blocks(),
         "notes": report.all_notes(),
         "tasks": index,

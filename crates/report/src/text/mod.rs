@@ -65,7 +65,8 @@ fn figure_table(labels: &[Vec<String>], columns: &[Column], noun: &str) -> Block
     };
     for alike in columns.chunk_by(|a, b| denominators(a) == denominators(b)) {
         for Column { title, unit, figures } in alike {
-            add(title, figures.iter().map(|it| Some(figure(it.as_ref()?, *unit))).collect());
+            let most = figures.iter().flatten().map(|it| it.tasks).max().unwrap_or(0);
+            add(title, figures.iter().map(|it| Some(figure(it.as_ref()?, *unit, most))).collect());
         }
         add(
             noun,

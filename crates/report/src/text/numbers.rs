@@ -41,8 +41,8 @@ pub(crate) fn p_value(p: f64) -> String {
     }
 }
 
-/// Such as "78.91% (72–84)".
-pub(crate) fn figure(figure: &Figure, unit: Unit) -> String {
+/// Such as "78.9% (72.2–84.4)". `most_tasks` is the largest denominator of those that stand together.
+pub(crate) fn figure(figure: &Figure, unit: Unit, most_tasks: usize) -> String {
     let amount = |it: f64| match it {
         ..100.0 => rounded(it),
         ..1e4 => grouped(it),
@@ -50,7 +50,7 @@ pub(crate) fn figure(figure: &Figure, unit: Unit) -> String {
         _ => format!("{}M", rounded(it / 1e6)),
     };
     // A share of many tasks is what gets held against a paper's table.
-    let decimals = if figure.tasks >= 1000 { 2 } else { 1 };
+    let decimals = if most_tasks >= 1000 { 2 } else { 1 };
     let (value, end, dash): (_, &dyn Fn(f64) -> String, _) = match unit {
         Unit::Share => (
             format!("{:.decimals$}%", 100.0 * figure.value),

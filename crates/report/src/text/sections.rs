@@ -188,7 +188,7 @@ impl Report {
         metrics.iter().flat_map(of_metric).collect()
     }
 
-    pub(crate) fn failure_blocks(&self) -> Vec<Block> {
+    fn failure_blocks(&self) -> Vec<Block> {
         let causes: IndexSet<_> = self.failures.0.values().flat_map(IndexMap::keys).collect();
         let tables =
             self.by_setup("cause", &Vec::from_iter(causes), Unit::Share, |setup, cause| {

@@ -10,6 +10,7 @@ mod interventions;
 mod kinds;
 mod llama;
 mod model;
+mod reporting;
 mod resuming;
 
 use std::process::Command;

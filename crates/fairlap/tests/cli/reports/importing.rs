@@ -1,0 +1,106 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::Value;
+
+use super::{desk_with, import, run};
+use crate::support::Desk;
+
+const CLEAN: &str = "setup,task,status,speedup,tokens_input,tokens_output
+modèle,a,correct,1.5,12000,7
+modèle,b,wrong_answer,,300,8
+";
+
+fn exported(desk: &Desk, folder: &str) -> String {
+    let printed = run(desk, &format!("export {folder} --format jsonl"));
+    printed.expect(0, &[]);
+    printed.out
+}
+
+#[test]
+fn a_table_reads_alike_however_it_was_saved() {
+    let desk = desk_with(CLEAN);
+    let european = CLEAN.replace(',', ";").replace("1.5", "1,5").replace("12000", "12.000");
+    let tabbed = format!("\u{feff}{}", CLEAN.replace(',', "\t").replace('\n', "\r\n"));
+    let spelt =
+        CLEAN.replace("tokens_input", " Tokens Input ").replace("wrong_answer", "Wrong answer");
+    let saved: [Vec<u8>; 8] = [
+        format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")).into(),
+        CLEAN.replace('\n', "\r").into(),
+        tabbed.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        CLEAN.chars().map(|it| it as u8).collect(),
+        format!("sep=;\n{european}").into(),
+        spelt.into(),
+        CLEAN.replace("12000", "\"12,000\"").into(),
+        format!("Results, by task\n\n{}", CLEAN.replace('\n', "\n,,,,,\n\n")).into(),
+    ];
+    for (index, bytes) in saved.into_iter().enumerate() {
+        desk.write("saved.csv", bytes);
+        run(&desk, &format!("import csv saved.csv --out run{index}")).expect(0, &["2 trials"]);
+        assert_eq!(exported(&desk, &format!("run{index}")), exported(&desk, "run"), "{index}");
+    }
+}
+
+#[test]
+fn a_doubtful_row_is_named_by_its_line_and_nothing_is_imported() {
+    let desk = Desk::new();
+    let mistakes = [
+        ("m,a,correct,2", "on line 3 already"),
+        ("m,b,correct,\"1,234\"", "--decimal"),
+        ("m,b,corect,2", "did you mean `correct`"),
+        ("m,b,correct,2 ms", "no number"),
+        ("m,b,correct,-1", "above 0"),
+        ("m,b,correct,1,5", "more than the header's 4 cells"),
+        ("m,,correct,2", "no `task`"),
+        ("m,\"b,correct,2\nm,c,correct,2", "quote"),
+    ];
+    for (row, remedy) in mistakes {
+        desk.write(
+            "bad.csv",
+            format!("A title\nsetup,task,status,speedup\nm,a,correct,2\n\n{row}\n"),
+        );
+        run(&desk, "import csv bad.csv --out run")
+            .expect(2, &["bad.csv:5", remedy, "Nothing was imported"]);
+        assert!(!desk.path("run").exists(), "{row}");
+    }
+    desk.write("bad.csv", "model,task,status\nm,a,correct");
+    run(&desk, "import csv bad.csv --out run").expect(2, &["lacks", "setup"]);
+}
+
+#[test]
+fn a_clash_with_a_stored_set_up_leaves_the_run_as_it_was() {
+    let desk = desk_with(CLEAN);
+    let before = exported(&desk, "run");
+    desk.write("more.csv", "setup,task,status\nnew,a,correct\nmodèle,a,crashed");
+    run(&desk, "import csv more.csv --out run").expect(2, &["modèle"]);
+    assert_eq!(exported(&desk, "run"), before);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 24,
+        rng_seed: RngSeed::Fixed(8),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_name_and_number_survives_import_and_export(
+        rows in prop::collection::vec(("[-=+@a-z][a-z,;\"'|\t é<]{0,8}[a-z]", 1e-3..1e6_f64, 0..1_u64 << 40), 1..6),
+        (delimiter, mark) in prop::sample::select(vec![(",", "."), (";", ","), ("\t", ","), ("\t", ".")]),
+    ) {
+        let line = |(task, (name, speedup, tokens)): (usize, &(String, f64, u64))| {
+            let speedup = speedup.to_string().replace('.', mark);
+            format!("\n\"{}\"¦t{task}¦correct¦{speedup}¦{tokens}", name.replace('"', "\"\""))
+        };
+        let lines: String = rows.iter().enumerate().map(line).collect();
+        let desk = desk_with(&format!("setup¦task¦status¦speedup¦tokens_output{lines}").replace('¦', delimiter));
+        import(&desk, "again", &run(&desk, "export run --format csv").out);
+
+        let text = exported(&desk, "again");
+        prop_assert_eq!(text.lines().count(), rows.len());
+        for row in text.lines().map(|it| serde_json::from_str::<Value>(it).unwrap()) {
+            let (name, speedup, tokens) = &rows[row["task"].as_str().unwrap()[1..].parse::<usize>().unwrap()];
+            prop_assert!(row["setup"] == *name && row["speedup"] == *speedup && row["tokens_output"] == *tokens, "{row}");
+        }
+    }
+}

@@ -1,0 +1,168 @@
+use serde_json::json;
+
+use super::{assert_near, assert_values, desk_with, run, table};
+
+const WITH_EXPERTS: &str = "setup,task,language,status,baseline_ns,expert_ns,candidate_ns
+keen,t1,c,correct,100,20,20
+keen,t2,c,correct,100,50,60
+keen,t3,python,correct,100,100,200
+keen,t4,cuda,wrong_answer,100,60,
+shy,t1,c,correct,100,20,10
+shy,t2,c,missing,,,
+shy,t3,python,missing,,,
+shy,t4,cuda,missing,,,
+";
+
+#[test]
+fn not_answering_helps_under_published_rules_alone() {
+    let desk = desk_with(WITH_EXPERTS);
+    let strict = run(&desk, "report run --json").json();
+    let third = 1.0 / 3.0;
+    let keen = [
+        ("crr", 0.75),
+        ("fbr", 0.5),
+        ("rbr", third),
+        ("cgre", 0.6),
+        ("cgre_80", 2.0 * third),
+        ("cgre_correct", 0.9),
+        ("fast_0", 0.75),
+        ("fast_2", 0.25),
+        ("geomean", (25.0_f64 / 6.0).cbrt()),
+        ("geomean_all", (25.0_f64 / 3.0).powf(0.25)),
+    ];
+    assert_values(&strict["setups"]["keen"], &keen);
+    assert_values(&strict["setups"]["shy"], &[("cgre", third), ("cgre_correct", 1.0)]);
+    assert_eq!(strict["setups"]["shy"]["cgre"]["tasks"], 3);
+    assert_values(&strict["by"]["language"]["c"]["keen"], &[("cgre", 0.9)]);
+    assert_values(&strict["by"]["device"]["gpu"]["keen"], &[("crr", 0.0)]);
+    assert_values(&strict["failures"]["shy"], &[("missing", 0.75), ("wrong_answer", 0.0)]);
+
+    let published = run(&desk, "report run --json --rules published --fail language=python").json();
+    assert_values(&published["setups"]["shy"], &[("cgre", 1.0), ("crr", 0.25)]);
+    assert_values(&published["setups"]["keen"], &[("cgre", 0.6), ("crr", 0.5)]);
+    let only = run(&desk, "report run --json --only language=c --only setup=keen").json();
+    assert_eq!((&only["tasks"], &only["setups"]["shy"]), (&json!(2), &json!(null)));
+}
+
+#[test]
+fn noise_is_no_gain_and_what_was_not_judged_is_in_plain_view() {
+    let desk = desk_with(
+        "setup,task,status,speedup,low,high
+        a,clear,correct,3,2.5,3.5
+        a,noisy,correct,1.6,0.9,1.9
+        a,bare,correct,1.01,,
+        a,wrong,wrong_answer,9,,
+        a,broken,judge_error,,,",
+    );
+    let report = run(&desk, "report run --json --p 1.5").json();
+    assert_values(
+        &report["setups"]["a"],
+        &[("pass_rate", 0.75), ("fast_1", 0.5), ("fast_1.5", 0.5)],
+    );
+    assert_eq!(report["trials"]["a"]["unjudged"], 1);
+    let published = run(&desk, "report run --json --rules published").json();
+    assert_values(&published["setups"]["a"], &[("fast_1", 0.75)]);
+    run(&desk, "report run")
+        .expect(0, &["noise can pass for a gain: 1 trial", "nor failed: 1 trial"]);
+}
+
+#[test]
+fn repeats_and_the_tasks_of_a_family_do_not_narrow_an_interval() {
+    let ends = |copies: usize, row: fn(usize, usize) -> String| {
+        let status = |family| if family < 8 { "correct" } else { "crashed" };
+        let rows = |at| format!("a,{},{}", row(at / copies, at % copies), status(at / copies));
+        let desk = desk_with(&table("setup,family,task,repeat,status", 10 * copies, rows));
+        run(&desk, "report run --json").json()["setups"]["a"]["pass_rate"].clone()
+    };
+    let repeated = |family, copy| format!("f{family},t{family},{copy}");
+    let resized = |family, copy| format!("f{family},t{family}_{copy},0");
+    for figure in [ends(1, repeated), ends(20, repeated), ends(20, resized)] {
+        // Wilson's for 8 of 10.
+        assert_near(&figure["low"], 0.4902);
+        assert_near(&figure["high"], 0.9433);
+    }
+}
+
+#[test]
+fn set_ups_share_a_rank_until_the_data_separates_them() {
+    let status = |is_right| if is_right { "correct" } else { "timeout" };
+    let rows = |task: usize| {
+        let [best, near, far] = [task < 28, task < 26, task < 10].map(status);
+        format!("far,t{task},{far}\nnear,t{task},{near}\nbest,t{task},{best}")
+    };
+    let report = run(&desk_with(&table("setup,task,status", 30, rows)), "report run --json").json();
+    let ranks = report["setups"].as_object().unwrap().iter();
+    let ranks: Vec<_> =
+        ranks.map(|(name, it)| format!("{name} {}", it["pass_rate"]["rank"])).collect();
+    assert_eq!(ranks, ["best 1", "near 1", "far 3"]);
+}
+
+#[test]
+fn samples_turns_and_the_parallelizer_have_their_figures() {
+    let sampled = desk_with(
+        "setup,task,repeat,status,speedup
+        a,t,0,correct,3\na,t,1,correct,0.5\na,t,2,crashed,\na,t,3,crashed,
+        autopar,t,0,correct,2",
+    );
+    let expected =
+        [("pass@2", 5.0 / 6.0), ("fast_1@2", 0.5), ("over_autopar", 1.5_f64.sqrt() / 2.0)];
+    assert_values(&run(&sampled, "report run --json --k 2").json()["setups"]["a"], &expected);
+    run(&sampled, "report run --k 5").expect(2, &["at most 4", "--repeats"]);
+
+    let refined = desk_with(
+        "setup,task,turn,status,speedup
+        a,t1,1,crashed,\na,t1,2,correct,3\na,t1,3,wrong_answer,
+        a,t2,1,correct,0.8\na,t2,2,correct,0.9\na,t2,3,correct,1.5",
+    );
+    let turns = &run(&refined, "report run --json").json()["by_turn"]["a"];
+    for (turn, [passes, fast]) in [[0.5, 0.0], [1.0, 0.5], [1.0, 1.0]].into_iter().enumerate() {
+        assert_values(&turns[turn], &[("pass_rate", passes), ("fast_1", fast)]);
+    }
+}
+
+#[test]
+fn cost_follows_the_weights_and_says_where_its_cached_counts_are_from() {
+    let header = "setup,task,status,tokens_input,tokens_cache_read,tokens_cache_write,tokens_output,tokens_ideally_cached";
+    let reported = desk_with(&format!("{header}\na,t,correct,100,1000,50,10,1100"));
+    let cost = |desk, flags: &str| {
+        let report = run(desk, &format!("report run --json {flags}")).json();
+        (report["setups"]["a"]["cost"]["value"].as_f64().unwrap(), report["cache"].clone())
+    };
+    assert_eq!(cost(&reported, ""), (260.0, json!("reported")));
+    assert_eq!(cost(&reported, "--weights 1,0,5"), (200.0, json!("reported")));
+    assert_eq!(cost(&reported, "--cache ideal"), (170.0, json!("ideal")));
+    run(&reported, "report run").expect(0, &["tokens_cache_write", "as the provider reported"]);
+
+    let silent = desk_with(&format!("{header}\na,t,correct,1150,,,10,1100"));
+    assert_eq!(cost(&silent, ""), (170.0, json!("ideal")));
+    run(&silent, "report run").expect(0, &["derived from prompt lengths"]);
+}
+
+#[test]
+fn a_mistaken_wish_gets_its_remedy() {
+    let desk = desk_with(WITH_EXPERTS);
+    let mistakes = [
+        ("report table.csv", "fairlap import csv table.csv"),
+        ("report run run", "named twice"),
+        ("report run --sort cgr", "did you mean"),
+        ("report run --only language=go", "no trial has the language `go`"),
+        ("report run --weights 1,2", "three numbers"),
+        ("report run --p -1", "-1"),
+        ("report run --html table.csv", "report.html"),
+        ("compare run keen shi", "did you mean `shy`"),
+        ("compare run --factor skills", "no two set-ups differ in `skills` alone"),
+    ];
+    mistakes.into_iter().for_each(|(line, remedy)| run(&desk, line).expect(2, &[remedy]));
+}
+
+#[test]
+fn a_name_stays_text_in_the_terminal_in_markdown_and_in_a_cell() {
+    let desk = desk_with("setup,task,status\n=1+[a](b)|<i>\u{1b}[2J,t,correct\nplain,t,crashed");
+    for line in ["report run", "report run --markdown", "compare run"] {
+        let printed = run(&desk, line);
+        printed.expect(0, &["=1+"]);
+        assert!(!printed.out.contains('\u{1b}'), "{line}");
+    }
+    run(&desk, "report run --markdown").expect(0, &[r"| =1+\[a\](b)\|\<i\>", "| --- |"]);
+    run(&desk, "export run --format csv").expect(0, &["\n'=1+"]);
+}

@@ -1,0 +1,98 @@
+// The charts that follow the leaderboard's search, scope and ticks.
+
+const plottedSetups = () => foundSetups().filter((it) => state.plotted.has(it));
+const NONE_TICKED = "Tick a set-up in the leaderboard to draw it here.";
+
+function curves() {
+  const draw = (width) => {
+    const all = state.scope ? lookUp(data.curves.by, ...state.scope) : data.curves.all;
+    const point = ([value, low, high, tasks], index) => {
+      const at = data.thresholds[index];
+      return { at, value, low, high, tasks, text: `fast_${at}` };
+    };
+    const lines = plottedSetups()
+      .filter((it) => lookUp(all, it))
+      .map((setup) => ({ setup, points: all[setup].map(point) }));
+    const titles = ["speedup p", "correct, with a speedup above p"];
+    return lines.length ? shareChart(width, lines, { titles, isLog: true }) : note(NONE_TICKED);
+  };
+  return (
+    Object.keys(data.curves.all).length > 0 &&
+    section("curves", "fast_p", view(["words", "scope", "plotted", "width"], draw))
+  );
+}
+
+function turns() {
+  const all = Object.values(report.by_turn).flat();
+  const names = [...new Set(all.flatMap(Object.keys))].filter((it) => it !== "turn");
+  state.turnMetric = names.includes("fast_1") ? "fast_1" : names[0];
+  const draw = (width) => {
+    const point = (it) => ({ at: it.turn, text: `turn ${it.turn}`, ...it[state.turnMetric] });
+    const lines = plottedSetups()
+      .map((setup) => ({ setup, points: (lookUp(report.by_turn, setup) ?? []).map(point).filter((it) => it.tasks) }))
+      .filter((it) => it.points.length);
+    const titles = ["turn", `${state.turnMetric} of the best candidate so far, on all tasks`];
+    return lines.length ? shareChart(width, lines, { titles, isStepped: true }) : note(NONE_TICKED);
+  };
+  const metric = chooser("Metric", names.map((it) => [it, it]), state.turnMetric, (turnMetric) => change({ turnMetric }));
+  const chart = view(["words", "plotted", "turnMetric", "width"], draw);
+  return names.length > 0 && section("turns", "By turn", html("div", { class: "controls" }, metric), chart);
+}
+
+function costs() {
+  if (!metrics.has("cost")) return false;
+  const gains = data.metrics.filter((it) => it.unit !== "amount").map((it) => [it.name, it.name]);
+  state.gain = metrics.has("geomean_all") ? "geomean_all" : "pass_rate";
+  const title = metrics.has("geomean_all") ? "Speedup against cost" : "Pass rate against cost";
+  return section(
+    "cost",
+    title,
+    html("div", { class: "controls" }, chooser("Up", gains, state.gain, (gain) => change({ gain }))),
+    view(["words", "scope", "gain", "width"], costChart),
+    note(data.pricing),
+  );
+}
+
+function costChart(width) {
+  const { unit, meaning } = metrics.get(state.gain);
+  const points = foundSetups()
+    .map((setup) => ({ setup, cost: lookUp(board(), setup, "cost"), gain: lookUp(board(), setup, state.gain) }))
+    .filter((it) => it.cost?.value > 0 && it.gain);
+  if (!points.length) return note("None of these set-ups has both figures.");
+  const height = 380;
+  const box = frame(width, height);
+  const x = scale(endsOf(points.map((it) => it.cost)), box.across, { isLog: true, margin: 0.06, gap: 64 });
+  const y = scale(endsOf(points.map((it) => it.gain)), box.up, { isLog: unit === "ratio", margin: 0.06 });
+  if (unit === "share") y.ticks = y.ticks.filter((it) => it >= 0 && it <= 1);
+
+  const taken = [];
+  /** Beside its point, where it covers no other name. The legend has all of them. */
+  const name = (setup, left, top) => {
+    const length = setup.length * LETTER_WIDTH;
+    const places = [[left + 8, top - 7], [left + 8, top + 15], [left - 8 - length, top - 7], [left - 8 - length, top + 15]];
+    const isFree = ([a, b]) =>
+      a > box.across[0] && a + length < width &&
+      taken.every(([c, d, other]) => Math.abs(b - d) > 13 || a > c + other || c > a + length);
+    const place = places.find(isFree);
+    if (place) taken.push([...place, length]);
+    return place && label(...place, setup, "start");
+  };
+  const draw = ({ setup, cost, gain }) => {
+    const [{ class: kind, shape }, left, top] = [look(setup), x(cost.value), y(gain.value)];
+    const about = `${setup}: ${figureText(gain, unit)} for ${figureText(cost, "amount")}`;
+    return svg(
+      "g",
+      { class: kind },
+      isThere(cost.low) && line(x(cost.low), top, x(cost.high), top, { class: "error" }),
+      isThere(gain.low) && line(left, y(gain.low), left, y(gain.high), { class: "error" }),
+      marker(shape, left, top, tip(about)),
+      name(setup, left, top),
+    );
+  };
+  const grid = axes(box, x, y, ["weighted tokens of a trial", state.gain], ["amount", unit]);
+  return [
+    picture(width, height, `${state.gain} against cost`, grid, points.map(draw)),
+    legend(points.map((it) => it.setup)),
+    note(`Up and left is better. ${state.gain}: ${meaning}.`),
+  ];
+}
