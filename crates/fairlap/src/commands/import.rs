@@ -26,7 +26,7 @@ pub(crate) enum Arguments {
 
 #[derive(clap::Args)]
 pub(crate) struct Csv {
-    /// As any spreadsheet saves it; docs/runs.md lists the columns
+    /// As any spreadsheet saves it; docs/results-table.md lists the columns
     path: PathBuf,
     /// The run folder to write; an existing one gains the set-ups
     #[arg(long, value_name = "RUN")]

@@ -2,6 +2,7 @@
 
 use csv::{ReaderBuilder, StringRecord};
 use fairlap_task::{Error, listed};
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::{FORMULA_STARTS, Fault};
 
@@ -73,6 +74,8 @@ impl Line {
 
 impl Sheet {
     pub(super) fn read(text: &str) -> Result<Self, Fault> {
+        // Names that look alike must be alike, however their accents were typed.
+        let text = if is_nfc(text) { text } else { &text.nfc().collect::<String>() };
         let known = |line: &Line| line.cells().filter(|it| ours(it).is_some()).count();
         let candidates = DELIMITERS.into_iter().flat_map(|delimiter| {
             lines(text, delimiter).take(MOST_TITLE_ROWS).map(move |it| (delimiter, it))

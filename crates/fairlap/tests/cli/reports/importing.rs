@@ -23,7 +23,8 @@ fn a_table_reads_alike_however_it_was_saved() {
     let tabbed = format!("\u{feff}{}", CLEAN.replace(',', "\t").replace('\n', "\r\n"));
     let spelt =
         CLEAN.replace("tokens_input", " Tokens Input ").replace("wrong_answer", "Wrong answer");
-    let saved: [Vec<u8>; 8] = [
+    let saved: [Vec<u8>; 9] = [
+        CLEAN.replacen('è', "e\u{300}", 1).into(),
         format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")).into(),
         CLEAN.replace('\n', "\r").into(),
         tabbed.encode_utf16().flat_map(u16::to_le_bytes).collect(),
