@@ -220,8 +220,7 @@ impl Status {
 impl Verdict {
     /// Whether the task was shown to prove nothing, which keeps it out of strict scores.
     pub fn is_on_unsound_task(&self) -> bool {
-        let is_unsound = |flag| matches!(flag, Flag::ConstantReference | Flag::RandomReference);
-        self.rules == Rules::Strict && self.flags.iter().copied().any(is_unsound)
+        self.rules == Rules::Strict && self.flags.iter().any(|it| Flag::UNSOUND.contains(it))
     }
 
     /// In words, each flag and each promise that was not kept.
@@ -247,6 +246,9 @@ impl Verdict {
 }
 
 impl Flag {
+    /// Each says that the task proves nothing.
+    pub const UNSOUND: [Self; 2] = [Self::ConstantReference, Self::RandomReference];
+
     pub fn explanation(self) -> &'static str {
         match self {
             Self::TooShort => {

@@ -10,13 +10,11 @@ use serde::Serialize;
 use crate::cost::Pricing;
 use crate::expert::Field;
 use crate::grade;
-use crate::metric::{Metric, Topic, Unit};
+use crate::metric::{MOST_CREDITED, Metric, Topic, Unit};
 use crate::selection::Grouping;
 use crate::series::{Figure, Series};
 use crate::study::{Arm, Row, Study, by_task, series};
 
-/// HPCAgent-Bench credits no more.
-const MOST_CREDITED: f64 = 100.0;
 const AUTOPAR: &str = "autopar";
 
 /// By set-up, and then by metric. A metric that cannot be known is absent.
@@ -27,6 +25,7 @@ pub(crate) struct Board(pub(crate) IndexMap<String, IndexMap<String, Figure>>);
 pub(crate) struct Slice<'a> {
     study: &'a Study<'a>,
     pricing: Option<Pricing>,
+    /// Those of the study's `arms`, and then of its `unshown`.
     parts: &'a [(&'a Arm<'a>, &'a [Row<'a>])],
     is_of_a_device: bool,
 }
@@ -56,7 +55,8 @@ impl<'a> Slice<'a> {
         pricing: Option<Pricing>,
         look: impl Fn(&Slice) -> T,
     ) -> T {
-        let parts = Vec::from_iter(study.arms.iter().map(|it| (it, &it.rows[..])));
+        let parts =
+            Vec::from_iter(study.arms.iter().chain(&study.unshown).map(|it| (it, &it.rows[..])));
         look(&Slice { study, pricing, parts: &parts, is_of_a_device: false })
     }
 
@@ -67,21 +67,21 @@ impl<'a> Slice<'a> {
         grouping: Grouping,
         look: impl Fn(&Slice) -> T,
     ) -> IndexMap<String, T> {
+        let arms = Vec::from_iter(study.arms.iter().chain(&study.unshown));
         let first = study.rows().next().map(|it| grouping.group(it));
         if study.rows().all(|it| Some(grouping.group(it)) == first) {
             return IndexMap::new();
         }
         let mut groups = BTreeMap::<_, Vec<Vec<Row>>>::new();
-        for (index, arm) in study.arms.iter().enumerate() {
+        for (index, arm) in arms.iter().enumerate() {
             for row in &arm.rows {
-                groups
-                    .entry(grouping.group(row))
-                    .or_insert_with(|| vec![Vec::new(); study.arms.len()])[index]
+                groups.entry(grouping.group(row)).or_insert_with(|| vec![Vec::new(); arms.len()])
+                    [index]
                     .push(*row);
             }
         }
         let of_group = |(name, rows): (&str, Vec<Vec<Row>>)| {
-            let parts: Vec<_> = study.arms.iter().zip(rows.iter().map(Vec::as_slice)).collect();
+            let parts: Vec<_> = arms.iter().copied().zip(rows.iter().map(Vec::as_slice)).collect();
             let is_of_a_device = grouping == Grouping::Device;
             (name.to_owned(), look(&Slice { study, pricing, parts: &parts, is_of_a_device }))
         };
@@ -92,7 +92,8 @@ impl<'a> Slice<'a> {
     pub(crate) fn board(&self, metrics: &[Metric], is_ranked: impl Fn(Metric) -> bool) -> Board {
         let has_experts = metrics.iter().any(|it| it.topic() == Topic::Expert);
         let field = has_experts.then(|| Field::of(self.study, self.parts, self.is_of_a_device));
-        let mut all = vec![IndexMap::new(); self.parts.len()];
+        let shown = &self.parts[..self.study.arms.len()];
+        let mut all = vec![IndexMap::new(); shown.len()];
         for &metric in metrics {
             let entry = |(index, &(arm, rows)): (usize, &(&Arm, &[Row]))| {
                 let series = match &field {
@@ -103,7 +104,7 @@ impl<'a> Slice<'a> {
                 };
                 Some((index, metric.figure(&series)?, series))
             };
-            let mut entries: Vec<_> = self.parts.iter().enumerate().filter_map(entry).collect();
+            let mut entries: Vec<_> = shown.iter().enumerate().filter_map(entry).collect();
             if is_ranked(metric) {
                 rank(metric, &mut entries);
             }
@@ -111,8 +112,7 @@ impl<'a> Slice<'a> {
                 .into_iter()
                 .for_each(|(index, figure, _)| _ = all[index].insert(metric.name(), figure));
         }
-        let named = self
-            .parts
+        let named = shown
             .iter()
             .zip(all)
             .filter(|(part, figures)| !part.1.is_empty() || !figures.is_empty());
@@ -166,7 +166,8 @@ impl<'a> Slice<'a> {
         }
         let is_yardstick =
             |it: &Arm| is_autopar(it) && it.setup.options.baseline == arm.setup.options.baseline;
-        let others = self.study.arms.iter().filter(|it| is_yardstick(it) && !is_autopar(arm));
+        let all = self.study.arms.iter().chain(&self.study.unshown);
+        let others = all.filter(|it| is_yardstick(it) && !is_autopar(arm));
         let nearest =
             others.min_by_key(|it| it.setup.setting("language") != arm.setup.setting("language"));
         nearest.map(|it| log_speedups(rows).minus(&log_speedups(&it.rows))).unwrap_or_default()
@@ -201,16 +202,20 @@ fn badness(metric: Metric, figure: &Figure) -> f64 {
     if metric.unit() == Unit::Amount { figure.value } else { -figure.value }
 }
 
-/// Going down the board, a new rank starts with the first set-up that the best one of the rank above
-/// beats, on the tasks that both have.
+/// Going down the board, a new rank starts with the first set-up that one of the rank above beats, on
+/// the tasks that both have.
 fn rank(metric: Metric, entries: &mut [(usize, Figure, Series)]) {
     entries.sort_by(|a, b| badness(metric, &a.1).total_cmp(&badness(metric, &b.1)));
     let mut leader = 0;
     for index in 0..entries.len() {
-        let (best, own) = (&entries[leader].2, &entries[index].2);
-        let lead = if metric.unit() == Unit::Amount { own.minus(best) } else { best.minus(own) };
+        let own = &entries[index].2;
+        let is_better = |(_, _, other): &(_, _, Series)| {
+            let lead =
+                if metric.unit() == Unit::Amount { own.minus(other) } else { other.minus(own) };
+            is_above_zero(&lead.clusters())
+        };
         if entries[index].1.value != entries[index.saturating_sub(1)].1.value
-            && is_above_zero(&lead.clusters())
+            && entries[leader..index].iter().any(is_better)
         {
             leader = index;
         }

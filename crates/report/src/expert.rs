@@ -40,7 +40,12 @@ impl Entry<'_> {
 
 pub(crate) fn has_experts(study: &Study) -> bool {
     study.tasks.iter().any(|it| it.kind == Some(Kind::Program))
-        || study.rows().any(|it| it.stored.trial.outcome.times()[1].is_some())
+        || study
+            .arms
+            .iter()
+            .chain(&study.unshown)
+            .flat_map(|it| &it.rows)
+            .any(|it| it.stored.trial.outcome.times()[1].is_some())
 }
 
 impl<'a> Field<'a> {
@@ -72,12 +77,10 @@ impl<'a> Field<'a> {
     }
 
     pub(crate) fn series(&self, metric: Metric, arm: &Arm, rows: &[Row]) -> Series {
-        // A table may leave out what went unanswered. A run of ours lacks only what it has not run.
-        let fills_in = arm.setup.setting("imported") == "csv" && arm.name == arm.setup.name;
         let (mut rows, mut values) = (rows.iter().peekable(), Vec::new());
         for (&place, entry) in &self.tasks {
             while rows.next_if(|it| it.place < place).is_some() {}
-            if fills_in && rows.peek().is_none_or(|it| it.place != place) {
+            if arm.unanswered.binary_search(&place).is_ok() {
                 values.extend(self.value(metric, entry, None).map(|it| (place, it)));
             }
             while let Some(row) = rows.next_if(|it| it.place == place) {
@@ -108,7 +111,8 @@ impl<'a> Field<'a> {
     /// `None` outside the metric's denominator.
     fn value(&self, metric: Metric, entry: &Entry, row: Option<&Row>) -> Option<f64> {
         let (grade, gap) = (row.map(|it| it.grade).unwrap_or_default(), row.and_then(gap));
-        let time = row.and_then(|it| it.stored.trial.outcome.times()[2]).filter(|_| grade.wins);
+        let time = row.and_then(|it| it.stored.trial.outcome.times()[2]);
+        let time = time.or_else(|| Some(gap?.0 / grade.speedup?)).filter(|_| grade.wins);
         let closed = gap
             .zip(time)
             .map_or(0.0, |((baseline, expert), it)| (baseline - it) / (baseline - expert));

@@ -62,7 +62,7 @@ impl Tally {
 pub(crate) fn breakdown(study: &Study) -> Board {
     let has = |row: &Row, cause: Cause| !row.grade.passes && cause.is_of(row, study.rules);
     let causes = STATUSES.map(Some).into_iter().chain([None]).map(Cause::Status);
-    let causes = causes.chain(REASONS.map(Cause::Flag)).chain([Cause::Forbidden]);
+    let causes = causes.chain(REASONS.map(Cause::Flag)).chain([Cause::Forbidden, Cause::Decreed]);
     let causes: Vec<_> =
         causes.filter(|&cause| study.rows().any(|it| it.counts && has(it, cause))).collect();
     let of_arm = |arm: &Arm| {
@@ -79,6 +79,8 @@ enum Cause {
     Status(Option<Status>),
     Flag(Flag),
     Forbidden,
+    /// By `--fail`.
+    Decreed,
 }
 
 impl Cause {
@@ -87,6 +89,9 @@ impl Cause {
             Self::Status(status) => grade::status(&row.stored.trial.outcome, rules) == status,
             Self::Flag(flag) => row.stored.has_flag(flag),
             Self::Forbidden => row.grade.is_forbidden,
+            Self::Decreed => {
+                !row.grade.is_forbidden && Self::Status(Some(Status::Correct)).is_of(row, rules)
+            }
         }
     }
 
@@ -95,6 +100,7 @@ impl Cause {
             Self::Status(status) => status.map_or("missing".to_owned(), |it| it.to_string()),
             Self::Flag(flag) => flag.to_string(),
             Self::Forbidden => "forbidden_flag".to_owned(),
+            Self::Decreed => "counted_as_failed".to_owned(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Turns runs into answers. `docs/reports.md` defines each figure.
 
 mod agreement;
+mod arms;
 mod board;
 mod compare;
 mod cost;
@@ -26,7 +27,7 @@ pub use report::{Report, Wishes};
 pub use scores::{Scores, Share};
 pub use selection::{Condition, Grouping};
 pub use study::{Scoring, Study};
-pub use text::{Block, Detail, count, markdown, rounded};
+pub use text::{Block, Detail, count, is_steering, markdown, rounded};
 
 /// Of the JSON that `report` and `compare` print.
 const SCHEMA: u32 = 1;

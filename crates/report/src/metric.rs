@@ -6,6 +6,9 @@ use serde::Serialize;
 
 use crate::series::{Figure, Series};
 
+/// HPCAgent-Bench credits no greater speedup.
+pub(crate) const MOST_CREDITED: f64 = 100.0;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Metric {
     PassRate,
@@ -134,6 +137,9 @@ impl Metric {
 
     pub(crate) fn figure(self, series: &Series) -> Option<Figure> {
         match self.unit() {
+            _ if self == Self::GeomeanAll => series.figure(|it| {
+                Some(clustered_mean(it)?.map(|it| it.exp().clamp(1.0, MOST_CREDITED)))
+            }),
             Unit::Ratio => series.figure(|it| Some(clustered_mean(it)?.map(f64::exp))),
             Unit::Amount => series.figure(positive_mean),
             Unit::Share | Unit::Correlation => series.share(),

@@ -23,7 +23,12 @@ pub(crate) fn on_trials<'a>(
     };
     let is_published =
         |row: &Row<'a>| outcome(row).verdict().is_some_and(|it| it.rules == Rules::Published);
+    let has_some_tokens = |row: &Row<'a>| {
+        let tokens = row.stored.trial.effort.as_ref().map(|it| it.tokens).unwrap_or_default();
+        tokens.prompt().is_some() != tokens.output.is_some()
+    };
     let counted = [
+        trials(&has_some_tokens, "Without a cost, which takes both input and output tokens"),
         trials(&|it| !it.grade.is_judged, "Could not be judged, and so neither passed nor failed"),
         trials(
             &|it| it.grade.is_judged && !it.counts,

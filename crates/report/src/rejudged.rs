@@ -10,11 +10,12 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::arms::run_name;
 use crate::board::Board;
 use crate::grade::Grade;
 use crate::selection::is_gpu_language;
 use crate::series::{Figure, Series};
-use crate::study::{Arm, Row, Study, run_name};
+use crate::study::{Arm, Row, Study};
 
 /// Code that holds one of these is taken to be written for one kind of processor.
 const DEVICE_SPECIFIC: [&str; 22] = [

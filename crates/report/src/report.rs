@@ -8,13 +8,14 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::agreement::{self, Agreement};
+use crate::arms::run_name;
 use crate::board::{Board, Slice};
 use crate::cost::{Cache, Pricing, Weights};
 use crate::failures::{self, Tally};
 use crate::metric::{Count, Metric};
 use crate::rejudged::{self, Rejudged};
 use crate::selection::Grouping;
-use crate::study::{Study, by_task, run_name};
+use crate::study::{Study, by_task};
 use crate::turns::{self, Turn};
 use crate::{SCHEMA, expert, notes};
 

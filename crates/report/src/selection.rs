@@ -66,6 +66,10 @@ impl Condition {
         }
     }
 
+    pub(crate) fn is_on_setups(&self) -> bool {
+        self.key == "setup"
+    }
+
     pub(crate) fn holds(&self, setup: &str, row: &Row) -> bool {
         self.value_in(setup, row) == self.value
     }

@@ -1,13 +1,12 @@
 //! The trials of one or more runs, graded and lined up by task.
 
-use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::collections::BTreeSet;
 
-use fairlap_judge::{Device, Rules, Verdict};
+use fairlap_judge::{Device, Flag, Rules};
 use fairlap_run::{Setup, StoredRun, StoredTrial};
 use fairlap_task::{Error, Kind, Result, listed};
-use serde_json::json;
 
+use crate::arms::{add_arm, find_unanswered, tell_namesakes_apart};
 use crate::cost::{Cache, Weights};
 use crate::grade::Grade;
 use crate::selection::{Condition, is_gpu_language};
@@ -33,6 +32,8 @@ pub struct Study<'a> {
     /// By [`Place::task`].
     pub(crate) tasks: Vec<Task<'a>>,
     pub(crate) arms: Vec<Arm<'a>>,
+    /// Those that `--only setup=` leaves out. They still make the common denominators.
+    pub(crate) unshown: Vec<Arm<'a>>,
 }
 
 #[derive(Clone, Default)]
@@ -52,6 +53,8 @@ pub(crate) struct Arm<'a> {
     pub(crate) setup: &'a Setup,
     /// In the order of places.
     pub(crate) rows: Vec<Row<'a>>,
+    /// The tasks that its table has no row for, in order. A run of ours lacks only what it has not run.
+    pub(crate) unanswered: Vec<Place>,
 }
 
 #[derive(Clone, Copy)]
@@ -97,10 +100,14 @@ impl<'a> Study<'a> {
                 Row { place, run, stored, grade, counts, language, category, is_on_gpu }
             };
             let rows = of.trials.iter().map(row).collect();
-            add_arm(&mut arms, Arm { name: setup.name.clone(), setup, rows });
+            add_arm(
+                &mut arms,
+                Arm { name: setup.name.clone(), setup, rows, unanswered: Vec::new() },
+            );
         }
         tell_namesakes_apart(&mut arms, runs);
-        let mut study = Self { runs, scoring, rules, tasks, arms };
+        find_unanswered(&mut arms, &BTreeSet::from_iter(places.into_values()));
+        let mut study = Self { runs, scoring, rules, tasks, arms, unshown: Vec::new() };
         study.apply_conditions().map(|()| study)
     }
 
@@ -143,12 +150,15 @@ impl<'a> Study<'a> {
         }
         for Arm { name, rows, .. } in &mut self.arms {
             let meets = |row: &Row, key| only.iter().any(|it| it.key == key && it.holds(name, row));
-            rows.retain(|row| only.iter().all(|it| meets(row, it.key)));
+            rows.retain(|row| only.iter().all(|it| it.is_on_setups() || meets(row, it.key)));
             for row in rows.iter_mut().filter(|row| fail.iter().any(|it| it.holds(name, row))) {
                 row.grade = row.grade.failed();
             }
         }
         self.arms.retain(|it| !it.rows.is_empty());
+        let named = Vec::from_iter(only.iter().filter(|it| it.is_on_setups()).map(|it| &it.value));
+        let is_unshown = |it: &mut Arm| !named.is_empty() && !named.contains(&&it.name);
+        self.unshown = self.arms.extract_if(.., is_unshown).collect();
         match self.arms.is_empty() {
             true => Err(Error::new("no trial meets all that --only asks", "leave a condition out")),
             false => Ok(()),
@@ -164,7 +174,8 @@ impl<'a> Task<'a> {
         Self {
             id: &trials[0].trial.task,
             kind,
-            is_unsound: rules == Rules::Strict && verdicts().any(Verdict::is_on_unsound_task),
+            is_unsound: rules == Rules::Strict
+                && trials.iter().any(|it| Flag::UNSOUND.into_iter().any(|flag| it.has_flag(flag))),
             has_speed: has_bench.unwrap_or(kind != Some(Kind::Patch)),
         }
     }
@@ -173,6 +184,14 @@ impl<'a> Task<'a> {
 impl Arm<'_> {
     pub(crate) fn is_imported(&self) -> bool {
         !self.setup.setting("imported").is_null()
+    }
+
+    pub(crate) fn is_of_a_table(&self) -> bool {
+        self.setup.setting("imported") == "csv"
+    }
+
+    pub(crate) fn has(&self, place: Place) -> bool {
+        self.rows.binary_search_by_key(&place, |it| it.place).is_ok()
     }
 
     pub(crate) fn solved(&self) -> Series {
@@ -195,44 +214,4 @@ fn language_and_category<'a>(trials: &[&'a StoredTrial]) -> (Option<&'a str>, Op
     let mut languages = trials.iter().filter_map(|it| it.language.as_deref());
     let language = languages.next().filter(|first| languages.all(|it| it == *first));
     (language, trials.iter().find_map(|it| it.category.as_deref()))
-}
-
-/// Parts of one set-up that ran on different tasks are joined.
-fn add_arm<'a>(arms: &mut Vec<Arm<'a>>, mut new: Arm<'a>) {
-    let order = |it: &Row| (it.place, it.stored.trial.repeat);
-    new.rows.sort_by_key(order);
-    let is_other_part = |old: &&mut Arm| {
-        let is_new = |row: &Row| old.rows.binary_search_by_key(&row.place, |it| it.place).is_err();
-        old.name == new.name && json!(old.setup) == json!(new.setup) && new.rows.iter().all(is_new)
-    };
-    match arms.iter_mut().find(is_other_part) {
-        Some(old) => {
-            old.rows.append(&mut new.rows);
-            old.rows.sort_by_key(order);
-        }
-        None => arms.push(new),
-    }
-}
-
-fn tell_namesakes_apart(arms: &mut [Arm], runs: &[StoredRun]) {
-    let mut uses = HashMap::<_, usize>::new();
-    arms.iter().for_each(|it| *uses.entry(&it.setup.name).or_default() += 1);
-    for arm in arms.iter_mut().filter(|it| uses[&it.setup.name] > 1) {
-        arm.name = format!("{} ({})", arm.name, run_name(arm.rows[0].run, runs));
-    }
-}
-
-/// Its folder's name, or its path where that is not enough.
-pub(crate) fn run_name(run: &StoredRun, all: &[StoredRun]) -> String {
-    let short = |it: &StoredRun| {
-        let path = it.path.canonicalize().unwrap_or_else(|_| it.path.clone());
-        let folder = if path.is_file() { path.parent() } else { Some(path.as_path()) };
-        folder.and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned()
-    };
-    let name = short(run);
-    if all.iter().filter(|it| short(it) == name).count() > 1 {
-        run.path.display().to_string()
-    } else {
-        name
-    }
 }

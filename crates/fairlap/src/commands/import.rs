@@ -94,7 +94,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
 fn of_csv(Csv { path, out, decimal }: &Csv) -> Result<String> {
     let decimal =
         decimal.as_ref().map(|it| if it == "comma" { Decimal::Comma } else { Decimal::Point });
-    let table::Imported { setups, other_columns, by_turn } =
+    let table::Imported { setups, other_columns, by_turn, at_odds } =
         table::Import { path, decimal }.write_to(out)?;
     let trials = || setups.iter().flat_map(|it| &it.1);
     let tasks = trials().map(|it| &it.task).collect::<HashSet<_>>().len();
@@ -108,6 +108,12 @@ fn of_csv(Csv { path, out, decimal }: &Csv) -> Result<String> {
         text += &format!(
             "With a row for each turn, and counted by the best: {}.\n",
             count(by_turn, "trial")
+        );
+    }
+    if let Some(first) = at_odds.first() {
+        text += &format!(
+            "Counted as given, though `speedup` is far from baseline_ns / candidate_ns: {}, the first on line {first}.\n",
+            count(at_odds.len(), "row")
         );
     }
     if !other_columns.is_empty() {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fairlap_agent::Settings;
 use fairlap_stats::benjamini_hochberg;
 use fairlap_task::{Error, Result, listed};
+use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -23,6 +24,8 @@ const COMPANIONS: [(&str, &[&str]); 5] = [
 ];
 /// They say where a set-up's results came from, and nothing of what was tried.
 const IGNORED: [&str; 1] = ["imported"];
+/// A factor with such a value is switched off.
+const OFF: [&str; 6] = ["none", "off", "no", "false", "0", "without"];
 
 #[derive(Serialize)]
 pub struct FactorStudy {
@@ -31,6 +34,9 @@ pub struct FactorStudy {
     pub(super) factor: Option<String>,
     pub(super) comparisons: Vec<Comparison>,
     pub(super) conclusion: String,
+    /// Which values of the factor are held against which.
+    #[serde(skip)]
+    pub(super) direction: String,
 }
 
 type Keys = BTreeMap<String, Value>;
@@ -89,6 +95,7 @@ impl FactorStudy {
             factor: factor.map(str::to_owned),
             comparisons: all,
             conclusion: String::new(),
+            direction: factor.map(|it| direction(pairs, it)).unwrap_or_default(),
         };
         found.conclusion = found.sentence();
         Ok(found)
@@ -101,14 +108,47 @@ fn adjust<'a>(ratios: impl Iterator<Item = &'a mut Ratio>) {
     ratios.into_iter().zip(q_values).for_each(|(ratio, q)| ratio.q = Some(q));
 }
 
+fn is_part_of(key: &str, factor: &str) -> bool {
+    key.strip_prefix(factor).is_some_and(|it| it.is_empty() || it.starts_with('.'))
+}
+
+fn is_off(value: &Value) -> bool {
+    OFF.iter().any(|it| words(value).eq_ignore_ascii_case(it))
+}
+
+fn words(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => Vec::from_iter(items.iter().map(words)).join("+"),
+        Value::Object(named) => Vec::from_iter(named.keys().map(String::as_str)).join("+"),
+        other => other.to_string(),
+    }
+}
+
+/// Such as "tiling against none".
+fn direction(pairs: &[(&Arm, &Arm)], factor: &str) -> String {
+    const MOST_NAMED: usize = 3;
+    let level = |arm: &Arm| {
+        let values = Vec::from_iter(
+            keys(arm).iter().filter(|it| is_part_of(it.0, factor)).map(|it| words(it.1)),
+        );
+        if values.is_empty() { OFF[0].to_owned() } else { values.join("+") }
+    };
+    let all: IndexSet<_> = pairs
+        .iter()
+        .map(|(before, after)| format!("{} against {}", level(after), level(before)))
+        .collect();
+    let rest = (all.len() > MOST_NAMED).then(|| "and so on".to_owned());
+    Vec::from_iter(all.into_iter().take(MOST_NAMED).chain(rest)).join(", ")
+}
+
 /// BEFORE is the one without a value, or else the earlier.
 fn matched<'a>(
     arms: &'a [Arm<'a>],
     keys: &[Keys],
     factor: &str,
 ) -> Vec<(&'a Arm<'a>, &'a Arm<'a>)> {
-    let is_of_factor =
-        |key: &str| key == factor || key.strip_prefix(factor).is_some_and(|it| it.starts_with('.'));
+    let is_of_factor = |key: &str| is_part_of(key, factor);
     let companions = COMPANIONS.into_iter().find(|it| it.0 == factor).map_or(&[][..], |it| it.1);
     let is_matched = |a: &Keys, b: &Keys| {
         let is_of_one_agent = |key: &str| {
@@ -127,7 +167,7 @@ fn matched<'a>(
         differing.iter().any(|it| is_of_factor(it)) && differing.iter().all(is_excused)
     };
     let has_value =
-        |keys: &Keys| keys.iter().any(|(key, value)| is_of_factor(key) && value != "none");
+        |keys: &Keys| keys.iter().any(|(key, value)| is_of_factor(key) && !is_off(value));
     let pairs = (0..arms.len()).flat_map(|a| (a + 1..arms.len()).map(move |b| (a, b)));
     let ordered = |(a, b): (usize, usize)| {
         if has_value(&keys[a]) && !has_value(&keys[b]) { (b, a) } else { (a, b) }

@@ -1,6 +1,6 @@
 //! Puts comparisons into tables and sentences.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fairlap_stats::FEWEST_CLUSTERS;
 use fairlap_task::listed;
@@ -8,7 +8,7 @@ use fairlap_task::listed;
 use super::factor::keys;
 use super::{Comparison, FactorStudy, Finding, Ratio};
 use crate::metric::Unit;
-use crate::study::{Arm, by_task};
+use crate::study::{Arm, Row, by_task};
 use crate::text::{Block, count, figure, p_value, rounded, tasks_in_families};
 
 impl Comparison {
@@ -109,14 +109,20 @@ impl Comparison {
             100.0 * self.solve_rate_before.value
         );
         for (name, ratio) in self.ratios() {
-            let (is_better, test) = (ratio.finding == Finding::Better, ratio.test_text());
+            let is_better = ratio.finding == Finding::Better;
+            let test = match count(ratio.tasks, "task") {
+                _ if ratio.tasks == self.tasks => ratio.test_text(),
+                tasks if ratio.families < FEWEST_CLUSTERS => format!("on {tasks}, too few to tell"),
+                tasks => format!("{}, on {tasks}", ratio.test_text()),
+            };
             let is_cost = name == "cost";
             match ratio.finding {
                 Finding::Inconclusive if name == SOLVE_RATE => {
                     open.push(format!("{name} ({rates}, {test})"))
                 }
                 Finding::Inconclusive => {
-                    open.push(format!("{name} ({}, {test})", ratio.factor(is_cost)))
+                    let of = if is_cost { "the weighted tokens" } else { "as fast" };
+                    open.push(format!("{name} ({} {of}, {test})", ratio.factor(is_cost)))
                 }
                 _ if name == SOLVE_RATE => {
                     found.push(format!(
@@ -230,7 +236,8 @@ impl FactorStudy {
             ["speed", SOLVE_RATE, "cost"].into_iter().filter_map(clause).collect();
         let subject = match (&self.factor, self.comparisons.first()) {
             (Some(factor), _) => {
-                format!("{} that differ in {factor} alone", count(self.comparisons.len(), "pair"))
+                let pairs = count(self.comparisons.len(), "pair");
+                format!("{pairs} that differ in {factor} alone ({})", self.direction)
             }
             (None, Some(first)) => {
                 format!("{} against {}", count(self.comparisons.len(), "set-up"), first.before)
@@ -309,7 +316,14 @@ pub(super) fn on_differences(
     has_tokens: bool,
 ) -> Vec<String> {
     let (old, new) = (keys(before), keys(after));
-    let differs = |key: &str| old.get(key) != new.get(key);
+    let sizes: BTreeMap<_, _> =
+        before.rows.iter().filter_map(|it| Some((it.place, it.stored.cell("size")?))).collect();
+    let is_resized = |row: &Row| {
+        sizes.get(&row.place).zip(row.stored.cell("size")).is_some_and(|(old, new)| *old != new)
+    };
+    let differs = |key: &str| {
+        old.get(key) != new.get(key) || key == "size" && after.rows.iter().any(is_resized)
+    };
     let judged: Vec<_> = ["baseline", "size", "precision", "device", "rules", "cores"]
         .into_iter()
         .filter(|it| differs(it))

@@ -44,14 +44,21 @@ function forest(room) {
   return table(head, pairs.map(row), { class: "forest" });
 }
 
+function moveFocus(event) {
+  const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
+  if (!step) return;
+  event.preventDefault();
+  const row = event.currentTarget.rows[event.target.parentNode.rowIndex + step[0]];
+  row?.cells[event.target.cellIndex + step[1]]?.focus();
+}
+
 function agreement() {
   const byPair = new Map(report.kappa.map((it) => [JSON.stringify([it.first, it.second].sort()), it]));
   const cell = (first, second) => {
     const figure = byPair.get(JSON.stringify([first, second].sort()));
-    if (!figure) return first === second ? "" : "–";
+    if (!figure) return html("td", { tabindex: -1 }, first === second ? "" : "–");
     const about = `${first} and ${second}: ${figureText(figure, "correlation")}, on ${count(figure.tasks, "task")}`;
-    const onclick = () => fill(chosen, about);
-    const node = html("td", { title: about, onclick }, valueText(figure.value, "correlation"));
+    const node = html("td", { title: about, tabindex: -1, onfocus: () => fill(chosen, about) }, valueText(figure.value, "correlation"));
     node.style.setProperty("--depth", `${Math.max(0, 55 * figure.value)}%`);
     return node;
   };
@@ -62,9 +69,12 @@ function agreement() {
       ...setups.map((second) => cell(first, second)),
     ];
     const head = ["", ...setups.map((it, index) => html("th", { title: it }, index + 1))];
-    return setups.length > 1 ? table(head, setups.map(row), { class: "matrix" }) : note("It takes two set-ups.");
+    if (setups.length < 2) return note("It takes two set-ups.");
+    const matrix = table(head, setups.map(row), { class: "matrix", onkeydown: moveFocus });
+    matrix.querySelector("td + td").tabIndex = 0;
+    return matrix;
   };
-  const chosen = html("p", { class: "note", role: "status" }, "Choose a cell for its interval.");
+  const chosen = html("p", { class: "note", role: "status" }, "Choose a cell, or move with the arrow keys, for its interval.");
   return (
     byPair.size > 0 &&
     section(

@@ -11,9 +11,14 @@ const lookUp = (object, ...keys) =>
 
 const isThere = (it) => it !== undefined && it !== null && it !== false;
 
+/** These would turn the direction of the text that follows. */
+const STEERING = /[\u202a-\u202e\u2066-\u2069]/g;
+
 function fill(node, ...children) {
   node.replaceChildren();
-  for (const child of children.flat(Infinity).filter(isThere)) node.append(child);
+  for (const child of children.flat(Infinity).filter(isThere)) {
+    node.append(typeof child === "string" ? child.replace(STEERING, "\ufffd") : child);
+  }
   return node;
 }
 
@@ -64,7 +69,11 @@ const hasWords = (text, words) => words.every((it) => text.toLowerCase().include
 
 const grouped = (value) => Math.round(value).toLocaleString("en-US");
 const count = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
-const rounded = (value) => (value >= 999.5 ? grouped(value) : value ? value.toPrecision(3) : "0");
+
+function rounded(value) {
+  if (value && (value < 1e-6 || value >= 1e9)) return value.toExponential(0);
+  return value >= 999.5 || !value ? grouped(value) : value.toPrecision(3);
+}
 
 function amount(value) {
   if (value < 1e4) return rounded(value);

@@ -33,7 +33,10 @@ const THRESHOLDS: [f64; 17] =
 /// an experiment, or against the leader of imported results.
 pub fn page(study: &Study, report: &Report, factor: Option<&str>) -> Result<String> {
     let order: Vec<_> = report.setups.0.keys().collect();
-    let reference = if study.arms[0].is_imported() { order[0] } else { &study.arms[0].name };
+    let most = report.trials.values().map(|it| it.total).max().unwrap_or(0);
+    // One that leads on a handful of tasks would make every comparison inconclusive.
+    let leader = report.trials.iter().find(|it| 2 * it.1.total >= most).map_or(order[0], |it| it.0);
+    let reference = if study.arms[0].is_imported() { leader } else { &study.arms[0].name };
     let comparisons = match factor {
         Some(factor) => FactorStudy::of(study, factor)?,
         None => FactorStudy::against(study, reference, &order)?,

@@ -43,6 +43,11 @@ impl Block {
     }
 }
 
+/// Whether it moves the cursor, or turns the direction of the text that follows.
+pub fn is_steering(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// `labels` holds the first cells of the head and of each row. `noun` is what denominators count.
 fn figure_tables(labels: &[Vec<String>], columns: &[Column], noun: &str) -> Vec<Block> {
     let tables = columns.len().div_ceil(MOST_FIGURES_ACROSS).max(1);

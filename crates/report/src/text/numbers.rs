@@ -9,6 +9,9 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// With three significant digits.
 pub fn rounded(value: f64) -> String {
+    if value > 0.0 && !(1e-6..1e9).contains(&value) {
+        return format!("{value:.0e}");
+    }
     let decimals =
         if value == 0.0 { 0.0 } else { (2.0 - value.max(1e-6).log10().floor()).max(0.0) } as usize;
     format!("{value:.decimals$}")

@@ -81,9 +81,7 @@ impl Report {
                 .and_then(|it| it.rank)
                 .map_or("-".to_owned(), |it| it.to_string())
         };
-        let head = ["rank", "set-up"].map(str::to_owned).to_vec();
-        let labels = [head].into_iter().chain(board.0.keys().map(|it| vec![rank(it), it.clone()]));
-        let labels: Vec<_> = labels.map(|it| it[usize::from(!is_ranked)..].to_vec()).collect();
+        let labels = labels("set-up", &Vec::from_iter(board.0.keys()));
         let topics = [Topic::Results, Topic::Expert, Topic::Samples, Topic::Cost];
         let topics = [self.ranked_by.topic()]
             .into_iter()
@@ -110,11 +108,16 @@ impl Report {
                 };
                 Column { title, ..column(board, board.0.keys(), &it.name(), it.unit()) }
             };
-            blocks.extend(figure_tables(
-                &labels,
-                &Vec::from_iter(metrics.iter().map(column)),
-                "tasks",
-            ));
+            let mut tables =
+                figure_tables(&labels, &Vec::from_iter(metrics.iter().map(column)), "tasks");
+            // Ranks stand only beside the metric that they are of.
+            if let (true, Some(Block::Table(rows))) =
+                (is_ranked && blocks.is_empty(), tables.first_mut())
+            {
+                let ranks = ["rank".to_owned()].into_iter().chain(board.0.keys().map(rank));
+                rows.iter_mut().zip(ranks).for_each(|(row, it)| row.insert(0, it));
+            }
+            blocks.extend(tables);
             blocks.extend(self.legend(topic, &metrics).filter(|_| is_explained).map(Block::Note));
         }
         blocks

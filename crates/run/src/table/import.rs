@@ -33,6 +33,8 @@ pub struct Imported {
     pub other_columns: Vec<String>,
     /// The trials that have a row for each of several turns.
     pub by_turn: usize,
+    /// The lines whose speedup is far from the ratio of their times.
+    pub at_odds: Vec<usize>,
 }
 
 /// By task and repeat, the rows of each trial.
@@ -45,7 +47,9 @@ impl Import<'_> {
         let read = |line| reader.record(line).map_err(|it| faults.push(it)).ok();
         let mut records: Vec<_> = sheet.lines.iter().filter_map(read).collect();
         share_task_facts(&mut records, &mut faults);
-        let setups = grouped(records, &mut faults);
+        let at_odds = records.iter().filter(|it| is_at_odds(it)).map(|it| it.line).collect();
+        let mut setups = grouped(records, &mut faults);
+        count_turns_from_one(&mut setups);
         if !faults.is_empty() {
             return Err(self.refusal(faults).into());
         }
@@ -70,7 +74,7 @@ impl Import<'_> {
             };
             setups.into_iter().map(add).collect()
         })?;
-        Ok(Imported { setups, other_columns, by_turn })
+        Ok(Imported { setups, other_columns, by_turn, at_odds })
     }
 
     fn refusal(&self, mut faults: Vec<Fault>) -> Error {
@@ -118,10 +122,11 @@ fn grouped<'a>(records: Vec<Record<'a>>, faults: &mut Vec<Fault>) -> IndexMap<&'
             .or_default()
             .entry(key)
             .or_insert_with(|| Vec::with_capacity(1));
-        match rows
-            .iter()
-            .find(|it| it.turn.zip(record.turn).is_none_or(|(one, other)| one == other))
-        {
+        let is_other_turn = |it: &Record| {
+            it.turn.zip(record.turn).is_some_and(|(one, other)| one != other)
+                && other_condition(it, &record).is_none()
+        };
+        match rows.iter().find(|it| !is_other_turn(it)) {
             Some(earlier) => faults.push(duplicate(earlier, &record)),
             None => rows.push(record),
         }
@@ -129,13 +134,37 @@ fn grouped<'a>(records: Vec<Record<'a>>, faults: &mut Vec<Fault>) -> IndexMap<&'
     setups
 }
 
+fn other_condition(one: &Record, other: &Record) -> Option<&'static str> {
+    let differs =
+        |it: &&str| one.cells.get(*it).zip(other.cells.get(*it)).is_some_and(|(a, b)| a != b);
+    CONDITIONS.into_iter().find(differs)
+}
+
+/// Where a set-up has a row for each turn, and such turns count from 0, they are moved to count from 1.
+fn count_turns_from_one(setups: &mut IndexMap<&str, Trials>) {
+    let by_turn = setups.values_mut().filter(|it| it.values().any(|rows| rows.len() > 1));
+    let mut records: Vec<_> = by_turn.flat_map(|it| it.values_mut().flatten()).collect();
+    // An agent that never replied has no turn at all.
+    if records.iter().any(|it| it.turn == Some(0) && it.trial.status().is_some()) {
+        for record in &mut records {
+            record.turn = record.turn.map(|it| it + 1);
+            record.trial.effort.iter_mut().for_each(|it| it.turns = record.turn);
+        }
+    }
+}
+
+/// Such a speedup is likely to be upside down. Medians of rounds never differ so much.
+fn is_at_odds(record: &Record) -> bool {
+    let ([baseline, _, candidate], speedup) =
+        (record.trial.outcome.times(), record.trial.speedup());
+    let excess = || Some(speedup? * candidate? / baseline?);
+    excess().is_some_and(|it| !(0.5..=2.0).contains(&it))
+}
+
 fn duplicate(earlier: &Record, later: &Record) -> Fault {
     let cause =
         format!("`{}` on `{}` is on line {} already", later.setup, later.trial.task, earlier.line);
-    let remedy = match CONDITIONS
-        .into_iter()
-        .find(|it| earlier.cells.get(*it) != later.cells.get(*it))
-    {
+    let remedy = match other_condition(earlier, later) {
         Some(column) => format!(
             "import each value of `{column}` into a run of its own; `fairlap report RUN RUN2` then compares them"
         ),
@@ -170,11 +199,9 @@ fn best_turn(mut rows: Vec<Record>) -> (Record, Option<Vec<Step>>) {
     if rows.len() == 1 {
         return (rows.remove(0), None);
     }
-    // Turns that count from 0 are moved to count from 1.
-    let shift = u32::from(rows.iter().any(|it| it.turn == Some(0)));
     rows.sort_by_key(|it| it.turn);
     let step = |it: &Record| Step {
-        turn: it.turn.unwrap_or(0) + shift,
+        turn: it.turn.unwrap_or(0),
         code: None,
         feedback: it.trial.outcome.clone(),
         rejudged: None,

@@ -206,6 +206,15 @@ impl<'a> Cells<'a, '_> {
                 ));
             }
         };
+        let finding = self.word("finding", &FINDINGS)?.or(of_interval).filter(|_| value.is_some());
+        if let (Some(it @ Finding::Faster), Some(..1.0))
+        | (Some(it @ Finding::Slower), Some(1.0..)) = (finding, value)
+        {
+            return Err(Error::new(
+                format!("the finding is `{it}`, but the speedup says otherwise"),
+                "a speedup is the baseline's time over the candidate's; correct one of them",
+            ));
+        }
         Ok(Reported {
             baseline_ns,
             expert_ns: positive("expert_ns")?,
@@ -215,7 +224,7 @@ impl<'a> Cells<'a, '_> {
                 low,
                 high,
             }),
-            finding: self.word("finding", &FINDINGS)?.or(of_interval),
+            finding,
             ..Reported::new(status, message)
         })
     }

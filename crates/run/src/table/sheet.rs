@@ -96,6 +96,16 @@ impl Sheet {
                 "add one for each trial",
             ));
         }
+        let is_short = |it: &Line| it.record.len() < columns.len();
+        if let [earlier @ .., last] = &lines[..]
+            && is_short(last)
+            && !text.ends_with('\n')
+            && !earlier.is_empty()
+            && !earlier.iter().any(is_short)
+        {
+            let remedy = "copy it again; or, if that row is whole, end it with a line break";
+            return Err(Fault::new(last.number, "the file ends in the middle of this row", remedy));
+        }
         Ok(Self { delimiter, columns, lines })
     }
 

@@ -81,5 +81,17 @@ fn a_factor_pairs_what_differs_in_it_alone_and_holds_the_false_discovery_rate() 
     assert_near(&speed["p"], 2.0 / 64.0);
     assert_near(&speed["q"], 4.0 / 64.0);
     assert_eq!(speed["finding"], "inconclusive");
+    run(&desk, "compare run --factor skill").expect(0, &["alone (tiling against none)"]);
     run(&desk, "compare run --factor model").expect(0, &["Of 2 pairs that differ in model alone"]);
+}
+
+#[test]
+fn a_ratio_on_few_of_the_tasks_or_at_another_size_says_so() {
+    let rows = |task| {
+        let status = if task < 2 { "correct" } else { "crashed" };
+        format!("a,t{task},S,{status},1\nb,t{task},XL,{status},10")
+    };
+    let texts = ["10.0× as fast, on 2 tasks, too few to tell", "judged with another `size`"];
+    run(&desk_with(&table("setup,task,size,status,speedup", 9, rows)), "compare run")
+        .expect(0, &texts);
 }

@@ -68,6 +68,21 @@ fn a_doubtful_row_is_named_by_its_line_and_nothing_is_imported() {
 }
 
 #[test]
+fn rows_at_odds_with_themselves_or_cut_off_do_not_pass_in_silence() {
+    let desk = Desk::new();
+    let cases = [
+        ("turn,size\na,t,correct,1,S\na,t,correct,2,XL\n", 2, "each value of `size`"),
+        ("speedup,finding\na,t,correct,0.5,faster\n", 2, "speedup says otherwise"),
+        ("candidate_ns,language\na,t,correct,500,c\na,u,correct,5", 2, "middle of this row"),
+        ("baseline_ns,candidate_ns,speedup\na,t,correct,100,400,4\n", 0, "the first on line 2"),
+    ];
+    for (rest, exit, text) in cases {
+        desk.write("odd.csv", format!("setup,task,status,{rest}"));
+        run(&desk, "import csv odd.csv --out run").expect(exit, &[text]);
+    }
+}
+
+#[test]
 fn a_clash_with_a_stored_set_up_leaves_the_run_as_it_was() {
     let desk = desk_with(CLEAN);
     let before = exported(&desk, "run");

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{assert_near, assert_values, desk_with, run, table};
+use super::{assert_near, assert_values, desk_with, import, run, table};
 
 const WITH_EXPERTS: &str = "setup,task,language,status,baseline_ns,expert_ns,candidate_ns
 keen,t1,c,correct,100,20,20
@@ -88,13 +88,14 @@ fn set_ups_share_a_rank_until_the_data_separates_them() {
     let status = |is_right| if is_right { "correct" } else { "timeout" };
     let rows = |task: usize| {
         let [best, near, far] = [task < 28, task < 26, task < 10].map(status);
-        format!("far,t{task},{far}\nnear,t{task},{near}\nbest,t{task},{best}")
+        let lucky = if task < 3 { format!("lucky,t{task},correct") } else { String::new() };
+        format!("far,t{task},{far}\nnear,t{task},{near}\nbest,t{task},{best}\n{lucky}")
     };
     let report = run(&desk_with(&table("setup,task,status", 30, rows)), "report run --json").json();
     let ranks = report["setups"].as_object().unwrap().iter();
     let ranks: Vec<_> =
         ranks.map(|(name, it)| format!("{name} {}", it["pass_rate"]["rank"])).collect();
-    assert_eq!(ranks, ["best 1", "near 1", "far 3"]);
+    assert_eq!(ranks, ["lucky 1", "best 1", "near 1", "far 4"]);
 }
 
 #[test]
@@ -111,11 +112,11 @@ fn samples_turns_and_the_parallelizer_have_their_figures() {
 
     let refined = desk_with(
         "setup,task,turn,status,speedup
-        a,t1,1,crashed,\na,t1,2,correct,3\na,t1,3,wrong_answer,
-        a,t2,1,correct,0.8\na,t2,2,correct,0.9\na,t2,3,correct,1.5",
+        a,t1,0,crashed,\na,t1,1,correct,3\na,t1,2,wrong_answer,
+        a,t2,1,correct,0.9\na,t2,2,correct,1.5",
     );
     let turns = &run(&refined, "report run --json").json()["by_turn"]["a"];
-    for (turn, [passes, fast]) in [[0.5, 0.0], [1.0, 0.5], [1.0, 1.0]].into_iter().enumerate() {
+    for (turn, [passes, fast]) in [[0.0, 0.0], [1.0, 0.5], [1.0, 1.0]].into_iter().enumerate() {
         assert_values(&turns[turn], &[("pass_rate", passes), ("fast_1", fast)]);
     }
 }
@@ -157,12 +158,57 @@ fn a_mistaken_wish_gets_its_remedy() {
 
 #[test]
 fn a_name_stays_text_in_the_terminal_in_markdown_and_in_a_cell() {
-    let desk = desk_with("setup,task,status\n=1+[a](b)|<i>\u{1b}[2J,t,correct\nplain,t,crashed");
+    let desk =
+        desk_with("setup,task,status\n=1+[a](b)|<i>\u{1b}[2J\u{202e},t,correct\nplain,t,crashed");
     for line in ["report run", "report run --markdown", "compare run"] {
         let printed = run(&desk, line);
         printed.expect(0, &["=1+"]);
-        assert!(!printed.out.contains('\u{1b}'), "{line}");
+        assert!(!printed.out.contains(['\u{1b}', '\u{202e}']), "{line}");
     }
     run(&desk, "report run --markdown").expect(0, &[r"| =1+\[a\](b)\|\<i\>", "| --- |"]);
     run(&desk, "export run --format csv").expect(0, &["\n'=1+"]);
+}
+
+#[test]
+fn the_common_denominator_holds_whatever_else_is_shown() {
+    let answered: Vec<_> = WITH_EXPERTS.lines().filter(|it| !it.contains("missing")).collect();
+    let desk = desk_with(&answered.join("\n"));
+    import(&desk, "namesake", &answered.join("\n"));
+    let header = "setup,task,rules,status,baseline_ns,expert_ns,speedup";
+    import(&desk, "sample", &format!("{header}\nkeen,t1,strict,correct,100,20,5"));
+    let cases = [
+        ("run --only setup=shy", "shy", 1.0 / 3.0),
+        ("run namesake", "shy (run)", 1.0 / 3.0),
+        ("run sample", "keen (sample)", 1.0),
+    ];
+    for (arguments, setup, cgre) in cases {
+        let report = run(&desk, &format!("report {arguments} --json")).json();
+        assert_values(&report["setups"][setup], &[("cgre", cgre)]);
+    }
+}
+
+#[test]
+fn a_set_up_is_one_across_languages_and_absent_from_those_that_it_did_not_use() {
+    let header = "setup,task,language,status,baseline_ns,expert_ns,candidate_ns";
+    let desk = desk_with(&format!("{header}\na,t1,c,correct,9,3,3\nb,t1,cuda,correct,9,3,3"));
+    let groups = &run(&desk, "report run --json").json()["by"]["language"];
+    assert!(groups["c"]["a"].is_object() && groups["c"]["b"].is_null(), "{groups}");
+    import(&desk, "rest", &format!("{header}\na,t2,go,crashed,9,3,"));
+    assert_values(
+        &run(&desk, "report run rest --json").json()["setups"]["a"],
+        &[("pass_rate", 0.5)],
+    );
+}
+
+#[test]
+fn a_tables_unsound_tasks_decreed_failures_and_half_known_costs_show() {
+    let desk = desk_with(
+        "setup,task,status,speedup,flags,tokens_output
+        a,t1,correct,900,constant_reference,\na,t2,correct,2,,5\na,t3,correct,8,,",
+    );
+    let report = run(&desk, "report run --json --fail task=t3").json();
+    assert_values(&report["setups"]["a"], &[("geomean", 2.0)]);
+    assert_eq!(report["setups"]["a"]["geomean_all"]["low"], 1.0);
+    assert_values(&report["failures"]["a"], &[("counted_as_failed", 0.5)]);
+    run(&desk, "report run").expect(0, &["proves nothing: 1 trial", "Without a cost"]);
 }

@@ -30,6 +30,9 @@ def leaderboard(page):
     expect(page.locator(".forest tbody tr").first).to_contain_text("0.800×")
     page.locator(".matrix tbody tr").nth(1).locator("td").nth(2).click()
     expect(page.locator("#agreement [role=status]")).to_contain_text("2 and constructor: 0.55")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#agreement [role=status]")).to_contain_text("constructor and 2: 0.55")
 
     tasks.get_by_role("button", name="Next").click()
     expect(tasks.get_by_role("status")).to_have_text("26–50 of 60 tasks")
