@@ -3,6 +3,8 @@
 //! Flipping a subset lowers the total exactly when that subset's sum is positive. So the p-value counts
 //! subsets by their sign, and the interval's ends are order statistics of their means (Hartigan, 1969).
 
+use std::ops::Range;
+
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
@@ -13,13 +15,16 @@ use crate::{Cluster, Estimate, LEVEL, mcnemar};
 pub const FEWEST_CLUSTERS: usize = 6;
 const MOST_FOR_ALL_FLIPS: usize = 16;
 const DRAWN_FLIPS: usize = 19_999;
+/// Of the total, in standard deviations of the flipped one. Below these, the p-value is above the level.
+/// Above, it is not: such a tail is at most 3.18 times the normal one (Bentkus and Dzindzalieta, 2015).
+const DOUBTFUL_SCORES: Range<f64> = 1.0..2.42;
 /// Sums that differ by less than this share of their terms are equal but for rounding.
 const TIE: f64 = 1e-12;
 
 /// Two-sided, against differences that lie symmetrically around zero.
 pub fn sign_flip_p(differences: &[Cluster]) -> f64 {
     let (sums, tie) = moving(differences);
-    if sums.iter().all(|it| (it.abs() - sums[0].abs()).abs() <= tie) {
+    if are_alike(&sums, tie) {
         let gains = sums.iter().filter(|it| **it > 0.0).count();
         return mcnemar(gains, sums.len() - gains);
     }
@@ -32,10 +37,21 @@ pub fn sign_flip_p(differences: &[Cluster]) -> f64 {
 
 /// Whether the differences are positive, by [`sign_flip_p`]. A plain case needs no flips.
 pub fn is_above_zero(differences: &[Cluster]) -> bool {
-    let (sums, _) = moving(differences);
+    let (sums, tie) = moving(differences);
     let score = sums.iter().sum::<f64>() / sums.iter().map(|it| it * it).sum::<f64>().sqrt();
-    let hoeffdings_bound = 2.0 * (-score * score / 2.0).exp();
-    score > 1.0 && (hoeffdings_bound <= LEVEL || sign_flip_p(differences) <= LEVEL)
+    if !DOUBTFUL_SCORES.contains(&score) {
+        return score >= DOUBTFUL_SCORES.end;
+    }
+    if sums.len() <= MOST_FOR_ALL_FLIPS || are_alike(&sums, tie) {
+        return sign_flip_p(differences) <= LEVEL;
+    }
+    // The same flips, but only until enough of them speak against it.
+    let enough = (LEVEL / 2.0 * (DRAWN_FLIPS + 1) as f64) as usize;
+    drawn_sums(&sums).filter(|it| *it <= tie).nth(enough - 1).is_none()
+}
+
+fn are_alike(sums: &[f64], tie: f64) -> bool {
+    sums.iter().all(|it| (it.abs() - sums[0].abs()).abs() <= tie)
 }
 
 /// The mean difference. Its interval holds the shifts that the test does not reject.
@@ -62,10 +78,14 @@ fn subset_sums(values: &[f64]) -> Vec<f64> {
     if values.len() <= MOST_FOR_ALL_FLIPS {
         return all_sums(values).split_off(1);
     }
+    drawn_sums(values).collect()
+}
+
+fn drawn_sums(values: &[f64]) -> impl Iterator<Item = f64> {
     // One random byte chooses among eight values.
     let tables: Vec<_> = values.chunks(8).map(all_sums).collect();
     let (mut rng, mut bytes) = (Xoshiro256PlusPlus::seed_from_u64(0), vec![0; tables.len()]);
-    let draw = || {
+    let draw = move || {
         rng.fill_bytes(&mut bytes);
         let choices =
             || tables.iter().zip(&bytes).map(|(it, &byte)| (it, byte as usize & (it.len() - 1)));
@@ -75,7 +95,7 @@ fn subset_sums(values: &[f64]) -> Vec<f64> {
                 .then(|| choices().map(|(table, at)| table[at]).sum::<f64>()),
         )
     };
-    std::iter::from_fn(draw).flatten().take(DRAWN_FLIPS).collect()
+    std::iter::from_fn(draw).flatten().take(DRAWN_FLIPS)
 }
 
 fn all_sums(values: &[f64]) -> Vec<f64> {

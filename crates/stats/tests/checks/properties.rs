@@ -50,7 +50,7 @@ proptest! {
     }
 
     #[test]
-    fn the_test_and_its_interval_agree(differences in prop::collection::vec(-1.0..2.0, 1..24)) {
+    fn the_test_and_its_interval_agree(differences in prop::collection::vec(-1.0..2.0, 1..40)) {
         let clusters = singles(&differences);
         let (low, high) = sign_flip_mean(&clusters).unwrap().interval.unwrap_or((-1.0, 1.0));
         prop_assert_eq!(sign_flip_p(&clusters) <= LEVEL, low > 0.0 || high < 0.0);
