@@ -229,7 +229,7 @@ impl FactorStudy {
                 (_, 0, 0) => Some(format!("{name} differed detectably in none")),
                 (_, _, 0) => Some(format!("{name} was better in {better}")),
                 (_, 0, _) => Some(format!("{name} was worse in {worse}")),
-                _ => Some(format!("{name} was better in {better} (but worse in {worse})")),
+                _ => Some(format!("{name} was better in {better} and worse in {worse}")),
             }
         };
         let clauses: Vec<_> =
@@ -249,7 +249,7 @@ impl FactorStudy {
             .then(|| format!("; in {fickle}, the cost finding depends on the token weights"));
         format!(
             "Of {subject}, {} (false discovery rate 5%){}.",
-            joined(&clauses, "and"),
+            clauses.join("; "),
             caveat.unwrap_or_default()
         )
     }

@@ -51,6 +51,9 @@ function scale(values, [from, to], { isLog = false, margin = 0, gap = 48 } = {})
     from + (to - from) * Math.min(1, Math.max(0, (forth(value) - low) / (high - low)));
   const most = Math.max(2, Math.abs(to - from) / gap);
   at.ticks = (isLog && high - low > 0.7 ? logTicks : evenTicks)(back(low), back(high), most);
+  // Even steps crowd at the high end of a logarithmic axis.
+  const isApart = (kept, tick) => tick === 1 || [1, ...kept].every((it) => Math.abs(at(it) - at(tick)) > 0.7 * gap);
+  if (isLog && low <= 0 && high >= 0) at.ticks = at.ticks.reduce((kept, it) => (isApart(kept, it) ? [...kept, it] : kept), []);
   return at;
 }
 

@@ -26,8 +26,10 @@ const SCRIPTS: [&str; 8] = [
     include_str!("main.js"),
 ];
 /// Where the fast_p curves have a point.
-const THRESHOLDS: [f64; 17] =
-    [0.5, 0.7, 1.0, 1.2, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0, 10.0, 15.0, 20.0, 30.0, 50.0, 70.0, 100.0];
+const THRESHOLDS: [f64; 18] = [
+    0.5, 0.7, 0.9, 1.0, 1.2, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0, 10.0, 15.0, 20.0, 30.0, 50.0, 70.0,
+    100.0,
+];
 
 /// The forest plot shows the pairs of `factor`. Without one, it holds each set-up against the first of
 /// an experiment, or against the leader of imported results.

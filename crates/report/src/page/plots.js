@@ -10,9 +10,11 @@ function curves() {
       const at = data.thresholds[index];
       return { at, value, low, high, tasks, text: `fast_${at}` };
     };
-    const lines = plottedSetups()
-      .filter((it) => lookUp(all, it))
-      .map((setup) => ({ setup, points: all[setup].map(point) }));
+    const setups = plottedSetups().filter((it) => lookUp(all, it));
+    // The axis ends where the last curve reaches zero, but not before 2×.
+    const isReached = (at, index) => at < 2 || setups.some((it) => all[it][index][0] > 0);
+    const length = data.thresholds.findLastIndex(isReached) + 2;
+    const lines = setups.map((setup) => ({ setup, points: all[setup].slice(0, length).map(point) }));
     const titles = ["speedup p", "correct, with a speedup above p"];
     return lines.length ? shareChart(width, lines, { titles, isLog: true }) : note(NONE_TICKED);
   };
@@ -65,8 +67,8 @@ function costChart(width) {
   const y = scale(endsOf(points.map((it) => it.gain)), box.up, { isLog: unit === "ratio", margin: 0.06 });
   if (unit === "share") y.ticks = y.ticks.filter((it) => it >= 0 && it <= 1);
 
-  const taken = [];
-  /** Beside its point, where it covers no other name. The legend has all of them. */
+  const taken = points.map((it) => [x(it.cost.value) - 5, y(it.gain.value) + 4, 10]);
+  /** Beside its point, where it covers no other point or name. The legend has all of them. */
   const name = (setup, left, top) => {
     const length = setup.length * LETTER_WIDTH;
     const places = [[left + 8, top - 7], [left + 8, top + 15], [left - 8 - length, top - 7], [left - 8 - length, top + 15]];

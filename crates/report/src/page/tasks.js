@@ -18,8 +18,9 @@ const OUTCOMES = {
   "made faster": (marks) => marks.includes("w"),
   "in no score": (marks) => marks.includes("u"),
 };
+const BY_NAME = new Intl.Collator("en", { numeric: true });
 const ORDERS = {
-  name: () => 0,
+  name: (a, b) => BY_NAME.compare(a.task.id, b.task.id),
   "best speedup": (a, b) => (b.best?.speedup ?? 0) - (a.best?.speedup ?? 0),
   "fewest solved": (a, b) => passes(a.marks) / a.marks.length - passes(b.marks) / b.marks.length,
 };
