@@ -16,7 +16,11 @@ const LETTER_WIDTH = 6.6;
 function look(setup) {
   const index = data.setups.indexOf(setup);
   const stroke = index % DASHES.length;
-  return { class: `series colour-${stroke}`, shape: SHAPES[index % SHAPES.length], dashes: DASHES[stroke] };
+  return {
+    class: `series colour-${stroke}`,
+    shape: SHAPES[index % SHAPES.length],
+    dashes: DASHES[stroke],
+  };
 }
 
 const tip = (text) => svg("title", {}, text);
@@ -38,13 +42,20 @@ function swatch(setup) {
 }
 
 const legend = (setups) =>
-  html("ul", { class: "legend" }, setups.map((it) => html("li", {}, swatch(it), it)));
+  html(
+    "ul",
+    { class: "legend" },
+    setups.map((it) => html("li", {}, swatch(it), it)),
+  );
 
 /** Maps the range of `values` to the pixels `from` and `to`. Ticks keep `gap` pixels apart. */
 function scale(values, [from, to], { isLog = false, margin = 0, gap = 48 } = {}) {
   const [forth, back] = isLog ? [Math.log10, (it) => 10 ** it] : [Number, Number];
   const known = values.filter(isThere).map(forth).filter(Number.isFinite);
-  let [low, high] = [known.reduce((a, b) => Math.min(a, b)), known.reduce((a, b) => Math.max(a, b))];
+  let [low, high] = [
+    known.reduce((a, b) => Math.min(a, b)),
+    known.reduce((a, b) => Math.max(a, b)),
+  ];
   const room = high > low ? (high - low) * margin : 0.1;
   [low, high] = [low - room, high + room];
   const at = (value) =>
@@ -52,14 +63,18 @@ function scale(values, [from, to], { isLog = false, margin = 0, gap = 48 } = {})
   const most = Math.max(2, Math.abs(to - from) / gap);
   at.ticks = (isLog && high - low > 0.7 ? logTicks : evenTicks)(back(low), back(high), most);
   // Even steps crowd at the high end of a logarithmic axis.
-  const isApart = (kept, tick) => tick === 1 || [1, ...kept].every((it) => Math.abs(at(it) - at(tick)) > 0.7 * gap);
-  if (isLog && low <= 0 && high >= 0) at.ticks = at.ticks.reduce((kept, it) => (isApart(kept, it) ? [...kept, it] : kept), []);
+  const isApart = (kept, tick) =>
+    tick === 1 || [1, ...kept].every((it) => Math.abs(at(it) - at(tick)) > 0.7 * gap);
+  if (isLog && low <= 0 && high >= 0)
+    at.ticks = at.ticks.reduce((kept, it) => (isApart(kept, it) ? [...kept, it] : kept), []);
   return at;
 }
 
 function evenTicks(low, high, most) {
   const least = (high - low) / most;
-  const step = [1, 2, 5, 10].map((it) => it * 10 ** Math.floor(Math.log10(least))).find((it) => it >= least);
+  const step = [1, 2, 5, 10]
+    .map((it) => it * 10 ** Math.floor(Math.log10(least)))
+    .find((it) => it >= least);
   const [first, last] = [Math.ceil(low / step - 1e-9), Math.floor(high / step + 1e-9)];
   return Array.from({ length: last - first + 1 }, (_, it) => +((first + it) * step).toPrecision(6));
 }
@@ -77,8 +92,11 @@ function logTicks(low, high, most) {
 
 function tickText(value, unit) {
   if (unit === "share") return `${+(100 * value).toPrecision(4)}%`;
-  return value.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 4 })
-    .replace("K", "k") + UNITS[unit].sign;
+  return (
+    value
+      .toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 4 })
+      .replace("K", "k") + UNITS[unit].sign
+  );
 }
 
 /** The box of a chart, within its `width` and `height`. */
@@ -93,7 +111,10 @@ function axes({ across, up }, x, y, titles, units) {
     line(across[0], y(it), across[1], y(it)),
     label(across[0] - 8, y(it) + 4, tickText(it, units[1]), "end"),
   ];
-  const names = [label((across[0] + across[1]) / 2, up[0] + 36, titles[0]), label(4, 12, titles[1], "start")];
+  const names = [
+    label((across[0] + across[1]) / 2, up[0] + 36, titles[0]),
+    label(4, 12, titles[1], "start"),
+  ];
   return svg("g", { class: "axes" }, x.ticks.map(upright), y.ticks.map(level), names);
 }
 
@@ -102,9 +123,16 @@ function shareChart(width, lines, { titles, isLog = false, isStepped = false }) 
   const height = 340;
   const box = frame(width, height);
   const points = lines.flatMap((it) => it.points);
-  const x = scale(points.map((it) => it.at), box.across, { isLog });
+  const x = scale(
+    points.map((it) => it.at),
+    box.across,
+    { isLog },
+  );
   if (isStepped) x.ticks = x.ticks.filter(Number.isInteger);
-  const top = Math.min(1, Math.ceil(10 * Math.max(0.1, ...points.map((it) => it.high ?? it.value))) / 10);
+  const top = Math.min(
+    1,
+    Math.ceil(10 * Math.max(0.1, ...points.map((it) => it.high ?? it.value))) / 10,
+  );
   const y = scale([0, top], box.up);
   const corners = (points, key) =>
     points.flatMap((it, index) => {
@@ -114,7 +142,8 @@ function shareChart(width, lines, { titles, isLog = false, isStepped = false }) 
   const draw = ({ setup, points }) => {
     const { class: kind, shape, dashes } = look(setup);
     const band = [...corners(points, "high"), ...corners(points, "low").reverse()];
-    const about = (it) => `${setup}, ${it.text}: ${figureText(it, "share")} of ${count(it.tasks, "task")}`;
+    const about = (it) =>
+      `${setup}, ${it.text}: ${figureText(it, "share")} of ${count(it.tasks, "task")}`;
     return svg(
       "g",
       { class: kind },
@@ -124,7 +153,13 @@ function shareChart(width, lines, { titles, isLog = false, isStepped = false }) 
     );
   };
   const grid = axes(box, x, y, titles, [isLog ? "ratio" : "amount", "share"]);
-  const chart = picture(width, height, `${titles[1]}, by ${titles[0]}`, grid, lines.toReversed().map(draw));
+  const chart = picture(
+    width,
+    height,
+    `${titles[1]}, by ${titles[0]}`,
+    grid,
+    lines.toReversed().map(draw),
+  );
   return [chart, legend(lines.map((it) => it.setup))];
 }
 
@@ -134,7 +169,9 @@ function whisker(figure, x, width, { guide, isHollow = false } = {}) {
   return svg(
     "svg",
     { class: isHollow ? "whisker hollow" : "whisker", width, height: 20, "aria-hidden": "true" },
-    isThere(guide) ? line(x(guide), -8, x(guide), 28, { class: "guide" }) : line(0, 10, width, 10, { class: "track" }),
+    isThere(guide)
+      ? line(x(guide), -8, x(guide), 28, { class: "guide" })
+      : line(0, 10, width, 10, { class: "track" }),
     ends,
     isThere(figure.value) && marker(SHAPES[0], x(figure.value), 10),
   );

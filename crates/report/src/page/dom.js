@@ -129,7 +129,8 @@ function change(changes) {
   keyed.find((it) => it.dataset.key === focused)?.focus({ preventScroll: true });
 }
 
-const toggled = (set, item) => new Set(set.has(item) ? [...set].filter((it) => it !== item) : [...set, item]);
+const toggled = (set, item) =>
+  new Set(set.has(item) ? [...set].filter((it) => it !== item) : [...set, item]);
 const board = () => (state.scope ? lookUp(report.by, ...state.scope) : report.setups);
 const foundSetups = () => data.setups.filter((it) => hasWords(it, state.words));
 

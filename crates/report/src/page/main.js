@@ -3,7 +3,9 @@
 function themeButton() {
   const onclick = () => {
     const root = document.documentElement;
-    const isDark = (root.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light")) === "dark";
+    const isDark =
+      (root.dataset.theme ??
+        (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light")) === "dark";
     root.dataset.theme = isDark ? "light" : "dark";
   };
   return html("button", { onclick, "aria-label": "Switch between light and dark" }, "◐");
@@ -13,7 +15,10 @@ function themeButton() {
 function reminder() {
   const words = state.words.join(" ").trim();
   const parts = [words && `set-ups that match “${words}”`, state.scope?.join(" ")].filter(Boolean);
-  return parts.length > 0 && html("a", { href: "#leaderboard", class: "reminder" }, `Only ${parts.join(", ")}`);
+  return (
+    parts.length > 0 &&
+    html("a", { href: "#leaderboard", class: "reminder" }, `Only ${parts.join(", ")}`)
+  );
 }
 
 const sections = [
@@ -26,18 +31,45 @@ const sections = [
   data.rejudged.length > 0 && section("rejudged", "Judged again", blocks(data.rejudged)),
   tasks(),
   failures(),
-  section("notes", "Notes", html("ul", {}, data.notes.map((it) => html("li", {}, it)))),
+  section(
+    "notes",
+    "Notes",
+    html(
+      "ul",
+      {},
+      data.notes.map((it) => html("li", {}, it)),
+    ),
+  ),
 ].filter(isThere);
 
 const link = (it) => html("a", { href: `#${it.id}` }, it.querySelector("h2").textContent);
 const main = html("main", {}, sections);
 document.title = `${report.runs.join(", ")}: fairlap report`;
 document.body.prepend(
-  html("header", {}, html("div", {}, html("h1", {}, report.runs.join(", ")), html("p", {}, data.title, " · ", html("a", { href: "#notes" }, count(data.notes.length, "note")))), themeButton()),
+  html(
+    "header",
+    {},
+    html(
+      "div",
+      {},
+      html("h1", {}, report.runs.join(", ")),
+      html(
+        "p",
+        {},
+        data.title,
+        " · ",
+        html("a", { href: "#notes" }, count(data.notes.length, "note")),
+      ),
+    ),
+    themeButton(),
+  ),
   html("nav", {}, html("div", {}, sections.map(link)), view(["words", "scope"], reminder)),
   main,
   html("footer", {}, `Made by fairlap ${data.version}`),
 );
 state.width = main.clientWidth;
 views.forEach((it) => it.update());
-addEventListener("resize", () => main.clientWidth !== state.width && change({ width: main.clientWidth }));
+addEventListener(
+  "resize",
+  () => main.clientWidth !== state.width && change({ width: main.clientWidth }),
+);

@@ -14,7 +14,10 @@ function curves() {
     // The axis ends where the last curve reaches zero, but not before 2×.
     const isReached = (at, index) => at < 2 || setups.some((it) => all[it][index][0] > 0);
     const length = data.thresholds.findLastIndex(isReached) + 2;
-    const lines = setups.map((setup) => ({ setup, points: all[setup].slice(0, length).map(point) }));
+    const lines = setups.map((setup) => ({
+      setup,
+      points: all[setup].slice(0, length).map(point),
+    }));
     const titles = ["speedup p", "correct, with a speedup above p"];
     return lines.length ? shareChart(width, lines, { titles, isLog: true }) : note(NONE_TICKED);
   };
@@ -31,14 +34,25 @@ function turns() {
   const draw = (width) => {
     const point = (it) => ({ at: it.turn, text: `turn ${it.turn}`, ...it[state.turnMetric] });
     const lines = plottedSetups()
-      .map((setup) => ({ setup, points: (lookUp(report.by_turn, setup) ?? []).map(point).filter((it) => it.tasks) }))
+      .map((setup) => ({
+        setup,
+        points: (lookUp(report.by_turn, setup) ?? []).map(point).filter((it) => it.tasks),
+      }))
       .filter((it) => it.points.length);
     const titles = ["turn", `${state.turnMetric} of the best candidate so far, on all tasks`];
     return lines.length ? shareChart(width, lines, { titles, isStepped: true }) : note(NONE_TICKED);
   };
-  const metric = chooser("Metric", names.map((it) => [it, it]), state.turnMetric, (turnMetric) => change({ turnMetric }));
+  const metric = chooser(
+    "Metric",
+    names.map((it) => [it, it]),
+    state.turnMetric,
+    (turnMetric) => change({ turnMetric }),
+  );
   const chart = view(["words", "plotted", "turnMetric", "width"], draw);
-  return names.length > 0 && section("turns", "By turn", html("div", { class: "controls" }, metric), chart);
+  return (
+    names.length > 0 &&
+    section("turns", "By turn", html("div", { class: "controls" }, metric), chart)
+  );
 }
 
 function costs() {
@@ -49,7 +63,11 @@ function costs() {
   return section(
     "cost",
     title,
-    html("div", { class: "controls" }, chooser("Up", gains, state.gain, (gain) => change({ gain }))),
+    html(
+      "div",
+      { class: "controls" },
+      chooser("Up", gains, state.gain, (gain) => change({ gain })),
+    ),
     view(["words", "scope", "gain", "width"], costChart),
     note(data.pricing),
   );
@@ -58,22 +76,39 @@ function costs() {
 function costChart(width) {
   const { unit, meaning } = metrics.get(state.gain);
   const points = foundSetups()
-    .map((setup) => ({ setup, cost: lookUp(board(), setup, "cost"), gain: lookUp(board(), setup, state.gain) }))
+    .map((setup) => ({
+      setup,
+      cost: lookUp(board(), setup, "cost"),
+      gain: lookUp(board(), setup, state.gain),
+    }))
     .filter((it) => it.cost?.value > 0 && it.gain);
   if (!points.length) return note("None of these set-ups has both figures.");
   const height = 380;
   const box = frame(width, height);
-  const x = scale(endsOf(points.map((it) => it.cost)), box.across, { isLog: true, margin: 0.06, gap: 64 });
-  const y = scale(endsOf(points.map((it) => it.gain)), box.up, { isLog: unit === "ratio", margin: 0.06 });
+  const x = scale(endsOf(points.map((it) => it.cost)), box.across, {
+    isLog: true,
+    margin: 0.06,
+    gap: 64,
+  });
+  const y = scale(endsOf(points.map((it) => it.gain)), box.up, {
+    isLog: unit === "ratio",
+    margin: 0.06,
+  });
   if (unit === "share") y.ticks = y.ticks.filter((it) => it >= 0 && it <= 1);
 
   const taken = points.map((it) => [x(it.cost.value) - 5, y(it.gain.value) + 4, 10]);
   /** Beside its point, where it covers no other point or name. The legend has all of them. */
   const name = (setup, left, top) => {
     const length = setup.length * LETTER_WIDTH;
-    const places = [[left + 8, top - 7], [left + 8, top + 15], [left - 8 - length, top - 7], [left - 8 - length, top + 15]];
+    const places = [
+      [left + 8, top - 7],
+      [left + 8, top + 15],
+      [left - 8 - length, top - 7],
+      [left - 8 - length, top + 15],
+    ];
     const isFree = ([a, b]) =>
-      a > box.across[0] && a + length < width &&
+      a > box.across[0] &&
+      a + length < width &&
       taken.every(([c, d, other]) => Math.abs(b - d) > 13 || a > c + other || c > a + length);
     const place = places.find(isFree);
     if (place) taken.push([...place, length]);

@@ -48,13 +48,27 @@ function foundTasks() {
   const isInScope = (task) => !state.scope || task.groups[state.scope[0]].includes(state.scope[1]);
   const summary = (task, index) => {
     const timed = setups.filter((it) => isThere(task.speedups[it]));
-    const best = timed.length ? timed.reduce((a, b) => (task.speedups[b] > task.speedups[a] ? b : a)) : null;
+    const best = timed.length
+      ? timed.reduce((a, b) => (task.speedups[b] > task.speedups[a] ? b : a))
+      : null;
     const marks = setups.map((it) => task.marks[it]).join("");
-    return { task, index, setups, marks, best: best === null ? null : { setup: data.setups[best], speedup: task.speedups[best] } };
+    return {
+      task,
+      index,
+      setups,
+      marks,
+      best: best === null ? null : { setup: data.setups[best], speedup: task.speedups[best] },
+    };
   };
   return data.tasks
     .map(summary)
-    .filter((it) => it.marks && isInScope(it.task) && hasWords(it.task.id, state.taskWords) && OUTCOMES[state.outcome](it.marks))
+    .filter(
+      (it) =>
+        it.marks &&
+        isInScope(it.task) &&
+        hasWords(it.task.id, state.taskWords) &&
+        OUTCOMES[state.outcome](it.marks),
+    )
     .sort(ORDERS[state.order]);
 }
 
@@ -66,21 +80,41 @@ function taskList() {
   const shown = found.slice(page * TASKS_ON_A_PAGE, (page + 1) * TASKS_ON_A_PAGE);
   const row = ({ task, index, setups, marks, best }) => {
     const each = () =>
-      setups.map((setup) => [...task.marks[setup]].map((it) => markOf(it, `${data.setups[setup]}: ${MARKS[it][1]}`)));
-    const sum = (letter) => marks.includes(letter) && [markOf(letter), `${marks.split(letter).length - 1} `];
+      setups.map((setup) =>
+        [...task.marks[setup]].map((it) => markOf(it, `${data.setups[setup]}: ${MARKS[it][1]}`)),
+      );
+    const sum = (letter) =>
+      marks.includes(letter) && [markOf(letter), `${marks.split(letter).length - 1} `];
     return [
-      html("th", { scope: "row" }, html("button", { onclick: () => openTask(index), class: "link" }, task.id)),
+      html(
+        "th",
+        { scope: "row" },
+        html("button", { onclick: () => openTask(index), class: "link" }, task.id),
+      ),
       `${passes(marks)} of ${marks.replaceAll("u", "").length}`,
-      html("td", { class: "marks" }, marks.length > MOST_MARKS ? Object.keys(MARKS).map(sum) : each()),
+      html(
+        "td",
+        { class: "marks" },
+        marks.length > MOST_MARKS ? Object.keys(MARKS).map(sum) : each(),
+      ),
       best ? [html("b", {}, valueText(best.speedup, "ratio")), ` ${best.setup}`] : "–",
     ];
   };
   const turner = (text, to) =>
-    html("button", { onclick: () => change({ page: to }), disabled: to < 0 || to > last, "data-key": text }, text);
+    html(
+      "button",
+      { onclick: () => change({ page: to }), disabled: to < 0 || to > last, "data-key": text },
+      text,
+    );
   const first = page * TASKS_ON_A_PAGE;
   const place = `${grouped(first + 1)}–${grouped(first + shown.length)} of ${count(found.length, "task")}`;
   return [
     table(["task", "solved", "trials", "best speedup"], shown.map(row)),
-    html("div", { class: "controls" }, last > 0 && [turner("Previous", page - 1), turner("Next", page + 1)], html("span", { role: "status" }, place)),
+    html(
+      "div",
+      { class: "controls" },
+      last > 0 && [turner("Previous", page - 1), turner("Next", page + 1)],
+      html("span", { role: "status" }, place),
+    ),
   ];
 }
