@@ -20,11 +20,9 @@ pub fn rounded(value: f64) -> String {
 /// Whole, with a comma between thousands.
 pub(crate) fn grouped(value: f64) -> String {
     let mut text = format!("{value:.0}");
-    (1..=(text.len() - 1) / 3)
-        .map(|it| text.len() - 3 * it)
-        .collect::<Vec<_>>()
-        .into_iter()
-        .for_each(|at| text.insert(at, ','));
+    for at in (1..text.len().saturating_sub(2)).rev().step_by(3) {
+        text.insert(at, ',');
+    }
     text
 }
 
@@ -67,5 +65,14 @@ pub(crate) fn figure(figure: &Figure, unit: Unit, most_tasks: usize) -> String {
     match figure.low.zip(figure.high) {
         Some((low, high)) => format!("{value} ({}{dash}{})", end(low), end(high)),
         None => value,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn thousands_are_set_apart() {
+        let texts = [0.0, 999.0, 999.5, 37_080.0, 370_800.0, 1_234_567.0].map(super::grouped);
+        assert_eq!(texts, ["0", "999", "1,000", "37,080", "370,800", "1,234,567"]);
     }
 }

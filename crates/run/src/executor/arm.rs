@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fairlap_agent::{Effort, Ending, Episode, Ready, Submission, Unready};
-use fairlap_judge::{Error, Options, Progress, Status};
+use fairlap_judge::{Error, Options, Progress, Rules, Status};
 
 use super::lanes::Lanes;
 use super::ledger::{Ledger, Page};
@@ -101,13 +101,17 @@ impl<'a> Arm<'a> {
         let turns = trial.effort.as_ref().and_then(|it| it.turns).unwrap_or(0);
         evidence.steps =
             attempts.map(|it| leaders(it, turns, options)).or_else(|| planned.steps.clone());
-        let is_scored = trial.status().is_none_or(Status::is_judged);
-        for step in evidence.steps.iter_mut().flatten().filter(|_| is_scored) {
-            let Some(candidate) = step.candidate() else { continue };
-            step.rejudged = Some(match &evidence.candidate {
-                Some(it) if it.source == candidate.source => trial.outcome.clone(),
-                _ => Outcome::Judged(lanes.judge(&planned.task, &candidate)?.verdict.into()),
-            });
+        // Published scores take the feedback as it was.
+        let is_scored =
+            options.rules == Rules::Strict && trial.status().is_none_or(Status::is_judged);
+        for step in evidence.steps.iter_mut().flatten() {
+            step.rejudged = match (step.candidate().filter(|_| is_scored), &evidence.candidate) {
+                (None, _) => None,
+                (Some(own), Some(last)) if own.source == last.source => Some(trial.outcome.clone()),
+                (Some(own), _) => {
+                    Some(Outcome::Judged(lanes.judge(&planned.task, &own)?.verdict.into()))
+                }
+            };
         }
         ledger.folder().add(&self.plan.setup.name, planned, &trial, evidence).map(|()| trial)
     }

@@ -9,8 +9,9 @@ use fairlap_task::{Error, read_data};
 use indexmap::IndexMap;
 use serde_json::json;
 
+use super::columns::is_ours;
 use super::record::{Reader, Record};
-use super::sheet::{COLUMNS, Sheet};
+use super::sheet::Sheet;
 use super::{Decimal, Fault};
 use crate::folder::Evidence;
 use crate::{Result, RunFolder, Setup, Step, Trial};
@@ -54,12 +55,8 @@ impl Import<'_> {
             return Err(self.refusal(faults).into());
         }
 
-        let other_columns: Vec<_> = sheet
-            .columns
-            .iter()
-            .filter(|it| !it.is_empty() && !COLUMNS.contains(&&it[..]))
-            .cloned()
-            .collect();
+        let other_columns: Vec<_> =
+            sheet.columns.iter().filter(|it| !it.is_empty() && !is_ours(it)).cloned().collect();
         let by_turn = setups.values().flat_map(Trials::values).filter(|it| it.len() > 1).count();
         let setups = RunFolder::open(out)?.at_once(|folder| {
             let add = |(name, trials): (&str, Trials)| {

@@ -1,5 +1,6 @@
 //! The results table, with one row for each trial. `docs/results-table.md` describes each column.
 
+mod columns;
 mod export;
 mod import;
 mod numbers;

@@ -9,31 +9,11 @@ use fairlap_stats::MARGIN;
 use fairlap_task::{Error, Language, listed};
 
 use super::Fault;
+use super::columns::{COUNTS, MEASURES, TEXTS, is_ours, is_spelling_of};
 use super::numbers::{Decimal, Readings, is_unknown};
-use super::sheet::{COLUMNS, Line, Sheet, is_spelling_of};
+use super::sheet::{Line, Sheet};
 use crate::{Outcome, Reported, Trial};
 
-const COUNTS: [&str; 7] = [
-    "repeat",
-    "turn",
-    "tokens_input",
-    "tokens_cache_read",
-    "tokens_cache_write",
-    "tokens_output",
-    "tokens_ideally_cached",
-];
-const MEASURES: [&str; 8] = [
-    "baseline_ns",
-    "expert_ns",
-    "candidate_ns",
-    "speedup",
-    "low",
-    "high",
-    "spend",
-    "agent_seconds",
-];
-/// Kept as they are, like any column that is not ours.
-const TEXTS: [&str; 7] = ["model", "provider", "size", "machine", "ending", "labels", "used"];
 const STATUSES: [(&str, Option<Status>); 10] = [
     ("correct", Some(Status::Correct)),
     ("missing", None),
@@ -90,7 +70,7 @@ impl<'a> Reader<'a> {
             sheet,
             places: names().zip(0..).collect(),
             texts: names()
-                .filter(|it| TEXTS.contains(it) || !it.is_empty() && !COLUMNS.contains(it))
+                .filter(|it| TEXTS.contains(it) || !it.is_empty() && !is_ours(it))
                 .collect(),
             decimal: given.map(|it| (it, None)).or_else(|| sheet.lines.iter().find_map(shown)),
         }
@@ -168,7 +148,7 @@ impl<'a> Cells<'a, '_> {
 
     fn kept(&self) -> Result<BTreeMap<String, String>> {
         let text = |name: &&str| {
-            let cell = if COLUMNS.contains(name) { self.known(name) } else { self.text(name) };
+            let cell = if is_ours(name) { self.known(name) } else { self.text(name) };
             Some((name.to_string(), cell?.to_owned()))
         };
         let mut cells: BTreeMap<_, _> = self.reader.texts.iter().filter_map(text).collect();

@@ -4,46 +4,11 @@ use csv::{ReaderBuilder, StringRecord};
 use fairlap_task::{Error, listed};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
+use super::columns::{REQUIRED, ours};
 use super::{FORMULA_STARTS, Fault};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 const MOST_TITLE_ROWS: usize = 100;
-const REQUIRED: [&str; 3] = ["setup", "task", "status"];
-pub(super) const COLUMNS: [&str; 33] = [
-    "setup",
-    "task",
-    "status",
-    "repeat",
-    "turn",
-    "family",
-    "category",
-    "language",
-    "model",
-    "provider",
-    "device",
-    "rules",
-    "size",
-    "machine",
-    "flags",
-    "baseline_ns",
-    "expert_ns",
-    "candidate_ns",
-    "speedup",
-    "low",
-    "high",
-    "finding",
-    "tokens_input",
-    "tokens_cache_read",
-    "tokens_cache_write",
-    "tokens_output",
-    "tokens_ideally_cached",
-    "spend",
-    "agent_seconds",
-    "ending",
-    "labels",
-    "used",
-    "message",
-];
 
 pub(super) struct Sheet {
     pub(super) delimiter: u8,
@@ -157,17 +122,6 @@ fn columns(header: &Line) -> Result<Vec<String>, Fault> {
 
 fn remedy() -> String {
     format!("save a table as CSV, with at least the columns {}", listed(REQUIRED))
-}
-
-/// Case, spaces and punctuation do not matter.
-pub(super) fn is_spelling_of(cell: &str, name: &str) -> bool {
-    let letters =
-        |text| str::chars(text).filter(|it| it.is_alphanumeric()).map(|it| it.to_ascii_lowercase());
-    letters(cell).eq(letters(name))
-}
-
-fn ours(cell: &str) -> Option<&'static str> {
-    COLUMNS.into_iter().find(|it| is_spelling_of(cell, it))
 }
 
 /// Without padding, and without what keeps a spreadsheet from evaluating it.

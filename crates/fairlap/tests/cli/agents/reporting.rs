@@ -48,3 +48,11 @@ fn an_experiments_set_ups_are_paired_by_what_they_differ_in() {
         );
     }
 }
+
+#[test]
+fn published_rules_spend_no_verdict_on_earlier_turns() {
+    let (lab, model) = (Lab::new(), Model::saying(vec![code(RIGHT)]));
+    lab.ask(&model, "--agent refine --turns 2 --rules published").expect(0, &[]);
+    let steps: Value = lab.column::<String>("SELECT steps FROM trials")[0].parse().unwrap();
+    assert!(steps[0]["turn"] == 1 && steps[0]["rejudged"].is_null(), "{steps}");
+}
