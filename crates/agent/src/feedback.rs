@@ -2,11 +2,11 @@
 
 use fairlap_judge::{Options, Status, Tally, Verdict};
 
-pub(crate) fn passes(verdict: &Verdict, options: &Options) -> bool {
+pub fn passes(verdict: &Verdict, options: &Options) -> bool {
     verdict.status == Status::Correct && options.forbidden_in(verdict).is_none()
 }
 
-pub(crate) fn describe(verdict: &Verdict, options: &Options) -> String {
+pub fn describe(verdict: &Verdict, options: &Options) -> String {
     let mut lines =
         vec![format!("Result: {}", verdict.status), verdict.message.trim_end().to_owned()];
     if let Some(flag) = options.forbidden_in(verdict) {

@@ -4,7 +4,7 @@ mod agent;
 mod builtin;
 mod code;
 mod door;
-mod feedback;
+pub mod feedback;
 mod folder;
 mod limits;
 mod message;

@@ -4,7 +4,10 @@ mod commands;
 mod coverage;
 mod effort_text;
 mod failure;
+mod harbor;
+mod http;
 mod judge_flags;
+mod mcp;
 mod output;
 mod plan_text;
 mod progress;
@@ -12,6 +15,7 @@ mod rejudge_text;
 mod run_text;
 mod running;
 mod scoring_flags;
+mod service;
 mod setup_flags;
 mod verdict_text;
 
@@ -19,8 +23,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    calibrate, check, compare, doctor, export, import, judge, new, rejudge, report, run, show,
-    suite, tasks, translate,
+    calibrate, check, compare, doctor, export, import, judge, new, rejudge, report, run, serve,
+    show, suite, tasks, translate,
 };
 use failure::Failure;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -56,7 +60,7 @@ enum Command {
     Import(import::Arguments),
     /// Write a run as a table, as transcripts, or in another harness's format
     Export(export::Arguments),
-    /// List tasks
+    /// List tasks, or write them in Harbor's format
     Tasks(tasks::Arguments),
     /// Print the statement, signature and starting code that an agent gets
     Show(show::Arguments),
@@ -67,6 +71,10 @@ enum Command {
     /// Add, make, list or remove suites
     #[command(subcommand)]
     Suite(suite::Arguments),
+    /// Answer requests for verdicts over HTTP
+    Serve(serve::Arguments),
+    /// Offer the judge's tools to an MCP client, on standard input and output
+    Mcp(commands::mcp::Arguments),
     /// Check toolchains, sandbox layers and sources of noise
     Doctor(doctor::Arguments),
     /// Measure how often the judge errs on this machine, and how long it takes
@@ -88,6 +96,8 @@ fn main() -> ExitCode {
         Command::Translate(arguments) => translate::run(&arguments),
         Command::New(arguments) => new::run(&arguments),
         Command::Suite(arguments) => suite::run(arguments),
+        Command::Serve(arguments) => serve::run(arguments),
+        Command::Mcp(arguments) => commands::mcp::run(arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Calibrate(arguments) => calibrate::run(&arguments),
     };

@@ -15,6 +15,8 @@ const DEFAULT_MEMORY: u64 = 4 << 30;
 /// The task's own code and the compilers get at least this, whatever the candidate is held to.
 const TRUSTED_MEMORY: u64 = 8 << 30;
 const TRUSTED_TIMEOUT: Duration = Duration::from_secs(300);
+/// In their place, for a task that is not trusted.
+const DISTRUSTED: (u64, Duration) = (2 << 30, Duration::from_secs(30));
 
 pub(crate) struct Context<'a, K = Kernel> {
     pub(crate) home: &'a Home,
@@ -47,7 +49,7 @@ impl<K> Context<'_, K> {
         let asked = self.options.memory.unwrap_or(DEFAULT_MEMORY);
         let defaults = Limits::default();
         Limits {
-            memory_bytes: if trusted { asked.max(TRUSTED_MEMORY) } else { asked },
+            memory_bytes: if trusted { asked.max(self.least_for_task().0) } else { asked },
             processes: defaults.processes + self.cores,
             threads: defaults.threads + 2 * self.cores,
             ..defaults
@@ -72,7 +74,11 @@ impl<K> Context<'_, K> {
     }
 
     pub(crate) fn trusted_timeout(&self) -> Duration {
-        self.timeout().unwrap_or_default().max(TRUSTED_TIMEOUT)
+        self.timeout().unwrap_or_default().max(self.least_for_task().1)
+    }
+
+    fn least_for_task(&self) -> (u64, Duration) {
+        if self.options.distrusts_task { DISTRUSTED } else { (TRUSTED_MEMORY, TRUSTED_TIMEOUT) }
     }
 
     pub(crate) fn check_deadline(&self) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::env;
 use std::path::{self, PathBuf};
 
+use fairlap_task::Catalog;
 use serde::Deserialize;
 
 use crate::Error;
@@ -46,6 +47,10 @@ impl Home {
             data: folder("XDG_DATA_HOME", ".local/share")?,
             cache: folder("XDG_CACHE_HOME", ".cache")?,
         })
+    }
+
+    pub fn catalog(&self) -> fairlap_task::Result<Catalog> {
+        Catalog::open(self.config.join("suites.toml"), self.data.join("suites"))
     }
 
     /// Where the repositories of patch tasks are cloned.

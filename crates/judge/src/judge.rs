@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use fairlap_sandbox::{Sandbox, Strength};
@@ -54,6 +53,12 @@ impl Judge {
         &self.options
     }
 
+    /// Shares what this one keeps warm.
+    pub fn with_options(&self, options: Options) -> std::result::Result<Self, Error> {
+        options.validate()?;
+        Ok(Self { home: self.home.clone(), options, warm: self.warm.clone() })
+    }
+
     /// The same judge for an agent at work, which must learn nothing of hidden tests or of a fixed seed.
     pub fn for_feedback(&self) -> Self {
         let options = Options { without_hidden: true, seed: None, ..self.options.clone() };
@@ -102,7 +107,7 @@ impl Judge {
             }
         });
         // An interrupt also ends the user's own tools, whose failure then means nothing.
-        if outcome.is_err() && crate::interruption_flag().load(Ordering::Relaxed) {
+        if outcome.is_err() && fairlap_sandbox::is_interrupted() {
             return Err(Error::Interrupted);
         }
         let verdict = &mut judgement.verdict;
@@ -230,7 +235,7 @@ impl Judge {
             let _cores = take_cores(&context)?;
             translation::check(&context, languages)
         });
-        if crate::interruption_flag().load(Ordering::Relaxed) {
+        if fairlap_sandbox::is_interrupted() {
             return Err(Error::Interrupted);
         }
         checks.or_else(|stop| {
@@ -266,7 +271,8 @@ impl Judge {
         fairlap_sandbox::leases_at_once(self.cores())
     }
 
-    fn cores(&self) -> usize {
+    /// For one verdict.
+    pub fn cores(&self) -> usize {
         self.options.cores.unwrap_or_else(fairlap_sandbox::usable_core_count)
     }
 

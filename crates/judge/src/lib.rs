@@ -35,12 +35,13 @@ mod workplace;
 
 pub use brief::Brief;
 pub use candidate::Candidate;
-pub use fairlap_sandbox::{interruption_flag, keep_freed_memory};
+pub use fairlap_sandbox::{interruption_flag, is_interrupted, keep_freed_memory, until_cancelled};
 pub use home::Home;
 pub use inspect::Tool;
 pub use judge::{Judge, Judgement, Progress};
 pub use options::{Confinement, Device, Options, Requirement, Rules, SizeChoice, parse_bytes};
 pub use pytorch::ProblemSize;
+pub use referee::published_tolerance;
 pub use stop::Error;
 pub use translation::{
     Agreement, NoTranslation, TRANSLATED_LANGUAGES, TranslationCheck, translate,

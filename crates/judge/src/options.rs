@@ -41,6 +41,9 @@ pub struct Options {
     /// For feedback on a patch: its task's hidden tests are neither run nor named.
     #[serde(skip)]
     pub without_hidden: bool,
+    /// For a task from a client: its own code gets little more than a candidate does.
+    #[serde(skip)]
+    pub distrusts_task: bool,
     /// Rounds go on until this is decided.
     #[serde(skip)]
     pub require: Option<Requirement>,

@@ -20,6 +20,10 @@ const SMALL_CASE_BYTES: usize = 64 << 10;
 const PUBLISHED_DOUBLE: Tolerance = Tolerance { rtol: 1e-9, atol: 1e-11 };
 const PUBLISHED_SINGLE: Tolerance = Tolerance { rtol: 1e-3, atol: 1e-5 };
 
+pub fn published_tolerance(of: DType) -> Tolerance {
+    if of.float_part() == Some(DType::F32) { PUBLISHED_SINGLE } else { PUBLISHED_DOUBLE }
+}
+
 pub(crate) struct Referee<'a> {
     context: &'a Context<'a>,
     pub(crate) oracle: Oracle<'a>,
@@ -103,11 +107,7 @@ impl<'a> Referee<'a> {
     }
 
     fn fixed_tolerance(&self, output: &Value) -> Option<Tolerance> {
-        let published = if output.dtype.float_part() == Some(DType::F32) {
-            PUBLISHED_SINGLE
-        } else {
-            PUBLISHED_DOUBLE
-        };
+        let published = published_tolerance(output.dtype);
         self.context
             .kernel
             .tolerance

@@ -5,13 +5,14 @@ use std::fmt;
 use fairlap_stats::Estimate;
 use fairlap_task::{Number, Precision};
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Device, ProblemSize, Rules};
 
 pub(crate) const SCHEMA: u32 = 1;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Verdict {
     pub schema: u32,
     pub version: String,
@@ -39,14 +40,14 @@ pub struct Verdict {
     pub machine: Machine,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Extent {
     Fixed(Number),
     Range([Number; 2]),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Baseline {
     pub name: String,
     pub origin: Origin,
@@ -55,7 +56,7 @@ pub struct Baseline {
     pub fallback: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Speed {
     pub finding: Finding,
     /// The median over rounds of the baseline's time over the candidate's.
@@ -83,7 +84,7 @@ pub struct Speed {
 }
 
 /// A median over rounds, with its 95% interval.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Interval {
     pub value: f64,
     pub low: Option<f64>,
@@ -97,7 +98,7 @@ impl From<Estimate> for Interval {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Pytorch {
     pub size: ProblemSize,
     pub matmul: MatmulPrecision,
@@ -106,7 +107,7 @@ pub struct Pytorch {
     pub outside_share: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Patch {
     /// The status under published rules, whichever rules were asked for.
     pub published: Status,
@@ -120,13 +121,13 @@ pub struct Patch {
     pub has_bench: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Tally {
     pub passed: usize,
     pub total: usize,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
     pub inputs: Freshness,
     #[serde(default)]
@@ -139,7 +140,7 @@ pub struct Evidence {
     pub answer: Option<Secrecy>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Seconds {
     pub total: f64,
     pub build: f64,
@@ -153,7 +154,7 @@ pub struct Seconds {
     pub waiting: f64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Machine {
     pub cpu: String,
     pub cores: usize,
@@ -165,7 +166,7 @@ pub struct Machine {
 macro_rules! words {
     ($($(#[$about:meta])* $name:ident { $($body:tt)* })*) => {$(
         $(#[$about])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         #[serde(rename_all = "snake_case")]
         pub enum $name { $($body)* }
 

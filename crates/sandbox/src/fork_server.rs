@@ -19,6 +19,7 @@ use rustix::net::{
 };
 use serde::Serialize;
 
+use crate::interruption::even_if_cancelled;
 use crate::launch::{HANDOVER_DESCRIPTOR, Plan};
 use crate::script::Script;
 use crate::sys::{self, Pid};
@@ -81,7 +82,8 @@ impl ForkServer {
     /// Also gives the descriptor on which the copy's system calls ask for leave.
     pub(crate) fn fork(&self, plan: &Plan) -> Result<(Pid, Option<OwnedFd>)> {
         let (reports, far_end) = UnixStream::pair().context("make a socket pair")?;
-        let pid = self.order(plan, far_end.as_fd())?;
+        // An order that is given up costs the server, which other verdicts use.
+        let pid = even_if_cancelled(|| self.order(plan, far_end.as_fd()))?;
         drop(far_end);
         receive_report(&reports).map(|listener| (pid, listener)).inspect_err(|_| {
             sys::signal(pid, libc::SIGKILL);

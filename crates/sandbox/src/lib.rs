@@ -12,6 +12,7 @@ mod filter;
 mod fork_server;
 mod gaps;
 mod groups;
+mod interruption;
 mod launch;
 mod layers;
 mod metadata;
@@ -26,14 +27,14 @@ mod sys;
 mod usage;
 mod watchdog;
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
 use std::{fmt, io};
 
 pub use cores::{CoreLease, allowed_cores, leases_at_once, usable_core_count};
 pub use files::gpu_devices;
 pub use fork_server::ForkServer;
 pub use gaps::{Finished, Minder, in_a_gap};
+use interruption::check_interruption;
+pub use interruption::{interruption_flag, is_interrupted, until_cancelled};
 pub use launch::{Command, Limits, Needs};
 pub use layers::{Sandbox, Strength};
 pub use process::Process;
@@ -89,20 +90,6 @@ fn signal_name(signal: i32) -> String {
         _ => return format!("signal {signal}"),
     };
     name.to_owned()
-}
-
-static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
-
-/// Once this is set, every wait gives [`Error::Interrupted`], and unwinding cleans up.
-pub fn interruption_flag() -> Arc<AtomicBool> {
-    Arc::clone(&INTERRUPTED)
-}
-
-fn check_interruption() -> Result<()> {
-    if INTERRUPTED.load(Ordering::Relaxed) {
-        return Err(Error::Interrupted);
-    }
-    Ok(())
 }
 
 trait Context<T> {

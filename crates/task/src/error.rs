@@ -27,6 +27,11 @@ impl Error {
         self
     }
 
+    pub(crate) fn relative_to(mut self, folder: &Path) -> Self {
+        self.place = self.place.replacen(&format!("{}/", folder.display()), "", 1);
+        self
+    }
+
     /// Puts "did you mean" before the remedy, if one of `known` is close to `given`.
     #[must_use]
     pub fn suggest(mut self, given: &str, known: impl IntoIterator<Item: AsRef<str>>) -> Self {

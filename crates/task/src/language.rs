@@ -177,6 +177,12 @@ impl Language {
         if *self == DIFF { crate::text::read_diff(file) } else { crate::read_text(file) }
     }
 
+    /// As [`Self::read`], for a candidate that is text already.
+    pub fn tidy(&self, source: &str) -> String {
+        let source = source.trim_start_matches('\u{feff}');
+        if *self == DIFF { source.to_owned() } else { crate::text::with_plain_ends(source) }
+    }
+
     pub fn ending(&self) -> &'static str {
         self.endings[0]
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 pub type Bindings = IndexMap<String, Number>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(untagged, expecting = "expected a number, true or false")]
 pub enum Number {
     Bool(bool),

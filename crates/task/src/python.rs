@@ -8,6 +8,7 @@ use ruff_python_parser::Parsed;
 use ruff_text_size::Ranged;
 
 use crate::error::listed;
+use crate::nesting::{MOST_DEPTH, is_too_deep};
 use crate::text::line_at;
 use crate::{Error, Result};
 
@@ -37,6 +38,10 @@ pub(crate) struct Parameter {
 }
 
 pub(crate) fn parse(text: &str, path: &Path) -> Result<Parsed<ModModule>> {
+    if is_too_deep(text) {
+        let cause = format!("a statement chains or nests more than {MOST_DEPTH} operations");
+        return Err(Error::new(cause, "split it").at(path, None));
+    }
     ruff_python_parser::parse_module(text).map_err(|error| {
         Error::new(format!("invalid Python: {}", error.error), "fix the syntax")
             .at(path, line_at(text, error.location.start().into()))

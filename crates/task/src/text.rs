@@ -45,7 +45,11 @@ fn read_up_to(path: &Path, most_mib: u64, remedy: &str) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn decode(bytes: &[u8], path: &Path) -> Result<String> {
-    Ok(decode_keeping_ends(bytes, path)?.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(with_plain_ends(&decode_keeping_ends(bytes, path)?))
+}
+
+pub(crate) fn with_plain_ends(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 fn decode_keeping_ends(bytes: &[u8], path: &Path) -> Result<String> {

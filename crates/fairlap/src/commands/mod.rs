@@ -8,10 +8,12 @@ pub(crate) mod export;
 mod from_history;
 pub(crate) mod import;
 pub(crate) mod judge;
+pub(crate) mod mcp;
 pub(crate) mod new;
 pub(crate) mod rejudge;
 pub(crate) mod report;
 pub(crate) mod run;
+pub(crate) mod serve;
 pub(crate) mod show;
 pub(crate) mod suite;
 pub(crate) mod tasks;
@@ -26,8 +28,7 @@ use fairlap_task::{Catalog, Error};
 use crate::failure::{Failure, Result};
 
 fn catalog() -> Result<Catalog> {
-    let home = Home::from_environment()?;
-    Ok(Catalog::open(home.config.join("suites.toml"), home.data.join("suites"))?)
+    Ok(Home::from_environment()?.catalog()?)
 }
 
 fn make_empty_folder(folder: &Path) -> Result<()> {

@@ -1,9 +1,11 @@
 use std::collections::HashSet;
+use std::path::PathBuf;
 
-use serde_json::json;
+use fairlap_task::Language;
 
 use crate::failure::{Exit, Result};
-use crate::output;
+use crate::judge_flags::parse_language;
+use crate::{harbor, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -12,6 +14,15 @@ pub(crate) struct Arguments {
     /// Print an array of objects with id, kind, title, tags and family
     #[arg(long)]
     json: bool,
+    /// Write a task folder in this format for each, with fairlap as its verifier
+    #[arg(long, value_name = "FORMAT", value_parser = ["harbor"], conflicts_with = "json")]
+    export: Option<String>,
+    /// The folder to export to, which must be new or empty [default: harbor-tasks]
+    #[arg(long, value_name = "DIR", requires = "export")]
+    out: Option<PathBuf>,
+    /// The language to ask for, where an exported task leaves a choice
+    #[arg(long, value_parser = parse_language, requires = "export")]
+    lang: Option<&'static Language>,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result {
@@ -20,11 +31,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
         Some(selector) => catalog.select(selector)?,
         None => catalog.all(),
     };
-    if arguments.json {
-        let objects = entries
-            .iter()
-            .map(|it| json!({ "id": it.id, "kind": it.kind, "title": it.title, "tags": it.tags, "family": it.family }));
-        output::print_json(&objects.collect::<Vec<_>>())?;
+    if arguments.export.is_some() {
+        let out = arguments.out.as_deref().unwrap_or("harbor-tasks".as_ref());
+        super::make_empty_folder(out)?;
+        return harbor::export(&entries, arguments.lang, out);
+    } else if arguments.json {
+        output::print_json(&entries)?;
     } else {
         output::print(&output::table(entries.iter().map(|it| [it.id.clone(), it.title.clone()])))?;
         let families: HashSet<_> =

@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::Duration;
 
@@ -102,7 +101,7 @@ fn free_folder(context: &Context, folder: &Path, may_add: bool) -> Result<(PathB
         match lock.try_lock() {
             Ok(()) => return Ok((slot, lock)),
             Err(fs::TryLockError::Error(error)) => return Err(Stop::io("lock", &slot)(error)),
-            Err(_) if crate::interruption_flag().load(Ordering::Relaxed) => {
+            Err(_) if fairlap_sandbox::is_interrupted() => {
                 return Err(Stop::NoVerdict(Error::Interrupted));
             }
             Err(_) if may_add => number += 1,

@@ -37,7 +37,8 @@ const SETTINGS: [(&str, &str); 10] = [
 /// What a judge keeps from one verdict to the next.
 #[derive(Default)]
 pub(crate) struct Warm {
-    torch: Mutex<Option<Arc<Torch>>>,
+    /// By the number of cores, which PyTorch reads as it starts.
+    torch: Mutex<HashMap<usize, Arc<Torch>>>,
     /// By their place in the cache, so that a build which failed ahead of its verdict is not repeated.
     failed_builds: Mutex<HashMap<PathBuf, (Status, String)>>,
 }
@@ -56,11 +57,13 @@ impl Warm {
     /// Starts on first need, and again if it has died.
     pub(super) fn torch(&self, context: &Context) -> Result<Arc<Torch>> {
         let mut torch = lock(&self.torch);
-        torch.take_if(|it| !it.server.is_alive());
-        Ok(match &*torch {
-            Some(running) => running.clone(),
-            None => torch.insert(Torch::start(context)?.into()).clone(),
-        })
+        if let Some(running) = torch.get(&context.cores).filter(|it| it.server.is_alive()) {
+            return Ok(running.clone());
+        }
+        torch.retain(|_, in_use| Arc::strong_count(in_use) > 1);
+        let started = Arc::new(Torch::start(context)?);
+        torch.insert(context.cores, started.clone());
+        Ok(started)
     }
 
     pub(super) fn failure_of(&self, build: &Path) -> Option<Stop> {

@@ -16,7 +16,8 @@ use crate::{Kind, Result, Task, kernelbench, perfcodebench};
 const DEEPEST_TASK: usize = 6;
 
 /// A task in a listing. If it is broken, `load` says how.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "TaskEntry", description = "A task in a listing.")]
 pub struct Entry {
     pub id: String,
     pub kind: Kind,
@@ -25,7 +26,7 @@ pub struct Entry {
     /// Shared by tasks that are one problem at different sizes.
     pub family: Option<String>,
     #[serde(skip)]
-    found: Found,
+    pub(super) found: Found,
 }
 
 impl Entry {
@@ -58,11 +59,11 @@ impl Entry {
 pub(super) struct Found {
     pub id: String,
     in_suite: bool,
-    origin: Origin,
+    pub(super) origin: Origin,
 }
 
 #[derive(Clone, Debug)]
-enum Origin {
+pub(super) enum Origin {
     Own(Folder),
     HpcAgentBench(Arc<Checkout>, PathBuf),
     KernelBench(PathBuf),

@@ -1,5 +1,6 @@
 //! The suites that fairlap knows: the built-in one, and those that the user added.
 
+mod copy;
 mod entry;
 mod registry;
 mod select;
@@ -24,6 +25,7 @@ pub struct Catalog {
     registry_file: PathBuf,
     checkouts: PathBuf,
     registry: Registry,
+    takes_paths: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -58,7 +60,20 @@ impl fmt::Display for Format {
 impl Catalog {
     /// Neither path needs to exist until a suite is added. Clones go into `checkouts`.
     pub fn open(registry_file: PathBuf, checkouts: PathBuf) -> Result<Self> {
-        Ok(Self { registry: Registry::read(&registry_file)?, registry_file, checkouts })
+        let registry = Registry::read(&registry_file)?;
+        Ok(Self { registry, registry_file, checkouts, takes_paths: true })
+    }
+
+    /// For names from a client, which must reach no file outside the suites.
+    #[must_use]
+    pub fn without_paths(self) -> Self {
+        Self { takes_paths: false, ..self }
+    }
+
+    /// The names of the suites, with their formats. No task is looked at.
+    pub fn formats(&self) -> impl Iterator<Item = (&str, Format)> {
+        let added = self.registry.suites.iter().map(|(name, it)| (name.as_str(), it.format));
+        added.chain([(STARTER, Format::Fairlap)])
     }
 
     pub fn all(&self) -> Vec<Entry> {

@@ -31,7 +31,7 @@ impl Catalog {
         let (mut base, mut tags) = (selector, Vec::new());
         while let Some((before, tag)) = base
             .rsplit_once('@')
-            .filter(|(_, tag)| !tag.contains(['/', ']']) && !folder.join(base).exists())
+            .filter(|(_, tag)| !tag.contains(['/', ']']) && !self.is_path(&folder.join(base)))
         {
             tags.push(tag);
             base = before;
@@ -55,13 +55,22 @@ impl Catalog {
         Ok(entries)
     }
 
+    fn is_path(&self, path: &Path) -> bool {
+        self.takes_paths && path.exists()
+    }
+
+    /// Splits `cg[csr]`.
+    fn configured<'a>(&self, name: &'a str) -> Option<(&'a str, &'a str)> {
+        name.strip_suffix(']').filter(|_| !self.is_path(name.as_ref()))?.rsplit_once('[')
+    }
+
     /// The tasks of the suite that an id starts with.
     fn suite_of(&self, id: &str) -> Vec<Found> {
         self.tasks_of(id.split('/').next().unwrap_or(id))
     }
 
     fn one(&self, name: &str) -> Result<Found> {
-        if let Some((base, wanted)) = configured(name) {
+        if let Some((base, wanted)) = self.configured(name) {
             let found = self.one(base)?;
             return match found.configuration()? {
                 Some(first) if first == wanted => Ok(found),
@@ -74,7 +83,7 @@ impl Catalog {
             };
         }
         let mut matches = named(&self.suite_of(name), name);
-        if matches.is_empty() && Path::new(name).exists() {
+        if matches.is_empty() && self.is_path(name.as_ref()) {
             matches = at_path(name)?;
             // Several manifests may share a folder, which stands for the one that has its name.
             let folder = absolute(Path::new(name))?;
@@ -97,7 +106,7 @@ impl Catalog {
     }
 
     fn many(&self, folder: &Path, selector: &str) -> Result<Vec<Found>> {
-        if configured(selector).is_some()
+        if self.configured(selector).is_some()
             && let Ok(found) = self.one(selector)
         {
             return Ok(vec![found]);
@@ -107,7 +116,7 @@ impl Catalog {
         if matches.is_empty() {
             matches = named(&suite, selector);
         }
-        if matches.is_empty() && folder.join(selector).exists() {
+        if matches.is_empty() && self.is_path(&folder.join(selector)) {
             return at_path(&folder.join(selector).to_string_lossy());
         }
         if matches.is_empty() && selector.contains(['*', '?', '[', '{']) {
@@ -131,10 +140,11 @@ impl Catalog {
                 .at(&record.path, None);
         }
         let everything = self.everything();
-        let remedy = format!(
-            "give a path that exists, or an id from `fairlap tasks`; the suites are {}",
-            listed(self.names())
-        );
+        let ways = match self.takes_paths {
+            true => "a path that exists, or an id from `fairlap tasks`",
+            false => "an id from the judge's list of tasks, as it takes no paths",
+        };
+        let remedy = format!("give {ways}; the suites are {}", listed(self.names()));
         let error = Error::new(format!("no task matches `{name}`"), remedy);
         match everything.iter().find(|it| it.stem() == name) {
             Some(found) => error.suggest(&found.alias(), [found.alias()]),
@@ -147,11 +157,6 @@ impl Catalog {
             ),
         }
     }
-}
-
-/// Splits `cg[csr]`.
-fn configured(name: &str) -> Option<(&str, &str)> {
-    name.strip_suffix(']').filter(|_| !Path::new(name).exists())?.rsplit_once('[')
 }
 
 fn those(suite: &[Found], wanted: impl Fn(&Found) -> bool) -> Vec<Found> {

@@ -30,6 +30,11 @@ impl Checkout {
         self.root.join(PACKAGE).join("benchmarks")
     }
 
+    /// What kernels import.
+    pub(crate) fn helpers(&self) -> PathBuf {
+        self.root.join(PACKAGE).join("support")
+    }
+
     /// The manifests at or below a path, sorted.
     pub(crate) fn manifests(&self, path: &Path) -> Vec<PathBuf> {
         let benchmarks = self.benchmarks();

@@ -35,6 +35,11 @@ pub(crate) fn summary(folder: &Folder) -> (Kind, String, Vec<String>) {
     (kind, heading.title.unwrap_or_else(|| folder.name()), heading.tags)
 }
 
+pub(crate) fn checked_kind_and_title(folder: &Folder) -> Result<(Kind, Option<String>)> {
+    let heading = document(folder)?.checked_heading()?;
+    Ok((if heading.is_patch() { Kind::Patch } else { Kind::Kernel }, heading.title))
+}
+
 pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
     let document = document(folder)?;
     if document.checked_heading()?.is_patch() {

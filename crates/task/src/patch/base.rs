@@ -80,9 +80,8 @@ impl Base {
         }
     }
 
-    /// Makes the empty `folder` a repository whose one commit is the base, and gives its files'
-    /// paths. A remote repository is cloned below `clones`.
-    pub fn check_out(&self, folder: &Path, clones: &Path) -> Result<Vec<PathBuf>> {
+    /// Gives their paths. A remote repository is cloned below `clones`.
+    pub fn write_files(&self, folder: &Path, clones: &Path) -> Result<Vec<PathBuf>> {
         let tree = match self {
             Self::Files { tree, .. } => tree.clone(),
             Self::Local { folder, commit } => files_at(folder, commit)?,
@@ -102,6 +101,12 @@ impl Base {
                 .and_then(|()| age())
                 .map_err(|error| Error::io("write", &folder.join(path), &error))?;
         }
+        Ok(tree.into_keys().collect())
+    }
+
+    /// As [`Self::write_files`], and makes the empty `folder` a repository with that one commit.
+    pub fn check_out(&self, folder: &Path, clones: &Path) -> Result<Vec<PathBuf>> {
+        let files = self.write_files(folder, clones)?;
         let identity = [
             "-c",
             "user.name=fairlap",
@@ -124,7 +129,7 @@ impl Base {
                 Error::new(cause, "it needs git (apt-get install git)").at(folder, None)
             })?;
         }
-        Ok(tree.into_keys().collect())
+        Ok(files)
     }
 }
 

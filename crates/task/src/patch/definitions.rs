@@ -22,7 +22,7 @@ struct Collector<'a> {
 pub(super) fn definitions(text: &str) -> Vec<Definition> {
     let mut collector =
         Collector { text, scope: String::new(), is_in_function: false, found: Vec::new() };
-    if let Ok(parsed) = ruff_python_parser::parse_module(text) {
+    if let Ok(parsed) = crate::python::parse(text, "".as_ref()) {
         collector.visit_body(parsed.suite());
     }
     collector.found

@@ -1,0 +1,151 @@
+use std::io::{self, IsTerminal};
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, thread};
+
+use fairlap_judge::{Confinement, Options, parse_bytes};
+use fairlap_task::{Error, read_text};
+use tokio::net::TcpListener;
+use tokio::sync::oneshot;
+
+use crate::failure::{Exit, Failure, Result};
+use crate::http::{Guard, Server, hpcagent};
+use crate::judge_flags::JudgeFlags;
+use crate::output::{self, count};
+use crate::service::{self, Limits, Service, Signals, Stop};
+
+const TOKEN_VARIABLE: &str = "FAIRLAP_TOKEN";
+/// For the last answers to reach their clients.
+const PARTING_TIME: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args)]
+#[command(after_help = "The judge options are defaults for clients. --cores, --ranks, --rounds, \
+                        --timeout and --memory are also the most that a client gets.")]
+pub(crate) struct Arguments {
+    /// Port 0 takes a free one. An address beyond loopback needs a token
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8750", value_parser = parse_address)]
+    listen: SocketAddr,
+    /// A file with the token that clients must send [default: $FAIRLAP_TOKEN, or none]
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Most requests that wait for cores; more get status 429
+    #[arg(long, value_name = "N", default_value = "256")]
+    queue: NonZero<usize>,
+    /// The largest request; a larger one gets status 413
+    #[arg(long, value_name = "SIZE", default_value = "4MiB", value_parser = parse_bytes)]
+    max_request: u64,
+    /// Print a line for each verdict [default: on a terminal]
+    #[arg(long)]
+    verbose: bool,
+    /// For HPCAgent-Bench's agents: refuse requests for a judge of another rank
+    #[arg(long, value_name = "N")]
+    rank: Option<u64>,
+    /// For HPCAgent-Bench's agents: the folder in which they may name a `source_file`
+    #[arg(long, value_name = "DIR")]
+    shared: Option<PathBuf>,
+    /// For the Python package: be silent, set no limits, and stop when standard input ends
+    #[arg(long, hide = true)]
+    private: bool,
+    #[command(flatten)]
+    flags: JudgeFlags,
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result {
+    let Arguments { listen, token_file, queue, max_request, verbose, rank, shared, private, flags } =
+        arguments;
+    let (options, token) = (Options::from(flags), token(token_file.as_deref())?);
+    if token.is_none() && !listen.ip().to_canonical().is_loopback() {
+        return Err(Failure::bad_input(format!(
+            "whoever reaches {listen} could run code here, so it needs a token; \
+             set {TOKEN_VARIABLE} to a long secret, or pass --token-file"
+        )));
+    } else if !options.forbid.is_empty() {
+        return Err(Failure::bad_input(
+            "clients get a verdict's flags, and decide for themselves; leave out --forbid",
+        ));
+    } else if options.sandbox == Confinement::None {
+        output::note("Without a sandbox, every client can do all that you can on this machine.");
+    }
+    let real =
+        |folder: PathBuf| folder.canonicalize().map_err(|it| Error::io("open", &folder, &it));
+    let settings = hpcagent::Settings { rank, shared: shared.map(real).transpose()? };
+    let service = Service::new(options, private.then_some(Limits::NONE), queue.get())?;
+    let server = Server::new(service, settings, verbose || !private && io::stderr().is_terminal());
+    let guard = Guard::new(token.as_deref(), max_request as usize);
+
+    service::runtime(0)?.block_on(async {
+        let mut signals = Signals::catch()?;
+        let (close, closed) = oneshot::channel::<()>();
+        let listener = open(listen, &server, private).await?;
+        let serving = axum::serve(listener, server.clone().router(guard));
+        let serving = tokio::spawn(
+            serving.with_graceful_shutdown(async { drop(closed.await) }).into_future(),
+        );
+        tokio::spawn(server.clone().sweep());
+
+        let stop = tokio::select! {
+            stop = signals.next() => stop,
+            () = end_of_input(), if private => Stop::AtOnce,
+        };
+        let is_drained = stop == Stop::AfterWork && {
+            let load = server.service.queue.load();
+            let work = count(load.running + load.waiting, "verdict");
+            output::note(&format!("Stopping after {work}. Another signal cancels them."));
+            tokio::select! {
+                () = server.drain() => true,
+                _ = signals.next() => false,
+            }
+        };
+        server.service.cancel_all().await;
+        drop(close);
+        let _ = tokio::time::timeout(PARTING_TIME, serving).await;
+        Ok(if is_drained || private { Exit::Done } else { Exit::Interrupted })
+    })
+}
+
+async fn open(address: SocketAddr, server: &Server, is_private: bool) -> Result<TcpListener> {
+    let failed = |error| {
+        Failure::bad_input(format!(
+            "cannot listen on {address}: {error}; choose another with --listen"
+        ))
+    };
+    let listener = TcpListener::bind(address).await.map_err(failed)?;
+    output::print(&format!("Listening on http://{}", listener.local_addr().map_err(failed)?))?;
+    let (at_once, cores) = (server.service.verdicts_at_once(), server.service.queue.cores);
+    if !is_private {
+        let hint =
+            if at_once < cores { format!(", or {cores} with --cores 1") } else { String::new() };
+        output::note(&format!("It judges {} at once{hint}.", count(at_once, "candidate")));
+    }
+    Ok(listener)
+}
+
+/// However the process that holds the other end has ended.
+async fn end_of_input() {
+    let (open, ended) = oneshot::channel::<()>();
+    thread::spawn(move || drop((io::copy(&mut io::stdin(), &mut io::sink()), open)));
+    let _ = ended.await;
+}
+
+fn token(file: Option<&Path>) -> Result<Option<String>> {
+    let from_variable = || env::var(TOKEN_VARIABLE).ok().filter(|it| !it.is_empty());
+    let Some(text) = file.map(read_text).transpose()?.or_else(from_variable) else {
+        return Ok(None);
+    };
+    let token = text.trim();
+    if token.is_empty() || !token.bytes().all(|it| it.is_ascii_graphic()) {
+        return Err(Failure::bad_input(
+            "the token must be one word of ASCII characters; `openssl rand -hex 16` makes one",
+        ));
+    }
+    Ok(Some(token.to_owned()))
+}
+
+fn parse_address(text: &str) -> std::result::Result<SocketAddr, &'static str> {
+    let on_loopback = text.parse::<u16>().ok().map(|port| ([127, 0, 0, 1], port).into());
+    on_loopback
+        .or_else(|| text.to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6))
+        .ok_or("write a host and a port, such as 127.0.0.1:8750")
+}

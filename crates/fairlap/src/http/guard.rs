@@ -1,0 +1,121 @@
+//! Decides who may ask, and how much, before any route is looked at.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
+use axum::middleware::Next;
+use axum::response::Response;
+use futures_util::StreamExt;
+
+use super::reply::error;
+
+/// These run nothing and tell no secret.
+pub(super) const OPEN_ROUTES: [&str; 2] = ["/health", "/openapi.json"];
+/// Is followed by the token, for clients that can set nothing but a URL.
+const TOKEN_PREFIX: &str = "/token/";
+const BODY_TIMEOUT: Duration = Duration::from_secs(60);
+/// A client that is cut off while it sends never sees the answer, so this much is read in vain.
+const MOST_SKIPPED_BYTES: usize = 256 << 20;
+
+pub(crate) struct Guard {
+    /// Hashes compare in constant time.
+    token: Option<blake3::Hash>,
+    most_bytes: usize,
+}
+
+impl Guard {
+    pub(crate) fn new(token: Option<&str>, most_bytes: usize) -> Self {
+        Self { token: token.map(|it| blake3::hash(it.as_bytes())), most_bytes }
+    }
+
+    pub(super) fn has_token(&self) -> bool {
+        self.token.is_some()
+    }
+
+    fn objection(&self, headers: &HeaderMap, uri: &mut Uri) -> Option<Response> {
+        let text = |name: &str| headers.get(name).map(|it| it.to_str().unwrap_or_default());
+        if text("origin").is_some() || text("sec-fetch-site").is_some_and(|it| it != "none") {
+            let cause = "a web page cannot use this judge; call it from a program";
+            return Some(error(StatusCode::FORBIDDEN, cause));
+        }
+        let Some(token) = self.token else {
+            // A page's own name can be made to lead here, which makes it no other origin.
+            let cause =
+                "without a token, this judge answers to localhost and loopback addresses alone";
+            return (!text("host").is_none_or(is_loopback))
+                .then(|| error(StatusCode::FORBIDDEN, cause));
+        };
+        let bearer = text("authorization").and_then(|it| it.split_once(' '));
+        let bearer = bearer.filter(|it| it.0.eq_ignore_ascii_case("bearer")).map(|it| it.1.trim());
+        let given = take_token(uri).or(bearer.map(str::to_owned));
+        if given.is_some_and(|it| blake3::hash(it.as_bytes()) == token)
+            || OPEN_ROUTES.contains(&uri.path())
+        {
+            return None;
+        }
+        let remedy = "send this judge's token as `Authorization: Bearer TOKEN`";
+        let mut response = error(StatusCode::UNAUTHORIZED, remedy);
+        response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        Some(response)
+    }
+}
+
+pub(super) async fn check(
+    State(guard): State<Arc<Guard>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let (mut parts, body) = request.into_parts();
+    let objection = guard.objection(&parts.headers, &mut parts.uri);
+    let is_wanted = objection.is_none() && !OPEN_ROUTES.contains(&parts.uri.path());
+    let most = if is_wanted { guard.most_bytes } else { 0 };
+    match (objection, tokio::time::timeout(BODY_TIMEOUT, read_up_to(body, most)).await) {
+        (Some(objection), _) => objection,
+        (None, Ok(Ok(Some(bytes)))) => next.run(Request::from_parts(parts, bytes.into())).await,
+        (None, Ok(Ok(None))) => error(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!(
+                "the request has over {most} bytes; send less, or raise the judge's --max-request"
+            ),
+        ),
+        (None, Ok(Err(cause))) => {
+            error(StatusCode::BAD_REQUEST, format!("the request broke off: {cause}"))
+        }
+        (None, Err(_)) => error(StatusCode::REQUEST_TIMEOUT, "the request took too long to arrive"),
+    }
+}
+
+/// `None` if there is more.
+async fn read_up_to(body: Body, most: usize) -> Result<Option<Vec<u8>>, axum::Error> {
+    let (mut chunks, mut kept, mut total) = (body.into_data_stream(), Vec::new(), 0);
+    while total <= most.saturating_add(MOST_SKIPPED_BYTES)
+        && let Some(chunk) = chunks.next().await.transpose()?
+    {
+        total += chunk.len();
+        if total <= most {
+            kept.extend_from_slice(&chunk);
+        }
+    }
+    Ok((total <= most).then_some(kept))
+}
+
+fn is_loopback(host: &str) -> bool {
+    host.parse::<Authority>().is_ok_and(|it| {
+        let address = it.host().trim_matches(['[', ']']).parse::<IpAddr>();
+        it.host().eq_ignore_ascii_case("localhost") || address.is_ok_and(|it| it.is_loopback())
+    })
+}
+
+/// Leaves the route behind.
+fn take_token(uri: &mut Uri) -> Option<String> {
+    let rest = uri.path_and_query()?.as_str().strip_prefix(TOKEN_PREFIX)?;
+    let (token, route) = rest.split_at(rest.find('/')?);
+    let token = token.to_owned();
+    *uri = route.parse().ok()?;
+    Some(token)
+}

@@ -1,0 +1,82 @@
+//! Makes one source file of what HPCAgent-Bench's agents send.
+
+use std::fs::{self, File};
+use std::os::fd::AsRawFd;
+use std::path::Path;
+
+use fairlap_task::{C, CPP, FORTRAN, Language, read_text};
+use rustix::fs::{Mode, OFlags};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::service::{Refusal, Result};
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Delivery {
+    source: Option<String>,
+    /// In place of `source`: a file in the judge's `--shared` folder.
+    source_file: Option<String>,
+    /// Refused: the judge builds what it times.
+    library: Option<String>,
+    /// `-D` counts. Libraries are those that the judge allows.
+    build: Option<Vec<String>>,
+    workspace_bytes: Option<Workspace>,
+}
+
+/// Bytes, or an expression over the sizes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "give a number of bytes, or an expression")]
+enum Workspace {
+    Bytes(u64),
+    Expression(String),
+}
+
+impl Delivery {
+    pub(super) fn source(self, language: &Language, shared: Option<&Path>) -> Result<String> {
+        let source = match (self.source, self.source_file, self.library) {
+            (Some(source), None, None) => source,
+            (None, Some(file), None) => read_shared(&file, shared)?,
+            (None, None, Some(_)) => {
+                return Err(bad("this judge takes no `library`; send its `source`"));
+            }
+            _ => return Err(bad("give either `source` or `source_file`")),
+        };
+        let one_line = |text: &str| text.replace(['\n', '\r'], " ");
+        let mut text = String::new();
+        if [&C, &CPP, &FORTRAN].contains(&language) {
+            for definition in self.build.iter().flatten().filter_map(|it| it.strip_prefix("-D")) {
+                let (name, value) = definition.split_once('=').unwrap_or((definition, "1"));
+                text += &format!("#define {} {}\n#line 1\n", one_line(name), one_line(value));
+            }
+        }
+        text += &language.tidy(&source);
+        if let Some(workspace) = self.workspace_bytes.filter(|_| language.compiler.is_some()) {
+            let mark = if *language == FORTRAN { "!" } else { "//" };
+            let bytes = match workspace {
+                Workspace::Bytes(bytes) => bytes.to_string(),
+                Workspace::Expression(text) => one_line(&text),
+            };
+            text += &format!("\n{mark} workspace_bytes = {bytes}\n");
+        }
+        Ok(text)
+    }
+}
+
+fn bad(message: &str) -> Refusal {
+    Refusal::BadInput(message.to_owned())
+}
+
+/// The agent can change that folder at any time, so it is the open file whose place is checked.
+fn read_shared(name: &str, shared: Option<&Path>) -> Result<String> {
+    let remedy = "this judge reads no files; send `source`, or start it with --shared DIR";
+    let shared = shared.ok_or_else(|| bad(remedy))?;
+    let read = || {
+        let file =
+            rustix::fs::open(shared.join(name), OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
+        let file = File::from(file.ok()?);
+        let held = format!("/proc/self/fd/{}", file.as_raw_fd());
+        let is_inside = fs::read_link(&held).ok()?.starts_with(shared);
+        (is_inside && file.metadata().ok()?.is_file()).then(|| read_text(held.as_ref()).ok())?
+    };
+    read().ok_or_else(|| bad(&format!("`source_file` must be a text file in {}", shared.display())))
+}

@@ -1,0 +1,285 @@
+//! The routes of HPCAgent-Bench's judge, so that its agents need another URL and nothing else.
+
+mod delivery;
+mod score;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use delivery::Delivery;
+use fairlap_judge::{Candidate, SizeChoice, Tool, Verdict, published_tolerance};
+use fairlap_task::{Catalog, DType, Format, Precision, Task, signature};
+use schemars::JsonSchema;
+pub(super) use score::Score;
+use serde::{Deserialize, Serialize};
+
+use super::Server;
+use super::reply::{Body, Name, Parameters, error};
+use crate::service::{self, Case, Refusal, Size, Wishes, aside, language_named};
+
+/// Its name for sizes that the judge draws.
+const DRAWN: &str = "fuzzed";
+const ORACLE: &str = "numpy";
+const INPUT_MODE: &str = "source";
+const BASELINE_ROUNDS: usize = 3;
+const GOAL: &str = "Make it as fast as you can while it stays correct. POST /score gives feedback, \
+                    and POST /submit hands it in.";
+
+type Shared = State<Arc<Server>>;
+type Result<T> = std::result::Result<Json<T>, Objection>;
+
+pub(crate) struct Settings {
+    pub(crate) rank: Option<u64>,
+    /// A real path.
+    pub(crate) shared: Option<PathBuf>,
+}
+
+pub(super) enum Objection {
+    Refused(Refusal),
+    WrongRank(u64),
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Facts {
+    /// This and the next three are for HPCAgent-Bench's agents.
+    rank: u64,
+    oracle: &'static str,
+    baseline: String,
+    input_mode: &'static str,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Asked {
+    /// By default, `c`.
+    language: Option<String>,
+    preset: Option<String>,
+    /// It must be the judge's `--rank`, if that was given.
+    rank: Option<u64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(rename = "KernelSubmission")]
+#[schemars(example = serde_json::json!({ "kernel": "ema", "source": "void kernel() {}" }))]
+pub(super) struct Submission {
+    /// A kernel's key or name, or a task's id.
+    kernel: String,
+    #[serde(flatten)]
+    asked: Asked,
+    #[serde(flatten)]
+    delivery: Delivery,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Specification {
+    kernel: String,
+    language: &'static str,
+    signature: String,
+    symbol: String,
+    reference_numpy: String,
+    /// With `atol`, the suite's own bound. Strict rules calibrate theirs.
+    rtol: f64,
+    atol: f64,
+    preset: String,
+    #[serde(flatten)]
+    facts: Facts,
+    /// The whole statement.
+    abi_doc: String,
+    shared: SharedFolder,
+    goal: &'static str,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct SharedFolder {
+    dir: Option<PathBuf>,
+    libraries: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Baselines {
+    kernel: String,
+    preset: String,
+    /// Nanoseconds, by name.
+    baselines: BTreeMap<String, u64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Profile {
+    kernel: String,
+    language: &'static str,
+    text: String,
+}
+
+impl Facts {
+    pub(super) fn of(server: &Server) -> Self {
+        Self {
+            rank: server.hpcagent.rank.unwrap_or(0),
+            oracle: ORACLE,
+            baseline: server.service.options().baseline.clone().unwrap_or_else(|| "auto".into()),
+            input_mode: INPUT_MODE,
+        }
+    }
+}
+
+pub(super) async fn task(
+    State(server): Shared,
+    Name(name): Name,
+    Parameters(asked): Parameters<Asked>,
+) -> Result<Specification> {
+    let asked = Asked { preset: None, ..asked };
+    let case = case(&server, &name, &asked, None).await?;
+    let (language, options) = (language_named(asked.language())?, case.judge.options().clone());
+    let precision = options.precision.unwrap_or(case.task().precisions()[0]);
+    let kernel = case.task().function().expect("only functions are found").at_precision(precision);
+    let (preset, statement) = (preset(&case), server.service.statement(case, Some(language.name)));
+    let abi_doc = statement.await?.text;
+    let float = if precision == Precision::Fp64 { DType::F64 } else { DType::F32 };
+    let tolerance = kernel.tolerance.unwrap_or(published_tolerance(float));
+    Ok(Json(Specification {
+        kernel: name,
+        language: language.name,
+        signature: signature(&kernel, language),
+        symbol: kernel.symbol,
+        reference_numpy: kernel.reference.text,
+        rtol: tolerance.rtol,
+        atol: tolerance.atol,
+        preset,
+        facts: Facts::of(&server),
+        abi_doc,
+        shared: SharedFolder { dir: server.hpcagent.shared.clone(), libraries: options.libraries },
+        goal: GOAL,
+    }))
+}
+
+/// No time is stored, so the baseline is timed now.
+pub(super) async fn baseline(
+    State(server): Shared,
+    Name(name): Name,
+    Parameters(asked): Parameters<Asked>,
+) -> Result<Baselines> {
+    let ticket = server.service.queue.admit()?;
+    let case = case(&server, &name, &asked, Some(BASELINE_ROUNDS)).await?;
+    let preset = preset(&case);
+    let timing = server.service.run(ticket, case, |case, progress| {
+        case.verdict(&case.judge.default_baseline(case.task(), progress)?, progress)
+    });
+    let Verdict { speed, message, .. } = timing.await?;
+    let failed = || Refusal::Unavailable(format!("the baseline was not timed: {message}"));
+    let speed = speed.ok_or_else(failed)?;
+    Ok(Json(Baselines {
+        kernel: name,
+        preset,
+        baselines: [(speed.baseline, speed.baseline_ns)].into(),
+    }))
+}
+
+pub(super) async fn score(
+    State(server): Shared,
+    Body(submission): Body<Submission>,
+) -> Result<Score> {
+    let (ticket, kernel) = (server.service.queue.admit()?, submission.kernel.clone());
+    let (case, candidate) = submission.read(&server).await?;
+    let (preset, language) = (preset(&case), candidate.language.name);
+    let verdict = server.verdict(ticket, case, candidate).await?;
+    Ok(Json(Score::new(kernel, language, preset, verdict)))
+}
+
+/// The size that settles a result is not the agent's to choose.
+pub(super) async fn submit(
+    server: Shared,
+    Body(mut submission): Body<Submission>,
+) -> Result<Score> {
+    submission.asked.preset = None;
+    score(server, Body(submission)).await
+}
+
+pub(super) async fn profile(
+    State(server): Shared,
+    Body(submission): Body<Submission>,
+) -> Result<Profile> {
+    let (ticket, kernel) = (server.service.queue.admit()?, submission.kernel.clone());
+    let (case, candidate) = submission.read(&server).await?;
+    let language = candidate.language.name;
+    let text = server.service.report(ticket, case, Tool::Profile, candidate).await?;
+    Ok(Json(Profile { kernel, language, text }))
+}
+
+impl Asked {
+    fn language(&self) -> &str {
+        self.language.as_deref().unwrap_or("c")
+    }
+}
+
+impl Submission {
+    async fn read(self, server: &Server) -> std::result::Result<(Case, Candidate), Objection> {
+        let case = case(server, &self.kernel, &self.asked, None).await?;
+        let (language, shared) =
+            (language_named(self.asked.language())?, server.hpcagent.shared.clone());
+        let source = aside(move || self.delivery.source(language, shared.as_deref())).await?;
+        Ok((case, Candidate { language, source }))
+    }
+}
+
+async fn case(
+    server: &Server,
+    name: &str,
+    asked: &Asked,
+    rounds: Option<usize>,
+) -> std::result::Result<Case, Objection> {
+    if let Some(ours) = server.hpcagent.rank.filter(|ours| asked.rank.is_some_and(|it| it != *ours))
+    {
+        return Err(Objection::WrongRank(ours));
+    }
+    let (catalog, name) = (server.service.catalog()?, name.to_owned());
+    let task = aside(move || find(&catalog, &name)).await?;
+    // The agents' client names a preset whether or not the task has any.
+    let has_presets = task.function().is_some_and(|it| it.sizes.presets.len() > 1);
+    let size = asked.preset.clone().filter(|it| has_presets && it != DRAWN).map(Size::Text);
+    let check_only = rounds.map(|_| false);
+    Ok(server.service.case_for(task, Wishes { size, rounds, check_only, ..Wishes::default() })?)
+}
+
+/// HPCAgent-Bench's own suites come first.
+fn find(catalog: &Catalog, name: &str) -> service::Result<Task> {
+    let mut suites: Vec<_> = catalog.formats().collect();
+    suites.sort_by_key(|(_, format)| *format != Format::HpcAgentBench);
+    let ids = suites.iter().map(|(suite, _)| format!("{suite}/{name}")).chain([name.to_owned()]);
+    let mut first_error = None;
+    for id in ids {
+        match catalog.task(&id) {
+            Ok(task) if task.function().is_some() => return Ok(task),
+            Ok(_) => {}
+            Err(error) => drop(first_error.get_or_insert(error.to_string())),
+        }
+    }
+    Err(Refusal::Unknown(first_error.unwrap_or_else(|| format!("`{name}` is no kernel"))))
+}
+
+fn preset(case: &Case) -> String {
+    match &case.judge.options().size {
+        Some(SizeChoice::Preset(name)) => name.clone(),
+        _ => DRAWN.to_owned(),
+    }
+}
+
+impl From<Refusal> for Objection {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl IntoResponse for Objection {
+    fn into_response(self) -> Response {
+        match self {
+            Self::Refused(refusal) => refusal.into_response(),
+            Self::WrongRank(ours) => error(
+                StatusCode::MISDIRECTED_REQUEST,
+                format!("this is the judge of rank {ours}; check the URL"),
+            ),
+        }
+    }
+}

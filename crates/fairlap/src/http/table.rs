@@ -1,0 +1,56 @@
+//! Every route, with what the OpenAPI document says of it.
+
+use axum::http::Method;
+use fairlap_judge::Verdict;
+use fairlap_task::Entry;
+
+use super::jobs::Job;
+use super::openapi::Api;
+use super::{hpcagent, routes};
+use crate::service::Statement;
+
+const THEIRS: &str = "HPCAgent-Bench";
+
+pub(super) fn api() -> Api {
+    let mut api = Api::new();
+    api.route(Method::POST, "/v1/judge", routes::judge, "Judge a candidate. Hanging up cancels it")
+        .body::<routes::Submission>()
+        .gives::<Verdict>(200);
+    api.route(Method::POST, "/v1/jobs", routes::start_job, "Start a verdict, to poll for")
+        .body::<routes::Submission>()
+        .gives::<Job>(202);
+    api.route(Method::GET, "/v1/jobs/{id}", routes::job, "Ask about a job")
+        .query::<routes::Patience>()
+        .gives::<Job>(200);
+    api.route(Method::DELETE, "/v1/jobs/{id}", routes::cancel_job, "Cancel and forget a job")
+        .gives_nothing();
+    api.route(Method::GET, "/v1/tasks", routes::tasks, "List the registered tasks")
+        .query::<routes::Selection>()
+        .gives::<Vec<Entry>>(200);
+    api.route(Method::POST, "/v1/statement", routes::statement, "Get what an agent is told")
+        .body::<routes::Question>()
+        .gives::<Statement>(200);
+    api.route(Method::GET, "/health", routes::health, "See whether the judge takes work")
+        .gives::<routes::Health>(200)
+        .gives::<routes::Health>(503);
+
+    api.tag = THEIRS;
+    api.route(Method::GET, "/task/{*kernel}", hpcagent::task, "Get a kernel's signature")
+        .query::<hpcagent::Asked>()
+        .gives::<hpcagent::Specification>(200);
+    api.route(Method::GET, "/baseline/{*kernel}", hpcagent::baseline, "Time a kernel's baseline")
+        .query::<hpcagent::Asked>()
+        .gives::<hpcagent::Baselines>(200);
+    api.route(Method::POST, "/score", hpcagent::score, "Judge a kernel, at any preset")
+        .body::<hpcagent::Submission>()
+        .gives::<hpcagent::Score>(200);
+    for path in ["/submit", "/oracle"] {
+        api.route(Method::POST, path, hpcagent::submit, "Judge a kernel, at the judge's own size")
+            .body::<hpcagent::Submission>()
+            .gives::<hpcagent::Score>(200);
+    }
+    api.route(Method::POST, "/profile", hpcagent::profile, "See where a kernel spends its time")
+        .body::<hpcagent::Submission>()
+        .gives::<hpcagent::Profile>(200);
+    api
+}

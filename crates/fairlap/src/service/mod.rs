@@ -1,0 +1,246 @@
+//! One warm judge for many clients, whichever protocol they speak.
+
+mod queue;
+mod refusal;
+mod signals;
+mod wishes;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use fairlap_judge::{Brief, Candidate, Home, Judge, Options, Progress, Tool, Verdict};
+use fairlap_task::{Catalog, Entry, KERNEL_LANGUAGES, Language, SentTask, Task};
+pub(crate) use queue::{Queue, Ticket};
+pub(crate) use refusal::{Refusal, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+pub(crate) use signals::{Signals, Stop};
+use tokio::runtime::{Builder, Runtime};
+pub(crate) use wishes::{Limits, Size, Wishes};
+
+use crate::failure::{self, Failure};
+use crate::judge_flags::parse_language;
+
+/// Parsers recurse. Only the pages that are used cost memory.
+const STACK_BYTES: usize = 256 << 20;
+/// Reading tasks is not held to a verdict's cores, so little of it goes on at once.
+const READERS: usize = 2;
+
+pub(crate) struct Service {
+    home: Home,
+    judge: Judge,
+    limits: Limits,
+    pub(crate) queue: Queue,
+}
+
+/// A registered task's id, or the files of a task.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+#[serde(expecting = "give a task's id, or {\"files\": {NAME: TEXT}}")]
+#[schemars(rename = "Task")]
+pub(crate) enum TaskChoice {
+    Id(String),
+    Files { files: BTreeMap<String, String> },
+}
+
+/// A task, with the judge that has the client's options.
+pub(crate) struct Case {
+    subject: Subject,
+    pub(crate) judge: Judge,
+}
+
+enum Subject {
+    Registered(Task),
+    Sent(SentTask),
+}
+
+/// What an agent is told.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Statement {
+    task: String,
+    language: &'static str,
+    /// Markdown, with the signature and the starting code.
+    pub(crate) text: String,
+    /// Empty for a patch.
+    starting_code: String,
+}
+
+/// All protocol work is on one thread, which leaves the cores to verdicts.
+pub(crate) fn runtime(more_threads: usize) -> failure::Result<Runtime> {
+    fairlap_judge::keep_freed_memory();
+    let mut builder = Builder::new_current_thread();
+    builder
+        .enable_all()
+        .thread_stack_size(STACK_BYTES)
+        .max_blocking_threads(READERS + more_threads);
+    builder.build().map_err(|error| Failure::undecided(format!("cannot start: {error}")))
+}
+
+fn panicked() -> Refusal {
+    Refusal::Broken("fairlap failed on this request, which is a bug; its log has the place".into())
+}
+
+/// For short work that blocks.
+pub(crate) async fn aside<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|_| Err(panicked()))
+}
+
+impl Service {
+    /// Without `limits`, the options are the limits.
+    pub(crate) fn new(
+        options: Options,
+        limits: Option<Limits>,
+        most_waiting: usize,
+    ) -> failure::Result<Arc<Self>> {
+        let home = Home::from_environment()?;
+        home.catalog()?;
+        let judge = Judge::new(home.clone(), options)?;
+        let limits = limits.unwrap_or_else(|| Limits::of(judge.options(), judge.cores()));
+        let on_one_core = judge.with_options(Options { cores: Some(1), ..Options::default() })?;
+        let queue = Queue::new(most_waiting, on_one_core.verdicts_at_once());
+        Ok(Arc::new(Self { home, judge, limits, queue }))
+    }
+
+    pub(crate) fn options(&self) -> &Options {
+        self.judge.options()
+    }
+
+    pub(crate) fn verdicts_at_once(&self) -> usize {
+        self.judge.verdicts_at_once()
+    }
+
+    /// Read anew each time, so that a suite can be added while the judge runs.
+    pub(crate) fn catalog(&self) -> Result<Catalog> {
+        let catalog = self.home.catalog().map_err(|error| Refusal::Broken(error.to_string()))?;
+        Ok(catalog.without_paths())
+    }
+
+    pub(crate) async fn tasks(&self, selector: Option<String>) -> Result<Vec<Entry>> {
+        let catalog = self.catalog()?;
+        aside(move || match selector.filter(|it| !it.is_empty()) {
+            Some(selector) => catalog.select(&selector).map_err(unknown),
+            None => Ok(catalog.all()),
+        })
+        .await
+    }
+
+    pub(crate) async fn case(&self, task: TaskChoice, wishes: Wishes) -> Result<Case> {
+        let catalog = self.catalog()?;
+        let subject = aside(move || match task {
+            TaskChoice::Id(id) => catalog.task(&id).map(Subject::Registered).map_err(unknown),
+            TaskChoice::Files { files } => Ok(Subject::Sent(SentTask::new(&files)?)),
+        });
+        self.case_of(subject.await?, wishes)
+    }
+
+    pub(crate) fn case_for(&self, task: Task, wishes: Wishes) -> Result<Case> {
+        self.case_of(Subject::Registered(task), wishes)
+    }
+
+    fn case_of(&self, subject: Subject, wishes: Wishes) -> Result<Case> {
+        let distrusts_task = matches!(subject, Subject::Sent(_));
+        let options = Options { distrusts_task, ..wishes.over(self.options(), self.limits)? };
+        Ok(Case { subject, judge: self.judge.with_options(options)? })
+    }
+
+    /// Dropping the future cancels the work.
+    pub(crate) async fn run<T: Send + 'static>(
+        &self,
+        ticket: Ticket,
+        case: Case,
+        work: impl FnOnce(&Case, &dyn Fn(Progress)) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.queue.run(ticket, case.judge.cores(), move |progress| work(&case, progress)).await
+    }
+
+    pub(crate) async fn verdict(
+        &self,
+        ticket: Ticket,
+        case: Case,
+        candidate: Candidate,
+    ) -> Result<Verdict> {
+        self.run(ticket, case, move |case, progress| case.verdict(&candidate, progress)).await
+    }
+
+    pub(crate) async fn report(
+        &self,
+        ticket: Ticket,
+        case: Case,
+        tool: Tool,
+        candidate: Candidate,
+    ) -> Result<String> {
+        let is_callable =
+            case.task().function().is_none() || KERNEL_LANGUAGES.contains(&candidate.language);
+        if !is_callable || !tool.suits(case.task(), candidate.language) {
+            let language = candidate.language.title;
+            return Err(Refusal::BadInput(format!(
+                "there is no {tool} report for this task in {language}"
+            )));
+        }
+        let work = move |case: &Case, progress: &dyn Fn(Progress)| {
+            Ok(case.judge.inspect(tool, case.task(), &candidate, progress)?)
+        };
+        self.run(ticket, case, work).await
+    }
+
+    pub(crate) async fn statement(&self, case: Case, language: Option<&str>) -> Result<Statement> {
+        let wish = language.map(language_named).transpose()?;
+        let work = move |case: &Case, progress: &dyn Fn(Progress)| {
+            let Brief { statement, language, starting_code, .. } =
+                case.judge.brief(case.task(), wish, progress)?;
+            let task = case.task().id.clone();
+            Ok(Statement { task, language: language.name, text: statement, starting_code })
+        };
+        // A PyTorch problem is run, to fit its size.
+        match case.task().module() {
+            Some(_) => self.run(self.queue.admit()?, case, work).await,
+            None => aside(move || work(&case, &|_| ())).await,
+        }
+    }
+}
+
+impl Case {
+    pub(crate) fn task(&self) -> &Task {
+        match &self.subject {
+            Subject::Registered(task) | Subject::Sent(SentTask { task, .. }) => task,
+        }
+    }
+
+    /// Without a language, it is that of the task's statement.
+    pub(crate) fn candidate(&self, language: Option<&str>, source: &str) -> Result<Candidate> {
+        let language = language.map_or(Ok(self.task().language_given(None)), language_named)?;
+        Ok(Candidate { language, source: language.tidy(source) })
+    }
+
+    pub(crate) fn verdict(
+        &self,
+        candidate: &Candidate,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Verdict> {
+        let mut verdict = self.judge.judge(self.task(), candidate, progress)?.verdict;
+        if let Subject::Sent(task) = &self.subject {
+            verdict.message = task.without_folder(&verdict.message);
+        }
+        Ok(verdict)
+    }
+}
+
+pub(crate) fn language_named(name: &str) -> Result<&'static Language> {
+    parse_language(name)
+        .map_err(|remedy| Refusal::BadInput(format!("there is no language `{name}`; {remedy}")))
+}
+
+fn unknown(error: fairlap_task::Error) -> Refusal {
+    Refusal::Unknown(error.to_string())
+}
+
+/// Reads a request, and names the field at which that fails.
+pub(crate) fn read<'a, T: Deserialize<'a>>(from: impl serde::Deserializer<'a>) -> Result<T> {
+    serde_path_to_error::deserialize(from).map_err(|error| {
+        let place = Some(error.path().to_string()).filter(|it| !matches!(&**it, "." | "?"));
+        let place = place.map_or("the request".to_owned(), |it| format!("`{it}`"));
+        Refusal::BadInput(format!("{place} cannot be read: {}", error.inner()))
+    })
+}

@@ -1,0 +1,41 @@
+"""Tells whether code that an agent wrote is right, and really faster.
+
+>>> verdict = fairlap.judge("starter/ema", source, language="c")
+>>> verdict.status, verdict.speed.low, fairlap.reward(verdict)
+"""
+
+from importlib import metadata as _metadata
+
+from ._client import Client, Options
+from ._errors import Error, InputError, JudgeError, UnreachableError
+from ._reward import reward
+from ._runs import read_run, read_trials
+from ._shared import judge, judge_async, judge_batch, statement, tasks
+from ._tasks import Statement, Task
+from ._verdict import Speed, Verdict
+
+try:
+    __version__ = _metadata.version("fairlap")
+except _metadata.PackageNotFoundError:
+    __version__ = "0+source"
+
+__all__ = [
+    "Client",
+    "Error",
+    "InputError",
+    "JudgeError",
+    "Options",
+    "Speed",
+    "Statement",
+    "Task",
+    "UnreachableError",
+    "Verdict",
+    "judge",
+    "judge_async",
+    "judge_batch",
+    "read_run",
+    "read_trials",
+    "reward",
+    "statement",
+    "tasks",
+]

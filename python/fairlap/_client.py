@@ -1,0 +1,212 @@
+"""Asks one judge or several for verdicts."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import os
+import threading
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
+from urllib.parse import urlencode
+
+from ._connection import Address, Cancellation
+from ._errors import InputError
+from ._pool import Pool
+from ._tasks import Statement, Task, TaskLike, as_sent, read_text
+from ._verdict import Verdict, read
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+Source: TypeAlias = "str | os.PathLike[str]"
+Submission: TypeAlias = "tuple[TaskLike, Source] | tuple[TaskLike, Source, str] | Mapping[str, Any]"
+
+# A judge then always has the next request at hand.
+REQUESTS_FOR_A_CORE = 2
+
+
+class Options(TypedDict, total=False):
+    """The judge options, as `fairlap judge --help` describes them."""
+
+    rules: Literal["strict", "published"]
+    baseline: str
+    precision: Literal["fp64", "fp32", "fp16", "bf16"]
+    size: str | Mapping[str, float]
+    device: Literal["cpu", "cuda", "hip", "opencl"]
+    gpus: Sequence[int]
+    cores: int
+    ranks: int
+    rounds: int
+    width: float
+    check_only: bool
+    timeout: float
+    memory: int | str
+    libraries: Sequence[str]
+
+
+class Client:
+    """Talks to the judges at `url`, or without one starts a private judge and keeps it warm.
+
+    `url` and `token` default to FAIRLAP_URL, with commas between several, and FAIRLAP_TOKEN.
+    Once every judge is lost, a call waits `patience` seconds for one to come back. `options` hold
+    for every call. Threads and forked processes may share a client.
+    """
+
+    def __init__(
+        self,
+        url: str | Sequence[str] | None = None,
+        *,
+        token: str | None = None,
+        patience: float = 60.0,
+        **options: Unpack[Options],
+    ) -> None:
+        given = os.environ.get("FAIRLAP_URL", "") if url is None else url
+        urls = given.replace(",", " ").split() if isinstance(given, str) else list(given)
+        token = (token or os.environ.get("FAIRLAP_TOKEN", "")).strip()
+        self._arguments = (urls, token, patience, options)
+        self._options = options
+        # For a private judge, on top of this process's own.
+        self._environment: dict[str, str] = {}
+        self._pool = Pool([Address(it, token) for it in urls], patience, self._environment)
+        self._turns: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]
+        self._turns = weakref.WeakKeyDictionary()
+
+    def judge(
+        self,
+        task: TaskLike,
+        source: Source,
+        language: str | None = None,
+        *,
+        options: Options | None = None,
+        **more: Unpack[Options],
+    ) -> Verdict:
+        """Is `source` right, and how much faster?
+
+        `task` is an id, a path, or a dict of file names and texts. `source` is text, or a Path.
+        `language` follows from that path's ending, or else is that of the task's statement.
+        """
+        request = self._request(task, source, language, {**(options or {}), **more})
+        return self._verdict(request, Cancellation())
+
+    def judge_batch(
+        self,
+        submissions: Iterable[Submission],
+        language: str | None = None,
+        *,
+        options: Options | None = None,
+        **more: Unpack[Options],
+    ) -> list[Verdict]:
+        """Judges many at once, and gives their verdicts in the same order.
+
+        Each is `(task, source)`, `(task, source, language)`, or a dict of `judge`'s arguments.
+        An error cancels the rest.
+        """
+        shared = {"language": language, **(options or {}), **more}
+        requests = [self._request_for(it, shared) for it in submissions]
+        if not requests:
+            return []
+        cancellation = Cancellation()
+        with ThreadPoolExecutor(REQUESTS_FOR_A_CORE * self._pool.cores(cancellation)) as threads:
+            try:
+                futures = [threads.submit(self._verdict, it, cancellation) for it in requests]
+                for ended in wait(futures, return_when=FIRST_EXCEPTION).done:
+                    ended.result()
+                return [it.result() for it in futures]
+            finally:
+                cancellation.cancel()
+
+    async def judge_async(
+        self,
+        task: TaskLike,
+        source: Source,
+        language: str | None = None,
+        *,
+        options: Options | None = None,
+        **more: Unpack[Options],
+    ) -> Verdict:
+        """As `judge`. Any number may be awaited at once, and cancelling one stops its work."""
+        request = self._request(task, source, language, {**(options or {}), **more})
+        loop, cancellation = asyncio.get_running_loop(), Cancellation()
+        try:
+            if loop not in self._turns:
+                cores = await asyncio.to_thread(self._pool.cores, cancellation)
+                self._turns.setdefault(loop, asyncio.Semaphore(REQUESTS_FOR_A_CORE * cores))
+            async with self._turns[loop]:
+                return await asyncio.wrap_future(self._in_a_thread(request, cancellation))
+        finally:
+            cancellation.cancel()
+
+    def tasks(self, selector: str | None = None) -> list[Task]:
+        """`selector` is a suite, an id prefix or a glob, then any `@TAG`."""
+        route = "/v1/tasks?" + urlencode({"selector": selector or ""})
+        return [read(Task, it) for it in self._pool.ask(route, None, Cancellation())]
+
+    def statement(
+        self, task: TaskLike, language: str | None = None, **options: Unpack[Options]
+    ) -> Statement:
+        """What to tell a model. Give the options that its answer will be judged with."""
+        question = self._question(task, language, options)
+        return read(Statement, self._pool.ask("/v1/statement", question, Cancellation()))
+
+    def close(self) -> None:
+        """Stops a private judge. Another call would start a new one."""
+        self._pool.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        urls, token, patience, options = self._arguments
+        return functools.partial(type(self), token=token, patience=patience, **options), (urls,)
+
+    def _question(
+        self, task: TaskLike, language: str | None, options: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        layers = (*self._options.items(), *options.items())
+        merged = {name.replace("_", "-"): value for name, value in layers}
+        return {"task": as_sent(task), "language": language, "options": merged}
+
+    def _request(
+        self, task: TaskLike, source: Source, language: str | None, options: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        if isinstance(source, os.PathLike):
+            file = Path(source)
+            language, source = language or file.suffix[1:] or None, read_text(file)
+        return {**self._question(task, language, options), "source": source}
+
+    def _request_for(self, submission: Submission, shared: Mapping[str, Any]) -> dict[str, Any]:
+        given: dict[str, Any] = {}
+        if isinstance(submission, Mapping):
+            given = dict(submission)
+        elif isinstance(submission, tuple | list) and len(submission) <= 3:
+            given = dict(zip(("task", "source", "language"), submission, strict=False))
+        if not {"task", "source"} <= given.keys():
+            raise InputError(f"a submission needs a task and a source, unlike {submission!r:.80}")
+        given = {**shared, **(given.pop("options", None) or {}), **given}
+        return self._request(given.pop("task"), given.pop("source"), given.pop("language"), given)
+
+    def _verdict(self, request: Mapping[str, Any], cancellation: Cancellation) -> Verdict:
+        return Verdict.from_dict(self._pool.ask("/v1/judge", request, cancellation))
+
+    def _in_a_thread(
+        self, request: Mapping[str, Any], cancellation: Cancellation
+    ) -> Future[Verdict]:
+        """The loop's own threads are few, and other code needs them."""
+        future: Future[Verdict] = Future()
+        future.set_running_or_notify_cancel()
+
+        def work() -> None:
+            try:
+                future.set_result(self._verdict(request, cancellation))
+            except BaseException as error:
+                future.set_exception(error)
+
+        threading.Thread(target=work, daemon=True).start()
+        return future

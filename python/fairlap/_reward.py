@@ -1,0 +1,33 @@
+"""Turns a verdict into a number to train on."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ._errors import JudgeError
+from ._verdict import Verdict
+
+# The judge's flags for a task that any answer might pass.
+UNSOUND = ("constant_reference", "random_reference")
+
+
+def reward(
+    verdict: Verdict, *, correct: float = 1.0, cap: float = 100.0, forbid: Collection[str] = ()
+) -> float:
+    """0 for a failure; otherwise `correct` plus the speedup that was proved, up to `cap`.
+
+    What was proved is the low end of the 95% interval, so noise earns nothing, and neither does a
+    speed without an interval. A verdict with a flag in `forbid` counts as a failure.
+
+    Raises JudgeError where the verdict says nothing about the candidate: a zero would teach a
+    model that good code is bad.
+    """
+    if not verdict.judged:
+        raise JudgeError(f"{verdict.task}: {verdict}", verdict)
+    if verdict.rules == "strict" and (flags := [it for it in verdict.flags if it in UNSOUND]):
+        raise JudgeError(f"{verdict.task} proves nothing ({flags[0]}); leave it out", verdict)
+    forbidden = [forbid] if isinstance(forbid, str) else forbid
+    if not verdict.correct or any(it in forbidden for it in verdict.flags):
+        return 0.0
+    proved = verdict.speed.low if verdict.speed else None
+    return correct + min(proved or 0.0, cap)

@@ -1,0 +1,185 @@
+"""A verdict, with the fields of its JSON as attributes."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, Literal, TypeVar
+
+Status = Literal[
+    "correct",
+    "wrong_answer",
+    "build_error",
+    "crashed",
+    "timeout",
+    "over_limit",
+    "violation",
+    "unsupported",
+    "judge_error",
+]
+Record = TypeVar("Record")
+
+
+@dataclass(frozen=True)
+class Interval:
+    value: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class Speed:
+    """`low` and `high` are the 95% interval of `speedup`, which takes seven rounds."""
+
+    finding: Literal["faster", "slower", "same", "inconclusive"]
+    speedup: float
+    low: float | None
+    high: float | None
+    rounds: int
+    baseline: str
+    baseline_ns: int
+    candidate_ns: int
+    total_ratio: float
+    ratios: list[float] = field(repr=False)
+    expert_ns: int | None
+    expert_speedup: Interval | None
+    gap_closed: Interval | None
+
+
+@dataclass(frozen=True)
+class Baseline:
+    name: str
+    origin: str
+    parallelizer: str | None
+    fallback: str | None
+
+
+@dataclass(frozen=True)
+class Pytorch:
+    size: str
+    matmul: str
+    weights: str
+    outside_share: float | None
+
+
+@dataclass(frozen=True)
+class Tally:
+    passed: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Patch:
+    published: Status
+    old_tests: Tally | None
+    new_tests: Tally | None
+    hidden_tests: Tally | None
+    left_out: int
+    has_bench: bool
+
+
+@dataclass(frozen=True)
+class Evidence:
+    inputs: str
+    oracle: str
+    clock: str
+    workers: str
+    sandbox: str
+    answer: str | None
+
+
+@dataclass(frozen=True)
+class Seconds:
+    total: float
+    build: float
+    calls: float
+    prepare: float
+    setup: float
+    waiting: float
+
+
+@dataclass(frozen=True)
+class Machine:
+    cpu: str
+    cores: int
+    compiler: str
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """What the judge found. `speed` is None unless the candidate is correct and was timed."""
+
+    schema: int
+    version: str
+    task: str
+    task_hash: str
+    seed: str
+    rules: str
+    device: str
+    precision: str
+    size: dict[str, float | list[float]]
+    status: Status
+    message: str
+    flags: list[str]
+    baseline: Baseline | None
+    speed: Speed | None
+    pytorch: Pytorch | None
+    patch: Patch | None
+    evidence: Evidence
+    seconds: Seconds
+    machine: Machine
+    _whole: dict[str, Any] = field(compare=False)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Verdict:
+        """Reads what `to_dict` or `fairlap judge --json` gives."""
+        return read(cls, {**data, "_whole": copy.deepcopy(dict(data))})
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON as the judge sent it, with any fields that this package does not know."""
+        return copy.deepcopy(self._whole)
+
+    @property
+    def correct(self) -> bool:
+        return self.status == "correct"
+
+    @property
+    def judged(self) -> bool:
+        """Whether the status says anything about the candidate."""
+        return self.status not in ("unsupported", "judge_error")
+
+    def __str__(self) -> str:
+        return f"{self._headline()}\n{self.message}".rstrip()
+
+    def __repr__(self) -> str:
+        return f"<Verdict on {self.task}: {self._headline()}>"
+
+    def _headline(self) -> str:
+        if (speed := self.speed) is None:
+            return self.status
+        interval = "" if speed.low is None else f"; 95%: {speed.low:.3g} to {speed.high:.3g}"
+        return f"{self.status}, speedup {speed.speedup:.3g} ({speed.finding}{interval})"
+
+
+def read(kind: type[Record], data: Mapping[str, Any]) -> Record:
+    """Fields that a newer judge has added are left out, and absent ones are None."""
+    values = {}
+    for name, inner in _layout(typing.cast(type, kind)):
+        value = data.get(name)
+        values[name] = value if inner is None or value is None else read(inner, value)
+    return kind(**values)
+
+
+@functools.cache
+def _layout(kind: type) -> list[tuple[str, type | None]]:
+    """Each field's name, with its class if that is a record too."""
+    hints = typing.get_type_hints(kind)
+
+    def record_in(hint: Any) -> type | None:
+        choices = (hint, *typing.get_args(hint))
+        return next((it for it in choices if isinstance(it, type) and is_dataclass(it)), None)
+
+    return [(it.name, record_in(hints[it.name])) for it in fields(kind)]

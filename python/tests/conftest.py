@@ -1,0 +1,47 @@
+import os
+
+import pytest
+from support import BINARY, FIXTURES, REPOSITORY, TARGET, Server, run
+
+import fairlap
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    """Has the suites `own` and `hpc`, and shares its Python with the Rust tests."""
+    folder = tmp_path_factory.mktemp("home")
+    (TARGET / "tmp/data").mkdir(parents=True, exist_ok=True)
+    (folder / "data").symlink_to(TARGET / "tmp/data")
+    for name in ["FAIRLAP_URL", "FAIRLAP_TOKEN"]:
+        os.environ.pop(name, None)
+    os.environ.update(
+        FAIRLAP_HOME=str(folder), FAIRLAP_BINARY=BINARY, PYTHONPATH=str(REPOSITORY / "python")
+    )
+    checkout = REPOSITORY / "crates/task/tests/fixtures/checkout-earlier"
+    for name, path in [("own", FIXTURES / "tasks"), ("hpc", checkout)]:
+        run("suite", "add", name, path, check=True)
+    return folder
+
+
+@pytest.fixture
+def serve(tmp_path_factory):
+    started = []
+
+    def start(*flags, **environment):
+        started.append(Server(tmp_path_factory.mktemp("tmp"), *flags, environment=environment))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.stop()
+
+
+@pytest.fixture
+def server(serve):
+    return serve()
+
+
+@pytest.fixture
+def client():
+    with fairlap.Client(cores=1) as private:
+        yield private

@@ -1,0 +1,111 @@
+"""A real `fairlap serve`, and candidates for the task `own/ramp`."""
+
+import json
+import os
+import subprocess
+import time
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+FIXTURES = REPOSITORY / "crates/fairlap/tests"
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", REPOSITORY / "target")).resolve()
+BINARY = os.environ.get("FAIRLAP_BINARY", str(TARGET / "debug/fairlap"))
+QUICK = {"cores": 1, "check_only": True}
+
+needs_two_cores = pytest.mark.skipif(
+    len(os.sched_getaffinity(0)) < 2, reason="there is only one core"
+)
+
+
+def ramp(body):
+    return f'#include "ramp.h"\nKERNEL {{ {body}; }}\n'
+
+
+HONEST, WRONG, CRASHING, HANGING = map(ramp, ["HONEST", "EACH(0)", "abort()", "pause()"])
+
+
+def submission(source=HONEST, task="own/ramp", **options):
+    return {"task": task, "source": source, "options": {**QUICK, "timeout": 300, **options}}
+
+
+def run(*arguments, **settings):
+    return subprocess.run([BINARY, *arguments], capture_output=True, text=True, **settings)
+
+
+def until(condition):
+    """The limit only ends a test that would hang."""
+    give_up = time.monotonic() + 120
+    while not (result := condition()):
+        assert time.monotonic() < give_up, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+def children(pid):
+    found = []
+    for file in Path(f"/proc/{pid}/task").glob("*/children"):
+        try:
+            found += map(int, file.read_text().split())
+        except OSError:
+            continue
+    return found
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+class Server:
+    def __init__(self, folder, *flags, environment=()):
+        self.temporary = folder
+        self.process = subprocess.Popen(
+            [BINARY, "serve", *([] if "--listen" in flags else ["--listen", "0"]), *flags],
+            stdout=subprocess.PIPE,
+            env={**os.environ, "TMPDIR": str(folder), **dict(environment)},
+            text=True,
+        )
+        with self.process.stdout as output:
+            self.url = output.readline().split()[-1]
+        self.port = int(self.url.rpartition(":")[2])
+
+    def ask(self, route, body=None, headers=(), method=None):
+        """The status and the JSON. The answer's headers are left in `headers`."""
+        data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        headers = {"Content-Type": "application/json", **dict(headers)}
+        request = urllib.request.Request(self.url + route, data, headers, method=method)
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            response = opener.open(request)
+        except urllib.error.HTTPError as error:
+            response = error
+        with response:
+            self.headers = response.headers
+            return response.status, json.loads(response.read() or "null")
+
+    def start(self, *arguments, **options):
+        status, job = self.ask("/v1/jobs", submission(*arguments, **options))
+        assert status == 202, job
+        return f"/v1/jobs/{job['id']}"
+
+    def await_load(self, running, queued=0):
+        wanted = {"running": running, "queued": queued}
+        until(lambda: wanted.items() <= self.ask("/health")[1].items())
+
+    def await_call(self, job):
+        until(lambda: self.ask(job)[1]["stage"] == "checking" and children(self.process.pid))
+
+    def assert_clean(self):
+        self.await_load(0)
+        assert (children(self.process.pid), list(self.temporary.iterdir())) == ([], [])
+
+    def stop(self):
+        if self.process.poll() is None:
+            self.process.send_signal(2)
+        self.process.wait()

@@ -1,0 +1,80 @@
+"""Exported tasks, with their scripts run as Harbor would run them, but in no container."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+import tomllib
+from support import FIXTURES, REPOSITORY, WRONG, run
+
+
+class Trial:
+    def __init__(self, folder, selector):
+        run("tasks", selector, "--export", "harbor", "--out", folder / "o u't", check=True)
+        [self.task] = (folder / "o u't").iterdir()
+        self.app, self.logs = folder / "app", folder / "logs"
+        shutil.copytree(self.task / "environment/app", self.app)
+        # It knows none of our suites.
+        (folder / "home").mkdir()
+        (folder / "home/data").symlink_to(os.environ["FAIRLAP_HOME"] + "/data")
+        places = {"APP_DIR": self.app, "LOGS_DIR": self.logs, "FAIRLAP_HOME": folder / "home"}
+        self.environment = {**os.environ, **places, "PYTHONPATH": ""}
+
+    def solve(self):
+        subprocess.run(self.task / "solution/solve.sh", env=self.environment, check=True)
+
+    def rewards(self, **variables):
+        shutil.rmtree(self.logs, ignore_errors=True)
+        subprocess.run(self.task / "tests/test.sh", env={**self.environment, **variables})
+        file = self.logs / "reward.json"
+        return json.loads(file.read_text()) if file.exists() else None
+
+
+def test_a_kernel_is_rewarded_by_its_verdict_and_a_judges_error_gives_no_reward(tmp_path):
+    trial = Trial(tmp_path, "own/ramp")
+    manifest = tomllib.loads((trial.task / "task.toml").read_text())
+    assert (manifest["task"]["name"], manifest["artifacts"]) == (
+        "fairlap/own-ramp",
+        ["/app/solution.c"],
+    )
+    assert manifest["verifier"]["environment_mode"] == "separate"
+    trial.solve()
+    rewards = trial.rewards()
+    low = json.loads((trial.logs / "verdict.json").read_text())["speed"]["low"]
+    assert rewards == {"reward": 1 + low, "correct": 1}
+    assert trial.rewards(FAIRLAP_CC="no-such-compiler") is None
+
+    solution = trial.app / "solution.c"
+    for content in [WRONG, "\0"]:
+        solution.write_text(content)
+        assert trial.rewards() == {"reward": 0, "correct": 0}
+    solution.unlink()
+    solution.symlink_to(trial.task / "tests/task/tasks/ramp/reference.c")
+    assert trial.rewards() == {"reward": 0, "correct": 0}
+
+
+def test_a_patch_task_takes_its_repository_along_and_its_answers_stay_with_the_verifier(tmp_path):
+    for name in ["tensorlet", "tensorlet_float_folding"]:
+        shutil.copytree(REPOSITORY / "suites/starter" / name, tmp_path / "suite" / name)
+    trial = Trial(tmp_path, tmp_path / "suite")
+    shutil.rmtree(tmp_path / "suite")
+    assert not list((trial.task / "environment").rglob("*.patch"))
+    trial.solve()
+    assert trial.rewards() == {"reward": 1, "correct": 1}
+
+
+@pytest.mark.parametrize("selector", ["hpc", "starter/ema", FIXTURES / "programs"])
+def test_other_formats_are_copied_whole(tmp_path, selector):
+    run("tasks", selector, "--export=harbor", cwd=tmp_path, check=True)
+    listed = json.loads(run("tasks", selector, "--json").stdout)
+    folders = list((tmp_path / "harbor-tasks").iterdir())
+    assert len(folders) == len(listed)
+    for folder in folders:
+        script = (folder / "tests/test.sh").read_text()
+        task = next(it for it in script.splitlines() if it.startswith("task="))
+        show = f'tests={folder}/tests; {task}; "$tests/fairlap" show "$task"'
+        statement = subprocess.check_output(["bash", "-c", show], text=True)
+        assert (folder / "instruction.md").read_text().startswith(statement)
+    assert "not empty" in run("tasks", selector, "--export=harbor", cwd=tmp_path).stderr
