@@ -12,7 +12,19 @@ from ._reward import reward
 from ._runs import read_run, read_trials
 from ._shared import judge, judge_async, judge_batch, statement, tasks
 from ._tasks import Statement, Task
-from ._verdict import Speed, Verdict
+from ._verdict import (
+    Baseline,
+    Evidence,
+    Interval,
+    Machine,
+    Patch,
+    Pytorch,
+    Seconds,
+    Speed,
+    Status,
+    Tally,
+    Verdict,
+)
 
 try:
     __version__ = _metadata.version("fairlap")
@@ -20,13 +32,22 @@ except _metadata.PackageNotFoundError:
     __version__ = "0+source"
 
 __all__ = [
+    "Baseline",
     "Client",
     "Error",
+    "Evidence",
     "InputError",
+    "Interval",
     "JudgeError",
+    "Machine",
     "Options",
+    "Patch",
+    "Pytorch",
+    "Seconds",
     "Speed",
     "Statement",
+    "Status",
+    "Tally",
     "Task",
     "UnreachableError",
     "Verdict",

@@ -6,15 +6,14 @@ import asyncio
 import functools
 import os
 import threading
-import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, overload
 from urllib.parse import urlencode
 
 from ._connection import Address, Cancellation
-from ._errors import InputError
+from ._errors import Error, InputError
 from ._pool import Pool
 from ._tasks import Statement, Task, TaskLike, as_sent, read_text
 from ._verdict import Verdict, read
@@ -62,18 +61,21 @@ class Client:
         *,
         token: str | None = None,
         patience: float = 60.0,
-        **options: Unpack[Options],
+        options: Options | None = None,
+        **more: Unpack[Options],
     ) -> None:
+        options = {**(options or {}), **more}
         given = os.environ.get("FAIRLAP_URL", "") if url is None else url
         urls = given.replace(",", " ").split() if isinstance(given, str) else list(given)
+        if not urls and not isinstance(given, str):
+            raise InputError("the list of URLs is empty; pass None for a private judge")
         token = (token or os.environ.get("FAIRLAP_TOKEN", "")).strip()
         self._arguments = (urls, token, patience, options)
         self._options = options
         # For a private judge, on top of this process's own.
         self._environment: dict[str, str] = {}
         self._pool = Pool([Address(it, token) for it in urls], patience, self._environment)
-        self._turns: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]
-        self._turns = weakref.WeakKeyDictionary()
+        self._turns: dict[asyncio.AbstractEventLoop, asyncio.Semaphore] = {}
 
     def judge(
         self,
@@ -92,27 +94,58 @@ class Client:
         request = self._request(task, source, language, {**(options or {}), **more})
         return self._verdict(request, Cancellation())
 
+    @overload
     def judge_batch(
         self,
         submissions: Iterable[Submission],
         language: str | None = None,
         *,
+        return_errors: Literal[False] = False,
         options: Options | None = None,
         **more: Unpack[Options],
-    ) -> list[Verdict]:
+    ) -> list[Verdict]: ...
+
+    @overload
+    def judge_batch(
+        self,
+        submissions: Iterable[Submission],
+        language: str | None = None,
+        *,
+        return_errors: bool,
+        options: Options | None = None,
+        **more: Unpack[Options],
+    ) -> Sequence[Verdict | Error]: ...
+
+    def judge_batch(
+        self,
+        submissions: Iterable[Submission],
+        language: str | None = None,
+        *,
+        return_errors: bool = False,
+        options: Options | None = None,
+        **more: Unpack[Options],
+    ) -> Sequence[Verdict | Error]:
         """Judges many at once, and gives their verdicts in the same order.
 
         Each is `(task, source)`, `(task, source, language)`, or a dict of `judge`'s arguments.
-        An error cancels the rest.
+        An error cancels the rest, unless `return_errors` puts it in its verdict's place.
         """
         shared = {"language": language, **(options or {}), **more}
         requests = [self._request_for(it, shared) for it in submissions]
-        if not requests:
-            return []
         cancellation = Cancellation()
-        with ThreadPoolExecutor(REQUESTS_FOR_A_CORE * self._pool.cores(cancellation)) as threads:
+
+        def outcome(request: Mapping[str, Any]) -> Verdict | Error:
             try:
-                futures = [threads.submit(self._verdict, it, cancellation) for it in requests]
+                return self._verdict(request, cancellation)
+            except Error as error:
+                if not return_errors:
+                    raise
+                return error
+
+        cores = self._pool.cores(cancellation) if requests else 1
+        with ThreadPoolExecutor(REQUESTS_FOR_A_CORE * cores) as threads:
+            try:
+                futures = [threads.submit(outcome, it) for it in requests]
                 for ended in wait(futures, return_when=FIRST_EXCEPTION).done:
                     ended.result()
                 return [it.result() for it in futures]
@@ -133,6 +166,8 @@ class Client:
         loop, cancellation = asyncio.get_running_loop(), Cancellation()
         try:
             if loop not in self._turns:
+                for closed in [it for it in self._turns.copy() if it.is_closed()]:
+                    self._turns.pop(closed, None)
                 cores = await asyncio.to_thread(self._pool.cores, cancellation)
                 self._turns.setdefault(loop, asyncio.Semaphore(REQUESTS_FOR_A_CORE * cores))
             async with self._turns[loop]:
@@ -146,10 +181,15 @@ class Client:
         return [read(Task, it) for it in self._pool.ask(route, None, Cancellation())]
 
     def statement(
-        self, task: TaskLike, language: str | None = None, **options: Unpack[Options]
+        self,
+        task: TaskLike,
+        language: str | None = None,
+        *,
+        options: Options | None = None,
+        **more: Unpack[Options],
     ) -> Statement:
         """What to tell a model. Give the options that its answer will be judged with."""
-        question = self._question(task, language, options)
+        question = self._question(task, language, {**(options or {}), **more})
         return read(Statement, self._pool.ask("/v1/statement", question, Cancellation()))
 
     def close(self) -> None:
@@ -164,7 +204,9 @@ class Client:
 
     def __reduce__(self) -> tuple[Any, ...]:
         urls, token, patience, options = self._arguments
-        return functools.partial(type(self), token=token, patience=patience, **options), (urls,)
+        return functools.partial(type(self), token=token, patience=patience, **options), (
+            ",".join(urls),
+        )
 
     def _question(
         self, task: TaskLike, language: str | None, options: Mapping[str, Any]

@@ -19,7 +19,7 @@ from ._private import PrivateJudge
 
 # How long a lost judge is left alone.
 REST_SECONDS = 5.0
-LOOK_SECONDS = 0.1
+LOOK_SECONDS = 0.02
 LOST_STATUSES = (502, 503, 504)
 
 
@@ -32,6 +32,11 @@ class Member:
     rests_until: float = 0.0
     # Why it is lost, if it is.
     trouble: str | None = None
+    is_probed: bool = False
+
+    @property
+    def is_well(self) -> bool:
+        return self.cores is not None and self.trouble is None
 
 
 class Pool:
@@ -48,26 +53,30 @@ class Pool:
         self._is_private = not addresses
         self._private: PrivateJudge | None = None
         self._patience, self._environment, self._clock = patience, environment, clock
+        self._closings = 0
         self._lock = threading.RLock()
         _POOLS.add(self)
 
     def ask(self, route: str, body: Mapping[str, Any] | None, cancellation: Cancellation) -> Any:
         encoded = None if body is None else _encode(body)
-        losses, stranded_since = 0, None
+        losses, stranded_since, closings = 0, None, self._closings
+        with self._lock:
+            if all(it.cores is None and it.trouble for it in self._members):
+                # One may have been started since the last call.
+                self._members = [Member(it.address) for it in self._members]
         while True:
             cancellation.sleep(0)
-            if (member := self._choose()) is not None:
-                was_alive = member.trouble is None and member.cores is not None
+            if (member := self._choose(closings)) is not None:
                 reply = self._try(member, route, encoded, cancellation)
                 if reply is not None and reply.status != 429:
                     return _answer_in(reply, member.address)
-                losses += reply is None and (was_alive or self._is_private)
+                losses += reply is None
             # A request that has outlived so many judges may be what ends them.
             if losses > len(self._members) + 1:
                 raise self._unreachable()
-            if self._is_private or any(it.trouble is None for it in self._members):
+            if any(it.trouble is None for it in self._members):
                 stranded_since = None
-            elif all(it.cores is None for it in self._members):
+            elif not self._is_private and all(it.cores is None for it in self._members):
                 raise self._unreachable()
             elif stranded_since is None:
                 stranded_since = self._clock()
@@ -77,35 +86,51 @@ class Pool:
                 cancellation.sleep(LOOK_SECONDS)
 
     def cores(self, cancellation: Cancellation) -> int:
-        """Of all judges that answer."""
+        """Of all judges. One that has not answered yet is taken to be like the others."""
         self.ask("/health", None, cancellation)
-        for member in self._members:
-            if member.cores is None and member.trouble is None:
-                self._try(member, "/health", None, cancellation)
-        return sum(it.cores or 0 for it in self._members)
+        known = [it.cores or 0 for it in self._members]
+        return sum(it or max(known) for it in known) or 1
 
     def close(self) -> None:
         with self._lock:
-            if self._private is not None:
-                self._private.close()
-                self._private, self._members = None, []
+            self._closings += self._is_private
+            self._drop_private()
 
-    def _choose(self) -> Member | None:
+    def _drop_private(self) -> None:
+        if self._private is not None:
+            self._private.close()
+            self._private, self._members = None, []
+
+    def _choose(self, closings: int) -> Member | None:
+        """Only a judge that has answered gets a request, so that a silent one holds none up."""
         with self._lock:
-            if self._is_private and all(it.trouble for it in self._members):
-                self.close()
+            if closings != self._closings:
+                raise JudgeError("the client was closed")
+            if self._is_private and (self._private is None or self._private.has_ended()):
+                self._drop_private()
                 self._private = PrivateJudge(self._environment)
                 self._members = [Member(Address(self._private.url, self._private.token))]
-            ready = [it for it in self._members if it.rests_until <= self._clock()]
-            if not ready:
-                return None
+            rested = [it for it in self._members if it.rests_until <= self._clock()]
+            for member in rested:
+                if not member.is_well and not member.is_probed:
+                    member.is_probed = True
+                    threading.Thread(target=self._probe, args=[member], daemon=True).start()
+            well = [it for it in rested if it.is_well]
             # Many processes with one request each must not all take the first.
-            random.Random().shuffle(ready)
-            member = min(ready, key=lambda it: it.in_flight / (it.cores or 1))
-            if member.trouble is not None:
-                # One request at a time finds out whether it is back.
-                member.rests_until = self._clock() + REST_SECONDS
-            return member
+            random.Random().shuffle(well)
+            return min(well, key=lambda it: it.in_flight / (it.cores or 1), default=None)
+
+    def _probe(self, member: Member) -> None:
+        try:
+            member.cores = _cores_in(member.address.ask("/health", None, Cancellation()))
+            member.trouble = None
+        except OSError as error:
+            self._lose(member, error)
+        finally:
+            member.is_probed = False
+
+    def _lose(self, member: Member, error: OSError) -> None:
+        member.trouble, member.rests_until = str(error), self._clock() + REST_SECONDS
 
     def _try(
         self, member: Member, route: str, body: bytes | None, cancellation: Cancellation
@@ -114,14 +139,11 @@ class Pool:
         with self._lock:
             member.in_flight += 1
         try:
-            if member.cores is None or member.trouble is not None:
-                member.cores = _cores_in(member.address.ask("/health", None, cancellation))
-                member.trouble, member.rests_until = None, 0.0
             reply = member.address.ask(route, body, cancellation)
             if reply.status in LOST_STATUSES:
                 raise ConnectionError(reply.message)
         except OSError as error:
-            member.trouble, member.rests_until = str(error), self._clock() + REST_SECONDS
+            self._lose(member, error)
             return None
         finally:
             with self._lock:
@@ -148,7 +170,7 @@ def _plain(value: Any) -> Any:
     with contextlib.suppress(AttributeError):
         # NumPy's and PyTorch's numbers.
         return value.tolist()
-    raise TypeError(f"{value!r} is neither text, a number, a list nor a dict")
+    raise TypeError(f"{value!r:.80} is neither text, a number, a list nor a dict")
 
 
 def _cores_in(health: Reply) -> int:
@@ -173,7 +195,7 @@ def _forget_other_threads() -> None:
     for pool in _POOLS:
         pool._lock = threading.RLock()
         for member in pool._members:
-            member.in_flight = 0
+            member.in_flight, member.is_probed = 0, False
 
 
 os.register_at_fork(after_in_child=_forget_other_threads)

@@ -41,6 +41,14 @@ class PrivateJudge:
             raise JudgeError("the private judge did not start; it said why on standard error")
         self.url = found + address
 
+    def has_ended(self) -> bool:
+        """A forked child cannot wait for its parent's judge, so it looks."""
+        try:
+            with open(f"/proc/{self._process.pid}/stat") as facts:
+                return facts.read().rpartition(") ")[2].startswith("Z")
+        except (FileNotFoundError, ProcessLookupError):
+            return True
+
 
 def _stop(process: subprocess.Popen[str], owner: int) -> None:
     assert process.stdin

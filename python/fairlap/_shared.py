@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias, overload
 
 from ._client import Client, Options, Source, Submission
+from ._errors import Error
 from ._tasks import Statement, Task, TaskLike
 from ._verdict import Verdict
 
@@ -38,16 +39,43 @@ def judge(
     return client_for(url).judge(task, source, language, options=options, **more)
 
 
+@overload
 def judge_batch(
     submissions: Iterable[Submission],
     language: str | None = None,
     *,
     url: Urls = None,
+    return_errors: Literal[False] = False,
     options: Options | None = None,
     **more: Unpack[Options],
-) -> list[Verdict]:
+) -> list[Verdict]: ...
+
+
+@overload
+def judge_batch(
+    submissions: Iterable[Submission],
+    language: str | None = None,
+    *,
+    url: Urls = None,
+    return_errors: bool,
+    options: Options | None = None,
+    **more: Unpack[Options],
+) -> Sequence[Verdict | Error]: ...
+
+
+def judge_batch(
+    submissions: Iterable[Submission],
+    language: str | None = None,
+    *,
+    url: Urls = None,
+    return_errors: bool = False,
+    options: Options | None = None,
+    **more: Unpack[Options],
+) -> Sequence[Verdict | Error]:
     """Judges many `(task, source)` at once, and keeps their order. See `Client.judge_batch`."""
-    return client_for(url).judge_batch(submissions, language, options=options, **more)
+    return client_for(url).judge_batch(
+        submissions, language, return_errors=return_errors, options=options, **more
+    )
 
 
 async def judge_async(
@@ -69,7 +97,12 @@ def tasks(selector: str | None = None, *, url: Urls = None) -> list[Task]:
 
 
 def statement(
-    task: TaskLike, language: str | None = None, *, url: Urls = None, **options: Unpack[Options]
+    task: TaskLike,
+    language: str | None = None,
+    *,
+    url: Urls = None,
+    options: Options | None = None,
+    **more: Unpack[Options],
 ) -> Statement:
     """What to tell a model about a task."""
-    return client_for(url).statement(task, language, **options)
+    return client_for(url).statement(task, language, options=options, **more)

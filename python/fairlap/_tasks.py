@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -22,7 +22,7 @@ class Task:
     id: str
     kind: Literal["kernel", "program", "patch"]
     title: str
-    tags: list[str]
+    tags: list[str] = field(hash=False)
     family: str | None
 
 
@@ -51,6 +51,8 @@ def as_sent(task: TaskLike) -> str | dict[str, Any]:
         return {"files": dict(files)}
     if isinstance(task, str) and not task.startswith(("/", "./", "../", "~/")):
         return task
+    if not isinstance(task, str | os.PathLike):
+        raise InputError(f"a task is an id, a path or a dict of files, unlike {task!r:.80}")
     return {"files": _files_at(Path(task).expanduser())}
 
 

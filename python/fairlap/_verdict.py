@@ -6,7 +6,7 @@ import copy
 import functools
 import typing
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from typing import Any, Literal, TypeVar
 
 Status = Literal[
@@ -131,16 +131,17 @@ class Verdict:
     evidence: Evidence
     seconds: Seconds
     machine: Machine
-    _whole: dict[str, Any] = field(compare=False)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Verdict:
         """Reads what `to_dict` or `fairlap judge --json` gives."""
-        return read(cls, {**data, "_whole": copy.deepcopy(dict(data))})
+        verdict = read(cls, data)
+        vars(verdict)["_whole"] = copy.deepcopy(dict(data))
+        return verdict
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON as the judge sent it, with any fields that this package does not know."""
-        return copy.deepcopy(self._whole)
+        return copy.deepcopy(vars(self).get("_whole")) or asdict(self)
 
     @property
     def correct(self) -> bool:

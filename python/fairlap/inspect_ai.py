@@ -31,7 +31,7 @@ def fairlap_dataset(
     statement does not hold their repository."""
     client = client_for(url)
     ids = [it.id for it in client.tasks(selector) if it.kind != "patch"]
-    statements = [client.statement(it, language, **(options or {})) for it in ids]
+    statements = [client.statement(it, language, options=options) for it in ids]
     samples = [
         Sample(
             input=f"{it.text}\n{_REQUEST}",

@@ -1,14 +1,14 @@
 import os
 
 import pytest
-from support import BINARY, FIXTURES, REPOSITORY, TARGET, Server, run
+from support import BINARY, FIXTURES, REPOSITORY, TARGET, Server, run, write_patch_task
 
 import fairlap
 
 
 @pytest.fixture(scope="session", autouse=True)
 def home(tmp_path_factory):
-    """Has the suites `own` and `hpc`, and shares its Python with the Rust tests."""
+    """Has the suites `own`, `hpc` and `patch`, and shares its Python with the Rust tests."""
     folder = tmp_path_factory.mktemp("home")
     (TARGET / "tmp/data").mkdir(parents=True, exist_ok=True)
     (folder / "data").symlink_to(TARGET / "tmp/data")
@@ -18,7 +18,11 @@ def home(tmp_path_factory):
         FAIRLAP_HOME=str(folder), FAIRLAP_BINARY=BINARY, PYTHONPATH=str(REPOSITORY / "python")
     )
     checkout = REPOSITORY / "crates/task/tests/fixtures/checkout-earlier"
-    for name, path in [("own", FIXTURES / "tasks"), ("hpc", checkout)]:
+    for name, path in [
+        ("own", FIXTURES / "tasks"),
+        ("hpc", checkout),
+        ("patch", write_patch_task(folder / "patch")),
+    ]:
         run("suite", "add", name, path, check=True)
     return folder
 

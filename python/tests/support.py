@@ -32,6 +32,38 @@ def submission(source=HONEST, task="own/ramp", **options):
     return {"task": task, "source": source, "options": {**QUICK, "timeout": 300, **options}}
 
 
+def new_file(name, *lines):
+    added = "".join(f"+{it}\n" for it in lines)
+    return f"--- /dev/null\n+++ b/{name}\n@@ -0,0 +1,{len(lines)} @@\n{added}"
+
+
+def adding_a_test(name, number):
+    body = [
+        "def test_twice():",
+        "    from twice import twice",
+        f"    assert twice({number}) == 2 * {number}",
+    ]
+    return new_file(f"tests/test_{name}.py", *body)
+
+
+PATCH = new_file("twice.py", "def twice(x):", "    return x + x") + adding_a_test("own", 1)
+
+
+def write_patch_task(suite):
+    """The task `twice`, with its repository beside it."""
+    files = {
+        "base/tests/test_old.py": "def test_old():\n    assert 1 < 2\n",
+        "twice/task.toml": 'kind = "patch"\nrepo = "../base"\ntest = "python -m pytest --junitxml={junit}"',
+        "twice/instruction.md": "Add `twice.twice(x)`.",
+        "twice/expert.patch": PATCH,
+        "twice/hidden.patch": adding_a_test("hidden", 21),
+    }
+    for name, text in files.items():
+        (suite / name).parent.mkdir(parents=True, exist_ok=True)
+        (suite / name).write_text(text)
+    return suite
+
+
 def run(*arguments, **settings):
     return subprocess.run([BINARY, *arguments], capture_output=True, text=True, **settings)
 

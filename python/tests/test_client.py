@@ -9,6 +9,7 @@ import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import (
@@ -46,7 +47,7 @@ def test_a_verdict_has_the_fields_of_its_json_as_attributes(client, server):
         "TaskEntry": fairlap.Task,
         "Statement": fairlap.Statement,
     }.items():
-        public = {it.name for it in dataclasses.fields(kind) if not it.name.startswith("_")}
+        public = {it.name for it in dataclasses.fields(kind)}
         assert public == set(schemas[name]["properties"]), name
     options = {it.replace("-", "_") for it in schemas["Options"]["properties"]}
     assert options - {"sandbox"} == set(fairlap.Options.__annotations__)
@@ -74,6 +75,7 @@ def test_bad_input_raises_with_its_remedy(client, tmp_path):
         (lambda: client.judge("own/ramp", b""), "cannot be sent"),
         (lambda: client.judge_batch([HONEST]), "needs a task and a source"),
         (lambda: fairlap.Client("localhost:8750"), "write it as http://"),
+        (lambda: fairlap.Client([]), "empty"),
         (lambda: fairlap.read_run(tmp_path), "run"),
     ]
     for call, words in cases:
@@ -94,6 +96,8 @@ def test_a_batch_and_awaited_calls_keep_their_order(client):
         )
 
     assert [it.status for it in asyncio.run(together())] == expected
+    asyncio.run(client.judge_async("own/ramp", "", **QUICK))
+    assert len(client._turns) == 1, "closed loops are let go"
 
 
 def test_giving_up_stops_the_judges_work(server):
@@ -109,6 +113,18 @@ def test_giving_up_stops_the_judges_work(server):
 
     asyncio.run(cancelled())
     server.assert_clean()
+
+
+def test_a_batch_can_outlast_its_errors_but_not_its_client(client):
+    batch = [("own/none", ""), ("own/ramp", HONEST)]
+    error, verdict = client.judge_batch(batch, return_errors=True, **QUICK)
+    assert isinstance(error, fairlap.InputError) and verdict.correct
+    judge = client._pool._private._process.pid
+    with ThreadPoolExecutor() as threads:
+        hanging = threads.submit(client.judge_batch, 9 * [("own/ramp", HANGING)], timeout=300)
+        until(lambda: children(judge))
+        client.close()
+        assert "closed" in str(hanging.exception()) and client._pool._private is None
 
 
 def status_of(source):

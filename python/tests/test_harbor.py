@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 import tomllib
-from support import FIXTURES, REPOSITORY, WRONG, run
+from support import FIXTURES, WRONG, run, write_patch_task
 
 
 class Trial:
@@ -56,9 +56,7 @@ def test_a_kernel_is_rewarded_by_its_verdict_and_a_judges_error_gives_no_reward(
 
 
 def test_a_patch_task_takes_its_repository_along_and_its_answers_stay_with_the_verifier(tmp_path):
-    for name in ["tensorlet", "tensorlet_float_folding"]:
-        shutil.copytree(REPOSITORY / "suites/starter" / name, tmp_path / "suite" / name)
-    trial = Trial(tmp_path, tmp_path / "suite")
+    trial = Trial(tmp_path, write_patch_task(tmp_path / "suite"))
     shutil.rmtree(tmp_path / "suite")
     assert not list((trial.task / "environment").rglob("*.patch"))
     trial.solve()

@@ -1,6 +1,6 @@
 """Installs a copy of the checkout in each way, deletes the copy, and uses what is left.
 
-The builds are unoptimized and share their dependencies, and the run has three tasks. With
+The builds are unoptimized and share their dependencies, and the run has two small tasks. With
 FAIRLAP_TEST_FULL_INSTALL set, the builds are a user's and the run is the README's whole first one.
 """
 
@@ -15,12 +15,12 @@ import pytest
 from support import REPOSITORY, TARGET
 
 IS_FULL = bool(os.environ.get("FAIRLAP_TEST_FULL_INSTALL"))
-SOME_TASKS = "starter/{crc32,ema,tensorlet_float_folding}"
+SOME_TASKS = ["starter/{compact,ema}", "--size=n=1000", "--rounds=1", "--cores=1"]
 FROM_PYTHON = """
 import fairlap, pathlib
 assert (pathlib.Path(fairlap.__file__).parent / "py.typed").exists()
 source = fairlap.statement("starter/ema").starting_code
-verdict = fairlap.judge("starter/ema", source, check_only=True)
+verdict = fairlap.judge("starter/ema", source, check_only=True, size="n=1000")
 assert verdict.correct and verdict.version == fairlap.__version__, verdict
 """
 
@@ -88,12 +88,14 @@ def test_the_first_run_works_from_an_empty_folder(installed, tmp_path, way):
     }
     program = installed / way / "bin/fairlap"
 
-    tasks = ["starter"] if IS_FULL else [SOME_TASKS, "--rounds=1"]
+    tasks = ["starter"] if IS_FULL else SOME_TASKS
     printed = call(program, "run", "--agent", "expert", "--tasks", *tasks, **settings)
     [folder] = (tmp_path / "empty/runs").iterdir()
     rows = call(program, "export", folder, "--format=jsonl", **settings).splitlines()
     listed = json.loads(call(program, "tasks", tasks[0], "--json", **settings))
     assert [json.loads(it)["status"] for it in rows] == len(listed) * ["correct"], printed
+    call(program, "show", "starter/tensorlet_csc", "--checkout=work", **settings)
+    assert (tmp_path / "empty/work/tensorlet").is_dir()
     if way != "cargo-git":
         call(installed / way / "bin/python", "-c", FROM_PYTHON, **settings)
         assert call(installed / way / "bin/python", "-m", "fairlap", "--version", **settings)

@@ -5,7 +5,7 @@ import os
 
 import pytest
 from mcp import Client, StdioServerParameters
-from support import BINARY, HANGING, HONEST, REPOSITORY, WRONG, children, run, until
+from support import BINARY, HANGING, HONEST, PATCH, WRONG, children, run, until
 
 import fairlap
 
@@ -54,12 +54,9 @@ def test_an_agent_lists_reads_checks_profiles_and_submits(tmp_path, mode):
 
 
 def test_hidden_tests_run_on_submitting_alone():
-    name = "tensorlet_float_folding"
-    source = (REPOSITORY / "suites/starter" / name / "expert.patch").read_text()
-
     async def work():
         async with session() as client:
-            arguments = {"task": f"starter/{name}", "source": source}
+            arguments = {"task": "patch/twice", "source": PATCH}
             return [await client.call_tool(it, arguments) for it in ["check", "submit"]]
 
     checked, submitted = (it.structured_content["patch"] for it in asyncio.run(work()))

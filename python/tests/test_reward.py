@@ -12,9 +12,11 @@ def verdict(status="correct", flags=(), rules="strict", **speed):
 
 def test_only_the_low_end_of_the_interval_counts():
     assert reward(verdict(speedup=3.0, low=2.5, high=9.0)) == 3.5
-    assert reward(verdict(speedup=500.0, low=400.0, high=600.0), correct=0.3, cap=10) == 10.3
+    assert reward(verdict(speedup=500.0, low=400.0, high=600.0), base=0.3, cap=10) == 10.3
     assert reward(verdict(speedup=50.0, low=None)) == reward(verdict()) == 1
     assert reward(verdict(flags=["library_only"]), forbid=["library_only"]) == 0
+    with pytest.raises(ValueError, match="library_only"):
+        reward(verdict(), forbid=["library-only"])
     for status in ["wrong_answer", "build_error", "crashed", "timeout", "over_limit", "violation"]:
         assert reward(verdict(status)) == 0
 

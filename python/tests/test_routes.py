@@ -39,7 +39,17 @@ def test_bad_input_gets_its_cause_and_remedy(server):
     with_files = lambda **files: submission(task={"files": {**RAMP, **files}})  # noqa: E731
     patch = f'kind = "patch"\nrepo = "{FIXTURES}"\ntest = "true {{junit}}"'
     pretrained = "Model = get_inputs = get_init_inputs = x.from_pretrained('gpt2')"
+    doubling = "def f0(v): return v\n" + "".join(
+        f"def f{it + 1}(v): return f{it}(v) + f{it}(v * 2)\n" for it in range(40)
+    )
+    doubling += "def kernel(x, w, y, total, gain): y[0] = f40(gain)"
     cases = [
+        (submission(size={"n": 10**9}), 400, "this judge allows 4096 MiB"),
+        (
+            submission(task={"files": {"task.toml": RAMP["task.toml"], "reference.py": doubling}}),
+            400,
+            "takes over 3 s",
+        ),
         (b"{", 400, "no JSON object"),
         ({"task": "own/ramp"}, 400, "missing field `source`"),
         ({**submission(), "language": "cobol"}, 400, "choose from c, cpp"),

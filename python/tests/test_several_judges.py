@@ -2,6 +2,7 @@
 
 import itertools
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -32,6 +33,15 @@ def test_the_load_is_spread_and_outlives_a_judge(serve, blow):
         assert [it.status for it in verdicts.result()] == STATUSES
 
 
+def test_a_silent_judge_holds_up_no_request(server, monkeypatch):
+    monkeypatch.setattr(_connection, "TIMEOUT_SECONDS", 1e6)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        client = fairlap.Client(
+            [f"http://127.0.0.1:{silent.getsockname()[1]}", server.url], **QUICK
+        )
+        assert [it.status for it in client.judge_batch(BATCH)] == STATUSES
+
+
 def test_a_judge_that_freezes_is_given_up(server, monkeypatch):
     monkeypatch.setattr(_connection, "SILENT_SECONDS", 0.05)
     client = fairlap.Client(server.url, patience=0, timeout=300, **QUICK)
@@ -60,4 +70,5 @@ def test_a_judge_that_never_answered_fails_at_once_and_one_that_did_is_waited_fo
         pool.ask("/health", None, Cancellation())
     assert next(seconds) > 60
     serve("--listen", str(first.port), FAIRLAP_TOKEN="sesame")
+    pool._patience = 1e9
     assert pool.ask("/v1/judge", submission(), Cancellation())["status"] == "correct"

@@ -79,6 +79,9 @@ enum Command {
     Doctor(doctor::Arguments),
     /// Measure how often the judge errs on this machine, and how long it takes
     Calibrate(calibrate::Arguments),
+    /// For `serve`: try reading a task that a client has sent
+    #[command(hide = true)]
+    Rehearse,
 }
 
 fn main() -> ExitCode {
@@ -98,6 +101,7 @@ fn main() -> ExitCode {
         Command::Suite(arguments) => suite::run(arguments),
         Command::Serve(arguments) => serve::run(arguments),
         Command::Mcp(arguments) => commands::mcp::run(arguments),
+        Command::Rehearse => service::rehearse(),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Calibrate(arguments) => calibrate::run(&arguments),
     };

@@ -69,6 +69,17 @@ impl<K> Context<'_, K> {
         }
     }
 
+    pub(crate) fn check_data(&self, bytes: usize) -> Result<()> {
+        match self.options.most_data.filter(|most| bytes as u64 > *most) {
+            Some(most) => Err(Stop::usage(format!(
+                "this size takes {} MiB, and this judge allows {} MiB; choose a smaller one",
+                bytes >> 20,
+                most >> 20
+            ))),
+            None => Ok(()),
+        }
+    }
+
     pub(crate) fn timeout(&self) -> Option<Duration> {
         self.options.timeout.map(Duration::from_secs_f64)
     }

@@ -44,6 +44,9 @@ pub struct Options {
     /// For a task from a client: its own code gets little more than a candidate does.
     #[serde(skip)]
     pub distrusts_task: bool,
+    /// Bytes of a call's data, where a client has chosen its size.
+    #[serde(skip)]
+    pub most_data: Option<u64>,
     /// Rounds go on until this is decided.
     #[serde(skip)]
     pub require: Option<Requirement>,

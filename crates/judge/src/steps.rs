@@ -38,6 +38,10 @@ pub(crate) fn assess(
     let size_of = |space| inputs::bounds(space, &kernel.sizes.configurations[0]);
     let requested = prepare::requested(context)?;
     verdict.size = requested.as_ref().map(size_of).unwrap_or_default();
+    let bound = requested.as_ref().filter(|_| context.options.most_data.is_some());
+    if let Some(sizes) = bound.and_then(|it| context.draw_sizes(it).ok()) {
+        context.check_data(inputs::declared_bytes(&kernel.args, &sizes))?;
+    }
     let lineup = baseline::lineup(context, context.options.baseline.as_deref())?;
     verdict.machine.compiler = toolchain::version(context, candidate.language)?;
 

@@ -1,5 +1,6 @@
 //! A PyTorch problem: one file with `Model`, `get_inputs()` and `get_init_inputs()`.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use ruff_python_ast::{Expr as Node, Stmt};
@@ -9,6 +10,10 @@ use crate::{Bindings, Expr, Number, Precision};
 
 /// The default comes first.
 pub const MODULE_PRECISIONS: [Precision; 3] = [Precision::Fp32, Precision::Fp16, Precision::Bf16];
+
+/// A longer one is a table, not a size. Its targets and items would multiply.
+const LONGEST_ASSIGNMENT: usize = 1000;
+const MOST_CONSTANTS: usize = 4096;
 
 #[derive(Clone, Debug)]
 pub struct Module {
@@ -50,7 +55,7 @@ impl Module {
 
     /// Candidates often repeat the problem's constants. Those copies change along with them.
     pub fn candidate_at(&self, source: &str, values: &Bindings) -> String {
-        let Ok(parsed) = ruff_python_parser::parse_module(source) else { return source.into() };
+        let Ok(parsed) = crate::python::parse(source, "".as_ref()) else { return source.into() };
         replaced(source, &constants(parsed.suite(), source), |copy| {
             let is_original = |it: &&Constant| it.names == copy.names && it.value == copy.value;
             values.get(self.constants.iter().find(is_original)?.name()).copied()
@@ -84,10 +89,16 @@ pub(crate) fn constants(body: &[Stmt], text: &str) -> Vec<Constant> {
             },
             _ => continue,
         };
-        collect(&targets.iter().map(Target::of).collect::<Vec<_>>(), value, text, &mut found);
+        if statement.range().len().to_usize() <= LONGEST_ASSIGNMENT && found.len() < MOST_CONSTANTS
+        {
+            collect(&targets.iter().map(Target::of).collect::<Vec<_>>(), value, text, &mut found);
+        }
     }
-    let is_last = |at: usize| found[at + 1..].iter().all(|it| it.name() != found[at].name());
-    (0..found.len()).filter(|&at| is_last(at)).map(|at| found[at].clone()).collect()
+    let mut seen = HashSet::new();
+    let mut last: Vec<_> =
+        found.into_iter().rev().filter(|it| seen.insert(it.name().to_owned())).collect();
+    last.reverse();
+    last
 }
 
 #[derive(Clone)]

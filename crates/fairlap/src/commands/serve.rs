@@ -75,7 +75,8 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     let server = Server::new(service, settings, verbose || !private && io::stderr().is_terminal());
     let guard = Guard::new(token.as_deref(), max_request as usize);
 
-    service::runtime(0)?.block_on(async {
+    let runtime = service::runtime(0)?;
+    let outcome = runtime.block_on(async {
         let mut signals = Signals::catch()?;
         let (close, closed) = oneshot::channel::<()>();
         let listener = open(listen, &server, private).await?;
@@ -102,7 +103,9 @@ pub(crate) fn run(arguments: Arguments) -> Result {
         drop(close);
         let _ = tokio::time::timeout(PARTING_TIME, serving).await;
         Ok(if is_drained || private { Exit::Done } else { Exit::Interrupted })
-    })
+    });
+    runtime.shutdown_timeout(PARTING_TIME);
+    outcome
 }
 
 async fn open(address: SocketAddr, server: &Server, is_private: bool) -> Result<TcpListener> {

@@ -99,8 +99,9 @@ pub(super) async fn statement(
     State(server): Shared,
     Body(Question { task, language, options }): Body<Question>,
 ) -> Result<Json<Statement>> {
+    let ticket = server.service.queue.admit()?;
     let case = server.service.case(task, options.unwrap_or_default()).await?;
-    server.service.statement(case, language.as_deref()).await.map(Json)
+    server.service.statement(ticket, case, language.as_deref()).await.map(Json)
 }
 
 /// What can be refused without running anything is refused here. The rest is still to be awaited.

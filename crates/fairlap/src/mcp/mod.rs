@@ -91,7 +91,8 @@ impl Tools {
 
     async fn show(&self, Question { task, language }: Question) -> Result<CallToolResult> {
         let case = self.service.case(TaskChoice::Id(task), Wishes::default()).await?;
-        let statement = self.service.statement(case, language.as_deref()).await?;
+        let statement =
+            self.service.statement(self.service.queue.admit()?, case, language.as_deref()).await?;
         Ok(answer(statement.text.clone(), &statement))
     }
 

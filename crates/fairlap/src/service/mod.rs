@@ -2,6 +2,7 @@
 
 mod queue;
 mod refusal;
+mod rehearsal;
 mod signals;
 mod wishes;
 
@@ -12,10 +13,12 @@ use fairlap_judge::{Brief, Candidate, Home, Judge, Options, Progress, Tool, Verd
 use fairlap_task::{Catalog, Entry, KERNEL_LANGUAGES, Language, SentTask, Task};
 pub(crate) use queue::{Queue, Ticket};
 pub(crate) use refusal::{Refusal, Result};
+pub(crate) use rehearsal::rehearse;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub(crate) use signals::{Signals, Stop};
 use tokio::runtime::{Builder, Runtime};
+use tokio::sync::Mutex;
 pub(crate) use wishes::{Limits, Size, Wishes};
 
 use crate::failure::{self, Failure};
@@ -31,6 +34,8 @@ pub(crate) struct Service {
     judge: Judge,
     limits: Limits,
     pub(crate) queue: Queue,
+    /// Sent tasks are read one at a time, which leaves a reader for registered ones.
+    sent_turn: Arc<Mutex<()>>,
 }
 
 /// A registered task's id, or the files of a task.
@@ -100,7 +105,7 @@ impl Service {
         let limits = limits.unwrap_or_else(|| Limits::of(judge.options(), judge.cores()));
         let on_one_core = judge.with_options(Options { cores: Some(1), ..Options::default() })?;
         let queue = Queue::new(most_waiting, on_one_core.verdicts_at_once());
-        Ok(Arc::new(Self { home, judge, limits, queue }))
+        Ok(Arc::new(Self { home, judge, limits, queue, sent_turn: Arc::default() }))
     }
 
     pub(crate) fn options(&self) -> &Options {
@@ -127,12 +132,17 @@ impl Service {
     }
 
     pub(crate) async fn case(&self, task: TaskChoice, wishes: Wishes) -> Result<Case> {
-        let catalog = self.catalog()?;
-        let subject = aside(move || match task {
-            TaskChoice::Id(id) => catalog.task(&id).map(Subject::Registered).map_err(unknown),
-            TaskChoice::Files { files } => Ok(Subject::Sent(SentTask::new(&files)?)),
-        });
-        self.case_of(subject.await?, wishes)
+        let subject = match task {
+            TaskChoice::Id(id) => {
+                let catalog = self.catalog()?;
+                Subject::Registered(aside(move || catalog.task(&id).map_err(unknown)).await?)
+            }
+            TaskChoice::Files { files } => {
+                let turn = self.sent_turn.clone().lock_owned().await;
+                Subject::Sent(aside(move || rehearsal::read(&files).inspect(|_| drop(turn))).await?)
+            }
+        };
+        self.case_of(subject, wishes)
     }
 
     pub(crate) fn case_for(&self, task: Task, wishes: Wishes) -> Result<Case> {
@@ -141,7 +151,9 @@ impl Service {
 
     fn case_of(&self, subject: Subject, wishes: Wishes) -> Result<Case> {
         let distrusts_task = matches!(subject, Subject::Sent(_));
-        let options = Options { distrusts_task, ..wishes.over(self.options(), self.limits)? };
+        let most_data = (distrusts_task || wishes.size.is_some()).then_some(self.limits.memory);
+        let options =
+            Options { distrusts_task, most_data, ..wishes.over(self.options(), self.limits)? };
         Ok(Case { subject, judge: self.judge.with_options(options)? })
     }
 
@@ -185,7 +197,12 @@ impl Service {
         self.run(ticket, case, work).await
     }
 
-    pub(crate) async fn statement(&self, case: Case, language: Option<&str>) -> Result<Statement> {
+    pub(crate) async fn statement(
+        &self,
+        ticket: Ticket,
+        case: Case,
+        language: Option<&str>,
+    ) -> Result<Statement> {
         let wish = language.map(language_named).transpose()?;
         let work = move |case: &Case, progress: &dyn Fn(Progress)| {
             let Brief { statement, language, starting_code, .. } =
@@ -193,10 +210,11 @@ impl Service {
             let task = case.task().id.clone();
             Ok(Statement { task, language: language.name, text: statement, starting_code })
         };
-        // A PyTorch problem is run, to fit its size.
-        match case.task().module() {
-            Some(_) => self.run(self.queue.admit()?, case, work).await,
-            None => aside(move || work(&case, &|_| ())).await,
+        // A PyTorch problem is run to fit its size, and a sent task may be slow to translate.
+        if case.task().module().is_some() || matches!(case.subject, Subject::Sent(_)) {
+            self.run(ticket, case, work).await
+        } else {
+            aside(move || work(&case, &|_| ())).await
         }
     }
 }

@@ -56,7 +56,7 @@ pub(crate) struct Limits {
     ranks: usize,
     rounds: usize,
     timeout: f64,
-    memory: u64,
+    pub(super) memory: u64,
     any_library: bool,
 }
 

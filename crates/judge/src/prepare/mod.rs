@@ -136,6 +136,7 @@ impl<'a> Preparer<'a> {
         let kernel = &self.context.kernel;
         let sizes = self.context.draw_sizes(&timed)?;
         let bytes = declared_bytes(&kernel.args, &sizes);
+        self.context.check_data(bytes)?;
         if !machine::can_hold(bytes) {
             let message = format!(
                 "{} MiB of data is too much for this machine's memory; choose a smaller --size",

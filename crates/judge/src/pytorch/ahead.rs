@@ -48,7 +48,7 @@ pub(crate) fn build_ahead(
     let build = |job: usize, asks_for_header| {
         on_one_core(job, &|bench| {
             let fit = Fit::find(bench)?;
-            fit.check_memory(bench.precision)?;
+            fit.check_memory(bench)?;
             let build = Build::new(bench, &fit, Program::Candidate(sources[job]));
             match build.attempt(None, call_timeout(bench.context, None), asks_for_header) {
                 Ok(Attempt::WantsHeader(flags)) => {

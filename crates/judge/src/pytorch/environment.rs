@@ -34,6 +34,9 @@ const SETTINGS: [(&str, &str); 10] = [
     ("HF_HUB_DISABLE_PROGRESS_BARS", "1"),
 ];
 
+/// Each takes some 500 MB.
+const MOST_IDLE_SERVERS: usize = 3;
+
 /// What a judge keeps from one verdict to the next.
 #[derive(Default)]
 pub(crate) struct Warm {
@@ -60,7 +63,9 @@ impl Warm {
         if let Some(running) = torch.get(&context.cores).filter(|it| it.server.is_alive()) {
             return Ok(running.clone());
         }
-        torch.retain(|_, in_use| Arc::strong_count(in_use) > 1);
+        if torch.len() >= MOST_IDLE_SERVERS {
+            torch.retain(|_, in_use| Arc::strong_count(in_use) > 1);
+        }
         let started = Arc::new(Torch::start(context)?);
         torch.insert(context.cores, started.clone());
         Ok(started)

@@ -112,8 +112,9 @@ impl Fit {
     }
 
     /// Running out of memory would look like a fault of whichever side was running.
-    pub(super) fn check_memory(&self, precision: Precision) -> Result<()> {
-        let bytes = self.peak_bytes / if precision == Precision::Fp32 { 1 } else { 2 };
+    pub(super) fn check_memory(&self, bench: &Bench) -> Result<()> {
+        let bytes = self.peak_bytes / if bench.precision == Precision::Fp32 { 1 } else { 2 };
+        bench.context.check_data(bytes as usize)?;
         if machine::can_hold(bytes as usize) {
             return Ok(());
         }

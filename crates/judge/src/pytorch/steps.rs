@@ -67,7 +67,7 @@ pub(crate) fn assess(
     };
     let fit = &Fit::find(preparing)?;
     verdict.size = fit.values.iter().map(|(name, &it)| (name.clone(), Extent::Fixed(it))).collect();
-    fit.check_memory(bench.precision)?;
+    fit.check_memory(bench)?;
     let study = &Study::find(preparing, fit)?;
     verdict.seconds.prepare = started.elapsed().as_secs_f64();
     judgement.prepared =

@@ -135,7 +135,10 @@ pub(super) async fn task(
     let (language, options) = (language_named(asked.language())?, case.judge.options().clone());
     let precision = options.precision.unwrap_or(case.task().precisions()[0]);
     let kernel = case.task().function().expect("only functions are found").at_precision(precision);
-    let (preset, statement) = (preset(&case), server.service.statement(case, Some(language.name)));
+    let (preset, statement) = (
+        preset(&case),
+        server.service.statement(server.service.queue.admit()?, case, Some(language.name)),
+    );
     let abi_doc = statement.await?.text;
     let float = if precision == Precision::Fp64 { DType::F64 } else { DType::F32 };
     let tolerance = kernel.tolerance.unwrap_or(published_tolerance(float));
