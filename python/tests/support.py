@@ -53,7 +53,8 @@ def write_patch_task(suite):
     """The task `twice`, with its repository beside it."""
     files = {
         "base/tests/test_old.py": "def test_old():\n    assert 1 < 2\n",
-        "twice/task.toml": 'kind = "patch"\nrepo = "../base"\ntest = "python -m pytest --junitxml={junit}"',
+        "twice/task.toml": 'kind = "patch"\nrepo = "../base"\n'
+        'test = "python -m pytest --junitxml={junit}"',
         "twice/instruction.md": "Add `twice.twice(x)`.",
         "twice/expert.patch": PATCH,
         "twice/hidden.patch": adding_a_test("hidden", 21),

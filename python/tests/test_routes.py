@@ -124,7 +124,7 @@ def until_ended(server, job):
 
 
 def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_document(serve, tmp_path):
-    server = serve("--cores=1", "--rounds=1")
+    server = serve("--cores=1", "--rounds=1", "--size=n=100")
     checks = "not_a_server_error,status_code_conformance,content_type_conformance"
     done = subprocess.run(
         [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
