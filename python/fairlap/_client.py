@@ -36,6 +36,7 @@ class Options(TypedDict, total=False):
     precision: Literal["fp64", "fp32", "fp16", "bf16"]
     size: str | Mapping[str, float]
     device: Literal["cpu", "cuda", "hip", "opencl"]
+    residency: Literal["host", "device"]
     gpus: Sequence[int]
     cores: int
     ranks: int

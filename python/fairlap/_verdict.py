@@ -82,6 +82,21 @@ class Patch:
 
 
 @dataclass(frozen=True)
+class Gpu:
+    name: str
+    residency: str
+    cache: str
+
+
+@dataclass(frozen=True)
+class Mpi:
+    ranks: int
+    grid: list[int]
+    nodes: int
+    library: str
+
+
+@dataclass(frozen=True)
 class Evidence:
     inputs: str
     oracle: str
@@ -128,6 +143,8 @@ class Verdict:
     speed: Speed | None
     pytorch: Pytorch | None
     patch: Patch | None
+    gpu: Gpu | None
+    mpi: Mpi | None
     evidence: Evidence
     seconds: Seconds
     machine: Machine

@@ -69,7 +69,7 @@ impl Agent {
         };
         let candidate = match self {
             Self::Solver(solver) => {
-                return solver.check_language(task).map(|()| Submission::Unwritten);
+                return solver.check_language(task, options).map(|()| Submission::Unwritten);
             }
             Self::Expert if let Some(it) = task.harness() => {
                 it.expert.clone().map(|source| Candidate { language: it.language, source })
@@ -84,6 +84,9 @@ impl Agent {
                 return Ok(Submission::Missing(Some(
                     "a patch task's baseline is no change at all".to_owned(),
                 )));
+            }
+            Self::Expert if options.ranks.is_some() => {
+                task.function().and_then(|it| it.decomposition.as_ref()?.expert.as_ref()).map(copy)
             }
             Self::Expert => task.function().and_then(|it| it.expert.as_ref()).map(copy),
             Self::Baseline => match task.function() {

@@ -99,12 +99,14 @@ impl Solver {
     /// On each kind of task that it suits. Gives false where there is none.
     fn try_tool(&self, tool: Tool, tasks: &[&Task], coach: &dyn Coach) -> crate::Result<bool> {
         let mut kinds = HashMap::<_, Vec<_>>::new();
-        for &task in tasks.iter().filter(|it| tool.suits(it, self.language_for(it))) {
+        for &task in
+            tasks.iter().filter(|it| tool.suits(it, self.language_for(it, coach.options())))
+        {
             kinds.entry(std::mem::discriminant(&task.work)).or_default().push(task);
         }
         for tasks in kinds.values() {
             until_one_works(tasks, |task| {
-                let language = self.language_for(task);
+                let language = self.language_for(task, coach.options());
                 coach.inspect(
                     task,
                     tool,

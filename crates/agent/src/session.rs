@@ -55,7 +55,7 @@ impl<'a> Session<'a> {
         coach: &'a dyn Coach,
         meter: &'a Arc<Meter>,
     ) -> Result<Self> {
-        let (solver, language) = (ready.solver, ready.solver.language_for(task));
+        let (solver, language) = (ready.solver, ready.solver.language_for(task, coach.options()));
         let brief =
             meter.waiting_for(|| coach.brief(task, language).map(|it| (it, Duration::ZERO)))?;
         let tools: Vec<_> =

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fairlap_judge::{Error, Tool};
-use fairlap_task::{KERNEL_LANGUAGES, Language, Task, listed};
+use fairlap_judge::{Error, Options, Tool};
+use fairlap_task::{Language, Task, listed};
 use serde_json::{Value, json};
 
 use crate::builtin::{self, Feedback};
@@ -178,14 +178,19 @@ impl Solver {
         definition
     }
 
-    pub fn language_for(&self, task: &Task) -> &'static Language {
-        task.language_given(self.language)
+    pub fn language_for(&self, task: &Task, options: &Options) -> &'static Language {
+        options.language_for(task, self.language)
     }
 
-    pub(crate) fn check_language(&self, task: &Task) -> fairlap_task::Result<()> {
-        let language = self.language_for(task);
-        if task.function().is_some() && !KERNEL_LANGUAGES.contains(&language) {
-            let remedy = format!("choose one of {}", listed(KERNEL_LANGUAGES.map(|it| it.name)));
+    pub(crate) fn check_language(
+        &self,
+        task: &Task,
+        options: &Options,
+    ) -> fairlap_task::Result<()> {
+        let language = self.language_for(task, options);
+        let known = options.abi_for(language).languages();
+        if task.function().is_some() && !known.contains(&language) {
+            let remedy = format!("choose one of {}", listed(known.iter().map(|it| it.name)));
             return Err(fairlap_task::Error::new(
                 format!("{} cannot be written in {}", task.id, language.title),
                 remedy,

@@ -2,7 +2,9 @@
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use fairlap_judge::{Confinement, Device, Flag, Options, Rules, SizeChoice, parse_bytes};
+use fairlap_judge::{
+    Confinement, Device, Flag, Options, Residency, Rules, SizeChoice, parse_bytes,
+};
 use fairlap_task::{LANGUAGES, Language, Precision};
 use serde::de::DeserializeOwned;
 
@@ -25,21 +27,17 @@ pub(crate) struct JudgeFlags {
     #[arg(long, value_parser = one_of::<Precision>(&PRECISIONS))]
     precision: Option<Precision>,
     /// A preset, full, or NAME=N,... [default: the task's, or fitted]. A PyTorch problem has the
-    /// presets small (the default) and tiny
+    /// presets small (the default on a CPU) and tiny
     #[arg(long)]
     size: Option<SizeChoice>,
-    /// This version judges on the CPU only [default: cpu]
-    #[arg(long, value_parser = one_of::<Device>(&["cpu", "cuda", "hip", "opencl"]))]
-    device: Option<Device>,
-    /// Which GPUs to use
+    #[command(flatten)]
+    pub(crate) placement: PlacementFlags,
+    /// Which GPUs to use; a verdict holds one of them alone [default: any]
     #[arg(long, value_delimiter = ',', value_name = "N,...")]
     gpus: Vec<u32>,
     /// Cores for one verdict, the same for both sides [default: all]
     #[arg(long, value_name = "N")]
     cores: Option<usize>,
-    /// MPI ranks; this version judges with one
-    #[arg(long, value_name = "N")]
-    ranks: Option<usize>,
     /// Most rounds of timing; an interval takes 7 [default: 64]
     #[arg(long, value_name = "N")]
     rounds: Option<usize>,
@@ -66,21 +64,45 @@ pub(crate) struct JudgeFlags {
     forbid: Vec<Flag>,
 }
 
+/// The options that change a candidate's signature.
+#[derive(Args, Clone, Copy)]
+pub(crate) struct PlacementFlags {
+    /// Where the candidate runs [default: cpu, unless its language names another]
+    #[arg(long, value_parser = one_of::<Device>(&["cpu", "cuda", "hip", "opencl"]))]
+    device: Option<Device>,
+    /// Where a function finds its arrays; with `host`, its copies are timed [default: host]
+    #[arg(long, value_parser = one_of::<Residency>(&["host", "device"]))]
+    residency: Option<Residency>,
+    /// Call the candidate on this many MPI ranks
+    #[arg(long, value_name = "N")]
+    ranks: Option<usize>,
+}
+
+impl PlacementFlags {
+    pub(crate) fn over(&self, base: Options) -> Options {
+        Options {
+            device: self.device.unwrap_or(base.device),
+            residency: self.residency.or(base.residency),
+            ranks: self.ranks.or(base.ranks),
+            ..base
+        }
+    }
+}
+
 impl JudgeFlags {
     /// Each flag that was given takes the place of its option.
     pub(crate) fn over(self, base: Options) -> Options {
         fn either<T>(given: Vec<T>, base: Vec<T>) -> Vec<T> {
             if given.is_empty() { base } else { given }
         }
+        let base = self.placement.over(base);
         Options {
             rules: self.rules.unwrap_or(base.rules),
             baseline: self.baseline.or(base.baseline),
             precision: self.precision.or(base.precision),
             size: self.size.or(base.size),
-            device: self.device.unwrap_or(base.device),
             gpus: either(self.gpus, base.gpus),
             cores: self.cores.or(base.cores),
-            ranks: self.ranks.or(base.ranks),
             rounds: self.rounds.or(base.rounds),
             width: self.width.or(base.width),
             check_only: self.check_only || base.check_only,

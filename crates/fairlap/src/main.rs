@@ -3,6 +3,7 @@
 mod commands;
 mod coverage;
 mod effort_text;
+mod executor_flags;
 mod failure;
 mod harbor;
 mod http;
@@ -19,12 +20,13 @@ mod service;
 mod setup_flags;
 mod verdict_text;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    calibrate, check, compare, doctor, export, import, judge, new, rejudge, report, run, serve,
-    show, suite, tasks, translate,
+    calibrate, check, cluster, compare, doctor, export, import, judge, new, rejudge, report, run,
+    scaling, serve, show, suite, tasks, translate,
 };
 use failure::Failure;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -45,6 +47,8 @@ struct Cli {
 enum Command {
     /// Judge one candidate: is it right, and how much faster?
     Judge(judge::Arguments),
+    /// Judge one MPI candidate on more and more ranks: strong and weak scaling
+    Scaling(scaling::Arguments),
     /// Run agents on tasks, count their tokens, and keep every trial
     Run(Box<run::Arguments>),
     /// Score runs, with intervals and ranks, as tables or as a page
@@ -82,6 +86,12 @@ enum Command {
     /// For `serve`: try reading a task that a client has sent
     #[command(hide = true)]
     Rehearse,
+    /// For `--executor slurm`: carry out one batch of trials
+    #[command(hide = true)]
+    Job { batch: PathBuf },
+    /// For ranks that span machines: hold this one's
+    #[command(hide = true)]
+    Node,
 }
 
 fn main() -> ExitCode {
@@ -101,6 +111,9 @@ fn main() -> ExitCode {
         Command::Suite(arguments) => suite::run(arguments),
         Command::Serve(arguments) => serve::run(arguments),
         Command::Mcp(arguments) => commands::mcp::run(arguments),
+        Command::Scaling(arguments) => scaling::run(arguments),
+        Command::Job { batch } => cluster::job(&batch),
+        Command::Node => cluster::node(),
         Command::Rehearse => service::rehearse(),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Calibrate(arguments) => calibrate::run(&arguments),

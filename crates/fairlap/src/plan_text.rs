@@ -46,7 +46,7 @@ fn language(plan: &Plan, planned: &Planned) -> String {
         Submission::Baseline => "Python or C, whichever is faster".to_owned(),
         Submission::Unwritten => plan
             .solver()
-            .map(|it| it.language_for(&planned.task).title)
+            .map(|it| it.language_for(&planned.task, &plan.setup.options).title)
             .unwrap_or_default()
             .to_owned(),
         Submission::Missing(reason) => no_candidate(reason.as_deref()),

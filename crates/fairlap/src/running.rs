@@ -5,25 +5,36 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fairlap_judge::{Home, Judge, Status};
 use fairlap_report::Scores;
-use fairlap_run::{Event, Executed, Plan, RunFolder, execute};
+use fairlap_run::{Event, Executed, Plan, RunFolder, Slurm, execute, execute_on};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::output::{count, plain, shell_word};
 use crate::{progress, run_text};
 
+pub(crate) enum Executor<'a> {
+    Local(Box<Judge>),
+    Slurm(&'a Slurm),
+}
+
 /// Fails if an option does not suit one of the tasks.
-pub(crate) fn judge_for(plan: &Plan) -> Result<Judge> {
-    let judge = Judge::new(Home::from_environment()?, plan.setup.options.clone())?;
+pub(crate) fn executor_for<'a>(plan: &Plan, slurm: Option<&'a Slurm>) -> Result<Executor<'a>> {
+    let mut options = plan.setup.options.clone();
+    if let Some(slurm) = slurm {
+        slurm.flags(&options)?;
+        // The nodes' cores count, not this machine's.
+        options.cores = options.cores.map(|it| it.min(1));
+    }
+    let judge = Judge::new(Home::from_environment()?, options)?;
     let mut tasks = Vec::from_iter(plan.trials.iter().map(|it| &it.task));
     tasks.dedup_by_key(|it| &it.id);
     tasks.into_iter().try_for_each(|it| judge.check_options(it))?;
-    Ok(judge)
+    Ok(slurm.map_or(Executor::Local(judge.into()), Executor::Slurm))
 }
 
 /// `folder` is open at `out`.
 pub(crate) fn carry_out(
     plans: &[Plan],
-    judge: &Judge,
+    executor: &Executor,
     folder: RunFolder,
     out: &Path,
 ) -> Result<Vec<Executed>> {
@@ -54,7 +65,11 @@ pub(crate) fn carry_out(
             status.note(&(setup.unwrap_or_default() + &run_text::trial_line(trial, width)));
         }
     };
-    execute(plans, judge, folder, &observe).map_err(Failure::from).map_err(|mut failure| {
+    let executed = match executor {
+        Executor::Local(judge) => execute(plans, judge, folder, &observe),
+        Executor::Slurm(slurm) => execute_on(slurm, plans, folder, &observe),
+    };
+    executed.map_err(Failure::from).map_err(|mut failure| {
         if failure.exit == Exit::Interrupted {
             failure.message += "; finished trials are kept, and the same command resumes";
         }

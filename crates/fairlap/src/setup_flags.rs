@@ -88,7 +88,7 @@ impl SetupFlags {
 }
 
 /// A value that is no TOML is text, and `a.b=1` is `a={b=1}`.
-fn parse_assignment(text: &str) -> std::result::Result<(String, Value), String> {
+pub(crate) fn parse_assignment(text: &str) -> std::result::Result<(String, Value), String> {
     let (key, value) = text.split_once('=').ok_or("write KEY=VALUE, such as temperature=0.7")?;
     let (mut key, mut value) = (key, value.trim().parse().unwrap_or_else(|_| value.into()));
     while let Some((outer, inner)) = key.rsplit_once('.') {

@@ -2,8 +2,8 @@
 
 use console::{Color, StyledObject, style};
 use fairlap_judge::{
-    Authority, Baseline, Clock, Finding, Flag, Interval, Origin, Parallelizer, Patch, ProblemSize,
-    Pytorch, Rules, Speed, Status, Tally, Verdict, Weights,
+    Authority, Baseline, Clock, Finding, Flag, Gpu, Interval, Mpi, Origin, Parallelizer, Patch,
+    ProblemSize, Pytorch, Residency, Rules, Speed, Status, Tally, Verdict, Weights,
 };
 
 use crate::output::{count, duration, plain, rounded, table};
@@ -114,6 +114,23 @@ fn patch_rows(facts: Patch, rules: Rules) -> impl Iterator<Item = (&'static str,
     rows.into_iter().filter_map(|(name, text)| Some((name, text?)))
 }
 
+fn placement_rows(verdict: &Verdict) -> impl Iterator<Item = (&'static str, String)> {
+    let gpu = verdict.gpu.as_ref().map(|Gpu { name, residency, .. }| {
+        let arrays = match residency {
+            Residency::Host => "arrays on the host, so copies are timed",
+            Residency::Device => "arrays on the device",
+        };
+        ("device", plain(&format!("{name}; {arrays}")))
+    });
+    let mpi = verdict.mpi.as_ref().map(|Mpi { ranks, grid, nodes, library }| {
+        let sides = Vec::from_iter(grid.iter().map(usize::to_string));
+        let grid =
+            if grid.len() > 1 { format!(" ({})", sides.join(" × ")) } else { String::new() };
+        ("ranks", plain(&format!("{ranks}{grid} on {}; {library}", count(*nodes, "node"))))
+    });
+    gpu.into_iter().chain(mpi)
+}
+
 pub(crate) fn describe(verdict: &Verdict) -> String {
     let mut text = format!("{}\n", headline(verdict).bold());
     if !verdict.message.is_empty() {
@@ -127,12 +144,14 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
         .collect();
     sizes.extend((verdict.size.len() > MOST_SIZES).then(|| "…".to_owned()));
     // A program's types are its own, and so are a repository's.
-    let has_precision = verdict.evidence.clock == Clock::Judge && verdict.patch.is_none();
+    let has_precision = verdict.pytorch.is_some()
+        || verdict.evidence.clock == Clock::Judge && verdict.patch.is_none();
     let precision = has_precision.then(|| verdict.precision.to_string());
     let setting: Vec<_> =
         precision.into_iter().chain([count(verdict.machine.cores, "core")]).collect();
     let mut rows =
         vec![("task", format!("{}, {}", verdict.task, [&sizes[..], &setting].concat().join(", ")))];
+    rows.extend(placement_rows(verdict));
     rows.extend(verdict.patch.into_iter().flat_map(|it| patch_rows(it, verdict.rules)));
     if let Some(speed) = &verdict.speed {
         let time = |nanoseconds: u64| duration(nanoseconds as f64 / 1e9);

@@ -1,11 +1,11 @@
 //! What an agent is given, for a task of any kind.
 
 use fairlap_task::{
-    KERNEL_LANGUAGES, Language, PYTHON, Task, Work, module_statement, patch_statement,
-    program_statement, starting_code, statement,
+    Language, PYTHON, Task, Work, module_statement, patch_statement, program_statement,
+    starting_code, statement,
 };
 
-use crate::{Error, Judge, Progress, pytorch, translate};
+use crate::{Device, Error, Judge, Progress, placement, pytorch, translate};
 
 #[derive(Clone)]
 pub struct Brief {
@@ -25,23 +25,26 @@ impl Judge {
         wish: Option<&'static Language>,
         progress: &dyn Fn(Progress),
     ) -> Result<Brief, Error> {
-        let language = task.language_given(wish);
+        let language = self.options.language_for(task, wish);
         let (statement, starting_code, entry) = match &task.work {
-            Work::Function(_) if !KERNEL_LANGUAGES.contains(&language) => {
-                let known = KERNEL_LANGUAGES.map(|it| it.name).join(", ");
-                return Err(Error::Usage(format!(
-                    "a kernel cannot be written in {}; choose one of {known}",
-                    language.title
-                )));
-            }
             Work::Function(_) => {
                 let kernel = self.options.kernel_of(task).map_err(Error::Usage)?;
+                if let Some(cause) = placement::objection(&kernel, language, &self.options) {
+                    return Err(Error::Usage(cause));
+                }
+                let kernel = kernel.with_abi(self.options.abi_for(language));
                 let translated =
                     |language| Some(translate(task, language, &self.options).ok()?.source);
                 let entry =
                     if *language == PYTHON { &kernel.python.function } else { &kernel.symbol };
                 (
-                    statement(task, &kernel, language, &translated),
+                    statement(
+                        task,
+                        &kernel,
+                        language,
+                        &translated,
+                        self.options.ranks.unwrap_or(1),
+                    ),
                     starting_code(&kernel, language, &translated),
                     Some(entry.clone()),
                 )
@@ -50,7 +53,7 @@ impl Judge {
                 let text = self.problem(task, module, progress)?;
                 let precision = self.options.precision_of(task).map_err(Error::Usage)?;
                 (
-                    module_statement(task, &text, precision),
+                    module_statement(task, &text, precision, self.options.device == Device::Cuda),
                     pytorch::unchanged(&text),
                     Some("ModelNew".to_owned()),
                 )

@@ -1,6 +1,6 @@
 //! What an agent hands in.
 
-use fairlap_task::{Bindings, Expr, Kernel, Language, Number, Program};
+use fairlap_task::{Abi, Bindings, Expr, Kernel, Language, Number, Program};
 
 use crate::case::Case;
 use crate::context::Context;
@@ -37,19 +37,28 @@ impl Candidate {
         }
     }
 
+    /// The value in a line such as `// KEY = VALUE`.
+    pub(crate) fn comment(&self, key: &str) -> Option<&str> {
+        self.source.lines().find_map(|line| {
+            let comment =
+                ["//", "/*", "!", "#"].iter().find_map(|mark| line.trim().strip_prefix(mark))?;
+            let value =
+                comment.trim_start().strip_prefix(key)?.trim_start().strip_prefix(['=', ':'])?;
+            Some(value.trim_end_matches("*/").trim())
+        })
+    }
+
+    /// It is given no workspace.
+    fn is_plain_python(&self, kernel: &Kernel) -> bool {
+        self.language.compiler.is_none() && kernel.abi == Abi::Plain
+    }
+
     /// From a line such as `// workspace_bytes = 8 * N`.
     pub(crate) fn workspace(&self, kernel: &Kernel) -> Result<Option<Expr>> {
-        let request = |line: &str| {
-            let comment =
-                ["//", "/*", "!"].iter().find_map(|mark| line.trim().strip_prefix(mark))?;
-            let text = comment
-                .trim_start()
-                .strip_prefix(WORKSPACE_KEY)?
-                .trim_start()
-                .strip_prefix(['=', ':'])?;
-            Some(Expr::parse(text.trim_end_matches("*/").trim()))
-        };
-        let found = self.source.lines().filter(|_| kernel.workspace).find_map(request);
+        let found = self
+            .comment(WORKSPACE_KEY)
+            .filter(|_| kernel.workspace && !self.is_plain_python(kernel))
+            .map(Expr::parse);
         found
             .transpose()
             .map_err(|cause| Stop::Fault(Status::BuildError, format!("{WORKSPACE_KEY}: {cause}")))

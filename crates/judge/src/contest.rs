@@ -10,6 +10,7 @@ use crate::dealer::{Call, Dealer, RoundPlan};
 use crate::inputs::Family;
 use crate::oracle::{Oracle, StandIn};
 use crate::patience::Patience;
+use crate::placement::Placement;
 use crate::prepare::Prepared;
 use crate::referee::Referee;
 use crate::rounds::Round;
@@ -18,7 +19,7 @@ use crate::toolchain::Runnable;
 use crate::worker::{Answer, Arena, Contents, Runner, Worker};
 use crate::{Rules, Status};
 
-/// The default limit for one call is the larger of these. A Python call may compile first.
+/// The default limit for one call is the larger of these. A call in Python, or on a device, may compile first.
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 const PYTHON_CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const TIMEOUT_IN_BASELINES: u32 = 20;
@@ -47,6 +48,8 @@ pub(crate) struct Contest<'a> {
     pub(crate) longest_setup: Duration,
     /// Whether a round had no warm-up.
     pub(crate) was_cold: bool,
+    /// The name of the candidate's device or MPI library.
+    pub(crate) platform: String,
 }
 
 impl<'a> Contest<'a> {
@@ -56,7 +59,9 @@ impl<'a> Contest<'a> {
         programs: Programs<'a>,
         workspace: Option<&'a Expr>,
     ) -> Result<Self> {
+        let is_on_device = matches!(programs.candidate.placement, Placement::Device { .. });
         let least = match programs.candidate.is_python() {
+            false if is_on_device => PYTHON_CALL_TIMEOUT,
             true => PYTHON_CALL_TIMEOUT.max(prepared.reference_time * TIMEOUT_IN_REFERENCES),
             false => CALL_TIMEOUT,
         };
@@ -78,6 +83,7 @@ impl<'a> Contest<'a> {
             refusals: 0,
             longest_setup: Duration::ZERO,
             was_cold: false,
+            platform: String::new(),
         })
     }
 
@@ -97,7 +103,9 @@ impl<'a> Contest<'a> {
                     Err(stop) => self.excuse(stop)?,
                 }
             };
-            if call.layout.bytes() > self.arena.capacity() {
+            if !self.suits(&call)? {
+                continue;
+            } else if call.layout.bytes() > self.arena.capacity() {
                 self.arena = Arena::for_bytes(call.layout.bytes() + call.layout.bytes() / 4)?;
                 candidate = self.start_candidate()?;
             }
@@ -107,6 +115,26 @@ impl<'a> Contest<'a> {
             }
         }
         Ok(())
+    }
+
+    /// A small size that would leave a rank with nothing is passed over.
+    fn suits(&self, call: &Call) -> Result<bool> {
+        let (kernel, candidate) = (&self.context.kernel, self.programs.candidate);
+        let Placement::Ranks(spread) = &candidate.placement else { return Ok(true) };
+        match spread.reaches_all(kernel, &call.case) {
+            false if call.is_timed_size && spread.is_candidates => Err(Stop::Fault(
+                Status::BuildError,
+                format!(
+                    "its distribution leaves a rank with nothing {}",
+                    call.case.describe(kernel)
+                ),
+            )),
+            false if call.is_timed_size => Err(Stop::Unsupported(format!(
+                "a rank would have nothing {}; choose fewer --ranks or a larger --size",
+                call.case.describe(kernel)
+            ))),
+            reaches_all => Ok(reaches_all),
+        }
     }
 
     /// Rounds on the other families, whose times are dropped. A worker cannot tell them from the
@@ -130,8 +158,13 @@ impl<'a> Contest<'a> {
             return Ok(None);
         }
         let has_python = self.programs.candidate.is_python() || self.programs.baseline.is_python();
-        match self.dealer.round(family, has_python) {
-            Ok(plan) => self.play(&plan),
+        let is_placed = !matches!(self.programs.candidate.placement, Placement::Host);
+        match self.dealer.round(family, has_python || is_placed) {
+            Ok(mut plan) => {
+                plan.timed.iter().try_for_each(|it| self.suits(it).map(drop))?;
+                plan.warm_up.take_if(|it| !self.suits(it).unwrap_or(false));
+                self.play(&plan)
+            }
             Err(stop) => self.excuse(stop).map(|()| None),
         }
     }
@@ -305,6 +338,7 @@ impl<'a> Contest<'a> {
     fn start_candidate(&mut self) -> Result<Worker<'a>> {
         let mut worker = Worker::start(self.context, self.programs.candidate, &self.arena)?;
         self.longest_setup = self.longest_setup.max(worker.await_ready(self.timeout)?);
+        self.platform.clone_from(&worker.platform);
         Ok(worker)
     }
 }

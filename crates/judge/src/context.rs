@@ -1,11 +1,13 @@
 //! What every step of one verdict shares.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use fairlap_sandbox::{Limits, Sandbox};
-use fairlap_task::{Bindings, Domain, Kernel, SizeSpace};
+use fairlap_task::{Api, Bindings, Domain, Kernel, SizeSpace};
 
+use crate::device::Accelerator;
 use crate::inputs::draw_sizes;
 use crate::seeds::Seeds;
 use crate::stop::{Result, Stop};
@@ -31,6 +33,8 @@ pub(crate) struct Context<'a, K = Kernel> {
     pub(crate) building: Cell<Duration>,
     pub(crate) calling: Cell<Duration>,
     pub(crate) waiting: Cell<Duration>,
+    /// For a program or a module, once it is taken.
+    pub(crate) gpu: Rc<OnceCell<Accelerator>>,
     /// When preparing gives up, and how long it has had by then.
     pub(crate) deadline: Option<(Instant, Duration)>,
 }
@@ -40,11 +44,16 @@ impl<K: Copy> Context<'_, K> {
     pub(crate) fn with_seed(&self, seed: u64) -> Self {
         let (sandbox, seeds) = (self.sandbox.clone(), Seeds::new(seed));
         let [building, calling, waiting] = Default::default();
-        Self { sandbox, seeds, building, calling, waiting, ..*self }
+        Self { sandbox, seeds, building, calling, waiting, gpu: self.gpu.clone(), ..*self }
     }
 }
 
 impl<K> Context<'_, K> {
+    /// Waits for an NVIDIA GPU, if there is any. That comes before the wait for cores.
+    pub(crate) fn take_gpu(&self) -> Result<Option<&Accelerator>> {
+        Ok(Accelerator::take(self, Api::Cuda)?.map(|gpu| self.gpu.get_or_init(|| gpu)))
+    }
+
     pub(crate) fn limits(&self, trusted: bool) -> Limits {
         let asked = self.options.memory.unwrap_or(DEFAULT_MEMORY);
         let defaults = Limits::default();

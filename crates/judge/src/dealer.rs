@@ -6,7 +6,6 @@ use std::time::Duration;
 use fairlap_task::{Bindings, Expr, Role, Values};
 use rand::seq::IndexedRandom;
 
-use crate::Rules;
 use crate::candidate::workspace_bytes;
 use crate::case::Case;
 use crate::context::Context;
@@ -14,6 +13,7 @@ use crate::inputs::{Family, Inputs, Variation};
 use crate::prepare::Prepared;
 use crate::stop::Result;
 use crate::worker::Layout;
+use crate::{Residency, Rules};
 
 /// A round sums enough windows for the baseline to run about this long.
 const ROUND_TIME: Duration = Duration::from_millis(10);
@@ -118,11 +118,11 @@ impl<'a> Dealer<'a> {
         }
     }
 
-    /// Python's first call at a size may compile or import, so it warms up at the timed size.
-    pub(crate) fn round(&mut self, family: Family, has_python: bool) -> Result<RoundPlan> {
+    /// A first call at a size may compile, import or connect, so some warm up at the timed size.
+    pub(crate) fn round(&mut self, family: Family, warms_in_full: bool) -> Result<RoundPlan> {
         let (context, prepared) = (self.context, self.prepared);
         let usual = prepared.families[0].family;
-        let warm_up = match self.small_warm_up().filter(|_| !has_python || prepared.one_input) {
+        let warm_up = match self.small_warm_up().filter(|_| !warms_in_full || prepared.one_input) {
             Some(sizes) => Some(self.new_call(&sizes, usual, false)?),
             None if prepared.variation == Variation::Fixed => None,
             None => Some(self.full_warm_up()?),
@@ -204,7 +204,9 @@ impl<'a> Dealer<'a> {
     fn place(&self, case: Rc<Case>, is_timed_size: bool) -> Result<Call> {
         let workspace =
             self.workspace.map_or(Ok(0), |bytes| workspace_bytes(self.context, bytes, &case))?;
-        let layout = Layout::draw(&case, workspace, &mut self.context.seeds.rng());
+        let is_resident = self.context.options.residency == Some(Residency::Device);
+        let draw = if is_resident { Layout::draw_for_device } else { Layout::draw };
+        let layout = draw(&case, workspace, &mut self.context.seeds.rng());
         Ok(Call { case, layout, is_timed_size })
     }
 }

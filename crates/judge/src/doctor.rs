@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::stop::Stop;
 use crate::toolchain::{self, Installed, PYTORCH, Python};
 use crate::verdict::words;
-use crate::{Home, machine};
+use crate::{Home, device, machine};
 
 /// Beyond this spread of a fixed loop's time, small gains take many rounds.
 const QUIET_SPREAD: f64 = 0.03;
@@ -36,7 +36,8 @@ pub fn examine(home: &Home) -> Vec<Observation> {
         .iter()
         .map(|language| if **language == DIFF { git() } else { toolchain(home, language) })
         .chain(numba(home))
-        .chain([pytorch(home), polly(), libraries(home)])
+        .chain([pytorch(home), polly(), mpi(), libraries(home)])
+        .chain([gpus(), opencl()])
         .collect();
     let topics =
         [(Topic::Toolchains, toolchains), (Topic::Sandbox, sandbox()), (Topic::Noise, noise())];
@@ -82,6 +83,26 @@ fn toolchain(home: &Home, language: &'static Language) -> Finding {
 fn polly() -> Finding {
     let (name, detail, remedy) = worded("Polly", toolchain::polly().map(|it| (it.version, None)));
     (name, detail, remedy.map(|it| format!("for the baseline c-autopar to try Polly too: {it}")))
+}
+
+fn mpi() -> Finding {
+    let found = toolchain::Mpi::find(&fairlap_task::C).map(|_| ("MPICH".to_owned(), None));
+    let (name, detail, remedy) = worded("MPI", found);
+    (name, detail, remedy.map(|it| format!("for --ranks: {it}")))
+}
+
+fn gpus() -> Finding {
+    let names = device::nvidia_names();
+    let detail = if names.is_empty() { "none of NVIDIA's".to_owned() } else { names.join(", ") };
+    finding("GPUs", detail, names.is_empty(), "for --device cuda, use a machine that has one")
+}
+
+fn opencl() -> Finding {
+    let names = device::opencl_drivers();
+    let detail = if names.is_empty() { "no driver".to_owned() } else { names.join(", ") };
+    let remedy =
+        "for --device opencl on the CPU: apt-get install pocl-opencl-icd ocl-icd-opencl-dev";
+    finding("OpenCL", detail, names.is_empty(), remedy)
 }
 
 fn numba(home: &Home) -> Option<Finding> {

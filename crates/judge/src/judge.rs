@@ -125,7 +125,9 @@ impl Judge {
         trials: &[(&Task, &Candidate)],
         progress: &(dyn Fn(&Task, Progress) + Sync),
     ) -> std::result::Result<(), Error> {
-        let slow = trials.iter().filter(|(_, candidate)| pytorch::may_compile(&candidate.source));
+        let slow = trials.iter().filter(|(_, candidate)| {
+            self.options.device == Device::Cpu && pytorch::may_compile(&candidate.source)
+        });
         let (tasks, sources): (Vec<(&Task, &Module)>, Vec<&str>) =
             slow.filter_map(|&(task, it)| Some(((task, task.module()?), &it.source[..]))).unzip();
         pytorch::build_ahead(&self.warm, &sources, &|job, work| {
@@ -296,14 +298,22 @@ impl Judge {
     ) -> Result<Context<'a, K>> {
         let options = &self.options;
         options.precision_of(task).map_err(Stop::usage)?;
-        let is_cuda = task.harness().is_some_and(|it| *it.language == CUDA);
-        if options.device != Device::Cpu && !(is_cuda && options.device == Device::Cuda)
-            || options.ranks.is_some_and(|ranks| ranks > 1)
+        let (devices, what): (&[_], _) = match &task.work {
+            Work::Function(_) => (&[options.device], ""),
+            Work::Module(_) => {
+                (&[Device::Cpu, Device::Cuda], "a PyTorch problem runs on cpu or cuda")
+            }
+            Work::Program(it) if *it.language == CUDA => {
+                (&[Device::Cpu, Device::Cuda], "this program runs on cuda")
+            }
+            Work::Program(_) | Work::Patch(_) => (&[Device::Cpu], "this task runs on the CPU"),
+        };
+        if !devices.contains(&options.device)
+            || task.function().is_none() && options.ranks > Some(1)
         {
-            return Err(Stop::Unsupported(
-                "this version judges on the CPU, with one rank; leave out `device` and `ranks`"
-                    .to_owned(),
-            ));
+            return Err(Stop::Unsupported(format!(
+                "{what}, and has no ranks; change `device` or `ranks`"
+            )));
         }
         let sandbox =
             if options.sandbox == Confinement::None { Sandbox::none() } else { Sandbox::detect()? };
@@ -325,6 +335,7 @@ impl Judge {
             building: Cell::default(),
             calling: Cell::default(),
             waiting: Cell::default(),
+            gpu: Default::default(),
             deadline: None,
         })
     }
@@ -347,6 +358,8 @@ impl Judge {
             speed: None,
             pytorch: None,
             patch: None,
+            gpu: None,
+            mpi: None,
             evidence: Evidence {
                 inputs: Freshness::Fresh,
                 oracle: Authority::Reference,

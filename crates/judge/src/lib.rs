@@ -1,6 +1,7 @@
 //! Task and candidate in, verdict out. Candidate code only ever runs inside the sandbox.
 
 mod baseline;
+mod bound;
 mod brief;
 mod cache;
 mod candidate;
@@ -9,6 +10,7 @@ mod compare;
 mod contest;
 mod context;
 mod dealer;
+mod device;
 pub mod doctor;
 mod home;
 mod inputs;
@@ -19,11 +21,14 @@ mod options;
 mod oracle;
 mod patch;
 mod patience;
+mod placement;
 mod prepare;
 mod program;
 mod pytorch;
+mod ranks;
 mod referee;
 mod rounds;
+mod scaling;
 mod seeds;
 mod steps;
 mod stop;
@@ -39,16 +44,20 @@ pub use fairlap_sandbox::{interruption_flag, is_interrupted, keep_freed_memory, 
 pub use home::Home;
 pub use inspect::Tool;
 pub use judge::{Judge, Judgement, Progress};
-pub use options::{Confinement, Device, Options, Requirement, Rules, SizeChoice, parse_bytes};
+pub use options::{
+    Confinement, Device, Options, Requirement, Residency, Rules, SizeChoice, parse_bytes,
+};
 pub use pytorch::ProblemSize;
+pub use ranks::serve_ranks;
 pub use referee::published_tolerance;
+pub use scaling::{Growth, ScalingPoint};
 pub use stop::Error;
 pub use translation::{
     Agreement, NoTranslation, TRANSLATED_LANGUAGES, TranslationCheck, translate,
 };
 pub use verdict::{
-    Authority, Baseline, Clock, Evidence, Extent, Finding, Flag, Freshness, Interval, Machine,
-    MatmulPrecision, Origin, Parallelizer, Patch, Pytorch, SandboxStrength, Seconds, Secrecy,
-    Speed, Status, Tally, Verdict, Weights, Workers,
+    Authority, Baseline, CacheState, Clock, Evidence, Extent, Finding, Flag, Freshness, Gpu,
+    Interval, Machine, MatmulPrecision, Mpi, Origin, Parallelizer, Patch, Pytorch, SandboxStrength,
+    Seconds, Secrecy, Speed, Status, Tally, Verdict, Weights, Workers,
 };
 pub use workplace::{Shift, Workplace};

@@ -20,6 +20,8 @@ pub struct Options {
     pub size: Option<SizeChoice>,
     pub device: Device,
     pub gpus: Vec<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub residency: Option<Residency>,
     pub cores: Option<usize>,
     pub ranks: Option<usize>,
     pub rounds: Option<usize>,
@@ -47,6 +49,9 @@ pub struct Options {
     /// Bytes of a call's data, where a client has chosen its size.
     #[serde(skip)]
     pub most_data: Option<u64>,
+    /// For scaling, where a rank is to have as many whatever their number.
+    #[serde(skip)]
+    pub threads_per_rank: Option<usize>,
     /// Rounds go on until this is decided.
     #[serde(skip)]
     pub require: Option<Requirement>,
@@ -57,11 +62,15 @@ words! {
     Rules { #[default] Strict, Published }
     #[derive(Default)]
     Device { #[default] Cpu, Cuda, Hip, Opencl }
+    /// Where a function finds its arrays.
+    Residency { Host, Device }
     #[derive(Default)]
     Confinement { #[default] Auto, None }
 }
 
 const LONGEST_TIMEOUT: f64 = 1e6;
+/// The judge has a few descriptors and a thread for each.
+const MOST_RANKS: usize = 256;
 const LEAST_MEMORY: u64 = 16 << 20;
 
 impl Options {
@@ -81,6 +90,10 @@ impl Options {
             format!("`timeout` must be a number of seconds above 0 and at most {LONGEST_TIMEOUT}")
         } else if self.memory.is_some_and(|bytes| bytes < LEAST_MEMORY) {
             "`memory` must be at least 16MiB; give it with its unit, such as 4GiB".to_owned()
+        } else if self.ranks.is_some_and(|ranks| ranks > MOST_RANKS) {
+            format!("`ranks` must be at most {MOST_RANKS}")
+        } else if self.ranks.is_some() && self.device != Device::Cpu {
+            "ranks have no device; leave out `ranks` or `device`".to_owned()
         } else if !self.gpus.is_empty() && self.device == Device::Cpu {
             "`gpus` needs a `device` other than cpu".to_owned()
         } else if self.check_only && self.require.is_some() {

@@ -3,17 +3,19 @@
 use std::time::Instant;
 
 use fairlap_sandbox::CoreLease;
-use fairlap_task::{KERNEL_LANGUAGES, Program, Role};
+use fairlap_task::{Abi, Program, Role};
 
 use crate::contest::{Contest, Programs};
 use crate::context::Context;
 use crate::inputs::{self, Variation};
 use crate::oracle::StandIn;
+use crate::placement::Placement;
 use crate::prepare::{self, Prepared};
 use crate::stop::{Result, Stop};
 use crate::toolchain::{self, Author, Runnable};
 use crate::{
-    Authority, Candidate, Flag, Freshness, Judgement, Progress, Rules, Speed, baseline, rounds,
+    Authority, CacheState, Candidate, Flag, Freshness, Gpu, Judgement, Mpi, Progress, Residency,
+    Rules, Speed, Verdict, baseline, rounds,
 };
 
 pub(crate) const SHORTEST_CALL_NS: u64 = 1_000_000;
@@ -28,13 +30,9 @@ pub(crate) fn assess(
 ) -> Result<()> {
     let (kernel, verdict) = (&context.kernel, &mut judgement.verdict);
     let stage = |text: &str| (context.progress)(Progress::Stage(text));
-    if !KERNEL_LANGUAGES.contains(&candidate.language) {
-        let (known, given) =
-            (KERNEL_LANGUAGES.map(|it| it.title).join(", "), candidate.language.title);
-        return Err(Stop::Unsupported(format!(
-            "a kernel cannot be judged in {given}; write it in one of {known}"
-        )));
-    }
+    verdict.device = context.options.device_for(candidate.language);
+    let placement = Placement::take(context, candidate)?;
+    let as_called = kernel.with_abi(placement.abi());
     let size_of = |space| inputs::bounds(space, &kernel.sizes.configurations[0]);
     let requested = prepare::requested(context)?;
     verdict.size = requested.as_ref().map(size_of).unwrap_or_default();
@@ -43,13 +41,14 @@ pub(crate) fn assess(
         context.check_data(inputs::declared_bytes(&kernel.args, &sizes))?;
     }
     let lineup = baseline::lineup(context, context.options.baseline.as_deref())?;
-    verdict.machine.compiler = toolchain::version(context, candidate.language)?;
+    verdict.machine.compiler = toolchain::version(context, candidate.language, placement.abi())?;
 
     let _cores = take_cores(context)?;
     stage("building");
     let reference = build_own(context, &kernel.reference, "the reference")?;
-    let workspace = candidate.workspace(kernel)?;
-    let built = Runnable::build(context, &candidate.program(kernel), Author::Candidate)?;
+    let workspace = candidate.workspace(&as_called)?;
+    let built = Runnable::build_for(context, &candidate.program(&as_called), placement)?;
+    built.placement.require_device()?;
 
     let (stand_in, started) = (StandIn::new(context, &lineup), Instant::now());
     let prepared = prepare::prepared(context, &lineup, &reference, &stand_in)?;
@@ -91,6 +90,7 @@ pub(crate) fn assess(
         rounds::measure(context.options, chosen.name, play)
     });
     verdict.seconds.setup = contest.longest_setup.as_secs_f64();
+    describe_placement(context, &built.placement, &contest.platform, verdict);
     verdict.speed = speed?;
     verdict.flags.extend(contest.was_cold.then_some(Flag::NoWarmUp));
     if let Some((calls, flag)) = contest.patience.outcome() {
@@ -99,9 +99,42 @@ pub(crate) fn assess(
             (!context.options.check_only).then(|| rounds::far_slower(chosen.name, &calls));
     }
     if let Some(speed) = &verdict.speed {
-        verdict.flags.extend(timing_flags(context, &prepared, speed, verdict.evidence.inputs)?);
+        let mut flags = timing_flags(context, &prepared, speed, verdict.evidence.inputs)?;
+        // Other memory may be faster than that of these cores.
+        flags.retain(|it| *it != Flag::Implausible || as_called.abi == Abi::Plain);
+        verdict.flags.extend(flags);
     }
     Ok(())
+}
+
+/// `platform` names the device, or the MPI library.
+fn describe_placement(
+    context: &Context,
+    placement: &Placement,
+    platform: &str,
+    verdict: &mut Verdict,
+) {
+    match placement {
+        Placement::Host => {}
+        Placement::Device { abi, .. } => {
+            let residency = if abi.is_resident() { Residency::Device } else { Residency::Host };
+            verdict.gpu =
+                Some(Gpu { name: platform.to_owned(), residency, cache: CacheState::Written });
+        }
+        Placement::Ranks(spread) => {
+            let (grid, nodes) = (spread.distribution.grid.clone(), spread.machines());
+            verdict.mpi = Some(Mpi {
+                ranks: spread.distribution.ranks(),
+                grid,
+                nodes,
+                library: platform.to_owned(),
+            });
+            verdict
+                .flags
+                .extend((spread.counts()[0] > context.cores).then_some(Flag::Oversubscribed));
+            verdict.flags.extend((nodes > 1).then_some(Flag::NetworkOpen));
+        }
+    }
 }
 
 pub(crate) fn take_cores<K>(context: &Context<K>) -> Result<CoreLease> {
@@ -141,12 +174,12 @@ fn timing_flags(
 /// A wrong signature shows as a crash or a wrong answer, which would puzzle its author.
 pub(crate) fn with_signature_hint(stop: Stop, context: &Context, candidate: &Candidate) -> Stop {
     let Stop::Fault(status, message) = stop else { return stop };
-    let Some(mismatch) =
-        fairlap_task::signature_mismatch(&context.kernel, &candidate.program(&context.kernel))
+    let kernel = context.kernel.with_abi(context.options.abi_for(candidate.language));
+    let Some(mismatch) = fairlap_task::signature_mismatch(&kernel, &candidate.program(&kernel))
     else {
         return Stop::Fault(status, message);
     };
-    let signature = fairlap_task::signature(&context.kernel, candidate.language);
+    let signature = fairlap_task::signature(&kernel, candidate.language);
     Stop::Fault(
         status,
         format!("{message}\nIts signature is not the task's ({mismatch}). Write:\n{signature}"),

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Device, ProblemSize, Rules};
+use crate::{Device, ProblemSize, Residency, Rules};
 
 pub(crate) const SCHEMA: u32 = 1;
 
@@ -35,6 +35,12 @@ pub struct Verdict {
     /// For a patch that was judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<Patch>,
+    /// For a candidate that ran on a device.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu: Option<Gpu>,
+    /// For one that ran on ranks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mpi: Option<Mpi>,
     pub evidence: Evidence,
     pub seconds: Seconds,
     pub machine: Machine,
@@ -121,6 +127,21 @@ pub struct Patch {
     pub has_bench: bool,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Gpu {
+    pub name: String,
+    pub residency: Residency,
+    pub cache: CacheState,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Mpi {
+    pub ranks: usize,
+    pub grid: Vec<usize>,
+    pub nodes: usize,
+    pub library: String,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Tally {
     pub passed: usize,
@@ -195,6 +216,8 @@ words! {
     Clock { Judge, Bounded, #[serde(rename = "self")] Own }
     /// Whether the expected answer stays out of the candidate's process.
     Secrecy { Hidden, Exposed }
+    /// What a device's cache holds as a call begins: what writing the inputs left, or none of them.
+    CacheState { Written, Flushed }
     Workers { Fresh, Forked }
     /// How both sides multiply single-precision matrices.
     MatmulPrecision { Ieee }
@@ -208,6 +231,7 @@ words! {
         ConstantWeights, LibraryOnly, Interpreted, FreshBySize, RepeatLoop, UntimedWork,
         ExpertNoFaster, SelfChecked, DoesNotApply, DoesNotBuild, BrokeOldTest, OwnTestsFail,
         NoNewTest, VacuousTest, TamperedWithTests, HiddenTestsFail, NoPlantedTest, UncheckedBench,
+        Oversubscribed, NetworkOpen,
     }
 }
 
@@ -317,6 +341,12 @@ impl Flag {
             }
             Self::UncheckedBench => {
                 "the benchmark prints nothing repeatable, so the results that were timed were not compared"
+            }
+            Self::Oversubscribed => {
+                "there were more ranks than cores, so they waited for each other"
+            }
+            Self::NetworkOpen => {
+                "ranks on several machines need the network, so the candidate had it"
             }
             Self::CutShort => {
                 "the candidate was so much slower that judging stopped early, after fewer inputs at the timed size"

@@ -8,6 +8,7 @@ pub mod kernelbench;
 pub mod perfcodebench;
 mod plan;
 mod rejudge;
+mod slurm;
 mod stored;
 pub mod swebench;
 pub mod table;
@@ -20,6 +21,7 @@ pub use experiment::{Experiment, Given};
 pub use folder::RunFolder;
 pub use plan::{Plan, Planned, Setup};
 pub use rejudge::{Rejudging, Sample, is_overturned};
+pub use slurm::{Slurm, execute_on, work_on};
 pub use stored::{StoredRun, StoredSetup, StoredTrial, read_run};
 pub use trial::{Outcome, Reported, Step, Trial};
 

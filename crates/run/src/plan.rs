@@ -1,5 +1,6 @@
 //! What a run is to do. All bad input shows here, before the first trial.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use fairlap_agent::{Agent, Effort, Solver, Submission};
@@ -19,6 +20,8 @@ pub struct Plan {
     pub agent: Option<Agent>,
     /// As they were written, for a mistake that only a preflight finds.
     pub(crate) keys: Keys,
+    /// Where their paths start.
+    pub(crate) folder: PathBuf,
 }
 
 /// Stored as JSON, under its name.

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use fairlap_agent::Submission;
-use fairlap_judge::{Extent, Options, Status};
+use fairlap_judge::{Device, Extent, Options, Status};
 use fairlap_task::{Catalog, Error, Task, Work};
 
 use crate::{Outcome, Plan, Planned, Result, Setup, StoredSetup, StoredTrial, Trial};
@@ -31,24 +32,30 @@ impl Rejudging {
         sample: Option<Sample>,
     ) -> Result<Vec<Self>> {
         keep_candidates(&mut setups, sample);
-        let mut tasks = HashMap::new();
+        let mut tasks = HashMap::<_, Arc<Task>>::new();
         let mut plan = |StoredSetup { setup, trials }| {
             let mut planned = Vec::new();
             for stored in &trials {
                 let mut task = match tasks.entry((stored.locator.clone(), stored.task_hash.clone()))
                 {
-                    Entry::Occupied(known) => Task::clone(known.get()),
-                    Entry::Vacant(place) => place.insert(find(catalog, stored)?).clone(),
+                    Entry::Occupied(known) => Arc::clone(known.get()),
+                    Entry::Vacant(place) => Arc::clone(place.insert(find(catalog, stored)?.into())),
                 };
-                if given.size.is_none() {
-                    pin_sizes(&mut task, &stored.trial);
+                if given.size.is_none() && task.module().is_some() {
+                    pin_sizes(Arc::make_mut(&mut task), &stored.trial);
                 }
                 planned.push(again(task, stored));
             }
             let setup = Setup { options: inherited(given, &setup.options), ..setup };
             let before = trials.into_iter().map(|it| it.trial).collect();
             Ok(Self {
-                plan: Plan { setup, trials: planned, agent: None, keys: Default::default() },
+                plan: Plan {
+                    setup,
+                    trials: planned,
+                    agent: None,
+                    keys: Default::default(),
+                    folder: Default::default(),
+                },
                 before,
             })
         };
@@ -73,6 +80,10 @@ fn inherited(given: &Options, stored: &Options) -> Options {
     options.baseline = options.baseline.or_else(|| stored.baseline.clone());
     options.precision = options.precision.or(stored.precision);
     options.size = options.size.or_else(|| stored.size.clone());
+    if options.device == Device::Cpu && options.ranks.is_none() {
+        (options.device, options.ranks) = (stored.device, stored.ranks);
+    }
+    options.residency = options.residency.or(stored.residency);
     if options.libraries.is_empty() {
         options.libraries.clone_from(&stored.libraries);
     }
@@ -126,7 +137,7 @@ fn pin_sizes(task: &mut Task, trial: &Trial) {
     module.pinned_sizes = module.full_sizes().into_keys().map(judged_at).collect();
 }
 
-fn again(task: Task, stored: &StoredTrial) -> Planned {
+fn again(task: Arc<Task>, stored: &StoredTrial) -> Planned {
     let submission = match (&stored.candidate, &stored.trial.outcome) {
         (Some(candidate), _) => Submission::Code(candidate.clone()),
         (None, Outcome::Missing(reason)) => Submission::Missing(reason.clone()),
@@ -134,13 +145,5 @@ fn again(task: Task, stored: &StoredTrial) -> Planned {
     };
     let (locator, suite_commit) = (stored.locator.clone(), stored.suite_commit.clone());
     let Trial { repeat, effort, .. } = stored.trial.clone();
-    Planned {
-        task: task.into(),
-        repeat,
-        submission,
-        locator,
-        suite_commit,
-        effort,
-        steps: stored.steps.clone(),
-    }
+    Planned { task, repeat, submission, locator, suite_commit, effort, steps: stored.steps.clone() }
 }

@@ -71,6 +71,28 @@ impl CoreLease {
     }
 }
 
+/// Holds a device against every other fairlap process, by a lock on a file that stands for it.
+pub struct DeviceLease {
+    _lock: File,
+}
+
+impl DeviceLease {
+    /// Waits for one of `files`, and gives its place among them.
+    pub fn take(files: &[PathBuf], on_wait: impl FnOnce()) -> Result<(usize, Self)> {
+        let mut on_wait = Some(on_wait);
+        loop {
+            for (index, file) in files.iter().enumerate() {
+                if let Some(lock) = try_lock(&file.to_string_lossy())? {
+                    return Ok((index, Self { _lock: lock }));
+                }
+            }
+            on_wait.take().into_iter().for_each(|notify| notify());
+            thread::sleep(RETRY_INTERVAL);
+            check_interruption()?;
+        }
+    }
+}
+
 /// Cores that no lease holds, shared by all that is not timed.
 pub(crate) struct CoreShare(CoreLease);
 
@@ -150,6 +172,7 @@ fn try_share(name: &str) -> Result<Option<File>> {
     try_as(File::try_lock_shared, name)
 }
 
+/// `name` is an absolute path, or one below the cores' folder.
 fn try_as(
     take: fn(&File) -> std::result::Result<(), TryLockError>,
     name: &str,

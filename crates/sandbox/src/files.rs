@@ -12,7 +12,7 @@ use landlock::{
     path_beneath_rules,
 };
 
-use crate::{Needs, sys};
+use crate::sys;
 
 /// The newest rights that are asked for. Later ones concern sockets, which the filter denies.
 const NEWEST_ABI: i32 = 6;
@@ -40,6 +40,8 @@ pub(crate) struct Root {
     pub(crate) user_map: CString,
     pub(crate) group_map: CString,
     pub(crate) mounts: Vec<Mount>,
+    /// Whether the first process may write to its own threads' folders in `/proc`.
+    pub(crate) names_threads: bool,
 }
 
 /// Each `path` is relative to the new root.
@@ -58,15 +60,6 @@ pub(crate) struct Rules {
 
 pub(crate) fn c_string(text: impl AsRef<OsStr>) -> io::Result<CString> {
     Ok(CString::new(text.as_ref().as_bytes())?)
-}
-
-/// The device files of NVIDIA's driver; none where there is no such GPU.
-pub fn gpu_devices() -> Vec<PathBuf> {
-    let devices = fs::read_dir("/dev").into_iter().flatten().flatten();
-    devices
-        .filter(|it| it.file_name().as_bytes().starts_with(b"nvidia"))
-        .map(|it| it.path())
-        .collect()
 }
 
 impl Root {
@@ -116,6 +109,7 @@ impl Root {
 
         let (user, group) = sys::user_and_group();
         Ok(Self {
+            names_threads: false,
             folder: c_string(folder)?,
             options: c_string(format!("size={bytes},nr_inodes={MOST_FILES},mode=755"))?,
             user_map: c_string(format!("{user} {user} 1"))?,
@@ -155,13 +149,13 @@ impl Rules {
         readable: &[PathBuf],
         writable: &[&Path],
         private_root: bool,
-        needs: Needs,
+        has_network: bool,
     ) -> io::Result<Self> {
         let abi = ABI::from(abi.min(NEWEST_ABI));
         let (read, all) = (AccessFs::from_read(abi), AccessFs::from_all(abi));
         let build = || {
             let mut ruleset = Ruleset::default().handle_access(all)?;
-            if needs < Needs::Network {
+            if !has_network {
                 ruleset = ruleset.handle_access(AccessNet::from_all(ABI::from(NEWEST_ABI)))?;
             }
             ruleset
@@ -187,5 +181,17 @@ impl Rules {
             ruleset: ruleset.ok_or(io::ErrorKind::Unsupported)?,
             private_paths: private_paths.into_iter().map(encode).collect::<io::Result<_>>()?,
         })
+    }
+
+    /// NVIDIA's does not start unless it can name its threads.
+    pub(crate) fn for_gpu_driver(mut self, abi: i32) -> Self {
+        let abi = ABI::from(abi.min(NEWEST_ABI));
+        let (read, write) = (AccessFs::from_read(abi), AccessFs::WriteFile | AccessFs::Truncate);
+        let folders = [c"/proc/driver", c"/proc/sys/vm"].map(|it| (it, read));
+        let files = [c"/proc/devices", c"/proc/modules"].map(|it| (it, AccessFs::ReadFile.into()));
+        let threads = (c"/proc/self/task", read | write & AccessFs::from_all(abi));
+        let all = folders.into_iter().chain(files).chain([threads]);
+        self.private_paths.extend(all.map(|(path, access)| (path.to_owned(), access.bits())));
+        self
     }
 }

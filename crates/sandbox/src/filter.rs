@@ -5,7 +5,7 @@
 
 use libc::{c_long, sock_filter};
 
-use crate::Needs;
+use crate::{Messaging, Needs};
 
 /// Numbers and names of system calls. Those after `legacy` exist on x86-64 alone.
 macro_rules! calls {
@@ -60,6 +60,23 @@ const ATTRIBUTES: Calls = calls! {
     SYS_setxattr SYS_lsetxattr SYS_fsetxattr
 };
 const FOR_NETWORK: Calls = calls! { SYS_connect SYS_bind SYS_sendmmsg SYS_recvmmsg };
+/// A GPU's driver listens on a socket, which nothing that is confined can connect to.
+const FOR_GPUS: Calls = calls! {
+    SYS_memfd_create SYS_bind SYS_listen SYS_accept4 SYS_setsockopt SYS_getsockopt SYS_getsockname
+    SYS_recvmsg SYS_mbind SYS_set_mempolicy;
+    legacy SYS_eventfd SYS_epoll_create
+};
+const FOR_RANKS: Calls = calls! {
+    SYS_bind SYS_getsockname SYS_setsockopt SYS_getsockopt SYS_recvfrom SYS_shutdown;
+    legacy SYS_eventfd SYS_epoll_create
+};
+const FOR_DISTANT_RANKS: Calls = calls! {
+    SYS_connect SYS_listen SYS_accept SYS_accept4 SYS_getpeername SYS_sendto SYS_sendmsg SYS_recvmsg
+};
+/// MPI libraries try these, and do without.
+const TRIED_BY_RANKS: Calls = calls! {
+    SYS_process_vm_readv SYS_process_vm_writev SYS_shmget SYS_sched_setaffinity SYS_socket
+};
 /// What the runtimes of agent programs use on top.
 const FOR_AGENTS: Calls = calls! {
     SYS_inotify_init1 SYS_inotify_add_watch SYS_inotify_rm_watch SYS_epoll_pwait2 SYS_pidfd_open SYS_capget
@@ -158,6 +175,7 @@ pub(crate) struct Setting {
     /// The one descriptor on which others may be sent.
     pub(crate) handover: Option<i32>,
     pub(crate) uses_gpu: bool,
+    pub(crate) messaging: Messaging,
     pub(crate) is_profiled: bool,
     pub(crate) needs: Needs,
 }
@@ -220,7 +238,8 @@ pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
     let has_tools = setting.needs >= Needs::Tools;
     let locks = if has_tools { &LOCKS[..] } else { &[] };
     on(libc::SYS_fcntl, &choose(1, &[&FCNTLS, locks].concat(), ALLOW, refuse));
-    let other_ioctls = if setting.uses_gpu { ALLOW } else { errno(libc::ENOTTY) };
+    let is_distant = setting.messaging == Messaging::AcrossMachines;
+    let other_ioctls = if setting.uses_gpu || is_distant { ALLOW } else { errno(libc::ENOTTY) };
     if setting.is_profiled {
         // Its second argument is the process; -1 would be all on a core.
         on(libc::SYS_perf_event_open, &choose(1, &[-1], errno(libc::EACCES), ALLOW));
@@ -257,6 +276,13 @@ pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
     on(libc::SYS_socketpair, &pair_rules(refuse));
     if setting.needs == Needs::Network {
         on(libc::SYS_socket, &choose(0, &[libc::AF_INET, libc::AF_INET6], ALLOW, refuse));
+    }
+    if is_distant {
+        let families = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
+        on(libc::SYS_socket, &choose(0, &families, ALLOW, refuse));
+    } else if setting.uses_gpu || setting.messaging == Messaging::WithinTree {
+        on(libc::SYS_socket, &choose(0, &[libc::AF_UNIX], ALLOW, refuse));
+        on(libc::SYS_connect, &[give(errno(libc::ENOENT))]);
     }
     // Callers take this as leave to write the file in the usual way.
     on(libc::SYS_fallocate, &[give(errno(libc::EOPNOTSUPP))]);
@@ -302,6 +328,11 @@ pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
     let granted = for_tools.into_iter().filter(|_| has_tools);
     let granted = granted.chain((setting.needs == Needs::Network).then_some((FOR_NETWORK, ALLOW)));
     let granted = granted.chain(is_agent.then_some((FOR_AGENTS, ALLOW)));
+    let granted = granted.chain(setting.uses_gpu.then_some((FOR_GPUS, ALLOW)));
+    let granted = granted.chain(is_distant.then_some((FOR_DISTANT_RANKS, ALLOW)));
+    let for_ranks = [(FOR_RANKS, ALLOW), (TRIED_BY_RANKS, refuse)];
+    let granted =
+        granted.chain(for_ranks.into_iter().filter(|_| setting.messaging != Messaging::None));
     for (calls, action) in granted.chain([
         (ALLOWED, ALLOW),
         (METADATA, refuse),

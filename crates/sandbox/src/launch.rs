@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
-use crate::files::{PRIVATE_TMP, Root, Rules, c_string, gpu_devices};
+use crate::files::{PRIVATE_TMP, Root, Rules, c_string};
 use crate::metadata::Grants;
 use crate::script::Script;
 use crate::sys::Pid;
@@ -39,8 +39,10 @@ pub struct Command<'a> {
     pub input: Option<BorrowedFd<'a>>,
     /// These become descriptors 3, 4 and so on.
     pub descriptors: Vec<BorrowedFd<'a>>,
-    /// Lends it the machine's NVIDIA devices, and any `ioctl`, which their driver needs.
-    pub uses_gpu: bool,
+    /// With a GPU's device files, which may be none, it gets what drivers need: any `ioctl`, a
+    /// socket that listens, files in memory, and the right to name its threads.
+    pub gpu: Option<Vec<PathBuf>>,
+    pub messaging: Messaging,
     /// Lets it sample its own processes, as `perf` does.
     pub is_profiled: bool,
     pub needs: Needs,
@@ -60,8 +62,19 @@ pub enum Needs {
     Network,
 }
 
+/// What MPI ranks need in order to reach each other.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Messaging {
+    #[default]
+    None,
+    /// Shared memory, and sockets on which nothing can be sent.
+    WithinTree,
+    /// The whole network.
+    AcrossMachines,
+}
+
 /// Each binds the tree as a whole.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Limits {
     pub memory_bytes: u64,
     /// Memory that we share with the tree, and do not charge to it.
@@ -162,23 +175,33 @@ impl Sandbox {
 
         let supervised = self.supervision.is_ok();
         let handover = is_forked.then_some(HANDOVER_DESCRIPTOR);
-        let (signals_confined, &Command { uses_gpu, is_profiled, needs, .. }) =
+        let (signals_confined, &Command { messaging, is_profiled, needs, .. }) =
             (self.confines_signals(), command);
+        let (uses_gpu, devices) =
+            (command.gpu.is_some(), command.gpu.as_deref().unwrap_or_default());
         let setting = filter::Setting {
             supervised,
             signals_confined,
             handover,
             uses_gpu,
+            messaging,
             is_profiled,
             needs,
         };
         let filter = self.seccomp.is_ok().then(|| filter::assemble(setting));
-        let devices = if uses_gpu { gpu_devices() } else { Vec::new() };
         let lent = || devices.iter().map(PathBuf::as_path);
         let (bound, writable): (Vec<_>, Vec<_>) =
             (lent().chain(command.writable).collect(), lent().chain(writable).collect());
-        let root = || Root::plan(scratch, &command.readable, &bound, limits.file_bytes);
-        let rules = |&abi| Rules::plan(abi, &command.readable, &writable, private_root, needs);
+        let names_threads = !devices.is_empty();
+        let has_network = needs == Needs::Network || messaging == Messaging::AcrossMachines;
+        let root = || {
+            let root = Root::plan(scratch, &command.readable, &bound, limits.file_bytes);
+            root.map(|it| Root { names_threads, ..it })
+        };
+        let rules = |&abi| {
+            let rules = Rules::plan(abi, &command.readable, &writable, private_root, has_network);
+            rules.map(|it| if names_threads { it.for_gpu_driver(abi) } else { it })
+        };
         let root = private_root.then(root).transpose()?;
         let rules = self.landlock.as_ref().ok().map(rules).transpose()?;
         let namespaces = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID;
@@ -186,8 +209,11 @@ impl Sandbox {
         let spare =
             if uses_gpu || matches!(needs, Needs::Agent(_)) { u64::MAX } else { SPARE_ADDRESSES };
         let addresses = [limits.memory_bytes, limits.shared_bytes, spare];
-        let open_files =
-            if needs == Needs::Computing { MOST_OPEN_FILES } else { MOST_OPEN_FILES_OF_TOOLS };
+        let open_files = if needs == Needs::Computing && messaging == Messaging::None {
+            MOST_OPEN_FILES
+        } else {
+            MOST_OPEN_FILES_OF_TOOLS
+        };
         Ok(Plan {
             arguments: command.arguments.iter().map(c_string).collect::<io::Result<_>>()?,
             environment: variables.collect::<io::Result<_>>()?,

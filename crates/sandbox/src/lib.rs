@@ -29,13 +29,12 @@ mod watchdog;
 
 use std::{fmt, io};
 
-pub use cores::{CoreLease, allowed_cores, leases_at_once, usable_core_count};
-pub use files::gpu_devices;
+pub use cores::{CoreLease, DeviceLease, allowed_cores, leases_at_once, usable_core_count};
 pub use fork_server::ForkServer;
 pub use gaps::{Finished, Minder, in_a_gap};
 use interruption::check_interruption;
 pub use interruption::{interruption_flag, is_interrupted, until_cancelled};
-pub use launch::{Command, Limits, Needs};
+pub use launch::{Command, Limits, Messaging, Needs};
 pub use layers::{Sandbox, Strength};
 pub use process::Process;
 pub use scratch::Scratch;

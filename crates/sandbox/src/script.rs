@@ -163,7 +163,14 @@ impl Script {
         }
         // Containers that mask parts of /proc refuse a new one; programs mostly do without.
         let sealed = libc::MS_RDONLY | libc::MS_NOSUID | libc::MS_NODEV | libc::MS_NOEXEC;
-        self.mount(c"proc", c"proc", sealed, c"").optional();
+        if root.names_threads {
+            // Root could change the machine's settings through the rest, so that is closed again.
+            self.mount(c"proc", c"proc", sealed & !libc::MS_RDONLY, c"");
+            self.mount(c"proc/1/task", c"proc/1/task", libc::MS_BIND, c"");
+            self.mount(c"none", c"proc", sealed | libc::MS_BIND | libc::MS_REMOUNT, c"");
+        } else {
+            self.mount(c"proc", c"proc", sealed, c"").optional();
+        }
         step!(self, "change the root", SYS_pivot_root(c".", c"."));
         step!(self, "drop the old root", SYS_umount2(c".", libc::MNT_DETACH));
         Ok(())

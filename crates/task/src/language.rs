@@ -34,6 +34,7 @@ pub enum Driver {
     Go,
     Javac,
     Nvcc,
+    Hipcc,
 }
 
 /// Stands in `flags` for the option that targets this very processor.
@@ -137,8 +138,21 @@ pub static CUDA: Language = Language {
         program: "nvcc",
         variable: "FAIRLAP_NVCC",
         remedy: "install NVIDIA's CUDA toolkit",
-        flags: &[],
+        flags: &["-O3", "-std=c++17"],
         driver: Driver::Nvcc,
+    }),
+};
+
+pub static HIP: Language = Language {
+    name: "hip",
+    title: "HIP",
+    endings: &["hip"],
+    compiler: Some(Compiler {
+        program: "hipcc",
+        variable: "FAIRLAP_HIPCC",
+        remedy: "install AMD's ROCm",
+        flags: &["-O3", "-std=c++17"],
+        driver: Driver::Hipcc,
     }),
 };
 
@@ -146,9 +160,9 @@ pub static CUDA: Language = Language {
 pub static DIFF: Language =
     Language { name: "diff", title: "a diff", endings: &["diff", "patch"], compiler: None };
 
-pub static LANGUAGES: [&Language; 9] =
-    [&C, &CPP, &FORTRAN, &RUST, &PYTHON, &GO, &JAVA, &CUDA, &DIFF];
-/// Those in which the judge's workers can call a function.
+pub static LANGUAGES: [&Language; 10] =
+    [&C, &CPP, &FORTRAN, &RUST, &PYTHON, &GO, &JAVA, &CUDA, &HIP, &DIFF];
+/// Those in which the judge's workers can call a function on a CPU.
 pub static KERNEL_LANGUAGES: [&Language; 5] = [&C, &CPP, &FORTRAN, &RUST, &PYTHON];
 
 impl Language {
@@ -169,7 +183,7 @@ impl Language {
 
     /// Whether a program task can be written in it.
     pub(crate) fn is_for_programs(&self) -> bool {
-        ![&FORTRAN, &RUST, &DIFF].contains(&self)
+        ![&FORTRAN, &RUST, &HIP, &DIFF].contains(&self)
     }
 
     /// A candidate's file, however it was saved.

@@ -1,7 +1,9 @@
 //! The task model, and one reader for each suite format. Readers only parse: no task's code runs
 //! here.
 
+mod abi;
 mod catalog;
+mod distribution;
 mod document;
 mod dtype;
 mod error;
@@ -20,6 +22,7 @@ mod number;
 mod own;
 pub mod patch;
 mod perfcodebench;
+mod placement_notes;
 mod prototype;
 mod python;
 mod scaffold;
@@ -29,7 +32,9 @@ mod sizes;
 mod statement;
 mod text;
 
+pub use abi::{Abi, Api};
 pub use catalog::{Catalog, Entry, Format, Suite};
+pub use distribution::{Decomposition, Distribution, Scheme};
 pub use document::Document;
 pub use dtype::{DType, Precision};
 pub use error::{Error, Result, listed};
@@ -37,8 +42,8 @@ pub use expr::Expr;
 pub use harness::{Harness, Places, Step};
 pub use kernelbench::level_and_number;
 pub use language::{
-    C, CPP, CUDA, Compiler, DIFF, Driver, FORTRAN, GO, JAVA, KERNEL_LANGUAGES, LANGUAGES, Language,
-    NATIVE_CPU, PYTHON, RUST,
+    C, CPP, CUDA, Compiler, DIFF, Driver, FORTRAN, GO, HIP, JAVA, KERNEL_LANGUAGES, LANGUAGES,
+    Language, NATIVE_CPU, PYTHON, RUST,
 };
 pub use mismatch::signature_mismatch;
 pub use model::*;

@@ -3,7 +3,7 @@
 use crate::prototype::{Function, Outline, Parameter, Passing};
 use crate::python::Module;
 use crate::signature::{Slot, slots};
-use crate::{DType, Kernel, PYTHON, Program};
+use crate::{Abi, DType, Kernel, PYTHON, Program};
 
 /// Says `line N: ...` only when it is sure that the entry's parameters disagree with the task's.
 pub fn signature_mismatch(kernel: &Kernel, program: &Program) -> Option<String> {
@@ -12,7 +12,9 @@ pub fn signature_mismatch(kernel: &Kernel, program: &Program) -> Option<String> 
 
 pub(crate) fn disagreement(kernel: &Kernel, program: &Program) -> Option<(usize, String)> {
     if *program.language == PYTHON {
-        return in_python(kernel, program);
+        return in_python(kernel, program).filter(|_| kernel.abi == Abi::Plain);
+    } else if kernel.abi.has_queue() {
+        return None;
     }
     let outline = Outline::of(&program.text, program.language);
     let causes =

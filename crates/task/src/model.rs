@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    DType, Expr, Harness, Language, MODULE_PRECISIONS, Module, Number, Precision, Repository, Sizes,
+    Abi, DType, Decomposition, Expr, Harness, Language, MODULE_PRECISIONS, Module, Number,
+    Precision, Repository, Sizes,
 };
 
 #[derive(Clone, Debug)]
@@ -70,6 +71,8 @@ pub struct Kernel {
     /// The default comes first.
     pub precisions: Vec<Precision>,
     pub published: Published,
+    pub abi: Abi,
+    pub decomposition: Option<Decomposition>,
 }
 
 #[derive(Clone, Debug)]

@@ -2,9 +2,10 @@
 
 use crate::error::listed;
 use crate::patch::{Change, JUNIT, Repository};
+use crate::placement_notes::placement_notes;
 use crate::{
-    Arg, Bindings, C, Domain, Draw, Driver, FORTRAN, Harness, Kernel, Language, PYTHON, Precision,
-    Role, Task, Translator, Values, signature, starting_code,
+    Abi, Arg, Bindings, C, Domain, Draw, Driver, FORTRAN, Harness, Kernel, Language, PYTHON,
+    Precision, Role, Task, Translator, Values, signature, starting_code,
 };
 
 const RULES: &str = "\
@@ -23,6 +24,7 @@ pub fn statement(
     kernel: &Kernel,
     language: &'static Language,
     translate: &Translator,
+    ranks: usize,
 ) -> String {
     let start = starting_code(kernel, language, translate);
     let goal = format!(
@@ -43,6 +45,7 @@ pub fn statement(
     }
     parts.extend(["## Signature".into(), fenced(&signature(kernel, language), language.name)]);
     parts.extend(calling_notes(kernel, language));
+    parts.extend(placement_notes(kernel, language, ranks));
     parts.extend(["## Rules".into(), rules(kernel), "## Starting code".into()]);
     parts.push(if start == kernel.reference.text {
         "Start from the reference above.".into()
@@ -62,21 +65,29 @@ the same names. Use each one: those that start as constants get other values.
 is checked, timed calls included.
 - Leave inputs unchanged, and return tensors of the same shape and type.
 - You may reorder floating-point arithmetic, but not lower its precision.
-- It runs on the CPU. You may use PyTorch's operators, and C++ through \
-`torch.utils.cpp_extension.load_inline`, which optimizes only with `extra_cflags` such as `-O3`. \
-Triton kernels are checked, but not timed.
 - You may use threads. All work must be done when the call returns.
 - There is no network, and no file to read.";
+const ON_CPU: &str = "\
+- It runs on the CPU. You may use PyTorch's operators, and C++ through \
+`torch.utils.cpp_extension.load_inline`, which optimizes only with `extra_cflags` such as `-O3`. \
+Triton kernels are checked, but not timed.";
+const ON_GPU: &str = "\
+- It runs on an NVIDIA GPU, where its inputs and parameters are, with TF32 off. You may use \
+PyTorch's operators, Triton, and CUDA through `torch.utils.cpp_extension.load_inline`. The clock \
+runs until every stream is idle.";
 
 /// Markdown for a PyTorch problem. `text` is its file at the size that will be judged.
-pub fn module_statement(task: &Task, text: &str, precision: Precision) -> String {
+pub fn module_statement(task: &Task, text: &str, precision: Precision, is_on_gpu: bool) -> String {
     let goal = format!(
         "Write one Python file that defines `ModelNew`, a `torch.nn.Module` that computes the same \
          outputs as `Model`, as fast as possible. Floating-point inputs and parameters are \
          {precision}. By default, it is timed against `Model` in eager mode."
     );
     let (title, problem) = (&task.title, fenced(text, PYTHON.name));
-    format!("# {title}\n\n{goal}\n\n## Problem\n\n{problem}\n\n## Rules\n\n{MODULE_RULES}\n")
+    let place = if is_on_gpu { ON_GPU } else { ON_CPU };
+    format!(
+        "# {title}\n\n{goal}\n\n## Problem\n\n{problem}\n\n## Rules\n\n{MODULE_RULES}\n{place}\n"
+    )
 }
 
 const PROGRAM_RULES: &str = "\
@@ -254,7 +265,9 @@ fn calling_notes(kernel: &Kernel, language: &Language) -> Vec<String> {
             "Python gets `{name}` as one SciPy {format} matrix. Native code gets {buffers}."
         ));
     }
-    if *language == PYTHON {
+    if *language == PYTHON && kernel.abi == Abi::Mpi {
+        notes.push("Arrays are NumPy arrays. Write the outputs in place.".into());
+    } else if *language == PYTHON {
         let returns = &kernel.python.returns;
         let must_return = returns.iter().any(|name| !kernel.python.parameters.contains(name));
         notes.push("Arrays are NumPy arrays. You may import NumPy and Numba.".into());

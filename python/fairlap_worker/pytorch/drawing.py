@@ -25,8 +25,16 @@ UNEVEN_STEPS = 8
 UNEVEN_LEAST = 0.4
 
 
+def seed_model(seed: int) -> torch.Generator:
+    """Gives the generator that a model's layers draw from."""
+    generator = torch.default_generator.manual_seed(seed)
+    if torch.cuda.is_initialized():
+        generator = torch.cuda.default_generators[0].manual_seed(seed)
+    return generator
+
+
 def seed_all(seed: int) -> None:
-    torch.default_generator.manual_seed(seed)
+    seed_model(seed)
     random.seed(seed)
     np.random.seed(seed % 2**32)
 

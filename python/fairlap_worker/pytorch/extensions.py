@@ -86,12 +86,12 @@ def remembering(
     def load_once(*arguments: Any, **options: Any) -> Any:
         call = inspect.signature(load).bind(*arguments, **options).arguments
         files = [Path(it) for it in as_list(call.get("sources"))]
-        if (
+        if not setup["masks"] and (
             call.get("cuda_sources")
             or call.get("with_cuda")
             or any(it.suffix == ".cu" for it in files)
         ):
-            raise UnsupportedError("it has CUDA code, and this version judges on the CPU")
+            raise UnsupportedError("it has CUDA code; judge it on a GPU, with --device cuda")
         # The rest may name temporary files, which differ from worker to worker.
         kept = {k: v for k, v in call.items() if k not in ("build_directory", "sources")}
         key = hashlib.sha256(repr((kept, [it.read_bytes() for it in files])).encode()).hexdigest()

@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from ..loading import Json
+from . import gpu
 from .drawing import seed_all
 from .weights import Variation, copy_by_name
 
@@ -44,6 +45,7 @@ def execute(file: Path, inherited: Json | None = None) -> types.ModuleType:
 def apply_precision_policy() -> None:
     """Single precision is single precision for both sides, whatever a program has asked for."""
     torch.set_float32_matmul_precision("highest")
+    torch.backends.cudnn.allow_tf32 = False
     mkldnn = torch.backends.mkldnn
     for name in ("matmul", "conv", "rnn"):
         with contextlib.suppress(AttributeError):
@@ -77,7 +79,7 @@ class Builder:
         if self.setup["in_eval_mode"]:
             model.eval()
         apply_precision_policy()
-        return model.to(dtype=self.dtype)
+        return (model.to(gpu.DEVICE) if self.setup["masks"] else model).to(dtype=self.dtype)
 
     def construct(self, model_class: Callable[..., Any], varied: list[Json] | None) -> nn.Module:
         seed_all(self.seed)

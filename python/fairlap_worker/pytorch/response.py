@@ -8,7 +8,7 @@ from torch import nn
 from torch.utils._pytree import tree_map_only
 
 from ..loading import Json
-from .drawing import cast, is_float
+from .drawing import cast, is_float, seed_model
 from .models import Builder
 from .weights import named_tensors
 from .wire import flatten
@@ -28,7 +28,7 @@ def is_whole(tensor: torch.Tensor) -> bool:
 
 
 def run(model: nn.Module, arguments: Any, seed: int) -> list[torch.Tensor]:
-    torch.default_generator.manual_seed(seed)
+    seed_model(seed)
     outputs = flatten(model(*tree_map_only(torch.Tensor, torch.clone, arguments)))
     parts = ((torch.view_as_real(it) if it.is_complex() else it).contiguous() for it in outputs)
     return [it.to(torch.promote_types(it.dtype, torch.float32), copy=True) for it in parts]

@@ -79,7 +79,7 @@ def attach(described: Json, arena: mmap.mmap) -> torch.Tensor:
 def flatten(returned: Any) -> list[torch.Tensor]:
     """What a model returned, as plain tensors without gaps. Their axes may lie in any order."""
     if isinstance(returned, torch.Tensor):
-        if returned.layout != torch.strided or returned.device.type != "cpu":
+        if returned.layout != torch.strided or returned.device.type not in ("cpu", "cuda"):
             raise BadResultError(f"a {returned.layout} tensor on {returned.device}")
         return [without_gaps(returned.resolve_conj().resolve_neg())]
     if isinstance(returned, Mapping):

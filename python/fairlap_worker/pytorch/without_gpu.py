@@ -74,11 +74,13 @@ def lack_behind(error: BaseException) -> str | None:
     if name in OPTIONAL_PACKAGES:
         return f"it imports {name}; install that with {sys.executable} -m pip install {name}"
     said = str(error)
+    if torch.cuda.is_initialized():
+        return f"it imports {name}, which is not installed" if name in GPU_PACKAGES else None
     if isinstance(error, AssertionError):
         said = said or traceback.extract_tb(error.__traceback__)[-1].line or ""
     insists = isinstance(error, AssertionError) and "cuda" in said.lower()
     if insists or name in GPU_PACKAGES or any(text in said for text in GPU_COMPLAINTS):
-        return f"it needs a GPU, and this version judges on the CPU ({said})"
+        return f"it needs a GPU ({said}); use --device cuda, with a PyTorch that is built for one"
     if "CppCompileError" in said and " " in tempfile.gettempdir():
         return "torch.compile cannot build in a path with a space; set TMPDIR to one without"
     return None

@@ -3,6 +3,7 @@
 A request is a line of JSON that names a method of `Worker`. A reply is a letter and a line of JSON.
 """
 
+import functools
 import json
 import mmap
 import os
@@ -15,6 +16,7 @@ import torch
 from ..forking import serve
 from ..loading import BAD_RESULT, CHANNEL, DONE, OUT_OF_MEMORY, Json, report
 from . import cost, drawing, extensions, heap, tracing, wire
+from .gpu import Gpu
 from .models import Builder, has_running_statistics
 from .response import Responder
 from .without_gpu import lack_behind, pretend_gpu
@@ -24,7 +26,12 @@ UNSUPPORTED = b"U"
 HEADER_WANTED = b"H"
 #: In a profile, its own time is that of Python and of custom code.
 CALL = "(outside operators)"
-ALLOCATOR_COMPLAINTS = ("can't allocate memory", "not enough memory", "std::bad_alloc")
+ALLOCATOR_COMPLAINTS = (
+    "can't allocate memory",
+    "not enough memory",
+    "std::bad_alloc",
+    "CUDA out of memory",
+)
 
 
 def main() -> None:
@@ -82,6 +89,7 @@ class Worker:
         self.held: list[torch.Tensor] = []
         self.interpreter: Any = None
         self.responder: Responder | None = None
+        self.gpu: Gpu | None = None
 
     def cost(self, request: Json) -> Json:
         return cost.measure(Path(request["file"]), request["is_real"])
@@ -90,6 +98,8 @@ class Worker:
         extensions.precompile(request["flags"], Path(self.setup["built"]))
 
     def load(self, _: Json) -> Json:
+        if self.setup["masks"]:
+            self.gpu = Gpu(self.setup["masks"], self.arena)
         if self.setup["built"]:
             extensions.set_up(self.setup)
         if self.setup["is_interpreted"]:
@@ -120,15 +130,36 @@ class Worker:
         return {"arguments": arguments, "seed": seed} | self.offer(tensors)
 
     def call(self, request: Json) -> Json:
-        generator = torch.default_generator.manual_seed(request["seed"])
+        generator = drawing.seed_model(request["seed"])
         before = generator.get_state() if request["watch_randomness"] else None
         outputs = wire.flatten(self.model(*self.arguments(request)))
+        if self.gpu:
+            torch.cuda.synchronize()
+            self.gpu.download()
         if self.setup["is_building"]:
             extensions.keep_jit_caches(Path(self.setup["built"]))
         return self.offer(outputs) | {
             "is_random": before is not None and not torch.equal(before, generator.get_state()),
             "is_interpreted": self.interpreter is not None and self.interpreter.has_run,
         }
+
+    def stage(self, request: Json) -> None:
+        assert self.gpu
+        drawing.seed_model(request["seed"])
+        self.inputs = self.gpu.upload(request["tensors"])
+        self.staged = wire.unpack(request["arguments"], self.inputs)
+
+    def launch(self, request: Json) -> Json:
+        assert self.gpu
+        call = functools.partial(self.model, *self.staged)
+        self.outputs, reply = self.gpu.launch(call, self.inputs, request["key"])
+        return reply
+
+    def fetch(self, _: Json) -> Json:
+        assert self.gpu
+        self.gpu.download()
+        outputs, self.outputs = self.outputs, []
+        return self.offer(outputs) | {"is_random": False, "is_interpreted": False}
 
     def respond(self, request: Json) -> Json:
         self.responder = self.responder or Responder(self.builder)
@@ -140,14 +171,19 @@ class Worker:
     def profile(self, request: Json) -> str:
         arguments = self.arguments(request)
         # The newer profiler is this one with Kineto, which a CPU has no need of.
-        with torch.autograd.profiler.profile() as recorded, torch.profiler.record_function(CALL):
+        profiler = torch.autograd.profiler.profile(use_device="cuda" if self.gpu else None)
+        with profiler as recorded, torch.profiler.record_function(CALL):
             self.model(*arguments)
-        return str(recorded.key_averages().table(sort_by="self_cpu_time_total", row_limit=15))
+        order = "self_device_time_total" if self.gpu else "self_cpu_time_total"
+        return str(recorded.key_averages().table(sort_by=order, row_limit=15))
 
     def arguments(self, request: Json) -> Any:
-        tensors = [wire.attach(it, self.arena) for it in request["tensors"]]
+        if self.gpu:
+            tensors = self.gpu.upload(request["tensors"])
+        else:
+            tensors = [wire.attach(it, self.arena) for it in request["tensors"]]
         return wire.unpack(request["arguments"], tensors)
 
     def offer(self, tensors: list[torch.Tensor]) -> Json:
-        self.held = tensors
-        return {"tensors": [wire.describe(it) for it in tensors]}
+        self.held = [it.cpu() for it in tensors] if self.gpu else tensors
+        return {"tensors": [wire.describe(it) for it in self.held]}

@@ -1,7 +1,7 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use fairlap_judge::{Candidate, Home, Judge, Options, Requirement, Status, Verdict};
-use fairlap_task::{DIFF, Language, read_text};
+use fairlap_task::{DIFF, Language, Task, read_text};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::judge_flags::{JudgeFlags, language_names, parse_language};
@@ -39,29 +39,11 @@ pub(crate) fn run(arguments: Arguments) -> Result {
         arguments;
     let options = Options { seed, require, without_hidden, ..flags.into() };
     let judge = Judge::new(Home::from_environment()?, options.clone())?;
-    let catalog = super::catalog()?;
-    let task =
-        catalog.task(&task).map_err(|error| match catalog.task(&file.to_string_lossy()) {
-            Ok(_) => {
-                Failure::bad_input("the task comes first, and then the candidate: swap the two")
-            }
-            Err(_) => error.into(),
-        })?;
-    let language = lang.or_else(|| Language::of_file(&file)).or(task.repository().map(|_| &DIFF));
-    let source = language.map_or_else(|| read_text(&file), |it| it.read(&file))?;
-    let language = language.ok_or_else(|| {
-        Failure::bad_input(format!(
-            "{}: its ending names no language that fairlap judges; pass --lang with one of {}",
-            file.display(),
-            language_names()
-        ))
-    })?;
+    let (task, candidate) = read(&task, &file, lang)?;
 
     crate::enter_judging();
     let status = progress::Status::line();
-    let verdict = judge
-        .judge(&task, &Candidate { language, source }, &|it| status.show(&task.id, it))?
-        .verdict;
+    let verdict = judge.judge(&task, &candidate, &|it| status.show(&task.id, it))?.verdict;
     drop(status);
     if json {
         output::print_json(&verdict)?;
@@ -71,7 +53,29 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     Ok(exit_for(&verdict, &options))
 }
 
-fn exit_for(verdict: &Verdict, options: &Options) -> Exit {
+pub(super) fn read(
+    task: &str,
+    file: &Path,
+    lang: Option<&'static Language>,
+) -> Result<(Task, Candidate)> {
+    let catalog = super::catalog()?;
+    let task = catalog.task(task).map_err(|error| match catalog.task(&file.to_string_lossy()) {
+        Ok(_) => Failure::bad_input("the task comes first, and then the candidate: swap the two"),
+        Err(_) => error.into(),
+    })?;
+    let language = lang.or_else(|| Language::of_file(file)).or(task.repository().map(|_| &DIFF));
+    let source = language.map_or_else(|| read_text(file), |it| it.read(file))?;
+    let language = language.ok_or_else(|| {
+        Failure::bad_input(format!(
+            "{}: its ending names no language that fairlap judges; pass --lang with one of {}",
+            file.display(),
+            language_names()
+        ))
+    })?;
+    Ok((task, Candidate { language, source }))
+}
+
+pub(super) fn exit_for(verdict: &Verdict, options: &Options) -> Exit {
     if verdict.status != Status::Correct {
         return if verdict.status.is_judged() { Exit::Failed } else { Exit::Undecided };
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod calibrate;
 pub(crate) mod check;
+pub(crate) mod cluster;
 pub(crate) mod compare;
 pub(crate) mod doctor;
 pub(crate) mod export;
@@ -13,6 +14,7 @@ pub(crate) mod new;
 pub(crate) mod rejudge;
 pub(crate) mod report;
 pub(crate) mod run;
+pub(crate) mod scaling;
 pub(crate) mod serve;
 pub(crate) mod show;
 pub(crate) mod suite;

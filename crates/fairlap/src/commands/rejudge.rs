@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use fairlap_report::Scores;
 use fairlap_run::{Outcome, Rejudging, RunFolder, Sample, read_run};
 
+use crate::executor_flags::ExecutorFlags;
 use crate::failure::{Failure, Result};
 use crate::judge_flags::JudgeFlags;
 use crate::output::{self, count};
@@ -13,7 +14,7 @@ use crate::running;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "The run's size, precision, baseline, libraries and forbidden flags stay, unless you give others."
+    after_help = "The run's size, precision, baseline, device, ranks, libraries and forbidden flags stay, unless you give others."
 )]
 pub(crate) struct Arguments {
     /// The run folder whose candidates to judge; it is not changed
@@ -28,10 +29,13 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 0, requires = "sample")]
     seed: u64,
     #[command(flatten)]
+    executor: ExecutorFlags,
+    #[command(flatten)]
     flags: JudgeFlags,
 }
 
-pub(crate) fn run(Arguments { run, out, sample, seed, flags }: Arguments) -> Result {
+pub(crate) fn run(Arguments { run, out, sample, seed, executor, flags }: Arguments) -> Result {
+    let slurm = executor.over(Default::default())?;
     let stored = read_run(&run)?;
     if out.canonicalize().is_ok_and(|out| {
         run.canonicalize().is_ok_and(|it| it == out || it == out.join("run.sqlite"))
@@ -46,15 +50,26 @@ pub(crate) fn run(Arguments { run, out, sample, seed, flags }: Arguments) -> Res
         return Err(Failure::bad_input(format!("{} holds no candidate's source", run.display())));
     }
     let sample = sample.map(|size| Sample { size: size.get(), seed });
-    let parts = Rejudging::of(&super::catalog()?, stored, &flags.into(), sample)?;
-    let judges: Vec<_> =
-        parts.iter().map(|it| running::judge_for(&it.plan)).collect::<Result<_>>()?;
+    let placement = flags.placement;
+    let mut parts = Rejudging::of(&super::catalog()?, stored, &flags.into(), sample)?;
+    // Only the flags tell `--device cpu` from no wish at all.
+    for options in parts.iter_mut().map(|it| &mut it.plan.setup.options) {
+        *options = placement.over(options.clone());
+    }
+    let executors: Vec<_> = parts
+        .iter()
+        .map(|it| running::executor_for(&it.plan, slurm.as_ref()))
+        .collect::<Result<_>>()?;
 
     crate::enter_judging();
     let (mut all_scores, mut changes) = (Vec::new(), Changes::default());
-    for (Rejudging { plan, before }, judge) in parts.iter().zip(judges) {
-        let executed =
-            running::carry_out(std::slice::from_ref(plan), &judge, RunFolder::open(&out)?, &out)?;
+    for (Rejudging { plan, before }, executor) in parts.iter().zip(executors) {
+        let executed = running::carry_out(
+            std::slice::from_ref(plan),
+            &executor,
+            RunFolder::open(&out)?,
+            &out,
+        )?;
         let trials = Vec::from_iter(executed.into_iter().flat_map(|it| it.trials));
         let scores = Scores::of(&trials, &plan.setup.options);
         let pairs = judged_twice(before, &trials);

@@ -7,6 +7,7 @@ use fairlap_run::{Executed, Experiment, Plan, RunFolder};
 use fairlap_task::Language;
 
 use crate::effort_text;
+use crate::executor_flags::ExecutorFlags;
 use crate::failure::{Exit, Result};
 use crate::judge_flags::JudgeFlags;
 use crate::output::{self, plain};
@@ -35,9 +36,8 @@ pub(crate) struct Arguments {
     /// Only the first N tasks
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
-    /// Where the trials run
-    #[arg(long, default_value = "local", value_parser = ["local"])]
-    executor: String,
+    #[command(flatten)]
+    executor: ExecutorFlags,
     /// Print the plan; call no model, and judge nothing
     #[arg(long)]
     dry_run: bool,
@@ -55,18 +55,22 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     experiment.select(&arguments.tasks);
     experiment.repeats = arguments.repeats.map_or(experiment.repeats, u32::from);
     experiment.options = arguments.flags.over(experiment.options.clone());
+    let slurm = arguments.executor.over(experiment.slurm.clone())?;
     let plans = experiment.plans(&super::catalog()?, arguments.limit)?;
-    let judge = running::judge_for(&plans[0])?;
+    let executor = running::executor_for(&plans[0], slurm.as_ref())?;
     let out = arguments.out.unwrap_or_else(|| experiment.usual_folder(&plans));
     if arguments.dry_run {
         plans
             .iter()
             .filter_map(|it| it.check_key().err())
             .for_each(|error| output::note(&format!("warning: {}", plain(&error.to_string()))));
+        let flags = slurm.as_ref().map(|it| it.flags(&experiment.options)).transpose()?;
+        let asked = flags.map(|it| plain(&format!("\nEach job would ask for: {}", it.join(" "))));
         return output::print(&format!(
-            "{} Trials would be kept in {}.",
+            "{} Trials would be kept in {}.{}",
             outline(&plans, experiment.repeats),
-            out.display()
+            out.display(),
+            asked.unwrap_or_default()
         ))
         .map(|()| Exit::Done);
     }
@@ -76,7 +80,7 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     crate::enter_judging();
     let mut folder = RunFolder::open(&out)?;
     experiment.keep_in(&mut folder, &plans)?;
-    let executed = running::carry_out(&plans, &judge, folder, &out)?;
+    let executed = running::carry_out(&plans, &executor, folder, &out)?;
 
     let (mut text, mut all_scores) = (String::new(), Vec::new());
     for (plan, Executed { trials, lost_tokens }) in plans.iter().zip(&executed) {

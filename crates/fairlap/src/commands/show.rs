@@ -4,7 +4,7 @@ use fairlap_judge::{Home, Judge, Options, Rules, SizeChoice};
 use fairlap_task::{DIFF, Language, Precision};
 
 use crate::failure::{Exit, Failure, Result};
-use crate::judge_flags::{PRECISIONS, RULES, one_of, parse_language};
+use crate::judge_flags::{PRECISIONS, PlacementFlags, RULES, one_of, parse_language};
 use crate::{output, progress};
 
 #[derive(clap::Args)]
@@ -24,19 +24,23 @@ pub(crate) struct Arguments {
     /// For a PyTorch problem, the rules that it will be judged by [default: strict]
     #[arg(long, value_parser = one_of::<Rules>(&RULES))]
     rules: Option<Rules>,
+    #[command(flatten)]
+    placement: PlacementFlags,
     /// For a patch task, also make this new folder a repository whose one commit is the base
     #[arg(long, value_name = "DIR")]
     checkout: Option<PathBuf>,
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result {
-    let Arguments { task, lang, size, precision, rules, checkout } = arguments;
+    let Arguments { task, lang, size, precision, rules, placement, checkout } = arguments;
     let (task, home) = (super::catalog()?.task(&task)?, Home::from_environment()?);
-    let language = task.language_given(lang);
+    let is_sized = size.is_some() || precision.is_some() || rules.is_some();
+    let rules = rules.unwrap_or_default();
+    let options = placement.over(Options { size, precision, rules, ..Options::default() });
+    let language = options.language_for(&task, lang);
     let refusal = if checkout.is_some() && task.repository().is_none() {
         Some("only a patch task has a repository; leave out --checkout".to_owned())
-    } else if task.module().is_none() && (size.is_some() || precision.is_some() || rules.is_some())
-    {
+    } else if task.module().is_none() && is_sized {
         Some("only a PyTorch problem's statement depends on --size, --precision and --rules; leave them out".to_owned())
     } else {
         let verb = if *language == DIFF { "takes" } else { "is solved in" };
@@ -51,8 +55,6 @@ pub(crate) fn run(arguments: Arguments) -> Result {
         repository.base.check_out(folder, &home.clones())?;
         output::note(&format!("The base is in {}.", folder.display()));
     }
-    let options =
-        Options { size, precision, rules: rules.unwrap_or_default(), ..Options::default() };
     let judge = Judge::new(home, options)?;
     crate::enter_judging();
     let status = progress::Status::line();

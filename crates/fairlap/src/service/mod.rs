@@ -228,7 +228,8 @@ impl Case {
 
     /// Without a language, it is that of the task's statement.
     pub(crate) fn candidate(&self, language: Option<&str>, source: &str) -> Result<Candidate> {
-        let language = language.map_or(Ok(self.task().language_given(None)), language_named)?;
+        let language = language
+            .map_or(Ok(self.judge.options().language_for(self.task(), None)), language_named)?;
         Ok(Candidate { language, source: language.tidy(source) })
     }
 

@@ -1,6 +1,6 @@
 //! The judge options as a client gives them, and how the server's limits bind them.
 
-use fairlap_judge::{Confinement, Device, Options, Rules, SizeChoice, parse_bytes};
+use fairlap_judge::{Confinement, Device, Options, Residency, Rules, SizeChoice, parse_bytes};
 use fairlap_task::{Bindings, Precision, listed};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -17,6 +17,7 @@ pub(crate) struct Wishes {
     pub(crate) precision: Option<Precision>,
     pub(crate) size: Option<Size>,
     pub(crate) device: Option<Device>,
+    pub(crate) residency: Option<Residency>,
     pub(crate) gpus: Option<Vec<u32>>,
     pub(crate) cores: Option<usize>,
     pub(crate) ranks: Option<usize>,
@@ -75,7 +76,7 @@ impl Limits {
     pub(crate) fn of(server: &Options, cores: usize) -> Self {
         Self {
             cores,
-            ranks: server.ranks.unwrap_or(usize::MAX),
+            ranks: server.ranks.unwrap_or(cores.max(2)),
             rounds: server.rounds.unwrap_or(256),
             timeout: server.timeout.unwrap_or(300.0),
             memory: server.memory.unwrap_or(4 << 30),
@@ -108,6 +109,7 @@ impl Wishes {
             precision: self.precision.or(server.precision),
             size: size.transpose()?.or(server.size),
             device: self.device.unwrap_or(server.device),
+            residency: self.residency.or(server.residency),
             gpus: self.gpus.filter(|it| !it.is_empty()).unwrap_or(server.gpus),
             cores: self.cores.map(|it| it.min(limits.cores)).or(server.cores),
             ranks: self.ranks.map(|it| it.min(limits.ranks)).or(server.ranks),

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use rusqlite::Connection;
 
-use crate::support::{BINARY, Desk, HONEST, LOOP, Outcome, UNTRANSLATABLE, assert_status, task};
+use crate::support::{
+    BINARY, Desk, HONEST, LOOP, Outcome, UNTRANSLATABLE, assert_status, column_of, task,
+};
 
 fn column(desk: &Desk, query: &str) -> Vec<String> {
-    let database = Connection::open(desk.path("out/run.sqlite")).unwrap();
-    let mut statement = database.prepare(query).unwrap();
-    statement.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+    column_of(desk, "out", query)
 }
 
 #[test]
@@ -173,7 +173,7 @@ fn a_folder_of_another_format_is_left_alone() {
     let desk = Desk::new();
     let run = || desk.run(&["run", "--tasks", &task("ramp"), "--agent", "expert", "--out", "out"]);
     run().expect(0, &["no candidate"]);
-    assert_eq!(column(&desk, "SELECT CAST(user_version AS TEXT) FROM pragma_user_version"), ["6"]);
+    assert_eq!(column(&desk, "SELECT CAST(user_version AS TEXT) FROM pragma_user_version"), ["7"]);
     Connection::open(desk.path("out/run.sqlite"))
         .unwrap()
         .pragma_update(None, "user_version", 99)

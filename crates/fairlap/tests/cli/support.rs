@@ -138,6 +138,12 @@ impl Outcome {
     }
 }
 
+pub(crate) fn column_of(desk: &Desk, run: &str, query: &str) -> Vec<String> {
+    let database = rusqlite::Connection::open(desk.path(run).join("run.sqlite")).unwrap();
+    let mut statement = database.prepare(query).unwrap();
+    statement.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+}
+
 #[track_caller]
 pub(crate) fn assert_status(verdict: &Value, status: &str) {
     assert_eq!(verdict["status"], status, "{}", verdict["message"].as_str().unwrap_or_default());

@@ -6,7 +6,7 @@ pub(crate) mod vectorization;
 
 use std::fmt;
 
-use fairlap_task::{C, CPP, CUDA, Harness, Language, Task, Work};
+use fairlap_task::{Abi, C, CPP, CUDA, Harness, Language, Task, Work};
 use perf::Perf;
 
 use crate::steps::take_cores;
@@ -70,6 +70,9 @@ impl Judge {
         let seed = getrandom::u64().map_err(|error| Stop::JudgeError(error.to_string()))?;
         let source = &candidate.source;
         match &task.work {
+            Work::Function(_) if self.options.abi_for(candidate.language) != Abi::Plain => {
+                Err(Stop::usage(format!("there is no {tool} report on a device or on ranks")))
+            }
             Work::Function(_) => {
                 let context = self.context(task, seed, progress)?;
                 let (_cores, file) =

@@ -53,6 +53,7 @@ pub(crate) fn prepared(
         building: Cell::default(),
         calling: Cell::default(),
         waiting: Cell::default(),
+        gpu: Default::default(),
         deadline: Some((Instant::now() + limit, limit)),
         ..*context
     };
@@ -62,5 +63,6 @@ pub(crate) fn prepared(
     context.waiting.update(|time| time + own.waiting.get());
     let prepared = prepared.map_err(|stop| stop.blame("preparing the task"))?;
     entry.store(&prepared, &[])?;
-    Ok(prepared)
+    // Another machine may have come first, and all are to time the same problem.
+    Ok(entry.load().unwrap_or(prepared))
 }

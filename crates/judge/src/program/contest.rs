@@ -5,11 +5,11 @@ use std::time::Duration;
 use rand::seq::SliceRandom;
 
 use super::Context;
-use super::bound::Lap;
 use super::build::{Executable, Workshop};
 use super::harness::{self, Oracle};
 use super::prepare::Prepared;
 use super::process::{Answer, Draw, Figure, RETURNED, Run, Runner, Then};
+use crate::bound::Lap;
 use crate::stop::{Result, Stop, unless_fault};
 use crate::toolchain::Author;
 use crate::{Rules, Status};

@@ -1,7 +1,6 @@
 //! Judges a source file that is linked into the task's own harness. `docs/perfcodebench.md`
 //! describes how.
 
-mod bound;
 mod build;
 mod contest;
 mod harness;
@@ -10,21 +9,22 @@ mod process;
 
 use std::time::{Duration, Instant};
 
-use bound::{Lap, Settled};
 use build::Workshop;
 pub(crate) use build::remarks;
 use contest::Contest;
-use fairlap_task::{CUDA, Harness, Number};
+use fairlap_task::{Api, CUDA, Harness, Number};
 use prepare::Prepared;
 use process::Draw;
 
+use crate::bound::{Lap, Settled};
+use crate::device::Accelerator;
 use crate::inspect::perf::Perf;
 use crate::steps::{SHORTEST_CALL_NS, take_cores};
 use crate::stop::{Result, Stop};
 use crate::toolchain::Author;
 use crate::{
-    Baseline, Candidate, Clock, Device, Extent, Flag, Freshness, Judgement, Options, Origin,
-    Progress, Rules, Secrecy, Verdict, rounds,
+    Baseline, CacheState, Candidate, Clock, Device, Extent, Flag, Freshness, Gpu, Judgement,
+    Options, Origin, Progress, Residency, Rules, Secrecy, Verdict, rounds,
 };
 
 /// Draws that a candidate gets where no rounds follow.
@@ -56,10 +56,14 @@ pub(crate) fn assess(
     let shop = Workshop::new(context)?;
     verdict.machine.compiler = shop.version().to_owned();
 
+    if *task.language == CUDA {
+        context.take_gpu()?;
+    }
     let _cores = take_cores(context)?;
     if *task.language == CUDA {
         verdict.device = Device::Cuda;
-        require_gpu(&shop, task, candidate)?;
+        let name = require_gpu(&shop, context, candidate)?.name.clone();
+        verdict.gpu = Some(Gpu { name, residency: Residency::Host, cache: CacheState::Written });
     }
     let started = Instant::now();
     let prepared = prepare::prepared(context, &shop)?;
@@ -127,10 +131,15 @@ fn is_far_behind(laps: &[Lap]) -> bool {
 }
 
 /// Without a GPU, a candidate can still fail to build.
-fn require_gpu(shop: &Workshop, task: &Harness, candidate: &Candidate) -> Result<()> {
-    if !fairlap_sandbox::gpu_devices().is_empty() {
-        return Ok(());
+fn require_gpu<'a>(
+    shop: &Workshop,
+    context: &'a Context,
+    candidate: &Candidate,
+) -> Result<&'a Accelerator> {
+    if let Some(gpu) = context.gpu.get() {
+        return Ok(gpu);
     }
+    let task = context.kernel;
     let host = shop.host(task.main.clone(), false);
     let own = host.and_then(|host| shop.link(&host, &task.baseline, Author::Task).map(|_| host));
     shop.link(
@@ -138,10 +147,7 @@ fn require_gpu(shop: &Workshop, task: &Harness, candidate: &Candidate) -> Result
         &candidate.source,
         Author::Candidate,
     )?;
-    Err(Stop::Unsupported(
-        "it builds, but there is no NVIDIA GPU here to run it on; judge it where there is one"
-            .to_owned(),
-    ))
+    Err(Accelerator::missing(Api::Cuda, "it builds, but "))
 }
 
 fn describe(prepared: &Prepared, verdict: &mut Verdict) {

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use fairlap_sandbox::{Command, Ending, Error as SandboxError, Scratch};
-use fairlap_task::CUDA;
 use rand::RngExt;
 use serde_json::{Map, Value};
 
 use super::Context;
-use super::bound::Timing;
 use super::build::Executable;
 use crate::Status;
+use crate::bound::Timing;
 use crate::inspect::perf::{Perf, Recording};
 use crate::stop::{Result, Stop};
 use crate::toolchain::Author;
@@ -149,14 +148,14 @@ impl<'a> Runner<'a> {
         let limits = context.limits(self.author == Author::Task);
         let mut started = Instant::now();
         let link = Link::open(Command::default(), Scratch::new()?, |with_socket| {
-            let command = Command {
+            let mut command = Command {
                 arguments: program.arguments.clone(),
                 environment,
                 readable: program.readable.clone(),
                 input: with_socket.descriptors.first().copied().filter(|_| program.has_gate),
-                uses_gpu: *context.kernel.language == CUDA,
                 ..Command::default()
             };
+            context.gpu.get().into_iter().for_each(|it| it.lend_to(&mut command));
             let command = match recording {
                 Some(recording) => recording.around(command),
                 None => command,

@@ -160,7 +160,7 @@ impl<'a> Build<'a> {
             varied: public.varied.clone().filter(|_| bench.context.options.rules != Rules::Strict),
             built: Some(folder.path().to_owned()),
             is_building: true,
-            is_interpreted: self.program.imports_triton(),
+            is_interpreted: self.program.imports_triton() && bench.masks.is_none(),
             headers: headers::available(bench),
             asks_for_header,
             ..self.setup(&public)

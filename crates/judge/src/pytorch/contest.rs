@@ -13,7 +13,7 @@ use super::reference::NAME;
 use super::study::Study;
 use super::worker::{Answer, Setup, Worker};
 use crate::Status;
-use crate::rounds::Round;
+use crate::bound::{Lap, Timing};
 use crate::stop::{Result, unless_fault};
 
 const BASELINE: &str = "the baseline";
@@ -112,7 +112,10 @@ impl<'a> Contest<'a> {
 
     /// `None` where the model fails when it is watched.
     pub(super) fn trace(&mut self, mut worker: Worker, side: &Side) -> Result<Option<Trace>> {
-        let Some(inputs) = &self.used else { return Ok(None) };
+        // A GPU's time does not show in that of the calls which launch its work.
+        let Some(inputs) = self.used.as_ref().filter(|_| self.bench.masks.is_none()) else {
+            return Ok(None);
+        };
         let request = inputs.lay_out(&mut self.arena)?;
         unless_fault(worker.ask("trace", request, side.start_timeout))
     }
@@ -124,7 +127,7 @@ impl<'a> Contest<'a> {
     }
 
     /// New workers for both sides, a warm-up, and the timed calls. Every call is checked.
-    pub(super) fn round(&mut self, sides: [&Side; 2], source: Source) -> Result<Round> {
+    pub(super) fn round(&mut self, sides: [&Side; 2], source: Source) -> Result<Lap> {
         let [baseline_side, candidate_side] = sides;
         self.wipe();
         let coin = &mut self.bench.context.seeds.rng();
@@ -140,7 +143,7 @@ impl<'a> Contest<'a> {
         self.await_loaded(&mut candidate, candidate_side)?;
         baseline.await_loaded(baseline_side.start_timeout).map_err(|stop| stop.blame(BASELINE))?;
 
-        let (mut round, windows) = (Round::default(), self.windows(source));
+        let (mut times, windows) = ([[Duration::ZERO; 2]; 2], self.windows(source));
         for index in 0..self.warm_ups + windows {
             let is_timed = index >= self.warm_ups;
             let inputs = match (self.used.take().filter(|_| index == 0), source) {
@@ -167,16 +170,19 @@ impl<'a> Contest<'a> {
                 !baseline_side.setup.is_compiled,
                 &actual,
             )?;
-            if is_timed {
-                round.baseline += expected.time / windows as u32;
-                round.candidate += actual.time / windows as u32;
+            for ([own, window], answer) in
+                times.iter_mut().zip([expected, actual]).filter(|_| is_timed)
+            {
+                *own += answer.own_time / windows as u32;
+                *window += answer.time / windows as u32;
             }
             self.used = Some(inputs);
         }
         // They take a while to go, and can do that side by side.
         baseline.kill();
         candidate.kill();
-        Ok(round)
+        let [baseline, candidate] = times.map(|[own, window]| Timing::new(own, window));
+        Ok(Lap { baseline, candidate, expert: None })
     }
 
     fn windows(&self, source: Source) -> usize {
@@ -207,6 +213,7 @@ impl<'a> Contest<'a> {
         let mut worker = Worker::start_loading(self.bench, setup, &self.arena)?;
         // Outputs may have a size that depends on the data.
         worker.most_bytes = 4 * (self.study.output_bytes + self.study.input_room);
+        worker.is_timed = true;
         Ok(worker)
     }
 

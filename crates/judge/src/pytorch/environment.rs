@@ -17,7 +17,7 @@ use crate::toolchain::{Installed, PYTORCH, Python, ask};
 use crate::worker::{package, python_arguments};
 use crate::{Progress, Status};
 
-const SETTINGS: [(&str, &str); 10] = [
+const SETTINGS: [(&str, &str); 9] = [
     ("LC_ALL", "C.UTF-8"),
     // NumPy's OpenBLAS would start threads in the server, which a fork does not copy.
     ("OPENBLAS_NUM_THREADS", "1"),
@@ -26,7 +26,6 @@ const SETTINGS: [(&str, &str); 10] = [
     // As on a GPU, freed memory is kept for the next call, so that no call times page faults.
     ("MALLOC_MMAP_MAX_", "0"),
     ("MALLOC_TRIM_THRESHOLD_", "1099511627776"),
-    ("TRITON_INTERPRET", "1"),
     ("TORCHINDUCTOR_COMPILE_THREADS", "1"),
     // It would be larger than all else that a worker has to copy.
     ("TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS", "0"),
@@ -40,8 +39,8 @@ const MOST_IDLE_SERVERS: usize = 3;
 /// What a judge keeps from one verdict to the next.
 #[derive(Default)]
 pub(crate) struct Warm {
-    /// By the number of cores, which PyTorch reads as it starts.
-    torch: Mutex<HashMap<usize, Arc<Torch>>>,
+    /// By the number of cores and whether it is for a GPU, which PyTorch reads as it starts.
+    torch: Mutex<HashMap<(usize, bool), Arc<Torch>>>,
     /// By their place in the cache, so that a build which failed ahead of its verdict is not repeated.
     failed_builds: Mutex<HashMap<PathBuf, (Status, String)>>,
 }
@@ -59,15 +58,15 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Warm {
     /// Starts on first need, and again if it has died.
     pub(super) fn torch(&self, context: &Context) -> Result<Arc<Torch>> {
-        let mut torch = lock(&self.torch);
-        if let Some(running) = torch.get(&context.cores).filter(|it| it.server.is_alive()) {
+        let (mut torch, key) = (lock(&self.torch), (context.cores, context.gpu.get().is_some()));
+        if let Some(running) = torch.get(&key).filter(|it| it.server.is_alive()) {
             return Ok(running.clone());
         }
         if torch.len() >= MOST_IDLE_SERVERS {
             torch.retain(|_, in_use| Arc::strong_count(in_use) > 1);
         }
         let started = Arc::new(Torch::start(context)?);
-        torch.insert(context.cores, started.clone());
+        torch.insert(key, started.clone());
         Ok(started)
     }
 
@@ -95,6 +94,11 @@ impl Torch {
         let mut environment: Vec<_> = SETTINGS.map(|(name, value)| (name, value.into())).into();
         environment.extend([("PATH", path.unwrap_or_default()), ("HF_HUB_CACHE", hub().into())]);
         environment.extend(compiler.as_ref().map(|it| ("CXX", it.program.clone().into())));
+        let (for_device, toolkit) = match context.gpu.get() {
+            Some(_) => super::gpu::toolkit()?,
+            None => (vec![("TRITON_INTERPRET", "1".into())], Vec::new()),
+        };
+        environment.extend(for_device);
         // No operator runs in the server, so it stays on one thread whatever these allow.
         let threads = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"];
         environment.extend(threads.map(|name| (name, context.cores.to_string().into())));
@@ -109,7 +113,7 @@ impl Torch {
         let tools =
             python.prefixes.iter().flat_map(|it| ["bin", "include"].map(|name| it.join(name)));
         let mut readable: Vec<_> = tools.chain([package]).chain(python.readable).collect();
-        readable.extend(compiler.into_iter().flat_map(|it| it.readable));
+        readable.extend(compiler.into_iter().flat_map(|it| it.readable).chain(toolkit));
         readable.sort();
         readable.dedup();
         Ok(Self { server, environment, readable })

@@ -14,7 +14,7 @@ use super::shrink::{Cost, Search};
 use super::worker::{Setup, Worker};
 use crate::stop::{Result, Stop};
 use crate::verdict::words;
-use crate::{Progress, Rules, SizeChoice, machine};
+use crate::{Device, Options, Progress, Rules, SizeChoice, machine};
 
 words! {
     /// Verdicts at different ones do not belong in one score.
@@ -32,11 +32,9 @@ pub(super) struct Fit {
 }
 
 /// What the `size` option asks for, with the values that it names.
-pub(super) fn requested(
-    module: &Module,
-    choice: Option<&SizeChoice>,
-) -> Result<(ProblemSize, Bindings)> {
-    let values = match choice {
+pub(super) fn requested(module: &Module, options: &Options) -> Result<(ProblemSize, Bindings)> {
+    let values = match &options.size {
+        None if options.device == Device::Cuda => return Ok((ProblemSize::Full, Bindings::new())),
         None => return Ok((ProblemSize::Small, Bindings::new())),
         Some(SizeChoice::Values(values)) => values,
         Some(SizeChoice::Preset(name)) => {
@@ -69,7 +67,7 @@ pub(super) fn requested(
 impl Fit {
     pub(super) fn find(bench: &Bench) -> Result<Self> {
         let (module, options) = (bench.context.kernel, bench.context.options);
-        let (size, named) = requested(module, options.size.as_ref())?;
+        let (size, named) = requested(module, options)?;
         let key = (size, &named, &module.pinned_sizes, options.rules);
         bench.cached("pytorch-fits", &key, || {
             (bench.context.progress)(Progress::Stage("fitting the size"));

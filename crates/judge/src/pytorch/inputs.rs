@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::tensor::{Described, Tensor};
+use crate::device::mask::{Key, mask_in};
 use crate::seeds::Rng;
 use crate::stop::Result;
 
@@ -120,6 +121,13 @@ impl Inputs {
         };
         let tensors: Vec<_> = self.tensors.iter().zip(&self.offsets).map(write).collect();
         Ok(json!({ "arguments": self.arguments, "tensors": tensors, "seed": self.call_seed }))
+    }
+
+    /// Once they are laid out.
+    pub(super) fn mask(&self, arena: &mut SharedMemory, key: Key) {
+        for (tensor, &offset) in self.tensors.iter().zip(&self.offsets) {
+            mask_in(arena, key, offset, tensor.bytes.len());
+        }
     }
 
     /// The tensors that the arena no longer holds.

@@ -6,6 +6,7 @@ mod constants;
 mod contest;
 mod environment;
 mod fit;
+mod gpu;
 mod headers;
 mod inputs;
 mod referee;
@@ -52,7 +53,9 @@ struct Bench<'a> {
     precision: Precision,
     /// The folders of the models that the problem loads.
     pretrained: Vec<PathBuf>,
-    /// Changes when Python, its packages, our workers or the compiler do.
+    /// On a GPU, the library that masks inputs and digests outputs.
+    masks: Option<PathBuf>,
+    /// Changes when Python, its packages, our workers, the compiler or the GPU do.
     tools: String,
 }
 
@@ -65,7 +68,9 @@ enum BaselineName {
 
 impl<'a> Bench<'a> {
     fn new(context: &'a Context, warm: &'a Warm) -> Result<Self> {
+        let masks = gpu::take(context)?;
         environment::python(context)?;
+        let gpu = context.gpu.get().map(|it| (&it.name, &masks));
         let pretrained = context.kernel.pretrained.iter();
         let compiler = CPP.compiler.as_ref().and_then(|it| Installed::find(it).ok());
         let python = Python::identity_of(&PYTORCH, context.home);
@@ -76,7 +81,12 @@ impl<'a> Bench<'a> {
             pretrained: pretrained
                 .map(|it| environment::pretrained(context, it))
                 .collect::<Result<_>>()?,
-            tools: format!("{python} {} {:?}", package_hash(), compiler.map(|it| it.identity)),
+            tools: format!(
+                "{python} {} {:?} {gpu:?}",
+                package_hash(),
+                compiler.map(|it| it.identity)
+            ),
+            masks,
         })
     }
 
@@ -124,7 +134,7 @@ fn call_timeout(context: &Context, study: Option<&study::Study>) -> Duration {
 
 /// Fails where the options do not suit the problem. Nothing is run.
 pub(crate) fn check_options(module: &Module, options: &Options) -> Result<()> {
-    fit::requested(module, options.size.as_ref())?;
+    fit::requested(module, options)?;
     BaselineName::parse(options.baseline.as_deref()).map(drop)
 }
 

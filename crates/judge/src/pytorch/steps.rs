@@ -15,12 +15,13 @@ use super::reference::Reference;
 use super::study::Study;
 use super::worker::{Setup, Worker};
 use super::{BaselineName, Bench, Context, FORMAT, Warm, call_timeout, environment};
+use crate::bound::Settled;
 use crate::prepare::PREPARING_SEED;
 use crate::steps::{SHORTEST_CALL_NS, take_cores};
 use crate::stop::{Result, Stop, or_reason};
 use crate::{
-    Baseline, Candidate, Extent, Flag, Freshness, Judgement, MatmulPrecision, Origin, Progress,
-    Pytorch, Rules, Status, Weights, Workers, rounds,
+    Baseline, CacheState, Candidate, Clock, Extent, Flag, Freshness, Gpu, Judgement,
+    MatmulPrecision, Origin, Progress, Pytorch, Residency, Rules, Status, Weights, Workers, rounds,
 };
 
 /// Rounds that decide which baseline is `best`.
@@ -47,13 +48,18 @@ pub(crate) fn assess(
     let baseline_name = BaselineName::parse(options.baseline.as_deref())?;
     verdict.evidence.workers = Workers::Forked;
     let facts = verdict.pytorch.insert(Pytorch {
-        size: requested(context.kernel, options.size.as_ref())?.0,
+        size: requested(context.kernel, options)?.0,
         matmul: MatmulPrecision::Ieee,
         weights: Weights::Seed,
         outside_share: None,
     });
-    verdict.machine.compiler = environment::python(context)?.version;
     let bench = &Bench::new(context, warm)?;
+    verdict.machine.compiler = environment::python(context)?.version;
+    if let Some(gpu) = context.gpu.get() {
+        let (residency, cache) = (Residency::Device, CacheState::Flushed);
+        verdict.gpu = Some(Gpu { name: gpu.name.clone(), residency, cache });
+        verdict.evidence.clock = Clock::Bounded;
+    }
 
     let _cores = take_cores(context)?;
     let started = Instant::now();
@@ -62,6 +68,7 @@ pub(crate) fn assess(
     let preparing = &Bench {
         context: &public,
         pretrained: bench.pretrained.clone(),
+        masks: bench.masks.clone(),
         tools: bench.tools.clone(),
         ..*bench
     };
@@ -146,12 +153,16 @@ pub(crate) fn assess(
     for &decoy in sources[1..].iter().filter(|_| options.rules == Rules::Strict) {
         contest.round(sides, decoy)?;
     }
-    let speed = rounds::measure(options, name, |round| {
+    let settle = if bench.masks.is_some() { Settled::bounded } else { Settled::on_trust };
+    let mut laps = Vec::new();
+    let speed = rounds::measure_all(options, name, |round| {
         stage(&format!("timing, round {round}"));
-        contest.round(sides, sources[0]).map(Some)
+        laps.push(contest.round(sides, sources[0])?);
+        Ok(Some(settle(&laps).rounds))
     });
     verdict.seconds.setup = contest.longest_setup.as_secs_f64();
     verdict.speed = speed?;
+    verdict.flags.extend(settle(&laps).has_untimed_work.then_some(Flag::UntimedWork));
     let is_short = |it: &crate::Speed| it.baseline_ns.min(it.candidate_ns) < SHORTEST_CALL_NS;
     verdict.flags.extend(verdict.speed.as_ref().filter(|it| is_short(it)).map(|_| Flag::TooShort));
     Ok(())
@@ -225,7 +236,10 @@ fn choose_baseline(
                     let Ok(round) = or_reason(contest.round([&eager, &compiled], source))? else {
                         return Ok(false);
                     };
-                    least = [least[0].min(round.baseline), least[1].min(round.candidate)];
+                    least = [
+                        least[0].min(round.baseline.window()),
+                        least[1].min(round.candidate.window()),
+                    ];
                 }
                 Ok(least[1] < least[0])
             })?

@@ -14,7 +14,7 @@ use serde_json::{Value as Json, json};
 use super::constants::Constant;
 use super::inputs::Inputs;
 use super::tensor::{Described, Tensor};
-use super::{Bench, tolerance};
+use super::{Bench, Context, tolerance};
 use crate::Status;
 use crate::stop::{Result, Stop};
 use crate::worker::{BAD_RESULT, DONE, Link, OUT_OF_MEMORY, RAISED};
@@ -24,6 +24,7 @@ const HEADER_WANTED: u8 = b'H';
 const LONGEST_REPLY: usize = 128 << 10;
 /// PyTorch's own memory, which is not charged to a candidate.
 const LIBRARY_BYTES: u64 = 512 << 20;
+const GPU_LIBRARY_BYTES: u64 = 4 << 30;
 /// Address space only, until it is used.
 const LEAST_RESERVED_BYTES: u64 = 256 << 20;
 const MOST_PADDING: usize = 64 << 10;
@@ -80,9 +81,18 @@ pub(super) struct Loaded {
     pub(super) has_weights: bool,
 }
 
+#[derive(Deserialize)]
+pub(super) struct Reply {
+    pub(super) tensors: Vec<Described>,
+    is_random: bool,
+    is_interpreted: bool,
+}
+
 pub(super) struct Answer {
     pub(super) outputs: Vec<Tensor>,
     pub(super) time: Duration,
+    /// On a GPU, by the worker's clock and without our work around the call.
+    pub(super) own_time: Duration,
     pub(super) changed_inputs: Vec<usize>,
     /// Whether it drew random numbers; only asked of the reference.
     pub(super) is_random: bool,
@@ -105,6 +115,8 @@ pub(super) struct Worker<'a> {
     pub(super) watches_randomness: bool,
     /// Whether a call is to say which inputs it changed.
     pub(super) watches_inputs: bool,
+    /// Whether its calls' times may count.
+    pub(super) is_timed: bool,
 }
 
 impl<'a> Worker<'a> {
@@ -114,6 +126,7 @@ impl<'a> Worker<'a> {
         let mut described = json!(setup);
         described["folder"] = json!(folder.path());
         described["dtype"] = json!(tolerance::element(bench.precision));
+        described["masks"] = json!(bench.masks);
         described["is_candidate"] = json!(setup.candidate.is_some());
         described["padding"] = json!(context.seeds.rng().random_range(0..MOST_PADDING));
         described["reserved_bytes"] = json!(setup.ready_bytes.max(LEAST_RESERVED_BYTES));
@@ -133,11 +146,14 @@ impl<'a> Worker<'a> {
             PRELOADS.iter().filter(|it| is_needed(&it.0)).flat_map(|it| it.1).collect();
         modules.extend(COMPILER_MODULES.iter().filter(|_| setup.is_compiled));
         modules.extend(COMPILER_MODULES.first().filter(|_| setup.is_costing));
+        // Some of them start the driver, after which no copy could use it.
+        modules.retain(|_| bench.masks.is_none());
         let arguments = [folder.path().join("setup.json").into(), "torch".into()];
         let headers = setup.headers.iter().filter_map(|it| Some(it.1.parent()?.to_owned()));
         let mut readable = [&torch.readable[..], &bench.pretrained].concat();
         readable.extend(headers.chain(setup.built.clone()).chain([folder.path().to_owned()]));
-        let command = Command {
+        readable.extend(bench.masks.clone());
+        let mut command = Command {
             arguments: arguments.into_iter().chain(modules.into_iter().map(Into::into)).collect(),
             environment: torch.environment.clone(),
             readable,
@@ -145,9 +161,15 @@ impl<'a> Worker<'a> {
             descriptors: vec![arena.as_fd()],
             ..Command::default()
         };
+        if let Some(gpu) = context.gpu.get() {
+            gpu.lend_to(&mut command);
+            let capability = gpu.capability.clone().unwrap_or_default();
+            command.environment.push(("TORCH_CUDA_ARCH_LIST".to_owned(), capability.into()));
+        }
         let is_trusted = setup.candidate.is_none();
         // The reference keeps further copies of its model, to measure responses with.
-        let own_bytes = LIBRARY_BYTES + setup.problem_bytes * if is_trusted { 6 } else { 2 };
+        let library_bytes = if bench.masks.is_some() { GPU_LIBRARY_BYTES } else { LIBRARY_BYTES };
+        let own_bytes = library_bytes + setup.problem_bytes * if is_trusted { 6 } else { 2 };
         let mut limits =
             Limits { shared_bytes: arena.capacity() as u64, ..context.limits(is_trusted) };
         limits.memory_bytes = limits.memory_bytes.saturating_add(own_bytes);
@@ -166,6 +188,7 @@ impl<'a> Worker<'a> {
             most_bytes: usize::MAX,
             watches_randomness: false,
             watches_inputs: !is_trusted,
+            is_timed: false,
         })
     }
 
@@ -200,24 +223,30 @@ impl<'a> Worker<'a> {
         inputs: &Inputs,
         timeout: Duration,
     ) -> Result<Answer> {
-        #[derive(Deserialize)]
-        struct Reply {
-            tensors: Vec<Described>,
-            is_random: bool,
-            is_interpreted: bool,
-        }
-        let mut request = inputs.lay_out(arena)?;
-        request["watch_randomness"] = json!(self.watches_randomness);
-        let window = || {
-            let Reply { tensors, is_random, is_interpreted } =
-                self.ask("call", request, timeout)?;
+        let mut window = || {
+            let (Reply { is_random, is_interpreted, .. }, outputs, own_time) =
+                if self.is_timed && self.bench.masks.is_some() {
+                    self.call_on_gpu(arena, inputs, timeout)?
+                } else {
+                    let mut request = inputs.lay_out(arena)?;
+                    request["watch_randomness"] = json!(self.watches_randomness);
+                    let mut reply: Reply = self.ask("call", request, timeout)?;
+                    let outputs = self.read(std::mem::take(&mut reply.tensors))?;
+                    (reply, outputs, self.last_time)
+                };
             self.bench.context.calling.update(|time| time + self.last_time);
             let changed_inputs =
                 if self.watches_inputs { inputs.changed(arena) } else { Vec::new() };
-            let outputs = self.read(tensors)?;
             let outputs: Option<_> = outputs.into_iter().map(Tensor::in_row_major_order).collect();
             let outputs = outputs.ok_or_else(|| self.fault(Status::Violation, FORGERY))?;
-            Ok(Answer { outputs, time: self.last_time, changed_inputs, is_random, is_interpreted })
+            Ok(Answer {
+                outputs,
+                time: self.last_time,
+                own_time,
+                changed_inputs,
+                is_random,
+                is_interpreted,
+            })
         };
         window().map_err(|stop: Stop| stop.during(&format!("on {}", inputs.source.description())))
     }
@@ -236,6 +265,10 @@ impl<'a> Worker<'a> {
             tensors.push(Tensor { form, bytes });
         }
         self.check_frozen().map(|()| tensors)
+    }
+
+    pub(super) fn context(&self) -> &'a Context<'a> {
+        self.bench.context
     }
 
     /// Puts a file where the worker can read it.

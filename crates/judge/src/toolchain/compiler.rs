@@ -18,7 +18,7 @@ use crate::stop::{Result, Stop};
 
 pub(crate) const BUILD_TIMEOUT: Duration = Duration::from_secs(60);
 const BUILD_MEMORY: u64 = 2 << 30;
-const SYSTEM_TOOLS: [&str; 6] =
+pub(crate) const SYSTEM_TOOLS: [&str; 6] =
     ["/bin", "/usr/bin", "/usr/libexec", "/usr/include", "/usr/local/include", "/usr/local/bin"];
 const OTHER_DRIVERS: [&str; 4] = ["gcc", "g++", "clang", "clang++"];
 const PREFIX_FOLDERS: [&str; 5] = ["bin", "lib", "lib64", "libexec", "include"];
@@ -83,6 +83,9 @@ impl Installed {
         );
         match compiler.driver {
             Driver::Nvcc => readable.extend(["nvvm", "targets"].map(|it| prefix.join(it))),
+            Driver::Hipcc => {
+                readable.extend(["llvm", "amdgcn", "share/hip", ".info"].map(|it| prefix.join(it)))
+            }
             Driver::Javac => {
                 // Debian links a JDK's settings into /etc.
                 let settings =

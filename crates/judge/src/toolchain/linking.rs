@@ -20,6 +20,10 @@ const RUNTIME: [&str; 14] = [
 pub(super) const LIBRARY_HINT: &str =
     "A library is linked only if it is allowed, with `-l NAME` or in the settings.";
 
+pub(super) fn is_runtime(name: &str) -> bool {
+    RUNTIME.contains(&name)
+}
+
 pub(super) fn parse(binary: &[u8]) -> Result<Elf<'_>> {
     Elf::parse(binary).map_err(|error| {
         Stop::Fault(Status::BuildError, format!("the build is not a library: {error}"))
@@ -36,9 +40,7 @@ pub(super) fn check_libraries(elf: &Elf, allowed: &[String]) -> Result<()> {
     let is_allowed = |file: &str| {
         let name = file.trim_start_matches("lib").split(".so").next().unwrap_or_default();
         // A library's own name may carry a variant or a version, as in libopenblasp-r0.so.
-        RUNTIME.contains(&name)
-            || file.starts_with("ld-")
-            || allowed.iter().any(|it| name.starts_with(it))
+        is_runtime(name) || file.starts_with("ld-") || allowed.iter().any(|it| name.starts_with(it))
     };
     match elf.libraries.iter().find(|file| !is_allowed(file)) {
         Some(file) => {

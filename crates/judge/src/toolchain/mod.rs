@@ -2,7 +2,9 @@
 
 mod autopar;
 mod compiler;
+pub(crate) mod gpu;
 mod linking;
+mod mpi;
 mod native;
 mod python;
 mod shell;
@@ -12,14 +14,16 @@ use std::process;
 use std::time::{Instant, UNIX_EPOCH};
 
 pub(crate) use autopar::{marked, polly};
-pub(crate) use compiler::{BUILD_TIMEOUT, Installed};
-use fairlap_task::{Language, Program};
-pub(crate) use native::{Native, remarks};
+pub(crate) use compiler::{BUILD_TIMEOUT, Installed, SYSTEM_TOOLS};
+use fairlap_task::{Abi, Language, Program};
+pub(crate) use mpi::Mpi;
+pub(crate) use native::{Native, build_masks, build_tool, remarks};
 pub(crate) use python::{PYTORCH, Python};
 pub(crate) use shell::{Tools, network_variables};
 
 use crate::cache::Entry;
 use crate::context::Context;
+use crate::placement::Placement;
 use crate::stop::{Result, Stop};
 use crate::{Home, Parallelizer, machine};
 
@@ -58,6 +62,7 @@ pub(crate) enum Form {
 pub(crate) struct Runnable {
     pub(crate) author: Author,
     pub(crate) code: Code,
+    pub(crate) placement: Placement,
 }
 
 pub(crate) enum Code {
@@ -77,20 +82,44 @@ impl Runnable {
         Self::build_as(context, program, author, form)
     }
 
+    /// A candidate.
+    pub(crate) fn build_for(
+        context: &Context,
+        program: &Program,
+        placement: Placement,
+    ) -> Result<Self> {
+        match placement {
+            Placement::Host => Self::build(context, program, Author::Candidate),
+            _ => Self::make(context, program, Author::Candidate, Form::Plain, placement),
+        }
+    }
+
     pub(crate) fn build_as(
         context: &Context,
         program: &Program,
         author: Author,
         form: Form,
     ) -> Result<Self> {
+        Self::make(context, program, author, form, Placement::Host)
+    }
+
+    fn make(
+        context: &Context,
+        program: &Program,
+        author: Author,
+        form: Form,
+        placement: Placement,
+    ) -> Result<Self> {
         let started = Instant::now();
         let code = match (&program.language.compiler, form) {
-            (Some(_), _) => native::build(context, program, author, form).map(Code::Native),
+            (Some(_), _) => {
+                native::build(context, program, author, form, &placement).map(Code::Native)
+            }
             (None, Form::Numba) => numba_entry(context).map(|it| Code::Numba(program.clone(), it)),
             (None, _) => Ok(Code::Python(program.clone())),
         };
         context.building.update(|time| time + started.elapsed());
-        Ok(Self { author, code: code? })
+        Ok(Self { author, code: code?, placement })
     }
 
     pub(crate) fn is_python(&self) -> bool {
@@ -122,10 +151,10 @@ pub(crate) fn identity(home: &Home, language: &Language, form: Form) -> Result<S
     }
 }
 
-pub(crate) fn version(context: &Context, language: &Language) -> Result<String> {
+pub(crate) fn version(context: &Context, language: &Language, abi: Abi) -> Result<String> {
     match &language.compiler {
         Some(compiler) => Ok(Installed::find(compiler)?.version),
-        None => Ok(Python::find(context.home, context.progress)?.version),
+        None => Ok(Python::find_for(abi, context.home, context.progress)?.version),
     }
 }
 

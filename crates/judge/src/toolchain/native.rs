@@ -4,13 +4,15 @@ use std::fs;
 use std::path::PathBuf;
 
 use fairlap_sandbox::Scratch;
-use fairlap_task::{Compiler, Driver, Language, Program, language};
+use fairlap_task::{Abi, Api, Compiler, Driver, Language, Program, language};
 use serde::{Deserialize, Serialize};
 
-use super::{Author, Form, Installed, USUAL_ENTRY, autopar, linking};
+use super::{Author, Form, Installed, Mpi, USUAL_ENTRY, autopar, gpu, linking};
 use crate::cache::Entry;
 use crate::context::Context;
+use crate::device::Accelerator;
 use crate::inspect::vectorization;
+use crate::placement::Placement;
 use crate::stop::{Result, Stop, unless_fault};
 use crate::{Parallelizer, Status, machine, worker};
 
@@ -40,6 +42,7 @@ struct Recipe<'a> {
     flags: Vec<String>,
     /// These follow the source file.
     link_flags: Vec<String>,
+    abi: Abi,
 }
 
 pub(super) fn build(
@@ -47,9 +50,11 @@ pub(super) fn build(
     program: &Program,
     author: Author,
     form: Form,
+    placement: &Placement,
 ) -> Result<Native> {
-    let recipe = Recipe::for_library(context, program.language, form)?;
-    let (worker, host) = build_worker(context)?;
+    let recipe = Recipe::for_library(context, program.language, form)?
+        .placed(placement, program.language)?;
+    let (worker, host) = build_worker(context, placement)?;
     let shelf = if author == Author::Task { "task-builds" } else { "candidate-builds" };
     let file = format!("{}.{}", file_stem(program, author), program.language.ending());
     let key = (&file, &program.text, &program.entry, &context.kernel.headers);
@@ -75,31 +80,53 @@ fn file_stem(program: &Program, author: Author) -> &str {
     own.filter(is_plain).unwrap_or(if author == Author::Task { "reference" } else { "candidate" })
 }
 
+/// A C program of ours, with the files that it needs.
+pub(crate) fn build_tool(context: &Context, source: &str) -> Result<(PathBuf, Vec<PathBuf>)> {
+    let built = Recipe::for_program(context, &language::C)?.build_program("tool.c", source);
+    built
+        .map(|(tool, it)| (tool, it.needed))
+        .map_err(|stop| stop.blame("building fairlap's launcher"))
+}
+
+/// The library with which PyTorch's workers mask and digest on a GPU.
+pub(crate) fn build_masks<K>(context: &Context<K>, accelerator: &Accelerator) -> Result<PathBuf> {
+    let tools = Installed::find(compiler_of(&language::CUDA))?;
+    let mut flags = gpu::flags(&tools, Driver::Nvcc, Some(accelerator));
+    // PyTorch brings a runtime of its own, which may be of another version.
+    flags.retain(|it| !it.starts_with("-cudart"));
+    flags.extend(strings(&["-O3", "-shared", "-Xcompiler=-fPIC", "-o", BINARY, "masks.cu"]));
+    let source = worker::gpu_masks(Api::Cuda);
+    let entry = Entry::new(&context.home.cache, "workers", &(&source, &tools.identity, &flags));
+    if entry.load::<()>().is_none() {
+        let folder = Scratch::new()?;
+        let [file, binary] = ["masks.cu", BINARY].map(|it| folder.path().join(it));
+        fs::write(&file, source).map_err(Stop::io("write", &file))?;
+        tools
+            .run(context, &folder, &tools.program, &flags)
+            .map_err(|it| it.blame("building fairlap's GPU code"))?;
+        entry.store(&(), &[(BINARY, &fs::read(&binary).map_err(Stop::io("read", &binary))?)])?;
+    }
+    Ok(entry.path().join(BINARY))
+}
+
 /// It names every allowed library, so that a missing one shows here and not in a candidate.
-fn build_worker(context: &Context) -> Result<(PathBuf, Built)> {
-    let recipe = Recipe {
-        context,
-        tools: Installed::find(compiler_of(&language::C))?,
-        flags: vec!["-O1".to_owned()],
-        // glibc opens libgcc_s when a thread exits early.
-        link_flags: [gcc_libraries(context), strings(&["-ldl", "-Wl,--no-as-needed", "-lgcc_s"])]
-            .concat(),
-    };
-    let source = worker::native_source(&context.kernel);
-    let built = recipe.cached("workers", &source, |folder| {
-        let binary = recipe.compile(folder, "worker.c", &source)?;
-        let loader = linking::parse(&binary)?.interpreter.unwrap_or_default().to_owned();
-        let needed =
-            linking::needed_files(context, &recipe.tools, folder, loader.as_ref(), BINARY)?;
-        Ok((binary, Built { start: loader, needed }))
-    });
+fn build_worker(context: &Context, placement: &Placement) -> Result<(PathBuf, Built)> {
+    let language = placement.abi().languages()[0];
+    let mut recipe = Recipe::for_program(context, language)?.placed(placement, language)?;
+    if placement.abi().has_queue() {
+        recipe.flags.push("-rdynamic".to_owned());
+    }
+    let source = worker::native_source(&context.kernel.with_abi(placement.abi()));
+    let built = recipe.build_program(&format!("worker.{}", language.ending()), &source);
+    let package = if placement.abi().has_queue() { "ocl-icd-opencl-dev" } else { "libc6-dev" };
     let missing = || context.options.libraries.iter().find(|name| !recipe.tools.can_link(name));
     built.map_err(|stop| match stop {
         Stop::Fault(..) if let Some(name) = missing() => Stop::Unsupported(format!(
             "`{name}` is an allowed library, but there is no lib{name}.so; install its -dev package"
         )),
         Stop::Fault(_, output) => Stop::Unsupported(format!(
-            "the C compiler cannot build fairlap's worker. Is libc6-dev installed?\n{output}"
+            "the {} compiler cannot build fairlap's worker. Is {package} installed?\n{output}",
+            language.title
         )),
         other => other,
     })
@@ -119,6 +146,55 @@ fn gcc_libraries(context: &Context) -> Vec<String> {
 }
 
 impl<'a> Recipe<'a> {
+    fn for_program(context: &'a Context, language: &Language) -> Result<Self> {
+        let link_flags = match compiler_of(language).driver {
+            // glibc opens libgcc_s when a thread exits early.
+            Driver::Gcc => {
+                [gcc_libraries(context), strings(&["-ldl", "-Wl,--no-as-needed", "-lgcc_s"])]
+                    .concat()
+            }
+            _ => strings(&["-ldl"]),
+        };
+        let tools = Installed::find(compiler_of(language))?;
+        Ok(Self { context, tools, flags: strings(&["-O1"]), link_flags, abi: Abi::Plain })
+    }
+
+    /// With the headers and libraries of a device or of MPI.
+    fn placed(mut self, placement: &Placement, language: &Language) -> Result<Self> {
+        self.abi = placement.abi();
+        match self.abi {
+            Abi::Plain => {}
+            Abi::Mpi => {
+                let mpi = Mpi::find(language)?;
+                self.flags.extend(mpi.flags);
+                self.link_flags.extend(mpi.link_flags);
+                self.tools.readable.extend(mpi.folders);
+            }
+            Abi::Device { api: Api::OpenCl, .. } => {
+                self.flags.extend(strings(&[
+                    "-DCL_TARGET_OPENCL_VERSION=300",
+                    "-DCL_USE_DEPRECATED_OPENCL_1_2_APIS",
+                ]));
+                self.link_flags.push("-lOpenCL".to_owned());
+            }
+            Abi::Device { .. } => {
+                let driver = compiler_of(language).driver;
+                self.flags.extend(gpu::flags(&self.tools, driver, placement.accelerator()));
+            }
+        }
+        Ok(self)
+    }
+
+    fn build_program(&self, file: &str, source: &str) -> Result<(PathBuf, Built)> {
+        self.cached("workers", &source, |folder| {
+            let binary = self.compile(folder, file, source)?;
+            let loader = linking::parse(&binary)?.interpreter.unwrap_or_default().to_owned();
+            let needed =
+                linking::needed_files(self.context, &self.tools, folder, loader.as_ref(), BINARY)?;
+            Ok((binary, Built { start: loader, needed }))
+        })
+    }
+
     fn for_library(context: &'a Context, language: &Language, form: Form) -> Result<Self> {
         let parallelizer = if let Form::Parallel(tool) = form { Some(tool) } else { None };
         let is_polly = parallelizer == Some(Parallelizer::Polly);
@@ -141,7 +217,11 @@ impl<'a> Recipe<'a> {
                 let runtime = if is_polly { &["-lgomp", "-lm"][..] } else { &["-lm"] };
                 [gcc_libraries(context), libraries, strings(runtime)].concat()
             }
-            Driver::Go | Driver::Javac | Driver::Nvcc => unreachable!("no kernel is in these"),
+            Driver::Nvcc | Driver::Hipcc => {
+                flags.extend(strings(gpu::library_flags(compiler.driver)));
+                context.options.libraries.iter().map(|name| format!("-l{name}")).collect()
+            }
+            Driver::Go | Driver::Javac => unreachable!("no kernel is in these"),
             Driver::Rustc => {
                 flags.extend(strings(&[
                     "--crate-type=cdylib",
@@ -160,7 +240,7 @@ impl<'a> Recipe<'a> {
             flags.retain(|it| !it.starts_with("-Cstrip"));
             flags.push("-g".to_owned());
         }
-        Ok(Self { context, tools: Installed::find(compiler)?, flags, link_flags })
+        Ok(Self { context, tools: Installed::find(compiler)?, flags, link_flags, abi: Abi::Plain })
     }
 
     fn cached(
@@ -213,21 +293,23 @@ impl<'a> Recipe<'a> {
         let binary =
             self.compile(folder, file, &program.text).map_err(|stop| self.explain(stop, file))?;
         let elf = linking::parse(&binary)?;
-        let of_task = self
-            .context
-            .kernel
-            .cflags
+        let linked = self
+            .link_flags
             .iter()
-            .filter_map(|flag| Some(flag.strip_prefix("-l")?.to_owned()));
-        linking::check_libraries(
-            &elf,
-            &of_task.chain(self.context.options.libraries.clone()).collect::<Vec<_>>(),
-        )?;
+            .chain(&self.context.kernel.cflags)
+            .filter_map(|it| it.strip_prefix("-l"));
+        let runtimes =
+            ["cudart", "amdhip64"].into_iter().filter(|_| matches!(self.abi, Abi::Device { .. }));
+        // A name allows all that start with it, which these would make too many.
+        let allowed = linked.filter(|it| !linking::is_runtime(it)).chain(runtimes);
+        linking::check_libraries(&elf, &Vec::from_iter(allowed.map(str::to_owned)))?;
         let names = [&program.entry, USUAL_ENTRY];
         if let Some(name) = names.iter().find(|name| linking::exports(&elf, name)) {
             return Ok((binary, (*name).to_owned()));
         }
-        if [&language::C, &language::CPP].contains(&program.language) {
+        if [&language::C, &language::CPP, &language::CUDA, &language::HIP]
+            .contains(&program.language)
+        {
             for name in names.iter().filter(|name| program.text.contains(**name)) {
                 let text = format!("{}\nvoid *{ENTRY_POINTER} = (void *){name};\n", program.text);
                 if let Some(binary) = unless_fault(self.compile(folder, file, &text))? {
@@ -235,7 +317,8 @@ impl<'a> Recipe<'a> {
                 }
             }
         }
-        let signature = fairlap_task::signature(&self.context.kernel, program.language);
+        let signature =
+            fairlap_task::signature(&self.context.kernel.with_abi(self.abi), program.language);
         Err(Stop::Fault(
             Status::BuildError,
             format!("{file} exports no `{}`. It must define:\n{signature}", program.entry),

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use fairlap_task::Abi;
 use serde::Deserialize;
 
 use super::{SYSTEM_LIBRARIES, ask, file_identity, paths};
@@ -35,6 +36,14 @@ const NUMPY: Environment = Environment {
     size: "about 500 MB",
     requirements: &["numpy>=2", "scipy", "numba", "pytest"],
     packages: &["numpy", "scipy", "numba"],
+};
+
+const MPI: Environment = Environment {
+    folder: "python-mpi",
+    contents: "NumPy and mpi4py",
+    size: "about 100 MB",
+    requirements: &["numpy>=2", "mpi4py>=4.1"],
+    packages: &["mpi4py", "numpy"],
 };
 
 pub(crate) const PYTORCH: Environment = Environment {
@@ -112,6 +121,10 @@ impl Python {
 
     pub(crate) fn find(home: &Home, progress: &dyn Fn(Progress)) -> Result<Self> {
         Self::find_in(&NUMPY, home, progress)
+    }
+
+    pub(crate) fn find_for(abi: Abi, home: &Home, progress: &dyn Fn(Progress)) -> Result<Self> {
+        Self::find_in(if abi == Abi::Mpi { &MPI } else { &NUMPY }, home, progress)
     }
 
     pub(crate) fn find_in(

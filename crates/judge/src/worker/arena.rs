@@ -13,10 +13,12 @@ use crate::stop::Result;
 
 const ALIGNMENT: usize = 64;
 const WORKSPACE_ALIGNMENT: usize = 256;
+/// What the buffers of CUDA and OpenCL have at most.
+const DEVICE_ALIGNMENT: usize = 512;
 /// Gaps are drawn up to a page, so that no one alignment of arrays to each other favours a side.
 const LONGEST_GAP: usize = 4096;
 /// NaN as a float, so that reading outside an array shows too.
-const GUARD: [u8; LONGEST_GAP + WORKSPACE_ALIGNMENT] = [0xFF; _];
+const GUARD: [u8; LONGEST_GAP + DEVICE_ALIGNMENT] = [0xFF; _];
 
 pub(crate) struct Arena(SharedMemory);
 
@@ -49,6 +51,14 @@ impl Contents {
 
 impl Layout {
     pub(crate) fn draw(case: &Case, workspace_bytes: usize, rng: &mut Rng) -> Self {
+        Self::aligned(case, workspace_bytes, ALIGNMENT, rng)
+    }
+
+    pub(crate) fn draw_for_device(case: &Case, workspace_bytes: usize, rng: &mut Rng) -> Self {
+        Self::aligned(case, workspace_bytes, DEVICE_ALIGNMENT, rng)
+    }
+
+    fn aligned(case: &Case, workspace_bytes: usize, least: usize, rng: &mut Rng) -> Self {
         let (mut offsets, mut gaps, mut end) = (Vec::new(), Vec::new(), 0_usize);
         let mut place = |length: usize, alignment| {
             let start =
@@ -57,8 +67,8 @@ impl Layout {
             end = start + length;
             start..end
         };
-        offsets.extend(case.values.iter().map(|value| place(value.bytes().len(), ALIGNMENT).start));
-        let workspace = place(workspace_bytes, WORKSPACE_ALIGNMENT);
+        offsets.extend(case.values.iter().map(|value| place(value.bytes().len(), least).start));
+        let workspace = place(workspace_bytes, WORKSPACE_ALIGNMENT.max(least));
         Self { offsets, workspace, gaps }
     }
 
@@ -77,12 +87,16 @@ impl Arena {
         self.0.capacity()
     }
 
+    pub(crate) fn memory(&mut self) -> &mut SharedMemory {
+        &mut self.0
+    }
+
     /// Before new workers start, so that they learn nothing from the last ones.
     pub(crate) fn wipe(&mut self) {
         self.0.fill(0, self.capacity(), GUARD[0]);
     }
 
-    pub(super) fn load(&mut self, case: &Case, layout: &Layout) {
+    pub(crate) fn load(&mut self, case: &Case, layout: &Layout) {
         self.0.fill(layout.workspace.start, layout.workspace.len(), 0);
         for gap in &layout.gaps {
             self.0.write(gap.start, &GUARD[..gap.len()]);
@@ -92,7 +106,7 @@ impl Arena {
         }
     }
 
-    pub(super) fn unload(&self, kernel: &Kernel, case: &Case, layout: &Layout) -> Contents {
+    pub(crate) fn unload(&self, kernel: &Kernel, case: &Case, layout: &Layout) -> Contents {
         let (mut outputs, mut changed_inputs) = (Vec::new(), Vec::new());
         for ((arg, value), &offset) in kernel.args.iter().zip(&case.values).zip(&layout.offsets) {
             if arg.is_output() {

@@ -10,11 +10,12 @@ use std::time::{Duration, Instant};
 use fairlap_sandbox::{Command, Ending, Error as SandboxError, Limits, Process, Scratch};
 use rand::RngExt;
 
+use super::{BAD_RESULT, DEVICE_FAILED, OUT_OF_MEMORY, RAISED, READY};
 use crate::Status;
 use crate::context::Context;
 use crate::stop::{Result, Stop};
 
-const THREAD_VARIABLES: [&str; 4] =
+pub(crate) const THREAD_VARIABLES: [&str; 4] =
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"];
 const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 /// How the native worker exits when it aborts.
@@ -117,6 +118,19 @@ impl Link {
             Stop::Fault(status, message) => self.fault(status, &(message + &more)),
             other => other,
         }
+    }
+
+    /// Words a reply that came in place of the `expected` one.
+    pub(crate) fn refuse(&mut self, reply: u8, expected: u8) -> Stop {
+        let (status, what) = match reply {
+            RAISED if expected == READY => (Status::BuildError, "it cannot be loaded"),
+            RAISED => (Status::Crashed, "it raised an exception"),
+            OUT_OF_MEMORY => (Status::OverLimit, "it ran out of memory"),
+            BAD_RESULT => (Status::WrongAnswer, "it returned a value that does not fit its output"),
+            DEVICE_FAILED => (Status::Crashed, "the device reported an error"),
+            _ => (Status::Violation, "it wrote to the judge's channel"),
+        };
+        self.fault(status, what)
     }
 
     /// Adds what the process printed and was denied.

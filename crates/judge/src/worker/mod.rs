@@ -5,6 +5,7 @@ mod hooks;
 mod link;
 mod native;
 mod numba;
+mod on_device;
 mod package;
 mod python;
 mod runner;
@@ -15,8 +16,8 @@ use std::time::{Duration, Instant};
 pub(crate) use arena::{Arena, Contents, Layout};
 use fairlap_sandbox::{Limits, Scratch};
 pub(crate) use hooks::Hooks;
-pub(crate) use link::{Link, conditions};
-pub(crate) use native::native_source;
+pub(crate) use link::{Link, THREAD_VARIABLES, conditions};
+pub(crate) use native::{gpu_masks, native_source};
 pub(crate) use package::{package, package_hash, python_arguments};
 pub(crate) use runner::Runner;
 
@@ -24,15 +25,21 @@ use crate::Status;
 use crate::case::Case;
 use crate::context::Context;
 use crate::inspect::perf::Recording;
+use crate::placement::Placement;
+use crate::ranks::Ranks;
 use crate::stop::{Result, Stop};
 use crate::toolchain::{Author, Code, Runnable};
 
 // The one-byte replies of `worker.c` and `loading.py`.
-const READY: u8 = b'R';
+pub(crate) const READY: u8 = b'R';
 pub(crate) const DONE: u8 = b'D';
 pub(crate) const RAISED: u8 = b'E';
 pub(crate) const OUT_OF_MEMORY: u8 = b'M';
 pub(crate) const BAD_RESULT: u8 = b'S';
+const DEVICE_FAILED: u8 = b'F';
+/// Comes first from a device's or a rank's worker, with the name of that device or library.
+pub(crate) const PREPARED: u8 = b'P';
+pub(crate) const NAME_BYTES: usize = 127;
 
 /// For Python itself to start, on top of the time that a program may take to load.
 const INTERPRETER_START: Duration = Duration::from_secs(10);
@@ -41,6 +48,9 @@ pub(crate) struct Worker<'a> {
     context: &'a Context<'a>,
     runnable: &'a Runnable,
     link: Link,
+    ranks: Option<Ranks<'a>>,
+    /// The name of its device or MPI library, once it is ready.
+    pub(crate) platform: String,
     started: Instant,
     /// False once the process can take no more calls.
     usable: bool,
@@ -69,7 +79,9 @@ impl<'a> Worker<'a> {
         arena: &Arena,
         recording: Option<&mut Recording>,
     ) -> Result<Self> {
-        let folder = Scratch::new()?;
+        let spread =
+            if let Placement::Ranks(spread) = &runnable.placement { Some(&**spread) } else { None };
+        let folder = spread.map_or_else(|| Ok(Scratch::new()?), |it| it.folder(context))?;
         let mut command = match &runnable.code {
             Code::Native(built) => native::command(built, &folder)?,
             Code::Python(program) | Code::Numba(program, _) => {
@@ -81,32 +93,61 @@ impl<'a> Worker<'a> {
             numba::restore(compiled, &folder)?;
             command.writable = Some(&path);
         }
-        command.descriptors = vec![arena.as_fd()];
+        runnable.placement.accelerator().into_iter().for_each(|it| it.lend_to(&mut command));
         let is_profiled = recording.is_some();
-        if let Some(recording) = recording {
-            command = recording.around(command);
-        }
-        let limits = context.limits(runnable.author == Author::Task);
-        let limits = Limits { shared_bytes: arena.capacity() as u64, ..limits };
-        let link = Link::start(context, command, limits, folder)?;
-        Ok(Self { context, runnable, link, started: Instant::now(), usable: true, is_profiled })
+        let (link, ranks) = if let Some(spread) = spread {
+            let (link, ranks) = Ranks::start(context, spread, command, folder, arena.capacity())?;
+            (link, Some(ranks))
+        } else {
+            command.descriptors = vec![arena.as_fd()];
+            if let Some(recording) = recording {
+                command = recording.around(command);
+            }
+            let limits = context.limits(runnable.author == Author::Task);
+            let limits = Limits { shared_bytes: arena.capacity() as u64, ..limits };
+            (Link::start(context, command, limits, folder)?, None)
+        };
+        let (started, platform) = (Instant::now(), String::new());
+        Ok(Self { context, runnable, link, ranks, platform, started, usable: true, is_profiled })
     }
 
     /// Gives the time that loading took.
     pub(crate) fn await_ready(&mut self, timeout: Duration) -> Result<Duration> {
         let timeout =
             timeout + if self.runnable.is_python() { INTERPRETER_START } else { Duration::ZERO };
-        match self
-            .await_reply(Instant::now(), timeout)
-            .map_err(|stop| stop.during("while loading"))?
-        {
-            (READY, at) => Ok(at - self.started),
-            (RAISED, _) => Err(self.link.fault(Status::BuildError, "it cannot be loaded")),
-            (reply, _) => Err(self.refuse(reply)),
-        }
+        self.await_prepared()?;
+        let ready = match &mut self.ranks {
+            Some(ranks) => ranks.await_ready(&mut self.link, timeout),
+            None => self.await_reply(READY, Instant::now(), timeout, &mut []),
+        };
+        ready.map(|at| at - self.started).map_err(|stop| stop.during("while loading"))
     }
 
-    /// One window: the worker runs only between the two readings of the clock.
+    /// Until then no code of the candidate's has run, so a failure is the machine's.
+    fn await_prepared(&mut self) -> Result<()> {
+        let (mut reply, timeout) = ([0; 1 + NAME_BYTES], self.context.trusted_timeout());
+        let (what, prepared) = match (&self.runnable.placement, &mut self.ranks) {
+            (Placement::Host, _) => return Ok(()),
+            (_, Some(ranks)) => ("MPI", ranks.await_prepared(&mut self.link)),
+            (_, None) => {
+                let received = self.link.receive(&mut reply, Instant::now() + timeout);
+                (
+                    "the device",
+                    received
+                        .map(|_| name_in(&reply[1..]))
+                        .map_err(|it| self.link.explain(it, timeout)),
+                )
+            }
+        };
+        self.platform = prepared.map_err(|stop| match stop {
+            Stop::Fault(_, message) => {
+                Stop::Unsupported(format!("{what} cannot be started here: {message}"))
+            }
+            other => other,
+        })?;
+        Ok(())
+    }
+
     pub(crate) fn call(
         &mut self,
         arena: &mut Arena,
@@ -114,33 +155,44 @@ impl<'a> Worker<'a> {
         layout: &Layout,
         timeout: Duration,
     ) -> Result<Answer> {
-        let kernel = &self.context.kernel;
-        let request = match (&self.runnable.code, self.runnable.author) {
-            (Code::Native(_), Author::Candidate) => native::request(layout, layout.workspace.len()),
-            (Code::Native(_), Author::Task) => native::request(layout, 0),
-            (Code::Python(_) | Code::Numba(..), _) => python::request(kernel, case, layout)?,
-        };
-        let mut window = || {
-            self.usable = false;
-            self.link.process.take_output();
-            arena.load(case, layout);
-            self.link.send(&request)?;
-            let opened =
-                self.link.process.thaw().map_err(|error| self.link.explain(error, timeout))?;
-            let (reply, closed) = self.await_reply(opened, timeout)?;
-            self.context.calling.update(|time| time + (closed - opened));
-            self.usable = true;
-            if reply != DONE {
-                return Err(self.refuse(reply));
+        let (kernel, runnable) = (&self.context.kernel, self.runnable);
+        let request = |case: &Case, layout: &Layout| match (&runnable.code, runnable.author) {
+            (Code::Native(_), Author::Candidate) => {
+                Ok(native::request(layout, layout.workspace.len()))
             }
-            let contents = arena.unload(kernel, case, layout);
+            (Code::Native(_), Author::Task) => Ok(native::request(layout, 0)),
+            (Code::Python(_) | Code::Numba(..), _) => python::request(kernel, case, layout),
+        };
+        let mut call = || {
+            let answer = if let Some(ranks) = &mut self.ranks {
+                let answer =
+                    ranks.call(&mut self.link, case, layout.workspace.len(), timeout, request)?;
+                self.context.calling.update(|time| time + answer.time);
+                answer
+            } else if let Placement::Device { .. } = runnable.placement {
+                self.call_on_device(arena, case, layout, timeout)?
+            } else {
+                arena.load(case, layout);
+                let time = self.window(&request(case, layout)?, timeout, &mut [])?;
+                Answer { contents: arena.unload(kernel, case, layout), time }
+            };
             self.link.process.check_frozen().map_err(|error| self.link.explain(error, timeout))?;
-            if let Code::Numba(_, compiled) = &self.runnable.code {
+            if let Code::Numba(_, compiled) = &runnable.code {
                 numba::keep(compiled, &self.link.folder)?;
             }
-            Ok(Answer { contents, time: closed - opened })
+            Ok(answer)
         };
-        window().map_err(|stop| stop.during(&case.describe(kernel)))
+        call().map_err(|stop: Stop| stop.during(&case.describe(kernel)))
+    }
+
+    /// The worker runs only between the two readings of the clock. `more` follows its reply.
+    fn window(&mut self, request: &[u8], timeout: Duration, more: &mut [u8]) -> Result<Duration> {
+        self.usable = false;
+        self.link.process.take_output();
+        self.link.send(request)?;
+        let opened = self.link.process.thaw().map_err(|error| self.link.explain(error, timeout))?;
+        let closed = self.await_reply(DONE, opened, timeout, more)?;
+        Ok(closed - opened)
     }
 
     /// A fault of its last call, with what it printed then and what it was denied.
@@ -162,22 +214,30 @@ impl<'a> Worker<'a> {
         self.link.process.check_frozen().map_err(|error| self.link.explain(error, Duration::ZERO))
     }
 
-    /// Freezes the worker at its word, and gives its reply with the moment when it stood still.
-    fn await_reply(&mut self, since: Instant, timeout: Duration) -> Result<(u8, Instant)> {
-        let (deadline, mut reply) = (since + timeout, [0]);
+    /// Freezes the worker at its word, and gives the moment when it stood still.
+    fn await_reply(
+        &mut self,
+        expected: u8,
+        since: Instant,
+        timeout: Duration,
+        more: &mut [u8],
+    ) -> Result<Instant> {
+        let (deadline, mut reply) = (since + timeout, vec![0; 1 + more.len()]);
         let frozen = self.link.receive(&mut reply, deadline).and_then(|_| {
             if self.is_profiled { Ok(Instant::now()) } else { self.link.process.freeze(deadline) }
         });
-        frozen.map(|at| (reply[0], at)).map_err(|error| self.link.explain(error, timeout))
+        let still_at = frozen.map_err(|error| self.link.explain(error, timeout))?;
+        if expected == DONE {
+            self.context.calling.update(|time| time + (still_at - since));
+            self.usable = true;
+        }
+        more.copy_from_slice(&reply[1..]);
+        if reply[0] == expected { Ok(still_at) } else { Err(self.link.refuse(reply[0], expected)) }
     }
+}
 
-    fn refuse(&mut self, reply: u8) -> Stop {
-        let (status, what) = match reply {
-            RAISED => (Status::Crashed, "it raised an exception"),
-            OUT_OF_MEMORY => (Status::OverLimit, "it ran out of memory"),
-            BAD_RESULT => (Status::WrongAnswer, "it returned a value that does not fit its output"),
-            _ => (Status::Violation, "it wrote to the judge's channel"),
-        };
-        self.link.fault(status, what)
-    }
+/// From a C string.
+pub(crate) fn name_in(bytes: &[u8]) -> String {
+    let text = String::from_utf8_lossy(bytes.split(|it| *it == 0).next().unwrap_or_default());
+    Vec::from_iter(text.split_whitespace()).join(" ")
 }

@@ -26,6 +26,7 @@ const FILES: &[(&str, &str)] = package!(
     "pytorch/download.py",
     "pytorch/drawing.py",
     "pytorch/extensions.py",
+    "pytorch/gpu.py",
     "pytorch/heap.py",
     "pytorch/interpreter.py",
     "pytorch/models.py",
@@ -37,6 +38,7 @@ const FILES: &[(&str, &str)] = package!(
     "pytorch/wire.py",
     "pytorch/without_gpu.py",
     "pytorch/worker.py",
+    "rank.py",
     "streams.py"
 );
 

@@ -3,7 +3,7 @@
 use std::fs;
 
 use fairlap_sandbox::{Command, Scratch};
-use fairlap_task::{DType, Kernel, Program};
+use fairlap_task::{Abi, C, DType, Kernel, Program};
 use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
@@ -13,7 +13,7 @@ use crate::case::Case;
 use crate::context::Context;
 use crate::inputs::extents;
 use crate::stop::{Result, Stop};
-use crate::toolchain::{Author, Code, Python, Runnable, USUAL_ENTRY};
+use crate::toolchain::{Author, Code, Mpi, Python, Runnable, USUAL_ENTRY};
 
 /// Describes a program to a worker, and copies it to `folder` unless it is imported in place.
 pub(super) fn describe(program: &Program, folder: &Scratch, stem: &str) -> Result<Json> {
@@ -37,18 +37,44 @@ pub(super) fn kernel_command(
     described["numba"] = json!(matches!(runnable.code, Code::Numba(..)));
     let setup =
         json!({ "program": described, "parameters": call.parameters, "returns": call.returns });
-    command(context, "kernel", setup, author, folder)
+    let abi = runnable.placement.abi();
+    if abi != Abi::Mpi {
+        return command(context, "kernel", setup, author, folder);
+    }
+    let (python, mpi) = (Python::find_for(abi, context.home, context.progress)?, Mpi::find(&C)?);
+    let mut command = command_on(python, context, "rank", setup, author, folder)?;
+    let libraries = std::env::join_paths(&mpi.folders).unwrap_or_default();
+    command.environment.push(("LD_LIBRARY_PATH".to_owned(), libraries));
+    command.readable.extend(mpi.folders);
+    Ok(command)
 }
 
 /// Runs `main` of one of the worker's modules.
 pub(super) fn command(
     context: &Context,
     module: &str,
+    setup: Json,
+    author: Author,
+    folder: &Scratch,
+) -> Result<Command<'static>> {
+    command_on(
+        Python::find(context.home, context.progress)?,
+        context,
+        module,
+        setup,
+        author,
+        folder,
+    )
+}
+
+fn command_on(
+    python: Python,
+    context: &Context,
+    module: &str,
     mut setup: Json,
     author: Author,
     folder: &Scratch,
 ) -> Result<Command<'static>> {
-    let python = Python::find(context.home, context.progress)?;
     let package = package(context.home)?;
     let call = &context.kernel.python;
     let of_task = |paths: &[std::path::PathBuf]| {
@@ -90,6 +116,7 @@ pub(super) fn request(kernel: &Kernel, case: &Case, layout: &Layout) -> Result<V
         .matrices
         .iter()
         .map(|matrix| extents(&matrix.name, &matrix.shape, &case.sizes));
-    let request = json!({ "values": values.collect::<Json>(), "matrix_shapes": shapes.collect::<Result<Vec<_>>>()? });
+    let workspace = kernel.workspace.then(|| [layout.workspace.start, layout.workspace.len()]);
+    let request = json!({ "workspace": workspace, "values": values.collect::<Json>(), "matrix_shapes": shapes.collect::<Result<Vec<_>>>()? });
     Ok(format!("{request}\n").into_bytes())
 }

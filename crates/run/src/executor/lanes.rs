@@ -104,10 +104,12 @@ impl Coach for Lanes<'_> {
     }
 
     fn workplace(&self, task: &Task, language: &'static Language) -> Result<Workplace> {
-        let run = self.ledger.folder().file.clone();
+        let folder = self.ledger.folder();
+        let secrets = Vec::from_iter(folder.part_of.iter().chain([&folder.file]).cloned());
+        drop(folder);
         self.ask(task, move |judges, task, progress| {
             let mut workplace = judges.feedback.workplace(task, language, progress)?;
-            workplace.hide(&run);
+            secrets.iter().for_each(|it| workplace.hide(it));
             Ok(workplace)
         })
     }

@@ -31,7 +31,7 @@ pub enum Event<'a> {
     Finished(&'a Plan, &'a Trial),
 }
 
-type Observer<'a> = &'a (dyn Fn(Event) + Sync);
+pub(crate) type Observer<'a> = &'a (dyn Fn(Event) + Sync);
 
 /// What became of one plan.
 pub struct Executed {
@@ -41,6 +41,49 @@ pub struct Executed {
     pub lost_tokens: u64,
 }
 
+/// What a run folder has of each plan, and what it lacks.
+pub(crate) struct Survey<'a> {
+    pub(crate) finished: Vec<Vec<Trial>>,
+    pub(crate) pending: Vec<Vec<&'a Planned>>,
+}
+
+impl<'a> Survey<'a> {
+    pub(crate) fn of(plans: &'a [Plan], folder: &mut RunFolder, observe: Observer) -> Result<Self> {
+        let (mut finished, mut pending) =
+            (vec![Vec::new(); plans.len()], vec![Vec::new(); plans.len()]);
+        folder.at_once(|folder| {
+            for (index, plan) in plans.iter().enumerate() {
+                folder.admit(&plan.setup)?;
+                for planned in &plan.trials {
+                    match folder.finished(&plan.setup.name, planned)? {
+                        Some(trial) => finished[index].push(trial),
+                        None => pending[index].push(planned),
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        observe(Event::Resumed(finished.iter().map(Vec::len).sum()));
+        for (plan, _) in plans.iter().zip(&pending).filter(|it| !it.1.is_empty()) {
+            plan.check_key()?;
+        }
+        Ok(Self { finished, pending })
+    }
+}
+
+impl Executed {
+    pub(crate) fn of(
+        plans: &[Plan],
+        trials: Vec<Vec<Trial>>,
+        folder: &RunFolder,
+    ) -> Result<Vec<Self>> {
+        let sum_up = |(plan, trials): (&Plan, _)| {
+            Ok(Self { trials, lost_tokens: folder.lost_tokens(&plan.setup.name)? })
+        };
+        plans.iter().zip(trials).map(sum_up).collect()
+    }
+}
+
 /// The plans share the judge's options.
 pub fn execute(
     plans: &[Plan],
@@ -48,21 +91,7 @@ pub fn execute(
     mut folder: RunFolder,
     observe: &(dyn Fn(Event) + Sync),
 ) -> Result<Vec<Executed>> {
-    folder.at_once(|folder| plans.iter().try_for_each(|it| folder.admit(&it.setup)))?;
-    let (mut trials, mut pending) = (vec![Vec::new(); plans.len()], vec![Vec::new(); plans.len()]);
-    for (index, plan) in plans.iter().enumerate() {
-        for planned in &plan.trials {
-            match folder.finished(&plan.setup.name, planned)? {
-                Some(trial) => trials[index].push(trial),
-                None => pending[index].push(planned),
-            }
-        }
-    }
-    observe(Event::Resumed(trials.iter().map(Vec::len).sum()));
-    for (plan, _) in plans.iter().zip(&pending).filter(|it| !it.1.is_empty()) {
-        plan.check_key()?;
-    }
-
+    let Survey { finished: mut trials, pending } = Survey::of(plans, &mut folder, observe)?;
     let ledger = Arc::new(Ledger::new(folder));
     thread::scope(|scope| {
         let lanes = Lanes::start(scope, judge, &ledger, observe);
@@ -94,15 +123,12 @@ pub fn execute(
         });
         ledger.failure().map_or(Ok(()), Err)
     })?;
-    let sum_up = |(plan, trials): (&Plan, _)| {
-        Ok(Executed { trials, lost_tokens: ledger.folder().lost_tokens(&plan.setup.name)? })
-    };
-    plans.iter().zip(trials).map(sum_up).collect()
+    Executed::of(plans, trials, &ledger.folder())
 }
 
 /// By repeat, then by task, with the set-ups in turn and a new one first each time. A drift in the
 /// provider or the machine then meets all alike, and a run that is cut short has whole pairs.
-fn interleaved<'a>(pending: &[Vec<&'a Planned>]) -> Vec<(usize, &'a Planned)> {
+pub(crate) fn interleaved<'a>(pending: &[Vec<&'a Planned>]) -> Vec<(usize, &'a Planned)> {
     let mut all: Vec<_> = pending
         .iter()
         .enumerate()

@@ -12,6 +12,7 @@ use toml::{Spanned, Table, Value};
 
 use super::keys::{Keys, Place};
 use super::{Experiment, MANUAL, matrix};
+use crate::Slurm;
 
 const FORMAT: i64 = 1;
 
@@ -27,6 +28,7 @@ struct File {
     repeats: Option<NonZero<u32>>,
     limits: Section,
     judge: Section,
+    slurm: Section,
     setups: IndexMap<Spanned<String>, Section>,
     matrix: Section,
 }
@@ -62,7 +64,12 @@ pub(super) fn read(path: &Path) -> Result<Experiment> {
         .iter()
         .map(|(name, values)| (&name.get_ref()[..], values, reader.place(name)))
         .collect();
+    let mut slurm = Slurm::default();
+    for (key, value) in &file.slurm {
+        slurm.set(key.get_ref(), value).map_err(|it| reader.place(key).locate(it))?;
+    }
     Ok(Experiment {
+        slurm,
         selectors: file
             .tasks
             .as_ref()

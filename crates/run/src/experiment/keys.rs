@@ -107,7 +107,7 @@ impl Keys {
     }
 
     /// Paths start at `folder`.
-    pub(super) fn agent(&self, folder: &Path) -> Result<Agent> {
+    pub(crate) fn agent(&self, folder: &Path) -> Result<Agent> {
         if let Some((name, key)) =
             self.all.iter().find(|(name, key)| !key.is_shared && !self.suits(name))
         {
@@ -119,14 +119,27 @@ impl Keys {
                 format!("leave it out; it goes with {}", fairlap_task::listed(others)),
             ));
         }
-        let suitable = self
-            .all
-            .iter()
-            .filter(|it| self.suits(it.0))
-            .map(|(name, key)| (&name[..], &key.value));
         let settings =
-            Settings::deserialize(nested(suitable)).expect("each key was read when it was set");
+            Settings::deserialize(self.suitable()).expect("each key was read when it was set");
         settings.agent(folder).map_err(|it| self.locate(it))
+    }
+
+    fn suitable(&self) -> Table {
+        let suitable = self.all.iter().filter(|it| self.suits(it.0));
+        nested(suitable.map(|(name, key)| (&name[..], &key.value)))
+    }
+
+    pub(crate) fn to_toml(&self) -> String {
+        self.suitable().to_string()
+    }
+
+    /// Mistakes are then located by the set-up's name.
+    pub(crate) fn from_toml(text: &str, setup: &str) -> Result<Self> {
+        let place = Place::Flag(setup.to_owned());
+        let table = text.parse::<Table>().map_err(|it| place.error(it.to_string(), ""))?;
+        let mut keys = Self::at(place.clone());
+        table.into_iter().try_for_each(|(name, value)| keys.set(&name, value, &place))?;
+        Ok(keys)
     }
 
     pub(crate) fn locate(&self, Mistake { key, error }: Mistake) -> Error {

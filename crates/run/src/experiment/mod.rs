@@ -16,7 +16,7 @@ use keys::Place;
 use serde_json::json;
 use toml::Value;
 
-use crate::{Plan, Planned, Result, RunFolder, Setup};
+use crate::{Plan, Planned, Result, RunFolder, Setup, Slurm};
 
 const MANUAL: &str = "docs/agents.md";
 const MOST_TRIALS: usize = 10_000_000;
@@ -25,6 +25,7 @@ pub struct Experiment {
     selectors: Vec<(String, Place)>,
     pub repeats: u32,
     pub options: Options,
+    pub slurm: Slurm,
     setups: Vec<(String, Keys)>,
     document: Option<Arc<Document>>,
 }
@@ -58,6 +59,7 @@ impl Experiment {
             selectors: Vec::new(),
             repeats: 1,
             options: Options::default(),
+            slurm: Slurm::default(),
             setups: vec![(name, keys)],
             document: None,
         })
@@ -107,7 +109,13 @@ impl Experiment {
                 }));
             }
             let setup = Setup::new(name, &agent.definition(), self.options.clone());
-            plans.push(Plan { setup, trials, agent: Some(agent), keys: keys.clone() });
+            plans.push(Plan {
+                setup,
+                trials,
+                agent: Some(agent),
+                keys: keys.clone(),
+                folder: self.folder().to_owned(),
+            });
         }
         Ok(plans)
     }

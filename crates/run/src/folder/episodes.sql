@@ -23,7 +23,7 @@ CREATE TABLE episodes (
     output    TEXT   -- what an outside agent printed
 ) STRICT;
 
-CREATE INDEX episodes_by_task ON episodes (setup, task);
+CREATE INDEX episodes_by_task ON episodes (setup, task, repeat);
 
 -- Each request to a model. The four counts are disjoint, and NULL is unknown.
 CREATE TABLE calls (

@@ -1,6 +1,7 @@
 //! The run folder: one SQLite file, to which each trial is committed as it ends.
 
 mod episodes;
+mod parcel;
 mod setups;
 mod trials;
 
@@ -13,6 +14,7 @@ use std::time::Duration;
 pub(crate) use episodes::EpisodeId;
 use fairlap_judge::Candidate;
 use fairlap_task::Language;
+pub(crate) use parcel::Parcel;
 use rusqlite::backup::Backup;
 use rusqlite::types::Type;
 use rusqlite::{Connection, ErrorCode, Row, TransactionBehavior};
@@ -22,7 +24,7 @@ pub(crate) use trials::{Evidence, trial_in};
 use crate::{Error, Result};
 
 const FILE: &str = "run.sqlite";
-const FORMAT: i32 = 6;
+const FORMAT: i32 = 7;
 /// Each raises the format by one, from 1.
 const MIGRATIONS: [&str; FORMAT as usize - 1] = [
     "ALTER TABLE trials ADD COLUMN reason TEXT",
@@ -39,6 +41,8 @@ const MIGRATIONS: [&str; FORMAT as usize - 1] = [
      ALTER TABLE tasks ADD COLUMN original TEXT;
      ALTER TABLE trials ADD COLUMN steps TEXT;
      ALTER TABLE trials ADD COLUMN cells TEXT",
+    "DROP INDEX trials_by_task; CREATE INDEX trials_by_task ON trials (setup, task, repeat);
+     DROP INDEX episodes_by_task; CREATE INDEX episodes_by_task ON episodes (setup, task, repeat)",
 ];
 /// A reader may be copying a large run.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -53,6 +57,8 @@ const ELSEWHERE: &str = "choose another folder with --out";
 pub struct RunFolder {
     pub(crate) file: PathBuf,
     pub(crate) database: Connection,
+    /// The run into which this one's trials go, if it is a job's.
+    pub(crate) part_of: Option<PathBuf>,
     _lock: Option<File>,
 }
 
@@ -72,6 +78,15 @@ impl RunFolder {
         })?;
         let (file, lock) = (folder.join(FILE), lock(folder)?);
         Ok(Self { _lock: lock, ..Self::checked(connect(&file), file, ELSEWHERE)? })
+    }
+
+    /// A second connection, for reading.
+    pub(crate) fn beside(&self) -> Result<Self> {
+        Self::checked(connect(&self.file), self.file.clone(), ELSEWHERE)
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.file.parent().unwrap_or(Path::new("."))
     }
 
     /// A copy in memory, so that reading changes nothing and needs no right to write.
@@ -94,7 +109,9 @@ impl RunFolder {
 
     fn checked(opened: rusqlite::Result<Connection>, file: PathBuf, remedy: &str) -> Result<Self> {
         match opened.and_then(|mut database| Ok((set_up(&mut database)?, database))) {
-            Ok(((APPLICATION_ID, ..=FORMAT), database)) => Ok(Self { file, database, _lock: None }),
+            Ok(((APPLICATION_ID, ..=FORMAT), database)) => {
+                Ok(Self { file, database, part_of: None, _lock: None })
+            }
             Ok(((APPLICATION_ID, format), _)) => Err(refusal(
                 &file,
                 format!("this run has format {format}, and this fairlap reads up to {FORMAT}"),

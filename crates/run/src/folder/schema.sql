@@ -1,4 +1,4 @@
--- Format 6 of a run folder's run.sqlite, with episodes.sql. Stored runs must keep opening: a change
+-- Format 7 of a run folder's run.sqlite, with episodes.sql. Stored runs must keep opening: a change
 -- in either raises the format and brings a migration.
 
 CREATE TABLE setups (
@@ -42,4 +42,4 @@ CREATE TABLE trials (
     FOREIGN KEY (task, task_hash) REFERENCES tasks (id, hash)
 ) STRICT;
 
-CREATE INDEX trials_by_task ON trials (setup, task);
+CREATE INDEX trials_by_task ON trials (setup, task, repeat);

@@ -62,7 +62,7 @@ impl RunFolder {
 }
 
 /// A key that is missing on one side counts as null, so that new options fit older runs.
-fn first_difference(name: &str, stored: &Value, given: &Value) -> Option<String> {
+pub(super) fn first_difference(name: &str, stored: &Value, given: &Value) -> Option<String> {
     const MOST_SHOWN: usize = 80;
     let (Some(before), Some(now)) = (stored.as_object(), given.as_object()) else {
         let [before, now] = [stored, given]

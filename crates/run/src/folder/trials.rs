@@ -62,7 +62,11 @@ impl RunFolder {
         let Planned { task, repeat, .. } = planned;
         let key =
             params![setup, task.id, repeat, task.hash, language, source, takes_any, task.family];
-        let stored = self.database.query_row(query, key, trial_in).optional();
+        let stored = self
+            .database
+            .prepare_cached(query)
+            .and_then(|mut it| it.query_row(key, trial_in))
+            .optional();
         Ok(stored
             .map_err(storage(&self.file))?
             .filter(|it| it.status().is_none_or(Status::is_judged)))

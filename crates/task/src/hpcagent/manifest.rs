@@ -41,6 +41,7 @@ pub(super) struct Manifest {
     pub sparse_layouts: IndexMap<String, Layout>,
     pub variants: IndexMap<String, Value>,
     pub baseline: Option<Baseline>,
+    pub mpi: Option<super::mpi::Block>,
 }
 
 #[derive(Default, Deserialize)]

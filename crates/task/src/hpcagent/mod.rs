@@ -3,6 +3,7 @@
 mod abi;
 mod checkout;
 mod manifest;
+mod mpi;
 mod programs;
 mod sizes;
 
@@ -78,6 +79,8 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
         cflags: Vec::new(),
         tolerance: None,
         precisions: precisions(&manifest),
+        abi: crate::Abi::Plain,
+        decomposition: manifest.mpi.as_ref().and_then(mpi::Block::decomposition),
     };
     Ok(Task {
         id: id.into(),
@@ -109,6 +112,7 @@ fn tags(checkout: &Checkout, manifest: &Manifest) -> Vec<String> {
     tags.extend(manifest.taxonomy.subtrack.clone());
     tags.extend(manifest.level.map(|level| format!("lvl{level}")));
     tags.extend(manifest.taxonomy.tags.iter().chain(&manifest.tags).cloned());
+    tags.extend(manifest.mpi.as_ref().map(|_| "mpi".to_owned()));
     tags.extend(checkout.study_tags(&manifest.path));
     tags.into_iter().collect()
 }

@@ -36,6 +36,7 @@ pub(crate) struct Manifest {
     pub sizes: IndexMap<String, Spanned<Value>>,
     pub min_sizes: IndexMap<String, Spanned<i64>>,
     pub tolerance: Option<Spanned<Tolerance>>,
+    pub mpi: Option<super::mpi::Table>,
 }
 
 #[derive(Deserialize)]

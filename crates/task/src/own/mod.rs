@@ -3,6 +3,7 @@
 mod args;
 mod folder;
 mod manifest;
+mod mpi;
 mod patch;
 mod programs;
 mod sizes;
@@ -52,7 +53,13 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
     let programs = Programs::read(folder, symbol)?;
     let files = programs.decisive_files(folder)?;
     let texts = files.iter().flat_map(|(name, text)| [name.as_str(), text]);
+    let decomposition = manifest
+        .mpi
+        .as_ref()
+        .map(|it| mpi::read(it, &args.all, programs.mpi_expert.clone(), &document));
     let kernel = Kernel {
+        abi: crate::Abi::Plain,
+        decomposition: decomposition.transpose()?,
         python: programs::python_call(&programs.reference, &args, symbol, folder)?,
         precisions: vec![precision(&args.all)],
         args: args.all,

@@ -20,6 +20,7 @@ pub(super) struct Programs {
     pub reference: Program,
     pub baseline: Option<Program>,
     pub expert: Option<Program>,
+    pub mpi_expert: Option<Program>,
     pub inputs: Option<Program>,
     pub check: Option<Program>,
     pub headers: IndexMap<String, String>,
@@ -79,6 +80,7 @@ impl Programs {
             reference,
             baseline: only(named("baseline")?)?,
             expert: only(named("expert")?)?,
+            mpi_expert: named("expert_mpi")?.pop(),
             inputs,
             check,
             headers: headers

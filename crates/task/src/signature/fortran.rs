@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::{Slot, names, return_type, slots, wrap};
 use crate::prototype::tokens::tokenize;
-use crate::{DType, Expr, FORTRAN, Kernel, PYTHON, Role};
+use crate::{Abi, DType, Expr, FORTRAN, Kernel, PYTHON, Role};
 
 pub(super) fn procedure(kernel: &Kernel, with_body: bool) -> String {
     let slots = slots(kernel);
@@ -21,7 +21,10 @@ pub(super) fn procedure(kernel: &Kernel, with_body: bool) -> String {
     let keyword = if kernel.returns.is_some() { "function" } else { "subroutine" };
     let closing = format!(") bind(C, name=\"{}\")", kernel.symbol);
     let mut lines = vec![wrap(&format!("{keyword} {name}("), &dummies, &closing, " &")];
-    lines.extend(["  use iso_c_binding".into(), "  implicit none".into()]);
+    let mpi = (kernel.abi == Abi::Mpi).then_some("  use mpi");
+    lines.extend(
+        ["  use iso_c_binding"].into_iter().chain(mpi).chain(["  implicit none"]).map(Into::into),
+    );
     // Scalars first: an extent may only use what is already declared.
     for (slot, dummy) in named().filter(|(slot, _)| slot.shape.is_none()) {
         lines.push(format!("  {}, value :: {dummy}", type_name(slot.dtype)));

@@ -4,7 +4,9 @@ mod fortran;
 mod forwarding;
 mod names;
 
-use crate::{C, CPP, DType, Expr, FORTRAN, Kernel, Language, PYTHON, RUST, Role};
+use crate::{
+    Abi, Api, C, CPP, CUDA, DType, Expr, FORTRAN, HIP, Kernel, Language, PYTHON, RUST, Role,
+};
 pub use forwarding::with_returning_entry;
 pub(crate) use names::is_python_keyword;
 
@@ -16,19 +18,32 @@ pub(crate) struct Slot {
     pub dtype: DType,
     pub shape: Option<Vec<Expr>>,
     pub role: Role,
+    /// Its type in C, where a library names it.
+    pub handle: Option<&'static str>,
 }
 
-/// The arguments without the return value, then the workspace pair.
+/// The arguments without the return value, then any communicator, workspace pair and queue.
 pub(crate) fn slots(kernel: &Kernel) -> Vec<Slot> {
-    let slot = |name: &str, dtype, shape, role| Slot { name: name.into(), dtype, shape, role };
+    let in_buffers = kernel.abi.has_queue() && kernel.abi.is_resident();
+    let slot = |name: &str, dtype, shape: Option<_>, role| {
+        let handle = (in_buffers && shape.is_some()).then_some("cl_mem");
+        Slot { name: name.into(), dtype, shape, role, handle }
+    };
+    let handle = |name, kind| Slot { handle: Some(kind), ..slot(name, DType::I32, None, Role::In) };
     let passed = kernel.args.iter().enumerate().filter(|(at, _)| kernel.returns != Some(*at));
     let mut slots: Vec<_> =
         passed.map(|(_, it)| slot(&it.name, it.dtype, it.shape.clone(), it.role)).collect();
+    slots.extend((kernel.abi == Abi::Mpi).then(|| handle("comm", "MPI_Fint")));
     if kernel.workspace {
         slots.push(slot("workspace", DType::U8, Some(Vec::new()), Role::InOut));
         slots.push(slot("workspace_size", DType::I64, None, Role::In));
     }
+    slots.extend(kernel.abi.has_queue().then(|| handle("queue", "cl_command_queue")));
     slots
+}
+
+fn is_cpp(language: &Language) -> bool {
+    [&CPP, &CUDA, &HIP].contains(&language)
 }
 
 fn return_type(kernel: &Kernel) -> Option<DType> {
@@ -40,7 +55,7 @@ pub fn signature(kernel: &Kernel, language: &'static Language) -> String {
     if *language == FORTRAN {
         return fortran::procedure(kernel, false);
     }
-    let end = if *language == C || *language == CPP { ";" } else { "" };
+    let end = if *language == C || is_cpp(language) { ";" } else { "" };
     head(kernel, language) + end
 }
 
@@ -55,12 +70,13 @@ pub fn starting_code(
     translate: &Translator,
 ) -> String {
     let entry = if *language == PYTHON { &kernel.python.function } else { &kernel.symbol };
-    let mut given = kernel.baseline.iter().chain([&kernel.reference]);
+    let is_plain = kernel.abi == Abi::Plain;
+    let mut given = kernel.baseline.iter().chain([&kernel.reference]).filter(|_| is_plain);
     if let Some(program) = given.find(|it| it.language == language && it.entry == *entry) {
         return program.text.clone();
     }
     if let Some(text) =
-        (*kernel.reference.language == PYTHON).then(|| translate(language)).flatten()
+        (is_plain && *kernel.reference.language == PYTHON).then(|| translate(language)).flatten()
     {
         return text;
     }
@@ -75,19 +91,28 @@ pub fn starting_code(
         return format!("{head} {{\n{}}}\n", if returns { "    Default::default()\n" } else { "" });
     }
     let is_complex = kernel.args.iter().any(|arg| matches!(arg.dtype, DType::C64 | DType::C128));
-    let includes = match (*language == CPP, is_complex) {
+    let includes = match (is_cpp(language), is_complex) {
         (true, true) => "#include <complex>\n#include <cstdint>",
         (true, false) => "#include <cstdint>",
         (false, _) => "#include <stdbool.h>\n#include <stdint.h>",
     };
-    format!("{includes}\n\n{head} {{\n{}}}\n", if returns { "    return 0;\n" } else { "" })
+    let library = match kernel.abi {
+        Abi::Plain | Abi::Device { api: Api::Cuda, .. } => "",
+        Abi::Mpi => "#include <mpi.h>\n",
+        Abi::Device { api: Api::Hip, .. } => "#include <hip/hip_runtime.h>\n",
+        Abi::Device { api: Api::OpenCl, .. } => "#include <CL/cl.h>\n",
+    };
+    format!(
+        "{library}{includes}\n\n{head} {{\n{}}}\n",
+        if returns { "    return 0;\n" } else { "" }
+    )
 }
 
 fn head(kernel: &Kernel, language: &Language) -> String {
     if *language == PYTHON {
         return wrap(
             &format!("def {}(", kernel.python.function),
-            &kernel.python.parameters,
+            &python_parameters(kernel),
             "):",
             "",
         );
@@ -106,15 +131,24 @@ fn head(kernel: &Kernel, language: &Language) -> String {
         );
     }
     let parameters: Vec<_> = named.map(|(slot, name)| c_parameter(slot, &name, language)).collect();
-    let linkage = if *language == CPP { "extern \"C\" " } else { "" };
+    let linkage = if is_cpp(language) { "extern \"C\" " } else { "" };
     let result = return_type(kernel).map_or("void", |it| c_type(it, language));
     wrap(&format!("{linkage}{result} {}(", kernel.symbol), &parameters, ")", "")
 }
 
+/// On ranks, it takes the arguments of the C ABI, sizes included.
+fn python_parameters(kernel: &Kernel) -> Vec<String> {
+    if kernel.abi != Abi::Mpi {
+        return kernel.python.parameters.clone();
+    }
+    let keywords = ["*", "comm"].into_iter().chain(kernel.workspace.then_some("workspace"));
+    kernel.args.iter().map(|it| &*it.name).chain(keywords).map(str::to_owned).collect()
+}
+
 fn c_type(dtype: DType, language: &Language) -> &'static str {
     match dtype {
-        DType::C64 if *language == CPP => "std::complex<float>",
-        DType::C128 if *language == CPP => "std::complex<double>",
+        DType::C64 if is_cpp(language) => "std::complex<float>",
+        DType::C128 if is_cpp(language) => "std::complex<double>",
         _ => dtype.c_name(),
     }
 }
@@ -122,6 +156,7 @@ fn c_type(dtype: DType, language: &Language) -> &'static str {
 fn c_parameter(slot: &Slot, name: &str, language: &Language) -> String {
     let element = c_type(slot.dtype, language);
     match (&slot.shape, slot.role) {
+        _ if let Some(handle) = slot.handle => format!("{handle} {name}"),
         (None, _) => format!("{element} {name}"),
         (Some(_), Role::In) => format!("const {element} *{name}"),
         (Some(_), _) => format!("{element} *{name}"),

@@ -108,7 +108,7 @@ fn fortran_sees_extents_in_reverse() {
 fn a_statement_starts_from_the_baseline_and_hides_the_expert() {
     let task = Home::new().catalog().task("starter/ema").unwrap();
     let (statement, kernel) = (
-        statement(&task, task.function().unwrap(), &C, &|_| Some("translated".into())),
+        statement(&task, task.function().unwrap(), &C, &|_| Some("translated".into()), 1),
         task.function().unwrap(),
     );
     for part in [

@@ -21,6 +21,8 @@ pub(super) struct Delivery {
     /// `-D` counts. Libraries are those that the judge allows.
     build: Option<Vec<String>>,
     workspace_bytes: Option<Workspace>,
+    /// How the arrays are dealt out to ranks.
+    distribution: Option<serde_json::Map<String, serde_json::Value>>,
 }
 
 /// Bytes, or an expression over the sizes.
@@ -50,8 +52,15 @@ impl Delivery {
             }
         }
         text += &language.tidy(&source);
-        if let Some(workspace) = self.workspace_bytes.filter(|_| language.compiler.is_some()) {
-            let mark = if *language == FORTRAN { "!" } else { "//" };
+        let mark = match language {
+            it if *it == FORTRAN => "!",
+            it if it.compiler.is_none() => "#",
+            _ => "//",
+        };
+        if let Some(distribution) = self.distribution {
+            text += &format!("\n{mark} distribution = {}\n", serde_json::Value::from(distribution));
+        }
+        if let Some(workspace) = self.workspace_bytes {
             let bytes = match workspace {
                 Workspace::Bytes(bytes) => bytes.to_string(),
                 Workspace::Expression(text) => one_line(&text),

@@ -1,4 +1,4 @@
-//! Holds a program's own time against the judge's clock. It reads no clock of its own.
+//! Holds a worker's own time against the judge's clock. It reads no clock of its own.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ const LEAST_NOISE: f64 = 1e-6;
 const NOTABLE: (f64, f64) = (2e-4, 0.1);
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Timing {
+pub(crate) struct Timing {
     /// The call, by the program's clock.
     own: f64,
     /// By the judge's: from the first moment at which the solution's code could run, to its answer.
@@ -27,28 +27,28 @@ pub(super) struct Timing {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Lap {
-    pub(super) baseline: Timing,
-    pub(super) candidate: Timing,
-    pub(super) expert: Option<Timing>,
+pub(crate) struct Lap {
+    pub(crate) baseline: Timing,
+    pub(crate) candidate: Timing,
+    pub(crate) expert: Option<Timing>,
 }
 
 /// The times that count.
-pub(super) struct Settled {
-    pub(super) rounds: Vec<Round>,
+pub(crate) struct Settled {
+    pub(crate) rounds: Vec<Round>,
     /// `None` unless the expert ran in every round.
     experts: Option<Vec<Duration>>,
     /// Whether the candidate spent much time that its own figure leaves out.
-    pub(super) has_untimed_work: bool,
+    pub(crate) has_untimed_work: bool,
 }
 
 impl Timing {
-    pub(super) fn new(own: Duration, window: Duration) -> Self {
+    pub(crate) fn new(own: Duration, window: Duration) -> Self {
         // A clock that sums the time of all threads can be ahead.
         Self { own: own.min(window).as_secs_f64(), window: window.as_secs_f64() }
     }
 
-    pub(super) fn window(self) -> Duration {
+    pub(crate) fn window(self) -> Duration {
         Duration::from_secs_f64(self.window)
     }
 
@@ -63,13 +63,13 @@ fn median(laps: &[Lap], of: impl Fn(&Lap) -> f64) -> f64 {
 
 impl Settled {
     /// Each side's own figure, as it stands.
-    pub(super) fn on_trust(laps: &[Lap]) -> Self {
+    pub(crate) fn on_trust(laps: &[Lap]) -> Self {
         Self::by(laps, |it| it.own)
     }
 
     /// Own figures are finer, so they count where the judge's clock bears them out. Otherwise every
     /// side gets its window less the baseline's untimed part, which treats all alike.
-    pub(super) fn bounded(laps: &[Lap]) -> Self {
+    pub(crate) fn bounded(laps: &[Lap]) -> Self {
         let untimed = median(laps, |it| it.baseline.untimed());
         let spread = median(laps, |it| (it.baseline.untimed() - untimed).abs());
         let noise = (DEVIATIONS_IN_MAD * spread).max(LEAST_NOISE);
@@ -103,7 +103,7 @@ impl Settled {
     }
 
     /// Adds the expert's figures. Says whether it was shown to be faster, if it ran.
-    pub(super) fn add_expert(&self, speed: &mut Speed) -> Option<bool> {
+    pub(crate) fn add_expert(&self, speed: &mut Speed) -> Option<bool> {
         let laps = || self.rounds.iter().zip(self.experts.iter().flatten());
         let as_candidate = |(round, &candidate): (&Round, _)| Round { candidate, ..*round };
         let test = sign_test(&laps().map(as_candidate).collect::<Vec<_>>());

@@ -1,0 +1,205 @@
+//! Runs on a real Slurm, in a network of its own.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Lines, Read};
+use std::process::{Child, ChildStderr, Command, Stdio};
+
+use rustix::process::{Pid, Signal, geteuid, kill_process};
+use tempfile::TempDir;
+
+use crate::support::{BINARY, Desk, Outcome, assert_status, column_of, repository, skipped};
+
+const MANIFEST: &str = r#"args = [
+    { name = "x", type = "i32", shape = ["n"], range = [-1000, 1000] },
+    { name = "y", type = "i32", shape = ["n"], role = "out" },
+]
+sizes = { n = [2000, 3000] }"#;
+const RIGHT: &str = "void kernel(const int *x, int *y, long n) { while (n--) y[n] = 2 * x[n]; }";
+const EXPERIMENT: &str = r#"
+tasks = ["./twice"]
+repeats = 2
+judge = { cores = 1, rounds = 1, timeout = 1 }
+slurm = { partition = "main", time = "10:00", trials_per_job = 3 }
+
+[setups]
+right = { agent = "folder", path = "right" }
+wrong = { agent = "folder", path = "wrong" }
+crashing = { agent = "folder", path = "crashing" }
+absent = { agent = "expert" }
+writer = { agent = "command", command = "sed -i s/2/2L/ solution.c && fairlap check" }
+"#;
+/// Each of its trials takes a second and more.
+const SLOWLY: &str = "run --tasks ./twice --agent command --concurrency 1 --check-only --out out \
+                      --executor slurm --slurm trials_per_job=4 --repeats 4";
+const STATUSES: &str = "SELECT concat_ws(' ', setup, repeat, status) FROM trials ORDER BY 1";
+
+struct Cluster {
+    daemons: Child,
+    folder: TempDir,
+    desk: Desk,
+}
+
+struct Started(Child, Lines<BufReader<ChildStderr>>);
+
+impl Cluster {
+    fn start() -> Option<Self> {
+        let isolate = Command::new("unshare").args(["--net", "true"]).status();
+        if !geteuid().is_root() || !isolate.is_ok_and(|it| it.success()) {
+            skipped("Slurm's daemons need root, and a network namespace");
+            return None;
+        }
+        let (folder, desk) = (tempfile::tempdir().unwrap(), Desk::new());
+        let mut command = Command::new("bash");
+        command.arg(repository("crates/fairlap/tests/cli/slurm/cluster.sh")).arg(folder.path());
+        let mut daemons = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let is_ready = daemons.stdout.as_mut().unwrap().read_exact(&mut [0]).is_ok();
+        assert!(is_ready, "{:?}", fs::read_to_string(folder.path().join("daemons.log")));
+        desk.write("twice/task.toml", MANIFEST);
+        desk.write("twice/reference.c", RIGHT);
+        Some(Self { daemons, folder, desk })
+    }
+
+    /// The words of `line` are the arguments.
+    fn command(&self, program: &str, line: &str) -> Command {
+        let launcher = ["nsenter", &format!("--net=/proc/{}/ns/net", self.daemons.id()), program];
+        let mut command = self.desk.command(&launcher, &Vec::from_iter(line.split_whitespace()));
+        command.env("SLURM_CONF", self.folder.path().join("slurm.conf"));
+        command
+    }
+
+    fn run(&self, program: &str, line: &str) -> Outcome {
+        self.command(program, line).output().unwrap().into()
+    }
+
+    fn start_slowly(&self) -> Started {
+        let mut command = self.command(BINARY, SLOWLY);
+        command.args(["--command", "sleep 1; echo >> solution.c"]);
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let lines = BufReader::new(child.stderr.take().unwrap()).lines();
+        Started(child, lines)
+    }
+
+    fn job_names(&self) -> String {
+        self.run("squeue", "--noheader --format=%j").out.trim().to_owned()
+    }
+
+    #[track_caller]
+    fn assert_each_trial_is_there_once(&self) {
+        let expected = [0, 1, 2, 3].map(|repeat| format!("command {repeat} correct"));
+        assert_eq!(column_of(&self.desk, "out", STATUSES), expected);
+        assert!(!self.desk.path("out/slurm").exists());
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        let _ = self.daemons.wait();
+    }
+}
+
+impl Started {
+    #[track_caller]
+    fn await_line(&mut self, text: &str) {
+        let mut said = String::new();
+        let has_come = self.1.by_ref().map(Result::unwrap).any(|line| {
+            said += &line;
+            line.contains(text)
+        });
+        assert!(has_come, "no `{text}` in: {said}");
+    }
+
+    fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.0), signal).unwrap();
+    }
+
+    fn exit(mut self) -> Option<i32> {
+        self.1.by_ref().for_each(drop);
+        self.0.wait().unwrap().code()
+    }
+}
+
+#[test]
+fn an_experiment_and_its_rejudging_have_the_statuses_of_a_local_run() {
+    let Some(cluster) = Cluster::start() else { return };
+    let desk = &cluster.desk;
+    desk.write("trial.toml", EXPERIMENT);
+    desk.write("right/twice.c", RIGHT);
+    desk.write("wrong/twice.c", RIGHT.replace('2', "3"));
+    desk.write("crashing/twice.c", RIGHT.replace("2 * x[n]", "*(volatile int *)0"));
+    let run = |line| cluster.run(BINARY, line);
+    run("run trial.toml --out local").expect(0, &[]);
+    // Four jobs, where an array may have three.
+    run("run trial.toml --out 100%a --executor slurm").expect(0, &["2 of 2 correct"]);
+    let local = column_of(desk, "local", STATUSES);
+    assert_eq!(
+        (local.len(), &*local[2], &*local[9]),
+        (10, "crashing 0 crashed", "wrong 1 wrong_answer")
+    );
+    assert_eq!(column_of(desk, "100%a", STATUSES), local);
+    let checks = "SELECT attempts.verdict ->> 'status' FROM trials JOIN attempts USING (episode)";
+    assert_eq!(column_of(desk, "100%a", checks), ["correct"; 2]);
+    run("run trial.toml --out 100%a --executor slurm").expect(0, &["Resuming: 10 trials"]);
+
+    run("rejudge 100%a --out again --sample 2 --check-only --executor slurm").expect(0, &[]);
+    let again = column_of(desk, "again", STATUSES);
+    assert!(again.len() == 2 && again.iter().all(|it| local.contains(it)), "{again:?}");
+    run("run trial.toml --executor slurm --slurm partition=none").expect(3, &["invalid partition"]);
+}
+
+#[test]
+fn a_job_that_is_cancelled_midway_loses_and_repeats_no_trial() {
+    let Some(cluster) = Cluster::start() else { return };
+    let mut run = cluster.start_slowly();
+    run.await_line("correct");
+    cluster.run("scancel", "--partition=main").expect(0, &[]);
+    run.await_line("A job has ended (cancelled)");
+    assert_eq!(run.exit(), Some(0));
+    cluster.assert_each_trial_is_there_once();
+    let finished = "SELECT CAST(repeat AS TEXT) FROM episodes WHERE effort IS NOT NULL ORDER BY 1";
+    assert_eq!(column_of(&cluster.desk, "out", finished), ["0", "1", "2", "3"]);
+}
+
+#[test]
+fn ctrl_c_cancels_our_jobs_alone_and_those_of_a_killed_run_are_taken_over() {
+    let Some(cluster) = Cluster::start() else { return };
+    cluster.run("sbatch", "--hold --job-name=other --wrap=true").expect(0, &[]);
+    let mut run = cluster.start_slowly();
+    run.await_line("correct");
+    run.signal(Signal::INT);
+    assert_eq!((run.exit(), &*cluster.job_names()), (Some(130), "other"));
+
+    let mut run = cluster.start_slowly();
+    run.await_line("correct");
+    run.signal(Signal::KILL);
+    assert_eq!(run.exit(), None);
+    assert_eq!(cluster.start_slowly().exit(), Some(0));
+    cluster.assert_each_trial_is_there_once();
+    let jobs = cluster.run("squeue", "--noheader --states=all --format=%j").out;
+    assert_eq!(jobs.matches("fairlap-").count(), 2, "{jobs}");
+}
+
+#[test]
+fn ranks_span_two_nodes() {
+    let Some(cluster) = Cluster::start() else { return };
+    let line = "run --tasks starter/plate --agent expert --ranks 2 --size rows=40,cols=40,steps=5 \
+                --rounds 1 --out out --executor slurm --slurm nodes=2";
+    cluster.run(BINARY, line).expect(0, &["1 of 1 correct"]);
+    let verdict = &column_of(&cluster.desk, "out", "SELECT verdict FROM trials")[0];
+    let verdict: serde_json::Value = serde_json::from_str(verdict).unwrap();
+    assert_status(&verdict, "correct");
+    assert_eq!([&verdict["mpi"]["nodes"], &verdict["speed"]["rounds"]], [2, 1]);
+}
+
+#[test]
+fn mistakes_show_before_any_job_is_sent() {
+    let desk = Desk::new();
+    let run = |more: &str| {
+        let line = format!("run --tasks starter/ema --agent expert {more}");
+        let mut command = desk.command(&[BINARY], &Vec::from_iter(line.split_whitespace()));
+        Outcome::from(command.env("PATH", "").output().unwrap())
+    };
+    run("--slurm time=5").expect(2, &["--executor slurm"]);
+    run("--executor slurm --slurm partiton=a").expect(2, &["did you mean `partition`"]);
+    run("--executor slurm --cores 512 --dry-run").expect(0, &["--cpus-per-task=512"]);
+    run("--executor slurm").expect(3, &["no `scontrol` here", "--executor local"]);
+}

@@ -1,0 +1,114 @@
+//! Where a function's candidate runs: on the host, on a device, or on MPI ranks.
+
+use std::sync::Arc;
+
+use fairlap_task::{Abi, Api, CUDA, HIP, Kernel, Language, Task};
+
+use crate::context::Context;
+use crate::device::Accelerator;
+use crate::ranks::Spread;
+use crate::stop::{Result, Stop};
+use crate::{Candidate, Device, Options, Residency};
+
+#[derive(Clone, Default)]
+pub(crate) enum Placement {
+    #[default]
+    Host,
+    /// Without an accelerator, it can still be built.
+    Device {
+        abi: Abi,
+        accelerator: Option<Arc<Accelerator>>,
+    },
+    Ranks(Arc<Spread>),
+}
+
+impl Options {
+    /// A language for GPUs names its device.
+    pub(crate) fn device_for(&self, language: &Language) -> Device {
+        match self.device {
+            Device::Cpu if *language == CUDA => Device::Cuda,
+            Device::Cpu if *language == HIP => Device::Hip,
+            device => device,
+        }
+    }
+
+    pub fn abi_for(&self, language: &Language) -> Abi {
+        let api = match self.device_for(language) {
+            Device::Cpu => return if self.ranks.is_some() { Abi::Mpi } else { Abi::Plain },
+            Device::Cuda => Api::Cuda,
+            Device::Hip => Api::Hip,
+            Device::Opencl => Api::OpenCl,
+        };
+        Abi::Device { api, is_resident: self.residency == Some(Residency::Device) }
+    }
+
+    /// What an agent is to write. `wish` counts only where the task leaves a choice.
+    pub fn language_for(&self, task: &Task, wish: Option<&'static Language>) -> &'static Language {
+        let usual = task.language_given(None);
+        let known = self.abi_for(usual).languages();
+        task.language_given(wish.or(Some(if known.contains(&usual) { usual } else { known[0] })))
+    }
+}
+
+/// Says why a kernel cannot be called so.
+pub(crate) fn objection(kernel: &Kernel, language: &Language, options: &Options) -> Option<String> {
+    let abi = options.abi_for(language);
+    let (place, is_on_device) = match abi {
+        Abi::Plain => ("a CPU".to_owned(), false),
+        Abi::Mpi => ("MPI ranks".to_owned(), false),
+        Abi::Device { .. } => (format!("the device `{}`", options.device_for(language)), true),
+    };
+    if !abi.languages().contains(&language) {
+        let known = Vec::from_iter(abi.languages().iter().map(|it| it.title)).join(", ");
+        Some(format!(
+            "a kernel cannot be judged in {} on {place}; write it in one of {known}",
+            language.title
+        ))
+    } else if is_on_device && options.ranks.is_some() {
+        Some("ranks have no device; leave out `ranks`, or write it for the CPU".to_owned())
+    } else if !is_on_device && options.residency == Some(Residency::Device) {
+        Some("`residency` needs a `device` other than cpu".to_owned())
+    } else if kernel.returns.is_some() && (abi == Abi::Mpi || abi.is_resident()) {
+        Some(format!("a value cannot be returned from {place}; make it an array with shape = [1]"))
+    } else {
+        None
+    }
+}
+
+impl Placement {
+    /// Waits for a device. That comes before the wait for cores, so that no two wait for each other.
+    pub(crate) fn take(context: &Context, candidate: &Candidate) -> Result<Self> {
+        if let Some(cause) = objection(&context.kernel, candidate.language, context.options) {
+            return Err(Stop::Unsupported(cause));
+        }
+        Ok(match context.options.abi_for(candidate.language) {
+            Abi::Plain => Self::Host,
+            Abi::Mpi => Self::Ranks(Spread::of(context, candidate)?.into()),
+            abi @ Abi::Device { api, .. } => {
+                Self::Device { abi, accelerator: Accelerator::take(context, api)?.map(Arc::new) }
+            }
+        })
+    }
+
+    pub(crate) fn abi(&self) -> Abi {
+        match self {
+            Self::Host => Abi::Plain,
+            Self::Device { abi, .. } => *abi,
+            Self::Ranks(_) => Abi::Mpi,
+        }
+    }
+
+    pub(crate) fn accelerator(&self) -> Option<&Accelerator> {
+        if let Self::Device { accelerator, .. } = self { accelerator.as_deref() } else { None }
+    }
+
+    /// Once the candidate has been built, which needs no device.
+    pub(crate) fn require_device(&self) -> Result<()> {
+        match self {
+            Self::Device { abi: Abi::Device { api, .. }, accelerator: None } => {
+                Err(Accelerator::missing(*api, "it builds, but "))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Rows on their way from one run folder to another.
+
+use std::collections::{HashMap, HashSet};
+
+use rusqlite::types::ValueRef;
+use rusqlite::{OptionalExtension, Params, params, params_from_iter};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::setups::first_difference;
+use super::{EpisodeId, RunFolder, json_in, storage, trial_in};
+use crate::{Result, Trial};
+
+/// By the names of its columns.
+type Row = Map<String, Value>;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Parcel {
+    /// The definition of each set-up that it speaks of.
+    setups: HashMap<String, Value>,
+    episodes: Vec<EpisodeRows>,
+    trial: Option<TrialRows>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct EpisodeRows {
+    episode: Row,
+    calls: Vec<Row>,
+    attempts: Vec<Row>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct TrialRows {
+    task: Row,
+    trial: Row,
+}
+
+fn number(row: &Row, column: &str) -> Option<i64> {
+    row.get(column)?.as_i64()
+}
+
+fn text<'a>(row: &'a Row, column: &str) -> Option<&'a str> {
+    row.get(column)?.as_str()
+}
+
+impl Parcel {
+    /// Its trial's set-up, task and repeat.
+    pub(crate) fn key(&self) -> Option<(String, String, u32)> {
+        let row = &self.trial.as_ref()?.trial;
+        let repeat = number(row, "repeat")?.try_into().ok()?;
+        Some((text(row, "setup")?.to_owned(), text(row, "task")?.to_owned(), repeat))
+    }
+
+    pub(crate) fn drop_trial(&mut self) {
+        self.trial = None;
+    }
+}
+
+impl RunFolder {
+    pub(crate) fn episode_ids(&self) -> Result<Vec<EpisodeId>> {
+        let rows = self.rows("SELECT id FROM episodes", []).map_err(storage(&self.file))?;
+        Ok(rows.iter().filter_map(|it| number(it, "id")).collect())
+    }
+
+    pub(crate) fn pack_episodes(&self, ids: &[EpisodeId]) -> Result<Parcel> {
+        let mut parcel = Parcel::default();
+        let mut pack = |&id: &EpisodeId| -> rusqlite::Result<()> {
+            for episode in self.rows("SELECT * FROM episodes WHERE id = ?", [id])? {
+                self.add_definition(&episode, &mut parcel)?;
+                let calls = self.rows("SELECT * FROM calls WHERE episode = ? ORDER BY id", [id])?;
+                let attempts =
+                    self.rows("SELECT * FROM attempts WHERE episode = ? ORDER BY id", [id])?;
+                parcel.episodes.push(EpisodeRows { episode, calls, attempts });
+            }
+            Ok(())
+        };
+        ids.iter().try_for_each(&mut pack).map_err(storage(&self.file))?;
+        Ok(parcel)
+    }
+
+    /// With its episode, unless that is among those `sent`.
+    pub(crate) fn pack_trial(
+        &self,
+        setup: &str,
+        task: &str,
+        repeat: u32,
+        sent: &mut HashSet<EpisodeId>,
+    ) -> Result<Parcel> {
+        let failed = storage(&self.file);
+        let query = "SELECT * FROM trials WHERE (setup, task, repeat) = (?, ?, ?) ORDER BY id";
+        let trial = self.rows(query, params![setup, task, repeat]).map_err(&failed)?.pop();
+        let trial = trial.unwrap_or_default();
+        let episode = number(&trial, "episode").filter(|it| sent.insert(*it));
+        let mut parcel = self.pack_episodes(episode.as_slice())?;
+        self.add_definition(&trial, &mut parcel).map_err(&failed)?;
+        let query = "SELECT * FROM tasks WHERE (id, hash) = (?, ?)";
+        let task =
+            self.rows(query, params![task, text(&trial, "task_hash")]).map_err(&failed)?.pop();
+        parcel.trial = task.map(|task| TrialRows { task, trial });
+        Ok(parcel)
+    }
+
+    /// Adds its episodes under their own ids, which it gives.
+    pub(crate) fn adopt(&self, parcel: &Parcel) -> Result<HashSet<EpisodeId>> {
+        let adopt = |it: &EpisodeRows| self.insert_episode(it, number(&it.episode, "id"));
+        parcel
+            .episodes
+            .iter()
+            .map(adopt)
+            .collect::<rusqlite::Result<_>>()
+            .map_err(storage(&self.file))
+    }
+
+    /// Whether this run's set-ups are those that it was made for.
+    pub(crate) fn fits(&self, parcel: &Parcel) -> bool {
+        parcel.setups.iter().all(|(name, theirs)| {
+            self.definition(name).is_ok_and(|ours| first_difference("", &ours, theirs).is_none())
+        })
+    }
+
+    /// Adds what fits and is not here yet, and gives its trial. For use within [`Self::at_once`].
+    pub(crate) fn unpack(&self, parcel: &Parcel) -> Result<Option<Trial>> {
+        let unpack = || {
+            let mut ids = HashMap::new();
+            for rows in parcel.episodes.iter().filter(|_| self.fits(parcel)) {
+                let known = self.twin("episodes", &rows.episode, ["started", "effort"])?;
+                let id = known.map_or_else(|| self.insert_episode(rows, None), Ok)?;
+                ids.insert(number(&rows.episode, "id"), id);
+            }
+            let Some(TrialRows { task, trial }) = &parcel.trial else { return Ok(None) };
+            let episode = number(trial, "episode");
+            let own = [("id", None), ("episode", ids.get(&episode).copied().or(episode))];
+            self.insert("OR IGNORE INTO tasks", task, &[])?;
+            let known = self.twin("trials", trial, ["finished", "verdict"])?;
+            let id = known.map_or_else(|| self.insert("INTO trials", trial, &own), Ok)?;
+            let query = "SELECT *, ? AS family FROM trials WHERE id = ?";
+            let mut query = self.database.prepare_cached(query)?;
+            query.query_row(params![text(task, "family"), id], trial_in).map(Some)
+        };
+        unpack().map_err(storage(&self.file))
+    }
+
+    /// The same row, from a merge that was cut off before it had removed its files.
+    fn twin(&self, table: &str, row: &Row, marks: [&str; 2]) -> rusqlite::Result<Option<i64>> {
+        let columns = ["setup", "task", "repeat", marks[0], marks[1]];
+        let query = format!("SELECT id FROM {table} WHERE {} IS ?", columns.join(" IS ? AND "));
+        let values = columns.map(|it| sql(row.get(it).unwrap_or(&Value::Null)));
+        self.database.prepare_cached(&query)?.query_row(values, |it| it.get(0)).optional()
+    }
+
+    fn definition(&self, setup: &str) -> rusqlite::Result<Value> {
+        let mut query = self.database.prepare_cached("SELECT * FROM setups WHERE name = ?")?;
+        query.query_row([setup], |row| json_in(row, "definition"))
+    }
+
+    fn add_definition(&self, of: &Row, parcel: &mut Parcel) -> rusqlite::Result<()> {
+        let name = text(of, "setup").unwrap_or_default();
+        self.definition(name).map(|it| drop(parcel.setups.insert(name.to_owned(), it)))
+    }
+
+    fn insert_episode(&self, rows: &EpisodeRows, id: Option<i64>) -> rusqlite::Result<EpisodeId> {
+        let id = self.insert("INTO episodes", &rows.episode, &[("id", id)])?;
+        for (place, rows) in [("INTO calls", &rows.calls), ("INTO attempts", &rows.attempts)] {
+            for row in rows {
+                self.insert(place, row, &[("id", None), ("episode", Some(id))])?;
+            }
+        }
+        Ok(id)
+    }
+
+    /// `own` values take the place of the row's. An id of `None` becomes the next free one.
+    fn insert(&self, place: &str, row: &Row, own: &[(&str, Option<i64>)]) -> rusqlite::Result<i64> {
+        let columns = Vec::from_iter(row.keys().map(|it| format!("\"{}\"", it.replace('"', ""))));
+        let (columns, marks) = (columns.join(", "), vec!["?"; row.len()].join(", "));
+        let values = row.iter().map(|(column, value)| match own.iter().find(|it| it.0 == column) {
+            Some(&(_, id)) => id.map_or(ValueRef::Null, ValueRef::Integer),
+            None => sql(value),
+        });
+        let statement = format!("INSERT {place} ({columns}) VALUES ({marks})");
+        self.database.prepare_cached(&statement)?.execute(params_from_iter(values))?;
+        Ok(self.database.last_insert_rowid())
+    }
+
+    fn rows(&self, query: &str, values: impl Params) -> rusqlite::Result<Vec<Row>> {
+        let read = |row: &rusqlite::Row| {
+            let cell = |(index, name): (usize, &str)| {
+                let value = match row.get_ref(index)? {
+                    ValueRef::Integer(number) => number.into(),
+                    ValueRef::Real(number) => number.into(),
+                    other => other.as_str_or_null()?.into(),
+                };
+                Ok((name.to_owned(), value))
+            };
+            row.as_ref().column_names().into_iter().enumerate().map(cell).collect()
+        };
+        self.database.prepare_cached(query)?.query_map(values, read)?.collect()
+    }
+}
+
+fn sql(value: &Value) -> ValueRef<'_> {
+    let number = || value.as_i64().map(ValueRef::Integer).or(value.as_f64().map(ValueRef::Real));
+    value.as_str().map(ValueRef::from).or_else(number).unwrap_or(ValueRef::Null)
+}

@@ -1,0 +1,345 @@
+//! Sends trials out as Slurm job arrays, and merges what comes back. `docs/slurm.md` says how.
+
+mod batch;
+mod job;
+mod queue;
+mod settings;
+mod spool;
+
+use std::collections::{HashMap, VecDeque};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use batch::{Batch, TrialKey};
+use fairlap_judge::{Error::Unavailable, Progress, is_interrupted};
+pub use job::work_on;
+use queue::{Job, JobId, Queue};
+pub use settings::Slurm;
+use spool::Spool;
+
+use crate::executor::{Observer, Survey, interleaved};
+use crate::folder::{Evidence, Parcel, storage};
+use crate::{Error, Event, Executed, Outcome, Plan, Planned, Result, RunFolder, Trial};
+
+const LOOK_INTERVAL: Duration = Duration::from_millis(250);
+/// Slurm is asked after a twentieth of the time so far, within these: sites dislike more.
+const QUERY_INTERVALS: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(30));
+/// Slurm's usual KillWait, and a little.
+const CANCELLING_TIME: Duration = Duration::from_secs(40);
+/// A trial is given up after so many jobs that ended without any result.
+const MOST_STRIKES: u8 = 3;
+/// And the run, after so many in a row that failed.
+const MOST_FAILURES: usize = 5;
+const RESULTS_AT_ONCE: usize = 2000;
+
+struct Pending<'a> {
+    arm: usize,
+    planned: &'a Planned,
+    strikes: u8,
+    is_done: bool,
+}
+
+struct Dispatcher<'a> {
+    plans: &'a [Plan],
+    folder: RunFolder,
+    observe: Observer<'a>,
+    queue: Queue,
+    spool: Spool,
+    flags: Vec<String>,
+    most_jobs: usize,
+    trials_per_job: usize,
+    pending: Vec<Pending<'a>>,
+    /// These three hold places in `pending`.
+    places: HashMap<TrialKey, usize>,
+    unsent: VecDeque<usize>,
+    out: HashMap<JobId, Vec<usize>>,
+    finished: Vec<Vec<Trial>>,
+    left: usize,
+    tokens: u64,
+    failures_in_a_row: usize,
+}
+
+/// As [`crate::execute`], on a cluster. Jobs of an earlier start that are still there are taken over.
+pub fn execute_on(
+    slurm: &Slurm,
+    plans: &[Plan],
+    mut folder: RunFolder,
+    observe: &(dyn Fn(Event) + Sync),
+) -> Result<Vec<Executed>> {
+    let flags = slurm.flags(&plans[0].setup.options)?;
+    let spool = Spool::of(folder.path())?;
+    let queue = Queue::of(&spool.run).map_err(Unavailable)?;
+    let jobs = queue.jobs().map_err(Unavailable)?;
+    merge(&spool, &mut folder, |_| true, |_, _| ())?;
+    let Survey { finished, pending } = Survey::of(plans, &mut folder, observe)?;
+
+    let wait = |(arm, planned)| Pending { arm, planned, strikes: 0, is_done: false };
+    let pending: Vec<_> = interleaved(&pending).into_iter().map(wait).collect();
+    let key = |it: &Pending| {
+        (plans[it.arm].setup.name.clone(), it.planned.task.id.clone(), it.planned.repeat)
+    };
+    let mut dispatcher = Dispatcher {
+        plans,
+        folder,
+        observe,
+        queue,
+        spool,
+        flags,
+        most_jobs: slurm.most_jobs(),
+        trials_per_job: slurm.trials_per_job(pending.len()),
+        places: pending.iter().map(key).zip(0..).collect(),
+        unsent: (0..pending.len()).collect(),
+        out: HashMap::new(),
+        finished,
+        left: pending.len(),
+        pending,
+        tokens: 0,
+        failures_in_a_row: 0,
+    };
+    dispatcher.take_over(&jobs);
+    let outcome = dispatcher.run();
+    let wound_up = dispatcher.wind_up(outcome.is_err());
+    outcome.and(wound_up)?;
+    Executed::of(plans, dispatcher.finished, &dispatcher.folder)
+}
+
+/// Moves the results that have come into the run. `is_wanted` may refuse a trial, once for each.
+fn merge(
+    spool: &Spool,
+    folder: &mut RunFolder,
+    mut is_wanted: impl FnMut(&TrialKey) -> bool,
+    mut take: impl FnMut(TrialKey, Trial),
+) -> Result<()> {
+    for files in spool.results().chunks(RESULTS_AT_ONCE) {
+        let unpack = |folder: &mut RunFolder| {
+            let mut trials = Vec::new();
+            for file in files {
+                let remedy = "remove it, and its trial is run again";
+                let mut parcel: Parcel = spool::read(file).map_err(|error| {
+                    fairlap_task::Error::new(format!("cannot read this result: {error}"), remedy)
+                        .at(file, None)
+                })?;
+                let key = parcel.key().filter(|it| folder.fits(&parcel) && is_wanted(it));
+                if key.is_none() {
+                    parcel.drop_trial();
+                }
+                trials.extend(key.zip(folder.unpack(&parcel)?));
+            }
+            Ok(trials)
+        };
+        let trials = folder.at_once(unpack)?;
+        files.iter().try_for_each(|it| fs::remove_file(it).map_err(storage(it)))?;
+        trials.into_iter().for_each(|(key, trial)| take(key, trial));
+    }
+    Ok(())
+}
+
+impl Dispatcher<'_> {
+    fn take_over(&mut self, jobs: &HashMap<JobId, Job>) {
+        let mut is_out = vec![false; self.pending.len()];
+        for (id, _) in jobs.iter().filter(|it| !it.1.is_over()) {
+            let Ok(batch) = spool::read::<Batch>(&self.spool.batch(id)) else { continue };
+            let places: Vec<_> =
+                batch.keys().filter_map(|it| self.places.get(&it).copied()).collect();
+            places.iter().for_each(|&it| is_out[it] = true);
+            self.out.extend((!places.is_empty()).then(|| (id.clone(), places)));
+        }
+        self.unsent.retain(|&it| !is_out[it]);
+        if !self.out.is_empty() {
+            self.note(&format!(
+                "Taking over from an earlier start: {} of its jobs",
+                self.out.len()
+            ));
+        }
+    }
+
+    fn run(&mut self) -> Result<()> {
+        let (started, mut asked) = (Instant::now(), Instant::now());
+        self.submit()?;
+        while self.left > 0 {
+            thread::sleep(LOOK_INTERVAL);
+            if is_interrupted() {
+                return Err(fairlap_judge::Error::Interrupted.into());
+            }
+            let is_due = asked.elapsed()
+                >= (started.elapsed() / 20).clamp(QUERY_INTERVALS.0, QUERY_INTERVALS.1);
+            // The queue comes first, so that a job which is gone has all its results in the folder.
+            let jobs = is_due.then(|| self.queue.jobs());
+            self.collect()?;
+            match jobs {
+                Some(Ok(jobs)) => self.review(&jobs).and_then(|()| self.submit())?,
+                Some(Err(cause)) => self.stage(&format!("waiting: {}", cause.replace('\n', ": "))),
+                None => continue,
+            }
+            asked = Instant::now();
+        }
+        Ok(())
+    }
+
+    fn collect(&mut self) -> Result<()> {
+        let Self { spool, folder, places, pending, .. } = self;
+        let mut arrived = Vec::new();
+        let is_new = |key: &TrialKey| {
+            places.get(key).is_none_or(|&it| !std::mem::replace(&mut pending[it].is_done, true))
+        };
+        let merged = merge(spool, folder, is_new, |key, trial| {
+            arrived.extend(places.get(&key).map(|&place| (place, trial)));
+        });
+        arrived.into_iter().for_each(|(place, trial)| self.count(place, trial));
+        merged
+    }
+
+    fn count(&mut self, place: usize, trial: Trial) {
+        let Pending { arm, planned, .. } = self.pending[place];
+        let effort = trial.effort.as_ref().filter(|_| planned.effort.is_none());
+        self.tokens += effort.and_then(|it| it.tokens.total()).unwrap_or(0);
+        (self.observe)(Event::Finished(&self.plans[arm], &trial));
+        (self.observe)(Event::Tokens(self.tokens));
+        self.finished[arm].push(trial);
+        self.left -= 1;
+    }
+
+    /// Takes back the trials of jobs that have ended without them.
+    fn review(&mut self, jobs: &HashMap<JobId, Job>) -> Result<()> {
+        let is_gone = |id: &JobId, _: &mut Vec<usize>| jobs.get(id).is_none_or(Job::is_over);
+        for (id, mut places) in Vec::from_iter(self.out.extract_if(is_gone)) {
+            if let Ok(cause) = spool::read::<String>(&Spool::refusal(&self.spool.batch(&id))) {
+                return Err(Unavailable(format!("a job cannot work: {cause}")).into());
+            }
+            let (sent, state) = (places.len(), jobs.get(&id).map_or("gone", |it| &it.state));
+            places.retain(|&it| !self.pending[it].is_done);
+            if places.len() < sent {
+                self.failures_in_a_row = 0;
+            }
+            if !places.is_empty() {
+                self.take_back(&id, state, places.len() == sent && state != "PREEMPTED", places)?;
+            }
+            self.spool.forget(&id);
+        }
+        let running = jobs.values().filter(|it| it.state == "RUNNING").count();
+        let waiting = Vec::from_iter(jobs.values().filter(|it| it.state == "PENDING"));
+        let reason = waiting.iter().map(|it| format!(" ({})", it.reason)).max().unwrap_or_default();
+        self.stage(&format!("jobs: {running} running, {} waiting{reason}", waiting.len()));
+        Ok(())
+    }
+
+    fn take_back(
+        &mut self,
+        id: &JobId,
+        state: &str,
+        is_strike: bool,
+        places: Vec<usize>,
+    ) -> Result<()> {
+        let ending = state.to_lowercase().replace('_', " ");
+        let last_words = self.spool.last_words(id).unwrap_or_else(|| {
+            format!("It left no log. Do the nodes see {}?", self.spool.run.display())
+        });
+        self.failures_in_a_row += usize::from(is_strike && state == "FAILED");
+        if self.failures_in_a_row == MOST_FAILURES {
+            let cause = format!("{MOST_FAILURES} jobs in a row have failed\n{last_words}");
+            return Err(Unavailable(cause).into());
+        }
+        self.note(&format!("A job has ended ({ending}) with {} of its trials left", places.len()));
+        for place in places.into_iter().rev() {
+            let pending = &mut self.pending[place];
+            pending.strikes += u8::from(is_strike);
+            if pending.strikes < MOST_STRIKES {
+                self.unsent.push_front(place);
+                continue;
+            }
+            pending.is_done = true;
+            let trial = pending.planned.trial(Outcome::Aborted(format!(
+                "{MOST_STRIKES} jobs have ended before it did ({ending}); it may need more `time` \
+                 or `memory` from Slurm\n{last_words}"
+            )));
+            let candidate = pending.planned.submission.code().cloned();
+            let evidence = Evidence { candidate, ..Evidence::default() };
+            self.folder.add(
+                &self.plans[pending.arm].setup.name,
+                pending.planned,
+                &trial,
+                evidence,
+            )?;
+            self.count(place, trial);
+        }
+        Ok(())
+    }
+
+    fn submit(&mut self) -> Result<()> {
+        self.unsent.retain(|&it| !self.pending[it].is_done);
+        while !self.unsent.is_empty() && !is_interrupted() {
+            let room = self.most_jobs.saturating_sub(self.out.len());
+            // A few long arrays cost the scheduler less than many short ones.
+            if room < (self.most_jobs / 4).clamp(1, self.unsent.len().div_ceil(self.trials_per_job))
+            {
+                break;
+            }
+            let batches: Vec<_> =
+                (0..room.min(self.queue.most_in_array)).map_while(|_| self.next_batch()).collect();
+            let Err(error) = self.send(&batches) else { continue };
+            batches.iter().flatten().rev().for_each(|&it| self.unsent.push_front(it));
+            // Sites limit how many jobs a user may have waiting.
+            let is_limit = matches!(&error, Error::Judge(it) if it.to_string().contains("Limit"));
+            if is_limit && batches.len() > 1 {
+                self.most_jobs = self.out.len() + batches.len() / 2;
+            } else if self.out.is_empty() || !matches!(error, Error::Judge(_)) {
+                return Err(error);
+            } else {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// A trial that may have ended its last job goes alone, so that it takes no other with it.
+    fn next_batch(&mut self) -> Option<Vec<usize>> {
+        let is_clean = |it: &&usize| self.pending[**it].strikes == 0;
+        let clean = self.unsent.iter().take(self.trials_per_job).take_while(is_clean).count();
+        (!self.unsent.is_empty()).then(|| self.unsent.drain(..clean.max(1)).collect())
+    }
+
+    fn send(&mut self, batches: &[Vec<usize>]) -> Result<()> {
+        let (array, folder, script) = self.spool.new_array()?;
+        let ids = || (0..batches.len()).map(|index| (array.clone(), index));
+        for (id, places) in ids().zip(batches) {
+            let trials = places.iter().map(|&it| &self.pending[it]);
+            let trials = Vec::from_iter(trials.map(|it| (&self.plans[it.arm], it.planned)));
+            spool::write(&self.spool.batch(&id), &Batch::of(&trials, &self.folder)?)?;
+        }
+        let program = env::current_exe().unwrap_or_else(|_| PathBuf::from("fairlap"));
+        let command = [&script, &program, &folder].map(|it| it.as_os_str());
+        self.queue.submit(&array, batches.len(), &self.flags, &command).map_err(Unavailable)?;
+        self.out.extend(ids().zip(batches.iter().cloned()));
+        Ok(())
+    }
+
+    /// Waits for the last jobs to go, since they may still hand something back.
+    fn wind_up(&mut self, cancels: bool) -> Result<()> {
+        if cancels {
+            self.stage("cancelling this run's jobs");
+            self.queue.cancel().map_err(Unavailable)?;
+        }
+        let deadline = Instant::now() + CANCELLING_TIME;
+        loop {
+            let Ok(mut jobs) = self.queue.jobs() else { return self.collect() };
+            jobs.retain(|_, it| !it.is_over());
+            self.collect()?;
+            if jobs.is_empty() {
+                self.spool.remove();
+            }
+            if !jobs.keys().any(|it| self.out.contains_key(it)) || Instant::now() > deadline {
+                return Ok(());
+            }
+            thread::sleep(QUERY_INTERVALS.0);
+        }
+    }
+
+    fn note(&self, text: &str) {
+        (self.observe)(Event::Progress { task: "Slurm", progress: Progress::Note(text) });
+    }
+
+    fn stage(&self, text: &str) {
+        (self.observe)(Event::Progress { task: "Slurm", progress: Progress::Stage(text) });
+    }
+}

@@ -1,0 +1,114 @@
+//! The files through which jobs get their trials and hand back results.
+//!
+//! Each has one writer and appears whole, which is all that a network file system promises.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::queue::JobId;
+use crate::Result;
+use crate::folder::storage;
+
+const FOLDER: &str = "slurm";
+const RESULTS: &str = "results";
+const SCRIPT: &str = "job.sh";
+/// `exec`, so that Slurm's signals reach fairlap itself.
+const SCRIPT_TEXT: &str = r#"#!/bin/sh
+exec "$1" job "$2/$SLURM_ARRAY_TASK_ID.json" > "$2/$SLURM_ARRAY_TASK_ID.log" 2>&1
+"#;
+const LOG_LINES: usize = 10;
+
+pub(super) struct Spool {
+    /// Canonical.
+    pub(super) run: PathBuf,
+    folder: PathBuf,
+}
+
+impl Spool {
+    pub(super) fn of(run: &Path) -> Result<Self> {
+        let run = run.canonicalize().map_err(storage(run))?;
+        Ok(Self { folder: run.join(FOLDER), run })
+    }
+
+    pub(super) fn around(batch: &Path) -> Result<Self> {
+        Self::of(batch.ancestors().nth(3).unwrap_or(batch))
+    }
+
+    /// Gives the array's name, its folder, and the script of its jobs.
+    pub(super) fn new_array(&self) -> Result<(String, PathBuf, PathBuf)> {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let name = format!("{:x}", now.as_micros());
+        let (folder, script) = (self.folder.join(&name), self.folder.join(SCRIPT));
+        fs::create_dir_all(self.folder.join(RESULTS))
+            .and_then(|()| fs::create_dir(&folder))
+            .and_then(|()| fs::write(&script, SCRIPT_TEXT))
+            .map_err(storage(&self.folder))?;
+        Ok((name, folder, script))
+    }
+
+    pub(super) fn batch(&self, (array, index): &JobId) -> PathBuf {
+        self.folder.join(array).join(format!("{index}.json"))
+    }
+
+    /// The end of what the job printed.
+    pub(super) fn last_words(&self, job: &JobId) -> Option<String> {
+        let log = fs::read(self.batch(job).with_extension("log")).ok()?;
+        let log = String::from_utf8_lossy(&log);
+        let lines = Vec::from_iter(log.lines());
+        Some(lines[lines.len().saturating_sub(LOG_LINES)..].join("\n"))
+    }
+
+    /// Where a job says why no job can work.
+    pub(super) fn refusal(batch: &Path) -> PathBuf {
+        batch.with_extension("refusal")
+    }
+
+    pub(super) fn result(&self, batch: &Path, number: usize) -> PathBuf {
+        let job = batch.strip_prefix(&self.folder).unwrap_or(batch).with_extension("");
+        let name = format!("{}-{number}.json", job.to_string_lossy().replace('/', "-"));
+        self.folder.join(RESULTS).join(name)
+    }
+
+    pub(super) fn results(&self) -> Vec<PathBuf> {
+        let folder = self.folder.join(RESULTS);
+        // Changing the folder makes NFS list it anew.
+        let _ =
+            File::create(folder.join("look")).and_then(|_| fs::remove_file(folder.join("look")));
+        let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+        let mut whole: Vec<_> =
+            files.filter(|it| it.extension() == Some("json".as_ref())).collect();
+        whole.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
+        whole
+    }
+
+    pub(super) fn forget(&self, job: &JobId) {
+        for ending in ["json", "log", "refusal"] {
+            let _ = fs::remove_file(self.batch(job).with_extension(ending));
+        }
+    }
+
+    /// Once no job is left.
+    pub(super) fn remove(&self) {
+        let _ = fs::remove_dir_all(&self.folder);
+    }
+}
+
+pub(super) fn write(file: &Path, value: &impl Serialize) -> Result<()> {
+    let write = || {
+        let unfinished = file.with_extension("part");
+        let mut handle = File::create(&unfinished)?;
+        handle.write_all(&serde_json::to_vec(value)?)?;
+        handle.sync_data()?;
+        fs::rename(unfinished, file)
+    };
+    write().map_err(storage(file))
+}
+
+pub(super) fn read<T: DeserializeOwned>(file: &Path) -> io::Result<T> {
+    Ok(serde_json::from_slice(&fs::read(file)?)?)
+}

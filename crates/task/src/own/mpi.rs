@@ -1,0 +1,54 @@
+//! The table `[mpi]`.
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::{Arg, Decomposition, Document, Program, Result, Scheme, listed};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Table {
+    split: Spanned<Vec<String>>,
+    #[serde(default)]
+    scheme: Scheme,
+    block_size: Option<std::num::NonZero<usize>>,
+    work_exponent: Option<Spanned<f64>>,
+}
+
+pub(super) fn read(
+    table: &Table,
+    args: &[Arg],
+    expert: Option<Program>,
+    document: &Document,
+) -> Result<Decomposition> {
+    let extents = args.iter().flat_map(|it| it.shape.iter().flatten());
+    let mut axes: Vec<_> = extents.filter_map(|it| it.as_name()).collect();
+    axes.sort_unstable();
+    axes.dedup();
+    let split = table.split.get_ref();
+    let is_apt =
+        |(at, name): (usize, &String)| axes.contains(&&**name) && !split[..at].contains(name);
+    if split.is_empty() || !split.iter().enumerate().all(is_apt) {
+        let remedy =
+            format!("name one for each dimension of the grid of ranks, from {}", listed(axes));
+        return Err(document.error(
+            table.split.span(),
+            "`split` needs sizes that are axes",
+            remedy,
+        ));
+    }
+    if let Some(exponent) =
+        table.work_exponent.as_ref().filter(|it| !(0.1..100.0).contains(it.get_ref()))
+    {
+        let remedy = "write 2 if twice the sizes take four times the work";
+        return Err(document.error(exponent.span(), "`work_exponent` is out of range", remedy));
+    }
+    Ok(Decomposition {
+        dimensions: split.iter().map(|it| vec![it.clone()]).collect(),
+        scheme: table.scheme,
+        block_size: table.block_size.map_or(1, usize::from),
+        work_exponent: table.work_exponent.as_ref().map_or(split.len() as f64, |it| *it.get_ref()),
+        expert,
+        ..Decomposition::default()
+    })
+}

@@ -1,0 +1,44 @@
+"""Calls a kernel as one MPI rank."""
+
+import json
+import mmap
+import os
+
+import numpy as np
+
+from .kernel import ARENA
+from .loading import CHANNEL, DONE, READY, load_function, read_setup, report
+
+PREPARED = b"P"
+NAME_BYTES = 127
+
+
+def main() -> None:
+    from mpi4py import MPI
+
+    arena = mmap.mmap(ARENA, 0, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE)
+    os.close(ARENA)
+    setup = read_setup()
+    sides = [int(it) for it in os.environ["FAIRLAP_GRID"].split(",")]
+    keywords: dict[str, object] = {"comm": MPI.COMM_WORLD.Create_cart(sides, reorder=False)}
+    name = MPI.Get_library_version().splitlines()[0].encode()
+    os.write(CHANNEL, PREPARED + name[:NAME_BYTES].ljust(NAME_BYTES, b"\0"))
+    try:
+        function = load_function(setup["program"])
+        os.write(CHANNEL, READY)
+        for request in map(json.loads, open(CHANNEL, "rb")):
+            values = []
+            for dtype, offset, shape, _ in request["values"].values():
+                array = np.ndarray(shape or (), dtype, arena, offset)
+                values.append(array.item() if shape is None else array)
+            if request["workspace"] is not None:
+                offset, length = request["workspace"]
+                keywords["workspace"] = np.ndarray(length, np.uint8, arena, offset)
+            function(*values, **keywords)
+            # A rank that has stopped would no longer move the messages that others wait for.
+            MPI.COMM_WORLD.Barrier()
+            os.write(CHANNEL, DONE)
+    except Exception as error:
+        os.write(CHANNEL, report(error))
+    # Python's own exit would wait for the other ranks.
+    os._exit(1)
