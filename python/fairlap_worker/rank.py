@@ -21,7 +21,7 @@ def main() -> None:
     setup = read_setup()
     sides = [int(it) for it in os.environ["FAIRLAP_GRID"].split(",")]
     keywords: dict[str, object] = {"comm": MPI.COMM_WORLD.Create_cart(sides, reorder=False)}
-    name = MPI.Get_library_version().splitlines()[0].encode()
+    name = " ".join(MPI.Get_library_version().splitlines()[0].split()).encode()
     os.write(CHANNEL, PREPARED + name[:NAME_BYTES].ljust(NAME_BYTES, b"\0"))
     try:
         function = load_function(setup["program"])

@@ -120,13 +120,13 @@ fn placement_rows(verdict: &Verdict) -> impl Iterator<Item = (&'static str, Stri
             Residency::Host => "arrays on the host, so copies are timed",
             Residency::Device => "arrays on the device",
         };
-        ("device", plain(&format!("{name}; {arrays}")))
+        ("device", format!("{name}; {arrays}"))
     });
     let mpi = verdict.mpi.as_ref().map(|Mpi { ranks, grid, nodes, library }| {
         let sides = Vec::from_iter(grid.iter().map(usize::to_string));
         let grid =
             if grid.len() > 1 { format!(" ({})", sides.join(" × ")) } else { String::new() };
-        ("ranks", plain(&format!("{ranks}{grid} on {}; {library}", count(*nodes, "node"))))
+        ("ranks", format!("{ranks}{grid} on {}; {library}", count(*nodes, "node")))
     });
     gpu.into_iter().chain(mpi)
 }

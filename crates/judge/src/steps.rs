@@ -115,6 +115,7 @@ fn describe_placement(
     verdict: &mut Verdict,
 ) {
     match placement {
+        _ if platform.is_empty() => {}
         Placement::Host => {}
         Placement::Device { abi, .. } => {
             let residency = if abi.is_resident() { Residency::Device } else { Residency::Host };

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, assert_status, repository};
+use crate::support::{Desk, Outcome, assert_status, repository, without_namespaces};
 
 const SMALL: &str = "rows=41,cols=30,steps=4";
 const ON_RANKS: &str = r#"args = [
@@ -50,10 +50,12 @@ fn a_halo_exchange_is_accepted_a_missing_one_is_wrong_and_a_deadlock_times_out()
 }
 
 #[test]
-fn fortran_gets_blocks_in_turn() {
+fn fortran_gets_blocks_in_turn_even_without_namespaces() {
     let line =
         "run --tasks starter/nearest_earlier --agent expert --ranks 2 --size n=333 --check-only";
-    Desk::new().run(&Vec::from_iter(line.split(' '))).expect(0, &["1 of 1 correct"]);
+    let desk = Desk::new();
+    let mut command = desk.command(&without_namespaces(), &Vec::from_iter(line.split(' ')));
+    Outcome::from(command.output().unwrap()).expect(0, &["1 of 1 correct"]);
 }
 
 #[test]

@@ -19,6 +19,7 @@ use remote::{Order, Remote};
 use crate::case::Case;
 use crate::context::Context;
 use crate::stop::{Result, Stop};
+use crate::toolchain::Mpi;
 use crate::worker::{Answer, Arena, DONE, Layout, Link, READY, THREAD_VARIABLES};
 use crate::{Candidate, Confinement, Status, machine, toolchain};
 
@@ -38,6 +39,8 @@ pub(crate) struct Spread {
     /// Beyond this machine, which has the first ranks.
     hosts: Vec<String>,
     launcher: (PathBuf, Vec<PathBuf>),
+    /// For Python, which no linker leads to it.
+    library: Option<PathBuf>,
 }
 
 /// One worker's ranks. Those on this machine are behind the worker's own link.
@@ -76,6 +79,7 @@ impl Spread {
             distribution,
             is_candidates: own.is_some(),
             hosts,
+            library: candidate.language.compiler.is_none().then(Mpi::library).transpose()?,
             launcher: toolchain::build_tool(context, include_str!("launcher.c"))?,
         })
     }
@@ -107,6 +111,7 @@ impl Spread {
         let grid: Vec<_> = self.distribution.grid.iter().map(usize::to_string).collect();
         let share = (context.cores / self.counts()[0]).max(1);
         let threads = context.options.threads_per_rank.unwrap_or(share).to_string();
+        let has_namespaces = context.sandbox.namespaces.is_ok();
         let settings = [
             ("FAIRLAP_GRID", &*grid.join(",")),
             ("PMI_FD", "5"),
@@ -116,9 +121,11 @@ impl Spread {
             ("UCX_TLS", if self.hosts.is_empty() { "self,posix" } else { "self,tcp" }),
             // Shared memory then lies in the tree's own folder, with or without namespaces.
             ("UCX_POSIX_DIR", "."),
-            ("UCX_POSIX_USE_PROC_LINK", "n"),
             ("UCX_HANDLE_ERRORS", "none"),
             ("UCX_LOG_LEVEL", "fatal"),
+            // These need /proc and /dev/shm, which only namespaces make private.
+            ("UCX_POSIX_USE_PROC_LINK", if has_namespaces { "y" } else { "n" }),
+            ("MPIR_CVAR_NOLOCAL", if has_namespaces { "0" } else { "1" }),
             ("HWLOC_HIDE_ERRORS", "2"),
             ("HWLOC_COMPONENTS", "-x86"),
         ]
@@ -135,10 +142,16 @@ impl<'a> Ranks<'a> {
     pub(crate) fn start(
         context: &'a Context,
         spread: &'a Spread,
-        command: Command,
+        mut command: Command,
         folder: Scratch,
         whole_bytes: usize,
     ) -> Result<(Link, Self)> {
+        if let Some(library) = &spread.library {
+            let link = folder.path().join(Mpi::USUAL_NAME);
+            std::os::unix::fs::symlink(library, &link).map_err(Stop::io("write", &link))?;
+            command.environment.push(("LD_LIBRARY_PATH".to_owned(), folder.path().into()));
+            command.readable.extend(library.parent().map(PathBuf::from));
+        }
         let (ranks, counts) = (spread.distribution.ranks(), spread.counts());
         let arrays = || context.kernel.args.iter().filter(|it| it.shape.is_some());
         // Blocks that come out uneven leave a rank less than twice its share.

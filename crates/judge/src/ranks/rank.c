@@ -17,6 +17,7 @@ static int prepare(char *name, size_t room) {
     MPI_Cart_create(MPI_COMM_WORLD, count, sides, periodic, 0, &grid);
     communicator = MPI_Comm_c2f(grid);
     MPI_Get_library_version(version, &length);
+    for (char *tab; (tab = strchr(version, '\t'));) *tab = ' ';
     snprintf(name, room, "%.*s", (int)strcspn(version, "\n"), version);
     return 0;
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use fairlap_task::{FORTRAN, Language};
+use fairlap_task::{C, FORTRAN, Language};
 
 use super::ask;
 use crate::home::path_variable;
@@ -17,6 +17,21 @@ pub(crate) struct Mpi {
 }
 
 impl Mpi {
+    /// What mpi4py's wheels look for. Debian has it under another.
+    pub(crate) const USUAL_NAME: &str = "libmpi.so.12";
+
+    pub(crate) fn library() -> Result<PathBuf> {
+        let folders = Self::find(&C)?.folders;
+        let mut files = folders
+            .iter()
+            .flat_map(|it| ["libmpich.so.12", Self::USUAL_NAME].map(|name| it.join(name)));
+        files.find(|it| it.exists()).ok_or_else(|| {
+            Stop::Unsupported(
+                "mpi4py needs MPICH as a shared library; apt-get install libmpich-dev".to_owned(),
+            )
+        })
+    }
+
     pub(crate) fn find(language: &Language) -> Result<Self> {
         let (variable, name) = if *language == FORTRAN {
             ("FAIRLAP_MPIFC", "mpif90")

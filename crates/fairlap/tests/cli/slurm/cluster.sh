@@ -31,9 +31,8 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 MaxArraySize=3
 MailProg=/bin/true
-NodeName=DEFAULT NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=1
-NodeName=n1 Port=16001
-NodeName=n2 Port=16002
+NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port=16001
+NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port=16002
 PartitionName=main Nodes=n1,n2 Default=YES State=UP
 END
 
@@ -52,7 +51,7 @@ for daemon in 'slurmctld -D -c' 'slurmd -D -N n1' 'slurmd -D -N n2'; do
   $daemon 3>&- &
   daemons+=($!)
 done
-await '[ "$(sinfo --noheader --format="%D %T")" = "2 idle" ]'
+await '[ "$(sinfo --noheader --format="%D %T" 2> /dev/null)" = "2 idle" ]'
 echo ready >&3
 cat
 scancel --partition=main
