@@ -8,7 +8,7 @@ from ._errors import Error, InputError, JudgeError
 from ._verdict import Verdict
 
 # The judge's flags for a task that any answer might pass.
-UNSOUND = ("constant_reference", "random_reference")
+UNSOUND = ("unsound_task", "constant_reference", "random_reference")
 # As the judge's option `forbid` takes them.
 FORBIDDABLE = ("library_only", "constant_weights", "interpreted")
 

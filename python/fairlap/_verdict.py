@@ -139,6 +139,7 @@ class Verdict:
     status: Status
     message: str
     flags: list[str]
+    weaknesses: list[str] | None
     baseline: Baseline | None
     speed: Speed | None
     pytorch: Pytorch | None

@@ -1,7 +1,5 @@
 //! `translate --check`: a line for each task, and totals for each language.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 use std::time::Instant;
 
 use console::{Color, style};
@@ -12,6 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::failure::{Exit, Result};
+use crate::lanes::side_by_side;
 use crate::output::{self, count, duration, plain, table, telling_line};
 use crate::progress::{Status, column_width};
 
@@ -41,40 +40,26 @@ pub(crate) fn run(
     as_json: bool,
 ) -> Result {
     crate::enter_judging();
-    let (status, next) = (Status::counting(entries.len()), AtomicUsize::new(0));
+    let status = Status::counting(entries.len());
     let width = column_width(entries.iter().map(|it| &*it.id));
-    let work = || -> Result<Vec<Row>> {
-        let mut rows = Vec::new();
-        while let Some(entry) = entries.get(next.fetch_add(1, Ordering::Relaxed)) {
-            let started = Instant::now();
-            let checks = match entry.load() {
-                Ok(task) => {
-                    judge.check_translations(&task, languages, &|it| status.show(&task.id, it))?
-                }
-                Err(error) => {
-                    vec![TranslationCheck::unchecked(&error.to_string()); languages.len()]
-                }
-            };
-            let checks = languages.iter().map(|it| it.name).zip(checks).collect();
-            let row = Row { task: &entry.id, checks, seconds: started.elapsed().as_secs_f64() };
-            status.advance();
-            if as_json {
-                status.note(&line(&row, width, false));
-            } else {
-                status.aside(|| output::print(&line(&row, width, entries.len() == 1)))?;
+    let mut rows = side_by_side(judge, entries, |entry| {
+        let started = Instant::now();
+        let checks = match entry.load() {
+            Ok(task) => {
+                judge.check_translations(&task, languages, &|it| status.show(&task.id, it))?
             }
-            rows.push(row);
+            Err(error) => vec![TranslationCheck::unchecked(&error.to_string()); languages.len()],
+        };
+        let checks = languages.iter().map(|it| it.name).zip(checks).collect();
+        let row = Row { task: &entry.id, checks, seconds: started.elapsed().as_secs_f64() };
+        status.advance();
+        if as_json {
+            status.note(&line(&row, width, false));
+        } else {
+            status.aside(|| output::print(&line(&row, width, entries.len() == 1)))?;
         }
-        Ok(rows)
-    };
-    let lanes: Result<Vec<_>> = thread::scope(|scope| {
-        let lanes: Vec<_> = (0..judge.verdicts_at_once()).map(|_| scope.spawn(work)).collect();
-        lanes
-            .into_iter()
-            .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    });
-    let mut rows: Vec<_> = lanes?.into_iter().flatten().collect();
+        Ok(row)
+    })?;
     rows.sort_by_key(|it| it.task);
     drop(status);
 

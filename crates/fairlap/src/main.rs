@@ -8,6 +8,7 @@ mod failure;
 mod harbor;
 mod http;
 mod judge_flags;
+mod lanes;
 mod mcp;
 mod output;
 mod plan_text;
@@ -25,8 +26,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    calibrate, check, cluster, compare, doctor, export, import, judge, new, rejudge, report, run,
-    scaling, serve, show, suite, tasks, translate,
+    audit, calibrate, check, cluster, compare, doctor, export, import, judge, new, rejudge, report,
+    run, scaling, serve, show, suite, tasks, translate,
 };
 use failure::Failure;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -70,6 +71,8 @@ enum Command {
     Show(show::Arguments),
     /// Print a task's NumPy reference as C or Fortran, or check such translations
     Translate(translate::Arguments),
+    /// Prove tasks: wrong answers and seeded faults must fail, and honest variants pass
+    Audit(audit::Arguments),
     /// Make a task, around your own function if you have one
     New(new::Arguments),
     /// Add, make, list or remove suites
@@ -107,6 +110,7 @@ fn main() -> ExitCode {
         Command::Tasks(arguments) => tasks::run(&arguments),
         Command::Show(arguments) => show::run(arguments),
         Command::Translate(arguments) => translate::run(&arguments),
+        Command::Audit(arguments) => audit::run(arguments),
         Command::New(arguments) => new::run(&arguments),
         Command::Suite(arguments) => suite::run(arguments),
         Command::Serve(arguments) => serve::run(arguments),

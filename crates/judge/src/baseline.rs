@@ -139,7 +139,7 @@ impl Contender {
             origin: self.origin,
             parallelizer: match self.form {
                 Form::Parallel(parallelizer) => Some(parallelizer),
-                Form::Plain | Form::Numba | Form::Annotated => None,
+                Form::Plain | Form::Numba | Form::Annotated | Form::Varied(_) => None,
             },
             fallback: None,
         }

@@ -1,8 +1,12 @@
 //! The values of one call.
 
+use fairlap_sandbox::{all_pieces, filled_words};
 use fairlap_task::{Bindings, DType, Kernel, Number};
 
+use rand::Rng as _;
+
 use crate::inputs::Family;
+use crate::seeds::Rng;
 
 /// Runs `$body` with `$T` as the Rust type of the elements, or of a complex number's parts.
 macro_rules! with_element {
@@ -53,7 +57,7 @@ macro_rules! with_element {
 }
 
 /// An array, or a scalar where it has no shape.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(crate) struct Value {
     pub(crate) dtype: DType,
     pub(crate) shape: Option<Vec<usize>>,
@@ -75,6 +79,58 @@ impl Value {
     pub(crate) fn zeroed(dtype: DType, shape: Option<Vec<usize>>) -> Self {
         let bytes = shape.iter().flatten().product::<usize>() * dtype.bytes();
         Self { dtype, shape, python_type: None, words: vec![0; bytes.div_ceil(8)] }
+    }
+
+    /// `fill` gets each piece of its bytes with that piece's offset, on any thread.
+    pub(crate) fn by_pieces(
+        dtype: DType,
+        shape: Option<Vec<usize>>,
+        fill: impl Fn(usize, &mut [u8]) + Sync,
+    ) -> Self {
+        let bytes = shape.iter().flatten().product::<usize>() * dtype.bytes();
+        Self { dtype, shape, python_type: None, words: filled_words(bytes, fill) }
+    }
+
+    pub(crate) fn has_bytes_of(&self, other: &Self) -> bool {
+        let (own, other) = (self.bytes(), other.bytes());
+        own.len() == other.len()
+            && all_pieces(own, |at, piece| *piece == other[at..][..piece.len()])
+    }
+
+    /// Uniform floats. Random bits come first, so that the second pass is vectorized.
+    pub(crate) fn draw_floats(&mut self, low: f64, high: f64, rng: &mut Rng) {
+        const ONE: u64 = 1_f64.to_bits();
+        let at_most = |number: f64| if number < high { number } else { high };
+        let place = |share: f64| at_most(low + (high - low) * share);
+        self.words.fill_with(|| rng.next_u64());
+        if self.dtype.float_part() == Some(DType::F32) {
+            for bits in bytemuck::cast_slice_mut::<_, u32>(&mut self.words) {
+                let share = f64::from((*bits >> 1) as i32) / f64::from(1_u32 << 31);
+                *bits = (place(share) as f32).to_bits();
+            }
+        } else {
+            for bits in &mut self.words {
+                *bits = place(f64::from_bits(ONE | *bits >> 12) - 1.0).to_bits();
+            }
+        }
+    }
+
+    /// Uniform integers, both ends included.
+    pub(crate) fn draw_integers(&mut self, low: i128, high: i128, rng: &mut Rng) {
+        let count = (high - low + 1) as u128;
+        match self.dtype.bytes() {
+            // Twice an element's bits keep it even, and four elements take one draw.
+            1 => {
+                for four in self.bytes_mut().chunks_mut(4) {
+                    let shares: [u16; 4] = bytemuck::cast(rng.next_u64());
+                    for (byte, share) in four.iter_mut().zip(shares) {
+                        *byte = (low as u8)
+                            .wrapping_add(((u32::from(share) * count as u32) >> 16) as u8);
+                    }
+                }
+            }
+            _ => self.fill_integers(|| low + ((u128::from(rng.next_u64()) * count) >> 64) as i128),
+        }
     }
 
     pub(crate) fn set_all(&mut self, number: Number) {
@@ -174,9 +230,23 @@ impl Value {
     }
 }
 
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        (self.dtype, &self.shape, self.python_type)
+            == (other.dtype, &other.shape, other.python_type)
+            && self.has_bytes_of(other)
+    }
+}
+
 impl Case {
     pub(crate) fn bytes(&self) -> usize {
         self.values.iter().map(|value| value.bytes().len()).sum()
+    }
+
+    /// What the output arguments hold before the call.
+    pub(crate) fn outputs_before(&self, kernel: &Kernel) -> Vec<Value> {
+        let outputs = kernel.args.iter().zip(&self.values).filter(|(arg, _)| arg.is_output());
+        outputs.map(|(_, value)| value.clone()).collect()
     }
 
     /// Enough to make the call again: the sizes, the scalars and the kind of values.

@@ -1,5 +1,6 @@
 //! Compares two outputs, element by element. `docs/tolerance.md` gives the reasons.
 
+use fairlap_sandbox::all_pieces;
 use fairlap_task::{DType, Tolerance};
 use serde::{Deserialize, Serialize};
 
@@ -189,7 +190,8 @@ impl Scale {
 
     fn bound(&self, is_long_sum: bool, magnitude: f64, noise: f64) -> f64 {
         let drift = if is_long_sum { self.drift * magnitude } else { 0.0 };
-        (self.slack(is_long_sum) * (self.epsilon * magnitude).max(noise)).max(drift) + self.absorbed
+        larger(drift, self.slack(is_long_sum) * larger(self.epsilon * magnitude, noise))
+            + self.absorbed
     }
 
     fn slack(&self, is_long_sum: bool) -> f64 {
@@ -231,13 +233,42 @@ pub(crate) fn by_tolerance(Tolerance { rtol, atol }: Tolerance) -> impl Fn(usize
     move |_, magnitude| atol + rtol * magnitude
 }
 
+/// Without branches, so that it is vectorized. NaN and infinity never pass here.
+fn are_close<T: bytemuck::Pod + Into<f64>>(
+    pieces: [&[u8]; 2],
+    bound: impl Fn(usize, f64) -> f64,
+) -> bool {
+    let [expected, actual] = pieces.map(bytemuck::cast_slice::<u8, T>);
+    expected.iter().zip(actual).enumerate().fold(true, |all, (at, (&one, &other))| {
+        let (size, apart) = (one.into().abs(), (one.into() - other.into()).abs());
+        all & (apart <= bound(at, size)) & (apart <= f64::MAX)
+    })
+}
+
+/// `f64::max` without its care for NaN, which takes several instructions.
+fn larger(one: f64, other: f64) -> f64 {
+    if one > other { one } else { other }
+}
+
 /// `bound` takes an element's index and expected magnitude. Integers must be equal.
 pub(crate) fn find_mismatch(
     expected: &Value,
     actual: &Value,
-    bound: impl Fn(usize, f64) -> f64,
+    bound: impl Fn(usize, f64) -> f64 + Sync,
 ) -> Option<Mismatch> {
     let width = expected.dtype.bytes();
+    let passes = |offset, piece: &[u8]| {
+        let (other, first) = (&actual.bytes()[offset..][..piece.len()], offset / width);
+        match expected.dtype {
+            _ if piece == other => true,
+            DType::F32 => are_close::<f32>([piece, other], |at, size| bound(first + at, size)),
+            DType::F64 => are_close::<f64>([piece, other], |at, size| bound(first + at, size)),
+            _ => false,
+        }
+    };
+    if expected.bytes().len() == actual.bytes().len() && all_pieces(expected.bytes(), passes) {
+        return None;
+    }
     let is_float = expected.dtype.float_part().is_some();
     let allowed = |element| match magnitude(expected, element) {
         size if is_float && size.is_finite() => bound(element, size),

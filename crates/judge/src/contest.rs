@@ -5,6 +5,7 @@ use std::time::Duration;
 use fairlap_task::{Bindings, Expr};
 use rand::RngExt;
 
+use crate::case::Value;
 use crate::context::Context;
 use crate::dealer::{Call, Dealer, RoundPlan};
 use crate::inputs::Family;
@@ -16,7 +17,7 @@ use crate::referee::Referee;
 use crate::rounds::Round;
 use crate::stop::{Result, Stop, unless_fault};
 use crate::toolchain::Runnable;
-use crate::worker::{Answer, Arena, Contents, Runner, Worker};
+use crate::worker::{Answer, Arena, Contents, Worker};
 use crate::{Rules, Status};
 
 /// The default limit for one call is the larger of these. A call in Python, or on a device, may compile first.
@@ -42,6 +43,8 @@ pub(crate) struct Contest<'a> {
     dealer: Dealer<'a>,
     referee: Referee<'a>,
     arena: Arena,
+    /// The last round's workers, which are killed and go while the next ones start.
+    dying: Vec<Worker<'a>>,
     timeout: Duration,
     refusals: usize,
     pub(crate) patience: Patience,
@@ -77,7 +80,8 @@ impl<'a> Contest<'a> {
             programs,
             dealer: Dealer::new(context, prepared, workspace)?,
             referee: Referee::new(context, oracle),
-            arena: Arena::for_bytes(prepared.bytes + prepared.bytes / 4)?,
+            arena: Arena::for_rounds(prepared.most_bytes(&context.kernel))?,
+            dying: Vec::new(),
             timeout,
             patience: Patience::new(timeout, prepared.baseline_time),
             refusals: 0,
@@ -89,24 +93,27 @@ impl<'a> Contest<'a> {
 
     /// One worker meets every check, so that whatever it remembers of one call shows in the next.
     pub(crate) fn check(&mut self) -> Result<()> {
-        let mut baseline = Runner::new(self.context, self.programs.baseline, "the baseline");
-        baseline.expected_bytes = self.arena.capacity();
-        let mut candidate = self.start_candidate()?;
-        for check in self.dealer.checks() {
+        let (mut baseline, mut candidate) = (None, self.start_candidate()?);
+        'checks: for check in self.dealer.checks() {
             if self.patience.has_ended() && self.may_be_cut(self.dealer.sizes_of(&check)) {
                 continue;
             }
             let (call, expected) = loop {
-                let call = self.dealer.check_call(&check);
-                match call.and_then(|call| baseline.call(&call.case).map(|answer| (call, answer))) {
-                    Ok(answered) => break answered,
+                let answered = self.dealer.check_call(&check).and_then(|call| {
+                    Ok((self.ask_baseline(&mut baseline, &mut candidate, &call)?, call))
+                });
+                match answered {
+                    Ok((expected, call)) => break (call, expected),
+                    Err(Stop::Fault(..)) if check.family == Family::Ties => continue 'checks,
                     Err(stop) => self.excuse(stop)?,
                 }
             };
-            if !self.suits(&call)? {
+            // Ties may leave a system singular, or a distance zero.
+            let is_degenerate = check.family == Family::Ties
+                && !expected.contents.outputs.iter().all(Value::is_finite);
+            if is_degenerate || !self.suits(&call)? {
                 continue;
-            } else if call.layout.bytes() > self.arena.capacity() {
-                self.arena = Arena::for_bytes(call.layout.bytes() + call.layout.bytes() / 4)?;
+            } else if candidate.is_killed() {
                 candidate = self.start_candidate()?;
             }
             let actual = candidate.call(&mut self.arena, &call.case, &call.layout, self.timeout);
@@ -115,6 +122,44 @@ impl<'a> Contest<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The checks for another candidate, with the task's own workers still warm.
+    pub(crate) fn check_another(
+        &mut self,
+        candidate: &'a Runnable,
+        timeout: Duration,
+    ) -> Result<()> {
+        (self.programs.candidate, self.timeout, self.refusals) = (candidate, timeout, 0);
+        self.patience = Patience::new(timeout, self.prepared.baseline_time);
+        self.check()
+    }
+
+    /// Where the call needs a larger arena, that ends both workers.
+    fn ask_baseline(
+        &mut self,
+        running: &mut Option<Worker<'a>>,
+        candidate: &mut Worker,
+        call: &Call,
+    ) -> Result<Answer> {
+        if call.layout.bytes() > self.arena.capacity() {
+            *running = None;
+            candidate.kill();
+            self.arena = Arena::for_rounds(call.layout.bytes())?;
+        }
+        let patient = self.context.trusted_timeout();
+        let mut baseline = match running.take() {
+            Some(worker) => worker,
+            None => {
+                let mut worker = Worker::start(self.context, self.programs.baseline, &self.arena)?;
+                worker.await_ready(patient).map_err(|stop| stop.blame("the baseline"))?;
+                worker
+            }
+        };
+        let timeout = if call.case.family == Family::Ties { self.timeout } else { patient };
+        let answer = baseline.call(&mut self.arena, &call.case, &call.layout, timeout)?;
+        *running = Some(baseline);
+        Ok(answer)
     }
 
     /// A small size that would leave a rank with nothing is passed over.
@@ -173,7 +218,7 @@ impl<'a> Contest<'a> {
     fn play(&mut self, RoundPlan { warm_up, timed }: &RoundPlan) -> Result<Option<Round>> {
         let bytes = warm_up.iter().chain(timed).map(|call| call.layout.bytes()).max().unwrap_or(0);
         if bytes > self.arena.capacity() {
-            self.arena = Arena::for_bytes(bytes)?;
+            self.arena = Arena::for_rounds(bytes)?;
         }
         self.arena.wipe();
         self.was_cold |= warm_up.is_none();
@@ -185,6 +230,7 @@ impl<'a> Contest<'a> {
             let candidate = start(self.programs.candidate)?;
             (start(self.programs.baseline)?, candidate)
         };
+        self.dying.clear();
         self.longest_setup = self.longest_setup.max(candidate.await_ready(self.timeout)?);
         baseline
             .await_ready(self.context.trusted_timeout())
@@ -208,9 +254,11 @@ impl<'a> Contest<'a> {
                 round.candidate += actual.time / timed.len() as u32;
             }
         }
-        // They take a while to go, and can do that side by side.
         baseline.kill();
         candidate.kill();
+        if matches!(self.programs.candidate.placement, Placement::Host) {
+            self.dying = vec![baseline, candidate];
+        }
         Ok(Some(round))
     }
 
@@ -247,11 +295,14 @@ impl<'a> Contest<'a> {
         let assessed = actual.and_then(|it| {
             self.assess(candidate, call, &expected.contents, &it.contents).map(|()| it)
         });
+        let has_ties = call.case.family == Family::Ties;
         let is_in_doubt = matches!(assessed, Err(Stop::Fault(..) | Stop::JudgeError(_)))
-            && !self.context.has_declared_domain()
+            && (has_ties || !self.context.has_declared_domain())
             && !std::ptr::eq(self.programs.baseline, self.programs.reference);
-        if is_in_doubt && let Err(refusal) = self.referee.oracle.admit(&call.case) {
-            return self.excuse(refusal).map(|()| None);
+        match is_in_doubt.then(|| self.referee.oracle.admit(&call.case)) {
+            Some(Err(Stop::Fault(..))) if has_ties => return Ok(None),
+            Some(Err(refusal)) => return self.excuse(refusal).map(|()| None),
+            _ => {}
         }
         let (baseline, may_be_cut) = (expected.time, self.may_be_cut(&call.case.sizes));
         match &assessed {

@@ -10,7 +10,7 @@ use crate::candidate::workspace_bytes;
 use crate::case::Case;
 use crate::context::Context;
 use crate::inputs::{Family, Inputs, Variation};
-use crate::prepare::Prepared;
+use crate::prepare::{Prepared, sizes_with_ties};
 use crate::stop::Result;
 use crate::worker::Layout;
 use crate::{Residency, Rules};
@@ -19,6 +19,7 @@ use crate::{Residency, Rules};
 const ROUND_TIME: Duration = Duration::from_millis(10);
 const MOST_WINDOWS: f64 = 8.0;
 const RUNS_AT_EACH_SIZE: usize = 4;
+const TIES_AT_EACH_SIZE: usize = 2;
 
 pub(crate) struct Dealer<'a> {
     context: &'a Context<'a>,
@@ -37,7 +38,7 @@ pub(crate) struct Dealer<'a> {
 pub(crate) struct Check {
     /// `None` is the timed size.
     small_size: Option<usize>,
-    family: Family,
+    pub(crate) family: Family,
 }
 
 /// A case with its place in the arena.
@@ -90,7 +91,13 @@ impl<'a> Dealer<'a> {
         let small_count =
             if self.context.options.rules == Rules::Strict { self.small_sizes.len() } else { 0 };
         let small = (0..small_count).flat_map(|size| {
-            families.iter().map(move |&family| Check { small_size: Some(size), family })
+            let has_ties = self.prepared.takes_ties && size < sizes_with_ties(small_count);
+            let ties = [Family::Ties; TIES_AT_EACH_SIZE].into_iter().filter(move |_| has_ties);
+            families
+                .iter()
+                .copied()
+                .chain(ties)
+                .map(move |family| Check { small_size: Some(size), family })
         });
         let mut timed = vec![timed_family];
         if !self.prepared.one_input {

@@ -115,6 +115,7 @@ impl Judge {
             Ok(()) => (Status::Correct, String::new()),
             Err(stop) => stop.into_status()?,
         };
+        self.label(task, verdict);
         verdict.seconds.total = started.elapsed().as_secs_f64();
         Ok(judgement)
     }
@@ -354,6 +355,7 @@ impl Judge {
             status: Status::JudgeError,
             message: String::new(),
             flags: Vec::new(),
+            weaknesses: Vec::new(),
             baseline: None,
             speed: None,
             pytorch: None,

@@ -1,5 +1,6 @@
 //! Task and candidate in, verdict out. Candidate code only ever runs inside the sandbox.
 
+mod audit;
 mod baseline;
 mod bound;
 mod brief;
@@ -32,12 +33,14 @@ mod scaling;
 mod seeds;
 mod steps;
 mod stop;
+mod syntax;
 mod toolchain;
 mod translation;
 mod verdict;
 mod worker;
 mod workplace;
 
+pub use audit::{Audit, AuditFinding, DEFAULT_FAULTS, Faults, Weakness};
 pub use brief::Brief;
 pub use candidate::Candidate;
 pub use fairlap_sandbox::{interruption_flag, is_interrupted, keep_freed_memory, until_cancelled};

@@ -90,6 +90,20 @@ impl<'a> Referee<'a> {
         }))
     }
 
+    /// Without a call of the oracle, which may find a wider bound.
+    pub(crate) fn accepts_at_once(
+        &mut self,
+        case: &Case,
+        expected: &[Value],
+        actual: &[Value],
+        noise: &[Noise],
+    ) -> Result<bool> {
+        match self.context.kernel.checker {
+            Some(_) => Ok(unless_fault(self.hooks.check(case, actual))? == Some(true)),
+            None => Ok(self.quick_mismatch(case, expected, actual, noise).is_none()),
+        }
+    }
+
     fn ask_checker(&mut self, case: &Case, actual: &[Value]) -> Result<Option<String>> {
         if unless_fault(self.hooks.check(case, actual))? == Some(true) {
             return Ok(None);
@@ -125,7 +139,7 @@ impl<'a> Referee<'a> {
             .iter()
             .zip(actual)
             .enumerate()
-            .filter(|(_, (one, other))| one.bytes() != other.bytes());
+            .filter(|(_, (one, other))| !one.has_bytes_of(other));
         differing.into_iter().find_map(|(output, (expected, actual))| {
             let noise = noise.get(output).copied().unwrap_or_default();
             let mismatch = match self.fixed_tolerance(expected) {

@@ -9,14 +9,27 @@ pub(crate) type Rng = rand_xoshiro::Xoshiro256PlusPlus;
 /// A fast generator's state can be worked out from its output, which a candidate sees. So each
 /// use gets its own, through a keyed hash that gives away nothing about the next.
 pub(crate) struct Seeds {
-    key: [u8; 32],
+    key: Key,
     used: Cell<u64>,
+}
+
+/// Stands for any number of generators, which threads can make.
+pub(crate) struct Key([u8; 32]);
+
+impl Key {
+    pub(crate) fn rng(&self, index: u64) -> Rng {
+        Rng::from_seed(self.derive(index))
+    }
+
+    fn derive(&self, index: u64) -> [u8; 32] {
+        blake3::keyed_hash(&self.0, &index.to_le_bytes()).into()
+    }
 }
 
 impl Seeds {
     pub(crate) fn new(seed: u64) -> Self {
         Self {
-            key: blake3::derive_key("fairlap verdict seed", &seed.to_le_bytes()),
+            key: Key(blake3::derive_key("fairlap verdict seed", &seed.to_le_bytes())),
             used: Cell::new(0),
         }
     }
@@ -28,7 +41,10 @@ impl Seeds {
     }
 
     pub(crate) fn rng(&self) -> Rng {
-        let index = self.used.replace(self.used.get() + 1);
-        Rng::from_seed(*blake3::keyed_hash(&self.key, &index.to_le_bytes()).as_bytes())
+        Rng::from_seed(self.fork().0)
+    }
+
+    pub(crate) fn fork(&self) -> Key {
+        Key(self.key.derive(self.used.replace(self.used.get() + 1)))
     }
 }

@@ -65,6 +65,7 @@ pub(crate) fn assess(
     judgement.prepared = serde_json::to_value(&prepared).ok();
     verdict.size = size_of(&prepared.timed);
     verdict.flags.clone_from(&prepared.flags);
+    verdict.weaknesses.clone_from(&prepared.weaknesses);
     verdict.flags.extend(prepared.baseline.fallback.as_ref().map(|_| Flag::NoTranslation));
     verdict.baseline = Some(prepared.baseline.clone());
     if prepared.reach.is_some() {

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Device, ProblemSize, Residency, Rules};
+use crate::{Device, ProblemSize, Residency, Rules, Weakness};
 
 pub(crate) const SCHEMA: u32 = 1;
 
@@ -27,6 +27,9 @@ pub struct Verdict {
     pub status: Status,
     pub message: String,
     pub flags: Vec<Flag>,
+    /// Why the task is flagged `unsound_task`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub weaknesses: Vec<Weakness>,
     /// `None` where judging ended before the task was prepared.
     pub baseline: Option<Baseline>,
     pub speed: Option<Speed>,
@@ -231,7 +234,7 @@ words! {
         ConstantWeights, LibraryOnly, Interpreted, FreshBySize, RepeatLoop, UntimedWork,
         ExpertNoFaster, SelfChecked, DoesNotApply, DoesNotBuild, BrokeOldTest, OwnTestsFail,
         NoNewTest, VacuousTest, TamperedWithTests, HiddenTestsFail, NoPlantedTest, UncheckedBench,
-        Oversubscribed, NetworkOpen,
+        Oversubscribed, NetworkOpen, UnsoundTask,
     }
 }
 
@@ -265,17 +268,22 @@ impl Verdict {
         let clock = (self.evidence.clock == Clock::Own && self.speed.is_some())
             .then_some("the times are the program's own, which a candidate could have forged");
         let promises = [inputs, answer, clock, sandbox].into_iter().flatten();
-        let all = self.flags.iter().map(|flag| flag.explanation()).chain(promises);
+        let weakness = self.weaknesses.first().map(|it| it.explanation());
+        let all = self.flags.iter().map(|flag| flag.explanation()).chain(weakness).chain(promises);
         all.filter(|_| self.status.is_judged()).collect()
     }
 }
 
 impl Flag {
     /// Each says that the task proves nothing.
-    pub const UNSOUND: [Self; 2] = [Self::ConstantReference, Self::RandomReference];
+    pub const UNSOUND: [Self; 3] =
+        [Self::UnsoundTask, Self::ConstantReference, Self::RandomReference];
 
     pub fn explanation(self) -> &'static str {
         match self {
+            Self::UnsoundTask => {
+                "the task is unsound, and counts in no strict score; see `fairlap audit`"
+            }
             Self::TooShort => {
                 "a call took under 1 ms, so the judge's own overhead pulls the speedup towards 1"
             }

@@ -3,6 +3,8 @@
 //! A tree is one process group, which the system call filter keeps its members from leaving. One
 //! signal therefore stops, continues or kills all of it. `docs/sandbox.md` has the threat model.
 
+#[expect(unsafe_code, reason = "fills a buffer that is not yet set")]
+mod bulk;
 #[expect(unsafe_code, reason = "sets up the child between clone and exec")]
 mod child;
 mod cores;
@@ -29,6 +31,7 @@ mod watchdog;
 
 use std::{fmt, io};
 
+pub use bulk::{PIECE_BYTES, all_pieces, filled_words};
 pub use cores::{CoreLease, DeviceLease, allowed_cores, leases_at_once, usable_core_count};
 pub use fork_server::ForkServer;
 pub use gaps::{Finished, Minder, in_a_gap};

@@ -3,9 +3,15 @@
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::{io, ptr};
 
-use crate::{Context, Result, sys};
+use crate::bulk::on_all_cores;
+use crate::{Context, PIECE_BYTES, Result, all_pieces, sys};
 
 const LARGEST_PAGE: usize = 64 << 10;
+const HUGE_PAGE: usize = 2 << 20;
+/// Below this, a worker maps small pages in no time.
+const WORTH_HUGE_PAGES: usize = 4 * HUGE_PAGE;
+/// Since Linux 6.1.
+const MADV_COLLAPSE: i32 = 25;
 
 /// No reference into it is handed out, so a worker that writes out of turn changes only bytes.
 pub struct SharedMemory {
@@ -14,14 +20,34 @@ pub struct SharedMemory {
     capacity: usize,
 }
 
+// SAFETY: a shared reference only lets its holder read bytes, which a worker may change anyway.
+unsafe impl Sync for SharedMemory {}
+
 impl SharedMemory {
     pub fn new(capacity: usize) -> Result<Self> {
         // A worker can use all of the last page, so that must be ours to wipe.
-        let capacity = capacity.next_multiple_of(LARGEST_PAGE);
+        Self::map(capacity.next_multiple_of(LARGEST_PAGE), libc::MAP_POPULATE)
+    }
+
+    /// On huge pages where the kernel has them, which spares each worker the mapping of small ones.
+    pub fn for_many_workers(capacity: usize) -> Result<Self> {
+        if capacity < WORTH_HUGE_PAGES {
+            return Self::new(capacity);
+        }
+        let mut memory = Self::map(capacity.next_multiple_of(HUGE_PAGE), 0)?;
+        // A range without any page is not collapsed.
+        (0..memory.capacity).step_by(HUGE_PAGE).for_each(|offset| memory.fill(offset, 1, 0));
+        on_all_cores((0..memory.capacity).step_by(HUGE_PAGE), |offset| {
+            // SAFETY: `at` checks the bounds, and the advice changes no contents.
+            unsafe { libc::madvise(memory.at(offset, HUGE_PAGE).cast(), HUGE_PAGE, MADV_COLLAPSE) };
+        });
+        Ok(memory)
+    }
+
+    fn map(capacity: usize, flags: i32) -> Result<Self> {
         let action = format!("reserve {} MiB of shared memory", capacity >> 20);
         let file = sys::sealed_memory_file(capacity).context(&action)?;
-        let (access, flags) =
-            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_POPULATE);
+        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | flags);
         // SAFETY: a new mapping of a file of this length, which is sealed against shrinking.
         let base =
             unsafe { libc::mmap(ptr::null_mut(), capacity, access, flags, file.as_raw_fd(), 0) };
@@ -36,10 +62,11 @@ impl SharedMemory {
     }
 
     pub fn write(&mut self, offset: usize, bytes: &[u8]) {
-        // SAFETY: `at` checks the bounds, and no slice points into the mapping.
-        unsafe {
-            self.at(offset, bytes.len()).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
-        }
+        on_all_cores(bytes.chunks(PIECE_BYTES).enumerate(), |(index, piece)| {
+            let target = self.at(offset + index * PIECE_BYTES, piece.len());
+            // SAFETY: `at` checks the bounds, pieces are apart, and no slice points into the mapping.
+            unsafe { target.copy_from_nonoverlapping(piece.as_ptr(), piece.len()) }
+        });
     }
 
     pub fn read(&self, offset: usize, bytes: &mut [u8]) {
@@ -50,15 +77,19 @@ impl SharedMemory {
     }
 
     pub fn fill(&mut self, offset: usize, length: usize, byte: u8) {
-        // SAFETY: `at` checks the bounds.
-        unsafe { self.at(offset, length).write_bytes(byte, length) }
+        on_all_cores((0..length).step_by(PIECE_BYTES), |start| {
+            let count = PIECE_BYTES.min(length - start);
+            // SAFETY: as in `write`.
+            unsafe { self.at(offset + start, count).write_bytes(byte, count) }
+        });
     }
 
     pub fn holds(&self, offset: usize, bytes: &[u8]) -> bool {
-        let start = self.at(offset, bytes.len());
-        // SAFETY: `at` checks the bounds.
-        bytes.is_empty()
-            || unsafe { libc::memcmp(start.cast(), bytes.as_ptr().cast(), bytes.len()) } == 0
+        all_pieces(bytes, |start, piece| {
+            let own = self.at(offset + start, piece.len());
+            // SAFETY: `at` checks the bounds.
+            unsafe { libc::memcmp(own.cast(), piece.as_ptr().cast(), piece.len()) == 0 }
+        })
     }
 
     fn at(&self, offset: usize, length: usize) -> *mut u8 {

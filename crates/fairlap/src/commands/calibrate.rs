@@ -55,6 +55,11 @@ struct Series {
     slower: usize,
     same: usize,
     inconclusive: usize,
+    /// How many intervals hold `long_run`, the median of all rounds' ratios.
+    covered: usize,
+    long_run: Option<f64>,
+    /// The median distance of one round's ratio from that, as a share.
+    noise: Option<f64>,
     rounds: Option<f64>,
     speedup: Option<f64>,
     baseline_ns: Option<f64>,
@@ -133,8 +138,16 @@ impl Bench<'_> {
         let middle =
             |figure: fn(&Speed) -> f64| median(results.iter().map(|(_, speed)| figure(speed)));
         let seconds = || results.iter().map(|(verdict, _)| verdict.seconds.total);
+        let ratios =
+            || results.iter().flat_map(|(_, speed)| &speed.ratios).map(|&it| f64::from(it));
+        let long_run = median(ratios());
+        let covers =
+            |speed: &Speed| speed.low.is_some() && speed.low <= long_run && long_run <= speed.high;
         Ok(Series {
             verdicts,
+            covered: results.iter().filter(|(_, speed)| covers(speed)).count(),
+            long_run,
+            noise: long_run.and_then(|middle| median(ratios().map(|it| (it / middle - 1.0).abs()))),
             faster: found(Finding::Faster),
             slower: found(Finding::Slower),
             same: found(Finding::Same),
@@ -159,6 +172,8 @@ fn describe(Calibration { cpu, cores, gain_percent, same, planted }: &Calibratio
         row("same", &|it| Some(it.same.to_string())),
         row("inconclusive", &|it| Some(it.inconclusive.to_string())),
         row("median speedup", &|it| Some(format!("{:.3}×", it.speedup?))),
+        row("long-run ratio", &|it| Some(format!("{:.3}×", it.long_run?))),
+        row("a round's noise", &|it| Some(format!("{:.1}%", 100.0 * it.noise?))),
         row("median rounds", &|it| Some(it.rounds?.to_string())),
         row("baseline call", &|it| Some(duration(it.baseline_ns? / 1e9))),
         row("median verdict", &|it| Some(duration(it.seconds?))),
@@ -176,8 +191,15 @@ fn describe(Calibration { cpu, cores, gain_percent, same, planted }: &Calibratio
         rate("The same code was called faster or slower", same.faster + same.slower, same.verdicts);
     let found =
         rate(&format!("A gain of {gain_percent}% was found"), planted.faster, planted.verdicts);
-    let (rates, cores) =
-        ([false_findings, found].into_iter().flatten().collect::<String>(), count(*cores, "core"));
+    let covered = rate(
+        "The interval held the long-run ratio",
+        same.covered + planted.covered,
+        same.verdicts + planted.verdicts,
+    );
+    let (rates, cores) = (
+        [false_findings, found, covered].into_iter().flatten().collect::<String>(),
+        count(*cores, "core"),
+    );
     format!(
         "{cpu}, {cores}; a verdict's time includes the candidate's build\n\n{}\n\n{rates}",
         table(rows)

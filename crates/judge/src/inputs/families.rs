@@ -17,6 +17,8 @@ const RARE_IN_RUNS: u32 = 6;
 const SPIKES: u64 = 200;
 const INTEGER_REACH: i128 = 1000;
 const TINY_INTEGER_REACH: i128 = 3;
+/// Ties lie this many steps apart, from one end of a range to the other.
+const TIE_STEPS: f64 = 4.0;
 /// Keeps values that must have a sign away from zero.
 const LEAST_MAGNITUDE: f64 = 0.05;
 
@@ -32,6 +34,8 @@ pub(crate) enum Family {
     Spikes,
     /// Integers of two values, in long runs, so that strings and keys nearly match.
     Runs,
+    /// A few floats whose sums are exact, so that largest values and distances tie.
+    Ties,
 }
 
 impl Family {
@@ -49,11 +53,13 @@ impl Family {
             Self::Outliers => "values with outliers, zeros and ties",
             Self::Spikes => "a few values among zeros",
             Self::Runs => "runs of two values",
+            Self::Ties => "a few values, with many ties",
         }
     }
 
-    /// For an argument without a range; `sign` is the one that it must have.
-    pub(super) fn fill(self, value: &mut Value, sign: Option<f64>, rng: &mut Rng) {
+    /// For an argument without a range; `sign` is the one that it must have. `value` is a piece of
+    /// an array of `whole` elements.
+    pub(super) fn fill(self, value: &mut Value, whole: usize, sign: Option<f64>, rng: &mut Rng) {
         if let Some((least, most)) = value.dtype.integer_limits() {
             let reach = if self == Self::Large { large_reach(value.dtype) } else { INTEGER_REACH };
             let low = if sign == Some(1.0) { 1 } else { least.max(-reach) };
@@ -66,23 +72,35 @@ impl Family {
             Self::Large => (-SCALE_STEP, SCALE_STEP),
             Self::Positive => (LEAST_MAGNITUDE, 1.0),
             Self::Negative => (-1.0, -LEAST_MAGNITUDE),
+            // No whole numbers but zero, since those are never nudged.
+            Self::Ties => (-0.5, 0.5),
         };
-        value.map_floats(|_, _| low + (high - low) * unit(rng));
+        self.draw_floats(value, low, high, rng);
         // A scalar is often a divisor, so it is never made zero.
         if value.shape.is_some() {
-            self.sprinkle(value, rng, |_, drawn| drawn * OUTLIER_SCALE, 0.0);
+            self.sprinkle(value, whole, rng, |_, drawn| drawn * OUTLIER_SCALE, 0.0);
+        } else {
+            value.map_floats(|_, drawn| if drawn == 0.0 { high } else { drawn });
         }
         if let Some(sign) = sign {
-            value.map_floats(|_, drawn| sign * (drawn.abs() + LEAST_MAGNITUDE * high.abs()));
+            let least =
+                if self == Self::Ties { high / TIE_STEPS } else { LEAST_MAGNITUDE * high.abs() };
+            value.map_floats(|_, drawn| sign * (drawn.abs() + least));
         }
     }
 
-    pub(super) fn fill_range(self, value: &mut Value, low: Number, high: Number, rng: &mut Rng) {
+    pub(super) fn fill_range(
+        self,
+        value: &mut Value,
+        whole: usize,
+        [low, high]: [Number; 2],
+        rng: &mut Rng,
+    ) {
         if let Some((least, most)) = value.dtype.integer_limits() {
-            let whole = |end: Number| {
+            let cut = |end: Number| {
                 end.as_int().map_or(end.as_f64() as i128, i128::from).clamp(least, most)
             };
-            return self.fill_integers(value, whole(low), whole(high), rng);
+            return self.fill_integers(value, cut(low), cut(high), rng);
         }
         let (least, most) = (low.as_f64(), high.as_f64());
         let (middle, nearest_zero) = (least.midpoint(most), 0.0_f64.clamp(least, most));
@@ -92,18 +110,28 @@ impl Family {
             Self::Tiny if nearest_zero == 0.0 => (least / SCALE_STEP, most / SCALE_STEP),
             _ => (least, most),
         };
-        value.map_floats(|_, _| (low + (high - low) * unit(rng)).min(most));
-        self.sprinkle(value, rng, |rng, _| if rng.random() { least } else { most }, nearest_zero);
+        self.draw_floats(value, low, high, rng);
+        let either_end = |rng: &mut Rng, _| if rng.random() { least } else { most };
+        self.sprinkle(value, whole, rng, either_end, nearest_zero);
+    }
+
+    fn draw_floats(self, value: &mut Value, low: f64, high: f64, rng: &mut Rng) {
+        if self != Self::Ties {
+            return value.draw_floats(low, high, rng);
+        }
+        value.draw_floats(0.0, TIE_STEPS + 1.0, rng);
+        value.map_floats(|_, step| (low + (high - low) * step.floor() / TIE_STEPS).min(high));
     }
 
     fn sprinkle(
         self,
         value: &mut Value,
+        whole: usize,
         rng: &mut Rng,
         outlier: impl Fn(&mut Rng, f64) -> f64,
         zero: f64,
     ) {
-        let (mut last, count) = (zero, value.number_count() as u64);
+        let (mut last, count) = (zero, (whole * value.parts()) as u64);
         match self {
             Self::Spikes => {
                 value.map_floats(
@@ -128,12 +156,15 @@ impl Family {
         let (low, high) = match self {
             Self::Positive => (middle, most),
             Self::Negative => (least, middle),
-            Self::Tiny => (
+            Self::Tiny | Self::Ties => (
                 least.max(nearest_zero - TINY_INTEGER_REACH),
                 most.min(nearest_zero + TINY_INTEGER_REACH),
             ),
             _ => (least, most),
         };
+        if !matches!(self, Self::Runs | Self::Outliers) {
+            return value.draw_integers(low, high, rng);
+        }
         let common = 1.clamp(least, most);
         let rare = if common < most { common + 1 } else { least.max(common - 1) };
         let (count, mut last) = ((high - low + 1) as u128, low);
@@ -162,11 +193,6 @@ fn large_reach(dtype: DType) -> i128 {
     }
 }
 
-/// Uniform in [0, 1).
-fn unit(rng: &mut Rng) -> f64 {
-    (rng.next_u64() >> 11) as i64 as f64 / (1_u64 << 53) as f64
-}
-
 pub(super) fn permute(value: &mut Value, rng: &mut Rng) {
     let mut order: Vec<usize> = (0..value.len()).collect();
     order.shuffle(rng);
@@ -188,22 +214,22 @@ mod tests {
 
         #[test]
         fn every_family_keeps_to_a_declared_range(
-            family in select(&Family::ALL),
+            family in select([&Family::ALL[..], &[Family::Ties]].concat()),
             dtype in select(&[DType::F32, DType::F64, DType::C128, DType::I8, DType::I64]),
             low in -60..60_i64,
             width in 0..60_i64,
             seed: u64,
         ) {
             let mut value = Value::zeroed(dtype, Some(vec![200]));
-            family.fill_range(&mut value, Number::Int(low), Number::Int(low + width), &mut Seeds::new(seed).rng());
+            family.fill_range(&mut value, 200, [low, low + width].map(Number::Int), &mut Seeds::new(seed).rng());
             let range = low as f64..=(low + width) as f64;
             prop_assert!((0..value.number_count()).all(|index| range.contains(&value.float(index))));
         }
 
         #[test]
-        fn every_family_keeps_a_required_sign(family in select(&Family::ALL), sign in select(&[1.0, -1.0]), seed: u64) {
+        fn every_family_keeps_a_required_sign(family in select([&Family::ALL[..], &[Family::Ties]].concat()), sign in select(&[1.0, -1.0]), seed: u64) {
             let mut value = Value::zeroed(DType::F64, Some(vec![200]));
-            family.fill(&mut value, Some(sign), &mut Seeds::new(seed).rng());
+            family.fill(&mut value, 200, Some(sign), &mut Seeds::new(seed).rng());
             prop_assert!(value.numbers::<f64>().iter().all(|it| it * sign > 0.0));
         }
     }

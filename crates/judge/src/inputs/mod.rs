@@ -17,6 +17,7 @@ pub(crate) use sizes::{bounds, draw_sizes, fixed, is_allowed, small_sizes};
 
 use crate::case::{Case, Value};
 use crate::context::Context;
+use crate::seeds::{Key, Rng};
 use crate::stop::{Result, Stop};
 use crate::worker::Hooks;
 use crate::{Rules, Status};
@@ -128,23 +129,32 @@ impl<'a> Inputs<'a> {
     fn generate(&self, arg: &Arg, sizes: &Bindings, family: Family) -> Result<Value> {
         let shape = arg.shape.as_ref().map(|shape| extents(&arg.name, shape, sizes)).transpose()?;
         checked_bytes(&arg.name, arg.dtype, shape.as_deref().unwrap_or_default())?;
-        let mut value = Value::zeroed(arg.dtype, shape);
-        let rng = &mut self.context.seeds.rng();
         let end = |expr: &Expr| {
             expr.eval(sizes)
                 .map_err(|cause| invalid(format!("the range of `{}`: {cause}", arg.name)))
         };
-        match &arg.values {
-            _ if arg.role == Role::Out => Family::Mixed.fill(&mut value, None, rng),
-            Values::Symbol if sizes.contains_key(&arg.name) => value.set_all(sizes[&arg.name]),
+        let whole = shape.iter().flatten().product();
+        let drawn = |fill: &(dyn Fn(&mut Value, &mut Rng) + Sync)| {
+            draw_in_pieces(arg.dtype, shape.clone(), &self.context.seeds.fork(), fill)
+        };
+        let signed = |family: Family, sign| drawn(&|it, rng| family.fill(it, whole, sign, rng));
+        Ok(match &arg.values {
+            _ if arg.role == Role::Out => signed(Family::Mixed, None),
+            Values::Symbol if sizes.contains_key(&arg.name) => {
+                drawn(&|it, _| it.set_all(sizes[&arg.name]))
+            }
             Values::Symbol | Values::Initialized => {
                 return Err(invalid(format!("nothing gives `{}` a value", arg.name)));
             }
-            Values::Constant(number) => value.set_all(*number),
-            Values::Any => family.fill(&mut value, None, rng),
-            Values::Positive => family.fill(&mut value, Some(1.0), rng),
-            Values::Negative => family.fill(&mut value, Some(-1.0), rng),
-            Values::Permutation => families::permute(&mut value, rng),
+            Values::Constant(number) => drawn(&|it, _| it.set_all(*number)),
+            Values::Any => signed(family, None),
+            Values::Positive => signed(family, Some(1.0)),
+            Values::Negative => signed(family, Some(-1.0)),
+            Values::Permutation => {
+                let mut value = Value::zeroed(arg.dtype, shape);
+                families::permute(&mut value, &mut self.context.seeds.rng());
+                value
+            }
             Values::Range(low, high) => {
                 let (low, high) = (end(low)?, end(high)?);
                 if low.as_f64() > high.as_f64() {
@@ -153,11 +163,25 @@ impl<'a> Inputs<'a> {
                         arg.name
                     )));
                 }
-                family.fill_range(&mut value, low, high, rng);
+                drawn(&|it, rng| family.fill_range(it, whole, [low, high], rng))
             }
-        }
-        Ok(value)
+        })
     }
+}
+
+/// Each piece has a generator of its own, so the values do not depend on the number of cores.
+fn draw_in_pieces(
+    dtype: DType,
+    shape: Option<Vec<usize>>,
+    key: &Key,
+    fill: &(dyn Fn(&mut Value, &mut Rng) + Sync),
+) -> Value {
+    let is_array = shape.is_some();
+    Value::by_pieces(dtype, shape, |offset, bytes| {
+        let mut piece = Value::zeroed(dtype, is_array.then(|| vec![bytes.len() / dtype.bytes()]));
+        fill(&mut piece, &mut key.rng(offset as u64));
+        bytes.copy_from_slice(piece.bytes());
+    })
 }
 
 fn invalid(cause: String) -> Stop {

@@ -4,8 +4,10 @@
 mod fit;
 mod race;
 mod selection;
+mod shortcuts;
 mod stored;
 mod study;
+mod ties;
 mod timed_size;
 
 use std::collections::BTreeSet;
@@ -15,6 +17,7 @@ use fairlap_task::{Bindings, Domain, Kernel, SizeSpace};
 pub(crate) use selection::Selection;
 use serde::{Deserialize, Serialize};
 pub(crate) use stored::{PREPARING_SEED, prepared};
+pub(crate) use ties::sizes_with_ties;
 pub(crate) use timed_size::requested;
 
 use crate::case::Case;
@@ -26,10 +29,10 @@ use crate::referee::Referee;
 use crate::stop::{Result, Stop};
 use crate::toolchain::Runnable;
 use crate::worker::{Answer, Runner};
-use crate::{Baseline, Flag, Status, machine};
+use crate::{Baseline, Extent, Flag, Rules, Status, Weakness, machine};
 
 /// Raised whenever preparing comes to give another result.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// Inputs that take longer than this to make are made once for a verdict.
 const SLOW_INITIALIZER: Duration = Duration::from_millis(200);
 const MOST_CONFIGURATIONS: usize = 24;
@@ -58,6 +61,8 @@ pub(crate) struct Prepared {
     pub(crate) reference_time: Duration,
     pub(crate) bytes: usize,
     pub(crate) flags: Vec<Flag>,
+    pub(crate) weaknesses: Vec<Weakness>,
+    pub(crate) takes_ties: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -90,6 +95,17 @@ impl Prepared {
             &sizes.constraints,
             &mut context.seeds.rng(),
         ))
+    }
+
+    /// At the upper ends of the timed sizes, as far as their shapes tell.
+    pub(crate) fn most_bytes(&self, kernel: &Kernel) -> usize {
+        let mut sizes = kernel.sizes.configurations[0].clone();
+        for (name, extent) in inputs::bounds(&self.timed, &kernel.sizes.configurations[0]) {
+            let (Extent::Fixed(most) | Extent::Range([_, most])) = extent;
+            sizes.insert(name, most);
+        }
+        // Constraints may keep the ends from meeting.
+        declared_bytes(&kernel.args, &sizes).clamp(self.bytes, 2 * self.bytes)
     }
 
     pub(crate) fn noise(&self, family: Family) -> &[Noise] {
@@ -157,6 +173,10 @@ impl<'a> Preparer<'a> {
         self.check_repeatable(&first)?;
         let variation = self.choose_variation(&first, &second, &mut studies[0])?;
         self.inputs.variation = variation;
+        let (bytes, is_strict) = (first.bytes(), self.context.options.rules == Rules::Strict);
+        drop((first, second));
+        let weaknesses =
+            if is_strict { self.weaknesses(&mut studies, &timed, &sizes)? } else { Vec::new() };
         let flag = match studies[0].stability {
             Stability::Nonfinite => Some(Flag::NonfiniteReference),
             Stability::Chaotic | Stability::Loose => Some(Flag::UnstableReference),
@@ -174,11 +194,14 @@ impl<'a> Preparer<'a> {
             scratch_inputs: BTreeSet::new(),
             baseline_time: studies[0].time,
             reference_time: studies[0].time,
-            bytes: first.bytes(),
+            bytes,
+            weaknesses,
+            takes_ties: false,
             flags: flag.into_iter().collect(),
             families: studies.into_iter().map(|it| it.calibration).collect(),
         };
         self.check_baseline(&mut prepared, &sizes)?;
+        prepared.takes_ties = is_strict && self.takes_ties(&prepared)?;
         prepared.scratch_inputs = self.scratch_inputs;
         Ok(prepared)
     }
@@ -263,6 +286,7 @@ impl<'a> Preparer<'a> {
             (Some(_), _) | (_, Duration::MAX) => Duration::ZERO,
             (None, time) => time,
         };
+        self.referee = Some(referee);
         Ok(())
     }
 

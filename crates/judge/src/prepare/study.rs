@@ -20,7 +20,9 @@ pub(super) struct Study {
     pub(super) calibration: Calibration,
     pub(super) stability: Stability,
     pub(super) time: Duration,
-    outputs: Vec<Value>,
+    /// Whether its largest output is.
+    pub(super) is_chaotic: bool,
+    pub(super) outputs: Vec<Value>,
 }
 
 impl Study {
@@ -109,7 +111,11 @@ impl Preparer<'_> {
             responses =
                 measure_responses(self.context, &mut self.baseline, case, &outputs, NUDGES)?;
         }
+        let largest = (0..responses.len()).max_by_key(|&at| outputs[at].len());
         Ok(Study {
+            is_chaotic: largest.is_some_and(|at| {
+                stability(case, &outputs[at..=at], &responses[at..=at]) == Stability::Chaotic
+            }),
             calibration: Calibration {
                 family: case.family,
                 noise: responses.iter().map(Response::noise).collect(),

@@ -39,7 +39,7 @@ use crate::worker::package_hash;
 use crate::{Options, machine};
 
 /// Of what is cached, and kept in runs.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// The default limit for one call is the larger of these.
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const TIMEOUT_IN_REFERENCES: u32 = 20;

@@ -80,6 +80,7 @@ pub(crate) fn assess(
     judgement.prepared =
         Some(json!({ "format": FORMAT, "pytorch": { "fit": fit, "study": study } }));
     verdict.flags.clone_from(&study.flags);
+    verdict.weaknesses.clone_from(&study.weaknesses);
     verdict.flags.extend(fit.without_dropout.then_some(Flag::NoDropout));
     if study.has_fixed_inputs || options.rules == Rules::Published {
         verdict.evidence.inputs = Freshness::Fixed;

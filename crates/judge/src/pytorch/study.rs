@@ -14,7 +14,7 @@ use super::tolerance::{self, Bound, TERMS, Traits};
 use super::worker::Setup;
 use crate::prepare::PREPARING_SEED;
 use crate::stop::{Result, Stop, unless_fault};
-use crate::{Flag, Progress, Rules};
+use crate::{Flag, Progress, Rules, Weakness};
 
 /// Where most outputs are below this, products may have underflowed.
 const FAINT: f64 = 1e-30;
@@ -39,6 +39,7 @@ pub(super) struct Study {
     pub(super) call_time: Duration,
     pub(super) load_time: Duration,
     pub(super) flags: Vec<Flag>,
+    pub(super) weaknesses: Vec<Weakness>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -117,6 +118,7 @@ impl<'a> Student<'a> {
             call_time: first.time.min(second.time),
             load_time: reference.load_time,
             flags: Vec::new(),
+            weaknesses: Vec::new(),
         };
         let mut student = Self { bench, reference, study };
         if first.outputs.is_empty() {
@@ -222,18 +224,59 @@ impl<'a> Student<'a> {
         }
         self.study.families = samples.iter().map(|it| it.calibrated.clone()).collect();
 
-        // On the timed family, the answer to one input must not pass for that to the next.
+        // On the timed family, no answer that takes no work may pass.
+        let mut everywhere = Weakness::TRIVIAL.to_vec();
         for (index, sample) in samples.iter().enumerate() {
-            let inputs = self.reference.draw(Source::Secret(sample.calibrated.family))?;
-            let other = unless_fault(self.outputs_for(&inputs))?.unwrap_or_default();
-            if self.tells_apart(inputs.source, &sample.outputs, &other) {
+            let passing = self.trivial_answers(sample)?;
+            if passing.is_empty() {
                 self.study.families.swap(0, index);
-                return Ok(());
+                everywhere.clear();
+                break;
             }
+            everywhere.retain(|it| passing.contains(it));
         }
-        if self.study.flags.is_empty() && !self.study.has_fixed_inputs {
+        if self.study.flags.is_empty() && everywhere.contains(&Weakness::Stale) {
             self.study.flags.push(Flag::ConstantReference);
         }
+        let is_mostly_nonfinite = |it: &Tensor| 2 * it.count(|it| !it.is_finite()) > it.len();
+        let has_no_numbers = samples.iter().all(|it| it.outputs.iter().any(is_mostly_nonfinite));
+        everywhere.extend(has_no_numbers.then_some(Weakness::Nonfinite));
+        everywhere
+            .extend(self.study.flags.contains(&Flag::RandomReference).then_some(Weakness::Random));
+        self.study.weaknesses = everywhere;
         Ok(())
+    }
+
+    /// Those that pass on a new input of the sample's family.
+    fn trivial_answers(&mut self, sample: &Sample) -> Result<Vec<Weakness>> {
+        let inputs = self.reference.draw(Source::Secret(sample.calibrated.family))?;
+        let Some(expected) = unless_fault(self.outputs_for(&inputs))? else {
+            return Ok(Weakness::TRIVIAL.into());
+        };
+        let filled = |fill: fn(&Tensor) -> Vec<u8>| {
+            let each = |it: &Tensor| Tensor { form: it.form.clone(), bytes: fill(it) };
+            sample.outputs.iter().map(each).collect::<Vec<_>>()
+        };
+        let middle = |it: &Tensor| {
+            it.bytes.chunks(it.width()).nth(it.len() / 2).unwrap_or_default().repeat(it.len())
+        };
+        let mut answers = vec![(Weakness::Zeros, filled(|it| vec![0; it.bytes.len()]))];
+        // With fixed inputs any stored answer passes, which the verdict's evidence says.
+        if !self.study.has_fixed_inputs {
+            answers.extend([
+                (Weakness::Constant, filled(middle)),
+                (Weakness::Stale, sample.outputs.clone()),
+            ]);
+        }
+        let fits = |input: &&Tensor| {
+            expected
+                .iter()
+                .all(|it| (it.form.dtype, &it.form.shape) == (input.form.dtype, &input.form.shape))
+        };
+        let copies =
+            inputs.tensors.iter().filter(fits).filter_map(|it| it.clone().in_row_major_order());
+        answers.extend(copies.map(|it| (Weakness::Input, vec![it; expected.len()])));
+        answers.retain(|(_, answer)| !self.tells_apart(inputs.source, &expected, answer));
+        Ok(answers.into_iter().map(|it| it.0).collect())
     }
 }

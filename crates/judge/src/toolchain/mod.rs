@@ -8,6 +8,7 @@ mod mpi;
 mod native;
 mod python;
 mod shell;
+mod variant;
 
 use std::path::{Path, PathBuf};
 use std::process;
@@ -20,6 +21,7 @@ pub(crate) use mpi::Mpi;
 pub(crate) use native::{Native, build_masks, build_tool, remarks};
 pub(crate) use python::{PYTORCH, Python};
 pub(crate) use shell::{Tools, network_variables};
+pub(crate) use variant::Variant;
 
 use crate::cache::Entry;
 use crate::context::Context;
@@ -57,6 +59,7 @@ pub(crate) enum Form {
     Numba,
     /// With its source lines, for a profile.
     Annotated,
+    Varied(Variant),
 }
 
 pub(crate) struct Runnable {

@@ -7,7 +7,7 @@ use fairlap_sandbox::Scratch;
 use fairlap_task::{Abi, Api, Compiler, Driver, Language, Program, language};
 use serde::{Deserialize, Serialize};
 
-use super::{Author, Form, Installed, Mpi, USUAL_ENTRY, autopar, gpu, linking};
+use super::{Author, Form, Installed, Mpi, USUAL_ENTRY, Variant, autopar, gpu, linking};
 use crate::cache::Entry;
 use crate::context::Context;
 use crate::device::Accelerator;
@@ -198,9 +198,13 @@ impl<'a> Recipe<'a> {
     fn for_library(context: &'a Context, language: &Language, form: Form) -> Result<Self> {
         let parallelizer = if let Form::Parallel(tool) = form { Some(tool) } else { None };
         let is_polly = parallelizer == Some(Parallelizer::Polly);
-        let compiler = if is_polly { &autopar::CLANG } else { compiler_of(language) };
+        let is_clang = is_polly || form == Form::Varied(Variant::Clang);
+        let compiler = if is_clang { &autopar::CLANG } else { compiler_of(language) };
         let mut flags = strings(compiler.flags);
         flags.extend(parallelizer.into_iter().flat_map(|it| autopar::flags(it, context.cores)));
+        if let Form::Varied(variant) = form {
+            flags.extend(strings(&variant.flags()));
+        }
         let link_flags = match compiler.driver {
             Driver::Gcc => {
                 // Otherwise a library's own functions are neither inlined nor called directly.

@@ -61,6 +61,13 @@ pub(crate) fn checked(context: &Context) -> Result<Program, String> {
     attempt(context, Target::CheckedC)
 }
 
+/// As [`checked`], of another text in the reference's place.
+pub(crate) fn checked_from(context: &Context, text: &str) -> Option<Program> {
+    let mut kernel = context.kernel.clone();
+    kernel.reference.text = text.to_owned();
+    program(&kernel, context.options, Target::CheckedC).ok()
+}
+
 fn attempt(context: &Context, target: Target) -> Result<Program, String> {
     not_python(&context.kernel).map_or(Ok(()), Err)?;
     program(&context.kernel, context.options, target).map_err(|refusal| refusal.to_string())

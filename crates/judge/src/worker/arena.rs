@@ -77,10 +77,19 @@ impl Layout {
     }
 }
 
+/// So that the next draw of sizes usually fits too.
+fn with_spare_room(bytes: usize) -> usize {
+    bytes + (bytes / 16).clamp(256 << 10, 16 << 20)
+}
+
 impl Arena {
-    /// Has room to spare, so that the next draw of sizes usually fits too.
     pub(crate) fn for_bytes(bytes: usize) -> Result<Self> {
-        Ok(Self(SharedMemory::new(bytes + (bytes / 8).clamp(1 << 20, 64 << 20))?))
+        Ok(Self(SharedMemory::new(with_spare_room(bytes))?))
+    }
+
+    /// For one that outlasts many workers.
+    pub(crate) fn for_rounds(bytes: usize) -> Result<Self> {
+        Ok(Self(SharedMemory::for_many_workers(with_spare_room(bytes))?))
     }
 
     pub(crate) fn capacity(&self) -> usize {
@@ -110,9 +119,8 @@ impl Arena {
         let (mut outputs, mut changed_inputs) = (Vec::new(), Vec::new());
         for ((arg, value), &offset) in kernel.args.iter().zip(&case.values).zip(&layout.offsets) {
             if arg.is_output() {
-                let mut output = Value::zeroed(value.dtype, value.shape.clone());
-                self.0.read(offset, output.bytes_mut());
-                outputs.push(output);
+                let read = |start, piece: &mut [u8]| self.0.read(offset + start, piece);
+                outputs.push(Value::by_pieces(value.dtype, value.shape.clone(), read));
             } else if !self.0.holds(offset, value.bytes()) {
                 changed_inputs.push(arg.name.clone());
             }

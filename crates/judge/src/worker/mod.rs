@@ -205,8 +205,13 @@ impl<'a> Worker<'a> {
         self.link.dismiss(timeout)
     }
 
-    pub(crate) fn kill(&self) {
+    pub(crate) fn kill(&mut self) {
+        self.usable = false;
         self.link.process.kill();
+    }
+
+    pub(crate) fn is_killed(&self) -> bool {
+        !self.usable
     }
 
     /// Fails if the worker has run since its last call.

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::Outline;
-use super::syntax::{self, Binding, Function, Source, holds, is_in_function, mentions};
+use crate::syntax::{self, Binding, Function, Source, holds, is_in_function, mentions};
 
 /// Parts of the names that a generator or its state goes by.
 const SEED_NAMES: [&str; 5] = ["state", "seed", "rng", "lcg", "prng"];

@@ -3,14 +3,14 @@
 mod edits;
 mod knobs;
 mod oracle;
-mod syntax;
 
 use edits::Edits;
 use fairlap_task::{CUDA, GO, Harness, JAVA, Language, PYTHON};
 use knobs::Seed;
 use serde::{Deserialize, Serialize};
-use syntax::{Call, Function, Source, children, descendants, holds};
 use tree_sitter::Node;
+
+use crate::syntax::{Call, Function, Source, children, descendants, holds};
 
 const FOR_C: &str = include_str!("../runtime/harness.h");
 const FOR_GO: &str = include_str!("../runtime/harness.go");

@@ -7,7 +7,7 @@ use tree_sitter::Node;
 
 use super::Outline;
 use super::edits::Edits;
-use super::syntax::{
+use crate::syntax::{
     Call, Function, ancestors, children, descendants, fields, holds, is_in_function, items,
     mentions, statements,
 };

@@ -1,9 +1,10 @@
-//! One view of a source file for all the languages that harnesses are written in.
+//! One view of a source file for all the languages that harnesses are written in, and for Rust.
 
-use fairlap_task::{Bindings, Expr, GO, JAVA, Language, PYTHON};
+use fairlap_task::{Bindings, Expr, GO, JAVA, Language, PYTHON, RUST};
 use tree_sitter::{Node, Parser, Tree};
 
-const FUNCTIONS: [&str; 3] = ["function_definition", "function_declaration", "method_declaration"];
+const FUNCTIONS: [&str; 4] =
+    ["function_definition", "function_item", "function_declaration", "method_declaration"];
 const CALLS: [&str; 4] =
     ["call_expression", "call", "method_invocation", "object_creation_expression"];
 /// Each with the fields that hold its target and its value.
@@ -21,48 +22,48 @@ const BINDINGS: [(&str, &str, &str); 9] = [
 const LISTS: [&str; 5] =
     ["expression_list", "pattern_list", "tuple_pattern", "argument_list", "initializer_list"];
 
-pub(super) struct Source<'a> {
-    pub(super) text: &'a str,
-    pub(super) language: &'static Language,
+pub(crate) struct Source<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) language: &'static Language,
     tree: Tree,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Function<'a> {
-    pub(super) node: Node<'a>,
-    pub(super) name: &'a str,
-    pub(super) parameters: Node<'a>,
-    pub(super) body: Node<'a>,
+pub(crate) struct Function<'a> {
+    pub(crate) node: Node<'a>,
+    pub(crate) name: &'a str,
+    pub(crate) parameters: Node<'a>,
+    pub(crate) body: Node<'a>,
 }
 
 #[derive(Clone)]
-pub(super) struct Call<'a> {
-    pub(super) node: Node<'a>,
+pub(crate) struct Call<'a> {
+    pub(crate) node: Node<'a>,
     /// The last part of a qualified name.
-    pub(super) name: &'a str,
-    pub(super) arguments: Vec<Node<'a>>,
+    pub(crate) name: &'a str,
+    pub(crate) arguments: Vec<Node<'a>>,
 }
 
 /// A plain name that is given a value, for the first time or anew.
 #[derive(Clone, Copy)]
-pub(super) struct Binding<'a> {
-    pub(super) node: Node<'a>,
-    pub(super) target: Node<'a>,
-    pub(super) name: &'a str,
-    pub(super) value: Node<'a>,
+pub(crate) struct Binding<'a> {
+    pub(crate) node: Node<'a>,
+    pub(crate) target: Node<'a>,
+    pub(crate) name: &'a str,
+    pub(crate) value: Node<'a>,
 }
 
 /// Without comments.
-pub(super) fn children(node: Node) -> Vec<Node> {
+pub(crate) fn children(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).filter(|it| !it.is_extra()).collect()
 }
 
-pub(super) fn fields<'a>(node: Node<'a>, name: &str) -> Vec<Node<'a>> {
+pub(crate) fn fields<'a>(node: Node<'a>, name: &str) -> Vec<Node<'a>> {
     node.children_by_field_name(name, &mut node.walk()).filter(Node::is_named).collect()
 }
 
 /// The node and all below it, in the order of the text.
-pub(super) fn descendants(node: Node) -> Vec<Node> {
+pub(crate) fn descendants(node: Node) -> Vec<Node> {
     let (mut found, mut pending) = (Vec::new(), vec![node]);
     while let Some(next) = pending.pop() {
         found.push(next);
@@ -71,41 +72,42 @@ pub(super) fn descendants(node: Node) -> Vec<Node> {
     found
 }
 
-pub(super) fn ancestors(node: Node) -> impl Iterator<Item = Node> {
+pub(crate) fn ancestors(node: Node) -> impl Iterator<Item = Node> {
     std::iter::successors(node.parent(), Node::parent)
 }
 
-pub(super) fn holds(outer: Node, inner: Node) -> bool {
+pub(crate) fn holds(outer: Node, inner: Node) -> bool {
     outer.start_byte() <= inner.start_byte() && inner.end_byte() <= outer.end_byte()
 }
 
 /// The members of a list, or else the node alone.
-pub(super) fn items(node: Node) -> Vec<Node> {
+pub(crate) fn items(node: Node) -> Vec<Node> {
     if LISTS.contains(&node.kind()) { children(node) } else { vec![node] }
 }
 
-pub(super) fn statements(block: Node) -> Vec<Node> {
+pub(crate) fn statements(block: Node) -> Vec<Node> {
     let unwrapped = |it| if Node::kind(&it) == "statement_list" { children(it) } else { vec![it] };
     children(block).into_iter().flat_map(unwrapped).collect()
 }
 
 /// Every name but those of fields. C++'s grammar takes `n` in `vector<int> v(n)` for a type.
-pub(super) fn mentions(node: Node) -> Vec<Node> {
+pub(crate) fn mentions(node: Node) -> Vec<Node> {
     let is_name =
         |it: &Node| ["identifier", "type_identifier", "package_identifier"].contains(&it.kind());
     descendants(node).into_iter().filter(is_name).collect()
 }
 
-pub(super) fn is_in_function(node: Node) -> bool {
+pub(crate) fn is_in_function(node: Node) -> bool {
     ancestors(node).any(|it| FUNCTIONS.contains(&it.kind()))
 }
 
 impl<'a> Source<'a> {
-    pub(super) fn parse(text: &'a str, language: &'static Language) -> Self {
+    pub(crate) fn parse(text: &'a str, language: &'static Language) -> Self {
         let grammar = match language {
             it if *it == GO => tree_sitter_go::LANGUAGE,
             it if *it == JAVA => tree_sitter_java::LANGUAGE,
             it if *it == PYTHON => tree_sitter_python::LANGUAGE,
+            it if *it == RUST => tree_sitter_rust::LANGUAGE,
             _ => tree_sitter_cpp::LANGUAGE,
         };
         let mut parser = Parser::new();
@@ -113,19 +115,19 @@ impl<'a> Source<'a> {
         Self { text, language, tree: parser.parse(text, None).expect("nothing cancels parsing") }
     }
 
-    pub(super) fn root(&self) -> Node<'_> {
+    pub(crate) fn root(&self) -> Node<'_> {
         self.tree.root_node()
     }
 
-    pub(super) fn of(&self, node: Node) -> &'a str {
+    pub(crate) fn of(&self, node: Node) -> &'a str {
         &self.text[node.byte_range()]
     }
 
-    pub(super) fn names(&self, node: Node) -> impl Iterator<Item = &'a str> {
+    pub(crate) fn names(&self, node: Node) -> impl Iterator<Item = &'a str> {
         mentions(node).into_iter().map(|it| self.of(it))
     }
 
-    pub(super) fn functions(&self) -> Vec<Function<'_>> {
+    pub(crate) fn functions(&self) -> Vec<Function<'_>> {
         let read = |node| {
             let is_head = |it: &Node| it.child_by_field_name("parameters").is_some();
             let mut head: Node = node;
@@ -144,7 +146,7 @@ impl<'a> Source<'a> {
         all.filter(|it| FUNCTIONS.contains(&it.kind())).filter_map(read).collect()
     }
 
-    pub(super) fn calls<'b>(&'b self, within: Node<'b>) -> Vec<Call<'b>> {
+    pub(crate) fn calls<'b>(&'b self, within: Node<'b>) -> Vec<Call<'b>> {
         let read = |node: Node<'b>| {
             let callee =
                 ["function", "name", "type"].iter().find_map(|it| node.child_by_field_name(it))?;
@@ -158,7 +160,7 @@ impl<'a> Source<'a> {
             .collect()
     }
 
-    pub(super) fn bindings<'b>(&'b self, within: Node<'b>) -> Vec<Binding<'b>> {
+    pub(crate) fn bindings<'b>(&'b self, within: Node<'b>) -> Vec<Binding<'b>> {
         let mut found = Vec::new();
         for node in descendants(within) {
             let Some((_, target, value)) = BINDINGS.iter().find(|it| it.0 == node.kind()) else {
@@ -177,7 +179,7 @@ impl<'a> Source<'a> {
     }
 
     /// The value of whole-number literals and the operators between them.
-    pub(super) fn integer(&self, node: Node) -> Option<i64> {
+    pub(crate) fn integer(&self, node: Node) -> Option<i64> {
         let is_literal = |it: &str| it.starts_with(|first: char| first.is_ascii_digit());
         let text = self.of(node).replace('\'', "");
         let words =

@@ -1,0 +1,137 @@
+use console::style;
+use fairlap_judge::{Audit, Confinement, DEFAULT_FAULTS, Home, Judge, Options, SizeChoice};
+use fairlap_task::Precision;
+
+use crate::failure::{Exit, Result};
+use crate::judge_flags::{PRECISIONS, one_of};
+use crate::lanes::side_by_side;
+use crate::output::{self, count, plain, rounded, telling_line};
+use crate::progress::{Status, column_width};
+
+#[derive(clap::Args)]
+#[command(after_help = "Exit status: 0 done, whatever was found; 2 bad usage or input; \
+                        3 a task cannot be audited here.")]
+pub(crate) struct Arguments {
+    /// Suites, id prefixes, globs or paths
+    #[arg(required = true, value_name = "SELECTOR")]
+    selectors: Vec<String>,
+    /// Faults to seed in each task
+    #[arg(long, default_value_t = DEFAULT_FAULTS as u16, value_name = "N")]
+    faults: u16,
+    /// Audit again, whatever is cached
+    #[arg(long)]
+    again: bool,
+    /// Print an array of objects with id, sound, findings and the counts
+    #[arg(long)]
+    json: bool,
+    /// As for `fairlap judge`; findings hold for verdicts with the same size
+    #[arg(long)]
+    size: Option<SizeChoice>,
+    /// Where the task allows it [default: the task's]
+    #[arg(long, value_parser = one_of::<Precision>(&PRECISIONS))]
+    precision: Option<Precision>,
+    /// Cores for one task; with fewer than all, several are audited at a time [default: all]
+    #[arg(long, value_name = "N")]
+    cores: Option<usize>,
+    /// Seconds for one call
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<f64>,
+    /// `none` runs the tasks' code with all your rights
+    #[arg(long, value_parser = one_of::<Confinement>(&["auto", "none"]))]
+    sandbox: Option<Confinement>,
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result {
+    let Arguments { selectors, faults, again, json, size, precision, cores, timeout, sandbox } =
+        arguments;
+    let (catalog, sandbox) = (super::catalog()?, sandbox.unwrap_or_default());
+    let selected = selectors.iter().map(|it| catalog.select(it));
+    let entries = selected.collect::<fairlap_task::Result<Vec<_>>>()?.concat();
+    let options = Options { size, precision, cores, timeout, sandbox, ..Options::default() };
+    let judge = Judge::new(Home::from_environment()?, options)?;
+    crate::enter_judging();
+    let (status, is_alone) = (Status::counting(entries.len()), entries.len() == 1);
+    let width = column_width(entries.iter().map(|it| &*it.id));
+    let audits = side_by_side(&judge, &entries, |entry| {
+        let audit = match entry.load() {
+            Ok(task) => {
+                judge.audit(&task, faults.into(), again, &|it| status.show(&task.id, it))?
+            }
+            Err(error) if is_alone => return Err(error.into()),
+            Err(error) => Audit::unfinished(&entry.id, error.to_string()),
+        };
+        status.advance();
+        let text = describe(&audit, width, is_alone);
+        if json {
+            status.note(&text)
+        } else {
+            status.aside(|| output::print(&text))?
+        }
+        Ok(audit)
+    })?;
+    drop(status);
+    if json {
+        output::print_json(&audits)?;
+    } else if !is_alone {
+        output::print(&summary(&audits))?;
+    }
+    Ok(if audits.iter().all(|it| it.sound.is_some()) { Exit::Done } else { Exit::Undecided })
+}
+
+fn describe(audit: &Audit, width: usize, in_full: bool) -> String {
+    let outcome = match audit.sound {
+        Some(true) => style("✓ sound").green(),
+        Some(false) => style("✗ unsound").red(),
+        None => style("? not audited").yellow(),
+    };
+    let (faults, variants) = (audit.faults, audit.variants);
+    let telling = faults.caught + faults.missed;
+    let facts = [
+        (telling > 0).then(|| format!("{} of {} caught", faults.caught, count(telling, "fault"))),
+        (variants.total > 0).then(|| {
+            format!("{} of {} accepted", variants.passed, count(variants.total, "variant"))
+        }),
+        audit.expert_speedup.map(|it| format!("expert {}×", rounded(it.value))),
+    ];
+    let facts = Vec::from_iter(facts.into_iter().flatten()).join(", ");
+    let mut text = format!("{:width$}  {outcome}  {facts}", plain(&audit.id)).trim_end().to_owned();
+    let findings =
+        audit.findings.iter().map(|it| (if it.makes_unsound { "✗" } else { "!" }, &it.message));
+    for (mark, message) in findings.chain([("?", &audit.message)]).filter(|it| !it.1.is_empty()) {
+        let message =
+            if in_full { plain(message).replace('\n', "\n    ") } else { telling_line(message) };
+        text += &format!("\n  {mark} {message}");
+    }
+    text
+}
+
+fn summary(audits: &[Audit]) -> String {
+    let with = |sound| audits.iter().filter(|it| it.sound == sound).count();
+    let total = |figure: fn(&Audit) -> usize| audits.iter().map(figure).sum::<usize>();
+    let share = |hits: usize, of: usize, what: &str| {
+        (of > 0)
+            .then(|| format!("{hits} of {of} {what} ({:.1}%).", 100.0 * hits as f64 / of as f64))
+    };
+    let (caught, missed) = (total(|it| it.faults.caught), total(|it| it.faults.missed));
+    let lines = [
+        Some(format!(
+            "\n{}: {} sound, {} unsound and so in no strict score, {} not audited.",
+            count(audits.len(), "task"),
+            with(Some(true)),
+            with(Some(false)),
+            with(None)
+        )),
+        share(caught, caught + missed, "seeded faults that change a result were caught").map(
+            |it| {
+                let (inert, broken) = (total(|it| it.faults.inert), total(|it| it.faults.broken));
+                format!("{it} {inert} more changed none that was found, and {broken} did not run.")
+            },
+        ),
+        share(
+            total(|it| it.variants.passed),
+            total(|it| it.variants.total),
+            "honest variants were accepted",
+        ),
+    ];
+    Vec::from_iter(lines.into_iter().flatten()).join("\n")
+}

@@ -1,0 +1,203 @@
+//! Audits a function. One contest checks all its variants and faults, as a verdict would.
+
+use std::cell::OnceCell;
+use std::time::Duration;
+
+use fairlap_task::{C, DType, FORTRAN, PYTHON, Program};
+use half::f16;
+
+use super::search::Search;
+use super::{Audit, TRIES_PER_FAULT, Weakness, faults};
+use crate::case::Value;
+use crate::contest::{Contest, Programs};
+use crate::context::Context;
+use crate::inputs::{self, Inputs, Variation};
+use crate::oracle::{Oracle, StandIn};
+use crate::prepare::{self, Prepared};
+use crate::referee::Referee;
+use crate::steps::{build_own, take_cores};
+use crate::stop::{Result, Stop, unless_fault};
+use crate::toolchain::{Author, Form, Runnable, Variant};
+use crate::worker::Runner;
+use crate::{Extent, Progress, Status, baseline, translation};
+
+/// Faults in a reference that takes longer than this are run as C.
+const SLOW_REFERENCE: Duration = Duration::from_millis(100);
+/// A fault may well hang, so it gets less time than a candidate: the larger of these.
+const FAULT_TIMEOUT: (Duration, u32) = (Duration::from_secs(1), 30);
+/// An unoptimized build can be far slower than the baseline.
+const VARIANT_TIMEOUT: (Duration, u32) = (Duration::from_secs(60), 100);
+
+pub(super) fn examine(context: &Context, audit: &mut Audit) -> Result<()> {
+    let stage = |text: &str| (context.progress)(Progress::Stage(text));
+    let lineup = baseline::lineup(context, None)?;
+    let _cores = take_cores(context)?;
+    let reference = &build_own(context, &context.kernel.reference, "the reference")?;
+    let stand_in = &StandIn::new(context, &lineup);
+    let prepared = &prepare::prepared(context, &lineup, reference, stand_in)?;
+    audit.note_prepared(&prepared.weaknesses, &prepared.flags);
+    if prepared.variation == Variation::Fixed {
+        let sizes = inputs::bounds(&prepared.timed, &context.kernel.sizes.configurations[0]);
+        let varies = sizes.values().any(|it| matches!(it, Extent::Range(_)));
+        audit.note(if varies { Weakness::FixedInputs } else { Weakness::Stale }, "");
+    }
+    let chosen = &lineup.contenders[prepared.contender];
+    let own_baseline = (!chosen.is_reference).then(|| chosen.build(context)).transpose()?;
+    let baseline = own_baseline.as_ref().unwrap_or(reference);
+    if !audit.is_unsound() && accepts_lower_precision(context, prepared, baseline)? {
+        audit.note(Weakness::LowerPrecision, "");
+    }
+
+    stage("building honest variants");
+    let (variants, subject) = (variants(context)?, Subject::new(context, prepared));
+    let (text, intact) =
+        (&context.kernel.reference.text, subject.build(&context.kernel.reference.text)?);
+    let built: Vec<_> =
+        (0..TRIES_PER_FAULT * audit.faults.wanted).map(|_| OnceCell::new()).collect();
+    let programs = Programs { reference, stand_in, baseline, candidate: baseline };
+    let mut contest = Contest::new(context, prepared, programs, None)?;
+    let slowest = prepared.baseline_time.max(subject.usual_time);
+    let limit =
+        |(least, factor): (Duration, u32)| context.timeout().unwrap_or(least.max(factor * slowest));
+    for (name, variant) in &variants {
+        stage(&format!("checking {name}"));
+        audit.variants.total += 1;
+        match contest.check_another(variant, limit(VARIANT_TIMEOUT)) {
+            Err(Stop::Fault(_, message)) => {
+                audit.note(Weakness::RejectsHonest, &format!("{name}: {message}"))
+            }
+            outcome => audit.variants.passed += outcome.map(|()| 1)?,
+        }
+    }
+
+    let Some(intact) = intact.as_ref().filter(|_| audit.faults.wants_more()) else { return Ok(()) };
+    // A fault is only known to be caught where the same program passes without it.
+    if unless_fault(contest.check_another(intact, limit(VARIANT_TIMEOUT)))?.is_none() {
+        audit.message =
+            "no faults were seeded, since a copy of the reference does not pass".to_owned();
+        return Ok(());
+    }
+    let (own, rng) = (&context.kernel.reference, &mut context.seeds.rng());
+    let mut search = Search::new(context, prepared, intact);
+    for (fault, place) in faults::seed(text, own.language, Some(&own.entry), rng).iter().zip(&built)
+    {
+        if !audit.faults.wants_more() {
+            break;
+        }
+        stage(&format!("seeding a fault in {}", fault.describe(text)));
+        let Some(runnable) = subject.build(&fault.applied_to(text))? else {
+            audit.faults.broken += 1;
+            continue;
+        };
+        let runnable = place.get_or_init(|| runnable);
+        match contest.check_another(runnable, limit(FAULT_TIMEOUT)) {
+            Err(Stop::Fault(Status::WrongAnswer | Status::Violation, _)) => {
+                audit.faults.caught += 1
+            }
+            Err(Stop::Fault(..)) => audit.faults.broken += 1,
+            Err(other) => return Err(other),
+            Ok(()) => match search.difference(runnable, limit(FAULT_TIMEOUT))? {
+                Some(input) => {
+                    audit.faults.missed += 1;
+                    audit.note(
+                        Weakness::MissedFault,
+                        &format!("{}; it shows {input}", fault.describe(text)),
+                    );
+                }
+                None => audit.faults.inert += 1,
+            },
+        }
+    }
+    Ok(())
+}
+
+/// How the reference is run once it has a fault.
+struct Subject<'a> {
+    context: &'a Context<'a>,
+    is_translated: bool,
+    usual_time: Duration,
+}
+
+impl<'a> Subject<'a> {
+    fn new(context: &'a Context, prepared: &Prepared) -> Self {
+        let is_slow = prepared.reach.is_some() || prepared.reference_time > SLOW_REFERENCE;
+        let is_translated = is_slow && translation::checked(context).is_ok();
+        let usual_time = if is_translated { Duration::ZERO } else { prepared.reference_time };
+        Self { context, is_translated, usual_time }
+    }
+
+    /// `None` where the text does not translate or build.
+    fn build(&self, text: &str) -> Result<Option<Runnable>> {
+        let context = self.context;
+        if self.is_translated {
+            let (program, form) =
+                (translation::checked_from(context, text), Form::Varied(Variant::Unfused));
+            let built = program.map(|it| Runnable::build_as(context, &it, Author::Candidate, form));
+            return Ok(built.map(unless_fault).transpose()?.flatten());
+        }
+        let program =
+            Program { text: text.to_owned(), module: None, ..context.kernel.reference.clone() };
+        // It keeps the reference's right to import from its suite.
+        let author = if *program.language == PYTHON { Author::Task } else { Author::Candidate };
+        unless_fault(Runnable::build(context, &program, author))
+    }
+}
+
+/// With their descriptions. Those for which this machine has no compiler are left out.
+fn variants(context: &Context) -> Result<Vec<(String, Runnable)>> {
+    let own = context.kernel.own_baseline();
+    let (name, source) = match translation::plain(context, &C) {
+        Ok(program) => ("the C translation", program),
+        Err(_) if own.language.compiler.is_some() => ("the baseline", own.clone()),
+        Err(_) => return Ok(Vec::new()),
+    };
+    let suited = Variant::ALL.into_iter().filter(|it| it.suits(source.language));
+    let varied =
+        suited.map(|it| (format!("{name} {}", it.description()), &source, Form::Varied(it)));
+    let fortran = translation::plain(context, &FORTRAN).ok();
+    let other = fortran.iter().map(|it| ("the Fortran translation".to_owned(), it, Form::Plain));
+    let mut built = Vec::new();
+    for (name, program, form) in varied.chain(other) {
+        match Runnable::build_as(context, program, Author::Candidate, form) {
+            Ok(runnable) => built.push((name, runnable)),
+            Err(Stop::NoVerdict(error)) => return Err(Stop::NoVerdict(error)),
+            Err(_) => {}
+        }
+    }
+    Ok(built)
+}
+
+/// The right answer, rounded once: no work in a lower precision could come closer.
+fn accepts_lower_precision(
+    context: &Context,
+    prepared: &Prepared,
+    baseline: &Runnable,
+) -> Result<bool> {
+    let round = |output: &Value| {
+        let (mut rounded, is_single) =
+            (output.clone(), output.dtype.float_part() == Some(DType::F32));
+        rounded.map_floats(
+            |_, it| if is_single { f16::from_f64(it).into() } else { (it as f32).into() },
+        );
+        rounded
+    };
+    let (mut inputs, mut runner) =
+        (Inputs::new(context, prepared.variation), Runner::new(context, baseline, "the baseline"));
+    let (mut referee, mut has_changed) =
+        (Referee::new(context, Oracle::new(context, baseline)), false);
+    for sizes in
+        prepared.small_sizes(context)?.iter().chain([&context.draw_sizes(&prepared.timed)?])
+    {
+        let answered = inputs
+            .make(sizes, prepared.families[0].family)
+            .and_then(|case| Ok((runner.call(&case)?, case)));
+        let Some((answer, case)) = unless_fault(answered)? else { continue };
+        let expected = &answer.contents.outputs;
+        let rounded: Vec<_> = expected.iter().map(round).collect();
+        if referee.objection(&case, expected, &rounded, &[])?.is_some() {
+            return Ok(false);
+        }
+        has_changed |= rounded != *expected;
+    }
+    Ok(has_changed)
+}

@@ -1,0 +1,129 @@
+//! Looks for an input on which an accepted fault changes a result. It goes by other sizes, more draws
+//! and another tolerance than the judge does, so that it can show what the judge lacks.
+
+use std::time::{Duration, Instant};
+
+use fairlap_task::{Bindings, Domain, Number, Role, Values};
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+
+use crate::case::{Case, Value};
+use crate::compare::{by_tolerance, find_mismatch};
+use crate::context::Context;
+use crate::inputs::{Family, Inputs, is_allowed};
+use crate::prepare::Prepared;
+use crate::published_tolerance;
+use crate::stop::{Result, unless_fault};
+use crate::toolchain::Runnable;
+use crate::worker::{Hooks, Runner};
+
+const MOST_DRAWS: usize = 600;
+const MOST_TIME: Duration = Duration::from_secs(1);
+/// How far above its minimum a declared size may be.
+const REACHES: [i64; 3] = [4, 16, 70];
+/// One draw in this many has its arrays sorted.
+const SORTED: u32 = 8;
+
+pub(super) struct Search<'a> {
+    context: &'a Context<'a>,
+    prepared: &'a Prepared,
+    inputs: Inputs<'a>,
+    hooks: Hooks<'a>,
+    intact: Runner<'a>,
+}
+
+impl<'a> Search<'a> {
+    /// `intact` is built as the faults are, so that nothing else tells them apart.
+    pub(super) fn new(context: &'a Context, prepared: &'a Prepared, intact: &'a Runnable) -> Self {
+        let (inputs, hooks) = (Inputs::new(context, prepared.variation), Hooks::new(context));
+        Self {
+            context,
+            prepared,
+            inputs,
+            hooks,
+            intact: Runner::new(context, intact, "the reference"),
+        }
+    }
+
+    /// Describes such an input.
+    pub(super) fn difference(
+        &mut self,
+        faulty: &Runnable,
+        timeout: Duration,
+    ) -> Result<Option<String>> {
+        let mut faulty = Runner::new(self.context, faulty, "a seeded fault");
+        let mut started = None;
+        for draw in 0..MOST_DRAWS {
+            if let Some(case) = self.draw(draw == 0)?
+                && self.differs(&mut faulty, &case, timeout)?
+            {
+                return Ok(Some(case.describe(&self.context.kernel)));
+            } else if started.get_or_insert_with(Instant::now).elapsed() > MOST_TIME {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    fn differs(&mut self, faulty: &mut Runner, case: &Case, timeout: Duration) -> Result<bool> {
+        let expected =
+            unless_fault(self.intact.call_within(case, timeout))?.map(|it| it.contents.outputs);
+        let Some(expected) = expected.filter(|it| it.iter().all(Value::is_finite)) else {
+            return Ok(false);
+        };
+        let Some(actual) = unless_fault(faulty.call_within(case, timeout))? else {
+            return Ok(true);
+        };
+        let actual = actual.contents.outputs;
+        if self.context.kernel.checker.is_some() && actual != expected {
+            return Ok(unless_fault(self.hooks.check(case, &actual))? != Some(true));
+        }
+        Ok(expected.iter().zip(&actual).any(|(expected, actual)| {
+            find_mismatch(expected, actual, by_tolerance(published_tolerance(expected.dtype)))
+                .is_some()
+        }))
+    }
+
+    /// `None` where the task has no such input.
+    fn draw(&mut self, is_timed_size: bool) -> Result<Option<Case>> {
+        let (kernel, rng) = (&self.context.kernel, &mut self.context.seeds.rng());
+        let mut sizes = self.context.draw_sizes(&self.prepared.timed)?;
+        let mut families: Vec<_> = self.prepared.families.iter().map(|it| it.family).collect();
+        if is_timed_size {
+            return unless_fault(self.inputs.make(&sizes, families[0]));
+        }
+        match &kernel.sizes.domain {
+            Domain::Declared(minimums) => {
+                let reach = REACHES[rng.random_range(0..REACHES.len())];
+                let small = minimums.iter().filter_map(|(name, &least)| {
+                    let most = sizes.get(name)?.as_int()?.clamp(least, least + reach);
+                    Some((name.clone(), Number::Int(rng.random_range(least..=most))))
+                });
+                sizes.extend(small.collect::<Bindings>());
+            }
+            Domain::Ladder(_) => {
+                sizes = self.prepared.known_sizes.choose(rng).unwrap_or(&sizes).clone()
+            }
+        }
+        if !is_allowed(&sizes, &kernel.sizes.constraints) {
+            return Ok(None);
+        }
+        families.extend([Family::Runs, Family::Ties]);
+        let family = families[rng.random_range(0..families.len())];
+        let mut case = unless_fault(self.inputs.make(&sizes, family))?;
+        let is_sorted = kernel.initializer.is_none() && rng.random_ratio(1, SORTED);
+        for (arg, value) in case
+            .iter_mut()
+            .filter(|_| is_sorted)
+            .flat_map(|it| kernel.args.iter().zip(&mut it.values))
+        {
+            if arg.role != Role::Out && matches!(arg.values, Values::Any | Values::Range(..)) {
+                let mut numbers: Vec<_> =
+                    (0..value.number_count()).map(|at| value.float(at)).collect();
+                numbers.sort_by(f64::total_cmp);
+                value.map_floats(|at, _| numbers[at]);
+            }
+        }
+        Ok(case)
+    }
+}

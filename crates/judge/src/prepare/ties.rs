@@ -1,0 +1,69 @@
+//! Finds whether a task may be checked on inputs that are full of ties.
+
+use std::time::Duration;
+
+use fairlap_task::{Bindings, Role, Values};
+
+use super::{Prepared, Preparer};
+use crate::case::Value;
+use crate::compare::{Noise, Scale};
+use crate::inputs::{Family, nudge_by_ulps};
+use crate::stop::{Result, or_reason};
+
+const DRAWS_AT_EACH_SIZE: usize = 2;
+/// An iteration may never settle on such inputs.
+const CALL_TIMEOUT: Duration = Duration::from_secs(2);
+/// The largest of the small sizes would take long, and show no more.
+const SIZES_WITHOUT_TIES: usize = 2;
+
+pub(crate) fn sizes_with_ties(small_sizes: usize) -> usize {
+    small_sizes.saturating_sub(SIZES_WITHOUT_TIES).max(1)
+}
+
+impl Preparer<'_> {
+    pub(super) fn takes_ties(&mut self, prepared: &Prepared) -> Result<bool> {
+        let has_drawn_floats = self.context.kernel.args.iter().any(|arg| {
+            let is_drawn = matches!(
+                arg.values,
+                Values::Any | Values::Range(..) | Values::Positive | Values::Negative
+            );
+            is_drawn
+                && arg.role != Role::Out
+                && arg.shape.is_some()
+                && arg.dtype.float_part().is_some()
+        });
+        if !has_drawn_floats {
+            return Ok(false);
+        }
+        let small = prepared.small_sizes(self.context)?;
+        for sizes in small.iter().take(sizes_with_ties(small.len())) {
+            for _ in 0..DRAWS_AT_EACH_SIZE {
+                if or_reason(self.is_decided_with_ties(sizes))? != Ok(true) {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// A nudge keeps equal inputs equal, and parts equal sums. So an answer that it changes hangs on
+    /// rounding, and an honest candidate could give another.
+    fn is_decided_with_ties(&mut self, sizes: &Bindings) -> Result<bool> {
+        let case = self.make(sizes, Family::Ties)?;
+        if let Some(guard) = &mut self.guard {
+            guard.call_within(&case, CALL_TIMEOUT)?;
+        }
+        let outputs = self.baseline.call_within(&case, CALL_TIMEOUT)?.contents.outputs;
+        let nudged = nudge_by_ulps(&case, &mut self.context.seeds.rng());
+        let moved = self.baseline.call_within(&nudged, CALL_TIMEOUT)?.contents.outputs;
+        let stays = |(own, moved): (&Value, &Value)| {
+            own.is_finite() && !Scale::new(&case, own).tells_apart(own, moved, Noise::default())
+        };
+        if !outputs.iter().zip(&moved).all(stays) {
+            return Ok(false);
+        }
+        let Some(referee) = &mut self.referee else { return Ok(true) };
+        let expected = referee.oracle.reference.call_within(&case, CALL_TIMEOUT)?.contents.outputs;
+        Ok(referee.objection(&case, &expected, &outputs, &[])?.is_none())
+    }
+}
