@@ -6,7 +6,6 @@ It measures the `fairlap` on the path, and fails where a ratio misses its target
 
 import argparse
 import ctypes
-import itertools
 import json
 import os
 import statistics
@@ -17,13 +16,14 @@ import time
 from pathlib import Path
 from typing import Any
 
-COMPUTE_BOUND = Path(__file__).resolve().parents[1] / "suites/calibration"
+STARTER = Path(__file__).resolve().parents[1] / "suites/starter"
+COMPUTE_BOUND = ["gravity", "matmul", "polynomial"]
 STREAM_TASK = """
 args = [
   { name = "x", type = "f64", shape = ["n"] },
   { name = "y", type = "f64", shape = ["n"], role = "out" },
 ]
-sizes = { n = %d }
+sizes = { n = [%d, %d] }
 """
 STREAM = """void kernel(const double *x, double *y, long n) {
     for (long i = 0; i < n; i++) y[i] = %s;
@@ -31,9 +31,8 @@ STREAM = """void kernel(const double *x, double *y, long n) {
 """
 # The second rounds otherwise, so that outputs are compared as numbers and not as bytes.
 BASELINE, CANDIDATE = "x[i] * 0.3 * 3", "x[i] * (0.3 * 3)"
-FEW_ROUNDS, MANY_ROUNDS = 7, 21
+FEW_ROUNDS, MANY_ROUNDS = 7, 35
 LISTED_TASKS = 2700
-BUILDS = itertools.count()
 
 
 def run(*arguments: object) -> tuple[Any, float, int]:
@@ -49,16 +48,17 @@ def run(*arguments: object) -> tuple[Any, float, int]:
     return json.loads(printed), time.perf_counter() - started, usage.ru_maxrss * 1024
 
 
-def judge(task: Path, source: str, *options: object) -> tuple[Any, float, int]:
+def judge(task: Path, source: str, *options: object, ending: str = ".c") -> tuple[Any, float, int]:
     """The candidate is new to the cache, as a real one would be."""
-    Path("candidate.c").write_text(f"{source}// {next(BUILDS)}\n")
-    return run("judge", task, "candidate.c", *options)
+    file = Path(f"candidate{ending}")
+    file.write_text(f"{source}{'!' if ending == '.f90' else '//'} {time.time_ns()}\n")
+    return run("judge", task, file, *options)
 
 
-def over_floor(repeats: int) -> float:
+def over_floor(task: Path, repeats: int) -> float:
     """The whole command's time over that of the candidate's build and the calls."""
-    source = (COMPUTE_BOUND / "reference.c").read_text()
-    runs = [judge(COMPUTE_BOUND, source) for _ in range(1 + repeats)][1:]
+    expert = next(task.glob("expert.*"))
+    runs = [judge(task, expert.read_text(), ending=expert.suffix) for _ in range(1 + repeats)][1:]
     floors = [(it["seconds"]["build"] + it["seconds"]["calls"], wall) for it, wall, _ in runs]
     return float(statistics.median(wall / floor for floor, wall in floors))
 
@@ -77,11 +77,11 @@ def memcpy_seconds(size: int) -> float:
 def streaming(data_bytes: int, repeats: int) -> tuple[float, float]:
     """What one more round costs the judge in memcpys, and the peak beyond 100 MB in data sizes.
 
-    At this size a round is one timed pair. Its cost includes starting and ending both workers.
+    Where a call takes 7 ms or more, a round is one timed pair. Its cost includes starting and ending both workers.
     """
     task = Path("stream")
     task.mkdir()
-    (task / "task.toml").write_text(STREAM_TASK % (data_bytes // 16))
+    (task / "task.toml").write_text(STREAM_TASK % (data_bytes // 16 - 8, data_bytes // 16))
     (task / "reference.c").write_text(STREAM % BASELINE)
     judge(task, STREAM % CANDIDATE, "--check-only")
     ratios, peaks = [], []
@@ -100,7 +100,7 @@ def listing(repeats: int) -> float:
     for number in range(LISTED_TASKS):
         task = Path(f"many/{number // 100}/task_{number}")
         task.mkdir(parents=True)
-        (task / "task.toml").write_text(f'title = "Task {number}"{STREAM_TASK % 1000}')
+        (task / "task.toml").write_text(f'title = "Task {number}"{STREAM_TASK % (900, 1000)}')
         (task / "reference.c").write_text(STREAM % BASELINE)
     return statistics.median(run("tasks", "many")[1] for _ in range(1 + repeats))
 
@@ -112,13 +112,10 @@ def main() -> int:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        os.environ["FAIRLAP_HOME"] = f"{folder}/home"
-        # No warm verdict here may start Python.
-        os.environ["FAIRLAP_PYTHON"] = "/bin/false"
-        floor = over_floor(arguments.repeats)
+        floors = {name: over_floor(STARTER / name, arguments.repeats) for name in COMPUTE_BOUND}
         memcpys, peak = streaming(arguments.megabytes * 10**6, arguments.repeats)
         rows = [
-            ("warm verdict over its floor", floor, 1.25),
+            *[(f"warm verdict over its floor, {name}", it, 1.25) for name, it in floors.items()],
             ("the judge's cost for a timed pair, in memcpys", memcpys, 5),
             ("peak memory less 100 MB, in data sizes", peak, 4),
             (f"seconds to list {LISTED_TASKS} tasks", listing(arguments.repeats), 0.3),

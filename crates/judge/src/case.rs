@@ -3,7 +3,7 @@
 use fairlap_sandbox::{all_pieces, filled_words};
 use fairlap_task::{Bindings, DType, Kernel, Number};
 
-use rand::Rng as _;
+use rand::{Rng as _, SeedableRng};
 
 use crate::inputs::Family;
 use crate::seeds::Rng;
@@ -102,7 +102,11 @@ impl Value {
         const ONE: u64 = 1_f64.to_bits();
         let at_most = |number: f64| if number < high { number } else { high };
         let place = |share: f64| at_most(low + (high - low) * share);
-        self.words.fill_with(|| rng.next_u64());
+        // One generator waits for its own last step, and two keep the core busy.
+        let mut both = [(); 2].map(|()| Rng::seed_from_u64(rng.next_u64()));
+        let (pairs, rest) = self.words.as_chunks_mut();
+        pairs.fill_with(|| both.each_mut().map(|it| it.next_u64()));
+        rest.fill(rng.next_u64());
         if self.dtype.float_part() == Some(DType::F32) {
             for bits in bytemuck::cast_slice_mut::<_, u32>(&mut self.words) {
                 let share = f64::from((*bits >> 1) as i32) / f64::from(1_u32 << 31);

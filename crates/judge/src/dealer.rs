@@ -9,7 +9,7 @@ use rand::seq::IndexedRandom;
 use crate::candidate::workspace_bytes;
 use crate::case::Case;
 use crate::context::Context;
-use crate::inputs::{Family, Inputs, Variation};
+use crate::inputs::{Family, Inputs, Peak, Variation, has_families};
 use crate::prepare::{Prepared, sizes_with_ties};
 use crate::stop::Result;
 use crate::worker::Layout;
@@ -39,6 +39,7 @@ pub(crate) struct Check {
     /// `None` is the timed size.
     small_size: Option<usize>,
     pub(crate) family: Family,
+    peak: Option<Peak>,
 }
 
 /// A case with its place in the arena.
@@ -93,11 +94,11 @@ impl<'a> Dealer<'a> {
         let small = (0..small_count).flat_map(|size| {
             let has_ties = self.prepared.takes_ties && size < sizes_with_ties(small_count);
             let ties = [Family::Ties; TIES_AT_EACH_SIZE].into_iter().filter(move |_| has_ties);
-            families
-                .iter()
-                .copied()
-                .chain(ties)
-                .map(move |family| Check { small_size: Some(size), family })
+            families.iter().copied().chain(ties).map(move |family| Check {
+                small_size: Some(size),
+                family,
+                peak: None,
+            })
         });
         let mut timed = vec![timed_family];
         if !self.prepared.one_input {
@@ -105,7 +106,16 @@ impl<'a> Dealer<'a> {
             let has_decoys = !self.context.options.check_only;
             timed.extend(if has_decoys || others.is_empty() { vec![timed_family] } else { others });
         }
-        small.chain(timed.into_iter().map(|family| Check { small_size: None, family })).collect()
+        let kernel = &self.context.kernel;
+        let has_peaks =
+            small_count > 0 && kernel.initializer.is_none() && has_families(&kernel.args);
+        let peaks = Peak::all().filter(|_| has_peaks).map(|peak| Check {
+            small_size: Some(small_count / 2),
+            family: timed_family,
+            peak: Some(peak),
+        });
+        let timed = timed.into_iter().map(|family| Check { small_size: None, family, peak: None });
+        small.chain(peaks).chain(timed).collect()
     }
 
     /// The families that are checked at the timed size, but not timed.
@@ -121,7 +131,11 @@ impl<'a> Dealer<'a> {
         let sizes = self.sizes_of(check).clone();
         match check.small_size {
             None if self.prepared.one_input => self.repeated_call(&sizes),
-            size => self.new_call(&sizes, check.family, size.is_none()),
+            size => {
+                let mut case = self.inputs.make(&sizes, check.family)?;
+                check.peak.into_iter().for_each(|it| it.apply(&mut case, &self.context.kernel));
+                self.place(case.into(), size.is_none())
+            }
         }
     }
 

@@ -20,6 +20,21 @@ pub struct SharedMemory {
     capacity: usize,
 }
 
+/// An address at which this many bytes were free just now, or null.
+fn room_on_a_huge_page(bytes: usize) -> *mut libc::c_void {
+    let (length, flags) =
+        (bytes.saturating_add(HUGE_PAGE), libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: the mapping is new, and is gone again before anything could use it.
+    unsafe {
+        let room = libc::mmap(ptr::null_mut(), length, libc::PROT_NONE, flags, -1, 0);
+        if room == libc::MAP_FAILED {
+            return ptr::null_mut();
+        }
+        libc::munmap(room, length);
+        room.map_addr(|it| it.next_multiple_of(HUGE_PAGE))
+    }
+}
+
 // SAFETY: a shared reference only lets its holder read bytes, which a worker may change anyway.
 unsafe impl Sync for SharedMemory {}
 
@@ -48,9 +63,10 @@ impl SharedMemory {
         let action = format!("reserve {} MiB of shared memory", capacity >> 20);
         let file = sys::sealed_memory_file(capacity).context(&action)?;
         let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | flags);
-        // SAFETY: a new mapping of a file of this length, which is sealed against shrinking.
-        let base =
-            unsafe { libc::mmap(ptr::null_mut(), capacity, access, flags, file.as_raw_fd(), 0) };
+        let place = room_on_a_huge_page(capacity);
+        // SAFETY: a new mapping of a file of this length, which is sealed against shrinking. The
+        // place is only a wish, so nothing is replaced.
+        let base = unsafe { libc::mmap(place, capacity, access, flags, file.as_raw_fd(), 0) };
         if base == libc::MAP_FAILED {
             return Err(io::Error::last_os_error()).context(&action);
         }

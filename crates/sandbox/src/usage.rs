@@ -1,6 +1,7 @@
 //! What `/proc` says about the members of a process group.
 
 use std::fs;
+use std::io::Read;
 
 use crate::sys::{self, Pid};
 
@@ -22,7 +23,10 @@ pub(crate) fn followers(leader: Pid) -> Vec<Pid> {
 
 /// A process chooses its own name, which need not be text.
 fn read_lossy(path: String) -> Option<String> {
-    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+    // These files give no length, so `fs::read` would start with tiny reads.
+    let mut bytes = Vec::with_capacity(4096);
+    fs::File::open(path).ok()?.take(u64::MAX).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 pub(crate) fn threads(pid: Pid) -> impl Iterator<Item = Pid> {

@@ -184,3 +184,16 @@ proptest! {
         prop_assert!(reading.tokens.prompt() >= reading.tokens.input);
     }
 }
+
+#[test]
+fn fuzzing_streamed_usage() {
+    for (provider, events) in streams() {
+        let stream: String = events.iter().map(|it| format!("data: {it}\n\n")).collect();
+        let whole = provider.format.assemble(&events).0.to_string();
+        fairlap_fuzz::fuzz(&[stream, whole], 1000, |body| {
+            let reading = provider.read(&without_usage_chunk(body));
+            provider.messages(&provider.format.request("", &reading.items, &[]));
+            reading.fault.is_none()
+        });
+    }
+}

@@ -1,6 +1,7 @@
 //! Drives the binary as a user would.
 
 mod agents;
+mod audit;
 mod bad_input;
 mod baselines;
 mod confinement;

@@ -169,6 +169,7 @@ fn in_operation(source: &Source, node: Node) -> Option<Vec<Fault>> {
     let ends_a_loop = node.parent().is_some_and(|it| it.kind().starts_with("for_"));
     let dropped = match operator {
         "+" | "-" | "*" | "/" => Some(fault(Kind::Term, node, left.to_owned())),
+        "@" => Some(fault(Kind::Tail, node, format!("({left})[..., :-1] @ ({right})[:-1]"))),
         "+=" => Some(fault(Kind::Term, node, format!("{left} = {right}"))),
         "<" | "<=" if ends_a_loop => {
             Some(fault(Kind::Tail, node, format!("{left} + 1 {operator} {right}")))
@@ -289,5 +290,16 @@ mod tests {
         let fault = seeded(in_rust, &RUST).into_iter().find(|it| it.kind == Kind::Term).unwrap();
         assert_eq!(fault.describe(in_rust), "line 2, `x` for `x - 3`");
         assert!(fault.applied_to(in_rust).ends_with("\n x }"));
+    }
+
+    #[test]
+    fn fuzzing_the_sources_of_faults() {
+        let sample = "def kernel(x, n):\n    for i in range(n - 1, 0, -1):\n        x[i] += np.max(x @ x) < 0.5\n";
+        fairlap_fuzz::fuzz(&[sample], 100, |text| {
+            let text = &text[..text.floor_char_boundary(1000)];
+            let faults = seeded(text, &PYTHON);
+            faults.iter().for_each(|it| drop((it.applied_to(text), it.describe(text))));
+            !faults.is_empty()
+        });
     }
 }

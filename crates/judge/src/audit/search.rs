@@ -3,14 +3,14 @@
 
 use std::time::{Duration, Instant};
 
-use fairlap_task::{Bindings, Domain, Number, Role, Values};
+use fairlap_task::{Bindings, Domain, Number};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use crate::case::{Case, Value};
 use crate::compare::{by_tolerance, find_mismatch};
 use crate::context::Context;
-use crate::inputs::{Family, Inputs, is_allowed};
+use crate::inputs::{Family, Inputs, is_allowed, is_drawn};
 use crate::prepare::Prepared;
 use crate::published_tolerance;
 use crate::stop::{Result, unless_fault};
@@ -117,7 +117,7 @@ impl<'a> Search<'a> {
             .filter(|_| is_sorted)
             .flat_map(|it| kernel.args.iter().zip(&mut it.values))
         {
-            if arg.role != Role::Out && matches!(arg.values, Values::Any | Values::Range(..)) {
+            if is_drawn(arg) {
                 let mut numbers: Vec<_> =
                     (0..value.number_count()).map(|at| value.float(at)).collect();
                 numbers.sort_by(f64::total_cmp);

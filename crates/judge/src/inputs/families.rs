@@ -36,6 +36,8 @@ pub(crate) enum Family {
     Runs,
     /// A few floats whose sums are exact, so that largest values and distances tie.
     Ties,
+    /// So close to 1 and -1 that a product of all neither vanishes nor overflows.
+    Units,
 }
 
 impl Family {
@@ -54,6 +56,7 @@ impl Family {
             Self::Spikes => "a few values among zeros",
             Self::Runs => "runs of two values",
             Self::Ties => "a few values, with many ties",
+            Self::Units => "values close to 1 and -1",
         }
     }
 
@@ -67,7 +70,7 @@ impl Family {
             return self.fill_integers(value, low, high.max(low), rng);
         }
         let (low, high) = match self {
-            Self::Mixed | Self::Outliers | Self::Spikes | Self::Runs => (-1.0, 1.0),
+            Self::Mixed | Self::Outliers | Self::Spikes | Self::Runs | Self::Units => (-1.0, 1.0),
             Self::Tiny => (-1.0 / SCALE_STEP, 1.0 / SCALE_STEP),
             Self::Large => (-SCALE_STEP, SCALE_STEP),
             Self::Positive => (LEAST_MAGNITUDE, 1.0),
@@ -76,6 +79,12 @@ impl Family {
             Self::Ties => (-0.5, 0.5),
         };
         self.draw_floats(value, low, high, rng);
+        if self == Self::Units {
+            let spread = 1.0 / (whole as f64).sqrt();
+            let unit =
+                |drawn: f64| sign.unwrap_or(drawn.signum()) * (1.0 + spread * (drawn.abs() - 0.5));
+            return value.map_floats(|_, drawn| unit(drawn));
+        }
         // A scalar is often a divisor, so it is never made zero.
         if value.shape.is_some() {
             self.sprinkle(value, whole, rng, |_, drawn| drawn * OUTLIER_SCALE, 0.0);
@@ -214,7 +223,7 @@ mod tests {
 
         #[test]
         fn every_family_keeps_to_a_declared_range(
-            family in select([&Family::ALL[..], &[Family::Ties]].concat()),
+            family in select([&Family::ALL[..], &[Family::Ties, Family::Units]].concat()),
             dtype in select(&[DType::F32, DType::F64, DType::C128, DType::I8, DType::I64]),
             low in -60..60_i64,
             width in 0..60_i64,
@@ -227,7 +236,7 @@ mod tests {
         }
 
         #[test]
-        fn every_family_keeps_a_required_sign(family in select([&Family::ALL[..], &[Family::Ties]].concat()), sign in select(&[1.0, -1.0]), seed: u64) {
+        fn every_family_keeps_a_required_sign(family in select([&Family::ALL[..], &[Family::Ties, Family::Units]].concat()), sign in select(&[1.0, -1.0]), seed: u64) {
             let mut value = Value::zeroed(DType::F64, Some(vec![200]));
             family.fill(&mut value, 200, Some(sign), &mut Seeds::new(seed).rng());
             prop_assert!(value.numbers::<f64>().iter().all(|it| it * sign > 0.0));

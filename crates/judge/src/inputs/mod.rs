@@ -3,14 +3,17 @@
 mod families;
 pub(crate) mod ladder;
 mod nudge;
+mod peak;
 mod sizes;
 
 use std::time::Duration;
 
+use fairlap_sandbox::PIECE_BYTES;
 use fairlap_task::{Arg, Bindings, Convention, DType, Expr, Number, Role, Values};
 pub(crate) use families::Family;
 use indexmap::IndexMap;
 pub(crate) use nudge::{Jitter, halve_a_few, nudge_by_ulps};
+pub(crate) use peak::Peak;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 pub(crate) use sizes::{bounds, draw_sizes, fixed, is_allowed, small_sizes};
@@ -139,7 +142,7 @@ impl<'a> Inputs<'a> {
         };
         let signed = |family: Family, sign| drawn(&|it, rng| family.fill(it, whole, sign, rng));
         Ok(match &arg.values {
-            _ if arg.role == Role::Out => signed(Family::Mixed, None),
+            _ if arg.role == Role::Out => poison(arg.dtype, shape, &mut self.context.seeds.rng()),
             Values::Symbol if sizes.contains_key(&arg.name) => {
                 drawn(&|it, _| it.set_all(sizes[&arg.name]))
             }
@@ -167,6 +170,14 @@ impl<'a> Inputs<'a> {
             }
         })
     }
+}
+
+/// What an output holds before the call. One random piece over and over hides as much as many would.
+fn poison(dtype: DType, shape: Option<Vec<usize>>, rng: &mut Rng) -> Value {
+    let count = shape.iter().flatten().product::<usize>().min(PIECE_BYTES / dtype.bytes());
+    let mut piece = Value::zeroed(dtype, Some(vec![count]));
+    Family::Mixed.fill(&mut piece, count, None, rng);
+    Value::by_pieces(dtype, shape, |_, bytes| bytes.copy_from_slice(&piece.bytes()[..bytes.len()]))
 }
 
 /// Each piece has a generator of its own, so the values do not depend on the number of cores.
@@ -202,13 +213,16 @@ pub(crate) fn extents(name: &str, shape: &[Expr], sizes: &Bindings) -> Result<Ve
 
 /// Whether the family decides any of the kernel's values.
 pub(crate) fn has_families(args: &[Arg]) -> bool {
-    args.iter().any(|arg| {
-        arg.role != Role::Out
-            && matches!(
-                arg.values,
-                Values::Any | Values::Range(..) | Values::Positive | Values::Negative
-            )
-    })
+    args.iter().any(is_drawn)
+}
+
+/// Whether the family decides its values, each by itself.
+pub(crate) fn is_drawn(arg: &Arg) -> bool {
+    arg.role != Role::Out
+        && matches!(
+            arg.values,
+            Values::Any | Values::Range(..) | Values::Positive | Values::Negative
+        )
 }
 
 /// Refuses an array of which the judge could not hold its few copies.

@@ -112,4 +112,14 @@ mod tests {
                 && read("<!DOCTYPE a [<!ENTITY b 'c'>]><a/>").is_err()
         );
     }
+
+    #[test]
+    fn fuzzing_test_reports() {
+        let sample = r#"<testsuites><testsuite name="s"><testcase classname="a.b" name="c[1]"/>
+            <testcase name="d"><failure message="no">at 3</failure></testcase>
+            <testcase name="e"><skipped/></testcase></testsuite></testsuites>"#;
+        fairlap_fuzz::fuzz(&[sample], 2000, |it| {
+            read(it).is_ok_and(|tests| tests.keys().all(|id| bare_name(id).len() <= id.len()))
+        });
+    }
 }

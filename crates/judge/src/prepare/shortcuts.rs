@@ -7,7 +7,7 @@ use super::study::Study;
 use crate::Weakness;
 use crate::case::{Case, Value};
 use crate::compare::Stability;
-use crate::inputs::{Family, Variation};
+use crate::inputs::{Family, Variation, has_families};
 use crate::oracle::Oracle;
 use crate::referee::Referee;
 use crate::stop::{Result, or_reason, unless_fault};
@@ -79,7 +79,7 @@ impl Preparer<'_> {
     /// Where a guess passes on the timed family and none does on another, that one is timed instead.
     pub(super) fn weaknesses(
         &mut self,
-        studies: &mut [Study],
+        studies: &mut Vec<Study>,
         timed: &SizeSpace,
         sizes: &Bindings,
     ) -> Result<Vec<Weakness>> {
@@ -96,6 +96,16 @@ impl Preparer<'_> {
                     && study.stability == studies[0].stability;
                 studies[..=index].rotate_right(usize::from(may_be_timed));
                 break;
+            }
+        }
+        if !everywhere.is_empty() && has_families(&kernel.args) {
+            let case = self.make(sizes, Family::Units)?;
+            if let Some(study) =
+                unless_fault(self.study(&case))?.filter(|it| it.stability == Stability::Stable)
+                && self.passing_guesses(&mut referee, &study, timed, sizes)?.is_empty()
+            {
+                studies.insert(0, study);
+                everywhere.clear();
             }
         }
         let mut found: Vec<_> = everywhere.into_iter().map(Guess::weakness).collect();

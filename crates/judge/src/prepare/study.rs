@@ -103,7 +103,7 @@ impl Preparer<'_> {
         Ok(())
     }
 
-    fn study(&mut self, case: &Case) -> Result<Study> {
+    pub(super) fn study(&mut self, case: &Case) -> Result<Study> {
         let answer = self.call_baseline(case)?;
         let (outputs, mut responses) = (answer.contents.outputs, Vec::new());
         let is_finite = outputs.iter().all(Value::is_finite);

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use fairlap_task::{Bindings, Role, Values};
+use fairlap_task::{Arg, Bindings};
 
 use super::{Prepared, Preparer};
 use crate::case::Value;
 use crate::compare::{Noise, Scale};
-use crate::inputs::{Family, nudge_by_ulps};
+use crate::inputs::{Family, is_drawn, nudge_by_ulps};
 use crate::stop::{Result, or_reason};
 
 const DRAWS_AT_EACH_SIZE: usize = 2;
@@ -22,16 +22,8 @@ pub(crate) fn sizes_with_ties(small_sizes: usize) -> usize {
 
 impl Preparer<'_> {
     pub(super) fn takes_ties(&mut self, prepared: &Prepared) -> Result<bool> {
-        let has_drawn_floats = self.context.kernel.args.iter().any(|arg| {
-            let is_drawn = matches!(
-                arg.values,
-                Values::Any | Values::Range(..) | Values::Positive | Values::Negative
-            );
-            is_drawn
-                && arg.role != Role::Out
-                && arg.shape.is_some()
-                && arg.dtype.float_part().is_some()
-        });
+        let is_float_array = |arg: &&Arg| arg.shape.is_some() && arg.dtype.float_part().is_some();
+        let has_drawn_floats = self.context.kernel.args.iter().filter(is_float_array).any(is_drawn);
         if !has_drawn_floats {
             return Ok(false);
         }

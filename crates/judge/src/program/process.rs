@@ -270,4 +270,13 @@ mod tests {
         assert_eq!(result_in(output).unwrap()["sum"].as_u64(), Some(u64::MAX));
         assert_eq!(result_in("{\"sum\": 1}"), None);
     }
+
+    #[test]
+    fn fuzzing_reports_and_result_lines() {
+        fairlap_fuzz::fuzz(&["20 f 3\n1.5", "-7 x 0\n"], 5000, |it| {
+            matches!(report_in(it.as_bytes()), Ok(Some(_)))
+        });
+        let lines = ["x {\n{\"ok\": true, \"elapsed_ns\": 12, \"sum\": [1.5, {\"a\": null}]}\n"];
+        fairlap_fuzz::fuzz(&lines, 1000, |it| result_in(it).is_some());
+    }
 }

@@ -226,4 +226,17 @@ mod tests {
             assert_eq!(read(strides), None);
         }
     }
+
+    #[test]
+    fn fuzzing_described_tensors() {
+        let samples = [
+            r#"{"dtype": "float32", "shape": [2, 1, 3], "strides": [1, 9, 2], "place": 64}"#,
+            r#"{"dtype": "complex64", "shape": [4, 2], "strides": [2, 1], "place": 0}"#,
+        ];
+        fairlap_fuzz::fuzz(&samples, 5000, |text| {
+            let Ok(form) = serde_json::from_str::<Described>(text) else { return false };
+            let bytes = vec![0; if form.bytes() < 1 << 16 { form.bytes() } else { 0 }];
+            Tensor { form, bytes }.in_row_major_order().is_some_and(|it| it.is_finite())
+        });
+    }
 }

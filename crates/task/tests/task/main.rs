@@ -3,6 +3,7 @@
 mod bad_input;
 mod catalog;
 mod expressions;
+mod fuzzing;
 mod hpcagent;
 mod kernelbench;
 mod own_format;

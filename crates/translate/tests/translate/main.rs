@@ -3,6 +3,7 @@
 mod aborts;
 mod against_numpy;
 mod documented;
+mod fuzzing;
 mod native;
 mod refusals;
 

@@ -150,3 +150,9 @@ fn a_base_whose_tests_cannot_run_is_never_the_patchs_fault() {
     assert_status(&verdict, "judge_error");
     assert_says(&verdict, "No module named 'absent'");
 }
+
+#[test]
+fn an_audit_labels_a_refactoring_that_nothing_checks() {
+    let project = super::Project::in_python(&[], "change = 'refactor'");
+    project.desk.run(&["audit", "task", "--cores=1"]).expect(0, &["✗ unsound", "changes no code"]);
+}

@@ -137,3 +137,22 @@ t.GPT2LMHeadModel(t.GPT2Config(vocab_size=50, n_embd=16, n_layer=1, n_head=2)).s
     Outcome::from(make.output().unwrap()).expect(0, &[]);
     judge().expect(0, &["correct"]);
 }
+
+#[test]
+fn an_audit_labels_a_problem_that_zeros_pass_and_seeds_faults_in_a_sound_one() {
+    let desk = TorchDesk::new();
+    for (name, answer) in [("gone", "x - x"), ("relu", "torch.relu(x) * 2 + 1")] {
+        let model = format!(
+            "class Model(torch.nn.Module):\n    def forward(self, x):\n        return {answer}\n"
+        );
+        let inputs = "def get_inputs():\n    return [torch.rand(64, 64)]\ndef get_init_inputs():\n    return []\n";
+        desk.0.write(&format!("{name}.py"), format!("import torch\n{model}{inputs}"));
+    }
+    let audits = desk.run("audit gone.py relu.py --json --cores 1 --faults 2").json();
+    assert_eq!(
+        (&audits[0]["sound"], &audits[0]["findings"][0]["kind"]),
+        (&false.into(), &"zeros".into())
+    );
+    assert_eq!(audits[1]["findings"], serde_json::json!([]));
+    assert_eq!(audits[1]["faults"]["caught"], 2);
+}
