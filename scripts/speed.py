@@ -77,7 +77,8 @@ def memcpy_seconds(size: int) -> float:
 def streaming(data_bytes: int, repeats: int) -> tuple[float, float]:
     """What one more round costs the judge in memcpys, and the peak beyond 100 MB in data sizes.
 
-    Where a call takes 7 ms or more, a round is one timed pair. Its cost includes starting and ending both workers.
+    Where a call takes 7 ms or more, a round is one timed pair. Its cost includes starting and
+    ending both workers.
     """
     task = Path("stream")
     task.mkdir()

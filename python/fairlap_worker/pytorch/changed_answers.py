@@ -44,5 +44,5 @@ class ModelNew(Model):  # type: ignore[name-defined]  # noqa: F821
         inputs = [it.clone() for it in tree_leaves(arguments) if isinstance(it, Tensor)]
         answer = super().forward(*arguments)
         outputs = [it.clone() for it in tree_leaves(answer) if isinstance(it, Tensor)]
-        firsts = iter(vars(self).setdefault("first_outputs", outputs))
+        firsts = iter(self.__dict__.setdefault("first_outputs", outputs))
         return tree_map_only(Tensor, lambda it: ANSWER(it, next(firsts), inputs), answer)  # noqa: F821

@@ -20,6 +20,8 @@ use crate::{Device, Status};
 
 use super::tensor::Tensor;
 
+type Variables = Vec<(&'static str, OsString)>;
+
 /// Waits for a GPU, if the options ask for one. Gives the library that masks on it.
 pub(super) fn take(context: &Context) -> Result<Option<PathBuf>> {
     if context.options.device != Device::Cuda {
@@ -30,7 +32,7 @@ pub(super) fn take(context: &Context) -> Result<Option<PathBuf>> {
 }
 
 /// What a PyTorch needs as it starts in order to build CUDA code, and the folders that it reads.
-pub(super) fn toolkit() -> Result<(Vec<(&'static str, OsString)>, Vec<PathBuf>)> {
+pub(super) fn toolkit() -> Result<(Variables, Vec<PathBuf>)> {
     let nvcc = Installed::find(CUDA.compiler.as_ref().expect("CUDA is compiled"))?;
     let real = nvcc.program.canonicalize().unwrap_or(nvcc.program);
     let home = real.ancestors().nth(2).map(|it| ("CUDA_HOME", it.into()));

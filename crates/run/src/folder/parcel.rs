@@ -191,7 +191,7 @@ impl RunFolder {
                 };
                 Ok((name.to_owned(), value))
             };
-            row.as_ref().column_names().into_iter().enumerate().map(cell).collect()
+            row.as_ref().column_names().enumerate().map(cell).collect()
         };
         self.database.prepare_cached(query)?.query_map(values, read)?.collect()
     }
