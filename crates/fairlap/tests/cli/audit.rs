@@ -150,6 +150,8 @@ fn a_warm_verdict_on_a_native_baseline_starts_no_python() {
         let all = walkdir::WalkDir::new(desk.path("home/cache")).into_iter().map(Result::unwrap);
         Vec::from_iter(all.filter(|it| it.file_name() == "fairlap_worker").map(|it| it.into_path()))
     };
+    // The first may set up Python, which makes the task new to the cache once more.
+    judge();
     judge();
     let [package] = &packages()[..] else { panic!("preparing runs the reference") };
     std::fs::remove_dir_all(package.parent().unwrap()).unwrap();

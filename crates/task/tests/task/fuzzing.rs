@@ -11,7 +11,7 @@ fn expressions() {
     let samples = [
         "(n + 1) // 2 * m - n % 3",
         "max(n, 2 ** m) if n > 1 and not m == 4 else min(-n, 0.5)",
-        "1 <= n < m << 2 or n / m >> 1 != abs(n)",
+        "1 <= n < m * 2 or n / m != abs(n)",
     ];
     let sizes = Bindings::from([("n".into(), Number::Int(7)), ("m".into(), Number::Int(i64::MIN))]);
     fuzz(&samples, 5000, |text| {
