@@ -50,12 +50,16 @@ fn a_halo_exchange_is_accepted_a_missing_one_is_wrong_and_a_deadlock_times_out()
 }
 
 #[test]
-fn fortran_gets_blocks_in_turn_even_without_namespaces() {
+fn fortran_gets_blocks_in_turn_and_a_machine_without_namespaces_is_told_what_it_lacks() {
     let line =
         "run --tasks starter/nearest_earlier --agent expert --ranks 2 --size n=333 --check-only";
     let desk = Desk::new();
-    let mut command = desk.command(&without_namespaces(), &Vec::from_iter(line.split(' ')));
-    Outcome::from(command.output().unwrap()).expect(0, &["1 of 1 correct"]);
+    desk.run(&Vec::from_iter(line.split(' '))).expect(0, &["1 of 1 correct"]);
+
+    desk.write("plate.c", halo_exchange());
+    let line = ["judge", "starter/plate", "plate.c", "--ranks=2", "--size", SMALL, "--check-only"];
+    let confined = desk.command(&without_namespaces(), &line).output().unwrap();
+    Outcome::from(confined).expect(3, &["unsupported", "user namespaces"]);
 }
 
 #[test]

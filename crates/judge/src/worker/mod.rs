@@ -43,6 +43,8 @@ pub(crate) const NAME_BYTES: usize = 127;
 
 /// For Python itself to start, on top of the time that a program may take to load.
 const INTERPRETER_START: Duration = Duration::from_secs(10);
+/// MPICH reads its peers' entries in `/proc`, which only a private one may show.
+const RANKS_APART: &str = "MPI cannot be started here: without user namespaces, the sandbox hides the ranks from each other. `fairlap doctor` says how to allow them";
 
 pub(crate) struct Worker<'a> {
     context: &'a Context<'a>,
@@ -139,7 +141,11 @@ impl<'a> Worker<'a> {
                 )
             }
         };
+        let sandbox = &self.context.sandbox;
+        let are_apart =
+            self.ranks.is_some() && sandbox.namespaces.is_err() && sandbox.landlock.is_ok();
         self.platform = prepared.map_err(|stop| match stop {
+            Stop::Fault(..) if are_apart => Stop::Unsupported(RANKS_APART.to_owned()),
             Stop::Fault(_, message) => {
                 Stop::Unsupported(format!("{what} cannot be started here: {message}"))
             }
