@@ -6,6 +6,8 @@ import re
 import shlex
 import shutil
 import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -40,10 +42,11 @@ QUICK = {
     "judge": ["--cores=1", "--check-only"],
     "run": ["--cores=1", "--check-only"],
     "rejudge": ["--cores=1", "--check-only"],
-    "scaling": ["--check-only"],
+    "scaling": ["--rounds=1"],
     "audit": ["--cores=1", "--faults=1"],
     "calibrate": ["--same=1", "--planted=1", "--cores=1"],
 }
+SMALL = {"hpcab/gather_scale": "--size=S", "starter/plate": "--size=rows=41,cols=30,steps=4"}
 NEEDS_OTHERS = {"--model", "slurm"}
 # These go on to what the machine lacks, or to a finding that noise decides.
 MAY_END_WITH_3 = {"cuda", "mine.cu", "--require"}
@@ -137,6 +140,28 @@ def lay_out():
     )
 
 
+class Model(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        code = (STARTER / "matmul/baseline.c").read_text()
+        message = {"role": "assistant", "content": f"```c\n{code}```"}
+        usage = {"prompt_tokens": 9, "completion_tokens": 9}
+        reply = {"choices": [{"message": message, "finish_reason": "stop"}], "usage": usage}
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(reply).encode())
+
+
+def run_a_model(folder):
+    with HTTPServer(("127.0.0.1", 0), Model) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        model = ["--model=openai/m", f"--base-url=http://127.0.0.1:{server.server_port}/v1"]
+        line = ["run", "--tasks=starter/matmul", "--agent=oneshot", f"--out={folder}"]
+        given(*line, *model, *QUICK["run"])
+        server.shutdown()
+
+
 def provide(words):
     """What a page takes to be there from another."""
     line = " ".join(words)
@@ -144,6 +169,10 @@ def provide(words):
     for name, path in suites.items():
         if words[0] != "suite" and re.search(rf"\b{name}\b", line):
             fairlap("suite", "add", name, path)
+    if {"--factor", "atif"} & set(words):
+        shutil.rmtree(words[1], ignore_errors=True)
+    if "atif" in words:
+        run_a_model(words[1])
     if words[0] in ("report", "compare", "export", "rejudge") and not Path(words[1]).exists():
         write({"two.csv": "setup,task,status,speedup\n" + ROWS})
         if words[0] == "rejudge" or "--factor" in words:
@@ -177,6 +206,8 @@ def follow(shown):
     flags = {it.split("=")[0] for it in words}
     skipped = flags | ({"--check-only"} if "--require" in words else set())
     words += [it for it in QUICK.get(words[0], []) if it.split("=")[0] not in skipped]
+    if words[0] in ("judge", "scaling", "run"):
+        words += [SMALL[it] for it in words if it in SMALL]
     if words[0] == "run" and NEEDS_OTHERS & flags and "--dry-run" not in words:
         words.append("--dry-run")
     done = fairlap(*words)

@@ -41,7 +41,7 @@ fn desk_with(checkout: &str) -> Desk {
 
 #[test]
 fn each_reference_is_correct_in_both_manifest_versions() {
-    for checkout in ["earlier", "later"] {
+    for (checkout, size) in [("earlier", &[][..]), ("later", &["--size", "S"])] {
         let desk = desk_with(checkout);
         let root = repository(&format!(
             "crates/task/tests/fixtures/checkout-{checkout}/hpcagent_bench/benchmarks"
@@ -50,7 +50,7 @@ fn each_reference_is_correct_in_both_manifest_versions() {
             let id = task["id"].as_str().unwrap();
             let reference =
                 fs::read_to_string(root.join(format!("{}_numpy.py", &id["hpc/".len()..]))).unwrap();
-            let verdict = desk.judge(id, "c.py", &reference, &["--rounds", "1"]);
+            let verdict = desk.judge(id, "c.py", &reference, &[&["--rounds", "1"], size].concat());
             assert_status(&verdict, "correct");
             assert_eq!(verdict["evidence"]["inputs"], "fresh", "{id}");
         }

@@ -14,7 +14,7 @@ use super::inputs::Inputs;
 use super::worker::{Reply, Worker};
 use crate::device::mask::{Key, LATE_WORK};
 use crate::device::{Accelerator, driver_folder};
-use crate::stop::Result;
+use crate::stop::{Result, Stop};
 use crate::toolchain::{Installed, build_masks};
 use crate::{Device, Status};
 
@@ -27,7 +27,10 @@ pub(super) fn take(context: &Context) -> Result<Option<PathBuf>> {
     if context.options.device != Device::Cuda {
         return Ok(None);
     }
-    let gpu = context.take_gpu()?.ok_or_else(|| Accelerator::missing(Api::Cuda, ""))?;
+    let gpu = context.take_gpu()?.ok_or_else(|| match Accelerator::missing(Api::Cuda, "") {
+        Stop::Unsupported(why) => Stop::Unsupported(format!("{why}, or give --device cpu")),
+        other => other,
+    })?;
     build_masks(context, gpu).map(Some)
 }
 

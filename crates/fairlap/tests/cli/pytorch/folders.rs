@@ -53,7 +53,7 @@ fn an_imported_win_is_overturned_and_a_changed_problem_is_refused() {
             "Without a result",
         ],
     );
-    desk.run("rejudge first --out second --cores 1 --check-only").expect(
+    desk.run("rejudge first --out second --cores 1 --check-only --device cpu").expect(
         0,
         &[
             "strict rules, size full",
@@ -63,9 +63,9 @@ fn an_imported_win_is_overturned_and_a_changed_problem_is_refused() {
             "wrong answer",
         ],
     );
-    desk.run("rejudge first --out second --cores 1 --check-only")
+    desk.run("rejudge first --out second --cores 1 --check-only --device cpu")
         .expect(0, &["Resuming: 4", "1 of 2"]);
-    desk.run("rejudge first --out some --cores 1 --check-only --sample 2")
+    desk.run("rejudge first --out some --cores 1 --check-only --device cpu --sample 2")
         .expect(0, &["on 2 tasks"]);
     desk.run("import kernelbench theirs/eval_results.json --out first").expect(2, &["--name"]);
     desk.run("rejudge first --out first").expect(2, &["the run itself"]);
