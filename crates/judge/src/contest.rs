@@ -162,7 +162,7 @@ impl<'a> Contest<'a> {
         Ok(answer)
     }
 
-    /// A small size that would leave a rank with nothing is passed over.
+    /// A small size with fewer elements than ranks is passed over.
     fn suits(&self, call: &Call) -> Result<bool> {
         let (kernel, candidate) = (&self.context.kernel, self.programs.candidate);
         let Placement::Ranks(spread) = &candidate.placement else { return Ok(true) };
@@ -178,7 +178,7 @@ impl<'a> Contest<'a> {
                 "a rank would have nothing {}; choose fewer --ranks or a larger --size",
                 call.case.describe(kernel)
             ))),
-            reaches_all => Ok(reaches_all),
+            _ => Ok(spread.could_reach_all(kernel, &call.case)),
         }
     }
 

@@ -26,6 +26,8 @@ pub struct Judge {
     pub(crate) home: Home,
     pub(crate) options: Options,
     pub(crate) warm: Arc<Warm>,
+    /// Verdicts within an audit are not labelled by the last one.
+    pub(crate) is_auditing: bool,
 }
 
 pub enum Progress<'a> {
@@ -46,7 +48,7 @@ impl Judge {
         options.libraries.extend(home.settings()?.libraries);
         options.libraries.dedup();
         options.validate()?;
-        Ok(Self { home, options, warm: Arc::default() })
+        Ok(Self { home, options, warm: Arc::default(), is_auditing: false })
     }
 
     pub fn options(&self) -> &Options {
@@ -56,13 +58,13 @@ impl Judge {
     /// Shares what this one keeps warm.
     pub fn with_options(&self, options: Options) -> std::result::Result<Self, Error> {
         options.validate()?;
-        Ok(Self { home: self.home.clone(), options, warm: self.warm.clone() })
+        Ok(Self { home: self.home.clone(), options, warm: self.warm.clone(), ..*self })
     }
 
     /// The same judge for an agent at work, which must learn nothing of hidden tests or of a fixed seed.
     pub fn for_feedback(&self) -> Self {
         let options = Options { without_hidden: true, seed: None, ..self.options.clone() };
-        Self { home: self.home.clone(), options, warm: self.warm.clone() }
+        Self { home: self.home.clone(), options, warm: self.warm.clone(), ..*self }
     }
 
     /// A candidate's failure and the judge's own are both verdicts; see [`Status::is_judged`].

@@ -149,6 +149,14 @@ impl Distribution {
         parts.product::<usize>() == self.ranks()
     }
 
+    /// Whether each axis is at least as long as the ranks that share it.
+    pub fn could_reach_all(&self, array: &str, shape: &[usize]) -> bool {
+        let fits = |(axis, &length): (&Axis, &usize)| {
+            axis.grid_dim.is_none_or(|it| length >= self.grid[it])
+        };
+        self.axes(array).iter().zip(shape).all(fits)
+    }
+
     /// The indices along one axis that a rank holds, in order.
     pub fn owned(&self, array: &str, axis: usize, length: usize, rank: usize) -> Vec<Range<usize>> {
         self.owned_along(self.axes(array).get(axis).copied().unwrap_or_default(), length, rank)
@@ -195,7 +203,9 @@ impl Distribution {
             let how = match axis.block() {
                 None => "in one block for each rank (the first ones get any remainder)".to_owned(),
                 Some(1) => "cyclically".to_owned(),
-                Some(size) => format!("cyclically in blocks of {size}"),
+                Some(size) => {
+                    format!("cyclically in blocks of {size} (at small sizes, a rank may get none)")
+                }
             };
             Some(format!(
                 "axis {at} is dealt out {how} along dimension {} of the grid",

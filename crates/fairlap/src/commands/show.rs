@@ -15,7 +15,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_parser = parse_language)]
     lang: Option<&'static Language>,
     /// For a PyTorch problem, the size that it will be judged at: small, tiny, full or NAME=N,...
-    /// [default: small]
+    /// [default: small, or full with --device cuda]
     #[arg(long)]
     size: Option<SizeChoice>,
     /// For a PyTorch problem, the precision that it will be judged at [default: fp32]

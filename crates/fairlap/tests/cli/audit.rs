@@ -107,6 +107,9 @@ fn faults_that_pass_make_a_task_unsound_for_later_verdicts() {
     assert_eq!(kinds(&found[0])[0], "misses_most_faults", "{found}");
     assert!(found.to_string().contains("line 1, `"), "{found}");
     assert_eq!(flags(), json!(["unsound_task"]));
+
+    desk.run(&["audit", "blunt", "--again", "--timeout=1e-9"]);
+    assert_eq!(flags(), json!(["unsound_task"]), "an audit that fails leaves the last one");
 }
 
 #[test]

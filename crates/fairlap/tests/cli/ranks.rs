@@ -87,6 +87,29 @@ def kernel_mpi(a, b, m, n, comm):
 }
 
 #[test]
+fn large_blocks_get_a_candidate_out_of_no_small_check() {
+    let desk = Desk::new();
+    desk.write("copy/task.toml", ON_RANKS.replace("m = [20, 30]", "m = [900, 999]"));
+    let copy = "for (long at = 0; at < m * n; at++) b[at] = a[at]";
+    desk.write(
+        "copy/reference.c",
+        format!("void kernel(const long *a, long *b, long m, long n) {{ {copy}; }}"),
+    );
+    let axes =
+        json!({ "axes": [{ "grid_dim": 0, "scheme": "block_cyclic", "block_size": 400 }, {}] });
+    let layout = json!({ "grid": [2], "arrays": { "a": axes, "b": axes } });
+    for (error, status) in [("0", "correct"), ("(m < 400)", "wrong_answer")] {
+        let source = format!(
+            "// distribution = {layout}
+#include <mpi.h>
+void kernel_mpi(const long *a, long *b, long m, long n, MPI_Fint comm) {{ {copy} + {error}; }}"
+        );
+        let verdict = desk.judge("./copy", "copy.c", &source, &["--ranks=2", "--check-only"]);
+        assert_status(&verdict, status);
+    }
+}
+
+#[test]
 fn scaling_keeps_the_size_and_then_the_work_for_each_rank() {
     let desk = Desk::new();
     desk.write("plate.c", halo_exchange());

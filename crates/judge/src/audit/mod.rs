@@ -15,7 +15,7 @@ pub use weakness::Weakness;
 
 use crate::cache::Entry;
 use crate::stop::{Result, Stop};
-use crate::{Error, Flag, Interval, Judge, Options, Progress, Rules, Tally, Verdict};
+use crate::{Error, Flag, Interval, Judge, Options, Progress, Rules, Tally, Verdict, pytorch};
 
 /// Raised whenever an audit comes to give another result.
 const FORMAT: u32 = 1;
@@ -131,8 +131,6 @@ impl Judge {
         {
             return Ok(Audit { id: task.id.clone(), ..known });
         }
-        // Verdicts within the audit must not be labelled by the last one.
-        let _ = fs::remove_dir_all(entry.path());
         let (started, mut audit) = (Instant::now(), Audit::unfinished(&task.id, String::new()));
         (audit.task_hash, audit.faults.wanted) = (task.hash.clone(), faults);
         let outcome = self.examine(task, &mut audit, progress);
@@ -151,6 +149,7 @@ impl Judge {
         audit.sound = Some(!audit.is_unsound());
         // A failure may be the machine's, and is found again by any verdict.
         if is_finished {
+            let _ = fs::remove_dir_all(entry.path());
             entry.store(&audit, &[]).map_err(Stop::into_error)?;
         }
         Ok(audit)
@@ -159,8 +158,10 @@ impl Judge {
     fn examine(&self, task: &Task, audit: &mut Audit, progress: &dyn Fn(Progress)) -> Result<()> {
         let options = Options { rules: Rules::Strict, seed: Some(SEED), ..self.options.clone() };
         let timing = self.with_options(options.clone()).map_err(Stop::NoVerdict)?;
-        let checking =
-            self.with_options(Options { check_only: true, ..options }).map_err(Stop::NoVerdict)?;
+        let timing = Self { is_auditing: true, ..timing };
+        let checking = timing
+            .with_options(Options { check_only: true, ..options })
+            .map_err(Stop::NoVerdict)?;
         let trials = whole::Trials { task, checking: &checking, timing: &timing, progress };
         match &task.work {
             Work::Function(_) => {
@@ -182,8 +183,8 @@ impl Judge {
         if self.options.rules != Rules::Strict {
             return;
         }
-        let findings =
-            self.audit_entry(task).load::<Audit>().into_iter().flat_map(|it| it.findings);
+        let known = self.audit_entry(task).load::<Audit>().filter(|_| !self.is_auditing);
+        let findings = known.into_iter().flat_map(|it| it.findings);
         for finding in findings.filter(|it| it.makes_unsound) {
             if !verdict.weaknesses.contains(&finding.kind) {
                 verdict.weaknesses.push(finding.kind);
@@ -194,6 +195,9 @@ impl Judge {
 
     fn audit_entry(&self, task: &Task) -> Entry {
         let precision = self.options.precision.unwrap_or(task.precisions()[0]);
-        Entry::new(&self.home.cache, "audits", &(FORMAT, &task.hash, precision, &self.options.size))
+        // A module's default size depends on the device.
+        let fitted = task.module().and_then(|it| pytorch::requested(it, &self.options).ok());
+        let size = self.options.size.as_ref().filter(|_| fitted.is_none());
+        Entry::new(&self.home.cache, "audits", &(FORMAT, &task.hash, precision, size, fitted))
     }
 }

@@ -3,11 +3,16 @@
 //! Inputs travel under a key that the worker gets only as the window opens. To close it, the worker
 //! must name a digest of the outputs, which it sends later. `mask.h` is the device's half.
 
+use std::time::Duration;
+
 use rand::RngExt;
 
 use crate::seeds::Rng;
 
 pub(crate) const WORD: usize = 8;
+/// Well below the speed of any bus, and above the time to wake a worker.
+const FETCHED_BYTES_A_SECOND: f64 = 1e9;
+const FETCH_LATENCY: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Key(pub(crate) [u64; 2]);
@@ -63,11 +68,24 @@ pub(crate) fn mask_in(
     }
 }
 
+/// What a fetch took beyond a copy. It counts as the call's, since a digest can be forged: a worker
+/// could name any, work while it is to fetch, and then bend low bits until they fit.
+pub(crate) fn overtime(fetching: Duration, bytes: usize) -> Duration {
+    let copying = Duration::from_secs_f64(bytes as f64 / FETCHED_BYTES_A_SECOND);
+    fetching.saturating_sub(FETCH_LATENCY + copying)
+}
+
 pub(crate) const LATE_WORK: &str = "its outputs changed after it had said that the call was done";
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_fetch_is_free_only_while_it_could_be_a_copy() {
+        let charged = |millis, bytes| overtime(Duration::from_millis(millis), bytes).as_millis();
+        assert_eq!([charged(1, 0), charged(100, 100_000_000), charged(50, 4_000_000)], [0, 0, 45]);
+    }
 
     #[test]
     fn a_mask_hides_every_word_and_a_digest_tells_every_bit_and_place() {

@@ -53,7 +53,7 @@ impl Accelerator {
     /// `None` where the machine has none.
     pub(crate) fn take<K>(context: &Context<K>, api: Api) -> Result<Option<Self>> {
         let chosen = context.options.gpus.first().map(|it| OsString::from(it.to_string()));
-        let (whole, environment) = match api {
+        let (whole, mut environment) = match api {
             Api::Cuda => return Self::take_nvidia(context),
             Api::Hip => (AMD_DEVICE, vec![("HIP_VISIBLE_DEVICES", chosen)]),
             // PoCL would otherwise compile for each new size, while it is timed.
@@ -69,6 +69,9 @@ impl Accelerator {
         if !Path::new(whole).exists() || api == Api::OpenCl && opencl_drivers().is_empty() {
             return Ok(None);
         }
+        // A scheduler grants GPUs by these.
+        let granted = ["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"];
+        environment.extend(granted.map(|it| (it, std::env::var_os(it))));
         let is_gpu = |name: &str| name.starts_with("nvidia") || ["kfd", "dri"].contains(&name);
         Ok(Some(Self {
             name: String::new(),

@@ -32,7 +32,7 @@ pub(super) struct Fit {
 }
 
 /// What the `size` option asks for, with the values that it names.
-pub(super) fn requested(module: &Module, options: &Options) -> Result<(ProblemSize, Bindings)> {
+pub(crate) fn requested(module: &Module, options: &Options) -> Result<(ProblemSize, Bindings)> {
     let values = match &options.size {
         None if options.device == Device::Cuda => return Ok((ProblemSize::Full, Bindings::new())),
         None => return Ok((ProblemSize::Small, Bindings::new())),

@@ -20,6 +20,8 @@ mod worker;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+
+pub(crate) use fit::requested;
 use std::time::Duration;
 
 pub(crate) use ahead::{build_ahead, may_compile};
@@ -134,7 +136,7 @@ fn call_timeout(context: &Context, study: Option<&study::Study>) -> Duration {
 
 /// Fails where the options do not suit the problem. Nothing is run.
 pub(crate) fn check_options(module: &Module, options: &Options) -> Result<()> {
-    fit::requested(module, options)?;
+    requested(module, options)?;
     BaselineName::parse(options.baseline.as_deref()).map(drop)
 }
 

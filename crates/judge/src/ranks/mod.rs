@@ -98,6 +98,13 @@ impl Spread {
         tiles::reaches_all(&self.distribution, kernel, case)
     }
 
+    /// In blocks of one element, so that no choice of blocks gets a candidate out of a check.
+    pub(crate) fn could_reach_all(&self, kernel: &Kernel, case: &Case) -> bool {
+        kernel.args.iter().zip(&case.values).filter(|it| it.1.len() > 0).all(|(arg, value)| {
+            self.distribution.could_reach_all(&arg.name, value.shape.as_deref().unwrap_or_default())
+        })
+    }
+
     /// Other machines have temporary folders of their own.
     pub(crate) fn folder(&self, context: &Context) -> Result<Scratch> {
         match self.hosts.is_empty() {

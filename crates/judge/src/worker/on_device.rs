@@ -7,7 +7,7 @@ use fairlap_task::Role;
 use super::{Answer, Arena, Layout, Worker, native};
 use crate::Status;
 use crate::case::Case;
-use crate::device::mask::{Key, LATE_WORK, WORD, mask_in};
+use crate::device::mask::{Key, LATE_WORK, WORD, mask_in, overtime};
 use crate::stop::Result;
 
 /// As `device.c` numbers them.
@@ -44,9 +44,9 @@ impl Worker<'_> {
             }
             take(Step::Stage, Key([0; 2]))?;
         }
-        let (time, digest) = take(Step::Call, key)?;
+        let (mut time, digest) = take(Step::Call, key)?;
         if is_resident {
-            take(Step::Fetch, key)?;
+            time += overtime(take(Step::Fetch, key)?.0, layout.bytes());
         }
         let contents = arena.unload(kernel, case, layout);
         let digests = contents.outputs.iter().map(|it| key.digest(it.bytes()));

@@ -91,6 +91,7 @@ pub fn execute(
     mut folder: RunFolder,
     observe: &(dyn Fn(Event) + Sync),
 ) -> Result<Vec<Executed>> {
+    crate::slurm::merge_leftovers(&mut folder)?;
     let Survey { finished: mut trials, pending } = Survey::of(plans, &mut folder, observe)?;
     let ledger = Arc::new(Ledger::new(folder));
     thread::scope(|scope| {

@@ -6,7 +6,7 @@ mod queue;
 mod settings;
 mod spool;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
@@ -71,7 +71,7 @@ pub fn execute_on(
     let spool = Spool::of(folder.path())?;
     let queue = Queue::of(&spool.run).map_err(Unavailable)?;
     let jobs = queue.jobs().map_err(Unavailable)?;
-    merge(&spool, &mut folder, |_| true, |_, _| ())?;
+    merge_leftovers(&mut folder)?;
     let Survey { finished, pending } = Survey::of(plans, &mut folder, observe)?;
 
     let wait = |(arm, planned)| Pending { arm, planned, strikes: 0, is_done: false };
@@ -104,6 +104,11 @@ pub fn execute_on(
     Executed::of(plans, dispatcher.finished, &dispatcher.folder)
 }
 
+/// What jobs have finished since an earlier start was killed.
+pub(crate) fn merge_leftovers(folder: &mut RunFolder) -> Result<()> {
+    merge(&Spool::of(folder.path())?, folder, |_| true, |_, _| ())
+}
+
 /// Moves the results that have come into the run. `is_wanted` may refuse a trial, once for each.
 fn merge(
     spool: &Spool,
@@ -129,8 +134,8 @@ fn merge(
             Ok(trials)
         };
         let trials = folder.at_once(unpack)?;
-        files.iter().try_for_each(|it| fs::remove_file(it).map_err(storage(it)))?;
         trials.into_iter().for_each(|(key, trial)| take(key, trial));
+        files.iter().try_for_each(|it| fs::remove_file(it).map_err(storage(it)))?;
     }
     Ok(())
 }
@@ -179,9 +184,10 @@ impl Dispatcher<'_> {
 
     fn collect(&mut self) -> Result<()> {
         let Self { spool, folder, places, pending, .. } = self;
-        let mut arrived = Vec::new();
+        // A trial is done only once it is stored, since a merge that fails is rolled back.
+        let (mut arrived, mut seen) = (Vec::new(), HashSet::new());
         let is_new = |key: &TrialKey| {
-            places.get(key).is_none_or(|&it| !std::mem::replace(&mut pending[it].is_done, true))
+            places.get(key).is_none_or(|&it| !pending[it].is_done && seen.insert(it))
         };
         let merged = merge(spool, folder, is_new, |key, trial| {
             arrived.extend(places.get(&key).map(|&place| (place, trial)));
@@ -191,6 +197,7 @@ impl Dispatcher<'_> {
     }
 
     fn count(&mut self, place: usize, trial: Trial) {
+        self.pending[place].is_done = true;
         let Pending { arm, planned, .. } = self.pending[place];
         let effort = trial.effort.as_ref().filter(|_| planned.effort.is_none());
         self.tokens += effort.and_then(|it| it.tokens.total()).unwrap_or(0);
@@ -235,7 +242,9 @@ impl Dispatcher<'_> {
         let last_words = self.spool.last_words(id).unwrap_or_else(|| {
             format!("It left no log. Do the nodes see {}?", self.spool.run.display())
         });
-        self.failures_in_a_row += usize::from(is_strike && state == "FAILED");
+        // A trial that fails again speaks of itself, and not of the cluster.
+        let is_first = places.iter().all(|&it| self.pending[it].strikes == 0);
+        self.failures_in_a_row += usize::from(is_strike && is_first && state == "FAILED");
         if self.failures_in_a_row == MOST_FAILURES {
             let cause = format!("{MOST_FAILURES} jobs in a row have failed\n{last_words}");
             return Err(Unavailable(cause).into());
@@ -248,7 +257,6 @@ impl Dispatcher<'_> {
                 self.unsent.push_front(place);
                 continue;
             }
-            pending.is_done = true;
             let trial = pending.planned.trial(Outcome::Aborted(format!(
                 "{MOST_STRIKES} jobs have ended before it did ({ending}); it may need more `time` \
                  or `memory` from Slurm\n{last_words}"

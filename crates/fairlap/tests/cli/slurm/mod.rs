@@ -31,6 +31,7 @@ writer = { agent = "command", command = "sed -i s/2/2L/ solution.c && fairlap ch
 /// Each of its trials takes a second and more.
 const SLOWLY: &str = "run --tasks ./twice --agent command --concurrency 1 --check-only --out out \
                       --executor slurm --slurm trials_per_job=4 --repeats 4";
+const SLOW_AGENT: &str = "sleep 1; echo >> solution.c";
 const STATUSES: &str = "SELECT concat_ws(' ', setup, repeat, status) FROM trials ORDER BY 1";
 
 struct Cluster {
@@ -73,7 +74,7 @@ impl Cluster {
 
     fn start_slowly(&self) -> Started {
         let mut command = self.command(BINARY, SLOWLY);
-        command.args(["--command", "sleep 1; echo >> solution.c"]);
+        command.args(["--command", SLOW_AGENT]);
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(child.stderr.take().unwrap()).lines();
         Started(child, lines)
@@ -176,6 +177,22 @@ fn ctrl_c_cancels_our_jobs_alone_and_those_of_a_killed_run_are_taken_over() {
     cluster.assert_each_trial_is_there_once();
     let jobs = cluster.run("squeue", "--noheader --states=all --format=%j").out;
     assert_eq!(jobs.matches("fairlap-").count(), 2, "{jobs}");
+}
+
+#[test]
+fn a_local_run_takes_what_jobs_finished_after_a_kill() {
+    let Some(cluster) = Cluster::start() else { return };
+    let mut run = cluster.start_slowly();
+    run.await_line("correct");
+    run.signal(Signal::KILL);
+    assert_eq!(run.exit(), None);
+    while !cluster.job_names().is_empty() {
+        std::thread::sleep(std::time::Duration::from_millis(200));
+    }
+    let locally = SLOWLY.replace("--executor slurm --slurm trials_per_job=4", "");
+    let mut command = cluster.command(BINARY, &locally);
+    let resumed = command.args(["--command", SLOW_AGENT]).output().unwrap();
+    Outcome::from(resumed).expect(0, &["Resuming: 4 trials"]);
 }
 
 #[test]
