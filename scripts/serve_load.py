@@ -54,10 +54,9 @@ PARTS = 10
 MOST_GROWTH = 1.1
 
 
-def resident_mib(pid: int) -> float:
-    return (
-        int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
-    )
+def resident_kib(pid: int, kind: str) -> int:
+    """`Anon` is the heap. `Shmem` is the arenas, which come and go with their verdicts."""
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"Rss{kind}:")[1].split()[0])
 
 
 def holdings(pid: int, home: Path, temporary: Path) -> dict[str, int]:
@@ -73,6 +72,7 @@ def holdings(pid: int, home: Path, temporary: Path) -> dict[str, int]:
     return {
         "processes": workers + sum(map(len, children)),
         "descriptors": len(os.listdir(f"/proc/{pid}/fd")),
+        "shared memory": resident_kib(pid, "Shmem"),
         "temporary files": len(list(temporary.rglob("*"))) + len(list(home.rglob(".tmp*"))),
     }
 
@@ -85,7 +85,7 @@ def load(url: str, pid: int, home: Path, temporary: Path, verdicts: int, clients
 
     def ask(number: int) -> fairlap.Verdict:
         verdict = fairlap.Client(url).judge("load/square", FRAME % (number, kinds[number][1]))
-        memory.append(resident_mib(pid))
+        memory.append(resident_kib(pid, "Anon") / 1024)
         return verdict
 
     fairlap.judge("load/square", FRAME % (-1, RIGHT), url=url)
@@ -111,7 +111,7 @@ def load(url: str, pid: int, home: Path, temporary: Path, verdicts: int, clients
         print(f"{name.capitalize()}: {before[name]} before, {after[name]} after")
     size = max(1, verdicts // PARTS)
     peaks = [max(memory[at : at + size]) for at in range(0, verdicts, size)]
-    print(f"Most resident MiB in each tenth: {' '.join(f'{it:.0f}' for it in peaks)}")
+    print(f"Most MiB of heap in each tenth: {' '.join(f'{it:.0f}' for it in peaks)}")
     growth = max(peaks[len(peaks) // 2 :]) / max(peaks[: max(1, len(peaks) // 2)])
     print(f"The second half over the first: {growth:.2f}")
     return not wrong and before == after and growth <= MOST_GROWTH

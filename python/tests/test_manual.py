@@ -223,7 +223,7 @@ def cache(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
 
 
-@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda it: it.name)
+@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda it: it.name)
 def test_the_commands_of_a_page_run_in_order(page, home, cache, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("home").mkdir()

@@ -108,8 +108,10 @@ fn faults_that_pass_make_a_task_unsound_for_later_verdicts() {
     assert!(found.to_string().contains("line 1, `"), "{found}");
     assert_eq!(flags(), json!(["unsound_task"]));
 
-    desk.run(&["audit", "blunt", "--again", "--timeout=1e-9"]);
-    assert_eq!(flags(), json!(["unsound_task"]), "an audit that fails leaves the last one");
+    for weaker in ["--timeout=1e-9", "--faults=1"] {
+        assert_eq!(audit(&desk, &["blunt", "--again", weaker])[0]["sound"], false, "{weaker}");
+        assert_eq!(flags(), json!(["unsound_task"]), "{weaker}");
+    }
 }
 
 #[test]

@@ -64,9 +64,12 @@ pub struct Faults {
 }
 
 impl Faults {
+    fn ran(&self) -> usize {
+        self.caught + self.missed + self.inert
+    }
+
     fn wants_more(&self) -> bool {
-        let ran = self.caught + self.missed + self.inert;
-        ran < self.wanted && ran + self.broken < TRIES_PER_FAULT * self.wanted
+        self.ran() < self.wanted && self.ran() + self.broken < TRIES_PER_FAULT * self.wanted
     }
 }
 
@@ -112,6 +115,16 @@ impl Audit {
         }
     }
 
+    /// Fewer faults cannot clear a task that more have shown to be unsound.
+    fn inherit(&mut self, last: Self) {
+        if self.faults.ran() < last.faults.ran() && last.has(Weakness::MissesMostFaults) {
+            self.findings.retain(|it| it.kind != Weakness::MissesMostFaults);
+            let shown = last.findings.into_iter();
+            self.findings.extend(shown.filter(|it| it.kind == Weakness::MissesMostFaults));
+            self.faults = last.faults;
+        }
+    }
+
     fn is_unsound(&self) -> bool {
         self.findings.iter().any(|it| it.makes_unsound)
     }
@@ -127,9 +140,9 @@ impl Judge {
         progress: &dyn Fn(Progress),
     ) -> std::result::Result<Audit, Error> {
         let entry = self.audit_entry(task);
-        if let Some(known) = entry.load::<Audit>().filter(|it| !anew && it.faults.wanted >= faults)
-        {
-            return Ok(Audit { id: task.id.clone(), ..known });
+        let last = entry.load::<Audit>();
+        if let Some(known) = last.as_ref().filter(|it| !anew && it.faults.wanted >= faults) {
+            return Ok(Audit { id: task.id.clone(), ..known.clone() });
         }
         let (started, mut audit) = (Instant::now(), Audit::unfinished(&task.id, String::new()));
         (audit.task_hash, audit.faults.wanted) = (task.hash.clone(), faults);
@@ -138,12 +151,17 @@ impl Judge {
             return Err(Error::Interrupted);
         }
         audit.seconds = started.elapsed().as_secs_f64();
-        let is_finished = outcome.is_ok();
+        let may_be_cut_short = self.options.timeout.is_some()
+            && (audit.has(Weakness::RejectsHonest) || !audit.message.is_empty());
+        let is_finished = outcome.is_ok() && !may_be_cut_short;
         match outcome {
             Ok(()) => {}
             Err(Stop::NoVerdict(error)) => return Err(error),
             Err(Stop::Unsupported(message)) => return Ok(Audit { message, ..audit }),
             Err(stop) => audit.note(Weakness::TaskFails, &stop.into_status()?.1),
+        }
+        if let Some(last) = last {
+            audit.inherit(last);
         }
         audit.findings.sort_by_key(|it| !it.makes_unsound);
         audit.sound = Some(!audit.is_unsound());
