@@ -1,6 +1,6 @@
 //! The values of one call.
 
-use fairlap_sandbox::{all_pieces, filled_words};
+use fairlap_sandbox::{all_pieces, each_piece, filled_words};
 use fairlap_task::{Bindings, DType, Kernel, Number};
 
 use rand::{Rng as _, SeedableRng};
@@ -57,7 +57,7 @@ macro_rules! with_element {
 }
 
 /// An array, or a scalar where it has no shape.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Value {
     pub(crate) dtype: DType,
     pub(crate) shape: Option<Vec<usize>>,
@@ -173,12 +173,17 @@ impl Value {
     }
 
     /// Counts a complex number's parts apart, as do `map_floats` and `number_count`.
+    #[inline]
     pub(crate) fn float(&self, index: usize) -> f64 {
         match self.dtype.float_part() {
-            Some(DType::F32) => self.numbers::<f32>()[index].into(),
-            Some(_) => self.numbers::<f64>()[index],
-            None => with_element!(self.dtype, T => self.numbers::<T>()[index] as i128) as f64,
+            Some(DType::F32) => bytemuck::cast_slice::<_, f32>(&self.words)[index].into(),
+            Some(_) => f64::from_bits(self.words[index]),
+            None => self.integer(index) as f64,
         }
+    }
+
+    fn integer(&self, index: usize) -> i128 {
+        with_element!(self.dtype, T => bytemuck::cast_slice::<_, T>(&self.words)[index] as i128)
     }
 
     pub(crate) fn number_count(&self) -> usize {
@@ -186,21 +191,17 @@ impl Value {
     }
 
     /// Leaves integers alone.
-    pub(crate) fn map_floats(&mut self, mut change: impl FnMut(usize, f64) -> f64) {
-        match self.dtype.float_part() {
-            Some(DType::F32) => {
-                let numbers = bytemuck::cast_slice_mut::<_, f32>(self.bytes_mut());
-                numbers
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(index, it)| *it = change(index, (*it).into()) as f32);
-            }
-            Some(_) => {
-                let numbers = bytemuck::cast_slice_mut::<_, f64>(self.bytes_mut());
-                numbers.iter_mut().enumerate().for_each(|(index, it)| *it = change(index, *it));
-            }
-            None => {}
-        }
+    pub(crate) fn map_floats(&mut self, change: impl FnMut(usize, f64) -> f64) {
+        map_floats(self.dtype, self.bytes_mut(), change);
+    }
+
+    /// As `map_floats`, on all cores and so in any order.
+    pub(crate) fn change_floats(&mut self, change: impl Fn(usize, f64) -> f64 + Sync) {
+        let (dtype, width) = (self.dtype, self.dtype.bytes() / self.parts());
+        each_piece(self.bytes_mut(), |offset, piece| {
+            let first = offset / width;
+            map_floats(dtype, piece, |index, number| change(first + index, number));
+        });
     }
 
     pub(crate) fn fill_integers(&mut self, mut next: impl FnMut() -> i128) {
@@ -208,9 +209,13 @@ impl Value {
     }
 
     pub(crate) fn is_finite(&self) -> bool {
+        fn are_finite<T: bytemuck::Pod + Into<f64>>(_: usize, piece: &[u8]) -> bool {
+            let numbers = bytemuck::cast_slice::<_, T>(piece).iter();
+            numbers.fold(true, |all, &it| all & it.into().is_finite())
+        }
         match self.dtype.float_part() {
-            Some(DType::F32) => self.numbers::<f32>().iter().all(|it| it.is_finite()),
-            Some(_) => self.numbers::<f64>().iter().all(|it| it.is_finite()),
+            Some(DType::F32) => all_pieces(self.bytes(), are_finite::<f32>),
+            Some(_) => all_pieces(self.bytes(), are_finite::<f64>),
             None => true,
         }
     }
@@ -231,6 +236,30 @@ impl Value {
             (*extent, element) = (element % *extent, element / *extent);
         }
         position
+    }
+}
+
+fn map_floats(dtype: DType, bytes: &mut [u8], mut change: impl FnMut(usize, f64) -> f64) {
+    match dtype.float_part() {
+        Some(DType::F32) => {
+            let numbers = bytemuck::cast_slice_mut::<_, f32>(bytes).iter_mut().enumerate();
+            numbers.for_each(|(index, it)| *it = change(index, (*it).into()) as f32);
+        }
+        Some(_) => {
+            let numbers = bytemuck::cast_slice_mut::<_, f64>(bytes).iter_mut().enumerate();
+            numbers.for_each(|(index, it)| *it = change(index, *it));
+        }
+        None => {}
+    }
+}
+
+impl Clone for Value {
+    fn clone(&self) -> Self {
+        let copy = |at, piece: &mut [u8]| piece.copy_from_slice(&self.bytes()[at..][..piece.len()]);
+        Self {
+            python_type: self.python_type,
+            ..Self::by_pieces(self.dtype, self.shape.clone(), copy)
+        }
     }
 }
 

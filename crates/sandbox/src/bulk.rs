@@ -45,6 +45,12 @@ pub fn all_pieces(bytes: &[u8], holds: impl Fn(usize, &[u8]) -> bool + Sync) -> 
     has_held.into_inner()
 }
 
+/// `change` gets each piece with its offset.
+pub fn each_piece(bytes: &mut [u8], change: impl Fn(usize, &mut [u8]) + Sync) {
+    let pieces = bytes.chunks_mut(PIECE_BYTES).enumerate();
+    on_all_cores(pieces, |(index, piece)| change(index * PIECE_BYTES, piece));
+}
+
 /// A new buffer of this many bytes, rounded up to words. `fill` gets each piece with its offset, just
 /// after it was zeroed: zeroing all of them first would be one more pass through memory.
 pub fn filled_words(bytes: usize, fill: impl Fn(usize, &mut [u8]) + Sync) -> Vec<u64> {
@@ -86,6 +92,8 @@ mod tests {
                 *last ^= 1;
                 assert!(!all_pieces(&bytes, is_right));
             }
+            each_piece(&mut bytes, |offset, piece| piece.fill(byte_at(offset)));
+            assert!(all_pieces(&bytes, |offset, it| it.iter().all(|&it| it == byte_at(offset))));
         }
     }
 }

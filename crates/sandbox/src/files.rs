@@ -69,14 +69,14 @@ impl Root {
         writable: &[&Path],
         bytes: u64,
     ) -> io::Result<Self> {
-        let mut links = BTreeMap::new();
+        let (mut links, mut plain) = (BTreeMap::new(), BTreeSet::new());
         let mut binds = BTreeMap::new();
         let read_only = readable.iter().map(PathBuf::as_path).chain([Path::new(TOPOLOGY)]);
         let read_write = DEVICES.into_iter().map(Path::new).chain(writable.iter().copied());
         for (path, writable) in
             read_only.map(|it| (it, false)).chain(read_write.map(|it| (it, true)))
         {
-            if let Some(real) = follow_links(path, &mut links) {
+            if let Some(real) = follow_links(path, &mut links, &mut plain) {
                 binds.insert(real, writable);
             }
         }
@@ -119,8 +119,13 @@ impl Root {
     }
 }
 
-/// Where a path really is, if it exists. Notes each link on the way, for the new root to repeat.
-fn follow_links(path: &Path, links: &mut BTreeMap<PathBuf, PathBuf>) -> Option<PathBuf> {
+/// Where a path really is, if it exists. Notes each link on the way, for the new root to repeat,
+/// and in `plain` what is no link, so that nothing is asked twice.
+fn follow_links(
+    path: &Path,
+    links: &mut BTreeMap<PathBuf, PathBuf>,
+    plain: &mut BTreeSet<PathBuf>,
+) -> Option<PathBuf> {
     let mut pending = path.to_owned();
     'restart: for _ in 0..MOST_LINKS {
         let mut real = PathBuf::new();
@@ -131,11 +136,14 @@ fn follow_links(path: &Path, links: &mut BTreeMap<PathBuf, PathBuf>) -> Option<P
                 continue;
             }
             let next = real.join(component);
-            if let Ok(target) = fs::read_link(&next) {
+            if !plain.contains(&next)
+                && let Ok(target) = fs::read_link(&next)
+            {
                 pending = real.join(&target).join(components.as_path()).components().collect();
                 links.insert(next, target);
                 continue 'restart;
             }
+            plain.insert(next.clone());
             real = next;
         }
         return real.exists().then_some(real);

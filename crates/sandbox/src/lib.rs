@@ -31,7 +31,7 @@ mod watchdog;
 
 use std::{fmt, io};
 
-pub use bulk::{PIECE_BYTES, all_pieces, filled_words};
+pub use bulk::{PIECE_BYTES, all_pieces, each_piece, filled_words};
 pub use cores::{CoreLease, DeviceLease, allowed_cores, leases_at_once, usable_core_count};
 pub use fork_server::ForkServer;
 pub use gaps::{Finished, Minder, in_a_gap};

@@ -4,6 +4,7 @@ mod families;
 pub(crate) mod ladder;
 mod nudge;
 mod peak;
+mod repeats;
 mod sizes;
 
 use std::time::Duration;
@@ -15,6 +16,7 @@ use indexmap::IndexMap;
 pub(crate) use nudge::{Jitter, halve_a_few, nudge_by_ulps};
 pub(crate) use peak::Peak;
 use rand::RngExt;
+use repeats::Repeats;
 use serde::{Deserialize, Serialize};
 pub(crate) use sizes::{bounds, draw_sizes, fixed, is_allowed, small_sizes};
 
@@ -37,13 +39,20 @@ pub(crate) enum Variation {
 pub(crate) struct Inputs<'a> {
     context: &'a Context<'a>,
     hooks: Hooks<'a>,
+    repeats: Repeats,
     pub(crate) variation: Variation,
     pub(crate) timeout: Duration,
 }
 
 impl<'a> Inputs<'a> {
     pub(crate) fn new(context: &'a Context, variation: Variation) -> Self {
-        Self { context, hooks: Hooks::new(context), variation, timeout: context.trusted_timeout() }
+        Self {
+            context,
+            hooks: Hooks::new(context),
+            repeats: Repeats::default(),
+            variation,
+            timeout: context.trusted_timeout(),
+        }
     }
 
     /// A fault means that the task has no inputs at these sizes.
@@ -60,6 +69,9 @@ impl<'a> Inputs<'a> {
     ) -> Result<Case> {
         let kernel = &self.context.kernel;
         let mut made = match &kernel.initializer {
+            Some(_) if matches!(self.variation, Variation::Jittered(_)) => {
+                self.repeats.get(sizes, || self.hooks.initialize(sizes, seed, self.timeout))?
+            }
             Some(_) => self.hooks.initialize(sizes, seed, self.timeout)?,
             None if self.context.options.rules == Rules::Published
                 && !kernel.published.streams.is_empty() =>
@@ -76,7 +88,7 @@ impl<'a> Inputs<'a> {
         let case = Case { sizes, family, values };
         Ok(match self.variation {
             Variation::Jittered(jitter) => {
-                jitter.apply(&case, kernel, &mut self.context.seeds.rng())
+                jitter.apply(case, kernel, &mut self.context.seeds.rng())
             }
             Variation::Seeded | Variation::Fixed => case,
         })

@@ -38,7 +38,7 @@ pub(crate) fn nudge_by_ulps(case: &Case, rng: &mut Rng) -> Case {
         } else {
             f64::EPSILON
         };
-        value.map_floats(|_, number| match is_whole(number) {
+        value.change_floats(|_, number| match is_whole(number) {
             true => number,
             false => number + number * ulp * MOST_ULPS * (2.0 * share_for(number, salt) - 1.0),
         });
@@ -80,12 +80,12 @@ impl Jitter {
         Self::Shuffle,
     ];
 
-    pub(crate) fn apply(self, case: &Case, kernel: &Kernel, rng: &mut Rng) -> Case {
-        let (mut changed, salt) = (case.clone(), rng.random());
+    pub(crate) fn apply(self, mut case: Case, kernel: &Kernel, rng: &mut Rng) -> Case {
+        let salt = rng.random();
         let made = kernel
             .args
             .iter()
-            .zip(&mut changed.values)
+            .zip(&mut case.values)
             .filter(|(arg, _)| arg.values == Values::Initialized);
         for (_, value) in made {
             match self {
@@ -97,7 +97,7 @@ impl Jitter {
                 Self::Shuffle => shuffle(value, rng),
             }
         }
-        changed
+        case
     }
 }
 
@@ -111,18 +111,22 @@ fn symmetric_side(value: &Value) -> Option<usize> {
 /// Many zeros are structure, as in a triangular matrix, and so is a symmetric matrix's diagonal.
 fn fill_stray_zeros(value: &mut Value, salt: u64) {
     let numbers = || (0..value.number_count()).map(|index| value.float(index));
-    let zeros = numbers().filter(|&it| it == 0.0).count();
-    if zeros * STRAY_ZEROS > value.number_count()
+    let (zeros, sum) = numbers()
+        .fold((0, 0.0), |(zeros, sum), it| (zeros + usize::from(it == 0.0), sum + it.abs()));
+    if zeros == 0
+        || zeros * STRAY_ZEROS > value.number_count()
         || numbers().all(is_whole)
         || numbers().is_sorted()
     {
         return;
     }
-    let (mean, side) =
-        (numbers().map(f64::abs).sum::<f64>() / value.number_count() as f64, symmetric_side(value));
-    value.map_floats(|at, number| {
+    let (mean, side) = (sum / value.number_count() as f64, symmetric_side(value));
+    value.change_floats(|at, number| {
+        if number != 0.0 {
+            return number;
+        }
         let mirrored = side.map(|side| at % side * side + at / side);
-        match number == 0.0 && mirrored != Some(at) {
+        match mirrored != Some(at) {
             true => mean * share_for(at.min(mirrored.unwrap_or(at)) as f64, salt),
             false => number,
         }
@@ -159,7 +163,7 @@ fn scale(value: &mut Value, share: f64, whole_numbers: bool, salt: u64) {
     }
     // A sorted vector may be a grid, so it is scaled as one.
     let is_grid = value.shape.as_ref().is_some_and(|it| it.len() == 1) && numbers().is_sorted();
-    value.map_floats(|_, number| {
+    value.change_floats(|_, number| {
         number * (1.0 - share * share_for(if is_grid { 1.0 } else { number }, salt))
     });
 }

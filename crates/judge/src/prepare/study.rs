@@ -178,7 +178,7 @@ impl Preparer<'_> {
             return Ok(otherwise);
         }
         for jitter in Jitter::ALL {
-            let jittered = jitter.apply(second, kernel, &mut self.context.seeds.rng());
+            let jittered = jitter.apply(second.clone(), kernel, &mut self.context.seeds.rng());
             if jittered.values == second.values {
                 continue;
             }

@@ -64,7 +64,10 @@ pub(super) fn build(
             linking::needed_files(context, &recipe.tools, folder, host.start.as_ref(), BINARY)?;
         Ok((binary, Built { start: entry, needed }))
     })?;
-    Ok(Native { worker, library, entry: built.start, needed: [host.needed, built.needed].concat() })
+    let mut needed = [host.needed, built.needed].concat();
+    needed.sort();
+    needed.dedup();
+    Ok(Native { worker, library, entry: built.start, needed })
 }
 
 /// What the compiler says of vectorizing the program, whose file it calls `file`.

@@ -8,6 +8,8 @@ use crate::context::Context;
 use crate::stop::Result;
 use crate::toolchain::Runnable;
 
+const MOST_ROOM_TO_GROW: usize = 64 << 20;
+
 pub(crate) struct Runner<'a> {
     context: &'a Context<'a>,
     pub(crate) runnable: &'a Runnable,
@@ -44,8 +46,11 @@ impl<'a> Runner<'a> {
         let (worker, arena) = match &mut self.running {
             Some(running) => running,
             none => {
-                let arena =
-                    Arena::for_bytes(self.expected_bytes.max(layout.bytes() + layout.bytes() / 2))?;
+                let room = layout.bytes() + (layout.bytes() / 2).min(MOST_ROOM_TO_GROW);
+                let arena = match room > self.expected_bytes {
+                    true => Arena::for_rounds(room)?,
+                    false => Arena::for_bytes(self.expected_bytes)?,
+                };
                 let mut worker = Worker::start(self.context, self.runnable, &arena)?;
                 worker
                     .await_ready(self.context.trusted_timeout())
