@@ -107,6 +107,12 @@ fn typical(sampled: &[(usize, f64)]) -> Option<f64> {
     sampled.get(sampled.len() / 2).map(|it| it.1)
 }
 
+/// A normalization sums over all axes but one, though it has an output for each input.
+fn largest_slice(case: &Case) -> usize {
+    let slice = |value: &Value| Some(value.len() / value.shape.iter().flatten().max()?.max(&1));
+    case.values.iter().filter_map(slice).max().unwrap_or(1)
+}
+
 pub(crate) fn has_single_precision(case: &Case) -> bool {
     case.values.iter().any(|value| value.dtype.float_part() == Some(DType::F32))
 }
@@ -130,14 +136,15 @@ impl Scale {
         let inputs_per_output = inputs_per_output.fold(1, usize::max);
         let terms = longest_axis.fold(SHORT_SUM.max(inputs_per_output), usize::max);
         let is_single = has_single_precision(case);
+        let summed = if is_single { terms } else { terms.max(largest_slice(case)) };
         let slack = |terms: usize| {
             (terms as f64).sqrt() * if is_single { SINGLE_SLACK } else { DOUBLE_SLACK }
         };
         Self {
             epsilon,
             is_reduction: terms == inputs_per_output,
-            short_slack: slack(if is_single { SHORT_SUM } else { terms }),
-            long_slack: slack(terms),
+            short_slack: slack(if is_single { SHORT_SUM } else { summed }),
+            long_slack: slack(summed),
             drift: (DRIFT_PER_TERM * epsilon * terms as f64).min(MOST_DRIFT),
             typical,
             floor: (epsilon * typical).max(epsilon.powf(1.5) * largest).max(least),
@@ -324,6 +331,22 @@ mod tests {
     fn a_large_element_loosens_the_bound_of_the_rest_only_a_little() {
         assert_eq!(first_wrong(&[1e12, 1.0, 2.0], &[1e12, 1.0 + 1e-7, 2.0]), Some(1));
         assert_eq!(first_wrong(&[1.0, 1e-6, 2e-6], &[1.0, (1.0 + 1e-6) - 1.0, 2e-6]), None);
+    }
+
+    #[test]
+    fn a_sum_over_several_short_axes_may_round_like_one_over_a_long_axis() {
+        let passes = |shape: &[usize], error: f64| {
+            let mut expected = Value::zeroed(DType::F64, Some(shape.to_vec()));
+            expected.map_floats(|_, _| 1.0);
+            let mut actual = expected.clone();
+            actual.map_floats(|_, it| it + error);
+            let case =
+                Case { sizes: Bindings::new(), family: Family::Mixed, values: vec![expected] };
+            let bound = Scale::new(&case, &case.values[0]).by_noise(Noise::default());
+            find_mismatch(&case.values[0], &actual, bound).is_none()
+        };
+        assert!(passes(&[16, 16, 16, 16], 1e-12) && !passes(&[16, 16, 16, 16], 1e-11));
+        assert!(!passes(&[64, 64], 1e-12));
     }
 
     #[test]

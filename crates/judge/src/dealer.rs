@@ -10,7 +10,7 @@ use crate::candidate::workspace_bytes;
 use crate::case::Case;
 use crate::context::Context;
 use crate::inputs::{Family, Inputs, Peak, Variation, has_families};
-use crate::prepare::{Prepared, sizes_with_ties};
+use crate::prepare::{Prepared, cheap_sizes};
 use crate::stop::Result;
 use crate::worker::Layout;
 use crate::{Residency, Rules};
@@ -20,6 +20,8 @@ const ROUND_TIME: Duration = Duration::from_millis(10);
 const MOST_WINDOWS: f64 = 8.0;
 const RUNS_AT_EACH_SIZE: usize = 4;
 const TIES_AT_EACH_SIZE: usize = 2;
+/// A task with one family makes up for the others in draws, unless its calls take longer than this.
+const MORE_DRAWS: (usize, Duration) = (10, Duration::from_millis(100));
 
 pub(crate) struct Dealer<'a> {
     context: &'a Context<'a>,
@@ -86,15 +88,19 @@ impl<'a> Dealer<'a> {
         });
         families.extend([Family::Runs; RUNS_AT_EACH_SIZE].into_iter().filter(|_| has_runs));
         // Two calls in a row at one size show an answer that is replayed by shape.
-        if families.len() == 1 && self.prepared.variation != Variation::Fixed {
-            families.push(timed_family);
-        }
+        let is_alone = families.len() == 1 && self.prepared.variation != Variation::Fixed;
+        families.extend(is_alone.then_some(timed_family));
+        let draws_more =
+            is_alone && !self.prepared.one_input && self.prepared.baseline_time < MORE_DRAWS.1;
         let small_count =
             if self.context.options.rules == Rules::Strict { self.small_sizes.len() } else { 0 };
         let small = (0..small_count).flat_map(|size| {
-            let has_ties = self.prepared.takes_ties && size < sizes_with_ties(small_count);
+            let is_cheap = size < cheap_sizes(small_count);
+            let has_ties = self.prepared.takes_ties && is_cheap;
             let ties = [Family::Ties; TIES_AT_EACH_SIZE].into_iter().filter(move |_| has_ties);
-            families.iter().copied().chain(ties).map(move |family| Check {
+            let more =
+                [timed_family; MORE_DRAWS.0].into_iter().filter(move |_| draws_more && is_cheap);
+            families.iter().copied().chain(more).chain(ties).map(move |family| Check {
                 small_size: Some(size),
                 family,
                 peak: None,

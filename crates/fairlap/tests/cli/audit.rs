@@ -163,3 +163,20 @@ fn a_warm_verdict_on_a_native_baseline_starts_no_python() {
     judge();
     assert!(packages().is_empty());
 }
+
+#[test]
+fn a_task_that_makes_its_own_inputs_gets_many_small_draws() {
+    let reference = "def inputs(rng, n):\n    return {'x': rng.random(n)}\n\
+                     def kernel(x, y):\n    y[:] = 2 * x\n";
+    let desk = Desk::new();
+    desk.write_task("own", SIZES, "", reference);
+    desk.write(
+        "rare.c",
+        "void kernel(const double *x, double *y, long n) {
+            static int calls;
+            for (long i = 0; i < n; i++) y[i] = 2 * x[i];
+            y[0] += ++calls == 50;
+        }",
+    );
+    desk.run(&["judge", "own", "rare.c", "--check-only", "--cores=1"]).expect(1, &["y[0] is"]);
+}

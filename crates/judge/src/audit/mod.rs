@@ -18,7 +18,7 @@ use crate::stop::{Result, Stop};
 use crate::{Error, Flag, Interval, Judge, Options, Progress, Rules, Tally, Verdict, pytorch};
 
 /// Raised whenever an audit comes to give another result.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// Public, so that every machine seeds the same faults.
 const SEED: u64 = 1;
 pub const DEFAULT_FAULTS: usize = 20;

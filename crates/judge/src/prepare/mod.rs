@@ -17,7 +17,7 @@ use fairlap_task::{Bindings, Domain, Kernel, SizeSpace};
 pub(crate) use selection::Selection;
 use serde::{Deserialize, Serialize};
 pub(crate) use stored::{PREPARING_SEED, prepared};
-pub(crate) use ties::sizes_with_ties;
+pub(crate) use ties::cheap_sizes;
 pub(crate) use timed_size::requested;
 
 use crate::case::Case;
@@ -32,7 +32,7 @@ use crate::worker::{Answer, Runner};
 use crate::{Baseline, Extent, Flag, Rules, Status, Weakness, machine};
 
 /// Raised whenever preparing comes to give another result.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 /// Inputs that take longer than this to make are made once for a verdict.
 const SLOW_INITIALIZER: Duration = Duration::from_millis(200);
 const MOST_CONFIGURATIONS: usize = 24;

@@ -14,10 +14,10 @@ const DRAWS_AT_EACH_SIZE: usize = 2;
 /// An iteration may never settle on such inputs.
 const CALL_TIMEOUT: Duration = Duration::from_secs(2);
 /// The largest of the small sizes would take long, and show no more.
-const SIZES_WITHOUT_TIES: usize = 2;
+const COSTLY_SIZES: usize = 2;
 
-pub(crate) fn sizes_with_ties(small_sizes: usize) -> usize {
-    small_sizes.saturating_sub(SIZES_WITHOUT_TIES).max(1)
+pub(crate) fn cheap_sizes(small_sizes: usize) -> usize {
+    small_sizes.saturating_sub(COSTLY_SIZES).max(1)
 }
 
 impl Preparer<'_> {
@@ -28,7 +28,7 @@ impl Preparer<'_> {
             return Ok(false);
         }
         let small = prepared.small_sizes(self.context)?;
-        for sizes in small.iter().take(sizes_with_ties(small.len())) {
+        for sizes in small.iter().take(cheap_sizes(small.len())) {
             for _ in 0..DRAWS_AT_EACH_SIZE {
                 if or_reason(self.is_decided_with_ties(sizes))? != Ok(true) {
                     return Ok(false);
