@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::{ptr, slice, thread};
 
+use crate::streaming::{BEYOND_CACHE, stream};
 use crate::{allowed_cores, usable_core_count};
 
 /// A multiple of every element's size.
@@ -59,12 +60,19 @@ pub fn filled_words(bytes: usize, fill: impl Fn(usize, &mut [u8]) + Sync) -> Vec
     let pieces = words.spare_capacity_mut()[..count].chunks_mut(PIECE_BYTES / 8);
     on_all_cores(pieces.enumerate(), |(index, piece)| {
         let (offset, start) = (index * PIECE_BYTES, piece.as_mut_ptr());
-        // SAFETY: the piece is ours alone, and is set before any of its bytes are handed out.
+        let (length, is_drafted) = (8 * piece.len(), bytes >= BEYOND_CACHE);
+        let mut draft = Vec::<u64>::with_capacity(if is_drafted { piece.len() } else { 0 });
+        let place = if is_drafted { draft.as_mut_ptr() } else { start.cast() };
+        // SAFETY: the place is ours alone, as long as the piece, and set before it is handed out.
         let set = unsafe {
-            ptr::write_bytes(start, 0, piece.len());
-            slice::from_raw_parts_mut(start.cast(), (8 * piece.len()).min(bytes - offset))
+            ptr::write_bytes(place, 0, piece.len());
+            slice::from_raw_parts_mut(place.cast(), length)
         };
-        fill(offset, set);
+        fill(offset, &mut set[..length.min(bytes - offset)]);
+        if is_drafted {
+            // SAFETY: the piece is ours alone, and as long as the draft.
+            unsafe { stream(set, start.cast()) };
+        }
     });
     // SAFETY: every piece has been set, or else a panic has come through.
     unsafe { words.set_len(count) };
@@ -78,7 +86,7 @@ mod tests {
     #[test]
     fn every_byte_is_filled_and_compared_whatever_the_length() {
         let byte_at = |offset: usize| (offset % 251) as u8;
-        for length in [0, 1, PIECE_BYTES, 9 * PIECE_BYTES + 3] {
+        for length in [0, 1, PIECE_BYTES, 9 * PIECE_BYTES + 3, BEYOND_CACHE + 3] {
             let words = filled_words(length, |offset, piece| {
                 piece.iter_mut().zip(offset..).for_each(|(it, at)| *it = byte_at(at));
             });

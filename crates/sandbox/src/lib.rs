@@ -24,6 +24,8 @@ mod scratch;
 mod script;
 #[expect(unsafe_code, reason = "shares memory with a process that is not trusted")]
 mod shared;
+#[expect(unsafe_code, reason = "stores that pass the cache take raw pointers")]
+mod streaming;
 #[expect(unsafe_code, reason = "wraps system calls that the standard library lacks")]
 mod sys;
 mod usage;

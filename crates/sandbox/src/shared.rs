@@ -4,6 +4,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::{io, ptr};
 
 use crate::bulk::on_all_cores;
+use crate::streaming::{BEYOND_CACHE, stream};
 use crate::{Context, PIECE_BYTES, Result, all_pieces, sys};
 
 const LARGEST_PAGE: usize = 64 << 10;
@@ -79,24 +80,39 @@ impl SharedMemory {
 
     pub fn write(&mut self, offset: usize, bytes: &[u8]) {
         on_all_cores(bytes.chunks(PIECE_BYTES).enumerate(), |(index, piece)| {
-            let target = self.at(offset + index * PIECE_BYTES, piece.len());
-            // SAFETY: `at` checks the bounds, pieces are apart, and no slice points into the mapping.
-            unsafe { target.copy_from_nonoverlapping(piece.as_ptr(), piece.len()) }
+            self.put(offset + index * PIECE_BYTES, piece, bytes.len());
         });
     }
 
+    /// `whole` is the length of what the piece is part of. Callers hold `&mut self`.
+    fn put(&self, offset: usize, piece: &[u8], whole: usize) {
+        let target = self.at(offset, piece.len());
+        // SAFETY: `at` checks the bounds, pieces are apart, and no slice points into the mapping.
+        unsafe {
+            if whole >= BEYOND_CACHE {
+                stream(piece, target);
+            } else {
+                target.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
+            }
+        }
+    }
+
     pub fn read(&self, offset: usize, bytes: &mut [u8]) {
-        // SAFETY: as in `write`.
+        // SAFETY: as in `put`.
         unsafe {
             self.at(offset, bytes.len()).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len())
         }
     }
 
     pub fn fill(&mut self, offset: usize, length: usize, byte: u8) {
+        let piece = (length >= BEYOND_CACHE).then(|| vec![byte; PIECE_BYTES]);
         on_all_cores((0..length).step_by(PIECE_BYTES), |start| {
             let count = PIECE_BYTES.min(length - start);
-            // SAFETY: as in `write`.
-            unsafe { self.at(offset + start, count).write_bytes(byte, count) }
+            match &piece {
+                Some(piece) => self.put(offset + start, &piece[..count], length),
+                // SAFETY: as in `put`.
+                None => unsafe { self.at(offset + start, count).write_bytes(byte, count) },
+            }
         });
     }
 
@@ -124,5 +140,21 @@ impl Drop for SharedMemory {
     fn drop(&mut self) {
         // SAFETY: this is the mapping made in `new`, and nothing borrows from it.
         unsafe { libc::munmap(self.base.cast(), self.capacity) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn writing_and_filling_change_just_their_own_bytes_at_any_length() {
+        for length in [5, BEYOND_CACHE + 5] {
+            let mut memory = SharedMemory::new(length + 4).unwrap();
+            memory.fill(3, length, 7);
+            assert!(memory.holds(0, &[&[0; 3], &vec![7; length][..], &[0]].concat()));
+            memory.write(1, &vec![9; length]);
+            assert!(memory.holds(0, &[&[0], &vec![9; length][..], &[7, 7, 0]].concat()));
+        }
     }
 }
