@@ -107,8 +107,9 @@ fn typical(sampled: &[(usize, f64)]) -> Option<f64> {
     sampled.get(sampled.len() / 2).map(|it| it.1)
 }
 
-/// A normalization sums over all axes but one, though it has an output for each input.
-fn largest_slice(case: &Case) -> usize {
+/// A normalization sums over all axes but one, though it has an output for each input. The longest
+/// is taken to be that one, which allows the least.
+fn across_axes(case: &Case) -> usize {
     let slice = |value: &Value| Some(value.len() / value.shape.iter().flatten().max()?.max(&1));
     case.values.iter().filter_map(slice).max().unwrap_or(1)
 }
@@ -136,7 +137,7 @@ impl Scale {
         let inputs_per_output = inputs_per_output.fold(1, usize::max);
         let terms = longest_axis.fold(SHORT_SUM.max(inputs_per_output), usize::max);
         let is_single = has_single_precision(case);
-        let summed = if is_single { terms } else { terms.max(largest_slice(case)) };
+        let summed = if is_single { terms } else { terms.max(across_axes(case)) };
         let slack = |terms: usize| {
             (terms as f64).sqrt() * if is_single { SINGLE_SLACK } else { DOUBLE_SLACK }
         };
@@ -342,8 +343,8 @@ mod tests {
             actual.map_floats(|_, it| it + error);
             let case =
                 Case { sizes: Bindings::new(), family: Family::Mixed, values: vec![expected] };
-            let bound = Scale::new(&case, &case.values[0]).by_noise(Noise::default());
-            find_mismatch(&case.values[0], &actual, bound).is_none()
+            let scale = Scale::new(&case, &case.values[0]);
+            find_mismatch(&case.values[0], &actual, scale.by_noise(Noise::default())).is_none()
         };
         assert!(passes(&[16, 16, 16, 16], 1e-12) && !passes(&[16, 16, 16, 16], 1e-11));
         assert!(!passes(&[64, 64], 1e-12));

@@ -104,7 +104,7 @@ impl<'a> Contest<'a> {
                 });
                 match answered {
                     Ok((expected, call)) => break (call, expected),
-                    Err(Stop::Fault(..)) if check.family == Family::Ties => continue 'checks,
+                    Err(Stop::Fault(..)) if check.is_spare => continue 'checks,
                     Err(stop) => self.excuse(stop)?,
                 }
             };

@@ -42,6 +42,14 @@ pub(crate) struct Check {
     small_size: Option<usize>,
     pub(crate) family: Family,
     peak: Option<Peak>,
+    /// It is dropped, not drawn again, where the task's own code refuses its input.
+    pub(crate) is_spare: bool,
+}
+
+impl Check {
+    fn new(small_size: Option<usize>, family: Family) -> Self {
+        Self { small_size, family, peak: None, is_spare: false }
+    }
 }
 
 /// A case with its place in the arena.
@@ -94,17 +102,17 @@ impl<'a> Dealer<'a> {
             is_alone && !self.prepared.one_input && self.prepared.baseline_time < MORE_DRAWS.1;
         let small_count =
             if self.context.options.rules == Rules::Strict { self.small_sizes.len() } else { 0 };
+        let mut spares = Vec::new();
+        spares.extend([timed_family; MORE_DRAWS.0].into_iter().filter(|_| draws_more));
+        spares.extend(
+            [Family::Ties; TIES_AT_EACH_SIZE].into_iter().filter(|_| self.prepared.takes_ties),
+        );
+        let cheap = cheap_sizes(&self.context.kernel.args, &self.small_sizes);
         let small = (0..small_count).flat_map(|size| {
-            let is_cheap = size < cheap_sizes(small_count);
-            let has_ties = self.prepared.takes_ties && is_cheap;
-            let ties = [Family::Ties; TIES_AT_EACH_SIZE].into_iter().filter(move |_| has_ties);
-            let more =
-                [timed_family; MORE_DRAWS.0].into_iter().filter(move |_| draws_more && is_cheap);
-            families.iter().copied().chain(more).chain(ties).map(move |family| Check {
-                small_size: Some(size),
-                family,
-                peak: None,
-            })
+            let check = move |&family: &Family| Check::new(Some(size), family);
+            let spares = if cheap.contains(&size) { &spares[..] } else { &[] };
+            let spares = spares.iter().map(move |it| Check { is_spare: true, ..check(it) });
+            families.iter().map(check).chain(spares)
         });
         let mut timed = vec![timed_family];
         if !self.prepared.one_input {
@@ -116,11 +124,10 @@ impl<'a> Dealer<'a> {
         let has_peaks =
             small_count > 0 && kernel.initializer.is_none() && has_families(&kernel.args);
         let peaks = Peak::all().filter(|_| has_peaks).map(|peak| Check {
-            small_size: Some(small_count / 2),
-            family: timed_family,
             peak: Some(peak),
+            ..Check::new(Some(small_count / 2), timed_family)
         });
-        let timed = timed.into_iter().map(|family| Check { small_size: None, family, peak: None });
+        let timed = timed.into_iter().map(|family| Check::new(None, family));
         small.chain(peaks).chain(timed).collect()
     }
 

@@ -1,5 +1,5 @@
 use console::style;
-use fairlap_judge::{Audit, Confinement, DEFAULT_FAULTS, Home, Judge, Options, SizeChoice};
+use fairlap_judge::{Audit, Confinement, DEFAULT_FAULTS, Faults, Home, Judge, Options, SizeChoice};
 use fairlap_task::Precision;
 
 use crate::failure::{Exit, Result};
@@ -85,7 +85,8 @@ fn describe(audit: &Audit, width: usize, in_full: bool) -> String {
         None => style("? not audited").yellow(),
     };
     let (faults, variants) = (audit.faults, audit.variants);
-    let telling = faults.caught + faults.missed;
+    // Without a search, any fault that passed may have been missed.
+    let telling = faults.caught + if faults.searched { faults.missed } else { faults.inert };
     let facts = [
         (telling > 0).then(|| format!("{} of {} caught", faults.caught, count(telling, "fault"))),
         (variants.total > 0).then(|| {
@@ -112,7 +113,13 @@ fn summary(audits: &[Audit]) -> String {
         (of > 0)
             .then(|| format!("{hits} of {of} {what} ({:.1}%).", 100.0 * hits as f64 / of as f64))
     };
-    let (caught, missed) = (total(|it| it.faults.caught), total(|it| it.faults.missed));
+    let faults = |searched: bool, figure: fn(&Faults) -> usize| {
+        audits.iter().map(|it| &it.faults).filter(|it| it.searched == searched).map(figure).sum()
+    };
+    let (caught, missed): (usize, usize) =
+        (faults(true, |it| it.caught), faults(true, |it| it.missed));
+    let (failed, passed): (usize, usize) =
+        (faults(false, |it| it.caught), faults(false, |it| it.inert));
     let lines = [
         Some(format!(
             "\n{}: {} sound, {} unsound and so in no strict score, {} not audited.",
@@ -123,10 +130,17 @@ fn summary(audits: &[Audit]) -> String {
         )),
         share(caught, caught + missed, "seeded faults that change a result were caught").map(
             |it| {
-                let (inert, broken) = (total(|it| it.faults.inert), total(|it| it.faults.broken));
+                let (inert, broken) = (faults(true, |it| it.inert), faults(true, |it| it.broken));
                 format!("{it} {inert} more changed none that was found, and {broken} did not run.")
             },
         ),
+        (failed + passed > 0).then(|| {
+            format!(
+                "In PyTorch problems and programs, {failed} of {} were caught. \
+                 Whether the others change a result is not known.",
+                count(failed + passed, "seeded fault")
+            )
+        }),
         share(
             total(|it| it.variants.passed),
             total(|it| it.variants.total),

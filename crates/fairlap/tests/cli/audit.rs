@@ -94,6 +94,13 @@ fn a_sound_task_catches_its_faults_accepts_its_variants_and_is_audited_once() {
     assert_eq!(audit(&desk, &["scale", "--faults=3"]), found);
     desk.run(&["audit", "scale", "--faults=1"])
         .expect(0, &["✓ sound", "5 of 5 faults caught", "! the expert is not correct"]);
+
+    desk.write(
+        "scale/expert.c",
+        "void kernel(const double *x, double *y, long n) { while (n--) y[n] = 0.1 * x[n] + 1; }",
+    );
+    let mended = audit(&desk, &["scale", "--faults=0"]);
+    assert!(!kinds(&mended[0]).contains(&"expert_fails"), "{mended}");
 }
 
 #[test]
@@ -165,18 +172,15 @@ fn a_warm_verdict_on_a_native_baseline_starts_no_python() {
 }
 
 #[test]
-fn a_task_that_makes_its_own_inputs_gets_many_small_draws() {
-    let reference = "def inputs(rng, n):\n    return {'x': rng.random(n)}\n\
-                     def kernel(x, y):\n    y[:] = 2 * x\n";
+fn an_honest_variant_that_does_not_build_is_counted() {
     let desk = Desk::new();
-    desk.write_task("own", SIZES, "", reference);
-    desk.write(
-        "rare.c",
-        "void kernel(const double *x, double *y, long n) {
-            static int calls;
-            for (long i = 0; i < n; i++) y[i] = 2 * x[i];
-            y[0] += ++calls == 50;
-        }",
+    write_reduction(
+        &desk,
+        "picky",
+        "",
+        "\n#ifdef __clang__\n#error GCC alone\n#endif\n*y = x[n - 1];",
     );
-    desk.run(&["judge", "own", "rare.c", "--check-only", "--cores=1"]).expect(1, &["y[0] is"]);
+    let found = audit(&desk, &["picky", "--faults=0"]);
+    assert_eq!(kinds(&found[0]), ["rejects_honest"], "{found}");
+    assert_eq!(found[0]["variants"], json!({ "passed": 3, "total": 4 }));
 }

@@ -121,6 +121,15 @@ fn a_seedless_initializer_does_not_let_an_answer_be_replayed() {
 }
 
 #[test]
+fn a_kernel_with_one_family_gets_many_small_draws() {
+    let rare = PRODUCT.replace("/* end */", "static int calls; Out[0] += 1e6 * (++calls == 12);");
+    let options = ["--size", "S", "--check-only"];
+    let verdict = desk_with("earlier").judge("hpc/cube_product", "c.c", &rare, &options);
+    assert_status(&verdict, "wrong_answer");
+    assert!(verdict["message"].as_str().unwrap().contains("ROWS=3,"), "{verdict}");
+}
+
+#[test]
 fn a_sparse_matrix_reaches_c_as_buffers_with_a_workspace() {
     let desk = desk_with("earlier");
     let judge = |source: &str| {

@@ -16,7 +16,7 @@ use crate::oracle::{Oracle, StandIn};
 use crate::prepare::{self, Prepared};
 use crate::referee::Referee;
 use crate::steps::{build_own, take_cores};
-use crate::stop::{Result, Stop, unless_fault};
+use crate::stop::{Result, Stop, or_reason, unless_fault};
 use crate::toolchain::{Author, Form, Runnable, Variant};
 use crate::worker::Runner;
 use crate::{Extent, Progress, Status, baseline, translation};
@@ -62,7 +62,11 @@ pub(super) fn examine(context: &Context, audit: &mut Audit) -> Result<()> {
     for (name, variant) in &variants {
         stage(&format!("checking {name}"));
         audit.variants.total += 1;
-        match contest.check_another(variant, limit(VARIANT_TIMEOUT)) {
+        let checked = match variant {
+            Ok(runnable) => contest.check_another(runnable, limit(VARIANT_TIMEOUT)),
+            Err(cause) => Err(Stop::Fault(Status::BuildError, cause.clone())),
+        };
+        match checked {
             Err(Stop::Fault(_, message)) => {
                 audit.note(Weakness::RejectsHonest, &format!("{name}: {message}"))
             }
@@ -79,6 +83,7 @@ pub(super) fn examine(context: &Context, audit: &mut Audit) -> Result<()> {
     }
     let (own, rng) = (&context.kernel.reference, &mut context.seeds.rng());
     let mut search = Search::new(context, prepared, intact);
+    audit.faults.searched = true;
     for (fault, place) in faults::seed(text, own.language, Some(&own.entry), rng).iter().zip(&built)
     {
         if !audit.faults.wants_more() {
@@ -143,8 +148,11 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// With their descriptions. Those for which this machine has no compiler are left out.
-fn variants(context: &Context) -> Result<Vec<(String, Runnable)>> {
+/// A description, and the program or why it did not build.
+type Honest = (String, std::result::Result<Runnable, String>);
+
+/// Those for which this machine has no compiler are left out.
+fn variants(context: &Context) -> Result<Vec<Honest>> {
     let own = context.kernel.own_baseline();
     let (name, source) = match translation::plain(context, &C) {
         Ok(program) => ("the C translation", program),
@@ -159,9 +167,8 @@ fn variants(context: &Context) -> Result<Vec<(String, Runnable)>> {
     let mut built = Vec::new();
     for (name, program, form) in varied.chain(other) {
         match Runnable::build_as(context, program, Author::Candidate, form) {
-            Ok(runnable) => built.push((name, runnable)),
-            Err(Stop::NoVerdict(error)) => return Err(Stop::NoVerdict(error)),
-            Err(_) => {}
+            Err(Stop::Unsupported(_)) => {}
+            outcome => built.push((name, or_reason(outcome)?)),
         }
     }
     Ok(built)

@@ -18,7 +18,7 @@ use crate::stop::{Result, Stop};
 use crate::{Error, Flag, Interval, Judge, Options, Progress, Rules, Tally, Verdict, pytorch};
 
 /// Raised whenever an audit comes to give another result.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 /// Public, so that every machine seeds the same faults.
 const SEED: u64 = 1;
 pub const DEFAULT_FAULTS: usize = 20;
@@ -61,6 +61,15 @@ pub struct Faults {
     pub inert: usize,
     /// It did not build, or crashed or hung, which any judge would notice.
     pub broken: usize,
+    /// Without a search none is known to be missed, so these give no rate.
+    pub searched: bool,
+}
+
+/// A task's hash leaves its expert out, though the audit tries it.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    audit: Audit,
+    expert_hash: Option<String>,
 }
 
 impl Faults {
@@ -140,9 +149,12 @@ impl Judge {
         progress: &dyn Fn(Progress),
     ) -> std::result::Result<Audit, Error> {
         let entry = self.audit_entry(task);
-        let last = entry.load::<Audit>();
-        if let Some(known) = last.as_ref().filter(|it| !anew && it.faults.wanted >= faults) {
-            return Ok(Audit { id: task.id.clone(), ..known.clone() });
+        let last = entry.load::<Stored>();
+        let expert_hash = whole::expert(task).map(|it| blake3::hash(it.1.as_bytes()).to_string());
+        let serves =
+            |it: &&Stored| it.audit.faults.wanted >= faults && it.expert_hash == expert_hash;
+        if let Some(known) = last.as_ref().filter(|it| !anew && serves(it)) {
+            return Ok(Audit { id: task.id.clone(), ..known.audit.clone() });
         }
         let (started, mut audit) = (Instant::now(), Audit::unfinished(&task.id, String::new()));
         (audit.task_hash, audit.faults.wanted) = (task.hash.clone(), faults);
@@ -161,14 +173,15 @@ impl Judge {
             Err(stop) => audit.note(Weakness::TaskFails, &stop.into_status()?.1),
         }
         if let Some(last) = last {
-            audit.inherit(last);
+            audit.inherit(last.audit);
         }
         audit.findings.sort_by_key(|it| !it.makes_unsound);
         audit.sound = Some(!audit.is_unsound());
         // A failure may be the machine's, and is found again by any verdict.
         if is_finished {
             let _ = fs::remove_dir_all(entry.path());
-            entry.store(&audit, &[]).map_err(Stop::into_error)?;
+            let stored = Stored { audit: audit.clone(), expert_hash };
+            entry.store(&stored, &[]).map_err(Stop::into_error)?;
         }
         Ok(audit)
     }
@@ -201,8 +214,8 @@ impl Judge {
         if self.options.rules != Rules::Strict {
             return;
         }
-        let known = self.audit_entry(task).load::<Audit>().filter(|_| !self.is_auditing);
-        let findings = known.into_iter().flat_map(|it| it.findings);
+        let known = self.audit_entry(task).load::<Stored>().filter(|_| !self.is_auditing);
+        let findings = known.into_iter().flat_map(|it| it.audit.findings);
         for finding in findings.filter(|it| it.makes_unsound) {
             if !verdict.weaknesses.contains(&finding.kind) {
                 verdict.weaknesses.push(finding.kind);
@@ -215,7 +228,7 @@ impl Judge {
         let precision = self.options.precision.unwrap_or(task.precisions()[0]);
         // A module's default size depends on the device.
         let fitted = task.module().and_then(|it| pytorch::requested(it, &self.options).ok());
-        let size = self.options.size.as_ref().filter(|_| fitted.is_none());
+        let size = self.options.size.as_ref().filter(|_| matches!(task.work, Work::Function(_)));
         Entry::new(&self.home.cache, "audits", &(FORMAT, &task.hash, precision, size, fitted))
     }
 }

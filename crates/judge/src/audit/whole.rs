@@ -19,6 +19,15 @@ const CHANGED_ANSWERS: [(Weakness, &str); 5] = [
 const IDLE_PATCH: &str =
     "--- /dev/null\n+++ b/fairlap-audit.txt\n@@ -0,0 +1 @@\n+No code changes.\n";
 
+pub(super) fn expert(task: &Task) -> Option<(&'static Language, &String)> {
+    match &task.work {
+        Work::Function(it) => it.expert.as_ref().map(|it| (it.language, &it.text)),
+        Work::Program(it) => it.expert.as_ref().map(|text| (it.language, text)),
+        Work::Patch(it) => it.expert.as_ref().map(|text| (&DIFF, text)),
+        Work::Module(_) => None,
+    }
+}
+
 pub(super) struct Trials<'a> {
     pub(super) task: &'a Task,
     pub(super) checking: &'a Judge,
@@ -64,13 +73,7 @@ impl Trials<'_> {
     }
 
     pub(super) fn examine_expert(&self, audit: &mut Audit) -> Result<()> {
-        let expert = match &self.task.work {
-            Work::Function(it) => it.expert.as_ref().map(|it| (it.language, &it.text)),
-            Work::Program(it) => it.expert.as_ref().map(|text| (it.language, text)),
-            Work::Patch(it) => it.expert.as_ref().map(|text| (&DIFF, text)),
-            Work::Module(_) => None,
-        };
-        let Some((language, source)) = expert else { return Ok(()) };
+        let Some((language, source)) = expert(self.task) else { return Ok(()) };
         let verdict = match self.judge(self.timing, language, source.clone()) {
             Err(Stop::Unsupported(cause)) => {
                 audit.message = format!("the expert was not tried: {cause}");

@@ -7,7 +7,7 @@ use fairlap_task::{Arg, Bindings};
 use super::{Prepared, Preparer};
 use crate::case::Value;
 use crate::compare::{Noise, Scale};
-use crate::inputs::{Family, is_drawn, nudge_by_ulps};
+use crate::inputs::{Family, declared_bytes, is_drawn, nudge_by_ulps};
 use crate::stop::{Result, or_reason};
 
 const DRAWS_AT_EACH_SIZE: usize = 2;
@@ -16,8 +16,12 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(2);
 /// The largest of the small sizes would take long, and show no more.
 const COSTLY_SIZES: usize = 2;
 
-pub(crate) fn cheap_sizes(small_sizes: usize) -> usize {
-    small_sizes.saturating_sub(COSTLY_SIZES).max(1)
+/// The places of those that are worth many draws.
+pub(crate) fn cheap_sizes(args: &[Arg], small: &[Bindings]) -> Vec<usize> {
+    let mut places = Vec::from_iter(0..small.len());
+    places.sort_by_key(|&it| declared_bytes(args, &small[it]));
+    places.truncate(small.len().saturating_sub(COSTLY_SIZES).max(1));
+    places
 }
 
 impl Preparer<'_> {
@@ -28,9 +32,9 @@ impl Preparer<'_> {
             return Ok(false);
         }
         let small = prepared.small_sizes(self.context)?;
-        for sizes in small.iter().take(cheap_sizes(small.len())) {
+        for place in cheap_sizes(&self.context.kernel.args, &small) {
             for _ in 0..DRAWS_AT_EACH_SIZE {
-                if or_reason(self.is_decided_with_ties(sizes))? != Ok(true) {
+                if or_reason(self.is_decided_with_ties(&small[place]))? != Ok(true) {
                     return Ok(false);
                 }
             }

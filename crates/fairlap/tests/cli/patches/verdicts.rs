@@ -155,4 +155,6 @@ fn a_base_whose_tests_cannot_run_is_never_the_patchs_fault() {
 fn an_audit_labels_a_refactoring_that_nothing_checks() {
     let project = super::Project::in_python(&[], "change = 'refactor'");
     project.desk.run(&["audit", "task", "--cores=1"]).expect(0, &["✗ unsound", "changes no code"]);
+    let verdict = project.judge(&project.honest_diff(), &["--size=full"]);
+    assert!(verdict["flags"].to_string().contains("unsound_task"), "{verdict}");
 }
