@@ -46,6 +46,7 @@ QUICK = {
     "audit": ["--cores=1", "--faults=1"],
     "calibrate": ["--same=1", "--planted=1", "--cores=1"],
 }
+FEWER = {"--ranks": "2", "--same": "1", "--planted": "1"}
 SMALL = {"hpcab/gather_scale": "--size=S", "starter/plate": "--size=rows=41,cols=30,steps=4"}
 NEEDS_OTHERS = {"--model", "slurm"}
 # These go on to what the machine lacks, or to a finding that noise decides.
@@ -200,8 +201,8 @@ def follow(shown):
         server = Server(Path.cwd(), *[it for it in words[1:] if it not in ("&", "--cores", "1")])
         return server.stop()
     words, saved = (words[:-2], words[-1]) if ">" in words else (words, None)
-    if "--ranks" in words and words[0] != "show":
-        words[words.index("--ranks") + 1] = "2"
+    for flag in FEWER.keys() & words if words[0] != "show" else ():
+        words[words.index(flag) + 1] = FEWER[flag]
     provide(words)
     flags = {it.split("=")[0] for it in words}
     skipped = flags | ({"--check-only"} if "--require" in words else set())
