@@ -201,8 +201,9 @@ def follow(shown):
         server = Server(Path.cwd(), *[it for it in words[1:] if it not in ("&", "--cores", "1")])
         return server.stop()
     words, saved = (words[:-2], words[-1]) if ">" in words else (words, None)
-    for flag in FEWER.keys() & words if words[0] != "show" else ():
-        words[words.index(flag) + 1] = FEWER[flag]
+    if words[0] != "show":
+        for flag in FEWER.keys() & words:
+            words[words.index(flag) + 1] = FEWER[flag]
     provide(words)
     flags = {it.split("=")[0] for it in words}
     skipped = flags | ({"--check-only"} if "--require" in words else set())
