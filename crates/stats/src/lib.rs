@@ -10,8 +10,10 @@ mod sign_test;
 pub use agreement::{Outcomes, kappa, rank_correlation};
 pub use clustered::{Cluster, clustered_mean, clustered_share, effective_count, positive_mean};
 pub use intervals::{Estimate, LEVEL, median, pass_at_k, share};
-pub use paired::{benjamini_hochberg, detectable_mean, detectable_share, mcnemar, share_ratio};
-pub use sign_flip::{FEWEST_CLUSTERS, is_above_zero, sign_flip_mean, sign_flip_p};
+pub use paired::{
+    FEWEST_CLUSTERS, benjamini_hochberg, detectable_mean, detectable_share, mcnemar, share_ratio,
+};
+pub use sign_flip::{is_above_zero, sign_flip_mean, sign_flip_p};
 pub use sign_test::{
     FEWEST_ROUNDS, Finding, MARGIN, MOST_ROUNDS, SignTest, StoppingRule, running_median,
 };

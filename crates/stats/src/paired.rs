@@ -4,8 +4,10 @@ use statrs::distribution::{Binomial, DiscreteCDF};
 
 use crate::clustered::Moments;
 use crate::intervals::{UPPER_QUANTILE, Z, student};
-use crate::{Cluster, Estimate, FEWEST_CLUSTERS, clustered_share};
+use crate::{Cluster, Estimate, clustered_share};
 
+/// With fewer, even unanimous signs have a p-value above the level.
+pub const FEWEST_CLUSTERS: usize = 6;
 const POWER: f64 = 0.8;
 /// With this Poisson mean, [`FEWEST_CLUSTERS`] or more clusters change with that power.
 const FEWEST_EXPECTED_CHANGES: f64 = 7.9;

@@ -11,8 +11,6 @@ use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use crate::clustered::Moments;
 use crate::{Cluster, Estimate, LEVEL, mcnemar};
 
-/// With fewer, even unanimous signs have a p-value above the level.
-pub const FEWEST_CLUSTERS: usize = 6;
 const MOST_FOR_ALL_FLIPS: usize = 16;
 const DRAWN_FLIPS: usize = 19_999;
 /// Of the total, in standard deviations of the flipped one. Below these, the p-value is above the level.
