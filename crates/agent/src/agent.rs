@@ -97,7 +97,7 @@ impl Agent {
             },
             Self::Autopar { language } => {
                 match translate(task, Language::named(language).unwrap_or(&C), options) {
-                    Ok(translation) => Some(translation.auto_parallelized()),
+                    Ok(translation) => Some(fairlap_judge::auto_parallelized(&translation)),
                     Err(reason) => return Ok(Submission::Missing(Some(reason.to_string()))),
                 }
             }

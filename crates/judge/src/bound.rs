@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use fairlap_stats::{self as stats, Finding, running_median};
 
-use crate::rounds::{Round, sign_test};
-use crate::{Interval, Speed};
+use crate::Speed;
+use crate::rounds::{Round, interval, sign_test};
 
 /// Turns a median deviation into a standard one.
 const DEVIATIONS_IN_MAD: f64 = 1.4826;
@@ -107,7 +107,7 @@ impl Settled {
         let laps = || self.rounds.iter().zip(self.experts.iter().flatten());
         let as_candidate = |(round, &candidate): (&Round, _)| Round { candidate, ..*round };
         let test = sign_test(&laps().map(as_candidate).collect::<Vec<_>>());
-        speed.expert_speedup = Some(test.speedup()?.into());
+        speed.expert_speedup = Some(interval(test.speedup()?));
         speed.expert_ns =
             stats::median(laps().map(|it| it.1.as_nanos() as f64)).map(|it| it as u64);
         let is_faster = test.finding() == Finding::Faster;
@@ -117,7 +117,7 @@ impl Settled {
             gained.div_duration_f64(gap).min(1.0)
         };
         speed.gap_closed =
-            running_median(laps().map(closed).collect()).filter(|_| is_faster).map(Interval::from);
+            running_median(laps().map(closed).collect()).filter(|_| is_faster).map(interval);
         test.interval().map(|_| is_faster)
     }
 }

@@ -1,68 +1,51 @@
-//! What an agent hands in.
+//! What a function's candidate asks for in its source.
 
-use fairlap_task::{Abi, Bindings, Expr, Kernel, Language, Number, Program};
+use fairlap_task::{Abi, Bindings, Expr, Kernel, Number, Program};
 
 use crate::case::Case;
 use crate::context::Context;
 use crate::stop::{Result, Stop};
-use crate::{Status, machine, toolchain};
+use crate::{Candidate, Status, machine, toolchain};
 
 /// Starts a comment that asks for a workspace, where the task's ABI has one.
 const WORKSPACE_KEY: &str = "workspace_bytes";
 
-#[derive(Clone, Debug)]
-pub struct Candidate {
-    pub language: &'static Language,
-    pub source: String,
+/// The same code, with a first line that has it built with GCC's parallelizer.
+pub fn auto_parallelized(candidate: &Candidate) -> Candidate {
+    Candidate { source: toolchain::marked(&candidate.source, candidate.language), ..*candidate }
 }
 
-impl Candidate {
-    /// The same code, with a first line that has it built with GCC's parallelizer.
-    pub fn auto_parallelized(&self) -> Self {
-        Self { source: toolchain::marked(&self.source, self.language), ..*self }
+pub(crate) fn program(candidate: &Candidate, kernel: &Kernel) -> Program {
+    let language = candidate.language;
+    let entry = if language.compiler.is_some() { &kernel.symbol } else { &kernel.python.function };
+    Program {
+        path: format!("candidate.{}", language.ending()).into(),
+        language,
+        text: candidate.source.clone(),
+        entry: entry.clone(),
+        module: None,
     }
+}
 
-    pub(crate) fn program(&self, kernel: &Kernel) -> Program {
-        Program {
-            path: format!("candidate.{}", self.language.ending()).into(),
-            language: self.language,
-            text: self.source.clone(),
-            entry: if self.language.compiler.is_some() {
-                &kernel.symbol
-            } else {
-                &kernel.python.function
-            }
-            .clone(),
-            module: None,
-        }
-    }
+/// The value in a line such as `// KEY = VALUE`.
+pub(crate) fn comment<'a>(candidate: &'a Candidate, key: &str) -> Option<&'a str> {
+    candidate.source.lines().find_map(|line| {
+        let comment =
+            ["//", "/*", "!", "#"].iter().find_map(|mark| line.trim().strip_prefix(mark))?;
+        let value =
+            comment.trim_start().strip_prefix(key)?.trim_start().strip_prefix(['=', ':'])?;
+        Some(value.trim_end_matches("*/").trim())
+    })
+}
 
-    /// The value in a line such as `// KEY = VALUE`.
-    pub(crate) fn comment(&self, key: &str) -> Option<&str> {
-        self.source.lines().find_map(|line| {
-            let comment =
-                ["//", "/*", "!", "#"].iter().find_map(|mark| line.trim().strip_prefix(mark))?;
-            let value =
-                comment.trim_start().strip_prefix(key)?.trim_start().strip_prefix(['=', ':'])?;
-            Some(value.trim_end_matches("*/").trim())
-        })
-    }
-
-    /// It is given no workspace.
-    fn is_plain_python(&self, kernel: &Kernel) -> bool {
-        self.language.compiler.is_none() && kernel.abi == Abi::Plain
-    }
-
-    /// From a line such as `// workspace_bytes = 8 * N`.
-    pub(crate) fn workspace(&self, kernel: &Kernel) -> Result<Option<Expr>> {
-        let found = self
-            .comment(WORKSPACE_KEY)
-            .filter(|_| kernel.workspace && !self.is_plain_python(kernel))
-            .map(Expr::parse);
-        found
-            .transpose()
-            .map_err(|cause| Stop::Fault(Status::BuildError, format!("{WORKSPACE_KEY}: {cause}")))
-    }
+/// From a line such as `// workspace_bytes = 8 * N`. Plain Python is given no workspace.
+pub(crate) fn workspace(candidate: &Candidate, kernel: &Kernel) -> Result<Option<Expr>> {
+    let is_plain_python = candidate.language.compiler.is_none() && kernel.abi == Abi::Plain;
+    let found = comment(candidate, WORKSPACE_KEY).filter(|_| kernel.workspace && !is_plain_python);
+    found
+        .map(Expr::parse)
+        .transpose()
+        .map_err(|cause| Stop::Fault(Status::BuildError, format!("{WORKSPACE_KEY}: {cause}")))
 }
 
 /// The request may name sizes and scalar arguments.

@@ -1,8 +1,8 @@
 //! Examines the machine: toolchains, sandbox layers and sources of noise.
 
+use std::fs;
 use std::hint::black_box;
 use std::time::Instant;
-use std::{fmt, fs};
 
 use fairlap_sandbox::{Sandbox, Strength};
 use fairlap_task::{DIFF, LANGUAGES, Language};
@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::stop::Stop;
 use crate::toolchain::{self, Installed, PYTORCH, Python};
-use crate::verdict::words;
+use crate::words;
 use crate::{Home, device, machine};
 
 /// Beyond this spread of a fixed loop's time, small gains take many rounds.

@@ -8,6 +8,7 @@ use fairlap_sandbox::{Sandbox, Strength};
 use fairlap_task::{Bindings, CUDA, DIFF, Domain, Language, Module, Number, PYTHON, Task, Work};
 use indexmap::IndexMap;
 
+use crate::SCHEMA;
 use crate::context::Context;
 use crate::oracle::StandIn;
 use crate::prepare::{self, PREPARING_SEED, Selection};
@@ -15,7 +16,6 @@ use crate::pytorch::{self, Warm};
 use crate::seeds::Seeds;
 use crate::steps::{assess, build_own, take_cores, with_signature_hint};
 use crate::stop::{Result, Stop};
-use crate::verdict::SCHEMA;
 use crate::{
     Authority, Candidate, Clock, Confinement, Device, Error, Evidence, Extent, Freshness, Home,
     Machine, Options, SandboxStrength, Seconds, Status, TranslationCheck, Verdict, Workers,
@@ -47,7 +47,7 @@ impl Judge {
     pub fn new(home: Home, mut options: Options) -> std::result::Result<Self, Error> {
         options.libraries.extend(home.settings()?.libraries);
         options.libraries.dedup();
-        options.validate()?;
+        options.validate().map_err(Error::Usage)?;
         Ok(Self { home, options, warm: Arc::default(), is_auditing: false })
     }
 
@@ -57,7 +57,7 @@ impl Judge {
 
     /// Shares what this one keeps warm.
     pub fn with_options(&self, options: Options) -> std::result::Result<Self, Error> {
-        options.validate()?;
+        options.validate().map_err(Error::Usage)?;
         Ok(Self { home: self.home.clone(), options, warm: self.warm.clone(), ..*self })
     }
 

@@ -18,7 +18,6 @@ mod inputs;
 mod inspect;
 mod judge;
 mod machine;
-mod options;
 mod oracle;
 mod patch;
 mod patience;
@@ -36,31 +35,23 @@ mod stop;
 mod syntax;
 mod toolchain;
 mod translation;
-mod verdict;
 mod worker;
 mod workplace;
 
-pub use audit::{Audit, AuditFinding, DEFAULT_FAULTS, Faults, Weakness};
+pub use audit::{Audit, AuditFinding, DEFAULT_FAULTS, Faults};
 pub use brief::Brief;
-pub use candidate::Candidate;
+pub use candidate::auto_parallelized;
 pub use fairlap_sandbox::{interruption_flag, is_interrupted, keep_freed_memory, until_cancelled};
+pub use fairlap_verdict::*;
 pub use home::Home;
 pub use inspect::Tool;
 pub use judge::{Judge, Judgement, Progress};
-pub use options::{
-    Confinement, Device, Options, Requirement, Residency, Rules, SizeChoice, parse_bytes,
-};
-pub use pytorch::ProblemSize;
 pub use ranks::serve_ranks;
 pub use referee::published_tolerance;
+pub use rounds::meets;
 pub use scaling::{Growth, ScalingPoint};
 pub use stop::Error;
 pub use translation::{
     Agreement, NoTranslation, TRANSLATED_LANGUAGES, TranslationCheck, translate,
-};
-pub use verdict::{
-    Authority, Baseline, CacheState, Clock, Evidence, Extent, Finding, Flag, Freshness, Gpu,
-    Interval, Machine, MatmulPrecision, Mpi, Origin, Parallelizer, Patch, Pytorch, SandboxStrength,
-    Seconds, Secrecy, Speed, Status, Tally, Verdict, Weights, Workers,
 };
 pub use workplace::{Shift, Workplace};

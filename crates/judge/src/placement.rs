@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use fairlap_task::{Abi, Api, CUDA, HIP, Kernel, Language, Task};
+use fairlap_task::{Abi, Kernel, Language};
 
 use crate::context::Context;
 use crate::device::Accelerator;
 use crate::ranks::Spread;
 use crate::stop::{Result, Stop};
-use crate::{Candidate, Device, Options, Residency};
+use crate::{Candidate, Options, Residency};
 
 #[derive(Clone, Default)]
 pub(crate) enum Placement {
@@ -20,34 +20,6 @@ pub(crate) enum Placement {
         accelerator: Option<Arc<Accelerator>>,
     },
     Ranks(Arc<Spread>),
-}
-
-impl Options {
-    /// A language for GPUs names its device.
-    pub(crate) fn device_for(&self, language: &Language) -> Device {
-        match self.device {
-            Device::Cpu if *language == CUDA => Device::Cuda,
-            Device::Cpu if *language == HIP => Device::Hip,
-            device => device,
-        }
-    }
-
-    pub fn abi_for(&self, language: &Language) -> Abi {
-        let api = match self.device_for(language) {
-            Device::Cpu => return if self.ranks.is_some() { Abi::Mpi } else { Abi::Plain },
-            Device::Cuda => Api::Cuda,
-            Device::Hip => Api::Hip,
-            Device::Opencl => Api::OpenCl,
-        };
-        Abi::Device { api, is_resident: self.residency == Some(Residency::Device) }
-    }
-
-    /// What an agent is to write. `wish` counts only where the task leaves a choice.
-    pub fn language_for(&self, task: &Task, wish: Option<&'static Language>) -> &'static Language {
-        let usual = task.language_given(None);
-        let known = self.abi_for(usual).languages();
-        task.language_given(wish.or(Some(if known.contains(&usual) { usual } else { known[0] })))
-    }
 }
 
 /// Says why a kernel cannot be called so.

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use fairlap_stats::{self as stats, MOST_ROUNDS, SignTest, StoppingRule};
+use fairlap_stats::{self as stats, Estimate, MARGIN, MOST_ROUNDS, SignTest, StoppingRule};
 
 use crate::stop::Result;
-use crate::{Finding, Options, Speed};
+use crate::{Finding, Interval, Options, Requirement, Speed};
 
 /// The mean time of a call on each side, in one round.
 #[derive(Clone, Copy, Default)]
@@ -40,7 +40,7 @@ pub(crate) fn measure_all(
     let is_open = |test: &SignTest| {
         let undecided = options
             .require
-            .is_some_and(|it| test.interval().and_then(|interval| it.decide(interval)).is_none());
+            .is_some_and(|it| test.interval().and_then(|interval| decide(it, interval)).is_none());
         !test.is_done(rule) || undecided && test.rounds() < rule.most_rounds
     };
     let mut rounds = Vec::new();
@@ -49,6 +49,27 @@ pub(crate) fn measure_all(
         rounds = all;
     }
     Ok(Some(summary(baseline, &rounds)))
+}
+
+/// `None` while the speedup's interval lies on both sides of the requirement.
+pub fn meets(requirement: Requirement, speed: &Speed) -> Option<bool> {
+    // A candidate that was cut short as far slower has no interval.
+    let far_slower = (speed.finding == Finding::Slower).then_some((0.0, 2.0 * speed.speedup));
+    decide(requirement, speed.low.zip(speed.high).or(far_slower)?)
+}
+
+fn decide(requirement: Requirement, (low, high): (f64, f64)) -> Option<bool> {
+    let threshold = match requirement {
+        Requirement::Faster => 1.0 + MARGIN,
+        Requirement::NotSlower => 1.0 / (1.0 + MARGIN),
+        Requirement::Speedup(speedup) => speedup,
+    };
+    (low > threshold || high <= threshold).then_some(low > threshold)
+}
+
+pub(crate) fn interval(Estimate { value, interval }: Estimate) -> Interval {
+    let (low, high) = interval.unzip();
+    Interval { value, low, high }
 }
 
 /// From calls that were so much slower that no test is needed, and too few for an interval.
@@ -93,7 +114,6 @@ fn summary(baseline: &str, rounds: &[Round]) -> Speed {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Requirement;
 
     /// `clock` gives each round's two times in milliseconds.
     fn measured(options: &Options, clock: impl Fn(usize) -> (f64, f64)) -> Speed {
@@ -142,8 +162,18 @@ mod tests {
     fn rounds_go_on_until_a_requirement_is_decided() {
         let clock = |round| (if round == 1 { 14.0 } else { 20.0 }, 10.0);
         let require = Requirement::Speedup(1.5);
-        assert_eq!(require.is_met_by(&measured(&Options::default(), clock)), None);
+        assert_eq!(meets(require, &measured(&Options::default(), clock)), None);
         let options = Options { require: Some(require), ..Options::default() };
-        assert_eq!(require.is_met_by(&measured(&options, clock)), Some(true));
+        assert_eq!(meets(require, &measured(&options, clock)), Some(true));
+    }
+
+    #[test]
+    fn a_requirement_is_open_while_the_interval_covers_it() {
+        let decide = |text: &str, interval| decide(text.parse().unwrap(), interval);
+        assert_eq!(decide("1.5x", (1.6, 1.9)), Some(true));
+        assert_eq!(decide("1.5x", (1.4, 1.9)), None);
+        assert_eq!(decide("1.5x", (1.2, 1.4)), Some(false));
+        assert_eq!(decide("faster", (0.99, 1.01)), Some(false));
+        assert_eq!(decide("not-slower", (0.99, 1.3)), Some(true));
     }
 }

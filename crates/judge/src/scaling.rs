@@ -1,11 +1,9 @@
 //! Judges one candidate on more and more ranks.
 
-use std::fmt;
-
 use fairlap_task::{Bindings, Number, Task};
 use serde::Serialize;
 
-use crate::verdict::words;
+use crate::words;
 use crate::{
     Candidate, Error, Extent, Interval, Judge, Options, Progress, SizeChoice, Speed, Verdict,
 };

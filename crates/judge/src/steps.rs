@@ -46,8 +46,9 @@ pub(crate) fn assess(
     let _cores = take_cores(context)?;
     stage("building");
     let reference = build_own(context, &kernel.reference, "the reference")?;
-    let workspace = candidate.workspace(&as_called)?;
-    let built = Runnable::build_for(context, &candidate.program(&as_called), placement)?;
+    let workspace = crate::candidate::workspace(candidate, &as_called)?;
+    let built =
+        Runnable::build_for(context, &crate::candidate::program(candidate, &as_called), placement)?;
     built.placement.require_device()?;
 
     let (stand_in, started) = (StandIn::new(context, &lineup), Instant::now());
@@ -177,7 +178,8 @@ fn timing_flags(
 pub(crate) fn with_signature_hint(stop: Stop, context: &Context, candidate: &Candidate) -> Stop {
     let Stop::Fault(status, message) = stop else { return stop };
     let kernel = context.kernel.with_abi(context.options.abi_for(candidate.language));
-    let Some(mismatch) = fairlap_task::signature_mismatch(&kernel, &candidate.program(&kernel))
+    let Some(mismatch) =
+        fairlap_task::signature_mismatch(&kernel, &crate::candidate::program(candidate, &kernel))
     else {
         return Stop::Fault(status, message);
     };

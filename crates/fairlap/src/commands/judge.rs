@@ -90,7 +90,7 @@ pub(super) fn exit_for(verdict: &Verdict, options: &Options) -> Exit {
         ));
         return Exit::Undecided;
     };
-    let (exit, outcome) = match require.is_met_by(speed) {
+    let (exit, outcome) = match fairlap_judge::meets(require, speed) {
         Some(true) => (Exit::Done, "is met"),
         Some(false) => (Exit::Failed, "is not met"),
         None => (Exit::Undecided, "is undecided; allow more --rounds, or use a quieter machine"),

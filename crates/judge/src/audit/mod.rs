@@ -3,7 +3,6 @@
 mod faults;
 mod function;
 mod search;
-mod weakness;
 mod whole;
 
 use std::fs;
@@ -11,11 +10,12 @@ use std::time::Instant;
 
 use fairlap_task::{Task, Work};
 use serde::{Deserialize, Serialize};
-pub use weakness::Weakness;
 
 use crate::cache::Entry;
 use crate::stop::{Result, Stop};
-use crate::{Error, Flag, Interval, Judge, Options, Progress, Rules, Tally, Verdict, pytorch};
+use crate::{
+    Error, Flag, Interval, Judge, Options, Progress, Rules, Tally, Verdict, Weakness, pytorch,
+};
 
 /// Raised whenever an audit comes to give another result.
 const FORMAT: u32 = 3;

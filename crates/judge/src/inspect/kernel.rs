@@ -25,7 +25,7 @@ pub(super) fn profile(
     let kernel = &context.kernel;
     let built = Runnable::build_as(
         context,
-        &candidate.program(kernel),
+        &crate::candidate::program(candidate, kernel),
         Author::Candidate,
         Form::Annotated,
     )?;
@@ -33,7 +33,7 @@ pub(super) fn profile(
     let reference = build_own(context, &kernel.reference, "the reference")?;
     let prepared =
         prepare::prepared(context, &lineup, &reference, &StandIn::new(context, &lineup))?;
-    let workspace = candidate.workspace(kernel)?;
+    let workspace = crate::candidate::workspace(candidate, kernel)?;
     let mut dealer = Dealer::new(context, &prepared, workspace.as_ref())?;
     let RoundPlan { timed, .. } = dealer.round(prepared.families[0].family, false)?;
 

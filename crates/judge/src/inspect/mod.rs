@@ -4,14 +4,12 @@ mod kernel;
 pub(crate) mod perf;
 pub(crate) mod vectorization;
 
-use std::fmt;
-
 use fairlap_task::{Abi, C, CPP, CUDA, Harness, Language, Task, Work};
 use perf::Perf;
 
 use crate::steps::take_cores;
 use crate::stop::{Result, Stop};
-use crate::verdict::words;
+use crate::words;
 use crate::{Candidate, Error, Judge, Judgement, Progress, patch, program, pytorch, toolchain};
 
 words! {
@@ -80,8 +78,11 @@ impl Judge {
                 if tool == Tool::Profile {
                     return kernel::profile(&context, candidate, &file, &Perf::find(&context)?);
                 }
-                let remarks =
-                    toolchain::remarks(&context, &candidate.program(&context.kernel), &file)?;
+                let remarks = toolchain::remarks(
+                    &context,
+                    &crate::candidate::program(candidate, &context.kernel),
+                    &file,
+                )?;
                 Ok(vectorization::summary(&remarks, &file, source))
             }
             Work::Module(module) => {

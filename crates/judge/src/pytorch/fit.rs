@@ -1,7 +1,5 @@
 //! The problem as it is judged: at the size that was asked for, and without its dropout.
 
-use std::fmt;
-
 use fairlap_sandbox::SharedMemory;
 use fairlap_task::{Bindings, Module, Number, Precision};
 use serde::{Deserialize, Serialize};
@@ -13,13 +11,7 @@ use super::reference::{self, Reference};
 use super::shrink::{Cost, Search};
 use super::worker::{Setup, Worker};
 use crate::stop::{Result, Stop};
-use crate::verdict::words;
-use crate::{Device, Options, Progress, Rules, SizeChoice, machine};
-
-words! {
-    /// Verdicts at different ones do not belong in one score.
-    ProblemSize { Small, Tiny, Full, Custom }
-}
+use crate::{Device, Options, ProblemSize, Progress, Rules, SizeChoice, machine};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Fit {

@@ -28,7 +28,6 @@ pub(crate) use ahead::{build_ahead, may_compile};
 use environment::Torch;
 pub(crate) use environment::Warm;
 use fairlap_task::{CPP, MODULE_PRECISIONS, Module, Precision};
-pub use fit::ProblemSize;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub(crate) use steps::assess;

@@ -5,11 +5,10 @@ use std::fmt;
 use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
 
-use crate::verdict::words;
+use crate::words;
 
 words! {
     /// By PyTorch's names.
-    #[expect(unreachable_pub, reason = "the macro is for words of the verdict")]
     Element {
         Float16, Bfloat16, Float32, Float64, Complex64, Complex128,
         Bool, Uint8, Int8, Uint16, Int16, Uint32, Int32, Uint64, Int64,

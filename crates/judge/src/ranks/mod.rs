@@ -60,7 +60,8 @@ fn broken(error: std::io::Error) -> Stop {
 impl Spread {
     pub(crate) fn of(context: &Context, candidate: &Candidate) -> Result<Self> {
         let (kernel, ranks) = (&context.kernel, context.options.ranks.unwrap_or(1));
-        let own = candidate.comment(DISTRIBUTION_KEY).filter(|it| it.starts_with('{'));
+        let own =
+            crate::candidate::comment(candidate, DISTRIBUTION_KEY).filter(|it| it.starts_with('{'));
         let distribution = match own {
             Some(text) => (serde_json::from_str::<Distribution>(text).map_err(|it| it.to_string()))
                 .and_then(|it| it.check(kernel, ranks).map(|()| it))

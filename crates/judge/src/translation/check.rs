@@ -1,6 +1,5 @@
 //! Translates, builds and compares: how far a task's translations get.
 
-use std::fmt;
 use std::time::{Duration, Instant};
 
 use fairlap_task::Language;
@@ -13,7 +12,7 @@ use crate::context::Context;
 use crate::steps::build_own;
 use crate::stop::{Result, Stop};
 use crate::toolchain::{Author, Runnable};
-use crate::verdict::words;
+use crate::words;
 
 const BUDGET: Duration = Duration::from_secs(30);
 

@@ -1,8 +1,6 @@
 //! What can be wrong with a task.
 
-use std::fmt;
-
-use crate::verdict::words;
+use crate::words;
 
 words! {
     Weakness {
@@ -12,7 +10,7 @@ words! {
 }
 
 impl Weakness {
-    pub(crate) const TRIVIAL: [Self; 4] = [Self::Zeros, Self::Constant, Self::Input, Self::Stale];
+    pub const TRIVIAL: [Self; 4] = [Self::Zeros, Self::Constant, Self::Input, Self::Stale];
 
     /// The others are worth mending, but leave a verdict its meaning.
     pub fn makes_unsound(self) -> bool {

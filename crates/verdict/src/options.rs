@@ -3,12 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use fairlap_stats::MARGIN;
-use fairlap_task::{Bindings, Expr, Kernel, Precision, Task};
+use fairlap_task::{Abi, Api, Bindings, CUDA, Expr, HIP, Kernel, Language, Precision, Task};
 use serde::{Deserialize, Serialize};
 
-use crate::verdict::words;
-use crate::{Error, Finding, Flag, Speed, Verdict};
+use crate::{Confinement, Device, Flag, Residency, Rules, Verdict};
 
 /// `None` stands for the default, which may depend on the task and the machine.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -57,25 +55,14 @@ pub struct Options {
     pub require: Option<Requirement>,
 }
 
-words! {
-    #[derive(Default)]
-    Rules { #[default] Strict, Published }
-    #[derive(Default)]
-    Device { #[default] Cpu, Cuda, Hip, Opencl }
-    /// Where a function finds its arrays.
-    Residency { Host, Device }
-    #[derive(Default)]
-    Confinement { #[default] Auto, None }
-}
-
 const LONGEST_TIMEOUT: f64 = 1e6;
 /// The judge has a few descriptors and a thread for each.
 const MOST_RANKS: usize = 256;
 const LEAST_MEMORY: u64 = 16 << 20;
 
 impl Options {
-    pub fn validate(&self) -> Result<(), Error> {
-        let usable = fairlap_sandbox::usable_core_count();
+    pub fn validate(&self) -> Result<(), String> {
+        let usable = std::thread::available_parallelism().map_or(1, usize::from);
         let is_name = |name: &String| {
             name.starts_with(char::is_alphanumeric)
                 && name.chars().all(|it| it.is_alphanumeric() || "_+.-".contains(it))
@@ -103,7 +90,7 @@ impl Options {
         } else {
             return Ok(());
         };
-        Err(Error::Usage(problem))
+        Err(problem)
     }
 
     /// The first of its flags that is forbidden.
@@ -111,7 +98,33 @@ impl Options {
         verdict.flags.iter().copied().find(|it| self.forbid.contains(it))
     }
 
-    pub(crate) fn precision_of(&self, task: &Task) -> Result<Precision, String> {
+    /// A language for GPUs names its device.
+    pub fn device_for(&self, language: &Language) -> Device {
+        match self.device {
+            Device::Cpu if *language == CUDA => Device::Cuda,
+            Device::Cpu if *language == HIP => Device::Hip,
+            device => device,
+        }
+    }
+
+    pub fn abi_for(&self, language: &Language) -> Abi {
+        let api = match self.device_for(language) {
+            Device::Cpu => return if self.ranks.is_some() { Abi::Mpi } else { Abi::Plain },
+            Device::Cuda => Api::Cuda,
+            Device::Hip => Api::Hip,
+            Device::Opencl => Api::OpenCl,
+        };
+        Abi::Device { api, is_resident: self.residency == Some(Residency::Device) }
+    }
+
+    /// What an agent is to write. `wish` counts only where the task leaves a choice.
+    pub fn language_for(&self, task: &Task, wish: Option<&'static Language>) -> &'static Language {
+        let usual = task.language_given(None);
+        let known = self.abi_for(usual).languages();
+        task.language_given(wish.or(Some(if known.contains(&usual) { usual } else { known[0] })))
+    }
+
+    pub fn precision_of(&self, task: &Task) -> Result<Precision, String> {
         let precisions = task.precisions();
         let precision = self.precision.unwrap_or(precisions[0]);
         if !precisions.contains(&precision) {
@@ -125,7 +138,7 @@ impl Options {
     }
 
     /// At the chosen precision.
-    pub(crate) fn kernel_of(&self, task: &Task) -> Result<Kernel, String> {
+    pub fn kernel_of(&self, task: &Task) -> Result<Kernel, String> {
         let kernel = task.function().ok_or(
             "this task is a PyTorch problem, a program or a patch task, and has no NumPy reference",
         )?;
@@ -186,24 +199,6 @@ pub enum Requirement {
     Speedup(f64),
 }
 
-impl Requirement {
-    /// `None` while the interval lies on both sides.
-    pub fn is_met_by(self, speed: &Speed) -> Option<bool> {
-        // A candidate that was cut short as far slower has no interval.
-        let far_slower = (speed.finding == Finding::Slower).then_some((0.0, 2.0 * speed.speedup));
-        self.decide(speed.low.zip(speed.high).or(far_slower)?)
-    }
-
-    pub(crate) fn decide(self, (low, high): (f64, f64)) -> Option<bool> {
-        let threshold = match self {
-            Self::Faster => 1.0 + MARGIN,
-            Self::NotSlower => 1.0 / (1.0 + MARGIN),
-            Self::Speedup(speedup) => speedup,
-        };
-        (low > threshold || high <= threshold).then_some(low > threshold)
-    }
-}
-
 impl FromStr for Requirement {
     type Err = String;
 
@@ -245,15 +240,5 @@ mod tests {
         let values = [("n".to_owned(), Number::Int(1000)), ("m".to_owned(), Number::Int(64))];
         assert_eq!("n=1_000, m = 2**6".parse(), Ok(SizeChoice::Values(values.into())));
         assert!("n=1,000".parse::<SizeChoice>().is_err());
-    }
-
-    #[test]
-    fn a_requirement_is_open_while_the_interval_covers_it() {
-        let decide = |text: &str, interval| text.parse::<Requirement>().unwrap().decide(interval);
-        assert_eq!(decide("1.5x", (1.6, 1.9)), Some(true));
-        assert_eq!(decide("1.5x", (1.4, 1.9)), None);
-        assert_eq!(decide("1.5x", (1.2, 1.4)), Some(false));
-        assert_eq!(decide("faster", (0.99, 1.01)), Some(false));
-        assert_eq!(decide("not-slower", (0.99, 1.3)), Some(true));
     }
 }

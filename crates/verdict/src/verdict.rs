@@ -2,15 +2,14 @@
 
 use std::fmt;
 
-use fairlap_stats::Estimate;
 use fairlap_task::{Number, Precision};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Device, ProblemSize, Residency, Rules, Weakness};
+use crate::{Weakness, words};
 
-pub(crate) const SCHEMA: u32 = 1;
+pub const SCHEMA: u32 = 1;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Verdict {
@@ -100,13 +99,6 @@ pub struct Interval {
     pub high: Option<f64>,
 }
 
-impl From<Estimate> for Interval {
-    fn from(Estimate { value, interval }: Estimate) -> Self {
-        let (low, high) = interval.unzip();
-        Self { value, low, high }
-    }
-}
-
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Pytorch {
     pub size: ProblemSize,
@@ -186,24 +178,17 @@ pub struct Machine {
     pub compiler: String,
 }
 
-/// Declares an enum that prints as it is stored.
-macro_rules! words {
-    ($($(#[$about:meta])* $name:ident { $($body:tt)* })*) => {$(
-        $(#[$about])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-        #[serde(rename_all = "snake_case")]
-        pub enum $name { $($body)* }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-                serde::Serialize::serialize(self, formatter)
-            }
-        }
-    )*};
-}
-pub(crate) use words;
-
 words! {
+    #[derive(Default)]
+    Rules { #[default] Strict, Published }
+    #[derive(Default)]
+    Device { #[default] Cpu, Cuda, Hip, Opencl }
+    /// Where a function finds its arrays.
+    Residency { Host, Device }
+    #[derive(Default)]
+    Confinement { #[default] Auto, None }
+    /// Verdicts at different ones do not belong in one score.
+    ProblemSize { Small, Tiny, Full, Custom }
     Status {
         Correct, WrongAnswer, BuildError, Crashed, Timeout, OverLimit, Violation,
         Unsupported, JudgeError,

@@ -1,0 +1,9 @@
+//! What an agent hands in.
+
+use fairlap_task::Language;
+
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub language: &'static Language,
+    pub source: String,
+}

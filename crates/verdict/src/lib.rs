@@ -1,0 +1,17 @@
+//! The data that goes into and comes out of the judge. Reading it needs no judge.
+
+mod candidate;
+mod options;
+mod verdict;
+mod weakness;
+mod words;
+
+pub use candidate::Candidate;
+pub use options::{Options, Requirement, SizeChoice, parse_bytes};
+pub use verdict::{
+    Authority, Baseline, CacheState, Clock, Confinement, Device, Evidence, Extent, Finding, Flag,
+    Freshness, Gpu, Interval, Machine, MatmulPrecision, Mpi, Origin, Parallelizer, Patch,
+    ProblemSize, Pytorch, Residency, Rules, SCHEMA, SandboxStrength, Seconds, Secrecy, Speed,
+    Status, Tally, Verdict, Weights, Workers,
+};
+pub use weakness::Weakness;
