@@ -1,11 +1,15 @@
 //! Agents: a task in, a candidate out.
 
 mod agent;
+mod agent_sandbox;
+mod agent_server;
 mod builtin;
+mod choice;
 mod code;
-mod door;
+mod episode;
 pub mod feedback;
 mod folder;
+mod harness;
 mod limits;
 mod message;
 mod meter;
@@ -18,19 +22,19 @@ mod session;
 mod settings;
 mod skills;
 mod solver;
-mod studio;
 mod tokens;
 mod wire;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use agent::{Agent, Submission};
+pub use choice::agent_names;
 pub use limits::Limits;
 pub use message::{Message, Role, ToolCall};
 pub use preflight::Unready;
 pub use record::{Answer, Attempt, Call, Effort, Ending, Episode, Journal, Label};
-pub use session::Coach;
-pub use settings::{Mistake, Settings, agent_names};
+pub use session::JudgeClient;
+pub use settings::{Mistake, Settings};
 pub use solver::{Ready, Solver};
 pub use tokens::Tokens;
 

@@ -11,7 +11,7 @@ use crate::meter::{FEW_TOKENS, Meter, Upstream, runtime};
 use crate::model::Model;
 use crate::session::Session;
 use crate::solver::Method;
-use crate::{Attempt, Call, Coach, Journal, Limits, Mistake, Ready, Solver, locked};
+use crate::{Attempt, Call, Journal, JudgeClient, Limits, Mistake, Ready, Solver, locked};
 
 const PROBE_RETRIES: u32 = 3;
 /// One task may fail for reasons of its own.
@@ -26,9 +26,9 @@ pub enum Unready {
 
 /// Keeps the last call alone.
 #[derive(Default)]
-struct Scrap(Mutex<Call>);
+struct LastCall(Mutex<Call>);
 
-impl Journal for Scrap {
+impl Journal for LastCall {
     fn add_call(&self, call: &Call) {
         *locked(&self.0) = call.clone();
     }
@@ -46,7 +46,11 @@ impl Solver {
         self.model.iter().try_for_each(|it| it.key().map(drop))
     }
 
-    pub fn preflight(&self, tasks: &[&Task], coach: &dyn Coach) -> Result<Ready<'_>, Unready> {
+    pub fn preflight(
+        &self,
+        tasks: &[&Task],
+        judge: &dyn JudgeClient,
+    ) -> Result<Ready<'_>, Unready> {
         let mut ready = Ready {
             solver: self,
             upstream: None,
@@ -66,7 +70,7 @@ impl Solver {
             ready.upstream = Some(connect(model.clone())?);
         }
         for &tool in &self.tools {
-            match (self.try_tool(tool, tasks, coach), self.tools_key) {
+            match (self.try_tool(tool, tasks, judge), self.tools_key) {
                 (Ok(true), _) => ready.tools.push(tool),
                 (Ok(false), None) => {}
                 (Ok(false), Some(_)) => ready.warnings.push(format!(
@@ -81,12 +85,12 @@ impl Solver {
         if let Method::Outside(outside) = &self.method {
             let meter = Arc::new(Meter::new(
                 ready.upstream.clone(),
-                Arc::new(Scrap::default()),
+                Arc::new(LastCall::default()),
                 Limits::default(),
                 Vec::new(),
             ));
             let tried = until_one_works(tasks, |task| {
-                outside.try_out(&Session::open(&ready, task, coach, &meter)?)
+                outside.try_out(&Session::open(&ready, task, judge, &meter)?)
             });
             let (version, warning) =
                 tried.map_err(|error| unready(outside.key, error))?.unwrap_or_default();
@@ -97,20 +101,25 @@ impl Solver {
     }
 
     /// On each kind of task that it suits. Gives false where there is none.
-    fn try_tool(&self, tool: Tool, tasks: &[&Task], coach: &dyn Coach) -> crate::Result<bool> {
+    fn try_tool(
+        &self,
+        tool: Tool,
+        tasks: &[&Task],
+        judge: &dyn JudgeClient,
+    ) -> crate::Result<bool> {
         let mut kinds = HashMap::<_, Vec<_>>::new();
         for &task in
-            tasks.iter().filter(|it| tool.suits(it, self.language_for(it, coach.options())))
+            tasks.iter().filter(|it| tool.suits(it, self.language_for(it, judge.options())))
         {
             kinds.entry(std::mem::discriminant(&task.work)).or_default().push(task);
         }
         for tasks in kinds.values() {
             until_one_works(tasks, |task| {
-                let language = self.language_for(task, coach.options());
-                coach.inspect(
+                let language = self.language_for(task, judge.options());
+                judge.inspect(
                     task,
                     tool,
-                    &Candidate { language, source: coach.brief(task, language)?.starting_code },
+                    &Candidate { language, source: judge.brief(task, language)?.starting_code },
                 )
             })?;
         }
@@ -155,13 +164,14 @@ fn connect(model: Model) -> Result<Arc<Upstream>, Unready> {
 fn try_model(model: &Model) -> Result<bool, Unready> {
     let mut probe = model.clone();
     probe.retries = probe.retries.min(PROBE_RETRIES);
-    let (upstream, scrap) = (connect(probe)?, Arc::new(Scrap::default()));
-    let meter = Meter::new(Some(upstream.clone()), scrap.clone(), Limits::default(), Vec::new());
+    let (upstream, last_call) = (connect(probe)?, Arc::new(LastCall::default()));
+    let meter =
+        Meter::new(Some(upstream.clone()), last_call.clone(), Limits::default(), Vec::new());
     runtime().block_on(meter.call(upstream.probe()));
-    if scrap.is_stopping() {
+    if last_call.is_stopping() {
         return Err(Unready::Interrupted);
     }
-    let Call { status, error, tokens, .. } = locked(&scrap.0).clone();
+    let Call { status, error, tokens, .. } = locked(&last_call.0).clone();
     let Some(error) = error else { return Ok(tokens.total().is_some()) };
 
     let cause = format!("{} does not answer at {}: {error}", model.id(), model.url());

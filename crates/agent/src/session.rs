@@ -1,4 +1,4 @@
-//! One episode under way: what the agent was told, and its line to the judge.
+//! One episode under way: what the agent was told, and its client of the judge.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -15,7 +15,7 @@ use crate::{Answer, Attempt, Label, Ready, Result, Solver, locked};
 const MOST_FOR_A_REPORT: Duration = Duration::from_secs(2);
 
 /// The judge, as an agent may use it: on seeds of its own, and without hidden tests.
-pub trait Coach: Sync {
+pub trait JudgeClient: Sync {
     fn options(&self) -> &Options;
     fn brief(&self, task: &Task, language: &'static Language) -> Result<Brief>;
     fn workplace(&self, task: &Task, language: &'static Language) -> Result<Workplace>;
@@ -26,7 +26,7 @@ pub trait Coach: Sync {
 pub(crate) struct Session<'a> {
     pub(crate) solver: &'a Solver,
     pub(crate) task: &'a Task,
-    pub(crate) coach: &'a dyn Coach,
+    pub(crate) judge: &'a dyn JudgeClient,
     pub(crate) meter: &'a Arc<Meter>,
     pub(crate) brief: Brief,
     /// Those that suit the task.
@@ -52,22 +52,22 @@ impl<'a> Session<'a> {
     pub(crate) fn open(
         ready: &Ready<'a>,
         task: &'a Task,
-        coach: &'a dyn Coach,
+        judge: &'a dyn JudgeClient,
         meter: &'a Arc<Meter>,
     ) -> Result<Self> {
-        let (solver, language) = (ready.solver, ready.solver.language_for(task, coach.options()));
+        let (solver, language) = (ready.solver, ready.solver.language_for(task, judge.options()));
         let brief =
-            meter.waiting_for(|| coach.brief(task, language).map(|it| (it, Duration::ZERO)))?;
+            meter.waiting_for(|| judge.brief(task, language).map(|it| (it, Duration::ZERO)))?;
         let tools: Vec<_> =
             ready.tools.iter().copied().filter(|it| it.suits(task, language)).collect();
         let notes =
             Notes { tools: tools.iter().map(|it| (*it, false)).collect(), ..Notes::default() };
-        Ok(Self { solver, task, coach, meter, brief, tools, notes: notes.into() })
+        Ok(Self { solver, task, judge, meter, brief, tools, notes: notes.into() })
     }
 
     pub(crate) fn workplace(&self) -> Result<Workplace> {
         self.meter.waiting_for(|| {
-            Ok((self.coach.workplace(self.task, self.brief.language)?, Duration::ZERO))
+            Ok((self.judge.workplace(self.task, self.brief.language)?, Duration::ZERO))
         })
     }
 
@@ -104,7 +104,7 @@ impl<'a> Session<'a> {
     pub(crate) fn check(&self, candidate: &Candidate) -> Result<Verdict> {
         let judged = |candidate: &Candidate| -> Result<Verdict> {
             self.meter.waiting_for(|| {
-                let verdict = self.coach.check(self.task, candidate)?;
+                let verdict = self.judge.check(self.task, candidate)?;
                 let worked =
                     verdict.seconds.total - verdict.seconds.waiting - verdict.seconds.prepare;
                 Ok((verdict, Duration::from_secs_f64(worked.max(0.0))))
@@ -124,7 +124,7 @@ impl<'a> Session<'a> {
     pub(crate) fn inspect(&self, tool: Tool, candidate: &Candidate) -> Result<String> {
         let started = Instant::now();
         let charged = |report| (report, started.elapsed().min(MOST_FOR_A_REPORT));
-        let inspect = || self.coach.inspect(self.task, tool, candidate).map(charged);
+        let inspect = || self.judge.inspect(self.task, tool, candidate).map(charged);
         let report = match self.meter.waiting_for(inspect) {
             Err(Error::Unavailable(reason)) => return Ok(format!("No report: {reason}")),
             other => other?,

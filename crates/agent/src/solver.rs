@@ -4,18 +4,17 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fairlap_judge::{Error, Options, Tool};
+use fairlap_judge::{Options, Tool};
 use fairlap_task::{Language, Task, listed};
 use serde_json::{Value, json};
 
-use crate::builtin::{self, Feedback};
-use crate::meter::{Meter, Upstream};
+use crate::harness::Outside;
+use crate::meter::Upstream;
 use crate::model::{Model, is_variable_name};
-use crate::outside::Outside;
 use crate::prompts::{Prompts, Template};
-use crate::session::{Outcome, Session};
+use crate::settings::Feedback;
 use crate::skills::{self, Skill};
-use crate::{Coach, Ending, Episode, Journal, Label, Limits, Mistake, Settings};
+use crate::{Limits, Mistake, Settings};
 
 const USUAL_CONCURRENCY: usize = 8;
 const MOST_CONCURRENCY: usize = 512;
@@ -239,67 +238,4 @@ fn tools(
     tools.sort();
     tools.dedup();
     Ok((tools, key))
-}
-
-impl Ready<'_> {
-    /// An error ends the run. What concerns this task alone is in the episode's ending.
-    pub fn solve(
-        &self,
-        task: &Task,
-        coach: &dyn Coach,
-        journal: Arc<dyn Journal>,
-    ) -> crate::Result<Episode> {
-        let solver = self.solver;
-        let skills = solver.skills.iter().map(|it| (format!("skill:{}", it.name), it.mark()));
-        let instructions =
-            solver.instructions.iter().map(|it| ("instructions".to_owned(), skills::mark(it, "")));
-        let meter = Arc::new(Meter::new(
-            self.upstream.clone(),
-            journal,
-            solver.limits,
-            skills.chain(instructions).collect(),
-        ));
-        let mut notes = Default::default();
-        let outcome = Session::open(self, task, coach, &meter).and_then(|session| {
-            let outcome = match &solver.method {
-                Method::Oneshot { samples } => builtin::sample(&session, *samples),
-                Method::Refine { turns, feedback } => builtin::refine(&session, *turns, *feedback),
-                Method::Tools => builtin::use_tools(&session),
-                Method::Outside(outside) => outside.work(&session),
-            };
-            notes = session.into_notes();
-            outcome
-        });
-        let outcome = match outcome {
-            Err(Error::Unavailable(reason)) => {
-                meter.end(Ending::Unavailable, Some(reason.clone()));
-                Ok(Outcome { submission: Err(reason), output: None })
-            }
-            other => other,
-        };
-        let (mut effort, reason) = meter.close();
-        let Outcome { mut submission, output } = outcome?;
-        if meter.journal.is_stopping() {
-            return Err(Error::Interrupted);
-        }
-        effort.labels.extend(notes.labels);
-        (effort.checks, effort.harness) = (Some(notes.checks), self.harness.clone());
-        // The starting code is no answer of a model that never spoke.
-        if effort.turns == Some(0) && effort.labels.remove(&Label::Unchanged) {
-            submission = Err("the model gave no reply".to_owned());
-        }
-        effort.used.extend(
-            notes.tools.into_iter().map(|(tool, is_used)| (format!("tool:{tool}"), is_used)),
-        );
-        let ending = (effort.ending != Ending::Finished).then(|| effort.ending.explanation());
-        let reason =
-            ending.map(|ending| reason.map_or(ending.to_owned(), |it| format!("{ending}: {it}")));
-        let reason = reason.or(submission.as_ref().err().cloned());
-        Ok(Episode {
-            submission: submission.ok().filter(|_| !effort.ending.is_void()),
-            reason,
-            effort,
-            output,
-        })
-    }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::{env, fs};
 
-use fairlap_sandbox::{Command, Ending, Finished, Limits, Minder, Needs, Sandbox, Scratch};
+use fairlap_sandbox::{Command, Deadline, Ending, Finished, Limits, Needs, Sandbox, Scratch};
 use fairlap_task::{Language, PYTHON, Task, Work};
 
 use crate::patch::{REPOSITORY, Slot, Tenant, Workspace};
@@ -57,7 +57,7 @@ pub struct Shift<'a> {
     /// The one port that it can reach.
     pub port: u16,
     pub kept_bytes: usize,
-    pub minder: &'a dyn Minder,
+    pub deadline: &'a dyn Deadline,
 }
 
 impl Judge {
@@ -148,25 +148,29 @@ impl Workplace {
     }
 
     /// A file of the folder, or why there is none. The sandbox reads it, since it may be a link.
-    pub fn read(&self, file: &str, minder: &dyn Minder) -> Result<Result<String, String>, Error> {
-        self.answer(FILE, ("FILE", file.into()), minder)
+    pub fn read(
+        &self,
+        file: &str,
+        deadline: &dyn Deadline,
+    ) -> Result<Result<String, String>, Error> {
+        self.answer(FILE, ("FILE", file.into()), deadline)
     }
 
     /// Of the repository as it stands, or why there is none. `left_out` are paths in it.
     pub fn diff(
         &self,
         left_out: &[PathBuf],
-        minder: &dyn Minder,
+        deadline: &dyn Deadline,
     ) -> Result<Result<String, String>, Error> {
         let left_out: Vec<_> = left_out.iter().map(|it| it.as_os_str()).collect();
-        self.answer(DIFF, ("LEFT_OUT", left_out.join("\n".as_ref())), minder)
+        self.answer(DIFF, ("LEFT_OUT", left_out.join("\n".as_ref())), deadline)
     }
 
     fn answer(
         &self,
         line: &str,
         given: (&str, OsString),
-        minder: &dyn Minder,
+        deadline: &dyn Deadline,
     ) -> Result<Result<String, String>, Error> {
         // None of the agent's own programs runs, since its time may be over.
         let path = env::join_paths(&self.tools.path).unwrap_or_default();
@@ -174,7 +178,7 @@ impl Workplace {
         let variables =
             [given, ("PATH", path), ("BASE", base)].map(|(name, value)| (name.to_owned(), value));
         let shift =
-            Shift { line, variables: &variables, port: 0, kept_bytes: MOST_ANSWER_BYTES, minder };
+            Shift { line, variables: &variables, port: 0, kept_bytes: MOST_ANSWER_BYTES, deadline };
         let Finished { ending, output } = self.run_with(&shift, self.base.as_deref())?;
         Ok(match ending {
             Ending::Exited(0) if output.len() < MOST_ANSWER_BYTES => Ok(output),
@@ -209,6 +213,6 @@ impl Workplace {
             ..Command::default()
         };
         let limits = Limits { kept_bytes: shift.kept_bytes, ..self.limits };
-        Ok(self.sandbox.run_in_gaps(&command, limits, shift.minder)?)
+        Ok(self.sandbox.run_in_gaps(&command, limits, shift.deadline)?)
     }
 }

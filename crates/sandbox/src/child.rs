@@ -8,7 +8,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_long, c_void};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::{io, mem, ptr};
 
-use crate::launch::Plan;
+use crate::plan::Plan;
 use crate::script::{Argument, Need};
 use crate::sys::{self, Pid, checked};
 use crate::{Context, Result};

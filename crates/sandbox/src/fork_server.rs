@@ -20,7 +20,7 @@ use rustix::net::{
 use serde::Serialize;
 
 use crate::interruption::even_if_cancelled;
-use crate::launch::{HANDOVER_DESCRIPTOR, Plan};
+use crate::plan::{HANDOVER_DESCRIPTOR, Plan};
 use crate::script::Script;
 use crate::sys::{self, Pid};
 use crate::{Command, Context, Error, Limits, Process, Result, Sandbox};
@@ -54,6 +54,13 @@ struct Order<'a> {
     limits: &'a [(i32, u64)],
 }
 
+impl Sandbox {
+    /// As [`Sandbox::spawn`], but the program is a copy of the server, and dies with that.
+    pub fn fork(&self, server: &ForkServer, command: &Command, limits: Limits) -> Result<Process> {
+        self.launch(command, limits, true, |plan| server.fork(plan))
+    }
+}
+
 impl ForkServer {
     /// The server itself is not confined, so it must never run a task's or a candidate's code.
     pub fn start(command: Command) -> Result<Self> {
@@ -80,7 +87,7 @@ impl ForkServer {
     }
 
     /// Also gives the descriptor on which the copy's system calls ask for leave.
-    pub(crate) fn fork(&self, plan: &Plan) -> Result<(Pid, Option<OwnedFd>)> {
+    fn fork(&self, plan: &Plan) -> Result<(Pid, Option<OwnedFd>)> {
         let (reports, far_end) = UnixStream::pair().context("make a socket pair")?;
         // An order that is given up costs the server, which other verdicts use.
         let pid = even_if_cancelled(|| self.order(plan, far_end.as_fd()))?;

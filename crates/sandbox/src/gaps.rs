@@ -13,15 +13,15 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(30);
 const FREEZING_TIME: Duration = Duration::from_millis(100);
 const MOST_FREEZINGS: usize = 200;
 
-/// Whoever keeps the tree's time.
-pub trait Minder {
+/// When a tree must end, by a clock that stands still while it waits for cores.
+pub trait Deadline {
     fn is_over(&self) -> bool;
     /// Each `true` is followed by a `false`.
     fn set_waiting(&self, is_waiting: bool);
 }
 
 pub struct Finished {
-    /// `TimedOut` where the minder said that it was over.
+    /// `TimedOut` where the deadline had passed.
     pub ending: Ending,
     pub output: String,
 }
@@ -31,23 +31,23 @@ impl Sandbox {
         &self,
         command: &Command,
         limits: Limits,
-        minder: &dyn Minder,
+        deadline: &dyn Deadline,
     ) -> Result<Finished> {
-        let mut share = await_share(minder)?;
-        if minder.is_over() {
+        let mut share = await_share(deadline)?;
+        if deadline.is_over() {
             return Ok(Finished { ending: Ending::TimedOut, output: String::new() });
         }
         let mut process = self.spawn(command, limits)?;
         let _watchdog = self.namespaces.is_err().then(|| Watchdog::over(&process)).transpose()?;
         let ending = loop {
-            match use_share(&mut process, &share, minder) {
+            match use_share(&mut process, &share, deadline) {
                 Err(Error::Ended(ending)) => break ending,
                 other => other?,
             }
             drop(share);
             // Even killing it takes a core.
-            share = await_share(minder)?;
-            if minder.is_over() {
+            share = await_share(deadline)?;
+            if deadline.is_over() {
                 break Ending::TimedOut;
             }
             process.resume_on(&allowed_cores()?);
@@ -58,11 +58,11 @@ impl Sandbox {
 }
 
 /// Returns with the tree frozen, once a verdict needs the cores.
-fn use_share(process: &mut Process, share: &CoreShare, minder: &dyn Minder) -> Result<()> {
+fn use_share(process: &mut Process, share: &CoreShare, deadline: &dyn Deadline) -> Result<()> {
     let (started, mut freezings) = (Instant::now(), 0);
     loop {
         match process.wait_for_end(Instant::now() + LOOK_INTERVAL)? {
-            Ending::TimedOut if !minder.is_over() => {}
+            Ending::TimedOut if !deadline.is_over() => {}
             ending => return Err(Error::Ended(ending)),
         }
         if !share.is_wanted()? || started.elapsed() < SLICE && !process.is_idle() {
@@ -84,10 +84,10 @@ fn use_share(process: &mut Process, share: &CoreShare, minder: &dyn Minder) -> R
     }
 }
 
-fn await_share(minder: &dyn Minder) -> Result<CoreShare> {
-    minder.set_waiting(true);
+fn await_share(deadline: &dyn Deadline) -> Result<CoreShare> {
+    deadline.set_waiting(true);
     let share = CoreShare::take(LOOK_INTERVAL);
-    minder.set_waiting(false);
+    deadline.set_waiting(false);
     share
 }
 

@@ -1,125 +1,20 @@
-//! Turns a command into a plan for the child, and starts it.
+//! Starts a confined process, and finds out by doing so which layers this kernel offers.
 
-use std::ffi::{CString, OsString, c_int};
-use std::fs::File;
-use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::fs;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::OnceLock;
 
-use crate::files::{PRIVATE_TMP, Root, Rules, c_string};
 use crate::metadata::Grants;
-use crate::script::Script;
-use crate::sys::Pid;
+use crate::plan::Plan;
+use crate::sys::{self, Pid};
 use crate::{
-    Context, ForkServer, Process, Result, Sandbox, Scratch, check_interruption, child, filter, sys,
+    Command, Context, Limits, Process, Result, Sandbox, Scratch, check_interruption, child,
 };
 
-const MOST_OPEN_FILES: u64 = 256;
-const MOST_OPEN_FILES_OF_TOOLS: u64 = 4096;
-/// A forked copy reports on this descriptor, the only one on which its filter allows `sendmsg`. It
-/// then closes it, and its limit on open files keeps it from getting that number again.
-pub(crate) const HANDOVER_DESCRIPTOR: i32 = MOST_OPEN_FILES as i32 - 1;
-/// Fixed, so that a verdict does not depend on the user's shell.
-const STACK_BYTES: u64 = 64 << 20;
-/// Thread stacks and allocator arenas reserve much that they never touch.
-const SPARE_ADDRESSES: u64 = 64 << 30;
-
-/// The program runs on the calling thread's cores, with no environment but this.
-#[derive(Default)]
-pub struct Command<'a> {
-    /// The program's absolute path, then its arguments.
-    pub arguments: Vec<OsString>,
-    pub environment: Vec<(String, OsString)>,
-    /// Absolute paths of files and folders. Missing ones are left out.
-    pub readable: Vec<PathBuf>,
-    /// A folder to start in, whose contents outlast the program.
-    pub writable: Option<&'a Path>,
-    /// Becomes descriptor 0, in place of an empty file.
-    pub input: Option<BorrowedFd<'a>>,
-    /// These become descriptors 3, 4 and so on.
-    pub descriptors: Vec<BorrowedFd<'a>>,
-    /// With a GPU's device files, which may be none, it gets what drivers need: any `ioctl`, a
-    /// socket that listens, files in memory, and the right to name its threads.
-    pub gpu: Option<Vec<PathBuf>>,
-    pub messaging: Messaging,
-    /// Lets it sample its own processes, as `perf` does.
-    pub is_profiled: bool,
-    pub needs: Needs,
-}
-
-/// Each level allows what those before it do.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Needs {
-    #[default]
-    Computing,
-    /// What build systems and test runners do: locks, timers, links, and file modes and times.
-    /// Such a tree could thaw itself, so it is never frozen.
-    Tools,
-    /// Connections to this one port on loopback. It has no timers that could thaw it.
-    Agent(u16),
-    /// Outgoing connections.
-    Network,
-}
-
-/// What MPI ranks need in order to reach each other.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Messaging {
-    #[default]
-    None,
-    /// Shared memory, and sockets on which nothing can be sent.
-    WithinTree,
-    /// The whole network.
-    AcrossMachines,
-}
-
-/// Each binds the tree as a whole.
-#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
-pub struct Limits {
-    pub memory_bytes: u64,
-    /// Memory that we share with the tree, and do not charge to it.
-    pub shared_bytes: u64,
-    pub processes: usize,
-    pub threads: usize,
-    pub output_bytes: usize,
-    /// How much of the output is kept, half from each end.
-    pub kept_bytes: usize,
-    pub file_bytes: u64,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            memory_bytes: 4 << 30,
-            shared_bytes: 0,
-            processes: 32,
-            threads: 512,
-            output_bytes: 8 << 20,
-            kept_bytes: 16 << 10,
-            file_bytes: 512 << 20,
-        }
-    }
-}
-
-/// All that a new process needs in order to confine itself.
-pub(crate) struct Plan {
-    /// Without a program, the child only proves that it can be confined.
-    pub(crate) arguments: Vec<CString>,
-    pub(crate) environment: Vec<CString>,
-    /// These become descriptors 0, 1, 2 and so on. All are numbered above that range.
-    pub(crate) descriptors: Vec<OwnedFd>,
-    pub(crate) limits: Vec<(c_int, u64)>,
-    pub(crate) clone_flags: c_int,
-    pub(crate) script: Script,
-    pub(crate) ruleset: Option<OwnedFd>,
-    pub(crate) supervised: bool,
-}
-
-impl Plan {
-    pub(crate) fn first_action(&self) -> &'static str {
-        if self.clone_flags == libc::SIGCHLD { "start a process" } else { "make namespaces" }
-    }
-}
+/// From this version on, Linux lets a supervisor approve a system call.
+const SUPERVISION_KERNEL: (u32, u32) = (5, 5);
 
 impl Sandbox {
     /// The tree dies with the calling thread at the latest.
@@ -127,12 +22,7 @@ impl Sandbox {
         self.launch(command, limits, false, child::start)
     }
 
-    /// As [`Sandbox::spawn`], but the program is a copy of the server, and dies with that.
-    pub fn fork(&self, server: &ForkServer, command: &Command, limits: Limits) -> Result<Process> {
-        self.launch(command, limits, true, |plan| server.fork(plan))
-    }
-
-    fn launch(
+    pub(crate) fn launch(
         &self,
         command: &Command,
         limits: Limits,
@@ -151,90 +41,43 @@ impl Sandbox {
         Ok(Process::new(pid, listener, output, scratch, limits, grants))
     }
 
-    fn plan(
-        &self,
-        command: &Command,
-        limits: Limits,
-        is_forked: bool,
-        scratch: &Path,
-        output: BorrowedFd,
-    ) -> io::Result<Plan> {
-        let private_root = self.namespaces.is_ok();
-        let temporary = if private_root { Path::new(PRIVATE_TMP) } else { scratch };
-        let writable: Vec<&Path> = command.writable.into_iter().chain([scratch]).collect();
-
-        let homes = ["HOME", "TMPDIR"].map(|name| (name.to_owned(), temporary.into()));
-        let variables = homes
-            .iter()
-            .chain(&command.environment)
-            .map(|(name, value)| c_string([name.as_ref(), value.as_os_str()].join("=".as_ref())));
-        let no_input = File::open("/dev/null")?;
-        let input = command.input.unwrap_or(no_input.as_fd());
-        let descriptors = [&[input, output, output], &command.descriptors[..]].concat();
-        let above = |it: &BorrowedFd| sys::duplicate_above(*it, descriptors.len() as i32);
-
-        let supervised = self.supervision.is_ok();
-        let handover = is_forked.then_some(HANDOVER_DESCRIPTOR);
-        let (signals_confined, &Command { messaging, is_profiled, needs, .. }) =
-            (self.confines_signals(), command);
-        let (uses_gpu, devices) =
-            (command.gpu.is_some(), command.gpu.as_deref().unwrap_or_default());
-        let setting = filter::Setting {
-            supervised,
-            signals_confined,
-            handover,
-            uses_gpu,
-            messaging,
-            is_profiled,
-            needs,
+    /// Every layer that works here.
+    pub fn detect() -> Result<Self> {
+        static DETECTED: OnceLock<Sandbox> = OnceLock::new();
+        if let Some(sandbox) = DETECTED.get() {
+            return Ok(sandbox.clone());
+        }
+        let mut sandbox = Self {
+            namespaces: Ok(()),
+            landlock: sys::landlock_abi().ok_or_else(|| "the kernel does not offer it".to_owned()),
+            seccomp: Ok(()),
+            supervision: kernel_can_supervise(),
         };
-        let filter = self.seccomp.is_ok().then(|| filter::assemble(setting));
-        let lent = || devices.iter().map(PathBuf::as_path);
-        let (bound, writable): (Vec<_>, Vec<_>) =
-            (lent().chain(command.writable).collect(), lent().chain(writable).collect());
-        let names_threads = !devices.is_empty();
-        let has_network = needs == Needs::Network || messaging == Messaging::AcrossMachines;
-        let root = || {
-            let root = Root::plan(scratch, &command.readable, &bound, limits.file_bytes);
-            root.map(|it| Root { names_threads, ..it })
-        };
-        let rules = |&abi| {
-            let rules = Rules::plan(abi, &command.readable, &writable, private_root, has_network);
-            rules.map(|it| if names_threads { it.for_gpu_driver(abi) } else { it })
-        };
-        let root = private_root.then(root).transpose()?;
-        let rules = self.landlock.as_ref().ok().map(rules).transpose()?;
-        let namespaces = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID;
-        // CUDA reserves addresses for all the memory that there is, and JavaScript engines for more.
-        let spare =
-            if uses_gpu || matches!(needs, Needs::Agent(_)) { u64::MAX } else { SPARE_ADDRESSES };
-        let addresses = [limits.memory_bytes, limits.shared_bytes, spare];
-        let open_files = if needs == Needs::Computing && messaging == Messaging::None {
-            MOST_OPEN_FILES
-        } else {
-            MOST_OPEN_FILES_OF_TOOLS
-        };
-        Ok(Plan {
-            arguments: command.arguments.iter().map(c_string).collect::<io::Result<_>>()?,
-            environment: variables.collect::<io::Result<_>>()?,
-
-            descriptors: descriptors.iter().map(above).collect::<io::Result<_>>()?,
-            limits: vec![
-                (libc::RLIMIT_CORE as _, 0),
-                (libc::RLIMIT_NOFILE as _, open_files - u64::from(is_forked)),
-                (libc::RLIMIT_STACK as _, STACK_BYTES),
-                (libc::RLIMIT_FSIZE as _, limits.file_bytes),
-                (libc::RLIMIT_AS as _, addresses.into_iter().fold(0, u64::saturating_add)),
-            ],
-            clone_flags: libc::SIGCHLD | if private_root { namespaces } else { 0 },
-            script: Script::confining(
-                &c_string(command.writable.unwrap_or(temporary))?,
-                root.as_ref(),
-                rules.as_ref(),
-                filter.as_deref().map(|it| (it, supervised)),
-            )?,
-            ruleset: rules.map(|it| it.ruleset),
-            supervised: supervised && filter.is_some(),
-        })
+        if sandbox.try_out().is_err() {
+            // A failure with no layers is the machine's, such as a full disk.
+            Self::none().try_out()?;
+            let works = |trial: Self| trial.try_out().map_err(|error| error.to_string());
+            sandbox.namespaces = works(Self { namespaces: Ok(()), ..Self::none() });
+            sandbox.seccomp = works(Self { seccomp: Ok(()), ..Self::none() });
+            let supervised = Self { seccomp: Ok(()), supervision: Ok(()), ..Self::none() };
+            sandbox.supervision = sandbox.supervision.and_then(|()| works(supervised));
+            sandbox.landlock = (sandbox.landlock)
+                .and_then(|abi| works(Self { landlock: Ok(abi), ..Self::none() }).map(|()| abi));
+        }
+        Ok(DETECTED.get_or_init(|| sandbox).clone())
     }
+
+    fn try_out(&self) -> Result<()> {
+        let nothing = Command { readable: vec!["/usr/lib".into()], ..Command::default() };
+        self.spawn(&nothing, Limits::default()).map(drop)
+    }
+}
+
+fn kernel_can_supervise() -> std::result::Result<(), String> {
+    let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+    let mut numbers = release.split(['.', '-']).map(|part| part.trim().parse().unwrap_or(0));
+    if (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) < SUPERVISION_KERNEL {
+        return Err("it needs Linux 5.5".to_owned());
+    }
+    Ok(())
 }

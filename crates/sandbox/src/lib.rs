@@ -3,12 +3,13 @@
 //! A tree is one process group, which the system call filter keeps its members from leaving. One
 //! signal therefore stops, continues or kills all of it. `docs/sandbox.md` has the threat model.
 
+mod agent_port;
 #[expect(unsafe_code, reason = "fills a buffer that is not yet set")]
 mod bulk;
 #[expect(unsafe_code, reason = "sets up the child between clone and exec")]
 mod child;
+mod command;
 mod cores;
-mod door;
 mod files;
 mod filter;
 mod fork_server;
@@ -19,6 +20,7 @@ mod launch;
 mod layers;
 mod metadata;
 mod output;
+mod plan;
 mod process;
 mod scratch;
 mod script;
@@ -34,12 +36,12 @@ mod watchdog;
 use std::{fmt, io};
 
 pub use bulk::{PIECE_BYTES, all_pieces, each_piece, filled_words};
+pub use command::{Command, Limits, Messaging, Needs};
 pub use cores::{CoreLease, DeviceLease, allowed_cores, leases_at_once, usable_core_count};
 pub use fork_server::ForkServer;
-pub use gaps::{Finished, Minder, in_a_gap};
+pub use gaps::{Deadline, Finished, in_a_gap};
 use interruption::check_interruption;
 pub use interruption::{interruption_flag, is_interrupted, until_cancelled};
-pub use launch::{Command, Limits, Messaging, Needs};
 pub use layers::{Sandbox, Strength};
 pub use process::Process;
 pub use scratch::Scratch;

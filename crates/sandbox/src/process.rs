@@ -14,7 +14,8 @@ use crate::metadata::Grants;
 use crate::output::Output;
 use crate::sys::{self, Pid};
 use crate::{
-    Context, Ending, Error, Limits, Needs, Result, Scratch, check_interruption, door, groups, usage,
+    Context, Ending, Error, Limits, Needs, Result, Scratch, agent_port, check_interruption, groups,
+    usage,
 };
 
 /// How often a running tree is measured. A look costs it some tens of microseconds.
@@ -289,7 +290,7 @@ impl Process {
             }
             Request::Connect => {
                 let Needs::Agent(port) = self.grants.needs else { return Ok(()) };
-                let done = door::connect(listener, &request, port);
+                let done = agent_port::connect(listener, &request, port);
                 sys::answer_request(listener, request.id, Some(errno_of(done)));
                 return Ok(());
             }

@@ -66,7 +66,7 @@ impl SharedMemory {
         let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | flags);
         let place = room_on_a_huge_page(capacity);
         // SAFETY: a new mapping of a file of this length, which is sealed against shrinking. The
-        // place is only a wish, so nothing is replaced.
+        // place is only a hint, so nothing is replaced.
         let base = unsafe { libc::mmap(place, capacity, access, flags, file.as_raw_fd(), 0) };
         if base == libc::MAP_FAILED {
             return Err(io::Error::last_os_error()).context(&action);

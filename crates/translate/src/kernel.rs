@@ -53,3 +53,13 @@ pub struct Matrix {
     /// Argument names by role: `indptr`, `indices`, `data`, `row`, `col`.
     pub buffers: IndexMap<String, String>,
 }
+
+/// Why there is no translation.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{file}:{line}: {reason}")]
+pub struct Unsupported {
+    pub file: String,
+    pub line: usize,
+    /// Names the construct.
+    pub reason: String,
+}

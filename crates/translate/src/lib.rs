@@ -13,7 +13,7 @@ mod tidy;
 use std::thread;
 
 pub use ir::Type;
-pub use kernel::{Argument, Kernel, Matrix};
+pub use kernel::{Argument, Kernel, Matrix, Unsupported};
 
 /// Inlining recurses as deeply as the source nests.
 const STACK_BYTES: usize = 256 << 20;
@@ -24,16 +24,6 @@ pub enum Target {
     /// C that also tests every index and every `least`, and so aborts where NumPy would raise.
     CheckedC,
     Fortran,
-}
-
-/// Why there is no translation.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{file}:{line}: {reason}")]
-pub struct Unsupported {
-    pub file: String,
-    pub line: usize,
-    /// Names the construct.
-    pub reason: String,
 }
 
 /// One self-contained source file that exports `kernel.symbol` with the C ABI.

@@ -5,5 +5,5 @@ mod replies;
 mod repository;
 mod tools;
 
-pub(crate) use replies::{Feedback, refine, sample};
+pub(crate) use replies::{refine, sample};
 pub(crate) use tools::use_tools;

@@ -1,21 +1,13 @@
 //! The agents whose candidates stand in the model's replies: `oneshot` and `refine`.
 
 use fairlap_judge::{Candidate, Verdict};
-use serde::{Deserialize, Serialize};
 
 use super::conversation::Conversation;
 use super::repository;
 use crate::prompts::{Template, Variables};
 use crate::session::{Outcome, Session};
+use crate::settings::Feedback;
 use crate::{Result, feedback};
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Feedback {
-    None,
-    Verdict,
-    Profile,
-}
 
 /// The best candidate so far, or why there is none.
 struct Best<'a> {
@@ -42,7 +34,7 @@ pub(crate) fn refine(session: &Session, turns: u32, told: Feedback) -> Result<Ou
     let (mut conversation, mut best) =
         (Conversation::start(session, Template::Task, &variables)?, Best::new(session));
     while let Some(reply) = conversation.ask(&[]) {
-        let (is_last, options) = (variables.turn == turns, session.coach.options());
+        let (is_last, options) = (variables.turn == turns, session.judge.options());
         let mut parts = Vec::new();
         match conversation.code_in(&reply) {
             Ok(candidate) => {
@@ -87,7 +79,7 @@ impl<'a> Best<'a> {
     /// Of equals, the later one wins.
     fn offer(&mut self, candidate: &Candidate) -> Result<Verdict> {
         let verdict = self.session.check(candidate)?;
-        let passes = feedback::passes(&verdict, self.session.coach.options());
+        let passes = feedback::passes(&verdict, self.session.judge.options());
         let merit =
             (passes, verdict.speed.as_ref().filter(|_| passes).map_or(0.0, |it| it.speedup));
         if merit >= self.merit {

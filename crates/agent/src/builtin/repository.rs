@@ -19,7 +19,7 @@ pub(super) fn show(session: &Session) -> Result<String> {
         variables: &[],
         port: 0,
         kept_bytes: 16 << 20,
-        minder: &**session.meter,
+        deadline: &**session.meter,
     };
     let (listing, statement) = (workplace.run(&shift)?.output, &session.brief.statement);
     let size = |name: &str| {

@@ -5,10 +5,10 @@ use std::time::Duration;
 use fairlap_sandbox::{Ending as Exit, Finished};
 
 use super::conversation::Conversation;
-use crate::door::Door;
+use crate::agent_sandbox::{AgentSandbox, TimeLimit};
+use crate::agent_server::{AgentServer, JudgeRequest};
 use crate::prompts::Template;
 use crate::session::{Outcome, Session};
-use crate::studio::{Studio, Wish, Within};
 use crate::wire::{Reading, ToolSpec};
 use crate::{Label, Result, ToolCall};
 
@@ -18,9 +18,9 @@ const COMMAND_TIME: Duration = Duration::from_secs(300);
 const KEPT_BYTES: usize = 16_000;
 
 pub(crate) fn use_tools(session: &Session) -> Result<Outcome> {
-    let studio = Studio::open(session, None)?;
-    let last_reply = studio.with_door(|door| converse(&studio, door))?;
-    let mut submission = studio.current()?;
+    let sandbox = AgentSandbox::open(session, None)?;
+    let last_reply = sandbox.with_server(|server| converse(&sandbox, server))?;
+    let mut submission = sandbox.current()?;
     // A model that knows no tools still writes code.
     if let Some((conversation, reply)) =
         last_reply.filter(|_| submission.as_ref().map_or(true, |it| session.is_unchanged(it)))
@@ -31,8 +31,11 @@ pub(crate) fn use_tools(session: &Session) -> Result<Outcome> {
 }
 
 /// Gives the last reply, if that called no tool.
-fn converse<'a>(studio: &'a Studio, door: &Door) -> Result<Option<(Conversation<'a>, Reading)>> {
-    let session = studio.session;
+fn converse<'a>(
+    sandbox: &'a AgentSandbox,
+    server: &AgentServer,
+) -> Result<Option<(Conversation<'a>, Reading)>> {
+    let session = sandbox.session;
     let own =
         |name: &str, purpose, parameter| ToolSpec { name: name.to_owned(), purpose, parameter };
     let mut tools = vec![own(
@@ -40,10 +43,10 @@ fn converse<'a>(studio: &'a Studio, door: &Door) -> Result<Option<(Conversation<
         "Runs a bash command in a new shell, which starts in the task's folder.",
         Some("command"),
     )];
-    tools.extend(Wish::offered(&session.tools).map(Wish::spec));
+    tools.extend(JudgeRequest::offered(&session.tools).map(JudgeRequest::spec));
     tools.push(own(SUBMIT, "Ends your work, and hands it in as it stands.", None));
 
-    let mut conversation = Conversation::start(session, Template::Work, &studio.variables)?;
+    let mut conversation = Conversation::start(session, Template::Work, &sandbox.variables)?;
     while let Some(reply) = conversation.ask(&tools) {
         session.label(reply.is_cut_off.then_some(Label::CutOff));
         if reply.message.calls.is_empty() && reply.is_cut_off {
@@ -59,7 +62,7 @@ fn converse<'a>(studio: &'a Studio, door: &Door) -> Result<Option<(Conversation<
             if call.name == SUBMIT {
                 return Ok(None);
             }
-            let result = carry_out(studio, door, &call, &tools)?;
+            let result = carry_out(sandbox, server, &call, &tools)?;
             results.push((call, result));
         }
         conversation.report(&results);
@@ -67,9 +70,14 @@ fn converse<'a>(studio: &'a Studio, door: &Door) -> Result<Option<(Conversation<
     Ok(None)
 }
 
-fn carry_out(studio: &Studio, door: &Door, call: &ToolCall, tools: &[ToolSpec]) -> Result<String> {
-    if let Some(wish) = Wish::named(&call.name, &studio.session.tools) {
-        return Ok(studio.grant(wish)?.text);
+fn carry_out(
+    sandbox: &AgentSandbox,
+    server: &AgentServer,
+    call: &ToolCall,
+    tools: &[ToolSpec],
+) -> Result<String> {
+    if let Some(request) = JudgeRequest::named(&call.name, &sandbox.session.tools) {
+        return Ok(sandbox.answer(request)?.text);
     }
     if call.name != SHELL {
         return Ok(format!(
@@ -80,8 +88,8 @@ fn carry_out(studio: &Studio, door: &Door, call: &ToolCall, tools: &[ToolSpec]) 
     let Some(line) = call.arguments["command"].as_str().filter(|it| !it.contains('\0')) else {
         return Ok("The arguments must be a JSON object whose `command` is a string.".to_owned());
     };
-    let minder = Within::work(studio.session.meter, COMMAND_TIME);
-    Ok(match studio.run(line, &[], door, KEPT_BYTES, &minder)? {
+    let deadline = TimeLimit::work(sandbox.session.meter, COMMAND_TIME);
+    Ok(match sandbox.run(line, &[], server, KEPT_BYTES, &deadline)? {
         Finished { ending: Exit::Exited(0), output } if !output.trim().is_empty() => output,
         Finished { ending, output } => format!("{output}[The command {ending}.]"),
     })

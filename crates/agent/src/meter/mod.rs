@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use fairlap_sandbox::Minder;
+use fairlap_sandbox::Deadline;
 use retry::Blame;
 use stopwatch::Stopwatch;
 use tokio::runtime::{Builder, Runtime};
@@ -297,7 +297,7 @@ impl Meter {
     }
 }
 
-impl Minder for Meter {
+impl Deadline for Meter {
     fn is_over(&self) -> bool {
         if self.working() >= self.limits.time() {
             self.end(Ending::TimeLimit, None);

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::json::list;
+
 pub(crate) fn is_event_stream(body: &str) -> bool {
     ["data:", "event:", "id:", "retry:", ":"].iter().any(|it| body.trim_start().starts_with(it))
 }
@@ -13,7 +15,7 @@ pub(super) fn data(body: &str) -> Vec<Value> {
 
 /// For a client that did not ask for the chunk, and may not expect one without choices.
 pub(crate) fn without_usage_chunk(body: &str) -> String {
-    let is_usage = |it: Value| it["usage"].is_object() && super::list(&it["choices"]).is_empty();
+    let is_usage = |it: Value| it["usage"].is_object() && list(&it["choices"]).is_empty();
     body.replace("\r\n", "\n")
         .split_inclusive("\n\n")
         .filter(|it| !data_of(it).is_some_and(is_usage))

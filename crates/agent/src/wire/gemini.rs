@@ -2,10 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    Format, Provider, Sampling, ToolSpec, keep_tools, list, role_of, set_given, text_of,
-    without_empty,
-};
+use super::json::{keep_tools, list, role_of, set_given, text_of, without_empty};
+use super::provider::{Format, Provider, Sampling, ToolSpec};
 use crate::{Message, Tokens, ToolCall};
 
 pub(crate) static GEMINI: Provider = Provider {

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{
-    Format, Provider, Sampling, ToolSpec, append, keep_tools, list, remove, role_of, set_given,
-    slot, text_of, without_empty,
+use super::json::{
+    append, keep_tools, list, remove, role_of, set_given, slot, text_of, without_empty,
 };
+use super::provider::{Format, Provider, Sampling, ToolSpec};
 use crate::{Message, Tokens, ToolCall};
 
 pub(crate) static MESSAGES: Provider = Provider {

@@ -2,10 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    CHAT, Format, Provider, Sampling, ToolSpec, keep_tools, list, role_of, set_given, slot,
-    text_of, without_empty,
-};
+use super::CHAT;
+use super::json::{keep_tools, list, role_of, set_given, slot, text_of, without_empty};
+use super::provider::{Format, Provider, Sampling, ToolSpec};
 use crate::{Message, Tokens, ToolCall};
 
 pub(crate) static RESPONSES: Provider =

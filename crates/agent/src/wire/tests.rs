@@ -1,7 +1,9 @@
 use proptest::prelude::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::json::list;
 use super::*;
+use crate::{Message, Role, Tokens, ToolCall};
 
 /// One prompt of 1,000 tokens, 800 of them read from the cache, and 30 of output, 10 of them reasoning.
 fn streams() -> [(&'static Provider, Vec<Value>); 4] {

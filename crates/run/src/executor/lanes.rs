@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::thread::Scope;
 
-use fairlap_agent::{Coach, locked};
+use fairlap_agent::{JudgeClient, locked};
 use fairlap_judge::{
     Brief, Candidate, Error, Judge, Judgement, Options, Progress, Tool, Verdict, Workplace,
 };
@@ -87,7 +87,7 @@ fn next(queue: &Mutex<Receiver<Job>>) -> Option<Job> {
     locked(queue).recv().ok()
 }
 
-impl Coach for Lanes<'_> {
+impl JudgeClient for Lanes<'_> {
     fn options(&self) -> &Options {
         self.options
     }

@@ -19,21 +19,14 @@ use crate::modules::{Files, Segments, Use, uses};
 
 /// Each owner removes their crate.
 const NOT_YET_CLEAN: &[&str] = &[
-    "agent",
     //
-    "fairlap",
-    //
-    "judge",
-    //
-    "report",
-    //
-    "run",
-    //
-    "sandbox",
+    "fairlap", //
+    "judge", //
+    "report", //
+    "run", //
     //
     "task",
     //
-    "translate",
 ];
 
 /// The two parts of the innermost module that holds both the user and the owner.

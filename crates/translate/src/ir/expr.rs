@@ -1,6 +1,20 @@
 //! Scalar expressions. They have no effects, except that `Op::Checked` may abort.
 
-use super::{Buffer, Type, Var};
+use super::Type;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Var {
+    /// Its place in `Function::var_names`.
+    pub(crate) id: usize,
+    pub(crate) ty: Type,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Buffer {
+    /// Its place in `Function::buffers`.
+    pub(crate) id: usize,
+    pub(crate) ty: Type,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Expr {

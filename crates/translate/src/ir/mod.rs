@@ -9,23 +9,9 @@ mod expr;
 mod types;
 
 pub(crate) use build::exactly;
-pub(crate) use expr::{Access, Expr, Op};
+pub(crate) use expr::{Access, Buffer, Expr, Op, Var};
 pub(crate) use types::Class;
 pub use types::Type;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Var {
-    /// Its place in `Function::var_names`.
-    pub(crate) id: usize,
-    pub(crate) ty: Type,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Buffer {
-    /// Its place in `Function::buffers`.
-    pub(crate) id: usize,
-    pub(crate) ty: Type,
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Storage {
@@ -223,4 +209,26 @@ pub(crate) fn row_major(indices: &[Expr], extents: &[Expr]) -> Expr {
             _ => op(Op::Add, rows, index.clone()),
         }
     })
+}
+
+/// Where `replace` gives statements, they take the place of the one that it was shown.
+pub(crate) fn replace_each(
+    block: &mut Vec<Stmt>,
+    replace: &mut impl FnMut(&mut Stmt) -> Option<Vec<Stmt>>,
+) {
+    for mut stmt in std::mem::take(block) {
+        stmt.blocks_mut().into_iter().for_each(|it| replace_each(it, replace));
+        block.extend(replace(&mut stmt).unwrap_or_else(|| vec![stmt]));
+    }
+}
+
+pub(crate) fn rewrite_exprs(
+    function: &mut Function,
+    body: &mut [Stmt],
+    visit: &mut impl FnMut(&mut Expr),
+) {
+    function.buffers.iter_mut().flat_map(|it| &mut it.extents).for_each(|it| it.rewrite(visit));
+    for stmt in body {
+        stmt.walk_mut(&mut |it| it.exprs_mut().into_iter().for_each(|it| it.rewrite(visit)));
+    }
 }

@@ -2,7 +2,8 @@
 
 use ruff_python_ast as ast;
 
-use super::join::{CHOICE, Join};
+use super::form::Join;
+use super::join::CHOICE;
 use super::names::Mentions;
 use super::value::{Array, Value};
 use super::{Cause, Flow, Lowerer, Result};

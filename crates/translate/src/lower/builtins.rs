@@ -1,9 +1,7 @@
 //! Python's built-in functions, but for those in `library/python.py`.
 
-use super::call::Arguments;
-
 use super::sequence::is_known;
-use super::value::{Array, Origin, Value};
+use super::value::{Arguments, Array, Origin, Value};
 use super::{Lowerer, Result};
 use crate::ir::{Class, Expr, Op, Type};
 

@@ -7,32 +7,13 @@ use ruff_python_ast as ast;
 use super::entry::LIBRARY;
 use super::names::{Liveness, Mentions};
 use super::ufuncs;
-use super::value::{Array, Body, Closure, Origin, Value, spelled};
+use super::value::{Arguments, Array, Body, Closure, Origin, Value, spelled};
 use super::{Cause, Flow, Frame, Lowerer, Result};
 use crate::ir::Stmt;
 
 /// Functions that give an array even where it has no axes, by the first word of their names.
 const ARRAY_MAKERS: [&str; 9] =
     ["array", "asarray", "empty", "full", "ones", "reshape", "squeeze", "where", "zeros"];
-
-#[derive(Default)]
-pub(super) struct Arguments<'a> {
-    pub(super) positional: Vec<Value<'a>>,
-    pub(super) named: Vec<(&'a str, Value<'a>)>,
-}
-
-impl<'a> Arguments<'a> {
-    pub(super) fn take(&mut self, name: &str) -> Option<Value<'a>> {
-        let at = self.named.iter().position(|it| it.0 == name)?;
-        Some(self.named.remove(at).1)
-    }
-}
-
-impl<'a> From<Vec<Value<'a>>> for Arguments<'a> {
-    fn from(positional: Vec<Value<'a>>) -> Self {
-        Self { positional, named: Vec::new() }
-    }
-}
 
 impl<'a> Lowerer<'a> {
     pub(super) fn closure(

@@ -1,28 +1,13 @@
 //! Where paths meet. A name that has other values on each gets a variable or buffer of its own, and
 //! each path fills that before it arrives.
 
-use super::form::{Form, Horizon, is_older};
+use super::form::{Edge, Form, Join, is_older};
 use super::value::{Array, Origin, Value};
 use super::{Cause, Lowerer, Refusal};
 use crate::ir::{Buffer, Draft, Expr, Op, Stmt, Type, Var};
 
 /// The name of a conditional expression's value.
 pub(super) const CHOICE: &str = "choice";
-
-pub(super) struct Join<'a> {
-    pub(super) names: Vec<&'a str>,
-    /// How to get there.
-    pub(super) jump: Option<Stmt>,
-    pub(super) edges: Vec<Edge<'a>>,
-    pub(super) horizon: Horizon,
-}
-
-pub(super) struct Edge<'a> {
-    pub(super) hole: usize,
-    /// One for each name, then the result of a call or an expression.
-    pub(super) values: Vec<Option<Value<'a>>>,
-    pub(super) forms: Vec<Form<'a>>,
-}
 
 /// Where a name's value is kept.
 pub(super) enum Slot<'a> {

@@ -30,38 +30,21 @@ mod store;
 mod ufuncs;
 mod unroll;
 mod value;
+mod widen;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 pub(crate) use entry::lower;
-use join::Join;
+use form::Join;
 use names::Liveness;
-use value::Value;
+use value::{Cause, Refusal, Value};
 
 use crate::Kernel;
 use crate::facts::{Facts, Mark};
 use crate::ir::{Buffer, Function, Stmt, Var};
 
 type Result<T> = std::result::Result<T, Box<Refusal>>;
-
-#[derive(Clone)]
-struct Refusal {
-    line: usize,
-    reason: String,
-    cause: Cause,
-}
-
-#[derive(Clone, PartialEq)]
-enum Cause {
-    Unsupported,
-    /// It would help to know these variables, or to unroll a loop.
-    Unknown(Vec<Var>),
-    /// A name has values that no one variable holds. It may help to take a first iteration apart.
-    Conflict,
-    /// The source raises here: no fault of ours, if that is only on some paths.
-    Raised,
-}
 
 /// Whether the next statement can be reached.
 #[derive(Clone, Copy, PartialEq, Eq)]

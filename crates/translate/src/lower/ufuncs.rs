@@ -1,7 +1,6 @@
 //! The table of element-wise functions, and calls of them by NumPy's and `math`'s names.
 
-use super::call::Arguments;
-use super::value::{Array, Origin, Value, spelled};
+use super::value::{Arguments, Array, Origin, Value, spelled};
 use super::{Lowerer, Result};
 use crate::ir::{Class, Op, Type};
 

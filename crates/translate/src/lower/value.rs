@@ -6,9 +6,8 @@ use std::rc::Rc;
 
 use ruff_python_ast as ast;
 
-use super::Refusal;
 use crate::facts::neat;
-use crate::ir::{Access, Buffer, Class, Expr, Op, Type};
+use crate::ir::{Access, Buffer, Class, Expr, Op, Type, Var};
 
 #[derive(Clone)]
 pub(super) enum Value<'a> {
@@ -271,4 +270,41 @@ impl Value<'_> {
 /// As people write it.
 pub(super) fn spelled(path: &str) -> String {
     path.strip_prefix("numpy.").map_or(path.to_owned(), |name| format!("np.{name}"))
+}
+
+#[derive(Clone)]
+pub(super) struct Refusal {
+    pub(super) line: usize,
+    pub(super) reason: String,
+    pub(super) cause: Cause,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Cause {
+    Unsupported,
+    /// It would help to know these variables, or to unroll a loop.
+    Unknown(Vec<Var>),
+    /// A name has values that no one variable holds. It may help to take a first iteration apart.
+    Conflict,
+    /// The source raises here: no fault of ours, if that is only on some paths.
+    Raised,
+}
+
+#[derive(Default)]
+pub(super) struct Arguments<'a> {
+    pub(super) positional: Vec<Value<'a>>,
+    pub(super) named: Vec<(&'a str, Value<'a>)>,
+}
+
+impl<'a> Arguments<'a> {
+    pub(super) fn take(&mut self, name: &str) -> Option<Value<'a>> {
+        let at = self.named.iter().position(|it| it.0 == name)?;
+        Some(self.named.remove(at).1)
+    }
+}
+
+impl<'a> From<Vec<Value<'a>>> for Arguments<'a> {
+    fn from(positional: Vec<Value<'a>>) -> Self {
+        Self { positional, named: Vec::new() }
+    }
 }

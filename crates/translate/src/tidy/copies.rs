@@ -1,9 +1,8 @@
 //! Saves the copy of a buffer that is not used again, and writes the other copies as loops.
 
 use super::jumps::may_leave;
-use super::replace_each;
 use super::uses::{Place, Uses, each_access};
-use crate::ir::{Access, Buffer, Draft, Expr, Function, Loop, Stmt, Type};
+use crate::ir::{Access, Buffer, Draft, Expr, Function, Loop, Stmt, Type, replace_each};
 
 pub(super) fn resolve(function: &mut Function, body: &mut Vec<Stmt>) {
     forward(function, body);

@@ -3,9 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::mem::{swap, take};
 
-use super::replace_each;
 use super::uses::{Place, reads, written};
-use crate::ir::{Expr, Function, Op, Parameter, Stmt};
+use crate::ir::{Expr, Function, Op, Parameter, Stmt, replace_each};
 
 pub(super) fn remove(function: &Function, body: &mut Vec<Stmt>) {
     // Each loop or branch that goes may leave its bounds or its condition unused.

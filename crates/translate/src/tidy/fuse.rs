@@ -4,10 +4,9 @@
 use std::collections::{HashMap, HashSet};
 use std::mem::take;
 
-use super::replace_each;
 use super::uses::{Place, Uses, each_access};
 use crate::facts::neat;
-use crate::ir::{Access, Buffer, Expr, Function, Loop, Op, Stmt, Var};
+use crate::ir::{Access, Buffer, Expr, Function, Loop, Op, Stmt, Var, replace_each};
 
 const MOST_STATEMENTS: usize = 48;
 

@@ -1,7 +1,6 @@
 //! Turns the jumps of early returns into `else` branches and plain returns.
 
-use super::replace_each;
-use crate::ir::{Label, Stmt};
+use crate::ir::{Label, Stmt, replace_each};
 
 pub(super) fn structure(body: &mut Vec<Stmt>) {
     replace_each(body, &mut |stmt| {

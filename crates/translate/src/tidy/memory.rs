@@ -5,9 +5,8 @@ use std::collections::{HashMap, HashSet};
 use std::mem::take;
 
 use super::jumps::may_leave;
-use super::replace_each;
 use super::uses::{Place, Uses, reads};
-use crate::ir::{Buffer, Function, Label, Stmt};
+use crate::ir::{Buffer, Function, Label, Stmt, replace_each};
 
 /// What lies between a statement and the function's top, outermost first.
 #[derive(PartialEq)]

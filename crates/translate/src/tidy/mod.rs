@@ -13,7 +13,7 @@ mod variables;
 use std::collections::HashSet;
 use std::mem::take;
 
-use crate::ir::{Buffer, Draft, Expr, Function, Op, Stmt};
+use crate::ir::{Buffer, Draft, Expr, Function, Op, Stmt, replace_each, rewrite_exprs};
 
 pub(crate) struct Drafted {
     pub(crate) function: Function,
@@ -51,19 +51,4 @@ pub(crate) fn tidy(
     dead::remove(&function, &mut body);
     memory::manage(&function, &mut body, &movable);
     Ok(Function { body, ..function })
-}
-
-/// Where `replace` gives statements, they take the place of the one that it was shown.
-fn replace_each(block: &mut Vec<Stmt>, replace: &mut impl FnMut(&mut Stmt) -> Option<Vec<Stmt>>) {
-    for mut stmt in take(block) {
-        stmt.blocks_mut().into_iter().for_each(|it| replace_each(it, replace));
-        block.extend(replace(&mut stmt).unwrap_or_else(|| vec![stmt]));
-    }
-}
-
-fn rewrite_exprs(function: &mut Function, body: &mut [Stmt], visit: &mut impl FnMut(&mut Expr)) {
-    function.buffers.iter_mut().flat_map(|it| &mut it.extents).for_each(|it| it.rewrite(visit));
-    for stmt in body {
-        stmt.walk_mut(&mut |it| it.exprs_mut().into_iter().for_each(|it| it.rewrite(visit)));
-    }
 }

@@ -3,9 +3,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::rewrite_exprs;
 use super::uses::{Place, reads};
-use crate::ir::{Expr, Function, Label, Stmt, Var};
+use crate::ir::{Expr, Function, Label, Stmt, Var, rewrite_exprs};
 
 type Live = BTreeSet<Var>;
 

@@ -1,25 +1,18 @@
-//! Runs an outside agent: any command line, or a harness that a data file describes.
-
-mod harness;
-mod named_files;
+//! Runs an outside agent in its sandbox.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use fairlap_judge::Error;
 use fairlap_sandbox::{Ending as Exit, Finished};
-use fairlap_task::listed;
-use harness::Harness;
-pub(crate) use harness::{harness_names, is_harness_file};
-use named_files::NamedFiles;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::door::Door;
-use crate::model::Model;
+use crate::agent_sandbox::{AgentSandbox, TimeLimit, put};
+use crate::agent_server::AgentServer;
+use crate::harness::Outside;
 use crate::session::{Outcome, Session};
-use crate::studio::{Studio, Within, put};
-use crate::wire::{CHAT, GEMINI, MESSAGES, RESPONSES};
-use crate::{Ending, Mistake, Result, Settings, prompts};
+use crate::wire::{CHAT, GEMINI, MESSAGES};
+use crate::{Ending, Result, prompts};
 
 const STAND_IN_KEY: &str = "fairlap-stand-in-key";
 const KEPT_BYTES: usize = 256 << 10;
@@ -27,85 +20,13 @@ const PREFLIGHT_TIME: Duration = Duration::from_secs(120);
 /// The shell's, for a program that it cannot find or start.
 const NOT_STARTED: [Exit; 2] = [Exit::Exited(126), Exit::Exited(127)];
 
-pub(crate) struct Outside {
-    pub(crate) name: String,
-    harness: Harness,
-    /// `None` for a bare command.
-    hash: Option<String>,
-    files: NamedFiles,
-    /// The set-up's key that names the program.
-    pub(crate) key: &'static str,
-}
-
 impl Outside {
-    pub(crate) fn new(
-        name: &str,
-        settings: &Settings,
-        model: Option<&mut Model>,
-        folder: &Path,
-    ) -> std::result::Result<Self, Mistake> {
-        if name == "command" {
-            let lack = || {
-                Mistake::new(
-                    "agent",
-                    "the agent `command` needs a `command`",
-                    "give it a shell line that writes the solution",
-                )
-            };
-            let command =
-                settings.command.clone().filter(|it| !it.trim().is_empty()).ok_or_else(lack)?;
-            let files = NamedFiles::of(&command, folder);
-            return Ok(Self {
-                name: name.to_owned(),
-                harness: Harness::bare(command),
-                hash: None,
-                files,
-                key: "command",
-            });
-        }
-        let (mut harness, hash) = Harness::load(name, folder).map_err(Mistake::within("agent"))?;
-        if let Some(model) = model {
-            let speaks = |provider: &str| harness.providers.iter().any(|it| it == provider);
-            if model.provider.name == CHAT.name && !speaks(CHAT.name) && speaks(RESPONSES.name) {
-                model.provider = &RESPONSES;
-            } else if !speaks(model.provider.name) {
-                let remedy = format!(
-                    "give it a model of {}; a `base_url` may lead to any server that has that format",
-                    listed(&harness.providers)
-                );
-                return Err(Mistake::new(
-                    "model",
-                    format!("`{name}` does not speak the format `{}`", model.provider.name),
-                    remedy,
-                ));
-            }
-        }
-        let program = settings.program.as_ref().unwrap_or(&harness.program);
-        harness.program =
-            if program.components().count() > 1 { folder.join(program) } else { program.clone() };
-        let name = Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self {
-            name,
-            harness,
-            hash: Some(hash),
-            files: NamedFiles::default(),
-            key: if settings.program.is_some() { "program" } else { "agent" },
-        })
-    }
-
-    pub(crate) fn definition(&self) -> Value {
-        match &self.hash {
-            Some(hash) => json!({ "harness_hash": hash }),
-            None => json!({ "command": self.harness.command, "files": self.files.hashes() }),
-        }
-    }
-
     pub(crate) fn work(&self, session: &Session) -> Result<Outcome> {
-        let ((studio, program), meter) = (self.enter(session)?, session.meter);
-        let output = studio.with_door(|door| {
-            let variables = self.configure(&studio, &program, door)?;
+        let ((sandbox, program), meter) = (self.enter(session)?, session.meter);
+        let output = sandbox.with_server(|server| {
+            let variables = self.configure(&sandbox, &program, server)?;
             let Finished { ending, output } =
-                studio.run(&self.harness.command, &variables, door, KEPT_BYTES, &**meter)?;
+                sandbox.run(&self.harness.command, &variables, server, KEPT_BYTES, &**meter)?;
             let never_began =
                 meter.turns() == 0 && (self.hash.is_some() || NOT_STARTED.contains(&ending));
             let reason = Some(format!("it {ending}{}", last_words(&output)));
@@ -119,15 +40,15 @@ impl Outside {
             }
             Ok(output)
         })?;
-        Ok(Outcome { output: Some(output), ..session.hand_in(studio.current()?) })
+        Ok(Outcome { output: Some(output), ..session.hand_in(sandbox.current()?) })
     }
 
-    /// Tries the door and the program where a trial would. Gives a harness's version, and a warning about it.
+    /// Tries the server and the program where a trial would. Gives a harness's version, and a warning about it.
     pub(crate) fn try_out(&self, session: &Session) -> Result<(Option<String>, Option<String>)> {
-        let (studio, program) = self.enter(session)?;
-        studio.with_door(|door| {
-            let variables = self.configure(&studio, &program, door)?;
-            let run = |line: &str, what: &str| match studio.run(line, &variables, door, KEPT_BYTES, &Within::work(session.meter, PREFLIGHT_TIME))? {
+        let (sandbox, program) = self.enter(session)?;
+        sandbox.with_server(|server| {
+            let variables = self.configure(&sandbox, &program, server)?;
+            let run = |line: &str, what: &str| match sandbox.run(line, &variables, server, KEPT_BYTES, &TimeLimit::work(session.meter, PREFLIGHT_TIME))? {
                 Finished { ending: Exit::Exited(0), output } => Ok(output),
                 Finished { ending, output } => Err(Error::Unavailable(format!("{what}: it {ending}{}", last_words(&output)))),
             };
@@ -158,23 +79,23 @@ impl Outside {
             .then_some(word)
     }
 
-    fn enter<'a>(&self, session: &'a Session) -> Result<(Studio<'a>, PathBuf)> {
-        let mut studio = Studio::open(session, self.harness.skills.as_deref())?;
-        studio.workplace.lend(&self.files.absolute)?;
+    fn enter<'a>(&self, session: &'a Session) -> Result<(AgentSandbox<'a>, PathBuf)> {
+        let mut sandbox = AgentSandbox::open(session, self.harness.skills.as_deref())?;
+        sandbox.workplace.lend(&self.files.absolute)?;
         for program in
             self.files.absolute.iter().map(PathBuf::as_path).chain(self.first_word().map(Path::new))
         {
-            studio.workplace.lend_program(program);
+            sandbox.workplace.lend_program(program);
         }
         for (name, (content, is_program)) in
             self.files.contents.iter().filter(|it| it.0.is_relative())
         {
-            studio.furnish(name, content, *is_program)?;
+            sandbox.add_file(name, content, *is_program)?;
         }
         if self.hash.is_none() {
-            return Ok((studio, PathBuf::new()));
+            return Ok((sandbox, PathBuf::new()));
         }
-        let program = studio.workplace.lend_program(&self.harness.program).ok_or_else(|| {
+        let program = sandbox.workplace.lend_program(&self.harness.program).ok_or_else(|| {
             let install = self
                 .harness
                 .install
@@ -186,18 +107,18 @@ impl Outside {
                 self.harness.program.display()
             ))
         })?;
-        Ok((studio, program))
+        Ok((sandbox, program))
     }
 
     /// Writes the harness's settings, and gives its variables.
     fn configure(
         &self,
-        studio: &Studio,
+        sandbox: &AgentSandbox,
         program: &Path,
-        door: &Door,
+        server: &AgentServer,
     ) -> Result<Vec<(String, String)>> {
         let (url, model, home) =
-            (door.url(), studio.session.solver.model.as_ref(), &studio.workplace.home);
+            (server.url(), sandbox.session.solver.model.as_ref(), &sandbox.workplace.home);
         let (with_version, mcp_url) = (format!("{url}/v1"), format!("{url}/mcp"));
         let mut variables = vec![("FAIRLAP_MCP_URL", &*mcp_url)];
         if let Some(model) = model {

@@ -15,7 +15,7 @@ use futures_util::stream;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::Hall;
+use super::requests::ServerState;
 use crate::Ending;
 use crate::meter::{Meter, Request};
 use crate::wire::{
@@ -37,7 +37,7 @@ static ROUTES: [(&str, &Provider, &str, bool); 7] = [
 ];
 
 pub(super) async fn forward(
-    State(Hall { meter, .. }): State<Hall>,
+    State(ServerState { meter, .. }): State<ServerState>,
     uri: Uri,
     given: HeaderMap,
     body: Bytes,

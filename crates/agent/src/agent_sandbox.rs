@@ -6,14 +6,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use fairlap_judge::{Candidate, Error, Shift, Tool, Workplace};
-use fairlap_sandbox::{Ending as Exit, Finished, Minder};
+use fairlap_judge::{Candidate, Error, Shift, Workplace};
+use fairlap_sandbox::{Deadline, Ending as Exit, Finished};
 
-use crate::door::{self, Door};
+use crate::agent_server::{self, AgentServer, JudgeReply, JudgeRequest};
 use crate::meter::Meter;
 use crate::prompts::{Template, Variables};
 use crate::session::Session;
-use crate::wire::ToolSpec;
 use crate::{Result, feedback, skills};
 
 /// The second is for a repository that has the first.
@@ -22,54 +21,22 @@ const READING_TIME: Duration = Duration::from_secs(120);
 /// Linux takes no longer argument.
 const LONGEST_LINE: usize = 128 * 1024 - 1;
 
-pub(crate) struct Studio<'a> {
+pub(crate) struct AgentSandbox<'a> {
     pub(crate) session: &'a Session<'a>,
     pub(crate) workplace: Workplace,
     pub(crate) variables: Variables,
     /// What we put in the folder, the statement first. None is part of a diff.
-    furniture: Vec<PathBuf>,
+    own_files: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Wish {
-    Check { as_json: bool },
-    Report(Tool),
-}
-
-pub(crate) struct Granted {
-    pub(crate) is_good: bool,
-    pub(crate) text: String,
-}
-
-/// A deadline on the agent's own clock.
-pub(crate) struct Within<'a> {
+/// A limit on the agent's own working time.
+pub(crate) struct TimeLimit<'a> {
     meter: &'a Meter,
     until: Duration,
     ends_with_episode: bool,
 }
 
-impl Wish {
-    pub(crate) fn offered(tools: &[Tool]) -> impl Iterator<Item = Self> {
-        [Self::Check { as_json: false }].into_iter().chain(tools.iter().copied().map(Self::Report))
-    }
-
-    pub(crate) fn named(name: &str, tools: &[Tool]) -> Option<Self> {
-        Self::offered(tools).find(|it| it.spec().name == name)
-    }
-
-    pub(crate) fn spec(self) -> ToolSpec {
-        let (name, purpose) = match self {
-            Self::Check { .. } => (
-                "check".to_owned(),
-                "Asks the judge whether your work, as it stands, is right, and how fast it is.",
-            ),
-            Self::Report(tool) => (tool.to_string(), tool.purpose()),
-        };
-        ToolSpec { name, purpose, parameter: None }
-    }
-}
-
-impl<'a> Studio<'a> {
+impl<'a> AgentSandbox<'a> {
     /// `skills_folder` is where a harness looks for skills, within the home folder.
     pub(crate) fn open(session: &'a Session, skills_folder: Option<&Path>) -> Result<Self> {
         let (mut workplace, mut variables) = (session.workplace()?, session.variables());
@@ -90,10 +57,10 @@ impl<'a> Studio<'a> {
             )?;
         }
         let statement = session.solver.prompts.render(Template::Work, &variables)? + "\n";
-        let mut studio = Self { session, workplace, variables, furniture: Vec::new() };
+        let mut sandbox = Self { session, workplace, variables, own_files: Vec::new() };
         for name in TASK_FILES {
-            if studio.furnish(name.as_ref(), statement.as_bytes(), false)? {
-                return Ok(studio);
+            if sandbox.add_file(name.as_ref(), statement.as_bytes(), false)? {
+                return Ok(sandbox);
             }
         }
         Err(Error::Unavailable(format!(
@@ -103,7 +70,7 @@ impl<'a> Studio<'a> {
     }
 
     /// Before the agent starts. Gives false where the name is taken, or leads through a link.
-    pub(crate) fn furnish(
+    pub(crate) fn add_file(
         &mut self,
         name: &Path,
         content: &[u8],
@@ -114,26 +81,31 @@ impl<'a> Studio<'a> {
             !folder.join(name).exists() && !name.ancestors().any(|it| folder.join(it).is_symlink());
         if is_free {
             put(&folder.join(name), content, is_program)?;
-            self.furniture.push(name.to_owned());
+            self.own_files.push(name.to_owned());
         }
         Ok(is_free)
     }
 
-    /// The door is open, and its wishes are granted, while `work` lasts.
-    pub(crate) fn with_door<T>(&self, work: impl FnOnce(&Door) -> Result<T>) -> Result<T> {
-        door::with_door(self.session.meter, &self.session.tools, &|wish| self.grant(wish), |door| {
-            put(&self.workplace.root.join("bin/fairlap"), door.shim().as_bytes(), true)?;
-            work(door)
-        })
+    /// The server listens, and answers requests, while `work` lasts.
+    pub(crate) fn with_server<T>(&self, work: impl FnOnce(&AgentServer) -> Result<T>) -> Result<T> {
+        agent_server::with_server(
+            self.session.meter,
+            &self.session.tools,
+            &|request| self.answer(request),
+            |server| {
+                put(&self.workplace.root.join("bin/fairlap"), server.shim().as_bytes(), true)?;
+                work(server)
+            },
+        )
     }
 
     pub(crate) fn run(
         &self,
         line: &str,
         more: &[(String, String)],
-        door: &Door,
+        server: &AgentServer,
         kept_bytes: usize,
-        minder: &dyn Minder,
+        deadline: &dyn Deadline,
     ) -> Result<Finished> {
         if line.len() > LONGEST_LINE {
             return Ok(Finished {
@@ -143,7 +115,7 @@ impl<'a> Studio<'a> {
         }
         let statement = (
             "FAIRLAP_TASK".to_owned(),
-            self.workplace.folder.join(&self.furniture[0]).into_os_string(),
+            self.workplace.folder.join(&self.own_files[0]).into_os_string(),
         );
         let given = more
             .iter()
@@ -155,51 +127,51 @@ impl<'a> Studio<'a> {
         self.workplace.run(&Shift {
             line,
             variables: &Vec::from_iter(variables),
-            port: door.port,
+            port: server.port,
             kept_bytes,
-            minder,
+            deadline,
         })
     }
 
     /// The work as it stands, or why there is none.
     pub(crate) fn current(&self) -> Result<std::result::Result<Candidate, String>> {
         let (session, file) = (self.session, &self.variables.file);
-        let minder =
-            Within { ends_with_episode: false, ..Within::work(session.meter, READING_TIME) };
+        let deadline =
+            TimeLimit { ends_with_episode: false, ..TimeLimit::work(session.meter, READING_TIME) };
         let (text, lack) = match session.is_patch() {
             true => (
-                self.workplace.diff(&self.furniture, &minder)?,
+                self.workplace.diff(&self.own_files, &deadline)?,
                 "the repository is unchanged".to_owned(),
             ),
-            false => (self.workplace.read(file, &minder)?, format!("{file} is empty")),
+            false => (self.workplace.read(file, &deadline)?, format!("{file} is empty")),
         };
         Ok(text.and_then(
             |it| if it.trim().is_empty() { Err(lack) } else { Ok(session.candidate(it)) },
         ))
     }
 
-    pub(crate) fn grant(&self, wish: Wish) -> Result<Granted> {
-        let (session, options) = (self.session, self.session.coach.options());
+    pub(crate) fn answer(&self, request: JudgeRequest) -> Result<JudgeReply> {
+        let (session, options) = (self.session, self.session.judge.options());
         let current = if session.meter.is_over() {
             Err("the trial is over".to_owned())
         } else {
             self.current()?
         };
-        Ok(match (current, wish) {
+        Ok(match (current, request) {
             (Err(lack), _) => {
-                Granted { is_good: false, text: format!("Nothing could be judged: {lack}.") }
+                JudgeReply { is_good: false, text: format!("Nothing could be judged: {lack}.") }
             }
-            (Ok(candidate), Wish::Report(tool)) => {
-                Granted { is_good: true, text: session.inspect(tool, &candidate)? }
+            (Ok(candidate), JudgeRequest::Report(tool)) => {
+                JudgeReply { is_good: true, text: session.inspect(tool, &candidate)? }
             }
-            (Ok(candidate), Wish::Check { as_json }) => {
+            (Ok(candidate), JudgeRequest::Check { as_json }) => {
                 let verdict = session.check(&candidate)?;
                 let text = if as_json {
                     serde_json::json!(verdict).to_string()
                 } else {
                     feedback::describe(&verdict, options)
                 };
-                Granted { is_good: feedback::passes(&verdict, options), text }
+                JudgeReply { is_good: feedback::passes(&verdict, options), text }
             }
         })
     }
@@ -217,13 +189,13 @@ pub(crate) fn put(file: &Path, content: &[u8], is_program: bool) -> Result<()> {
     write().map_err(|error| Error::Unavailable(format!("cannot write {}: {error}", file.display())))
 }
 
-impl<'a> Within<'a> {
+impl<'a> TimeLimit<'a> {
     pub(crate) fn work(meter: &'a Meter, time: Duration) -> Self {
         Self { meter, until: meter.working() + time, ends_with_episode: true }
     }
 }
 
-impl Minder for Within<'_> {
+impl Deadline for TimeLimit<'_> {
     fn is_over(&self) -> bool {
         self.meter.working() > self.until
             || if self.ends_with_episode {

@@ -10,11 +10,11 @@ const MOST_BYTES: u64 = 4 << 20;
 const SYSTEM_FOLDERS: [&str; 7] = ["/bin", "/dev", "/etc", "/proc", "/sbin", "/sys", "/usr"];
 
 #[derive(Default)]
-pub(super) struct NamedFiles {
+pub(crate) struct NamedFiles {
     /// Lent where they are.
-    pub(super) absolute: Vec<PathBuf>,
+    pub(crate) absolute: Vec<PathBuf>,
     /// By the name in the line, each with whether it is a program. The relative ones are copied.
-    pub(super) contents: BTreeMap<PathBuf, (Vec<u8>, bool)>,
+    pub(crate) contents: BTreeMap<PathBuf, (Vec<u8>, bool)>,
 }
 
 impl NamedFiles {

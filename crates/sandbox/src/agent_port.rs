@@ -22,8 +22,8 @@ pub(crate) fn connect(
     let (caller, [descriptor, place, length, ..]) = (request.pid as Pid, request.data.args);
     let mut bytes = [0; ADDRESS_BYTES];
     sys::read_memory(caller, place, &mut bytes[..ADDRESS_BYTES.min(length as usize)])?;
-    let door = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
-    if address_in(bytes) != Some(door) {
+    let allowed = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
+    if address_in(bytes) != Some(allowed) {
         return Err(io::Error::from_raw_os_error(libc::ENETUNREACH));
     }
     let facts = fs::read_to_string(format!("/proc/{caller}/fdinfo/{}", descriptor as i32))?;
@@ -31,7 +31,7 @@ pub(crate) fn connect(
         .lines()
         .find_map(|line| i32::from_str_radix(line.strip_prefix("flags:")?.trim(), 8).ok())
         .unwrap_or(0);
-    let socket = TcpStream::connect_timeout(&door, TIMEOUT)?;
+    let socket = TcpStream::connect_timeout(&allowed, TIMEOUT)?;
     socket.set_nodelay(true)?;
     socket.set_nonblocking(flags & libc::O_NONBLOCK != 0)?;
     sys::replace_descriptor(

@@ -1,7 +1,8 @@
-//! The one port that a trial can reach. Behind it are the meter and the judge.
+//! The server on the one port that a trial can reach. It leads to the meter and the judge.
 
 mod mcp;
 mod proxy;
+mod requests;
 
 use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,36 +13,27 @@ use axum::Router;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::routing::post;
 use fairlap_judge::{Error, Tool};
+use requests::ServerState;
+pub(crate) use requests::{JudgeReply, JudgeRequest};
 use tokio::net::TcpListener;
-use tokio::sync::oneshot;
 
 use crate::meter::{Meter, runtime};
-use crate::studio::{Granted, Wish};
 use crate::{Ending, Result};
 
 const MOST_REQUEST_BYTES: usize = 64 << 20;
 
-pub(crate) struct Door {
+pub(crate) struct AgentServer {
     pub(crate) port: u16,
-    /// Starts every path, since any program on the machine can knock.
+    /// Starts every path, since any program on the machine can connect.
     secret: String,
 }
 
-/// What the server's handlers share.
-#[derive(Clone)]
-struct Hall {
-    meter: Arc<Meter>,
-    tools: Vec<Tool>,
-    /// `None` closes the door.
-    wishes: mpsc::Sender<Option<(Wish, oneshot::Sender<Granted>)>>,
-}
-
-/// Wishes are granted one at a time, so that no trial can crowd the judge.
-pub(crate) fn with_door<T>(
+/// Requests are answered one at a time, so that no trial can crowd the judge.
+pub(crate) fn with_server<T>(
     meter: &Arc<Meter>,
     tools: &[Tool],
-    grant: &(dyn Fn(Wish) -> Result<Granted> + Sync),
-    work: impl FnOnce(&Door) -> Result<T>,
+    answer: &(dyn Fn(JudgeRequest) -> Result<JudgeReply> + Sync),
+    work: impl FnOnce(&AgentServer) -> Result<T>,
 ) -> Result<T> {
     let unavailable = |error: std::io::Error| {
         Error::Unavailable(format!("cannot listen on a loopback port: {error}"))
@@ -50,44 +42,45 @@ pub(crate) fn with_door<T>(
     getrandom::fill(&mut secret).map_err(|error| Error::Unavailable(error.to_string()))?;
     let listener =
         runtime().block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))).map_err(unavailable)?;
-    let door = Door {
+    let server = AgentServer {
         port: listener.local_addr().map_err(unavailable)?.port(),
         secret: format!("{:032x}", u128::from_ne_bytes(secret)),
     };
 
-    let (wishes, queue) = mpsc::channel();
-    let hall = Hall { meter: meter.clone(), tools: tools.to_vec(), wishes: wishes.clone() };
+    let (requests, queue) = mpsc::channel();
+    let state =
+        ServerState { meter: meter.clone(), tools: tools.to_vec(), requests: requests.clone() };
     let routes = Router::new()
         .route("/check", post(check))
-        .route_service("/mcp", mcp::service(hall.clone()))
+        .route_service("/mcp", mcp::service(state.clone()))
         .fallback(proxy::forward);
     let routes = Router::new()
-        .nest(&format!("/{}", door.secret), routes.with_state(hall))
+        .nest(&format!("/{}", server.secret), routes.with_state(state))
         .layer(DefaultBodyLimit::max(MOST_REQUEST_BYTES));
-    let server = runtime().spawn(axum::serve(listener, routes).into_future());
+    let serving = runtime().spawn(axum::serve(listener, routes).into_future());
 
     let is_open = &AtomicBool::new(true);
     thread::scope(|scope| {
-        let clerk = scope.spawn(move || {
-            while let Some((wish, reply)) =
+        let answering = scope.spawn(move || {
+            while let Some((request, reply)) =
                 queue.recv().ok().flatten().filter(|_| is_open.load(Ordering::Relaxed))
             {
-                let granted = grant(wish)
+                let answered = answer(request)
                     .inspect_err(|error| meter.end(Ending::Unavailable, Some(error.to_string())))?;
-                let _ = reply.send(granted);
+                let _ = reply.send(answered);
             }
             Ok(())
         });
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&door)));
-        server.abort();
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&server)));
+        serving.abort();
         is_open.store(false, Ordering::Relaxed);
-        let _ = wishes.send(None);
-        let both = outcome.and_then(|outcome| Ok(clerk.join()?.and(outcome)));
+        let _ = requests.send(None);
+        let both = outcome.and_then(|outcome| Ok(answering.join()?.and(outcome)));
         both.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
 
-impl Door {
+impl AgentServer {
     pub(crate) fn url(&self) -> String {
         format!("http://127.0.0.1:{}/{}", self.port, self.secret)
     }
@@ -100,37 +93,27 @@ impl Door {
     }
 }
 
-impl Hall {
-    async fn ask(&self, wish: Wish) -> Granted {
-        let (reply, granted) = oneshot::channel();
-        let _ = self.wishes.send(Some((wish, reply)));
-        granted
-            .await
-            .unwrap_or_else(|_| Granted { is_good: false, text: "The trial is over.".to_owned() })
-    }
-}
-
 /// A command line in; its exit status, a line end and its output out.
-async fn check(State(hall): State<Hall>, line: String) -> String {
+async fn check(State(state): State<ServerState>, line: String) -> String {
     let words: Vec<_> = line.split([' ', '=']).collect();
-    let wish = match words[..] {
-        ["check"] => Some(Wish::Check { as_json: false }),
-        ["check", "--json"] => Some(Wish::Check { as_json: true }),
-        ["check", "--tool", name] => Wish::named(name, &hall.tools),
+    let request = match words[..] {
+        ["check"] => Some(JudgeRequest::Check { as_json: false }),
+        ["check", "--json"] => Some(JudgeRequest::Check { as_json: true }),
+        ["check", "--tool", name] => JudgeRequest::named(name, &state.tools),
         _ => None,
     };
-    let Some(wish) = wish else {
-        let tools = hall
+    let Some(request) = request else {
+        let tools = state
             .tools
             .iter()
             .map(|it| format!("fairlap check --tool {it}\n    {}\n", it.purpose()));
         let status = if words.iter().any(|it| ["--help", "-h"].contains(it)) { 0 } else { 2 };
-        let purpose = Wish::Check { as_json: false }.spec().purpose;
+        let purpose = JudgeRequest::Check { as_json: false }.spec().purpose;
         return format!(
             "{status}\nIn a trial, there is only:\nfairlap check [--json]\n    {purpose}\n{}",
             String::from_iter(tools)
         );
     };
-    let Granted { is_good, text } = hall.ask(wish).await;
+    let JudgeReply { is_good, text } = state.ask(request).await;
     format!("{}\n{}\n", u8::from(!is_good), text.trim_end())
 }

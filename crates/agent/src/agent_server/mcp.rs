@@ -11,16 +11,17 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
-use super::Hall;
-use crate::studio::Wish;
+use super::requests::{JudgeRequest, ServerState};
 use crate::wire::ToolSpec;
 
-pub(super) fn service(hall: Hall) -> StreamableHttpService<Hall, NeverSessionManager> {
+pub(super) fn service(
+    state: ServerState,
+) -> StreamableHttpService<ServerState, NeverSessionManager> {
     let config = StreamableHttpServerConfig::default().with_legacy_session_mode(false);
-    StreamableHttpService::new(move || Ok(hall.clone()), Arc::default(), config)
+    StreamableHttpService::new(move || Ok(state.clone()), Arc::default(), config)
 }
 
-impl ServerHandler for Hall {
+impl ServerHandler for ServerState {
     fn get_info(&self) -> ServerConfig {
         let us = Implementation::new("fairlap", env!("CARGO_PKG_VERSION"));
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(us)
@@ -39,7 +40,7 @@ impl ServerHandler for Hall {
             )
         };
         Ok(ListToolsResult::with_all_items(
-            Wish::offered(&self.tools).map(Wish::spec).map(tool).collect(),
+            JudgeRequest::offered(&self.tools).map(JudgeRequest::spec).map(tool).collect(),
         ))
     }
 
@@ -48,8 +49,8 @@ impl ServerHandler for Hall {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let wish = Wish::named(&request.name, &self.tools)
+        let request = JudgeRequest::named(&request.name, &self.tools)
             .ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
-        Ok(CallToolResult::success(vec![ContentBlock::text(self.ask(wish).await.text)]).into())
+        Ok(CallToolResult::success(vec![ContentBlock::text(self.ask(request).await.text)]).into())
     }
 }

@@ -12,20 +12,20 @@ static SHIPPED: Dir = include_dir!("$CARGO_MANIFEST_DIR/harnesses");
 /// `docs/agents.md` describes each key.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Harness {
+pub(crate) struct Harness {
     #[serde(default, rename = "format")]
     _format: Format,
-    pub(super) program: PathBuf,
-    pub(super) command: String,
-    pub(super) providers: Vec<String>,
-    pub(super) version: Option<String>,
-    pub(super) tested: Option<String>,
-    pub(super) install: Option<String>,
-    pub(super) skills: Option<PathBuf>,
+    pub(crate) program: PathBuf,
+    pub(crate) command: String,
+    pub(crate) providers: Vec<String>,
+    pub(crate) version: Option<String>,
+    pub(crate) tested: Option<String>,
+    pub(crate) install: Option<String>,
+    pub(crate) skills: Option<PathBuf>,
     #[serde(default)]
-    pub(super) env: BTreeMap<String, String>,
+    pub(crate) env: BTreeMap<String, String>,
     #[serde(default)]
-    pub(super) files: BTreeMap<PathBuf, String>,
+    pub(crate) files: BTreeMap<PathBuf, String>,
 }
 
 #[derive(Default, Deserialize)]

@@ -1,0 +1,74 @@
+//! Runs a solver on one task, and sums up what it did.
+
+use std::sync::Arc;
+
+use fairlap_judge::Error;
+use fairlap_task::Task;
+
+use crate::meter::Meter;
+use crate::session::{Outcome, Session};
+use crate::solver::Method;
+use crate::{Ending, Episode, Journal, JudgeClient, Label, Ready, builtin, skills};
+
+impl Ready<'_> {
+    /// An error ends the run. What concerns this task alone is in the episode's ending.
+    pub fn solve(
+        &self,
+        task: &Task,
+        judge: &dyn JudgeClient,
+        journal: Arc<dyn Journal>,
+    ) -> crate::Result<Episode> {
+        let solver = self.solver;
+        let skills = solver.skills.iter().map(|it| (format!("skill:{}", it.name), it.mark()));
+        let instructions =
+            solver.instructions.iter().map(|it| ("instructions".to_owned(), skills::mark(it, "")));
+        let meter = Arc::new(Meter::new(
+            self.upstream.clone(),
+            journal,
+            solver.limits,
+            skills.chain(instructions).collect(),
+        ));
+        let mut notes = Default::default();
+        let outcome = Session::open(self, task, judge, &meter).and_then(|session| {
+            let outcome = match &solver.method {
+                Method::Oneshot { samples } => builtin::sample(&session, *samples),
+                Method::Refine { turns, feedback } => builtin::refine(&session, *turns, *feedback),
+                Method::Tools => builtin::use_tools(&session),
+                Method::Outside(outside) => outside.work(&session),
+            };
+            notes = session.into_notes();
+            outcome
+        });
+        let outcome = match outcome {
+            Err(Error::Unavailable(reason)) => {
+                meter.end(Ending::Unavailable, Some(reason.clone()));
+                Ok(Outcome { submission: Err(reason), output: None })
+            }
+            other => other,
+        };
+        let (mut effort, reason) = meter.close();
+        let Outcome { mut submission, output } = outcome?;
+        if meter.journal.is_stopping() {
+            return Err(Error::Interrupted);
+        }
+        effort.labels.extend(notes.labels);
+        (effort.checks, effort.harness) = (Some(notes.checks), self.harness.clone());
+        // The starting code is no answer of a model that never spoke.
+        if effort.turns == Some(0) && effort.labels.remove(&Label::Unchanged) {
+            submission = Err("the model gave no reply".to_owned());
+        }
+        effort.used.extend(
+            notes.tools.into_iter().map(|(tool, is_used)| (format!("tool:{tool}"), is_used)),
+        );
+        let ending = (effort.ending != Ending::Finished).then(|| effort.ending.explanation());
+        let reason =
+            ending.map(|ending| reason.map_or(ending.to_owned(), |it| format!("{ending}: {it}")));
+        let reason = reason.or(submission.as_ref().err().cloned());
+        Ok(Episode {
+            submission: submission.ok().filter(|_| !effort.ending.is_void()),
+            reason,
+            effort,
+            output,
+        })
+    }
+}
