@@ -1,6 +1,6 @@
 //! The forms in which a candidate for one kernel can be called.
 
-use crate::{C, CPP, CUDA, FORTRAN, HIP, KERNEL_LANGUAGES, Kernel, Language, PYTHON};
+use crate::{C, CPP, CUDA, FORTRAN, HIP, KERNEL_LANGUAGES, Language, PYTHON};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Abi {
@@ -37,17 +37,5 @@ impl Abi {
 
     pub fn has_queue(self) -> bool {
         matches!(self, Self::Device { api: Api::OpenCl, .. })
-    }
-}
-
-impl Kernel {
-    /// As its candidate sees it. The task's own code stays plain.
-    pub fn with_abi(&self, abi: Abi) -> Self {
-        let mut kernel = Self { abi, ..self.clone() };
-        if abi == Abi::Mpi {
-            kernel.symbol = format!("{}_mpi", self.symbol.trim_end_matches("_fp64"));
-            kernel.python.function = "kernel_mpi".to_owned();
-        }
-        kernel
     }
 }

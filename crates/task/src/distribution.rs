@@ -5,30 +5,7 @@ use std::ops::Range;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Arg, Kernel, Program, listed};
-
-/// What a task suggests, for any number of ranks.
-#[derive(Clone, Debug, Default)]
-pub struct Decomposition {
-    /// For each dimension of the grid of ranks, the sizes whose axes are split along it.
-    pub dimensions: Vec<Vec<String>>,
-    pub scheme: Scheme,
-    pub block_size: usize,
-    /// The work grows as this power of those sizes.
-    pub work_exponent: f64,
-    /// The size behind each axis, for arrays whose shape does not say.
-    pub axes: IndexMap<String, Vec<String>>,
-    pub expert: Option<Program>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Scheme {
-    #[default]
-    Block,
-    Cyclic,
-    BlockCyclic,
-}
+use crate::{Arg, Decomposition, Kernel, Scheme, listed};
 
 /// In the form that HPCAgent-Bench's submissions have. An array that is left out is replicated.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use crate::{Error, Result};
 const SCHEMES: [&str; 5] = ["https://", "http://", "ssh://", "git://", "file://"];
 
 /// A URL of a usual scheme, or `user@host:path`.
-pub(crate) fn is_url(text: &str) -> bool {
+pub fn is_url(text: &str) -> bool {
     let is_login = |login: &str| {
         login.contains('@')
             && login.chars().all(|it| it.is_ascii_alphanumeric() || "@.-_".contains(it))
@@ -19,13 +19,13 @@ pub(crate) fn is_url(text: &str) -> bool {
     is_scp_like || SCHEMES.iter().any(|scheme| text.starts_with(scheme))
 }
 
-pub(crate) fn is_revision(text: &str) -> bool {
+pub fn is_revision(text: &str) -> bool {
     !text.is_empty()
         && !text.starts_with('-')
         && text.chars().all(|it| it.is_ascii_alphanumeric() || "._-/~^".contains(it))
 }
 
-pub(crate) fn head(folder: &Path) -> Option<String> {
+pub fn head(folder: &Path) -> Option<String> {
     commit_of(folder, "HEAD")
 }
 
@@ -64,7 +64,7 @@ pub(crate) fn commit_of(folder: &Path, rev: &str) -> Option<String> {
     run(git(folder).args(["rev-parse", "--verify", "--quiet", &format!("{rev}^{{commit}}")])).ok()
 }
 
-pub(crate) fn git(folder: &Path) -> Command {
+pub fn git(folder: &Path) -> Command {
     let mut command = Command::new("git");
     command.arg("-C").arg(folder).stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0");
     // Inside a git hook, these would point every command at the user's own repository.
@@ -78,7 +78,7 @@ pub(crate) fn run(command: &mut Command) -> Result<String, String> {
     Ok(String::from_utf8_lossy(&output_of(command)?).trim().to_owned())
 }
 
-pub(crate) fn output_of(command: &mut Command) -> Result<Vec<u8>, String> {
+pub fn output_of(command: &mut Command) -> Result<Vec<u8>, String> {
     let output = command.output().map_err(|error| format!("cannot run git: {error}"))?;
     let complaint = || String::from_utf8_lossy(&output.stderr).trim().to_owned();
     if output.status.success() { Ok(output.stdout) } else { Err(complaint()) }

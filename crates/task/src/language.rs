@@ -177,7 +177,7 @@ impl Language {
         Self::named(path.extension()?.to_str()?)
     }
 
-    pub(crate) fn of_kernel_file(path: &Path) -> Option<&'static Self> {
+    pub fn of_kernel_file(path: &Path) -> Option<&'static Self> {
         Self::of_file(path).filter(|it| KERNEL_LANGUAGES.contains(it))
     }
 

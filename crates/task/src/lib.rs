@@ -8,39 +8,37 @@ mod document;
 mod dtype;
 mod error;
 mod expr;
-mod git;
+pub mod formats;
+pub mod git;
 mod harness;
 mod hash;
-mod hpcagent;
-mod kernelbench;
 pub mod language;
 mod mismatch;
 mod model;
 mod module;
 mod nesting;
 mod number;
-mod own;
 pub mod patch;
-mod perfcodebench;
 mod placement_notes;
-mod prototype;
-mod python;
-mod scaffold;
+pub mod prototype;
+pub mod python;
 mod sent;
 mod signature;
 mod sizes;
 mod statement;
-mod text;
+pub mod text;
 
 pub use abi::{Abi, Api};
-pub use catalog::{Catalog, Entry, Format, Suite};
-pub use distribution::{Decomposition, Distribution, Scheme};
+pub use catalog::{Catalog, Entry, Suite};
+pub use distribution::Distribution;
 pub use document::Document;
 pub use dtype::{DType, Precision};
 pub use error::{Error, Result, listed};
 pub use expr::Expr;
+pub use formats::Format;
+pub use formats::kernelbench::level_and_number;
+pub use formats::own::set_sizes;
 pub use harness::{Harness, Places, Step};
-pub use kernelbench::level_and_number;
 pub use language::{
     C, CPP, CUDA, Compiler, DIFF, Driver, FORTRAN, GO, HIP, JAVA, KERNEL_LANGUAGES, LANGUAGES,
     Language, NATIVE_CPU, PYTHON, RUST,
@@ -50,9 +48,10 @@ pub use model::*;
 pub use module::{Constant, MODULE_PRECISIONS, Module};
 pub use number::{Bindings, Number};
 pub use patch::Repository;
-pub use scaffold::{Scaffold, scaffold, set_sizes};
 pub use sent::SentTask;
-pub use signature::{Translator, signature, starting_code, with_returning_entry};
+pub use signature::{
+    Translator, is_python_keyword, signature, starting_code, with_returning_entry,
+};
 pub use sizes::{Domain, Draw, SizeSpace, Sizes};
 pub use statement::{fenced, module_statement, patch_statement, program_statement, statement};
 pub use text::{read_data, read_text};

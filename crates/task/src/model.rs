@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Abi, DType, Decomposition, Expr, Harness, Language, MODULE_PRECISIONS, Module, Number,
-    Precision, Repository, Sizes,
+    Abi, DType, Expr, Harness, Language, MODULE_PRECISIONS, Module, Number, Precision, Repository,
+    Sizes,
 };
 
 #[derive(Clone, Debug)]
@@ -202,6 +202,29 @@ pub struct Stream {
     pub domain: serde_json::Value,
 }
 
+/// What a task suggests, for any number of ranks.
+#[derive(Clone, Debug, Default)]
+pub struct Decomposition {
+    /// For each dimension of the grid of ranks, the sizes whose axes are split along it.
+    pub dimensions: Vec<Vec<String>>,
+    pub scheme: Scheme,
+    pub block_size: usize,
+    /// The work grows as this power of those sizes.
+    pub work_exponent: f64,
+    /// The size behind each axis, for arrays whose shape does not say.
+    pub axes: IndexMap<String, Vec<String>>,
+    pub expert: Option<Program>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scheme {
+    #[default]
+    Block,
+    Cyclic,
+    BlockCyclic,
+}
+
 impl Task {
     pub fn kind(&self) -> Kind {
         match &self.work {
@@ -269,6 +292,16 @@ impl Task {
 }
 
 impl Kernel {
+    /// As its candidate sees it. The task's own code stays plain.
+    pub fn with_abi(&self, abi: Abi) -> Self {
+        let mut kernel = Self { abi, ..self.clone() };
+        if abi == Abi::Mpi {
+            kernel.symbol = format!("{}_mpi", self.symbol.trim_end_matches("_fp64"));
+            kernel.python.function = "kernel_mpi".to_owned();
+        }
+        kernel
+    }
+
     /// What the task itself offers as a baseline.
     pub fn own_baseline(&self) -> &Program {
         self.baseline.as_ref().unwrap_or(&self.reference)

@@ -12,14 +12,14 @@ use crate::nesting::{MOST_DEPTH, is_too_deep};
 use crate::text::line_at;
 use crate::{Error, Result};
 
-pub(crate) struct Module {
+pub struct Module {
     /// Those at the top level.
     pub functions: Vec<Function>,
     /// Dotted names that may be modules, with a leading dot for each level of a relative import.
     pub imports: Vec<String>,
 }
 
-pub(crate) struct Function {
+pub struct Function {
     pub name: String,
     pub line: usize,
     /// The positional ones.
@@ -31,13 +31,13 @@ pub(crate) struct Function {
     pub body: String,
 }
 
-pub(crate) struct Parameter {
+pub struct Parameter {
     pub name: String,
     pub annotation: Option<String>,
     pub default: Option<String>,
 }
 
-pub(crate) fn parse(text: &str, path: &Path) -> Result<Parsed<ModModule>> {
+pub fn parse(text: &str, path: &Path) -> Result<Parsed<ModModule>> {
     if is_too_deep(text) {
         let cause = format!("a statement chains or nests more than {MOST_DEPTH} operations");
         return Err(Error::new(cause, "split it").at(path, None));
@@ -49,7 +49,7 @@ pub(crate) fn parse(text: &str, path: &Path) -> Result<Parsed<ModModule>> {
 }
 
 impl Module {
-    pub(crate) fn parse(text: &str, path: &Path) -> Result<Self> {
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
         let parsed = parse(text, path)?;
         let mut imports = Imports(Vec::new());
         imports.visit_body(parsed.suite());
@@ -59,11 +59,11 @@ impl Module {
     }
 
     /// The last definition, which is the one that Python keeps.
-    pub(crate) fn function(&self, name: &str) -> Option<&Function> {
+    pub fn function(&self, name: &str) -> Option<&Function> {
         self.functions.iter().rfind(|function| function.name == name)
     }
 
-    pub(crate) fn require(&self, name: &str, path: &Path) -> Result<&Function> {
+    pub fn require(&self, name: &str, path: &Path) -> Result<&Function> {
         self.function(name).ok_or_else(|| {
             let names = || self.functions.iter().map(|function| &function.name);
             let remedy = format!("define it; the file has {}", listed(names()));
@@ -102,7 +102,7 @@ impl Function {
         }
     }
 
-    pub(crate) fn parameter_names(&self) -> Vec<String> {
+    pub fn parameter_names(&self) -> Vec<String> {
         self.parameters.iter().map(|it| it.name.clone()).collect()
     }
 }

@@ -7,9 +7,10 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
+use crate::formats::kernelbench;
+use crate::formats::own::{self, Folder, MANIFEST};
 use crate::hash::hash_texts;
-use crate::own::{self, Folder, MANIFEST};
-use crate::{Error, Kind, Result, Task, kernelbench};
+use crate::{Error, Kind, Result, Task};
 
 const ID: &str = "sent";
 const MOST_FILES: usize = 256;

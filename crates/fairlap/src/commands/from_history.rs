@@ -2,8 +2,9 @@ use std::fs;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
+use fairlap_authoring::{Commands, Commit, History};
 use fairlap_judge::{Candidate, Home, Judge, Options, Rules, Status};
-use fairlap_task::patch::{Commands, Commit, History, JUNIT};
+use fairlap_task::patch::JUNIT;
 use fairlap_task::{Catalog, DIFF, Error};
 
 use crate::failure::{Exit, Failure, Result};

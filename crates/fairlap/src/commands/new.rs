@@ -1,7 +1,8 @@
 use std::path::{self, PathBuf};
 
+use fairlap_authoring::scaffold;
 use fairlap_judge::{Flag, Home, Judge, Options, Origin, Progress, Status};
-use fairlap_task::{scaffold, set_sizes};
+use fairlap_task::set_sizes;
 
 use crate::failure::{Exit, Failure, Result};
 use crate::output::{self, plain, shell_word};

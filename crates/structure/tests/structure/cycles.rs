@@ -21,12 +21,11 @@ use crate::modules::{Files, Segments, Use, uses};
 const NOT_YET_CLEAN: &[&str] = &[
     //
     "fairlap", //
-    "judge", //
-    "report", //
-    "run", //
-    //
-    "task",
-    //
+    "judge",   //
+    "report",  //
+    "run",     //
+               //
+               //
 ];
 
 /// The two parts of the innermost module that holds both the user and the owner.

@@ -7,8 +7,8 @@ use walkdir::WalkDir;
 
 use super::Entry;
 use super::entry::{Found, Origin};
-use crate::hpcagent::Checkout;
-use crate::own::{Folder, MANIFEST};
+use crate::formats::hpcagent::Checkout;
+use crate::formats::own::{Folder, MANIFEST};
 use crate::patch::is_left_out;
 use crate::text::{absolute, file_name};
 use crate::{Error, Repository, Result, Task, read_text};

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use super::Format;
-use crate::hpcagent::{self, Checkout};
-use crate::own::{self, Folder, MANIFEST};
+use crate::formats::hpcagent::{self, Checkout};
+use crate::formats::own::{self, Folder, MANIFEST};
+use crate::formats::{kernelbench, perfcodebench};
 use crate::text::file_name;
-use crate::{Kind, Result, Task, kernelbench, perfcodebench};
+use crate::{Format, Kind, Result, Task};
 
 /// Bounds the search when a path such as a home folder is given by mistake.
 const DEEPEST_TASK: usize = 6;

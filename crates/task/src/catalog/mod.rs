@@ -6,14 +6,14 @@ mod registry;
 mod select;
 
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::error::listed;
 use crate::text::absolute;
-use crate::{Error, Result, git};
+use crate::{Error, Format, Result, git};
 pub use entry::Entry;
 use entry::Found;
 use registry::{Record, Registry};
@@ -37,24 +37,6 @@ pub struct Suite {
     /// What its folder has checked out now, if that is in a git repository.
     pub commit: Option<String>,
     pub tasks: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Format {
-    #[serde(rename = "fairlap")]
-    Fairlap,
-    #[serde(rename = "hpcagent-bench")]
-    HpcAgentBench,
-    #[serde(rename = "kernelbench")]
-    KernelBench,
-    #[serde(rename = "perfcodebench")]
-    PerfCodeBench,
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(formatter)
-    }
 }
 
 impl Catalog {

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::Format;
 use crate::text::{line_at, write_atomically};
-use crate::{Error, Result, read_text};
+use crate::{Error, Format, Result, read_text};
 
 const VERSION: i64 = 1;
 

@@ -134,7 +134,7 @@ impl Base {
 }
 
 /// The clone, and the commit's hash in it.
-pub(super) fn fetched(url: &str, revision: &str, clones: &Path) -> Result<(PathBuf, String)> {
+pub fn fetched(url: &str, revision: &str, clones: &Path) -> Result<(PathBuf, String)> {
     let folder = clones.join(hash_texts([url]));
     let lock =
         fs::create_dir_all(&folder).and_then(|()| File::create(folder.with_extension("lock")));

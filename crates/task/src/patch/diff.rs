@@ -279,7 +279,7 @@ impl Diff {
         text
     }
 
-    pub(super) fn added_lines(&self) -> impl Iterator<Item = &str> {
+    pub fn added_lines(&self) -> impl Iterator<Item = &str> {
         let lines = self.sections.iter().flat_map(|it| &it.hunks).flat_map(|it| &it.lines);
         lines.filter_map(|it| it.strip_prefix('+'))
     }

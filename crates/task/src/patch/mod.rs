@@ -1,18 +1,14 @@
 //! A patch task: a repository, a change request, and the commands that test the change.
 
 mod base;
-mod definitions;
 mod diff;
-mod history;
-mod interfaces;
 mod paths;
 mod tree;
 
 use std::path::PathBuf;
 
-pub use base::Base;
+pub use base::{Base, fetched};
 pub use diff::{Diff, Unclear};
-pub use history::{Commands, Commit, History};
 pub use paths::{Protection, is_test_path};
 pub(crate) use paths::{is_inside, is_left_out};
 use serde::{Deserialize, Serialize};

@@ -2,10 +2,10 @@
 
 use indexmap::IndexMap;
 
+use super::outline::{Function, Outline, Parameter, Passing};
 use super::tokens::{
     Token, enclosed, find, from, has, spell, split, split_parameters, text_at, tokenize, until,
 };
-use super::{Function, Outline, Parameter, Passing};
 use crate::{C, DType};
 
 /// Words that change neither a type's layout nor how it is passed.

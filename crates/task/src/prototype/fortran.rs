@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 
+use super::outline::{Function, Outline, Parameter, Passing};
 use super::tokens::{Token, enclosed, find, from, has, spell, split, text_at, until};
-use super::{Function, Outline, Parameter, Passing};
 use crate::DType;
 
 const TYPES: [&str; 7] = ["real", "integer", "complex", "logical", "double", "type", "character"];

@@ -3,62 +3,16 @@
 
 mod c;
 mod fortran;
+mod outline;
 mod rust;
-pub(crate) mod tokens;
+pub mod tokens;
 
-use indexmap::IndexMap;
-
-use crate::{DType, FORTRAN, Language, RUST};
-use tokens::Token;
-
-#[derive(Default)]
-pub(crate) struct Outline {
-    pub functions: Vec<Function>,
-    /// Named constants and object-like macros.
-    pub constants: IndexMap<String, Vec<Token>>,
-}
-
-pub(crate) struct Function {
-    pub name: String,
-    /// What the linker sees, C++ mangling aside; `None` if it cannot be called from C.
-    pub symbol: Option<String>,
-    pub line: usize,
-    pub is_private: bool,
-    pub parameters: Vec<Parameter>,
-    /// Whether a macro may hide or add parameters.
-    pub open_ended: bool,
-    /// `None` if it returns nothing.
-    pub result: Option<Parameter>,
-    pub body: Vec<Token>,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Parameter {
-    pub name: String,
-    /// As the source has it, for messages.
-    pub spelling: String,
-    pub dtype: Option<DType>,
-    /// Whether the type says nothing on sign: C's `char`, and Fortran's integers.
-    pub any_sign: bool,
-    pub passing: Passing,
-    pub read_only: bool,
-    /// As declared, in row-major order; an empty one is left open.
-    pub extents: Vec<Vec<Token>>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Passing {
-    Value,
-    Pointer,
-    /// The address of a single value: a C++ reference, or a Fortran scalar without `value`.
-    Reference,
-    #[default]
-    Unknown,
-}
+use crate::{FORTRAN, Language, RUST};
+pub use outline::{Function, Outline, Parameter, Passing};
 
 impl Outline {
     /// Python is read by `crate::python` instead.
-    pub(crate) fn of(text: &str, language: &Language) -> Self {
+    pub fn of(text: &str, language: &Language) -> Self {
         let tokens = tokens::tokenize(text, language);
         if *language == FORTRAN {
             fortran::outline(&tokens)

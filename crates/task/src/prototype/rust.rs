@@ -1,7 +1,7 @@
 //! Function definitions in Rust.
 
+use super::outline::{Function, Outline, Parameter, Passing};
 use super::tokens::{Token, enclosed, find, from, has, spell, split_parameters, text_at, until};
-use super::{Function, Outline, Parameter, Passing};
 use crate::DType;
 
 pub(super) fn outline(tokens: &[Token]) -> Outline {

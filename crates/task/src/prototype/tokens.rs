@@ -9,20 +9,20 @@ const PAIRS: [&str; 20] = [
 ];
 
 #[derive(Clone, Debug)]
-pub(crate) struct Token {
+pub struct Token {
     pub text: String,
     pub line: usize,
 }
 
 impl Token {
-    pub(crate) fn is_name(&self) -> bool {
+    pub fn is_name(&self) -> bool {
         is_identifier(&self.text)
     }
 }
 
 /// Drops comments. A string or a preprocessor directive is one token. In Fortran, words come in
 /// lower case; there and in Python, each statement ends in `;`.
-pub(crate) fn tokenize(text: &str, language: &Language) -> Vec<Token> {
+pub fn tokenize(text: &str, language: &Language) -> Vec<Token> {
     let (fortran, python) = (*language == FORTRAN, *language == PYTHON);
     let c_like = *language == C || *language == CPP;
     let comment = if fortran {
@@ -107,16 +107,16 @@ fn nesting(text: &str) -> i32 {
 }
 
 /// The text at an index, or nothing beyond either end.
-pub(crate) fn text_at(tokens: &[Token], at: usize) -> &str {
+pub fn text_at(tokens: &[Token], at: usize) -> &str {
     tokens.get(at).map_or("", |token| &token.text)
 }
 
-pub(crate) fn has(tokens: &[Token], text: &str) -> bool {
+pub fn has(tokens: &[Token], text: &str) -> bool {
     tokens.iter().any(|token| token.text == text)
 }
 
 /// What the bracket at `open` encloses, and the index after its partner.
-pub(crate) fn enclosed(tokens: &[Token], open: usize) -> (&[Token], usize) {
+pub fn enclosed(tokens: &[Token], open: usize) -> (&[Token], usize) {
     let mut depth = 0;
     for (at, token) in tokens.iter().enumerate().skip(open) {
         depth += nesting(&token.text);
@@ -128,7 +128,7 @@ pub(crate) fn enclosed(tokens: &[Token], open: usize) -> (&[Token], usize) {
 }
 
 /// The indexes of tokens outside all brackets, the outermost opening ones included.
-pub(crate) fn outside_brackets(tokens: &[Token]) -> impl Iterator<Item = usize> {
+pub fn outside_brackets(tokens: &[Token]) -> impl Iterator<Item = usize> {
     let mut depth = 0;
     (0..tokens.len()).filter(move |at| {
         let outside = depth == 0;
@@ -138,22 +138,22 @@ pub(crate) fn outside_brackets(tokens: &[Token]) -> impl Iterator<Item = usize> 
 }
 
 /// The first of `wanted` outside all brackets.
-pub(crate) fn find(tokens: &[Token], wanted: &[&str]) -> Option<usize> {
+pub fn find(tokens: &[Token], wanted: &[&str]) -> Option<usize> {
     outside_brackets(tokens).find(|at| wanted.contains(&text_at(tokens, *at)))
 }
 
 /// What comes before the first of `ends` outside all brackets.
-pub(crate) fn until<'a>(tokens: &'a [Token], ends: &[&str]) -> &'a [Token] {
+pub fn until<'a>(tokens: &'a [Token], ends: &[&str]) -> &'a [Token] {
     &tokens[..find(tokens, ends).unwrap_or(tokens.len())]
 }
 
 /// What comes from an index on, or nothing beyond the end.
-pub(crate) fn from(tokens: &[Token], at: usize) -> &[Token] {
+pub fn from(tokens: &[Token], at: usize) -> &[Token] {
     tokens.get(at..).unwrap_or_default()
 }
 
 /// Splits outside all brackets. A trailing separator adds no part.
-pub(crate) fn split<'a>(mut tokens: &'a [Token], separator: &str) -> Vec<&'a [Token]> {
+pub fn split<'a>(mut tokens: &'a [Token], separator: &str) -> Vec<&'a [Token]> {
     let mut parts = Vec::new();
     while !tokens.is_empty() {
         let part = until(tokens, &[separator]);
@@ -164,7 +164,7 @@ pub(crate) fn split<'a>(mut tokens: &'a [Token], separator: &str) -> Vec<&'a [To
 }
 
 /// Splits a parameter list, where `<` and `>` are brackets too.
-pub(crate) fn split_parameters(tokens: &[Token]) -> Vec<&[Token]> {
+pub fn split_parameters(tokens: &[Token]) -> Vec<&[Token]> {
     let (mut parts, mut start, mut angles) = (Vec::new(), 0, 0);
     for at in outside_brackets(tokens) {
         match text_at(tokens, at) {
@@ -183,7 +183,7 @@ pub(crate) fn split_parameters(tokens: &[Token]) -> Vec<&[Token]> {
 }
 
 /// The tokens as text again, for a message.
-pub(crate) fn spell(tokens: &[Token]) -> String {
+pub fn spell(tokens: &[Token]) -> String {
     let mut text = String::new();
     for token in tokens {
         let joins = text.is_empty()

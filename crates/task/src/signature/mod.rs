@@ -3,51 +3,16 @@
 mod fortran;
 mod forwarding;
 mod names;
+mod parameters;
 
-use crate::{
-    Abi, Api, C, CPP, CUDA, DType, Expr, FORTRAN, HIP, Kernel, Language, PYTHON, RUST, Role,
-};
+use crate::{Abi, Api, C, CPP, CUDA, DType, FORTRAN, HIP, Kernel, Language, PYTHON, RUST, Role};
 pub use forwarding::with_returning_entry;
-pub(crate) use names::is_python_keyword;
-
-const LINE_WIDTH: usize = 100;
-
-/// One parameter of the C ABI.
-pub(crate) struct Slot {
-    pub name: String,
-    pub dtype: DType,
-    pub shape: Option<Vec<Expr>>,
-    pub role: Role,
-    /// Its type in C, where a library names it.
-    pub handle: Option<&'static str>,
-}
-
-/// The arguments without the return value, then any communicator, workspace pair and queue.
-pub(crate) fn slots(kernel: &Kernel) -> Vec<Slot> {
-    let in_buffers = kernel.abi.has_queue() && kernel.abi.is_resident();
-    let slot = |name: &str, dtype, shape: Option<_>, role| {
-        let handle = (in_buffers && shape.is_some()).then_some("cl_mem");
-        Slot { name: name.into(), dtype, shape, role, handle }
-    };
-    let handle = |name, kind| Slot { handle: Some(kind), ..slot(name, DType::I32, None, Role::In) };
-    let passed = kernel.args.iter().enumerate().filter(|(at, _)| kernel.returns != Some(*at));
-    let mut slots: Vec<_> =
-        passed.map(|(_, it)| slot(&it.name, it.dtype, it.shape.clone(), it.role)).collect();
-    slots.extend((kernel.abi == Abi::Mpi).then(|| handle("comm", "MPI_Fint")));
-    if kernel.workspace {
-        slots.push(slot("workspace", DType::U8, Some(Vec::new()), Role::InOut));
-        slots.push(slot("workspace_size", DType::I64, None, Role::In));
-    }
-    slots.extend(kernel.abi.has_queue().then(|| handle("queue", "cl_command_queue")));
-    slots
-}
+pub use names::is_python_keyword;
+pub(crate) use parameters::{Slot, slots};
+use parameters::{return_type, wrap};
 
 fn is_cpp(language: &Language) -> bool {
     [&CPP, &CUDA, &HIP].contains(&language)
-}
-
-fn return_type(kernel: &Kernel) -> Option<DType> {
-    Some(kernel.args.get(kernel.returns?)?.dtype)
 }
 
 /// The entry's declaration, without a body.
@@ -177,20 +142,4 @@ fn rust_parameter(slot: &Slot, name: &str) -> String {
         (Some(_), _) => "*mut ",
     };
     format!("{name}: {pointer}{}", rust_type(slot.dtype))
-}
-
-/// Fills lines with a list, ending each broken line with `continuation`.
-fn wrap(opening: &str, items: &[String], closing: &str, continuation: &str) -> String {
-    let mut text = opening.to_owned();
-    for (at, item) in items.iter().enumerate() {
-        let used = text.len() - text.rfind('\n').map_or(0, |at| at + 1);
-        let tail = if at + 1 == items.len() { closing.len() } else { 1 + continuation.len() };
-        if at > 0 && used + 2 + item.len() + tail > LINE_WIDTH {
-            text += &format!(",{continuation}\n        ");
-        } else if at > 0 {
-            text += ", ";
-        }
-        text += item;
-    }
-    text + closing
 }

@@ -19,7 +19,7 @@ const PYTHON_WORDS: &str = "False None True and as assert async await break clas
     raise return try while with yield";
 const LONGEST_IN_FORTRAN: usize = 63;
 
-pub(crate) fn is_python_keyword(name: &str) -> bool {
+pub fn is_python_keyword(name: &str) -> bool {
     PYTHON_WORDS.split(' ').any(|word| word == name)
 }
 

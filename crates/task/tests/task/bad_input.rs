@@ -95,8 +95,6 @@ fn misplaced_arguments_get_the_right_command() {
     let home = Home::with_task();
     let error = home.catalog().add("./t", "mine", None).err().unwrap();
     assert!(error.to_string().contains("suite add mine ./t"), "{error}");
-    let error = fairlap_task::scaffold(&home.path("task/reference.py"), None, None).unwrap_err();
-    assert!(error.to_string().contains("new DIR --from"), "{error}");
 }
 
 proptest! {

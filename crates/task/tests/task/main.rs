@@ -7,7 +7,6 @@ mod fuzzing;
 mod hpcagent;
 mod kernelbench;
 mod own_format;
-mod scaffold;
 mod signatures;
 
 use std::fs;

@@ -2,17 +2,16 @@
 
 use std::collections::HashMap;
 
-use super::draft::{Draft, DraftArg};
+use fairlap_task::prototype::tokens::{Token, has, split, tokenize};
+use fairlap_task::prototype::{Function, Outline, Parameter, Passing};
+use fairlap_task::{DType, FORTRAN, Language, PYTHON};
+
+use super::draft::{Draft, DraftArg, fresh_name};
 use super::interval::{Interval, Scope, View};
 use super::measured::size_name;
 use super::polynomial::Polynomial;
-use super::shapes::{ELEMENT, Shapes, extent, factored, is_opaque};
-use super::usage::{ArrayUse, Usage};
-use crate::prototype::tokens::{Token, has, split, tokenize};
-use crate::prototype::{Function, Outline, Parameter, Passing};
-use crate::signature::is_python_keyword;
-use crate::text::is_identifier;
-use crate::{DType, FORTRAN, Language, PYTHON};
+use super::shapes::{Shapes, extent, factored, is_opaque};
+use super::usage::{ArrayUse, ELEMENT, Usage};
 
 /// Parameters that say how far around an element the code looks.
 const REACHES: [&str; 5] = ["radius", "window", "halo", "ksize", "lag"];
@@ -39,15 +38,6 @@ impl Known<'_> {
     fn may_be_size(&self) -> bool {
         self.is_integer() && !self.is_array() && self.is_read_only
     }
-}
-
-/// `base`, with underscores added until a task can use it beside `taken`.
-pub(super) fn fresh_name(base: &str, taken: impl Iterator<Item: AsRef<str>> + Clone) -> String {
-    let mut name = if is_identifier(base) { base.to_owned() } else { "arg".into() };
-    while is_python_keyword(&name) || taken.clone().any(|it| it.as_ref() == name) {
-        name.push('_');
-    }
-    name
 }
 
 /// Parameters of unknown type are left out, so the caller refuses those first.

@@ -9,6 +9,7 @@ use crate::patch::{Blob, Tree, is_left_out};
 use crate::text::{decode, file_name};
 use crate::{Error, Result, read_text};
 
+pub const MANIFEST: &str = "task.toml";
 static STARTER: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../suites/starter");
 
 #[derive(Clone, Debug)]
@@ -21,7 +22,7 @@ pub(crate) enum Folder {
 impl Folder {
     pub(crate) fn starter_tasks() -> Vec<Self> {
         let mut folders: Vec<_> = STARTER.dirs().map(Self::Embedded).collect();
-        folders.retain(|folder| folder.has(super::MANIFEST));
+        folders.retain(|folder| folder.has(MANIFEST));
         folders.sort_by_key(Self::name);
         folders
     }

@@ -7,13 +7,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use instance::Instance;
+use instance::{Instance, MANIFEST};
 
 use crate::hash::hash_texts;
 use crate::text::{file_name, file_stem};
 use crate::{CUDA, Error, Harness, Language, Result, Task, Work, read_text};
 
-const MANIFEST: &str = "instance.json";
 const TASKS_FOLDER: &str = "executable_tasks";
 const HARNESS_FOLDER: &str = "harness";
 const HEADER_ENDINGS: [&str; 4] = ["h", "hpp", "hh", "cuh"];

@@ -86,16 +86,3 @@ fn draw(name: &str, value: &Spanned<Value>, document: &Document) -> Result<Draw>
         ),
     }
 }
-
-/// All sizes at the low end of their timed range, then all at the high end.
-pub(super) fn timed_ends(sizes: &Sizes) -> [Bindings; 2] {
-    [0, 1].map(|end| {
-        let draws = sizes.presets.values().flatten();
-        let values = draws.filter_map(|(name, draw)| match draw {
-            Draw::Range { low, high, .. } => Some((name.clone(), Number::Int([*low, *high][end]))),
-            Draw::Fixed(value) => Some((name.clone(), *value)),
-            _ => None,
-        });
-        values.collect()
-    })
-}

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::MANIFEST;
 use crate::{CPP, Error, Language, Result, Step, read_text};
 
+pub(super) const MANIFEST: &str = "instance.json";
 const OUTPUT: &str = "{build_dir}/bench";
 
 #[derive(Default, Deserialize)]

@@ -16,10 +16,8 @@ use crate::text::file_stem;
 use crate::{DType, Kernel, Precision, Published, PythonCall, Result, Stream, Task};
 pub(crate) use checkout::Checkout;
 use manifest::Manifest;
-use programs::Sources;
+use programs::{Sources, TYPE_MODULE};
 
-/// A few references take two type names from this module, which would load the whole harness.
-const TYPE_MODULE: &str = "hpcagent_bench.frameworks.framework";
 const PUBLIC_SEED: u64 = 42;
 
 /// The title and tags, as far as they can be read.

@@ -5,11 +5,10 @@ use std::ops::Range;
 use toml::{Spanned, Value};
 
 use super::manifest::{ArgEntry, Manifest, RoleEntry};
-use super::sizes::timed_ends;
 use crate::Document;
 use crate::signature::is_python_keyword;
 use crate::text::is_identifier;
-use crate::{Arg, Bindings, DType, Expr, Number, Result, Role, Sizes, Values};
+use crate::{Arg, Bindings, DType, Draw, Expr, Number, Result, Role, Sizes, Values};
 
 pub(super) struct Args {
     /// Those that are written, then the sizes that are not among them.
@@ -206,4 +205,17 @@ impl Reader<'_> {
         }
         Ok(Values::Range(low, high))
     }
+}
+
+/// All sizes at the low end of their timed range, then all at the high end.
+fn timed_ends(sizes: &Sizes) -> [Bindings; 2] {
+    [0, 1].map(|end| {
+        let draws = sizes.presets.values().flatten();
+        let values = draws.filter_map(|(name, draw)| match draw {
+            Draw::Range { low, high, .. } => Some((name.clone(), Number::Int([*low, *high][end]))),
+            Draw::Fixed(value) => Some((name.clone(), *value)),
+            _ => None,
+        });
+        values.collect()
+    })
 }

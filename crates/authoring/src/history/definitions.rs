@@ -22,7 +22,7 @@ struct Collector<'a> {
 pub(super) fn definitions(text: &str) -> Vec<Definition> {
     let mut collector =
         Collector { text, scope: String::new(), is_in_function: false, found: Vec::new() };
-    if let Ok(parsed) = crate::python::parse(text, "".as_ref()) {
+    if let Ok(parsed) = fairlap_task::python::parse(text, "".as_ref()) {
         collector.visit_body(parsed.suite());
     }
     collector.found

@@ -8,22 +8,25 @@ mod patch;
 mod programs;
 mod sizes;
 
+use std::path::Path;
+
+use indexmap::IndexMap;
 use toml::Value;
 
 use crate::hash::hash_texts;
 use crate::mismatch::disagreement;
-use crate::text::is_identifier;
+use crate::text::{absolute, is_identifier, write_atomically};
 use crate::{
     Arg, Convention, DType, Document, Error, Initializer, Kernel, Kind, Precision, Published,
-    Result, Task, Tolerance, signature,
+    Result, Task, Tolerance, listed, signature,
 };
 pub(crate) use folder::Folder;
+pub use folder::MANIFEST;
 use manifest::Manifest;
 use programs::{DEFAULT_ENTRY, Programs};
-pub(crate) use programs::{HOOKS_FILE, is_header};
+pub use programs::{HOOKS_FILE, is_header};
 
-pub(crate) const MANIFEST: &str = "task.toml";
-pub(crate) const MANUAL: &str = "docs/tasks.md";
+const MANUAL: &str = "docs/tasks.md";
 
 fn document(folder: &Folder) -> Result<Document> {
     Ok(Document { path: folder.path(MANIFEST), text: folder.read(MANIFEST)?, manual: MANUAL })
@@ -39,6 +42,10 @@ pub(crate) fn summary(folder: &Folder) -> (Kind, String, Vec<String>) {
 pub(crate) fn checked_kind_and_title(folder: &Folder) -> Result<(Kind, Option<String>)> {
     let heading = document(folder)?.checked_heading()?;
     Ok((if heading.is_patch() { Kind::Patch } else { Kind::Kernel }, heading.title))
+}
+
+pub fn load_folder(folder: &Path, id: &str) -> Result<Task> {
+    load(&Folder::Disk(absolute(folder)?), id)
 }
 
 pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
@@ -89,6 +96,24 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
         family: None,
         work: crate::Work::Function(kernel.into()),
     })
+}
+
+/// Replaces timed ranges in a task's `[sizes]`, none below its minimum, and keeps all other text.
+pub fn set_sizes(dir: &Path, sizes: &IndexMap<String, [i64; 2]>) -> Result<()> {
+    let document = document(&Folder::Disk(dir.to_owned()))?;
+    let manifest = document.manifest()?;
+    if let Some(name) = sizes.keys().find(|name| !manifest.sizes.contains_key(*name)) {
+        let remedy = format!("use one of {}", listed(manifest.sizes.keys()));
+        return Err(document.error(0..0, format!("`{name}` is not a size"), remedy));
+    }
+    let mut text = document.text.clone();
+    // Last first, so that the places of the others hold.
+    for (name, written) in manifest.sizes.iter().rev() {
+        let Some([low, high]) = sizes.get(name) else { continue };
+        let low = manifest.min_sizes.get(name).map_or(1, |it| *it.get_ref()).max(*low);
+        text.replace_range(written.span(), &format!("[{low}, {}]", low.max(*high)));
+    }
+    write_atomically(&document.path, &text)
 }
 
 fn symbol<'a>(manifest: &'a Manifest, document: &Document) -> Result<&'a str> {

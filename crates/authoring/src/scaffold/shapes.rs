@@ -4,10 +4,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::interval::Interval;
 use super::polynomial::Polynomial;
-use super::usage::{ArrayUse, Usage};
+use super::usage::{ArrayUse, ELEMENT, Usage};
 
-/// Before an array's name, the symbol for its largest element.
-pub(super) const ELEMENT: &str = "@";
 const LARGEST_MINIMUM: i64 = 6;
 const ENTRIES_PER_ROW: i64 = 8;
 

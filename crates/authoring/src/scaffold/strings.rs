@@ -1,9 +1,10 @@
 //! C strings, which end at a NUL and not at a length.
 
+use fairlap_task::prototype::Function;
+use fairlap_task::prototype::tokens::{Token, enclosed, find, from, has, split, text_at};
+use fairlap_task::{Error, Result};
+
 use super::draft::Draft;
-use crate::prototype::Function;
-use crate::prototype::tokens::{Token, enclosed, find, from, has, split, text_at};
-use crate::{Error, Result};
 
 const READ_TO_NUL: [&str; 16] = [
     "strlen",

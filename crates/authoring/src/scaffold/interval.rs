@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
+use fairlap_task::prototype::tokens::{
+    Token, enclosed, find, from, outside_brackets, split, text_at,
+};
 use indexmap::IndexMap;
 
 use super::polynomial::Polynomial;
-use crate::prototype::tokens::{Token, enclosed, find, from, outside_brackets, split, text_at};
 
 pub(super) const LONGEST_EXPRESSION: usize = 200;
 /// Loosest first.

@@ -1,13 +1,13 @@
 //! Python declares no types, so they are guessed from how each parameter is used.
 
-use super::draft::{Draft, DraftArg};
-use super::guess::fresh_name;
-use super::measured::name_lengths;
-use crate::prototype::tokens::{
+use fairlap_task::prototype::tokens::{
     Token, enclosed, from, has, spell, split, text_at, tokenize, until,
 };
-use crate::prototype::{Function, Parameter, Passing};
-use crate::{DType, PYTHON, python};
+use fairlap_task::prototype::{Function, Parameter, Passing};
+use fairlap_task::{DType, PYTHON, python};
+
+use super::draft::{Draft, DraftArg, fresh_name};
+use super::measured::name_lengths;
 
 const USUAL_SCALARS: [&str; 14] = [
     "alpha",

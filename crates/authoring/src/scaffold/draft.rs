@@ -1,9 +1,9 @@
 //! A task about to be written, and its `task.toml`.
 
+use fairlap_task::text::is_identifier;
+use fairlap_task::{DType, is_python_keyword};
 use indexmap::IndexMap;
 use toml::Value;
-
-use crate::DType;
 
 const LEGEND: &str = "\
 # Arguments in the function's order. role is \"in\" (the default), \"out\", \"inout\" or \"return\".
@@ -137,4 +137,13 @@ impl Draft {
         (!arrays.is_empty())
             .then(|| format!("def inputs(rng{sizes}):\n{helper}\n    return {{\n{arrays}    }}\n"))
     }
+}
+
+/// `base`, with underscores added until a task can use it beside `taken`.
+pub(super) fn fresh_name(base: &str, taken: impl Iterator<Item: AsRef<str>> + Clone) -> String {
+    let mut name = if is_identifier(base) { base.to_owned() } else { "arg".into() };
+    while is_python_keyword(&name) || taken.clone().any(|it| it.as_ref() == name) {
+        name.push('_');
+    }
+    name
 }

@@ -2,15 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
+use fairlap_task::prototype::Function;
+use fairlap_task::prototype::tokens::{Token, enclosed, find, from, has, split, text_at, until};
+use fairlap_task::{C, CPP, FORTRAN, Language};
 use indexmap::{IndexMap, IndexSet};
 
 use super::interval::{Interval, LONGEST_EXPRESSION, Scope, View};
 use super::polynomial::Polynomial;
-use super::shapes::ELEMENT;
-use crate::prototype::Function;
-use crate::prototype::tokens::{Token, enclosed, find, from, has, split, text_at, until};
-use crate::{C, CPP, FORTRAN, Language};
 
+/// Before an array's name, the symbol for its largest element.
+pub(super) const ELEMENT: &str = "@";
 const STEPS: [&str; 6] = ["++", "--", "+=", "-=", "*=", "/="];
 const NEED_POSITIVE: [&str; 8] = ["sqrt", "sqrtf", "log", "logf", "log2", "log10", "pow", "powf"];
 /// Bounds the work on recursive and much-called helpers.

@@ -13,7 +13,7 @@ use crate::text::file_stem;
 use crate::{Error, FORTRAN, Language, PYTHON, Program, PythonCall, Result, Role};
 
 pub(super) const DEFAULT_ENTRY: &str = "kernel";
-pub(crate) const HOOKS_FILE: &str = "reference.py";
+pub const HOOKS_FILE: &str = "reference.py";
 const HEADER_ENDINGS: [&str; 5] = ["h", "hh", "hpp", "hxx", "inc"];
 
 pub(super) struct Programs {
@@ -26,7 +26,7 @@ pub(super) struct Programs {
     pub headers: IndexMap<String, String>,
 }
 
-pub(crate) fn is_header(name: &str) -> bool {
+pub fn is_header(name: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(_, ending)| HEADER_ENDINGS.contains(&ending))
 }
 

@@ -1,11 +1,11 @@
 //! Python asks an array for its lengths, and each length that it asks for is a size.
 
+use fairlap_task::PYTHON;
+use fairlap_task::prototype::Function;
+use fairlap_task::prototype::tokens::{Token, enclosed, find, from, has, split, text_at, tokenize};
 use indexmap::IndexMap;
 
-use super::guess::fresh_name;
-use crate::PYTHON;
-use crate::prototype::Function;
-use crate::prototype::tokens::{Token, enclosed, find, from, has, split, text_at, tokenize};
+use super::draft::fresh_name;
 
 /// A parameter's position, and one of its axes.
 type Axis = (usize, usize);

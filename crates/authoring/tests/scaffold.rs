@@ -1,10 +1,15 @@
-use std::fs;
+//! `fairlap new`, on functions as people write them.
 
-use fairlap_task::{Domain, Draw, Kernel, Values, scaffold, set_sizes};
+use std::fs;
+use std::path::PathBuf;
+
+use fairlap_authoring::scaffold;
+use fairlap_task::formats::own::load_folder;
+use fairlap_task::{Domain, Draw, Kernel, Result, Task, Values, set_sizes};
 use indexmap::IndexMap;
 use proptest::prelude::*;
-
-use crate::{Home, outline, spliced};
+use proptest::test_runner::{Config, RngSeed};
+use tempfile::TempDir;
 
 const WITH_HARNESS: &str = r#"#include <stdio.h>
 #define WIDTH 3
@@ -122,6 +127,46 @@ const SOURCES: [(&str, &str, &str); 30] = [
         "a:f64[m,k] m:i64 k:i64 y:f64[m]!"),
 ];
 
+struct Home(TempDir);
+
+impl Home {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().canonicalize().unwrap().join(name)
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    fn load(&self, name: &str) -> Result<Task> {
+        load_folder(&self.path(name), name)
+    }
+}
+
+/// Such as `x:f64[n] y:f64[n]! n:i64`, where `!` marks an output.
+fn outline(kernel: &Kernel) -> String {
+    let args = kernel.args.iter().map(|arg| {
+        let extents =
+            arg.shape.as_ref().map(|it| it.iter().map(ToString::to_string).collect::<Vec<_>>());
+        let shape = extents.map(|it| format!("[{}]", it.join(","))).unwrap_or_default();
+        format!("{}:{}{shape}{}", arg.name, arg.dtype, if arg.is_output() { "!" } else { "" })
+    });
+    args.collect::<Vec<_>>().join(" ")
+}
+
+/// `text` with the character at `at` and `length` after it replaced.
+fn spliced(text: &str, at: usize, length: usize, patch: &str) -> String {
+    let at = at % text.len();
+    text.chars().take(at).chain(patch.chars()).chain(text.chars().skip(at + length)).collect()
+}
+
 fn around(home: &Home, ending: &str, source: &str) -> Kernel {
     scaffold(&home.path("task"), Some(&home.write(&format!("slow.{ending}"), source)), None)
         .unwrap();
@@ -208,6 +253,13 @@ fn the_example_loads_and_nothing_is_overwritten() {
 }
 
 #[test]
+fn a_file_in_place_of_the_folder_gets_the_right_command() {
+    let home = Home::new();
+    let error = scaffold(&home.write("slow.py", ""), None, None).unwrap_err();
+    assert!(error.to_string().contains("new DIR --from"), "{error}");
+}
+
+#[test]
 fn a_function_that_cannot_be_judged_is_refused_with_its_line() {
     let home = Home::new();
     for (name, source, symbol, expected) in [
@@ -234,7 +286,7 @@ fn a_function_that_cannot_be_judged_is_refused_with_its_line() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(256))]
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn no_damage_to_a_source_panics(

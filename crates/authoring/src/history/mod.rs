@@ -1,16 +1,18 @@
 //! Writes patch tasks from those commits of a repository that change both source and tests.
 
+mod definitions;
+mod interfaces;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use fairlap_task::formats::own::MANIFEST;
+use fairlap_task::git::{self, git};
+use fairlap_task::patch::{Change, Diff, fetched, is_test_path, mentions};
+use fairlap_task::text::absolute;
+use fairlap_task::{Error, Result};
 use serde::Serialize;
-
-use super::{Change, Diff, base, interfaces, is_test_path, mentions};
-use crate::git::{self, git};
-use crate::own::MANIFEST;
-use crate::text::absolute;
-use crate::{Error, Result};
 
 /// Endings of files that are no source, whatever else they are.
 const PROSE: [&str; 8] = ["md", "rst", "txt", "png", "svg", "pdf", "ipynb", "lock"];
@@ -74,7 +76,7 @@ impl History {
     pub fn open(source: &str, clones: &Path) -> Result<Self> {
         if git::is_url(source) {
             return Ok(Self {
-                folder: base::fetched(source, "HEAD", clones)?.0,
+                folder: fetched(source, "HEAD", clones)?.0,
                 url: Some(source.into()),
             });
         }

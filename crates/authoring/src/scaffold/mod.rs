@@ -15,16 +15,15 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use fairlap_task::formats::own::{self, HOOKS_FILE, MANIFEST, is_header};
+use fairlap_task::prototype::Outline;
+use fairlap_task::python::Module;
+use fairlap_task::text::{file_stem, is_identifier};
+use fairlap_task::{
+    DType, Error, KERNEL_LANGUAGES, Language, PYTHON, Result, is_python_keyword, listed, read_text,
+};
 use indexmap::IndexMap;
 
-use crate::Document;
-use crate::error::listed;
-use crate::own::{self, Folder, HOOKS_FILE, MANIFEST, is_header};
-use crate::prototype::Outline;
-use crate::python::Module;
-use crate::signature::is_python_keyword;
-use crate::text::{absolute, file_stem, is_identifier, write_atomically};
-use crate::{DType, Error, KERNEL_LANGUAGES, Language, PYTHON, Result, read_text};
 use draft::{Draft, DraftArg};
 
 #[derive(Clone, Debug)]
@@ -61,29 +60,10 @@ pub fn scaffold(dir: &Path, from: Option<&Path>, symbol: Option<&str>) -> Result
     files.shift_insert(0, MANIFEST.into(), draft.manifest());
     notes.extend(draft.notes());
     let files = write_new(dir, &files)?;
-    if let Err(error) = own::load(&Folder::Disk(absolute(dir)?), &draft.title) {
+    if let Err(error) = own::load_folder(dir, &draft.title) {
         notes.push(format!("the task needs an edit before it works: {error}"));
     }
     Ok(Scaffold { files, notes })
-}
-
-/// Replaces timed ranges in a task's `[sizes]`, none below its minimum, and keeps all other text.
-pub fn set_sizes(dir: &Path, sizes: &IndexMap<String, [i64; 2]>) -> Result<()> {
-    let path = dir.join(MANIFEST);
-    let document = Document { text: read_text(&path)?, path, manual: crate::own::MANUAL };
-    let manifest = document.manifest()?;
-    if let Some(name) = sizes.keys().find(|name| !manifest.sizes.contains_key(*name)) {
-        let remedy = format!("use one of {}", listed(manifest.sizes.keys()));
-        return Err(document.error(0..0, format!("`{name}` is not a size"), remedy));
-    }
-    let mut text = document.text.clone();
-    // Last first, so that the places of the others hold.
-    for (name, written) in manifest.sizes.iter().rev() {
-        let Some([low, high]) = sizes.get(name) else { continue };
-        let low = manifest.min_sizes.get(name).map_or(1, |it| *it.get_ref()).max(*low);
-        text.replace_range(written.span(), &format!("[{low}, {}]", low.max(*high)));
-    }
-    write_atomically(&document.path, &text)
 }
 
 fn example(symbol: &str) -> Result<Plan> {

@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use super::checkout::stays_inside;
+use super::checkout::{Checkout, stays_inside};
 use super::manifest::Manifest;
-use super::{Checkout, TYPE_MODULE};
 use crate::python::Module;
 use crate::text::file_stem;
 use crate::{Convention, Initializer, Language, PYTHON, Program, Result, Sizes, read_text};
 
+/// A few references take two type names from this module, which would load the whole harness.
+pub(super) const TYPE_MODULE: &str = "hpcagent_bench.frameworks.framework";
 const DEFAULT_INITIALIZER: &str = "initialize";
 
 pub(super) struct Sources<'a> {

@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use crate::error::listed;
-use crate::prototype::tokens::has;
-use crate::prototype::{Function, Passing};
-use crate::text::file_stem;
-use crate::{Error, FORTRAN, Language, RUST, Result};
+use fairlap_task::prototype::tokens::has;
+use fairlap_task::prototype::{Function, Passing};
+use fairlap_task::text::file_stem;
+use fairlap_task::{Error, FORTRAN, Language, RUST, Result, listed};
 
 /// How the functions of a test harness tend to start.
 const HARNESS_WORDS: [&str; 12] = [
@@ -98,7 +97,7 @@ pub(super) fn check_callable(function: &Function, language: &Language) -> Result
         return Err(Error::new(format!("`{name}` cannot be called from C"), remedy));
     }
     let is_output =
-        |it: &crate::prototype::Parameter| it.passing != Passing::Value && !it.read_only;
+        |it: &fairlap_task::prototype::Parameter| it.passing != Passing::Value && !it.read_only;
     if function.result.is_none() && !function.parameters.iter().any(is_output) {
         return Err(Error::new(
             format!("`{name}` has no output"),

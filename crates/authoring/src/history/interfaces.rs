@@ -1,7 +1,8 @@
 //! Names what a commit's tests call in its source, so that a solver can know it too.
 
+use fairlap_task::patch::mentions;
+
 use super::definitions::definitions;
-use super::mentions;
 
 /// Words that start a declaration, in languages other than Python.
 const DECLARING: [&str; 8] = ["fn", "func", "struct", "enum", "trait", "class", "type", "const"];
