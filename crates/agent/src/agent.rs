@@ -7,8 +7,8 @@ use fairlap_judge::{Candidate, Options, translate};
 use fairlap_task::{C, DIFF, Language, PYTHON, Program, Result, Task};
 use serde_json::{Value, json};
 
-use crate::Solver;
 use crate::folder::find;
+use crate::{Solver, Submission};
 
 #[derive(Clone)]
 pub enum Agent {
@@ -26,26 +26,6 @@ pub enum Agent {
         language: Option<&'static str>,
     },
     Solver(Arc<Solver>),
-}
-
-#[derive(Clone)]
-pub enum Submission {
-    Code(Candidate),
-    /// The default baseline, which is only known once the task is prepared.
-    Baseline,
-    /// A solver will write it.
-    Unwritten,
-    /// With the reason, unless that is plain.
-    Missing(Option<String>),
-}
-
-impl Submission {
-    pub fn code(&self) -> Option<&Candidate> {
-        match self {
-            Self::Code(candidate) => Some(candidate),
-            Self::Baseline | Self::Unwritten | Self::Missing(_) => None,
-        }
-    }
 }
 
 impl Agent {

@@ -10,33 +10,34 @@ mod episode;
 pub mod feedback;
 mod folder;
 mod harness;
+mod journal;
 mod limits;
-mod message;
 mod meter;
 mod model;
 mod outside;
 mod preflight;
+mod prices;
 mod prompts;
-mod record;
 mod session;
 mod settings;
 mod skills;
 mod solver;
-mod tokens;
 mod wire;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use agent::{Agent, Submission};
+pub use agent::Agent;
 pub use choice::agent_names;
+use fairlap_store::{
+    Answer, Attempt, Call, Effort, Ending, Episode, Label, Message, Role, Submission, Tokens,
+    ToolCall,
+};
+pub use journal::Journal;
 pub use limits::Limits;
-pub use message::{Message, Role, ToolCall};
 pub use preflight::Unready;
-pub use record::{Answer, Attempt, Call, Effort, Ending, Episode, Journal, Label};
 pub use session::JudgeClient;
 pub use settings::{Mistake, Settings};
 pub use solver::{Ready, Solver};
-pub use tokens::Tokens;
 
 type Result<T> = std::result::Result<T, fairlap_judge::Error>;
 

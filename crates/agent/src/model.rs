@@ -6,7 +6,7 @@ use fairlap_task::{Error, listed};
 use reqwest::Url;
 use serde_json::{Map, Value};
 
-use crate::tokens::Prices;
+use crate::prices::Prices;
 use crate::wire::{PROVIDERS, Provider, Sampling};
 use crate::{Mistake, Settings};
 

@@ -130,7 +130,7 @@ impl<'a> Session<'a> {
             other => other?,
         };
         locked(&self.notes).tools.insert(tool, true);
-        self.keep(candidate, Answer::Report(tool, &report));
+        self.keep(candidate, Answer::Report(&tool.to_string(), &report));
         Ok(report)
     }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::Limits;
-use crate::tokens::Prices;
+use crate::prices::Prices;
 
 /// `docs/agents.md` describes each key.
 #[derive(Default, Deserialize)]

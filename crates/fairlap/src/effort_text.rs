@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fairlap_agent::{Effort, Ending, Tokens};
-use fairlap_run::Trial;
+use fairlap_store::{Effort, Ending, Tokens, Trial};
 
 use crate::output::{count, grouped, plain, rounded};
 

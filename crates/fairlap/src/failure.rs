@@ -51,7 +51,16 @@ impl From<fairlap_run::Error> for Failure {
         match error {
             fairlap_run::Error::Input(error) => error.into(),
             fairlap_run::Error::Judge(error) => error.into(),
-            fairlap_run::Error::Storage { .. } => Self::undecided(error.to_string()),
+            fairlap_run::Error::Store(error) => error.into(),
+        }
+    }
+}
+
+impl From<fairlap_store::Error> for Failure {
+    fn from(error: fairlap_store::Error) -> Self {
+        match error {
+            fairlap_store::Error::Input(error) => error.into(),
+            fairlap_store::Error::Storage { .. } => Self::undecided(error.to_string()),
         }
     }
 }

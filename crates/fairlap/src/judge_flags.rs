@@ -2,10 +2,10 @@
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use fairlap_judge::{
+use fairlap_task::{LANGUAGES, Language, Precision};
+use fairlap_verdict::{
     Confinement, Device, Flag, Options, Residency, Rules, SizeChoice, parse_bytes,
 };
-use fairlap_task::{LANGUAGES, Language, Precision};
 use serde::de::DeserializeOwned;
 
 pub(crate) const PRECISIONS: [&str; 4] = ["fp64", "fp32", "fp16", "bf16"];

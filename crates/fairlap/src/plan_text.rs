@@ -1,7 +1,7 @@
 //! Words a plan, for a dry run.
 
-use fairlap_agent::Submission;
-use fairlap_run::{Plan, Planned};
+use fairlap_run::Plan;
+use fairlap_store::{Planned, Submission};
 use serde_json::Value;
 
 use crate::output::{count, table};

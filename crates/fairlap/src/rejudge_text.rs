@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use fairlap_judge::Status;
-use fairlap_run::{Trial, is_overturned};
+use fairlap_run::is_overturned;
+use fairlap_store::Trial;
+use fairlap_verdict::Status;
 
 use crate::output::{count, table};
 use crate::run_text::{outcome, trial_name};

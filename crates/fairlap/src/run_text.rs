@@ -1,8 +1,8 @@
 //! Words trials and scores for people.
 
-use fairlap_judge::{ProblemSize, SizeChoice, Status};
 use fairlap_report::{Scores, Share};
-use fairlap_run::{Outcome, Setup, Trial};
+use fairlap_store::{Outcome, Setup, Trial};
+use fairlap_verdict::{ProblemSize, SizeChoice, Status};
 
 use crate::output::{self, count, plain, rounded, table};
 use crate::{effort_text, verdict_text};

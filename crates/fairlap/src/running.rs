@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use fairlap_judge::{Home, Judge, Status};
+use fairlap_judge::{Home, Judge};
 use fairlap_report::Scores;
-use fairlap_run::{Event, Executed, Plan, RunFolder, Slurm, execute, execute_on};
+use fairlap_run::{Event, Executed, Plan, Slurm, execute, execute_on};
+use fairlap_store::RunFolder;
+use fairlap_verdict::Status;
 
 use crate::failure::{Exit, Failure, Result};
 use crate::output::{count, plain, shell_word};

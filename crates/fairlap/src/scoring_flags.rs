@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use fairlap_judge::Rules;
 use fairlap_report::{Block, Cache, Condition, Scoring, Weights, markdown};
-use fairlap_run::StoredRun;
+use fairlap_store::StoredRun;
+use fairlap_verdict::Rules;
 use serde::Serialize;
 
 use crate::failure::{Exit, Failure, Result};

@@ -1,7 +1,7 @@
 //! Words a verdict for people.
 
 use console::{Color, StyledObject, style};
-use fairlap_judge::{
+use fairlap_verdict::{
     Authority, Baseline, Clock, Finding, Flag, Gpu, Interval, Mpi, Origin, Parallelizer, Patch,
     ProblemSize, Pytorch, Residency, Rules, Speed, Status, Tally, Verdict, Weights,
 };

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use fairlap_run::StoredRun;
+use fairlap_store::StoredRun;
 use serde_json::{Value, json};
 
 use crate::series::Place;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use fairlap_judge::{Rules, Status};
 use fairlap_stats::{is_above_zero, pass_at_k};
+use fairlap_verdict::{Rules, Status};
 use indexmap::IndexMap;
 use serde::Serialize;
 
@@ -121,7 +121,7 @@ impl<'a> Slice<'a> {
 
     fn series(&self, metric: Metric, arm: &Arm, rows: &[Row]) -> Series {
         let has_speed = |row: &Row| self.study.tasks[row.place.task].has_speed;
-        let effort = |row: &Row, value: &dyn Fn(&fairlap_agent::Effort) -> Option<f64>| {
+        let effort = |row: &Row, value: &dyn Fn(&fairlap_store::Effort) -> Option<f64>| {
             value(row.stored.trial.effort.as_ref()?)
         };
         match metric {

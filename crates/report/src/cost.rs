@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use fairlap_agent::Effort;
+use fairlap_store::Effort;
 use fairlap_task::{Error, Result};
 use serde::Serialize;
 

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use fairlap_judge::Rules;
 use fairlap_task::Kind;
+use fairlap_verdict::Rules;
 
 use crate::metric::Metric;
 use crate::series::{Place, Series};

@@ -1,6 +1,6 @@
 //! Why trials failed, and how many could not be judged.
 
-use fairlap_judge::{Flag, Rules, Status};
+use fairlap_verdict::{Flag, Rules, Status};
 use indexmap::IndexMap;
 use serde::Serialize;
 

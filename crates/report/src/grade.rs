@@ -1,7 +1,7 @@
 //! What one outcome is worth under a set of rules.
 
-use fairlap_judge::{Finding, Options, Rules, Status};
-use fairlap_run::Outcome;
+use fairlap_store::Outcome;
+use fairlap_verdict::{Finding, Options, Rules, Status};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Grade {

@@ -1,7 +1,7 @@
 //! The metrics: their names, what they mean, and how each is summed up.
 
-use fairlap_agent::Tokens;
 use fairlap_stats::{clustered_mean, positive_mean};
+use fairlap_store::Tokens;
 use serde::Serialize;
 
 use crate::series::{Figure, Series};

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use fairlap_judge::Rules;
-use fairlap_run::Outcome;
+use fairlap_store::Outcome;
+use fairlap_verdict::Rules;
 
 use crate::board::is_timed;
 use crate::selection::Condition;

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::ptr;
 
-use fairlap_judge::{Flag, Rules, Status};
-use fairlap_run::StoredRun;
 use fairlap_stats::{effective_count, rank_correlation};
+use fairlap_store::StoredRun;
+use fairlap_verdict::{Flag, Rules, Status};
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, json};

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use fairlap_judge::Rules;
 use fairlap_task::{Error, Result, listed};
+use fairlap_verdict::Rules;
 use indexmap::IndexMap;
 use serde::Serialize;
 

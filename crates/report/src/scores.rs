@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use fairlap_judge::{Options, Rules, Status, Verdict};
-use fairlap_run::Trial;
 use fairlap_stats::{Estimate, clustered_mean, clustered_share};
+use fairlap_store::Trial;
+use fairlap_verdict::{Options, Rules, Status, Verdict};
 
 use crate::grade::{self, Grade};
 use crate::series::{Series, places};
@@ -104,8 +104,8 @@ impl Scores {
 
 #[cfg(test)]
 mod tests {
-    use fairlap_judge::Flag;
-    use fairlap_run::Outcome;
+    use fairlap_store::Outcome;
+    use fairlap_verdict::Flag;
     use serde_json::json;
 
     use super::*;

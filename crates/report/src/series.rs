@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use fairlap_run::Trial;
 use fairlap_stats::{Cluster, Estimate};
+use fairlap_store::Trial;
 use serde::Serialize;
 
 /// In this order, the tasks of a family are neighbours.

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use fairlap_judge::{Device, Flag, Rules};
-use fairlap_run::{Setup, StoredRun, StoredTrial};
+use fairlap_store::{Setup, StoredRun, StoredTrial};
 use fairlap_task::{Error, Kind, Result, listed};
+use fairlap_verdict::{Device, Flag, Rules};
 
 use crate::arms::{add_arm, find_unanswered, tell_namesakes_apart};
 use crate::cost::{Cache, Weights};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use fairlap_judge::Rules;
-use fairlap_run::Step;
+use fairlap_store::Step;
+use fairlap_verdict::Rules;
 use indexmap::IndexMap;
 use serde::Serialize;
 

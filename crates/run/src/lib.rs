@@ -1,29 +1,18 @@
-//! Plans trials, runs them, and keeps them in a run folder.
+//! Plans trials and carries them out, on this machine or on a cluster.
 
-pub mod atif;
 mod executor;
 mod experiment;
-mod folder;
-pub mod kernelbench;
-pub mod perfcodebench;
+mod keys;
 mod plan;
 mod rejudge;
 mod slurm;
-mod stored;
-pub mod swebench;
-pub mod table;
-mod trial;
-
-use std::path::PathBuf;
+mod spool;
 
 pub use executor::{Event, Executed, execute};
 pub use experiment::{Experiment, Given};
-pub use folder::RunFolder;
-pub use plan::{Plan, Planned, Setup};
+pub use plan::Plan;
 pub use rejudge::{Rejudging, Sample, is_overturned};
 pub use slurm::{Slurm, execute_on, work_on};
-pub use stored::{StoredRun, StoredSetup, StoredTrial, read_run};
-pub use trial::{Outcome, Reported, Step, Trial};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -31,8 +20,8 @@ pub enum Error {
     Input(#[from] fairlap_task::Error),
     #[error(transparent)]
     Judge(#[from] fairlap_judge::Error),
-    #[error("cannot write to {}: {cause}; finished trials are kept, and the same command resumes", path.display())]
-    Storage { path: PathBuf, cause: String },
+    #[error(transparent)]
+    Store(#[from] fairlap_store::Error),
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

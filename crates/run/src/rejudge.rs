@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use fairlap_agent::Submission;
-use fairlap_judge::{Device, Extent, Options, Status};
+use fairlap_store::{Outcome, Planned, Setup, StoredSetup, StoredTrial, Submission, Trial};
 use fairlap_task::{Catalog, Error, Task, Work};
+use fairlap_verdict::{Device, Extent, Options, Status};
 
-use crate::{Outcome, Plan, Planned, Result, Setup, StoredSetup, StoredTrial, Trial};
+use crate::{Plan, Result};
 
 /// One set-up's part.
 pub struct Rejudging {

@@ -4,7 +4,6 @@ use serde_json::Value;
 
 use super::events::{self, is_event_stream};
 use super::json::{list, text_of};
-use crate::message::joined;
 use crate::{Message, Role, Tokens, ToolCall};
 
 /// What its maker's own SDK assumes.
@@ -150,4 +149,22 @@ impl ToolSpec {
             .collect();
         serde_json::json!({ "type": "object", "properties": properties, "required": Vec::from_iter(self.parameter) })
     }
+}
+
+/// Drops empty pieces, and joins those of each assistant's turn.
+fn joined(pieces: impl IntoIterator<Item = Message>) -> Vec<Message> {
+    let mut messages: Vec<Message> = Vec::new();
+    for piece in
+        pieces.into_iter().filter(|it| *it != Message::new(it.role, "") || it.role == Role::Tool)
+    {
+        match messages.last_mut() {
+            Some(last) if [last.role, piece.role] == [Role::Assistant; 2] => {
+                last.text += &piece.text;
+                last.reasoning += &piece.reasoning;
+                last.calls.extend(piece.calls);
+            }
+            _ => messages.push(piece),
+        }
+    }
+    messages
 }

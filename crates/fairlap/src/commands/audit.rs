@@ -1,6 +1,7 @@
 use console::style;
-use fairlap_judge::{Audit, Confinement, DEFAULT_FAULTS, Faults, Home, Judge, Options, SizeChoice};
+use fairlap_judge::{Audit, DEFAULT_FAULTS, Faults, Home, Judge};
 use fairlap_task::Precision;
+use fairlap_verdict::{Confinement, Options, SizeChoice};
 
 use crate::failure::{Exit, Result};
 use crate::judge_flags::{PRECISIONS, one_of};

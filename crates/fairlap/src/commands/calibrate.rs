@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use fairlap_judge::{Candidate, Finding, Home, Judge, Options, Speed, Verdict};
+use fairlap_judge::{Home, Judge};
 use fairlap_stats::{median, share};
 use fairlap_task::{C, Task, set_sizes};
+use fairlap_verdict::{Candidate, Finding, Options, Speed, Verdict};
 use serde::Serialize;
 
 use crate::failure::{Exit, Failure, Result};

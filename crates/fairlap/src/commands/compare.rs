@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use fairlap_agent::Settings;
 use fairlap_report::{Comparison, FactorStudy, Study};
 use fairlap_task::{Error, listed};
 
@@ -34,7 +35,7 @@ pub(crate) fn run(Arguments { words, factor, format, scoring }: Arguments) -> Re
     let runs = read_runs(&Vec::from_iter(words[..count].iter().map(PathBuf::from)))?;
     let study = Study::new(&runs, scoring.into())?;
     if let Some(factor) = factor {
-        let found = FactorStudy::of(&study, &factor)?;
+        let found = FactorStudy::of(&study, &factor, Settings::applies)?;
         return format.print(&found, || found.blocks());
     }
     let comparison = match (&words[count..], &study.setup_names()[..]) {

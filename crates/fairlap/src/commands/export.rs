@@ -1,8 +1,9 @@
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
-use fairlap_run::kernelbench::{Exported, export};
-use fairlap_run::{atif, read_run, table};
+use fairlap_store::StoredRun;
+use fairlap_store::formats::kernelbench::{Exported, export};
+use fairlap_store::formats::{atif, table};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::output::{self, count, plain, shell_word};
@@ -33,9 +34,11 @@ enum Format {
 pub(crate) fn run(Arguments { run, format, out }: &Arguments) -> Result {
     let stdout = || BufWriter::new(io::stdout().lock());
     match (format, out) {
-        (Format::Csv, None) => output::written(table::write_csv(&read_run(run)?, stdout())),
+        (Format::Csv, None) => {
+            output::written(table::write_csv(&StoredRun::read(run)?.setups, stdout()))
+        }
         (Format::Jsonl, None) => {
-            output::written(table::write_json_lines(&read_run(run)?, stdout()))
+            output::written(table::write_json_lines(&StoredRun::read(run)?.setups, stdout()))
         }
         (Format::Atif, Some(out)) => output::print(&format!(
             "Wrote {} to {}.",
@@ -51,7 +54,7 @@ pub(crate) fn run(Arguments { run, format, out }: &Arguments) -> Result {
 }
 
 fn for_kernelbench(run: &Path, out: &Path) -> Result<()> {
-    let (folders, others) = export(&read_run(run)?, out)?;
+    let (folders, others) = export(&StoredRun::read(run)?.setups, out)?;
     let mut text: String = folders.iter().map(describe).collect();
     if others > 0 {
         text += &format!("Left out, as not on KernelBench's problems: {}.", count(others, "trial"));

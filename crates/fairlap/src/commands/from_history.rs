@@ -3,9 +3,10 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use fairlap_authoring::{Commands, Commit, History};
-use fairlap_judge::{Candidate, Home, Judge, Options, Rules, Status};
+use fairlap_judge::{Home, Judge};
 use fairlap_task::patch::JUNIT;
 use fairlap_task::{Catalog, DIFF, Error};
+use fairlap_verdict::{Candidate, Options, Rules, Status};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::judge_flags::JudgeFlags;

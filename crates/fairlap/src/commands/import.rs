@@ -1,12 +1,13 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use fairlap_judge::Status;
 use fairlap_report::Scores;
-use fairlap_run::kernelbench::{Import, Imported};
-use fairlap_run::table::{self, Decimal};
-use fairlap_run::{Setup, Trial, perfcodebench, swebench};
+use fairlap_store::formats::kernelbench::{Import, Imported};
+use fairlap_store::formats::table::{self, Decimal};
+use fairlap_store::formats::{perfcodebench, swebench};
+use fairlap_store::{Setup, Trial};
 use fairlap_task::listed;
+use fairlap_verdict::Status;
 
 use crate::failure::{Exit, Result};
 use crate::output::{self, count, shell_word};

@@ -1,7 +1,8 @@
 use std::path::{Path, PathBuf};
 
-use fairlap_judge::{Candidate, Home, Judge, Options, Requirement, Status, Verdict};
+use fairlap_judge::{Home, Judge};
 use fairlap_task::{DIFF, Language, Task, read_text};
+use fairlap_verdict::{Candidate, Options, Requirement, Status, Verdict};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::judge_flags::{JudgeFlags, language_names, parse_language};

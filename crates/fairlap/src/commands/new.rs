@@ -1,8 +1,9 @@
 use std::path::{self, PathBuf};
 
 use fairlap_authoring::scaffold;
-use fairlap_judge::{Flag, Home, Judge, Options, Origin, Progress, Status};
+use fairlap_judge::{Home, Judge, Progress};
 use fairlap_task::set_sizes;
+use fairlap_verdict::{Flag, Options, Origin, Status};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::output::{self, plain, shell_word};

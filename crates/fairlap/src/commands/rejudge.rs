@@ -2,7 +2,8 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use fairlap_report::Scores;
-use fairlap_run::{Outcome, Rejudging, RunFolder, Sample, read_run};
+use fairlap_run::{Rejudging, Sample};
+use fairlap_store::{Outcome, RunFolder, StoredRun};
 
 use crate::executor_flags::ExecutorFlags;
 use crate::failure::{Failure, Result};
@@ -36,13 +37,13 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(Arguments { run, out, sample, seed, executor, flags }: Arguments) -> Result {
     let slurm = executor.over(Default::default())?;
-    let stored = read_run(&run)?;
+    let stored = StoredRun::read(&run)?.setups;
     if out.canonicalize().is_ok_and(|out| {
         run.canonicalize().is_ok_and(|it| it == out || it == out.join("run.sqlite"))
     }) {
         return Err(Failure::bad_input("--out names the run itself; choose another folder"));
     }
-    let is_lost = |it: &&fairlap_run::StoredTrial| {
+    let is_lost = |it: &&fairlap_store::StoredTrial| {
         it.candidate.is_none() && matches!(it.trial.outcome, Outcome::Imported(_))
     };
     let lost = stored.iter().flat_map(|it| &it.trials).filter(is_lost).count();

@@ -4,7 +4,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use fairlap_report::{Detail, Grouping, Report, Study, Wishes, page};
+use fairlap_agent::Settings;
+use fairlap_report::{Detail, FactorStudy, Grouping, Report, Study, Wishes, page};
 use fairlap_task::Error;
 
 use crate::failure::{Failure, Result};
@@ -60,7 +61,8 @@ pub(crate) fn run(arguments: Arguments) -> Result {
                 file.display()
             )));
         }
-        let page = page(&study, &report, factor.as_deref())?;
+        let factor = factor.map(|key| FactorStudy::of(&study, &key, Settings::applies));
+        let page = page(&study, &report, factor.transpose()?)?;
         write_whole(file, &page).map_err(|error| Error::io("write", file, &error))?;
     }
     let exit = format.print(&report, || report.blocks(&Detail { is_full: full, by }))?;

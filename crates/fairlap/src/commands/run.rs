@@ -3,18 +3,18 @@ use std::path::PathBuf;
 
 use fairlap_agent::Agent;
 use fairlap_report::Scores;
-use fairlap_run::{Executed, Experiment, Plan, RunFolder};
+use fairlap_run::{Executed, Experiment, Plan};
+use fairlap_store::RunFolder;
 use fairlap_task::Language;
 
-use crate::effort_text;
 use crate::executor_flags::ExecutorFlags;
 use crate::failure::{Exit, Result};
 use crate::judge_flags::JudgeFlags;
 use crate::output::{self, plain};
 use crate::plan_text::outline;
 use crate::run_text::summary;
-use crate::running;
 use crate::setup_flags::SetupFlags;
+use crate::{effort_text, running};
 
 #[derive(clap::Args)]
 #[command(

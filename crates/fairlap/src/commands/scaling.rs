@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
-use fairlap_judge::{Growth, Home, Interval, Judge, ScalingPoint};
+use fairlap_judge::{Growth, Home, Judge, ScalingPoint};
 use fairlap_task::Language;
+use fairlap_verdict::Interval;
 
 use crate::failure::Result;
 use crate::judge_flags::{JudgeFlags, parse_language};

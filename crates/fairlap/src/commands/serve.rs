@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, thread};
 
-use fairlap_judge::{Confinement, Options, parse_bytes};
 use fairlap_task::{Error, read_text};
+use fairlap_verdict::{Confinement, Options, parse_bytes};
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 

@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
-use fairlap_judge::{Home, Judge, Options, Rules, SizeChoice};
+use fairlap_judge::{Home, Judge};
 use fairlap_task::{DIFF, Language, Precision};
+use fairlap_verdict::{Options, Rules, SizeChoice};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::judge_flags::{PRECISIONS, PlacementFlags, RULES, one_of, parse_language};

@@ -1,7 +1,6 @@
-use fairlap_judge::{
-    Confinement, Home, Judge, NoTranslation, Options, TRANSLATED_LANGUAGES, translate,
-};
+use fairlap_judge::{Home, Judge, NoTranslation, TRANSLATED_LANGUAGES, translate};
 use fairlap_task::{Kind, Language, Precision};
+use fairlap_verdict::{Confinement, Options};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::judge_flags::{PRECISIONS, one_of};

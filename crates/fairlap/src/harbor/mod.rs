@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use fairlap_agent::Agent;
-use fairlap_judge::{Brief, Home, Judge, Options};
+use fairlap_judge::{Brief, Home, Judge};
 use fairlap_task::{Entry, Error, Language, Task};
+use fairlap_verdict::Options;
 
 use crate::failure::{Exit, Failure, Result};
 use crate::output::{self, count, shell_word};

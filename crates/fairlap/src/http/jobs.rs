@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use fairlap_agent::locked;
-use fairlap_judge::Verdict;
+use fairlap_verdict::Verdict;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::sync::watch;

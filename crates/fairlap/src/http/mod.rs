@@ -15,7 +15,7 @@ use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::middleware::from_fn_with_state;
-use fairlap_judge::{Candidate, Verdict};
+use fairlap_verdict::{Candidate, Verdict};
 pub(crate) use guard::Guard;
 use jobs::Jobs;
 use tokio::time::{sleep, timeout};

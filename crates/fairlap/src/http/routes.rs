@@ -7,8 +7,8 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use fairlap_judge::Verdict;
 use fairlap_task::Entry;
+use fairlap_verdict::Verdict;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,8 +1,8 @@
 //! Every route, with what the OpenAPI document says of it.
 
 use axum::http::Method;
-use fairlap_judge::Verdict;
 use fairlap_task::Entry;
+use fairlap_verdict::Verdict;
 
 use super::jobs::Job;
 use super::openapi::Api;

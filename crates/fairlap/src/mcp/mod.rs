@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use arguments::{Listing, Question, Solution};
 use fairlap_agent::feedback;
-use fairlap_judge::{Candidate, Tool};
+use fairlap_judge::Tool;
 use fairlap_task::LANGUAGES;
+use fairlap_verdict::Candidate;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,

@@ -9,8 +9,9 @@ mod wishes;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use fairlap_judge::{Brief, Candidate, Home, Judge, Options, Progress, Tool, Verdict};
+use fairlap_judge::{Brief, Home, Judge, Progress, Tool};
 use fairlap_task::{Catalog, Entry, KERNEL_LANGUAGES, Language, SentTask, Task};
+use fairlap_verdict::{Candidate, Options, Verdict};
 pub(crate) use queue::{Queue, Ticket};
 pub(crate) use refusal::{Refusal, Result};
 pub(crate) use rehearsal::rehearse;

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
 
-use fairlap_judge::{Options, TRANSLATED_LANGUAGES, translate};
+use fairlap_judge::{TRANSLATED_LANGUAGES, translate};
 use fairlap_task::SentTask;
+use fairlap_verdict::Options;
 use rustix::process::{Resource, Rlimit, setrlimit};
 
 use super::{Refusal, Result};

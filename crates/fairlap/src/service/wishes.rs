@@ -1,7 +1,7 @@
 //! The judge options as a client gives them, and how the server's limits bind them.
 
-use fairlap_judge::{Confinement, Device, Options, Residency, Rules, SizeChoice, parse_bytes};
 use fairlap_task::{Bindings, Precision, listed};
+use fairlap_verdict::{Confinement, Device, Options, Residency, Rules, SizeChoice, parse_bytes};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fairlap_agent::Settings;
 use fairlap_stats::benjamini_hochberg;
 use fairlap_task::{Error, Result, listed};
 use indexmap::IndexSet;
@@ -40,17 +39,19 @@ pub struct FactorStudy {
 }
 
 type Keys = BTreeMap<String, Value>;
+/// Given a set-up's key and an agent's name, true if that agent reads the key.
+type Applies = fn(&str, &str) -> bool;
 
 impl FactorStudy {
     /// Every pair of set-ups that differ in `factor` alone.
-    pub fn of(study: &Study, factor: &str) -> Result<Self> {
+    pub fn of(study: &Study, factor: &str, applies: Applies) -> Result<Self> {
         let keys: Vec<_> = study.arms.iter().map(keys).collect();
-        let pairs = matched(&study.arms, &keys, factor);
+        let pairs = matched(&study.arms, &keys, factor, applies);
         if pairs.is_empty() {
             let known: BTreeSet<_> = keys.iter().flat_map(Keys::keys).collect();
             let usable: Vec<_> = known
                 .into_iter()
-                .filter(|it| !matched(&study.arms, &keys, it).is_empty())
+                .filter(|it| !matched(&study.arms, &keys, it, applies).is_empty())
                 .collect();
             let remedy = match usable.is_empty() {
                 true => "name two set-ups instead: fairlap compare RUN BEFORE AFTER".to_owned(),
@@ -147,15 +148,14 @@ fn matched<'a>(
     arms: &'a [Arm<'a>],
     keys: &[Keys],
     factor: &str,
+    applies: Applies,
 ) -> Vec<(&'a Arm<'a>, &'a Arm<'a>)> {
     let is_of_factor = |key: &str| is_part_of(key, factor);
     let companions = COMPANIONS.into_iter().find(|it| it.0 == factor).map_or(&[][..], |it| it.1);
     let is_matched = |a: &Keys, b: &Keys| {
         let is_of_one_agent = |key: &str| {
             let applies = |keys: &Keys| {
-                keys.get("agent")
-                    .and_then(Value::as_str)
-                    .is_none_or(|it| Settings::applies(key, it))
+                keys.get("agent").and_then(Value::as_str).is_none_or(|it| applies(key, it))
             };
             factor == "agent" && !(applies(a) && applies(b))
         };

@@ -4,9 +4,9 @@ mod factor;
 mod words;
 
 pub use factor::FactorStudy;
-use fairlap_judge::Rules;
 use fairlap_stats::{self as stats, LEVEL};
 use fairlap_task::{Error, Result};
+use fairlap_verdict::Rules;
 use serde::Serialize;
 
 use crate::agreement::kappa_of;

@@ -4,7 +4,7 @@
 
 mod trials;
 
-use fairlap_run::Result;
+use fairlap_store::Result;
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -33,14 +33,14 @@ const THRESHOLDS: [f64; 18] = [
 
 /// The forest plot shows the pairs of `factor`. Without one, it holds each set-up against the first of
 /// an experiment, or against the leader of imported results.
-pub fn page(study: &Study, report: &Report, factor: Option<&str>) -> Result<String> {
+pub fn page(study: &Study, report: &Report, factor: Option<FactorStudy>) -> Result<String> {
     let order: Vec<_> = report.setups.0.keys().collect();
     let most = report.trials.values().map(|it| it.total).max().unwrap_or(0);
     // One that leads on a handful of tasks would make every comparison inconclusive.
     let leader = report.trials.iter().find(|it| 2 * it.1.total >= most).map_or(order[0], |it| it.0);
     let reference = if study.arms[0].is_imported() { leader } else { &study.arms[0].name };
     let comparisons = match factor {
-        Some(factor) => FactorStudy::of(study, factor)?,
+        Some(factor) => factor,
         None => FactorStudy::against(study, reference, &order)?,
     };
     let metric = |it: &Metric| json!({ "name": it.name(), "meaning": it.meaning(), "unit": it.unit(), "is_usual": is_usual(*it, report) });

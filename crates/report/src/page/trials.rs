@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use fairlap_judge::Candidate;
-use fairlap_run::Result;
+use fairlap_store::Result;
 use fairlap_task::DIFF;
+use fairlap_verdict::Candidate;
 use serde_json::{Value, json};
 use similar::TextDiff;
 
@@ -119,7 +119,7 @@ fn change(original: Option<&Candidate>, candidate: &Candidate) -> (&'static str,
 }
 
 fn transcript(row: &Row) -> Result<Vec<Value>> {
-    let message = |it: &fairlap_agent::Message| {
+    let message = |it: &fairlap_store::Message| {
         let calls: Vec<_> =
             it.calls.iter().map(|it| cut(&format!("{} {:#}", it.name, it.arguments))).collect();
         json!({ "role": it.role, "text": cut(&it.text), "reasoning": cut(&it.reasoning), "calls": calls })

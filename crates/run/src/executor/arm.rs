@@ -3,14 +3,17 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use fairlap_agent::{Effort, Ending, Episode, Ready, Submission, Unready};
-use fairlap_judge::{Error, Options, Progress, Rules, Status};
+use fairlap_agent::{Ready, Unready};
+use fairlap_judge::{Error, Progress};
+use fairlap_store::{
+    Effort, Ending, Episode, EpisodeId, Outcome, Planned, Step, Submission, Trial, TrialDetails,
+};
+use fairlap_verdict::{Options, Rules, Status};
 
 use super::lanes::Lanes;
 use super::ledger::{Ledger, Page};
 use super::{Event, Observer};
-use crate::folder::{EpisodeId, Evidence};
-use crate::{Outcome, Plan, Planned, Result, Step, Trial};
+use crate::{Plan, Result};
 
 /// Each has had all its retries, so further trials would only wait as long.
 const MOST_OUTAGES_IN_A_ROW: usize = 3;
@@ -69,8 +72,8 @@ impl<'a> Arm<'a> {
         lanes: &Lanes,
         ledger: &Arc<Ledger>,
     ) -> Result<Trial> {
-        let (mut trial, mut evidence) =
-            (planned.trial(Outcome::Missing(None)), Evidence::default());
+        let (mut trial, mut details) =
+            (planned.trial(Outcome::Missing(None)), TrialDetails::default());
         let submission = match &planned.submission {
             Submission::Code(candidate) => Ok(candidate.clone()),
             Submission::Baseline => Ok(lanes.default_baseline(&planned.task)?),
@@ -83,29 +86,29 @@ impl<'a> Arm<'a> {
                 } else {
                     Outcome::Missing(reason)
                 };
-                (evidence.episode, trial.effort) = (id, Some(effort));
+                (details.episode, trial.effort) = (id, Some(effort));
                 submission.ok_or(lack)
             }
         };
         trial.outcome = match submission {
             Ok(candidate) => {
                 let judgement = lanes.judge(&planned.task, &candidate)?;
-                (evidence.candidate, evidence.prepared) = (Some(candidate), judgement.prepared);
+                (details.candidate, details.prepared) = (Some(candidate), judgement.prepared);
                 Outcome::Judged(judgement.verdict.into())
             }
             Err(lack) => lack,
         };
         let attempts =
-            evidence.episode.map(|it| ledger.folder().checked_attempts(it)).transpose()?;
+            details.episode.map(|it| ledger.folder().checked_attempts(it)).transpose()?;
         let options = &self.plan.setup.options;
         let turns = trial.effort.as_ref().and_then(|it| it.turns).unwrap_or(0);
-        evidence.steps =
+        details.steps =
             attempts.map(|it| leaders(it, turns, options)).or_else(|| planned.steps.clone());
         // Published scores take the feedback as it was.
         let is_scored =
             options.rules == Rules::Strict && trial.status().is_none_or(Status::is_judged);
-        for step in evidence.steps.iter_mut().flatten() {
-            step.rejudged = match (step.candidate().filter(|_| is_scored), &evidence.candidate) {
+        for step in details.steps.iter_mut().flatten() {
+            step.rejudged = match (step.candidate().filter(|_| is_scored), &details.candidate) {
                 (None, _) => None,
                 (Some(own), Some(last)) if own.source == last.source => Some(trial.outcome.clone()),
                 (Some(own), _) => {
@@ -113,7 +116,8 @@ impl<'a> Arm<'a> {
                 }
             };
         }
-        ledger.folder().add(&self.plan.setup.name, planned, &trial, evidence).map(|()| trial)
+        ledger.folder().add(&self.plan.setup.name, planned, &trial, details)?;
+        Ok(trial)
     }
 
     fn episode(

@@ -8,10 +8,9 @@ use std::sync::{Arc, Mutex};
 use std::thread::Scope;
 
 use fairlap_agent::{JudgeClient, locked};
-use fairlap_judge::{
-    Brief, Candidate, Error, Judge, Judgement, Options, Progress, Tool, Verdict, Workplace,
-};
+use fairlap_judge::{Brief, Error, Judge, Judgement, Progress, Tool, Workplace};
 use fairlap_task::{Language, Task};
+use fairlap_verdict::{Candidate, Options, Verdict};
 
 use super::ledger::Ledger;
 use super::{Event, Observer};

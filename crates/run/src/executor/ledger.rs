@@ -3,11 +3,11 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use fairlap_agent::{Attempt, Call, Journal, locked};
+use fairlap_agent::{Journal, locked};
 use fairlap_judge::interruption_flag;
+use fairlap_store::{Attempt, Call, EpisodeId, RunFolder};
 
-use crate::folder::EpisodeId;
-use crate::{Error, Result, RunFolder};
+use crate::Error;
 
 pub(super) struct Ledger {
     folder: Mutex<RunFolder>,
@@ -36,8 +36,8 @@ impl Ledger {
         self.tokens.load(Ordering::Relaxed)
     }
 
-    pub(super) fn stop_on<T>(&self, outcome: Result<T>) -> Option<T> {
-        outcome.map_err(|error| _ = locked(&self.failure).get_or_insert(error)).ok()
+    pub(super) fn stop_on<T>(&self, outcome: Result<T, impl Into<Error>>) -> Option<T> {
+        outcome.map_err(|error| _ = locked(&self.failure).get_or_insert(error.into())).ok()
     }
 
     pub(super) fn is_stopping(&self) -> bool {

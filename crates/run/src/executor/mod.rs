@@ -12,10 +12,11 @@ use std::time::Duration;
 
 use arm::Arm;
 use fairlap_judge::{Judge, Progress};
+use fairlap_store::{Planned, RunFolder, Trial};
 use lanes::Lanes;
 use ledger::Ledger;
 
-use crate::{Plan, Planned, Result, RunFolder, Trial};
+use crate::{Plan, Result};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -91,7 +92,7 @@ pub fn execute(
     mut folder: RunFolder,
     observe: &(dyn Fn(Event) + Sync),
 ) -> Result<Vec<Executed>> {
-    crate::slurm::merge_leftovers(&mut folder)?;
+    crate::spool::merge_leftovers(&mut folder)?;
     let Survey { finished: mut trials, pending } = Survey::of(plans, &mut folder, observe)?;
     let ledger = Arc::new(Ledger::new(folder));
     thread::scope(|scope| {

@@ -4,15 +4,15 @@ use std::num::NonZero;
 use std::path::Path;
 use std::sync::Arc;
 
-use fairlap_judge::{Options, SizeChoice, parse_bytes};
 use fairlap_task::{Document, Error, Result, read_text};
+use fairlap_verdict::{Options, SizeChoice, parse_bytes};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::{Spanned, Table, Value};
 
-use super::keys::{Keys, Place};
-use super::{Experiment, MANUAL, matrix};
+use super::{Experiment, matrix};
 use crate::Slurm;
+use crate::keys::{Keys, MANUAL, Place};
 
 const FORMAT: i64 = 1;
 

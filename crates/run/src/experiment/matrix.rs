@@ -4,7 +4,7 @@ use fairlap_task::Result;
 use indexmap::IndexMap;
 use toml::Value;
 
-use super::keys::{Keys, Place};
+use crate::keys::{Keys, Place};
 
 const MOST_SETUPS: usize = 10_000;
 

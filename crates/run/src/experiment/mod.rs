@@ -1,7 +1,6 @@
 //! An experiment: set-ups × tasks × repeats, from a file or from flags.
 
 mod file;
-mod keys;
 mod matrix;
 
 use std::collections::HashSet;
@@ -9,16 +8,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fairlap_agent::Mistake;
-use fairlap_judge::Options;
+use fairlap_store::{Planned, RunFolder, Setup};
 use fairlap_task::{Catalog, Document, Entry, Error, Task};
-pub(crate) use keys::Keys;
-use keys::Place;
+use fairlap_verdict::Options;
 use serde_json::json;
 use toml::Value;
 
-use crate::{Plan, Planned, Result, RunFolder, Setup, Slurm};
+use crate::keys::{Keys, Place};
+use crate::{Plan, Result, Slurm};
 
-const MANUAL: &str = "docs/agents.md";
 const MOST_TRIALS: usize = 10_000_000;
 
 pub struct Experiment {
@@ -142,7 +140,7 @@ impl Experiment {
     }
 
     /// Keeps its file with the run, unless the run refuses a set-up.
-    pub fn keep_in(&self, folder: &mut RunFolder, plans: &[Plan]) -> Result<()> {
+    pub fn keep_in(&self, folder: &mut RunFolder, plans: &[Plan]) -> fairlap_store::Result<()> {
         folder.at_once(|folder| {
             plans.iter().try_for_each(|it| folder.admit(&it.setup))?;
             self.document.iter().try_for_each(|it| folder.add_experiment(&it.path, &it.text))

@@ -4,24 +4,21 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 
-use fairlap_agent::{Effort, Submission};
-use fairlap_judge::Candidate;
+use fairlap_store::{Effort, Planned, RunFolder, Setup, Step, Submission, Transfer};
 use fairlap_task::{Bindings, Catalog, Error, Language, Work};
+use fairlap_verdict::Candidate;
 use serde::{Deserialize, Serialize};
 
-use crate::experiment::Keys;
-use crate::folder::Parcel;
-use crate::{Plan, Planned, Result, RunFolder, Setup, Step};
-
-/// Set-up, task and repeat.
-pub(super) type TrialKey = (String, String, u32);
+use crate::keys::Keys;
+use crate::spool::TrialKey;
+use crate::{Plan, Result};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Batch {
     version: String,
     parts: Vec<Part>,
     /// Agents' work that is only left to be judged.
-    pub(super) episodes: Parcel,
+    pub(super) episodes: Transfer,
 }
 
 /// One set-up's.

@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use fairlap_agent::locked;
-use fairlap_judge::{Home, Judge, Options, Progress, Status, interruption_flag, is_interrupted};
+use fairlap_judge::{Home, Judge, Progress, interruption_flag, is_interrupted};
+use fairlap_store::{EpisodeId, RunFolder, Transfer, storage};
+use fairlap_verdict::{Options, Status};
 
-use super::batch::{Batch, TrialKey};
-use super::spool::{self, Spool};
-use crate::folder::{EpisodeId, Parcel, storage};
-use crate::{Error, Event, Result, RunFolder, execute};
+use super::batch::Batch;
+use crate::spool::{self, Spool, TrialKey};
+use crate::{Error, Event, Result, execute};
 
 /// Slurm signals all of a job's processes, so a candidate may die before we hear of it. A failure
 /// counts once we have outlived it by this long.
@@ -100,16 +101,16 @@ impl Courier<'_> {
     }
 
     fn send_trial(&mut self, (setup, task, repeat): &TrialKey) {
-        let parcel = self.folder.pack_trial(setup, task, *repeat, &mut self.sent_episodes);
-        if let Err(error) = parcel.and_then(|it| self.send(&it)) {
-            self.failure.get_or_insert(error);
+        let transfer = self.folder.pack_trial(setup, task, *repeat, &mut self.sent_episodes);
+        if let Err(error) = transfer.and_then(|it| self.send(&it)) {
+            self.failure.get_or_insert(error.into());
             interruption_flag().store(true, std::sync::atomic::Ordering::Relaxed);
         }
     }
 
-    fn send(&mut self, parcel: &Parcel) -> Result<()> {
+    fn send(&mut self, transfer: &Transfer) -> fairlap_store::Result<()> {
         self.sent += 1;
-        spool::write(&self.spool.result(self.batch, self.sent), parcel)
+        spool::write(&self.spool.result(self.batch, self.sent), transfer)
     }
 
     /// Work that led to no trial goes back too: its tokens are spent, and it may only lack a verdict.

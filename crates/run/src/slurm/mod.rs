@@ -4,23 +4,22 @@ mod batch;
 mod job;
 mod queue;
 mod settings;
-mod spool;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{env, thread};
 
-use batch::{Batch, TrialKey};
+use batch::Batch;
 use fairlap_judge::{Error::Unavailable, Progress, is_interrupted};
+use fairlap_store::{Outcome, Planned, RunFolder, Trial, TrialDetails};
 pub use job::work_on;
-use queue::{Job, JobId, Queue};
+use queue::{Job, Queue};
 pub use settings::Slurm;
-use spool::Spool;
 
 use crate::executor::{Observer, Survey, interleaved};
-use crate::folder::{Evidence, Parcel, storage};
-use crate::{Error, Event, Executed, Outcome, Plan, Planned, Result, RunFolder, Trial};
+use crate::spool::{self, JobId, Spool, TrialKey, merge, merge_leftovers};
+use crate::{Error, Event, Executed, Plan, Result};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(250);
 /// Slurm is asked after a twentieth of the time so far, within these: sites dislike more.
@@ -31,7 +30,6 @@ const CANCELLING_TIME: Duration = Duration::from_secs(40);
 const MOST_STRIKES: u8 = 3;
 /// And the run, after so many in a row that failed.
 const MOST_FAILURES: usize = 5;
-const RESULTS_AT_ONCE: usize = 2000;
 
 struct Pending<'a> {
     arm: usize,
@@ -104,42 +102,6 @@ pub fn execute_on(
     Executed::of(plans, dispatcher.finished, &dispatcher.folder)
 }
 
-/// What jobs have finished since an earlier start was killed.
-pub(crate) fn merge_leftovers(folder: &mut RunFolder) -> Result<()> {
-    merge(&Spool::of(folder.path())?, folder, |_| true, |_, _| ())
-}
-
-/// Moves the results that have come into the run. `is_wanted` may refuse a trial, once for each.
-fn merge(
-    spool: &Spool,
-    folder: &mut RunFolder,
-    mut is_wanted: impl FnMut(&TrialKey) -> bool,
-    mut take: impl FnMut(TrialKey, Trial),
-) -> Result<()> {
-    for files in spool.results().chunks(RESULTS_AT_ONCE) {
-        let unpack = |folder: &mut RunFolder| {
-            let mut trials = Vec::new();
-            for file in files {
-                let remedy = "remove it, and its trial is run again";
-                let mut parcel: Parcel = spool::read(file).map_err(|error| {
-                    fairlap_task::Error::new(format!("cannot read this result: {error}"), remedy)
-                        .at(file, None)
-                })?;
-                let key = parcel.key().filter(|it| folder.fits(&parcel) && is_wanted(it));
-                if key.is_none() {
-                    parcel.drop_trial();
-                }
-                trials.extend(key.zip(folder.unpack(&parcel)?));
-            }
-            Ok(trials)
-        };
-        let trials = folder.at_once(unpack)?;
-        trials.into_iter().for_each(|(key, trial)| take(key, trial));
-        files.iter().try_for_each(|it| fs::remove_file(it).map_err(storage(it)))?;
-    }
-    Ok(())
-}
-
 impl Dispatcher<'_> {
     fn take_over(&mut self, jobs: &HashMap<JobId, Job>) {
         let mut is_out = vec![false; self.pending.len()];
@@ -193,7 +155,7 @@ impl Dispatcher<'_> {
             arrived.extend(places.get(&key).map(|&place| (place, trial)));
         });
         arrived.into_iter().for_each(|(place, trial)| self.count(place, trial));
-        merged
+        Ok(merged?)
     }
 
     fn count(&mut self, place: usize, trial: Trial) {
@@ -262,12 +224,12 @@ impl Dispatcher<'_> {
                  or `memory` from Slurm\n{last_words}"
             )));
             let candidate = pending.planned.submission.code().cloned();
-            let evidence = Evidence { candidate, ..Evidence::default() };
+            let details = TrialDetails { candidate, ..TrialDetails::default() };
             self.folder.add(
                 &self.plans[pending.arm].setup.name,
                 pending.planned,
                 &trial,
-                evidence,
+                details,
             )?;
             self.count(place, trial);
         }

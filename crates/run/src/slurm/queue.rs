@@ -7,6 +7,8 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, io};
 
+use crate::spool::JobId;
+
 /// Slurm's default, for a site that does not say.
 const USUAL_ARRAY_SIZE: usize = 1001;
 const ENDINGS: [&str; 9] = [
@@ -20,9 +22,6 @@ const ENDINGS: [&str; 9] = [
     "PREEMPTED",
     "TIMEOUT",
 ];
-
-/// A job, by its array's folder in the spool and its index there.
-pub(super) type JobId = (String, usize);
 
 pub(super) struct Job {
     /// Such as `RUNNING`.

@@ -1,7 +1,7 @@
 //! What each job asks of Slurm: the table `[slurm]`.
 
-use fairlap_judge::{Device, Options, parse_bytes};
 use fairlap_task::{Error, Result, listed};
+use fairlap_verdict::{Device, Options, parse_bytes};
 use toml::Value;
 
 const KEYS: [&str; 10] = [

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fairlap_judge::{Finding, Status, Verdict};
+use fairlap_verdict::{Finding, Status, Verdict};
 use schemars::JsonSchema;
 use serde::Serialize;
 

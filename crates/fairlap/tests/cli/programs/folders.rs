@@ -87,8 +87,8 @@ fn stored_candidates_are_imported_and_their_false_verdicts_overturned() {
     desk.run(&["import", "perfcodebench", "starter", "--out", "none"])
         .expect(2, &["not PerfCodeBench's"]);
 
-    let stored = fairlap_run::read_run(&desk.path("one")).unwrap();
-    let fairlap_run::Outcome::Imported(reported) = &stored[0].trials[0].trial.outcome else {
+    let stored = fairlap_store::StoredRun::read(&desk.path("one")).unwrap().setups;
+    let fairlap_store::Outcome::Imported(reported) = &stored[0].trials[0].trial.outcome else {
         panic!()
     };
     assert_eq!((reported.baseline_ns, reported.expert_ns), (Some(900.0), Some(100.0)));

@@ -3,8 +3,8 @@
 use rusqlite::OptionalExtension;
 use serde_json::{Value, json};
 
-use super::{ELSEWHERE, RunFolder, refusal, storage};
-use crate::{Error, Result, Setup};
+use super::{ELSEWHERE, RunFolder};
+use crate::{Error, Result, Setup, refusal, storage};
 
 /// Whether the set-up `?1` has work that other work could be mixed with.
 const HAS_WORK: &str = "(EXISTS (SELECT * FROM trials WHERE setup = ?1 AND (status != 'judge_error' OR source IS NOT NULL))
@@ -12,7 +12,7 @@ const HAS_WORK: &str = "(EXISTS (SELECT * FROM trials WHERE setup = ?1 AND (stat
 
 impl RunFolder {
     /// Refuses a set-up that the run knows with other settings, so that no score mixes the two.
-    pub(crate) fn admit(&self, setup: &Setup) -> Result<()> {
+    pub fn admit(&self, setup: &Setup) -> Result<()> {
         let (name, definition, failed) = (&*setup.name, json!(setup), storage(&self.file));
         let insert = format!(
             "INSERT INTO setups VALUES (?1, ?2) ON CONFLICT DO UPDATE SET definition = ?2 WHERE NOT {HAS_WORK}"
@@ -37,7 +37,7 @@ impl RunFolder {
     }
 
     /// A harness's version is only known once it has been started.
-    pub(crate) fn admit_harness(&self, setup: &str, version: &str) -> Result<()> {
+    pub fn admit_harness(&self, setup: &str, version: &str) -> Result<()> {
         let query = "SELECT effort ->> 'harness' FROM episodes
                      WHERE setup = ?1 AND effort ->> 'harness' != ?2 AND effort ->> 'ending' NOT IN ('outage', 'unavailable')";
         let other = self

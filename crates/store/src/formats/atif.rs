@@ -4,11 +4,10 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fairlap_agent::{Call, Message, Role, Tokens};
 use serde_json::{Value, json};
 
-use crate::folder::{refusal, storage};
-use crate::{Result, Setup, StoredRun, StoredTrial, table};
+use super::table;
+use crate::{Call, Message, Result, Role, Setup, StoredRun, StoredTrial, Tokens, refusal, storage};
 
 const VERSION: &str = "ATIF-v1.4";
 const MOST_NAME_BYTES: usize = 200;

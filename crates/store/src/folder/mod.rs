@@ -1,27 +1,27 @@
 //! The run folder: one SQLite file, to which each trial is committed as it ends.
 
 mod episodes;
-mod parcel;
 mod setups;
+mod transfer;
 mod trials;
 
-use std::fmt::Display;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
-pub(crate) use episodes::EpisodeId;
-use fairlap_judge::Candidate;
+pub use episodes::EpisodeId;
 use fairlap_task::Language;
-pub(crate) use parcel::Parcel;
+use fairlap_verdict::Candidate;
 use rusqlite::backup::Backup;
 use rusqlite::types::Type;
 use rusqlite::{Connection, ErrorCode, Row, TransactionBehavior};
 use serde::de::DeserializeOwned;
-pub(crate) use trials::{Evidence, trial_in};
+pub use transfer::Transfer;
+pub use trials::TrialDetails;
+pub(crate) use trials::trial_in;
 
-use crate::{Error, Result};
+use crate::{Result, refusal, storage};
 
 const FILE: &str = "run.sqlite";
 const FORMAT: i32 = 7;
@@ -55,19 +55,11 @@ const APPLICATION_ID: i32 = 0x666C_6170;
 const ELSEWHERE: &str = "choose another folder with --out";
 
 pub struct RunFolder {
-    pub(crate) file: PathBuf,
+    pub file: PathBuf,
     pub(crate) database: Connection,
     /// The run into which this one's trials go, if it is a job's.
-    pub(crate) part_of: Option<PathBuf>,
+    pub part_of: Option<PathBuf>,
     _lock: Option<File>,
-}
-
-pub(crate) fn storage<E: Display>(path: &Path) -> impl Fn(E) -> Error {
-    move |cause| Error::Storage { path: path.to_owned(), cause: cause.to_string() }
-}
-
-pub(crate) fn refusal(path: &Path, cause: impl Into<String>, remedy: &str) -> Error {
-    fairlap_task::Error::new(cause.into(), remedy).at(path, None).into()
 }
 
 impl RunFolder {
@@ -81,11 +73,11 @@ impl RunFolder {
     }
 
     /// A second connection, for reading.
-    pub(crate) fn beside(&self) -> Result<Self> {
+    pub fn beside(&self) -> Result<Self> {
         Self::checked(connect(&self.file), self.file.clone(), ELSEWHERE)
     }
 
-    pub(crate) fn path(&self) -> &Path {
+    pub fn path(&self) -> &Path {
         self.file.parent().unwrap_or(Path::new("."))
     }
 
@@ -125,7 +117,7 @@ impl RunFolder {
     }
 
     /// Keeps all that `write` adds, or none of it.
-    pub(crate) fn at_once<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn at_once<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.database.execute_batch("BEGIN IMMEDIATE").map_err(storage(&self.file))?;
         let written = write(self);
         let end = self.database.execute_batch(if written.is_ok() { "COMMIT" } else { "ROLLBACK" });
@@ -133,7 +125,7 @@ impl RunFolder {
     }
 
     /// Keeps the file that this start was given, unless the last start had the same.
-    pub(crate) fn add_experiment(&self, name: &Path, text: &str) -> Result<()> {
+    pub fn add_experiment(&self, name: &Path, text: &str) -> Result<()> {
         let insert = "INSERT INTO experiments (name, text) SELECT ?1, ?2
                       WHERE ?2 IS NOT (SELECT text FROM experiments ORDER BY id DESC LIMIT 1)";
         let name = name.file_name().unwrap_or_default().to_string_lossy();

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use fairlap_judge::Status;
 use fairlap_task::{Error, Result, read_data};
+use fairlap_verdict::Status;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 

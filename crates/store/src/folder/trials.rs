@@ -2,26 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use fairlap_agent::Submission;
-use fairlap_judge::{Candidate, Status};
 use fairlap_task::{Kind, Language};
+use fairlap_verdict::{Candidate, Status};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{EpisodeId, RunFolder, json_in, storage};
-use crate::{Outcome, Planned, Result, Setup, Step, Trial};
+use super::{EpisodeId, RunFolder, json_in};
+use crate::{Outcome, Planned, Result, Setup, Step, Submission, Trial, storage};
 
 /// What is kept beside a trial.
 #[derive(Default)]
-pub(crate) struct Evidence {
-    pub(crate) candidate: Option<Candidate>,
-    pub(crate) prepared: Option<Value>,
-    pub(crate) episode: Option<EpisodeId>,
-    pub(crate) steps: Option<Vec<Step>>,
+pub struct TrialDetails {
+    pub candidate: Option<Candidate>,
+    pub prepared: Option<Value>,
+    pub episode: Option<EpisodeId>,
+    pub steps: Option<Vec<Step>>,
     /// This and the next are of an imported row, which has no candidate.
-    pub(crate) language: Option<String>,
-    pub(crate) cells: BTreeMap<String, String>,
+    pub language: Option<String>,
+    pub cells: BTreeMap<String, String>,
 }
 
 #[derive(Default)]
@@ -46,14 +45,19 @@ impl RunFolder {
         self.admit_new(setup, remedy)?;
         let add = |(planned, outcome): (Planned, _)| {
             let (trial, candidate) = (planned.trial(outcome), planned.submission.code().cloned());
-            self.add(&setup.name, &planned, &trial, Evidence { candidate, ..Evidence::default() })
-                .map(|()| trial)
+            self.add(
+                &setup.name,
+                &planned,
+                &trial,
+                TrialDetails { candidate, ..TrialDetails::default() },
+            )
+            .map(|()| trial)
         };
         rows.into_iter().map(add).collect()
     }
 
     /// The trial that stands for this very task and candidate, unless it could not be judged.
-    pub(crate) fn finished(&self, setup: &str, planned: &Planned) -> Result<Option<Trial>> {
+    pub fn finished(&self, setup: &str, planned: &Planned) -> Result<Option<Trial>> {
         let query = "SELECT *, ?8 AS family FROM (SELECT * FROM trials WHERE setup = ?1 AND task = ?2 AND repeat = ?3 ORDER BY id DESC LIMIT 1)
                      WHERE task_hash = ?4 AND (language IS ?5 AND source IS ?6 OR ?7)";
         let candidate = planned.submission.code();
@@ -72,12 +76,12 @@ impl RunFolder {
             .filter(|it| it.status().is_none_or(Status::is_judged)))
     }
 
-    pub(crate) fn add(
+    pub fn add(
         &mut self,
         setup: &str,
         planned: &Planned,
         trial: &Trial,
-        evidence: Evidence,
+        details: TrialDetails,
     ) -> Result<()> {
         let Planned { task, locator, suite_commit, .. } = planned;
         let facts = TaskFacts {
@@ -91,7 +95,7 @@ impl RunFolder {
         };
         let write = |database: &mut Connection| {
             let change = database.savepoint()?;
-            insert(&change, setup, &facts, trial, evidence)?;
+            insert(&change, setup, &facts, trial, details)?;
             change.commit()
         };
         write(&mut self.database).map_err(storage(&self.file))
@@ -103,7 +107,7 @@ impl RunFolder {
         setup: &str,
         category: Option<&str>,
         trial: &Trial,
-        evidence: Evidence,
+        details: TrialDetails,
     ) -> Result<()> {
         let facts = TaskFacts {
             title: &trial.task,
@@ -111,7 +115,7 @@ impl RunFolder {
             category,
             ..TaskFacts::default()
         };
-        insert(&self.database, setup, &facts, trial, evidence).map_err(storage(&self.file))
+        insert(&self.database, setup, &facts, trial, details).map_err(storage(&self.file))
     }
 }
 
@@ -120,7 +124,7 @@ fn insert(
     setup: &str,
     task: &TaskFacts,
     trial: &Trial,
-    Evidence { candidate, language, prepared, episode, steps, cells }: Evidence,
+    TrialDetails { candidate, language, prepared, episode, steps, cells }: TrialDetails,
 ) -> rusqlite::Result<()> {
     fn text(value: &impl Serialize) -> Option<String> {
         serde_json::to_string(value).ok().filter(|it| it != "null")

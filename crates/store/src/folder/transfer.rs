@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::setups::first_difference;
-use super::{EpisodeId, RunFolder, json_in, storage, trial_in};
-use crate::{Result, Trial};
+use super::{EpisodeId, RunFolder, json_in, trial_in};
+use crate::{Result, Trial, storage};
 
 /// By the names of its columns.
 type Row = Map<String, Value>;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Parcel {
+pub struct Transfer {
     /// The definition of each set-up that it speaks of.
     setups: HashMap<String, Value>,
     episodes: Vec<EpisodeRows>,
@@ -43,67 +43,67 @@ fn text<'a>(row: &'a Row, column: &str) -> Option<&'a str> {
     row.get(column)?.as_str()
 }
 
-impl Parcel {
+impl Transfer {
     /// Its trial's set-up, task and repeat.
-    pub(crate) fn key(&self) -> Option<(String, String, u32)> {
+    pub fn key(&self) -> Option<(String, String, u32)> {
         let row = &self.trial.as_ref()?.trial;
         let repeat = number(row, "repeat")?.try_into().ok()?;
         Some((text(row, "setup")?.to_owned(), text(row, "task")?.to_owned(), repeat))
     }
 
-    pub(crate) fn drop_trial(&mut self) {
+    pub fn drop_trial(&mut self) {
         self.trial = None;
     }
 }
 
 impl RunFolder {
-    pub(crate) fn episode_ids(&self) -> Result<Vec<EpisodeId>> {
+    pub fn episode_ids(&self) -> Result<Vec<EpisodeId>> {
         let rows = self.rows("SELECT id FROM episodes", []).map_err(storage(&self.file))?;
         Ok(rows.iter().filter_map(|it| number(it, "id")).collect())
     }
 
-    pub(crate) fn pack_episodes(&self, ids: &[EpisodeId]) -> Result<Parcel> {
-        let mut parcel = Parcel::default();
+    pub fn pack_episodes(&self, ids: &[EpisodeId]) -> Result<Transfer> {
+        let mut transfer = Transfer::default();
         let mut pack = |&id: &EpisodeId| -> rusqlite::Result<()> {
             for episode in self.rows("SELECT * FROM episodes WHERE id = ?", [id])? {
-                self.add_definition(&episode, &mut parcel)?;
+                self.add_definition(&episode, &mut transfer)?;
                 let calls = self.rows("SELECT * FROM calls WHERE episode = ? ORDER BY id", [id])?;
                 let attempts =
                     self.rows("SELECT * FROM attempts WHERE episode = ? ORDER BY id", [id])?;
-                parcel.episodes.push(EpisodeRows { episode, calls, attempts });
+                transfer.episodes.push(EpisodeRows { episode, calls, attempts });
             }
             Ok(())
         };
         ids.iter().try_for_each(&mut pack).map_err(storage(&self.file))?;
-        Ok(parcel)
+        Ok(transfer)
     }
 
     /// With its episode, unless that is among those `sent`.
-    pub(crate) fn pack_trial(
+    pub fn pack_trial(
         &self,
         setup: &str,
         task: &str,
         repeat: u32,
         sent: &mut HashSet<EpisodeId>,
-    ) -> Result<Parcel> {
+    ) -> Result<Transfer> {
         let failed = storage(&self.file);
         let query = "SELECT * FROM trials WHERE (setup, task, repeat) = (?, ?, ?) ORDER BY id";
         let trial = self.rows(query, params![setup, task, repeat]).map_err(&failed)?.pop();
         let trial = trial.unwrap_or_default();
         let episode = number(&trial, "episode").filter(|it| sent.insert(*it));
-        let mut parcel = self.pack_episodes(episode.as_slice())?;
-        self.add_definition(&trial, &mut parcel).map_err(&failed)?;
+        let mut transfer = self.pack_episodes(episode.as_slice())?;
+        self.add_definition(&trial, &mut transfer).map_err(&failed)?;
         let query = "SELECT * FROM tasks WHERE (id, hash) = (?, ?)";
         let task =
             self.rows(query, params![task, text(&trial, "task_hash")]).map_err(&failed)?.pop();
-        parcel.trial = task.map(|task| TrialRows { task, trial });
-        Ok(parcel)
+        transfer.trial = task.map(|task| TrialRows { task, trial });
+        Ok(transfer)
     }
 
     /// Adds its episodes under their own ids, which it gives.
-    pub(crate) fn adopt(&self, parcel: &Parcel) -> Result<HashSet<EpisodeId>> {
+    pub fn adopt(&self, transfer: &Transfer) -> Result<HashSet<EpisodeId>> {
         let adopt = |it: &EpisodeRows| self.insert_episode(it, number(&it.episode, "id"));
-        parcel
+        transfer
             .episodes
             .iter()
             .map(adopt)
@@ -112,26 +112,26 @@ impl RunFolder {
     }
 
     /// Whether this run's set-ups are those that it was made for.
-    pub(crate) fn fits(&self, parcel: &Parcel) -> bool {
-        parcel.setups.iter().all(|(name, theirs)| {
+    pub fn fits(&self, transfer: &Transfer) -> bool {
+        transfer.setups.iter().all(|(name, theirs)| {
             self.definition(name).is_ok_and(|ours| first_difference("", &ours, theirs).is_none())
         })
     }
 
     /// Adds what fits and is not here yet, and gives its trial. For use within [`Self::at_once`].
-    pub(crate) fn unpack(&self, parcel: &Parcel) -> Result<Option<Trial>> {
+    pub fn unpack(&self, transfer: &Transfer) -> Result<Option<Trial>> {
         let unpack = || {
             let mut ids = HashMap::new();
-            for rows in parcel.episodes.iter().filter(|_| self.fits(parcel)) {
-                let known = self.twin("episodes", &rows.episode, ["started", "effort"])?;
+            for rows in transfer.episodes.iter().filter(|_| self.fits(transfer)) {
+                let known = self.duplicate("episodes", &rows.episode, ["started", "effort"])?;
                 let id = known.map_or_else(|| self.insert_episode(rows, None), Ok)?;
                 ids.insert(number(&rows.episode, "id"), id);
             }
-            let Some(TrialRows { task, trial }) = &parcel.trial else { return Ok(None) };
+            let Some(TrialRows { task, trial }) = &transfer.trial else { return Ok(None) };
             let episode = number(trial, "episode");
             let own = [("id", None), ("episode", ids.get(&episode).copied().or(episode))];
             self.insert("OR IGNORE INTO tasks", task, &[])?;
-            let known = self.twin("trials", trial, ["finished", "verdict"])?;
+            let known = self.duplicate("trials", trial, ["finished", "verdict"])?;
             let id = known.map_or_else(|| self.insert("INTO trials", trial, &own), Ok)?;
             let query = "SELECT *, ? AS family FROM trials WHERE id = ?";
             let mut query = self.database.prepare_cached(query)?;
@@ -141,7 +141,7 @@ impl RunFolder {
     }
 
     /// The same row, from a merge that was cut off before it had removed its files.
-    fn twin(&self, table: &str, row: &Row, marks: [&str; 2]) -> rusqlite::Result<Option<i64>> {
+    fn duplicate(&self, table: &str, row: &Row, marks: [&str; 2]) -> rusqlite::Result<Option<i64>> {
         let columns = ["setup", "task", "repeat", marks[0], marks[1]];
         let query = format!("SELECT id FROM {table} WHERE {} IS ?", columns.join(" IS ? AND "));
         let values = columns.map(|it| sql(row.get(it).unwrap_or(&Value::Null)));
@@ -153,9 +153,9 @@ impl RunFolder {
         query.query_row([setup], |row| json_in(row, "definition"))
     }
 
-    fn add_definition(&self, of: &Row, parcel: &mut Parcel) -> rusqlite::Result<()> {
+    fn add_definition(&self, of: &Row, transfer: &mut Transfer) -> rusqlite::Result<()> {
         let name = text(of, "setup").unwrap_or_default();
-        self.definition(name).map(|it| drop(parcel.setups.insert(name.to_owned(), it)))
+        self.definition(name).map(|it| drop(transfer.setups.insert(name.to_owned(), it)))
     }
 
     fn insert_episode(&self, rows: &EpisodeRows, id: Option<i64>) -> rusqlite::Result<EpisodeId> {

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::{Table, Value};
 
+pub(crate) const MANUAL: &str = "docs/agents.md";
 const LIMITS: &str = "limits";
 
 #[derive(Clone)]
@@ -41,29 +42,29 @@ impl Place {
         }
     }
 
-    pub(super) fn error(&self, cause: impl Into<String>, remedy: impl Into<String>) -> Error {
+    pub(crate) fn error(&self, cause: impl Into<String>, remedy: impl Into<String>) -> Error {
         self.locate(Error::new(cause, remedy))
     }
 
     /// Reads one key, so that its error is known to be from here.
-    pub(super) fn read<T: for<'a> Deserialize<'a>>(&self, name: &str, value: &Value) -> Result<T> {
+    pub(crate) fn read<T: for<'a> Deserialize<'a>>(&self, name: &str, value: &Value) -> Result<T> {
         T::deserialize(nested([(name, value)])).map_err(|error| {
             let message = if error.message().starts_with("unknown ") {
                 error.message().to_owned()
             } else {
                 format!("`{name}`: {}", error.message())
             };
-            self.locate(Document::explain(&message, super::MANUAL))
+            self.locate(Document::explain(&message, MANUAL))
         })
     }
 }
 
 impl Keys {
-    pub(super) fn at(place: Place) -> Self {
+    pub(crate) fn at(place: Place) -> Self {
         Self { all: IndexMap::new(), place: Some(place) }
     }
 
-    pub(super) fn set(&mut self, name: &str, value: Value, place: &Place) -> Result<()> {
+    pub(crate) fn set(&mut self, name: &str, value: Value, place: &Place) -> Result<()> {
         match value {
             Value::Table(limits) if name == LIMITS => limits
                 .into_iter()
@@ -78,7 +79,7 @@ impl Keys {
     }
 
     /// Adds those of `shared` that this lacks.
-    pub(super) fn inherit(mut self, shared: &Self) -> Self {
+    pub(crate) fn inherit(mut self, shared: &Self) -> Self {
         for (name, key) in &shared.all {
             self.all.entry(name.clone()).or_insert_with(|| Key { is_shared: true, ..key.clone() });
         }
@@ -86,7 +87,7 @@ impl Keys {
     }
 
     /// The same set-up, with each of `changes` in place of its own key.
-    pub(super) fn varied(&self, changes: &Self) -> Self {
+    pub(crate) fn varied(&self, changes: &Self) -> Self {
         let mut varied = self.clone();
         varied.all.values_mut().for_each(|it| it.is_shared |= changes.all.contains_key("agent"));
         varied.all.extend(
@@ -98,11 +99,11 @@ impl Keys {
         varied
     }
 
-    pub(super) fn text(&self, name: &str) -> Option<&str> {
+    pub(crate) fn text(&self, name: &str) -> Option<&str> {
         self.all.get(name)?.value.as_str()
     }
 
-    pub(super) fn suits(&self, name: &str) -> bool {
+    pub(crate) fn suits(&self, name: &str) -> bool {
         Settings::applies(name, self.text("agent").unwrap_or_default())
     }
 

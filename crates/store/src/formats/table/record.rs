@@ -3,16 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
 
-use fairlap_agent::{Effort, Tokens};
-use fairlap_judge::{Finding, Interval, Status};
 use fairlap_stats::MARGIN;
 use fairlap_task::{Error, Language, listed};
+use fairlap_verdict::{Finding, Interval, Status};
 
 use super::Fault;
 use super::columns::{COUNTS, MEASURES, TEXTS, is_ours, is_spelling_of};
 use super::numbers::{Decimal, Readings, is_unknown};
 use super::sheet::{Line, Sheet};
-use crate::{Outcome, Reported, Trial};
+use crate::{Effort, Outcome, Reported, Tokens, Trial};
 
 const STATUSES: [(&str, Option<Status>); 10] = [
     ("correct", Some(Status::Correct)),

@@ -7,12 +7,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use fairlap_store::{Result, RunFolder, Transfer, Trial, storage};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
-use super::queue::JobId;
-use crate::Result;
-use crate::folder::storage;
 
 const FOLDER: &str = "slurm";
 const RESULTS: &str = "results";
@@ -22,25 +19,32 @@ const SCRIPT_TEXT: &str = r#"#!/bin/sh
 exec "$1" job "$2/$SLURM_ARRAY_TASK_ID.json" > "$2/$SLURM_ARRAY_TASK_ID.log" 2>&1
 "#;
 const LOG_LINES: usize = 10;
+const RESULTS_AT_ONCE: usize = 2000;
 
-pub(super) struct Spool {
+/// A job, by its array's folder in the spool and its index there.
+pub(crate) type JobId = (String, usize);
+
+/// Set-up, task and repeat.
+pub(crate) type TrialKey = (String, String, u32);
+
+pub(crate) struct Spool {
     /// Canonical.
-    pub(super) run: PathBuf,
+    pub(crate) run: PathBuf,
     folder: PathBuf,
 }
 
 impl Spool {
-    pub(super) fn of(run: &Path) -> Result<Self> {
+    pub(crate) fn of(run: &Path) -> Result<Self> {
         let run = run.canonicalize().map_err(storage(run))?;
         Ok(Self { folder: run.join(FOLDER), run })
     }
 
-    pub(super) fn around(batch: &Path) -> Result<Self> {
+    pub(crate) fn around(batch: &Path) -> Result<Self> {
         Self::of(batch.ancestors().nth(3).unwrap_or(batch))
     }
 
     /// Gives the array's name, its folder, and the script of its jobs.
-    pub(super) fn new_array(&self) -> Result<(String, PathBuf, PathBuf)> {
+    pub(crate) fn new_array(&self) -> Result<(String, PathBuf, PathBuf)> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         let name = format!("{:x}", now.as_micros());
         let (folder, script) = (self.folder.join(&name), self.folder.join(SCRIPT));
@@ -51,12 +55,12 @@ impl Spool {
         Ok((name, folder, script))
     }
 
-    pub(super) fn batch(&self, (array, index): &JobId) -> PathBuf {
+    pub(crate) fn batch(&self, (array, index): &JobId) -> PathBuf {
         self.folder.join(array).join(format!("{index}.json"))
     }
 
     /// The end of what the job printed.
-    pub(super) fn last_words(&self, job: &JobId) -> Option<String> {
+    pub(crate) fn last_words(&self, job: &JobId) -> Option<String> {
         let log = fs::read(self.batch(job).with_extension("log")).ok()?;
         let log = String::from_utf8_lossy(&log);
         let lines = Vec::from_iter(log.lines());
@@ -64,17 +68,17 @@ impl Spool {
     }
 
     /// Where a job says why no job can work.
-    pub(super) fn refusal(batch: &Path) -> PathBuf {
+    pub(crate) fn refusal(batch: &Path) -> PathBuf {
         batch.with_extension("refusal")
     }
 
-    pub(super) fn result(&self, batch: &Path, number: usize) -> PathBuf {
+    pub(crate) fn result(&self, batch: &Path, number: usize) -> PathBuf {
         let job = batch.strip_prefix(&self.folder).unwrap_or(batch).with_extension("");
         let name = format!("{}-{number}.json", job.to_string_lossy().replace('/', "-"));
         self.folder.join(RESULTS).join(name)
     }
 
-    pub(super) fn results(&self) -> Vec<PathBuf> {
+    pub(crate) fn results(&self) -> Vec<PathBuf> {
         let folder = self.folder.join(RESULTS);
         // Changing the folder makes NFS list it anew.
         let _ =
@@ -86,19 +90,19 @@ impl Spool {
         whole
     }
 
-    pub(super) fn forget(&self, job: &JobId) {
+    pub(crate) fn forget(&self, job: &JobId) {
         for ending in ["json", "log", "refusal"] {
             let _ = fs::remove_file(self.batch(job).with_extension(ending));
         }
     }
 
     /// Once no job is left.
-    pub(super) fn remove(&self) {
+    pub(crate) fn remove(&self) {
         let _ = fs::remove_dir_all(&self.folder);
     }
 }
 
-pub(super) fn write(file: &Path, value: &impl Serialize) -> Result<()> {
+pub(crate) fn write(file: &Path, value: &impl Serialize) -> Result<()> {
     let write = || {
         let unfinished = file.with_extension("part");
         let mut handle = File::create(&unfinished)?;
@@ -109,6 +113,42 @@ pub(super) fn write(file: &Path, value: &impl Serialize) -> Result<()> {
     write().map_err(storage(file))
 }
 
-pub(super) fn read<T: DeserializeOwned>(file: &Path) -> io::Result<T> {
+pub(crate) fn read<T: DeserializeOwned>(file: &Path) -> io::Result<T> {
     Ok(serde_json::from_slice(&fs::read(file)?)?)
+}
+
+/// What jobs have finished since an earlier start was killed.
+pub(crate) fn merge_leftovers(folder: &mut RunFolder) -> Result<()> {
+    merge(&Spool::of(folder.path())?, folder, |_| true, |_, _| ())
+}
+
+/// Moves the results that have come into the run. `is_wanted` may refuse a trial, once for each.
+pub(crate) fn merge(
+    spool: &Spool,
+    folder: &mut RunFolder,
+    mut is_wanted: impl FnMut(&TrialKey) -> bool,
+    mut take: impl FnMut(TrialKey, Trial),
+) -> Result<()> {
+    for files in spool.results().chunks(RESULTS_AT_ONCE) {
+        let unpack = |folder: &mut RunFolder| {
+            let mut trials = Vec::new();
+            for file in files {
+                let remedy = "remove it, and its trial is run again";
+                let mut transfer: Transfer = read(file).map_err(|error| {
+                    fairlap_task::Error::new(format!("cannot read this result: {error}"), remedy)
+                        .at(file, None)
+                })?;
+                let key = transfer.key().filter(|it| folder.fits(&transfer) && is_wanted(it));
+                if key.is_none() {
+                    transfer.drop_trial();
+                }
+                trials.extend(key.zip(folder.unpack(&transfer)?));
+            }
+            Ok(trials)
+        };
+        let trials = folder.at_once(unpack)?;
+        trials.into_iter().for_each(|(key, trial)| take(key, trial));
+        files.iter().try_for_each(|it| fs::remove_file(it).map_err(storage(it)))?;
+    }
+    Ok(())
 }

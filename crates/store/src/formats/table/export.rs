@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use fairlap_judge::Extent;
+use fairlap_verdict::Extent;
 use serde_json::{Map, Value, json};
 
 use super::FORMULA_STARTS;

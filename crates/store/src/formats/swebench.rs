@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use fairlap_agent::Submission;
-use fairlap_judge::{Candidate, Options, Status};
 use fairlap_task::{Catalog, DIFF, Entry, Error, Kind, read_data};
+use fairlap_verdict::{Candidate, Options, Status};
 use serde_json::{Value, json};
 
-use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Trial};
+use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Submission, Trial};
 
 const ID: &str = "instance_id";
 const MODEL: &str = "model_name_or_path";

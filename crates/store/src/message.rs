@@ -36,15 +36,15 @@ pub struct ToolCall {
 }
 
 impl Message {
-    pub(crate) fn new(role: Role, text: impl Into<String>) -> Self {
+    pub fn new(role: Role, text: impl Into<String>) -> Self {
         Self { role, text: text.into(), ..Self::default() }
     }
 
-    pub(crate) fn result(call_id: String, text: String) -> Self {
+    pub fn result(call_id: String, text: String) -> Self {
         Self { call_id, ..Self::new(Role::Tool, text) }
     }
 
-    pub(crate) fn calling(id: String, name: String, arguments: &Value) -> Self {
+    pub fn calling(id: String, name: String, arguments: &Value) -> Self {
         let arguments = match arguments.as_str() {
             Some("") => Value::Object(Default::default()),
             Some(text) => serde_json::from_str(text).unwrap_or_else(|_| arguments.clone()),
@@ -53,25 +53,7 @@ impl Message {
         Self { calls: vec![ToolCall { id, name, arguments }], ..Self::new(Role::Assistant, "") }
     }
 
-    pub(crate) fn thinking(reasoning: String) -> Self {
+    pub fn thinking(reasoning: String) -> Self {
         Self { reasoning, ..Self::new(Role::Assistant, "") }
     }
-}
-
-/// Drops empty pieces, and joins those of each assistant's turn.
-pub(crate) fn joined(pieces: impl IntoIterator<Item = Message>) -> Vec<Message> {
-    let mut messages: Vec<Message> = Vec::new();
-    for piece in
-        pieces.into_iter().filter(|it| *it != Message::new(it.role, "") || it.role == Role::Tool)
-    {
-        match messages.last_mut() {
-            Some(last) if [last.role, piece.role] == [Role::Assistant; 2] => {
-                last.text += &piece.text;
-                last.reasoning += &piece.reasoning;
-                last.calls.extend(piece.calls);
-            }
-            _ => messages.push(piece),
-        }
-    }
-    messages
 }

@@ -3,19 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use fairlap_judge::{Candidate, Tool, Verdict};
+use fairlap_verdict::{Candidate, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{Message, Tokens};
-
-/// Keeps each step as it happens, so that a killed run has it.
-pub trait Journal: Send + Sync {
-    fn add_call(&self, call: &Call);
-    fn add_attempt(&self, attempt: &Attempt);
-    /// Whether the run is ending early.
-    fn is_stopping(&self) -> bool;
-}
 
 /// One request to the provider.
 #[derive(Clone, Debug, Default)]
@@ -43,7 +35,8 @@ pub struct Attempt<'a> {
 
 pub enum Answer<'a> {
     Verdict(&'a Verdict),
-    Report(Tool, &'a str),
+    /// A tool's name, and what it reported.
+    Report(&'a str, &'a str),
 }
 
 pub struct Episode {

@@ -1,16 +1,15 @@
 //! The tables of agents' work: episodes, with their calls and attempts.
 
-use fairlap_agent::{Answer, Attempt, Call, Episode, Tokens};
 use rusqlite::{OptionalExtension, Params, Row, params};
 use serde_json::json;
 
-use super::{RunFolder, candidate_in, json_in, storage};
-use crate::{Outcome, Planned, Result, Step};
+use super::{RunFolder, candidate_in, json_in};
+use crate::{Answer, Attempt, Call, Episode, Outcome, Planned, Result, Step, Tokens, storage};
 
-pub(crate) type EpisodeId = i64;
+pub type EpisodeId = i64;
 
 impl RunFolder {
-    pub(crate) fn begin_episode(
+    pub fn begin_episode(
         &self,
         setup: &str,
         Planned { task, repeat, .. }: &Planned,
@@ -21,7 +20,7 @@ impl RunFolder {
         Ok(self.database.last_insert_rowid())
     }
 
-    pub(crate) fn end_episode(
+    pub fn end_episode(
         &self,
         id: EpisodeId,
         Episode { submission, reason, effort, output }: &Episode,
@@ -33,7 +32,7 @@ impl RunFolder {
     }
 
     /// The agent's finished work on this trial, which is then only to be judged.
-    pub(crate) fn episode_for(
+    pub fn episode_for(
         &self,
         setup: &str,
         Planned { task, repeat, .. }: &Planned,
@@ -55,7 +54,7 @@ impl RunFolder {
         Ok(last.map_err(storage(&self.file))?.filter(|it| !it.1.effort.ending.is_void()))
     }
 
-    pub(crate) fn add_call(&self, episode: EpisodeId, call: &Call) -> Result<()> {
+    pub fn add_call(&self, episode: EpisodeId, call: &Call) -> Result<()> {
         let Tokens { input, cache_read, cache_write, output, reasoning } = call.tokens;
         let [input, cache_read, cache_write, output, reasoning] =
             [input, cache_read, cache_write, output, reasoning].map(|it| i64::try_from(it?).ok());
@@ -104,14 +103,14 @@ impl RunFolder {
         all().map_err(storage(&self.file))
     }
 
-    pub(crate) fn add_attempt(
+    pub fn add_attempt(
         &self,
         episode: EpisodeId,
         Attempt { turn, candidate, answer }: &Attempt,
     ) -> Result<()> {
         let (verdict, tool, report) = match answer {
             Answer::Verdict(verdict) => (Some(json!(verdict).to_string()), None, None),
-            Answer::Report(tool, report) => (None, Some(tool.to_string()), Some(report)),
+            Answer::Report(tool, report) => (None, Some(tool), Some(report)),
         };
         self.write(
             "INSERT INTO attempts (episode, turn, language, source, verdict, tool, report) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
@@ -120,7 +119,7 @@ impl RunFolder {
     }
 
     /// Each candidate that got a verdict as feedback, in order.
-    pub(crate) fn checked_attempts(&self, episode: EpisodeId) -> Result<Vec<Step>> {
+    pub fn checked_attempts(&self, episode: EpisodeId) -> Result<Vec<Step>> {
         let read = |row: &Row| {
             Ok(Step {
                 turn: row.get("turn")?,
@@ -137,7 +136,7 @@ impl RunFolder {
     }
 
     /// Those of episodes that were killed or came to nothing. The provider bills them all the same.
-    pub(crate) fn lost_tokens(&self, setup: &str) -> Result<u64> {
+    pub fn lost_tokens(&self, setup: &str) -> Result<u64> {
         let query = "SELECT total(tokens_input) + total(tokens_cache_read) + total(tokens_cache_write) + total(tokens_output)
                      FROM calls JOIN episodes ON episodes.id = episode
                      WHERE setup = ?1 AND (effort IS NULL OR effort ->> 'ending' IN ('outage', 'unavailable'))";

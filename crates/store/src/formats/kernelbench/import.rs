@@ -4,15 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fairlap_agent::Submission;
-use fairlap_judge::{Candidate, Device, Options, Rules, SizeChoice, Status};
 use fairlap_task::{Catalog, Entry, Error, Format, PYTHON, Precision, read_text};
+use fairlap_verdict::{Candidate, Device, Options, Rules, SizeChoice, Status};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{BASELINE_TIMES, CONFIGURATION, RESULTS, candidate_key, file_of, results};
-use crate::folder::refusal;
-use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Trial};
+use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Submission, Trial, refusal};
 
 pub struct Import<'a> {
     /// `runs/NAME`, or a file of results in it.

@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fairlap_agent::Submission;
-use fairlap_judge::{Candidate, Options, Rules, Status};
 use fairlap_task::{Catalog, Entry, Error, Harness, read_text};
+use fairlap_verdict::{Candidate, Options, Rules, Status};
 use serde_json::{Value, json};
 
-use crate::folder::refusal;
-use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Trial};
+use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Submission, Trial, refusal};
 
 const CANDIDATES: &str = "candidate";
 const LOG: &str = "eval_result.json";

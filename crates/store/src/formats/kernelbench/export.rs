@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fairlap_judge::{SizeChoice, Status};
 use fairlap_task::{Error, level_and_number};
+use fairlap_verdict::{SizeChoice, Status};
 use serde_json::{Map, Value, json};
 
 use super::{BASELINE_TIMES, CONFIGURATION, NS_IN_MS, RESULTS, UNTIMED, candidate_name, file_of};
-use crate::folder::refusal;
-use crate::{Outcome, Result, Setup, StoredSetup, StoredTrial, Trial};
+use crate::{Outcome, Result, Setup, StoredSetup, StoredTrial, Trial, refusal};
 
 /// One folder, which holds one set-up on one level.
 pub struct Exported {

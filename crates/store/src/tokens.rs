@@ -1,4 +1,4 @@
-//! Token counts and their price.
+//! Token counts.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,16 +12,6 @@ pub struct Tokens {
     pub output: Option<u64>,
     /// A part of `output`.
     pub reasoning: Option<u64>,
-}
-
-/// For a million tokens, in the user's currency.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table such as { input = 3.0, output = 15.0 }")]
-pub(crate) struct Prices {
-    pub input: f64,
-    pub cache_read: Option<f64>,
-    pub cache_write: Option<f64>,
-    pub output: f64,
 }
 
 impl Tokens {
@@ -51,8 +41,8 @@ impl Tokens {
         }
     }
 
-    /// What a cache that never misses would have held: each prompt's forerunner, unless that is longer.
-    pub(crate) fn ideally_cached(calls: &[Self]) -> Option<u64> {
+    /// What a cache that never misses would have held: the prompt before each, unless that is longer.
+    pub fn ideally_cached(calls: &[Self]) -> Option<u64> {
         let prompts = calls.iter().map(Self::prompt).collect::<Option<Vec<_>>>()?;
         Some(
             prompts
@@ -63,30 +53,9 @@ impl Tokens {
     }
 
     /// From a format whose prompt count includes the cache's.
-    pub(crate) fn with_whole_prompt(self) -> Self {
+    pub fn with_whole_prompt(self) -> Self {
         let cached = self.cache_read.unwrap_or(0).saturating_add(self.cache_write.unwrap_or(0));
         Self { input: self.input.map(|it| it.saturating_sub(cached)), ..self }
-    }
-}
-
-impl Prices {
-    /// Cached tokens without a price of their own cost as input does.
-    pub(crate) fn of(&self, tokens: &Tokens) -> Option<f64> {
-        let cached = |count: Option<u64>, price: Option<f64>| {
-            count.unwrap_or(0) as f64 * price.unwrap_or(self.input)
-        };
-        let plain = tokens.input? as f64 * self.input + tokens.output? as f64 * self.output;
-        Some(
-            (plain
-                + cached(tokens.cache_read, self.cache_read)
-                + cached(tokens.cache_write, self.cache_write))
-                / 1e6,
-        )
-    }
-
-    pub(crate) fn are_valid(&self) -> bool {
-        let all = [Some(self.input), self.cache_read, self.cache_write, Some(self.output)];
-        all.into_iter().flatten().all(|it| it.is_finite() && it >= 0.0)
     }
 }
 
@@ -113,12 +82,5 @@ mod tests {
     fn an_ideal_cache_holds_nothing_of_a_shortened_prompt() {
         let calls = [call(100, None), call(50, Some(100)), call(40, None), call(90, None)];
         assert_eq!(Tokens::ideally_cached(&calls), Some(140));
-    }
-
-    #[test]
-    fn each_count_has_its_price() {
-        let prices = Prices { input: 2.0, cache_read: Some(0.5), cache_write: None, output: 100.0 };
-        let tokens = Tokens { cache_write: Some(1000), ..call(500, Some(2000)) };
-        assert_eq!(prices.of(&tokens), Some(0.005));
     }
 }

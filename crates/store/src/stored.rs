@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use fairlap_agent::Call;
-use fairlap_judge::{Candidate, Flag, Rules};
 use fairlap_task::{DIFF, Kind};
+use fairlap_verdict::{Candidate, Flag, Rules};
 use rusqlite::{Connection, Row};
 
-use crate::folder::{EpisodeId, candidate_in, json_in, refusal, storage, trial_in};
-use crate::{Outcome, Reported, Result, RunFolder, Setup, Step, Trial};
+use crate::folder::{EpisodeId, candidate_in, json_in, trial_in};
+use crate::{Call, Outcome, Reported, Result, RunFolder, Setup, Step, Trial, refusal, storage};
 
 pub struct StoredSetup {
     pub setup: Setup,
@@ -31,8 +30,8 @@ pub struct StoredTrial {
     pub task_hash: String,
     pub(crate) cells: BTreeMap<String, String>,
     pub(crate) episode: Option<EpisodeId>,
-    pub(crate) locator: String,
-    pub(crate) suite_commit: Option<String>,
+    pub locator: String,
+    pub suite_commit: Option<String>,
 }
 
 /// A run as it was at one moment. It may still be going on.
@@ -41,10 +40,6 @@ pub struct StoredRun {
     /// Every set-up that has a trial.
     pub setups: Vec<StoredSetup>,
     folder: RunFolder,
-}
-
-pub fn read_run(path: &Path) -> Result<Vec<StoredSetup>> {
-    StoredRun::read(path).map(|it| it.setups)
 }
 
 impl StoredRun {

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use fairlap_agent::{Effort, Tokens};
-use fairlap_judge::{Options, Rules};
 use fairlap_task::{Error, read_data};
+use fairlap_verdict::{Options, Rules};
 use indexmap::IndexMap;
 use serde_json::json;
 
@@ -13,8 +12,8 @@ use super::columns::is_ours;
 use super::record::{Reader, Record};
 use super::sheet::Sheet;
 use super::{Decimal, Fault};
-use crate::folder::Evidence;
-use crate::{Result, RunFolder, Setup, Step, Trial};
+use crate::folder::TrialDetails;
+use crate::{Effort, Result, RunFolder, Setup, Step, Tokens, Trial};
 
 const MOST_FAULTS_SHOWN: usize = 10;
 /// Of our columns, those that describe a set-up where all its rows agree. Any other column may too.
@@ -64,8 +63,9 @@ impl Import<'_> {
                 folder.admit_new(&setup, "choose another --out")?;
                 let add = |rows| {
                     let (Record { trial, category, language, cells, .. }, steps) = best_turn(rows);
-                    let evidence = Evidence { language, cells, steps, ..Evidence::default() };
-                    folder.add_row(name, category.as_deref(), &trial, evidence).map(|()| trial)
+                    let details =
+                        TrialDetails { language, cells, steps, ..TrialDetails::default() };
+                    folder.add_row(name, category.as_deref(), &trial, details).map(|()| trial)
                 };
                 Ok((setup, trials.into_values().map(add).collect::<Result<_>>()?))
             };

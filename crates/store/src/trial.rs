@@ -1,9 +1,10 @@
 //! One candidate for one task, and what became of it.
 
-use fairlap_agent::Effort;
-use fairlap_judge::{Candidate, Finding, Interval, Options, Speed, Status, Verdict};
 use fairlap_task::Language;
+use fairlap_verdict::{Candidate, Finding, Interval, Options, Speed, Status, Verdict};
 use serde::{Deserialize, Serialize};
+
+use crate::Effort;
 
 #[derive(Clone, Debug)]
 pub struct Trial {
@@ -51,7 +52,7 @@ pub struct Step {
     /// The model's replies before it.
     pub turn: u32,
     /// Its language's name, and its source.
-    pub(crate) code: Option<(String, String)>,
+    pub code: Option<(String, String)>,
     /// What the agent was told.
     pub feedback: Outcome,
     /// On seeds that gave no feedback.
@@ -59,7 +60,7 @@ pub struct Step {
 }
 
 impl Reported {
-    pub(crate) fn new(status: Status, message: impl Into<String>) -> Self {
+    pub fn new(status: Status, message: impl Into<String>) -> Self {
         Self {
             status,
             message: message.into(),
@@ -75,7 +76,7 @@ impl Reported {
 }
 
 impl Step {
-    pub(crate) fn candidate(&self) -> Option<Candidate> {
+    pub fn candidate(&self) -> Option<Candidate> {
         let (language, source) = self.code.clone()?;
         Some(Candidate { language: Language::named(&language)?, source })
     }

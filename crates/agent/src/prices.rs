@@ -1,0 +1,54 @@
+//! What tokens cost.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Tokens;
+
+/// For a million tokens, in the user's currency.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { input = 3.0, output = 15.0 }")]
+pub(crate) struct Prices {
+    pub input: f64,
+    pub cache_read: Option<f64>,
+    pub cache_write: Option<f64>,
+    pub output: f64,
+}
+
+impl Prices {
+    /// Cached tokens without a price of their own cost as input does.
+    pub(crate) fn of(&self, tokens: &Tokens) -> Option<f64> {
+        let cached = |count: Option<u64>, price: Option<f64>| {
+            count.unwrap_or(0) as f64 * price.unwrap_or(self.input)
+        };
+        let plain = tokens.input? as f64 * self.input + tokens.output? as f64 * self.output;
+        Some(
+            (plain
+                + cached(tokens.cache_read, self.cache_read)
+                + cached(tokens.cache_write, self.cache_write))
+                / 1e6,
+        )
+    }
+
+    pub(crate) fn are_valid(&self) -> bool {
+        let all = [Some(self.input), self.cache_read, self.cache_write, Some(self.output)];
+        all.into_iter().flatten().all(|it| it.is_finite() && it >= 0.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_count_has_its_price() {
+        let prices = Prices { input: 2.0, cache_read: Some(0.5), cache_write: None, output: 100.0 };
+        let tokens = Tokens {
+            input: Some(500),
+            cache_read: Some(2000),
+            cache_write: Some(1000),
+            output: Some(10),
+            reasoning: None,
+        };
+        assert_eq!(prices.of(&tokens), Some(0.005));
+    }
+}
