@@ -43,9 +43,11 @@ class Options(TypedDict, total=False):
     rounds: int
     width: float
     check_only: bool
+    expert: bool
     timeout: float
     memory: int | str
     libraries: Sequence[str]
+    forbid: Sequence[str]
 
 
 class Client:

@@ -20,6 +20,14 @@ Status = Literal[
     "unsupported",
     "judge_error",
 ]
+FLAGS = """
+    too_short implausible one_timed_input no_warm_up constant_reference unstable_reference
+    nonfinite_reference no_translation cut_short unfinished random_reference no_dropout
+    constant_weights library_only interpreted fresh_by_size repeat_loop untimed_work
+    expert_no_faster self_checked does_not_apply does_not_build broke_old_test own_tests_fail
+    no_new_test vacuous_test tampered_with_tests hidden_tests_fail no_planted_test
+    unchecked_bench oversubscribed network_open unsound_task
+""".split()
 Record = TypeVar("Record")
 
 
@@ -139,6 +147,7 @@ class Verdict:
     status: Status
     message: str
     flags: list[str]
+    forbidden: str | None
     weaknesses: list[str] | None
     baseline: Baseline | None
     speed: Speed | None
@@ -164,6 +173,18 @@ class Verdict:
     @property
     def correct(self) -> bool:
         return self.status == "correct"
+
+    @property
+    def passes(self) -> bool:
+        """True if it is correct, and has no flag that the option `forbid` named."""
+        return self.correct and self.forbidden is None
+
+    @property
+    def wins(self) -> bool:
+        """True if it passes and is faster: by its finding, or under published rules by its ratio."""
+        if not self.passes or self.speed is None:
+            return False
+        return self.speed.finding == "faster" if self.rules == "strict" else self.speed.speedup > 1
 
     @property
     def judged(self) -> bool:

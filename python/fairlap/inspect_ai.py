@@ -68,11 +68,10 @@ def fairlap_scorer(
             language or state.metadata.get("language"),
             options=options,
         )
-        is_faster = verdict.speed is not None and verdict.speed.finding == "faster"
         return Score(
             value={
-                "correct": int(verdict.correct),
-                "faster": int(is_faster),
+                "correct": int(verdict.passes),
+                "faster": int(verdict.wins),
                 "reward": reward(verdict),
             },
             answer=source,

@@ -109,11 +109,13 @@ def _placement(device: Any) -> _Fields:
 
 def _result(verdict: Verdict) -> KernelExecResult:
     place = {"hardware": verdict.machine.cpu, "device": verdict.device}
-    result = KernelExecResult(verdict.status != "build_error", verdict.correct, dict(place))
-    result.metadata["correctness_trials"] = f"({verdict.correct:d} / 1)"
+    result = KernelExecResult(verdict.status != "build_error", verdict.passes, dict(place))
+    result.metadata["correctness_trials"] = f"({verdict.passes:d} / 1)"
     if verdict.status == "wrong_answer":
         result.metadata["correctness_issue"] = f"Output mismatch: {verdict.message}"
         result.metadata["correctness_issue_name"] = verdict.status
+    elif verdict.correct and verdict.forbidden:
+        result.metadata["correctness_issue"] = f"The flag {verdict.forbidden} is forbidden"
     elif not verdict.correct:
         key = "runtime_error" if result.compiled else "compilation_error"
         result.metadata.update({key: verdict.message, f"{key}_name": verdict.status})

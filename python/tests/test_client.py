@@ -51,6 +51,7 @@ def test_a_verdict_has_the_fields_of_its_json_as_attributes(client, server):
         assert public == set(schemas[name]["properties"]), name
     options = {it.replace("-", "_") for it in schemas["Options"]["properties"]}
     assert options - {"sandbox"} == set(fairlap.Options.__annotations__)
+    assert schemas["Flag"]["enum"] == _verdict.FLAGS
 
 
 def test_tasks_are_listed_described_and_taken_by_id_path_or_files(client, tmp_path):

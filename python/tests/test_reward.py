@@ -35,3 +35,12 @@ def test_what_says_nothing_of_the_candidate_is_no_zero():
 def test_more_proof_never_earns_less_and_any_beats_none(lows):
     less, more = (reward(verdict(low=it)) for it in lows)
     assert reward(verdict("crashed")) < reward(verdict()) < less <= more <= 101
+
+
+def test_a_flag_that_the_options_forbade_neither_passes_nor_wins():
+    noisy = {"finding": "same", "speedup": 1.01, "low": 0.99}
+    assert verdict(rules="published", **noisy).wins and not verdict(**noisy).wins
+    fast = verdict(finding="faster", speedup=3.0, low=2.5, flags=["too_short"])
+    forbidden = Verdict.from_dict({**fast.to_dict(), "forbidden": "too_short"})
+    assert (fast.passes, fast.wins, reward(fast, forbid=["too_short"])) == (True, True, 0)
+    assert (forbidden.passes, forbidden.wins, reward(forbidden)) == (False, False, 0)

@@ -171,7 +171,7 @@ impl<'a> AgentSandbox<'a> {
                 } else {
                     feedback::describe(&verdict, options)
                 };
-                JudgeReply { is_good: feedback::passes(&verdict, options), text }
+                JudgeReply { is_good: verdict.grade(options).passes, text }
             }
         })
     }

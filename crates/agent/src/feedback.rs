@@ -1,10 +1,6 @@
 //! Words a verdict for an agent.
 
-use fairlap_judge::{Options, Status, Tally, Verdict};
-
-pub fn passes(verdict: &Verdict, options: &Options) -> bool {
-    verdict.status == Status::Correct && options.forbidden_in(verdict).is_none()
-}
+use fairlap_judge::{Options, Tally, Verdict};
 
 pub fn describe(verdict: &Verdict, options: &Options) -> String {
     let mut lines =

@@ -2,34 +2,44 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use fairlap_run::is_overturned;
-use fairlap_store::Trial;
-use fairlap_verdict::Status;
+use fairlap_store::{StoredSetup, Trial};
+use fairlap_verdict::{Grade, Options};
 
 use crate::output::{count, table};
 use crate::run_text::{outcome, trial_name};
 
-/// Each trial before and after.
+/// One candidate's trial before and after, each graded by its own run's options.
+type Pair<'a> = [(&'a Trial, Grade); 2];
+
 pub(crate) fn judged_twice<'a>(
-    before: &'a [Trial],
+    before: &'a StoredSetup,
     after: &'a [Trial],
-) -> Vec<(&'a Trial, &'a Trial)> {
-    let is_judged = |it: &&Trial| it.status().is_some_and(|it| it.is_judged());
+    options: &Options,
+) -> Vec<Pair<'a>> {
     let after: HashMap<_, _> =
-        after.iter().filter(is_judged).map(|it| ((&it.task, it.repeat), it)).collect();
-    let judged = before.iter().filter(is_judged);
-    judged.filter_map(|it| Some((it, *after.get(&(&it.task, it.repeat))?))).collect()
+        after.iter().map(|trial| ((&trial.task, trial.repeat), trial)).collect();
+    let pairs = before.trials.iter().filter_map(|old| {
+        let new = *after.get(&(&old.trial.task, old.trial.repeat))?;
+        Some([(&old.trial, old.grade(&before.setup)), (new, new.grade(options))])
+    });
+    let has_result = |(trial, grade): &(&Trial, Grade)| grade.is_judged && trial.status().is_some();
+    pairs.filter(|pair| pair.iter().all(has_result)).collect()
 }
 
-pub(crate) fn disagreements(pairs: &[(&Trial, &Trial)]) -> String {
+/// A win can only be overturned where both trials were timed.
+fn is_overturned([(_, old), (_, new)]: &Pair) -> bool {
+    old.passes != new.passes
+        || old.speedup.is_some() && new.speedup.is_some() && old.wins != new.wins
+}
+
+pub(crate) fn disagreements(pairs: &[Pair]) -> String {
     if pairs.is_empty() {
         return String::new();
     }
-    let row = |&(old, new): &(&Trial, &Trial)| {
-        is_overturned(old, new)
-            .then(|| [trial_name(&old.task, old.repeat), outcome(old), outcome(new)])
+    let row = |[(old, _), (new, _)]: &Pair| {
+        [trial_name(&old.task, old.repeat), outcome(old), outcome(new)]
     };
-    let rows: Vec<_> = pairs.iter().filter_map(row).collect();
+    let rows: Vec<_> = pairs.iter().filter(|pair| is_overturned(pair)).map(row).collect();
     let text = format!(
         "Disagreements: {} of {} judged both times.\n",
         rows.len(),
@@ -49,17 +59,18 @@ pub(crate) struct Changes(BTreeMap<(Class, Class), usize>);
 /// Its place in the table, and its name.
 type Class = (u8, String);
 
-fn class(trial: &Trial) -> Class {
-    match (trial.status(), trial.wins()) {
-        (Some(Status::Correct), Some(true)) => (0, "faster".to_owned()),
-        (Some(Status::Correct), Some(false)) => (1, "not faster".to_owned()),
-        (status, _) => (2, status.map(|it| it.to_string().replace('_', " ")).unwrap_or_default()),
+fn class((trial, grade): &(&Trial, Grade)) -> Class {
+    match grade {
+        Grade { wins: true, .. } => (0, "faster".to_owned()),
+        Grade { speedup: Some(_), .. } => (1, "not faster".to_owned()),
+        Grade { is_forbidden: true, .. } => (2, "forbidden flag".to_owned()),
+        _ => (2, trial.status_name().replace('_', " ")),
     }
 }
 
 impl Changes {
-    pub(crate) fn add(&mut self, pairs: &[(&Trial, &Trial)]) {
-        for (before, after) in pairs {
+    pub(crate) fn add(&mut self, pairs: &[Pair]) {
+        for [before, after] in pairs {
             *self.0.entry((class(before), class(after))).or_default() += 1;
         }
     }

@@ -7,7 +7,6 @@ use fairlap_judge::{Home, Judge};
 use fairlap_report::Scores;
 use fairlap_run::{Event, Executed, Plan, Slurm, execute, execute_on};
 use fairlap_store::RunFolder;
-use fairlap_verdict::Status;
 
 use crate::failure::{Exit, Failure, Result};
 use crate::output::{count, plain, shell_word};
@@ -59,8 +58,10 @@ pub(crate) fn carry_out(
         Event::Progress { task, progress } => status.show(task, progress),
         Event::Tokens(tokens) => status.tally(failed.load(Ordering::Relaxed), tokens),
         Event::Finished(plan, trial) => {
-            failed
-                .fetch_add(usize::from(trial.status() != Some(Status::Correct)), Ordering::Relaxed);
+            failed.fetch_add(
+                usize::from(!trial.grade(&plan.setup.options).passes),
+                Ordering::Relaxed,
+            );
             let setup =
                 (plans.len() > 1).then(|| format!("{:setup_width$}  ", plain(&plan.setup.name)));
             status.advance();

@@ -118,6 +118,7 @@ impl Judge {
             Err(stop) => stop.into_status()?,
         };
         self.label(task, verdict);
+        verdict.forbidden = self.options.forbidden_in(verdict);
         verdict.seconds.total = started.elapsed().as_secs_f64();
         Ok(judgement)
     }
@@ -357,6 +358,7 @@ impl Judge {
             status: Status::JudgeError,
             message: String::new(),
             flags: Vec::new(),
+            forbidden: None,
             weaknesses: Vec::new(),
             baseline: None,
             speed: None,

@@ -9,7 +9,6 @@ use serde::Serialize;
 
 use crate::cost::Pricing;
 use crate::expert::Field;
-use crate::grade;
 use crate::metric::{MOST_CREDITED, Metric, Topic, Unit};
 use crate::selection::Grouping;
 use crate::series::{Figure, Series};
@@ -128,7 +127,7 @@ impl<'a> Slice<'a> {
             Metric::PassRate | Metric::Fast(0.0) => series(rows, |it| Some(it.grade.passes.into())),
             Metric::PublishedPassRate => series(rows, |it| {
                 Some(
-                    (grade::status(&it.stored.trial.outcome, Rules::Published)
+                    (it.stored.trial.outcome.status_under(Rules::Published)
                         == Some(Status::Correct))
                     .into(),
                 )

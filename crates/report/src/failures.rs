@@ -5,7 +5,6 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::board::Board;
-use crate::grade;
 use crate::study::{Arm, Row, Study, by_task, series};
 
 const STATUSES: [Status; 6] = [
@@ -86,7 +85,7 @@ enum Cause {
 impl Cause {
     fn is_of(self, row: &Row, rules: Rules) -> bool {
         match self {
-            Self::Status(status) => grade::status(&row.stored.trial.outcome, rules) == status,
+            Self::Status(status) => row.stored.trial.outcome.status_under(rules) == status,
             Self::Flag(flag) => row.stored.has_flag(flag),
             Self::Forbidden => row.grade.is_forbidden,
             Self::Decreed => {

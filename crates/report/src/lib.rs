@@ -7,7 +7,7 @@ mod compare;
 mod cost;
 mod expert;
 mod failures;
-mod grade;
+
 mod metric;
 mod notes;
 mod page;

@@ -5,14 +5,13 @@ use std::ptr;
 
 use fairlap_stats::{effective_count, rank_correlation};
 use fairlap_store::StoredRun;
-use fairlap_verdict::{Flag, Rules, Status};
+use fairlap_verdict::{Flag, Grade, Rules, Status};
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::arms::run_name;
 use crate::board::Board;
-use crate::grade::Grade;
 use crate::selection::is_gpu_language;
 use crate::series::{Figure, Series};
 use crate::study::{Arm, Row, Study};
@@ -230,7 +229,7 @@ impl Side<'_> {
 
     /// By the rules that it was judged under.
     fn grade(&self) -> Grade {
-        Grade::of(&self.row.stored.trial.outcome, &self.arm.setup.options, self.rules())
+        self.row.stored.grade(self.arm.setup)
     }
 
     /// As it was asked for. A size that is fitted to each machine is no change.

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use fairlap_stats::{Estimate, clustered_mean, clustered_share};
 use fairlap_store::Trial;
-use fairlap_verdict::{Options, Rules, Status, Verdict};
+use fairlap_verdict::{Grade, Options, Rules, Status, Verdict};
 
-use crate::grade::{self, Grade};
 use crate::series::{Series, places};
 
 /// The thresholds of fast_p that a summary shows.
@@ -45,7 +44,7 @@ impl Scores {
         let verdicts = || trials.iter().filter_map(Trial::verdict);
         let unsound_tasks: HashSet<_> =
             verdicts().filter(|it| it.is_on_unsound_task()).map(|it| &it.task).collect();
-        let graded = trials.iter().map(|it| (it, Grade::of(&it.outcome, options, options.rules)));
+        let graded = trials.iter().map(|it| (it, it.outcome.grade_under(options.rules, options)));
         let mut counted: Vec<_> = graded.filter(|it| it.1.is_judged).collect();
         let (judged, places) = (counted.len(), places(trials.iter()));
         counted.retain(|it| !unsound_tasks.contains(&it.0.task));
@@ -91,7 +90,7 @@ impl Scores {
             pass_rate,
             published_pass_rate: (are_all_patches && options.rules == Rules::Strict).then(|| {
                 share(&|it, _| {
-                    Some(grade::status(&it.outcome, Rules::Published) == Some(Status::Correct))
+                    Some(it.outcome.status_under(Rules::Published) == Some(Status::Correct))
                 })
             }),
             fast: THRESHOLDS.into_iter().filter(|_| was_timed).map(fast).collect(),

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use fairlap_store::{Setup, StoredRun, StoredTrial};
 use fairlap_task::{Error, Kind, Result, listed};
-use fairlap_verdict::{Device, Flag, Rules};
+use fairlap_verdict::{Device, Flag, Grade, Rules};
 
 use crate::arms::{add_arm, find_unanswered, tell_namesakes_apart};
 use crate::cost::{Cache, Weights};
-use crate::grade::Grade;
 use crate::selection::{Condition, is_gpu_language};
 use crate::series::{Place, Series, places};
 
@@ -91,7 +90,7 @@ impl<'a> Study<'a> {
                 let place = places[&stored.trial.task[..]];
                 let (language, category) = shared[place.task];
                 let language = stored.language.as_deref().or(own_language).or(language);
-                let grade = Grade::of(&stored.trial.outcome, &setup.options, rules);
+                let grade = stored.trial.outcome.grade_under(rules, &setup.options);
                 let is_on_gpu = is_gpu_language(language)
                     || stored
                         .cell("device")

@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use fairlap_store::Step;
-use fairlap_verdict::Rules;
+use fairlap_verdict::{Grade, Rules, best};
 use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::board::is_timed;
-use crate::grade::Grade;
 use crate::metric::Metric;
 use crate::series::Figure;
 use crate::study::{Arm, Row, Study, series};
@@ -66,11 +65,9 @@ fn grade_at(study: &Study, arm: &Arm, row: &Row, turn: u32) -> Grade {
     }
     let options = &arm.setup.options;
     let so_far = steps(row).iter().filter(|it| it.turn <= turn);
-    let best = so_far.reduce(|best, it| {
-        if it.feedback.merit(options) > best.feedback.merit(options) { it } else { best }
-    });
+    let best = best(so_far, |step| step.feedback.grade_under(options.rules, options));
     best.map_or(row.grade.failed(), |it| {
         let fresh = it.rejudged.as_ref().filter(|_| study.rules == Rules::Strict);
-        Grade::of(fresh.unwrap_or(&it.feedback), options, study.rules)
+        fresh.unwrap_or(&it.feedback).grade_under(study.rules, options)
     })
 }

@@ -11,7 +11,7 @@ mod spool;
 pub use executor::{Event, Executed, execute};
 pub use experiment::{Experiment, Given};
 pub use plan::Plan;
-pub use rejudge::{Rejudging, Sample, is_overturned};
+pub use rejudge::{Rejudging, Sample};
 pub use slurm::{Slurm, execute_on, work_on};
 
 #[derive(Debug, thiserror::Error)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use fairlap_store::{Outcome, Planned, Setup, StoredSetup, StoredTrial, Submission, Trial};
 use fairlap_task::{Catalog, Error, Task, Work};
-use fairlap_verdict::{Device, Extent, Options, Status};
+use fairlap_verdict::{Device, Extent, OptionOverrides, Options};
 
 use crate::{Plan, Result};
 
@@ -14,7 +14,7 @@ use crate::{Plan, Result};
 pub struct Rejudging {
     pub plan: Plan,
     /// What became of each of the plan's trials the first time.
-    pub before: Vec<Trial>,
+    pub before: StoredSetup,
 }
 
 /// Some of a run's candidates, drawn by lot: the same ones each time, for one seed.
@@ -28,7 +28,7 @@ impl Rejudging {
     pub fn of(
         catalog: &Catalog,
         mut setups: Vec<StoredSetup>,
-        given: &Options,
+        given: &OptionOverrides,
         sample: Option<Sample>,
     ) -> Result<Vec<Self>> {
         keep_candidates(&mut setups, sample);
@@ -46,8 +46,8 @@ impl Rejudging {
                 }
                 planned.push(again(task, stored));
             }
+            let before = StoredSetup { setup: setup.clone(), trials };
             let setup = Setup { options: inherited(given, &setup.options), ..setup };
-            let before = trials.into_iter().map(|it| it.trial).collect();
             Ok(Self {
                 plan: Plan {
                     setup,
@@ -63,34 +63,25 @@ impl Rejudging {
     }
 }
 
-/// Whether the second trial passes, fails or wins where the first did not. One that was not judged
-/// overturns nothing.
-pub fn is_overturned(before: &Trial, after: &Trial) -> bool {
-    let passes =
-        |it: &Trial| it.status().filter(|it| it.is_judged()).map(|it| it == Status::Correct);
-    let differ = |ask: &dyn Fn(&Trial) -> Option<bool>| {
-        ask(before).zip(ask(after)).is_some_and(|(before, after)| before != after)
-    };
-    differ(&passes) || differ(&Trial::wins)
-}
-
 /// What the candidates were written for stays, unless it is given anew.
-fn inherited(given: &Options, stored: &Options) -> Options {
-    let mut options = given.clone();
-    options.baseline = options.baseline.or_else(|| stored.baseline.clone());
-    options.precision = options.precision.or(stored.precision);
-    options.size = options.size.or_else(|| stored.size.clone());
-    if options.device == Device::Cpu && options.ranks.is_none() {
-        (options.device, options.ranks) = (stored.device, stored.ranks);
+fn inherited(given: &OptionOverrides, stored: &Options) -> Options {
+    let Options { baseline, precision, size, residency, expert, libraries, forbid, .. } =
+        stored.clone();
+    let mut kept = Options {
+        baseline,
+        precision,
+        size,
+        residency,
+        expert,
+        libraries,
+        forbid,
+        ..Options::default()
+    };
+    // Ranks have no device, so giving either drops both.
+    if given.device.is_none_or(|device| device == Device::Cpu) && given.ranks.is_none() {
+        (kept.device, kept.ranks) = (stored.device, stored.ranks);
     }
-    options.residency = options.residency.or(stored.residency);
-    if options.libraries.is_empty() {
-        options.libraries.clone_from(&stored.libraries);
-    }
-    if options.forbid.is_empty() {
-        options.forbid.clone_from(&stored.forbid);
-    }
-    options
+    given.clone().over(kept)
 }
 
 /// Missing candidates stay too, unless this is a sample, so that the scores keep their denominator.

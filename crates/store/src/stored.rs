@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use fairlap_task::{DIFF, Kind};
-use fairlap_verdict::{Candidate, Flag, Rules};
+use fairlap_verdict::{Candidate, Flag, Grade, Rules};
 use rusqlite::{Connection, Row};
 
 use crate::folder::{EpisodeId, candidate_in, json_in, trial_in};
@@ -102,6 +102,11 @@ impl StoredTrial {
             (None, Some("strict")) => Rules::Strict,
             (None, _) => setup.options.rules,
         }
+    }
+
+    /// By the rules that it was judged under.
+    pub fn grade(&self, setup: &Setup) -> Grade {
+        self.trial.outcome.grade_under(self.rules(setup), &setup.options)
     }
 
     /// Of an imported row.

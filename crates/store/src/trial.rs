@@ -1,7 +1,9 @@
 //! One candidate for one task, and what became of it.
 
 use fairlap_task::Language;
-use fairlap_verdict::{Candidate, Finding, Interval, Options, Speed, Status, Verdict};
+use fairlap_verdict::{
+    Candidate, Finding, Grade, Interval, Options, Rules, Speed, Status, Verdict,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::Effort;
@@ -96,10 +98,9 @@ impl Trial {
         self.outcome.speedup()
     }
 
-    /// By the finding, or by the plain ratio where there is none. `None` unless it was timed.
-    pub fn wins(&self) -> Option<bool> {
-        let by_ratio = self.speedup()? > 1.0;
-        Some(self.outcome.finding().map_or(by_ratio, |it| it == Finding::Faster))
+    /// By the rules in `options`.
+    pub fn grade(&self, options: &Options) -> Grade {
+        self.outcome.grade_under(options.rules, options)
     }
 
     /// As it is stored and exported.
@@ -174,10 +175,15 @@ impl Outcome {
         }
     }
 
-    /// What an agent goes by to pick its best candidate. `None` unless it passes.
-    pub fn merit(&self, options: &Options) -> Option<f64> {
-        let is_allowed = self.verdict().is_none_or(|it| options.forbidden_in(it).is_none());
-        (self.status() == Some(Status::Correct) && is_allowed)
-            .then(|| self.speedup().unwrap_or(0.0))
+    pub fn status_under(&self, rules: Rules) -> Option<Status> {
+        self.verdict().map(|verdict| verdict.status_under(rules)).or(self.status())
+    }
+
+    pub fn grade_under(&self, rules: Rules, options: &Options) -> Grade {
+        match (self.verdict(), self.status()) {
+            (Some(verdict), _) => verdict.grade_under(rules, options),
+            (None, Some(status)) => Grade::new(status, self.speedup(), self.finding(), rules),
+            (None, None) => Grade { is_judged: true, ..Grade::default() },
+        }
     }
 }

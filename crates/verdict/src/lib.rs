@@ -1,13 +1,17 @@
 //! The data that goes into and comes out of the judge. Reading it needs no judge.
 
 mod candidate;
+mod grade;
+mod option_values;
 mod options;
 mod verdict;
 mod weakness;
 mod words;
 
 pub use candidate::Candidate;
-pub use options::{Options, Requirement, SizeChoice, parse_bytes};
+pub use grade::{Grade, best};
+pub use option_values::{Requirement, SizeChoice, parse_bytes};
+pub use options::{HELP_HEADING, OptionOverrides, Options};
 pub use verdict::{
     Authority, Baseline, CacheState, Clock, Confinement, Device, Evidence, Extent, Finding, Flag,
     Freshness, Gpu, Interval, Machine, MatmulPrecision, Mpi, Origin, Parallelizer, Patch,

@@ -1,60 +1,149 @@
-//! The judge options: one set for the command line and for stored runs.
+//! The judge options: the flags, the keys of an experiment and the HTTP schema all derive from here.
 
-use std::fmt;
-use std::str::FromStr;
-
-use fairlap_task::{Abi, Api, Bindings, CUDA, Expr, HIP, Kernel, Language, Precision, Task};
+use fairlap_task::{Abi, Api, CUDA, HIP, Kernel, Language, Precision, Task};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Confinement, Device, Flag, Residency, Rules, Verdict};
+use crate::option_values::{WrittenBytes, by_name, one_of, parse_bytes, read_bytes, read_size};
+use crate::{Confinement, Device, Flag, Requirement, Residency, Rules, SizeChoice, Verdict};
 
-/// `None` stands for the default, which may depend on the task and the machine.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Options {
-    pub rules: Rules,
-    pub baseline: Option<String>,
-    pub precision: Option<Precision>,
-    pub size: Option<SizeChoice>,
-    pub device: Device,
-    pub gpus: Vec<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub residency: Option<Residency>,
-    pub cores: Option<usize>,
-    pub ranks: Option<usize>,
-    pub rounds: Option<usize>,
-    pub width: Option<f64>,
-    pub check_only: bool,
-    /// Seconds for one call.
-    pub timeout: Option<f64>,
-    /// Bytes.
-    pub memory: Option<u64>,
-    pub sandbox: Confinement,
-    /// Allowed on top of those in the user's settings.
-    pub libraries: Vec<String>,
-    /// A correct candidate with one of these flags counts as having failed.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub forbid: Vec<Flag>,
-    /// Secret and new for each verdict, unless given.
-    #[serde(skip)]
-    pub seed: Option<u64>,
-    /// For feedback on a patch: its task's hidden tests are neither run nor named.
-    #[serde(skip)]
-    pub without_hidden: bool,
-    /// For a task from a client: its own code gets little more than a candidate does.
-    #[serde(skip)]
-    pub distrusts_task: bool,
-    /// Bytes of a call's data, where a client has chosen its size.
-    #[serde(skip)]
-    pub most_data: Option<u64>,
-    /// For scaling, where a rank is to have as many whatever their number.
-    #[serde(skip)]
-    pub threads_per_rank: Option<usize>,
-    /// Rounds go on until this is decided.
-    #[serde(skip)]
-    pub require: Option<Requirement>,
+/// Declares each option once, as `name: TYPE WHEN GIVEN => TYPE IN OPTIONS`. Its comment is the
+/// help of its flag, and its description in the HTTP schema.
+macro_rules! declare_options {
+    ($($(#[$about:meta])* $name:ident: $given:ty => $(#[$storing:meta])* $stored:ty,)*) => {
+        /// What the judge goes by, and a run stores. `None` stands for the default, which may depend
+        /// on the task and the machine. The fields that are not stored are for the caller to set.
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+        pub struct Options {
+            $($(#[$storing])* pub $name: $stored,)*
+            /// Secret and new for each verdict, unless given.
+            #[serde(skip)]
+            pub seed: Option<u64>,
+            /// For feedback on a patch: its task's hidden tests are neither run nor named.
+            #[serde(skip)]
+            pub without_hidden: bool,
+            /// For a task from a client: its own code gets little more than a candidate does.
+            #[serde(skip)]
+            pub distrusts_task: bool,
+            /// Bytes of a call's data, where a client has chosen its size.
+            #[serde(skip)]
+            pub most_data: Option<u64>,
+            /// For scaling, where a rank is to have as many whatever their number.
+            #[serde(skip)]
+            pub threads_per_rank: Option<usize>,
+            /// Rounds go on until this is decided.
+            #[serde(skip)]
+            pub require: Option<Requirement>,
+        }
+
+        /// The judge options. Each one that is left out keeps its default.
+        #[derive(Clone, Debug, Default, clap::Args, Deserialize, JsonSchema)]
+        #[command(next_help_heading = HELP_HEADING)]
+        #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+        #[schemars(rename = "Options")]
+        pub struct OptionOverrides {
+            $($(#[$about])* pub $name: Option<$given>,)*
+        }
+
+        impl OptionOverrides {
+            /// Each option that was given replaces that of `base`. A list is replaced as a whole.
+            pub fn over(self, mut base: Options) -> Options {
+                $(if let Some(value) = self.$name {
+                    base.$name = value.into();
+                })*
+                base
+            }
+        }
+    };
 }
 
+// A run's default folder is named by a hash of its stored options. So their order must stay, and a
+// new option must not be stored while it has its default.
+declare_options! {
+    /// `published` uses the suite's own inputs and tolerance [default: strict]
+    #[arg(long, value_parser = one_of::<Rules>(&["strict", "published"]))]
+    rules: Rules => Rules,
+
+    /// What to time against: numpy, c, fortran, c-autopar, fortran-autopar, numba, best, reference
+    /// or expert [default: the task's own, else the faster of c and numpy]. For a PyTorch problem:
+    /// eager (the default), compile or best
+    #[arg(long, value_name = "NAME")]
+    baseline: String => Option<String>,
+
+    /// Where the task allows it [default: the task's]
+    #[arg(long, value_parser = one_of::<Precision>(&["fp64", "fp32", "fp16", "bf16"]))]
+    precision: Precision => Option<Precision>,
+
+    /// A preset, full, or NAME=N,... [default: the task's, or fitted]. A PyTorch problem has the
+    /// presets small (the default on a CPU) and tiny
+    #[arg(long)]
+    #[serde(deserialize_with = "read_size")]
+    size: SizeChoice => Option<SizeChoice>,
+
+    /// Where the candidate runs [default: cpu, unless its language names another]
+    #[arg(long, value_parser = one_of::<Device>(&["cpu", "cuda", "hip", "opencl"]))]
+    device: Device => Device,
+
+    /// Which GPUs to use; a verdict holds one of them alone [default: any]
+    #[arg(long, value_delimiter = ',', value_name = "N,...")]
+    gpus: Vec<u32> => Vec<u32>,
+
+    /// Where a function finds its arrays; with `host`, its copies are timed [default: host]
+    #[arg(long, value_parser = one_of::<Residency>(&["host", "device"]))]
+    residency: Residency => #[serde(skip_serializing_if = "Option::is_none")] Option<Residency>,
+
+    /// Cores for one verdict, the same for both sides [default: all]
+    #[arg(long, value_name = "N")]
+    cores: usize => Option<usize>,
+
+    /// Call the candidate on this many MPI ranks
+    #[arg(long, value_name = "N")]
+    ranks: usize => Option<usize>,
+
+    /// Most rounds of timing; an interval takes 7 [default: 64]
+    #[arg(long, value_name = "N")]
+    rounds: usize => Option<usize>,
+
+    /// Go on until high / low - 1 is at most this, such as 0.05
+    #[arg(long, value_name = "SHARE")]
+    width: f64 => Option<f64>,
+
+    /// Skip timing
+    #[arg(long, num_args = 0, default_missing_value = "true")]
+    #[serde(alias = "check_only")]
+    check_only: bool => bool,
+
+    /// Time the task's expert in the same rounds; a program's expert is always timed
+    #[arg(long, num_args = 0, default_missing_value = "true")]
+    expert: bool => #[serde(skip_serializing_if = "std::ops::Not::not")] bool,
+
+    /// Seconds for one call [default: 10, or 30 for Python, or 20 baseline calls if longer]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: f64 => Option<f64>,
+
+    /// The candidate's memory, beyond its arguments [default: 4GiB]
+    #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
+    #[serde(deserialize_with = "read_bytes")]
+    #[schemars(with = "Option<WrittenBytes>")]
+    memory: u64 => Option<u64>,
+
+    /// `none` runs the code with all your rights; a server refuses it from a client [default: auto]
+    #[arg(long, value_parser = one_of::<Confinement>(&["auto", "none"]))]
+    sandbox: Confinement => Confinement,
+
+    /// Allow both sides a library, such as openblas; may be repeated
+    #[arg(short = 'l', long = "library", value_name = "NAME")]
+    libraries: Vec<String> => Vec<String>,
+
+    /// Count a correct candidate as failed if its verdict has this flag, such as library_only; may be
+    /// repeated
+    #[arg(long, value_name = "FLAG", value_parser = by_name::<Flag>)]
+    forbid: Vec<Flag> => #[serde(skip_serializing_if = "Vec::is_empty")] Vec<Flag>,
+}
+
+/// The options' flags stand under this in `--help`.
+pub const HELP_HEADING: &str = "Judge options";
 const LONGEST_TIMEOUT: f64 = 1e6;
 /// The judge has a few descriptors and a thread for each.
 const MOST_RANKS: usize = 256;
@@ -146,99 +235,41 @@ impl Options {
     }
 }
 
-/// Reads a size such as `4GiB`, `500 MB` or `2g`.
-pub fn parse_bytes(text: &str) -> Result<u64, String> {
-    let split = text.find(|it: char| it.is_alphabetic()).unwrap_or(text.len());
-    let (number, unit) = (text[..split].trim().parse::<f64>(), text[split..].trim().to_lowercase());
-    let scale = (1..).zip(["k", "m", "g", "t"]).find_map(|(power, prefix)| {
-        match unit.strip_prefix(prefix)? {
-            "b" => Some(1000_f64.powi(power)),
-            "" | "i" | "ib" => Some(1024_f64.powi(power)),
-            _ => None,
-        }
-    });
-    match (number, scale.or(matches!(&*unit, "" | "b").then_some(1.0))) {
-        (Ok(number), Some(scale)) if number >= 0.0 => Ok((number * scale) as u64),
-        _ => Err("write a number and a unit, such as 4GiB or 500MB".to_owned()),
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum SizeChoice {
-    Preset(String),
-    Values(Bindings),
-}
-
-impl FromStr for SizeChoice {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        if !text.contains('=') {
-            return Ok(Self::Preset(text.trim().to_owned()));
-        }
-        let read = |item: &str| {
-            let (name, value) = item.split_once('=')?;
-            Some((
-                name.trim().to_owned(),
-                Expr::parse(value.trim()).ok()?.eval(&Bindings::new()).ok()?,
-            ))
-        };
-        let values = text.split(',').map(read).collect::<Option<_>>();
-        values
-            .map(Self::Values)
-            .ok_or_else(|| "write a preset's name, or values such as n=1000,m=64".to_owned())
-    }
-}
-
-/// What `--require` asks of the speedup's interval.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Requirement {
-    Faster,
-    NotSlower,
-    Speedup(f64),
-}
-
-impl FromStr for Requirement {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match (text, text.trim_end_matches(['x', 'X', '×']).parse::<f64>()) {
-            ("faster", _) => Ok(Self::Faster),
-            ("not-slower", _) => Ok(Self::NotSlower),
-            (_, Ok(speedup)) if speedup.is_finite() && speedup > 0.0 => Ok(Self::Speedup(speedup)),
-            _ => Err("write faster, not-slower, or a speedup such as 1.5x".to_owned()),
-        }
-    }
-}
-
-impl fmt::Display for Requirement {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Faster => formatter.write_str("faster"),
-            Self::NotSlower => formatter.write_str("not-slower"),
-            Self::Speedup(speedup) => write!(formatter, "{speedup}x"),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use fairlap_task::Number;
+    use clap::{Args, Command, FromArgMatches};
+    use serde_json::json;
 
     use super::*;
 
     #[test]
-    fn sizes_are_read_as_people_write_them() {
-        let read =
-            ["4GiB", "4g", "1.5 MB", "512", "lots", "-1G", "4GiBs"].map(|it| parse_bytes(it).ok());
+    fn flags_and_keys_give_the_same_options_and_leave_the_rest() {
+        let line = "fairlap --size n=8 --memory 1GiB --check-only --expert -l m --forbid too_short";
+        let matches =
+            OptionOverrides::augment_args(Command::new("")).get_matches_from(line.split(' '));
+        let keys = json!({ "size": "n=8", "memory": "1GiB", "check_only": true, "expert": true,
+                           "libraries": ["m"], "forbid": ["too_short"] });
+        let base = Options { rounds: Some(9), libraries: vec!["z".into()], ..Options::default() };
+        let expected = Options {
+            size: "n=8".parse().ok(),
+            memory: Some(1 << 30),
+            check_only: true,
+            expert: true,
+            libraries: vec!["m".into()],
+            forbid: vec![Flag::TooShort],
+            ..base.clone()
+        };
         assert_eq!(
-            read,
-            [Some(4 << 30), Some(4 << 30), Some(1_500_000), Some(512), None, None, None]
+            OptionOverrides::from_arg_matches(&matches).unwrap().over(base.clone()),
+            expected
         );
+        assert_eq!(OptionOverrides::deserialize(keys).unwrap().over(base), expected);
+        assert_eq!(OptionOverrides::default().over(expected.clone()), expected);
+    }
 
-        let values = [("n".to_owned(), Number::Int(1000)), ("m".to_owned(), Number::Int(64))];
-        assert_eq!("n=1_000, m = 2**6".parse(), Ok(SizeChoice::Values(values.into())));
-        assert!("n=1,000".parse::<SizeChoice>().is_err());
+    #[test]
+    fn the_defaults_are_stored_as_in_the_first_release() {
+        let stored = r#"{"rules":"strict","baseline":null,"precision":null,"size":null,"device":"cpu","gpus":[],"cores":null,"ranks":null,"rounds":null,"width":null,"check-only":false,"timeout":null,"memory":null,"sandbox":"auto","libraries":[]}"#;
+        assert_eq!(serde_json::to_string(&Options::default()).unwrap(), stored);
     }
 }

@@ -26,6 +26,9 @@ pub struct Verdict {
     pub status: Status,
     pub message: String,
     pub flags: Vec<Flag>,
+    /// The first of the flags that the option `forbid` names. The candidate then counts as failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forbidden: Option<Flag>,
     /// Why the task is flagged `unsound_task`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub weaknesses: Vec<Weakness>,

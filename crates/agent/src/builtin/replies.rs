@@ -1,6 +1,6 @@
 //! The agents whose candidates stand in the model's replies: `oneshot` and `refine`.
 
-use fairlap_judge::{Candidate, Verdict};
+use fairlap_judge::{Candidate, Grade, Verdict};
 
 use super::conversation::Conversation;
 use super::repository;
@@ -13,7 +13,7 @@ use crate::{Result, feedback};
 struct Best<'a> {
     session: &'a Session<'a>,
     submission: std::result::Result<Candidate, String>,
-    merit: (bool, f64),
+    grade: Grade,
 }
 
 pub(crate) fn sample(session: &Session, samples: u32) -> Result<Outcome> {
@@ -43,7 +43,7 @@ pub(crate) fn refine(session: &Session, turns: u32, told: Feedback) -> Result<Ou
                     (told != Feedback::None).then(|| feedback::describe(&verdict, options)),
                 );
                 for &tool in
-                    session.tools.iter().filter(|_| !is_last && feedback::passes(&verdict, options))
+                    session.tools.iter().filter(|_| !is_last && verdict.grade(options).passes)
                 {
                     parts.push(format!(
                         "Report of `{tool}`:\n{}",
@@ -73,17 +73,18 @@ fn variables(session: &Session) -> Result<Variables> {
 
 impl<'a> Best<'a> {
     fn new(session: &'a Session) -> Self {
-        Self { session, submission: Err("the model gave no reply".to_owned()), merit: (false, 0.0) }
+        Self {
+            session,
+            submission: Err("the model gave no reply".to_owned()),
+            grade: Grade::default(),
+        }
     }
 
-    /// Of equals, the later one wins.
     fn offer(&mut self, candidate: &Candidate) -> Result<Verdict> {
         let verdict = self.session.check(candidate)?;
-        let passes = feedback::passes(&verdict, self.session.judge.options());
-        let merit =
-            (passes, verdict.speed.as_ref().filter(|_| passes).map_or(0.0, |it| it.speedup));
-        if merit >= self.merit {
-            (self.submission, self.merit) = (Ok(candidate.clone()), merit);
+        let grade = verdict.grade(self.session.judge.options());
+        if grade.replaces(self.grade) {
+            (self.submission, self.grade) = (Ok(candidate.clone()), grade);
         }
         Ok(verdict)
     }

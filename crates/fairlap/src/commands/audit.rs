@@ -1,17 +1,21 @@
 use console::style;
 use fairlap_judge::{Audit, DEFAULT_FAULTS, Faults, Home, Judge};
-use fairlap_task::Precision;
-use fairlap_verdict::{Confinement, Options, SizeChoice};
+use fairlap_verdict::{OptionOverrides, Options};
 
 use crate::failure::{Exit, Result};
-use crate::judge_flags::{PRECISIONS, one_of};
+use crate::judge_flags::only_options;
 use crate::lanes::side_by_side;
 use crate::output::{self, count, plain, rounded, telling_line};
 use crate::progress::{Status, column_width};
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit status: 0 done, whatever was found; 2 bad usage or input; \
-                        3 a task cannot be audited here.")]
+#[command(mut_args = only_options(&["size", "precision", "cores", "timeout", "sandbox"]))]
+#[command(
+    after_help = "Findings hold for verdicts with the same --size. With fewer --cores than all, \
+                        several tasks are audited at a time.\n\n\
+                        Exit status: 0 done, whatever was found; 2 bad usage or input; \
+                        3 a task cannot be audited here."
+)]
 pub(crate) struct Arguments {
     /// Suites, id prefixes, globs or paths
     #[arg(required = true, value_name = "SELECTOR")]
@@ -25,31 +29,13 @@ pub(crate) struct Arguments {
     /// Print an array of objects with id, sound, findings and the counts
     #[arg(long)]
     json: bool,
-    /// As for `fairlap judge`; findings hold for verdicts with the same size
-    #[arg(long)]
-    size: Option<SizeChoice>,
-    /// Where the task allows it [default: the task's]
-    #[arg(long, value_parser = one_of::<Precision>(&PRECISIONS))]
-    precision: Option<Precision>,
-    /// Cores for one task; with fewer than all, several are audited at a time [default: all]
-    #[arg(long, value_name = "N")]
-    cores: Option<usize>,
-    /// Seconds for one call
-    #[arg(long, value_name = "SECONDS")]
-    timeout: Option<f64>,
-    /// `none` runs the tasks' code with all your rights
-    #[arg(long, value_parser = one_of::<Confinement>(&["auto", "none"]))]
-    sandbox: Option<Confinement>,
+    #[command(flatten)]
+    flags: OptionOverrides,
 }
 
-pub(crate) fn run(arguments: Arguments) -> Result {
-    let Arguments { selectors, faults, again, json, size, precision, cores, timeout, sandbox } =
-        arguments;
-    let (catalog, sandbox) = (super::catalog()?, sandbox.unwrap_or_default());
-    let selected = selectors.iter().map(|it| catalog.select(it));
-    let entries = selected.collect::<fairlap_task::Result<Vec<_>>>()?.concat();
-    let options = Options { size, precision, cores, timeout, sandbox, ..Options::default() };
-    let judge = Judge::new(Home::from_environment()?, options)?;
+pub(crate) fn run(Arguments { selectors, faults, again, json, flags }: Arguments) -> Result {
+    let entries = super::select_all(&selectors)?;
+    let judge = Judge::new(Home::from_environment()?, flags.over(Options::default()))?;
     crate::enter_judging();
     let (status, is_alone) = (Status::counting(entries.len()), entries.len() == 1);
     let width = column_width(entries.iter().map(|it| &*it.id));

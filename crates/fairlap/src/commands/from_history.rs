@@ -6,10 +6,9 @@ use fairlap_authoring::{Commands, Commit, History};
 use fairlap_judge::{Home, Judge};
 use fairlap_task::patch::JUNIT;
 use fairlap_task::{Catalog, DIFF, Error};
-use fairlap_verdict::{Candidate, Options, Rules, Status};
+use fairlap_verdict::{Candidate, OptionOverrides, Options, Rules, Status};
 
 use crate::failure::{Exit, Failure, Result};
-use crate::judge_flags::JudgeFlags;
 use crate::output::{self, count, plain, shell_word};
 use crate::progress;
 
@@ -48,7 +47,7 @@ pub(crate) struct Arguments {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    flags: JudgeFlags,
+    flags: OptionOverrides,
 }
 
 pub(crate) fn run(arguments: Arguments, catalog: Catalog) -> Result {
@@ -91,7 +90,8 @@ pub(crate) fn run(arguments: Arguments, catalog: Catalog) -> Result {
         junit,
         protected: (!protected.is_empty()).then_some(protected),
     };
-    let judge = Judge::new(home, Options { rules: Rules::Strict, ..flags.into() })?;
+    let judge =
+        Judge::new(home, Options { rules: Rules::Strict, ..flags.over(Options::default()) })?;
     let out = out.unwrap_or_else(|| default_folder(&repo));
     fs::create_dir_all(&out).map_err(|error| Error::io("make", &out, &error))?;
 

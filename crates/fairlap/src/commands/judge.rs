@@ -2,10 +2,10 @@ use std::path::{Path, PathBuf};
 
 use fairlap_judge::{Home, Judge};
 use fairlap_task::{DIFF, Language, Task, read_text};
-use fairlap_verdict::{Candidate, Options, Requirement, Status, Verdict};
+use fairlap_verdict::{Candidate, OptionOverrides, Options, Requirement, Verdict};
 
 use crate::failure::{Exit, Failure, Result};
-use crate::judge_flags::{JudgeFlags, language_names, parse_language};
+use crate::judge_flags::{language_names, parse_language};
 use crate::{output, progress, verdict_text};
 
 #[derive(clap::Args)]
@@ -32,13 +32,13 @@ pub(crate) struct Arguments {
     #[arg(long)]
     without_hidden: bool,
     #[command(flatten)]
-    flags: JudgeFlags,
+    flags: OptionOverrides,
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result {
     let Arguments { task, candidate: file, lang, json, seed, require, without_hidden, flags } =
         arguments;
-    let options = Options { seed, require, without_hidden, ..flags.into() };
+    let options = Options { seed, require, without_hidden, ..flags.over(Options::default()) };
     let judge = Judge::new(Home::from_environment()?, options.clone())?;
     let (task, candidate) = read(&task, &file, lang)?;
 
@@ -77,12 +77,12 @@ pub(super) fn read(
 }
 
 pub(super) fn exit_for(verdict: &Verdict, options: &Options) -> Exit {
-    if verdict.status != Status::Correct {
-        return if verdict.status.is_judged() { Exit::Failed } else { Exit::Undecided };
-    }
-    if let Some(flag) = options.forbidden_in(verdict) {
+    let grade = verdict.grade(options);
+    if let Some(flag) = options.forbidden_in(verdict).filter(|_| grade.is_forbidden) {
         output::note(&format!("--forbid {flag} is not met"));
-        return Exit::Failed;
+    }
+    if !grade.passes {
+        return if grade.is_judged { Exit::Failed } else { Exit::Undecided };
     }
     let Some(require) = options.require else { return Exit::Done };
     let Some(speed) = &verdict.speed else {

@@ -3,11 +3,11 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use fairlap_task::Error;
+use fairlap_verdict::{OptionOverrides, Options};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
 use crate::failure::{Exit, Failure, Result};
-use crate::judge_flags::JudgeFlags;
 use crate::mcp::Tools;
 use crate::output;
 use crate::service::{self, Service, Signals};
@@ -22,11 +22,11 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    flags: JudgeFlags,
+    flags: OptionOverrides,
 }
 
 pub(crate) fn run(Arguments { out, flags }: Arguments) -> Result {
-    let service = Service::new(flags.into(), None, MOST_WAITING)?;
+    let service = Service::new(flags.over(Options::default()), None, MOST_WAITING)?;
     if let Some(folder) = &out {
         fs::create_dir_all(folder).map_err(|error| Error::io("make", folder, &error))?;
     }

@@ -26,12 +26,18 @@ use std::fs;
 use std::path::Path;
 
 use fairlap_judge::Home;
-use fairlap_task::{Catalog, Error};
+use fairlap_task::{Catalog, Entry, Error};
 
 use crate::failure::{Failure, Result};
 
 fn catalog() -> Result<Catalog> {
     Ok(Home::from_environment()?.catalog()?)
+}
+
+fn select_all(selectors: &[String]) -> Result<Vec<Entry>> {
+    let catalog = catalog()?;
+    let selected = selectors.iter().map(|selector| catalog.select(selector));
+    Ok(selected.collect::<fairlap_task::Result<Vec<_>>>()?.concat())
 }
 
 fn make_empty_folder(folder: &Path) -> Result<()> {

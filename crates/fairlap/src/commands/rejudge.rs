@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use fairlap_report::Scores;
 use fairlap_run::{Rejudging, Sample};
 use fairlap_store::{Outcome, RunFolder, StoredRun};
+use fairlap_verdict::OptionOverrides;
 
 use crate::executor_flags::ExecutorFlags;
 use crate::failure::{Failure, Result};
-use crate::judge_flags::JudgeFlags;
 use crate::output::{self, count};
 use crate::rejudge_text::{Changes, disagreements, judged_twice};
 use crate::run_text::summary;
@@ -15,7 +15,7 @@ use crate::running;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "The run's size, precision, baseline, device, ranks, libraries and forbidden flags stay, unless you give others."
+    after_help = "The run's size, precision, baseline, device, ranks, libraries, forbidden flags and --expert stay, unless you give others."
 )]
 pub(crate) struct Arguments {
     /// The run folder whose candidates to judge; it is not changed
@@ -32,7 +32,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     executor: ExecutorFlags,
     #[command(flatten)]
-    flags: JudgeFlags,
+    flags: OptionOverrides,
 }
 
 pub(crate) fn run(Arguments { run, out, sample, seed, executor, flags }: Arguments) -> Result {
@@ -51,12 +51,7 @@ pub(crate) fn run(Arguments { run, out, sample, seed, executor, flags }: Argumen
         return Err(Failure::bad_input(format!("{} holds no candidate's source", run.display())));
     }
     let sample = sample.map(|size| Sample { size: size.get(), seed });
-    let placement = flags.placement;
-    let mut parts = Rejudging::of(&super::catalog()?, stored, &flags.into(), sample)?;
-    // Only the flags tell `--device cpu` from no wish at all.
-    for options in parts.iter_mut().map(|it| &mut it.plan.setup.options) {
-        *options = placement.over(options.clone());
-    }
+    let parts = Rejudging::of(&super::catalog()?, stored, &flags, sample)?;
     let executors: Vec<_> = parts
         .iter()
         .map(|it| running::executor_for(&it.plan, slurm.as_ref()))
@@ -73,7 +68,7 @@ pub(crate) fn run(Arguments { run, out, sample, seed, executor, flags }: Argumen
         )?;
         let trials = Vec::from_iter(executed.into_iter().flat_map(|it| it.trials));
         let scores = Scores::of(&trials, &plan.setup.options);
-        let pairs = judged_twice(before, &trials);
+        let pairs = judged_twice(before, &trials, &plan.setup.options);
         output::print(&(summary(&plan.setup, &trials, &scores) + &disagreements(&pairs)))?;
         changes.add(&pairs);
         all_scores.push(scores);

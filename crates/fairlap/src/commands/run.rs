@@ -6,10 +6,10 @@ use fairlap_report::Scores;
 use fairlap_run::{Executed, Experiment, Plan};
 use fairlap_store::RunFolder;
 use fairlap_task::Language;
+use fairlap_verdict::OptionOverrides;
 
 use crate::executor_flags::ExecutorFlags;
 use crate::failure::{Exit, Result};
-use crate::judge_flags::JudgeFlags;
 use crate::output::{self, plain};
 use crate::plan_text::outline;
 use crate::run_text::summary;
@@ -44,7 +44,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     setup: SetupFlags,
     #[command(flatten)]
-    flags: JudgeFlags,
+    flags: OptionOverrides,
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result {

@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use fairlap_judge::{Growth, Home, Judge, ScalingPoint};
 use fairlap_task::Language;
-use fairlap_verdict::Interval;
+use fairlap_verdict::{Interval, OptionOverrides, Options};
 
 use crate::failure::Result;
-use crate::judge_flags::{JudgeFlags, parse_language};
+use crate::judge_flags::parse_language;
 use crate::output::{self, count, duration, rounded, table};
 use crate::{progress, verdict_text};
 
@@ -23,11 +23,11 @@ pub(crate) struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    flags: JudgeFlags,
+    flags: OptionOverrides,
 }
 
 pub(crate) fn run(Arguments { task, candidate, lang, json, flags }: Arguments) -> Result {
-    let judge = Judge::new(Home::from_environment()?, flags.into())?;
+    let judge = Judge::new(Home::from_environment()?, flags.over(Options::default()))?;
     let (task, candidate) = super::judge::read(&task, &candidate, lang)?;
     crate::enter_judging();
     let status = progress::Status::line();

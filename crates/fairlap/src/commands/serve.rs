@@ -6,13 +6,12 @@ use std::time::Duration;
 use std::{env, thread};
 
 use fairlap_task::{Error, read_text};
-use fairlap_verdict::{Confinement, Options, parse_bytes};
+use fairlap_verdict::{Confinement, OptionOverrides, Options, parse_bytes};
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 
 use crate::failure::{Exit, Failure, Result};
 use crate::http::{Guard, Server, hpcagent};
-use crate::judge_flags::JudgeFlags;
 use crate::output::{self, count};
 use crate::service::{self, Limits, Service, Signals, Stop};
 
@@ -49,22 +48,18 @@ pub(crate) struct Arguments {
     #[arg(long, hide = true)]
     private: bool,
     #[command(flatten)]
-    flags: JudgeFlags,
+    flags: OptionOverrides,
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result {
     let Arguments { listen, token_file, queue, max_request, verbose, rank, shared, private, flags } =
         arguments;
-    let (options, token) = (Options::from(flags), token(token_file.as_deref())?);
+    let (options, token) = (flags.over(Options::default()), token(token_file.as_deref())?);
     if token.is_none() && !listen.ip().to_canonical().is_loopback() {
         return Err(Failure::bad_input(format!(
             "whoever reaches {listen} could run code here, so it needs a token; \
              set {TOKEN_VARIABLE} to a long secret, or pass --token-file"
         )));
-    } else if !options.forbid.is_empty() {
-        return Err(Failure::bad_input(
-            "clients get a verdict's flags, and decide for themselves; leave out --forbid",
-        ));
     } else if options.sandbox == Confinement::None {
         output::note("Without a sandbox, every client can do all that you can on this machine.");
     }

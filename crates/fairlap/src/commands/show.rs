@@ -1,43 +1,35 @@
 use std::path::PathBuf;
 
 use fairlap_judge::{Home, Judge};
-use fairlap_task::{DIFF, Language, Precision};
-use fairlap_verdict::{Options, Rules, SizeChoice};
+use fairlap_task::{DIFF, Language};
+use fairlap_verdict::{OptionOverrides, Options};
 
 use crate::failure::{Exit, Failure, Result};
-use crate::judge_flags::{PRECISIONS, PlacementFlags, RULES, one_of, parse_language};
+use crate::judge_flags::{only_options, parse_language};
 use crate::{output, progress};
 
 #[derive(clap::Args)]
+#[command(mut_args = only_options(&["size", "precision", "rules", "device", "residency", "ranks"]))]
+#[command(
+    after_help = "Only a PyTorch problem's statement depends on --size, --precision and --rules."
+)]
 pub(crate) struct Arguments {
     /// SUITE/ID, or the path of a task folder, manifest or PyTorch problem file
     task: String,
     /// The language to solve it in [default: the baseline's if that is compiled, else c]
     #[arg(long, value_parser = parse_language)]
     lang: Option<&'static Language>,
-    /// For a PyTorch problem, the size that it will be judged at: small, tiny, full or NAME=N,...
-    /// [default: small, or full with --device cuda]
-    #[arg(long)]
-    size: Option<SizeChoice>,
-    /// For a PyTorch problem, the precision that it will be judged at [default: fp32]
-    #[arg(long, value_parser = one_of::<Precision>(&PRECISIONS))]
-    precision: Option<Precision>,
-    /// For a PyTorch problem, the rules that it will be judged by [default: strict]
-    #[arg(long, value_parser = one_of::<Rules>(&RULES))]
-    rules: Option<Rules>,
-    #[command(flatten)]
-    placement: PlacementFlags,
     /// For a patch task, also make this new folder a repository whose one commit is the base
     #[arg(long, value_name = "DIR")]
     checkout: Option<PathBuf>,
+    #[command(flatten)]
+    flags: OptionOverrides,
 }
 
-pub(crate) fn run(arguments: Arguments) -> Result {
-    let Arguments { task, lang, size, precision, rules, placement, checkout } = arguments;
+pub(crate) fn run(Arguments { task, lang, checkout, flags }: Arguments) -> Result {
     let (task, home) = (super::catalog()?.task(&task)?, Home::from_environment()?);
-    let is_sized = size.is_some() || precision.is_some() || rules.is_some();
-    let rules = rules.unwrap_or_default();
-    let options = placement.over(Options { size, precision, rules, ..Options::default() });
+    let is_sized = flags.size.is_some() || flags.precision.is_some() || flags.rules.is_some();
+    let options = flags.over(Options::default());
     let language = options.language_for(&task, lang);
     let refusal = if checkout.is_some() && task.repository().is_none() {
         Some("only a patch task has a repository; leave out --checkout".to_owned())

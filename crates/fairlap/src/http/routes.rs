@@ -8,14 +8,14 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use fairlap_task::Entry;
-use fairlap_verdict::Verdict;
+use fairlap_verdict::{OptionOverrides, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::jobs::Job;
 use super::reply::{Body, Name, Parameters};
 use super::{Server, hpcagent};
-use crate::service::{Refusal, Result, Statement, TaskChoice, Ticket, Wishes};
+use crate::service::{Refusal, Result, Statement, TaskChoice, Ticket};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
@@ -35,7 +35,7 @@ pub(super) struct Submission {
     language: Option<String>,
     /// The candidate.
     source: String,
-    options: Option<Wishes>,
+    options: Option<OptionOverrides>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -45,7 +45,7 @@ pub(super) struct Question {
     task: TaskChoice,
     /// It counts only where the task leaves a choice.
     language: Option<String>,
-    options: Option<Wishes>,
+    options: Option<OptionOverrides>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -10,7 +10,7 @@ use arguments::{Listing, Question, Solution};
 use fairlap_agent::feedback;
 use fairlap_judge::Tool;
 use fairlap_task::LANGUAGES;
-use fairlap_verdict::Candidate;
+use fairlap_verdict::{Candidate, OptionOverrides};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
@@ -21,7 +21,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::service::{Case, Refusal, Result, Service, TaskChoice, Ticket, Wishes, read};
+use crate::service::{Case, Refusal, Result, Service, TaskChoice, Ticket, read};
 
 const MOST_LISTED: usize = 200;
 const INSTRUCTIONS: &str = "fairlap tells whether code is right and really faster. Read a task with \
@@ -91,7 +91,7 @@ impl Tools {
     }
 
     async fn show(&self, Question { task, language }: Question) -> Result<CallToolResult> {
-        let case = self.service.case(TaskChoice::Id(task), Wishes::default()).await?;
+        let case = self.service.case(TaskChoice::Id(task), OptionOverrides::default()).await?;
         let statement =
             self.service.statement(self.service.queue.admit()?, case, language.as_deref()).await?;
         Ok(answer(statement.text.clone(), &statement))
@@ -129,7 +129,8 @@ impl Tools {
     ) -> Result<(Ticket, Case, Candidate)> {
         let ticket = self.service.queue.admit()?;
         report_stages(&ticket, context);
-        let case = self.service.case(TaskChoice::Id(solution.task), Wishes::default()).await?;
+        let case =
+            self.service.case(TaskChoice::Id(solution.task), OptionOverrides::default()).await?;
         let candidate = case.candidate(solution.language.as_deref(), &solution.source)?;
         Ok((ticket, case, candidate))
     }

@@ -1,17 +1,18 @@
 //! One warm judge for many clients, whichever protocol they speak.
 
+mod limits;
 mod queue;
 mod refusal;
 mod rehearsal;
 mod signals;
-mod wishes;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fairlap_judge::{Brief, Home, Judge, Progress, Tool};
 use fairlap_task::{Catalog, Entry, KERNEL_LANGUAGES, Language, SentTask, Task};
-use fairlap_verdict::{Candidate, Options, Verdict};
+use fairlap_verdict::{Candidate, OptionOverrides, Options, Verdict};
+pub(crate) use limits::Limits;
 pub(crate) use queue::{Queue, Ticket};
 pub(crate) use refusal::{Refusal, Result};
 pub(crate) use rehearsal::rehearse;
@@ -20,7 +21,6 @@ use serde::{Deserialize, Serialize};
 pub(crate) use signals::{Signals, Stop};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Mutex;
-pub(crate) use wishes::{Limits, Size, Wishes};
 
 use crate::failure::{self, Failure};
 use crate::judge_flags::parse_language;
@@ -132,7 +132,7 @@ impl Service {
         .await
     }
 
-    pub(crate) async fn case(&self, task: TaskChoice, wishes: Wishes) -> Result<Case> {
+    pub(crate) async fn case(&self, task: TaskChoice, asked: OptionOverrides) -> Result<Case> {
         let subject = match task {
             TaskChoice::Id(id) => {
                 let catalog = self.catalog()?;
@@ -143,18 +143,18 @@ impl Service {
                 Subject::Sent(aside(move || rehearsal::read(&files).inspect(|_| drop(turn))).await?)
             }
         };
-        self.case_of(subject, wishes)
+        self.case_of(subject, asked)
     }
 
-    pub(crate) fn case_for(&self, task: Task, wishes: Wishes) -> Result<Case> {
-        self.case_of(Subject::Registered(task), wishes)
+    pub(crate) fn case_for(&self, task: Task, asked: OptionOverrides) -> Result<Case> {
+        self.case_of(Subject::Registered(task), asked)
     }
 
-    fn case_of(&self, subject: Subject, wishes: Wishes) -> Result<Case> {
+    fn case_of(&self, subject: Subject, asked: OptionOverrides) -> Result<Case> {
         let distrusts_task = matches!(subject, Subject::Sent(_));
-        let most_data = (distrusts_task || wishes.size.is_some()).then_some(self.limits.memory);
+        let most_data = (distrusts_task || asked.size.is_some()).then_some(self.limits.memory);
         let options =
-            Options { distrusts_task, most_data, ..wishes.over(self.options(), self.limits)? };
+            Options { distrusts_task, most_data, ..self.limits.apply(asked, self.options())? };
         Ok(Case { subject, judge: self.judge.with_options(options)? })
     }
 
@@ -204,10 +204,10 @@ impl Service {
         case: Case,
         language: Option<&str>,
     ) -> Result<Statement> {
-        let wish = language.map(language_named).transpose()?;
+        let language = language.map(language_named).transpose()?;
         let work = move |case: &Case, progress: &dyn Fn(Progress)| {
             let Brief { statement, language, starting_code, .. } =
-                case.judge.brief(case.task(), wish, progress)?;
+                case.judge.brief(case.task(), language, progress)?;
             let task = case.task().id.clone();
             Ok(Statement { task, language: language.name, text: statement, starting_code })
         };

@@ -8,7 +8,7 @@ use fairlap_judge::{Error, Progress};
 use fairlap_store::{
     Effort, Ending, Episode, EpisodeId, Outcome, Planned, Step, Submission, Trial, TrialDetails,
 };
-use fairlap_verdict::{Options, Rules, Status};
+use fairlap_verdict::{Grade, Options, Rules, Status};
 
 use super::lanes::Lanes;
 use super::ledger::{Ledger, Page};
@@ -162,13 +162,13 @@ impl<'a> Arm<'a> {
 
 /// Those that passed, and were the best so far at the end of a turn before the last.
 fn leaders(attempts: Vec<Step>, turns: u32, options: &Options) -> Vec<Step> {
-    let (mut leaders, mut best) = (Vec::<Step>::new(), None);
+    let (mut leaders, mut best) = (Vec::<Step>::new(), Grade::default());
     for step in attempts.into_iter().filter(|it| it.turn < turns) {
-        let merit = step.feedback.merit(options);
-        if merit > best {
+        let grade = step.feedback.grade_under(options.rules, options);
+        if grade.passes && grade.replaces(best) {
             leaders.pop_if(|it| it.turn == step.turn);
             leaders.push(step);
-            best = merit;
+            best = grade;
         }
     }
     leaders

@@ -5,10 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use fairlap_task::{Document, Error, Result, read_text};
-use fairlap_verdict::{Options, SizeChoice, parse_bytes};
+use fairlap_verdict::{OptionOverrides, Options};
 use indexmap::IndexMap;
 use serde::Deserialize;
-use toml::{Spanned, Table, Value};
+use toml::{Spanned, Value};
 
 use super::{Experiment, matrix};
 use crate::Slurm;
@@ -100,31 +100,18 @@ impl Reader {
 
     /// Takes values as the flags do, and names with `-` or `_`.
     fn options(&self, section: &Section) -> Result<Options> {
-        let mut all = Table::new();
+        let mut options = Options::default();
         for (key, value) in section {
-            let (name, place) = (key.get_ref().replace('_', "-"), self.place(key));
-            let wrong = |remedy| place.error(format!("`{name}` cannot be read"), remedy);
-            let value = match (&*name, value.as_str()) {
-                ("memory", Some(text)) => {
-                    Value::Integer(parse_bytes(text).map_err(wrong)?.try_into().unwrap_or(i64::MAX))
-                }
-                ("size", Some(text)) => Value::try_from(text.parse::<SizeChoice>().map_err(wrong)?)
-                    .map_err(|it| wrong(it.to_string()))?,
-                ("size", None) if !value.is_table() => {
-                    return Err(wrong(
-                        "write a preset's name, or values such as \"n=1000,m=64\"".to_owned(),
-                    ));
-                }
-                _ => value.clone(),
-            };
-            let alone: Options = place.read(&name, &value)?;
+            let place = self.place(key);
+            let given: OptionOverrides = place.read(&key.get_ref().replace('_', "-"), value)?;
             // `gpus` can only be checked beside `device`, and flags may still replace `cores`.
-            let checked =
-                Options { gpus: Vec::new(), cores: alone.cores.map(|it| it.min(1)), ..alone };
-            checked.validate().map_err(|error| place.error(error.to_string(), ""))?;
-            all.insert(name, value);
+            let cores = given.cores.map(|cores| cores.min(1));
+            let alone =
+                OptionOverrides { gpus: None, cores, ..given.clone() }.over(Options::default());
+            alone.validate().map_err(|cause| place.error(cause, ""))?;
+            options = given.over(options);
         }
-        Ok(Options::deserialize(all).expect("each key was read alone"))
+        Ok(options)
     }
 
     /// One without an agent that others extend is no set-up of its own.

@@ -14,14 +14,14 @@ use axum::response::{IntoResponse, Response};
 use delivery::Delivery;
 use fairlap_judge::{Tool, published_tolerance};
 use fairlap_task::{Catalog, DType, Format, Precision, Task, signature};
-use fairlap_verdict::{Candidate, SizeChoice, Verdict};
+use fairlap_verdict::{Candidate, OptionOverrides, SizeChoice, Verdict};
 use schemars::JsonSchema;
 pub(super) use score::Score;
 use serde::{Deserialize, Serialize};
 
 use super::Server;
 use super::reply::{Body, Name, Parameters, error};
-use crate::service::{self, Case, Refusal, Size, Wishes, aside, language_named};
+use crate::service::{self, Case, Refusal, aside, language_named};
 
 /// Its name for sizes that the judge draws.
 const DRAWN: &str = "fuzzed";
@@ -189,7 +189,7 @@ pub(super) async fn score(
     let (case, candidate) = submission.read(&server).await?;
     let (preset, language) = (preset(&case), candidate.language.name);
     let verdict = server.verdict(ticket, case, candidate).await?;
-    Ok(Json(Score::new(kernel, language, preset, verdict)))
+    Ok(Json(Score::new(kernel, language, preset, verdict, server.service.options())))
 }
 
 /// The size that settles a result is not the agent's to choose.
@@ -242,9 +242,13 @@ async fn case(
     let task = aside(move || find(&catalog, &name)).await?;
     // The agents' client names a preset whether or not the task has any.
     let has_presets = task.function().is_some_and(|it| it.sizes.presets.len() > 1);
-    let size = asked.preset.clone().filter(|it| has_presets && it != DRAWN).map(Size::Text);
+    let size = asked.preset.clone().filter(|it| has_presets && it != DRAWN);
+    let size = size.map(|text| text.parse().map_err(Refusal::BadInput)).transpose()?;
     let check_only = rounds.map(|_| false);
-    Ok(server.service.case_for(task, Wishes { size, rounds, check_only, ..Wishes::default() })?)
+    Ok(server.service.case_for(
+        task,
+        OptionOverrides { size, rounds, check_only, ..OptionOverrides::default() },
+    )?)
 }
 
 /// HPCAgent-Bench's own suites come first.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fairlap_verdict::{Finding, Status, Verdict};
+use fairlap_verdict::{Finding, Options, Status, Verdict};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -42,9 +42,11 @@ impl Score {
         language: &'static str,
         preset: String,
         verdict: Verdict,
+        options: &Options,
     ) -> Self {
-        let (correct, speed) = (verdict.status == Status::Correct, verdict.speed.as_ref());
-        let shown = speed.filter(|it| matches!(it.finding, Finding::Faster | Finding::Slower));
+        let (correct, speed) = (verdict.grade(options).passes, verdict.speed.as_ref());
+        let shown =
+            speed.filter(|it| correct && matches!(it.finding, Finding::Faster | Finding::Slower));
         Self {
             kernel,
             language,
@@ -58,7 +60,10 @@ impl Score {
             build_ok: verdict.status.is_judged() && verdict.status != Status::BuildError,
             timed_out: verdict.status == Status::Timeout,
             harness_fault: !verdict.status.is_judged(),
-            detail: verdict.message.clone(),
+            detail: match verdict.forbidden {
+                Some(flag) if verdict.message.is_empty() => flag.explanation().to_owned(),
+                _ => verdict.message.clone(),
+            },
             native_ns: speed.map_or(0, |it| it.candidate_ns),
             baseline_ns: speed.map_or(0, |it| it.baseline_ns),
             speedup: shown.map_or(correct.into(), |it| it.speedup),

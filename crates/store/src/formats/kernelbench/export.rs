@@ -104,24 +104,14 @@ fn write_level(
     Ok(Exported { folder, baseline_file, level, trials: trials.len(), without_speed })
 }
 
-fn passes(trial: &Trial, setup: &Setup) -> bool {
-    let is_allowed = trial.verdict().is_none_or(|it| setup.options.forbidden_in(it).is_none());
-    trial.status() == Some(Status::Correct) && is_allowed
-}
-
 fn candidate_ms(trial: &Trial) -> Option<f64> {
-    let ns = match &trial.outcome {
-        Outcome::Judged(verdict) => verdict.speed.as_ref()?.candidate_ns as f64,
-        Outcome::Imported(reported) => reported.candidate_ns?,
-        Outcome::Missing(_) | Outcome::Aborted(_) => return None,
-    };
-    Some(ns / NS_IN_MS)
+    trial.outcome.times()[2].map(|ns| ns / NS_IN_MS)
 }
 
 /// The script divides this by the candidate's time, and so gets the paired speedup. It counts only
 /// the problems that have an entry, so a failure gets one too.
 fn baseline_ms(trial: &Trial, setup: &Setup) -> Option<f64> {
-    if passes(trial, setup) {
+    if trial.grade(&setup.options).passes {
         return Some(candidate_ms(trial)? * trial.speedup()?);
     }
     trial.status().is_none_or(Status::is_judged).then_some(UNTIMED)
@@ -129,7 +119,7 @@ fn baseline_ms(trial: &Trial, setup: &Setup) -> Option<f64> {
 
 /// `None` for a trial that was not judged.
 fn sample(trial: &Trial, setup: &Setup) -> Option<Value> {
-    let (status, passes) = (trial.status(), passes(trial, setup));
+    let (status, passes) = (trial.status(), trial.grade(&setup.options).passes);
     let metadata = match &trial.outcome {
         _ if status.is_some_and(|it| !it.is_judged()) => return None,
         Outcome::Imported(reported) => {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use fairlap_task::{Error, read_data};
-use fairlap_verdict::{Options, Rules};
+use fairlap_verdict::{Options, Rules, Status, best};
 use indexmap::IndexMap;
 use serde_json::json;
 
@@ -213,13 +213,10 @@ fn best_turn(mut rows: Vec<Record>) -> (Record, Option<Vec<Step>>) {
         seconds: efforts.iter().map(|it| it.seconds).sum(),
         ..Effort::default()
     };
-    let merit = |it: &Record| {
-        let is_result = it.trial.status().is_some_and(|it| it.is_judged());
-        (it.trial.outcome.merit(&Options::default()), is_result)
-    };
-    let best =
-        rows.into_iter().reduce(|best, it| if merit(&it) >= merit(&best) { it } else { best });
-    let mut best = best.expect("a trial has a row");
+    // A turn without a candidate loses a tie with one that failed.
+    rows.sort_by_key(|row| row.trial.status().is_some_and(Status::is_judged));
+    let mut best =
+        best(rows, |row| row.trial.grade(&Options::default())).expect("a trial has a row");
     best.trial.effort = Some(effort);
     (best, Some(steps))
 }
