@@ -4,13 +4,13 @@ use std::time::Instant;
 
 use console::{Color, style};
 use fairlap_judge::{Agreement, Judge, TranslationCheck};
+use fairlap_run::Scheduler;
 use fairlap_task::{Entry, Language};
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::failure::{Exit, Result};
-use crate::lanes::side_by_side;
 use crate::output::{self, count, duration, plain, table, telling_line};
 use crate::progress::{Status, column_width};
 
@@ -42,7 +42,7 @@ pub(crate) fn run(
     crate::enter_judging();
     let status = Status::counting(entries.len());
     let width = column_width(entries.iter().map(|it| &*it.id));
-    let mut rows = side_by_side(judge, entries, |entry| {
+    let mut rows = Scheduler::new(judge.verdicts_at_once()).map(entries, |entry| -> Result<_> {
         let started = Instant::now();
         let checks = match entry.load() {
             Ok(task) => {

@@ -46,6 +46,12 @@ impl From<fairlap_judge::Error> for Failure {
     }
 }
 
+impl From<fairlap_run::JobError> for Failure {
+    fn from(error: fairlap_run::JobError) -> Self {
+        fairlap_judge::Error::from(error).into()
+    }
+}
+
 impl From<fairlap_run::Error> for Failure {
     fn from(error: fairlap_run::Error) -> Self {
         match error {

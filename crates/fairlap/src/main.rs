@@ -8,7 +8,7 @@ mod failure;
 mod harbor;
 mod http;
 mod judge_flags;
-mod lanes;
+
 mod mcp;
 mod output;
 mod plan_text;

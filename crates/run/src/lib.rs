@@ -5,6 +5,7 @@ mod experiment;
 mod keys;
 mod plan;
 mod rejudge;
+mod scheduler;
 mod slurm;
 mod spool;
 
@@ -12,6 +13,7 @@ pub use executor::{Event, Executed, execute};
 pub use experiment::{Experiment, Given};
 pub use plan::Plan;
 pub use rejudge::{Rejudging, Sample};
+pub use scheduler::{JobError, STACK_BYTES, Scheduler};
 pub use slurm::{Slurm, execute_on, work_on};
 
 #[derive(Debug, thiserror::Error)]
@@ -24,4 +26,4 @@ pub enum Error {
     Store(#[from] fairlap_store::Error),
 }
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,10 +1,10 @@
 use console::style;
 use fairlap_judge::{Audit, DEFAULT_FAULTS, Faults, Home, Judge};
+use fairlap_run::Scheduler;
 use fairlap_verdict::{OptionOverrides, Options};
 
 use crate::failure::{Exit, Result};
 use crate::judge_flags::only_options;
-use crate::lanes::side_by_side;
 use crate::output::{self, count, plain, rounded, telling_line};
 use crate::progress::{Status, column_width};
 
@@ -39,7 +39,7 @@ pub(crate) fn run(Arguments { selectors, faults, again, json, flags }: Arguments
     crate::enter_judging();
     let (status, is_alone) = (Status::counting(entries.len()), entries.len() == 1);
     let width = column_width(entries.iter().map(|it| &*it.id));
-    let audits = side_by_side(&judge, &entries, |entry| {
+    let audits = Scheduler::new(judge.verdicts_at_once()).map(&entries, |entry| -> Result<_> {
         let audit = match entry.load() {
             Ok(task) => {
                 judge.audit(&task, faults.into(), again, &|it| status.show(&task.id, it))?

@@ -32,6 +32,7 @@ pub(super) fn status_of(refusal: &Refusal) -> StatusCode {
         Refusal::BadInput(_) => StatusCode::BAD_REQUEST,
         Refusal::Unknown(_) => StatusCode::NOT_FOUND,
         Refusal::Unavailable(_) => StatusCode::UNPROCESSABLE_ENTITY,
+        Refusal::WrongRank(_) => StatusCode::MISDIRECTED_REQUEST,
         Refusal::Busy(_) => StatusCode::TOO_MANY_REQUESTS,
         Refusal::Stopping => StatusCode::SERVICE_UNAVAILABLE,
         Refusal::Broken(_) => StatusCode::INTERNAL_SERVER_ERROR,

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fairlap_judge::{Brief, Home, Judge, Progress, Tool};
+use fairlap_run::{JobError, STACK_BYTES};
 use fairlap_task::{Catalog, Entry, KERNEL_LANGUAGES, Language, SentTask, Task};
 use fairlap_verdict::{Candidate, OptionOverrides, Options, Verdict};
 pub(crate) use limits::Limits;
@@ -25,8 +26,6 @@ use tokio::sync::Mutex;
 use crate::failure::{self, Failure};
 use crate::judge_flags::parse_language;
 
-/// Parsers recurse. Only the pages that are used cost memory.
-const STACK_BYTES: usize = 256 << 20;
 /// Reading tasks is not held to a verdict's cores, so little of it goes on at once.
 const READERS: usize = 2;
 
@@ -82,15 +81,11 @@ pub(crate) fn runtime(more_threads: usize) -> failure::Result<Runtime> {
     builder.build().map_err(|error| Failure::undecided(format!("cannot start: {error}")))
 }
 
-fn panicked() -> Refusal {
-    Refusal::Broken("fairlap failed on this request, which is a bug; its log has the place".into())
-}
-
 /// For short work that blocks.
 pub(crate) async fn aside<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|_| Err(panicked()))
+    tokio::task::spawn_blocking(work).await.map_err(|_| JobError::Panicked)?
 }
 
 impl Service {

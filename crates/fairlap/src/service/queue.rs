@@ -1,15 +1,11 @@
-//! Runs jobs in order of arrival, as many at once as have cores of their own.
+//! Admits requests to the scheduler while there is room, and counts those that wait and run.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
 use std::time::Instant;
 
-use fairlap_judge::{Progress, until_cancelled};
-use tokio::sync::{Semaphore, oneshot, watch};
+use fairlap_judge::Progress;
+use fairlap_run::Scheduler;
+use tokio::sync::watch;
 
-use super::STACK_BYTES;
 use super::refusal::{Refusal, Result};
 use crate::output;
 
@@ -18,7 +14,8 @@ const LONGEST_RETRY_SECONDS: u64 = 60;
 pub(crate) struct Queue {
     most_waiting: usize,
     pub(crate) cores: usize,
-    free_cores: Arc<Semaphore>,
+    /// With one slot for each core.
+    scheduler: Scheduler,
     load: watch::Sender<Load>,
 }
 
@@ -38,13 +35,14 @@ pub(crate) struct Ticket {
     stage: watch::Sender<Option<String>>,
 }
 
-/// Cancels a job when nobody waits for it any more.
-struct Interest(Arc<AtomicBool>);
-
 impl Queue {
     pub(crate) fn new(most_waiting: usize, cores: usize) -> Self {
-        let free_cores = Arc::new(Semaphore::new(cores));
-        Self { most_waiting, cores, free_cores, load: watch::Sender::default() }
+        Self {
+            most_waiting,
+            cores,
+            scheduler: Scheduler::new(cores),
+            load: watch::Sender::default(),
+        }
     }
 
     pub(crate) fn load(&self) -> Load {
@@ -75,26 +73,18 @@ impl Queue {
         work: impl FnOnce(&dyn Fn(Progress)) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let cores = cores.min(self.cores);
-        let held = self.free_cores.clone().acquire_many_owned(cores as u32).await;
-        let held = held.map_err(|_| Refusal::Stopping)?;
-        ticket.start();
-
-        let (interest, (reply, answer)) = (Interest(Arc::default()), oneshot::channel());
-        let (cancelled, share) = (interest.0.clone(), cores as f64 / self.cores as f64);
+        let share = cores as f64 / self.cores as f64;
         let job = move || {
+            ticket.start();
             let started = Instant::now();
-            let work = AssertUnwindSafe(|| work(&|progress| ticket.show(progress)));
-            let outcome = until_cancelled(cancelled, || catch_unwind(work));
+            let outcome = work(&|progress| ticket.show(progress));
             let seconds = share * started.elapsed().as_secs_f64();
-            ticket.load.send_modify(|it| it.pace_seconds += (seconds - it.pace_seconds) / 8.0);
-            // Whoever has the answer finds the room that it took free.
-            drop((ticket, held));
-            let _ = outcome.map(|it| reply.send(it));
+            ticket
+                .load
+                .send_modify(|load| load.pace_seconds += (seconds - load.pace_seconds) / 8.0);
+            outcome
         };
-        // A sandboxed tree dies with the thread that started it, so no pool's thread will do.
-        let spawned = thread::Builder::new().stack_size(STACK_BYTES).spawn(job);
-        spawned.map_err(|error| Refusal::Broken(format!("cannot start a thread: {error}")))?;
-        answer.await.unwrap_or_else(|_| Err(super::panicked()))
+        self.scheduler.run(cores, job).await?
     }
 
     /// Admits no more.
@@ -105,7 +95,7 @@ impl Queue {
     /// Also turns away those that wait.
     pub(crate) fn abandon(&self) {
         self.close();
-        self.free_cores.close();
+        self.scheduler.cancel();
     }
 
     pub(crate) async fn emptied(&self) {
@@ -139,12 +129,6 @@ impl Drop for Ticket {
             true => load.running -= 1,
             false => load.waiting -= 1,
         });
-    }
-}
-
-impl Drop for Interest {
-    fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
     }
 }
 

@@ -1,31 +1,34 @@
 //! Why a request gets no answer. A candidate's failure is a verdict, and never one of these.
 
-use std::fmt;
+use fairlap_run::JobError;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Refusal {
+    #[error("{0}")]
     BadInput(String),
+    #[error("{0}")]
     Unknown(String),
     /// It is well asked, but cannot be had on this machine.
+    #[error("{0}")]
     Unavailable(String),
-    /// With the seconds after which there should be room.
+    #[error("this is the judge of rank {0}; check the URL")]
+    WrongRank(u64),
+    #[error("the queue is full; ask again in {0} s")]
     Busy(u64),
+    #[error("this judge is stopping; ask another")]
     Stopping,
     /// The judge's own fault.
+    #[error("{0}")]
     Broken(String),
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Refusal>;
 
-impl fmt::Display for Refusal {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::BadInput(text)
-            | Self::Unknown(text)
-            | Self::Unavailable(text)
-            | Self::Broken(text) => formatter.write_str(text),
-            Self::Busy(seconds) => write!(formatter, "the queue is full; ask again in {seconds} s"),
-            Self::Stopping => formatter.write_str("this judge is stopping; ask another"),
+impl From<JobError> for Refusal {
+    fn from(error: JobError) -> Self {
+        match error {
+            JobError::Cancelled => Self::Stopping,
+            JobError::Panicked | JobError::NoThread(_) => Self::Broken(error.to_string()),
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Runs plans on this machine: agents side by side, and as many verdicts as there are cores for.
 
-mod arm;
-mod lanes;
-mod ledger;
+mod judges;
+mod runner;
+mod state;
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -10,13 +10,13 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use arm::Arm;
 use fairlap_judge::{Judge, Progress};
 use fairlap_store::{Planned, RunFolder, Trial};
-use lanes::Lanes;
-use ledger::Ledger;
+use judges::Judges;
+use runner::SetupRunner;
+use state::RunState;
 
-use crate::{Plan, Result};
+use crate::{Plan, Result, Scheduler};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -94,38 +94,34 @@ pub fn execute(
 ) -> Result<Vec<Executed>> {
     crate::spool::merge_leftovers(&mut folder)?;
     let Survey { finished: mut trials, pending } = Survey::of(plans, &mut folder, observe)?;
-    let ledger = Arc::new(Ledger::new(folder));
-    thread::scope(|scope| {
-        let lanes = Lanes::start(scope, judge, &ledger, observe);
-        let arms = plans
-            .iter()
-            .zip(&pending)
-            .map(|(plan, pending)| Arm::prepare(plan, pending, &lanes, &ledger, observe));
-        let arms = arms.collect::<Result<Vec<_>>>()?;
-        let written: Vec<_> = pending
-            .iter()
-            .flatten()
-            .filter_map(|it| Some((&*it.task, it.submission.code()?)))
-            .collect();
-        judge.build_ahead(&written, &|task, progress| {
-            observe(Event::Progress { task: &task.id, progress })
-        })?;
-
-        let slots = plans
-            .iter()
-            .map(|it| it.solver().map_or(judge.verdicts_at_once(), |it| it.concurrency));
-        let carry_out =
-            |arm: usize, planned| ledger.stop_on(arms[arm].carry_out(planned, &lanes, &ledger));
-        dispatch(interleaved(&pending), slots.collect(), &ledger, &carry_out, &mut |finished| {
-            observe(Event::Tokens(ledger.tokens()));
-            if let Some((arm, trial)) = finished {
-                observe(Event::Finished(arms[arm].plan, &trial));
-                trials[arm].push(trial);
-            }
-        });
-        ledger.failure().map_or(Ok(()), Err)
+    let state = Arc::new(RunState::new(folder, Scheduler::new(judge.verdicts_at_once())));
+    let judges = Judges::new(judge, &state, observe);
+    let runners = plans
+        .iter()
+        .zip(&pending)
+        .map(|(plan, pending)| SetupRunner::prepare(plan, pending, &judges, &state, observe));
+    let runners = runners.collect::<Result<Vec<_>>>()?;
+    let written: Vec<_> = pending
+        .iter()
+        .flatten()
+        .filter_map(|it| Some((&*it.task, it.submission.code()?)))
+        .collect();
+    judge.build_ahead(&written, &|task, progress| {
+        observe(Event::Progress { task: &task.id, progress })
     })?;
-    Executed::of(plans, trials, &ledger.folder())
+
+    let slots =
+        plans.iter().map(|it| it.solver().map_or(judge.verdicts_at_once(), |it| it.concurrency));
+    let carry_out = |setup: usize, planned| state.stop_on(runners[setup].carry_out(planned));
+    dispatch(interleaved(&pending), slots.collect(), &state, &carry_out, &mut |finished| {
+        observe(Event::Tokens(state.tokens()));
+        if let Some((setup, trial)) = finished {
+            observe(Event::Finished(runners[setup].plan, &trial));
+            trials[setup].push(trial);
+        }
+    });
+    state.failure().map_or(Ok(()), Err)?;
+    Executed::of(plans, trials, &state.folder())
 }
 
 /// By repeat, then by task, with the set-ups in turn and a new one first each time. A drift in the
@@ -134,16 +130,20 @@ pub(crate) fn interleaved<'a>(pending: &[Vec<&'a Planned>]) -> Vec<(usize, &'a P
     let mut all: Vec<_> = pending
         .iter()
         .enumerate()
-        .flat_map(|(arm, trials)| trials.iter().map(move |&it| (arm, it)))
+        .flat_map(|(setup, trials)| trials.iter().map(move |&it| (setup, it)))
         .collect();
     let mut ranks = HashMap::new();
     for (_, planned) in &all {
         let next = ranks.len();
         ranks.entry(&planned.task.id[..]).or_insert(next);
     }
-    all.sort_by_key(|(arm, it)| {
+    all.sort_by_key(|(setup, it)| {
         let rank = ranks[&it.task.id[..]];
-        (it.repeat, rank, (arm + (pending.len() - 1) * (rank + it.repeat as usize)) % pending.len())
+        (
+            it.repeat,
+            rank,
+            (setup + (pending.len() - 1) * (rank + it.repeat as usize)) % pending.len(),
+        )
     });
     all
 }
@@ -153,7 +153,7 @@ pub(crate) fn interleaved<'a>(pending: &[Vec<&'a Planned>]) -> Vec<(usize, &'a P
 fn dispatch<'a>(
     order: Vec<(usize, &'a Planned)>,
     mut free: Vec<usize>,
-    ledger: &Ledger,
+    state: &RunState,
     carry_out: &(dyn Fn(usize, &'a Planned) -> Option<Trial> + Sync),
     look: &mut dyn FnMut(Option<(usize, Trial)>),
 ) {
@@ -161,23 +161,23 @@ fn dispatch<'a>(
         (order.into_iter().peekable(), 0, mpsc::channel());
     thread::scope(|scope| {
         loop {
-            while let Some((arm, planned)) =
-                order.next_if(|it| free[it.0] > 0 && !ledger.is_stopping())
+            while let Some((setup, planned)) =
+                order.next_if(|it| free[it.0] > 0 && !state.is_stopping())
             {
-                (free[arm], running) = (free[arm] - 1, running + 1);
+                (free[setup], running) = (free[setup] - 1, running + 1);
                 let report = report.clone();
                 scope.spawn(move || {
                     report
-                        .send((arm, catch_unwind(AssertUnwindSafe(|| carry_out(arm, planned)))))
+                        .send((setup, catch_unwind(AssertUnwindSafe(|| carry_out(setup, planned)))))
                         .ok()
                 });
             }
             if running == 0 {
                 break;
             }
-            look(reports.recv_timeout(LOOK_INTERVAL).ok().and_then(|(arm, trial)| {
-                (free[arm], running) = (free[arm] + 1, running - 1);
-                Some((arm, trial.unwrap_or_else(|panic| resume_unwind(panic))?))
+            look(reports.recv_timeout(LOOK_INTERVAL).ok().and_then(|(setup, trial)| {
+                (free[setup], running) = (free[setup] + 1, running - 1);
+                Some((setup, trial.unwrap_or_else(|panic| resume_unwind(panic))?))
             }));
         }
     });

@@ -32,7 +32,7 @@ const MOST_STRIKES: u8 = 3;
 const MOST_FAILURES: usize = 5;
 
 struct Pending<'a> {
-    arm: usize,
+    setup: usize,
     planned: &'a Planned,
     strikes: u8,
     is_done: bool,
@@ -72,10 +72,10 @@ pub fn execute_on(
     merge_leftovers(&mut folder)?;
     let Survey { finished, pending } = Survey::of(plans, &mut folder, observe)?;
 
-    let wait = |(arm, planned)| Pending { arm, planned, strikes: 0, is_done: false };
+    let wait = |(setup, planned)| Pending { setup, planned, strikes: 0, is_done: false };
     let pending: Vec<_> = interleaved(&pending).into_iter().map(wait).collect();
     let key = |it: &Pending| {
-        (plans[it.arm].setup.name.clone(), it.planned.task.id.clone(), it.planned.repeat)
+        (plans[it.setup].setup.name.clone(), it.planned.task.id.clone(), it.planned.repeat)
     };
     let mut dispatcher = Dispatcher {
         plans,
@@ -160,12 +160,12 @@ impl Dispatcher<'_> {
 
     fn count(&mut self, place: usize, trial: Trial) {
         self.pending[place].is_done = true;
-        let Pending { arm, planned, .. } = self.pending[place];
+        let Pending { setup, planned, .. } = self.pending[place];
         let effort = trial.effort.as_ref().filter(|_| planned.effort.is_none());
         self.tokens += effort.and_then(|it| it.tokens.total()).unwrap_or(0);
-        (self.observe)(Event::Finished(&self.plans[arm], &trial));
+        (self.observe)(Event::Finished(&self.plans[setup], &trial));
         (self.observe)(Event::Tokens(self.tokens));
-        self.finished[arm].push(trial);
+        self.finished[setup].push(trial);
         self.left -= 1;
     }
 
@@ -226,7 +226,7 @@ impl Dispatcher<'_> {
             let candidate = pending.planned.submission.code().cloned();
             let details = TrialDetails { candidate, ..TrialDetails::default() };
             self.folder.add(
-                &self.plans[pending.arm].setup.name,
+                &self.plans[pending.setup].setup.name,
                 pending.planned,
                 &trial,
                 details,
@@ -274,7 +274,7 @@ impl Dispatcher<'_> {
         let ids = || (0..batches.len()).map(|index| (array.clone(), index));
         for (id, places) in ids().zip(batches) {
             let trials = places.iter().map(|&it| &self.pending[it]);
-            let trials = Vec::from_iter(trials.map(|it| (&self.plans[it.arm], it.planned)));
+            let trials = Vec::from_iter(trials.map(|it| (&self.plans[it.setup], it.planned)));
             spool::write(&self.spool.batch(&id), &Batch::of(&trials, &self.folder)?)?;
         }
         let program = env::current_exe().unwrap_or_else(|_| PathBuf::from("fairlap"));

@@ -9,8 +9,6 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
 use delivery::Delivery;
 use fairlap_judge::{Tool, published_tolerance};
 use fairlap_task::{Catalog, DType, Format, Precision, Task, signature};
@@ -20,7 +18,7 @@ pub(super) use score::Score;
 use serde::{Deserialize, Serialize};
 
 use super::Server;
-use super::reply::{Body, Name, Parameters, error};
+use super::reply::{Body, Name, Parameters};
 use crate::service::{self, Case, Refusal, aside, language_named};
 
 /// Its name for sizes that the judge draws.
@@ -32,17 +30,12 @@ const GOAL: &str = "Make it as fast as you can while it stays correct. POST /sco
                     and POST /submit hands it in.";
 
 type Shared = State<Arc<Server>>;
-type Result<T> = std::result::Result<Json<T>, Objection>;
+type Result<T> = service::Result<Json<T>>;
 
 pub(crate) struct Settings {
     pub(crate) rank: Option<u64>,
     /// A real path.
     pub(crate) shared: Option<PathBuf>,
-}
-
-pub(super) enum Objection {
-    Refused(Refusal),
-    WrongRank(u64),
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -219,7 +212,7 @@ impl Asked {
 }
 
 impl Submission {
-    async fn read(self, server: &Server) -> std::result::Result<(Case, Candidate), Objection> {
+    async fn read(self, server: &Server) -> service::Result<(Case, Candidate)> {
         let case = case(server, &self.kernel, &self.asked, None).await?;
         let (language, shared) =
             (language_named(self.asked.language())?, server.hpcagent.shared.clone());
@@ -233,10 +226,10 @@ async fn case(
     name: &str,
     asked: &Asked,
     rounds: Option<usize>,
-) -> std::result::Result<Case, Objection> {
+) -> service::Result<Case> {
     if let Some(ours) = server.hpcagent.rank.filter(|ours| asked.rank.is_some_and(|it| it != *ours))
     {
-        return Err(Objection::WrongRank(ours));
+        return Err(Refusal::WrongRank(ours));
     }
     let (catalog, name) = (server.service.catalog()?, name.to_owned());
     let task = aside(move || find(&catalog, &name)).await?;
@@ -245,10 +238,9 @@ async fn case(
     let size = asked.preset.clone().filter(|it| has_presets && it != DRAWN);
     let size = size.map(|text| text.parse().map_err(Refusal::BadInput)).transpose()?;
     let check_only = rounds.map(|_| false);
-    Ok(server.service.case_for(
-        task,
-        OptionOverrides { size, rounds, check_only, ..OptionOverrides::default() },
-    )?)
+    server
+        .service
+        .case_for(task, OptionOverrides { size, rounds, check_only, ..OptionOverrides::default() })
 }
 
 /// HPCAgent-Bench's own suites come first.
@@ -271,23 +263,5 @@ fn preset(case: &Case) -> String {
     match &case.judge.options().size {
         Some(SizeChoice::Preset(name)) => name.clone(),
         _ => DRAWN.to_owned(),
-    }
-}
-
-impl From<Refusal> for Objection {
-    fn from(refusal: Refusal) -> Self {
-        Self::Refused(refusal)
-    }
-}
-
-impl IntoResponse for Objection {
-    fn into_response(self) -> Response {
-        match self {
-            Self::Refused(refusal) => refusal.into_response(),
-            Self::WrongRank(ours) => error(
-                StatusCode::MISDIRECTED_REQUEST,
-                format!("this is the judge of rank {ours}; check the URL"),
-            ),
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! The run folder, as all of a run's threads share it.
+//! What all of a run's threads share: the folder, the scheduler, and whether to stop.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -7,24 +7,29 @@ use fairlap_agent::{Journal, locked};
 use fairlap_judge::interruption_flag;
 use fairlap_store::{Attempt, Call, EpisodeId, RunFolder};
 
-use crate::Error;
+use crate::{Error, Scheduler};
 
-pub(super) struct Ledger {
+pub(super) struct RunState {
     folder: Mutex<RunFolder>,
+    pub(super) scheduler: Scheduler,
     /// The first, which ends the run.
     failure: Mutex<Option<Error>>,
     tokens: AtomicU64,
 }
 
-/// One episode's part.
-pub(super) struct Page {
-    pub(super) ledger: Arc<Ledger>,
+pub(super) struct EpisodeJournal {
+    pub(super) state: Arc<RunState>,
     pub(super) episode: EpisodeId,
 }
 
-impl Ledger {
-    pub(super) fn new(folder: RunFolder) -> Self {
-        Self { folder: folder.into(), failure: Mutex::default(), tokens: AtomicU64::default() }
+impl RunState {
+    pub(super) fn new(folder: RunFolder, scheduler: Scheduler) -> Self {
+        Self {
+            folder: folder.into(),
+            scheduler,
+            failure: Mutex::default(),
+            tokens: AtomicU64::default(),
+        }
     }
 
     pub(super) fn folder(&self) -> MutexGuard<'_, RunFolder> {
@@ -36,8 +41,13 @@ impl Ledger {
         self.tokens.load(Ordering::Relaxed)
     }
 
+    /// An error ends the run, and cancels the judge's other work.
     pub(super) fn stop_on<T>(&self, outcome: Result<T, impl Into<Error>>) -> Option<T> {
-        outcome.map_err(|error| _ = locked(&self.failure).get_or_insert(error.into())).ok()
+        let stop = |error| {
+            locked(&self.failure).get_or_insert(error);
+            self.scheduler.cancel();
+        };
+        outcome.map_err(|error| stop(error.into())).ok()
     }
 
     pub(super) fn is_stopping(&self) -> bool {
@@ -51,17 +61,17 @@ impl Ledger {
     }
 }
 
-impl Journal for Page {
+impl Journal for EpisodeJournal {
     fn add_call(&self, call: &Call) {
-        self.ledger.tokens.fetch_add(call.tokens.total().unwrap_or(0), Ordering::Relaxed);
-        self.ledger.stop_on(self.ledger.folder().add_call(self.episode, call));
+        self.state.tokens.fetch_add(call.tokens.total().unwrap_or(0), Ordering::Relaxed);
+        self.state.stop_on(self.state.folder().add_call(self.episode, call));
     }
 
     fn add_attempt(&self, attempt: &Attempt) {
-        self.ledger.stop_on(self.ledger.folder().add_attempt(self.episode, attempt));
+        self.state.stop_on(self.state.folder().add_attempt(self.episode, attempt));
     }
 
     fn is_stopping(&self) -> bool {
-        self.ledger.is_stopping()
+        self.state.is_stopping()
     }
 }

@@ -8,79 +8,81 @@ use fairlap_judge::{Error, Progress};
 use fairlap_store::{
     Effort, Ending, Episode, EpisodeId, Outcome, Planned, Step, Submission, Trial, TrialDetails,
 };
-use fairlap_verdict::{Grade, Options, Rules, Status};
+use fairlap_task::Task;
+use fairlap_verdict::{Candidate, Grade, Options, Rules, Status};
+use serde_json::Value;
 
-use super::lanes::Lanes;
-use super::ledger::{Ledger, Page};
+use super::judges::Judges;
+use super::state::{EpisodeJournal, RunState};
 use super::{Event, Observer};
-use crate::{Plan, Result};
+use crate::{JobError, Plan, Result};
 
 /// Each has had all its retries, so further trials would only wait as long.
 const MOST_OUTAGES_IN_A_ROW: usize = 3;
 
-pub(super) struct Arm<'a> {
+pub(super) struct SetupRunner<'a> {
     pub(super) plan: &'a Plan,
+    judges: &'a Judges<'a>,
+    state: &'a Arc<RunState>,
     /// `None` where no agent has work left.
     ready: Option<Ready<'a>>,
     outages_in_a_row: AtomicUsize,
 }
 
-impl<'a> Arm<'a> {
+impl<'a> SetupRunner<'a> {
     pub(super) fn prepare(
         plan: &'a Plan,
         pending: &[&Planned],
-        lanes: &Lanes,
-        ledger: &Ledger,
+        judges: &'a Judges<'a>,
+        state: &'a Arc<RunState>,
         observe: Observer,
     ) -> Result<Self> {
         let (name, mut tasks) = (&plan.setup.name, Vec::new());
         for planned in pending.iter().filter(|_| plan.solver().is_some()) {
-            tasks.extend(
-                ledger.folder().episode_for(name, planned)?.is_none().then_some(&*planned.task),
-            );
+            if state.folder().episode_for(name, planned)?.is_none() {
+                tasks.push(&*planned.task);
+            }
         }
         tasks.dedup_by_key(|it| &it.id);
-        let mut arm = Self { plan, ready: None, outages_in_a_row: AtomicUsize::default() };
-        let Some(solver) = plan.solver().filter(|_| !tasks.is_empty()) else { return Ok(arm) };
+        let mut runner =
+            Self { plan, judges, state, ready: None, outages_in_a_row: AtomicUsize::default() };
+        let Some(solver) = plan.solver().filter(|_| !tasks.is_empty()) else { return Ok(runner) };
 
         observe(Event::Progress { task: name, progress: Progress::Stage("trying the set-up") });
-        let ready = solver.preflight(&tasks, lanes).map_err(|unready| match unready {
+        let ready = solver.preflight(&tasks, judges).map_err(|unready| match unready {
             Unready::Mistake(mistake) => crate::Error::Input(plan.keys.locate(mistake)),
             Unready::Unavailable(mistake) => {
                 Error::Unavailable(plan.keys.locate(mistake).to_string()).into()
             }
             Unready::Interrupted => Error::Interrupted.into(),
         })?;
-        ready
-            .harness
-            .iter()
-            .try_for_each(|version| ledger.folder().admit_harness(name, version))?;
+        ready.harness.iter().try_for_each(|version| state.folder().admit_harness(name, version))?;
         for warning in &ready.warnings {
             observe(Event::Progress {
                 task: name,
                 progress: Progress::Note(&format!("{name}: {warning}")),
             });
         }
-        arm.ready = Some(ready);
-        Ok(arm)
+        runner.ready = Some(ready);
+        Ok(runner)
     }
 
     /// The trial is in the run folder when this returns.
-    pub(super) fn carry_out(
-        &self,
-        planned: &Planned,
-        lanes: &Lanes,
-        ledger: &Arc<Ledger>,
-    ) -> Result<Trial> {
-        let (mut trial, mut details) =
-            (planned.trial(Outcome::Missing(None)), TrialDetails::default());
+    pub(super) fn carry_out(&self, planned: &Planned) -> Result<Trial> {
+        let Self { judges, state, .. } = self;
+        let mut trial = planned.trial(Outcome::Missing(None));
+        let mut details = TrialDetails::default();
         let submission = match &planned.submission {
             Submission::Code(candidate) => Ok(candidate.clone()),
-            Submission::Baseline => Ok(lanes.default_baseline(&planned.task)?),
+            Submission::Baseline => {
+                let work = |progress: &dyn Fn(Progress)| {
+                    judges.scoring.default_baseline(&planned.task, progress)
+                };
+                aborted_if_lost(judges.schedule(&planned.task, work))?
+            }
             Submission::Missing(reason) => Err(Outcome::Missing(reason.clone())),
             Submission::Unwritten => {
-                let (id, Episode { submission, reason, effort, .. }) =
-                    self.episode(planned, lanes, ledger)?;
+                let (id, Episode { submission, reason, effort, .. }) = self.episode(planned)?;
                 let lack = if effort.ending.is_void() {
                     Outcome::Aborted(reason.unwrap_or_default())
                 } else {
@@ -92,14 +94,13 @@ impl<'a> Arm<'a> {
         };
         trial.outcome = match submission {
             Ok(candidate) => {
-                let judgement = lanes.judge(&planned.task, &candidate)?;
-                (details.candidate, details.prepared) = (Some(candidate), judgement.prepared);
-                Outcome::Judged(judgement.verdict.into())
+                let (outcome, prepared) = self.judge(&planned.task, &candidate)?;
+                (details.candidate, details.prepared) = (Some(candidate), prepared);
+                outcome
             }
             Err(lack) => lack,
         };
-        let attempts =
-            details.episode.map(|it| ledger.folder().checked_attempts(it)).transpose()?;
+        let attempts = details.episode.map(|it| state.folder().checked_attempts(it)).transpose()?;
         let options = &self.plan.setup.options;
         let turns = trial.effort.as_ref().and_then(|it| it.turns).unwrap_or(0);
         details.steps =
@@ -111,23 +112,28 @@ impl<'a> Arm<'a> {
             step.rejudged = match (step.candidate().filter(|_| is_scored), &details.candidate) {
                 (None, _) => None,
                 (Some(own), Some(last)) if own.source == last.source => Some(trial.outcome.clone()),
-                (Some(own), _) => {
-                    Some(Outcome::Judged(lanes.judge(&planned.task, &own)?.verdict.into()))
-                }
+                (Some(own), _) => Some(self.judge(&planned.task, &own)?.0),
             };
         }
-        ledger.folder().add(&self.plan.setup.name, planned, &trial, details)?;
+        state.folder().add(&self.plan.setup.name, planned, &trial, details)?;
         Ok(trial)
     }
 
-    fn episode(
-        &self,
-        planned: &Planned,
-        lanes: &Lanes,
-        ledger: &Arc<Ledger>,
-    ) -> Result<(Option<EpisodeId>, Episode)> {
+    /// Also gives what the judge prepared for the task.
+    fn judge(&self, task: &Task, candidate: &Candidate) -> Result<(Outcome, Option<Value>)> {
+        let job = self
+            .judges
+            .schedule(task, |progress| self.judges.scoring.judge(task, candidate, progress));
+        Ok(match aborted_if_lost(job)? {
+            Ok(judgement) => (Outcome::Judged(judgement.verdict.into()), judgement.prepared),
+            Err(aborted) => (aborted, None),
+        })
+    }
+
+    fn episode(&self, planned: &Planned) -> Result<(Option<EpisodeId>, Episode)> {
+        let Self { judges, state, .. } = *self;
         let name = &self.plan.setup.name;
-        if let Some((id, episode)) = ledger.folder().episode_for(name, planned)? {
+        if let Some((id, episode)) = state.folder().episode_for(name, planned)? {
             return Ok((Some(id), episode));
         }
         if self.outages_in_a_row.load(Ordering::Relaxed) >= MOST_OUTAGES_IN_A_ROW {
@@ -144,19 +150,28 @@ impl<'a> Arm<'a> {
                 },
             ));
         }
-        let id = ledger.folder().begin_episode(name, planned)?;
+        let id = state.folder().begin_episode(name, planned)?;
         let ready = self.ready.as_ref().expect("a set-up with work left has had its preflight");
         let episode = ready.solve(
             &planned.task,
-            lanes,
-            Arc::new(Page { ledger: ledger.clone(), episode: id }),
+            judges,
+            Arc::new(EpisodeJournal { state: state.clone(), episode: id }),
         )?;
         match episode.effort.ending {
             Ending::Outage => _ = self.outages_in_a_row.fetch_add(1, Ordering::Relaxed),
             _ => self.outages_in_a_row.store(0, Ordering::Relaxed),
         }
-        ledger.folder().end_episode(id, &episode)?;
+        state.folder().end_episode(id, &episode)?;
         Ok((Some(id), episode))
+    }
+}
+
+/// A job that panics costs one trial, which the next start tries again.
+fn aborted_if_lost<T>(job: Result<Result<T, Error>, JobError>) -> Result<Result<T, Outcome>> {
+    match job {
+        Ok(result) => Ok(Ok(result?)),
+        Err(JobError::Cancelled) => Err(Error::Interrupted.into()),
+        Err(lost) => Ok(Err(Outcome::Aborted(lost.to_string()))),
     }
 }
 
