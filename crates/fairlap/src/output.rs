@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Write};
 
 use comfy_table::{ContentArrangement, Table, presets};
 use console::style;
-use fairlap_report::{Block, is_steering};
+use fairlap_report::{Block, is_terminal_control};
 pub(crate) use fairlap_report::{count, rounded};
 use serde::Serialize;
 
@@ -38,7 +38,7 @@ pub(crate) fn error(message: &str) {
 
 /// Text from a candidate or a task cannot move the cursor or recolour the terminal.
 pub(crate) fn plain(text: &str) -> String {
-    text.replace(|it: char| is_steering(it) && !matches!(it, '\n' | '\t'), "\u{fffd}")
+    text.replace(|it: char| is_terminal_control(it) && !matches!(it, '\n' | '\t'), "\u{fffd}")
 }
 
 /// The line of a long message that says the most, cut to fit beside a task's id.

@@ -1,9 +1,12 @@
 //! Words trials and scores for people.
 
+use std::path::Path;
+
 use fairlap_report::{Scores, Share};
-use fairlap_store::{Outcome, Setup, Trial};
+use fairlap_store::{Outcome, Setup, StoredRun, Trial};
 use fairlap_verdict::{ProblemSize, SizeChoice, Status};
 
+use crate::failure::Result;
 use crate::output::{self, count, plain, rounded, table};
 use crate::{effort_text, verdict_text};
 
@@ -42,24 +45,29 @@ pub(crate) fn trial_line(trial: &Trial, width: usize) -> String {
     line + &remark
 }
 
+/// Reads the run folder back, so that these are the scores which `report` gives for it.
+pub(crate) fn scores(out: &Path, setups: &[&Setup]) -> Result<Vec<Scores>> {
+    Ok(Scores::of(&StoredRun::read(out)?, setups)?)
+}
+
 /// The scores, and what qualifies them. What was not judged is for the caller to explain.
-pub(crate) fn summary(setup: &Setup, trials: &[Trial], scores: &Scores) -> String {
-    let noun = if trials.iter().any(|it| it.repeat > 0) { "trial" } else { "task" };
+pub(crate) fn summary(setup: &Setup, scores: &Scores) -> String {
+    let noun = if scores.has_repeats { "trial" } else { "task" };
     let mut text = format!(
         "\n{} on {}, {} rules{}\n\n{}\n\n",
         plain(&setup.name),
-        count(trials.len(), noun),
+        count(scores.trials.total, noun),
         setup.options.rules,
-        size(setup, trials).map(|it| format!(", size {it}")).unwrap_or_default(),
+        size(setup, scores).map(|it| format!(", size {it}")).unwrap_or_default(),
         score_table(scores)
     );
     for (caveat, number) in &scores.caveats {
         text += &format!("In {}, {caveat}.\n", count(*number, noun));
     }
     let counts = [
-        ("No candidate, which counts as failed", scores.missing),
+        ("No candidate, which counts as failed", scores.trials.missing),
         ("Correct, but with a forbidden flag, which counts as failed", scores.forbidden),
-        ("In no score, since the reference's answer proves nothing", scores.unsound),
+        ("In no score, since the reference's answer proves nothing", scores.trials.unsound),
     ];
     for (what, number) in counts.into_iter().filter(|it| it.1 > 0) {
         text += &format!("{what}: {}.\n", count(number, noun));
@@ -68,26 +76,26 @@ pub(crate) fn summary(setup: &Setup, trials: &[Trial], scores: &Scores) -> Strin
 }
 
 /// One line for each set-up.
-pub(crate) fn overview(setups: &[(&Setup, Scores)]) -> String {
+pub(crate) fn overview(setups: &[&Setup], scores: &[Scores]) -> String {
     let head = ["", "candidates", "correct", "faster", "geometric mean"].map(str::to_owned);
-    let row = |(setup, scores): &(&Setup, Scores)| {
+    let row = |(setup, scores): (&&Setup, &Scores)| {
         let of_all = |share: &Share| format!("{} of {}", share.hits, share.total);
         [
             plain(&setup.name),
-            (scores.counted + scores.unjudged + scores.unsound - scores.missing).to_string(),
+            (scores.trials.total - scores.trials.missing).to_string(),
             of_all(&scores.pass_rate),
             scores.fast.first().map(|it| of_all(&it.1)).unwrap_or_default(),
             scores.geomean.map(|it| format!("{}×", rounded(it.value))).unwrap_or_default(),
         ]
     };
-    table([head].into_iter().chain(setups.iter().map(row)))
+    table([head].into_iter().chain(setups.iter().zip(scores).map(row)))
 }
 
-fn size(setup: &Setup, trials: &[Trial]) -> Option<String> {
+fn size(setup: &Setup, scores: &Scores) -> Option<String> {
     match &setup.options.size {
         Some(SizeChoice::Preset(name)) => Some(plain(name)),
         Some(SizeChoice::Values(_)) => Some(ProblemSize::Custom.to_string()),
-        None => trials.iter().find_map(|it| Some(it.verdict()?.pytorch?.size.to_string())),
+        None => scores.problem_size.map(|size| size.to_string()),
     }
 }
 
@@ -95,7 +103,7 @@ fn score_table(scores: &Scores) -> String {
     let row = |name: String, share: &Share, meaning: &str| {
         let percent = |share: f64| format!("{:.0}%", 100.0 * share);
         let (value, interval) =
-            share.estimate.map(|it| (percent(it.value), it.interval)).unwrap_or_default();
+            share.figure.map(|it| (percent(it.value), it.low.zip(it.high))).unwrap_or_default();
         let interval = interval.map(|(low, high)| format!("{} to {}", percent(low), percent(high)));
         [
             name,
@@ -119,8 +127,10 @@ fn score_table(scores: &Scores) -> String {
         rows.push(row(format!("fast_{threshold}"), share, &format!("correct and {meaning}")));
     }
     if let Some(geomean) = scores.geomean {
-        let interval =
-            geomean.interval.map(|(low, high)| format!("{}× to {}×", rounded(low), rounded(high)));
+        let interval = geomean
+            .low
+            .zip(geomean.high)
+            .map(|(low, high)| format!("{}× to {}×", rounded(low), rounded(high)));
         let meaning = format!("speedup, over the {} correct", scores.timed);
         rows.push([
             "geometric mean".to_owned(),

@@ -4,9 +4,8 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fairlap_judge::{Home, Judge};
-use fairlap_report::Scores;
 use fairlap_run::{Event, Executed, Plan, Slurm, execute, execute_on};
-use fairlap_store::RunFolder;
+use fairlap_store::{RunFolder, Trial};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::output::{count, plain, shell_word};
@@ -81,13 +80,14 @@ pub(crate) fn carry_out(
 }
 
 /// The last lines of a summary, and the exit status.
-pub(crate) fn ending(scores: &[Scores], out: &Path) -> (String, Exit) {
+pub(crate) fn ending(executed: &[Executed], out: &Path) -> (String, Exit) {
     let kept = format!(
         "Trials are kept in {}. For all their scores:\n  fairlap report {}",
         out.display(),
         shell_word(&out.to_string_lossy())
     );
-    match scores.iter().map(|it| it.unjudged).sum() {
+    let statuses = executed.iter().flat_map(|part| &part.trials).filter_map(Trial::status);
+    match statuses.filter(|status| !status.is_judged()).count() {
         0 => (kept, Exit::Done),
         unjudged => {
             let unjudged = count(unjudged, "trial");

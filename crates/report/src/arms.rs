@@ -6,8 +6,8 @@ use std::path::Path;
 use fairlap_store::StoredRun;
 use serde_json::{Value, json};
 
+use crate::rows::{Arm, Row};
 use crate::series::Place;
-use crate::study::{Arm, Row};
 
 /// In a table, these may follow from the tasks.
 const OF_TASKS: [&str; 2] = ["language", "device"];

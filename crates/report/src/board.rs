@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 
 use fairlap_stats::{is_above_zero, pass_at_k};
-use fairlap_verdict::{Rules, Status};
+use fairlap_store::Effort;
 use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::cost::Pricing;
-use crate::expert::Field;
+use crate::expert::ExpertTasks;
 use crate::metric::{MOST_CREDITED, Metric, Topic, Unit};
+use crate::rows::{Arm, Row, by_task, series};
 use crate::selection::Grouping;
 use crate::series::{Figure, Series};
-use crate::study::{Arm, Row, Study, by_task, series};
+use crate::study::Study;
 
 const AUTOPAR: &str = "autopar";
 
@@ -90,14 +91,15 @@ impl<'a> Slice<'a> {
     /// `is_ranked` spares the tests for ranks that nobody sees.
     pub(crate) fn board(&self, metrics: &[Metric], is_ranked: impl Fn(Metric) -> bool) -> Board {
         let has_experts = metrics.iter().any(|it| it.topic() == Topic::Expert);
-        let field = has_experts.then(|| Field::of(self.study, self.parts, self.is_of_a_device));
+        let experts =
+            has_experts.then(|| ExpertTasks::of(self.study, self.parts, self.is_of_a_device));
         let shown = &self.parts[..self.study.arms.len()];
         let mut all = vec![IndexMap::new(); shown.len()];
         for &metric in metrics {
             let entry = |(index, &(arm, rows)): (usize, &(&Arm, &[Row]))| {
-                let series = match &field {
-                    Some(field) if metric.topic() == Topic::Expert => {
-                        field.series(metric, arm, rows)
+                let series = match &experts {
+                    Some(experts) if metric.topic() == Topic::Expert => {
+                        experts.series(metric, arm, rows)
                     }
                     _ => self.series(metric, arm, rows),
                 };
@@ -119,35 +121,24 @@ impl<'a> Slice<'a> {
     }
 
     fn series(&self, metric: Metric, arm: &Arm, rows: &[Row]) -> Series {
-        let has_speed = |row: &Row| self.study.tasks[row.place.task].has_speed;
-        let effort = |row: &Row, value: &dyn Fn(&fairlap_store::Effort) -> Option<f64>| {
+        let effort = |row: &Row, value: &dyn Fn(&Effort) -> Option<f64>| {
             value(row.stored.trial.effort.as_ref()?)
         };
+        let share = || series(rows, |row| metric.is_hit(row).map(f64::from));
         match metric {
-            Metric::PassRate | Metric::Fast(0.0) => series(rows, |it| Some(it.grade.passes.into())),
-            Metric::PublishedPassRate => series(rows, |it| {
-                Some(
-                    (it.stored.trial.outcome.status_under(Rules::Published)
-                        == Some(Status::Correct))
-                    .into(),
-                )
-            }),
-            Metric::PassAt(k) => best_of(k, rows, |it| Some(it.grade.passes)),
+            Metric::PassRate | Metric::Fast(0.0) | Metric::PublishedPassRate => share(),
+            Metric::PassAt(k) => best_of(k, rows, Metric::PassRate),
             Metric::Cost => series(rows, |it| self.pricing?.cost(it)),
             Metric::Tokens(count) => {
                 series(rows, |it| effort(it, &|it| Some(count.of(&it.tokens)? as f64)))
             }
             Metric::Spend => series(rows, |it| effort(it, &|it| it.spend)),
-            _ if !is_timed(arm) => Series::default(),
-            Metric::Fast(p) => {
-                series(rows, |it| has_speed(it).then_some(it.grade.is_fast(p).into()))
-            }
-            Metric::FastAt(p, k) => {
-                best_of(k, rows, |it| has_speed(it).then_some(it.grade.is_fast(p)))
-            }
+            _ if !arm.is_timed() => Series::default(),
+            Metric::Fast(_) => share(),
+            Metric::FastAt(p, k) => best_of(k, rows, Metric::Fast(p)),
             Metric::GeomeanAll => series(rows, |it| {
                 let credited = it.grade.speedup.filter(|_| it.grade.wins).unwrap_or(1.0);
-                has_speed(it).then_some(credited.clamp(1.0, MOST_CREDITED).ln())
+                it.has_speed.then_some(credited.clamp(1.0, MOST_CREDITED).ln())
             }),
             Metric::OverAutopar => self.over_autopar(arm, rows),
             _ => log_speedups(rows),
@@ -163,10 +154,10 @@ impl<'a> Slice<'a> {
         if rows.iter().any(is_direct) {
             return series(rows, |it| it.grade.speedup.filter(|_| is_direct(it)).map(f64::ln));
         }
-        let is_yardstick =
+        let is_reference =
             |it: &Arm| is_autopar(it) && it.setup.options.baseline == arm.setup.options.baseline;
         let all = self.study.arms.iter().chain(&self.study.unshown);
-        let others = all.filter(|it| is_yardstick(it) && !is_autopar(arm));
+        let others = all.filter(|it| is_reference(it) && !is_autopar(arm));
         let nearest =
             others.min_by_key(|it| it.setup.setting("language") != arm.setup.setting("language"));
         nearest.map(|it| log_speedups(rows).minus(&log_speedups(&it.rows))).unwrap_or_default()
@@ -177,20 +168,14 @@ fn is_autopar(arm: &Arm) -> bool {
     arm.setup.setting("agent") == AUTOPAR || arm.is_imported() && arm.setup.name.ends_with(AUTOPAR)
 }
 
-/// One that never passes has no time, but a share of fast answers all the same.
-pub(crate) fn is_timed(arm: &Arm) -> bool {
-    let is_never_right =
-        || !arm.setup.options.check_only && arm.rows.iter().all(|it| !it.grade.passes);
-    arm.rows.iter().any(|it| it.grade.speedup.is_some()) || is_never_right()
-}
-
 fn log_speedups(rows: &[Row]) -> Series {
     series(rows, |it| it.grade.speedup.map(f64::ln))
 }
 
-fn best_of(k: usize, rows: &[Row], hit: impl Fn(&Row) -> Option<bool>) -> Series {
+fn best_of(k: usize, rows: &[Row], metric: Metric) -> Series {
     let of_task = |rows: &[Row]| {
-        let hits: Vec<_> = rows.iter().filter(|it| it.counts).filter_map(&hit).collect();
+        let hits: Vec<_> =
+            rows.iter().filter(|it| it.counts).filter_map(|row| metric.is_hit(row)).collect();
         let chance = pass_at_k(hits.iter().filter(|it| **it).count(), hits.len(), k);
         (!hits.is_empty()).then_some((rows[0].place, chance))
     };

@@ -7,7 +7,7 @@ use fairlap_store::Effort;
 use fairlap_task::{Error, Result};
 use serde::Serialize;
 
-use crate::study::Row;
+use crate::rows::Row;
 use crate::text::count;
 
 /// Cache writes count as input.
@@ -92,13 +92,13 @@ impl Pricing {
     pub(crate) fn of<'a>(
         rows: impl Iterator<Item = &'a Row<'a>>,
         weights: Weights,
-        wish: Option<Cache>,
+        asked: Option<Cache>,
     ) -> Result<Option<Self>> {
         let efforts = rows.filter(|it| it.counts).filter_map(|it| it.stored.trial.effort.as_ref());
         let efforts: Vec<_> = efforts.filter(|it| it.tokens.total().is_some()).collect();
         let unreported = efforts.iter().filter(|it| it.tokens.cache_read.is_none()).count();
         let underived = efforts.iter().filter(|it| ideally_cached(it).is_none()).count();
-        if wish == Some(Cache::Ideal) && underived > 0 {
+        if asked == Some(Cache::Ideal) && underived > 0 {
             let cause = format!(
                 "--cache ideal needs each prompt's length, which is unknown for {}",
                 count(underived, "trial")
@@ -111,7 +111,7 @@ impl Pricing {
         let usual = if unreported > 0 && underived == 0 { Cache::Ideal } else { Cache::Reported };
         Ok((!efforts.is_empty()).then_some(Self {
             weights,
-            cache: wish.unwrap_or(usual),
+            cache: asked.unwrap_or(usual),
             unreported,
         }))
     }

@@ -6,13 +6,15 @@ use fairlap_task::Kind;
 use fairlap_verdict::Rules;
 
 use crate::metric::Metric;
+use crate::rows::{Arm, Row};
 use crate::series::{Place, Series};
-use crate::study::{Arm, Row, Study};
+use crate::study::Study;
 
 const MOST_OF_THE_GAP: f64 = 0.8;
 
 /// The tasks that all set-ups share as denominators.
-pub(crate) struct Field<'a> {
+pub(crate) struct ExpertTasks<'a> {
+    study: &'a Study<'a>,
     tasks: BTreeMap<Place, Entry<'a>>,
     /// Whether a set-up's own comparable tasks are its denominator, as in the paper's headline table.
     by_own_rows: bool,
@@ -38,23 +40,40 @@ impl Entry<'_> {
     }
 }
 
+pub(crate) const HOW_TO_TIME_EXPERTS: &str =
+    "rbr and cgre need the experts' times, which `run` and `rejudge` take with --expert";
+
 pub(crate) fn has_experts(study: &Study) -> bool {
-    study.tasks.iter().any(|it| it.kind == Some(Kind::Program))
-        || study
-            .arms
-            .iter()
-            .chain(&study.unshown)
-            .flat_map(|it| &it.rows)
-            .any(|it| it.stored.trial.outcome.times()[1].is_some())
+    let has_expert = |arm: &Arm, row: &Row| match study.tasks[row.place.task].kind {
+        Some(_) => times_expert(study, arm, row),
+        None => row.stored.trial.outcome.times()[1].is_some(),
+    };
+    study
+        .arms
+        .iter()
+        .chain(&study.unshown)
+        .any(|arm| arm.rows.iter().any(|row| has_expert(arm, row)))
 }
 
-impl<'a> Field<'a> {
-    pub(crate) fn of(study: &Study, parts: &[(&Arm, &[Row<'a>])], is_of_a_device: bool) -> Self {
+/// True if the expert would be timed beside a correct candidate. Failures must count too.
+fn times_expert(study: &Study, arm: &Arm, row: &Row) -> bool {
+    let task = &study.tasks[row.place.task];
+    let is_asked = arm.setup.options.expert && !arm.setup.options.check_only;
+    matches!(task.kind, None | Some(Kind::Program))
+        || is_asked && row.has_speed && task.has_expert == Some(true)
+}
+
+impl<'a> ExpertTasks<'a> {
+    pub(crate) fn of(
+        study: &'a Study<'a>,
+        parts: &[(&Arm, &[Row<'a>])],
+        is_of_a_device: bool,
+    ) -> Self {
         let mut entries = vec![None::<(Place, Entry)>; study.tasks.len()];
         for (arm, row) in parts.iter().flat_map(|(arm, rows)| rows.iter().map(move |it| (arm, it)))
         {
             let (task, trial) = (&study.tasks[row.place.task], &row.stored.trial);
-            if task.is_unsound || task.kind.is_some_and(|it| it != Kind::Program) {
+            if task.is_unsound || !times_expert(study, arm, row) {
                 continue;
             }
             let (_, entry) = entries[row.place.task].get_or_insert((row.place, Entry::default()));
@@ -70,6 +89,7 @@ impl<'a> Field<'a> {
         let could_be_judged =
             |it: &Entry| it.has_result || !it.has_unjudged || is_published && !it.is_judged_here;
         Self {
+            study,
             tasks: entries.into_iter().flatten().filter(|it| could_be_judged(&it.1)).collect(),
             by_own_rows: is_published && !is_of_a_device,
             by_language: is_published && is_of_a_device,
@@ -86,11 +106,9 @@ impl<'a> Field<'a> {
             while let Some(row) = rows.next_if(|it| it.place == place) {
                 // What our own judge could not judge is never charged to the agent.
                 let is_ours_to_mend = !row.grade.is_judged && entry.is_judged_here;
-                values.extend(
-                    self.value(metric, entry, Some(row))
-                        .filter(|_| !is_ours_to_mend)
-                        .map(|it| (place, it)),
-                );
+                if !is_ours_to_mend && times_expert(self.study, arm, row) {
+                    values.extend(self.value(metric, entry, Some(row)).map(|value| (place, value)));
+                }
             }
         }
         let mut series: Series = values.into_iter().collect();

@@ -5,7 +5,8 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::board::Board;
-use crate::study::{Arm, Row, Study, by_task, series};
+use crate::rows::{Arm, Row, by_task, series};
+use crate::study::Study;
 
 const STATUSES: [Status; 6] = [
     Status::WrongAnswer,
@@ -29,16 +30,16 @@ const REASONS: [Flag; 8] = [
 
 /// Counts of trials, but for `absent`.
 #[derive(Serialize)]
-pub(crate) struct Tally {
-    pub(crate) total: usize,
-    pub(crate) correct: usize,
+pub struct Tally {
+    pub total: usize,
+    pub correct: usize,
     /// With a candidate.
-    pub(crate) failed: usize,
-    pub(crate) missing: usize,
-    pub(crate) unjudged: usize,
-    pub(crate) unsound: usize,
+    pub failed: usize,
+    pub missing: usize,
+    pub unjudged: usize,
+    pub unsound: usize,
     /// Tasks that only other set-ups have a trial on.
-    pub(crate) absent: usize,
+    pub absent: usize,
 }
 
 impl Tally {
@@ -61,7 +62,8 @@ impl Tally {
 pub(crate) fn breakdown(study: &Study) -> Board {
     let has = |row: &Row, cause: Cause| !row.grade.passes && cause.is_of(row, study.rules);
     let causes = STATUSES.map(Some).into_iter().chain([None]).map(Cause::Status);
-    let causes = causes.chain(REASONS.map(Cause::Flag)).chain([Cause::Forbidden, Cause::Decreed]);
+    let causes =
+        causes.chain(REASONS.map(Cause::Flag)).chain([Cause::Forbidden, Cause::ByFailFlag]);
     let causes: Vec<_> =
         causes.filter(|&cause| study.rows().any(|it| it.counts && has(it, cause))).collect();
     let of_arm = |arm: &Arm| {
@@ -79,7 +81,7 @@ enum Cause {
     Flag(Flag),
     Forbidden,
     /// By `--fail`.
-    Decreed,
+    ByFailFlag,
 }
 
 impl Cause {
@@ -88,7 +90,7 @@ impl Cause {
             Self::Status(status) => row.stored.trial.outcome.status_under(rules) == status,
             Self::Flag(flag) => row.stored.has_flag(flag),
             Self::Forbidden => row.grade.is_forbidden,
-            Self::Decreed => {
+            Self::ByFailFlag => {
                 !row.grade.is_forbidden && Self::Status(Some(Status::Correct)).is_of(row, rules)
             }
         }
@@ -99,7 +101,7 @@ impl Cause {
             Self::Status(status) => status.map_or("missing".to_owned(), |it| it.to_string()),
             Self::Flag(flag) => flag.to_string(),
             Self::Forbidden => "forbidden_flag".to_owned(),
-            Self::Decreed => "counted_as_failed".to_owned(),
+            Self::ByFailFlag => "counted_as_failed".to_owned(),
         }
     }
 }

@@ -13,7 +13,9 @@ mod notes;
 mod page;
 mod rejudged;
 mod report;
+mod rows;
 mod scores;
+mod sections;
 mod selection;
 mod series;
 mod study;
@@ -22,12 +24,15 @@ mod turns;
 
 pub use compare::{Comparison, FactorStudy};
 pub use cost::{Cache, Weights};
+pub use failures::Tally;
 pub use page::page;
-pub use report::{Report, Wishes};
+pub use report::{Report, ReportOptions};
 pub use scores::{Scores, Share};
+pub use sections::Detail;
 pub use selection::{Condition, Grouping};
+pub use series::Figure;
 pub use study::{Scoring, Study};
-pub use text::{Block, Detail, count, is_steering, markdown, rounded};
+pub use text::{Block, count, is_terminal_control, markdown, rounded};
 
 /// Of the JSON that `report` and `compare` print.
 const SCHEMA: u32 = 1;

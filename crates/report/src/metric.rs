@@ -2,8 +2,10 @@
 
 use fairlap_stats::{clustered_mean, positive_mean};
 use fairlap_store::Tokens;
+use fairlap_verdict::{Rules, Status};
 use serde::Serialize;
 
+use crate::rows::Row;
 use crate::series::{Figure, Series};
 
 /// HPCAgent-Bench credits no greater speedup.
@@ -132,6 +134,18 @@ impl Metric {
             Self::Geomean | Self::GeomeanAll | Self::OverAutopar => Unit::Ratio,
             _ if self.topic() == Topic::Cost => Unit::Amount,
             _ => Unit::Share,
+        }
+    }
+
+    /// For a share of trials, whether this one is among them. `None` outside the denominator.
+    pub(crate) fn is_hit(self, row: &Row) -> Option<bool> {
+        match self {
+            Self::PassRate | Self::Fast(0.0) => Some(row.grade.passes),
+            Self::PublishedPassRate => Some(
+                row.stored.trial.outcome.status_under(Rules::Published) == Some(Status::Correct),
+            ),
+            Self::Fast(p) if row.has_speed => Some(row.grade.is_fast(p)),
+            _ => None,
         }
     }
 

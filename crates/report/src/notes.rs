@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 use fairlap_store::Outcome;
 use fairlap_verdict::Rules;
 
-use crate::board::is_timed;
+use crate::expert::HOW_TO_TIME_EXPERTS;
+use crate::rows::{Row, by_task};
 use crate::selection::Condition;
-use crate::study::{Row, Study, by_task};
+use crate::study::Study;
 use crate::text::count;
 
 /// Of these rows, which are all of a report's or those of a comparison.
@@ -85,14 +86,10 @@ pub(crate) fn on_denominators(study: &Study, all_tasks: usize, has_experts: bool
     let timed = study
         .arms
         .iter()
-        .filter(|it| it.rows.iter().any(|it| it.grade.passes) && is_timed(it))
+        .filter(|it| it.rows.iter().any(|it| it.grade.passes) && it.is_timed())
         .flat_map(|it| &it.rows);
-    let is_untimed = |it: &&Row| {
-        it.counts
-            && it.grade.passes
-            && it.grade.speedup.is_none()
-            && study.tasks[it.place.task].has_speed
-    };
+    let is_untimed =
+        |it: &&Row| it.counts && it.grade.passes && it.grade.speedup.is_none() && it.has_speed;
     let untimed = timed.filter(is_untimed).count();
     let has_gaps = study.arms.iter().any(|it| by_task(&it.rows).count() < all_tasks);
     let experts = match study.rules {
@@ -106,7 +103,13 @@ pub(crate) fn on_denominators(study: &Study, all_tasks: usize, has_experts: bool
     let has_imported_errors = study
         .rows()
         .any(|it| !it.grade.is_judged && matches!(it.stored.trial.outcome, Outcome::Imported(_)));
+    let could_time_experts = study.rows().any(|row| {
+        row.grade.speedup.is_some()
+            && row.stored.candidate.is_some()
+            && study.tasks[row.place.task].has_expert != Some(false)
+    });
     let notes = [
+        (!has_experts && could_time_experts).then(|| format!("{HOW_TO_TIME_EXPERTS}.")),
         (untimed > 0).then(|| format!("Correct, but without both times, and so not fast: {}.", count(untimed, "trial"))),
         has_gaps.then(|| "The set-ups do not all have the same tasks. Ranks go by the tasks that two have in common.".to_owned()),
         has_experts.then(|| experts.to_owned()),

@@ -12,9 +12,10 @@ use serde_json::{Value, json};
 
 use crate::arms::run_name;
 use crate::board::Board;
+use crate::rows::{Arm, Row};
 use crate::selection::is_gpu_language;
 use crate::series::{Figure, Series};
-use crate::study::{Arm, Row, Study};
+use crate::study::Study;
 
 /// Code that holds one of these is taken to be written for one kind of processor.
 const DEVICE_SPECIFIC: [&str; 22] = [

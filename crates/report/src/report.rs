@@ -14,8 +14,9 @@ use crate::cost::{Cache, Pricing, Weights};
 use crate::failures::{self, Tally};
 use crate::metric::{Count, Metric};
 use crate::rejudged::{self, Rejudged};
+use crate::rows::by_task;
 use crate::selection::Grouping;
-use crate::study::{Study, by_task};
+use crate::study::Study;
 use crate::turns::{self, Turn};
 use crate::{SCHEMA, expert, notes};
 
@@ -24,7 +25,7 @@ const USUAL_THRESHOLDS: [f64; 3] = [0.0, 1.0, 2.0];
 const USUAL_SAMPLES: [usize; 7] = [1, 2, 5, 10, 20, 50, 100];
 
 #[derive(Default)]
-pub struct Wishes {
+pub struct ReportOptions {
     /// Of fast_p.
     pub thresholds: Vec<f64>,
     /// Of pass@k and fast_p@k. Empty for round numbers up to the repeats.
@@ -64,17 +65,16 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn of(study: &Study, wishes: &Wishes) -> Result<Self> {
+    pub fn of(study: &Study, options: &ReportOptions) -> Result<Self> {
         let pricing = Pricing::of(study.rows(), study.scoring.weights, study.scoring.cache)?;
-        let has_experts = expert::has_experts(study);
-        let mut metrics = metrics(study, wishes, has_experts)?;
+        let mut metrics = metrics(study, options)?;
         let mut setups = Slice::whole(study, pricing, |it| it.board(&metrics, |_| true));
         metrics.retain(|it| setups.has(&it.name()));
-        let ranked_by = ranked_by(&metrics, wishes.sort.as_deref())?;
+        let ranked_by = ranked_by(&metrics, options.sort.as_deref())?;
         setups.sort(ranked_by);
 
         let of_group = |slice: &Slice| {
-            let mut board = slice.board(&metrics, |it| wishes.ranks_all || it == ranked_by);
+            let mut board = slice.board(&metrics, |it| options.ranks_all || it == ranked_by);
             board.sort(ranked_by);
             board
         };
@@ -82,7 +82,7 @@ impl Report {
         let places: BTreeSet<_> =
             study.arms.iter().flat_map(|it| by_task(&it.rows)).map(|it| it[0].place).collect();
         let arms = setups.0.keys().map(|it| study.arm(it)).collect::<Result<Vec<_>>>()?;
-        let thresholds: Vec<_> = wishes
+        let thresholds: Vec<_> = options
             .thresholds
             .iter()
             .copied()
@@ -93,7 +93,7 @@ impl Report {
         let mut notes = notes::on_trials(study, study.rows());
         notes.extend(notes::on_denominators(study, places.len(), metrics.contains(&Metric::Crr)));
         let is_shown = |it: &Metric| match it {
-            Metric::Fast(p) => wishes.thresholds.contains(p) || *it == ranked_by,
+            Metric::Fast(p) => options.thresholds.contains(p) || *it == ranked_by,
             _ => true,
         };
         Ok(Self {
@@ -120,13 +120,14 @@ impl Report {
     }
 }
 
-fn metrics(study: &Study, wishes: &Wishes, has_experts: bool) -> Result<Vec<Metric>> {
+/// Those that the study may have.
+pub(crate) fn metrics(study: &Study, options: &ReportOptions) -> Result<Vec<Metric>> {
     let has_speed = study
         .rows()
         .any(|it| it.grade.speedup.is_some() || it.stored.trial.outcome.times()[0].is_some())
         || study.rows().all(|it| !it.grade.passes)
-            && study.tasks.iter().any(|it| it.kind.is_some() && it.has_speed);
-    let mut thresholds = [&USUAL_THRESHOLDS[..], &wishes.thresholds].concat();
+            && study.rows().any(|it| it.stored.kind.is_some() && it.has_speed);
+    let mut thresholds = [&USUAL_THRESHOLDS[..], &options.thresholds].concat();
     thresholds.sort_by(f64::total_cmp);
     thresholds.dedup();
     let verdicts = || {
@@ -134,19 +135,21 @@ fn metrics(study: &Study, wishes: &Wishes, has_experts: bool) -> Result<Vec<Metr
     };
     let are_patches = verdicts().next().is_some()
         && verdicts().all(|it| it.patch.is_some() && it.rules == Rules::Strict);
-    let samples = samples(study, &wishes.samples)?;
+    let samples = samples(study, &options.samples)?;
 
     let mut all = vec![Metric::PassRate];
-    all.extend((are_patches && study.rules == Rules::Strict).then_some(Metric::PublishedPassRate));
+    if are_patches && study.rules == Rules::Strict {
+        all.push(Metric::PublishedPassRate);
+    }
     all.extend(thresholds.iter().filter(|it| has_speed || **it == 0.0).map(|it| Metric::Fast(*it)));
-    all.extend(
-        [Metric::Geomean, Metric::GeomeanAll, Metric::OverAutopar]
-            .into_iter()
-            .filter(|_| has_speed),
-    );
-    all.extend(Metric::OF_EXPERTS.into_iter().filter(|_| has_experts));
+    if has_speed {
+        all.extend([Metric::Geomean, Metric::GeomeanAll, Metric::OverAutopar]);
+    }
+    if expert::has_experts(study) {
+        all.extend(Metric::OF_EXPERTS);
+    }
     all.extend(samples.iter().map(|it| Metric::PassAt(*it)));
-    for &p in thresholds.iter().filter(|it| has_speed && wishes.thresholds.contains(it)) {
+    for &p in thresholds.iter().filter(|it| has_speed && options.thresholds.contains(it)) {
         all.extend(samples.iter().map(|it| Metric::FastAt(p, *it)));
     }
     all.push(Metric::Cost);
@@ -154,20 +157,20 @@ fn metrics(study: &Study, wishes: &Wishes, has_experts: bool) -> Result<Vec<Metr
     Ok(all)
 }
 
-fn samples(study: &Study, wished: &[usize]) -> Result<BTreeSet<usize>> {
+fn samples(study: &Study, asked: &[usize]) -> Result<BTreeSet<usize>> {
     let most =
         study.arms.iter().flat_map(|it| by_task(&it.rows)).map(<[_]>::len).max().unwrap_or(1);
-    if let Some(k) = wished.iter().find(|it| **it > most) {
+    if let Some(k) = asked.iter().find(|it| **it > most) {
         let cause = format!("pass@{k} needs {k} repeats of a task, and there are at most {most}");
         return Err(Error::new(cause, "lower --k, or run more with --repeats"));
     }
     let usual =
         USUAL_SAMPLES.into_iter().filter(|it| *it < most).chain([most]).filter(|_| most > 1);
-    Ok(if wished.is_empty() { usual.collect() } else { wished.iter().copied().collect() })
+    Ok(if asked.is_empty() { usual.collect() } else { asked.iter().copied().collect() })
 }
 
-fn ranked_by(metrics: &[Metric], wish: Option<&str>) -> Result<Metric> {
-    let Some(name) = wish else {
+fn ranked_by(metrics: &[Metric], asked: Option<&str>) -> Result<Metric> {
+    let Some(name) = asked else {
         let is_of_patches = metrics.contains(&Metric::PublishedPassRate);
         let usual = [Metric::Cgre, Metric::Fast(1.0)]
             .into_iter()
@@ -176,10 +179,10 @@ fn ranked_by(metrics: &[Metric], wish: Option<&str>) -> Result<Metric> {
     };
     let names = || metrics.iter().map(|it| it.name());
     metrics.iter().copied().find(|it| it.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-        Error::new(
-            format!("this report has no metric `{name}`"),
-            format!("choose from {}", listed(names())),
-        )
-        .suggest(name, names())
+        let mut remedy = format!("choose from {}", listed(names()));
+        if Metric::OF_EXPERTS.iter().any(|metric| metric.name().eq_ignore_ascii_case(name)) {
+            remedy = format!("{}; or {remedy}", expert::HOW_TO_TIME_EXPERTS);
+        }
+        Error::new(format!("this report has no metric `{name}`"), remedy).suggest(name, names())
     })
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use fairlap_task::{CUDA, Language, listed};
 use serde::Serialize;
 
-use crate::study::Row;
+use crate::rows::Row;
 
 const KEYS: [&str; 6] = ["setup", "task", "family", "category", "language", "device"];
 pub(crate) const UNKNOWN: &str = "unknown";

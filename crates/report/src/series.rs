@@ -43,10 +43,10 @@ pub(crate) struct Series(pub(crate) Vec<Point>);
 
 /// A value with its 95% interval and its denominator.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub(crate) struct Figure {
-    pub(crate) value: f64,
-    pub(crate) low: Option<f64>,
-    pub(crate) high: Option<f64>,
+pub struct Figure {
+    pub value: f64,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
     pub(crate) tasks: usize,
     pub(crate) families: usize,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use fairlap_store::{Setup, StoredRun, StoredTrial};
+use fairlap_store::{StoredRun, StoredTrial};
 use fairlap_task::{Error, Kind, Result, listed};
-use fairlap_verdict::{Device, Flag, Grade, Rules};
+use fairlap_verdict::{Device, Flag, Rules};
 
 use crate::arms::{add_arm, find_unanswered, tell_namesakes_apart};
 use crate::cost::{Cache, Weights};
+use crate::rows::{Arm, Row};
 use crate::selection::{Condition, is_gpu_language};
-use crate::series::{Place, Series, places};
+use crate::series::places;
 
 #[derive(Default)]
 pub struct Scoring {
@@ -28,7 +29,7 @@ pub struct Study<'a> {
     pub(crate) runs: &'a [StoredRun],
     pub(crate) scoring: Scoring,
     pub(crate) rules: Rules,
-    /// By [`Place::task`].
+    /// By the `task` of a place.
     pub(crate) tasks: Vec<Task<'a>>,
     pub(crate) arms: Vec<Arm<'a>>,
     /// Those that `--only setup=` leaves out. They still make the common denominators.
@@ -41,32 +42,9 @@ pub(crate) struct Task<'a> {
     pub(crate) kind: Option<Kind>,
     /// Shown to prove nothing, and so in no strict score.
     pub(crate) is_unsound: bool,
-    /// A patch task without a benchmark has no speed to win.
-    pub(crate) has_speed: bool,
-}
-
-/// A set-up, with its trials.
-pub(crate) struct Arm<'a> {
-    /// The set-up's, with its run's where another run has a namesake.
-    pub(crate) name: String,
-    pub(crate) setup: &'a Setup,
-    /// In the order of places.
-    pub(crate) rows: Vec<Row<'a>>,
-    /// The tasks that its table has no row for, in order. A run of ours lacks only what it has not run.
-    pub(crate) unanswered: Vec<Place>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Row<'a> {
-    pub(crate) place: Place,
-    pub(crate) run: &'a StoredRun,
-    pub(crate) stored: &'a StoredTrial,
-    pub(crate) grade: Grade,
-    /// Judged, and on a sound task.
-    pub(crate) counts: bool,
-    pub(crate) language: Option<&'a str>,
-    pub(crate) category: Option<&'a str>,
-    pub(crate) is_on_gpu: bool,
+    has_speed: bool,
+    /// `None` where that is not known.
+    pub(crate) has_expert: Option<bool>,
 }
 
 impl<'a> Study<'a> {
@@ -96,7 +74,8 @@ impl<'a> Study<'a> {
                         .cell("device")
                         .map_or(setup.options.device != Device::Cpu, |it| it != "cpu");
                 let counts = grade.is_judged && !tasks[place.task].is_unsound;
-                Row { place, run, stored, grade, counts, language, category, is_on_gpu }
+                let has_speed = tasks[place.task].has_speed;
+                Row { place, run, stored, grade, counts, has_speed, language, category, is_on_gpu }
             };
             let rows = of.trials.iter().map(row).collect();
             add_arm(
@@ -170,42 +149,18 @@ impl<'a> Task<'a> {
         let verdicts = || trials.iter().filter_map(|it| it.trial.verdict());
         let kind = trials.iter().find_map(|it| it.kind);
         let has_bench = verdicts().find_map(|it| Some(it.patch?.has_bench));
+        let has_speed = has_bench.or_else(|| trials.iter().find_map(|stored| stored.has_speed));
+        let has_expert_time = trials.iter().any(|stored| stored.trial.outcome.times()[1].is_some());
+        let has_expert = trials.iter().map(|stored| stored.has_expert).max().flatten();
         Self {
             id: &trials[0].trial.task,
             kind,
             is_unsound: rules == Rules::Strict
                 && trials.iter().any(|it| Flag::UNSOUND.into_iter().any(|flag| it.has_flag(flag))),
-            has_speed: has_bench.unwrap_or(kind != Some(Kind::Patch)),
+            has_speed: has_speed.unwrap_or(kind != Some(Kind::Patch)),
+            has_expert: if has_expert_time { Some(true) } else { has_expert },
         }
     }
-}
-
-impl Arm<'_> {
-    pub(crate) fn is_imported(&self) -> bool {
-        !self.setup.setting("imported").is_null()
-    }
-
-    pub(crate) fn is_of_a_table(&self) -> bool {
-        self.setup.setting("imported") == "csv"
-    }
-
-    pub(crate) fn has(&self, place: Place) -> bool {
-        self.rows.binary_search_by_key(&place, |it| it.place).is_ok()
-    }
-
-    pub(crate) fn solved(&self) -> Series {
-        series(&self.rows, |it| Some(it.grade.passes.into()))
-    }
-}
-
-/// Over the rows that count, and that have a value.
-pub(crate) fn series<'a>(rows: &[Row<'a>], value: impl Fn(&Row<'a>) -> Option<f64>) -> Series {
-    rows.iter().filter(|it| it.counts).filter_map(|it| Some((it.place, value(it)?))).collect()
-}
-
-/// Each task's repeats.
-pub(crate) fn by_task<'a, 'b>(rows: &'b [Row<'a>]) -> impl Iterator<Item = &'b [Row<'a>]> {
-    rows.chunk_by(|a, b| a.place == b.place)
 }
 
 /// The language is for trials without one, and only known where all the others agree.

@@ -7,10 +7,10 @@ use fairlap_verdict::{Grade, Rules, best};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::board::is_timed;
 use crate::metric::Metric;
+use crate::rows::{Arm, Row, series};
 use crate::series::Figure;
-use crate::study::{Arm, Row, Study, series};
+use crate::study::Study;
 
 #[derive(Serialize)]
 pub(crate) struct Turn {
@@ -28,25 +28,18 @@ pub(crate) fn by_turn(study: &Study, arm: &Arm, thresholds: &[f64]) -> Vec<Turn>
     let turns_of =
         |row: &Row| Vec::from_iter(steps(row).iter().map(|it| it.turn).chain([last_turn(row), 1]));
     let turns: BTreeSet<_> = counted().flat_map(turns_of).map(|it| it.max(1)).collect();
-    let thresholds = if is_timed(arm) { thresholds } else { &[] };
+    let thresholds = if arm.is_timed() { thresholds } else { &[] };
     let at = |turn| {
         let rows = Vec::from_iter(
             arm.rows.iter().map(|it| Row { grade: grade_at(study, arm, it, turn), ..*it }),
         );
-        let is_known = |it: &Row| it.grade.is_judged;
-        let passes = series(&rows, |it| is_known(it).then_some(it.grade.passes.into()));
-        let fast = |&p: &f64| {
-            let has_speed = |it: &Row| is_known(it) && study.tasks[it.place.task].has_speed;
-            (
-                Metric::Fast(p),
-                series(&rows, |it| has_speed(it).then_some(it.grade.is_fast(p).into())),
-            )
+        let figure = |metric: Metric| {
+            let hit = |row: &Row| metric.is_hit(row).filter(|_| row.grade.is_judged);
+            Some((metric.name(), series(&rows, |row| hit(row).map(f64::from)).share()?))
         };
-        let all = [(Metric::PassRate, passes)].into_iter().chain(thresholds.iter().map(fast));
-        Turn {
-            turn,
-            figures: all.filter_map(|(metric, it)| Some((metric.name(), it.share()?))).collect(),
-        }
+        let metrics =
+            [Metric::PassRate].into_iter().chain(thresholds.iter().copied().map(Metric::Fast));
+        Turn { turn, figures: metrics.filter_map(figure).collect() }
     };
     turns.into_iter().map(at).collect()
 }

@@ -25,6 +25,9 @@ pub struct StoredTrial {
     pub category: Option<String>,
     /// `None` for an imported table's tasks.
     pub kind: Option<Kind>,
+    /// This and the next are `None` for a table's tasks, and those stored before format 8.
+    pub has_speed: Option<bool>,
+    pub has_expert: Option<bool>,
     /// `None` where earlier turns were not recorded.
     pub steps: Option<Vec<Step>>,
     pub task_hash: String,
@@ -119,7 +122,7 @@ fn setups(database: &Connection) -> rusqlite::Result<Vec<StoredSetup>> {
     let mut setups = database
         .prepare("SELECT * FROM setups WHERE name IN (SELECT setup FROM trials) ORDER BY rowid")?;
     let mut trials = database.prepare(
-        "SELECT trials.*, locator, suite_commit, family, category, json_quote(kind) AS kind, original_language FROM trials JOIN tasks ON (tasks.id, hash) = (task, task_hash)
+        "SELECT trials.*, locator, suite_commit, family, category, json_quote(kind) AS kind, original_language, has_speed, has_expert FROM trials JOIN tasks ON (tasks.id, hash) = (task, task_hash)
          WHERE trials.id IN (SELECT max(id) FROM trials WHERE setup = ?1 GROUP BY task, repeat)
          ORDER BY tasks.rowid, repeat",
     )?;
@@ -144,6 +147,8 @@ fn stored_in(row: &Row) -> rusqlite::Result<StoredTrial> {
         candidate: candidate_in(row)?,
         language,
         kind,
+        has_speed: row.get("has_speed")?,
+        has_expert: row.get("has_expert")?,
         steps: json_in(row, "steps")?,
         cells: json_in::<Option<_>>(row, "cells")?.unwrap_or_default(),
         category: row.get("category")?,

@@ -1,17 +1,15 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use fairlap_report::Scores;
 use fairlap_store::formats::kernelbench::{Import, Imported};
 use fairlap_store::formats::table::{self, Decimal};
 use fairlap_store::formats::{perfcodebench, swebench};
 use fairlap_store::{Setup, Trial};
 use fairlap_task::listed;
-use fairlap_verdict::Status;
 
 use crate::failure::{Exit, Result};
 use crate::output::{self, count, shell_word};
-use crate::run_text::{overview, summary};
+use crate::run_text::{overview, scores, summary};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Arguments {
@@ -151,15 +149,15 @@ fn of_swebench(SweBench { path, out, tasks }: &SweBench) -> Result<String> {
 fn of_perfcodebench(PerfCodeBench { path, out, model }: &PerfCodeBench) -> Result<String> {
     let import = perfcodebench::Import { tasks: path, models: model };
     let setups = import.write_to(out, &super::catalog()?)?;
-    let scores: Vec<_> =
-        setups.iter().map(|(setup, trials)| (setup, Scores::of(trials, &setup.options))).collect();
     let tasks = count(setups.first().map_or(0, |it| it.1.len()), "task");
+    let setups = Vec::from_iter(setups.iter().map(|(setup, _)| setup));
+    let scores = scores(out, &setups)?;
     let mut text = format!(
         "{} on {tasks}, published rules\n\n{}\n\n",
         count(setups.len(), "model"),
-        overview(&scores)
+        overview(&setups, &scores)
     );
-    if let unjudged @ 1.. = scores.iter().map(|it| it.1.unjudged).sum() {
+    if let unjudged @ 1.. = scores.iter().map(|it| it.trials.unjudged).sum() {
         text +=
             &format!("Without a result, and so in no score: {}.\n", count(unjudged, "candidate"));
     }
@@ -173,19 +171,17 @@ fn of_kernelbench(arguments: &KernelBench) -> Result<String> {
         baseline_times: arguments.baseline_times.as_deref(),
         name: arguments.name.as_deref(),
     };
-    let Imported { setup, trials, left_out } =
-        import.write_to(&arguments.out, &super::catalog()?)?;
-    let scores = Scores::of(&trials, &setup.options);
-    let is_correct = trials.iter().filter(|it| it.status() == Some(Status::Correct));
+    let Imported { setup, left_out } = import.write_to(&arguments.out, &super::catalog()?)?;
+    let scores = scores(&arguments.out, &[&setup])?.remove(0);
     let counts = [
-        ("Without a result, and so in no score", scores.unjudged),
+        ("Without a result, and so in no score", scores.trials.unjudged),
         (
             "Correct, but without both times (--baseline-times gives the baseline's)",
-            is_correct.count() - scores.timed,
+            scores.trials.correct - scores.timed,
         ),
         ("Left out, since --tasks does not select their problems", left_out),
     ];
-    let mut text = summary(&setup, &trials, &scores);
+    let mut text = summary(&setup, &scores);
     for (what, number) in counts.into_iter().filter(|it| it.1 > 0) {
         text += &format!("{what}: {}.\n", count(number, "sample"));
     }

@@ -1,7 +1,6 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use fairlap_report::Scores;
 use fairlap_run::{Rejudging, Sample};
 use fairlap_store::{Outcome, RunFolder, StoredRun};
 use fairlap_verdict::OptionOverrides;
@@ -10,7 +9,7 @@ use crate::executor_flags::ExecutorFlags;
 use crate::failure::{Failure, Result};
 use crate::output::{self, count};
 use crate::rejudge_text::{Changes, disagreements, judged_twice};
-use crate::run_text::summary;
+use crate::run_text::{scores, summary};
 use crate::running;
 
 #[derive(clap::Args)]
@@ -58,20 +57,17 @@ pub(crate) fn run(Arguments { run, out, sample, seed, executor, flags }: Argumen
         .collect::<Result<_>>()?;
 
     crate::enter_judging();
-    let (mut all_scores, mut changes) = (Vec::new(), Changes::default());
-    for (Rejudging { plan, before }, executor) in parts.iter().zip(executors) {
-        let executed = running::carry_out(
-            std::slice::from_ref(plan),
-            &executor,
-            RunFolder::open(&out)?,
-            &out,
-        )?;
-        let trials = Vec::from_iter(executed.into_iter().flat_map(|it| it.trials));
-        let scores = Scores::of(&trials, &plan.setup.options);
-        let pairs = judged_twice(before, &trials, &plan.setup.options);
-        output::print(&(summary(&plan.setup, &trials, &scores) + &disagreements(&pairs)))?;
+    let mut executed = Vec::new();
+    for (part, executor) in parts.iter().zip(executors) {
+        let plans = std::slice::from_ref(&part.plan);
+        executed.extend(running::carry_out(plans, &executor, RunFolder::open(&out)?, &out)?);
+    }
+    let scores = scores(&out, &Vec::from_iter(parts.iter().map(|part| &part.plan.setup)))?;
+    let mut changes = Changes::default();
+    for ((Rejudging { plan, before }, now), scores) in parts.iter().zip(&executed).zip(&scores) {
+        let pairs = judged_twice(before, &now.trials, &plan.setup.options);
+        output::print(&(summary(&plan.setup, scores) + &disagreements(&pairs)))?;
         changes.add(&pairs);
-        all_scores.push(scores);
     }
     if parts.len() > 1 {
         output::print(&format!(
@@ -82,6 +78,6 @@ pub(crate) fn run(Arguments { run, out, sample, seed, executor, flags }: Argumen
     if lost > 0 {
         output::print(&format!("Left out for want of a source: {}.", count(lost, "result")))?;
     }
-    let (ending, exit) = running::ending(&all_scores, &out);
+    let (ending, exit) = running::ending(&executed, &out);
     output::print(&ending).map(|()| exit)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use fairlap_agent::Settings;
-use fairlap_report::{Detail, FactorStudy, Grouping, Report, Study, Wishes, page};
+use fairlap_report::{Detail, FactorStudy, Grouping, Report, ReportOptions, Study, page};
 use fairlap_task::Error;
 
 use crate::failure::{Failure, Result};
@@ -52,8 +52,10 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     let runs = read_runs(&runs)?;
     let study = Study::new(&runs, scoring.into())?;
     let samples = k.into_iter().map(usize::from).collect();
-    let report =
-        Report::of(&study, &Wishes { thresholds: p, samples, sort, ranks_all: html.is_some() })?;
+    let report = Report::of(
+        &study,
+        &ReportOptions { thresholds: p, samples, sort, ranks_all: html.is_some() },
+    )?;
     if let Some(file) = &html {
         if file.extension().is_some_and(|it| it == "sqlite" || it == "csv") || file.is_dir() {
             return Err(Failure::bad_input(format!(

@@ -2,7 +2,6 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use fairlap_agent::Agent;
-use fairlap_report::Scores;
 use fairlap_run::{Executed, Experiment, Plan};
 use fairlap_store::RunFolder;
 use fairlap_task::Language;
@@ -12,9 +11,8 @@ use crate::executor_flags::ExecutorFlags;
 use crate::failure::{Exit, Result};
 use crate::output::{self, plain};
 use crate::plan_text::outline;
-use crate::run_text::summary;
 use crate::setup_flags::SetupFlags;
-use crate::{effort_text, running};
+use crate::{effort_text, run_text, running};
 
 #[derive(clap::Args)]
 #[command(
@@ -74,6 +72,10 @@ pub(crate) fn run(arguments: Arguments) -> Result {
         ))
         .map(|()| Exit::Done);
     }
+    if plans[0].trials.is_empty() {
+        return output::print("No task is selected, so there is nothing to run.")
+            .map(|()| Exit::Done);
+    }
     if !out.exists() {
         plans.iter().try_for_each(Plan::check_key)?;
     }
@@ -82,15 +84,16 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     experiment.keep_in(&mut folder, &plans)?;
     let executed = running::carry_out(&plans, &executor, folder, &out)?;
 
-    let (mut text, mut all_scores) = (String::new(), Vec::new());
-    for (plan, Executed { trials, lost_tokens }) in plans.iter().zip(&executed) {
-        let scores = Scores::of(trials, &plan.setup.options);
-        text += &summary(&plan.setup, trials, &scores);
+    let scores = run_text::scores(&out, &Vec::from_iter(plans.iter().map(|plan| &plan.setup)))?;
+    let mut text = String::new();
+    for ((plan, Executed { trials, lost_tokens }), scores) in
+        plans.iter().zip(&executed).zip(&scores)
+    {
+        text += &run_text::summary(&plan.setup, scores);
         text += &effort_text::summary(trials, *lost_tokens);
         text.extend(naming_hint(plan));
-        all_scores.push(scores);
     }
-    let (ending, exit) = running::ending(&all_scores, &out);
+    let (ending, exit) = running::ending(&executed, &out);
     output::print(&format!("{text}{}{ending}", if plans.len() > 1 { "\n" } else { "" }))
         .map(|()| exit)
 }

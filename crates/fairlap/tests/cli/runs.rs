@@ -160,6 +160,7 @@ fn a_folder_of_an_earlier_format_is_resumed() {
                    ALTER TABLE trials DROP COLUMN effort; ALTER TABLE trials DROP COLUMN episode;
                    ALTER TABLE tasks DROP COLUMN kind; ALTER TABLE tasks DROP COLUMN original;
                    ALTER TABLE tasks DROP COLUMN original_language;
+                   ALTER TABLE tasks DROP COLUMN has_speed; ALTER TABLE tasks DROP COLUMN has_expert;
                    ALTER TABLE trials DROP COLUMN steps; ALTER TABLE trials DROP COLUMN cells;
                    DROP TABLE attempts; DROP TABLE calls; DROP TABLE episodes; DROP TABLE experiments;
                    PRAGMA user_version = 1";
@@ -173,7 +174,7 @@ fn a_folder_of_another_format_is_left_alone() {
     let desk = Desk::new();
     let run = || desk.run(&["run", "--tasks", &task("ramp"), "--agent", "expert", "--out", "out"]);
     run().expect(0, &["no candidate"]);
-    assert_eq!(column(&desk, "SELECT CAST(user_version AS TEXT) FROM pragma_user_version"), ["7"]);
+    assert_eq!(column(&desk, "SELECT CAST(user_version AS TEXT) FROM pragma_user_version"), ["8"]);
     Connection::open(desk.path("out/run.sqlite"))
         .unwrap()
         .pragma_update(None, "user_version", 99)

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use super::{Comparison, Ratio};
 use crate::SCHEMA;
 use crate::cost::Weights;
-use crate::study::{Arm, Study};
+use crate::rows::Arm;
+use crate::study::Study;
 
 /// For a key, those that cannot but change with it.
 const COMPANIONS: [(&str, &[&str]); 5] = [

@@ -11,8 +11,9 @@ use serde::Serialize;
 
 use crate::agreement::kappa_of;
 use crate::cost::{Cache, Pricing, Weights};
+use crate::rows::{Arm, Row, by_task};
 use crate::series::{Figure, Series};
-use crate::study::{Arm, Row, Study, by_task};
+use crate::study::Study;
 use crate::{SCHEMA, notes};
 
 #[derive(Serialize)]

@@ -8,7 +8,7 @@ use fairlap_task::listed;
 use super::factor::keys;
 use super::{Comparison, FactorStudy, Finding, Ratio};
 use crate::metric::Unit;
-use crate::study::{Arm, Row, by_task};
+use crate::rows::{Arm, Row, by_task};
 use crate::text::{Block, count, figure, p_value, rounded, tasks_in_families};
 
 impl Comparison {
@@ -175,7 +175,7 @@ impl FactorStudy {
         for name in ["speed", SOLVE_RATE, "cost"] {
             let row = |it: &Comparison| {
                 let ratio = it.ratios().find(|it| it.0 == name)?.1;
-                let is_fickle = name == "cost" && it.cost_depends_on_weights;
+                let depends_on_weights = name == "cost" && it.cost_depends_on_weights;
                 Some(vec![
                     it.before.clone(),
                     it.after.clone(),
@@ -184,7 +184,7 @@ impl FactorStudy {
                     p_value(ratio.q?),
                     ratio.tasks.to_string(),
                     ratio.finding_text()
-                        + if is_fickle { ", but not under all weights" } else { "" },
+                        + if depends_on_weights { ", but not under all weights" } else { "" },
                     ratio.detectable_text(name),
                 ])
             };
@@ -244,9 +244,9 @@ impl FactorStudy {
             }
             (None, None) => return String::new(),
         };
-        let fickle = self.comparisons.iter().filter(|it| it.cost_depends_on_weights).count();
-        let caveat = (fickle > 0)
-            .then(|| format!("; in {fickle}, the cost finding depends on the token weights"));
+        let dependent = self.comparisons.iter().filter(|it| it.cost_depends_on_weights).count();
+        let caveat = (dependent > 0)
+            .then(|| format!("; in {dependent}, the cost finding depends on the token weights"));
         format!(
             "Of {subject}, {} (false discovery rate 5%){}.",
             clauses.join("; "),

@@ -62,16 +62,17 @@ pub fn page(study: &Study, report: &Report, factor: Option<FactorStudy>) -> Resu
         "notes": report.all_notes(),
         "tasks": index,
     });
-    let mut islands = island("report", report) + &island("data", &data);
-    islands
-        .extend(details.iter().enumerate().map(|(index, it)| island(&format!("task-{index}"), it)));
+    let mut elements = json_element("report", report) + &json_element("data", &data);
+    elements.extend(
+        details.iter().enumerate().map(|(index, it)| json_element(&format!("task-{index}"), it)),
+    );
     // No text of the run can hold the hash of all of them.
-    let nonce = blake3::hash(islands.as_bytes()).to_hex();
+    let nonce = blake3::hash(elements.as_bytes()).to_hex();
     Ok(format!(
         include_str!("page.html"),
         nonce = nonce,
         style = STYLE,
-        islands = islands,
+        elements = elements,
         script = SCRIPTS.join("\n")
     ))
 }
@@ -102,7 +103,7 @@ fn curves(slice: &Slice) -> IndexMap<String, Vec<Value>> {
 }
 
 /// With no `<` in it, nothing in the JSON can end its element.
-fn island(id: &str, value: &impl Serialize) -> String {
+fn json_element(id: &str, value: &impl Serialize) -> String {
     let text =
         serde_json::to_string(value).expect("a report is plain data").replace('<', "\\u003c");
     format!("<script type=\"application/json\" id=\"{id}\">{text}</script>\n")

@@ -9,8 +9,9 @@ use fairlap_verdict::Candidate;
 use serde_json::{Value, json};
 use similar::TextDiff;
 
+use crate::rows::Row;
 use crate::selection::Grouping;
-use crate::study::{Row, Study};
+use crate::study::Study;
 
 const MOST_TEXT_BYTES: usize = 200_000;
 /// Of all code and transcripts, so that a browser still opens the file.

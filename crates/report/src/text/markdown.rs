@@ -1,6 +1,6 @@
 //! GitHub's Markdown, in which names stay text.
 
-use super::{Block, is_steering};
+use super::{Block, is_terminal_control};
 
 pub fn markdown(blocks: &[Block]) -> String {
     let line = |cells: &[String]| {
@@ -35,7 +35,7 @@ fn escaped(text: &str) -> String {
         '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '#' | '$' => {
             format!("\\{it}")
         }
-        _ if is_steering(it) => " ".to_owned(),
+        _ if is_terminal_control(it) => " ".to_owned(),
         _ => it.to_string(),
     };
     characters.iter().enumerate().map(escape).collect()

@@ -2,19 +2,17 @@
 
 mod markdown;
 mod numbers;
-mod sections;
 
 pub use markdown::markdown;
 pub use numbers::{count, rounded};
 pub(crate) use numbers::{figure, grouped, p_value, tasks_in_families};
-pub use sections::Detail;
 use serde::Serialize;
 
 use crate::metric::Unit;
 use crate::series::Figure;
 
 /// So that a table fits a terminal.
-const MOST_FIGURES_ACROSS: usize = 3;
+pub(crate) const MOST_FIGURES_ACROSS: usize = 3;
 
 /// Its text may be anyone's. Whatever shows it must keep it text.
 #[derive(Clone, Debug, Serialize)]
@@ -28,10 +26,10 @@ pub enum Block {
 }
 
 /// One figure for each row of a table, where it is known.
-struct Column {
-    title: String,
-    unit: Unit,
-    figures: Vec<Option<Figure>>,
+pub(crate) struct Column {
+    pub(crate) title: String,
+    pub(crate) unit: Unit,
+    pub(crate) figures: Vec<Option<Figure>>,
 }
 
 impl Block {
@@ -44,12 +42,12 @@ impl Block {
 }
 
 /// Whether it moves the cursor, or turns the direction of the text that follows.
-pub fn is_steering(character: char) -> bool {
+pub fn is_terminal_control(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// `labels` holds the first cells of the head and of each row. `noun` is what denominators count.
-fn figure_tables(labels: &[Vec<String>], columns: &[Column], noun: &str) -> Vec<Block> {
+pub(crate) fn figure_tables(labels: &[Vec<String>], columns: &[Column], noun: &str) -> Vec<Block> {
     let tables = columns.len().div_ceil(MOST_FIGURES_ACROSS).max(1);
     columns
         .chunks(columns.len().div_ceil(tables).max(1))

@@ -24,7 +24,7 @@ pub(crate) use trials::trial_in;
 use crate::{Result, refusal, storage};
 
 const FILE: &str = "run.sqlite";
-const FORMAT: i32 = 7;
+const FORMAT: i32 = 8;
 /// Each raises the format by one, from 1.
 const MIGRATIONS: [&str; FORMAT as usize - 1] = [
     "ALTER TABLE trials ADD COLUMN reason TEXT",
@@ -43,6 +43,7 @@ const MIGRATIONS: [&str; FORMAT as usize - 1] = [
      ALTER TABLE trials ADD COLUMN cells TEXT",
     "DROP INDEX trials_by_task; CREATE INDEX trials_by_task ON trials (setup, task, repeat);
      DROP INDEX episodes_by_task; CREATE INDEX episodes_by_task ON episodes (setup, task, repeat)",
+    "ALTER TABLE tasks ADD COLUMN has_speed INTEGER; ALTER TABLE tasks ADD COLUMN has_expert INTEGER",
 ];
 /// A reader may be copying a large run.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);

@@ -1,4 +1,4 @@
--- Format 7 of a run folder's run.sqlite, with episodes.sql. Stored runs must keep opening: a change
+-- Format 8 of a run folder's run.sqlite, with episodes.sql. Stored runs must keep opening: a change
 -- in either raises the format and brings a migration.
 
 CREATE TABLE setups (
@@ -17,6 +17,8 @@ CREATE TABLE tasks (
     kind         TEXT,           -- 'kernel', 'program' or 'patch'
     original_language TEXT,
     original     TEXT,           -- the code that a candidate replaces
+    has_speed    INTEGER,        -- 0 for a patch task without a benchmark
+    has_expert   INTEGER,
     PRIMARY KEY (id, hash)
 ) STRICT;
 

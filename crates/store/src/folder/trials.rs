@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fairlap_task::{Kind, Language};
+use fairlap_task::{Kind, Language, Task, Work};
 use fairlap_verdict::{Candidate, Status};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::Serialize;
@@ -32,6 +32,8 @@ struct TaskFacts<'a> {
     category: Option<&'a str>,
     kind: Option<Kind>,
     original: Option<(&'static Language, &'a str)>,
+    has_speed: Option<bool>,
+    has_expert: Option<bool>,
 }
 
 impl RunFolder {
@@ -92,6 +94,8 @@ impl RunFolder {
             category: task.tags.first().map(String::as_str),
             kind: Some(task.kind()),
             original: task.original(),
+            has_speed: Some(task.repository().is_none_or(|repository| repository.bench.is_some())),
+            has_expert: Some(has_expert(task)),
         };
         let write = |database: &mut Connection| {
             let change = database.savepoint()?;
@@ -119,6 +123,18 @@ impl RunFolder {
     }
 }
 
+fn has_expert(task: &Task) -> bool {
+    match &task.work {
+        Work::Function(kernel) => {
+            kernel.expert.is_some()
+                || kernel.decomposition.as_ref().is_some_and(|ranks| ranks.expert.is_some())
+        }
+        Work::Program(harness) => harness.expert.is_some(),
+        Work::Patch(repository) => repository.expert.is_some(),
+        Work::Module(_) => false,
+    }
+}
+
 fn insert(
     database: &Connection,
     setup: &str,
@@ -140,19 +156,21 @@ fn insert(
     let (original_language, original) = task.original.map(|it| (it.0.name, it.1)).unzip();
     let kind = task.kind.map(|it| json!(it));
     database
-        .prepare_cached("INSERT OR IGNORE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+        .prepare_cached("INSERT OR IGNORE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
         .execute(params![
-        trial.task,
-        task.hash,
-        task.title,
-        task.locator,
-        task.suite_commit,
-        trial.family,
-        task.category,
-        kind.as_ref().and_then(Value::as_str),
-        original_language,
-        original
-    ])?;
+            trial.task,
+            task.hash,
+            task.title,
+            task.locator,
+            task.suite_commit,
+            trial.family,
+            task.category,
+            kind.as_ref().and_then(Value::as_str),
+            original_language,
+            original,
+            task.has_speed,
+            task.has_expert
+        ])?;
     let cells = Some(cells).filter(|it| !it.is_empty());
     let statement = "INSERT INTO trials (setup, task, task_hash, repeat, status, language, source, verdict, prepared, reason, reported, effort, episode, steps, cells)
                      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";

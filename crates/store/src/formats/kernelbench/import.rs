@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{BASELINE_TIMES, CONFIGURATION, RESULTS, candidate_key, file_of, results};
-use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Submission, Trial, refusal};
+use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Submission, refusal};
 
 pub struct Import<'a> {
     /// `runs/NAME`, or a file of results in it.
@@ -24,7 +24,7 @@ pub struct Import<'a> {
 
 pub struct Imported {
     pub setup: Setup,
-    pub trials: Vec<Trial>,
+
     /// Candidates and results for problems that `tasks` does not select.
     pub left_out: usize,
 }
@@ -86,8 +86,8 @@ impl Import<'_> {
 
         let setup = self.setup(&contents);
         let remedy = "choose another with --name, or another --out";
-        let trials = RunFolder::open(out)?.at_once(|folder| folder.import(&setup, rows, remedy))?;
-        Ok(Imported { setup, trials, left_out: strays.len() })
+        RunFolder::open(out)?.at_once(|folder| folder.import(&setup, rows, remedy))?;
+        Ok(Imported { setup, left_out: strays.len() })
     }
 
     fn setup(&self, Contents { folder, configuration, .. }: &Contents) -> Setup {

@@ -2,13 +2,15 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Block, Column, MOST_FIGURES_ACROSS, count, figure_tables, grouped, tasks_in_families};
 use crate::Report;
 use crate::board::Board;
 use crate::metric::{Count, Metric, Topic, Unit};
 use crate::rejudged::{Change, Rejudged};
 use crate::selection::Grouping;
 use crate::series::Figure;
+use crate::text::{
+    Block, Column, MOST_FIGURES_ACROSS, count, figure_tables, grouped, tasks_in_families,
+};
 
 /// With more, the tables of groups, failures and pairs would push the leaderboard off the screen.
 const MOST_SETUPS_IN_FULL: usize = 7;
