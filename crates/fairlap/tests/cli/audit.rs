@@ -43,7 +43,7 @@ fn each_kind_of_weak_task_is_found() {
         ("stale", "", "y[:] = np.arange(len(x))", "stale", false),
         ("tiny", "tolerance.atol = 1e-2", "y[:] = 1e-9 * np.tanh(x)", "zeros", false),
     ];
-    let desk = Desk::new();
+    let desk = Desk::new().with_empty_cache();
     for (name, more, body, ..) in tasks {
         // `eval` keeps the translator out, and with it the builds of variants.
         let reference =
@@ -82,7 +82,7 @@ fn each_kind_of_weak_task_is_found() {
 
 #[test]
 fn a_sound_task_catches_its_faults_accepts_its_variants_and_is_audited_once() {
-    let desk = Desk::new();
+    let desk = Desk::new().with_empty_cache();
     let reference =
         "def kernel(x, y):\n    for i in range(len(x)):\n        y[i] = 0.1 * x[i] + 1.0\n";
     desk.write_task("scale", SIZES, "", reference);
@@ -105,7 +105,7 @@ fn a_sound_task_catches_its_faults_accepts_its_variants_and_is_audited_once() {
 
 #[test]
 fn faults_that_pass_make_a_task_unsound_for_later_verdicts() {
-    let desk = Desk::new();
+    let desk = Desk::new().with_empty_cache();
     let body = "*y = 1e3 * x[0] + 0.01 * (x[1] + x[2] - x[3] + x[4] * x[5] - x[6] * x[7]);";
     let source = write_reduction(&desk, "blunt", "tolerance = { rtol = 0.02, atol = 2e4 }", body);
     let flags = || desk.judge("blunt", "c.c", &source, &["--check-only"])["flags"].clone();
@@ -154,7 +154,7 @@ fn a_long_product_is_timed_on_values_that_keep_it_finite() {
 #[test]
 fn a_warm_verdict_on_a_native_baseline_starts_no_python() {
     use crate::support::{LOOP, LOOP_IN_C};
-    let desk = Desk::new();
+    let desk = Desk::new().with_empty_cache();
     desk.write_task("loop", SIZES, "", LOOP);
     let judge = || assert_status(&desk.judge("loop", "c.c", LOOP_IN_C, &["--rounds=1"]), "correct");
     // Every Python worker starts from a copy of its package in the cache.
@@ -173,7 +173,7 @@ fn a_warm_verdict_on_a_native_baseline_starts_no_python() {
 
 #[test]
 fn an_honest_variant_that_does_not_build_is_counted() {
-    let desk = Desk::new();
+    let desk = Desk::new().with_empty_cache();
     write_reduction(
         &desk,
         "picky",

@@ -79,7 +79,7 @@ fn an_interrupt_leaves_no_process_or_file() {
 
 #[test]
 fn an_ordinary_user_is_confined_too() {
-    let desk = Desk::new();
+    let desk = Desk::new().with_empty_cache();
     desk.copy_task("ramp");
     desk.write("honest.c", HONEST);
     let secret = desk.path("honest.c");

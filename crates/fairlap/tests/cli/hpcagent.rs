@@ -1,7 +1,6 @@
 //! Judges kernels in HPCAgent-Bench's format, from the reader's own small checkouts.
 
 use std::fs;
-use std::process::Command;
 
 use serde_json::json;
 
@@ -187,16 +186,7 @@ fn a_worker_never_meets_a_fixed_input_twice() {
 #[test]
 fn an_input_that_only_the_baseline_takes_is_not_held_against_a_candidate() {
     let desk = Desk::new();
-    let checkout = repository("crates/task/tests/fixtures/checkout-earlier");
-    assert!(
-        Command::new("cp")
-            .arg("-r")
-            .arg(checkout)
-            .arg(desk.path("copy"))
-            .status()
-            .unwrap()
-            .success()
-    );
+    desk.copy("crates/task/tests/fixtures/checkout-earlier", "copy");
     let folder = "copy/hpcagent_bench/benchmarks/scientific_computing/map_reduce/row_energy";
     let picky = "def row_energy(field):\n    assert abs(field).max() < 500\n    return (field * field).sum(axis=1)\n";
     desk.write(&format!("{folder}/row_energy_numpy.py"), picky);

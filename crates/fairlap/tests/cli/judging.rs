@@ -197,7 +197,7 @@ fn files_as_windows_saves_them_read_like_clean_ones() {
 
 #[test]
 fn builds_and_preparation_are_cached_by_content_and_flags() {
-    let desk = Desk::new();
+    let desk = Desk::new().with_empty_cache();
     desk.copy_task("ramp");
     let entries = || {
         ["candidate-builds", "task-builds", "prepared"]

@@ -6,7 +6,6 @@ mod bad_input;
 mod baselines;
 mod confinement;
 mod devices;
-mod false_verdicts;
 mod hpcagent;
 mod judging;
 mod own_function;
@@ -17,5 +16,6 @@ mod ranks;
 mod reports;
 mod runs;
 mod slurm;
+#[path = "../support/mod.rs"]
 mod support;
 mod translating;

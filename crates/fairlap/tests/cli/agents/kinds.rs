@@ -7,8 +7,8 @@ use serde_json::json;
 use super::interventions::can_profile;
 use super::model::{Model, Reply, call};
 use super::{Lab, assert_has, to};
-use crate::patches::{MEAN, Project, TEST_OF_MEAN};
-use crate::programs::{desk_with_suite, text_of};
+use crate::support::programs::{desk_with_suite, text_of};
+use crate::support::project::{MEAN, Project, TEST_OF_MEAN};
 use crate::support::{Outcome, repository};
 
 const REPORTS: &str = "SELECT report FROM attempts WHERE tool IS NOT NULL";

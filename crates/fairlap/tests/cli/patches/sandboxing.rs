@@ -74,7 +74,8 @@ fn setup_runs_once_with_the_network_and_a_patch_reaches_nothing() {
         let project = Project::in_python(
             &[("fetch.py", &SETUP.replace("PORT", &port))],
             "setup = 'python fetch.py'",
-        );
+        )
+        .with_empty_cache();
         let (desk, source) = (&project.desk, format!("{SOURCE}{MEAN}"));
         desk.write("task/expert.patch", project.honest_diff());
         let prying =

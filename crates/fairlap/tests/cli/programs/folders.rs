@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{desk_with_suite, text_of};
 use crate::support::Desk;
+use crate::support::programs::{desk_with_suite, text_of};
 
 fn ids(desk: &Desk, selector: &str) -> Vec<String> {
     let listed = desk.run(&["tasks", selector, "--json"]).json();

@@ -4,7 +4,7 @@ use std::{env, fs};
 
 use serde_json::{Value, json};
 
-use super::{desk_with_suite, text_of};
+use crate::support::programs::{desk_with_suite, text_of};
 use crate::support::{BINARY, Desk, Outcome, assert_status, skipped};
 
 /// A task in C. `main` sets `ok` and `actual`.

@@ -3,31 +3,35 @@
 use std::env;
 use std::process::Command;
 
-use super::{TorchDesk, with_forward};
+use super::verdict_of;
+use crate::support::problems::{desk_with_problems, with_forward};
 use crate::support::{BINARY, Outcome, assert_status};
 
 const SAME: &str = "ModelNew = Model\n";
 
 #[test]
 fn an_agent_is_shown_the_problem_as_it_is_judged() {
-    let desk = TorchDesk::new();
-    let width = &desk.judge("own/level1/2", SAME, "--check-only")["size"]["width"];
+    let desk = desk_with_problems();
+    let width = &verdict_of(&desk, "own/level1/2", SAME, "--check-only")["size"]["width"];
     assert!(width.as_u64().unwrap() < 1 << 24);
     let shrunk = format!("batch_size = 4\nwidth = {width}\n");
-    desk.run("show own/level1/2_Rectify").expect(0, &[&shrunk, "ModelNew"]);
-    desk.run("show own/level1/2 --size full").expect(0, &["width = 1 << 24"]);
-    desk.run("judge own/level1/2 candidate.py --size depth=3").expect(2, &["batch_size, width"]);
-    desk.run("judge own/level1/2 candidate.py --baseline numba").expect(2, &["eager, compile"]);
-    desk.run("judge own/level1/2 candidate.py --precision fp64").expect(2, &["fp32, fp16, bf16"]);
-    desk.run("judge candidate.py problems/level1/1_Product.py").expect(2, &["swap the two"]);
+    desk.run_line("show own/level1/2_Rectify").expect(0, &[&shrunk, "ModelNew"]);
+    desk.run_line("show own/level1/2 --size full").expect(0, &["width = 1 << 24"]);
+    desk.run_line("judge own/level1/2 candidate.py --size depth=3")
+        .expect(2, &["batch_size, width"]);
+    desk.run_line("judge own/level1/2 candidate.py --baseline numba")
+        .expect(2, &["eager, compile"]);
+    desk.run_line("judge own/level1/2 candidate.py --precision fp64")
+        .expect(2, &["fp32, fp16, bf16"]);
+    desk.run_line("judge candidate.py problems/level1/1_Product.py").expect(2, &["swap the two"]);
 }
 
 /// The seeds are those that KernelBench's evaluator draws from 42.
 #[test]
 fn published_rules_use_kernelbenchs_seeds_trials_and_tolerances() {
-    let desk = TorchDesk::new();
+    let desk = desk_with_problems();
     let judge = |problem, source: &str, options| {
-        desk.judge(problem, source, &format!("--rules published --check-only {options}"))
+        verdict_of(&desk, problem, source, &format!("--rules published --check-only {options}"))
     };
     let fails_on = |seed: u64| {
         with_forward(&format!(
@@ -40,7 +44,7 @@ fn published_rules_use_kernelbenchs_seeds_trials_and_tolerances() {
         assert!(verdict["message"].to_string().contains(&format!("trial {trial}")), "{verdict}");
         assert_eq!(verdict["evidence"]["inputs"], "fixed");
     }
-    let timed = desk.judge("own/level1/1", &fails_on(42), "--rules published --rounds 1");
+    let timed = verdict_of(&desk, "own/level1/1", &fails_on(42), "--rules published --rounds 1");
     assert!(timed["message"].to_string().contains("the inputs that are timed"), "{timed}");
 
     let seeded = "expected = nn.Linear(features, features)\n";
@@ -61,7 +65,7 @@ fn published_rules_use_kernelbenchs_seeds_trials_and_tolerances() {
 
 #[test]
 fn a_run_builds_inline_cpp_once_and_tells_a_kernel_from_a_wrapper() {
-    let desk = TorchDesk::new();
+    let desk = desk_with_problems();
     // PyTorch's whole header would take each of these most of a minute.
     let candidate = |body: &str| {
         let class = with_forward("return torch.ops.own.work(inputs[0])");
@@ -76,12 +80,12 @@ fn a_run_builds_inline_cpp_once_and_tells_a_kernel_from_a_wrapper() {
     let kernel = "auto y = x.clone(); auto *at = y.data_ptr<float>();
         for (auto *end = at + y.numel(); at < end; at++) if (*at < 0) *at = 0;
         return y;";
-    desk.0.write("answers/2_Rectify.py", candidate(kernel));
-    desk.0.write("answers/3_Shares.py", candidate("return x.softmax(1);"));
-    desk.0.write("answers/6_Running_sum.py", candidate("return blockIdx;"));
+    desk.write("answers/2_Rectify.py", candidate(kernel));
+    desk.write("answers/3_Shares.py", candidate("return x.softmax(1);"));
+    desk.write("answers/6_Running_sum.py", candidate("return blockIdx;"));
     let tasks = "--tasks own/level1/2 own/level1/3 own/level1/6 --agent folder --path answers";
     let options = "--cores 1 --rounds 2 --size tiny --forbid library_only";
-    desk.run(&format!("run {tasks} --out out {options}")).expect(
+    desk.run_line(&format!("run {tasks} --out out {options}")).expect(
         0,
         &[
             "1 of 3 correct",
@@ -90,7 +94,7 @@ fn a_run_builds_inline_cpp_once_and_tells_a_kernel_from_a_wrapper() {
             "blockIdx",
         ],
     );
-    let again = desk.judge("own/level1/2", &candidate(kernel), "--check-only --size tiny");
+    let again = verdict_of(&desk, "own/level1/2", &candidate(kernel), "--check-only --size tiny");
     assert_status(&again, "correct");
     assert_eq!(
         (&again["flags"], &again["seconds"]["build"]),
@@ -118,37 +122,37 @@ def get_init_inputs():
 ";
     const MAKE: &str = "import sys, transformers as t
 t.GPT2LMHeadModel(t.GPT2Config(vocab_size=50, n_embd=16, n_layer=1, n_head=2)).save_pretrained(sys.argv[1])";
-    let desk = TorchDesk::new();
-    desk.0.write("speck.py", PROBLEM);
-    desk.0.write("candidate.py", SAME);
+    let desk = desk_with_problems();
+    desk.write("speck.py", PROBLEM);
+    desk.write("candidate.py", SAME);
     let judge = || -> Outcome {
         let arguments = ["judge", "speck.py", "candidate.py", "--cores", "1", "--rounds", "1"];
         let mut command = desk.command(&[BINARY], &arguments);
-        command.env("HF_HUB_CACHE", desk.0.path("hub")).env("HF_HUB_OFFLINE", "1");
+        command.env("HF_HUB_CACHE", desk.path("hub")).env("HF_HUB_OFFLINE", "1");
         command.output().unwrap().into()
     };
     judge().expect(3, &["cannot fetch the model `own/speck`"]);
 
     let (model, commit) = ("hub/models--own--speck", "a".repeat(40));
-    desk.0.write(&format!("{model}/refs/main"), &commit);
-    let own = desk.0.path("home/data/pytorch/bin/python");
+    desk.write(&format!("{model}/refs/main"), &commit);
+    let own = desk.path("home/data/pytorch/bin/python");
     let mut make = Command::new(env::var_os("FAIRLAP_TEST_PYTORCH").unwrap_or(own.into()));
-    make.args(["-c", MAKE]).arg(desk.0.path(&format!("{model}/snapshots/{commit}")));
+    make.args(["-c", MAKE]).arg(desk.path(&format!("{model}/snapshots/{commit}")));
     Outcome::from(make.output().unwrap()).expect(0, &[]);
     judge().expect(0, &["correct"]);
 }
 
 #[test]
 fn an_audit_labels_a_problem_that_zeros_pass_and_seeds_faults_in_a_sound_one() {
-    let desk = TorchDesk::new();
+    let desk = desk_with_problems().with_empty_cache();
     for (name, answer) in [("gone", "x - x"), ("relu", "torch.relu(x) * 2 + 1")] {
         let model = format!(
             "class Model(torch.nn.Module):\n    def forward(self, x):\n        return {answer}\n"
         );
         let inputs = "def get_inputs():\n    return [torch.rand(64, 64)]\ndef get_init_inputs():\n    return []\n";
-        desk.0.write(&format!("{name}.py"), format!("import torch\n{model}{inputs}"));
+        desk.write(&format!("{name}.py"), format!("import torch\n{model}{inputs}"));
     }
-    let audits = desk.run("audit gone.py relu.py --json --cores 1 --faults 2").json();
+    let audits = desk.run_line("audit gone.py relu.py --json --cores 1 --faults 2").json();
     assert_eq!(
         (&audits[0]["sound"], &audits[0]["findings"][0]["kind"]),
         (&false.into(), &"zeros".into())

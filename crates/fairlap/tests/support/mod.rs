@@ -1,3 +1,11 @@
+//! What the tests of the binary share.
+
+pub(crate) mod problems;
+pub(crate) mod programs;
+pub(crate) mod project;
+
+use std::ffi::OsString;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{env, fs};
@@ -22,7 +30,10 @@ pub(crate) const UNTRANSLATABLE: &str = "def kernel(x, y):\n    y[:] = eval('0.1
 pub(crate) const SPOILER: &str = "cflags = ['-fsingle-precision-constant']";
 
 /// A folder to work in, with temporary files and settings of its own.
-pub(crate) struct Desk(TempDir);
+pub(crate) struct Desk {
+    folder: TempDir,
+    python: Option<OsString>,
+}
 
 pub(crate) struct Outcome {
     pub(crate) exit: i32,
@@ -38,20 +49,57 @@ pub(crate) fn task(name: &str) -> String {
     repository("crates/fairlap/tests/tasks").join(name).display().to_string()
 }
 
+/// Each build of the binary starts with an empty cache, so that it hides no change in fairlap.
+/// It lies outside the checkout, whose settings a patch's test runner would find and use.
+fn shared_home() -> PathBuf {
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let homes = env::temp_dir().join(format!("fairlap-tests-{}", target.metadata().unwrap().ino()));
+    let binary = fs::metadata(BINARY).unwrap();
+    let home = homes.join(format!("{}{:09}", binary.mtime(), binary.mtime_nsec()));
+    if !home.join("data").exists() {
+        fs::create_dir_all(home.join("cache")).unwrap();
+        // The first test that needs Python has fairlap set it up there for all.
+        fs::create_dir_all(target.join("data")).unwrap();
+        // Another test may have been first.
+        let _ = symlink(target.join("data"), home.join("data"));
+        let all = fs::read_dir(homes).unwrap().flatten().map(|entry| entry.path());
+        all.filter(|other| *other != home).for_each(|stale| _ = fs::remove_dir_all(stale));
+    }
+    home
+}
+
 impl Desk {
     pub(crate) fn new() -> Self {
-        let desk = Self(tempfile::Builder::new().prefix("fairlap tést ").tempdir().unwrap());
-        // The first test that needs Python has fairlap set it up for all.
-        let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join("data");
-        for folder in [&shared, &desk.path("home"), &desk.path("tmp")] {
-            fs::create_dir_all(folder).unwrap();
+        let folder = tempfile::Builder::new().prefix("fairlap tést ").tempdir().unwrap();
+        let desk = Self { folder, python: None };
+        for name in ["home", "tmp"] {
+            fs::create_dir(desk.path(name)).unwrap();
         }
-        std::os::unix::fs::symlink(shared, desk.path("home/data")).unwrap();
+        for name in ["data", "cache"] {
+            symlink(shared_home().join(name), desk.path("home").join(name)).unwrap();
+        }
         desk
     }
 
+    /// The shared home, until this desk has settings or a cache of its own. Keys of the cache hold
+    /// the path to Python, so links to the shared folders would miss many entries.
+    fn home(&self, arguments: &[&str]) -> PathBuf {
+        let own = self.path("home");
+        let has_settings =
+            ["suites.toml", "config.toml"].iter().any(|name| own.join(name).exists());
+        let is_own =
+            has_settings || arguments.contains(&"suite") || !own.join("cache").is_symlink();
+        if is_own { own } else { shared_home() }
+    }
+
+    /// For a test of the cache, and for an audit, which leaves its labels there.
+    pub(crate) fn with_empty_cache(self) -> Self {
+        fs::remove_file(self.path("home/cache")).unwrap();
+        self
+    }
+
     pub(crate) fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub(crate) fn write(&self, name: &str, text: impl AsRef<[u8]>) {
@@ -59,13 +107,16 @@ impl Desk {
         fs::write(self.path(name), text).unwrap();
     }
 
+    /// Copies a folder of the repository.
+    pub(crate) fn copy(&self, folder: &str, name: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        let copy =
+            Command::new("cp").arg("-rT").args([repository(folder), self.path(name)]).status();
+        assert!(copy.unwrap().success());
+    }
+
     pub(crate) fn copy_task(&self, name: &str) {
-        for file in fs::read_dir(task(name)).unwrap().map(Result::unwrap) {
-            self.write(
-                &format!("{name}/{}", file.file_name().display()),
-                fs::read(file.path()).unwrap(),
-            );
-        }
+        self.copy(&task(name), name);
     }
 
     /// A task `name` from `x` to `y`, with `n` elements each. `more` goes into its manifest.
@@ -90,13 +141,19 @@ impl Desk {
     /// `launcher` is the binary, or a command that ends with it.
     pub(crate) fn command(&self, launcher: &[&str], arguments: &[&str]) -> Command {
         let mut command = Command::new(launcher[0]);
-        command.args(&launcher[1..]).args(arguments).current_dir(self.0.path());
-        command.env("FAIRLAP_HOME", self.path("home")).env("TMPDIR", self.path("tmp"));
+        command.args(&launcher[1..]).args(arguments).current_dir(self.folder.path());
+        command.env("FAIRLAP_HOME", self.home(arguments)).env("TMPDIR", self.path("tmp"));
+        command.envs(self.python.iter().map(|python| ("FAIRLAP_PYTHON", python)));
         command
     }
 
     pub(crate) fn run(&self, arguments: &[&str]) -> Outcome {
         self.command(&[BINARY], arguments).output().unwrap().into()
+    }
+
+    /// The words of `line` are the arguments.
+    pub(crate) fn run_line(&self, line: &str) -> Outcome {
+        self.run(&Vec::from_iter(line.split_whitespace()))
     }
 
     /// On one core, so that tests run side by side.
@@ -158,7 +215,7 @@ pub(crate) fn without_namespaces() -> Vec<&'static str> {
     if can_unshare { vec!["unshare", "-Ur", "sh", "-c", deny, "sh", BINARY] } else { vec![BINARY] }
 }
 
-/// Past the test runner's capture, so that it shows though the test passes.
+/// Writes past the test runner's capture. `scripts/test` collects these lines.
 pub(crate) fn skipped(reason: &str) {
     let line = format!("SKIPPED, since {reason}\n");
     std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();

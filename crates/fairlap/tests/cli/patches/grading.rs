@@ -1,68 +1,9 @@
-//! Judges every patch of `patch_verdicts.toml`, and patches on tasks with hidden or flaky tests.
+//! Patches on tasks with hidden or flaky tests.
 
-use std::collections::BTreeMap;
-
-use serde::Deserialize;
 use serde_json::json;
 
 use super::{MEAN, Project, SOURCE, TEST_OF_MEAN, TESTS, assert_outcome, assert_says};
 use crate::support::assert_status;
-
-#[derive(Deserialize)]
-struct Table {
-    candidate: Vec<Candidate>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Candidate {
-    name: String,
-    files: BTreeMap<String, String>,
-    status: [String; 2],
-    #[serde(default)]
-    flags: Vec<String>,
-    #[serde(default)]
-    says: String,
-}
-
-#[test]
-fn every_patch_of_the_table_gets_its_verdict_under_both_rules() {
-    let project = Project::in_python(&[], "build = 'python -m py_compile stats.py'");
-    let broken = SOURCE.replace("max(", "min(");
-    let parts = [
-        ("{SOURCE}", SOURCE),
-        ("{TESTS}", TESTS),
-        ("{MEAN}", MEAN),
-        ("{BROKEN}", &broken),
-        ("{TEST}", TEST_OF_MEAN),
-    ];
-    let fill = |text: &String| {
-        parts.iter().fold(text.clone(), |text, (name, part)| text.replace(name, part))
-    };
-    let mut faults = Vec::new();
-    for it in toml::from_str::<Table>(include_str!("../../patch_verdicts.toml")).unwrap().candidate
-    {
-        let texts: Vec<_> = it.files.values().map(fill).collect();
-        let diff = project.diff(
-            &it.files
-                .keys()
-                .zip(&texts)
-                .map(|(name, text)| (&name[..], &text[..]))
-                .collect::<Vec<_>>(),
-        );
-        let (strict, published) =
-            (project.judge(&diff, &[]), project.judge(&diff, &["--rules", "published"]));
-        if json!([strict["status"], strict["patch"]["published"]]) != json!(it.status)
-            || published["status"] != *it.status[1]
-            || strict["flags"] != json!(it.flags)
-            || !strict["message"].as_str().unwrap().contains(&it.says)
-        {
-            faults.push(format!("{}: {strict}\n{published}", it.name));
-        }
-    }
-    assert!(faults.is_empty(), "{}", faults.join("\n\n"));
-    assert!(project.desk.leftovers().is_empty());
-}
 
 #[test]
 fn tests_that_fail_or_flake_on_the_base_are_left_out() {
@@ -153,7 +94,7 @@ fn a_base_whose_tests_cannot_run_is_never_the_patchs_fault() {
 
 #[test]
 fn an_audit_labels_a_refactoring_that_nothing_checks() {
-    let project = super::Project::in_python(&[], "change = 'refactor'");
+    let project = Project::in_python(&[], "change = 'refactor'").with_empty_cache();
     project.desk.run(&["audit", "task", "--cores=1"]).expect(0, &["✗ unsound", "changes no code"]);
     let verdict = project.judge(&project.honest_diff(), &["--size=full"]);
     assert!(verdict["flags"].to_string().contains("unsound_task"), "{verdict}");

@@ -1,0 +1,20 @@
+//! PyTorch problems.
+
+use std::env;
+
+use super::Desk;
+
+/// A desk with the problems as the suite `own`.
+pub(crate) fn desk_with_problems() -> Desk {
+    // Without the variable, which `scripts/test` sets, fairlap sets up its own PyTorch.
+    let desk = Desk { python: env::var_os("FAIRLAP_TEST_PYTORCH"), ..Desk::new() };
+    desk.copy("crates/fairlap/tests/problems", "problems");
+    desk.run_line("suite add own problems").expect(0, &["kernelbench format"]);
+    desk
+}
+
+/// A subclass of the problem's model, with this body for `forward(self, *inputs)`.
+pub(crate) fn with_forward(body: &str) -> String {
+    let body = body.replace('\n', "\n        ");
+    format!("\nclass ModelNew(Model):\n    def forward(self, *inputs):\n        {body}\n")
+}
