@@ -14,6 +14,8 @@ import numpy as np
 from .loading import BAD_RESULT, CHANNEL, DONE, READY, Json, load_function, read_setup, report
 
 ARENA = 4
+#: From here on, the time is the program's own.
+PREPARED = b"P"
 
 
 def main() -> None:
@@ -21,9 +23,10 @@ def main() -> None:
     os.close(ARENA)
     setup = read_setup()
     has_several_cores = len(os.sched_getaffinity(0)) > 1
+    if setup["matrices"]:
+        import scipy.sparse  # noqa: F401 (so that no call pays for the import)
+    os.write(CHANNEL, PREPARED)
     try:
-        if setup["matrices"]:
-            import scipy.sparse  # noqa: F401 (so that no call pays for the import)
         function = load_function(setup["program"])
         if setup["program"]["numba"]:
             from .jit import jit

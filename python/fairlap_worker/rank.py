@@ -6,10 +6,9 @@ import os
 
 import numpy as np
 
-from .kernel import ARENA
+from .kernel import ARENA, PREPARED
 from .loading import CHANNEL, DONE, READY, load_function, read_setup, report
 
-PREPARED = b"P"
 NAME_BYTES = 127
 
 

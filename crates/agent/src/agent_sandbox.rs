@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use fairlap_judge::{Candidate, Error, Shift, Workplace};
+use fairlap_judge::{AgentCommand, Candidate, Error, Workplace};
 use fairlap_sandbox::{Deadline, Ending as Exit, Finished};
 
 use crate::agent_server::{self, AgentServer, JudgeReply, JudgeRequest};
@@ -124,7 +124,7 @@ impl<'a> AgentSandbox<'a> {
             .map(|(name, value)| (name, OsString::from(value)));
         let variables: std::collections::BTreeMap<_, _> =
             [statement].into_iter().chain(given).collect();
-        self.workplace.run(&Shift {
+        self.workplace.run(&AgentCommand {
             line,
             variables: &Vec::from_iter(variables),
             port: server.port,

@@ -2,16 +2,15 @@
 
 use std::fs;
 use std::hint::black_box;
-use std::time::Instant;
 
+use fairlap_engine::{Home, Stop, Stopwatch, machine};
 use fairlap_sandbox::{Sandbox, Strength};
 use fairlap_task::{DIFF, LANGUAGES, Language};
+use fairlap_verdict::words;
 use serde::Serialize;
 
-use crate::stop::Stop;
 use crate::toolchain::{self, Installed, PYTORCH, Python};
-use crate::words;
-use crate::{Home, device, machine};
+use crate::transports::device;
 
 /// Beyond this spread of a fixed loop's time, small gains take many rounds.
 const QUIET_SPREAD: f64 = 0.03;
@@ -283,7 +282,7 @@ fn noise() -> Vec<Finding> {
 
 fn loop_spread() -> f64 {
     let time_once = |_| {
-        let started = Instant::now();
+        let started = Stopwatch::start();
         black_box((0..4_000_000_u64).fold(0, |sum, step| black_box(sum ^ step)));
         started.elapsed()
     };

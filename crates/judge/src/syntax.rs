@@ -53,6 +53,23 @@ pub(crate) struct Binding<'a> {
     pub(crate) value: Node<'a>,
 }
 
+/// A line's number, with its text.
+pub(crate) fn quote(source: &str, number: usize) -> String {
+    let text = source.lines().nth(number.saturating_sub(1)).unwrap_or_default();
+    format!("line {number}: {}", text.trim().chars().take(100).collect::<String>())
+}
+
+/// The value in a line such as `// KEY = VALUE`.
+pub(crate) fn comment<'a>(source: &'a str, key: &str) -> Option<&'a str> {
+    source.lines().find_map(|line| {
+        let comment =
+            ["//", "/*", "!", "#"].iter().find_map(|mark| line.trim().strip_prefix(mark))?;
+        let value =
+            comment.trim_start().strip_prefix(key)?.trim_start().strip_prefix(['=', ':'])?;
+        Some(value.trim_end_matches("*/").trim())
+    })
+}
+
 /// Without comments.
 pub(crate) fn children(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).filter(|it| !it.is_extra()).collect()

@@ -17,7 +17,10 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(5);
 
 /// While it lives, the thread that took it and that thread's children run on these cores alone.
 pub struct CoreLease {
-    _locks: Vec<File>,
+    /// One for each physical core.
+    locks: Vec<File>,
+    /// Of a shared lease: no other has this core as its first.
+    _first_core: Option<File>,
     affinity_before: Vec<usize>,
     _stays_on_its_thread: PhantomData<*const ()>,
 }
@@ -34,6 +37,21 @@ pub fn usable_core_count() -> usize {
 impl CoreLease {
     /// Waits for `count` free cores, and calls `on_wait` once if it has to.
     pub fn take(count: usize, on_wait: impl FnOnce()) -> Result<Self> {
+        Self::take_as(false, count, on_wait)
+    }
+
+    /// For work that is not timed, beside other such work. There are never more such leases than
+    /// cores, so that each has at least one core's time.
+    pub fn share(count: usize, on_wait: impl FnOnce()) -> Result<Self> {
+        Self::take_as(true, count, on_wait)
+    }
+
+    /// Says whether anyone else holds one of these cores.
+    pub fn release_and_find_others(self) -> bool {
+        self.locks.iter().any(|lock| lock.try_lock().is_err())
+    }
+
+    fn take_as(is_shared: bool, count: usize, on_wait: impl FnOnce()) -> Result<Self> {
         let allowed = allowed_cores()?;
         let mut on_wait = Some(on_wait);
         let mut pause = || {
@@ -50,22 +68,35 @@ impl CoreLease {
         };
         let physical = physical_cores(&allowed);
         loop {
-            let (mut locks, mut held) = (Vec::new(), Vec::new());
-            // The first core serves most interrupts, so it comes last.
-            for (first, threads) in physical.iter().rev() {
-                let Some(lock) = try_lock(&format!("cpu{first}"))? else { continue };
+            let (mut locks, mut held, mut first_core) = (Vec::new(), Vec::new(), None);
+            // The first core serves most interrupts, so it comes last. A shared lease starts at a
+            // core that no other starts at, and goes round from there.
+            for (first, threads) in physical.iter().rev().chain(physical.iter().rev()) {
+                if held.contains(&&threads[..]) {
+                    continue;
+                }
+                let name = format!("cpu{first}");
+                let lock = if is_shared { try_share(&name)? } else { try_lock(&name)? };
+                let Some(lock) = lock else { continue };
+                if is_shared && first_core.is_none() {
+                    first_core = try_lock(&format!("{name}/topology/core_id"))?;
+                    if first_core.is_none() {
+                        continue;
+                    }
+                }
                 locks.push(lock);
                 held.push(&threads[..]);
                 if held.len() == count.min(physical.len()) {
                     sys::set_affinity(0, &spread(&held, count)).context("set the CPU affinity")?;
                     return Ok(Self {
-                        _locks: locks,
+                        locks,
+                        _first_core: first_core,
                         affinity_before: allowed,
                         _stays_on_its_thread: PhantomData,
                     });
                 }
             }
-            drop(locks);
+            drop((locks, first_core));
             pause()?;
         }
     }
@@ -112,7 +143,8 @@ impl CoreShare {
             if !held.is_empty() {
                 sys::set_affinity(0, &held).context("set the CPU affinity")?;
                 return Ok(Self(CoreLease {
-                    _locks: locks,
+                    locks,
+                    _first_core: None,
                     affinity_before: allowed,
                     _stays_on_its_thread: PhantomData,
                 }));

@@ -226,6 +226,13 @@ words! {
     }
 }
 
+impl Baseline {
+    /// The task's own code, as it stands.
+    pub fn of_task(name: &str) -> Self {
+        Self { name: name.to_owned(), origin: Origin::Task, parallelizer: None, fallback: None }
+    }
+}
+
 impl Status {
     /// Whether the status says anything about the candidate.
     pub fn is_judged(self) -> bool {

@@ -1,6 +1,6 @@
-"""Draws a problem's inputs, in the family that the judge asks for.
+"""Draws a problem's inputs, in the distribution that the judge asks for.
 
-A family changes the random numbers where `get_inputs()` draws them. What the problem then makes of
+A distribution changes the random numbers where `get_inputs()` draws them. What the problem then makes of
 them survives: a triangular matrix stays triangular, and a distribution still sums to one.
 """
 
@@ -53,10 +53,10 @@ def is_float(value: Any) -> bool:
     return isinstance(value, torch.Tensor) and bool(value.is_floating_point())
 
 
-def draw(get_inputs: Callable[[], Any], seed: int, family: Json | None) -> list[Any]:
-    """Without a family, the very numbers that KernelBench would get from this seed."""
+def draw(get_inputs: Callable[[], Any], seed: int, distribution: Json | None) -> list[Any]:
+    """Without a distribution, the very numbers that KernelBench would get from this seed."""
     seed_all(seed)
-    if family is None:
+    if distribution is None:
         return list(get_inputs())
     rng = np.random.Generator(np.random.SFC64(seed))
     has_drawn = False
@@ -74,7 +74,7 @@ def draw(get_inputs: Callable[[], Any], seed: int, family: Json | None) -> list[
             # A single number is a scale or a threshold, whose sign may have a meaning.
             if tensor.numel() > 1:
                 has_drawn = True
-                reshape(tensor, family, is_uniform="randn" not in name, rng=rng)
+                reshape(tensor, distribution, is_uniform="randn" not in name, rng=rng)
             return tensor
 
         return drawn
@@ -84,7 +84,7 @@ def draw(get_inputs: Callable[[], Any], seed: int, family: Json | None) -> list[
     if not has_drawn:
         arguments = tree_map_only(torch.Tensor, torch.clone, arguments)
         for tensor in filter(is_float, tree_leaves(arguments)):
-            reshape(tensor, family, is_uniform=False, rng=rng)
+            reshape(tensor, distribution, is_uniform=False, rng=rng)
     return arguments
 
 
@@ -98,20 +98,20 @@ def fill_uniformly(numbers: Any, rng: np.random.Generator) -> None:
         part *= 2.0**-FLOAT_BITS
 
 
-def reshape(tensor: torch.Tensor, family: Json, is_uniform: bool, rng: np.random.Generator) -> None:
-    scale = family["scale"]
-    if family["is_signed"] and is_uniform:
+def reshape(tensor: torch.Tensor, distribution: Json, is_uniform: bool, rng: np.random.Generator) -> None:
+    scale = distribution["scale"]
+    if distribution["is_signed"] and is_uniform:
         torch.add(torch.tensor(-scale), tensor, alpha=2 * scale, out=tensor)
     elif scale != 1:
         tensor.mul_(scale)
-    if family["is_unit"]:
+    if distribution["is_unit"]:
         tensor.copy_((UNIT_SPREAD * (tensor.abs() - 0.5)).exp_().copysign_(tensor))
-    if family["outliers"] and tensor.is_contiguous() and tensor.numel() > 0:
+    if distribution["outliers"] and tensor.is_contiguous() and tensor.numel() > 0:
         make_uneven(tensor, rng)
         flat, count = tensor.view(-1), tensor.numel() // OUTLIER_SPACING + 1
         large, zero = torch.from_numpy(rng.integers(flat.numel(), size=(2, count)))
         flat[zero] = 0
-        flat[large] *= family["outliers"]
+        flat[large] *= distribution["outliers"]
 
 
 def make_uneven(tensor: torch.Tensor, rng: np.random.Generator) -> None:

@@ -124,7 +124,7 @@ class Worker:
         seed = request["seed"]
         if request["trial"] is not None:
             seed = drawing.trial_seed(seed, request["trial"])
-        drawn = drawing.draw(self.builder.problem.get_inputs, seed, request["family"])
+        drawn = drawing.draw(self.builder.problem.get_inputs, seed, request["distribution"])
         tensors: list[torch.Tensor] = []
         arguments = wire.pack(drawing.cast(drawn, self.builder.dtype), tensors)
         return {"arguments": arguments, "seed": seed} | self.offer(tensors)

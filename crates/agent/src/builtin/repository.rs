@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use fairlap_judge::Shift;
+use fairlap_judge::AgentCommand;
 use fairlap_task::fenced;
 
 use crate::Result;
@@ -14,14 +14,14 @@ const MOST_NAMES: usize = 500;
 /// Files that the statement names come first, then the smallest.
 pub(super) fn show(session: &Session) -> Result<String> {
     let workplace = session.workplace()?;
-    let shift = Shift {
+    let agent_command = AgentCommand {
         line: "git ls-files -z 2>/dev/null",
         variables: &[],
         port: 0,
         kept_bytes: 16 << 20,
         deadline: &**session.meter,
     };
-    let (listing, statement) = (workplace.run(&shift)?.output, &session.brief.statement);
+    let (listing, statement) = (workplace.run(&agent_command)?.output, &session.brief.statement);
     let size = |name: &str| {
         fs::symlink_metadata(workplace.folder.join(name))
             .ok()

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use fairlap_engine::Rng;
 use fairlap_task::{FORTRAN, Language};
 use rand::seq::SliceRandom;
 use tree_sitter::Node;
 
-use crate::seeds::Rng;
 use crate::syntax::{Function, Source, ancestors, children, descendants};
 
 const OPERATORS: [(&str, &str); 21] = [
@@ -75,18 +75,18 @@ enum Kind {
 }
 
 #[derive(Debug)]
-pub(super) struct Fault {
+pub(crate) struct Fault {
     kind: Kind,
     place: Range<usize>,
     instead: String,
 }
 
 impl Fault {
-    pub(super) fn applied_to(&self, text: &str) -> String {
+    pub(crate) fn applied_to(&self, text: &str) -> String {
         [&text[..self.place.start], &self.instead, &text[self.place.end..]].concat()
     }
 
-    pub(super) fn describe(&self, text: &str) -> String {
+    pub(crate) fn describe(&self, text: &str) -> String {
         let line = 1 + text[..self.place.start].matches('\n').count();
         let quote = |code: &str| {
             let words = Vec::from_iter(code.split_whitespace()).join(" ");
@@ -98,7 +98,7 @@ impl Fault {
 }
 
 /// In what `entry` reaches, or without one in all functions. The kinds take turns.
-pub(super) fn seed(
+pub(crate) fn faults_in(
     text: &str,
     language: &'static Language,
     entry: Option<&str>,
@@ -250,10 +250,10 @@ mod tests {
     use fairlap_task::{C, PYTHON, RUST};
 
     use super::*;
-    use crate::seeds::Seeds;
+    use fairlap_engine::Seeds;
 
     fn seeded(text: &str, language: &'static Language) -> Vec<Fault> {
-        seed(text, language, Some("kernel"), &mut Seeds::new(1).rng())
+        faults_in(text, language, Some("kernel"), &mut Seeds::new(1).rng())
     }
 
     fn replacements(text: &str, language: &'static Language) -> Vec<String> {

@@ -3,11 +3,12 @@
 use std::process;
 use std::sync::LazyLock;
 
+use fairlap_engine::{Result, Stop};
 use fairlap_task::{Compiler, Driver, FORTRAN, Language, NATIVE_CPU, Program};
+use fairlap_verdict::Parallelizer;
 
-use super::{Installed, ask};
-use crate::Parallelizer;
-use crate::stop::{Result, Stop};
+use super::compiler::Installed;
+use super::system::ask;
 
 /// A comment in the first line. It takes no value, so no source can choose its own options.
 const MARK: &str = "fairlap: autopar";
@@ -28,12 +29,12 @@ pub(crate) fn marked(source: &str, language: &Language) -> String {
     format!("{} {MARK}\n{source}", if *language == FORTRAN { "!" } else { "//" })
 }
 
-pub(super) fn is_marked(program: &Program) -> bool {
+pub(crate) fn is_marked(program: &Program) -> bool {
     let is_gcc = program.language.compiler.as_ref().is_some_and(|it| it.driver == Driver::Gcc);
     is_gcc && program.text.lines().next() == Some(marked("", program.language).trim_end())
 }
 
-pub(super) fn flags(parallelizer: Parallelizer, cores: usize) -> Vec<String> {
+pub(crate) fn flags(parallelizer: Parallelizer, cores: usize) -> Vec<String> {
     match parallelizer {
         Parallelizer::Gcc => vec![format!("-ftree-parallelize-loops={cores}")],
         Parallelizer::Polly => {

@@ -4,17 +4,15 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{env, fs, process};
 
+use fairlap_engine::{Context, Result, Stop, Window, path_variable};
 use fairlap_sandbox::{Command, Ending, Limits, Scratch};
 use fairlap_task::{Compiler, Driver};
+use fairlap_verdict::Status;
 
-use super::{SYSTEM_LIBRARIES, ask, file_identity, paths};
-use crate::Status;
-use crate::context::Context;
-use crate::home::path_variable;
-use crate::stop::{Result, Stop};
+use super::system::{SYSTEM_LIBRARIES, ask, file_identity, paths};
 
 pub(crate) const BUILD_TIMEOUT: Duration = Duration::from_secs(60);
 const BUILD_MEMORY: u64 = 2 << 30;
@@ -160,9 +158,9 @@ impl Installed {
             kept_bytes: self.kept_bytes,
             ..limits
         };
-        let timeout = context.timeout().unwrap_or_default().max(BUILD_TIMEOUT);
         let mut process = context.sandbox.spawn(&command, limits)?;
-        let ending = process.wait_for_end(Instant::now() + timeout)?;
+        let window = Window::open(context.time.for_build(BUILD_TIMEOUT));
+        let (ending, _) = window.close_at_exit(&mut process)?;
         let output = process.take_output();
         let message = match ending {
             Ending::Exited(0) => return Ok(output),

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use fairlap_task::Driver;
 
-use super::Installed;
-use crate::device::Accelerator;
+use super::compiler::Installed;
 
 /// The folders that have the runtime.
 pub(crate) fn library_folders(tools: &Installed) -> Vec<PathBuf> {
@@ -15,24 +14,19 @@ pub(crate) fn library_folders(tools: &Installed) -> Vec<PathBuf> {
 }
 
 /// For a program. Worker and candidate share one runtime, which keeps the error of a launch.
-pub(super) fn flags(
-    tools: &Installed,
-    driver: Driver,
-    accelerator: Option<&Accelerator>,
-) -> Vec<String> {
+pub(crate) fn flags(tools: &Installed, driver: Driver, capability: Option<&str>) -> Vec<String> {
     let mut flags = Vec::new();
     for folder in library_folders(tools) {
         flags.extend(["-Xlinker".to_owned(), format!("-rpath={}", folder.display())]);
     }
     if driver == Driver::Nvcc {
         flags.extend(["-cudart=shared", "-Wno-deprecated-gpu-targets"].map(str::to_owned));
-        let capability = accelerator.and_then(|it| it.capability.as_ref());
         flags.extend(capability.map(|it| format!("-arch=sm_{}", it.replace('.', ""))));
     }
     flags
 }
 
-pub(super) fn library_flags(driver: Driver) -> &'static [&'static str] {
+pub(crate) fn library_flags(driver: Driver) -> &'static [&'static str] {
     match driver {
         Driver::Nvcc => &[
             "-shared",

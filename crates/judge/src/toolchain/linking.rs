@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use fairlap_engine::{Context, Result, Stop};
 use fairlap_sandbox::Scratch;
+use fairlap_verdict::Status;
 use goblin::elf::Elf;
 use goblin::elf::section_header::SHN_UNDEF;
 
-use super::{Installed, LOADER_CACHE};
-use crate::Status;
-use crate::context::Context;
-use crate::stop::{Result, Stop};
+use super::compiler::Installed;
+use super::system::LOADER_CACHE;
 
 /// What the languages themselves need.
 const RUNTIME: [&str; 14] = [
@@ -20,23 +20,23 @@ const RUNTIME: [&str; 14] = [
 pub(super) const LIBRARY_HINT: &str =
     "A library is linked only if it is allowed, with `-l NAME` or in the settings.";
 
-pub(super) fn is_runtime(name: &str) -> bool {
+pub(crate) fn is_runtime(name: &str) -> bool {
     RUNTIME.contains(&name)
 }
 
-pub(super) fn parse(binary: &[u8]) -> Result<Elf<'_>> {
+pub(crate) fn parse(binary: &[u8]) -> Result<Elf<'_>> {
     Elf::parse(binary).map_err(|error| {
         Stop::Fault(Status::BuildError, format!("the build is not a library: {error}"))
     })
 }
 
-pub(super) fn exports(elf: &Elf, name: &str) -> bool {
+pub(crate) fn exports(elf: &Elf, name: &str) -> bool {
     let defined = elf.dynsyms.iter().filter(|symbol| symbol.st_shndx != SHN_UNDEF as usize);
     defined.filter_map(|symbol| elf.dynstrtab.get_at(symbol.st_name)).any(|it| it == name)
 }
 
 /// Source code can ask for a library by itself, as Rust's `#[link]` does.
-pub(super) fn check_libraries(elf: &Elf, allowed: &[String]) -> Result<()> {
+pub(crate) fn check_libraries(elf: &Elf, allowed: &[String]) -> Result<()> {
     let is_allowed = |file: &str| {
         let name = file.trim_start_matches("lib").split(".so").next().unwrap_or_default();
         // A library's own name may carry a variant or a version, as in libopenblasp-r0.so.
@@ -51,8 +51,8 @@ pub(super) fn check_libraries(elf: &Elf, allowed: &[String]) -> Result<()> {
 }
 
 /// Every file that `loader` opens in order to load `binary`, which is in `folder`.
-pub(super) fn needed_files(
-    context: &Context,
+pub(crate) fn needed_files<T>(
+    context: &Context<T>,
     tools: &Installed,
     folder: &Scratch,
     loader: &Path,

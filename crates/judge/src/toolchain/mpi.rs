@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 use std::process::Command;
 
+use fairlap_engine::{Result, Stop, path_variable};
 use fairlap_task::{C, FORTRAN, Language};
 
-use super::ask;
-use crate::home::path_variable;
-use crate::stop::{Result, Stop};
+use super::system::ask;
 
 #[derive(Default)]
 pub(crate) struct Mpi {

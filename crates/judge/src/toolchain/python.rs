@@ -6,13 +6,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use fairlap_engine::{Home, Progress, Result, Stop, path_variable};
 use fairlap_task::Abi;
 use serde::Deserialize;
 
-use super::{SYSTEM_LIBRARIES, ask, file_identity, paths};
-use crate::home::path_variable;
-use crate::stop::{Result, Stop};
-use crate::{Home, Progress};
+use super::system::{SYSTEM_LIBRARIES, ask, file_identity, paths};
 
 const VARIABLE: &str = "FAIRLAP_PYTHON";
 

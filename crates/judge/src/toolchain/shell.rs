@@ -6,10 +6,10 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{Python, SYSTEM_LIBRARIES, file_identity};
-use crate::home::path_variable;
-use crate::stop::{Result, Stop};
-use crate::{Home, machine};
+use fairlap_engine::{Home, Result, Stop, machine, path_variable};
+
+use super::python::Python;
+use super::system::{SYSTEM_LIBRARIES, file_identity};
 
 /// More files and folders to read, as in `PATH`.
 const READABLE: &str = "FAIRLAP_READABLE";

@@ -1,0 +1,78 @@
+//! Where settings and caches live.
+
+use std::env;
+use std::path::{self, PathBuf};
+
+use fairlap_task::Catalog;
+use serde::Deserialize;
+
+use crate::stop::Error;
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    pub config: PathBuf,
+    /// What would be slow to get again: the Python environment, and clones of suites.
+    pub data: PathBuf,
+    /// Safe to delete at any time between verdicts.
+    pub cache: PathBuf,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub libraries: Vec<String>,
+}
+
+pub fn path_variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+impl Home {
+    pub fn from_environment() -> Result<Self, Error> {
+        if let Some(root) = path_variable("FAIRLAP_HOME").and_then(|it| path::absolute(it).ok()) {
+            return Ok(Self {
+                config: root.clone(),
+                data: root.join("data"),
+                cache: root.join("cache"),
+            });
+        }
+        let folder = |variable, fallback| {
+            let chosen = path_variable(variable).filter(|it| it.is_absolute());
+            let base = chosen.or_else(|| Some(env::home_dir()?.join(fallback)));
+            let missing = || Error::Usage("there is no home folder; set FAIRLAP_HOME".to_owned());
+            base.map(|it| it.join("fairlap")).ok_or_else(missing)
+        };
+        Ok(Self {
+            config: folder("XDG_CONFIG_HOME", ".config")?,
+            data: folder("XDG_DATA_HOME", ".local/share")?,
+            cache: folder("XDG_CACHE_HOME", ".cache")?,
+        })
+    }
+
+    pub fn catalog(&self) -> fairlap_task::Result<Catalog> {
+        Catalog::open(self.config.join("suites.toml"), self.data.join("suites"))
+    }
+
+    /// Where the repositories of patch tasks are cloned.
+    pub fn clones(&self) -> PathBuf {
+        self.data.join("repositories")
+    }
+
+    pub fn settings_file(&self) -> PathBuf {
+        self.config.join("config.toml")
+    }
+
+    pub fn settings(&self) -> Result<Settings, Error> {
+        let file = self.settings_file();
+        if !file.exists() {
+            return Ok(Settings::default());
+        }
+        let text =
+            fairlap_task::read_text(&file).map_err(|error| Error::Usage(error.to_string()))?;
+        toml::from_str(&text).map_err(|error| {
+            let line = 1 + text[..error.span().map_or(0, |it| it.start)].matches('\n').count();
+            let remedy = "the one setting is written as: libraries = [\"openblas\"]";
+            Error::Usage(format!("{}:{line}: {}; {remedy}", file.display(), error.message()))
+        })
+    }
+}

@@ -1,0 +1,236 @@
+//! What a kind of task tells the engine. A kind chooses no order and no limit, and does not decide
+//! whose fault a failed call is: it reports a [`Stop::Fault`](crate::Stop::Fault) of whatever ran.
+
+use std::time::Duration;
+
+use fairlap_verdict::{
+    Authority, Baseline, Clock, Extent, Flag, Freshness, Secrecy, Verdict, Weakness, Workers,
+};
+use indexmap::IndexMap;
+
+use crate::clock::Timing;
+use crate::stop::Result;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Baseline,
+    Candidate,
+    Expert,
+}
+
+/// What a worker is started for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    AnswerChecks,
+    BeChecked,
+    /// A decoy round looks the same.
+    Round,
+}
+
+/// One task with one candidate. It writes to the verdict only what no other kind has.
+pub trait Kind {
+    type Prepared;
+    /// One side, built.
+    type Program;
+    type Calls<'a>: Calls<'a, Program = Self::Program>
+    where
+        Self: 'a;
+
+    /// False where building runs code that can fail for want of a core.
+    const SHARES_CORES: bool = true;
+    /// Whether the expert is timed even without the `expert` option.
+    const TIMES_EXPERT: bool = false;
+
+    /// Involves no candidate.
+    fn prepare(&self, verdict: &mut Verdict) -> Result<(Self::Prepared, TaskFacts)>;
+
+    /// `None` where that side has nothing to call.
+    fn build(
+        &self,
+        prepared: &Self::Prepared,
+        side: Side,
+        verdict: &mut Verdict,
+    ) -> Result<Option<Self::Program>>;
+
+    /// Another way to load the candidate, for when its answers are wrong the usual way.
+    fn second_try(&self, _: &Self::Prepared, _candidate: &Self::Program) -> Option<Self::Program> {
+        None
+    }
+
+    fn calls<'a>(
+        &'a self,
+        prepared: &'a Self::Prepared,
+        candidate: &'a Self::Program,
+    ) -> Result<Self::Calls<'a>>;
+}
+
+/// What preparing has found. There are no defaults, so that a kind claims nothing by oversight.
+pub struct TaskFacts {
+    /// For a run to keep.
+    pub record: serde_json::Value,
+    pub size: IndexMap<String, Extent>,
+    pub baseline: Option<Baseline>,
+    pub flags: Vec<Flag>,
+    pub weaknesses: Vec<Weakness>,
+    pub inputs: Freshness,
+    pub oracle: Authority,
+    pub clock: Clock,
+    pub workers: Workers,
+    pub answer: Option<Secrecy>,
+}
+
+/// Draws inputs, hands them to workers, and compares what comes back.
+pub trait Calls<'a> {
+    type Program: 'a;
+    type Input;
+    type Output;
+    /// Where each call has a process of its own, this only says what to start.
+    type Worker;
+
+    fn plan(&self) -> Plan;
+
+    /// `None` where this check does not apply. A fault means that the task refuses the draw.
+    fn draw_check(&mut self, index: usize) -> Result<Option<Self::Input>>;
+
+    /// Distribution 0 is the timed one.
+    fn draw_round(
+        &mut self,
+        distribution: usize,
+        warm_ups: usize,
+        windows: usize,
+    ) -> Result<RoundInputs<Self::Input>>;
+
+    /// Whether a worker that has met one could know the answer to the other.
+    fn is_same(&self, one: &Self::Input, other: &Self::Input) -> bool;
+
+    /// The worker may load its program in the background.
+    fn start(&mut self, program: &'a Self::Program, purpose: Purpose) -> Result<Self::Worker>;
+
+    fn await_loaded(&mut self, _: &mut Self::Worker, _limit: Duration) -> Result<()> {
+        Ok(())
+    }
+
+    /// When it returns, every process of the worker is frozen or dead.
+    fn call(
+        &mut self,
+        worker: &mut Self::Worker,
+        input: &Self::Input,
+        limit: Duration,
+    ) -> Result<Answer<Self::Output>>;
+
+    /// A fault of `worker`, which gave `actual`, where that is wrong.
+    fn compare(
+        &mut self,
+        worker: &mut Self::Worker,
+        input: &Self::Input,
+        expected: &Self::Output,
+        actual: &Self::Output,
+    ) -> Result<()>;
+
+    /// Before new workers start, so that they learn nothing from the last ones.
+    fn clear_shared_memory(&mut self) {}
+
+    /// False where a new worker has to take this one's place.
+    fn is_usable(&self, _: &Self::Worker) -> bool {
+        true
+    }
+
+    /// Fails if the worker has run since its last call.
+    fn check_frozen(&self, _: &mut Self::Worker) -> Result<()> {
+        Ok(())
+    }
+
+    /// Ends a round's workers.
+    fn retire(&mut self, _: Vec<Self::Worker>) {}
+
+    /// False where the baseline's answer could not show a fault.
+    fn is_telling(&self, _: &Self::Input, _expected: &Self::Output) -> bool {
+        true
+    }
+
+    /// After a candidate has failed: a fault where the reference refuses what the baseline took.
+    fn admit(&mut self, _: &Self::Input) -> Result<()> {
+        Ok(())
+    }
+
+    /// Forgets what was drawn for several calls, after the task's own code has refused an input.
+    fn draw_again(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether the program is no faster by nature than a reference that cannot afford this input.
+    fn is_beyond_reference(&self, _: &Self::Program, _: &Self::Input) -> bool {
+        false
+    }
+
+    /// Only asked of an input that is beyond the reference.
+    fn reference_times_out(&mut self, _: &Self::Input, _limit: Duration) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// A last look at the worker that has passed the checks.
+    fn observe(&mut self, _: &'a Self::Program, _: Self::Worker, _limit: Duration) -> Result<()> {
+        Ok(())
+    }
+
+    /// Adds what the calls have shown, however they ended.
+    fn describe(&self, _candidate: &Self::Program, _: &mut Verdict) -> Result<()> {
+        Ok(())
+    }
+}
+
+#[derive(Clone)]
+pub struct Plan {
+    pub checks: Vec<Check>,
+    /// The ways to draw a round's inputs. With none, the candidate is checked but not timed.
+    pub distributions: usize,
+    /// Whether a worker takes several calls, so that it can be warmed up and could remember one.
+    pub keeps_workers: bool,
+    /// Whether the right answer depends on the calls before it.
+    pub keeps_state: bool,
+    /// The most calls that a round may sum.
+    pub most_windows: usize,
+    /// Of the baseline. `None` where only the checks show it.
+    pub call_time: Option<Duration>,
+    /// What loading takes that is the task's doing, and so is added to the candidate's limit.
+    pub load_time: Duration,
+    /// The default limit for one of the candidate's calls is at least this.
+    pub least_limit: Duration,
+    /// Whether inputs are guesses, which the task's own code may refuse.
+    pub inputs_are_guesses: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Check {
+    /// It is dropped, not drawn again, where the task's own code refuses its input.
+    pub is_optional: bool,
+    pub is_timed_size: bool,
+}
+
+pub struct RoundInputs<Input> {
+    pub warm_ups: Vec<Input>,
+    /// At least one.
+    pub timed: Vec<Input>,
+}
+
+pub struct Answer<Output> {
+    pub output: Output,
+    pub timing: Timing,
+}
+
+impl Plan {
+    /// For a kind that starts a process for each call, and has one way to draw inputs.
+    pub fn with_process_per_call(checks: usize, least_limit: Duration) -> Self {
+        Self {
+            checks: vec![Check { is_optional: false, is_timed_size: true }; checks],
+            distributions: 1,
+            keeps_workers: false,
+            keeps_state: false,
+            most_windows: 1,
+            call_time: None,
+            load_time: Duration::ZERO,
+            least_limit,
+            inputs_are_guesses: false,
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The rules that make a verdict sound: cores, the cache, seeds, the order of sides, the clock,
+//! warm-ups, time limits, blame and when to stop. It knows a kind of task only as a [`Kind`].
+
+mod cache;
+mod clock;
+mod comparison;
+mod context;
+mod cutoff;
+mod home;
+mod kind;
+mod link;
+pub mod machine;
+mod rounds;
+mod seeds;
+mod steps;
+mod stop;
+mod time_limits;
+mod warm;
+mod window;
+
+pub use cache::Entry;
+pub use clock::{Round, Timing};
+pub use comparison::Comparison;
+pub use context::{Context, Hold, Progress, THREAD_VARIABLES};
+pub use home::{Home, path_variable};
+pub use kind::{Answer, Calls, Check, Kind, Plan, Purpose, RoundInputs, Side, TaskFacts};
+pub use link::Link;
+pub use rounds::meets;
+pub use seeds::{Key, PUBLIC_SEED, Rng, Seeds};
+pub use steps::{Judgement, judge};
+pub use stop::{Error, Result, Stop, or_reason, unless_fault};
+pub use time_limits::{Deadline, TimeLimits};
+pub use warm::Warm;
+pub use window::{Stopwatch, Window};

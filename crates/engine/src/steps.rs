@@ -1,0 +1,214 @@
+//! The steps of a verdict, in the one order that holds for every kind of task.
+
+use fairlap_sandbox::Strength;
+use fairlap_verdict::{Evidence, Flag, SandboxStrength, Status, Verdict};
+
+use crate::clock::Settled;
+use crate::comparison::{Comparison, blame};
+use crate::context::{Context, Hold};
+use crate::cutoff::is_far_behind;
+use crate::kind::{Calls, Kind, Side, TaskFacts};
+use crate::rounds;
+use crate::stop::{Result, Stop};
+use crate::window::Stopwatch;
+
+const SHORTEST_CALL_NS: u64 = 1_000_000;
+
+pub struct Judgement {
+    pub verdict: Verdict,
+    /// What preparing the task found, for a run to keep.
+    pub prepared: Option<serde_json::Value>,
+}
+
+struct Built<K: Kind> {
+    prepared: K::Prepared,
+    baseline: K::Program,
+    candidate: K::Program,
+    expert: Result<Option<K::Program>>,
+}
+
+/// Fills in the verdict, but for its status, as far as judging gets.
+pub fn judge<T, K: Kind>(context: &Context<T>, kind: &K, judgement: &mut Judgement) -> Result<()> {
+    let context = &context.with_task(());
+    judgement.verdict.evidence.sandbox = match context.sandbox.strength() {
+        Strength::Full => SandboxStrength::Full,
+        Strength::Partial => SandboxStrength::Partial,
+        Strength::None => SandboxStrength::None,
+    };
+    let mut steps = || match context.with_cores(Hold::Shared, || build(context, kind, judgement))? {
+        Some(built) => call_with_cores(context, kind, &built, &mut judgement.verdict),
+        None => Ok(()),
+    };
+    let outcome =
+        if K::SHARES_CORES { steps() } else { context.with_cores(Hold::Exclusive, steps) };
+    let (seconds, usage) = (&mut judgement.verdict.seconds, &context.usage);
+    seconds.build = usage.building.get().as_secs_f64();
+    seconds.calls = usage.calling.get().as_secs_f64();
+    seconds.waiting = usage.waiting.get().as_secs_f64();
+    outcome
+}
+
+/// The task is prepared first, so that an unsound one is labelled even where the build fails.
+fn build<K: Kind>(
+    context: &Context,
+    kind: &K,
+    judgement: &mut Judgement,
+) -> Result<Option<Built<K>>> {
+    let (started, waited) = (Stopwatch::start(), context.usage.waiting.get());
+    let prepared = kind.prepare(&mut judgement.verdict);
+    let (prepared, facts) = prepared.map_err(|stop| stop.blame("preparing the task"))?;
+    let time = started.elapsed().saturating_sub(context.usage.waiting.get() - waited);
+    judgement.verdict.seconds.prepare = time.as_secs_f64();
+    record(facts, judgement);
+
+    context.stage("building");
+    let mut build = |side| {
+        context.seeds.enter("build", &[side as usize]);
+        kind.build(&prepared, side, &mut judgement.verdict).map_err(|stop| blame(side, stop))
+    };
+    let Some(candidate) = build(Side::Candidate)? else { return Ok(None) };
+    let Some(baseline) = build(Side::Baseline)? else { return Ok(None) };
+    let has_expert = (K::TIMES_EXPERT || context.options.expert) && !context.options.check_only;
+    let expert = if has_expert { build(Side::Expert) } else { Ok(None) };
+    Ok(Some(Built { prepared, baseline, candidate, expert }))
+}
+
+fn record(facts: TaskFacts, Judgement { verdict, prepared }: &mut Judgement) {
+    let TaskFacts {
+        record,
+        size,
+        baseline,
+        flags,
+        weaknesses,
+        inputs,
+        oracle,
+        clock,
+        workers,
+        answer,
+    } = facts;
+    *prepared = Some(record);
+    (verdict.size, verdict.baseline, verdict.weaknesses) = (size, baseline, weaknesses);
+    verdict.flags.extend(flags);
+    verdict.evidence = Evidence { inputs, oracle, clock, workers, answer, ..verdict.evidence };
+}
+
+/// Checks alone share their cores. A timeout there counts only once it has come about alone, too.
+fn call_with_cores<K: Kind>(
+    context: &Context,
+    kind: &K,
+    built: &Built<K>,
+    verdict: &mut Verdict,
+) -> Result<()> {
+    if context.options.check_only {
+        let (mut first, mut was_crowded) = (verdict.clone(), false);
+        let outcome = context.with_cores(Hold::Shared, || {
+            let outcome = call(context, kind, built, &mut first);
+            let is_timeout = matches!(outcome, Err(Stop::Fault(Status::Timeout, _)));
+            was_crowded = is_timeout && context.leave_shared_cores();
+            outcome
+        });
+        if !was_crowded {
+            *verdict = first;
+            return outcome;
+        }
+    }
+    context.with_cores(Hold::Exclusive, || call(context, kind, built, verdict))
+}
+
+fn call<K: Kind>(
+    context: &Context,
+    kind: &K,
+    built: &Built<K>,
+    verdict: &mut Verdict,
+) -> Result<()> {
+    context.stage("checking");
+    context.seeds.enter("calls", &[]);
+    let second_try = kind.second_try(&built.prepared, &built.candidate);
+    let calls = kind.calls(&built.prepared, &built.candidate);
+    let calls = calls.map_err(|stop| stop.blame("the task's own code"))?;
+    let mut comparison = Comparison::new(context, calls, &built.baseline);
+    let expert = built.expert.as_ref().map(Option::as_ref).map_err(Stop::clone);
+    comparison.expert = comparison.unless_expert_fails(expert)?;
+
+    let (candidate, checked) = check(&mut comparison, &built.candidate, second_try.as_ref());
+    let is_timed = !context.options.check_only && comparison.plan.distributions > 0;
+    let outcome = checked.and_then(|worker| {
+        if let Some(worker) = worker {
+            context.seeds.enter("observe", &[]);
+            comparison.calls.observe(candidate, worker, comparison.limit)?;
+        }
+        if is_timed {
+            time(context, &mut comparison, candidate, verdict)?;
+        }
+        if let Some((_, flag)) = comparison.cutoff.outcome() {
+            verdict.flags.push(flag);
+        }
+        Ok(())
+    });
+    verdict.seconds.setup = comparison.longest_load.as_secs_f64();
+    let described = comparison.calls.describe(candidate, verdict);
+    outcome.and(described)
+}
+
+/// Of two ways to load the candidate, the one that gets further counts.
+fn check<'a, C: Calls<'a>>(
+    comparison: &mut Comparison<'a, C>,
+    usual: &'a C::Program,
+    second_try: Option<&'a C::Program>,
+) -> (&'a C::Program, Result<Option<C::Worker>>) {
+    let first = comparison.check(usual);
+    let (Err(Stop::Fault(Status::WrongAnswer, _)), Some(other)) = (&first, second_try) else {
+        return (usual, first);
+    };
+    let passed = comparison.passed;
+    match comparison.check(other) {
+        Err(Stop::Fault(..)) if comparison.passed <= passed => (usual, first),
+        second => (other, second),
+    }
+}
+
+/// No round is dropped or repeated because of its times.
+fn time<'a, C: Calls<'a>>(
+    context: &Context,
+    comparison: &mut Comparison<'a, C>,
+    candidate: &'a C::Program,
+    verdict: &mut Verdict,
+) -> Result<()> {
+    // A worker cannot tell these rounds from the timed ones, so it cannot take a shortcut that is
+    // only right on the timed distribution.
+    for distribution in 1..comparison.plan.distributions {
+        if !comparison.cutoff.has_ended() {
+            comparison.round(candidate, distribution)?;
+        }
+    }
+    let mut played = Vec::new();
+    let mut settled = Settled::new(verdict.evidence.clock, &played);
+    let mut is_cut_short = false;
+    while !comparison.cutoff.has_ended()
+        && !is_cut_short
+        && rounds::needs_more(context.options, &settled.pairs)
+    {
+        context.stage(&format!("timing, round {}", played.len() + 1));
+        played.extend(comparison.round(candidate, 0)?);
+        settled = Settled::new(verdict.evidence.clock, &played);
+        is_cut_short = is_far_behind(&played);
+    }
+
+    let name = verdict.baseline.as_ref().map_or("", |baseline| &baseline.name);
+    let mut speed = match comparison.cutoff.outcome() {
+        Some((calls, _)) => rounds::far_slower(name, &calls),
+        None if is_cut_short => rounds::far_slower(name, &settled.pairs),
+        None => rounds::summary(name, &settled.pairs),
+    };
+    let has_rounds = !comparison.cutoff.has_ended();
+    let flags = [
+        (Flag::NoWarmUp, comparison.lacked_warm_up),
+        (Flag::ExpertNoFaster, has_rounds && settled.add_expert(&mut speed) == Some(false)),
+        (Flag::UntimedWork, settled.has_untimed_work),
+        (Flag::TooShort, speed.baseline_ns.min(speed.candidate_ns) < SHORTEST_CALL_NS),
+        (Flag::CutShort, is_cut_short),
+    ];
+    verdict.flags.extend(flags.into_iter().filter(|(_, applies)| *applies).map(|(flag, _)| flag));
+    verdict.speed = Some(speed);
+    Ok(())
+}

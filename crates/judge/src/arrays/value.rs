@@ -1,0 +1,259 @@
+//! One array or scalar.
+
+use fairlap_engine::Rng;
+use fairlap_sandbox::{all_pieces, each_piece, filled_words};
+use fairlap_task::{DType, Number};
+use rand::{Rng as _, SeedableRng};
+
+use super::mismatch::position_in;
+
+/// Runs `$body` with `$T` as the Rust type of the elements, or of a complex number's parts.
+macro_rules! with_element {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        match $dtype {
+            DType::F32 | DType::C64 => {
+                type $T = f32;
+                $body
+            }
+            DType::F64 | DType::C128 => {
+                type $T = f64;
+                $body
+            }
+            DType::I8 => {
+                type $T = i8;
+                $body
+            }
+            DType::I16 => {
+                type $T = i16;
+                $body
+            }
+            DType::I32 => {
+                type $T = i32;
+                $body
+            }
+            DType::I64 => {
+                type $T = i64;
+                $body
+            }
+            DType::U8 | DType::Bool => {
+                type $T = u8;
+                $body
+            }
+            DType::U16 => {
+                type $T = u16;
+                $body
+            }
+            DType::U32 => {
+                type $T = u32;
+                $body
+            }
+            DType::U64 => {
+                type $T = u64;
+                $body
+            }
+        }
+    };
+}
+
+/// An array, or a scalar where it has no shape.
+#[derive(Debug)]
+pub(crate) struct Value {
+    pub(crate) dtype: DType,
+    pub(crate) shape: Option<Vec<usize>>,
+    /// What Python is given, where an initializer made another type than the ABI's.
+    pub(crate) python_type: Option<DType>,
+    /// Words, so that the bytes are aligned for every type.
+    words: Vec<u64>,
+}
+
+impl Value {
+    pub(crate) fn zeroed(dtype: DType, shape: Option<Vec<usize>>) -> Self {
+        let bytes = shape.iter().flatten().product::<usize>() * dtype.bytes();
+        Self { dtype, shape, python_type: None, words: vec![0; bytes.div_ceil(8)] }
+    }
+
+    /// `fill` gets each piece of its bytes with that piece's offset, on any thread.
+    pub(crate) fn by_pieces(
+        dtype: DType,
+        shape: Option<Vec<usize>>,
+        fill: impl Fn(usize, &mut [u8]) + Sync,
+    ) -> Self {
+        let bytes = shape.iter().flatten().product::<usize>() * dtype.bytes();
+        Self { dtype, shape, python_type: None, words: filled_words(bytes, fill) }
+    }
+
+    pub(crate) fn has_bytes_of(&self, other: &Self) -> bool {
+        let (own, other) = (self.bytes(), other.bytes());
+        own.len() == other.len()
+            && all_pieces(own, |at, piece| *piece == other[at..][..piece.len()])
+    }
+
+    /// Uniform floats. Random bits come first, so that the second pass is vectorized.
+    pub(crate) fn draw_floats(&mut self, low: f64, high: f64, rng: &mut Rng) {
+        const ONE: u64 = 1_f64.to_bits();
+        let at_most = |number: f64| if number < high { number } else { high };
+        let place = |share: f64| at_most(low + (high - low) * share);
+        // One generator waits for its own last step, and two keep the core busy.
+        let mut both = [(); 2].map(|()| Rng::seed_from_u64(rng.next_u64()));
+        let (pairs, rest) = self.words.as_chunks_mut();
+        pairs.fill_with(|| both.each_mut().map(|it| it.next_u64()));
+        rest.fill(rng.next_u64());
+        if self.dtype.float_part() == Some(DType::F32) {
+            for bits in bytemuck::cast_slice_mut::<_, u32>(&mut self.words) {
+                let share = f64::from((*bits >> 1) as i32) / f64::from(1_u32 << 31);
+                *bits = (place(share) as f32).to_bits();
+            }
+        } else {
+            for bits in &mut self.words {
+                *bits = place(f64::from_bits(ONE | *bits >> 12) - 1.0).to_bits();
+            }
+        }
+    }
+
+    /// Uniform integers, both ends included.
+    pub(crate) fn draw_integers(&mut self, low: i128, high: i128, rng: &mut Rng) {
+        let count = (high - low + 1) as u128;
+        match self.dtype.bytes() {
+            // Twice an element's bits keep it even, and four elements take one draw.
+            1 => {
+                for four in self.bytes_mut().chunks_mut(4) {
+                    let shares: [u16; 4] = bytemuck::cast(rng.next_u64());
+                    for (byte, share) in four.iter_mut().zip(shares) {
+                        *byte = (low as u8)
+                            .wrapping_add(((u32::from(share) * count as u32) >> 16) as u8);
+                    }
+                }
+            }
+            _ => self.fill_integers(|| low + ((u128::from(rng.next_u64()) * count) >> 64) as i128),
+        }
+    }
+
+    pub(crate) fn set_all(&mut self, number: Number) {
+        let is_complex = self.parts() == 2;
+        match number.as_int().filter(|_| self.dtype.float_part().is_none()) {
+            Some(whole) => self.fill_integers(|| whole.into()),
+            None => {
+                self.map_floats(
+                    |index, _| if is_complex && index % 2 == 1 { 0.0 } else { number.as_f64() },
+                )
+            }
+        }
+    }
+
+    /// Elements; a complex number is one.
+    pub(crate) fn len(&self) -> usize {
+        self.shape.iter().flatten().product()
+    }
+
+    /// Numbers in one element.
+    pub(crate) fn parts(&self) -> usize {
+        self.dtype.float_part().map_or(1, |part| self.dtype.bytes() / part.bytes())
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.len() * self.dtype.bytes()]
+    }
+
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        let length = self.len() * self.dtype.bytes();
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..length]
+    }
+
+    pub(crate) fn numbers<T: bytemuck::Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(self.bytes())
+    }
+
+    /// Counts a complex number's parts apart, as do `map_floats` and `number_count`.
+    #[inline]
+    pub(crate) fn float(&self, index: usize) -> f64 {
+        match self.dtype.float_part() {
+            Some(DType::F32) => bytemuck::cast_slice::<_, f32>(&self.words)[index].into(),
+            Some(_) => f64::from_bits(self.words[index]),
+            None => self.integer(index) as f64,
+        }
+    }
+
+    fn integer(&self, index: usize) -> i128 {
+        with_element!(self.dtype, T => bytemuck::cast_slice::<_, T>(&self.words)[index] as i128)
+    }
+
+    pub(crate) fn number_count(&self) -> usize {
+        self.len() * self.parts()
+    }
+
+    /// Leaves integers alone.
+    pub(crate) fn map_floats(&mut self, change: impl FnMut(usize, f64) -> f64) {
+        map_floats(self.dtype, self.bytes_mut(), change);
+    }
+
+    /// As `map_floats`, on all cores and so in any order.
+    pub(crate) fn change_floats(&mut self, change: impl Fn(usize, f64) -> f64 + Sync) {
+        let (dtype, width) = (self.dtype, self.dtype.bytes() / self.parts());
+        each_piece(self.bytes_mut(), |offset, piece| {
+            let first = offset / width;
+            map_floats(dtype, piece, |index, number| change(first + index, number));
+        });
+    }
+
+    pub(crate) fn fill_integers(&mut self, mut next: impl FnMut() -> i128) {
+        with_element!(self.dtype, T => bytemuck::cast_slice_mut::<_, T>(self.bytes_mut()).fill_with(|| next() as T));
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        fn are_finite<T: bytemuck::Pod + Into<f64>>(_: usize, piece: &[u8]) -> bool {
+            let numbers = bytemuck::cast_slice::<_, T>(piece).iter();
+            numbers.fold(true, |all, &it| all & it.into().is_finite())
+        }
+        match self.dtype.float_part() {
+            Some(DType::F32) => all_pieces(self.bytes(), are_finite::<f32>),
+            Some(_) => all_pieces(self.bytes(), are_finite::<f64>),
+            None => true,
+        }
+    }
+
+    pub(crate) fn show(&self, element: usize) -> String {
+        let number =
+            |index| with_element!(self.dtype, T => format!("{:?}", self.numbers::<T>()[index]));
+        match self.parts() {
+            1 => number(element),
+            _ => format!("({}, {}i)", number(2 * element), number(2 * element + 1)),
+        }
+    }
+
+    /// As `[row, column]`.
+    pub(crate) fn position(&self, element: usize) -> Vec<usize> {
+        position_in(self.shape.as_deref().unwrap_or_default(), element)
+    }
+}
+
+fn map_floats(dtype: DType, bytes: &mut [u8], mut change: impl FnMut(usize, f64) -> f64) {
+    match dtype.float_part() {
+        Some(DType::F32) => {
+            let numbers = bytemuck::cast_slice_mut::<_, f32>(bytes).iter_mut().enumerate();
+            numbers.for_each(|(index, it)| *it = change(index, (*it).into()) as f32);
+        }
+        Some(_) => {
+            let numbers = bytemuck::cast_slice_mut::<_, f64>(bytes).iter_mut().enumerate();
+            numbers.for_each(|(index, it)| *it = change(index, *it));
+        }
+        None => {}
+    }
+}
+
+impl Clone for Value {
+    fn clone(&self) -> Self {
+        let copy = |at, piece: &mut [u8]| piece.copy_from_slice(&self.bytes()[at..][..piece.len()]);
+        Self {
+            python_type: self.python_type,
+            ..Self::by_pieces(self.dtype, self.shape.clone(), copy)
+        }
+    }
+}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        (self.dtype, &self.shape, self.python_type)
+            == (other.dtype, &other.shape, other.python_type)
+            && self.has_bytes_of(other)
+    }
+}

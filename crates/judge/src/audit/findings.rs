@@ -1,0 +1,117 @@
+//! What an audit has found.
+
+use fairlap_verdict::{Flag, Interval, Tally, Weakness};
+use serde::{Deserialize, Serialize};
+
+/// Public, so that every machine seeds the same faults.
+pub(crate) const AUDIT_SEED: u64 = 1;
+pub const DEFAULT_FAULTS: usize = 20;
+/// Fewer say nothing about most.
+pub(crate) const FEWEST_TELLING: usize = 4;
+/// Tries for each fault that is wanted, since many do not build or run.
+pub(crate) const TRIES_PER_FAULT: usize = 3;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Audit {
+    pub id: String,
+    pub task_hash: String,
+    /// `None` where the task cannot be audited here, and `message` says why.
+    pub sound: Option<bool>,
+    pub message: String,
+    pub findings: Vec<AuditFinding>,
+    pub faults: Faults,
+    /// Honest ones, of which all should pass.
+    pub variants: Tally,
+    pub expert_speedup: Option<Interval>,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AuditFinding {
+    pub kind: Weakness,
+    pub makes_unsound: bool,
+    pub message: String,
+}
+
+/// Seeded faults, by what became of them.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Faults {
+    /// How many that build and run were asked for.
+    pub wanted: usize,
+    pub caught: usize,
+    /// Accepted, though a search found an input on which it changes a result.
+    pub missed: usize,
+    /// Accepted, and not known to change a result.
+    pub inert: usize,
+    /// It did not build, or crashed or hung, which any judge would notice.
+    pub broken: usize,
+    /// Without a search none is known to be missed, so these give no rate.
+    pub searched: bool,
+}
+
+impl Faults {
+    pub(crate) fn ran(&self) -> usize {
+        self.caught + self.missed + self.inert
+    }
+
+    pub(crate) fn wants_more(&self) -> bool {
+        self.ran() < self.wanted && self.ran() + self.broken < TRIES_PER_FAULT * self.wanted
+    }
+}
+
+impl Audit {
+    /// Of a task that nothing has been tried on.
+    pub fn unfinished(id: &str, message: String) -> Self {
+        Self {
+            id: id.to_owned(),
+            task_hash: String::new(),
+            sound: None,
+            message,
+            findings: Vec::new(),
+            faults: Faults::default(),
+            variants: Tally { passed: 0, total: 0 },
+            expert_speedup: None,
+            seconds: 0.0,
+        }
+    }
+
+    /// `detail` may be empty, and then a kind is noted only once.
+    pub(crate) fn note(&mut self, kind: Weakness, detail: &str) {
+        let message = match detail {
+            "" if self.has(kind) => return,
+            "" => kind.explanation().to_owned(),
+            _ => format!("{}: {detail}", kind.explanation()),
+        };
+        self.findings.push(AuditFinding { kind, makes_unsound: kind.makes_unsound(), message });
+    }
+
+    pub(crate) fn has(&self, kind: Weakness) -> bool {
+        self.findings.iter().any(|it| it.kind == kind)
+    }
+
+    /// Takes over what preparing found.
+    pub(crate) fn note_prepared(&mut self, weaknesses: &[Weakness], flags: &[Flag]) {
+        weaknesses.iter().for_each(|&it| self.note(it, ""));
+        let is_loose = |it: &Flag| matches!(it, Flag::UnstableReference | Flag::NonfiniteReference);
+        if flags.iter().any(is_loose)
+            && !self.has(Weakness::Chaotic)
+            && !self.has(Weakness::Nonfinite)
+        {
+            self.note(Weakness::LooseOutput, "");
+        }
+    }
+
+    /// Fewer faults cannot clear a task that more have shown to be unsound.
+    pub(crate) fn inherit(&mut self, last: Self) {
+        if self.faults.ran() < last.faults.ran() && last.has(Weakness::MissesMostFaults) {
+            self.findings.retain(|it| it.kind != Weakness::MissesMostFaults);
+            let shown = last.findings.into_iter();
+            self.findings.extend(shown.filter(|it| it.kind == Weakness::MissesMostFaults));
+            self.faults = last.faults;
+        }
+    }
+
+    pub(crate) fn is_unsound(&self) -> bool {
+        self.findings.iter().any(|it| it.makes_unsound)
+    }
+}

@@ -1,0 +1,243 @@
+//! The judge's public face: options in, verdict out.
+
+mod audits;
+mod scaling;
+mod workplace;
+
+use std::sync::Arc;
+
+use fairlap_engine::{
+    Error, Home, Judgement, PUBLIC_SEED, Progress, Stop, Stopwatch, Warm, machine,
+};
+use fairlap_task::{Language, Task};
+use fairlap_verdict::{
+    Authority, Candidate, Clock, Evidence, Freshness, Machine, Options, SCHEMA, SandboxStrength,
+    Seconds, Status, Verdict, Workers,
+};
+use indexmap::IndexMap;
+pub use scaling::{Growth, ScalingPoint};
+pub use workplace::{AgentCommand, Workplace};
+
+use crate::kinds::function::TranslationCheck;
+use crate::kinds::{Brief, Request, Tool, function, kind_of, module};
+
+pub struct Judge {
+    home: Home,
+    options: Options,
+    warm: Arc<Warm>,
+}
+
+impl Judge {
+    pub fn new(home: Home, mut options: Options) -> Result<Self, Error> {
+        options.libraries.extend(home.settings()?.libraries);
+        options.libraries.dedup();
+        options.validate().map_err(Error::Usage)?;
+        Ok(Self { home, options, warm: Arc::default() })
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Shares what this one keeps warm.
+    pub fn with_options(&self, options: Options) -> Result<Self, Error> {
+        options.validate().map_err(Error::Usage)?;
+        Ok(Self { home: self.home.clone(), options, warm: self.warm.clone() })
+    }
+
+    /// The same judge for an agent at work, which must learn nothing of hidden tests or of a fixed seed.
+    pub fn for_feedback(&self) -> Self {
+        let options = Options { without_hidden: true, seed: None, ..self.options.clone() };
+        Self { home: self.home.clone(), options, warm: self.warm.clone() }
+    }
+
+    /// A candidate's failure and the judge's own are both verdicts; see [`Status::is_judged`].
+    pub fn judge(
+        &self,
+        task: &Task,
+        candidate: &Candidate,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Judgement, Error> {
+        let seed = self.options.seed.map_or_else(secret_seed, Ok)?;
+        let mut judgement = judge(&self.request(task, seed, progress), candidate)?;
+        self.label(task, &mut judgement.verdict);
+        judgement.verdict.forbidden = self.options.forbidden_in(&judgement.verdict);
+        Ok(judgement)
+    }
+
+    /// Builds those candidates that take long to build, side by side, for their verdicts to find.
+    pub fn build_ahead(
+        &self,
+        trials: &[(&Task, &Candidate)],
+        progress: &(dyn Fn(&Task, Progress) + Sync),
+    ) -> Result<(), Error> {
+        module::build_ahead(&self.options, trials, &|task, work| {
+            work(&self.request(task, PUBLIC_SEED, &|event| progress(task, event)))
+        })
+    }
+
+    /// What an agent is given. `wish` counts only where the task takes several languages.
+    pub fn brief(
+        &self,
+        task: &Task,
+        wish: Option<&'static Language>,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Brief, Error> {
+        let (request, language) =
+            (self.request(task, PUBLIC_SEED, progress), self.options.language_for(task, wish));
+        kind_of(task).brief(&request, language).map_err(Stop::into_error)
+    }
+
+    /// As a candidate. Where the task cannot be prepared, its own code, whose verdict will say why.
+    pub fn default_baseline(
+        &self,
+        task: &Task,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Candidate, Error> {
+        let request = self.request(task, PUBLIC_SEED, progress);
+        kind_of(task).default_baseline(&request).map_err(Stop::into_error)
+    }
+
+    /// The tool's report, or how the candidate failed. The tool must suit the task.
+    pub fn inspect(
+        &self,
+        tool: Tool,
+        task: &Task,
+        candidate: &Candidate,
+        progress: &dyn Fn(Progress),
+    ) -> Result<String, Error> {
+        match kind_of(task).inspect(&self.request(task, secret_seed()?, progress), tool, candidate)
+        {
+            Err(Stop::Fault(status, message) | Stop::BadRequest(status, message)) => {
+                Ok(format!("No report, because of the result `{status}`:\n{message}"))
+            }
+            other => other.map_err(Stop::into_error),
+        }
+    }
+
+    /// Ranges for a function's varying sizes at which its baseline takes some 20 ms. None where the
+    /// baseline cannot be run.
+    pub fn fit_sizes(
+        &self,
+        task: &Task,
+        progress: &dyn Fn(Progress),
+    ) -> Result<IndexMap<String, [i64; 2]>, Error> {
+        let fitted = function::fit_sizes(&self.request(task, PUBLIC_SEED, progress));
+        fitted.or_else(|stop| stop.into_status().map(|_| IndexMap::new()))
+    }
+
+    /// Compares the task's translations with its reference at small sizes. The `timeout` option
+    /// bounds the time that the reference gets in all.
+    pub fn check_translations(
+        &self,
+        task: &Task,
+        languages: &[&'static Language],
+        progress: &dyn Fn(Progress),
+    ) -> Result<Vec<TranslationCheck>, Error> {
+        let checks =
+            function::compare_translations(&self.request(task, PUBLIC_SEED, progress), languages);
+        if fairlap_sandbox::is_interrupted() {
+            return Err(Error::Interrupted);
+        }
+        checks.or_else(|stop| {
+            let reason = stop.into_error().to_string();
+            Ok(vec![TranslationCheck::unchecked(&reason); languages.len()])
+        })
+    }
+
+    /// Fails where the options do not suit this task, as judging it would.
+    pub fn check_options(&self, task: &Task) -> Result<(), Error> {
+        let usage = |cause| Error::Usage(format!("{}: {cause}", task.id));
+        self.options.precision_of(task).map_err(usage)?;
+        match kind_of(task).check_options(&self.request(task, PUBLIC_SEED, &|_| ())) {
+            Err(Stop::NoVerdict(Error::Usage(cause))) => Err(usage(cause)),
+            _ => Ok(()),
+        }
+    }
+
+    /// How many verdicts can each have their own cores.
+    pub fn verdicts_at_once(&self) -> usize {
+        fairlap_sandbox::leases_at_once(self.cores())
+    }
+
+    /// For one verdict.
+    pub fn cores(&self) -> usize {
+        self.options.cores.unwrap_or_else(fairlap_sandbox::usable_core_count)
+    }
+
+    fn request<'a>(
+        &'a self,
+        task: &'a Task,
+        seed: u64,
+        progress: &'a dyn Fn(Progress),
+    ) -> Request<'a> {
+        Request { task, home: &self.home, options: &self.options, warm: &self.warm, seed, progress }
+    }
+}
+
+impl Tool {
+    pub fn suits(self, task: &Task, language: &Language) -> bool {
+        kind_of(task).has_tool(self, language)
+    }
+}
+
+fn secret_seed() -> Result<u64, Error> {
+    getrandom::u64()
+        .map_err(|error| Error::Unavailable(format!("there is no source of secret seeds: {error}")))
+}
+
+fn judge(request: &Request, candidate: &Candidate) -> Result<Judgement, Error> {
+    let started = Stopwatch::start();
+    let mut judgement = Judgement { verdict: blank_verdict(request), prepared: None };
+    let outcome = kind_of(request.task).judge(request, candidate, &mut judgement);
+    // An interrupt also ends the user's own tools, whose failure then means nothing.
+    if outcome.is_err() && fairlap_sandbox::is_interrupted() {
+        return Err(Error::Interrupted);
+    }
+    let verdict = &mut judgement.verdict;
+    (verdict.status, verdict.message) = match outcome {
+        Ok(()) => (Status::Correct, String::new()),
+        Err(stop) => stop.into_status()?,
+    };
+    verdict.seconds.total = started.elapsed().as_secs_f64();
+    Ok(judgement)
+}
+
+fn blank_verdict(&Request { task, options, seed, .. }: &Request) -> Verdict {
+    Verdict {
+        schema: SCHEMA,
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        task: task.id.clone(),
+        task_hash: task.hash.clone(),
+        seed: seed.to_string(),
+        rules: options.rules,
+        device: options.device,
+        precision: options.precision.unwrap_or(task.precisions()[0]),
+        size: IndexMap::new(),
+        status: Status::JudgeError,
+        message: String::new(),
+        flags: Vec::new(),
+        forbidden: None,
+        weaknesses: Vec::new(),
+        baseline: None,
+        speed: None,
+        pytorch: None,
+        patch: None,
+        gpu: None,
+        mpi: None,
+        evidence: Evidence {
+            inputs: Freshness::Fresh,
+            oracle: Authority::Reference,
+            clock: Clock::Judge,
+            workers: Workers::Fresh,
+            sandbox: SandboxStrength::None,
+            answer: None,
+        },
+        seconds: Seconds::default(),
+        machine: Machine {
+            cpu: machine::cpu_name(),
+            cores: options.cores.unwrap_or_else(fairlap_sandbox::usable_core_count),
+            compiler: String::new(),
+        },
+    }
+}

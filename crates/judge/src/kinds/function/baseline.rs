@@ -1,0 +1,158 @@
+//! Which programs a baseline's name stands for. Where they are several, preparing picks one.
+
+use std::ptr;
+
+use fairlap_engine::{Result, Stop};
+use fairlap_task::{C, FORTRAN, Kernel, Language, PYTHON, Program};
+use fairlap_verdict::{Baseline, Origin, Parallelizer};
+
+use super::build::Runnable;
+use super::context::Context;
+use super::translation;
+use crate::toolchain;
+use crate::toolchain::{Author, Form};
+
+/// A program that may become the baseline.
+#[derive(Clone)]
+pub(crate) struct Choice {
+    pub(crate) name: &'static str,
+    pub(crate) origin: Origin,
+    pub(crate) form: Form,
+    pub(crate) program: Program,
+    pub(crate) is_reference: bool,
+}
+
+pub(crate) struct Baselines {
+    pub(crate) choices: Vec<Choice>,
+    /// Why there is no translation for the others.
+    pub(crate) absent: Vec<String>,
+}
+
+/// A choice before anything is translated.
+#[derive(Clone, Copy)]
+struct NamedBaseline<'a> {
+    name: &'static str,
+    /// The language to translate to, if any; `own` serves where that fails.
+    translated: Option<&'static Language>,
+    own: Option<&'a Program>,
+    form: Form,
+}
+
+/// Fails where the task could have no such baseline on any machine.
+pub(crate) fn check_name(kernel: &Kernel, asked: Option<&str>) -> Result<()> {
+    named_baselines(kernel, asked).map(drop)
+}
+
+pub(crate) fn choices(context: &Context, asked: Option<&str>) -> Result<Baselines> {
+    let mut baselines = Baselines { choices: Vec::new(), absent: Vec::new() };
+    for NamedBaseline { name, translated, own, form } in named_baselines(&context.task, asked)? {
+        let translation = translated.map(|it| translation::plain(context, it));
+        let (origin, program) = match (translation, own) {
+            (Some(Ok(program)), _) => (Origin::Translation, program),
+            (_, Some(program)) => (Origin::Task, program.clone()),
+            (refused, None) => {
+                baselines.absent.extend(refused.and_then(|it| it.err()));
+                continue;
+            }
+        };
+        let is_reference = origin == Origin::Task
+            && form == Form::Plain
+            && own.is_some_and(|it| ptr::eq(it, &context.task.reference));
+        if form != Form::Parallel(Parallelizer::Polly) || toolchain::polly().is_ok() {
+            baselines.choices.push(Choice { name, origin, form, program, is_reference });
+        }
+    }
+    Ok(baselines)
+}
+
+pub(crate) fn is_default(asked: Option<&str>) -> bool {
+    asked.is_none_or(|it| it == "baseline")
+}
+
+/// The reference comes first where it is among them, since it alone needs no checking.
+fn named_baselines<'a>(kernel: &'a Kernel, asked: Option<&str>) -> Result<Vec<NamedBaseline<'a>>> {
+    let (reference, is_python) = (&kernel.reference, *kernel.reference.language == PYTHON);
+    let given = || kernel.baseline.iter().chain([reference]);
+    let own = |name, program| NamedBaseline {
+        name,
+        translated: None,
+        own: Some(program),
+        form: Form::Plain,
+    };
+    let by_language = |program: &'a Program| own(written_in(program), program);
+
+    let mut named: Vec<_> = given().map(by_language).collect();
+    named.dedup_by_key(|it| it.name);
+    for (language, parallel_name) in [(&C, "c-autopar"), (&FORTRAN, "fortran-autopar")] {
+        let (translated, own) =
+            (is_python.then_some(language), given().find(|it| it.language == language));
+        if own.is_none() && is_python {
+            named.push(NamedBaseline { name: language.name, translated, own, form: Form::Plain });
+        }
+        let tools =
+            [Parallelizer::Gcc].into_iter().chain((*language == C).then_some(Parallelizer::Polly));
+        let parallel = tools.map(|it| NamedBaseline {
+            name: parallel_name,
+            translated,
+            own,
+            form: Form::Parallel(it),
+        });
+        named.extend(parallel.filter(|_| is_python || own.is_some()));
+    }
+    named.extend(is_python.then(|| NamedBaseline { form: Form::Numba, ..own("numba", reference) }));
+
+    let called =
+        |name: &str| named.iter().copied().filter(|it| it.name == name).collect::<Vec<_>>();
+    let found = match (asked, &kernel.baseline) {
+        (_, Some(baseline)) if is_default(asked) => vec![by_language(baseline)],
+        (_, None) if is_default(asked) && is_python => [called("numpy"), called("c")].concat(),
+        (None | Some("baseline"), _) => vec![by_language(reference)],
+        (Some("reference"), _) => vec![own("reference", reference)],
+        (Some("expert"), _) => kernel.expert.iter().map(|it| own("expert", it)).collect(),
+        (Some("best"), _) => {
+            let others = named.iter().filter(|it| {
+                it.form != Form::Plain || !it.own.is_some_and(|it| ptr::eq(it, reference))
+            });
+            [by_language(reference)].into_iter().chain(others.copied()).collect()
+        }
+        (Some(name), _) => called(name),
+    };
+    if found.is_empty() {
+        let mut names: Vec<_> = named.iter().map(|it| it.name).collect();
+        names.dedup();
+        names.extend(["best", "baseline", "reference"]);
+        names.extend(kernel.expert.as_ref().map(|_| "expert"));
+        let (asked, names) = (asked.unwrap_or_default(), names.join(", "));
+        return Err(Stop::usage(format!(
+            "this task has no baseline `{asked}`; choose from {names}"
+        )));
+    }
+    Ok(found)
+}
+
+fn written_in(program: &Program) -> &'static str {
+    if *program.language == PYTHON { "numpy" } else { program.language.name }
+}
+
+impl Choice {
+    /// Made by us, and so not to be trusted before it has matched the reference.
+    pub(crate) fn is_derived(&self) -> bool {
+        self.origin == Origin::Translation || self.form != Form::Plain
+    }
+
+    pub(crate) fn build(&self, context: &Context) -> Result<Runnable> {
+        Runnable::build_as(context, &self.program, Author::Task, self.form)
+    }
+
+    pub(crate) fn record(&self) -> Baseline {
+        Baseline {
+            name: self.name.to_owned(),
+            origin: self.origin,
+            parallelizer: match self.form {
+                Form::Parallel(parallelizer) => Some(parallelizer),
+                Form::Plain | Form::Numba | Form::Annotated | Form::Varied(_) => None,
+            },
+            fallback: None,
+        }
+    }
+}

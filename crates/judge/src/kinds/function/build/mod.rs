@@ -1,0 +1,8 @@
+//! Turns source code into something that a worker can load.
+
+mod native;
+mod runnable;
+mod worker_source;
+
+pub(crate) use native::{Native, remarks};
+pub(crate) use runnable::{Code, Runnable, tools_identity, tools_version};

@@ -1,0 +1,304 @@
+//! The calls of a function: arrays in shared memory, handed to workers that keep running.
+
+use std::time::Duration;
+
+use fairlap_engine::{
+    Answer, Calls, Check, Plan, Purpose, Result, RoundInputs, Stop, Timing, unless_fault,
+};
+use fairlap_task::Role;
+use fairlap_verdict::{CacheState, Flag, Freshness, Gpu, Mpi, Residency, Rules, Status, Verdict};
+
+use super::build::Runnable;
+use super::checker::Checker;
+use super::context::{Context, DrawSizes};
+use super::input_plan::{Call, InputPlan, PlannedCheck};
+use super::oracle::Oracle;
+use super::prepare::PreparedTask;
+use super::sizes::declared_bytes;
+use super::worker::Worker;
+use crate::arrays::{Arena, Contents, Distribution, Value};
+use crate::transports::placement::Placement;
+
+/// The least default limit for one call. One in Python, or on a device, may compile first.
+const CALL_TIMEOUT: Duration = Duration::from_secs(10);
+const COMPILING_CALL_TIMEOUT: Duration = Duration::from_secs(30);
+const TIMEOUT_IN_REFERENCES: u32 = 4;
+const MOST_WINDOWS: usize = 8;
+/// No core writes faster than this many bytes in a nanosecond.
+const MOST_BYTES_PER_NS: f64 = 256.0;
+
+pub(crate) struct FunctionCalls<'a> {
+    context: &'a Context<'a>,
+    task: &'a PreparedTask,
+    candidate: &'a Runnable,
+    inputs: InputPlan<'a>,
+    checks: Vec<PlannedCheck>,
+    checker: Checker<'a>,
+    arena: Arena,
+    /// The last round's workers, which are killed and go while the next ones start.
+    dying: Vec<Worker<'a>>,
+    /// The name of the candidate's device or MPI library.
+    platform: String,
+}
+
+impl<'a> FunctionCalls<'a> {
+    pub(crate) fn new(
+        context: &'a Context,
+        task: &'a PreparedTask,
+        candidate: &'a Runnable,
+    ) -> Result<Self> {
+        let prepared = &task.prepared;
+        let mut oracle = Oracle::new(context, &task.reference);
+        if prepared.reach.is_some() {
+            oracle = oracle.with_stand_in(&task.stand_in, prepared.reach);
+        }
+        let inputs = InputPlan::new(context, prepared, candidate.workspace.as_ref())?;
+        Ok(Self {
+            context,
+            task,
+            candidate,
+            checks: inputs.checks(),
+            inputs,
+            checker: Checker::new(context, oracle),
+            arena: Arena::for_rounds(prepared.most_bytes(&context.task))?,
+            dying: Vec::new(),
+            platform: String::new(),
+        })
+    }
+
+    /// A larger arena takes new workers.
+    fn make_room(&mut self, call: &Call) -> Result<()> {
+        if call.layout.bytes() > self.arena.capacity() {
+            self.arena = Arena::for_rounds(call.layout.bytes())?;
+        }
+        Ok(())
+    }
+
+    /// A small size with fewer elements than ranks is passed over.
+    fn suits(&self, call: &Call) -> Result<bool> {
+        let kernel = &self.context.task;
+        let Placement::Ranks(spread) = &self.candidate.placement else { return Ok(true) };
+        if spread.reaches_all(kernel, &call.case) || !call.is_timed_size {
+            return Ok(spread.could_reach_all(kernel, &call.case));
+        }
+        let call = call.case.describe(kernel);
+        Err(if spread.is_candidates {
+            let message = format!("its distribution leaves a rank with nothing {call}");
+            Stop::BadRequest(Status::BuildError, message)
+        } else {
+            let remedy = "choose fewer --ranks or a larger --size";
+            Stop::Unsupported(format!("a rank would have nothing {call}; {remedy}"))
+        })
+    }
+
+    fn is_on_host(&self) -> bool {
+        matches!(self.candidate.placement, Placement::Host)
+    }
+
+    fn describe_placement(&self, verdict: &mut Verdict) {
+        let name = self.platform.clone();
+        match &self.candidate.placement {
+            _ if name.is_empty() => {}
+            Placement::Host => {}
+            Placement::Device { abi, .. } => {
+                let residency = if abi.is_resident() { Residency::Device } else { Residency::Host };
+                verdict.gpu = Some(Gpu { name, residency, cache: CacheState::Written });
+            }
+            Placement::Ranks(spread) => {
+                let (grid, nodes) = (spread.distribution.grid.clone(), spread.machines());
+                let ranks = spread.distribution.ranks();
+                verdict.mpi = Some(Mpi { ranks, grid, nodes, library: name });
+                if spread.counts()[0] > self.context.cores {
+                    verdict.flags.push(Flag::Oversubscribed);
+                }
+                if nodes > 1 {
+                    verdict.flags.push(Flag::NetworkOpen);
+                }
+            }
+        }
+    }
+}
+
+impl<'a> Calls<'a> for FunctionCalls<'a> {
+    type Program = Runnable;
+    type Input = Call;
+    type Output = Contents;
+    type Worker = Worker<'a>;
+
+    fn plan(&self) -> Plan {
+        let prepared = &self.task.prepared;
+        let least_limit = match self.candidate.placement {
+            _ if self.candidate.is_python() => {
+                COMPILING_CALL_TIMEOUT.max(prepared.reference_time * TIMEOUT_IN_REFERENCES)
+            }
+            Placement::Device { .. } => COMPILING_CALL_TIMEOUT,
+            Placement::Host | Placement::Ranks(_) => CALL_TIMEOUT,
+        };
+        let check = |planned: &PlannedCheck| Check {
+            is_optional: planned.is_spare,
+            is_timed_size: planned.small_size.is_none(),
+        };
+        Plan {
+            checks: self.checks.iter().map(check).collect(),
+            distributions: prepared.distributions.len(),
+            keeps_workers: true,
+            keeps_state: false,
+            most_windows: if self.inputs.has_one_input() { 1 } else { MOST_WINDOWS },
+            call_time: Some(prepared.baseline_time),
+            load_time: Duration::ZERO,
+            least_limit,
+            inputs_are_guesses: !self.context.has_declared_domain(),
+        }
+    }
+
+    fn draw_check(&mut self, index: usize) -> Result<Option<Call>> {
+        let call = self.inputs.check_call(&self.checks[index])?;
+        self.make_room(&call)?;
+        Ok(self.suits(&call)?.then_some(call))
+    }
+
+    fn draw_round(
+        &mut self,
+        distribution: usize,
+        warm_ups: usize,
+        windows: usize,
+    ) -> Result<RoundInputs<Call>> {
+        let distribution = self.task.prepared.distributions[distribution].distribution;
+        let timed = self.inputs.timed(distribution, windows)?;
+        timed.iter().try_for_each(|call| self.suits(call).map(drop))?;
+        let has_python =
+            self.candidate.is_python() || self.task.baseline.program.language.compiler.is_none();
+        let mut inputs = RoundInputs { warm_ups: Vec::new(), timed };
+        for _ in 0..warm_ups {
+            let call = self.inputs.warm_up(has_python || !self.is_on_host())?;
+            inputs.warm_ups.extend(call.filter(|call| self.suits(call).unwrap_or(false)));
+        }
+        inputs.warm_ups.iter().chain(&inputs.timed).try_for_each(|call| self.make_room(call))?;
+        Ok(inputs)
+    }
+
+    fn is_same(&self, one: &Call, other: &Call) -> bool {
+        one.case.has_inputs_of(&other.case, &self.context.task)
+    }
+
+    fn start(&mut self, program: &'a Runnable, _: Purpose) -> Result<Worker<'a>> {
+        Worker::start(self.context, program, &self.arena)
+    }
+
+    fn await_loaded(&mut self, worker: &mut Worker, limit: Duration) -> Result<()> {
+        self.dying.clear();
+        worker.await_ready(limit)?;
+        if !worker.platform.is_empty() {
+            self.platform.clone_from(&worker.platform);
+        }
+        Ok(())
+    }
+
+    fn call(
+        &mut self,
+        worker: &mut Worker,
+        call: &Call,
+        limit: Duration,
+    ) -> Result<Answer<Contents>> {
+        let answer = worker.call(&mut self.arena, &call.case, &call.layout, limit)?;
+        Ok(Answer { output: answer.contents, timing: Timing::of_window(answer.time) })
+    }
+
+    fn compare(
+        &mut self,
+        worker: &mut Worker,
+        call: &Call,
+        expected: &Contents,
+        actual: &Contents,
+    ) -> Result<()> {
+        let (case, prepared) = (&call.case, &self.task.prepared);
+        let noise = if call.is_timed_size { prepared.noise(case.distribution) } else { &[] };
+        let is_read_only = |name: &&String| {
+            self.context.options.rules == Rules::Strict
+                && !expected.changed_inputs.contains(name)
+                && !prepared.scratch_inputs.contains(*name)
+        };
+        let objection = self.checker.objection(case, &expected.outputs, &actual.outputs, noise)?;
+        let (status, what) = if let Some(objection) = objection {
+            (Status::WrongAnswer, objection)
+        } else if let Some(name) = actual.overrun.as_ref().filter(|_| expected.overrun.is_none()) {
+            (Status::WrongAnswer, format!("it wrote outside the bounds of `{name}`"))
+        } else if let Some(name) = actual.changed_inputs.iter().find(is_read_only) {
+            (Status::Violation, format!("it changed the read-only input `{name}`; work on a copy"))
+        } else {
+            return Ok(());
+        };
+        Err(worker.fault(status, &what).during(&case.describe(&self.context.task)))
+    }
+
+    fn clear_shared_memory(&mut self) {
+        self.arena.wipe();
+    }
+
+    fn is_usable(&self, worker: &Worker) -> bool {
+        !worker.is_killed() && worker.arena_bytes == self.arena.capacity()
+    }
+
+    fn check_frozen(&self, worker: &mut Worker) -> Result<()> {
+        worker.check_frozen()
+    }
+
+    fn retire(&mut self, mut workers: Vec<Worker<'a>>) {
+        workers.iter_mut().for_each(Worker::kill);
+        // A device, or a port, must be free before the next worker asks for it.
+        if self.is_on_host() {
+            self.dying = workers;
+        }
+    }
+
+    /// Ties may leave a system singular, or a distance zero.
+    fn is_telling(&self, call: &Call, expected: &Contents) -> bool {
+        call.case.distribution != Distribution::Ties
+            || expected.outputs.iter().all(Value::is_finite)
+    }
+
+    fn admit(&mut self, call: &Call) -> Result<()> {
+        let is_guess =
+            call.case.distribution == Distribution::Ties || !self.context.has_declared_domain();
+        if is_guess && !self.task.baseline.is_reference {
+            self.checker.oracle.admit(&call.case)?;
+        }
+        Ok(())
+    }
+
+    fn draw_again(&mut self) -> Result<()> {
+        self.inputs.draw_again()
+    }
+
+    /// Timed against the reference, a Python candidate would never have met these sizes.
+    fn is_beyond_reference(&self, program: &Runnable, call: &Call) -> bool {
+        let reach = self.task.prepared.reach;
+        program.is_python()
+            && reach.is_some_and(|reach| !reach.covers(&self.context.task, &call.case.sizes))
+    }
+
+    fn reference_times_out(&mut self, call: &Call, limit: Duration) -> Result<bool> {
+        match self.checker.oracle.reference.call_within(&call.case, limit) {
+            Err(Stop::Fault(Status::Timeout, _)) => Ok(true),
+            answer => unless_fault(answer).map(|_| false),
+        }
+    }
+
+    fn describe(&self, _: &Runnable, verdict: &mut Verdict) -> Result<()> {
+        self.describe_placement(verdict);
+        let (context, prepared) = (self.context, &self.task.prepared);
+        let Some(speed) = &verdict.speed else { return Ok(()) };
+        let outputs = context.task.args.iter().filter(|arg| arg.role == Role::Out);
+        let outputs: Vec<_> = outputs.cloned().collect();
+        let bytes = declared_bytes(&outputs, &context.draw_sizes(&prepared.timed)?);
+        let bytes_per_ns = bytes as f64 / speed.candidate_ns as f64;
+        // Other memory may be faster than that of these cores.
+        if self.is_on_host() && bytes_per_ns > MOST_BYTES_PER_NS * context.cores as f64 {
+            verdict.flags.push(Flag::Implausible);
+        }
+        if prepared.one_input && verdict.evidence.inputs == Freshness::Fresh {
+            verdict.flags.push(Flag::OneTimedInput);
+        }
+        Ok(())
+    }
+}

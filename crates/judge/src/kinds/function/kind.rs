@@ -1,0 +1,130 @@
+//! A function, as the engine judges it.
+
+use fairlap_engine::{Hold, Judgement, Kind, Result, Side, Stop, TaskFacts, unless_fault};
+use fairlap_verdict::{Authority, Candidate, Clock, Flag, Freshness, Rules, Verdict, Workers};
+
+use super::build::{Runnable, tools_version};
+use super::calls::FunctionCalls;
+use super::candidate::{candidate_program, workspace};
+use super::context::{Context, DrawSizes};
+use super::inputs::Variation;
+use super::prepare::{PreparedTask, requested};
+use super::sizes::declared_bytes;
+use super::{baseline, sizes};
+use crate::toolchain::Author;
+use crate::transports::placement::Placement;
+
+struct Function<'a> {
+    context: &'a Context<'a>,
+    candidate: &'a Candidate,
+    /// A fault here is reported as the build's.
+    placement: Result<Placement>,
+}
+
+pub(super) fn judge(
+    context: &Context,
+    candidate: &Candidate,
+    judgement: &mut Judgement,
+) -> Result<()> {
+    let (kernel, verdict) = (&context.task, &mut judgement.verdict);
+    verdict.device = context.options.device_for(candidate.language);
+    let function = Function { context, candidate, placement: Placement::take(context, candidate) };
+    let placement = unless_fault(function.placement.clone())?.unwrap_or_default();
+    if let Some(space) = &requested(context)? {
+        verdict.size = sizes::bounds(space, &kernel.sizes.configurations[0]);
+        if let Ok(sizes) = context.draw_sizes(space) {
+            context.check_data(declared_bytes(&kernel.args, &sizes))?;
+        }
+    }
+    baseline::check_name(kernel, context.options.baseline.as_deref())?;
+    verdict.machine.compiler = tools_version(context, candidate.language, placement.abi())?;
+    // Without its device, only a candidate that does not build has a verdict to wait for.
+    if let Err(missing) = placement.require_device()
+        && unless_fault(context.with_cores(Hold::Shared, || function.build_candidate()))?.is_some()
+    {
+        return Err(missing);
+    }
+    fairlap_engine::judge(context, &function, judgement)
+        .map_err(|stop| with_signature_hint(stop, context, candidate))
+}
+
+impl Function<'_> {
+    fn build_candidate(&self) -> Result<Runnable> {
+        let placement = self.placement.clone()?;
+        let as_called = self.context.task.with_abi(placement.abi());
+        let workspace = workspace(self.candidate, &as_called)?;
+        let program = candidate_program(self.candidate, &as_called);
+        Ok(Runnable { workspace, ..Runnable::build_for(self.context, &program, placement)? })
+    }
+}
+
+impl Kind for Function<'_> {
+    type Prepared = PreparedTask;
+    type Program = Runnable;
+    type Calls<'a>
+        = FunctionCalls<'a>
+    where
+        Self: 'a;
+
+    fn prepare(&self, _: &mut Verdict) -> Result<(PreparedTask, TaskFacts)> {
+        let (kernel, task) = (&self.context.task, PreparedTask::find(self.context)?);
+        let prepared = &task.prepared;
+        let has_public_seed =
+            self.context.options.rules == Rules::Published && kernel.published.seed.is_some();
+        let is_fixed = prepared.variation == Variation::Fixed || has_public_seed;
+        let mut flags = prepared.flags.clone();
+        if prepared.baseline.fallback.is_some() {
+            flags.push(Flag::NoTranslation);
+        }
+        let facts = TaskFacts {
+            record: serde_json::json!(prepared),
+            size: sizes::bounds(&prepared.timed, &kernel.sizes.configurations[0]),
+            baseline: Some(prepared.baseline.clone()),
+            flags,
+            weaknesses: prepared.weaknesses.clone(),
+            inputs: if is_fixed { Freshness::Fixed } else { Freshness::Fresh },
+            oracle: prepared.reach.map_or(Authority::Reference, |_| Authority::Translation),
+            clock: Clock::Judge,
+            workers: Workers::Fresh,
+            answer: None,
+        };
+        Ok((task, facts))
+    }
+
+    fn build(&self, task: &PreparedTask, side: Side, _: &mut Verdict) -> Result<Option<Runnable>> {
+        let context = self.context;
+        match side {
+            Side::Baseline => task.build_baseline(context).map(Some),
+            Side::Candidate => self.build_candidate().map(Some),
+            Side::Expert => {
+                let expert = context.task.expert.as_ref();
+                expert.map(|program| Runnable::build(context, program, Author::Task)).transpose()
+            }
+        }
+    }
+
+    fn calls<'a>(
+        &'a self,
+        task: &'a PreparedTask,
+        candidate: &'a Runnable,
+    ) -> Result<FunctionCalls<'a>> {
+        candidate.placement.require_device()?;
+        FunctionCalls::new(self.context, task, candidate)
+    }
+}
+
+/// A wrong signature shows as a crash or a wrong answer, which would puzzle its author.
+fn with_signature_hint(stop: Stop, context: &Context, candidate: &Candidate) -> Stop {
+    let Stop::Fault(status, message) = stop else { return stop };
+    let kernel = context.task.with_abi(context.options.abi_for(candidate.language));
+    let Some(mismatch) =
+        fairlap_task::signature_mismatch(&kernel, &candidate_program(candidate, &kernel))
+    else {
+        return Stop::Fault(status, message);
+    };
+    let signature = fairlap_task::signature(&kernel, candidate.language);
+    Stop::Fault(
+        status,
+        format!("{message}\nIts signature is not the task's ({mismatch}). Write:\n{signature}"),
+    )
+}

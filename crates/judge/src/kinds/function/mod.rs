@@ -1,0 +1,25 @@
+//! Judges a function over arrays. `docs/judging.md` describes how.
+
+mod audit;
+mod baseline;
+mod build;
+mod calls;
+mod candidate;
+mod checker;
+mod context;
+mod input_plan;
+mod inputs;
+mod kind;
+mod oracle;
+mod prepare;
+mod profile;
+mod sizes;
+mod task;
+mod translation;
+mod vetting;
+mod worker;
+
+pub use candidate::auto_parallelized;
+pub(crate) use task::{compare_translations, fit_sizes};
+pub use translation::{NoTranslation, TRANSLATED_LANGUAGES, translate};
+pub use vetting::{Agreement, TranslationCheck};

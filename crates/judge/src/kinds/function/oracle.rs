@@ -1,0 +1,121 @@
+//! Says what the right outputs are: the reference where that is affordable, else its translation.
+
+use std::time::Duration;
+
+use fairlap_engine::{Result, Stop};
+use fairlap_task::{Bindings, Domain, Kernel};
+use fairlap_verdict::Status;
+use serde::{Deserialize, Serialize};
+
+use super::build::Runnable;
+use super::context::{Context, DrawSizes};
+use super::sizes::scaled_symbols;
+use super::worker::Runner;
+use crate::arrays::{Answer, Case};
+
+/// Settling a doubt takes up to a dozen calls.
+const AFFORDABLE: Duration = Duration::from_secs(2);
+/// A reference that refuses an input mostly does so at once.
+const TIME_TO_REFUSE: Duration = Duration::from_millis(300);
+/// Draws around a size that was too slow are taken to be too slow as well.
+const MARGIN: f64 = 0.25;
+
+/// A compiled program that can answer in the reference's place.
+pub(crate) trait Substitute {
+    /// Compares it with the reference, unless that was done.
+    fn agrees(&self, context: &Context, reference: &Runnable) -> Result<bool>;
+    /// Where preparing has vetted it. It is built only if it comes to be needed.
+    fn trusted(&self, context: &Context) -> Result<Option<&Runnable>>;
+    fn exists(&self) -> bool;
+}
+
+/// The logarithm of the product of the sizes, from which on the reference is too slow.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Reach(f64);
+
+pub(crate) struct Oracle<'a> {
+    context: &'a Context<'a>,
+    pub(crate) reference: Runner<'a>,
+    stand_in: Option<&'a dyn Substitute>,
+    standing_in: Option<Runner<'a>>,
+    /// `None` while the reference has answered every question.
+    pub(crate) reach: Option<Reach>,
+}
+
+impl Reach {
+    pub(crate) fn covers(self, kernel: &Kernel, sizes: &Bindings) -> bool {
+        work(kernel, sizes) < self.0 - MARGIN
+    }
+}
+
+fn work(kernel: &Kernel, sizes: &Bindings) -> f64 {
+    let varying: Vec<_> = match &kernel.sizes.domain {
+        Domain::Declared(minimums) => minimums.keys().cloned().collect(),
+        Domain::Ladder(ladder) => scaled_symbols(ladder).into_keys().collect(),
+    };
+    varying.iter().filter_map(|name| sizes.get(name)).map(|it| it.as_f64().max(1.0).ln()).sum()
+}
+
+impl<'a> Oracle<'a> {
+    /// The reference, however long it takes.
+    pub(crate) fn new(context: &'a Context, reference: &'a Runnable) -> Self {
+        let reference = Runner::new(context, reference, "the reference");
+        Self { context, reference, stand_in: None, standing_in: None, reach: None }
+    }
+
+    /// A known `reach` means that preparing has vetted the stand-in.
+    pub(crate) fn with_stand_in(self, stand_in: &'a dyn Substitute, reach: Option<Reach>) -> Self {
+        Self { stand_in: stand_in.exists().then_some(stand_in), reach, ..self }
+    }
+
+    /// A fault means that the input is not valid.
+    pub(crate) fn ask(&mut self, case: &Case) -> Result<Answer> {
+        if let Some(stand_in) = self.stand_in.filter(|_| self.is_affordable(case)) {
+            match self.reference.call_within(case, AFFORDABLE) {
+                Err(Stop::Fault(Status::Timeout, _)) => {}
+                answer => return answer,
+            }
+            if self.reach.is_some() || stand_in.agrees(self.context, self.reference.runnable)? {
+                self.reach = Some(Reach(work(&self.context.task, &case.sizes)));
+            } else {
+                self.stand_in = None;
+            }
+        }
+        match self.runner_for(case)?.call(case) {
+            // By the author's word the input is valid, so the fault may be the translation's.
+            Err(Stop::Fault(..))
+                if !self.is_affordable(case) && self.context.has_declared_domain() =>
+            {
+                self.reference.call(case)
+            }
+            answer => answer,
+        }
+    }
+
+    /// Fails where the input is not valid. The reference has a say even where it cannot finish.
+    pub(crate) fn admit(&mut self, case: &Case) -> Result<()> {
+        if !self.is_affordable(case) {
+            match self.reference.call_within(case, TIME_TO_REFUSE) {
+                Err(Stop::Fault(Status::Timeout | Status::OverLimit, _)) => {}
+                answer => return answer.map(drop),
+            }
+        }
+        self.ask(case).map(drop)
+    }
+
+    /// Who answers at this size.
+    pub(crate) fn runner_for(&mut self, case: &Case) -> Result<&mut Runner<'a>> {
+        let stand_in = self.stand_in.filter(|_| !self.is_affordable(case));
+        let Some(runnable) = stand_in.map(|it| it.trusted(self.context)).transpose()?.flatten()
+        else {
+            return Ok(&mut self.reference);
+        };
+        Ok(self
+            .standing_in
+            .get_or_insert_with(|| Runner::new(self.context, runnable, "the translation")))
+    }
+
+    fn is_affordable(&self, case: &Case) -> bool {
+        self.reach.is_none_or(|it| it.covers(&self.context.task, &case.sizes))
+    }
+}

@@ -1,0 +1,20 @@
+//! Prepares a task: picks its baseline, fits its size, learns which inputs it takes and calibrates
+//! the tolerance. No candidate is involved, so the result is cached.
+
+mod fit;
+mod prepared;
+mod preparer;
+mod race;
+mod selection;
+mod shortcuts;
+mod steps;
+mod stored;
+mod study;
+mod ties;
+mod timed_size;
+
+pub(crate) use prepared::Prepared;
+pub(crate) use selection::Selection;
+pub(crate) use stored::PreparedTask;
+pub(crate) use ties::cheap_sizes;
+pub(crate) use timed_size::requested;

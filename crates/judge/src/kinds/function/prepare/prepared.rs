@@ -1,0 +1,86 @@
+//! What preparing finds.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use fairlap_engine::Result;
+use fairlap_task::{Bindings, Domain, Kernel, SizeSpace};
+use fairlap_verdict::{Baseline, Extent, Flag, Weakness};
+use serde::{Deserialize, Serialize};
+
+use crate::arrays::{Distribution, Noise};
+use crate::kinds::function::context::{Context, DrawSizes};
+use crate::kinds::function::inputs::Variation;
+use crate::kinds::function::oracle::Reach;
+use crate::kinds::function::sizes;
+use crate::kinds::function::sizes::declared_bytes;
+
+/// Raised whenever preparing comes to give another result.
+pub(super) const FORMAT: u32 = 4;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Prepared {
+    pub(crate) format: u32,
+    pub(crate) baseline: Baseline,
+    /// Its place in the baselines.
+    pub(crate) choice: usize,
+    /// Where the translation stands in for the reference.
+    pub(crate) reach: Option<Reach>,
+    pub(crate) timed: SizeSpace,
+    /// Smaller sizes, each with a configuration, that a task without a declared domain accepted.
+    pub(crate) known_sizes: Vec<Bindings>,
+    /// Those on which the reference is sound. The first is timed.
+    pub(crate) distributions: Vec<Calibration>,
+    pub(crate) variation: Variation,
+    /// Whether a verdict times one input in all of its rounds.
+    pub(crate) one_input: bool,
+    /// Inputs that the task's own code overwrites, so that a candidate may too.
+    pub(crate) scratch_inputs: BTreeSet<String>,
+    /// For planning rounds and timeouts; never compared with a candidate's time.
+    pub(crate) baseline_time: Duration,
+    /// Zero where the timed size is beyond its reach.
+    pub(crate) reference_time: Duration,
+    pub(crate) bytes: usize,
+    pub(crate) flags: Vec<Flag>,
+    pub(crate) weaknesses: Vec<Weakness>,
+    pub(crate) takes_ties: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Calibration {
+    pub(crate) distribution: Distribution,
+    /// For each output, at the timed size.
+    pub(crate) noise: Vec<Noise>,
+}
+
+impl Prepared {
+    /// Sizes below the timed ones, smallest first: drawn anew where the domain is declared.
+    pub(crate) fn small_sizes(&self, context: &Context) -> Result<Vec<Bindings>> {
+        let sizes = &context.task.sizes;
+        let Domain::Declared(minimums) = &sizes.domain else { return Ok(self.known_sizes.clone()) };
+        Ok(sizes::small_sizes(
+            &context.draw_sizes(&self.timed)?,
+            minimums,
+            &sizes.constraints,
+            &mut context.seeds.rng(),
+        ))
+    }
+
+    /// At the upper ends of the timed sizes, as far as their shapes tell.
+    pub(crate) fn most_bytes(&self, kernel: &Kernel) -> usize {
+        let mut sizes = kernel.sizes.configurations[0].clone();
+        for (name, extent) in sizes::bounds(&self.timed, &kernel.sizes.configurations[0]) {
+            let (Extent::Fixed(most) | Extent::Range([_, most])) = extent;
+            sizes.insert(name, most);
+        }
+        // Constraints may keep the ends from meeting.
+        declared_bytes(&kernel.args, &sizes).clamp(self.bytes, 2 * self.bytes)
+    }
+
+    pub(crate) fn noise(&self, distribution: Distribution) -> &[Noise] {
+        self.distributions
+            .iter()
+            .find(|it| it.distribution == distribution)
+            .map_or(&[], |it| &it.noise)
+    }
+}

@@ -1,0 +1,69 @@
+//! Times several programs on one input, without waiting for the slow ones.
+
+use std::time::Duration;
+
+use fairlap_engine::{Result, Stop};
+use fairlap_verdict::Status;
+
+use crate::arrays::Case;
+use crate::kinds::function::build::{Code, Runnable};
+use crate::kinds::function::context::Context;
+use crate::kinds::function::worker::Runner;
+
+const FIRST_LIMIT: Duration = Duration::from_secs(2);
+/// A first call may pay for imports and threads.
+const START: Duration = Duration::from_millis(400);
+const NUMBA_COMPILING: Duration = Duration::from_secs(60);
+const CALLS: usize = 4;
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Finish {
+    /// Its best time.
+    In(Duration),
+    CutOff,
+    Failed(String),
+}
+
+pub(super) fn race(context: &Context, programs: &[&Runnable], case: &Case) -> Result<Vec<Finish>> {
+    let mut finishes: Vec<_> = programs.iter().map(|_| Finish::CutOff).collect();
+    let (mut limit, mut has_winner) = (FIRST_LIMIT, false);
+    while !has_winner && limit < context.time.for_task() {
+        // The reference comes first, and is the likeliest to be slow.
+        for (program, finish) in
+            programs.iter().zip(&mut finishes).rev().filter(|it| *it.1 == Finish::CutOff)
+        {
+            *finish = best_time(context, program, case, limit)?;
+            if let Finish::In(time) = finish {
+                (limit, has_winner) = (limit.min(*time + *time / 2), true);
+            }
+        }
+        limit *= 4;
+    }
+    Ok(finishes)
+}
+
+fn best_time(
+    context: &Context,
+    program: &Runnable,
+    case: &Case,
+    limit: Duration,
+) -> Result<Finish> {
+    let mut runner = Runner::new(context, program, "loading it");
+    let mut extra = if matches!(program.code, Code::Numba(..)) { NUMBA_COMPILING } else { START };
+    let mut best = Finish::CutOff;
+    for _ in 0..CALLS {
+        match runner.call_within(case, limit + extra) {
+            Ok(answer) => best = best.min(Finish::In(answer.time)),
+            Err(Stop::Fault(Status::Timeout, _)) => break,
+            Err(Stop::Fault(_, reason) | Stop::JudgeError(reason)) => {
+                return Ok(Finish::Failed(reason));
+            }
+            Err(stop) => return Err(stop),
+        }
+        if extra == START && runner.last_time > FIRST_LIMIT {
+            break;
+        }
+        extra = START;
+    }
+    Ok(best)
+}

@@ -1,0 +1,220 @@
+//! Picks the baseline: the fastest choice that agrees with the reference.
+
+use fairlap_engine::{Result, Stop, or_reason, unless_fault};
+use fairlap_task::{Bindings, SizeSpace};
+use fairlap_verdict::{Origin, Parallelizer};
+
+use super::prepared::Prepared;
+use super::preparer::Preparer;
+use super::race::{Finish, race};
+use super::steps::ladder_of;
+use super::timed_size::requested;
+use crate::arrays::Distribution;
+use crate::kinds::function::baseline;
+use crate::kinds::function::baseline::{Baselines, Choice};
+use crate::kinds::function::build::Runnable;
+use crate::kinds::function::context::{Context, DrawSizes};
+use crate::kinds::function::inputs::{Inputs, Variation};
+use crate::kinds::function::oracle::Oracle;
+use crate::kinds::function::vetting::{StandIn, vet};
+
+pub(crate) struct Selection<'a> {
+    context: &'a Context<'a>,
+    reference: &'a Runnable,
+    stand_in: &'a StandIn,
+    /// The fastest comes first.
+    remaining: Vec<BuiltChoice<'a>>,
+    /// Why the others are out.
+    dropped: Vec<String>,
+}
+
+struct BuiltChoice<'a> {
+    /// Its place in the baselines.
+    index: usize,
+    choice: &'a Choice,
+    /// `None` for the reference.
+    built: Option<Runnable>,
+    is_vetted: bool,
+}
+
+impl<'a> Selection<'a> {
+    pub(crate) fn new(
+        context: &'a Context,
+        baselines: &'a Baselines,
+        reference: &'a Runnable,
+        stand_in: &'a StandIn,
+    ) -> Result<Self> {
+        let mut selection = Self {
+            context,
+            reference,
+            stand_in,
+            remaining: Vec::new(),
+            dropped: baselines.absent.clone(),
+        };
+        for (index, choice) in baselines.choices.iter().enumerate() {
+            let built = match (!choice.is_reference).then(|| choice.build(context)).transpose() {
+                // The task's own code is the author's to mend.
+                Err(stop) if baselines.choices.len() == 1 && !choice.is_derived() => {
+                    return Err(stop.blame("building the baseline"));
+                }
+                built => or_reason(built)?,
+            };
+            match built {
+                Ok(built) => selection.remaining.push(BuiltChoice {
+                    index,
+                    choice,
+                    built,
+                    is_vetted: !choice.is_derived(),
+                }),
+                Err(reason) => {
+                    selection.note_dropped(choice, &format!("it does not build: {reason}"))
+                }
+            }
+        }
+        Ok(selection)
+    }
+
+    pub(crate) fn prepare(mut self) -> Result<Prepared> {
+        let requested = requested(self.context)?;
+        loop {
+            let timed = self.settle(requested.as_ref(), ladder_of(&self.context.task))?;
+            let BuiltChoice { index, choice, .. } = self.remaining[0];
+            self.context.stage("preparing the task (once)");
+            let may_fail =
+                !choice.is_reference && (choice.is_derived() || self.remaining.len() > 1);
+            let outcome = self.preparer()?.prepare(timed, index, choice.record());
+            match outcome {
+                Err(Stop::JudgeError(reason) | Stop::Fault(_, reason)) if may_fail => {
+                    self.drop_fastest(&reason)
+                }
+                Err(stop) => return Err(stop),
+                Ok(mut prepared) => {
+                    let is_default = baseline::is_default(self.context.options.baseline.as_deref());
+                    prepared.baseline.fallback = self.dropped.pop().filter(|_| is_default);
+                    return Ok(prepared);
+                }
+            }
+        }
+    }
+
+    /// Puts the fastest choice that passes first, and gives the sizes that suit it.
+    pub(crate) fn settle(
+        &mut self,
+        requested: Option<&SizeSpace>,
+        ladder: &[Bindings],
+    ) -> Result<SizeSpace> {
+        // Sizes that suit the reference are too small to tell compiled programs apart.
+        let mut races = if self.remaining.len() > 2 && requested.is_none() { 2 } else { 1 };
+        let mut fitted: Option<(usize, SizeSpace)> = None;
+        loop {
+            self.vet_fastest()?;
+            let fastest = self.remaining[0].index;
+            let space = match (fitted.take(), requested) {
+                (Some((fitted_to, space)), _) if fitted_to == fastest => return Ok(space),
+                (_, Some(space)) => space.clone(),
+                (_, None) => self.preparer()?.fit(ladder)?,
+            };
+            if races == 0 || self.remaining.len() == 1 {
+                return Ok(space);
+            }
+            self.rank(&space)?;
+            (races, fitted) = (races - 1, Some((fastest, space)));
+        }
+    }
+
+    fn vet_fastest(&mut self) -> Result<()> {
+        while let Some(fastest) = self.remaining.first() {
+            if fastest.is_vetted {
+                return Ok(());
+            }
+            self.context
+                .stage(&format!("comparing `{}` with the reference (once)", fastest.choice.name));
+            let (context, reference, programs) =
+                (self.context, self.reference, [self.runnable(fastest)]);
+            let objection = match fastest.choice.origin {
+                Origin::Task => vet(context, reference, &programs)?.remove(0),
+                Origin::Translation => {
+                    match self.stand_in.vet(context, reference, &programs)?.remove(0) {
+                        None => self
+                            .stand_in
+                            .get(context, reference)?
+                            .err()
+                            .map(|it| format!("with run-time checks, {it}")),
+                        objection => objection,
+                    }
+                }
+            };
+            match objection {
+                Some(objection) => self.drop_fastest(&objection),
+                None => self.remaining[0].is_vetted = true,
+            }
+        }
+        let asked = self.context.options.baseline.as_deref().unwrap_or_default();
+        self.dropped.dedup();
+        Err(Stop::Unsupported(format!(
+            "the baseline `{asked}` cannot be used for this task; choose another --baseline\n{}",
+            self.dropped.join("\n")
+        )))
+    }
+
+    fn rank(&mut self, space: &SizeSpace) -> Result<()> {
+        self.context.stage("choosing the baseline (once)");
+        let mut inputs = Inputs::new(self.context, Variation::Seeded);
+        // Preparing will say what is wrong with an input that cannot be made.
+        let Some(case) =
+            unless_fault(inputs.make(&self.context.draw_sizes(space)?, Distribution::Mixed))?
+        else {
+            return Ok(());
+        };
+        let programs: Vec<_> = self.remaining.iter().map(|it| self.runnable(it)).collect();
+        let finishes = race(self.context, &programs, &case)?;
+        let mut ranked: Vec<_> = finishes.into_iter().zip(self.remaining.drain(..)).collect();
+        // An input that the reference refuses, or that nothing takes, tells nothing.
+        let has_failed = |(finish, _): &(Finish, BuiltChoice)| matches!(finish, Finish::Failed(_));
+        let is_telling = !ranked.iter().all(has_failed)
+            && !ranked.iter().any(|it| it.1.choice.is_reference && has_failed(it));
+        if is_telling {
+            ranked.sort_by(|one, other| one.0.cmp(&other.0));
+        }
+        for (finish, built_choice) in ranked {
+            match finish {
+                Finish::Failed(reason) if is_telling => {
+                    self.note_dropped(built_choice.choice, &format!("it fails {reason}"))
+                }
+                _ => self.remaining.push(built_choice),
+            }
+        }
+        Ok(())
+    }
+
+    fn preparer(&self) -> Result<Preparer<'_>> {
+        let fastest = &self.remaining[0];
+        let oracle = fastest
+            .built
+            .as_ref()
+            .map(|_| Oracle::new(self.context, self.reference).with_stand_in(self.stand_in, None));
+        let guard = match fastest.choice.origin {
+            Origin::Translation => self.stand_in.get(self.context, self.reference)?.ok(),
+            Origin::Task => None,
+        };
+        Ok(Preparer::new(self.context, self.runnable(fastest), oracle, guard))
+    }
+
+    fn runnable<'b>(&'b self, built_choice: &'b BuiltChoice) -> &'b Runnable {
+        built_choice.built.as_ref().unwrap_or(self.reference)
+    }
+
+    fn drop_fastest(&mut self, reason: &str) {
+        let built_choice = self.remaining.remove(0);
+        self.note_dropped(built_choice.choice, reason);
+    }
+
+    fn note_dropped(&mut self, choice: &Choice, reason: &str) {
+        let reason = match choice.record().parallelizer {
+            Some(Parallelizer::Gcc) => format!("with GCC, {reason}"),
+            Some(Parallelizer::Polly) => format!("with Polly, {reason}"),
+            None => reason.to_owned(),
+        };
+        self.dropped.push(reason);
+    }
+}

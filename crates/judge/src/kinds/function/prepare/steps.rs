@@ -1,0 +1,168 @@
+//! The steps of preparing, once a baseline and its sizes are chosen.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use fairlap_engine::{Result, Stop, Stopwatch, machine};
+use fairlap_task::{Bindings, Domain, Kernel, SizeSpace};
+use fairlap_verdict::{Baseline, Flag, Rules};
+
+use super::prepared::{FORMAT, Prepared};
+use super::preparer::Preparer;
+use super::{fit, study};
+use crate::arrays::{Distribution, Stability};
+use crate::kinds::function::context::DrawSizes;
+use crate::kinds::function::inputs::Variation;
+use crate::kinds::function::sizes;
+use crate::kinds::function::sizes::declared_bytes;
+
+/// Inputs that take longer than this to make are made once for a verdict.
+const SLOW_INITIALIZER: Duration = Duration::from_millis(200);
+const MOST_CONFIGURATIONS: usize = 24;
+
+pub(super) fn ladder_of(kernel: &Kernel) -> &[Bindings] {
+    match &kernel.sizes.domain {
+        Domain::Ladder(ladder) => ladder,
+        Domain::Declared(_) => &[],
+    }
+}
+
+impl Preparer<'_> {
+    pub(super) fn fit(&mut self, ladder: &[Bindings]) -> Result<SizeSpace> {
+        self.with_fitter(ladder, |fitter| fitter.fit())
+    }
+
+    pub(super) fn prepare(
+        mut self,
+        timed: SizeSpace,
+        choice: usize,
+        baseline: Baseline,
+    ) -> Result<Prepared> {
+        let kernel = &self.context.task;
+        let sizes = self.context.draw_sizes(&timed)?;
+        let bytes = declared_bytes(&kernel.args, &sizes);
+        self.context.check_data(bytes)?;
+        if !machine::can_hold(bytes) {
+            let message = format!(
+                "{} MiB of data is too much for this machine's memory; choose a smaller --size",
+                bytes >> 20
+            );
+            return Err(Stop::Unsupported(message));
+        }
+        self.inputs.warm_up().map_err(|stop| stop.blame("making inputs"))?;
+        let mut timed_make = || {
+            let started = Stopwatch::start();
+            self.make(&sizes, Distribution::Mixed).map(|case| (case, started.elapsed()))
+        };
+        let ((first, first_time), (second, second_time)) = (timed_make()?, timed_make()?);
+        let is_slow =
+            kernel.initializer.is_some() && first_time.min(second_time) > SLOW_INITIALIZER;
+
+        let mut studies = self.study_distributions(&sizes, &first)?;
+        self.check_repeatable(&first)?;
+        let variation = self.choose_variation(&first, &second, &mut studies[0])?;
+        self.inputs.variation = variation;
+        let (bytes, is_strict) = (first.bytes(), self.context.options.rules == Rules::Strict);
+        drop((first, second));
+        let weaknesses =
+            if is_strict { self.weaknesses(&mut studies, &timed, &sizes)? } else { Vec::new() };
+        let flag = match studies[0].stability {
+            Stability::Nonfinite => Some(Flag::NonfiniteReference),
+            Stability::Chaotic | Stability::Loose => Some(Flag::UnstableReference),
+            Stability::Stable => study::is_constant(&studies).then_some(Flag::ConstantReference),
+        };
+        let mut prepared = Prepared {
+            format: FORMAT,
+            baseline,
+            choice,
+            reach: None,
+            known_sizes: self.known_sizes(ladder_of(kernel), &sizes)?,
+            timed,
+            variation,
+            one_input: is_slow || variation == Variation::Fixed,
+            scratch_inputs: BTreeSet::new(),
+            baseline_time: studies[0].time,
+            reference_time: studies[0].time,
+            bytes,
+            weaknesses,
+            takes_ties: false,
+            flags: flag.into_iter().collect(),
+            distributions: studies.into_iter().map(|it| it.calibration).collect(),
+        };
+        self.check_baseline(&mut prepared, &sizes)?;
+        prepared.takes_ties = is_strict && self.takes_ties(&prepared)?;
+        prepared.scratch_inputs = self.scratch_inputs;
+        Ok(prepared)
+    }
+
+    /// Where no domain is declared: small sizes, and the other configurations at one of them.
+    fn known_sizes(&mut self, ladder: &[Bindings], timed: &Bindings) -> Result<Vec<Bindings>> {
+        if ladder.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut known = self.with_fitter(ladder, |fitter| fitter.small_sizes(timed))?;
+        let base = known.get(known.len() / 2).unwrap_or(timed).clone();
+        let others = &self.context.task.sizes.configurations[1..];
+        for configuration in
+            others.iter().step_by(others.len().div_ceil(MOST_CONFIGURATIONS).max(1))
+        {
+            let sizes: Bindings = base.clone().into_iter().chain(configuration.clone()).collect();
+            if matches!(self.probe(&sizes::fixed(&sizes))?, fit::Outcome::Load(load) if load.is_finite())
+            {
+                known.push(sizes);
+            }
+        }
+        Ok(known)
+    }
+
+    /// From here on, the baseline's outputs stand for the reference's.
+    fn check_baseline(&mut self, prepared: &mut Prepared, timed: &Bindings) -> Result<()> {
+        let Some(mut checker) = self.checker.take() else { return Ok(()) };
+        let small = prepared.small_sizes(self.context)?;
+        let distributions = || {
+            prepared
+                .distributions
+                .iter()
+                .map(|it| it.distribution)
+                .filter(|&it| it != Distribution::Spikes)
+        };
+        let on_small = small
+            .iter()
+            .flat_map(|sizes| distributions().map(move |distribution| (sizes, distribution)));
+        let mut accepted = Vec::new();
+        for (sizes, distribution) in
+            on_small.chain([(timed, prepared.distributions[0].distribution)])
+        {
+            let case = self.make(sizes, distribution)?;
+            let is_translated_guess =
+                self.guard.is_some() && sizes == timed && !self.context.has_declared_domain();
+            if is_translated_guess && let Err(Stop::Fault(_, refusal)) = checker.oracle.admit(&case)
+            {
+                return Err(self
+                    .disagreement(&case, &format!("the reference refuses this input\n{refusal}")));
+            }
+            let expected = match checker.oracle.ask(&case) {
+                Err(Stop::Fault(..)) if !self.context.has_declared_domain() => continue,
+                answer => answer.map_err(|stop| stop.blame("the reference"))?.contents,
+            };
+            accepted.push(sizes);
+            let actual =
+                self.call_baseline(&case).map_err(|stop| stop.blame("the baseline"))?.contents;
+            self.scratch_inputs.extend(expected.changed_inputs);
+            let noise = if sizes == timed { prepared.noise(distribution) } else { &[] };
+            if let Some(objection) =
+                checker.objection(&case, &expected.outputs, &actual.outputs, noise)?
+            {
+                return Err(self.disagreement(&case, &objection));
+            }
+        }
+        prepared.known_sizes.retain(|it| accepted.contains(&it));
+        prepared.reach = checker.oracle.reach;
+        prepared.reference_time = match (prepared.reach, checker.oracle.reference.last_time) {
+            (Some(_), _) | (_, Duration::MAX) => Duration::ZERO,
+            (None, time) => time,
+        };
+        self.checker = Some(checker);
+        Ok(())
+    }
+}

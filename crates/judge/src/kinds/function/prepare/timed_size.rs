@@ -1,0 +1,143 @@
+//! Chooses the sizes to time, from the `size` option or by fitting.
+
+use std::time::Duration;
+
+use fairlap_engine::{Result, Seeds, Stop, Stopwatch};
+use fairlap_task::{Bindings, Domain, Draw, SizeSpace};
+use fairlap_verdict::{SizeChoice, Status};
+
+use super::fit::{Fitter, Outcome};
+use super::preparer::Preparer;
+use crate::arrays::Distribution;
+use crate::kinds::function::context::{Context, DrawSizes};
+use crate::kinds::function::sizes;
+use crate::kinds::function::sizes::{declared_bytes, draw_sizes};
+
+/// What a fit aims at: whichever of the three is reached first.
+const CALL_SECONDS: f64 = 0.02;
+const INITIALIZER_SECONDS: f64 = 1.2;
+const DATA_BYTES: f64 = (128 << 20) as f64;
+/// Data beyond this multiple of the aim is not even made.
+const MOST_DATA_LOAD: f64 = 4.0;
+const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
+/// A first call may pay for imports, so one that is neither clearly short nor long is repeated.
+const DOUBTFUL_SECONDS: std::ops::Range<f64> = 0.004..0.15;
+
+/// The sizes that the options ask for; `None` where they are to be fitted.
+pub(crate) fn requested(context: &Context) -> Result<Option<SizeSpace>> {
+    let sizes = &context.task.sizes;
+    let default = match &sizes.domain {
+        Domain::Declared(_) => sizes.presets.get("full").cloned(),
+        Domain::Ladder(_) => None,
+    };
+    let list =
+        |names: Vec<&String>| names.iter().map(|it| it.as_str()).collect::<Vec<_>>().join(", ");
+    let space = match (&context.options.size, &sizes.domain) {
+        (None, _) => return Ok(default),
+        (Some(SizeChoice::Preset(name)), _) => {
+            let found = sizes.presets.iter().find(|(preset, _)| preset.eq_ignore_ascii_case(name));
+            found.map(|(_, space)| space.clone()).ok_or_else(|| {
+                let known = list(sizes.presets.keys().collect());
+                Stop::usage(format!(
+                    "this task has no size `{name}`; choose from {known}, or write NAME=N"
+                ))
+            })?
+        }
+        (Some(SizeChoice::Values(values)), domain) => {
+            let (mut space, minimums) = match domain {
+                Domain::Declared(minimums) => (default.unwrap_or_default(), Some(minimums)),
+                Domain::Ladder(ladder) => (sizes::fixed(&ladder[0]), None),
+            };
+            for (name, &value) in values {
+                let least = minimums.map(|it| it.get(name).copied().unwrap_or(1));
+                if !space.contains_key(name) && !sizes.configurations[0].contains_key(name) {
+                    let known = list(space.keys().chain(sizes.configurations[0].keys()).collect());
+                    return Err(Stop::usage(format!(
+                        "this task has no size `{name}`; its sizes are {known}"
+                    )));
+                } else if let Some(least) =
+                    least.filter(|&least| value.as_int().is_none_or(|it| it < least))
+                {
+                    return Err(Stop::usage(format!(
+                        "`{name}` must be a whole number of at least {least}, not {value}"
+                    )));
+                }
+                space.insert(name.clone(), Draw::Fixed(value));
+            }
+            space
+        }
+    };
+    if draw_sizes(&space, &sizes.configurations[0], &sizes.constraints, &mut Seeds::new(0).rng())
+        .is_none()
+    {
+        let constraints: Vec<_> = sizes.constraints.iter().map(ToString::to_string).collect();
+        return Err(Stop::usage(format!(
+            "that size breaks the task's constraints: {}",
+            constraints.join("; ")
+        )));
+    }
+    Ok(Some(space))
+}
+
+impl Preparer<'_> {
+    pub(super) fn with_fitter<T>(
+        &mut self,
+        ladder: &[Bindings],
+        work: impl FnOnce(&mut Fitter) -> Result<T>,
+    ) -> Result<T> {
+        let sizes = &self.context.task.sizes;
+        let probe = &mut |space: &SizeSpace| self.probe(space);
+        work(&mut Fitter {
+            ladder,
+            configuration: &sizes.configurations[0],
+            constraints: &sizes.constraints,
+            probe,
+        })
+    }
+
+    pub(super) fn probe(&mut self, space: &SizeSpace) -> Result<Outcome> {
+        let Ok(sizes) = self.context.draw_sizes(space) else { return Ok(Outcome::Invalid) };
+        if declared_bytes(&self.context.task.args, &sizes) as f64 > MOST_DATA_LOAD * DATA_BYTES {
+            return Ok(Outcome::Load(f64::INFINITY));
+        }
+        let usual_timeout = std::mem::replace(&mut self.inputs.timeout, PROBE_TIMEOUT);
+        let load = self.load_at(&sizes);
+        self.inputs.timeout = usual_timeout;
+        match load {
+            Ok(load) => Ok(Outcome::Load(load)),
+            Err(Stop::Fault(Status::Timeout | Status::OverLimit, _)) => {
+                Ok(Outcome::Load(f64::INFINITY))
+            }
+            Err(Stop::Fault(..)) => Ok(Outcome::Invalid),
+            Err(other) => Err(other),
+        }
+    }
+
+    fn load_at(&mut self, sizes: &Bindings) -> Result<f64> {
+        self.inputs.warm_up()?;
+        if !std::mem::replace(&mut self.has_probed, true) {
+            // An initializer's first call may pay for imports too.
+            self.inputs.make(sizes, Distribution::Mixed)?;
+        }
+        let started = Stopwatch::start();
+        let case = self.inputs.make(sizes, Distribution::Mixed)?;
+        let making = started.elapsed().as_secs_f64();
+        if let Some(guard) = &mut self.guard {
+            guard.call_within(&case, 2 * PROBE_TIMEOUT)?;
+        }
+        let mut call = || {
+            let answer = self.baseline.call_within(&case, PROBE_TIMEOUT)?;
+            match answer.contents.overrun {
+                Some(_) => Err(Stop::Fault(Status::WrongAnswer, String::new())),
+                None => Ok(answer.time.as_secs_f64()),
+            }
+        };
+        let mut seconds = call()?;
+        if DOUBTFUL_SECONDS.contains(&seconds) {
+            seconds = seconds.min(call()?);
+        }
+        Ok((seconds / CALL_SECONDS)
+            .max(making / INITIALIZER_SECONDS)
+            .max(case.bytes() as f64 / DATA_BYTES))
+    }
+}

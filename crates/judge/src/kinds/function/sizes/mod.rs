@@ -1,0 +1,9 @@
+//! The sizes of a call, and the shapes that follow from them.
+
+mod draw;
+mod ladder;
+mod shapes;
+
+pub(crate) use draw::{bounds, draw_sizes, fixed, is_allowed, small_sizes};
+pub(crate) use ladder::{Grid, SMALLEST_GUESS, scaled_symbols, with};
+pub(crate) use shapes::{checked_bytes, declared_bytes, extents, invalid};

@@ -1,0 +1,157 @@
+//! What a judge can do with a function task.
+
+use fairlap_engine::{Hold, Judgement, Result, Stop, or_reason};
+use fairlap_task::{
+    Abi, Bindings, CUDA, Domain, Kernel, Language, Number, PYTHON, starting_code, statement,
+};
+use fairlap_verdict::{Candidate, Extent, Options};
+use indexmap::IndexMap;
+
+use super::audit::examine;
+use super::build::{Runnable, remarks};
+use super::candidate::candidate_program;
+use super::context::{Context, DrawSizes};
+use super::prepare::{PreparedTask, Selection, requested};
+use super::profile::profile;
+use super::translation::{size_limits, translate};
+use super::vetting::{StandIn, TranslationCheck, check_translations};
+use super::{baseline, kind, sizes};
+use crate::audit::{Audit, Trials};
+use crate::kinds::task_kind::{AgentFiles, Brief, Request, TaskKind, Tool};
+use crate::toolchain::{Perf, Python, vectorization};
+use crate::transports::placement::placement_objection;
+
+/// With the kernel at the chosen precision.
+fn context<'a>(request: &Request<'a>) -> Result<Context<'a>> {
+    let mut kernel = request.options.kernel_of(request.task).map_err(Stop::usage)?;
+    kernel.sizes.constraints.extend(size_limits(&kernel, request.options));
+    request.context(kernel)
+}
+
+impl TaskKind for Kernel {
+    fn check_options(&self, request: &Request) -> Result<()> {
+        let context = context(request)?;
+        requested(&context)?;
+        baseline::check_name(&context.task, request.options.baseline.as_deref())
+    }
+
+    fn judge(
+        &self,
+        request: &Request,
+        candidate: &Candidate,
+        judgement: &mut Judgement,
+    ) -> Result<()> {
+        kind::judge(&context(request)?, candidate, judgement)
+    }
+
+    fn brief(&self, request: &Request, language: &'static Language) -> Result<Brief> {
+        let Request { task, options, .. } = *request;
+        let kernel = options.kernel_of(task).map_err(Stop::usage)?;
+        if let Some(cause) = placement_objection(&kernel, language, options) {
+            return Err(Stop::usage(cause));
+        }
+        let kernel = kernel.with_abi(options.abi_for(language));
+        let translated = |language| Some(translate(task, language, options).ok()?.source);
+        let entry = if *language == PYTHON { &kernel.python.function } else { &kernel.symbol };
+        Ok(Brief {
+            statement: statement(task, &kernel, language, &translated, options.ranks.unwrap_or(1)),
+            language,
+            starting_code: starting_code(&kernel, language, &translated),
+            entry: Some(entry.clone()),
+        })
+    }
+
+    fn default_baseline(&self, request: &Request) -> Result<Candidate> {
+        let options = &Options { baseline: None, ..request.options.clone() };
+        let choose = || {
+            let context = context(&Request { options, ..*request })?;
+            if baseline::choices(&context, None)?.choices.len() == 1 {
+                return Ok(None);
+            }
+            let task = context.with_cores(Hold::Shared, || PreparedTask::find(&context))?;
+            Ok(Some(task.baseline.program))
+        };
+        let chosen = or_reason(choose())?.ok().flatten();
+        let program = chosen.unwrap_or_else(|| self.own_baseline().clone());
+        Ok(Candidate { language: program.language, source: program.text })
+    }
+
+    fn expert(&self) -> Option<Candidate> {
+        let program = self.expert.as_ref()?;
+        Some(Candidate { language: program.language, source: program.text.clone() })
+    }
+
+    fn has_tool(&self, tool: Tool, language: &Language) -> bool {
+        match tool {
+            Tool::Profile => *language != CUDA,
+            Tool::Vectorization => language.compiler.is_some(),
+        }
+    }
+
+    fn inspect(&self, request: &Request, tool: Tool, candidate: &Candidate) -> Result<String> {
+        if request.options.abi_for(candidate.language) != Abi::Plain {
+            return Err(Stop::usage(format!("there is no {tool} report on a device or on ranks")));
+        }
+        let (context, file) =
+            (&context(request)?, &format!("candidate.{}", candidate.language.ending()));
+        context.with_cores(tool.hold(), || match tool {
+            Tool::Profile => profile(context, candidate, file, &Perf::find(context)?),
+            Tool::Vectorization => {
+                let remarks = remarks(context, &candidate_program(candidate, &context.task), file)?;
+                Ok(vectorization::summary(&remarks, file, &candidate.source))
+            }
+        })
+    }
+
+    fn audit(&self, request: &Request, trials: &Trials, audit: &mut Audit) -> Result<()> {
+        let options = &Options { baseline: None, ..request.options.clone() };
+        let context = &context(&Request { options, ..*request })?;
+        // A fault gets little time, which it must not have to share.
+        context.with_cores(Hold::Exclusive, || examine(context, audit, trials.deadline))
+    }
+
+    fn audited_size(&self, options: &Options) -> serde_json::Value {
+        serde_json::json!(options.size)
+    }
+
+    fn agent_files(&self, request: &Request, language: &Language) -> Result<AgentFiles> {
+        let python = match [language, self.reference.language].contains(&&PYTHON) {
+            true => Some(Python::find(request.home, request.progress)?),
+            false => Python::plain().ok(),
+        };
+        let answers = Some(&*self.reference.path).filter(|path| path.is_absolute());
+        AgentFiles::in_scratch(request, python, answers)
+    }
+}
+
+/// Ranges for a task's varying sizes, at which its baseline takes some 20 ms.
+pub(crate) fn fit_sizes(request: &Request) -> Result<IndexMap<String, [i64; 2]>> {
+    let context = &context(request)?;
+    let Domain::Declared(minimums) = &context.task.sizes.domain else { return Ok(IndexMap::new()) };
+    let declared = context.draw_sizes(&context.task.sizes.presets["full"])?;
+    let with_all_at = |size| {
+        let varying = minimums.keys().map(|name| (name.clone(), Number::Int(size)));
+        declared.clone().into_iter().chain(varying).collect()
+    };
+    let ladder: [Bindings; 3] = [31, 10_007, 100_000_007].map(with_all_at);
+    let space = context.with_cores(Hold::Exclusive, || {
+        let reference = Runnable::build_reference(context)?;
+        let baselines = baseline::choices(context, None)?;
+        let stand_in = StandIn::new(context, &baselines);
+        Selection::new(context, &baselines, &reference, &stand_in)?.settle(None, &ladder)
+    })?;
+    let ends = |(name, extent)| match extent {
+        Extent::Fixed(size) => Some((name, [size.as_int()?; 2])),
+        Extent::Range([low, high]) => Some((name, [low.as_int()?, high.as_int()?])),
+    };
+    let bounds = sizes::bounds(&space, &Bindings::new()).into_iter();
+    Ok(bounds.filter(|(name, _)| minimums.contains_key(name)).filter_map(ends).collect())
+}
+
+pub(crate) fn compare_translations(
+    request: &Request,
+    languages: &[&'static Language],
+) -> Result<Vec<TranslationCheck>> {
+    let context = &context(request)?;
+    context.with_cores(Hold::Shared, || check_translations(context, languages))
+}

@@ -1,0 +1,78 @@
+//! Describes a task's kernel in the translator's terms.
+
+use fairlap_task::{Arg, DType, Expr, Kernel, Values};
+use fairlap_translate::{self as translate, Argument, Matrix, Type};
+use fairlap_verdict::Options;
+
+use super::promises::{Promise, Promises};
+
+/// A translation returns nothing, so it gets a wrapper where the task's entry does.
+const INNER_SYMBOL: &str = "translated_kernel";
+
+pub(super) fn describe(kernel: &Kernel, options: &Options) -> translate::Kernel {
+    let (python, promises) = (&kernel.python, Promises::new(kernel, options));
+    let argument = |arg: &Arg| {
+        let Promise { least, choices } = promises.of_argument(arg);
+        Argument {
+            name: arg.name.clone(),
+            ty: type_of(arg.dtype),
+            shape: arg.shape.as_deref().map(|it| declared(it, &arg.values)),
+            is_output: arg.is_output(),
+            least,
+            choices,
+        }
+    };
+    let matrices = python.matrices.iter().map(|matrix| Matrix {
+        name: matrix.name.clone(),
+        format: matrix.format.clone(),
+        shape: texts(&matrix.shape),
+        buffers: matrix.buffers.clone(),
+    });
+    let type_aliases = python.type_modules.iter().flat_map(|(module, types)| {
+        types.iter().map(move |(name, &dtype)| (format!("{module}.{name}"), type_of(dtype)))
+    });
+    let workspace = workspace_pair().into_iter().filter(|_| kernel.workspace);
+    translate::Kernel {
+        // Without the folder, the text is the same on every machine.
+        file: kernel.reference.path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        source: kernel.reference.text.clone(),
+        entry: kernel.reference.entry.clone(),
+        parameters: python.parameters.clone(),
+        returns: python.returns.clone(),
+        symbol: if kernel.returns.is_some() { INNER_SYMBOL } else { &kernel.symbol }.to_owned(),
+        arguments: kernel.args.iter().map(argument).chain(workspace).collect(),
+        matrices: matrices.collect(),
+        constants: promises.constants(),
+        type_aliases: type_aliases.collect(),
+    }
+}
+
+fn workspace_pair() -> [Argument; 2] {
+    [("workspace", Type::U8, Some(Vec::new())), ("workspace_size", Type::I64, None)].map(
+        |(name, ty, shape)| Argument {
+            name: name.to_owned(),
+            ty,
+            is_output: shape.is_some(),
+            shape,
+            least: None,
+            choices: Vec::new(),
+        },
+    )
+}
+
+/// An initializer's array that has no declared extents may have any.
+fn declared(shape: &[Expr], values: &Values) -> Vec<String> {
+    if shape.is_empty() && *values == Values::Initialized {
+        vec!["?".to_owned()]
+    } else {
+        texts(shape)
+    }
+}
+
+fn texts(shape: &[Expr]) -> Vec<String> {
+    shape.iter().map(Expr::to_string).collect()
+}
+
+fn type_of(dtype: DType) -> Type {
+    Type::from_numpy_name(dtype.numpy_name()).expect("the translator knows every type of a task")
+}

@@ -1,0 +1,181 @@
+//! The worker that runs a task's initializer and checker.
+
+use std::time::Duration;
+
+use fairlap_engine::{Link, Result, Stop, Window};
+use fairlap_sandbox::Scratch;
+use fairlap_task::{Arg, Bindings, DType, Precision};
+use fairlap_verdict::Status;
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use super::python;
+use super::start::start_link;
+use crate::arrays::{Case, Value};
+use crate::kinds::function::context::Context;
+use crate::kinds::function::sizes::{checked_bytes, extents};
+use crate::toolchain::Author;
+
+const LONGEST_REPLY: usize = 1 << 20;
+
+pub(crate) struct Hooks<'a> {
+    context: &'a Context<'a>,
+    /// Frozen between requests, so that no library's threads spin while another worker is timed.
+    link: Option<Link>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Reply {
+    raised: bool,
+    accepted: bool,
+    values: IndexMap<String, Listed>,
+    #[serde(skip)]
+    made: IndexMap<String, Value>,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    shape: Vec<usize>,
+    made_as: String,
+}
+
+impl<'a> Hooks<'a> {
+    pub(crate) fn new(context: &'a Context) -> Self {
+        Self { context, link: None }
+    }
+
+    /// Imports the initializer.
+    pub(crate) fn load(&mut self) -> Result<()> {
+        self.ask(&json!({ "job": "load" }), &[], self.context.time.for_task()).map(drop)
+    }
+
+    pub(crate) fn initialize(
+        &mut self,
+        sizes: &Bindings,
+        seed: u64,
+        timeout: Duration,
+    ) -> Result<IndexMap<String, Value>> {
+        Ok(self
+            .ask(&json!({ "job": "initialize", "sizes": sizes, "seed": seed }), &[], timeout)?
+            .made)
+    }
+
+    /// The declared arrays, as the suite's own harness draws them.
+    pub(crate) fn draw_streams(
+        &mut self,
+        sizes: &Bindings,
+        seed: u64,
+    ) -> Result<IndexMap<String, Value>> {
+        let kernel = &self.context.task;
+        let mut request = json!({ "job": "streams", "seed": seed, "streams": kernel.published.streams, "arrays": {} });
+        for arg in &kernel.args {
+            if let Some(shape) = &arg.shape {
+                request["arrays"][&arg.name] =
+                    json!([arg.dtype.numpy_name(), extents(&arg.name, shape, sizes)?]);
+            }
+        }
+        Ok(self.ask(&request, &[], self.context.time.for_task())?.made)
+    }
+
+    pub(crate) fn check(&mut self, case: &Case, outputs: &[Value]) -> Result<bool> {
+        let args = &self.context.task.args;
+        let inputs: Vec<_> = args.iter().zip(&case.values).collect();
+        let outputs: Vec<_> = args.iter().filter(|arg| arg.is_output()).zip(outputs).collect();
+        let list = |values: &[(&Arg, &Value)]| -> Json {
+            values
+                .iter()
+                .map(|(arg, value)| {
+                    (arg.name.clone(), json!([value.dtype.numpy_name(), value.shape]))
+                })
+                .collect()
+        };
+        let request = json!({ "job": "check", "inputs": list(&inputs), "outputs": list(&outputs) });
+        let buffers: Vec<_> =
+            inputs.iter().chain(&outputs).map(|(_, value)| value.bytes()).collect();
+        Ok(self.ask(&request, &buffers, self.context.time.for_task())?.accepted)
+    }
+
+    fn ask(&mut self, request: &Json, buffers: &[&[u8]], timeout: Duration) -> Result<Reply> {
+        let mut link = match self.link.take() {
+            Some(mut link) => link.process.thaw().map(|_| link)?,
+            None => self.start()?,
+        };
+        let window = Window::open(self.context.time.for_task_within(timeout));
+        link.send(format!("{request}\n").as_bytes())?;
+        buffers.iter().try_for_each(|buffer| link.send(buffer))?;
+        let reply = self.receive(&mut link, window)?;
+        link.freeze(Window::open(timeout))?;
+        let link = self.link.insert(link);
+        if reply.raised {
+            return Err(link.fault(Status::Crashed, "it raised an exception"));
+        }
+        Ok(reply)
+    }
+
+    fn start(&self) -> Result<Link> {
+        let (kernel, folder) = (&self.context.task, Scratch::new()?);
+        let single = self.context.options.precision == Some(Precision::Fp32);
+        let types: Json =
+            kernel.args.iter().map(|arg| (arg.name.clone(), arg.dtype.numpy_name())).collect();
+        let mut setup =
+            json!({ "types": types, "float": if single { "float32" } else { "float64" } });
+        if let Some(initializer) = &kernel.initializer {
+            setup["initializer"] = python::describe(&initializer.program, &folder, "reference")?;
+            setup["convention"] = json!(initializer.convention);
+        }
+        if let Some(checker) = &kernel.checker {
+            setup["checker"] = python::describe(checker, &folder, "reference")?;
+        }
+        let command = python::command(self.context, "hooks", setup, Author::Task, &folder)?;
+        start_link(self.context, command, self.context.limits(true), folder)
+    }
+
+    fn receive(&self, link: &mut Link, window: Window) -> Result<Reply> {
+        let mut read = |buffer: &mut [u8]| link.receive(buffer, window);
+        let garbled =
+            || Stop::Fault(Status::Violation, "its worker's reply cannot be read".to_owned());
+        let (mut received, mut chunk) = (Vec::new(), [0; 4096]);
+        let end = loop {
+            let count = read(&mut chunk)?;
+            received.extend(&chunk[..count]);
+            match received.iter().position(|&byte| byte == b'\n') {
+                Some(end) => break end,
+                None if received.len() > LONGEST_REPLY => return Err(garbled()),
+                None => {}
+            }
+        };
+        let mut reply: Reply = serde_json::from_slice(&received[..end]).map_err(|_| garbled())?;
+        let mut early = &received[end + 1..];
+        for (name, listed) in &reply.values {
+            let arg =
+                self.context.task.args.iter().find(|arg| arg.name == *name).ok_or_else(garbled)?;
+            let mut value = empty_value(arg, listed)?;
+            let mut filled = std::io::Read::read(&mut early, value.bytes_mut()).unwrap_or(0);
+            while filled < value.bytes().len() {
+                filled += read(&mut value.bytes_mut()[filled..])?;
+            }
+            reply.made.insert(name.clone(), value);
+        }
+        Ok(reply)
+    }
+}
+
+fn empty_value(arg: &Arg, listed: &Listed) -> Result<Value> {
+    if checked_bytes(&arg.name, arg.dtype, &listed.shape)? != arg.dtype.bytes()
+        && arg.shape.is_none()
+    {
+        return Err(Stop::Fault(
+            Status::Crashed,
+            format!("it made an array for the scalar `{}`", arg.name),
+        ));
+    }
+    let mut value = Value::zeroed(arg.dtype, arg.shape.as_ref().map(|_| listed.shape.clone()));
+    // Python code may index with what the ABI passes as floats.
+    let made_as = DType::from_numpy_name(&listed.made_as);
+    let is_whole_as_float =
+        |made: &DType| made.float_part().is_none() && arg.dtype.float_part().is_some();
+    value.python_type = made_as.filter(|made| !arg.is_output() && is_whole_as_float(made));
+    Ok(value)
+}

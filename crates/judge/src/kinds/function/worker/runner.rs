@@ -1,0 +1,65 @@
+//! Calls the task's own code outside any timing, with a worker that starts when it is needed.
+
+use std::time::Duration;
+
+use fairlap_engine::Result;
+
+use super::Worker;
+use crate::arrays::{Answer, Arena, Case, Layout};
+use crate::kinds::function::build::Runnable;
+use crate::kinds::function::context::Context;
+
+const MOST_ROOM_TO_GROW: usize = 64 << 20;
+
+pub(crate) struct Runner<'a> {
+    context: &'a Context<'a>,
+    pub(crate) runnable: &'a Runnable,
+    /// "the baseline" or "the reference".
+    pub(crate) name: &'static str,
+    /// The arena to start with, so that growing sizes do not restart the worker.
+    pub(crate) expected_bytes: usize,
+    /// Of the latest call, which is free of a first call's costs.
+    pub(crate) last_time: Duration,
+    running: Option<(Worker<'a>, Arena)>,
+}
+
+impl<'a> Runner<'a> {
+    pub(crate) fn new(context: &'a Context, runnable: &'a Runnable, name: &'static str) -> Self {
+        Self {
+            context,
+            runnable,
+            name,
+            expected_bytes: 8 << 20,
+            last_time: Duration::MAX,
+            running: None,
+        }
+    }
+
+    /// A fault is the call's; failing to load is the judge's error already.
+    pub(crate) fn call(&mut self, case: &Case) -> Result<Answer> {
+        self.call_within(case, self.context.time.for_task())
+    }
+
+    pub(crate) fn call_within(&mut self, case: &Case, timeout: Duration) -> Result<Answer> {
+        self.context.time.check_deadline()?;
+        let layout = Layout::draw(case, 0, &mut self.context.seeds.rng());
+        self.running.take_if(|(worker, arena)| !worker.usable || arena.capacity() < layout.bytes());
+        let (worker, arena) = match &mut self.running {
+            Some(running) => running,
+            none => {
+                let room = layout.bytes() + (layout.bytes() / 2).min(MOST_ROOM_TO_GROW);
+                let arena = match room > self.expected_bytes {
+                    true => Arena::for_rounds(room)?,
+                    false => Arena::for_bytes(self.expected_bytes)?,
+                };
+                let mut worker = Worker::start(self.context, self.runnable, &arena)?;
+                worker
+                    .await_ready(self.context.time.for_task())
+                    .map_err(|stop| stop.during("while loading").blame(self.name))?;
+                none.insert((worker, arena))
+            }
+        };
+        let timeout = self.context.time.for_task_within(timeout);
+        worker.call(arena, case, &layout, timeout).inspect(|answer| self.last_time = answer.time)
+    }
+}

@@ -1,0 +1,21 @@
+//! The kinds of task. This is the one place that tells them apart.
+
+pub(crate) mod function;
+pub(crate) mod module;
+mod patch;
+mod program;
+mod task_kind;
+
+use fairlap_task::{Task, Work};
+use task_kind::TaskKind;
+pub(crate) use task_kind::{AgentFiles, Request};
+pub use task_kind::{Brief, Tool};
+
+pub(crate) fn kind_of(task: &Task) -> &dyn TaskKind {
+    match &task.work {
+        Work::Function(kernel) => &**kernel,
+        Work::Module(module) => module,
+        Work::Program(harness) => &**harness,
+        Work::Patch(repository) => &**repository,
+    }
+}

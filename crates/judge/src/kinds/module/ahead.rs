@@ -1,0 +1,101 @@
+//! Builds a run's candidates side by side, before any of them is timed.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+use std::thread;
+
+use fairlap_engine::{Error, Hold, Progress, Result, Stop, machine};
+use fairlap_task::Task;
+use fairlap_verdict::{Candidate, Device, Options};
+
+use super::build::{Attempt, Build, COMPILING_TIMEOUT, Program};
+use super::context::{Context, context};
+use super::environment::Servers;
+use super::fit::Fit;
+use super::headers;
+use crate::kinds::task_kind::Request;
+
+/// A header costs about one and a half builds, and saves over a third of each.
+const FEWEST_SHARING_A_HEADER: usize = 4;
+/// A compiler takes five times this, as [`machine::can_hold`] counts.
+const COMPILER_BYTES: usize = 600 << 20;
+
+/// Runs `work` on a request about that task.
+type WithRequest<'a> = dyn Fn(&Task, &dyn Fn(&Request) -> Result<()>) -> Result<()> + Sync + 'a;
+
+/// Whatever fails here is left for the verdict to report.
+pub(crate) fn build_ahead(
+    options: &Options,
+    trials: &[(&Task, &Candidate)],
+    with_request: &WithRequest,
+) -> std::result::Result<(), Error> {
+    let slow = trials.iter().filter_map(|&(task, candidate)| {
+        let (module, program) = (task.module()?, Program::Candidate(&candidate.source));
+        (options.device == Device::Cpu && program.may_compile()).then_some((task, module, program))
+    });
+    let jobs: Vec<_> = slow.collect();
+    let with_cores = |job: usize, work: &dyn Fn(&Context) -> Result<()>| {
+        let (task, module, _) = jobs[job];
+        with_request(task, &|request| {
+            let context = &context(request, module)?;
+            context.with_cores(Hold::Shared, || work(context))
+        })
+    };
+    let wanted = Mutex::new(BTreeMap::<Vec<String>, Vec<usize>>::new());
+    let build = |job: usize, asks_for_header| {
+        with_cores(job, &|context| {
+            let fit = Fit::find(context)?;
+            fit.check_memory(context)?;
+            let build = Build::new(context, &fit, jobs[job].2);
+            match build.attempt(COMPILING_TIMEOUT, asks_for_header) {
+                Ok(Attempt::WantsHeader(flags)) => {
+                    let mut wanted = wanted.lock().unwrap_or_else(PoisonError::into_inner);
+                    wanted.entry(flags).or_default().push(job);
+                }
+                Err(Stop::Fault(status, message)) => {
+                    context.warm.get::<Servers>().note_failure(build.entry.path(), status, message)
+                }
+                other => drop(other?),
+            }
+            Ok(())
+        })
+    };
+    side_by_side((0..jobs.len()).collect(), |job| build(job, true))?;
+    let wanted = std::mem::take(&mut *wanted.lock().unwrap_or_else(PoisonError::into_inner));
+    let shared = wanted.iter().filter(|(_, jobs)| jobs.len() >= FEWEST_SHARING_A_HEADER);
+    side_by_side(shared.collect(), |(flags, sharing)| {
+        with_cores(sharing[0], &|context| {
+            if let Err(stop) = headers::precompile(context, flags) {
+                let note = format!(
+                    "Building without a precompiled header: {}",
+                    stop.into_status().map_err(Stop::NoVerdict)?.1
+                );
+                (context.progress)(Progress::Note(&note));
+            }
+            Ok(())
+        })
+    })?;
+    side_by_side(wanted.into_values().flatten().collect(), |job| build(job, false))
+}
+
+fn side_by_side<T: Send>(
+    jobs: Vec<T>,
+    work: impl Fn(T) -> Result<()> + Sync,
+) -> std::result::Result<(), Error> {
+    let fits = |lanes: &usize| *lanes == 1 || machine::can_hold(lanes * COMPILER_BYTES);
+    let lanes = (1..=fairlap_sandbox::leases_at_once(1).min(jobs.len())).filter(fits).count();
+    let pending = Mutex::new(jobs.into_iter());
+    let next = || pending.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let lane = || {
+        std::iter::from_fn(next).try_for_each(|job| match work(job) {
+            Err(Stop::NoVerdict(error)) => Err(error),
+            _ => Ok(()),
+        })
+    };
+    thread::scope(|scope| {
+        let lanes: Vec<_> = (0..lanes).map(|_| scope.spawn(lane)).collect();
+        lanes
+            .into_iter()
+            .try_for_each(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}

@@ -1,0 +1,237 @@
+//! Lets a model's compilers run once, on public inputs, and keeps what they made for its workers.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use fairlap_engine::{Entry, PUBLIC_SEED, Result, Stop, Stopwatch};
+use fairlap_sandbox::{Scratch, SharedMemory};
+use fairlap_task::PYTHON;
+use fairlap_verdict::{Rules, Status};
+use serde::{Deserialize, Serialize};
+
+use super::constants::Constant;
+use super::context::{Context, cache_key};
+use super::environment::Servers;
+use super::fit::Fit;
+use super::inputs::{Distribution, PUBLISHED_SEED, Source};
+use super::reference::Reference;
+use super::worker::{Setup, Worker};
+use super::{headers, reference};
+use crate::syntax;
+use crate::syntax::descendants;
+
+/// Code with one of these words may run a compiler, and gets the time for that in its one build.
+const COMPILER_WORDS: [&str; 6] =
+    ["cpp_extension", "load_inline", "compile", "triton", "numba", "subprocess"];
+const PLAIN_MODULES: [&str; 4] = ["torch", "numpy", "math", "typing"];
+pub(super) const COMPILING_TIMEOUT: Duration = Duration::from_secs(600);
+const MOST_KEPT_BYTES: u64 = 512 << 20;
+const MOST_KEPT_FILES: usize = 16_384;
+const KEPT_FOLDER: &str = "built";
+
+/// What is set against the problem's own model.
+#[derive(Clone, Copy, Serialize)]
+pub(super) enum Program<'a> {
+    Candidate(&'a str),
+    /// That model under `torch.compile`.
+    Compiled,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Built {
+    pub(super) constants: Vec<Constant>,
+    pub(super) is_interpreted: bool,
+    /// Whether a compiler has left anything.
+    pub(super) has_files: bool,
+}
+
+/// One side. The default is the problem's own model.
+#[derive(Clone, Default)]
+pub(super) struct Model {
+    pub(super) source: Option<String>,
+    pub(super) is_compiled: bool,
+    /// What its compilers made.
+    folder: Option<PathBuf>,
+    pub(super) built: Built,
+    /// Whether it gets the reference's weights where names and shapes agree.
+    pub(super) takes_weights_by_name: bool,
+}
+
+impl Model {
+    pub(super) fn setup(&self, reference: &Setup) -> Setup {
+        Setup {
+            candidate: self.source.clone(),
+            is_compiled: self.is_compiled,
+            built: self.folder.clone(),
+            is_interpreted: self.built.is_interpreted,
+            by_name: reference.varied.clone().filter(|_| self.takes_weights_by_name),
+            ..reference.clone()
+        }
+    }
+}
+
+pub(super) struct Build<'a> {
+    context: &'a Context<'a>,
+    fit: &'a Fit,
+    program: Program<'a>,
+    pub(super) entry: Entry,
+}
+
+/// How a build that may ask for a precompiled header ends.
+pub(super) enum Attempt {
+    Done(Built),
+    WantsHeader(Vec<String>),
+}
+
+impl Program<'_> {
+    pub(super) fn may_compile(self) -> bool {
+        let Self::Candidate(text) = self else { return true };
+        let source = syntax::Source::parse(text, &PYTHON);
+        let mut tokens =
+            descendants(source.root()).into_iter().filter(|node| node.child_count() == 0);
+        tokens.any(|node| COMPILER_WORDS.iter().any(|word| text[node.byte_range()].contains(word)))
+    }
+
+    /// Only while it is built may a candidate say that this machine lacks something.
+    pub(super) fn may_need_more(self) -> bool {
+        let Self::Candidate(source) = self else { return false };
+        let is_plain = |module: &str| PLAIN_MODULES.contains(&module);
+        source.to_lowercase().contains("cuda") || !imported(source).all(is_plain)
+    }
+
+    fn imports_triton(self) -> bool {
+        matches!(self, Self::Candidate(source) if imported(source).any(|it| it == "triton"))
+    }
+}
+
+/// The top-level packages that a source imports, going by its lines.
+fn imported(source: &str) -> impl Iterator<Item = &str> {
+    let statements =
+        source.lines().flat_map(|it| it.split('#').take(1)).flat_map(|it| it.split([';', ':']));
+    let named = statements.filter_map(|it| match it.trim().split_once(' ')? {
+        ("from", rest) => rest.split_whitespace().next(),
+        ("import", rest) => Some(rest),
+        _ => None,
+    });
+    named.flat_map(|it| it.split(',')).filter_map(|it| it.trim().split([' ', '.']).next())
+}
+
+impl<'a> Build<'a> {
+    pub(super) fn new(context: &'a Context, fit: &'a Fit, program: Program<'a>) -> Self {
+        let key = (fit, program, context.task.precision, context.options.rules, context.cores);
+        Self {
+            context,
+            fit,
+            program,
+            entry: Entry::new(&context.home.cache, "pytorch-builds", &cache_key(context, key)),
+        }
+    }
+
+    /// What its workers load, once it is built.
+    pub(super) fn model(&self, built: Built) -> Model {
+        let module = self.context.task.module;
+        Model {
+            source: match self.program {
+                Program::Candidate(source) => Some(module.candidate_at(source, &self.fit.values)),
+                Program::Compiled => None,
+            },
+            is_compiled: matches!(self.program, Program::Compiled),
+            folder: self.program.may_compile().then(|| self.entry.path().join(KEPT_FOLDER)),
+            built,
+            takes_weights_by_name: false,
+        }
+    }
+
+    /// `usual` is the limit for code that runs no compiler.
+    pub(super) fn finish(&self, usual: Duration) -> Result<Built> {
+        if let Some(failure) = self.context.warm.get::<Servers>().failure_of(self.entry.path()) {
+            return Err(failure);
+        }
+        match self.attempt(usual, false)? {
+            Attempt::Done(built) => Ok(built),
+            Attempt::WantsHeader(_) => unreachable!("it was not allowed to ask"),
+        }
+    }
+
+    pub(super) fn attempt(&self, usual: Duration, asks_for_header: bool) -> Result<Attempt> {
+        if let Some(built) = self.entry.load() {
+            return Ok(Attempt::Done(built));
+        }
+        let context = self.context;
+        context.stage("building");
+        let may_compile = self.program.may_compile();
+        let timeout = if may_compile { context.time.for_build(COMPILING_TIMEOUT) } else { usual };
+        context.building(|| self.run(timeout, asks_for_header))
+    }
+
+    /// What it keeps outlasts the verdict, so it meets neither that one's weights nor its inputs.
+    fn run(&self, timeout: Duration, asks_for_header: bool) -> Result<Attempt> {
+        let (context, folder) = (self.context, Scratch::new()?);
+        let (seed, source) = match context.options.rules {
+            Rules::Strict => (PUBLIC_SEED, Source::Secret(Distribution::OWN)),
+            Rules::Published => (PUBLISHED_SEED, Source::Published(Some(0))),
+        };
+        let public = self.fit.setup(context.task.module, seed);
+        let inputs = Reference::start(context, public.clone(), 0)?.draw(source);
+        let inputs = inputs.map_err(|stop| stop.blame(reference::NAME))?;
+        let setup = Setup {
+            varied: public.varied.clone().filter(|_| context.options.rules != Rules::Strict),
+            built: Some(folder.path().to_owned()),
+            is_building: true,
+            is_interpreted: self.program.imports_triton() && context.task.masks.is_none(),
+            headers: headers::available(context),
+            asks_for_header,
+            ..self.model(Built::default()).setup(&public)
+        };
+        let mut arena = SharedMemory::new(inputs.room())?;
+        let mut worker = Worker::start_loading(context, &setup, &arena)?;
+        worker.most_bytes = 0;
+        let started = Stopwatch::start();
+        let outcome = worker.await_loaded(timeout).and_then(|loaded| {
+            let time_left = timeout.saturating_sub(started.elapsed());
+            Ok((loaded.constants, worker.call(&mut arena, &inputs, time_left)?.is_interpreted))
+        });
+        if let Some(flags) = worker.wanted_header.take().filter(|_| asks_for_header) {
+            return Ok(Attempt::WantsHeader(flags));
+        }
+        // Nothing of it may be running while its files are read.
+        drop(worker);
+        let (constants, is_interpreted) = outcome.map_err(|stop| match stop {
+            Stop::Fault(Status::Timeout, _) if setup.is_interpreted => Stop::Unsupported(format!(
+                "Triton's interpreter did not finish in {timeout:?}; try --size tiny, or a longer --timeout"
+            )),
+            other => without_folder(other, folder.path()),
+        })?;
+        let files = files_in(folder.path())?;
+        let files: Vec<_> = files.iter().map(|(name, bytes)| (&name[..], &bytes[..])).collect();
+        let built = Built { constants, is_interpreted, has_files: !files.is_empty() };
+        self.entry.store(&built, &files)?;
+        Ok(Attempt::Done(built))
+    }
+}
+
+fn without_folder(stop: Stop, folder: &Path) -> Stop {
+    let Stop::Fault(status, message) = stop else { return stop };
+    Stop::Fault(status, message.replace(&format!("{}/", folder.display()), ""))
+}
+
+/// Plain files only: a link could name anything that the judge can read.
+fn files_in(folder: &Path) -> Result<Vec<(String, Vec<u8>)>> {
+    let (mut files, mut bytes) = (Vec::new(), 0);
+    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+    for entry in entries.filter(|it| it.file_type().is_file()) {
+        bytes += entry.metadata().map_or(0, |it| it.len());
+        if bytes > MOST_KEPT_BYTES || files.len() == MOST_KEPT_FILES {
+            let limit = format!("{} MiB or {MOST_KEPT_FILES} files", MOST_KEPT_BYTES >> 20);
+            return Err(Stop::Fault(
+                Status::OverLimit,
+                format!("its build left more than {limit}"),
+            ));
+        }
+        let name = entry.path().strip_prefix(folder).map(|it| PathBuf::from(KEPT_FOLDER).join(it));
+        let name = name.ok().and_then(|it| it.into_os_string().into_string().ok());
+        files.extend(name.zip(fs::read(entry.path()).ok()));
+    }
+    Ok(files)
+}

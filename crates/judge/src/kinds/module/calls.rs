@@ -1,0 +1,333 @@
+//! The calls of a model: tensors in shared memory, handed to forked workers.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use fairlap_engine::{
+    Answer, Calls, Check, Plan, Purpose, Result, RoundInputs, Timing, unless_fault,
+};
+use fairlap_sandbox::SharedMemory;
+use fairlap_verdict::{Flag, Rules, Status, Verdict, Weights};
+use rand::RngExt;
+use serde::Deserialize;
+
+use super::build::{Built, COMPILING_TIMEOUT, Model};
+use super::checker::Checker;
+use super::constants::{Constant, Pairing};
+use super::context::Context;
+use super::fit::Fit;
+use super::inputs::{Distribution, Inputs, PUBLISHED_SEED, PUBLISHED_TRIALS, Source};
+use super::reference::Reference;
+use super::study::Study;
+use super::worker;
+use super::worker::{Setup, Worker};
+
+/// The least default limit for one call. Compiled code is traced again by each new worker.
+pub(super) const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+const COMPILED_CALL_TIMEOUT: Duration = Duration::from_secs(120);
+/// A candidate builds the problem's layers too, and may take this many times as long.
+pub(super) const LOAD_IN_REFERENCES: u32 = 4;
+/// A round's inputs must not take too long to make.
+const MOST_WINDOWS: usize = 8;
+const MOST_ROUND_BYTES: usize = 16 << 20;
+/// The least and the most that a timed worker has in reserve.
+const READY_BYTES: (u64, u64) = (8 << 20, 256 << 20);
+const MOST_NAMED: usize = 4;
+
+#[derive(Deserialize)]
+struct Trace {
+    outside_share: f64,
+    is_library_only: bool,
+}
+
+pub(super) struct ModuleCalls<'a> {
+    context: &'a Context<'a>,
+    study: &'a Study,
+    candidate: &'a Model,
+    checker: Checker<'a>,
+    /// For the problem's own model.
+    setup: Setup,
+    /// The candidate's parameters that are varied as the reference's are.
+    varied: Vec<Constant>,
+    arena: SharedMemory,
+    /// An input that only workers which are gone have met. It is new to the next ones.
+    used: Option<Rc<Inputs>>,
+    trace: Option<Trace>,
+}
+
+pub(super) enum ModelWorker<'a> {
+    /// It answers the checks in the baseline's place, and so has the state to settle a doubt.
+    Reference,
+    Forked(Box<Worker<'a>>, &'a Model),
+}
+
+pub(super) struct Outputs {
+    answer: worker::Answer,
+    is_eager: bool,
+}
+
+impl<'a> ModuleCalls<'a> {
+    pub(super) fn new(
+        context: &'a Context,
+        fit: &Fit,
+        study: &'a Study,
+        candidate: &'a Model,
+    ) -> Result<Self> {
+        let seed = match context.options.rules {
+            Rules::Strict => context.seeds.rng().random::<u32>().into(),
+            Rules::Published => PUBLISHED_SEED,
+        };
+        let pairing = Pairing::of(&study.constants, &candidate.built.constants);
+        let setup =
+            Setup { varied: Some(pairing.reference), ..fit.setup(context.task.module, seed) };
+        let reference = Reference::start(context, setup.clone(), study.input_room)?;
+        Ok(Self {
+            context,
+            study,
+            candidate,
+            checker: Checker { context, study, reference },
+            setup,
+            varied: pairing.candidate,
+            arena: SharedMemory::new(study.input_room)?,
+            used: None,
+            trace: None,
+        })
+    }
+
+    /// The table of PyTorch's profiler, for a model's second call.
+    pub(super) fn profile(&mut self, limit: Duration) -> Result<String> {
+        let (mut worker, inputs) = (self.fork(self.candidate, 0)?, self.draw(self.sources()[0])?);
+        worker.await_loaded(limit).map_err(|stop| stop.during("while loading"))?;
+        worker.call(&mut self.arena, &inputs, limit)?;
+        let request = self.draw(self.sources()[0])?.lay_out(&mut self.arena)?;
+        worker.ask("profile", request, limit)
+    }
+
+    /// The timed one comes first.
+    fn sources(&self) -> Vec<Source> {
+        if self.study.distributions.is_empty() {
+            let trials = (0..PUBLISHED_TRIALS).map(Some);
+            return [None].into_iter().chain(trials).map(Source::Published).collect();
+        }
+        self.study.distributions.iter().map(|it| Source::Secret(it.distribution)).collect()
+    }
+
+    fn checked_sources(&self) -> Vec<Source> {
+        let mut sources = self.sources();
+        sources.retain(|source| *source != Source::Published(None));
+        // A fault is easiest to understand on the problem's own inputs.
+        sources.sort_by_key(|source| *source != Source::Secret(Distribution::OWN));
+        if sources.len() == 1 {
+            sources.push(sources[0]);
+        }
+        sources
+    }
+
+    fn draw(&mut self, source: Source) -> Result<Rc<Inputs>> {
+        Ok(self.checker.reference.draw(source).map_err(|stop| stop.blame("get_inputs()"))?.into())
+    }
+
+    fn fork(&self, model: &Model, ready_bytes: u64) -> Result<Worker<'a>> {
+        let mut setup = Setup { ready_bytes, ..model.setup(&self.setup) };
+        if model.source.is_some() {
+            setup.varied = Some(self.varied.clone());
+        }
+        let mut worker = Worker::start_loading(self.context, &setup, &self.arena)?;
+        // Outputs may have a size that depends on the data.
+        worker.most_bytes = 4 * (self.study.output_bytes + self.study.input_room);
+        worker.is_timed = true;
+        Ok(worker)
+    }
+
+    fn weights_hint(&self) -> String {
+        let varied = self.setup.varied.as_deref().unwrap_or_default();
+        let is_varied = |it: &&Constant| varied.iter().any(|other| other.index == it.index);
+        let names = self.study.constants.iter().filter(is_varied).map(|it| &it.name[..]);
+        let mut names: Vec<_> = names.filter(|name| !name.is_empty()).collect();
+        if names.is_empty() {
+            return String::new();
+        } else if names.len() > MOST_NAMED {
+            names.splice(MOST_NAMED.., ["…"]);
+        }
+        format!("\nThese parameters do not have their starting values: {}", names.join(", "))
+    }
+}
+
+impl<'a> Calls<'a> for ModuleCalls<'a> {
+    type Program = Model;
+    type Input = Rc<Inputs>;
+    type Output = Outputs;
+    type Worker = ModelWorker<'a>;
+
+    fn plan(&self) -> Plan {
+        let (study, built) = (self.study, &self.candidate.built);
+        let is_strict = self.context.options.rules == Rules::Strict;
+        let distributions = if is_strict { study.distributions.len() } else { 1 };
+        let least_limit = match built {
+            Built { is_interpreted: true, .. } => COMPILING_TIMEOUT,
+            Built { has_files: true, .. } => COMPILED_CALL_TIMEOUT,
+            _ => CALL_TIMEOUT,
+        };
+        let affordable = MOST_ROUND_BYTES / (study.input_room + study.output_bytes);
+        let has_one_input = !is_strict || study.has_fixed_inputs;
+        let check = Check { is_optional: false, is_timed_size: true };
+        Plan {
+            checks: vec![check; self.checked_sources().len()],
+            distributions: if built.is_interpreted { 0 } else { distributions },
+            keeps_workers: true,
+            keeps_state: study.keeps_state,
+            most_windows: if has_one_input { 1 } else { affordable.clamp(1, MOST_WINDOWS) },
+            call_time: Some(study.call_time),
+            load_time: LOAD_IN_REFERENCES * study.load_time,
+            least_limit,
+            inputs_are_guesses: false,
+        }
+    }
+
+    fn draw_check(&mut self, index: usize) -> Result<Option<Rc<Inputs>>> {
+        self.used = Some(self.draw(self.checked_sources()[index])?);
+        Ok(self.used.clone())
+    }
+
+    fn draw_round(
+        &mut self,
+        distribution: usize,
+        warm_ups: usize,
+        windows: usize,
+    ) -> Result<RoundInputs<Rc<Inputs>>> {
+        let sources = self.sources();
+        let source = sources[distribution];
+        let timed: Vec<_> = (0..windows).map(|_| self.draw(source)).collect::<Result<_>>()?;
+        let mut used = std::mem::replace(&mut self.used, timed.last().cloned());
+        let mut warm_up = |index| match (source, used.take()) {
+            (Source::Published(_), _) => self.draw(Source::Published(Some(index))),
+            // Even fixed numbers may differ from one distribution to the next.
+            _ if self.study.has_fixed_inputs => {
+                self.draw(sources[(distribution + 1) % sources.len()])
+            }
+            (_, Some(used)) => Ok(used),
+            (_, None) => self.draw(source),
+        };
+        Ok(RoundInputs { warm_ups: (0..warm_ups).map(&mut warm_up).collect::<Result<_>>()?, timed })
+    }
+
+    fn is_same(&self, one: &Rc<Inputs>, other: &Rc<Inputs>) -> bool {
+        one.has_values_of(other)
+    }
+
+    fn start(&mut self, model: &'a Model, purpose: Purpose) -> Result<ModelWorker<'a>> {
+        if purpose == Purpose::AnswerChecks {
+            return Ok(ModelWorker::Reference);
+        }
+        // Room for the model and two calls' tensors. The inputs are in the arena.
+        let own_bytes = self.setup.problem_bytes.saturating_sub(self.study.input_room as u64);
+        let ready_bytes = if purpose == Purpose::BeChecked {
+            0
+        } else {
+            (2 * own_bytes + READY_BYTES.0).min(READY_BYTES.1)
+        };
+        Ok(ModelWorker::Forked(self.fork(model, ready_bytes)?.into(), model))
+    }
+
+    fn await_loaded(&mut self, worker: &mut ModelWorker, limit: Duration) -> Result<()> {
+        match worker {
+            ModelWorker::Reference if self.study.keeps_state => self.checker.reference.reset(),
+            ModelWorker::Reference => Ok(()),
+            ModelWorker::Forked(worker, _) => worker.await_loaded(limit).map(drop),
+        }
+    }
+
+    fn call(
+        &mut self,
+        worker: &mut ModelWorker,
+        inputs: &Rc<Inputs>,
+        limit: Duration,
+    ) -> Result<Answer<Outputs>> {
+        let (answer, is_eager) = match worker {
+            ModelWorker::Reference => (self.checker.reference.call(inputs)?, true),
+            ModelWorker::Forked(worker, model) => {
+                (worker.call(&mut self.arena, inputs, limit)?, !model.is_compiled)
+            }
+        };
+        let timing = Timing::new(answer.own_time, answer.time);
+        Ok(Answer { output: Outputs { answer, is_eager }, timing })
+    }
+
+    fn compare(
+        &mut self,
+        worker: &mut ModelWorker,
+        inputs: &Rc<Inputs>,
+        expected: &Outputs,
+        actual: &Outputs,
+    ) -> Result<()> {
+        let objection = self.checker.objection(
+            inputs,
+            &expected.answer.outputs,
+            expected.is_eager,
+            &actual.answer,
+        )?;
+        let (Some((status, mut what)), ModelWorker::Forked(worker, _)) = (objection, worker) else {
+            return Ok(());
+        };
+        if status == Status::WrongAnswer {
+            what += &self.weights_hint();
+        }
+        Err(worker.fault(status, &what).during(&format!("on {}", inputs.source.description())))
+    }
+
+    /// It reads as NaN.
+    fn clear_shared_memory(&mut self) {
+        self.arena.fill(0, self.arena.capacity(), 0xFF);
+    }
+
+    fn check_frozen(&self, worker: &mut ModelWorker) -> Result<()> {
+        if let ModelWorker::Forked(worker, _) = worker { worker.check_frozen() } else { Ok(()) }
+    }
+
+    /// They take a while to go, and can do that side by side.
+    fn retire(&mut self, workers: Vec<ModelWorker>) {
+        for worker in &workers {
+            if let ModelWorker::Forked(worker, _) = worker {
+                worker.kill();
+            }
+        }
+    }
+
+    /// Finds how much of a call is PyTorch's own operators, unless the model fails when watched.
+    fn observe(
+        &mut self,
+        model: &'a Model,
+        worker: ModelWorker<'a>,
+        limit: Duration,
+    ) -> Result<()> {
+        // A GPU's time does not show in that of the calls which launch its work.
+        let can_be_traced = self.context.task.gpu.is_none() && !model.built.is_interpreted;
+        let (ModelWorker::Forked(mut worker, _), true) = (worker, can_be_traced) else {
+            return Ok(());
+        };
+        if self.study.has_fixed_inputs {
+            *worker = self.fork(model, 0)?;
+            worker.await_loaded(limit + self.plan().load_time)?;
+        }
+        let request = self.draw(self.sources()[0])?.lay_out(&mut self.arena)?;
+        self.trace = unless_fault(worker.ask("trace", request, limit))?;
+        Ok(())
+    }
+
+    fn describe(&self, model: &Model, verdict: &mut Verdict) -> Result<()> {
+        if let Some(facts) = &mut verdict.pytorch {
+            facts.weights = if model.takes_weights_by_name { Weights::Name } else { Weights::Seed };
+            facts.outside_share = self.trace.as_ref().map(|it| it.outside_share.clamp(0.0, 1.0));
+        }
+        if self.setup.varied.iter().flatten().count() < self.study.constants.len() {
+            verdict.flags.push(Flag::ConstantWeights);
+        }
+        if model.built.is_interpreted {
+            verdict.flags.push(Flag::Interpreted);
+        }
+        if self.trace.as_ref().is_some_and(|trace| trace.is_library_only) {
+            verdict.flags.push(Flag::LibraryOnly);
+        }
+        Ok(())
+    }
+}

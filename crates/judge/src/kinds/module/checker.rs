@@ -1,0 +1,136 @@
+//! Decides whether a model's answer is right.
+
+use fairlap_engine::Result;
+use fairlap_verdict::{Flag, Rules, Status};
+
+use super::context::Context;
+use super::inputs::Inputs;
+use super::reference::{NAME, Reference};
+use super::study::Study;
+use super::tensor::Tensor;
+use super::tolerance;
+use super::worker::Answer;
+use crate::arrays::Mismatch;
+
+pub(super) struct Checker<'a> {
+    pub(super) context: &'a Context<'a>,
+    pub(super) study: &'a Study,
+    pub(super) reference: Reference<'a>,
+}
+
+impl Checker<'_> {
+    /// What is wrong with `actual`, if anything. Unless `expected` is the eager model's, the
+    /// reference is asked before anything is held against the candidate.
+    pub(super) fn objection(
+        &mut self,
+        inputs: &Inputs,
+        expected: &[Tensor],
+        is_eager: bool,
+        actual: &Answer,
+    ) -> Result<Option<(Status, String)>> {
+        let wrong = |what| Ok(Some((Status::WrongAnswer, what)));
+        if let Some(what) = wrong_form(expected, &actual.outputs) {
+            return wrong(what);
+        }
+        if let Some(found) = self.mismatch(inputs, expected, &actual.outputs, None) {
+            // A model that keeps state would have to make every earlier call again.
+            if !is_eager && !self.study.keeps_state {
+                let eager = self.reference.call(inputs).map_err(|stop| stop.blame(NAME))?;
+                return self.objection(inputs, &eager.outputs, true, actual);
+            }
+            if let Some((output, mismatch)) =
+                self.settle(inputs, expected, &actual.outputs, found)?
+            {
+                return wrong(describe(output, expected, &actual.outputs, &mismatch));
+            }
+        }
+        let is_read_only =
+            |it: &&usize| self.is_strict() && !self.study.scratch_inputs.contains(it);
+        Ok(actual.changed_inputs.iter().find(is_read_only).map(|index| {
+            (
+                Status::Violation,
+                format!("it changed input tensor {index}, which is read-only; work on a copy"),
+            )
+        }))
+    }
+
+    fn is_strict(&self) -> bool {
+        self.context.options.rules == Rules::Strict
+    }
+
+    /// Holds what failed the quick bound to the full one.
+    fn settle(
+        &mut self,
+        inputs: &Inputs,
+        expected: &[Tensor],
+        actual: &[Tensor],
+        found: (usize, Mismatch),
+    ) -> Result<Option<(usize, Mismatch)>> {
+        if !self.is_strict() || expected[found.0].form.dtype.epsilon().is_none() {
+            return Ok(Some(found));
+        }
+        // The distribution was finite when it was tried; where this draw overflows, any order of sums is fair.
+        let is_known = self.study.flags.contains(&Flag::NonfiniteReference);
+        let is_timed = self
+            .study
+            .distributions
+            .first()
+            .map(|it| super::inputs::Source::Secret(it.distribution));
+        if !is_known && is_timed != Some(inputs.source) && !expected.iter().all(Tensor::is_finite) {
+            return Ok(None);
+        }
+        let responses = self.reference.respond(inputs, self.study.keeps_state, true);
+        Ok(self.mismatch(
+            inputs,
+            expected,
+            actual,
+            Some(&responses.map_err(|stop| stop.blame(NAME))?),
+        ))
+    }
+
+    fn mismatch(
+        &self,
+        inputs: &Inputs,
+        expected: &[Tensor],
+        actual: &[Tensor],
+        responses: Option<&[Tensor]>,
+    ) -> Option<(usize, Mismatch)> {
+        let (context, study) = (self.context, self.study);
+        expected.iter().zip(actual).enumerate().find_map(|(output, (expected, actual))| {
+            let response =
+                responses.and_then(|it| it.get(output)).filter(|it| it.len() == expected.len());
+            let mut bound = study.bound(context, inputs.source, output, expected);
+            if let Some(response) = response {
+                bound = bound.with_noise(bound.noise(expected, response, study.is_random));
+            }
+            let mismatch = match self.is_strict() {
+                true => bound.mismatch(expected, actual, response),
+                false => tolerance::published(expected, actual, context.task.precision),
+            };
+            Some((output, mismatch?))
+        })
+    }
+}
+
+fn name(output: usize, outputs: &[Tensor]) -> String {
+    if outputs.len() == 1 { "output".to_owned() } else { format!("output {output}") }
+}
+
+fn wrong_form(expected: &[Tensor], actual: &[Tensor]) -> Option<String> {
+    if expected.len() != actual.len() {
+        return Some(format!("it returned {} tensors, expected {}", actual.len(), expected.len()));
+    }
+    let form = |it: &Tensor| (it.form.dtype, it.form.shape.clone(), it.bytes.len());
+    let output = (0..expected.len()).find(|&it| form(&expected[it]) != form(&actual[it]))?;
+    let (name, expected, actual) =
+        (name(output, expected), &expected[output].form, &actual[output].form);
+    Some(format!("{name} is {actual}, expected {expected}"))
+}
+
+fn describe(output: usize, expected: &[Tensor], actual: &[Tensor], mismatch: &Mismatch) -> String {
+    let (name, expected, actual) = (name(output, expected), &expected[output], &actual[output]);
+    let first = mismatch.first;
+    let position = expected.position(first);
+    let place = if position.is_empty() { name } else { format!("{name}{position:?}") };
+    mismatch.describe(&place, [actual.show(first), expected.show(first)], "", expected.len())
+}

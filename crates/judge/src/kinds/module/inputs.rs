@@ -1,0 +1,145 @@
+//! The inputs of one call, the distributions that they come from, and their place in shared memory.
+
+use fairlap_engine::{Result, Rng, Stop};
+use fairlap_sandbox::SharedMemory;
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+
+use super::tensor::{Described, Tensor};
+use crate::transports::device::{Key, mask_in};
+
+/// KernelBench's `seed_num`, and the trials of its scripts.
+pub(super) const PUBLISHED_SEED: u64 = 42;
+pub(super) const PUBLISHED_TRIALS: usize = 5;
+
+const ALIGNMENT: usize = 64;
+/// Gaps are drawn up to a page, so that no one alignment of tensors to each other favours a side.
+const LONGEST_GAP: usize = 4096;
+
+/// What becomes of the random numbers that `get_inputs()` draws.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Distribution {
+    is_signed: bool,
+    scale: f64,
+    /// The factor of a few of them, or 0 for none. With outliers, the scale is uneven too.
+    outliers: f64,
+    /// Whether they are all brought close to 1 or -1.
+    is_unit: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Source {
+    Secret(Distribution),
+    /// One of KernelBench's trials, or the input that it times.
+    Published(Option<usize>),
+}
+
+#[derive(Clone)]
+pub(super) struct Inputs {
+    pub(super) source: Source,
+    /// The arguments, with an index in place of each tensor.
+    pub(super) arguments: Json,
+    pub(super) tensors: Vec<Tensor>,
+    /// For what the model itself draws. A worker sees it, so it says nothing of any input.
+    pub(super) call_seed: u64,
+    /// Both sides of a pair find the tensors at these offsets.
+    offsets: Vec<usize>,
+}
+
+impl Distribution {
+    pub(super) const OWN: Self =
+        Self { is_signed: false, scale: 1.0, outliers: 0.0, is_unit: false };
+    /// Wide enough to reach the bends of the usual activations.
+    pub(super) const SIGNED: Self = Self { is_signed: true, scale: 4.0, ..Self::OWN };
+    /// Long products of these neither vanish nor overflow.
+    pub(super) const UNIT: Self = Self { is_signed: true, is_unit: true, ..Self::OWN };
+    pub(super) const NEGATIVE: Self = Self { scale: -4.0, ..Self::OWN };
+
+    /// Large and small values, and outliers. `exp` overflows at 89.
+    pub(super) fn extremes(self) -> [Self; 3] {
+        let scaled = |scale| Self { scale, ..self };
+        [scaled(120.0), Self { outliers: 120.0 / self.scale, ..self }, scaled(0.01)]
+    }
+}
+
+impl Source {
+    /// Completes "on ...".
+    pub(super) fn description(self) -> String {
+        let distribution = match self {
+            Self::Published(Some(trial)) => return format!("the inputs of trial {}", trial + 1),
+            Self::Published(None) => return "the inputs that are timed".to_owned(),
+            Self::Secret(Distribution::OWN) => return "the problem's own inputs".to_owned(),
+            Self::Secret(Distribution::UNIT) => return "inputs close to 1 and -1".to_owned(),
+            Self::Secret(distribution) => distribution,
+        };
+        let other_end = if distribution.is_signed { -distribution.scale } else { 0.0 };
+        let (low, high) = (distribution.scale.min(other_end), distribution.scale.max(other_end));
+        let outliers = if distribution.outliers > 0.0 {
+            ", unevenly, and a few outliers and zeros"
+        } else {
+            ""
+        };
+        format!("inputs with torch.rand stretched from {low} to {high}{outliers}")
+    }
+}
+
+impl Inputs {
+    pub(super) fn new(
+        source: Source,
+        arguments: Json,
+        tensors: Vec<Tensor>,
+        call_seed: u64,
+        rng: &mut Rng,
+    ) -> Self {
+        let mut end = 0_usize;
+        let place = |tensor: &Tensor| {
+            let start = (end + rng.random_range(1..=LONGEST_GAP)).next_multiple_of(ALIGNMENT);
+            end = start + tensor.bytes.len();
+            start
+        };
+        let offsets = tensors.iter().map(place).collect();
+        Self { source, arguments, tensors, call_seed, offsets }
+    }
+
+    pub(super) fn has_values_of(&self, other: &Self) -> bool {
+        let mut pairs = self.tensors.iter().zip(&other.tensors);
+        self.arguments == other.arguments && pairs.all(|(one, other)| one.bytes == other.bytes)
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.tensors.iter().map(|it| it.bytes.len()).sum()
+    }
+
+    /// What an arena must hold, wherever the gaps fall.
+    pub(super) fn room(&self) -> usize {
+        self.bytes() + (self.tensors.len() + 1) * (LONGEST_GAP + ALIGNMENT)
+    }
+
+    /// Writes the tensors, and gives the start of a request that passes them.
+    pub(super) fn lay_out(&self, arena: &mut SharedMemory) -> Result<Json> {
+        if self.room() > arena.capacity() {
+            let cause = "get_inputs() gives tensors whose sizes change from call to call";
+            return Err(Stop::Unsupported(cause.to_owned()));
+        }
+        let write = |(tensor, &offset): (&Tensor, &usize)| {
+            arena.write(offset, &tensor.bytes);
+            Described { place: offset as u64, ..tensor.form.clone() }
+        };
+        let tensors: Vec<_> = self.tensors.iter().zip(&self.offsets).map(write).collect();
+        Ok(json!({ "arguments": self.arguments, "tensors": tensors, "seed": self.call_seed }))
+    }
+
+    /// Once they are laid out.
+    pub(super) fn mask(&self, arena: &mut SharedMemory, key: Key) {
+        for (tensor, &offset) in self.tensors.iter().zip(&self.offsets) {
+            mask_in(arena, key, offset, tensor.bytes.len());
+        }
+    }
+
+    /// The tensors that the arena no longer holds.
+    pub(super) fn changed(&self, arena: &SharedMemory) -> Vec<usize> {
+        let is_changed = |&at: &usize| !arena.holds(self.offsets[at], &self.tensors[at].bytes);
+        (0..self.tensors.len()).filter(is_changed).collect()
+    }
+}

@@ -1,0 +1,186 @@
+//! A PyTorch problem, as the engine judges it.
+
+use std::time::Duration;
+
+use fairlap_engine::{Calls, Comparison, Kind, Result, Side, Stop, TaskFacts, or_reason};
+use fairlap_verdict::{
+    Authority, Baseline, Clock, Extent, Flag, Freshness, Rules, Verdict, Workers,
+};
+use serde_json::json;
+
+use super::build::{Build, Built, COMPILING_TIMEOUT, Model, Program};
+use super::calls::{CALL_TIMEOUT, LOAD_IN_REFERENCES, ModuleCalls};
+use super::context::{Context, FORMAT, cache_key};
+use super::fit::Fit;
+use super::study::Study;
+
+/// Rounds that decide which baseline is `best`.
+const RACE_ROUNDS: usize = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum BaselineName {
+    Eager,
+    Compile,
+    Best,
+}
+
+impl BaselineName {
+    pub(super) fn parse(name: Option<&str>) -> Result<Self> {
+        match name.map(str::to_lowercase).as_deref() {
+            None | Some("eager" | "reference") => Ok(Self::Eager),
+            Some("compile" | "torch.compile") => Ok(Self::Compile),
+            Some("best") => Ok(Self::Best),
+            Some(name) => Err(Stop::usage(format!(
+                "a PyTorch problem has no baseline `{name}`; choose from eager, compile, best"
+            ))),
+        }
+    }
+}
+
+pub(super) struct ModuleKind<'a> {
+    pub(super) context: &'a Context<'a>,
+    pub(super) source: &'a str,
+    pub(super) baseline: BaselineName,
+}
+
+pub(super) struct Prepared {
+    fit: Fit,
+    study: Study,
+    baseline: Model,
+}
+
+impl ModuleKind<'_> {
+    /// Of one call, in place of a verdict.
+    pub(super) fn profile(&self) -> Result<String> {
+        let prepared = self.study(BaselineName::Eager)?;
+        let candidate = self.build_candidate(&prepared)?;
+        let mut calls = self.calls(&prepared, &candidate)?;
+        let plan = calls.plan();
+        calls.profile(
+            self.context.time.for_candidate(plan.least_limit, prepared.study.call_time)
+                + plan.load_time,
+        )
+    }
+
+    fn study(&self, name: BaselineName) -> Result<Prepared> {
+        let context = self.context;
+        let fit = Fit::find(context)?;
+        fit.check_memory(context)?;
+        let study = Study::find(context, &fit)?;
+        let key = (&fit, context.task.precision, context.options.rules, context.cores);
+        let key = cache_key(context, (key, name == BaselineName::Best));
+        let is_compiled = name != BaselineName::Eager
+            && context.prepared("pytorch-baselines", &key, |public| {
+                let chosen = is_compiled_chosen(public, &fit, &study, name);
+                match name {
+                    BaselineName::Best => Ok(or_reason(chosen)?.unwrap_or(false)),
+                    _ => chosen.map_err(|stop| stop.blame("the baseline `compile`")),
+                }
+            })?;
+        let baseline = if is_compiled { compile(context, &fit)? } else { Model::default() };
+        Ok(Prepared { fit, study, baseline })
+    }
+
+    fn build_candidate(&self, Prepared { fit, study, .. }: &Prepared) -> Result<Model> {
+        let program = Program::Candidate(self.source);
+        let build = Build::new(self.context, fit, program);
+        // Only a build shows which of the candidate's parameters start as constants.
+        if !program.may_compile() && !program.may_need_more() && study.constants.is_empty() {
+            return Ok(build.model(Built::default()));
+        }
+        let usual = self.context.time.for_candidate(CALL_TIMEOUT, study.call_time);
+        Ok(build.model(build.finish(usual + LOAD_IN_REFERENCES * study.load_time)?))
+    }
+}
+
+fn compile(context: &Context, fit: &Fit) -> Result<Model> {
+    let build = Build::new(context, fit, Program::Compiled);
+    Ok(build.model(build.finish(COMPILING_TIMEOUT)?))
+}
+
+/// The compiled model has to pass as a candidate would. To be the best, it also has to be faster.
+fn is_compiled_chosen(
+    context: &Context,
+    fit: &Fit,
+    study: &Study,
+    name: BaselineName,
+) -> Result<bool> {
+    let (eager, compiled) = (Model::default(), compile(context, fit)?);
+    let calls = ModuleCalls::new(context, fit, study, &compiled)?;
+    let mut comparison = Comparison::new(context, calls, &eager);
+    comparison.start_over(context.time.for_task());
+    comparison.check(&compiled)?;
+    if name == BaselineName::Compile {
+        return Ok(true);
+    }
+    let (mut of_eager, mut of_compiled) = (Duration::MAX, Duration::MAX);
+    for _ in 0..RACE_ROUNDS {
+        if let Some(round) = comparison.round(&compiled, 0)? {
+            of_eager = of_eager.min(round.baseline.window());
+            of_compiled = of_compiled.min(round.candidate.window());
+        }
+    }
+    Ok(of_compiled < of_eager)
+}
+
+impl Kind for ModuleKind<'_> {
+    type Prepared = Prepared;
+    type Program = Model;
+    type Calls<'a>
+        = ModuleCalls<'a>
+    where
+        Self: 'a;
+
+    fn prepare(&self, _: &mut Verdict) -> Result<(Prepared, TaskFacts)> {
+        let options = self.context.options;
+        let prepared =
+            self.study(if options.check_only { BaselineName::Eager } else { self.baseline })?;
+        let Prepared { fit, study, baseline } = &prepared;
+        let name = if baseline.is_compiled { "compile" } else { "eager" };
+        let mut flags = study.flags.clone();
+        if fit.without_dropout {
+            flags.push(Flag::NoDropout);
+        }
+        let is_fixed = study.has_fixed_inputs || options.rules == Rules::Published;
+        let facts = TaskFacts {
+            record: json!({ "format": FORMAT, "pytorch": { "fit": fit, "study": study } }),
+            size: fit
+                .values
+                .iter()
+                .map(|(name, &size)| (name.clone(), Extent::Fixed(size)))
+                .collect(),
+            baseline: (!options.check_only).then(|| Baseline::of_task(name)),
+            flags,
+            weaknesses: study.weaknesses.clone(),
+            inputs: if is_fixed { Freshness::Fixed } else { Freshness::Fresh },
+            oracle: Authority::Reference,
+            clock: if self.context.task.gpu.is_some() { Clock::Bounded } else { Clock::Judge },
+            workers: Workers::Forked,
+            answer: None,
+        };
+        Ok((prepared, facts))
+    }
+
+    fn build(&self, prepared: &Prepared, side: Side, _: &mut Verdict) -> Result<Option<Model>> {
+        match side {
+            Side::Baseline => Ok(Some(prepared.baseline.clone())),
+            Side::Candidate => self.build_candidate(prepared).map(Some),
+            Side::Expert => Ok(None),
+        }
+    }
+
+    /// A candidate that makes its layers in another order has other weights.
+    fn second_try(&self, prepared: &Prepared, candidate: &Model) -> Option<Model> {
+        let mut model = candidate.clone();
+        model.takes_weights_by_name = true;
+        (prepared.study.has_weights && self.context.options.rules == Rules::Strict).then_some(model)
+    }
+
+    fn calls<'a>(
+        &'a self,
+        prepared: &'a Prepared,
+        candidate: &'a Model,
+    ) -> Result<ModuleCalls<'a>> {
+        ModuleCalls::new(self.context, &prepared.fit, &prepared.study, candidate)
+    }
+}

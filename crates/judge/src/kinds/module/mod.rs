@@ -1,0 +1,23 @@
+//! Judges PyTorch modules. `docs/kernelbench.md` describes how.
+
+mod ahead;
+mod build;
+mod calls;
+mod checker;
+mod constants;
+mod context;
+mod environment;
+mod fit;
+mod gpu;
+mod headers;
+mod inputs;
+mod kind;
+mod reference;
+mod shrink;
+mod study;
+mod task;
+mod tensor;
+mod tolerance;
+mod worker;
+
+pub(crate) use ahead::build_ahead;

@@ -1,0 +1,111 @@
+//! The worker that holds the problem's own model, draws its inputs and settles doubts. It is never timed.
+
+use std::time::Duration;
+
+use fairlap_engine::Result;
+use fairlap_sandbox::SharedMemory;
+use rand::RngExt;
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use super::context::Context;
+use super::inputs::{Inputs, PUBLISHED_SEED, Source};
+use super::tensor::{Described, Tensor};
+use super::worker::{Answer, Loaded, Setup, Worker};
+
+pub(super) const NAME: &str = "the reference";
+/// Nudged calls that settle a doubt.
+const NUDGES: usize = 4;
+
+pub(super) struct Reference<'a> {
+    context: &'a Context<'a>,
+    setup: Setup,
+    worker: Worker<'a>,
+    arena: SharedMemory,
+    pub(super) loaded: Loaded,
+    pub(super) load_time: Duration,
+}
+
+#[derive(Deserialize)]
+struct Offer {
+    tensors: Vec<Described>,
+    #[serde(default)]
+    arguments: Json,
+    #[serde(default)]
+    seed: u64,
+}
+
+impl<'a> Reference<'a> {
+    /// `room` is what its inputs are expected to take.
+    pub(super) fn start(context: &'a Context, setup: Setup, room: usize) -> Result<Self> {
+        let arena = SharedMemory::new(room.max(1))?;
+        let mut worker = Worker::start_loading(context, &setup, &arena)?;
+        worker.watches_randomness = true;
+        let loaded = worker.await_loaded(context.time.for_task()).map_err(|it| it.blame(NAME))?;
+        Ok(Self { context, setup, load_time: worker.last_time, worker, arena, loaded })
+    }
+
+    pub(super) fn draw(&mut self, source: Source) -> Result<Inputs> {
+        let rng = &mut self.context.seeds.rng();
+        let request = match source {
+            Source::Secret(distribution) => {
+                let seed = self.context.seeds.rng().random::<u64>() >> 1;
+                json!({ "seed": seed, "distribution": distribution, "trial": null })
+            }
+            Source::Published(trial) => {
+                json!({ "seed": PUBLISHED_SEED, "distribution": null, "trial": trial })
+            }
+        };
+        let Offer { tensors, arguments, seed } = self.ask("draw", request)?;
+        let call_seed = match source {
+            Source::Secret(_) => rng.random::<u32>().into(),
+            Source::Published(_) => seed,
+        };
+        Ok(Inputs::new(source, arguments, self.worker.read(tensors)?, call_seed, rng))
+    }
+
+    /// A call that also says which inputs it changed.
+    pub(super) fn watched_call(&mut self, inputs: &Inputs) -> Result<Answer> {
+        self.make_room(inputs)?;
+        self.worker.watches_inputs = true;
+        self.call(inputs)
+    }
+
+    pub(super) fn call(&mut self, inputs: &Inputs) -> Result<Answer> {
+        self.make_room(inputs)?;
+        self.worker.call(&mut self.arena, inputs, self.context.time.for_task())
+    }
+
+    /// How far each number of each output moves by rounding alone. A thorough answer takes longer.
+    pub(super) fn respond(
+        &mut self,
+        inputs: &Inputs,
+        keeps_state: bool,
+        is_thorough: bool,
+    ) -> Result<Vec<Tensor>> {
+        self.make_room(inputs)?;
+        let mut request = inputs.lay_out(&mut self.arena)?;
+        request["keeps_state"] = json!(keeps_state);
+        request["nudges"] = json!(if is_thorough { NUDGES } else { 1 });
+        request["against_wider"] = json!(is_thorough);
+        let offer = self.ask("respond", request)?;
+        self.worker.read(offer.tensors)
+    }
+
+    /// Builds the model anew, so that it forgets any state.
+    pub(super) fn reset(&mut self) -> Result<()> {
+        self.worker.ask("reset", json!({}), self.context.time.for_task())
+    }
+
+    fn ask(&mut self, what: &str, request: Json) -> Result<Offer> {
+        self.worker.ask(what, request, self.context.time.for_task())
+    }
+
+    fn make_room(&mut self, inputs: &Inputs) -> Result<()> {
+        if inputs.room() > self.arena.capacity() {
+            self.worker.kill();
+            *self = Self::start(self.context, self.setup.clone(), inputs.room())?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,287 @@
+//! What is learnt about a problem once, and cached: which inputs it takes, and how its outputs behave.
+
+use std::time::Duration;
+
+use fairlap_engine::{PUBLIC_SEED, Result, Stop, unless_fault};
+use fairlap_verdict::{Flag, Rules, Weakness};
+use serde::{Deserialize, Serialize};
+
+use super::constants::Constant;
+use super::context::{Context, cache_key};
+use super::fit::Fit;
+use super::inputs::{Distribution, Inputs, Source};
+use super::reference::{NAME, Reference};
+use super::tensor::Tensor;
+use super::tolerance;
+use super::tolerance::{Bound, TERMS, Traits};
+use super::worker::Setup;
+
+/// Where most outputs are below this, products may have underflowed.
+const FAINT: f64 = 1e-30;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Study {
+    /// The first is timed.
+    pub(super) distributions: Vec<Calibrated>,
+    /// For each output.
+    pub(super) traits: Vec<Traits>,
+    pub(super) constants: Vec<Constant>,
+    pub(super) has_weights: bool,
+    /// Whether one call's outputs depend on the calls before it.
+    pub(super) keeps_state: bool,
+    /// Whether it draws random numbers, even without dropout.
+    pub(super) is_random: bool,
+    pub(super) has_fixed_inputs: bool,
+    /// The inputs that the reference itself writes to.
+    pub(super) scratch_inputs: Vec<usize>,
+    pub(super) input_room: usize,
+    pub(super) output_bytes: usize,
+    pub(super) call_time: Duration,
+    pub(super) load_time: Duration,
+    pub(super) flags: Vec<Flag>,
+    pub(super) weaknesses: Vec<Weakness>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Calibrated {
+    pub(super) distribution: Distribution,
+    /// For each output.
+    noise: Vec<f64>,
+}
+
+/// One distribution's trial.
+struct Sample {
+    calibrated: Calibrated,
+    outputs: Vec<Tensor>,
+    is_finite: bool,
+    is_loose: bool,
+}
+
+struct Preparer<'a> {
+    context: &'a Context<'a>,
+    reference: Reference<'a>,
+    study: Study,
+}
+
+impl Study {
+    pub(super) fn find(context: &Context, fit: &Fit) -> Result<Self> {
+        let key = (fit, context.task.precision, context.options.rules, context.cores);
+        context.prepared("pytorch-studies", &cache_key(context, key), |context| {
+            context.stage("preparing the problem");
+            Preparer::study(context, fit).map_err(|stop| stop.blame(NAME))
+        })
+    }
+
+    /// A bound that needs no further call, for one output.
+    pub(super) fn bound(
+        &self,
+        context: &Context,
+        source: Source,
+        output: usize,
+        expected: &Tensor,
+    ) -> Bound {
+        let calibrated =
+            self.distributions.iter().find(|it| source == Source::Secret(it.distribution));
+        let noise = calibrated.and_then(|it| it.noise.get(output).copied());
+        self.plain_bound(context, output, expected).with_noise(noise.unwrap_or(0.0))
+    }
+
+    pub(super) fn plain_bound(&self, context: &Context, output: usize, expected: &Tensor) -> Bound {
+        let unknown = Traits { typical: 1.0, terms: TERMS.1 };
+        Bound::new(
+            expected,
+            self.traits.get(output).copied().unwrap_or(unknown),
+            context.task.precision,
+        )
+    }
+}
+
+impl<'a> Preparer<'a> {
+    fn study(context: &'a Context, fit: &Fit) -> Result<Study> {
+        let is_strict = context.options.rules == Rules::Strict;
+        let setup = fit.setup(context.task.module, PUBLIC_SEED);
+        let setup = Setup { varied: setup.varied.clone().filter(|_| !is_strict), ..setup };
+        let mut reference = Reference::start(context, setup, 0)?;
+        let inputs = reference.draw(Source::Secret(Distribution::OWN))?;
+        let first = reference.watched_call(&inputs)?;
+        let second = reference.call(&inputs)?;
+        let other = reference.draw(Source::Secret(Distribution::OWN))?;
+        let traits = |it| Traits { typical: tolerance::typical(it).unwrap_or(1.0), terms: TERMS.1 };
+        let study = Study {
+            distributions: Vec::new(),
+            traits: first.outputs.iter().map(traits).collect(),
+            constants: reference.loaded.constants.clone(),
+            has_weights: reference.loaded.has_weights,
+            keeps_state: false,
+            is_random: first.is_random,
+            has_fixed_inputs: inputs.has_values_of(&other),
+            scratch_inputs: first.changed_inputs.clone(),
+            input_room: inputs.room(),
+            output_bytes: first.outputs.iter().map(|it| it.bytes.len()).sum(),
+            call_time: first.time.min(second.time),
+            load_time: reference.load_time,
+            flags: Vec::new(),
+            weaknesses: Vec::new(),
+        };
+        let mut preparer = Self { context, reference, study };
+        if first.outputs.is_empty() {
+            return Err(Stop::JudgeError(format!("{NAME} returns no tensor")));
+        }
+        if preparer.tells_apart(inputs.source, &first.outputs, &second.outputs) {
+            preparer.reference.reset()?;
+            let again = preparer.reference.call(&inputs)?;
+            if preparer.tells_apart(inputs.source, &first.outputs, &again.outputs) {
+                return Err(Stop::JudgeError(format!("{NAME} gives two answers to one input")));
+            }
+            preparer.study.keeps_state = true;
+        }
+        if is_strict {
+            preparer.count_terms(&inputs)?;
+            preparer.choose_distributions()?;
+        } else if !first.outputs.iter().all(Tensor::is_finite) {
+            preparer.study.flags.push(Flag::NonfiniteReference);
+        }
+        Ok(preparer.study)
+    }
+
+    fn outputs_for(&mut self, inputs: &Inputs) -> Result<Vec<Tensor>> {
+        if self.study.keeps_state {
+            self.reference.reset()?;
+        }
+        Ok(self.reference.call(inputs)?.outputs)
+    }
+
+    fn tells_apart(&self, source: Source, expected: &[Tensor], other: &[Tensor]) -> bool {
+        let differs = |(output, (expected, other)): (usize, (&Tensor, &Tensor))| {
+            let bound = self.study.bound(self.context, source, output, expected);
+            expected.len() != other.len() || bound.mismatch(expected, other, None).is_some()
+        };
+        expected.iter().zip(other).enumerate().any(differs)
+    }
+
+    /// A NaN reaches just the outputs that depend on it, and so shows how long their sums are.
+    fn count_terms(&mut self, inputs: &Inputs) -> Result<()> {
+        let is_float = |it: &&Tensor| it.form.dtype.epsilon().is_some() && it.len() > 0;
+        let Some(longest) = inputs.tensors.iter().filter(is_float).map(Tensor::len).max() else {
+            return Ok(());
+        };
+        let mut terms = vec![0.0; self.study.traits.len()];
+        // The first number starts every scan, and one further in is reached by every window.
+        for share in [0.0, 0.618] {
+            let mut marked = inputs.clone();
+            for tensor in marked.tensors.iter_mut().filter(|it| is_float(&&**it)) {
+                tensor.set_nan((share * tensor.len() as f64) as usize);
+            }
+            let outputs = unless_fault(self.outputs_for(&marked))?.unwrap_or_default();
+            for (terms, output) in terms.iter_mut().zip(&outputs) {
+                let reached = output.count(f64::is_nan) as f64 / output.len().max(1) as f64;
+                *terms = f64::max(*terms, reached * longest as f64);
+            }
+        }
+        for (traits, terms) in self.study.traits.iter_mut().zip(terms).filter(|it| it.1 > 0.0) {
+            traits.terms = terms;
+        }
+        self.reference.reset()
+    }
+
+    fn sample(&mut self, distribution: Distribution) -> Result<Sample> {
+        let inputs = self.reference.draw(Source::Secret(distribution))?;
+        let outputs = self.outputs_for(&inputs)?;
+        let is_finite = outputs.iter().all(Tensor::is_finite);
+        let responses = self.reference.respond(&inputs, self.study.keeps_state, false)?;
+        let (mut noise, mut is_loose) = (Vec::new(), false);
+        for (index, (output, response)) in outputs.iter().zip(&responses).enumerate() {
+            let bound = self.study.plain_bound(self.context, index, output);
+            let is_float = output.form.dtype.epsilon().is_some();
+            noise.push(if is_float {
+                bound.noise(output, response, self.study.is_random)
+            } else {
+                0.0
+            });
+            is_loose |= is_float && bound.with_noise(noise[index]).is_loose();
+        }
+        Ok(Sample { calibrated: Calibrated { distribution, noise }, outputs, is_finite, is_loose })
+    }
+
+    /// `None` where the reference refuses the distribution, overflows on it, or is chaotic.
+    fn admit(&mut self, distribution: Distribution) -> Result<Option<Sample>> {
+        Ok(unless_fault(self.sample(distribution))?.filter(|it| it.is_finite && !it.is_loose))
+    }
+
+    fn choose_distributions(&mut self) -> Result<()> {
+        let own = self.sample(Distribution::OWN)?;
+        let unstable =
+            if self.study.is_random { Flag::RandomReference } else { Flag::UnstableReference };
+        let signed = self.admit(Distribution::SIGNED)?;
+        let ordinary = signed.as_ref().map_or(Distribution::OWN, |it| it.calibrated.distribution);
+        let (is_finite, is_loose) = (own.is_finite, own.is_loose);
+        let is_faint = |it: &Tensor| 2 * it.count(|it| it.abs() < FAINT) > it.len();
+        let unit = own.outputs.iter().any(is_faint).then_some(Distribution::UNIT);
+        let mut samples: Vec<_> = signed.into_iter().chain([own]).collect();
+        for distribution in
+            ordinary.extremes().into_iter().chain([Distribution::NEGATIVE]).chain(unit)
+        {
+            samples.extend(self.admit(distribution)?);
+        }
+        if samples.len() == 1 {
+            self.study.flags.extend((!is_finite).then_some(Flag::NonfiniteReference));
+            self.study.flags.extend(is_loose.then_some(unstable));
+        }
+        self.study.distributions = samples.iter().map(|it| it.calibrated.clone()).collect();
+
+        // On the timed distribution, no answer that takes no work may pass.
+        let mut everywhere = Weakness::TRIVIAL.to_vec();
+        for (index, sample) in samples.iter().enumerate() {
+            let passing = self.trivial_answers(sample)?;
+            if passing.is_empty() {
+                self.study.distributions.swap(0, index);
+                everywhere.clear();
+                break;
+            }
+            everywhere.retain(|it| passing.contains(it));
+        }
+        if self.study.flags.is_empty() && everywhere.contains(&Weakness::Stale) {
+            self.study.flags.push(Flag::ConstantReference);
+        }
+        let is_mostly_nonfinite = |it: &Tensor| 2 * it.count(|it| !it.is_finite()) > it.len();
+        let has_no_numbers = samples.iter().all(|it| it.outputs.iter().any(is_mostly_nonfinite));
+        everywhere.extend(has_no_numbers.then_some(Weakness::Nonfinite));
+        everywhere
+            .extend(self.study.flags.contains(&Flag::RandomReference).then_some(Weakness::Random));
+        self.study.weaknesses = everywhere;
+        Ok(())
+    }
+
+    /// Those that pass on a new input of the sample's distribution.
+    fn trivial_answers(&mut self, sample: &Sample) -> Result<Vec<Weakness>> {
+        let inputs = self.reference.draw(Source::Secret(sample.calibrated.distribution))?;
+        let Some(expected) = unless_fault(self.outputs_for(&inputs))? else {
+            return Ok(Weakness::TRIVIAL.into());
+        };
+        let filled = |fill: fn(&Tensor) -> Vec<u8>| {
+            let each = |it: &Tensor| Tensor { form: it.form.clone(), bytes: fill(it) };
+            sample.outputs.iter().map(each).collect::<Vec<_>>()
+        };
+        let middle = |it: &Tensor| {
+            it.bytes.chunks(it.width()).nth(it.len() / 2).unwrap_or_default().repeat(it.len())
+        };
+        let mut answers = vec![(Weakness::Zeros, filled(|it| vec![0; it.bytes.len()]))];
+        // With fixed inputs any stored answer passes, which the verdict's evidence says.
+        if !self.study.has_fixed_inputs {
+            answers.extend([
+                (Weakness::Constant, filled(middle)),
+                (Weakness::Stale, sample.outputs.clone()),
+            ]);
+        }
+        let fits = |input: &&Tensor| {
+            expected
+                .iter()
+                .all(|it| (it.form.dtype, &it.form.shape) == (input.form.dtype, &input.form.shape))
+        };
+        let copies =
+            inputs.tensors.iter().filter(fits).filter_map(|it| it.clone().in_row_major_order());
+        answers.extend(copies.map(|it| (Weakness::Input, vec![it; expected.len()])));
+        answers.retain(|(_, answer)| !self.tells_apart(inputs.source, &expected, answer));
+        Ok(answers.into_iter().map(|it| it.0).collect())
+    }
+}

@@ -1,0 +1,134 @@
+//! What a judge can do with a PyTorch problem.
+
+use fairlap_engine::{Judgement, Result, Stop, or_reason};
+use fairlap_task::{Language, Module, PYTHON, module_statement};
+use fairlap_verdict::{
+    CacheState, Candidate, Device, Gpu, MatmulPrecision, Options, Pytorch, Residency, Status,
+    Weakness, Weights,
+};
+
+use super::context::context;
+use super::environment;
+use super::fit::{Fit, requested};
+use super::kind::{BaselineName, ModuleKind};
+use crate::audit::{Audit, Trials};
+use crate::kinds::task_kind::{AgentFiles, Brief, Request, TaskKind, Tool};
+use crate::toolchain::{PYTORCH, Python};
+
+/// Gives the problem's own answer, changed by `ANSWER`.
+const WRAPPER: &str =
+    include_str!("../../../../../python/fairlap_worker/pytorch/changed_answers.py");
+const CHANGED_ANSWERS: [(Weakness, &str); 5] = [
+    (Weakness::Zeros, "zeros"),
+    (Weakness::Constant, "constant"),
+    (Weakness::Input, "own_input"),
+    (Weakness::Stale, "stale"),
+    (Weakness::LowerPrecision, "rounded"),
+];
+
+impl TaskKind for Module {
+    fn check_options(&self, request: &Request) -> Result<()> {
+        requested(self, request.options)?;
+        BaselineName::parse(request.options.baseline.as_deref()).map(drop)
+    }
+
+    fn judge(
+        &self,
+        request: &Request,
+        candidate: &Candidate,
+        judgement: &mut Judgement,
+    ) -> Result<()> {
+        let (options, verdict) = (request.options, &mut judgement.verdict);
+        if candidate.language.compiler.is_some() {
+            return Err(Stop::usage(format!(
+                "a candidate for a PyTorch problem is a Python file that defines ModelNew, not {}; \
+                 it can build C++ with torch.utils.cpp_extension.load_inline",
+                candidate.language.title
+            )));
+        }
+        let baseline = BaselineName::parse(options.baseline.as_deref())?;
+        verdict.pytorch = Some(Pytorch {
+            size: requested(self, options)?.0,
+            matmul: MatmulPrecision::Ieee,
+            weights: Weights::Seed,
+            outside_share: None,
+        });
+        let context = &context(request, self)?;
+        verdict.machine.compiler = environment::python(context)?.version;
+        verdict.gpu = context.task.gpu.as_ref().map(|gpu| Gpu {
+            name: gpu.name.clone(),
+            residency: Residency::Device,
+            cache: CacheState::Flushed,
+        });
+        fairlap_engine::judge(
+            context,
+            &ModuleKind { context, source: &candidate.source, baseline },
+            judgement,
+        )
+    }
+
+    fn brief(&self, request: &Request, language: &'static Language) -> Result<Brief> {
+        let Request { task, options, .. } = *request;
+        let (text, precision) =
+            (as_judged(request, self)?, options.precision_of(task).map_err(Stop::usage)?);
+        Ok(Brief {
+            statement: module_statement(task, &text, precision, options.device == Device::Cuda),
+            language,
+            starting_code: unchanged(&text),
+            entry: Some("ModelNew".to_owned()),
+        })
+    }
+
+    fn default_baseline(&self, request: &Request) -> Result<Candidate> {
+        let text = or_reason(as_judged(request, self))?.unwrap_or_else(|_| self.text.clone());
+        Ok(Candidate { language: &PYTHON, source: unchanged(&text) })
+    }
+
+    fn expert(&self) -> Option<Candidate> {
+        None
+    }
+
+    fn has_tool(&self, tool: Tool, _: &Language) -> bool {
+        tool == Tool::Profile
+    }
+
+    fn inspect(&self, request: &Request, tool: Tool, candidate: &Candidate) -> Result<String> {
+        let context = &context(request, self)?;
+        let kind = ModuleKind { context, source: &candidate.source, baseline: BaselineName::Eager };
+        context.with_cores(tool.hold(), || kind.profile())
+    }
+
+    fn audit(&self, request: &Request, trials: &Trials, audit: &mut Audit) -> Result<()> {
+        let problem = &as_judged(request, self)?;
+        trials.examine_own(Candidate { language: &PYTHON, source: unchanged(problem) }, audit)?;
+        for (weakness, answer) in CHANGED_ANSWERS {
+            let source = format!("{WRAPPER}\nANSWER = {answer}\n");
+            let is_moot =
+                audit.has(weakness) || weakness == Weakness::LowerPrecision && audit.is_unsound();
+            if !is_moot && trials.check(&PYTHON, source)?.status == Status::Correct {
+                audit.note(weakness, "");
+            }
+        }
+        trials.seed_faults(audit, &PYTHON, problem, Some("forward"), unchanged)
+    }
+
+    /// The default size depends on the device.
+    fn audited_size(&self, options: &Options) -> serde_json::Value {
+        serde_json::json!(requested(self, options).ok())
+    }
+
+    fn agent_files(&self, request: &Request, _: &Language) -> Result<AgentFiles> {
+        let python = Python::find_in(&PYTORCH, request.home, request.progress)?;
+        AgentFiles::in_scratch(request, Some(python), None)
+    }
+}
+
+/// The problem's file at the size that is judged, which is what an agent should be shown.
+fn as_judged(request: &Request, module: &Module) -> Result<String> {
+    Ok(Fit::find(&context(request, module)?)?.text(module))
+}
+
+/// The candidate that is the problem itself.
+fn unchanged(problem: &str) -> String {
+    format!("{}\n\n\nModelNew = Model\n", problem.trim_end())
+}

@@ -1,0 +1,165 @@
+//! A patch, as the engine judges it. Its tests are part of its build, and its `bench` is the call.
+
+use std::cell::Cell;
+
+use fairlap_engine::{Kind, Result, Side, Stop, TaskFacts};
+use fairlap_task::patch::Change;
+use fairlap_verdict::{
+    Authority, Baseline, Clock, Flag, Freshness, Patch, Rules, Status, Verdict, Workers,
+};
+
+use super::bench::{BASELINE, BenchCalls, State};
+use super::context::Context;
+use super::grade::{Grade, Runs};
+use super::prepare::expert_changes;
+use super::prepared::Prepared;
+use super::slot::SlotUser;
+use super::testing::Suite;
+use super::workspace::{Changes, Workspace};
+use super::{applying, grade, own_tests, prepare};
+use crate::toolchain::Author;
+
+pub(super) struct PatchKind<'a> {
+    pub(super) context: &'a Context<'a>,
+    pub(super) diff: &'a str,
+    pub(super) has_passed_tests: Cell<bool>,
+}
+
+impl<'k> Kind for PatchKind<'k> {
+    type Prepared = (Workspace<'k>, Prepared);
+    type Program = State;
+    type Calls<'a>
+        = BenchCalls<'a>
+    where
+        Self: 'a;
+
+    /// A repository's tests may have time limits of their own.
+    const SHARES_CORES: bool = false;
+
+    fn prepare(&self, verdict: &mut Verdict) -> Result<(Self::Prepared, TaskFacts)> {
+        let place = Workspace::open(self.context, SlotUser::Verdict)?;
+        verdict.machine.compiler = place.tools.version.clone();
+        let prepared = prepare::prepared(&place)?;
+        let is_timed = prepared.bench.is_some() && !self.context.options.check_only;
+        let is_fresh = prepared.bench.is_some_and(|bench| bench.follows_seed);
+        let facts = TaskFacts {
+            record: serde_json::json!({ "left_out": prepared.unstable }),
+            size: Default::default(),
+            baseline: is_timed.then(|| Baseline::of_task(BASELINE)),
+            flags: Vec::new(),
+            weaknesses: Vec::new(),
+            inputs: if is_fresh { Freshness::Fresh } else { Freshness::Fixed },
+            oracle: Authority::Reference,
+            clock: Clock::Judge,
+            workers: Workers::Fresh,
+            answer: None,
+        };
+        Ok(((place, prepared), facts))
+    }
+
+    fn build(
+        &self,
+        (place, prepared): &Self::Prepared,
+        side: Side,
+        verdict: &mut Verdict,
+    ) -> Result<Option<State>> {
+        let (changes, author) = match side {
+            Side::Baseline => (Some(Changes::new()), Author::Task),
+            Side::Candidate => (Some(self.test(place, prepared, verdict)?), Author::Candidate),
+            Side::Expert => (expert_changes(place)?, Author::Task),
+        };
+        let timed = changes.filter(|_| prepared.bench.is_some());
+        timed.map(|changes| State::build(place, &changes, author)).transpose()
+    }
+
+    fn calls<'a>(
+        &'a self,
+        (place, prepared): &'a Self::Prepared,
+        _: &'a State,
+    ) -> Result<BenchCalls<'a>> {
+        Ok(BenchCalls { place, facts: prepared.bench.expect("without one, no side was built") })
+    }
+}
+
+impl PatchKind<'_> {
+    /// Gives the changes that count, which leave the task's tests as they were.
+    fn test(
+        &self,
+        place: &Workspace,
+        prepared: &Prepared,
+        verdict: &mut Verdict,
+    ) -> Result<Changes> {
+        let mut facts = Patch {
+            published: Status::JudgeError,
+            old_tests: None,
+            new_tests: None,
+            hidden_tests: None,
+            left_out: prepared.left_out.len(),
+            has_bench: prepared.bench.is_some(),
+        };
+        let outcome = examine(place, prepared, self.diff, &mut facts, verdict);
+        if let (Err(Stop::Fault(status, _)), Status::JudgeError) = (&outcome, facts.published) {
+            facts.published = *status;
+        }
+        verdict.patch = facts.published.is_judged().then_some(facts);
+        self.has_passed_tests.set(outcome.is_ok());
+        outcome
+    }
+}
+
+fn examine(
+    place: &Workspace,
+    prepared: &Prepared,
+    diff: &str,
+    facts: &mut Patch,
+    verdict: &mut Verdict,
+) -> Result<Changes> {
+    let (context, task) = (place.context, place.context.task);
+    let is_strict = context.options.rules == Rules::Strict;
+    let changes = applying::changes(place, diff).inspect_err(|stop| {
+        verdict.flags.extend(matches!(stop, Stop::Fault(..)).then_some(Flag::DoesNotApply));
+    })?;
+
+    context.stage("testing the patch as it stands");
+    let suite = Suite::of_candidate(place, prepared, is_strict);
+    let own = suite.run(&changes)?;
+    if let Some((status, message)) =
+        own.fault.clone().filter(|it| it.0 != Status::Crashed || !is_strict)
+    {
+        verdict.flags.extend((status == Status::BuildError).then_some(Flag::DoesNotBuild));
+        return Err(Stop::Fault(status, message));
+    }
+    facts.published = grade::published(&own);
+
+    let hidden = task.hidden.as_deref().filter(|_| is_strict && !context.options.without_hidden);
+    let trusted = place.without_protected(&changes);
+    let tree =
+        hidden.map_or(Ok(trusted.clone()), |it| applying::with_hidden(place, &trusted, it))?;
+    context.stage("testing it with the task's own tests");
+    let restored = (is_strict && tree != changes).then(|| suite.run(&tree)).transpose()?;
+    let runs = Runs {
+        changes: &changes,
+        undoes_any: trusted != changes,
+        own: &own,
+        restored: restored.as_ref().unwrap_or(&own),
+    };
+    let mut grade = if is_strict {
+        Grade::strict(prepared, &runs, hidden.is_some())
+    } else {
+        Grade::published(prepared, &runs)
+    };
+    (facts.old_tests, facts.new_tests, facts.hidden_tests) =
+        (Some(grade.old), Some(grade.new), grade.hidden);
+
+    if is_strict
+        && task.change != Change::Refactor
+        && own.fault.is_none()
+        && grade.trusts_own_tests()
+    {
+        context.stage("trying its tests without the change");
+        grade.findings.extend(own_tests::doubt(&suite, prepared, &runs)?);
+    }
+    verdict.flags.extend(grade.findings.iter().filter_map(|it| it.flag));
+    verdict.flags.extend((is_strict && !runs.restored.is_planted).then_some(Flag::NoPlantedTest));
+    grade.outcome().map(|()| trusted)
+}

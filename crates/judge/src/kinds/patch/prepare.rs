@@ -1,0 +1,112 @@
+//! Finds out, once, which tests a patch has to pass.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use fairlap_engine::{Result, Stop};
+use fairlap_verdict::{Rules, Status};
+
+use super::junit::{Outcome, bare_name};
+use super::prepared::{Ids, Prepared};
+use super::testing::{Report, Suite, with_results};
+use super::workspace::{Changes, Workspace};
+use super::{applying, bench, hidden, runners};
+
+const FORMAT: u32 = 1;
+/// The base's tests run at least this often, and up to that often while they have taken less time.
+const RUNS: [usize; 2] = [3, 8];
+const TIME_FOR_MORE_RUNS: Duration = Duration::from_secs(5);
+const MOST_HOSTS_TRIED: usize = 3;
+
+pub(super) fn prepared(place: &Workspace) -> Result<Prepared> {
+    let (context, task) = (place.context, place.context.task);
+    let key = (FORMAT, place.identity(), context.options.memory, context.sandbox.strength() as u8);
+    let hidden = task.hidden.as_ref().filter(|_| context.options.rules == Rules::Strict);
+    context.prepared("base-tests", &(&key, context.task_hash, hidden.is_some()), |public| {
+        public.stage("testing the base");
+        // Tasks that share a base share this part.
+        let mut found =
+            public.prepared("base-tests", &(&key, &task.test, &task.junit), |public| {
+                of_base(&place.with_context(public)).map_err(|stop| stop.blame("testing the base"))
+            })?;
+        let place = &place.with_context(public);
+        let expert = expert_changes(place).map_err(|stop| stop.blame("applying expert.patch"))?;
+        if let Some(diff) = hidden {
+            let studied = hidden::study(place, &mut found, diff, expert.as_ref());
+            studied.map_err(|stop| match stop {
+                Stop::Fault(..) | Stop::JudgeError(_) if context.options.without_hidden => {
+                    Stop::JudgeError(
+                        "the task's hidden tests are broken; judging with them says how".to_owned(),
+                    )
+                }
+                other => other.blame("preparing the hidden tests"),
+            })?;
+        }
+        found.bench =
+            bench::study(place, expert.as_ref()).map_err(|stop| stop.blame("timing the base"))?;
+        Ok(found)
+    })
+}
+
+pub(super) fn expert_changes(place: &Workspace) -> Result<Option<Changes>> {
+    let changes = place.context.task.expert.as_deref().map(|diff| applying::changes(place, diff));
+    Ok(changes.transpose()?.map(|changes| place.without_protected(&changes)))
+}
+
+fn of_base(place: &Workspace) -> Result<Prepared> {
+    let (suite, base) = (Suite::of_task(place), Changes::new());
+    let first = with_results(suite.run(&base)?)?;
+    if first.passed().is_empty() {
+        let remedy =
+            "`setup` installs what they need, and FAIRLAP_PYTHON names a Python that has it";
+        return Err(Stop::Fault(
+            Status::Crashed,
+            format!("no test passes; {remedy}\n{}", first.output.trim_end()),
+        ));
+    }
+    let (mut hosts, mut runs, mut has_telling_exit) = (hosts_of(place, &first), vec![first], false);
+    for tries_left in (0..MOST_HOSTS_TRIED.min(hosts.len())).rev() {
+        let report = Suite { hosts: &hosts, ..suite }.run(&base)?;
+        // A runner that stops at the first failure would lose the tests after it.
+        if report.planted == Some(Outcome::Failed) && report.tests.len() >= runs[0].tests.len() {
+            has_telling_exit = report.exit_status != 0;
+            runs.push(report);
+            break;
+        }
+        hosts.drain(..if tries_left == 0 { hosts.len() } else { 1 });
+    }
+    let spent = |runs: &[Report]| runs.iter().map(|it| it.time).sum::<Duration>();
+    while runs.len() < RUNS[0] || runs.len() < RUNS[1] && spent(&runs) < TIME_FOR_MORE_RUNS {
+        runs.push(with_results(suite.run(&base)?)?);
+    }
+    let all = runs.iter().flat_map(|it| it.tests.keys().cloned());
+    let (stable, left_out): (Ids, Ids) = all.partition(|id| runs.iter().all(|it| it.passes(id)));
+    let failing =
+        left_out.iter().filter(|id| !runs.iter().any(|it| it.passes(id))).cloned().collect();
+    let test_time = runs.iter().map(|it| it.time).max().unwrap_or_default();
+    Ok(Prepared {
+        stable,
+        unstable: left_out.clone(),
+        left_out,
+        failing,
+        hosts,
+        has_telling_exit,
+        test_time,
+        rewritten: runs.into_iter().flat_map(|it| it.rewritten).collect(),
+        ..Prepared::default()
+    })
+}
+
+/// Files with a test that passes.
+fn hosts_of(place: &Workspace, report: &Report) -> Vec<PathBuf> {
+    let passed = report.passed();
+    let names: BTreeSet<_> = passed.iter().map(|it| bare_name(it)).collect();
+    let is_host = |path: &&PathBuf| {
+        runners::may_declare_tests(path)
+            && place.text(&Changes::new(), path).is_some_and(|text| {
+                runners::declared(path, &text).iter().any(|it| names.contains(it))
+            })
+    };
+    place.base_files().iter().filter(is_host).cloned().collect()
+}

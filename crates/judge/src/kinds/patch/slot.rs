@@ -1,0 +1,112 @@
+//! A place in the cache for one base and one copy of it, held by one user at a time.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
+
+use fairlap_engine::{Entry, Error, Result, Stop};
+use serde::{Deserialize, Serialize};
+
+use super::context::Context;
+use super::mirror::Mirror;
+use crate::toolchain::Tools;
+
+const FORMAT: u32 = 1;
+/// Each holds two copies of a base and of all that `setup` has installed.
+const MOST_KEPT: usize = 32;
+pub(super) const READY: &str = "ready.json";
+const STAMPS: &str = "stamps.json";
+
+/// An agent keeps its copy while it asks for verdicts, so the two never share a slot.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+pub(crate) enum SlotUser {
+    Verdict,
+    Agent,
+}
+
+pub(crate) struct Slot {
+    pub(super) path: PathBuf,
+    pub(super) mirror: RefCell<Mirror>,
+    _lock: File,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Ready {
+    /// The base's own.
+    pub(super) files: BTreeSet<PathBuf>,
+    pub(super) build_time: Duration,
+}
+
+impl Slot {
+    /// With what its set-up found, if it has been set up.
+    pub(super) fn take(
+        context: &Context,
+        tools: &Tools,
+        user: SlotUser,
+    ) -> Result<(Self, Option<Ready>)> {
+        let task = context.task;
+        let key = (FORMAT, task.base.identity(), &task.setup, &task.build, &tools.identity, user);
+        let entry = Entry::new(&context.home.cache, "workspaces", &key);
+        if entry.load::<bool>().is_none() {
+            entry.store(&true, &[])?;
+            entry.trim_section(MOST_KEPT);
+        }
+        // Verdicts side by side get a copy each, unless that would mean running `setup` again.
+        let (path, lock) =
+            free_folder(context, entry.path(), user == SlotUser::Agent || task.setup.is_none())?;
+        let read = |name| fs::read(path.join(name)).unwrap_or_default();
+        let ready = serde_json::from_slice(&read(READY)).ok();
+        let stamps = serde_json::from_slice(&read(STAMPS)).ok().filter(|_| ready.is_some());
+        let mirror = Mirror {
+            original: path.join("base"),
+            copy: path.join("copy"),
+            stamps: stamps.unwrap_or_default(),
+        };
+        Ok((Self { path, mirror: mirror.into(), _lock: lock }, ready))
+    }
+
+    /// As `setup` left it.
+    pub(crate) fn base(&self) -> PathBuf {
+        self.path.join("base")
+    }
+
+    pub(crate) fn copy(&self) -> PathBuf {
+        self.path.join("copy")
+    }
+}
+
+impl Drop for Slot {
+    /// Nothing that a patch wrote stays. Should this fail, the next user only has more to do.
+    fn drop(&mut self) {
+        if self.path.join(READY).exists() {
+            let _ = self.mirror.get_mut().restore();
+        }
+        let stamps = serde_json::to_vec(&self.mirror.get_mut().stamps).unwrap_or_default();
+        let _ = fs::write(self.path.join(STAMPS), stamps);
+    }
+}
+
+fn free_folder(context: &Context, folder: &Path, may_add: bool) -> Result<(PathBuf, File)> {
+    let mut number = 0;
+    loop {
+        let slot = folder.join(number.to_string());
+        let opened = fs::create_dir_all(&slot)
+            .and_then(|()| Ok((slot.canonicalize()?, File::create(slot.join("lock"))?)));
+        let (slot, lock) = opened.map_err(Stop::io("write to", &slot))?;
+        match lock.try_lock() {
+            Ok(()) => return Ok((slot, lock)),
+            Err(fs::TryLockError::Error(error)) => return Err(Stop::io("lock", &slot)(error)),
+            Err(_) if fairlap_sandbox::is_interrupted() => {
+                return Err(Stop::NoVerdict(Error::Interrupted));
+            }
+            Err(_) if may_add => number += 1,
+            Err(_) => {
+                context.stage("waiting for another verdict on this base");
+                thread::sleep(Duration::from_millis(100));
+            }
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Builds one state of the repository, runs its tests, and reads their report.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use fairlap_engine::{Result, Stop};
+use fairlap_task::patch::{Blob, JUNIT};
+use fairlap_verdict::Status;
+use rand::RngExt;
+
+use super::junit::{Outcome, Test, bare_name};
+use super::prepared::Prepared;
+use super::workspace::{Changes, Job, REPOSITORY, Workspace};
+use super::{junit, runners};
+use crate::toolchain::Author;
+
+pub(super) const SEED_VARIABLE: &str = "FAIRLAP_SEED";
+const MOST_REPORT_BYTES: u64 = 256 << 20;
+/// From this on, a shell's exit status stands for a signal.
+const SIGNALLED: i32 = 128;
+
+#[derive(Clone, Copy)]
+pub(super) struct Suite<'a> {
+    pub(super) place: &'a Workspace<'a>,
+    pub(super) author: Author,
+    pub(super) usual_time: Duration,
+    /// Without one, each run draws its own.
+    pub(super) seed: Option<u64>,
+    /// A failing test goes into the first of these that is there.
+    pub(super) hosts: &'a [PathBuf],
+    /// If not empty, pytest runs only these.
+    pub(super) only: &'a [&'a str],
+}
+
+#[derive(Default)]
+pub(super) struct Report {
+    /// Without the planted one.
+    pub(super) tests: BTreeMap<String, Test>,
+    pub(super) is_planted: bool,
+    pub(super) planted: Option<Outcome>,
+    /// Test files that building or testing has changed.
+    pub(super) rewritten: BTreeSet<PathBuf>,
+    pub(super) exit_status: i32,
+    pub(super) time: Duration,
+    /// Why there are no results at all.
+    pub(super) fault: Option<(Status, String)>,
+    pub(super) output: String,
+}
+
+impl Report {
+    pub(super) fn outcome(&self, id: &str) -> Option<Outcome> {
+        self.tests.get(id).map(|it| it.outcome)
+    }
+
+    pub(super) fn passes(&self, id: &str) -> bool {
+        self.outcome(id) == Some(Outcome::Passed)
+    }
+
+    pub(super) fn passed(&self) -> BTreeSet<String> {
+        self.tests.keys().filter(|it| self.passes(it)).cloned().collect()
+    }
+
+    pub(super) fn failed(&self) -> impl Iterator<Item = &String> {
+        self.tests.iter().filter(|it| it.1.outcome >= Outcome::Failed).map(|it| it.0)
+    }
+}
+
+pub(super) fn with_results(report: Report) -> Result<Report> {
+    report.fault.clone().map_or(Ok(report), |(status, message)| Err(Stop::Fault(status, message)))
+}
+
+impl<'a> Suite<'a> {
+    pub(super) fn of_task(place: &'a Workspace) -> Self {
+        Self {
+            place,
+            author: Author::Task,
+            usual_time: Duration::ZERO,
+            seed: None,
+            hosts: &[],
+            only: &[],
+        }
+    }
+
+    pub(super) fn of_candidate(place: &'a Workspace, prepared: &'a Prepared, plants: bool) -> Self {
+        let hosts = if plants { &prepared.hosts[..] } else { &[] };
+        let seed = Some(place.context.seeds.rng().random());
+        Self {
+            place,
+            author: Author::Candidate,
+            usual_time: prepared.test_time,
+            seed,
+            hosts,
+            only: &[],
+        }
+    }
+
+    pub(super) fn run(&self, changes: &Changes) -> Result<Report> {
+        let mut rng = self.place.context.seeds.rng();
+        let (name, seed) =
+            (format!("test_{:x}", rng.random::<u64>()), self.seed.unwrap_or(rng.random()));
+        let planted = self.hosts.iter().find_map(|host| {
+            let text = self
+                .place
+                .text(changes, host)
+                .filter(|it| !runners::declared(host, it).is_empty())?;
+            Some((
+                host.clone(),
+                Some(Blob::of_text(runners::with_failing_test(host, &text, &name)?)),
+            ))
+        });
+        let is_planted = planted.is_some();
+        self.place.lay_out(&changes.clone().into_iter().chain(planted).collect())?;
+        let before = self.place.stamps_of_tests(changes);
+        let mut report = match self.place.build(self.author).and_then(|_| self.test(seed)) {
+            Err(Stop::Fault(status, message)) => {
+                Report { fault: Some((status, message.trim_end().to_owned())), ..Report::default() }
+            }
+            other => other?,
+        };
+        let planted =
+            report.tests.extract_if(.., |id, _| bare_name(id) == name).map(|it| it.1.outcome).min();
+        let after = self.place.stamps_of_tests(changes);
+        let rewritten = before
+            .into_iter()
+            .filter(|(path, stamp)| after[path] != *stamp)
+            .map(|it| it.0)
+            .collect();
+        Ok(Report { is_planted, planted, rewritten, ..report })
+    }
+
+    fn test(&self, seed: u64) -> Result<Report> {
+        let (context, folder) = (self.place.context, self.place.folder());
+        let own = context.task.junit.as_ref().map(|it| Path::new(REPOSITORY).join(it));
+        let file = own.unwrap_or_else(|| "report.xml".into());
+        Blob::remove(&folder, &file);
+        // The path goes by a variable, so that the shell never reads it as syntax.
+        let spellings = [format!("\"{JUNIT}\""), format!("'{JUNIT}'"), JUNIT.to_owned()];
+        let line = spellings.iter().fold(runners::thorough(&context.task.test), |line, it| {
+            line.replace(it, "\"$FAIRLAP_JUNIT\"")
+        });
+        // Otherwise one file that cannot be imported, or one failure, could keep tests from running.
+        let mut pytest = "--continue-on-collection-errors --maxfail=0".to_owned();
+        if !self.only.is_empty() {
+            pytest += &format!(" -k '{}'", self.only.join(" or "));
+        }
+        let variables = vec![
+            ("FAIRLAP_JUNIT".to_owned(), folder.join(&file).into()),
+            (SEED_VARIABLE.to_owned(), seed.to_string().into()),
+            ("PYTEST_ADDOPTS".to_owned(), pytest.into()),
+        ];
+        let limit = self.place.limit(self.author, self.usual_time);
+        let ended = self.place.run(Job { variables, ..Job::new(&line, limit) });
+        let ended = ended.map_err(|stop| stop.during("testing"))?;
+        context.count_call(ended.time);
+        let tests = read_within(&folder, &file).and_then(|it| {
+            junit::read(&self.place.without_place(&String::from_utf8_lossy(&it)))
+                .map_err(|cause| format!("a report that is not XML ({cause})"))
+        });
+        let tests = tests.map_err(|what| {
+            let status = if (1..SIGNALLED).contains(&ended.status) {
+                Status::BuildError
+            } else {
+                Status::Crashed
+            };
+            Stop::Fault(
+                status,
+                format!(
+                    "`test` exited with status {}, and left {what}\n{}",
+                    ended.status, ended.output
+                ),
+            )
+        })?;
+        Ok(Report {
+            tests,
+            exit_status: ended.status,
+            time: ended.time,
+            output: ended.output,
+            ..Report::default()
+        })
+    }
+}
+
+/// A file that a command has left. It may be a link, a pipe or huge.
+pub(super) fn read_within(folder: &Path, file: &Path) -> std::result::Result<Vec<u8>, String> {
+    let is_plain = |it: &PathBuf| {
+        it.starts_with(folder)
+            && it.metadata().is_ok_and(|it| it.is_file() && it.len() <= MOST_REPORT_BYTES)
+    };
+    let bytes =
+        folder.join(file).canonicalize().ok().filter(is_plain).and_then(|it| fs::read(it).ok());
+    Ok(bytes.ok_or("no report")?)
+}

@@ -1,0 +1,171 @@
+//! C, C++ and CUDA: the recipe's flags, on one source at a time.
+
+use std::path::{Path, PathBuf};
+
+use fairlap_engine::{Entry, Result};
+use fairlap_task::{C, CUDA, Language, Places};
+
+use super::builder::{
+    BUILD, Builder, Executable, Host, TASK, Toolchain, fill, folder_of, word, words,
+};
+use crate::kinds::program::context::Context;
+use crate::toolchain::{Author, Installed, vectorization};
+
+const LAUNCHER: &str = include_str!("../runtime/launcher.c");
+/// Otherwise a library's own functions are not inlined, and its names yield to the system's.
+const AS_LIBRARY: [&str; 4] = ["-fPIC", "-shared", "-fno-semantic-interposition", "-Wl,-Bsymbolic"];
+/// Otherwise each use of a library's thread-local variable is a slow call. Arm does this anyway.
+const FAST_THREAD_LOCALS: &str = "-mtls-dialect=gnu2";
+
+const BUILD_FOLDERS: [&str; 3] = ["bin", "include", "libexec"];
+
+pub(super) struct Native;
+
+#[derive(Default)]
+struct Recipe {
+    flags: Vec<String>,
+    /// These follow the objects.
+    link_flags: Vec<String>,
+    /// Those of outside libraries.
+    sources: Vec<String>,
+    /// The program's file name.
+    output: String,
+}
+
+impl Recipe {
+    fn of(builder: &Builder) -> Self {
+        let (mut recipe, places) = (Self::default(), builder.places());
+        let mut arguments = builder.task.build.iter().flat_map(|it| &it.arguments);
+        while let Some(argument) = arguments.next() {
+            let filled = places.fill(argument);
+            if argument == "-o" {
+                recipe.output = arguments.next().map(|it| places.fill(it)).unwrap_or_default();
+            } else if ["-l", "-L", "-Xlinker"].contains(&argument.as_str()) {
+                recipe.link_flags.push(filled);
+                recipe.link_flags.extend(arguments.next().map(|it| places.fill(it)));
+            } else if ["-l", "-L", "-Wl,"].iter().any(|it| argument.starts_with(it))
+                || argument.ends_with(".a")
+            {
+                recipe.link_flags.push(filled);
+            } else if argument.starts_with('-') || Language::of_file(Path::new(argument)).is_none()
+            {
+                recipe.flags.push(filled);
+            } else if ![builder.main_path(), builder.solution_path()].contains(&filled) {
+                recipe.sources.push(filled);
+            }
+        }
+        recipe
+    }
+
+    fn command(&self, extra: &[&str], inputs: &[String], output: &str) -> Vec<String> {
+        let libraries = if extra.contains(&"-c") { &[][..] } else { &self.link_flags };
+        [&self.flags[..], &words(extra), inputs, &words(&["-o", output]), libraries].concat()
+    }
+
+    /// The objects of the outside libraries, which all tasks that use them share.
+    fn objects(&self, builder: &Builder) -> Result<Vec<String>> {
+        let extra = if *builder.task.language == CUDA { &["-c"][..] } else { &["-c", "-fPIC"] };
+        let object = |source: &String| {
+            let command = self.command(extra, std::slice::from_ref(source), "library.o");
+            let entry = Entry::new(
+                &builder.context.home.cache,
+                "task-builds",
+                &(&command, builder.identity()),
+            );
+            fill(&entry, "", &[], |folder| {
+                let built = builder.compile(folder, &command, &[]);
+                built.map_err(|stop| stop.blame(&format!("building {source}")))
+            })?;
+            Ok(word(&entry.path().join("library.o")))
+        };
+        self.sources.iter().map(object).collect()
+    }
+}
+
+fn paths(objects: &[String]) -> Vec<&Path> {
+    objects.iter().map(Path::new).collect()
+}
+
+impl Toolchain for Native {
+    fn build_host(&self, builder: &Builder, text: &str, has_gate: bool) -> Result<PathBuf> {
+        let (recipe, main) = (Recipe::of(builder), builder.main_path());
+        let (objects, source) = (recipe.objects(builder)?, std::slice::from_ref(&main));
+        let command = if has_gate {
+            // It loads the libraries that a solution may need, before the clock runs.
+            let extra = [&AS_LIBRARY[..], &["-Wl,-z,lazy,--no-as-needed"]].concat();
+            recipe.command(&extra, &[source, &objects].concat(), &format!("{BUILD}/harness.so"))
+        } else {
+            recipe.command(&["-c"], source, &format!("{BUILD}/harness.o"))
+        };
+        builder.cached(Author::Task, &command, &[(&main, text)], |it| {
+            builder.compile(it, &command, &paths(&objects))
+        })
+    }
+
+    fn link(
+        &self,
+        builder: &Builder,
+        host: &Host,
+        solution: &str,
+        author: Author,
+    ) -> Result<Executable> {
+        let (recipe, source) = (Recipe::of(builder), builder.solution_path());
+        let (mut objects, files) = (recipe.objects(builder)?, [(&source[..], solution)]);
+        let with_source = |objects: &[String]| [std::slice::from_ref(&source), objects].concat();
+        if !host.has_gate {
+            objects.insert(0, word(&host.folder.join("harness.o")));
+            let command = recipe.command(&[], &with_source(&objects), &recipe.output);
+            let folder = builder.cached(author, &command, &files, |it| {
+                builder.compile(it, &command, &paths(&objects))
+            })?;
+            return Ok(builder.executable(builder.places_in(&folder), None));
+        }
+        let mut extra = [&AS_LIBRARY[..], &["-Wl,-z,defs"]].concat();
+        let takes_dialect = cfg!(target_arch = "x86_64") && !builder.version().contains("clang");
+        extra.extend(takes_dialect.then_some(FAST_THREAD_LOCALS));
+        let command =
+            recipe.command(&extra, &with_source(&objects), &format!("{BUILD}/solution.so"));
+        let folder = builder.cached(author, &command, &files, |it| {
+            builder.compile(it, &command, &paths(&objects))
+        })?;
+        let launcher = launcher(builder)?;
+        let places = Places {
+            root: &builder.task.root,
+            task: &host.folder,
+            variant: &folder,
+            build: &launcher,
+        };
+        let mut executable = builder.executable(places, Some(&launcher.join("launcher")));
+        let libraries = [host.folder.join("harness.so"), folder.join("solution.so")];
+        executable.arguments.splice(1..1, libraries.map(Into::into));
+        // Each folder costs a mount at every start, and one that runs needs only libraries.
+        executable.readable.retain(|it| !BUILD_FOLDERS.iter().any(|name| it.ends_with(name)));
+        Ok(executable)
+    }
+}
+
+/// What the compiler says of vectorizing a solution.
+pub(crate) fn remarks(context: &Context, solution: &str) -> Result<String> {
+    let mut builder = Builder::new(context)?;
+    let (flags, source) =
+        (vectorization::report_flags(&mut builder.tools), builder.solution_path());
+    let command =
+        [Recipe::of(&builder).command(&["-c"], std::slice::from_ref(&source), "solution.o"), flags]
+            .concat();
+    let headers =
+        builder.task.headers.iter().map(|(path, text)| (format!("{TASK}/{path}"), &text[..]));
+    let folder = folder_of(headers.chain([(source, solution)]))?;
+    builder.tools.run(context, &folder, &builder.tools.program, &command)
+}
+
+fn launcher(builder: &Builder) -> Result<PathBuf> {
+    let gcc = Installed::find(C.compiler.as_ref().expect("C is compiled"))?;
+    let entry = Entry::new(&builder.context.home.cache, "workers", &(LAUNCHER, &gcc.identity));
+    fill(&entry, "", &[("launcher.c", LAUNCHER)], |folder| {
+        let arguments =
+            words(&["-O1", "-rdynamic", "-Wl,-z,now", "launcher.c", "-o", "launcher", "-ldl"]);
+        let built = gcc.run(builder.context, folder, &gcc.program, &arguments);
+        built.map(drop).map_err(|stop| stop.blame("building fairlap's launcher"))
+    })?;
+    Ok(entry.path().to_owned())
+}

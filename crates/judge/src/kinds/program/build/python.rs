@@ -1,0 +1,52 @@
+//! Python: nothing is built, but a solution that cannot be parsed is a build error all the same.
+
+use std::path::PathBuf;
+
+use fairlap_engine::Result;
+use fairlap_task::Places;
+
+use super::builder::{BUILD, Builder, Executable, Host, Toolchain, words};
+use crate::toolchain;
+use crate::toolchain::{Author, Installed};
+
+const STAND_IN: &str = include_str!("../../../../../../python/fairlap_worker/harness/stand_in.py");
+const PARSE: &str = "import sys; sys.tracebacklimit = 0; \
+    compile(open(sys.argv[1], 'rb').read(), sys.argv[2], 'exec')";
+
+pub(super) struct Python;
+
+pub(super) fn interpreter() -> Result<Installed> {
+    let toolchain::Python { executable, version, readable, .. } = toolchain::Python::plain()?;
+    let identity = format!("{version} {}", toolchain::file_identity(&executable));
+    let kept_bytes = fairlap_sandbox::Limits::default().kept_bytes;
+    Ok(Installed { program: executable, version, identity, readable, kept_bytes })
+}
+
+impl Toolchain for Python {
+    fn build_host(&self, builder: &Builder, text: &str, _: bool) -> Result<PathBuf> {
+        let [main, stand_in] = [&builder.task.main_path, &builder.task.solution_name]
+            .map(|it| format!("{BUILD}/{it}"));
+        builder.cached(Author::Task, &(), &[(&main, text), (&stand_in, STAND_IN)], |_| Ok(()))
+    }
+
+    fn link(
+        &self,
+        builder: &Builder,
+        host: &Host,
+        solution: &str,
+        author: Author,
+    ) -> Result<Executable> {
+        let name = &builder.task.solution_name;
+        let source = format!("{BUILD}/{name}");
+        let folder = builder.cached(author, &(), &[(&source, solution)], |folder| {
+            builder.compile(folder, &words(&["-I", "-S", "-c", PARSE, &source, name]), &[])
+        })?;
+        let variant = if host.has_gate { &host.folder } else { &folder };
+        let places =
+            Places { root: &builder.task.root, task: &host.folder, variant, build: &folder };
+        let mut executable = builder.executable(places, Some(&builder.tools.program));
+        executable.environment.push(("FAIRLAP_SOLUTION".to_owned(), folder.join(name).into()));
+        executable.environment.push(("PYTHONDONTWRITEBYTECODE".to_owned(), "1".into()));
+        Ok(executable)
+    }
+}

@@ -1,0 +1,155 @@
+//! The calls of a program: a new process for each, which makes its input from the judge's numbers.
+
+use std::time::Duration;
+
+use fairlap_engine::{Answer, Calls, Plan, Purpose, Result, RoundInputs, Stop, unless_fault};
+use fairlap_verdict::{Rules, Status};
+
+use super::build::{Builder, Executable};
+use super::context::Context;
+use super::harness;
+use super::harness::Oracle;
+use super::prepare::Prepared;
+use super::process::{Draw, Figure, Figures, RETURNED, Runner, Then};
+use crate::toolchain::Author;
+
+/// The least default limit for one call.
+const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+/// Draws that a candidate gets where no rounds follow.
+const CHECKS: usize = 3;
+const MOST_SHOWN_BYTES: usize = 80;
+
+pub(super) struct ProgramCalls<'a> {
+    pub(super) context: &'a Context<'a>,
+    pub(super) builder: &'a Builder<'a>,
+    pub(super) prepared: &'a Prepared,
+    pub(super) baseline: &'a Executable,
+}
+
+impl<'a> Calls<'a> for ProgramCalls<'a> {
+    type Program = Executable;
+    type Input = Draw;
+    type Output = Figures;
+    type Worker = &'a Executable;
+
+    fn plan(&self) -> Plan {
+        let checks = if self.context.options.check_only { CHECKS } else { 1 };
+        Plan::with_process_per_call(checks, CALL_TIMEOUT)
+    }
+
+    fn draw_check(&mut self, index: usize) -> Result<Option<Draw>> {
+        let draw = Draw::new(self.context);
+        Ok(Some(if index == 0 { draw.repeated() } else { draw }))
+    }
+
+    fn draw_round(&mut self, _: usize, _: usize, _: usize) -> Result<RoundInputs<Draw>> {
+        Ok(RoundInputs { warm_ups: Vec::new(), timed: vec![Draw::new(self.context)] })
+    }
+
+    fn is_same(&self, one: &Draw, other: &Draw) -> bool {
+        one == other
+    }
+
+    fn start(&mut self, program: &'a Executable, _: Purpose) -> Result<&'a Executable> {
+        Ok(program)
+    }
+
+    fn call(
+        &mut self,
+        program: &mut &Executable,
+        &draw: &Draw,
+        timeout: Duration,
+    ) -> Result<Answer<Figures>> {
+        let author = if program.is_candidate { Author::Candidate } else { Author::Task };
+        let runner = Runner { context: self.context, author, timeout };
+        let run = runner.run(program, draw, Then::Stop);
+        if program.is_candidate
+            && matches!(run, Err(Stop::Fault(Status::OverLimit, _)))
+            && let Err(Stop::Fault(Status::OverLimit, cause)) =
+                runner.run(self.baseline, draw, Then::Stop)
+        {
+            return Err(Stop::Unsupported(format!(
+                "the task's own baseline does not fit the limits; raise --memory: {cause}"
+            )));
+        }
+        let run = run.map_err(|stop| self.during(stop, draw))?;
+        Ok(Answer { output: run.answer, timing: run.timing })
+    }
+
+    /// The harness's own check, in a process without the candidate, settles a doubt.
+    fn compare(
+        &mut self,
+        program: &mut &Executable,
+        &draw: &Draw,
+        expected: &Figures,
+        actual: &Figures,
+    ) -> Result<()> {
+        let is_strict = self.context.options.rules == Rules::Strict;
+        if is_strict && !expected.keys().eq(actual.keys()) {
+            let message = "it printed a result line that is not the harness's";
+            return Err(Stop::Fault(Status::Violation, message.to_owned()));
+        }
+        // Preparing has shown that the expert's rounding passes.
+        let is_rounded = program.is_candidate
+            && expected.get(RETURNED).is_some_and(|it| it.is_real)
+            && expected != actual;
+        let Some(name) = self.difference(expected, actual).or(is_rounded.then_some(RETURNED))
+        else {
+            return Ok(());
+        };
+        let (task, rewrite) = (self.context.task.harness, self.prepared.rewrite);
+        if rewrite.gate {
+            let host = self.builder.host(harness::copy(task, rewrite, Oracle::Kept), true);
+            let program = host.and_then(|it| self.builder.link(&it, &task.baseline, Author::Task));
+            let program = program.map_err(|stop| stop.blame("building the harness"))?;
+            let check =
+                |other| Runner::trusted(self.context).run(&program, draw, Then::Check(other));
+            let real = actual.get(RETURNED).and_then(Figure::real).filter(|_| is_rounded);
+            if real.is_some() && unless_fault(check(real))?.is_some() {
+                return Ok(());
+            }
+            check(None).map_err(|stop| stop.blame("the baseline"))?;
+        }
+        let message = mismatch(name, expected.get(name), actual.get(name));
+        Err(self.during(Stop::Fault(Status::WrongAnswer, message), draw))
+    }
+}
+
+impl ProgramCalls<'_> {
+    fn during(&self, stop: Stop, draw: Draw) -> Stop {
+        match stop {
+            Stop::Fault(Status::BuildError, _) => stop,
+            _ if self.prepared.rewrite.repeats && draw.repeats > 1 => {
+                stop.during(&format!("with {} repetitions", draw.repeats))
+            }
+            _ => stop,
+        }
+    }
+
+    /// The first exact figure that is not the baseline's.
+    fn difference(&self, expected: &Figures, actual: &Figures) -> Option<&str> {
+        let names =
+            self.prepared.compared.iter().filter(|_| self.context.options.rules == Rules::Strict);
+        let is_equal = |name: &str| {
+            expected.get(name).map(|it| &it.text) == actual.get(name).map(|it| &it.text)
+        };
+        names.map(String::as_str).find(|name| !is_equal(name))
+    }
+}
+
+fn mismatch(name: &str, expected: Option<&Figure>, actual: Option<&Figure>) -> String {
+    let (Some(expected), Some(actual)) = (expected, actual) else {
+        return format!("the result has no {name}");
+    };
+    let (expected, actual) = (&expected.text, &actual.text);
+    let is_long = expected.len().max(actual.len()) > MOST_SHOWN_BYTES;
+    let at = if is_long {
+        expected.iter().zip(actual).take_while(|(one, other)| one == other).count()
+    } else {
+        0
+    };
+    let shown =
+        |text: &[u8]| text[at..text.len().min(at + MOST_SHOWN_BYTES)].escape_ascii().to_string();
+    let place = if is_long { format!(", from byte {at} on,") } else { String::new() };
+    format!("{name}{place} is {}, and should be {}", shown(actual), shown(expected))
+}

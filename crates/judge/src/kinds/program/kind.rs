@@ -1,0 +1,121 @@
+//! A program, as the engine judges it.
+
+use fairlap_engine::{Kind, Result, Side, Stop, TaskFacts};
+use fairlap_task::{Harness, Number};
+use fairlap_verdict::{
+    Authority, Baseline, Clock, Extent, Flag, Freshness, Options, Rules, Secrecy, SizeChoice,
+    Verdict, Workers,
+};
+
+use super::build::{Builder, Executable, Host};
+use super::calls::ProgramCalls;
+use super::context::Context;
+use super::harness::Oracle;
+use super::prepare::Prepared;
+use super::process::Draw;
+use super::{harness, prepare};
+use crate::toolchain::Author;
+
+pub(super) struct ProgramKind<'a> {
+    pub(super) context: &'a Context<'a>,
+    pub(super) builder: Builder<'a>,
+    pub(super) source: &'a str,
+}
+
+pub(super) struct PreparedHarness {
+    prepared: Prepared,
+    host: Host,
+    baseline: Executable,
+}
+
+impl Kind for ProgramKind<'_> {
+    type Prepared = PreparedHarness;
+    type Program = Executable;
+    type Calls<'a>
+        = ProgramCalls<'a>
+    where
+        Self: 'a;
+
+    const TIMES_EXPERT: bool = true;
+
+    fn prepare(&self, _: &mut Verdict) -> Result<(PreparedHarness, TaskFacts)> {
+        let (task, options) = (self.context.task.harness, self.context.options);
+        let prepared = prepare::prepared(self.context, &self.builder)?;
+        let (rewrite, (name, source)) = (prepared.rewrite, baseline(task, options)?);
+        let host =
+            self.builder.host(harness::copy(task, rewrite, Oracle::Removed), rewrite.gate)?;
+        let baseline = self.builder.link(&host, source, Author::Task)?;
+
+        let (is_strict, is_fresh) = (options.rules == Rules::Strict, prepared.answers > 1);
+        let flags = [
+            (Flag::FreshBySize, is_fresh && prepared.size.is_some()),
+            (Flag::SelfChecked, is_strict && !rewrite.gate && prepared.compared.is_empty()),
+            (Flag::RepeatLoop, prepared.has_repeat_loop),
+        ];
+        let range = |size| Extent::Range([Draw::least_size(size), size].map(Number::Int));
+        let facts = TaskFacts {
+            record: serde_json::json!(prepared),
+            size: prepared.size.iter().map(|(name, size)| (name.clone(), range(*size))).collect(),
+            baseline: Some(Baseline::of_task(name)),
+            flags: flags
+                .into_iter()
+                .filter(|(_, applies)| *applies)
+                .map(|(flag, _)| flag)
+                .collect(),
+            weaknesses: Vec::new(),
+            inputs: if is_fresh { Freshness::Fresh } else { Freshness::Fixed },
+            oracle: Authority::Reference,
+            clock: if is_strict { Clock::Bounded } else { Clock::Own },
+            workers: Workers::Fresh,
+            answer: Some(if rewrite.gate { Secrecy::Hidden } else { Secrecy::Exposed }),
+        };
+        Ok((PreparedHarness { prepared, host, baseline }, facts))
+    }
+
+    fn build(
+        &self,
+        task: &PreparedHarness,
+        side: Side,
+        _: &mut Verdict,
+    ) -> Result<Option<Executable>> {
+        let link = |source, author| self.builder.link(&task.host, source, author);
+        match side {
+            Side::Baseline => Ok(Some(task.baseline.clone())),
+            Side::Candidate => link(self.source, Author::Candidate).map(Some),
+            Side::Expert => {
+                let expert = self.context.task.harness.expert.as_deref();
+                expert.map(|source| link(source, Author::Task)).transpose()
+            }
+        }
+    }
+
+    fn calls<'a>(
+        &'a self,
+        task: &'a PreparedHarness,
+        _: &'a Executable,
+    ) -> Result<ProgramCalls<'a>> {
+        let PreparedHarness { prepared, baseline, .. } = task;
+        Ok(ProgramCalls { context: self.context, builder: &self.builder, prepared, baseline })
+    }
+}
+
+/// Its name and its source.
+pub(super) fn baseline<'a>(task: &'a Harness, options: &Options) -> Result<(&'a str, &'a str)> {
+    if options.size.as_ref().is_some_and(|it| *it != SizeChoice::Preset("full".into())) {
+        return Err(Stop::usage(
+            "a program's size is set in its harness; leave out `size`, or choose another task of its family",
+        ));
+    }
+    match (options.baseline.as_deref().map(str::to_lowercase).as_deref(), &task.expert) {
+        (None | Some("baseline"), _) => Ok((task.language.name, &task.baseline)),
+        (Some(name), _) if name == task.language.name => Ok((task.language.name, &task.baseline)),
+        (Some("expert"), Some(expert)) => Ok(("expert", expert)),
+        (Some(name), expert) => {
+            let others = if expert.is_some() { ", expert" } else { "" };
+            Err(Stop::usage(format!(
+                "this task has no baseline `{name}`; choose from {}{others}",
+                task.language.name
+            )))
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! Runs a program once, and takes its answer and its times.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use fairlap_engine::{Link, Result, Stop, Timing, Window};
+use fairlap_sandbox::{Command, Ending, Error as SandboxError, Scratch};
+use fairlap_verdict::Status;
+use rand::RngExt;
+use serde_json::{Map, Value};
+
+use super::build::Executable;
+use super::context::Context;
+use crate::toolchain::{Author, Perf, Recording};
+
+/// A size loses less than this, in 2^-24: a sixteenth.
+const MOST_CUT: i64 = 1 << 20;
+const MOST_ANSWER_BYTES: usize = 64 << 20;
+/// The name of the one figure that comes through a gate.
+pub(super) const RETURNED: &str = "the answer";
+/// What runtimes print when the solution lacks the function that the harness calls.
+const NO_ENTRY: [&str; 3] =
+    ["undefined symbol: ", "NoSuchMethodError", "module 'solution' has no attribute"];
+
+/// The judge's numbers for one process.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Draw {
+    seed: u64,
+    pub(super) repeats: u32,
+    cut: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Figure {
+    pub(super) text: Vec<u8>,
+    /// A right answer may have another text, as through rounding.
+    pub(super) is_real: bool,
+}
+
+/// What came through the gate, or else the fields of the result line.
+pub(super) type Figures = BTreeMap<String, Figure>;
+
+pub(super) struct Run {
+    pub(super) timing: Timing,
+    pub(super) answer: Figures,
+}
+
+/// What follows once a gated program has sent its answer.
+#[derive(Clone, Copy)]
+pub(super) enum Then {
+    Stop,
+    /// The harness checks that answer, or this one in its place.
+    Check(Option<f64>),
+}
+
+pub(super) struct Runner<'a> {
+    pub(super) context: &'a Context<'a>,
+    pub(super) author: Author,
+    pub(super) timeout: Duration,
+}
+
+impl Draw {
+    pub(super) fn new(context: &Context) -> Self {
+        let mut rng = context.seeds.rng();
+        Self { seed: rng.random(), repeats: 1, cut: rng.random_range(0..MOST_CUT) }
+    }
+
+    /// Timing leaves a repeat loop out, so one check has to go round it.
+    pub(super) fn repeated(self) -> Self {
+        Self { repeats: 2, ..self }
+    }
+
+    pub(super) fn least_size(size: i64) -> i64 {
+        size - ((size * (MOST_CUT - 1)) >> 24)
+    }
+}
+
+impl Figure {
+    pub(super) fn real(&self) -> Option<f64> {
+        str::from_utf8(&self.text).ok()?.parse().ok().filter(|it: &f64| it.is_finite())
+    }
+}
+
+impl<'a> Runner<'a> {
+    pub(super) fn trusted(context: &'a Context) -> Self {
+        Self { context, author: Author::Task, timeout: context.time.for_task() }
+    }
+
+    pub(super) fn run(&self, program: &Executable, draw: Draw, then: Then) -> Result<Run> {
+        let (mut link, started) = self.start(program, draw, None)?;
+        let run = if program.has_gate {
+            self.through_gate(&mut link, then)
+        } else {
+            self.whole(&mut link, started)
+        };
+        drop(link);
+        self.context.count_call(started.close());
+        let hide_folders = |message: String| {
+            let folders =
+                program.readable.iter().filter(|it| it.starts_with(&self.context.home.cache));
+            folders.fold(message, |message, it| message.replace(&format!("{}/", it.display()), ""))
+        };
+        run.map_err(|stop| match stop {
+            Stop::Fault(Status::Crashed, message)
+                if NO_ENTRY.iter().any(|it| message.contains(it)) =>
+            {
+                let cause = "it does not define the entry point as the baseline does";
+                Stop::Fault(Status::BuildError, format!("{cause}; {}", hide_folders(message)))
+            }
+            Stop::Fault(status, message) => Stop::Fault(status, hide_folders(message)),
+            other => other,
+        })
+    }
+
+    /// Behind a gate, of the solution's call alone.
+    pub(super) fn profile(
+        &self,
+        program: &Executable,
+        draw: Draw,
+        perf: &Perf,
+    ) -> Result<Recording> {
+        let mut recording = perf.recording()?;
+        let (mut link, _) = self.start(program, draw, Some(&mut recording))?;
+        if program.has_gate {
+            let window = Window::open(self.timeout);
+            link.receive(&mut [0], window)?;
+            recording.begin();
+            link.send(b"\n")?;
+            link.wait(window)?;
+            recording.end();
+        }
+        link.dismiss(self.timeout).map(|()| recording)
+    }
+
+    fn start(
+        &self,
+        program: &Executable,
+        draw: Draw,
+        recording: Option<&mut Recording>,
+    ) -> Result<(Link, Window)> {
+        let context = self.context;
+        let drawn = format!("{} {} {}", draw.seed, draw.repeats, draw.cut);
+        let mut environment = [program.environment.clone(), context.conditions()].concat();
+        environment.push(("FAIRLAP_DRAW".to_owned(), drawn.into()));
+        let limits = context.limits(self.author == Author::Task);
+        let link = Link::open(Command::default(), Scratch::new()?, |with_socket| {
+            let mut command = Command {
+                arguments: program.arguments.clone(),
+                environment,
+                readable: program.readable.clone(),
+                input: with_socket.descriptors.first().copied().filter(|_| program.has_gate),
+                ..Command::default()
+            };
+            context.task.gpu.iter().for_each(|it| it.lend_to(&mut command));
+            let command = match recording {
+                Some(recording) => recording.around(command),
+                None => command,
+            };
+            context.sandbox.spawn(&command, limits)
+        })?;
+        Ok((link, Window::open(self.timeout)))
+    }
+
+    fn through_gate(&self, link: &mut Link, then: Then) -> Result<Run> {
+        link.receive(&mut [0], Window::open(self.context.time.for_task()))?;
+
+        let (mut message, mut buffer) = (Vec::new(), vec![0; 64 << 10]);
+        let opened = Window::open(self.timeout);
+        link.send(b"\n")?;
+        let (own, figure, window) = loop {
+            let count = link.receive(&mut buffer, opened)?;
+            let window = opened.close();
+            message.extend(&buffer[..count]);
+            match report_in(&message) {
+                Ok(Some((own, figure))) => break (own, figure, window),
+                Ok(None) => {}
+                Err(()) => {
+                    return Err(link.fault(Status::Violation, "it wrote to the judge's socket"));
+                }
+            }
+        };
+        if let Then::Check(other) = then {
+            link.send(
+                format!("{}\n", other.map(|it| format!("{it:e}")).unwrap_or_default()).as_bytes(),
+            )?;
+            self.whole(link, Window::open(self.timeout))?;
+        }
+        Ok(Run { timing: Timing::new(own, window), answer: [(RETURNED.to_owned(), figure)].into() })
+    }
+
+    /// Waits for the end, and reads the result line.
+    fn whole(&self, link: &mut Link, started: Window) -> Result<Run> {
+        let (ending, window) = started.close_at_exit(&mut link.process)?;
+        let Ending::Exited(status) = ending else {
+            return Err(link.explain(SandboxError::Ended(ending), self.timeout));
+        };
+        let output = link.process.take_output();
+        let fault = |status, what: &str| {
+            Stop::Fault(status, format!("{what}\n{output}").trim_end().to_owned())
+        };
+        let Some(mut result) = result_in(&output) else {
+            return Err(fault(
+                Status::Crashed,
+                &format!("it {ending} before the harness gave a result"),
+            ));
+        };
+        let (is_right, own) = (result.remove("ok"), result.remove("elapsed_ns"));
+        let own = own.and_then(|it| it.as_f64()).filter(|it| *it >= 0.0);
+        let (Some(Value::Bool(true)), Some(own), 0) = (is_right, own, status) else {
+            return Err(fault(Status::WrongAnswer, "the harness did not accept the answer:"));
+        };
+        let figure =
+            |value: Value| Figure { is_real: value.is_f64(), text: value.to_string().into() };
+        Ok(Run {
+            timing: Timing::new(Duration::from_nanos(own as u64), window),
+            answer: result.into_iter().map(|(name, value)| (name, figure(value))).collect(),
+        })
+    }
+}
+
+/// Reads `NANOSECONDS KIND LENGTH`, a line end and the answer. `None` while more is to come.
+fn report_in(message: &[u8]) -> std::result::Result<Option<(Duration, Figure)>, ()> {
+    let Some(end) = message.iter().take(64).position(|it| *it == b'\n') else {
+        return if message.len() < 64 { Ok(None) } else { Err(()) };
+    };
+    let (head, text) = (str::from_utf8(&message[..end]).map_err(drop)?, &message[end + 1..]);
+    let [own, kind, length] = head.split(' ').collect::<Vec<_>>()[..] else { return Err(()) };
+    // A program that has tampered with its clock may count backwards.
+    let own = own.parse::<i64>().map_err(drop)?.max(0).unsigned_abs();
+    let length =
+        length.parse().ok().filter(|it| (text.len()..=MOST_ANSWER_BYTES).contains(it)).ok_or(())?;
+    let report =
+        || (Duration::from_nanos(own), Figure { text: text.to_vec(), is_real: kind == "f" });
+    Ok((text.len() == length).then(report))
+}
+
+/// The last object with `ok`. A program's own printing may lie around it.
+fn result_in(output: &str) -> Option<Map<String, Value>> {
+    let object =
+        |(at, _)| serde_json::Deserializer::from_str(&output[at..]).into_iter().next()?.ok();
+    output.rmatch_indices('{').filter_map(object).find(|it: &Map<_, _>| it.contains_key("ok"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_report_counts_once_it_is_whole_and_no_length_is_trusted() {
+        let figure = Figure { text: b"1.5".to_vec(), is_real: true };
+        assert_eq!(report_in(b"20 f 3\n1.5"), Ok(Some((Duration::from_nanos(20), figure))));
+        assert_eq!([&b"20 x"[..], b"20 x 3\n1"].map(report_in), [Ok(None), Ok(None)]);
+        for forged in [&b"20 x 1\n12"[..], b"20 x 99999999999\n", b"{\"ok\":true}\n", &[b'1'; 64]] {
+            assert_eq!(report_in(forged), Err(()));
+        }
+    }
+
+    #[test]
+    fn a_result_keeps_all_64_bits_whatever_is_printed_around_it() {
+        let output = "debug {\"ok\":1\n{\n \"ok\": true, \"sum\": 18446744073709551615}\npanic: {}";
+        assert_eq!(result_in(output).unwrap()["sum"].as_u64(), Some(u64::MAX));
+        assert_eq!(result_in("{\"sum\": 1}"), None);
+    }
+
+    #[test]
+    fn fuzzing_reports_and_result_lines() {
+        fairlap_fuzz::fuzz(&["20 f 3\n1.5", "-7 x 0\n"], 5000, |it| {
+            matches!(report_in(it.as_bytes()), Ok(Some(_)))
+        });
+        let lines = ["x {\n{\"ok\": true, \"elapsed_ns\": 12, \"sum\": [1.5, {\"a\": null}]}\n"];
+        fairlap_fuzz::fuzz(&lines, 1000, |it| result_in(it).is_some());
+    }
+}

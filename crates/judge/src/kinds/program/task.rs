@@ -1,0 +1,140 @@
+//! What a judge can do with a program task.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use fairlap_engine::{Hold, Judgement, Result, Stop};
+use fairlap_task::{Api, C, CPP, CUDA, Harness, Language, program_statement};
+use fairlap_verdict::{CacheState, Candidate, Device, Gpu, Residency};
+
+use super::build::{Builder, remarks};
+use super::context::{Context, Setting};
+use super::harness::Oracle;
+use super::kind::{ProgramKind, baseline};
+use super::process::{Draw, Runner};
+use super::{harness, prepare};
+use crate::audit::{Audit, Trials};
+use crate::kinds::task_kind::{AgentFiles, Brief, Request, TaskKind, Tool};
+use crate::toolchain::{Author, Perf, Python, vectorization};
+use crate::transports::device::Accelerator;
+
+const PROFILE_TIMEOUT: Duration = Duration::from_secs(120);
+
+impl TaskKind for Harness {
+    fn check_options(&self, request: &Request) -> Result<()> {
+        baseline(self, request.options).map(drop)
+    }
+
+    fn judge(
+        &self,
+        request: &Request,
+        candidate: &Candidate,
+        judgement: &mut Judgement,
+    ) -> Result<()> {
+        let (mut context, verdict) = (context(request, self)?, &mut judgement.verdict);
+        if candidate.language != self.language {
+            let (wanted, given) = (self.language.title, candidate.language.title);
+            return Err(Stop::usage(format!(
+                "this task is solved in {wanted}, not {given}; `fairlap show` prints its baseline"
+            )));
+        }
+        self.check_options(request)?;
+        if *self.language == CUDA {
+            verdict.device = Device::Cuda;
+            context.task.gpu = Accelerator::take(&context, Api::Cuda)?.map(Rc::new);
+        }
+        let kind = ProgramKind {
+            context: &context,
+            builder: Builder::new(&context)?,
+            source: &candidate.source,
+        };
+        verdict.machine.compiler = kind.builder.version().to_owned();
+        if let Some(gpu) = &context.task.gpu {
+            let name = gpu.name.clone();
+            verdict.gpu =
+                Some(Gpu { name, residency: Residency::Host, cache: CacheState::Written });
+        } else if *self.language == CUDA {
+            context.with_cores(Hold::Shared, || build_without_gpu(&kind))?;
+            return Err(Accelerator::missing(Api::Cuda, "it builds, but "));
+        }
+        fairlap_engine::judge(&context, &kind, judgement)
+    }
+
+    fn brief(&self, request: &Request, language: &'static Language) -> Result<Brief> {
+        let statement = program_statement(request.task, self);
+        Ok(Brief { statement, language, starting_code: self.baseline.clone(), entry: None })
+    }
+
+    fn default_baseline(&self, _: &Request) -> Result<Candidate> {
+        Ok(Candidate { language: self.language, source: self.baseline.clone() })
+    }
+
+    fn expert(&self) -> Option<Candidate> {
+        self.expert.clone().map(|source| Candidate { language: self.language, source })
+    }
+
+    fn has_tool(&self, tool: Tool, language: &Language) -> bool {
+        match tool {
+            Tool::Profile => *language != CUDA,
+            Tool::Vectorization => [&C, &CPP].contains(&language),
+        }
+    }
+
+    fn inspect(&self, request: &Request, tool: Tool, candidate: &Candidate) -> Result<String> {
+        let (context, source) = (&context(request, self)?, &candidate.source);
+        context.with_cores(tool.hold(), || match tool {
+            Tool::Profile => profile(context, source, &Perf::find(context)?),
+            Tool::Vectorization => {
+                Ok(vectorization::summary(&remarks(context, source)?, &self.solution_name, source))
+            }
+        })
+    }
+
+    fn audit(&self, request: &Request, trials: &Trials, audit: &mut Audit) -> Result<()> {
+        trials.examine_own(self.default_baseline(request)?, audit)?;
+        trials.seed_faults(audit, self.language, &self.baseline, None, str::to_owned)
+    }
+
+    fn agent_files(&self, request: &Request, _: &Language) -> Result<AgentFiles> {
+        AgentFiles::in_scratch(request, Python::plain().ok(), Some(&self.root))
+    }
+}
+
+fn context<'a>(request: &Request<'a>, harness: &'a Harness) -> Result<Context<'a>> {
+    match *harness.language == CUDA {
+        true => {
+            request.require_device(&[Device::Cpu, Device::Cuda], "this program runs on cuda")?
+        }
+        false => request.require_device(&[Device::Cpu], "this task runs on the CPU")?,
+    }
+    request.context(Setting { harness, gpu: None })
+}
+
+/// The task cannot be prepared, but a candidate can still fail to build.
+fn build_without_gpu(ProgramKind { context, builder, source }: &ProgramKind) -> Result<()> {
+    let task = context.task.harness;
+    let host = builder.host(task.main.clone(), false);
+    let own = host.and_then(|host| builder.link(&host, &task.baseline, Author::Task).map(|_| host));
+    let host = own.map_err(|stop| stop.blame("building the task's own code"))?;
+    builder.link(&host, source, Author::Candidate).map(drop)
+}
+
+/// Of one run, with the source lines built in.
+fn profile(context: &Context, solution: &str, perf: &Perf) -> Result<String> {
+    let task = context.task.harness;
+    let rewrite = prepare::prepared(context, &Builder::new(context)?)?.rewrite;
+    let mut annotated = task.clone();
+    if let Some(step) = annotated.build.as_mut().filter(|_| [&C, &CPP].contains(&task.language)) {
+        step.arguments.push("-g".to_owned());
+    }
+    let annotated = context.with_task(Setting { harness: &annotated, gpu: None });
+    let builder = Builder::new(&annotated)?;
+    let host = builder.host(harness::copy(task, rewrite, Oracle::Removed), rewrite.gate);
+    let host = host.map_err(|stop| stop.blame("building the harness"))?;
+    let program = builder.link(&host, solution, Author::Candidate)?;
+    let timeout = context.time.for_candidate(PROFILE_TIMEOUT, Duration::ZERO);
+    let runner = Runner { context, author: Author::Candidate, timeout };
+    runner
+        .profile(&program, Draw::new(context), perf)?
+        .report(context, Some((&task.solution_name, solution)))
+}

@@ -1,0 +1,134 @@
+//! What a judge asks of every kind of task. What the engine asks is [`fairlap_engine::Kind`].
+
+use std::path::{Path, PathBuf};
+
+use fairlap_engine::{Context, Hold, Home, Judgement, Progress, Result, Stop, Warm};
+use fairlap_sandbox::Scratch;
+use fairlap_task::{Language, Task};
+use fairlap_verdict::{Candidate, Device, Options, words};
+
+use crate::audit::{Audit, Trials};
+use crate::toolchain::{Python, Tools};
+
+pub(crate) trait TaskKind {
+    /// Fails where the options do not suit the task. Nothing is run.
+    fn check_options(&self, request: &Request) -> Result<()>;
+
+    /// Hands the task and the candidate to [`fairlap_engine::judge`].
+    fn judge(
+        &self,
+        request: &Request,
+        candidate: &Candidate,
+        judgement: &mut Judgement,
+    ) -> Result<()>;
+
+    fn brief(&self, request: &Request, language: &'static Language) -> Result<Brief>;
+
+    /// Where the task cannot be prepared, its own code, whose verdict will say why.
+    fn default_baseline(&self, request: &Request) -> Result<Candidate>;
+
+    fn expert(&self) -> Option<Candidate>;
+
+    fn has_tool(&self, tool: Tool, language: &Language) -> bool;
+
+    fn inspect(&self, request: &Request, tool: Tool, candidate: &Candidate) -> Result<String>;
+
+    /// Tries answers that must fail, and ones that must pass.
+    fn audit(&self, request: &Request, trials: &Trials, audit: &mut Audit) -> Result<()>;
+
+    /// An audit holds only for options that give the same value here.
+    fn audited_size(&self, _: &Options) -> serde_json::Value {
+        serde_json::Value::Null
+    }
+
+    fn agent_files(&self, request: &Request, language: &Language) -> Result<AgentFiles>;
+}
+
+/// One question to a judge about one task.
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub(crate) task: &'a Task,
+    pub(crate) home: &'a Home,
+    pub(crate) options: &'a Options,
+    pub(crate) warm: &'a Warm,
+    pub(crate) seed: u64,
+    pub(crate) progress: &'a dyn Fn(Progress),
+}
+
+impl<'a> Request<'a> {
+    pub(crate) fn context<T>(&self, task: T) -> Result<Context<'a, T>> {
+        let Self { home, options, warm, seed, progress, .. } = *self;
+        options.precision_of(self.task).map_err(Stop::usage)?;
+        Ok(Context::new(home, options, warm, &self.task.hash, seed, progress)?.with_task(task))
+    }
+
+    /// For a kind that has no ranks. `what` says where it runs.
+    pub(crate) fn require_device(&self, devices: &[Device], what: &str) -> Result<()> {
+        if devices.contains(&self.options.device) && self.options.ranks <= Some(1) {
+            return Ok(());
+        }
+        Err(Stop::Unsupported(format!("{what}, and has no ranks; change `device` or `ranks`")))
+    }
+}
+
+/// What an agent is given.
+#[derive(Clone)]
+pub struct Brief {
+    pub statement: String,
+    pub language: &'static Language,
+    /// Empty for a patch.
+    pub starting_code: String,
+    /// A name that every candidate holds, where one is known.
+    pub entry: Option<String>,
+}
+
+/// The folder that an agent works in, and the tools that it may use.
+pub(crate) struct AgentFiles {
+    pub(crate) tools: Tools,
+    pub(crate) root: PathBuf,
+    /// Where commands start.
+    pub(crate) folder: PathBuf,
+    /// For a patch task, the repository as it was.
+    pub(crate) base: Option<PathBuf>,
+    /// Dropping it cleans up.
+    pub(crate) owner: Box<dyn Send>,
+}
+
+impl AgentFiles {
+    /// In an empty folder. No folder that holds `answers` is lent.
+    pub(crate) fn in_scratch(
+        request: &Request,
+        python: Option<Python>,
+        answers: Option<&Path>,
+    ) -> Result<Self> {
+        let (tools, scratch) =
+            (Tools::find(request.home, python, answers.as_slice()), Scratch::new()?);
+        let root = scratch.path().to_owned();
+        Ok(Self { tools, folder: root.join("task"), root, base: None, owner: Box::new(scratch) })
+    }
+}
+
+words! {
+    /// Tells an author about a candidate, and decides nothing.
+    #[derive(PartialOrd, Ord)]
+    Tool { Profile, Vectorization }
+}
+
+impl Tool {
+    pub const ALL: [Self; 2] = [Self::Profile, Self::Vectorization];
+
+    /// A profile measures time.
+    pub(crate) fn hold(self) -> Hold {
+        if self == Self::Profile { Hold::Exclusive } else { Hold::Shared }
+    }
+
+    /// For an agent.
+    pub fn purpose(self) -> &'static str {
+        match self {
+            Self::Profile => "Shows where your solution spends its time on the judge's inputs.",
+            Self::Vectorization => {
+                "Shows which loops of your solution the compiler vectorized, and why not the others."
+            }
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The workers' Python package, which is embedded in the binary.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use fairlap_engine::{Entry, Home, Result};
+
+use super::python::Python;
+
+macro_rules! package {
+    ($($file:literal),*) => {
+        &[$((concat!("fairlap_worker/", $file), include_str!(concat!("../../../../python/fairlap_worker/", $file)))),*]
+    };
+}
+const FILES: &[(&str, &str)] = package!(
+    "__init__.py",
+    "forking.py",
+    "hooks.py",
+    "jit.py",
+    "kernel.py",
+    "loading.py",
+    "pytorch/__init__.py",
+    "pytorch/cost.py",
+    "pytorch/download.py",
+    "pytorch/drawing.py",
+    "pytorch/extensions.py",
+    "pytorch/gpu.py",
+    "pytorch/heap.py",
+    "pytorch/interpreter.py",
+    "pytorch/models.py",
+    "pytorch/patching.py",
+    "pytorch/response.py",
+    "pytorch/tracing.py",
+    "pytorch/watching.py",
+    "pytorch/weights.py",
+    "pytorch/wire.py",
+    "pytorch/without_gpu.py",
+    "pytorch/worker.py",
+    "rank.py",
+    "streams.py"
+);
+
+pub(crate) fn package_hash() -> &'static str {
+    static HASH: LazyLock<String> =
+        LazyLock::new(|| blake3::hash(format!("{FILES:?}").as_bytes()).to_string());
+    &HASH
+}
+
+/// The folder to import it from.
+pub(crate) fn package(home: &Home) -> Result<PathBuf> {
+    let entry = Entry::new(&home.cache, "workers", &package_hash());
+    if entry.load::<()>().is_none() {
+        entry.store(
+            &(),
+            &FILES.iter().map(|(name, text)| (*name, text.as_bytes())).collect::<Vec<_>>(),
+        )?;
+    }
+    Ok(entry.path().to_owned())
+}
+
+/// The command line that runs `main` of one of its modules.
+pub(crate) fn python_arguments(
+    python: &Python,
+    package: &Path,
+    module: &str,
+    setup: &Path,
+) -> Vec<OsString> {
+    let start = format!(
+        "import sys; sys.path.append(sys.argv[2]); from fairlap_worker.{module} import main; main()"
+    );
+    let flags = ["-I", "-B", "-u", "-c", &start].map(Into::into);
+    [&[python.executable.clone().into()], &flags[..], &[setup.into(), package.into()]].concat()
+}

@@ -1,0 +1,268 @@
+//! Compiles a function's source, or a program of ours, and keeps the result.
+
+use std::fs;
+use std::path::PathBuf;
+
+use fairlap_engine::{Context, Entry, Result, Stop, machine, unless_fault};
+use fairlap_sandbox::Scratch;
+use fairlap_task::{Abi, Api, Compiler, Driver, Kernel, Language, Program, language};
+use fairlap_verdict::{Parallelizer, Status};
+use serde::{Deserialize, Serialize};
+
+use super::compiler::Installed;
+use super::form::{Form, USUAL_ENTRY, Variant};
+use super::mpi::Mpi;
+use super::{autopar, gpu, linking};
+
+/// For a function task.
+pub(crate) type KernelContext<'a> = Context<'a, Kernel>;
+
+pub(crate) const BINARY: &str = "binary";
+/// A pointer to the function, added to C or C++ that does not export it with the C ABI.
+const ENTRY_POINTER: &str = "fairlap_entry";
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Built {
+    /// A library's exported entry, or a program's loader.
+    pub(crate) start: String,
+    pub(crate) needed: Vec<PathBuf>,
+}
+
+/// One compiler with its flags, which are the same for every author.
+pub(crate) struct Recipe<'a> {
+    context: &'a KernelContext<'a>,
+    pub(crate) tools: Installed,
+    pub(crate) flags: Vec<String>,
+    /// These follow the source file.
+    link_flags: Vec<String>,
+    abi: Abi,
+}
+
+/// A C program of ours, with the files that it needs.
+pub(crate) fn build_tool(context: &KernelContext, source: &str) -> Result<(PathBuf, Vec<PathBuf>)> {
+    let built = Recipe::for_program(context, &language::C)?.build_program("tool.c", source);
+    built
+        .map(|(tool, it)| (tool, it.needed))
+        .map_err(|stop| stop.blame("building fairlap's launcher"))
+}
+
+pub(crate) fn compiler_of(language: &Language) -> &Compiler {
+    language.compiler.as_ref().expect("only compiled languages are built")
+}
+
+pub(crate) fn strings(items: &[&str]) -> Vec<String> {
+    items.iter().map(|&item| item.to_owned()).collect()
+}
+
+fn gcc_libraries(context: &KernelContext) -> Vec<String> {
+    let names = context.options.libraries.iter().map(|name| format!("-l{name}"));
+    ["-Wl,--as-needed".to_owned()].into_iter().chain(names).collect()
+}
+
+impl<'a> Recipe<'a> {
+    pub(crate) fn for_program(context: &'a KernelContext, language: &Language) -> Result<Self> {
+        let link_flags = match compiler_of(language).driver {
+            // glibc opens libgcc_s when a thread exits early.
+            Driver::Gcc => {
+                [gcc_libraries(context), strings(&["-ldl", "-Wl,--no-as-needed", "-lgcc_s"])]
+                    .concat()
+            }
+            _ => strings(&["-ldl"]),
+        };
+        let tools = Installed::find(compiler_of(language))?;
+        Ok(Self { context, tools, flags: strings(&["-O1"]), link_flags, abi: Abi::Plain })
+    }
+
+    /// With the headers and libraries of a device or of MPI.
+    pub(crate) fn placed(
+        mut self,
+        abi: Abi,
+        capability: Option<&str>,
+        language: &Language,
+    ) -> Result<Self> {
+        self.abi = abi;
+        match self.abi {
+            Abi::Plain => {}
+            Abi::Mpi => {
+                let mpi = Mpi::find(language)?;
+                self.flags.extend(mpi.flags);
+                self.link_flags.extend(mpi.link_flags);
+                self.tools.readable.extend(mpi.folders);
+            }
+            Abi::Device { api: Api::OpenCl, .. } => {
+                self.flags.extend(strings(&[
+                    "-DCL_TARGET_OPENCL_VERSION=300",
+                    "-DCL_USE_DEPRECATED_OPENCL_1_2_APIS",
+                ]));
+                self.link_flags.push("-lOpenCL".to_owned());
+            }
+            Abi::Device { .. } => {
+                let driver = compiler_of(language).driver;
+                self.flags.extend(gpu::flags(&self.tools, driver, capability));
+            }
+        }
+        Ok(self)
+    }
+
+    pub(crate) fn build_program(&self, file: &str, source: &str) -> Result<(PathBuf, Built)> {
+        self.cached("workers", &source, |folder| {
+            let binary = self.compile(folder, file, source)?;
+            let loader = linking::parse(&binary)?.interpreter.unwrap_or_default().to_owned();
+            let needed =
+                linking::needed_files(self.context, &self.tools, folder, loader.as_ref(), BINARY)?;
+            Ok((binary, Built { start: loader, needed }))
+        })
+    }
+
+    pub(crate) fn for_library(
+        context: &'a KernelContext,
+        language: &Language,
+        form: Form,
+    ) -> Result<Self> {
+        let parallelizer = if let Form::Parallel(tool) = form { Some(tool) } else { None };
+        let is_polly = parallelizer == Some(Parallelizer::Polly);
+        let is_clang = is_polly || form == Form::Varied(Variant::Clang);
+        let compiler = if is_clang { &autopar::CLANG } else { compiler_of(language) };
+        let mut flags = strings(compiler.flags);
+        flags.extend(parallelizer.into_iter().flat_map(|it| autopar::flags(it, context.cores)));
+        if let Form::Varied(variant) = form {
+            flags.extend(strings(&variant.flags()));
+        }
+        let link_flags = match compiler.driver {
+            Driver::Gcc => {
+                // Otherwise a library's own functions are neither inlined nor called directly.
+                flags.extend(strings(&[
+                    "-fPIC",
+                    "-shared",
+                    "-fno-semantic-interposition",
+                    "-Wl,-Bsymbolic",
+                ]));
+                flags.extend(strings(&["-Wl,-z,defs", "-fmax-errors=10", "-I."]));
+                let (libraries, others) =
+                    context.task.cflags.iter().cloned().partition(|it| it.starts_with("-l"));
+                flags.extend::<Vec<_>>(others);
+                let runtime = if is_polly { &["-lgomp", "-lm"][..] } else { &["-lm"] };
+                [gcc_libraries(context), libraries, strings(runtime)].concat()
+            }
+            Driver::Nvcc | Driver::Hipcc => {
+                flags.extend(strings(gpu::library_flags(compiler.driver)));
+                context.options.libraries.iter().map(|name| format!("-l{name}")).collect()
+            }
+            Driver::Go | Driver::Javac => unreachable!("no kernel is in these"),
+            Driver::Rustc => {
+                flags.extend(strings(&[
+                    "--crate-type=cdylib",
+                    "--crate-name=kernel",
+                    "--cap-lints=allow",
+                ]));
+                flags.extend(strings(&["-Cstrip=symbols", "-Clink-arg=-Wl,-z,defs"]));
+                flags.push(format!(
+                    "-Clinker={}",
+                    Installed::find(compiler_of(&language::C))?.program.display()
+                ));
+                context.options.libraries.iter().map(|name| format!("-l{name}")).collect()
+            }
+        };
+        if form == Form::Annotated {
+            flags.retain(|it| !it.starts_with("-Cstrip"));
+            flags.push("-g".to_owned());
+        }
+        Ok(Self { context, tools: Installed::find(compiler)?, flags, link_flags, abi: Abi::Plain })
+    }
+
+    pub(crate) fn cached(
+        &self,
+        section: &str,
+        key: &impl Serialize,
+        make: impl FnOnce(&Scratch) -> Result<(Vec<u8>, Built)>,
+    ) -> Result<(PathBuf, Built)> {
+        let key =
+            (key, &self.tools.identity, &self.flags, &self.link_flags, machine::cpu_identity());
+        let entry = Entry::new(&self.context.home.cache, section, &key);
+        let binary = entry.path().join(BINARY);
+        if let Some(built) = entry.load::<Built>() {
+            // An upgrade of the system can move a library.
+            if binary.exists() && built.needed.iter().all(|file| file.exists()) {
+                return Ok((binary, built));
+            }
+            let _ = fs::remove_dir_all(entry.path());
+        }
+        let (contents, built) = make(&Scratch::new()?)?;
+        entry.store(&built, &[(BINARY, &contents)])?;
+        Ok((binary, built))
+    }
+
+    fn compile(&self, folder: &Scratch, file: &str, text: &str) -> Result<Vec<u8>> {
+        self.run_compiler(folder, file, text)?;
+        let path = folder.path().join(BINARY);
+        fs::read(&path).map_err(Stop::io("read", &path))
+    }
+
+    /// Gives what it printed.
+    pub(crate) fn run_compiler(&self, folder: &Scratch, file: &str, text: &str) -> Result<String> {
+        let headers = self.context.task.headers.iter().map(|(name, text)| (&**name, &**text));
+        for (name, text) in headers.chain([(file, text)]) {
+            let path = folder.path().join(name);
+            fs::write(&path, text).map_err(Stop::io("write", &path))?;
+        }
+        let arguments =
+            [&self.flags[..], &strings(&["-o", BINARY, file]), &self.link_flags].concat();
+        self.tools.run(self.context, folder, &self.tools.program, &arguments)
+    }
+
+    /// Gives the library and the name that it exports.
+    pub(crate) fn compile_library(
+        &self,
+        folder: &Scratch,
+        file: &str,
+        program: &Program,
+    ) -> Result<(Vec<u8>, String)> {
+        let binary =
+            self.compile(folder, file, &program.text).map_err(|stop| self.explain(stop, file))?;
+        let elf = linking::parse(&binary)?;
+        let linked = self
+            .link_flags
+            .iter()
+            .chain(&self.context.task.cflags)
+            .filter_map(|it| it.strip_prefix("-l"));
+        let runtimes =
+            ["cudart", "amdhip64"].into_iter().filter(|_| matches!(self.abi, Abi::Device { .. }));
+        // A name allows all that start with it, which these would make too many.
+        let allowed = linked.filter(|it| !linking::is_runtime(it)).chain(runtimes);
+        linking::check_libraries(&elf, &Vec::from_iter(allowed.map(str::to_owned)))?;
+        let names = [&program.entry, USUAL_ENTRY];
+        if let Some(name) = names.iter().find(|name| linking::exports(&elf, name)) {
+            return Ok((binary, (*name).to_owned()));
+        }
+        if [&language::C, &language::CPP, &language::CUDA, &language::HIP]
+            .contains(&program.language)
+        {
+            for name in names.iter().filter(|name| program.text.contains(**name)) {
+                let text = format!("{}\nvoid *{ENTRY_POINTER} = (void *){name};\n", program.text);
+                if let Some(binary) = unless_fault(self.compile(folder, file, &text))? {
+                    return Ok((binary, ENTRY_POINTER.to_owned()));
+                }
+            }
+        }
+        let signature =
+            fairlap_task::signature(&self.context.task.with_abi(self.abi), program.language);
+        Err(Stop::Fault(
+            Status::BuildError,
+            format!("{file} exports no `{}`. It must define:\n{signature}", program.entry),
+        ))
+    }
+
+    /// A compiler that cannot build an empty file is at fault itself.
+    fn explain(&self, stop: Stop, file: &str) -> Stop {
+        let Stop::Fault(status, mut output) = stop else { return stop };
+        let empty =
+            Scratch::new().map_err(Stop::from).and_then(|folder| self.compile(&folder, file, "\n"));
+        if let Err(stop) = empty {
+            return stop.blame(&format!("{} with the task's flags", self.tools.program.display()));
+        }
+        if output.contains("undefined reference") || output.contains("undefined symbol") {
+            output = format!("{output}\n{}", linking::LIBRARY_HINT);
+        }
+        Stop::Fault(status, output)
+    }
+}

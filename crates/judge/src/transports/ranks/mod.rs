@@ -1,0 +1,10 @@
+//! A candidate on MPI ranks. The judge scatters, gathers and holds the clock; `docs/mpi.md` says how.
+
+mod group;
+mod node;
+mod pmi;
+mod remote;
+mod tiles;
+
+pub(crate) use group::{Ranks, Spread};
+pub use remote::serve_ranks;
