@@ -3,8 +3,6 @@
 It imports Triton, and so is itself imported only for a candidate that does.
 """
 
-import contextlib
-import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -12,10 +10,11 @@ import numpy as np
 import torch
 import triton
 import triton.language as tl
+from triton.language.extra import libdevice
+from triton.language.extra.cuda import libdevice as cuda_libdevice
 from triton.runtime import interpreter
 from triton.runtime.autotuner import Autotuner
 
-LIBDEVICES = ("triton.language.extra.libdevice", "triton.language.extra.cuda.libdevice")
 #: PyTorch's names for the functions of libdevice, where they differ.
 RENAMED = {"rint": "round", "nearbyint": "round", "isinff": "isinf", "max": "fmax", "min": "fmin"}
 ARITHMETIC = ("binary_op", "ternary_op", "unary_op", "create_fma", "create_dot")
@@ -51,12 +50,10 @@ class Driver:
 
 
 def supply_libdevice() -> None:
-    for path in LIBDEVICES:
-        with contextlib.suppress(ImportError):
-            module = importlib.import_module(path)
-            for name, value in list(vars(module).items()):
-                if callable(value) and getattr(value, "__module__", "").endswith("libdevice"):
-                    setattr(module, name, through_pytorch(name))
+    for module in (libdevice, cuda_libdevice):
+        for name, value in list(vars(module).items()):
+            if callable(value) and getattr(value, "__module__", "").endswith("libdevice"):
+                setattr(module, name, through_pytorch(name))
 
 
 def through_pytorch(name: str) -> Callable[..., Any]:

@@ -1,6 +1,5 @@
 """Loads a problem and a candidate, and builds their models."""
 
-import contextlib
 import sys
 import types
 from collections.abc import Callable
@@ -47,9 +46,8 @@ def apply_precision_policy() -> None:
     torch.set_float32_matmul_precision("highest")
     torch.backends.cudnn.allow_tf32 = False
     mkldnn = torch.backends.mkldnn
-    for name in ("matmul", "conv", "rnn"):
-        with contextlib.suppress(AttributeError):
-            getattr(mkldnn, name).fp32_precision = "ieee"
+    for operation in (mkldnn.matmul, mkldnn.conv, mkldnn.rnn):
+        operation.fp32_precision = "ieee"
 
 
 class Builder:

@@ -21,6 +21,8 @@ from .models import Builder, has_running_statistics
 from .response import Responder
 from .without_gpu import lack_behind, pretend_gpu
 
+#: The first in which the precision of each CPU operation can be set.
+OLDEST_PYTORCH = "2.9"
 ARENA = 4
 UNSUPPORTED = b"U"
 HEADER_WANTED = b"H"
@@ -98,6 +100,11 @@ class Worker:
         extensions.precompile(request["flags"], Path(self.setup["built"]))
 
     def load(self, _: Json) -> Json:
+        if torch.__version__ < OLDEST_PYTORCH:
+            raise wire.UnsupportedError(
+                f"PyTorch {torch.__version__} is too old; name a Python with "
+                f"{OLDEST_PYTORCH} or later in FAIRLAP_PYTHON, or unset it"
+            )
         if self.setup["masks"]:
             self.gpu = Gpu(self.setup["masks"], self.arena)
         if self.setup["built"]:
