@@ -1,21 +1,20 @@
 //! Finds a task's candidate among files that were written elsewhere.
 
-use std::fs;
 use std::path::Path;
 
 use fairlap_judge::Candidate;
+use fairlap_task::text::children;
 use fairlap_task::{Error, Language, Result};
 
 /// For `suite/track/name`, looks for that path, then `track/name`, then `name`.
 pub(crate) fn find(folder: &Path, id: &str, language: Option<&str>) -> Result<Option<Candidate>> {
     let tails = [id].into_iter().chain(id.match_indices('/').map(|(at, _)| &id[at + 1..]));
     for wanted in tails.map(|tail| folder.join(tail)) {
-        let files = fs::read_dir(wanted.parent().unwrap_or(folder)).into_iter().flatten().flatten();
-        let named = files.map(|it| it.path()).filter(|it| it.file_stem() == wanted.file_name());
+        let files = children(wanted.parent().unwrap_or(folder));
+        let named = files.into_iter().filter(|file| file.file_stem() == wanted.file_name());
         let mut found: Vec<_> =
             named.filter_map(|file| Some((Language::of_file(&file)?, file))).collect();
         found.retain(|(written_in, _)| language.is_none_or(|it| it == written_in.name));
-        found.sort_by(|one, other| one.1.cmp(&other.1));
         match &found[..] {
             [] => {}
             [(language, file)] => {
@@ -36,6 +35,8 @@ pub(crate) fn find(folder: &Path, id: &str, language: Option<&str>) -> Result<Op
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]

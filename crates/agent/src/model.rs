@@ -2,6 +2,7 @@
 
 use std::env;
 
+use fairlap_task::text::is_identifier;
 use fairlap_task::{Error, listed};
 use reqwest::Url;
 use serde_json::{Map, Value};
@@ -54,11 +55,7 @@ impl Model {
                 })?),
                 (None, None) => None,
             };
-        if settings
-            .api_key_env
-            .as_ref()
-            .is_some_and(|it| !is_variable_name(it) || is_like_a_key(it))
-        {
+        if settings.api_key_env.as_ref().is_some_and(|it| !is_identifier(it) || is_like_a_key(it)) {
             let remedy = "name the variable that holds the key, such as \"MY_KEY\"; the key itself must not stand here";
             return Err(Mistake::new(
                 "api_key_env",
@@ -139,11 +136,6 @@ impl Model {
             key => Ok(key),
         }
     }
-}
-
-pub(crate) fn is_variable_name(name: &str) -> bool {
-    name.starts_with(|it: char| !it.is_ascii_digit())
-        && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
 }
 
 fn is_like_a_key(name: &str) -> bool {

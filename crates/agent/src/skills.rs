@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use fairlap_task::text::file_name;
 use fairlap_task::{Error, Result, listed, read_text};
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
@@ -132,9 +133,7 @@ impl Skill {
                 )
             })?,
         };
-        let name = front.name.unwrap_or_else(|| {
-            folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
-        });
+        let name = front.name.unwrap_or_else(|| file_name(folder));
         if name.starts_with('.')
             || name.is_empty()
             || name.contains(|it: char| it == '/' || it.is_control())

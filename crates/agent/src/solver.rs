@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fairlap_judge::{Options, Tool};
+use fairlap_task::text::is_identifier;
 use fairlap_task::{Language, Task, listed};
 use serde_json::{Value, json};
 
 use crate::harness::Outside;
 use crate::meter::Upstream;
-use crate::model::{Model, is_variable_name};
+use crate::model::Model;
 use crate::prompts::{Prompts, Template};
 use crate::settings::Feedback;
 use crate::skills::{self, Skill};
@@ -99,7 +100,7 @@ impl Solver {
             ),
         };
         check_limits(settings)?;
-        if let Some(name) = settings.env.keys().find(|it| !is_variable_name(it)) {
+        if let Some(name) = settings.env.keys().find(|it| !is_identifier(it)) {
             return Err(Mistake::new(
                 "env",
                 format!("`{name}` cannot be a variable's name"),

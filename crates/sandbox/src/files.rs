@@ -11,8 +11,7 @@ use landlock::{
     ABI, Access, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope,
     path_beneath_rules,
 };
-
-use crate::sys;
+use rustix::process::{getegid, geteuid};
 
 /// The newest rights that are asked for. Later ones concern sockets, which the filter denies.
 const NEWEST_ABI: i32 = 6;
@@ -107,7 +106,7 @@ impl Root {
         folders.remove(Path::new("/"));
         let folders = folders.into_iter().map(|path| inside(path).map(Mount::Folder));
 
-        let (user, group) = sys::user_and_group();
+        let (user, group) = (geteuid().as_raw(), getegid().as_raw());
         Ok(Self {
             names_threads: false,
             folder: c_string(folder)?,

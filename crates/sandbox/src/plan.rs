@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::files::{PRIVATE_TMP, Root, Rules, c_string};
 use crate::script::Script;
-use crate::{Command, Limits, Messaging, Needs, Sandbox, filter, sys};
+use crate::{Command, Limits, Messaging, Needs, Sandbox, filter};
 
 const MOST_OPEN_FILES: u64 = 256;
 const MOST_OPEN_FILES_OF_TOOLS: u64 = 4096;
@@ -61,7 +61,7 @@ impl Sandbox {
         let no_input = File::open("/dev/null")?;
         let input = command.input.unwrap_or(no_input.as_fd());
         let descriptors = [&[input, output, output], &command.descriptors[..]].concat();
-        let above = |it: &BorrowedFd| sys::duplicate_above(*it, descriptors.len() as i32);
+        let above = |it: &BorrowedFd| rustix::io::fcntl_dupfd_cloexec(it, descriptors.len() as i32);
 
         let supervised = self.supervision.is_ok();
         let handover = is_forked.then_some(HANDOVER_DESCRIPTOR);
@@ -108,7 +108,7 @@ impl Sandbox {
             arguments: command.arguments.iter().map(c_string).collect::<io::Result<_>>()?,
             environment: variables.collect::<io::Result<_>>()?,
 
-            descriptors: descriptors.iter().map(above).collect::<io::Result<_>>()?,
+            descriptors: descriptors.iter().map(above).collect::<Result<_, _>>()?,
             limits: vec![
                 (libc::RLIMIT_CORE as _, 0),
                 (libc::RLIMIT_NOFILE as _, open_files - u64::from(is_forked)),

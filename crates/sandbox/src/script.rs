@@ -7,7 +7,6 @@ use std::io;
 use serde::Serialize;
 
 use crate::files::{Mount, Root, Rules};
-use crate::sys;
 
 #[derive(Default, Serialize)]
 pub(crate) struct Script(pub(crate) Vec<Step>);
@@ -186,7 +185,8 @@ impl Script {
         let (size, change) = (change.len() as c_ulong, Argument::Bytes(change));
         step!(self, "", SYS_mount_setattr(HERE, path, libc::AT_RECURSIVE, change, size)).optional();
         // Before Linux 5.12: remount, keeping the flags that the namespace may not clear.
-        let kept = sys::mount_flags(source)? & (libc::MS_NOSUID | libc::MS_NODEV | libc::MS_NOEXEC);
+        let kept = rustix::fs::statvfs(source)?.f_flag.bits()
+            & (libc::MS_NOSUID | libc::MS_NODEV | libc::MS_NOEXEC);
         let flags = libc::MS_BIND | libc::MS_REMOUNT | libc::MS_RDONLY | kept;
         self.mount(c"none", path, flags, c"").need = Need::Fallback;
         Ok(())

@@ -3,9 +3,11 @@
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::{io, ptr};
 
+use rustix::fs::{FallocateFlags, MemfdFlags, SealFlags, fallocate, fcntl_add_seals, memfd_create};
+
 use crate::bulk::on_all_cores;
 use crate::streaming::{BEYOND_CACHE, stream};
-use crate::{Context, PIECE_BYTES, Result, all_pieces, sys};
+use crate::{Context, PIECE_BYTES, Result, all_pieces};
 
 const LARGEST_PAGE: usize = 64 << 10;
 const HUGE_PAGE: usize = 2 << 20;
@@ -36,6 +38,15 @@ fn room_on_a_huge_page(bytes: usize) -> *mut libc::c_void {
     }
 }
 
+/// A file in memory that nobody can resize.
+fn sealed_memory_file(length: usize) -> io::Result<OwnedFd> {
+    let file = memfd_create("fairlap", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
+    // Reserving the pages now turns a later SIGBUS into an error here.
+    fallocate(&file, FallocateFlags::empty(), 0, length as u64)?;
+    fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
+    Ok(file)
+}
+
 // SAFETY: a shared reference only lets its holder read bytes, which a worker may change anyway.
 unsafe impl Sync for SharedMemory {}
 
@@ -62,7 +73,7 @@ impl SharedMemory {
 
     fn map(capacity: usize, flags: i32) -> Result<Self> {
         let action = format!("reserve {} MiB of shared memory", capacity >> 20);
-        let file = sys::sealed_memory_file(capacity).context(&action)?;
+        let file = sealed_memory_file(capacity).context(&action)?;
         let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | flags);
         let place = room_on_a_huge_page(capacity);
         // SAFETY: a new mapping of a file of this length, which is sealed against shrinking. The

@@ -1,9 +1,10 @@
 //! Safe wrappers of the system calls that the supervising process makes.
 
-use std::ffi::{CStr, c_ulong};
-use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 use std::{io, mem, ptr};
+
+use rustix::process;
 
 pub(crate) type Pid = libc::pid_t;
 
@@ -12,13 +13,6 @@ pub(crate) fn checked<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
         return Err(io::Error::last_os_error());
     }
     Ok(result)
-}
-
-/// Takes ownership of what a call that returns a new descriptor gave.
-fn owned(result: impl Into<i64> + Copy) -> io::Result<OwnedFd> {
-    let descriptor = checked(result)?.into() as i32;
-    // SAFETY: the call has just opened it, so nothing else owns it.
-    Ok(unsafe { OwnedFd::from_raw_fd(descriptor) })
 }
 
 pub(crate) fn signal_group(leader: Pid, signal: i32) {
@@ -40,35 +34,14 @@ pub(crate) fn read_memory(pid: Pid, address: u64, bytes: &mut [u8]) -> io::Resul
     checked(count as i64).map(|it| it as usize)
 }
 
-pub(crate) fn mount_flags(path: &CStr) -> io::Result<c_ulong> {
-    // SAFETY: the path is a C string, and zeros are a valid `statvfs`.
-    unsafe {
-        let mut status: libc::statvfs = mem::zeroed();
-        checked(libc::statvfs(path.as_ptr(), &mut status))?;
-        Ok(status.f_flag)
-    }
-}
-
 pub(crate) fn group_of(pid: Pid) -> Pid {
     // SAFETY: no pointers.
     unsafe { libc::getpgid(pid) }
 }
 
-pub(crate) fn user_and_group() -> (u32, u32) {
-    // SAFETY: no pointers, and neither can fail.
-    unsafe { (libc::geteuid(), libc::getegid()) }
-}
-
 /// A descriptor that becomes readable when the process exits. Linux 5.3 and later.
 pub(crate) fn exit_descriptor(pid: Pid) -> Option<OwnedFd> {
-    // SAFETY: no pointers.
-    owned(unsafe { libc::syscall(libc::SYS_pidfd_open, pid, 0) }).ok()
-}
-
-/// A copy numbered `lowest` or above.
-pub(crate) fn duplicate_above(descriptor: BorrowedFd, lowest: i32) -> io::Result<OwnedFd> {
-    // SAFETY: no pointers.
-    owned(unsafe { libc::fcntl(descriptor.as_raw_fd(), libc::F_DUPFD_CLOEXEC, lowest) })
+    process::pidfd_open(process::Pid::from_raw(pid)?, process::PidfdFlags::empty()).ok()
 }
 
 /// A child's change of state, as `si_code` and `si_status`.
@@ -191,20 +164,6 @@ pub(crate) fn replace_descriptor(
         libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut order)
     })
     .map(drop)
-}
-
-/// A file in memory that nobody can resize.
-pub(crate) fn sealed_memory_file(length: usize) -> io::Result<OwnedFd> {
-    let flags = libc::MFD_CLOEXEC | libc::MFD_ALLOW_SEALING;
-    let seals = libc::F_SEAL_SHRINK | libc::F_SEAL_GROW | libc::F_SEAL_SEAL;
-    // SAFETY: the name is a C string, and the other calls take no pointers.
-    unsafe {
-        let file = owned(libc::memfd_create(c"fairlap".as_ptr(), flags))?;
-        // Reserving the pages now turns a later SIGBUS into an error here.
-        checked(libc::fallocate(file.as_raw_fd(), 0, 0, length as libc::off_t))?;
-        checked(libc::fcntl(file.as_raw_fd(), libc::F_ADD_SEALS, seals))?;
-        Ok(file)
-    }
 }
 
 /// Makes the allocator reuse large buffers, whose page faults would cost more than filling them.

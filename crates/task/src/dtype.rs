@@ -31,48 +31,34 @@ pub enum Precision {
     Bf16,
 }
 
-impl DType {
-    pub const ALL: [Self; 13] = [
-        Self::F32,
-        Self::F64,
-        Self::C64,
-        Self::C128,
-        Self::I8,
-        Self::I16,
-        Self::I32,
-        Self::I64,
-        Self::U8,
-        Self::U16,
-        Self::U32,
-        Self::U64,
-        Self::Bool,
-    ];
+/// In the order of [`DType`]: our name, NumPy's, C's, and the size in bytes.
+const FACTS: [(DType, &str, &str, &str, usize); 13] = [
+    (DType::F32, "f32", "float32", "float", 4),
+    (DType::F64, "f64", "float64", "double", 8),
+    (DType::C64, "c64", "complex64", "float _Complex", 8),
+    (DType::C128, "c128", "complex128", "double _Complex", 16),
+    (DType::I8, "i8", "int8", "int8_t", 1),
+    (DType::I16, "i16", "int16", "int16_t", 2),
+    (DType::I32, "i32", "int32", "int32_t", 4),
+    (DType::I64, "i64", "int64", "int64_t", 8),
+    (DType::U8, "u8", "uint8", "uint8_t", 1),
+    (DType::U16, "u16", "uint16", "uint16_t", 2),
+    (DType::U32, "u32", "uint32", "uint32_t", 4),
+    (DType::U64, "u64", "uint64", "uint64_t", 8),
+    (DType::Bool, "bool", "bool", "bool", 1),
+];
 
-    /// Our name, NumPy's, C's, and the size in bytes.
-    fn facts(self) -> (&'static str, &'static str, &'static str, usize) {
-        match self {
-            Self::F32 => ("f32", "float32", "float", 4),
-            Self::F64 => ("f64", "float64", "double", 8),
-            Self::C64 => ("c64", "complex64", "float _Complex", 8),
-            Self::C128 => ("c128", "complex128", "double _Complex", 16),
-            Self::I8 => ("i8", "int8", "int8_t", 1),
-            Self::I16 => ("i16", "int16", "int16_t", 2),
-            Self::I32 => ("i32", "int32", "int32_t", 4),
-            Self::I64 => ("i64", "int64", "int64_t", 8),
-            Self::U8 => ("u8", "uint8", "uint8_t", 1),
-            Self::U16 => ("u16", "uint16", "uint16_t", 2),
-            Self::U32 => ("u32", "uint32", "uint32_t", 4),
-            Self::U64 => ("u64", "uint64", "uint64_t", 8),
-            Self::Bool => ("bool", "bool", "bool", 1),
-        }
+impl DType {
+    pub fn all() -> [Self; 13] {
+        FACTS.map(|facts| facts.0)
     }
 
     pub fn numpy_name(self) -> &'static str {
-        self.facts().1
+        FACTS[self as usize].2
     }
 
     pub fn from_numpy_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|it| it.numpy_name() == name)
+        Self::all().into_iter().find(|it| it.numpy_name() == name)
     }
 
     /// The type that C, NumPy or Fortran means by `name`.
@@ -92,7 +78,7 @@ impl DType {
             "unsigned long" | "unsigned long long" | "size_t" | "usize" => Self::U64,
             "boolean" | "logical" => Self::Bool,
             name => {
-                return Self::ALL
+                return Self::all()
                     .into_iter()
                     .find(|it| [it.numpy_name(), it.c_name()].contains(&name));
             }
@@ -100,11 +86,11 @@ impl DType {
     }
 
     pub fn c_name(self) -> &'static str {
-        self.facts().2
+        FACTS[self as usize].3
     }
 
     pub fn bytes(self) -> usize {
-        self.facts().3
+        FACTS[self as usize].4
     }
 
     /// The type of a real or complex number's parts; `None` for integers and `bool`.
@@ -142,7 +128,7 @@ impl DType {
 
 impl fmt::Display for DType {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(self.facts().0)
+        formatter.write_str(FACTS[*self as usize].1)
     }
 }
 

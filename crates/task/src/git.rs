@@ -46,18 +46,19 @@ pub(crate) fn clone(source: &OsStr, rev: Option<&str>, folder: &Path) -> Result<
     let Some(rev) = rev else {
         return Ok(());
     };
-    let fetched = || {
-        run(git(folder).args(["fetch", "--quiet", "origin", rev]))
-            .ok()
-            .and_then(|_| commit_of(folder, "FETCH_HEAD"))
-    };
     let commit = commit_of(folder, rev)
         .or_else(|| commit_of(folder, &format!("origin/{rev}")))
-        .or_else(fetched);
+        .or_else(|| fetch(folder, rev, "FETCH_HEAD"));
     let failure = |cause| Error::new(cause, "give a commit, tag or branch that it has");
     let commit =
         commit.ok_or_else(|| failure(format!("{} has no revision `{rev}`", source.display())))?;
     run(git(folder).args(["checkout", "--quiet", "--detach", &commit])).map(drop).map_err(failure)
+}
+
+/// Fetches `what`, and gives the commit that `rev` then names.
+pub(crate) fn fetch(folder: &Path, what: &str, rev: &str) -> Option<String> {
+    run(git(folder).args(["fetch", "--quiet", "origin", what])).ok()?;
+    commit_of(folder, rev)
 }
 
 pub(crate) fn commit_of(folder: &Path, rev: &str) -> Option<String> {

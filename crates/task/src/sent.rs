@@ -84,11 +84,11 @@ fn write(files: &BTreeMap<String, String>) -> Result<TempDir> {
 fn load(place: &Path, files: &BTreeMap<String, String>) -> Result<Task> {
     if files.contains_key(MANIFEST) {
         let folder = Folder::Disk(place.to_owned());
-        let (kind, title) = own::checked_kind_and_title(&folder)?;
-        if kind == Kind::Patch {
+        let heading = own::document(&folder)?.heading()?;
+        if heading.kind() == Kind::Patch {
             return Err(Error::new("a patch task cannot be sent as files", REGISTER));
         }
-        let title = title.unwrap_or_else(|| "A task that was sent".to_owned());
+        let title = heading.title.unwrap_or_else(|| "A task that was sent".to_owned());
         return own::load(&folder, ID).map(|task| Task { title, ..task });
     }
     match &Vec::from_iter(files.keys())[..] {

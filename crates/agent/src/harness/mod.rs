@@ -6,6 +6,7 @@ mod named_files;
 use std::path::Path;
 
 use fairlap_task::listed;
+use fairlap_task::text::file_stem;
 use file::Harness;
 pub(crate) use file::{harness_names, is_harness_file};
 use named_files::NamedFiles;
@@ -71,7 +72,7 @@ impl Outside {
         let program = settings.program.as_ref().unwrap_or(&harness.program);
         harness.program =
             if program.components().count() > 1 { folder.join(program) } else { program.clone() };
-        let name = Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let name = file_stem(name.as_ref());
         Ok(Self {
             name,
             harness,

@@ -32,7 +32,7 @@ pub(crate) struct Meter {
     /// By intervention, words that show it to have reached the model.
     marks: Vec<(String, String)>,
     /// Each call in flight reads it.
-    flights: RwLock<()>,
+    open_calls: RwLock<()>,
     state: Mutex<State>,
 }
 
@@ -84,24 +84,31 @@ impl Meter {
                 .collect(),
             end: None,
         };
-        Self { upstream, journal, limits, marks, flights: RwLock::default(), state: state.into() }
+        Self {
+            upstream,
+            journal,
+            limits,
+            marks,
+            open_calls: RwLock::default(),
+            state: state.into(),
+        }
     }
 
     /// A reply, or the provider's refusal of this request. `None` once the episode is over.
     pub(crate) async fn call(&self, mut request: Request) -> Option<Response> {
-        let (upstream, _flight) = (self.upstream.as_deref()?, self.flights.read().await);
+        let (upstream, _open_call) = (self.upstream.as_deref()?, self.open_calls.read().await);
         if !self.begin_turn(upstream) {
             return None;
         }
-        upstream.dress(&mut request);
+        upstream.apply_settings(&mut request);
         self.set_waiting(true);
-        let (response, worked) = self.persist(upstream, &request).await.unzip();
+        let (response, worked) = self.send_with_retries(upstream, &request).await.unzip();
         locked(&self.state).stopwatch.resume(Instant::now(), worked.unwrap_or_default());
         if self.is_over() { None } else { response.flatten() }
     }
 
     /// With the time that the last try took, unless that was the provider's loss.
-    async fn persist(
+    async fn send_with_retries(
         &self,
         upstream: &Upstream,
         request: &Request,
@@ -112,7 +119,7 @@ impl Meter {
             let started = Instant::now();
             let response = tokio::select! {
                 response = upstream.send(request) => Some(response),
-                () = self.lose_patience(started) => None,
+                () = self.wait_until_too_late(started) => None,
             };
             let took = started.elapsed();
             let Some(response) = response else {
@@ -172,7 +179,7 @@ impl Meter {
         }
     }
 
-    async fn lose_patience(&self, started: Instant) {
+    async fn wait_until_too_late(&self, started: Instant) {
         let limit = self.limits.time();
         let (left, grace) = (limit.saturating_sub(self.working()), GRACE.min(limit));
         let ended = || locked(&self.state).end.as_ref().map(|it| it.2);
@@ -274,7 +281,7 @@ impl Meter {
     /// Ends the episode, waits for the calls in flight, and sums up. With the reason for the ending.
     pub(crate) fn close(&self) -> (Effort, Option<String>) {
         self.end(Ending::Finished, None);
-        let _all_landed = self.flights.blocking_write();
+        let _all_ended = self.open_calls.blocking_write();
         let (state, now) = (locked(&self.state), Instant::now());
         let (ending, reason, _) = state.end.clone().expect("it was just ended");
         let model = self.upstream.as_ref().map(|it| &it.model);

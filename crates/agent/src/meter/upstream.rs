@@ -128,7 +128,7 @@ impl Upstream {
     }
 
     /// With all the set-up's settings.
-    pub(super) fn dress(&self, request: &mut Request) {
+    pub(super) fn apply_settings(&self, request: &mut Request) {
         request.provider.format.impose(&self.model.sampling(), &mut request.body);
         merge(&mut request.body, &self.model.extra_body);
     }
@@ -147,7 +147,7 @@ impl Upstream {
     /// The fault of a plain request, with its blame.
     pub(super) async fn examine(&self) -> Option<(Blame, String)> {
         let mut request = self.probe();
-        self.dress(&mut request);
+        self.apply_settings(&mut request);
         let Ok(response) = tokio::time::timeout(PROBE_TIME, self.send(&request)).await else {
             return Some((Blame::Passing, "it does not answer".to_owned()));
         };

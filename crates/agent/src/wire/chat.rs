@@ -138,14 +138,19 @@ impl Format for Chat {
     }
 
     fn tokens(&self, usage: &Value) -> Tokens {
-        let details = &usage["prompt_tokens_details"];
-        let tokens = Tokens {
-            input: usage["prompt_tokens"].as_u64(),
-            cache_read: details["cached_tokens"].as_u64(),
-            cache_write: details["cache_write_tokens"].as_u64(),
-            output: usage["completion_tokens"].as_u64(),
-            reasoning: usage["completion_tokens_details"]["reasoning_tokens"].as_u64(),
-        };
-        tokens.with_whole_prompt()
+        openai_tokens(usage, "prompt_tokens", "completion_tokens")
     }
+}
+
+/// OpenAI's two formats differ only in what they call the two counts.
+pub(super) fn openai_tokens(usage: &Value, input: &str, output: &str) -> Tokens {
+    let details = |count: &str| &usage[format!("{count}_details")];
+    let tokens = Tokens {
+        input: usage[input].as_u64(),
+        cache_read: details(input)["cached_tokens"].as_u64(),
+        cache_write: details(input)["cache_write_tokens"].as_u64(),
+        output: usage[output].as_u64(),
+        reasoning: details(output)["reasoning_tokens"].as_u64(),
+    };
+    tokens.with_whole_prompt()
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::CHAT;
+use super::chat::{CHAT, openai_tokens};
 use super::json::{keep_tools, list, role_of, set_given, slot, text_of, without_empty};
 use super::provider::{Format, Provider, Sampling, ToolSpec};
 use crate::{Message, Tokens, ToolCall};
@@ -88,14 +88,6 @@ impl Format for Responses {
     }
 
     fn tokens(&self, usage: &Value) -> Tokens {
-        let details = &usage["input_tokens_details"];
-        let tokens = Tokens {
-            input: usage["input_tokens"].as_u64(),
-            cache_read: details["cached_tokens"].as_u64(),
-            cache_write: details["cache_write_tokens"].as_u64(),
-            output: usage["output_tokens"].as_u64(),
-            reasoning: usage["output_tokens_details"]["reasoning_tokens"].as_u64(),
-        };
-        tokens.with_whole_prompt()
+        openai_tokens(usage, "input_tokens", "output_tokens")
     }
 }

@@ -151,14 +151,9 @@ pub fn fetched(url: &str, revision: &str, clones: &Path) -> Result<(PathBuf, Str
         git::run(git(&folder).args(["clone", "--quiet", "--bare", "--", url, "."]))
             .map_err(failure)?;
     }
-    let fetch = |what: &str, name| {
-        git::run(git(&folder).args(["fetch", "--quiet", "origin", what]))
-            .ok()
-            .and_then(|_| git::commit_of(&folder, name))
-    };
     let commit = git::commit_of(&folder, revision)
-        .or_else(|| fetch("+refs/heads/*:refs/heads/*", revision))
-        .or_else(|| fetch(revision, "FETCH_HEAD"));
+        .or_else(|| git::fetch(&folder, "+refs/heads/*:refs/heads/*", revision))
+        .or_else(|| git::fetch(&folder, revision, "FETCH_HEAD"));
     let missing = || Error::new(format!("{url} has no commit `{revision}`"), "correct `base`");
     Ok((folder.clone(), commit.ok_or_else(missing)?))
 }

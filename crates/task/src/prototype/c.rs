@@ -214,7 +214,7 @@ fn element_type(words: &[&str]) -> Option<DType> {
         ["_Bool"] => Some(DType::Bool),
         ["complex", "float"] => Some(DType::C64),
         ["complex", "double"] => Some(DType::C128),
-        [name] => DType::ALL.into_iter().find(|it| it.c_name() == *name),
+        [name] => DType::all().into_iter().find(|it| it.c_name() == *name),
         _ => None,
     }
 }

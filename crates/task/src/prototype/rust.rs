@@ -65,7 +65,7 @@ fn typed(written: &[Token]) -> Parameter {
         "c_double" | "f64" => Some(DType::F64),
         "[f32 ; 2]" => Some(DType::C64),
         "[f64 ; 2]" => Some(DType::C128),
-        name => DType::ALL
+        name => DType::all()
             .into_iter()
             .find(|it| it.integer_limits().is_some() && it.to_string() == name),
     };

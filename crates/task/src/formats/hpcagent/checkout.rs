@@ -1,13 +1,12 @@
 //! Where things lie in a checkout.
 
 use std::collections::HashMap;
-use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
 use crate::read_text;
-use crate::text::{file_name, file_stem};
+use crate::text::{children, file_name, file_stem};
 
 pub(super) const PACKAGE: &str = "hpcagent_bench";
 
@@ -78,18 +77,9 @@ impl Checkout {
     }
 }
 
-/// Whether joining it to a folder stays inside that folder.
-pub(super) fn stays_inside(relative: &str) -> bool {
-    Path::new(relative)
-        .components()
-        .all(|it| matches!(it, Component::Normal(_) | Component::CurDir))
-}
-
 fn studies(folder: &Path) -> HashMap<String, Vec<String>> {
-    let mut lists: Vec<_> =
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
+    let mut lists = children(folder);
     lists.retain(|it| it.extension().is_some_and(|it| it == "txt"));
-    lists.sort();
     let mut studies = HashMap::<_, Vec<_>>::new();
     for list in lists {
         let text = read_text(&list).unwrap_or_default();

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use super::checkout::{Checkout, stays_inside};
+use super::checkout::Checkout;
 use super::manifest::Manifest;
+use crate::patch::is_inside;
 use crate::python::Module;
 use crate::text::file_stem;
 use crate::{Convention, Initializer, Language, PYTHON, Program, Result, Sizes, read_text};
@@ -30,7 +31,7 @@ impl<'a> Sources<'a> {
             ("baseline", baseline),
         ];
         if let Some((key, _)) =
-            paths.iter().find(|(_, path)| path.is_some_and(|it| !stays_inside(it)))
+            paths.iter().find(|(_, path)| path.is_some_and(|it| !is_inside(it.as_ref())))
         {
             return Err(manifest.error(key, format!("`{key}` leads out of the checkout")));
         }

@@ -2,14 +2,13 @@
 
 mod pretrained;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use ruff_python_ast::Stmt;
 
 use crate::hash::hash_texts;
 use crate::module::constants;
-use crate::text::{file_name, file_stem};
+use crate::text::{self, file_name, file_stem};
 use crate::{Error, Module, Result, Task, Work, python, read_text};
 
 const LEVELS_FOLDER: &str = "KernelBench";
@@ -40,9 +39,8 @@ fn number(file: &Path) -> Option<u32> {
 }
 
 fn children(folder: &Path) -> Vec<PathBuf> {
-    let mut found: Vec<_> =
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
-    found.sort_by_key(|it| (level(it), number(it), it.clone()));
+    let mut found = text::children(folder);
+    found.sort_by_key(|path| (level(path), number(path)));
     found
 }
 

@@ -5,14 +5,14 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use crate::error::listed;
-use crate::{DType, Document, Expr, Number, Result, Tolerance};
+use crate::{DType, Document, Expr, Kind, Number, Result, Tolerance};
 
 const NEWEST_FORMAT: i64 = 1;
 
 /// What a listing needs, and what decides how the rest is read.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Heading {
+pub(crate) struct Heading {
     format: Option<Spanned<i64>>,
     kind: Option<Spanned<String>>,
     pub title: Option<String>,
@@ -62,22 +62,15 @@ pub(crate) enum RoleEntry {
 }
 
 impl Heading {
-    pub(super) fn is_patch(&self) -> bool {
-        self.kind.as_ref().is_some_and(|it| it.get_ref() == "patch")
+    pub(crate) fn kind(&self) -> Kind {
+        let is_patch = self.kind.as_ref().is_some_and(|kind| kind.get_ref() == "patch");
+        if is_patch { Kind::Patch } else { Kind::Kernel }
     }
 }
 
 impl Document {
-    pub(super) fn heading(&self) -> Result<Heading> {
-        self.parse()
-    }
-
-    pub(crate) fn manifest(&self) -> Result<Manifest> {
-        self.checked_heading().and_then(|_| self.parse())
-    }
-
-    pub(super) fn checked_heading(&self) -> Result<Heading> {
-        let heading = self.heading()?;
+    pub(crate) fn heading(&self) -> Result<Heading> {
+        let heading: Heading = self.parse()?;
         if let Some(format) =
             heading.format.as_ref().filter(|it| !(1..=NEWEST_FORMAT).contains(it.get_ref()))
         {
@@ -87,11 +80,12 @@ impl Document {
             return Err(self.error(format.span(), cause, "upgrade fairlap, or correct `format`"));
         }
         match &heading.kind {
-            Some(kind) if kind.get_ref() != "kernel" && !heading.is_patch() => Err(self.error(
-                kind.span(),
-                format!("unknown kind `{kind}`"),
-                "write kind = \"kernel\" or kind = \"patch\"",
-            )),
+            Some(kind) if kind.get_ref() != "kernel" && heading.kind() != Kind::Patch => Err(self
+                .error(
+                    kind.span(),
+                    format!("unknown kind `{kind}`"),
+                    "write kind = \"kernel\" or kind = \"patch\"",
+                )),
             _ => Ok(heading),
         }
     }

@@ -22,26 +22,20 @@ use crate::{
 };
 pub(crate) use folder::Folder;
 pub use folder::MANIFEST;
-use manifest::Manifest;
+use manifest::{Heading, Manifest};
 use programs::{DEFAULT_ENTRY, Programs};
 pub use programs::{HOOKS_FILE, is_header};
 
 const MANUAL: &str = "docs/tasks.md";
 
-fn document(folder: &Folder) -> Result<Document> {
+pub(crate) fn document(folder: &Folder) -> Result<Document> {
     Ok(Document { path: folder.path(MANIFEST), text: folder.read(MANIFEST)?, manual: MANUAL })
 }
 
 /// The kind, title and tags, as far as they can be read.
 pub(crate) fn summary(folder: &Folder) -> (Kind, String, Vec<String>) {
-    let heading = document(folder).and_then(|it| it.heading()).unwrap_or_default();
-    let kind = if heading.is_patch() { Kind::Patch } else { Kind::Kernel };
-    (kind, heading.title.unwrap_or_else(|| folder.name()), heading.tags)
-}
-
-pub(crate) fn checked_kind_and_title(folder: &Folder) -> Result<(Kind, Option<String>)> {
-    let heading = document(folder)?.checked_heading()?;
-    Ok((if heading.is_patch() { Kind::Patch } else { Kind::Kernel }, heading.title))
+    let heading: Heading = document(folder).and_then(|it| it.parse()).unwrap_or_default();
+    (heading.kind(), heading.title.unwrap_or_else(|| folder.name()), heading.tags)
 }
 
 pub fn load_folder(folder: &Path, id: &str) -> Result<Task> {
@@ -50,10 +44,10 @@ pub fn load_folder(folder: &Path, id: &str) -> Result<Task> {
 
 pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
     let document = document(folder)?;
-    if document.checked_heading()?.is_patch() {
+    if document.heading()?.kind() == Kind::Patch {
         return patch::load(folder, &document, id);
     }
-    let manifest = document.manifest()?;
+    let manifest: Manifest = document.parse()?;
     let sizes = sizes::read(&manifest, &document)?;
     let args = args::read(&manifest, &sizes, &document)?;
     let symbol = symbol(&manifest, &document)?;
@@ -101,7 +95,7 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
 /// Replaces timed ranges in a task's `[sizes]`, none below its minimum, and keeps all other text.
 pub fn set_sizes(dir: &Path, sizes: &IndexMap<String, [i64; 2]>) -> Result<()> {
     let document = document(&Folder::Disk(dir.to_owned()))?;
-    let manifest = document.manifest()?;
+    let manifest: Manifest = document.parse()?;
     if let Some(name) = sizes.keys().find(|name| !manifest.sizes.contains_key(*name)) {
         let remedy = format!("use one of {}", listed(manifest.sizes.keys()));
         return Err(document.error(0..0, format!("`{name}` is not a size"), remedy));

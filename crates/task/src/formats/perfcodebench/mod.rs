@@ -3,26 +3,18 @@
 mod family;
 mod instance;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use instance::{Instance, MANIFEST};
 
 use crate::hash::hash_texts;
-use crate::text::{file_name, file_stem};
+use crate::text::{children, file_name, file_stem};
 use crate::{CUDA, Error, Harness, Language, Result, Task, Work, read_text};
 
 const TASKS_FOLDER: &str = "executable_tasks";
 const HARNESS_FOLDER: &str = "harness";
 const HEADER_ENDINGS: [&str; 4] = ["h", "hpp", "hh", "cuh"];
-
-fn children(folder: &Path) -> Vec<PathBuf> {
-    let mut found: Vec<_> =
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
-    found.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
-    found
-}
 
 /// The task that `path` is, or those in a checkout or a folder of tasks.
 pub(crate) fn folders(path: &Path) -> Vec<PathBuf> {
