@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -75,7 +76,7 @@ def _files_at(path: Path) -> dict[str, str]:
 
 
 def read_text(path: Path) -> str:
-    """However it was saved. Line ends stay, since a diff may be about them."""
+    """UTF-8, or what a byte order mark names. Line ends stay, since a diff may be about them."""
     try:
         data = path.read_bytes()
     except OSError as error:
@@ -83,5 +84,10 @@ def read_text(path: Path) -> str:
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         return data.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+    except UnicodeDecodeError as error:
+        file = shlex.quote(str(path))
+        raise InputError(
+            f"{path} is not valid {error.encoding.upper()}, and a request carries only text; "
+            "if it is Windows-1252 or Latin-1, convert it: "
+            f"iconv -f WINDOWS-1252 -t UTF-8 {file} > {file}.new && mv {file}.new {file}"
+        ) from error

@@ -179,3 +179,11 @@ def test_the_manuals_reward_function_is_short_and_works():
     ]
     right, *others = names["speed_reward"](completions=replies, task=tasks, prompts=[])
     assert right > 1 and others == [0, 0, None]
+
+
+def test_a_file_that_is_not_utf_8_is_refused_with_the_command_that_converts_it(client, tmp_path):
+    (tmp_path / "mine.c").write_text(f"// café\n{HONEST}", "latin-1")
+    with pytest.raises(
+        fairlap.InputError, match=r"mine\.c is not valid UTF-8.*iconv -f WINDOWS-1252"
+    ):
+        client.judge("own/ramp", tmp_path / "mine.c")

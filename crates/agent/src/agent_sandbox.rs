@@ -52,7 +52,7 @@ impl<'a> AgentSandbox<'a> {
         if !session.is_patch() {
             put(
                 &workplace.folder.join(&variables.file),
-                session.brief.starting_code.as_bytes(),
+                session.brief.starting_code.bytes(),
                 false,
             )?;
         }
@@ -110,7 +110,7 @@ impl<'a> AgentSandbox<'a> {
         if line.len() > LONGEST_LINE {
             return Ok(Finished {
                 ending: Exit::OverLimit("is longer than 128 KiB".to_owned()),
-                output: String::new(),
+                output: Vec::new(),
             });
         }
         let statement = (

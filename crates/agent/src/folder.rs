@@ -46,8 +46,9 @@ mod tests {
         for file in ["sum.c", "loops/sum.rs", "dot.c", "dot.py", "dot.txt"] {
             fs::write(folder.path().join(file), file).unwrap();
         }
-        let source =
-            |id, language| find(folder.path(), id, language).map(|found| found.map(|it| it.source));
+        let source = |id, language| {
+            find(folder.path(), id, language).map(|found| found.map(|it| it.source.to_string()))
+        };
         assert_eq!(source("suite/loops/sum", None).unwrap().unwrap(), "loops/sum.rs");
         assert_eq!(source("suite/other/sum", None).unwrap().unwrap(), "sum.c");
         assert_eq!(source("suite/dot", Some("python")).unwrap().unwrap(), "dot.py");

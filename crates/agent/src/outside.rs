@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use fairlap_judge::Error;
-use fairlap_sandbox::{Ending as Exit, Finished};
+use fairlap_sandbox::Ending as Exit;
 use serde_json::json;
 
 use crate::agent_sandbox::{AgentSandbox, TimeLimit, put};
@@ -25,8 +25,10 @@ impl Outside {
         let ((sandbox, program), meter) = (self.enter(session)?, session.meter);
         let output = sandbox.with_server(|server| {
             let variables = self.configure(&sandbox, &program, server)?;
-            let Finished { ending, output } =
+            let finished =
                 sandbox.run(&self.harness.command, &variables, server, KEPT_BYTES, &**meter)?;
+            let output = finished.text();
+            let ending = finished.ending;
             let never_began =
                 meter.turns() == 0 && (self.hash.is_some() || NOT_STARTED.contains(&ending));
             let reason = Some(format!("it {ending}{}", last_words(&output)));
@@ -48,9 +50,14 @@ impl Outside {
         let (sandbox, program) = self.enter(session)?;
         sandbox.with_server(|server| {
             let variables = self.configure(&sandbox, &program, server)?;
-            let run = |line: &str, what: &str| match sandbox.run(line, &variables, server, KEPT_BYTES, &TimeLimit::work(session.meter, PREFLIGHT_TIME))? {
-                Finished { ending: Exit::Exited(0), output } => Ok(output),
-                Finished { ending, output } => Err(Error::Unavailable(format!("{what}: it {ending}{}", last_words(&output)))),
+            let run = |line: &str, what: &str| {
+                let limit = TimeLimit::work(session.meter, PREFLIGHT_TIME);
+                let finished = sandbox.run(line, &variables, server, KEPT_BYTES, &limit)?;
+                let output = finished.text();
+                match finished.ending {
+                    Exit::Exited(0) => Ok(output),
+                    ending => Err(Error::Unavailable(format!("{what}: it {ending}{}", last_words(&output)))),
+                }
             };
             run("fairlap check --help", "the judge cannot be reached from the sandbox")?;
             let quoted = |text| shlex::try_quote(text).unwrap_or_default();

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use fairlap_judge::{Brief, Candidate, Error, Options, Tool, Verdict, Workplace};
-use fairlap_task::{DIFF, Language, Task};
+use fairlap_task::{Code, DIFF, Language, Task};
 
 use crate::meter::Meter;
 use crate::prompts::{SkillFacts, ToolFacts, Variables};
@@ -75,8 +75,8 @@ impl<'a> Session<'a> {
         *self.brief.language == DIFF
     }
 
-    pub(crate) fn candidate(&self, source: String) -> Candidate {
-        Candidate { language: self.brief.language, source }
+    pub(crate) fn candidate(&self, source: impl Into<Code>) -> Candidate {
+        Candidate { language: self.brief.language, source: source.into() }
     }
 
     pub(crate) fn variables(&self) -> Variables {
@@ -84,7 +84,7 @@ impl<'a> Session<'a> {
         Variables {
             task: self.task.id.clone(),
             statement: brief.statement.trim_end().to_owned(),
-            starting_code: brief.starting_code.clone(),
+            starting_code: brief.starting_code.to_string(),
             language: brief.language.name,
             language_title: brief.language.title,
             is_patch: self.is_patch(),
@@ -143,7 +143,7 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn is_unchanged(&self, candidate: &Candidate) -> bool {
-        candidate.source.trim() == self.brief.starting_code.trim()
+        candidate.source.bytes().trim_ascii() == self.brief.starting_code.bytes().trim_ascii()
     }
 
     pub(crate) fn hand_in(&self, submission: std::result::Result<Candidate, String>) -> Outcome {

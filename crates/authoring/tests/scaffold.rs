@@ -213,7 +213,7 @@ fn a_window_is_fixed_and_fits_in_its_array() {
 #[test]
 fn a_string_is_text_that_ends_in_nul() {
     let hook = around(&Home::new(), "c", TEXT).initializer.unwrap().program.text;
-    assert!(hook.contains("\"s\": text(n)"), "{hook}");
+    assert!(hook.contains("\"s\": text(n)"), "{hook:?}");
 }
 
 #[test]

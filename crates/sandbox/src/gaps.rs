@@ -23,7 +23,14 @@ pub trait Deadline {
 pub struct Finished {
     /// `TimedOut` where the deadline had passed.
     pub ending: Ending,
-    pub output: String,
+    pub output: Vec<u8>,
+}
+
+impl Finished {
+    /// The output, for a message.
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.output).into_owned()
+    }
 }
 
 impl Sandbox {
@@ -35,7 +42,7 @@ impl Sandbox {
     ) -> Result<Finished> {
         let mut share = await_share(deadline)?;
         if deadline.is_over() {
-            return Ok(Finished { ending: Ending::TimedOut, output: String::new() });
+            return Ok(Finished { ending: Ending::TimedOut, output: Vec::new() });
         }
         let mut process = self.spawn(command, limits)?;
         let _watchdog = self.namespaces.is_err().then(|| Watchdog::over(&process)).transpose()?;
@@ -53,7 +60,7 @@ impl Sandbox {
             process.resume_on(&allowed_cores()?);
         };
         process.kill();
-        Ok(Finished { ending, output: process.take_output() })
+        Ok(Finished { ending, output: process.take_bytes() })
     }
 }
 

@@ -23,13 +23,13 @@ impl Output {
         self.end.drain(..self.end.len().saturating_sub(self.kept_at_each_end));
     }
 
-    pub(crate) fn text(&self) -> String {
+    pub(crate) fn bytes(&self) -> Vec<u8> {
         let mut bytes = self.start.clone();
         let left_out = self.total - self.start.len() - self.end.len();
         if left_out > 0 {
             bytes.extend(format!("\n[{left_out} bytes left out]\n").bytes());
         }
         bytes.extend(&self.end);
-        String::from_utf8_lossy(&bytes).into_owned()
+        bytes
     }
 }

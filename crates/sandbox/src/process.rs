@@ -211,10 +211,15 @@ impl Process {
 
     /// The start and end of what the tree has printed since this was last asked.
     pub fn take_output(&mut self) -> String {
+        String::from_utf8_lossy(&self.take_bytes()).into_owned()
+    }
+
+    /// As [`Self::take_output`], for output that is data and no message.
+    pub fn take_bytes(&mut self) -> Vec<u8> {
         let waiting =
             |stream: &UnixStream| sys::poll([Some(stream.as_fd())], Duration::ZERO) != [0];
         while self.stream.as_ref().is_some_and(waiting) && self.read_output().is_ok() {}
-        mem::replace(&mut self.output, Output::keeping(self.limits.kept_bytes)).text()
+        mem::replace(&mut self.output, Output::keeping(self.limits.kept_bytes)).bytes()
     }
 
     /// System calls that the tree tried and was refused.

@@ -1,6 +1,6 @@
 //! One candidate for one task, and what became of it.
 
-use fairlap_task::Language;
+use fairlap_task::{Code, Language};
 use fairlap_verdict::{
     Candidate, Finding, Grade, Interval, Options, Rules, Speed, Status, Verdict,
 };
@@ -54,7 +54,7 @@ pub struct Step {
     /// The model's replies before it.
     pub turn: u32,
     /// Its language's name, and its source.
-    pub code: Option<(String, String)>,
+    pub code: Option<(String, Code)>,
     /// What the agent was told.
     pub feedback: Outcome,
     /// On seeds that gave no feedback.

@@ -4,20 +4,20 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use crate::Language;
+use crate::{Code, Language};
 
 #[derive(Clone, Debug)]
 pub struct Harness {
     pub language: &'static Language,
     /// The file with `main`, by its path in the task's folder.
     pub main_path: String,
-    pub main: String,
+    pub main: Code,
     /// What a solution may include, by the same kind of path.
-    pub headers: IndexMap<String, String>,
+    pub headers: IndexMap<String, Code>,
     /// The file name that every solution is given.
     pub solution_name: String,
-    pub baseline: String,
-    pub expert: Option<String>,
+    pub baseline: Code,
+    pub expert: Option<Code>,
     /// `None` where there is nothing to build.
     pub build: Option<Step>,
     pub run: Step,

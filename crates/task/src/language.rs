@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use crate::text::{read_diff, with_plain_ends};
+use crate::{Code, Result, read_code};
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Language {
     /// As `--lang` takes it.
@@ -187,14 +190,14 @@ impl Language {
     }
 
     /// A candidate's file, however it was saved.
-    pub fn read(&self, file: &Path) -> crate::Result<String> {
-        if *self == DIFF { crate::text::read_diff(file) } else { crate::read_text(file) }
+    pub fn read(&self, file: &Path) -> Result<Code> {
+        if *self == DIFF { read_diff(file) } else { read_code(file) }
     }
 
     /// As [`Self::read`], for a candidate that is text already.
-    pub fn tidy(&self, source: &str) -> String {
-        let source = source.trim_start_matches('\u{feff}');
-        if *self == DIFF { source.to_owned() } else { crate::text::with_plain_ends(source) }
+    pub fn tidy(&self, source: &str) -> Code {
+        let source = source.trim_start_matches('\u{feff}').to_owned();
+        if *self == DIFF { source.into() } else { with_plain_ends(source).into() }
     }
 
     pub fn ending(&self) -> &'static str {

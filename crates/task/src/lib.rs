@@ -3,6 +3,7 @@
 
 mod abi;
 mod catalog;
+mod code;
 mod distribution;
 mod document;
 mod dtype;
@@ -30,6 +31,7 @@ pub mod text;
 
 pub use abi::{Abi, Api};
 pub use catalog::{Catalog, Entry, Suite};
+pub use code::Code;
 pub use distribution::Distribution;
 pub use document::Document;
 pub use dtype::{DType, Precision};
@@ -54,4 +56,4 @@ pub use signature::{
 };
 pub use sizes::{Domain, Draw, SizeSpace, Sizes};
 pub use statement::{fenced, module_statement, patch_statement, program_statement, statement};
-pub use text::{read_data, read_text};
+pub use text::{read_code, read_data, read_text};

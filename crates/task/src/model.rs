@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Abi, DType, Expr, Harness, Language, MODULE_PRECISIONS, Module, Number, Precision, Repository,
-    Sizes,
+    Abi, Code, DType, Expr, Harness, Language, MODULE_PRECISIONS, Module, Number, Precision,
+    Repository, Sizes,
 };
 
 #[derive(Clone, Debug)]
@@ -63,7 +63,7 @@ pub struct Kernel {
     pub baseline: Option<Program>,
     pub expert: Option<Program>,
     /// Headers by file name. Every native build may include them.
-    pub headers: IndexMap<String, String>,
+    pub headers: IndexMap<String, Code>,
     /// Added to every C, C++ and Fortran build.
     pub cflags: Vec<String>,
     /// The author's own bound, which replaces the calibrated one.
@@ -119,7 +119,7 @@ pub struct Program {
     /// For messages; an embedded task's files are not on disk.
     pub path: PathBuf,
     pub language: &'static Language,
-    pub text: String,
+    pub text: Code,
     /// The exported symbol, or the Python function.
     pub entry: String,
     /// The dotted name to import it by, where it must be loaded as part of a package.
@@ -235,11 +235,9 @@ impl Task {
     }
 
     /// The code that a candidate replaces. A patch is its own difference.
-    pub fn original(&self) -> Option<(&'static Language, &str)> {
+    pub fn original(&self) -> Option<(&'static Language, &Code)> {
         match &self.work {
-            Work::Function(kernel) => {
-                Some(kernel.own_baseline()).map(|it| (it.language, &it.text[..]))
-            }
+            Work::Function(kernel) => Some(kernel.own_baseline()).map(|it| (it.language, &it.text)),
             Work::Module(module) => Some((&crate::PYTHON, &module.text)),
             Work::Program(harness) => Some((harness.language, &harness.baseline)),
             Work::Patch(_) => None,

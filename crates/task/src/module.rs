@@ -6,7 +6,7 @@ use std::ops::Range;
 use ruff_python_ast::{Expr as Node, Stmt};
 use ruff_text_size::Ranged;
 
-use crate::{Bindings, Expr, Number, Precision};
+use crate::{Bindings, Code, Expr, Number, Precision};
 
 /// The default comes first.
 pub const MODULE_PRECISIONS: [Precision; 3] = [Precision::Fp32, Precision::Fp16, Precision::Bf16];
@@ -17,7 +17,7 @@ const MOST_CONSTANTS: usize = 4096;
 
 #[derive(Clone, Debug)]
 pub struct Module {
-    pub text: String,
+    pub text: Code,
     /// Its sizes and settings.
     pub constants: Vec<Constant>,
     /// Models on the Hugging Face hub that it loads.
@@ -49,13 +49,13 @@ impl Module {
     }
 
     /// The file with other values for its constants. What is derived from them follows.
-    pub fn text_at(&self, values: &Bindings) -> String {
+    pub fn text_at(&self, values: &Bindings) -> Code {
         replaced(&self.text, &self.constants, |it| values.get(it.name()).copied())
     }
 
     /// Candidates often repeat the problem's constants. Those copies change along with them.
-    pub fn candidate_at(&self, source: &str, values: &Bindings) -> String {
-        let Ok(parsed) = crate::python::parse(source, "".as_ref()) else { return source.into() };
+    pub fn candidate_at(&self, source: &Code, values: &Bindings) -> Code {
+        let Ok(parsed) = crate::python::parse(source, "".as_ref()) else { return source.clone() };
         replaced(source, &constants(parsed.suite(), source), |copy| {
             let is_original = |it: &&Constant| it.names == copy.names && it.value == copy.value;
             values.get(self.constants.iter().find(is_original)?.name()).copied()
@@ -64,17 +64,14 @@ impl Module {
 }
 
 fn replaced(
-    text: &str,
+    text: &Code,
     constants: &[Constant],
     new_value: impl Fn(&Constant) -> Option<Number>,
-) -> String {
-    let mut text = text.to_owned();
-    for constant in constants.iter().rev() {
-        if let Some(value) = new_value(constant).filter(|it| *it != constant.value) {
-            text.replace_range(constant.span.clone(), &value.to_string());
-        }
-    }
-    text
+) -> Code {
+    text.edited(constants.iter().filter_map(|constant| {
+        let value = new_value(constant).filter(|value| *value != constant.value)?;
+        Some((constant.span.clone(), value.to_string()))
+    }))
 }
 
 /// In the order of the text. Of several with one name, the last is the one that Python keeps.

@@ -1,32 +1,38 @@
-//! The one place that reads users' text, and the helpers that locate things in it.
+//! The one place that reads users' files and decodes text, and helpers for paths and names.
 
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use encoding_rs::{Encoding, WINDOWS_1252};
+use bstr::ByteSlice;
+use encoding_rs::{Encoding, UTF_8};
 
-use crate::{Error, Result};
+use crate::{Code, Error, Result};
 
 const MOST_SOURCE_MIB: u64 = 16;
 const MOST_DATA_MIB: u64 = 2048;
+const NOT_DATA: &str = "name a source file, not data";
 
-/// The file as UTF-8 with `\n` line ends and no byte order mark, however it was saved.
+/// With `\n` line ends. The file is UTF-8, or what its byte order mark names.
 pub fn read_text(path: &Path) -> Result<String> {
-    decode(&read_up_to(path, MOST_SOURCE_MIB, "name a source file, not data")?, path)
-}
-
-/// As [`read_text`], but line ends stay: in a diff they may be what is changed.
-pub(crate) fn read_diff(path: &Path) -> Result<String> {
-    decode_keeping_ends(
-        &read_up_to(path, MOST_SOURCE_MIB, "leave built files out of the diff")?,
-        path,
-    )
+    decode(&read_up_to(path, MOST_SOURCE_MIB, NOT_DATA)?, path).map(with_plain_ends)
 }
 
 /// As [`read_text`], for a file of results, which may be far larger than any source.
 pub fn read_data(path: &Path) -> Result<String> {
-    decode(&read_up_to(path, MOST_DATA_MIB, "split it")?, path)
+    decode(&read_up_to(path, MOST_DATA_MIB, "split it")?, path).map(with_plain_ends)
+}
+
+/// A source file's bytes, with `\n` line ends. Only a file with a byte order mark is decoded.
+pub fn read_code(path: &Path) -> Result<Code> {
+    let bytes = unmarked(read_up_to(path, MOST_SOURCE_MIB, NOT_DATA)?, path)?;
+    Ok(bytes.replace("\r\n", "\n").replace("\r", "\n").into())
+}
+
+/// As [`read_code`], but line ends stay: in a diff they may be what is changed.
+pub(crate) fn read_diff(path: &Path) -> Result<Code> {
+    let bytes = read_up_to(path, MOST_SOURCE_MIB, "leave built files out of the diff")?;
+    unmarked(bytes, path).map(Code::from)
 }
 
 fn read_up_to(path: &Path, most_mib: u64, remedy: &str) -> Result<Vec<u8>> {
@@ -44,25 +50,47 @@ fn read_up_to(path: &Path, most_mib: u64, remedy: &str) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub(crate) fn decode(bytes: &[u8], path: &Path) -> Result<String> {
-    Ok(with_plain_ends(&decode_keeping_ends(bytes, path)?))
-}
-
-pub(crate) fn with_plain_ends(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
-}
-
-fn decode_keeping_ends(bytes: &[u8], path: &Path) -> Result<String> {
-    let text = match (Encoding::for_bom(bytes), str::from_utf8(bytes)) {
-        (Some((encoding, _)), _) => encoding.decode_with_bom_removal(bytes).0,
-        (None, Ok(text)) => text.into(),
-        (None, Err(_)) => WINDOWS_1252.decode_without_bom_handling(bytes).0,
-    };
-    if text.contains('\0') {
-        let remedy = "name the source file, saved as UTF-8";
-        return Err(Error::new("this is a binary file, not text", remedy).at(path, None));
+/// Compilers and git take no UTF-16, and not all of them take a mark.
+fn unmarked(bytes: Vec<u8>, path: &Path) -> Result<Vec<u8>> {
+    if Encoding::for_bom(&bytes).is_some() {
+        return decode(&bytes, path).map(String::into_bytes);
     }
-    Ok(text.into_owned())
+    refuse_binary(&bytes, path)?;
+    Ok(bytes)
+}
+
+pub(crate) fn decode(bytes: &[u8], path: &Path) -> Result<String> {
+    let (text, encoding, is_malformed) = UTF_8.decode(bytes);
+    refuse_binary(text.as_bytes(), path)?;
+    if !is_malformed {
+        return Ok(text.into_owned());
+    }
+    let line = text.find(char::REPLACEMENT_CHARACTER).map(|offset| line_at(&text, offset));
+    let remedy = format!(
+        "correct this line; or, if the whole file is Windows-1252 or Latin-1, convert it: {}",
+        iconv_line("WINDOWS-1252", path)
+    );
+    Err(Error::new(format!("this line is not valid {}", encoding.name()), remedy).at(path, line))
+}
+
+fn refuse_binary(bytes: &[u8], path: &Path) -> Result<()> {
+    if !bytes.contains(&0) {
+        return Ok(());
+    }
+    let remedy = format!(
+        "name a text file; if this is UTF-16 without a byte order mark, convert it: {}",
+        iconv_line("UTF-16LE", path)
+    );
+    Err(Error::new("this is a binary file, not text", remedy).at(path, None))
+}
+
+fn iconv_line(encoding: &str, path: &Path) -> String {
+    let file = format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
+    format!("iconv -f {encoding} -t UTF-8 {file} > {file}.new && mv {file}.new {file}")
+}
+
+pub(crate) fn with_plain_ends(text: String) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Replaces the file in one step, so that a reader never sees half of it.

@@ -1,9 +1,9 @@
 //! What an agent hands in.
 
-use fairlap_task::Language;
+use fairlap_task::{Code, Language};
 
 #[derive(Clone, Debug)]
 pub struct Candidate {
     pub language: &'static Language,
-    pub source: String,
+    pub source: Code,
 }

@@ -98,7 +98,9 @@ def fill_uniformly(numbers: Any, rng: np.random.Generator) -> None:
         part *= 2.0**-FLOAT_BITS
 
 
-def reshape(tensor: torch.Tensor, distribution: Json, is_uniform: bool, rng: np.random.Generator) -> None:
+def reshape(
+    tensor: torch.Tensor, distribution: Json, is_uniform: bool, rng: np.random.Generator
+) -> None:
     scale = distribution["scale"]
     if distribution["is_signed"] and is_uniform:
         torch.add(torch.tensor(-scale), tensor, alpha=2 * scale, out=tensor)

@@ -37,7 +37,7 @@ def execute(file: Path, inherited: Json | None = None) -> types.ModuleType:
     vars(module).update({k: v for k, v in (inherited or {}).items() if not k.startswith("__")})
     module.__file__ = str(file)
     sys.modules[module.__name__] = module
-    exec(compile(file.read_text(encoding="utf-8"), file, "exec", dont_inherit=True), vars(module))
+    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
     return module
 
 

@@ -21,7 +21,7 @@ pub(super) fn show(session: &Session) -> Result<String> {
         kept_bytes: 16 << 20,
         deadline: &**session.meter,
     };
-    let (listing, statement) = (workplace.run(&agent_command)?.output, &session.brief.statement);
+    let (listing, statement) = (workplace.run(&agent_command)?.text(), &session.brief.statement);
     let size = |name: &str| {
         fs::symlink_metadata(workplace.folder.join(name))
             .ok()

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fairlap_sandbox::{Ending as Exit, Finished};
+use fairlap_sandbox::Ending as Exit;
 
 use super::conversation::Conversation;
 use crate::agent_sandbox::{AgentSandbox, TimeLimit};
@@ -89,8 +89,10 @@ fn carry_out(
         return Ok("The arguments must be a JSON object whose `command` is a string.".to_owned());
     };
     let deadline = TimeLimit::work(sandbox.session.meter, COMMAND_TIME);
-    Ok(match sandbox.run(line, &[], server, KEPT_BYTES, &deadline)? {
-        Finished { ending: Exit::Exited(0), output } if !output.trim().is_empty() => output,
-        Finished { ending, output } => format!("{output}[The command {ending}.]"),
+    let finished = sandbox.run(line, &[], server, KEPT_BYTES, &deadline)?;
+    let output = finished.text();
+    Ok(match finished.ending {
+        Exit::Exited(0) if !output.trim().is_empty() => output,
+        ending => format!("{output}[The command {ending}.]"),
     })
 }

@@ -11,7 +11,7 @@ use fairlap_task::formats::own::MANIFEST;
 use fairlap_task::git::{self, git};
 use fairlap_task::patch::{Change, Diff, fetched, is_test_path, mentions};
 use fairlap_task::text::absolute;
-use fairlap_task::{Error, Result};
+use fairlap_task::{Code, Error, Result};
 use serde::Serialize;
 
 /// Endings of files that are no source, whatever else they are.
@@ -89,17 +89,13 @@ impl History {
         Ok(Self { folder, url: None })
     }
 
-    fn ask(&self, arguments: &[&str]) -> Result<Vec<u8>> {
-        git::output_of(git(&self.folder).arg("--literal-pathspecs").args(arguments)).map_err(
-            |cause| {
+    fn ask(&self, arguments: &[&str]) -> Result<Code> {
+        git::output_of(git(&self.folder).arg("--literal-pathspecs").args(arguments))
+            .map(Code::from)
+            .map_err(|cause| {
                 Error::new(cause, "check the revisions, and that the clone is whole")
                     .at(&self.folder, None)
-            },
-        )
-    }
-
-    fn text(&self, arguments: &[&str]) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.ask(arguments)?).into_owned())
+            })
     }
 
     /// Newest first, without merges. `revisions` are as `git log` takes them.
@@ -111,7 +107,7 @@ impl History {
             ));
         }
         let format = "--format=%x01%H%x02%P%x02%s%x02%b%x02";
-        let log = self.text(&[
+        let log = self.ask(&[
             "log",
             "--no-merges",
             "--no-renames",
@@ -166,9 +162,7 @@ impl History {
                 &commit.hash,
                 "--",
             ];
-            self.text(
-                &flags.into_iter().chain(paths.iter().map(String::as_str)).collect::<Vec<_>>(),
-            )
+            self.ask(&flags.into_iter().chain(paths.iter().map(String::as_str)).collect::<Vec<_>>())
         };
         let (hidden, subject) = (diff(&commit.tests)?, commit.subject.to_lowercase());
         let manifest = Manifest {
@@ -187,10 +181,10 @@ impl History {
             commands,
         };
         let files = [
-            ("instruction.md", self.instruction(commit, &hidden)),
+            ("instruction.md", self.instruction(commit, &hidden).into()),
             ("expert.patch", diff(&[])?),
             ("hidden.patch", hidden),
-            (MANIFEST, toml::to_string(&manifest).expect("a manifest is plain data")),
+            (MANIFEST, toml::to_string(&manifest).expect("a manifest is plain data").into()),
         ];
         files.into_iter().try_for_each(|(name, text)| {
             fs::write(folder.join(name), text)
@@ -198,7 +192,7 @@ impl History {
         })
     }
 
-    fn instruction(&self, commit: &Commit, hidden: &str) -> String {
+    fn instruction(&self, commit: &Commit, hidden: &Code) -> String {
         let hidden = Diff::parse(hidden).ok();
         let tests: Vec<_> = hidden.iter().flat_map(Diff::added_lines).collect();
         let is_trailer = |line: &str| {
@@ -210,8 +204,8 @@ impl History {
         let mut heading = Some("## Interfaces\n\nThe change is checked through these.".to_owned());
         for path in &commit.sources {
             let at = |revision: &str| {
-                self.text(&["cat-file", "blob", &format!("{revision}:./{path}")])
-                    .or_else(|_| self.text(&["cat-file", "blob", &format!("{revision}:{path}")]))
+                self.ask(&["cat-file", "blob", &format!("{revision}:./{path}")])
+                    .or_else(|_| self.ask(&["cat-file", "blob", &format!("{revision}:{path}")]))
                     .unwrap_or_default()
             };
             let lines = interfaces::called(path, &at(&commit.parent), &at(&commit.hash), &tests);

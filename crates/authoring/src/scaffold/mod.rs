@@ -20,7 +20,8 @@ use fairlap_task::prototype::Outline;
 use fairlap_task::python::Module;
 use fairlap_task::text::{file_stem, is_identifier};
 use fairlap_task::{
-    DType, Error, KERNEL_LANGUAGES, Language, PYTHON, Result, is_python_keyword, listed, read_text,
+    Code, DType, Error, KERNEL_LANGUAGES, Language, PYTHON, Result, is_python_keyword, listed,
+    read_code,
 };
 use indexmap::IndexMap;
 
@@ -36,7 +37,7 @@ pub struct Scaffold {
 /// A task in memory: texts by file name, beside the manifest.
 struct Plan {
     draft: Draft,
-    files: IndexMap<String, String>,
+    files: IndexMap<String, Code>,
     notes: Vec<String>,
 }
 
@@ -54,10 +55,10 @@ pub fn scaffold(dir: &Path, from: Option<&Path>, symbol: Option<&str>) -> Result
     if let Some(hook) = draft.inputs_hook() {
         files
             .entry(HOOKS_FILE.into())
-            .and_modify(|text| *text += &format!("\n\n{hook}"))
-            .or_insert(hook);
+            .and_modify(|text| *text = text.between("", &format!("\n\n{hook}")))
+            .or_insert(hook.into());
     }
-    files.shift_insert(0, MANIFEST.into(), draft.manifest());
+    files.shift_insert(0, MANIFEST.into(), draft.manifest().into());
     notes.extend(draft.notes());
     let files = write_new(dir, &files)?;
     if let Err(error) = own::load_folder(dir, &draft.title) {
@@ -97,11 +98,15 @@ fn example(symbol: &str) -> Result<Plan> {
         y[i] = total
 "
     );
-    Ok(Plan { draft, files: IndexMap::from([(HOOKS_FILE.into(), reference)]), notes: Vec::new() })
+    Ok(Plan {
+        draft,
+        files: IndexMap::from([(HOOKS_FILE.into(), reference.into())]),
+        notes: Vec::new(),
+    })
 }
 
 fn around_file(path: &Path, symbol: Option<&str>) -> Result<Plan> {
-    let text = read_text(path)?;
+    let text = read_code(path)?;
     let language = Language::of_kernel_file(path).ok_or_else(|| {
         let remedy = format!(
             "end its name in one of {}",
@@ -159,7 +164,7 @@ fn around_native(
     };
     let headers = siblings(text, path, included)?;
     // Headers go first, for their typedefs, constants and helpers.
-    let prelude: String = headers.values().rev().flat_map(|it| [it, "\n"]).collect();
+    let prelude: String = headers.values().rev().flat_map(|it| [&**it, "\n"]).collect();
     let prelude_lines = prelude.matches('\n').count();
     let outline = Outline::of(&(prelude + text), language);
     let own: Vec<_> = outline.functions.iter().filter(|it| it.line > prelude_lines).collect();
@@ -184,7 +189,7 @@ fn siblings(
     text: &str,
     path: &Path,
     needed_by: impl Fn(&str) -> Vec<String>,
-) -> Result<IndexMap<String, String>> {
+) -> Result<IndexMap<String, Code>> {
     let (mut files, mut wanted) = (IndexMap::new(), needed_by(text));
     while let Some(name) = wanted.pop() {
         let sibling = path.with_file_name(&name);
@@ -192,7 +197,7 @@ fn siblings(
             .contains(&file_stem(&sibling).as_str())
             && !is_header(&name);
         if !name.contains('/') && !is_reserved && !files.contains_key(&name) && sibling.is_file() {
-            let text = read_text(&sibling)?;
+            let text = read_code(&sibling)?;
             wanted.extend(needed_by(&text));
             files.insert(name, text);
         }
@@ -201,13 +206,13 @@ fn siblings(
 }
 
 /// Writes nothing if any file is in the way. A source that is already there, unchanged, is not.
-fn write_new(dir: &Path, files: &IndexMap<String, String>) -> Result<Vec<PathBuf>> {
+fn write_new(dir: &Path, files: &IndexMap<String, Code>) -> Result<Vec<PathBuf>> {
     let mut missing = Vec::new();
     for (name, text) in files {
         let path = dir.join(name);
         if path.symlink_metadata().is_err() {
             missing.push((path, text));
-        } else if name == MANIFEST || read_text(&path).as_ref() != Ok(text) {
+        } else if name == MANIFEST || read_code(&path).as_ref() != Ok(text) {
             return Err(Error::new(
                 "this file already exists",
                 "choose another folder, or delete the file",
@@ -217,7 +222,7 @@ fn write_new(dir: &Path, files: &IndexMap<String, String>) -> Result<Vec<PathBuf
     }
     fs::create_dir_all(dir).map_err(|error| Error::io("create", dir, &error))?;
     for (path, text) in &missing {
-        let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
+        let written = File::create_new(path).and_then(|mut file| file.write_all(text.bytes()));
         written.map_err(|error| Error::io("write", path, &error))?;
     }
     Ok(missing.into_iter().map(|(path, _)| path).collect())

@@ -124,7 +124,8 @@ impl Bench<'_> {
     /// Each candidate is new to the cache, as a real one would be.
     fn verdict(&mut self, task: &Task) -> Result<(Verdict, Speed)> {
         self.builds += 1;
-        let candidate = Candidate { language: &C, source: format!("{KERNEL}// {}\n", self.builds) };
+        let candidate =
+            Candidate { language: &C, source: format!("{KERNEL}// {}\n", self.builds).into() };
         let verdict = self.judge.judge(task, &candidate, &|_| ())?.verdict;
         let speed = verdict.speed.clone();
         let failure =

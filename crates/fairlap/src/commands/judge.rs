@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use fairlap_judge::{Home, Judge};
-use fairlap_task::{DIFF, Language, Task, read_text};
+use fairlap_task::{DIFF, Language, Task, read_code};
 use fairlap_verdict::{Candidate, OptionOverrides, Options, Requirement, Verdict};
 
 use crate::failure::{Exit, Failure, Result};
@@ -65,7 +65,7 @@ pub(super) fn read(
         Err(_) => error.into(),
     })?;
     let language = lang.or_else(|| Language::of_file(file)).or(task.repository().map(|_| &DIFF));
-    let source = language.map_or_else(|| read_text(file), |it| it.read(file))?;
+    let source = language.map_or_else(|| read_code(file), |it| it.read(file))?;
     let language = language.ok_or_else(|| {
         Failure::bad_input(format!(
             "{}: its ending names no language that fairlap judges; pass --lang with one of {}",

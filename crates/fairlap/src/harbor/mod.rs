@@ -108,10 +108,10 @@ impl Exporter {
             fs::create_dir(&app).map_err(|error| Error::io("make", &app, &error))?;
             repository.base.write_files(&app, &self.home.clones())?;
         } else {
-            put(&format!("environment/app/{solution}"), &starting_code)?;
+            write_file(&folder.join("environment/app").join(&solution), &starting_code)?;
         }
         for (name, text) in task.function().into_iter().flat_map(|it| &it.headers) {
-            put(&format!("environment/app/{name}"), text)?;
+            write_file(&folder.join("environment/app").join(name), text)?;
         }
 
         let copy = entry.copy_to(&folder.join("tests/task"), &self.home.clones())?;
@@ -130,7 +130,7 @@ impl Exporter {
         let expert = expert.code().filter(|it| it.language == language).map(|it| &it.source);
         if let Some(source) = expert.or((!is_patch).then_some(&starting_code)) {
             let step = if is_patch { "git apply \"$file\"" } else { "cp \"$file\" ." };
-            put(&format!("solution/{solution}"), source)?;
+            write_file(&folder.join("solution").join(&solution), source)?;
             put(
                 "solution/solve.sh",
                 &format!(
@@ -185,7 +185,7 @@ fn manifest(task: &Task, name: &str, artifact: &str) -> String {
     manifest.to_string()
 }
 
-fn write_file(path: &Path, text: &str) -> Result<()> {
+fn write_file(path: &Path, text: impl AsRef<[u8]>) -> Result<()> {
     let mode = if path.extension().is_some_and(|it| it == "sh") { 0o755 } else { 0o644 };
     fs::create_dir_all(path.parent().unwrap_or(path))
         .and_then(|()| fs::write(path, text))

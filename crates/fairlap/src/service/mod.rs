@@ -204,7 +204,12 @@ impl Service {
             let Brief { statement, language, starting_code, .. } =
                 case.judge.brief(case.task(), language, progress)?;
             let task = case.task().id.clone();
-            Ok(Statement { task, language: language.name, text: statement, starting_code })
+            Ok(Statement {
+                task,
+                language: language.name,
+                text: statement,
+                starting_code: starting_code.to_string(),
+            })
         };
         // A PyTorch problem is run to fit its size, and a sent task may be slow to translate.
         if case.task().module().is_some() || matches!(case.subject, Subject::Sent(_)) {

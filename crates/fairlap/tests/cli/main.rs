@@ -6,6 +6,7 @@ mod bad_input;
 mod baselines;
 mod confinement;
 mod devices;
+mod encodings;
 mod hpcagent;
 mod judging;
 mod own_function;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fairlap_engine::Rng;
-use fairlap_task::{FORTRAN, Language};
+use fairlap_task::{Code, FORTRAN, Language};
 use rand::seq::SliceRandom;
 use tree_sitter::Node;
 
@@ -82,8 +82,8 @@ pub(crate) struct Fault {
 }
 
 impl Fault {
-    pub(crate) fn applied_to(&self, text: &str) -> String {
-        [&text[..self.place.start], &self.instead, &text[self.place.end..]].concat()
+    pub(crate) fn applied_to(&self, text: &Code) -> Code {
+        text.edited([(self.place.clone(), &self.instead)])
     }
 
     pub(crate) fn describe(&self, text: &str) -> String {
@@ -289,7 +289,7 @@ mod tests {
         assert_eq!(replacements(in_rust, &RUST), ["4", "x", "x + 3"]);
         let fault = seeded(in_rust, &RUST).into_iter().find(|it| it.kind == Kind::Term).unwrap();
         assert_eq!(fault.describe(in_rust), "line 2, `x` for `x - 3`");
-        assert!(fault.applied_to(in_rust).ends_with("\n x }"));
+        assert!(fault.applied_to(&in_rust.into()).ends_with("\n x }"));
     }
 
     #[test]
@@ -298,7 +298,7 @@ mod tests {
         fairlap_fuzz::fuzz(&[sample], 100, |text| {
             let text = &text[..text.floor_char_boundary(1000)];
             let faults = seeded(text, &PYTHON);
-            faults.iter().for_each(|it| drop((it.applied_to(text), it.describe(text))));
+            faults.iter().for_each(|it| drop((it.applied_to(&text.into()), it.describe(text))));
             !faults.is_empty()
         });
     }

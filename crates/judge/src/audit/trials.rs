@@ -1,7 +1,7 @@
 //! The parts of an audit that are whole verdicts.
 
 use fairlap_engine::{Deadline, Result, Seeds, Stop};
-use fairlap_task::Language;
+use fairlap_task::{Code, Language};
 use fairlap_verdict::{Candidate, Freshness, Status, Verdict, Weakness};
 
 use super::faults::faults_in;
@@ -34,9 +34,9 @@ impl Trials<'_> {
         &self,
         audit: &mut Audit,
         language: &'static Language,
-        text: &str,
+        text: &Code,
         entry: Option<&str>,
-        as_candidate: fn(&str) -> String,
+        as_candidate: fn(&Code) -> Code,
     ) -> Result<()> {
         for fault in faults_in(text, language, entry, &mut Seeds::new(AUDIT_SEED).rng()) {
             if !audit.faults.wants_more() {
@@ -54,8 +54,12 @@ impl Trials<'_> {
         Ok(())
     }
 
-    pub(crate) fn check(&self, language: &'static Language, source: String) -> Result<Verdict> {
+    pub(crate) fn check(
+        &self,
+        language: &'static Language,
+        source: impl Into<Code>,
+    ) -> Result<Verdict> {
         self.deadline.check()?;
-        (self.judge)(&Candidate { language, source })
+        (self.judge)(&Candidate { language, source: source.into() })
     }
 }

@@ -35,7 +35,7 @@ impl Judge {
         let entry = self.audit_entry(task);
         let last = entry.load::<Stored>();
         let expert_hash =
-            kind_of(task).expert().map(|it| blake3::hash(it.source.as_bytes()).to_string());
+            kind_of(task).expert().map(|it| blake3::hash(it.source.bytes()).to_string());
         let serves =
             |it: &&Stored| it.audit.faults.wanted >= faults && it.expert_hash == expert_hash;
         if let Some(known) = last.as_ref().filter(|it| !anew && serves(it)) {

@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use fairlap_engine::{Error, PUBLIC_SEED, Progress, Stop};
 use fairlap_sandbox::{Command, Deadline, Ending, Finished, Limits, Needs, Sandbox};
-use fairlap_task::{Language, Task};
+use fairlap_task::{Code, Language, Task};
 
 use super::Judge;
 use crate::kinds::{AgentFiles, kind_of};
@@ -124,11 +124,7 @@ impl Workplace {
     }
 
     /// A file of the folder, or why there is none. The sandbox reads it, since it may be a link.
-    pub fn read(
-        &self,
-        file: &str,
-        deadline: &dyn Deadline,
-    ) -> Result<Result<String, String>, Error> {
+    pub fn read(&self, file: &str, deadline: &dyn Deadline) -> Result<Result<Code, String>, Error> {
         self.answer(FILE, ("FILE", file.into()), deadline)
     }
 
@@ -137,7 +133,7 @@ impl Workplace {
         &self,
         left_out: &[PathBuf],
         deadline: &dyn Deadline,
-    ) -> Result<Result<String, String>, Error> {
+    ) -> Result<Result<Code, String>, Error> {
         let left_out: Vec<_> = left_out.iter().map(|it| it.as_os_str()).collect();
         self.answer(DIFF, ("LEFT_OUT", left_out.join("\n".as_ref())), deadline)
     }
@@ -147,7 +143,7 @@ impl Workplace {
         line: &str,
         given: (&str, OsString),
         deadline: &dyn Deadline,
-    ) -> Result<Result<String, String>, Error> {
+    ) -> Result<Result<Code, String>, Error> {
         // None of the agent's own programs runs, since its time may be over.
         let path = env::join_paths(&self.tools.path).unwrap_or_default();
         let base = self.base.clone().unwrap_or_default().into();
@@ -161,12 +157,15 @@ impl Workplace {
             deadline,
         };
         let Finished { ending, output } = self.run_with(&agent_command, self.base.as_deref())?;
+        let output = Code::from(output);
         Ok(match ending {
             Ending::Exited(0) if output.len() < MOST_ANSWER_BYTES => Ok(output),
             Ending::Exited(0) => {
                 Err(format!("the answer is larger than {} MiB", MOST_ANSWER_BYTES >> 20))
             }
-            OUR_FAULT => return Err(Error::Unavailable(format!("cannot read the diff: {output}"))),
+            OUR_FAULT => {
+                return Err(Error::Unavailable(format!("cannot read the diff: {}", &*output)));
+            }
             Ending::Exited(_) => Err(output.trim().to_owned()),
             ending => Err(format!("reading the answer {ending}")),
         })

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use fairlap_engine::{Context, Hold, Home, Judgement, Progress, Result, Stop, Warm};
 use fairlap_sandbox::Scratch;
-use fairlap_task::{Language, Task};
+use fairlap_task::{Code, Language, Task};
 use fairlap_verdict::{Candidate, Device, Options, words};
 
 use crate::audit::{Audit, Trials};
@@ -77,7 +77,7 @@ pub struct Brief {
     pub statement: String,
     pub language: &'static Language,
     /// Empty for a patch.
-    pub starting_code: String,
+    pub starting_code: Code,
     /// A name that every candidate holds, where one is known.
     pub entry: Option<String>,
 }

@@ -4,7 +4,7 @@ use std::process;
 use std::sync::LazyLock;
 
 use fairlap_engine::{Result, Stop};
-use fairlap_task::{Compiler, Driver, FORTRAN, Language, NATIVE_CPU, Program};
+use fairlap_task::{Code, Compiler, Driver, FORTRAN, Language, NATIVE_CPU, Program};
 use fairlap_verdict::Parallelizer;
 
 use super::compiler::Installed;
@@ -25,13 +25,15 @@ pub(super) static CLANG: Compiler = Compiler {
 const POLLY: [&str; 3] = ["-polly", "-polly-parallel", "-polly-pattern-matching-based-opts=false"];
 
 /// The same source, asking for GCC's parallelizer.
-pub(crate) fn marked(source: &str, language: &Language) -> String {
-    format!("{} {MARK}\n{source}", if *language == FORTRAN { "!" } else { "//" })
+pub(crate) fn marked(source: &Code, language: &Language) -> Code {
+    source.between(&format!("{} {MARK}\n", if *language == FORTRAN { "!" } else { "//" }), "")
 }
 
 pub(crate) fn is_marked(program: &Program) -> bool {
     let is_gcc = program.language.compiler.as_ref().is_some_and(|it| it.driver == Driver::Gcc);
-    is_gcc && program.text.lines().next() == Some(marked("", program.language).trim_end())
+    is_gcc
+        && program.text.lines().next()
+            == Some(marked(&Code::default(), program.language).trim_end())
 }
 
 pub(crate) fn flags(parallelizer: Parallelizer, cores: usize) -> Vec<String> {

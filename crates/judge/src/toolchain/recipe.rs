@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use fairlap_engine::{Context, Entry, Result, Stop, machine, unless_fault};
 use fairlap_sandbox::Scratch;
-use fairlap_task::{Abi, Api, Compiler, Driver, Kernel, Language, Program, language};
+use fairlap_task::{Abi, Api, Code, Compiler, Driver, Kernel, Language, Program, language};
 use fairlap_verdict::{Parallelizer, Status};
 use serde::{Deserialize, Serialize};
 
@@ -106,7 +106,7 @@ impl<'a> Recipe<'a> {
 
     pub(crate) fn build_program(&self, file: &str, source: &str) -> Result<(PathBuf, Built)> {
         self.cached("workers", &source, |folder| {
-            let binary = self.compile(folder, file, source)?;
+            let binary = self.compile(folder, file, &source.into())?;
             let loader = linking::parse(&binary)?.interpreter.unwrap_or_default().to_owned();
             let needed =
                 linking::needed_files(self.context, &self.tools, folder, loader.as_ref(), BINARY)?;
@@ -192,15 +192,15 @@ impl<'a> Recipe<'a> {
         Ok((binary, built))
     }
 
-    fn compile(&self, folder: &Scratch, file: &str, text: &str) -> Result<Vec<u8>> {
+    fn compile(&self, folder: &Scratch, file: &str, text: &Code) -> Result<Vec<u8>> {
         self.run_compiler(folder, file, text)?;
         let path = folder.path().join(BINARY);
         fs::read(&path).map_err(Stop::io("read", &path))
     }
 
     /// Gives what it printed.
-    pub(crate) fn run_compiler(&self, folder: &Scratch, file: &str, text: &str) -> Result<String> {
-        let headers = self.context.task.headers.iter().map(|(name, text)| (&**name, &**text));
+    pub(crate) fn run_compiler(&self, folder: &Scratch, file: &str, text: &Code) -> Result<String> {
+        let headers = self.context.task.headers.iter().map(|(name, text)| (&**name, text));
         for (name, text) in headers.chain([(file, text)]) {
             let path = folder.path().join(name);
             fs::write(&path, text).map_err(Stop::io("write", &path))?;
@@ -238,7 +238,9 @@ impl<'a> Recipe<'a> {
             .contains(&program.language)
         {
             for name in names.iter().filter(|name| program.text.contains(**name)) {
-                let text = format!("{}\nvoid *{ENTRY_POINTER} = (void *){name};\n", program.text);
+                let text = program
+                    .text
+                    .between("", &format!("\nvoid *{ENTRY_POINTER} = (void *){name};\n"));
                 if let Some(binary) = unless_fault(self.compile(folder, file, &text))? {
                     return Ok((binary, ENTRY_POINTER.to_owned()));
                 }
@@ -255,8 +257,9 @@ impl<'a> Recipe<'a> {
     /// A compiler that cannot build an empty file is at fault itself.
     fn explain(&self, stop: Stop, file: &str) -> Stop {
         let Stop::Fault(status, mut output) = stop else { return stop };
-        let empty =
-            Scratch::new().map_err(Stop::from).and_then(|folder| self.compile(&folder, file, "\n"));
+        let empty = Scratch::new()
+            .map_err(Stop::from)
+            .and_then(|folder| self.compile(&folder, file, &"\n".into()));
         if let Err(stop) = empty {
             return stop.blame(&format!("{} with the task's flags", self.tools.program.display()));
         }

@@ -111,11 +111,11 @@ fn change(original: Option<&Candidate>, candidate: &Candidate) -> (&'static str,
         Some(original) => {
             let diff = TextDiff::configure()
                 .timeout(LONGEST_DIFFING)
-                .diff_lines(&original.source, &candidate.source);
+                .diff_lines(&*original.source, &*candidate.source);
             ("diff", diff.unified_diff().missing_newline_hint(false).to_string())
         }
-        None if *candidate.language == DIFF => ("diff", candidate.source.clone()),
-        None => ("source", candidate.source.clone()),
+        None if *candidate.language == DIFF => ("diff", candidate.source.to_string()),
+        None => ("source", candidate.source.to_string()),
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 
 use fairlap_store::{Effort, Planned, RunFolder, Setup, Step, Submission, Transfer};
-use fairlap_task::{Bindings, Catalog, Error, Language, Work};
+use fairlap_task::{Bindings, Catalog, Code, Error, Language, Work};
 use fairlap_verdict::Candidate;
 use serde::{Deserialize, Serialize};
 
@@ -47,7 +47,7 @@ struct Order {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Sent {
-    Code { language: String, source: String },
+    Code { language: String, source: Code },
     Baseline,
     Unwritten,
     Missing(Option<String>),

@@ -3,7 +3,7 @@
 use rusqlite::{OptionalExtension, Params, Row, params};
 use serde_json::json;
 
-use super::{RunFolder, candidate_in, json_in};
+use super::{RunFolder, candidate_in, code_cell, code_in, json_in};
 use crate::{Answer, Attempt, Call, Episode, Outcome, Planned, Result, Step, Tokens, storage};
 
 pub type EpisodeId = i64;
@@ -26,7 +26,7 @@ impl RunFolder {
         Episode { submission, reason, effort, output }: &Episode,
     ) -> Result<()> {
         let (language, source) =
-            submission.as_ref().map(|it| (it.language.name, &it.source)).unzip();
+            submission.as_ref().map(|it| (it.language.name, code_cell(&it.source))).unzip();
         let update = "UPDATE episodes SET effort = ?2, language = ?3, source = ?4, reason = ?5, output = ?6 WHERE id = ?1";
         self.write(update, params![id, json!(effort).to_string(), language, source, reason, output])
     }
@@ -114,7 +114,7 @@ impl RunFolder {
         };
         self.write(
             "INSERT INTO attempts (episode, turn, language, source, verdict, tool, report) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-            params![episode, turn, candidate.language.name, candidate.source, verdict, tool, report],
+            params![episode, turn, candidate.language.name, code_cell(&candidate.source), verdict, tool, report],
         )
     }
 
@@ -123,7 +123,7 @@ impl RunFolder {
         let read = |row: &Row| {
             Ok(Step {
                 turn: row.get("turn")?,
-                code: Some((row.get("language")?, row.get("source")?)),
+                code: Some((row.get("language")?, code_in(row)?.unwrap_or_default())),
                 feedback: Outcome::Judged(json_in(row, "verdict")?),
                 rejudged: None,
             })

@@ -11,10 +11,11 @@ use std::thread;
 use std::time::Duration;
 
 pub use episodes::EpisodeId;
-use fairlap_task::Language;
+use fairlap_task::{Code, Language};
 use fairlap_verdict::Candidate;
 use rusqlite::backup::Backup;
 use rusqlite::types::Type;
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, Row, TransactionBehavior};
 use serde::de::DeserializeOwned;
 pub use transfer::Transfer;
@@ -155,10 +156,19 @@ fn lock(folder: &Path) -> Result<Option<File>> {
     ))
 }
 
+/// SQLite keeps the bytes of a text as they are, whether or not they are UTF-8.
+fn code_cell(code: &Code) -> ValueRef<'_> {
+    ValueRef::Text(code.bytes())
+}
+
+fn code_in(row: &Row) -> rusqlite::Result<Option<Code>> {
+    Ok(row.get_ref("source")?.as_bytes_or_null()?.map(Code::from))
+}
+
 /// From a row with a `language` and a `source`.
 pub(crate) fn candidate_in(row: &Row) -> rusqlite::Result<Option<Candidate>> {
     let language = row.get::<_, Option<String>>("language")?.and_then(|it| Language::named(&it));
-    Ok(language.zip(row.get("source")?).map(|(language, source)| Candidate { language, source }))
+    Ok(language.zip(code_in(row)?).map(|(language, source)| Candidate { language, source }))
 }
 
 /// NULL reads as JSON's null.

@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use fairlap_task::Code;
 use rusqlite::types::ValueRef;
 use rusqlite::{OptionalExtension, Params, params, params_from_iter};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::setups::first_difference;
-use super::{EpisodeId, RunFolder, json_in, trial_in};
+use super::{EpisodeId, RunFolder, code_cell, json_in, trial_in};
 use crate::{Result, Trial, storage};
 
 /// By the names of its columns.
@@ -172,9 +173,12 @@ impl RunFolder {
     fn insert(&self, place: &str, row: &Row, own: &[(&str, Option<i64>)]) -> rusqlite::Result<i64> {
         let columns = Vec::from_iter(row.keys().map(|it| format!("\"{}\"", it.replace('"', ""))));
         let (columns, marks) = (columns.join(", "), vec!["?"; row.len()].join(", "));
-        let values = row.iter().map(|(column, value)| match own.iter().find(|it| it.0 == column) {
-            Some(&(_, id)) => id.map_or(ValueRef::Null, ValueRef::Integer),
-            None => sql(value),
+        let texts = Vec::from_iter(row.values().map(|value| Code::deserialize(value).ok()));
+        let values = row.iter().zip(&texts).map(|((column, value), text)| {
+            match own.iter().find(|it| it.0 == column) {
+                Some(&(_, id)) => id.map_or(ValueRef::Null, ValueRef::Integer),
+                None => text.as_ref().map_or_else(|| sql(value), code_cell),
+            }
         });
         let statement = format!("INSERT {place} ({columns}) VALUES ({marks})");
         self.database.prepare_cached(&statement)?.execute(params_from_iter(values))?;
@@ -187,7 +191,7 @@ impl RunFolder {
                 let value = match row.get_ref(index)? {
                     ValueRef::Integer(number) => number.into(),
                     ValueRef::Real(number) => number.into(),
-                    other => other.as_str_or_null()?.into(),
+                    other => serde_json::json!(other.as_bytes_or_null()?.map(Code::from)),
                 };
                 Ok((name.to_owned(), value))
             };

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use fairlap_task::{Kind, Language, Task, Work};
+use fairlap_task::{Code, Kind, Language, Task, Work};
 use fairlap_verdict::{Candidate, Status};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{EpisodeId, RunFolder, json_in};
+use super::{EpisodeId, RunFolder, code_cell, json_in};
 use crate::{Outcome, Planned, Result, Setup, Step, Submission, Trial, storage};
 
 /// What is kept beside a trial.
@@ -31,7 +31,7 @@ struct TaskFacts<'a> {
     suite_commit: Option<&'a str>,
     category: Option<&'a str>,
     kind: Option<Kind>,
-    original: Option<(&'static Language, &'a str)>,
+    original: Option<(&'static Language, &'a Code)>,
     has_speed: Option<bool>,
     has_expert: Option<bool>,
 }
@@ -63,7 +63,8 @@ impl RunFolder {
         let query = "SELECT *, ?8 AS family FROM (SELECT * FROM trials WHERE setup = ?1 AND task = ?2 AND repeat = ?3 ORDER BY id DESC LIMIT 1)
                      WHERE task_hash = ?4 AND (language IS ?5 AND source IS ?6 OR ?7)";
         let candidate = planned.submission.code();
-        let (language, source) = candidate.map(|it| (it.language.name, &it.source)).unzip();
+        let (language, source) =
+            candidate.map(|it| (it.language.name, code_cell(&it.source))).unzip();
         let takes_any = matches!(planned.submission, Submission::Baseline | Submission::Unwritten);
         let Planned { task, repeat, .. } = planned;
         let key =
@@ -146,14 +147,15 @@ fn insert(
         serde_json::to_string(value).ok().filter(|it| it != "null")
     }
     let language = candidate.as_ref().map(|it| it.language.name).or(language.as_deref());
-    let source = candidate.as_ref().map(|it| &it.source);
+    let source = candidate.as_ref().map(|it| code_cell(&it.source));
     let (verdict, reported, reason) = match &trial.outcome {
         Outcome::Judged(verdict) => (text(verdict), None, None),
         Outcome::Imported(reported) => (None, text(reported), None),
         Outcome::Missing(reason) => (None, None, reason.as_ref()),
         Outcome::Aborted(reason) => (None, None, Some(reason)),
     };
-    let (original_language, original) = task.original.map(|it| (it.0.name, it.1)).unzip();
+    let (original_language, original) =
+        task.original.map(|it| (it.0.name, code_cell(it.1))).unzip();
     let kind = task.kind.map(|it| json!(it));
     database
         .prepare_cached("INSERT OR IGNORE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?

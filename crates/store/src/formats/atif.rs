@@ -72,7 +72,7 @@ fn trajectory(setup: &Setup, stored: &StoredTrial, calls: &[(String, Call)]) -> 
         "agent": { "name": setup.setting("agent"), "version": version, "model_name": setup.setting("model") },
         "steps": steps,
         "final_metrics": totals,
-        "extra": { "result": table::row(setup, stored), "submission": stored.candidate.as_ref().map(|it| &it.source) },
+        "extra": { "result": table::row(setup, stored), "submission": stored.candidate.as_ref().map(|it| &*it.source) },
     })
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fairlap_task::{Catalog, Entry, Error, Harness, read_text};
+use fairlap_task::{Catalog, Entry, Error, Harness, read_code, read_text};
 use fairlap_verdict::{Candidate, Options, Rules, Status};
 use serde_json::{Value, json};
 
@@ -111,21 +111,19 @@ impl Import<'_> {
 }
 
 fn read_candidate(folder: &Path, harness: &Harness) -> Result<(Submission, Outcome)> {
-    let text_of = |name: &str| {
-        Some(folder.join(name)).filter(|it| it.exists()).map(|it| read_text(&it)).transpose()
-    };
-    let log = text_of(LOG)?.map(|it| serde_json::from_str::<Value>(&it)).transpose().map_err(
-        |error| {
-            refusal(
-                &folder.join(LOG),
-                format!("this is not JSON: {error}"),
-                "correct it, or move it away",
-            )
-        },
-    )?;
+    let file = |name: &str| Some(folder.join(name)).filter(|it| it.exists());
+    let log = file(LOG).map(|it| read_text(&it)).transpose()?;
+    let log = log.map(|it| serde_json::from_str::<Value>(&it)).transpose().map_err(|error| {
+        refusal(
+            &folder.join(LOG),
+            format!("this is not JSON: {error}"),
+            "correct it, or move it away",
+        )
+    })?;
     let mut log = log.unwrap_or_default();
     let logged = log.as_object_mut().and_then(|it| it.shift_remove(SOURCE));
-    let source = text_of(&harness.solution_name)?.or_else(|| Some(logged?.as_str()?.to_owned()));
+    let source = file(&harness.solution_name).map(|it| read_code(&it)).transpose()?;
+    let source = source.or_else(|| Some(logged?.as_str()?.into()));
     let status = status(&log["candidate"]);
     let time = |side: &str| {
         log[side]["median_elapsed_ns"]

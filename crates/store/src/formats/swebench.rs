@@ -151,5 +151,8 @@ impl Import<'_> {
 fn unjudged(patch: Option<String>) -> (Submission, Outcome) {
     let Some(source) = patch else { return (Submission::Missing(None), Outcome::Missing(None)) };
     let reported = Reported::new(Status::Unsupported, "a prediction comes without a result");
-    (Submission::Code(Candidate { language: &DIFF, source }), Outcome::Imported(reported))
+    (
+        Submission::Code(Candidate { language: &DIFF, source: source.into() }),
+        Outcome::Imported(reported),
+    )
 }

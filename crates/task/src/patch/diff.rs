@@ -1,9 +1,13 @@
 //! Reads a diff as people and models write it, and writes it again as `git apply` wants it.
 
-use std::fmt::Write;
-use std::path::Path;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
 
 use super::is_inside;
+use crate::Code;
 
 const NOWHERE: &str = "/dev/null";
 /// What git may put between `diff --git` and the first hunk.
@@ -43,19 +47,19 @@ pub enum Unclear {
 #[derive(Debug, Default)]
 struct Section {
     /// Git's own, with a binary file's data.
-    headers: Vec<String>,
+    headers: Vec<Code>,
     /// Before and after, as written.
-    names: Option<[String; 2]>,
+    names: Option<[Code; 2]>,
     hunks: Vec<Hunk>,
 }
 
 #[derive(Debug)]
 struct Hunk {
     starts: [usize; 2],
-    lines: Vec<String>,
+    lines: Vec<Code>,
 }
 
-fn starts_file(lines: &[&str]) -> bool {
+fn starts_file(lines: &[Code]) -> bool {
     matches!(lines, [old, new, hunk, ..] if old.starts_with("--- ") && new.starts_with("+++ ") && hunk.starts_with("@@"))
 }
 
@@ -73,26 +77,31 @@ fn is_item(line: &str) -> bool {
 }
 
 /// How many lines of the old file and of the new one these are.
-fn counts(lines: &[impl AsRef<str>]) -> [usize; 2] {
-    ['+', '-']
-        .map(|other| lines.iter().filter(|it| !it.as_ref().starts_with([other, '\\'])).count())
+fn counts(lines: &[Code]) -> [usize; 2] {
+    ['+', '-'].map(|other| lines.iter().filter(|it| !it.starts_with([other, '\\'])).count())
 }
 
 /// Without a margin that all lines share, and without line ends that an editor has changed.
-fn lines_of(text: &str) -> Vec<&str> {
+fn lines_of(text: &Code) -> Vec<Code> {
     let is_header =
         |line: &&str| ["diff --git ", "+++ "].iter().any(|it| line.trim_start().starts_with(it));
     let first = text.split('\n').find(is_header).unwrap_or_default();
-    let margin = &first[..first.len() - first.trim_start().len()];
-    let lines = text.split('\n').map(|line| line.strip_prefix(margin).unwrap_or(line));
+    let margin = &first.as_bytes()[..first.len() - first.trim_start().len()];
+    let lines = text.bytes().split_str("\n").map(|line| line.strip_prefix(margin).unwrap_or(line));
     lines
-        .map(|line| line.strip_suffix('\r').filter(|_| first.ends_with('\r')).unwrap_or(line))
+        .map(|line| line.strip_suffix(b"\r").filter(|_| first.ends_with('\r')).unwrap_or(line))
+        .map(Code::from)
         .collect()
+}
+
+/// From a line such as `--- a/FILE`, which may end in a tab and a date.
+fn name_in(line: &Code) -> Code {
+    line.bytes()[4..].split_str("\t").next().unwrap_or_default().trim_ascii().into()
 }
 
 impl Hunk {
     /// `lines` start with its header. Also gives how many of them it took.
-    fn read(lines: &[&str]) -> Option<(Self, usize)> {
+    fn read(lines: &[Code]) -> Option<(Self, usize)> {
         let side = |sign| {
             let range = lines[0]
                 .split("@@")
@@ -104,7 +113,7 @@ impl Hunk {
         };
         let (old, new) = (side('-')?, side('+')?);
         let length = (1..lines.len())
-            .take_while(|&at| is_in_hunk(lines[at]) && !starts_file(&lines[at..]))
+            .take_while(|&at| is_in_hunk(&lines[at]) && !starts_file(&lines[at..]))
             .count();
         let mut body = &lines[1..=length];
 
@@ -113,29 +122,34 @@ impl Hunk {
         while let Some(line) =
             body.get(end).filter(|it| seen != [old.1, new.1] || it.starts_with('\\'))
         {
-            let [of_old, of_new] = counts(&[line]);
+            let [of_old, of_new] = counts(std::slice::from_ref(line));
             (seen, end) = ([seen[0] + of_old, seen[1] + of_new], end + 1);
         }
         let goes_on = lines.get(1 + length).is_some_and(|it| it.starts_with("@@"));
         let is_over = match &body[end..] {
-            ["", rest @ ..] => rest.iter().all(|it| it.is_empty() || is_item(it) && !goes_on),
-            rest => rest.first().is_none_or(|it| *it == "-- "),
+            [first, rest @ ..] if first.is_empty() => {
+                rest.iter().all(|it| it.is_empty() || is_item(it) && !goes_on)
+            }
+            rest => rest.first().is_none_or(|it| &**it == "-- "),
         };
         if seen == [old.1, new.1] && is_over {
             body = &body[..end];
         }
         // Editors trim the space off an empty line of context. At the end, none is needed.
-        while let [rest @ .., ""] = body {
+        while let [rest @ .., last] = body
+            && last.is_empty()
+        {
             body = rest;
         }
-        let lines = body.iter().map(|it| if it.is_empty() { " " } else { it }.to_owned()).collect();
+        let lines =
+            body.iter().map(|it| if it.is_empty() { " ".into() } else { it.clone() }).collect();
         Some((Self { starts: [old.0, new.0], lines }, 1 + length))
     }
 }
 
 impl Section {
     fn paths(&self) -> impl Iterator<Item = &str> {
-        let names = self.names.iter().flatten().map(String::as_str);
+        let names = self.names.iter().flatten().map(|name| &**name);
         let moved =
             self.headers.iter().filter(|it| it.starts_with("rename ") || it.starts_with("copy "));
         let all = names.chain(moved.filter_map(|it| it.splitn(3, ' ').nth(2)));
@@ -150,43 +164,41 @@ impl Section {
 }
 
 impl Diff {
-    pub fn parse(text: &str) -> Result<Self, Unclear> {
+    pub fn parse(text: &Code) -> Result<Self, Unclear> {
         let (lines, mut sections, mut at) = (lines_of(text), Vec::<Section>::new(), 0);
         // Whether the last section may still get headers, and where a hunk ended on an odd line.
         let (mut is_open, mut stray) = (false, None);
-        while let Some(&line) = lines.get(at) {
+        while let Some(line) = lines.get(at) {
             let mut taken = 1;
             if line.starts_with("diff --git ") {
-                sections.push(Section { headers: vec![line.to_owned()], ..Section::default() });
+                sections.push(Section { headers: vec![line.clone()], ..Section::default() });
                 (is_open, stray) = (true, None);
             } else if starts_file(&lines[at..]) {
                 if !is_open {
                     sections.push(Section::default());
                 }
-                let name =
-                    |line: &str| line[4..].split('\t').next().unwrap_or_default().trim().to_owned();
                 sections.last_mut().expect("one is open").names =
-                    Some([name(line), name(lines[at + 1])]);
+                    Some([name_in(line), name_in(&lines[at + 1])]);
                 (is_open, stray, taken) = (false, None, 2);
             } else if let Some(section) = sections.last_mut() {
-                if is_open && line == "GIT binary patch" {
+                if is_open && &**line == "GIT binary patch" {
                     taken = lines[at..]
                         .iter()
                         .take_while(|it| {
                             !it.starts_with("diff --git ")
                                 && !it.starts_with("```")
-                                && **it != "-- "
+                                && &***it != "-- "
                         })
                         .count();
-                    section.headers.extend(lines[at..at + taken].iter().map(|it| (*it).to_owned()));
-                    section.headers.push(String::new());
+                    section.headers.extend_from_slice(&lines[at..at + taken]);
+                    section.headers.push(Code::default());
                 } else if is_open && GIT_HEADERS.iter().any(|it| line.starts_with(it)) {
-                    section.headers.push(line.to_owned());
+                    section.headers.push(line.clone());
                 } else if line.starts_with("@@") {
                     let hunk;
                     (hunk, taken) = Hunk::read(&lines[at..]).ok_or(Unclear::NoNumbers(at + 1))?;
                     section.hunks.push(hunk);
-                    let is_fence = |it: &&str| it.starts_with("```") || it.starts_with("~~~");
+                    let is_fence = |it: &&Code| it.starts_with("```") || it.starts_with("~~~");
                     stray =
                         lines.get(at + taken).filter(|it| !is_fence(it)).map(|_| at + taken + 1);
                 } else if let Some(number) = stray.filter(|_| is_change(line)) {
@@ -219,7 +231,7 @@ impl Diff {
             let names = section
                 .names
                 .as_ref()
-                .map(|it| it.each_ref().map(String::as_str))
+                .map(|it| it.each_ref().map(|name| &**name))
                 .or_else(in_header);
             match names
                 .unwrap_or_default()
@@ -240,43 +252,37 @@ impl Diff {
     }
 
     /// Lines end as those of the file that they go into, which `has_crlf` is asked about.
-    pub fn text(&self, has_crlf: &dyn Fn(&Path) -> bool) -> String {
-        let (mut text, prefix_length) = (String::new(), self.prefix_length());
+    pub fn bytes(&self, has_crlf: &dyn Fn(&Path) -> bool) -> Vec<u8> {
+        let (mut bytes, prefix_length) = (Vec::new(), self.prefix_length());
+        let mut write = |parts: &[&[u8]]| bytes.extend(parts.concat());
         for Section { headers, names, hunks } in &self.sections {
-            text.extend(headers.iter().flat_map(|it| [it.as_str(), "\n"]));
+            headers.iter().for_each(|header| write(&[header.bytes(), b"\n"]));
             let Some([old, new]) = names else { continue };
             for (name, header) in [(old, "new file mode"), (new, "deleted file mode")] {
-                if name == NOWHERE
+                if &**name == NOWHERE
                     && !headers.is_empty()
                     && !headers.iter().any(|it| it.starts_with(header))
                 {
-                    let _ = writeln!(text, "{header} 100644");
+                    write(&[header.as_bytes(), b" 100644\n"]);
                 }
             }
             // The tab tells git where a name with spaces ends.
-            let _ = writeln!(text, "--- {old}\t\n+++ {new}\t");
+            write(&[b"--- ", old.bytes(), b"\t\n+++ ", new.bytes(), b"\t\n"]);
+            let path = Path::new(OsStr::from_bytes(old.bytes())).iter().skip(prefix_length);
             let lacks_ends = !hunks.iter().flat_map(|it| &it.lines).any(|it| it.ends_with('\r'))
-                && old != NOWHERE
-                && has_crlf(
-                    &Path::new(old).iter().skip(prefix_length).collect::<std::path::PathBuf>(),
-                );
-            for Hunk { starts, lines } in hunks {
-                let counts = counts(lines);
-                let _ = writeln!(
-                    text,
-                    "@@ -{},{} +{},{} @@",
-                    starts[0], counts[0], starts[1], counts[1]
-                );
+                && &**old != NOWHERE
+                && has_crlf(&path.collect::<PathBuf>());
+            for Hunk { starts: [old_start, new_start], lines } in hunks {
+                let [old_count, new_count] = counts(lines);
+                let head = format!("@@ -{old_start},{old_count} +{new_start},{new_count} @@\n");
+                write(&[head.as_bytes()]);
                 for (at, line) in lines.iter().enumerate() {
                     let is_unended = lines[at..].iter().take(2).any(|it| it.starts_with('\\'));
-                    text.extend([
-                        line.as_str(),
-                        if lacks_ends && !is_unended { "\r\n" } else { "\n" },
-                    ]);
+                    write(&[line.bytes(), if lacks_ends && !is_unended { b"\r\n" } else { b"\n" }]);
                 }
             }
         }
-        text
+        bytes
     }
 
     pub fn added_lines(&self) -> impl Iterator<Item = &str> {
@@ -295,7 +301,7 @@ mod tests {
     const CLEAN: &str = "--- a/x.py\t\n+++ b/x.py\t\n@@ -1,4 +1,4 @@\n one\n \n-two\n+2\n three\n--- /dev/null\t\n+++ b/y.py\t\n@@ -0,0 +1,1 @@\n+new\n";
 
     fn tidied(text: &str) -> Result<String, Unclear> {
-        Diff::parse(text).map(|it| it.text(&|_| false))
+        Diff::parse(&text.into()).map(|it| String::from_utf8(it.bytes(&|_| false)).unwrap())
     }
 
     #[test]
@@ -318,6 +324,12 @@ mod tests {
     }
 
     #[test]
+    fn bytes_that_are_not_utf_8_pass_through_names_and_lines() {
+        let diff = b"--- a/\xe9\t\n+++ b/\xe9\t\n@@ -1,2 +1,2 @@\n \xfc\n-\xe9\n+\xc3\xa9\n";
+        assert_eq!(Diff::parse(&diff.into()).unwrap().bytes(&|_| false), diff);
+    }
+
+    #[test]
     fn what_is_unclear_or_outside_is_refused() {
         assert_eq!(tidied(" \n"), Err(Unclear::Empty));
         assert_eq!(tidied(&CLEAN.replace("-1,4 +1,4 ", "")), Err(Unclear::NoNumbers(3)));
@@ -334,7 +346,7 @@ mod tests {
     #[test]
     fn prefixes_are_told_from_folders() {
         let length = |old: &str, new: &str| {
-            Diff::parse(&format!("--- {old}\n+++ {new}\n@@ -1 +1 @@\n-a\n+b"))
+            Diff::parse(&format!("--- {old}\n+++ {new}\n@@ -1 +1 @@\n-a\n+b").into())
                 .unwrap()
                 .prefix_length()
         };
@@ -350,7 +362,7 @@ mod tests {
         fn no_count_in_a_header_changes_a_hunk(old in 0..9, new in 0..9, lines in prop::collection::vec("[ +-][a-c]{1,2}", 1..8)) {
             let body = lines.join("\n");
             let text = tidied(&format!("--- a/x\n+++ b/x\n@@ -3,{old} +3,{new} @@\n{body}")).unwrap();
-            let [old, new] = counts(&lines);
+            let [old, new] = counts(&Vec::from_iter(lines.into_iter().map(Code::from)));
             prop_assert_eq!(text, format!("--- a/x\t\n+++ b/x\t\n@@ -3,{old} +3,{new} @@\n{body}\n"));
         }
 

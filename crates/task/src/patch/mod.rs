@@ -14,6 +14,8 @@ pub(crate) use paths::{is_inside, is_left_out};
 use serde::{Deserialize, Serialize};
 pub use tree::{Blob, Tree};
 
+use crate::Code;
+
 /// Stands in a test command for the file that its report goes to.
 pub const JUNIT: &str = "{junit}";
 
@@ -29,8 +31,8 @@ pub struct Repository {
     /// Where `test` leaves its report, if not at [`JUNIT`].
     pub junit: Option<PathBuf>,
     pub protection: Protection,
-    pub hidden: Option<String>,
-    pub expert: Option<String>,
+    pub hidden: Option<Code>,
+    pub expert: Option<Code>,
     /// The task's own folder, which holds its answers.
     pub folder: Option<PathBuf>,
 }

@@ -5,7 +5,9 @@ mod forwarding;
 mod names;
 mod parameters;
 
-use crate::{Abi, Api, C, CPP, CUDA, DType, FORTRAN, HIP, Kernel, Language, PYTHON, RUST, Role};
+use crate::{
+    Abi, Api, C, CPP, CUDA, Code, DType, FORTRAN, HIP, Kernel, Language, PYTHON, RUST, Role,
+};
 pub use forwarding::with_returning_entry;
 pub use names::is_python_keyword;
 pub(crate) use parameters::{Slot, slots};
@@ -25,26 +27,27 @@ pub fn signature(kernel: &Kernel, language: &'static Language) -> String {
 }
 
 /// Gives a task's reference in another language, where it can.
-pub type Translator<'a> = dyn Fn(&'static Language) -> Option<String> + 'a;
+pub type Translator<'a> = dyn Fn(&'static Language) -> Option<Code> + 'a;
 
 /// The task's own code where a candidate could be a copy of it, else its translation, else an
 /// empty function.
-pub fn starting_code(
-    kernel: &Kernel,
-    language: &'static Language,
-    translate: &Translator,
-) -> String {
+pub fn starting_code(kernel: &Kernel, language: &'static Language, translate: &Translator) -> Code {
     let entry = if *language == PYTHON { &kernel.python.function } else { &kernel.symbol };
     let is_plain = kernel.abi == Abi::Plain;
     let mut given = kernel.baseline.iter().chain([&kernel.reference]).filter(|_| is_plain);
     if let Some(program) = given.find(|it| it.language == language && it.entry == *entry) {
         return program.text.clone();
     }
-    if let Some(text) =
-        (is_plain && *kernel.reference.language == PYTHON).then(|| translate(language)).flatten()
+    if is_plain
+        && *kernel.reference.language == PYTHON
+        && let Some(text) = translate(language)
     {
         return text;
     }
+    empty_function(kernel, language).into()
+}
+
+fn empty_function(kernel: &Kernel, language: &Language) -> String {
     if *language == FORTRAN {
         return fortran::procedure(kernel, true) + "\n";
     }

@@ -31,7 +31,7 @@ fn diffs() {
         "Here:\n```diff\ndiff --git a/y b/y\nnew file mode 100644\n--- /dev/null\n+++ b/y\n@@ -0,0 +1 @@\n+new\n```\n",
         "  diff --git a/a b/b\n  rename from a\n  rename to b\n  diff --git a/c b/c\n  index 1..2\n  GIT binary patch\n  literal 0\n-- \n",
     ];
-    fuzz(&samples, 5000, |text| Diff::parse(text).map(|it| it.text(&|_| true)).is_ok());
+    fuzz(&samples, 5000, |text| Diff::parse(&text.into()).map(|it| it.bytes(&|_| true)).is_ok());
 }
 
 #[test]

@@ -33,8 +33,9 @@ fn constants_are_the_numbers_that_use_no_name() {
 fn only_a_candidates_faithful_copies_follow_the_problem() {
     let values = sizes(&[("batch_size", 4), ("depth", 12)]);
     assert_eq!(
-        module(CONSTANTS).candidate_at("batch_size = 128\ndepth = 7\nBLOCK = 128\n", &values),
-        "batch_size = 4\ndepth = 7\nBLOCK = 128\n"
+        module(CONSTANTS)
+            .candidate_at(&"batch_size = 128\ndepth = 7\nBLOCK = 128\n".into(), &values),
+        "batch_size = 4\ndepth = 7\nBLOCK = 128\n".into()
     );
 }
 

@@ -1,4 +1,6 @@
-use fairlap_task::{Domain, Draw, Number, Precision, Values, read_text};
+use std::process::Command;
+
+use fairlap_task::{Code, Domain, Draw, Number, Precision, Values, read_code, read_text};
 
 use crate::{Home, MANIFEST, REFERENCE, outline};
 
@@ -86,11 +88,63 @@ fn the_hash_covers_what_decides_a_verdict_and_nothing_else() {
 #[test]
 fn text_reads_the_same_however_it_was_saved() {
     let home = Home::new();
-    let saved: [&[u8]; 4] =
-        [b"\xef\xbb\xbf\xc3\xa9\r\n", b"\xff\xfe\xe9\0\r\0\n\0", b"\xfe\xff\0\xe9\0\n", b"\xe9\r"];
+    let saved: [&[u8]; 4] = [
+        b"\xef\xbb\xbf\xc3\xa9\r\n",
+        b"\xff\xfe\xe9\0\r\0\n\0",
+        b"\xfe\xff\0\xe9\0\n",
+        b"\xc3\xa9\r",
+    ];
     for bytes in saved {
-        assert_eq!(read_text(&home.write("file", bytes)).unwrap(), "é\n");
+        let file = home.write("file", bytes);
+        assert_eq!(read_text(&file).unwrap(), "é\n");
+        assert_eq!(read_code(&file).unwrap().bytes(), "é\n".as_bytes());
     }
+}
+
+#[test]
+fn text_in_another_encoding_is_refused_with_a_command_that_converts_it() {
+    let home = Home::new();
+    let saved: [(&[u8], &str); 2] = [
+        (b"a\n\xe9\n", "it's mine:2: this line is not valid UTF-8"),
+        (b"a\0\n\0\xe9\0\n\0", "it's mine: this is a binary file"),
+    ];
+    for (bytes, cause) in saved {
+        let file = home.write("it's mine", bytes);
+        let error = read_text(&file).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+        let line = &error[error.find("iconv").unwrap()..];
+        assert!(Command::new("sh").args(["-c", line]).status().unwrap().success(), "{line}");
+        assert_eq!(read_text(&file).unwrap(), "a\né\n");
+    }
+    let broken = home.write("broken", b"\xff\xfea\0\0\xd8");
+    assert!(read_code(&broken).unwrap_err().to_string().contains("not valid UTF-16LE"));
+}
+
+#[test]
+fn code_keeps_its_bytes_and_converting_it_keeps_the_hash() {
+    let home = Home::with_task();
+    let load = |comment: &[u8]| {
+        let code = [comment, REFERENCE.as_bytes()].concat();
+        home.write("task/reference.py", &code);
+        let task = home.load("task").unwrap();
+        assert_eq!(task.original().unwrap().1.bytes(), code);
+        task.hash
+    };
+    let hash = load(b"# caf\xe9 \x80\n");
+    assert_eq!(hash, load("# café €\n".as_bytes()));
+    assert_ne!(hash, load(b"# caf\xe8 \x80\n"));
+}
+
+#[test]
+fn code_comes_back_whole_from_json_and_from_an_edit() {
+    for bytes in [&b"a \xe9 b"[..], b"a e b"] {
+        let code = Code::from(bytes);
+        let json = serde_json::to_string(&code).unwrap();
+        assert_eq!(serde_json::from_str::<Code>(&json).unwrap().bytes(), bytes);
+        let last = code.find('b').unwrap();
+        assert_eq!(code.edited([(last..last + 1, "cd")]).bytes(), [&bytes[..4], b"cd"].concat());
+    }
+    assert_eq!(serde_json::from_str::<Code>(r#""é""#).unwrap().bytes(), "é".as_bytes());
 }
 
 #[test]

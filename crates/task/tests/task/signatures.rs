@@ -93,7 +93,11 @@ sizes = { n = 4, N = 8 }"#;
                 .args((compiler.driver == Driver::Rustc).then(|| home.path("")))
                 .output()
                 .expect(compiler.remedy);
-            assert!(output.status.success(), "{code}\n{}", String::from_utf8_lossy(&output.stderr));
+            assert!(
+                output.status.success(),
+                "{code:?}\n{}",
+                String::from_utf8_lossy(&output.stderr)
+            );
         }
     }
 }

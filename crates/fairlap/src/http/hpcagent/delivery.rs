@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 use std::path::Path;
 
-use fairlap_task::{C, CPP, FORTRAN, Language, read_text};
+use fairlap_task::{C, CPP, Code, FORTRAN, Language, read_code};
 use rustix::fs::{Mode, OFlags};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -34,9 +34,9 @@ enum Workspace {
 }
 
 impl Delivery {
-    pub(super) fn source(self, language: &Language, shared: Option<&Path>) -> Result<String> {
+    pub(super) fn source(self, language: &Language, shared: Option<&Path>) -> Result<Code> {
         let source = match (self.source, self.source_file, self.library) {
-            (Some(source), None, None) => source,
+            (Some(source), None, None) => language.tidy(&source),
             (None, Some(file), None) => read_shared(&file, shared)?,
             (None, None, Some(_)) => {
                 return Err(bad("this judge takes no `library`; send its `source`"));
@@ -44,30 +44,30 @@ impl Delivery {
             _ => return Err(bad("give either `source` or `source_file`")),
         };
         let one_line = |text: &str| text.replace(['\n', '\r'], " ");
-        let mut text = String::new();
+        let mut head = String::new();
         if [&C, &CPP, &FORTRAN].contains(&language) {
             for definition in self.build.iter().flatten().filter_map(|it| it.strip_prefix("-D")) {
                 let (name, value) = definition.split_once('=').unwrap_or((definition, "1"));
-                text += &format!("#define {} {}\n#line 1\n", one_line(name), one_line(value));
+                head += &format!("#define {} {}\n#line 1\n", one_line(name), one_line(value));
             }
         }
-        text += &language.tidy(&source);
+        let mut tail = String::new();
         let mark = match language {
             it if *it == FORTRAN => "!",
             it if it.compiler.is_none() => "#",
             _ => "//",
         };
         if let Some(distribution) = self.distribution {
-            text += &format!("\n{mark} distribution = {}\n", serde_json::Value::from(distribution));
+            tail += &format!("\n{mark} distribution = {}\n", serde_json::Value::from(distribution));
         }
         if let Some(workspace) = self.workspace_bytes {
             let bytes = match workspace {
                 Workspace::Bytes(bytes) => bytes.to_string(),
                 Workspace::Expression(text) => one_line(&text),
             };
-            text += &format!("\n{mark} workspace_bytes = {bytes}\n");
+            tail += &format!("\n{mark} workspace_bytes = {bytes}\n");
         }
-        Ok(text)
+        Ok(source.between(&head, &tail))
     }
 }
 
@@ -76,7 +76,7 @@ fn bad(message: &str) -> Refusal {
 }
 
 /// The agent can change that folder at any time, so it is the open file whose place is checked.
-fn read_shared(name: &str, shared: Option<&Path>) -> Result<String> {
+fn read_shared(name: &str, shared: Option<&Path>) -> Result<Code> {
     let remedy = "this judge reads no files; send `source`, or start it with --shared DIR";
     let shared = shared.ok_or_else(|| bad(remedy))?;
     let read = || {
@@ -85,7 +85,7 @@ fn read_shared(name: &str, shared: Option<&Path>) -> Result<String> {
         let file = File::from(file.ok()?);
         let held = format!("/proc/self/fd/{}", file.as_raw_fd());
         let is_inside = fs::read_link(&held).ok()?.starts_with(shared);
-        (is_inside && file.metadata().ok()?.is_file()).then(|| read_text(held.as_ref()).ok())?
+        (is_inside && file.metadata().ok()?.is_file()).then(|| read_code(held.as_ref()).ok())?
     };
     read().ok_or_else(|| bad(&format!("`source_file` must be a text file in {}", shared.display())))
 }

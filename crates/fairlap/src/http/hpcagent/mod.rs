@@ -141,7 +141,7 @@ pub(super) async fn task(
         language: language.name,
         signature: signature(&kernel, language),
         symbol: kernel.symbol,
-        reference_numpy: kernel.reference.text,
+        reference_numpy: kernel.reference.text.to_string(),
         rtol: tolerance.rtol,
         atol: tolerance.atol,
         preset,

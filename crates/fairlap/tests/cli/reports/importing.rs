@@ -23,12 +23,11 @@ fn a_table_reads_alike_however_it_was_saved() {
     let tabbed = format!("\u{feff}{}", CLEAN.replace(',', "\t").replace('\n', "\r\n"));
     let spelt =
         CLEAN.replace("tokens_input", " Tokens Input ").replace("wrong_answer", "Wrong answer");
-    let saved: [Vec<u8>; 9] = [
+    let saved: [Vec<u8>; 8] = [
         CLEAN.replacen('è', "e\u{300}", 1).into(),
         format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")).into(),
         CLEAN.replace('\n', "\r").into(),
         tabbed.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        CLEAN.chars().map(|it| it as u8).collect(),
         format!("sep=;\n{european}").into(),
         spelt.into(),
         CLEAN.replace("12000", "\"12,000\"").into(),
@@ -39,6 +38,17 @@ fn a_table_reads_alike_however_it_was_saved() {
         run(&desk, &format!("import csv saved.csv --out run{index}")).expect(0, &["2 trials"]);
         assert_eq!(exported(&desk, &format!("run{index}")), exported(&desk, "run"), "{index}");
     }
+}
+
+#[test]
+fn a_table_in_windows_1252_is_refused_with_the_command_that_converts_it() {
+    let desk = desk_with(CLEAN);
+    desk.write("saved.csv", Vec::from_iter(CLEAN.chars().map(|character| character as u8)));
+    run(&desk, "import csv saved.csv --out refused").expect(
+        2,
+        &["saved.csv:2", "not valid UTF-8", "iconv -f WINDOWS-1252 -t UTF-8 'saved.csv'"],
+    );
+    assert!(!desk.path("refused").exists());
 }
 
 #[test]

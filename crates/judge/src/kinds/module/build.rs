@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use fairlap_engine::{Entry, PUBLIC_SEED, Result, Stop, Stopwatch};
 use fairlap_sandbox::{Scratch, SharedMemory};
-use fairlap_task::PYTHON;
+use fairlap_task::{Code, PYTHON};
 use fairlap_verdict::{Rules, Status};
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +33,7 @@ const KEPT_FOLDER: &str = "built";
 /// What is set against the problem's own model.
 #[derive(Clone, Copy, Serialize)]
 pub(super) enum Program<'a> {
-    Candidate(&'a str),
+    Candidate(&'a Code),
     /// That model under `torch.compile`.
     Compiled,
 }
@@ -49,7 +49,7 @@ pub(super) struct Built {
 /// One side. The default is the problem's own model.
 #[derive(Clone, Default)]
 pub(super) struct Model {
-    pub(super) source: Option<String>,
+    pub(super) source: Option<Code>,
     pub(super) is_compiled: bool,
     /// What its compilers made.
     folder: Option<PathBuf>,

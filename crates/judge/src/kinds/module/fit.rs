@@ -2,7 +2,7 @@
 
 use fairlap_engine::{Result, Stop, machine};
 use fairlap_sandbox::SharedMemory;
-use fairlap_task::{Bindings, Module, Number, Precision};
+use fairlap_task::{Bindings, Code, Module, Number, Precision};
 use fairlap_verdict::{Device, Options, ProblemSize, Rules, SizeChoice};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -85,7 +85,7 @@ impl Fit {
         })
     }
 
-    pub(super) fn text(&self, module: &Module) -> String {
+    pub(super) fn text(&self, module: &Module) -> Code {
         module.text_at(&self.values)
     }
 

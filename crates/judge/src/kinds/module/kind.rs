@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use fairlap_engine::{Calls, Comparison, Kind, Result, Side, Stop, TaskFacts, or_reason};
+use fairlap_task::Code;
 use fairlap_verdict::{
     Authority, Baseline, Clock, Extent, Flag, Freshness, Rules, Verdict, Workers,
 };
@@ -39,7 +40,7 @@ impl BaselineName {
 
 pub(super) struct ModuleKind<'a> {
     pub(super) context: &'a Context<'a>,
-    pub(super) source: &'a str,
+    pub(super) source: &'a Code,
     pub(super) baseline: BaselineName,
 }
 

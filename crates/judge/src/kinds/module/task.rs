@@ -1,7 +1,7 @@
 //! What a judge can do with a PyTorch problem.
 
 use fairlap_engine::{Judgement, Result, Stop, or_reason};
-use fairlap_task::{Language, Module, PYTHON, module_statement};
+use fairlap_task::{Code, Language, Module, PYTHON, module_statement};
 use fairlap_verdict::{
     CacheState, Candidate, Device, Gpu, MatmulPrecision, Options, Pytorch, Residency, Status,
     Weakness, Weights,
@@ -124,11 +124,11 @@ impl TaskKind for Module {
 }
 
 /// The problem's file at the size that is judged, which is what an agent should be shown.
-fn as_judged(request: &Request, module: &Module) -> Result<String> {
+fn as_judged(request: &Request, module: &Module) -> Result<Code> {
     Ok(Fit::find(&context(request, module)?)?.text(module))
 }
 
 /// The candidate that is the problem itself.
-fn unchanged(problem: &str) -> String {
-    format!("{}\n\n\nModelNew = Model\n", problem.trim_end())
+fn unchanged(problem: &Code) -> Code {
+    problem.edited([(problem.trim_end().len()..problem.len(), "\n\n\nModelNew = Model\n")])
 }

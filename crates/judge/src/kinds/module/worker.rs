@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use fairlap_engine::{Link, Result, Stop, Window};
 use fairlap_sandbox::{Command, Limits, Scratch, SharedMemory};
+use fairlap_task::Code;
 use fairlap_verdict::Status;
 use rand::RngExt;
 use serde::de::DeserializeOwned;
@@ -45,9 +46,9 @@ const COMPILER_MODULES: &[&str] = &["torch._dynamo", "torch._inductor.compile_fx
 #[derive(Clone, Default, Serialize)]
 pub(super) struct Setup {
     #[serde(skip)]
-    pub(super) problem: String,
+    pub(super) problem: Code,
     #[serde(skip)]
-    pub(super) candidate: Option<String>,
+    pub(super) candidate: Option<Code>,
     /// What the problem itself needs at its peak.
     #[serde(skip)]
     pub(super) problem_bytes: u64,
@@ -124,7 +125,7 @@ impl<'a> Worker<'a> {
     pub(super) fn start(context: &'a Context, setup: &Setup, arena: &SharedMemory) -> Result<Self> {
         let torch = context.warm.get::<Servers>().torch(context, context.task.gpu.is_some())?;
         let folder = Scratch::new()?;
-        let candidate = setup.candidate.as_deref().unwrap_or_default();
+        let candidate = &setup.candidate.clone().unwrap_or_default();
         let mut described = json!(setup);
         described["folder"] = json!(folder.path());
         described["dtype"] = json!(tolerance::element(context.task.precision));
@@ -134,7 +135,7 @@ impl<'a> Worker<'a> {
         described["reserved_bytes"] = json!(setup.ready_bytes.max(LEAST_RESERVED_BYTES));
         let described = described.to_string();
         let files = [
-            ("setup.json", &*described),
+            ("setup.json", &described.into()),
             ("problem.py", &setup.problem),
             ("candidate.py", candidate),
         ];
@@ -270,7 +271,7 @@ impl<'a> Worker<'a> {
     }
 
     /// Puts a file where the worker can read it.
-    pub(super) fn lend(&self, name: &str, text: &str) -> Result<PathBuf> {
+    pub(super) fn lend(&self, name: &str, text: &Code) -> Result<PathBuf> {
         let file = self.link.folder.path().join(name);
         fs::write(&file, text).map_err(Stop::io("write", &file)).map(|()| file)
     }

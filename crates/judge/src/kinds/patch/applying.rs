@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Component, Path};
 
 use fairlap_engine::{Result, Stop, unless_fault};
+use fairlap_task::Code;
 use fairlap_task::patch::{Blob, Diff, Unclear, is_test_path};
 use fairlap_verdict::Status;
 
@@ -13,11 +14,16 @@ const FILE: &str = "patch.diff";
 /// How git words a path that leaves the repository.
 const ESCAPES: [&str; 2] = ["invalid path", "beyond a symbolic link"];
 
-pub(super) fn changes(place: &Workspace, diff: &str) -> Result<Changes> {
+pub(super) fn changes(place: &Workspace, diff: &Code) -> Result<Changes> {
     changes_after(place, &Changes::new(), diff, "")
 }
 
-fn changes_after(place: &Workspace, before: &Changes, diff: &str, option: &str) -> Result<Changes> {
+fn changes_after(
+    place: &Workspace,
+    before: &Changes,
+    diff: &Code,
+    option: &str,
+) -> Result<Changes> {
     let diff = Diff::parse(diff).map_err(|cause| {
         let status = if matches!(cause, Unclear::Outside(_)) {
             Status::Violation
@@ -28,12 +34,12 @@ fn changes_after(place: &Workspace, before: &Changes, diff: &str, option: &str) 
     })?;
     place.lay_out(before)?;
     let has_crlf = |path: &Path| {
-        place
-            .text(before, path)
-            .is_some_and(|it| it.split('\n').next().is_some_and(|it| it.ends_with('\r')))
+        let blob = before.get(path).cloned().unwrap_or_else(|| place.base_file(path));
+        let Some(Blob::File { bytes, .. }) = blob else { return false };
+        bytes.split(|byte| *byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"))
     };
     let file = place.folder().join(FILE);
-    fs::write(&file, diff.text(&has_crlf)).map_err(Stop::io("write", &file))?;
+    fs::write(&file, diff.bytes(&has_crlf)).map_err(Stop::io("write", &file))?;
     // Without `--unidiff-zero`, a hunk that lacks context on one side must lie at that end of its file.
     let line = format!(
         "git apply --verbose --unidiff-zero --whitespace=nowarn {option} -p{} ../{FILE}",
@@ -72,7 +78,7 @@ fn leads_outside(link: &Path, target: &Path) -> bool {
 }
 
 /// The task's hidden tests, laid over a patch.
-pub(super) fn with_hidden(place: &Workspace, trusted: &Changes, diff: &str) -> Result<Changes> {
+pub(super) fn with_hidden(place: &Workspace, trusted: &Changes, diff: &Code) -> Result<Changes> {
     let hidden = changes(place, diff).map_err(|stop| stop.blame("applying hidden.patch"))?;
     let mut tree = trusted.clone();
     tree.retain(|path, _| !(hidden.contains_key(path) && is_test_path(path)));

@@ -1,6 +1,7 @@
 //! Finds out which tests `hidden.patch` adds, and which of the base's it replaces.
 
 use fairlap_engine::{Result, Stop};
+use fairlap_task::Code;
 use fairlap_task::patch::{Blob, mentions};
 use fairlap_verdict::Status;
 
@@ -13,7 +14,7 @@ use super::{applying, runners};
 pub(super) fn study(
     place: &Workspace,
     found: &mut Prepared,
-    diff: &str,
+    diff: &Code,
     expert: Option<&Changes>,
 ) -> Result<()> {
     let base = Changes::new();
@@ -74,7 +75,7 @@ fn by_declarations(found: &mut Prepared, hidden: &Changes, on_base: &Report) {
 fn by_expert(
     place: &Workspace,
     found: &mut Prepared,
-    diff: &str,
+    diff: &Code,
     hidden: &Changes,
     expert: &Changes,
 ) -> Result<()> {

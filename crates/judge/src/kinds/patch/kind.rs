@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use fairlap_engine::{Kind, Result, Side, Stop, TaskFacts};
+use fairlap_task::Code;
 use fairlap_task::patch::Change;
 use fairlap_verdict::{
     Authority, Baseline, Clock, Flag, Freshness, Patch, Rules, Status, Verdict, Workers,
@@ -21,7 +22,7 @@ use crate::toolchain::Author;
 
 pub(super) struct PatchKind<'a> {
     pub(super) context: &'a Context<'a>,
-    pub(super) diff: &'a str,
+    pub(super) diff: &'a Code,
     pub(super) has_passed_tests: Cell<bool>,
 }
 
@@ -110,7 +111,7 @@ impl PatchKind<'_> {
 fn examine(
     place: &Workspace,
     prepared: &Prepared,
-    diff: &str,
+    diff: &Code,
     facts: &mut Patch,
     verdict: &mut Verdict,
 ) -> Result<Changes> {
@@ -131,7 +132,7 @@ fn examine(
     }
     facts.published = grade::published(&own);
 
-    let hidden = task.hidden.as_deref().filter(|_| is_strict && !context.options.without_hidden);
+    let hidden = task.hidden.as_ref().filter(|_| is_strict && !context.options.without_hidden);
     let trusted = place.without_protected(&changes);
     let tree =
         hidden.map_or(Ok(trusted.clone()), |it| applying::with_hidden(place, &trusted, it))?;

@@ -50,7 +50,7 @@ pub(super) fn prepared(place: &Workspace) -> Result<Prepared> {
 }
 
 pub(super) fn expert_changes(place: &Workspace) -> Result<Option<Changes>> {
-    let changes = place.context.task.expert.as_deref().map(|diff| applying::changes(place, diff));
+    let changes = place.context.task.expert.as_ref().map(|diff| applying::changes(place, diff));
     Ok(changes.transpose()?.map(|changes| place.without_protected(&changes)))
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fairlap_engine::{Hold, Judgement, Result, Stop, unless_fault};
-use fairlap_task::{DIFF, Language, Repository, patch_statement};
+use fairlap_task::{Code, DIFF, Language, Repository, patch_statement};
 use fairlap_verdict::{Candidate, Rules, SizeChoice, Status, Weakness};
 
 use super::applying;
@@ -57,11 +57,11 @@ impl TaskKind for Repository {
 
     fn brief(&self, request: &Request, language: &'static Language) -> Result<Brief> {
         let statement = patch_statement(request.task, self);
-        Ok(Brief { statement, language, starting_code: String::new(), entry: None })
+        Ok(Brief { statement, language, starting_code: Code::default(), entry: None })
     }
 
     fn default_baseline(&self, _: &Request) -> Result<Candidate> {
-        Ok(Candidate { language: &DIFF, source: String::new() })
+        Ok(Candidate { language: &DIFF, source: Code::default() })
     }
 
     fn expert(&self) -> Option<Candidate> {
@@ -94,7 +94,7 @@ impl TaskKind for Repository {
 }
 
 /// Of the task's `bench`. The diff may be empty.
-fn profile(context: &Context, diff: &str, perf: &Perf) -> Result<String> {
+fn profile(context: &Context, diff: &Code, perf: &Perf) -> Result<String> {
     let place = Workspace::open(context, SlotUser::Verdict)?;
     let changes = (!diff.trim().is_empty()).then(|| applying::changes(&place, diff)).transpose()?;
     place.lay_out(&place.without_protected(&changes.unwrap_or_default()))?;

@@ -1,7 +1,7 @@
 //! A program, as the engine judges it.
 
 use fairlap_engine::{Kind, Result, Side, Stop, TaskFacts};
-use fairlap_task::{Harness, Number};
+use fairlap_task::{Code, Harness, Number};
 use fairlap_verdict::{
     Authority, Baseline, Clock, Extent, Flag, Freshness, Options, Rules, Secrecy, SizeChoice,
     Verdict, Workers,
@@ -19,7 +19,7 @@ use crate::toolchain::Author;
 pub(super) struct ProgramKind<'a> {
     pub(super) context: &'a Context<'a>,
     pub(super) builder: Builder<'a>,
-    pub(super) source: &'a str,
+    pub(super) source: &'a Code,
 }
 
 pub(super) struct PreparedHarness {
@@ -83,7 +83,7 @@ impl Kind for ProgramKind<'_> {
             Side::Baseline => Ok(Some(task.baseline.clone())),
             Side::Candidate => link(self.source, Author::Candidate).map(Some),
             Side::Expert => {
-                let expert = self.context.task.harness.expert.as_deref();
+                let expert = self.context.task.harness.expert.as_ref();
                 expert.map(|source| link(source, Author::Task)).transpose()
             }
         }
@@ -100,7 +100,7 @@ impl Kind for ProgramKind<'_> {
 }
 
 /// Its name and its source.
-pub(super) fn baseline<'a>(task: &'a Harness, options: &Options) -> Result<(&'a str, &'a str)> {
+pub(super) fn baseline<'a>(task: &'a Harness, options: &Options) -> Result<(&'a str, &'a Code)> {
     if options.size.as_ref().is_some_and(|it| *it != SizeChoice::Preset("full".into())) {
         return Err(Stop::usage(
             "a program's size is set in its harness; leave out `size`, or choose another task of its family",

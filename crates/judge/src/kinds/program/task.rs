@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use fairlap_engine::{Hold, Judgement, Result, Stop};
-use fairlap_task::{Api, C, CPP, CUDA, Harness, Language, program_statement};
+use fairlap_task::{Api, C, CPP, CUDA, Code, Harness, Language, program_statement};
 use fairlap_verdict::{CacheState, Candidate, Device, Gpu, Residency};
 
 use super::build::{Builder, remarks};
@@ -92,7 +92,7 @@ impl TaskKind for Harness {
 
     fn audit(&self, request: &Request, trials: &Trials, audit: &mut Audit) -> Result<()> {
         trials.examine_own(self.default_baseline(request)?, audit)?;
-        trials.seed_faults(audit, self.language, &self.baseline, None, str::to_owned)
+        trials.seed_faults(audit, self.language, &self.baseline, None, Code::clone)
     }
 
     fn agent_files(&self, request: &Request, _: &Language) -> Result<AgentFiles> {
@@ -120,7 +120,7 @@ fn build_without_gpu(ProgramKind { context, builder, source }: &ProgramKind) -> 
 }
 
 /// Of one run, with the source lines built in.
-fn profile(context: &Context, solution: &str, perf: &Perf) -> Result<String> {
+fn profile(context: &Context, solution: &Code, perf: &Perf) -> Result<String> {
     let task = context.task.harness;
     let rewrite = prepare::prepared(context, &Builder::new(context)?)?.rewrite;
     let mut annotated = task.clone();

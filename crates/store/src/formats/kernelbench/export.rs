@@ -65,7 +65,7 @@ fn write_level(
     level: u32,
     trials: &[(u32, &StoredTrial)],
 ) -> Result<Exported> {
-    let write = |name: &str, text: &str| {
+    let write = |name: &str, text: &[u8]| {
         let file = folder.join(name);
         let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&file, text));
         written.map_err(|error| Error::io("write", &file, &error))
@@ -76,7 +76,7 @@ fn write_level(
         let mut samples = Vec::new();
         for (_, StoredTrial { trial, candidate, .. }) in of_problem {
             if let Some(candidate) = candidate {
-                write(&candidate_name(level, number, trial.repeat), &candidate.source)?;
+                write(&candidate_name(level, number, trial.repeat), candidate.source.bytes())?;
             }
             samples.extend(sample(trial, setup));
         }
@@ -96,10 +96,10 @@ fn write_level(
         "size": options.size.clone().unwrap_or(SizeChoice::Preset("small".into())),
         "device": options.device,
     });
-    write(RESULTS, &format!("{:#}\n", Value::Object(results)))?;
-    write(BASELINE_TIMES, &format!("{:#}\n", json!({ format!("level{level}"): times })))?;
+    write(RESULTS, format!("{:#}\n", Value::Object(results)).as_bytes())?;
+    write(BASELINE_TIMES, format!("{:#}\n", json!({ format!("level{level}"): times })).as_bytes())?;
     // JSON is YAML too.
-    write(CONFIGURATION, &format!("{configuration:#}\n"))?;
+    write(CONFIGURATION, format!("{configuration:#}\n").as_bytes())?;
     let baseline_file = folder.join(BASELINE_TIMES);
     Ok(Exported { folder, baseline_file, level, trials: trials.len(), without_speed })
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use fairlap_task::{Catalog, Entry, Error, Format, PYTHON, Precision, read_text};
+use fairlap_task::{Catalog, Entry, Error, Format, PYTHON, Precision, read_code, read_text};
 use fairlap_verdict::{Candidate, Device, Options, Rules, SizeChoice, Status};
 use serde::Deserialize;
 use serde_json::json;
@@ -198,7 +198,7 @@ impl Contents {
     }
 
     fn sample(&self, key: (u32, u32), baseline_ns: Option<f64>) -> Result<(Submission, Outcome)> {
-        let source = self.candidates.get(&key).map(|it| read_text(it)).transpose()?;
+        let source = self.candidates.get(&key).map(|it| read_code(it)).transpose()?;
         let outcome = match (self.results.get(&key), &source) {
             // KernelBench files an absent candidate as one that does not compile.
             (Some(it), None) if it.status == Status::BuildError && !self.candidates.is_empty() => {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::read_text;
+use crate::read_code;
 use crate::text::{children, file_name, file_stem};
 
 pub(super) const PACKAGE: &str = "hpcagent_bench";
@@ -82,7 +82,7 @@ fn studies(folder: &Path) -> HashMap<String, Vec<String>> {
     lists.retain(|it| it.extension().is_some_and(|it| it == "txt"));
     let mut studies = HashMap::<_, Vec<_>>::new();
     for list in lists {
-        let text = read_text(&list).unwrap_or_default();
+        let text = read_code(&list).unwrap_or_default();
         for kernel in
             text.lines().filter_map(|line| line.split('#').next()).flat_map(str::split_whitespace)
         {

@@ -85,7 +85,11 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
         title: title(&manifest),
         description: description(checkout, &manifest),
         tags: tags(checkout, &manifest),
-        hash: hash_texts(texts.iter().chain([&manifest.text, &kernel.symbol]).map(String::as_str)),
+        hash: hash_texts(
+            texts
+                .into_iter()
+                .chain([&manifest.text, &kernel.symbol].map(|text| text.clone().into())),
+        ),
         family: None,
         work: crate::Work::Function(kernel.into()),
     })

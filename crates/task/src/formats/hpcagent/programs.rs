@@ -9,7 +9,7 @@ use super::manifest::Manifest;
 use crate::patch::is_inside;
 use crate::python::Module;
 use crate::text::file_stem;
-use crate::{Convention, Initializer, Language, PYTHON, Program, Result, Sizes, read_text};
+use crate::{Code, Convention, Initializer, Language, PYTHON, Program, Result, Sizes, read_code};
 
 /// A few references take two type names from this module, which would load the whole harness.
 pub(super) const TYPE_MODULE: &str = "hpcagent_bench.frameworks.framework";
@@ -48,7 +48,7 @@ impl<'a> Sources<'a> {
         self.folder.join(format!("{}{suffix}.py", self.stem))
     }
 
-    fn python_program(&self, path: PathBuf, text: String, entry: &str) -> Program {
+    fn python_program(&self, path: PathBuf, text: Code, entry: &str) -> Program {
         Program {
             module: self.checkout.module_name(&path),
             path,
@@ -61,7 +61,7 @@ impl<'a> Sources<'a> {
     /// With the parameters that it is called with.
     pub(super) fn reference(&self) -> Result<(Program, Vec<String>)> {
         let path = self.python_file("_numpy");
-        let text = read_text(&path)?;
+        let text = read_code(&path)?;
         let module = Module::parse(&text, &path)?;
         let entry = match (&self.manifest.func_name, module.functions.as_slice()) {
             (Some(name), _) => name,
@@ -83,7 +83,7 @@ impl<'a> Sources<'a> {
             return Ok(None);
         }
         let path = own_file.unwrap_or_else(|| self.python_file("_numpy"));
-        let text = read_text(&path)?;
+        let text = read_code(&path)?;
         let module = Module::parse(&text, &path)?;
         let entry = named.unwrap_or(DEFAULT_INITIALIZER);
         // A named one may be imported rather than defined.
@@ -119,7 +119,7 @@ impl<'a> Sources<'a> {
             self.manifest.error("baseline", format!("the language of `{source}` is not supported"))
         })?;
         Ok(Some(Program {
-            text: read_text(&path)?,
+            text: read_code(&path)?,
             path,
             language,
             entry: symbol.into(),
@@ -131,7 +131,7 @@ impl<'a> Sources<'a> {
     pub(super) fn with_imports<'p>(
         &self,
         programs: impl Iterator<Item = &'p Program>,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Vec<Code>> {
         let mut files: IndexMap<_, _> =
             programs.map(|it| (it.path.clone(), it.text.clone())).collect();
         let mut next = 0;
@@ -146,7 +146,7 @@ impl<'a> Sources<'a> {
                 imports.filter_map(|it| self.checkout.imported_file(&it, path)).collect::<Vec<_>>()
             {
                 if !files.contains_key(&file) {
-                    let text = read_text(&file)?;
+                    let text = read_code(&file)?;
                     files.insert(file, text);
                 }
             }

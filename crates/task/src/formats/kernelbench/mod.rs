@@ -9,7 +9,7 @@ use ruff_python_ast::Stmt;
 use crate::hash::hash_texts;
 use crate::module::constants;
 use crate::text::{self, file_name, file_stem};
-use crate::{Error, Module, Result, Task, Work, python, read_text};
+use crate::{Error, Module, Result, Task, Work, python, read_code};
 
 const LEVELS_FOLDER: &str = "KernelBench";
 const REQUIRED: [(&str, &str); 3] = [
@@ -61,7 +61,7 @@ pub(crate) fn in_levels(path: &Path) -> Vec<(String, PathBuf)> {
 pub(crate) fn loose(path: &Path) -> Vec<(String, PathBuf)> {
     let is_named = path.is_file();
     let is_problem = |file: &PathBuf| {
-        let text = || read_text(file).unwrap_or_default();
+        let text = || read_code(file).unwrap_or_default();
         // A file that was named is let through when it comes close, so that loading says what it lacks.
         is_python(file)
             && match is_named {
@@ -87,7 +87,7 @@ pub(crate) fn summary(file: &Path) -> (String, Vec<String>) {
 }
 
 pub(crate) fn load(file: &Path, id: &str) -> Result<Task> {
-    let text = read_text(file)?;
+    let text = read_code(file)?;
     let parsed = python::parse(&text, file)?;
     let body = parsed.suite();
     let is_defined = |name| body.iter().any(|it| defines(it, name));
@@ -106,7 +106,7 @@ pub(crate) fn load(file: &Path, id: &str) -> Result<Task> {
         description: String::new(),
         tags,
         family: None,
-        hash: hash_texts([&*text]),
+        hash: hash_texts([&text]),
         work: Work::Module(Module { text, constants, pretrained, pinned_sizes: None }),
     })
 }

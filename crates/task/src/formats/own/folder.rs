@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, include_dir};
 
 use crate::patch::{Blob, Tree, is_left_out};
-use crate::text::{decode, file_name};
-use crate::{Error, Result, read_text};
+use crate::text::{decode, file_name, read_diff};
+use crate::{Code, Error, Result, read_code, read_text};
 
 pub const MANIFEST: &str = "task.toml";
 static STARTER: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../suites/starter");
@@ -86,13 +86,20 @@ impl Folder {
     }
 
     pub(super) fn read(&self, name: &str) -> Result<String> {
-        let path = self.path(name);
         match self {
-            Self::Disk(_) => read_text(&path),
+            Self::Disk(_) => read_text(&self.path(name)),
             Self::Embedded(dir) => match STARTER.get_file(dir.path().join(name)) {
-                Some(file) => decode(file.contents(), &path),
-                None => Err(Error::new("no such file", "check the name").at(path, None)),
+                Some(file) => decode(file.contents(), &self.path(name)),
+                None => Err(Error::new("no such file", "check the name").at(self.path(name), None)),
             },
+        }
+    }
+
+    pub(super) fn code(&self, name: &str) -> Result<Code> {
+        match self {
+            Self::Disk(_) if name.ends_with(".patch") => read_diff(&self.path(name)),
+            Self::Disk(_) => read_code(&self.path(name)),
+            Self::Embedded(_) => self.read(name).map(Code::from),
         }
     }
 }

@@ -53,7 +53,7 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
     let symbol = symbol(&manifest, &document)?;
     let programs = Programs::read(folder, symbol)?;
     let files = programs.decisive_files(folder)?;
-    let texts = files.iter().flat_map(|(name, text)| [name.as_str(), text]);
+    let texts = files.iter().flat_map(|(name, text)| [name.as_bytes(), text.bytes()]);
     let decomposition = manifest
         .mpi
         .as_ref()
@@ -86,7 +86,7 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
         title: manifest.title.unwrap_or_else(|| folder.name()),
         description: manifest.description,
         tags: manifest.tags,
-        hash: hash_texts(texts.chain([document.text.as_str()])),
+        hash: hash_texts(texts.chain([document.text.as_bytes()])),
         family: None,
         work: crate::Work::Function(kernel.into()),
     })

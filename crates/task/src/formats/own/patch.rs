@@ -7,10 +7,10 @@ use toml::Spanned;
 
 use super::Folder;
 use crate::Document;
-use crate::hash::hash_texts;
+use crate::hash::{as_hashed, hash_texts};
 use crate::patch::{Base, Change, Diff, JUNIT, Protection, Repository};
-use crate::text::{absolute, read_diff};
-use crate::{Error, Result, Task, Work, git};
+use crate::text::absolute;
+use crate::{Code, Error, Result, Task, Work, git};
 
 const INSTRUCTION: &str = "instruction.md";
 const SHORTEST_HASH: usize = 7;
@@ -81,6 +81,7 @@ pub(super) fn load(folder: &Folder, document: &Document, id: &str) -> Result<Tas
         folder: folder.on_disk().map(Path::to_owned),
     };
     let Repository { base, hidden, expert, protection, .. } = &repository;
+    let [hidden, expert] = [hidden, expert].map(|diff| Some(as_hashed(diff.as_ref()?.bytes())));
     let settings = (change, setup, build, test, junit, bench, &protection.patterns, hidden, expert);
     let settings = serde_json::to_string(&settings).expect("settings are plain data");
     Ok(Task {
@@ -94,12 +95,12 @@ pub(super) fn load(folder: &Folder, document: &Document, id: &str) -> Result<Tas
     })
 }
 
-fn diff(folder: &Folder, name: &str) -> Result<Option<String>> {
+fn diff(folder: &Folder, name: &str) -> Result<Option<Code>> {
     if !folder.has(name) {
         return Ok(None);
     }
     let path = folder.path(name);
-    let text = if folder.on_disk().is_some() { read_diff(&path)? } else { folder.read(name)? };
+    let text = folder.code(name)?;
     let remedy = "write it with `git diff` against the base, or delete the file";
     Diff::parse(&text).map_err(|cause| Error::new(cause.to_string(), remedy).at(path, None))?;
     Ok(Some(text))

@@ -10,7 +10,7 @@ use crate::error::listed;
 use crate::prototype::Outline;
 use crate::python::{Function, Module};
 use crate::text::file_stem;
-use crate::{Error, FORTRAN, Language, PYTHON, Program, PythonCall, Result, Role};
+use crate::{Code, Error, FORTRAN, Language, PYTHON, Program, PythonCall, Result, Role};
 
 pub(super) const DEFAULT_ENTRY: &str = "kernel";
 pub const HOOKS_FILE: &str = "reference.py";
@@ -23,7 +23,7 @@ pub(super) struct Programs {
     pub mpi_expert: Option<Program>,
     pub inputs: Option<Program>,
     pub check: Option<Program>,
-    pub headers: IndexMap<String, String>,
+    pub headers: IndexMap<String, Code>,
 }
 
 pub fn is_header(name: &str) -> bool {
@@ -41,7 +41,7 @@ impl Programs {
                 Ok(Program {
                     path: folder.path(name),
                     language,
-                    text: folder.read(name)?,
+                    text: folder.code(name)?,
                     entry: symbol.into(),
                     module: None,
                 })
@@ -84,13 +84,13 @@ impl Programs {
             inputs,
             check,
             headers: headers
-                .map(|name| Ok((name.clone(), folder.read(name)?)))
+                .map(|name| Ok((name.clone(), folder.code(name)?)))
                 .collect::<Result<_>>()?,
         })
     }
 
     /// Names and texts of all that decides a verdict: not the expert, nor stray candidates.
-    pub(super) fn decisive_files(&self, folder: &Folder) -> Result<IndexMap<String, String>> {
+    pub(super) fn decisive_files(&self, folder: &Folder) -> Result<IndexMap<String, Code>> {
         let mut files = self.headers.clone();
         for program in
             self.baseline.iter().chain(&self.inputs).chain(&self.check).chain([&self.reference])
@@ -110,7 +110,7 @@ impl Programs {
                 let stem = format!("{base}{}", import.trim_start_matches('.').replace('.', "/"));
                 for sibling in [format!("{stem}.py"), format!("{stem}/__init__.py")] {
                     if !stem.is_empty() && !files.contains_key(&sibling) && folder.has(&sibling) {
-                        let text = folder.read(&sibling)?;
+                        let text = folder.code(&sibling)?;
                         files.insert(sibling, text);
                     }
                 }

@@ -10,7 +10,7 @@ use instance::{Instance, MANIFEST};
 
 use crate::hash::hash_texts;
 use crate::text::{children, file_name, file_stem};
-use crate::{CUDA, Error, Harness, Language, Result, Task, Work, read_text};
+use crate::{CUDA, Code, Error, Harness, Language, Result, Task, Work, read_code};
 
 const TASKS_FOLDER: &str = "executable_tasks";
 const HARNESS_FOLDER: &str = "harness";
@@ -34,7 +34,7 @@ fn solution(folder: &Path, variant: &str, instance: &Instance) -> PathBuf {
 /// The title, the tags and the family.
 pub(crate) fn summary(folder: &Path) -> (String, Vec<String>, Option<String>) {
     let Ok(instance) = Instance::read(folder) else { return Default::default() };
-    let baseline = read_text(&solution(folder, "baseline", &instance)).ok();
+    let baseline = read_code(&solution(folder, "baseline", &instance)).ok();
     (title(folder, &instance), tags(&instance), baseline.map(|it| family::of(&it)))
 }
 
@@ -76,17 +76,17 @@ pub(crate) fn load(folder: &Path, id: &str) -> Result<Task> {
     };
     let headers = [children(folder), children(&folder.join(HARNESS_FOLDER))].concat();
     let headers =
-        headers.into_iter().filter(is_header).map(|it| Ok((relative(&it), read_text(&it)?)));
+        headers.into_iter().filter(is_header).map(|it| Ok((relative(&it), read_code(&it)?)));
     let expert = Some(solution(folder, "reference", &instance)).filter(|it| it.exists());
     let above = folder.parent().unwrap_or(folder);
     let harness = Harness {
         language,
         main_path: relative(&main),
-        main: read_text(&main)?,
+        main: read_code(&main)?,
         headers: headers.collect::<Result<IndexMap<_, _>>>()?,
         solution_name: instance.solution_name().to_owned(),
-        baseline: read_text(&solution(folder, "baseline", &instance))?,
-        expert: expert.map(|it| read_text(&it)).transpose()?,
+        baseline: read_code(&solution(folder, "baseline", &instance))?,
+        expert: expert.map(|it| read_code(&it)).transpose()?,
         build,
         run: instance.run(),
         root: above.parent().filter(|_| above.ends_with(TASKS_FOLDER)).unwrap_or(above).to_owned(),
@@ -123,9 +123,8 @@ fn hash(harness: &Harness) -> String {
         let variables = step.environment.iter().flat_map(|(name, value)| [name, value]);
         variables.chain([&step.program]).chain(&step.arguments)
     });
-    let headers = harness.headers.iter().flat_map(|(path, text)| [path, text]);
-    let sources = [&harness.solution_name, &harness.main, &harness.baseline];
-    hash_texts(
-        sources.into_iter().chain(&harness.expert).chain(headers).chain(words).map(String::as_str),
-    )
+    let headers = harness.headers.iter().flat_map(|(path, text)| [path.as_bytes(), text.bytes()]);
+    let sources = [&harness.main, &harness.baseline].into_iter().chain(&harness.expert);
+    let files = [harness.solution_name.as_bytes()].into_iter().chain(sources.map(Code::bytes));
+    hash_texts(files.chain(headers).chain(words.map(String::as_bytes)))
 }

@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use std::time::Duration;
 
 use fairlap_engine::{Comparison, Deadline, Result, Stop, or_reason, unless_fault};
-use fairlap_task::{C, DType, FORTRAN, PYTHON, Program};
+use fairlap_task::{C, Code, DType, FORTRAN, PYTHON, Program};
 use fairlap_verdict::{Extent, Status, Weakness};
 use half::f16;
 use search::Search;
@@ -134,7 +134,7 @@ impl<'a> Subject<'a> {
     }
 
     /// `None` where the text does not translate or build.
-    fn build(&self, text: &str) -> Result<Option<Runnable>> {
+    fn build(&self, text: &Code) -> Result<Option<Runnable>> {
         let context = self.context;
         if self.is_translated {
             let (program, form) =
@@ -143,7 +143,7 @@ impl<'a> Subject<'a> {
             return Ok(built.map(unless_fault).transpose()?.flatten());
         }
         let program =
-            Program { text: text.to_owned(), module: None, ..context.task.reference.clone() };
+            Program { text: text.clone(), module: None, ..context.task.reference.clone() };
         // It keeps the reference's right to import from its suite.
         let author = if *program.language == PYTHON { Author::Task } else { Author::Candidate };
         unless_fault(Runnable::build(context, &program, author))

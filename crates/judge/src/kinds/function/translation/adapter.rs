@@ -35,7 +35,7 @@ pub(super) fn describe(kernel: &Kernel, options: &Options) -> translate::Kernel 
     translate::Kernel {
         // Without the folder, the text is the same on every machine.
         file: kernel.reference.path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-        source: kernel.reference.text.clone(),
+        source: kernel.reference.text.to_string(),
         entry: kernel.reference.entry.clone(),
         parameters: python.parameters.clone(),
         returns: python.returns.clone(),

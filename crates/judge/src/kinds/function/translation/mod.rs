@@ -3,7 +3,9 @@
 mod adapter;
 mod promises;
 
-use fairlap_task::{C, FORTRAN, Kernel, Language, PYTHON, Program, Task, with_returning_entry};
+use fairlap_task::{
+    C, Code, FORTRAN, Kernel, Language, PYTHON, Program, Task, with_returning_entry,
+};
 use fairlap_translate::{Target, Unsupported};
 use fairlap_verdict::{Candidate, Options};
 pub(crate) use promises::size_limits;
@@ -55,9 +57,9 @@ pub(crate) fn checked(context: &Context) -> Result<Program, String> {
 }
 
 /// As [`checked`], of another text in the reference's place.
-pub(crate) fn checked_from(context: &Context, text: &str) -> Option<Program> {
+pub(crate) fn checked_from(context: &Context, text: &Code) -> Option<Program> {
     let mut kernel = context.task.clone();
-    kernel.reference.text = text.to_owned();
+    kernel.reference.text = text.clone();
     program(&kernel, context.options, Target::CheckedC).ok()
 }
 
@@ -83,7 +85,7 @@ fn program(kernel: &Kernel, options: &Options, target: Target) -> Result<Program
     Ok(Program {
         path: format!("translation.{}", language.ending()).into(),
         language,
-        text: with_returning_entry(kernel, language, &text, &described.symbol),
+        text: with_returning_entry(kernel, language, &text, &described.symbol).into(),
         entry: kernel.symbol.clone(),
         module: None,
     })

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use fairlap_engine::{Entry, Result, Stop, machine};
 use fairlap_sandbox::Scratch;
-use fairlap_task::{Harness, Places, Step};
+use fairlap_task::{Code, Harness, Places, Step};
 use serde::Serialize;
 use walkdir::WalkDir;
 
@@ -21,7 +21,7 @@ pub(super) const BUILD: &str = "build";
 
 /// One copy of the harness, as far as it can be built alone.
 pub(crate) struct Host {
-    pub(super) text: String,
+    pub(super) text: Code,
     pub(crate) has_gate: bool,
     pub(super) folder: PathBuf,
 }
@@ -46,12 +46,12 @@ pub(crate) struct Builder<'a> {
 
 pub(super) trait Toolchain {
     /// Gives the folder of what it made.
-    fn build_host(&self, builder: &Builder, text: &str, has_gate: bool) -> Result<PathBuf>;
+    fn build_host(&self, builder: &Builder, text: &Code, has_gate: bool) -> Result<PathBuf>;
     fn link(
         &self,
         builder: &Builder,
         host: &Host,
-        solution: &str,
+        solution: &Code,
         author: Author,
     ) -> Result<Executable>;
 }
@@ -78,12 +78,12 @@ impl<'a> Builder<'a> {
         (self.tools.identity.clone(), self.libraries.clone(), machine::cpu_identity())
     }
 
-    pub(crate) fn host(&self, text: String, has_gate: bool) -> Result<Host> {
+    pub(crate) fn host(&self, text: Code, has_gate: bool) -> Result<Host> {
         let folder = self.context.building(|| self.toolchain.build_host(self, &text, has_gate))?;
         Ok(Host { text, has_gate, folder })
     }
 
-    pub(crate) fn link(&self, host: &Host, solution: &str, author: Author) -> Result<Executable> {
+    pub(crate) fn link(&self, host: &Host, solution: &Code, author: Author) -> Result<Executable> {
         let linked = self.context.building(|| self.toolchain.link(self, host, solution, author))?;
         Ok(Executable {
             has_gate: host.has_gate,
@@ -110,7 +110,7 @@ impl<'a> Builder<'a> {
         &self,
         author: Author,
         key: &impl Serialize,
-        files: &[(&str, &str)],
+        files: &[(&str, &Code)],
         make: impl FnOnce(&Scratch) -> Result<()>,
     ) -> Result<PathBuf> {
         let Harness { headers, build, .. } = self.task;
@@ -122,7 +122,7 @@ impl<'a> Builder<'a> {
             &(key, files, headers, recipe, self.identity()),
         );
         let paths: Vec<_> = headers.keys().map(|path| format!("{TASK}/{path}")).collect();
-        let headers = paths.iter().zip(headers.values()).map(|(path, text)| (&path[..], &text[..]));
+        let headers = paths.iter().zip(headers.values()).map(|(path, text)| (&path[..], text));
         fill(&entry, BUILD, &headers.chain(files.iter().copied()).collect::<Vec<_>>(), make)?;
         Ok(entry.path().to_owned())
     }
@@ -181,7 +181,7 @@ impl<'a> Builder<'a> {
 pub(super) fn fill(
     entry: &Entry,
     kept: &str,
-    files: &[(&str, &str)],
+    files: &[(&str, &Code)],
     make: impl FnOnce(&Scratch) -> Result<()>,
 ) -> Result<()> {
     if entry.load::<bool>().is_some() {
@@ -195,7 +195,7 @@ pub(super) fn fill(
 }
 
 pub(super) fn folder_of<'a>(
-    files: impl Iterator<Item = (impl AsRef<Path>, &'a str)>,
+    files: impl Iterator<Item = (impl AsRef<Path>, &'a Code)>,
 ) -> Result<Scratch> {
     let folder = Scratch::new()?;
     for (name, text) in files {

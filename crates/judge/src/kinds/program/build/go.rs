@@ -8,6 +8,7 @@ use std::process::Command;
 
 use fairlap_engine::{Entry, Result, Stop};
 use fairlap_sandbox::Scratch;
+use fairlap_task::Code;
 
 use super::builder::{BUILD, Builder, Executable, Host, Toolchain, word, words};
 use crate::kinds::program::harness::entry_name;
@@ -100,7 +101,7 @@ const COMPILE: (&str, &str) = ("compile", "-I");
 const LINK: (&str, &str) = ("link", "-L");
 
 impl Toolchain for Go {
-    fn build_host(&self, builder: &Builder, text: &str, has_gate: bool) -> Result<PathBuf> {
+    fn build_host(&self, builder: &Builder, text: &Code, has_gate: bool) -> Result<PathBuf> {
         let (tools, main) = (Tools::find(builder)?, builder.main_path());
         builder.cached(Author::Task, &has_gate, &[(&main, text)], |folder| {
             if !has_gate {
@@ -123,16 +124,18 @@ impl Toolchain for Go {
         &self,
         builder: &Builder,
         host: &Host,
-        solution: &str,
+        solution: &Code,
         author: Author,
     ) -> Result<Executable> {
         let (tools, main, source) =
             (Tools::find(builder)?, builder.main_path(), builder.solution_path());
         let entry = entry_name(builder.task).filter(|_| host.has_gate);
         let resume = entry.map(|it| format!("package main\nimport fairlap \"{PACKAGE}\"\nfunc main() {{ fairlap.Resume({it}) }}\n"));
+        let resume = resume.map(Code::from);
         // The directive could set another package's variables, and so run code before the gate.
-        let solution = solution.replace("//go:linkname", "// go:linkname");
-        let files = [(&main[..], resume.as_deref().unwrap_or(&host.text)), (&source, &solution)];
+        let solution = solution
+            .edited(solution.match_indices("//go:linkname").map(|(at, _)| (at..at + 2, "// ")));
+        let files = [(&main[..], resume.as_ref().unwrap_or(&host.text)), (&source, &solution)];
         let arguments = builder.task.build.iter().flat_map(|it| &it.arguments);
         let output =
             arguments.skip_while(|it| *it != "-o").nth(1).map(|it| builder.places().fill(it));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use fairlap_engine::{Result, Stop};
 use fairlap_sandbox::Scratch;
-use fairlap_task::Places;
+use fairlap_task::{Code, Places};
 use fairlap_verdict::Status;
 
 use super::builder::{BUILD, Builder, Executable, Host, Toolchain, words};
@@ -33,7 +33,7 @@ fn solution_class<'a>(builder: &Builder<'a>) -> &'a str {
 }
 
 impl Toolchain for Java {
-    fn build_host(&self, builder: &Builder, text: &str, has_gate: bool) -> Result<PathBuf> {
+    fn build_host(&self, builder: &Builder, text: &Code, has_gate: bool) -> Result<PathBuf> {
         let (main, source) = (builder.main_path(), builder.solution_path());
         builder.cached(
             Author::Task,
@@ -64,7 +64,7 @@ impl Toolchain for Java {
         &self,
         builder: &Builder,
         host: &Host,
-        solution: &str,
+        solution: &Code,
         author: Author,
     ) -> Result<Executable> {
         let (main, source) = (builder.main_path(), builder.solution_path());

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use fairlap_engine::{Entry, Result};
-use fairlap_task::{C, CUDA, Language, Places};
+use fairlap_task::{C, CUDA, Code, Language, Places};
 
 use super::builder::{
     BUILD, Builder, Executable, Host, TASK, Toolchain, fill, folder_of, word, words,
@@ -87,7 +87,7 @@ fn paths(objects: &[String]) -> Vec<&Path> {
 }
 
 impl Toolchain for Native {
-    fn build_host(&self, builder: &Builder, text: &str, has_gate: bool) -> Result<PathBuf> {
+    fn build_host(&self, builder: &Builder, text: &Code, has_gate: bool) -> Result<PathBuf> {
         let (recipe, main) = (Recipe::of(builder), builder.main_path());
         let (objects, source) = (recipe.objects(builder)?, std::slice::from_ref(&main));
         let command = if has_gate {
@@ -106,7 +106,7 @@ impl Toolchain for Native {
         &self,
         builder: &Builder,
         host: &Host,
-        solution: &str,
+        solution: &Code,
         author: Author,
     ) -> Result<Executable> {
         let (recipe, source) = (Recipe::of(builder), builder.solution_path());
@@ -145,15 +145,14 @@ impl Toolchain for Native {
 }
 
 /// What the compiler says of vectorizing a solution.
-pub(crate) fn remarks(context: &Context, solution: &str) -> Result<String> {
+pub(crate) fn remarks(context: &Context, solution: &Code) -> Result<String> {
     let mut builder = Builder::new(context)?;
     let (flags, source) =
         (vectorization::report_flags(&mut builder.tools), builder.solution_path());
     let command =
         [Recipe::of(&builder).command(&["-c"], std::slice::from_ref(&source), "solution.o"), flags]
             .concat();
-    let headers =
-        builder.task.headers.iter().map(|(path, text)| (format!("{TASK}/{path}"), &text[..]));
+    let headers = builder.task.headers.iter().map(|(path, text)| (format!("{TASK}/{path}"), text));
     let folder = folder_of(headers.chain([(source, solution)]))?;
     builder.tools.run(context, &folder, &builder.tools.program, &command)
 }
@@ -161,7 +160,7 @@ pub(crate) fn remarks(context: &Context, solution: &str) -> Result<String> {
 fn launcher(builder: &Builder) -> Result<PathBuf> {
     let gcc = Installed::find(C.compiler.as_ref().expect("C is compiled"))?;
     let entry = Entry::new(&builder.context.home.cache, "workers", &(LAUNCHER, &gcc.identity));
-    fill(&entry, "", &[("launcher.c", LAUNCHER)], |folder| {
+    fill(&entry, "", &[("launcher.c", &LAUNCHER.into())], |folder| {
         let arguments =
             words(&["-O1", "-rdynamic", "-Wl,-z,now", "launcher.c", "-o", "launcher", "-ldl"]);
         let built = gcc.run(builder.context, folder, &gcc.program, &arguments);

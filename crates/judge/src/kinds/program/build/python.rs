@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use fairlap_engine::Result;
-use fairlap_task::Places;
+use fairlap_task::{Code, Places};
 
 use super::builder::{BUILD, Builder, Executable, Host, Toolchain, words};
 use crate::toolchain;
@@ -23,17 +23,18 @@ pub(super) fn interpreter() -> Result<Installed> {
 }
 
 impl Toolchain for Python {
-    fn build_host(&self, builder: &Builder, text: &str, _: bool) -> Result<PathBuf> {
+    fn build_host(&self, builder: &Builder, text: &Code, _: bool) -> Result<PathBuf> {
         let [main, stand_in] = [&builder.task.main_path, &builder.task.solution_name]
             .map(|it| format!("{BUILD}/{it}"));
-        builder.cached(Author::Task, &(), &[(&main, text), (&stand_in, STAND_IN)], |_| Ok(()))
+        builder
+            .cached(Author::Task, &(), &[(&main, text), (&stand_in, &STAND_IN.into())], |_| Ok(()))
     }
 
     fn link(
         &self,
         builder: &Builder,
         host: &Host,
-        solution: &str,
+        solution: &Code,
         author: Author,
     ) -> Result<Executable> {
         let name = &builder.task.solution_name;

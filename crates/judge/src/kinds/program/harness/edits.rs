@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use fairlap_task::Code;
 use tree_sitter::Node;
 
 #[derive(Default)]
@@ -34,7 +35,7 @@ impl Edits {
     }
 
     /// A change inside a replaced part goes with it.
-    pub(super) fn apply(&self, text: &str) -> String {
+    pub(super) fn apply(&self, text: &Code) -> Code {
         let ends =
             self.wrapped.iter().filter(|it| !self.covers(&it.0)).flat_map(|(range, opening)| {
                 [(range.start..range.start, &opening[..]), (range.end..range.end, ")")]
@@ -42,13 +43,14 @@ impl Edits {
         let replaced = self.replaced.iter().map(|(range, new)| (range.clone(), &new[..]));
         let mut all: Vec<_> = replaced.chain(ends).collect();
         all.sort_by_key(|(range, _)| (range.start, !range.is_empty(), usize::MAX - range.end));
-        let (mut edited, mut done) = (String::new(), 0);
-        for (range, new) in all {
-            if range.start >= done {
-                edited.extend([&text[done..range.start], new]);
+        let mut done = 0;
+        all.retain(|(range, _)| {
+            let is_kept = range.start >= done;
+            if is_kept {
                 done = range.end;
             }
-        }
-        edited + &text[done..]
+            is_kept
+        });
+        text.edited(all)
     }
 }

@@ -6,7 +6,7 @@ mod oracle;
 mod outline;
 
 use edits::Edits;
-use fairlap_task::{CUDA, GO, Harness, JAVA, Language, PYTHON};
+use fairlap_task::{CUDA, Code, GO, Harness, JAVA, Language, PYTHON};
 use knobs::Seed;
 use outline::Outline;
 use serde::{Deserialize, Serialize};
@@ -59,8 +59,8 @@ pub(super) fn possible(task: &Harness) -> Possible {
     with_outline(task, survey).unwrap_or_default()
 }
 
-pub(super) fn copy(task: &Harness, rewrite: Rewrite, oracle: Oracle) -> String {
-    let rewritten = || with_outline(task, |it| it.rewritten(rewrite, oracle));
+pub(super) fn copy(task: &Harness, rewrite: Rewrite, oracle: Oracle) -> Code {
+    let rewritten = || with_outline(task, |it| it.edits(rewrite, oracle).apply(&task.main));
     (rewrite != Rewrite::default()).then(rewritten).flatten().unwrap_or_else(|| task.main.clone())
 }
 
@@ -92,7 +92,7 @@ impl Outline<'_> {
         [&JAVA, &PYTHON].contains(&self.language())
     }
 
-    fn rewritten(&self, rewrite: Rewrite, oracle: Oracle) -> String {
+    fn edits(&self, rewrite: Rewrite, oracle: Oracle) -> Edits {
         let prefix = if *self.language() == JAVA { "Fairlap." } else { "fairlap_" };
         let (mut edits, hook) = (Edits::default(), |name: &str| format!("{prefix}{name}"));
         self.add_runtime(rewrite.gate, &mut edits);
@@ -120,7 +120,7 @@ impl Outline<'_> {
                 self.cut(&parts, &mut edits);
             }
         }
-        edits.apply(self.source.text)
+        edits
     }
 
     /// What now depends on the judge's numbers is no longer known to the compiler.

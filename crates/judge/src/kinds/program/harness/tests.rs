@@ -10,10 +10,10 @@ fn task(language: &'static Language, main: &str, baseline: &str) -> Harness {
     Harness {
         language,
         main_path: String::new(),
-        main: main.to_owned(),
+        main: main.into(),
         headers: Default::default(),
         solution_name: String::new(),
-        baseline: baseline.to_owned(),
+        baseline: baseline.into(),
         expert: None,
         build: None,
         run: Step::default(),
@@ -49,7 +49,7 @@ fn seeds_are_found_however_they_are_declared() {
             EVERYTHING,
             Oracle::Kept,
         );
-        assert!(text.contains(seeded), "{text}");
+        assert!(text.contains(seeded), "{text:?}");
     }
     for other in ["int state = 0;", "state = state * 69069;", "state ^= 77;", "int count = 77;"] {
         assert!(
