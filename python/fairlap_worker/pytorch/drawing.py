@@ -1,7 +1,7 @@
 """Draws a problem's inputs, in the distribution that the judge asks for.
 
-A distribution changes the random numbers where `get_inputs()` draws them. What the problem then makes of
-them survives: a triangular matrix stays triangular, and a distribution still sums to one.
+A distribution changes the random numbers where `get_inputs()` draws them. What the problem then
+makes of them survives: a triangular matrix stays triangular, and probabilities still sum to one.
 """
 
 import functools
