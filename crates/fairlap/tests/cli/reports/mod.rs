@@ -5,6 +5,7 @@ mod importing;
 mod metrics;
 pub(crate) mod page;
 mod rejudged;
+mod scores;
 
 use serde_json::Value;
 
