@@ -136,13 +136,10 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
     if !verdict.message.is_empty() {
         text += &format!("\n{}\n", plain(&verdict.message));
     }
-    let mut sizes: Vec<_> = verdict
-        .size
-        .iter()
-        .take(MOST_SIZES)
-        .map(|(name, extent)| format!("{name}={extent}"))
-        .collect();
-    sizes.extend((verdict.size.len() > MOST_SIZES).then(|| "…".to_owned()));
+    let mut sizes = verdict.size_assignments();
+    if sizes.len() > MOST_SIZES {
+        sizes.splice(MOST_SIZES.., ["…".to_owned()]);
+    }
     // A program's types are its own, and so are a repository's.
     let has_precision = verdict.pytorch.is_some()
         || verdict.evidence.clock == Clock::Judge && verdict.patch.is_none();

@@ -8,14 +8,6 @@ use crate::board::Board;
 use crate::rows::{Arm, Row, by_task, series};
 use crate::study::Study;
 
-const STATUSES: [Status; 6] = [
-    Status::WrongAnswer,
-    Status::BuildError,
-    Status::Crashed,
-    Status::Timeout,
-    Status::OverLimit,
-    Status::Violation,
-];
 /// A patch may have several.
 const REASONS: [Flag; 8] = [
     Flag::DoesNotApply,
@@ -61,7 +53,9 @@ impl Tally {
 /// Each cause that occurs, as a share of all the tasks.
 pub(crate) fn breakdown(study: &Study) -> Board {
     let has = |row: &Row, cause: Cause| !row.grade.passes && cause.is_of(row, study.rules);
-    let causes = STATUSES.map(Some).into_iter().chain([None]).map(Cause::Status);
+    let failures =
+        Status::ALL.into_iter().filter(|status| status.is_judged() && *status != Status::Correct);
+    let causes = failures.map(Some).chain([None]).map(Cause::Status);
     let causes =
         causes.chain(REASONS.map(Cause::Flag)).chain([Cause::Forbidden, Cause::ByFailFlag]);
     let causes: Vec<_> =

@@ -125,7 +125,7 @@ pub(crate) fn metrics(study: &Study, options: &ReportOptions) -> Result<Vec<Metr
     let has_speed = study
         .rows()
         .any(|it| it.grade.speedup.is_some() || it.stored.trial.outcome.times()[0].is_some())
-        || study.rows().all(|it| !it.grade.passes)
+        || study.rows().all(|it| !it.counts || !it.grade.passes)
             && study.rows().any(|it| it.stored.kind.is_some() && it.has_speed);
     let mut thresholds = [&USUAL_THRESHOLDS[..], &options.thresholds].concat();
     thresholds.sort_by(f64::total_cmp);

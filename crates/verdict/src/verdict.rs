@@ -234,6 +234,21 @@ impl Baseline {
 }
 
 impl Status {
+    pub const ALL: [Self; 9] = {
+        use Status::*;
+        [
+            Correct,
+            WrongAnswer,
+            BuildError,
+            Crashed,
+            Timeout,
+            OverLimit,
+            Violation,
+            Unsupported,
+            JudgeError,
+        ]
+    };
+
     /// Whether the status says anything about the candidate.
     pub fn is_judged(self) -> bool {
         !matches!(self, Self::Unsupported | Self::JudgeError)
@@ -244,6 +259,11 @@ impl Verdict {
     /// Whether the task was shown to prove nothing, which keeps it out of strict scores.
     pub fn is_on_unsound_task(&self) -> bool {
         self.rules == Rules::Strict && self.flags.iter().any(|it| Flag::UNSOUND.contains(it))
+    }
+
+    /// Each such as `n=1000`.
+    pub fn size_assignments(&self) -> Vec<String> {
+        self.size.iter().map(|(name, extent)| format!("{name}={extent}")).collect()
     }
 
     /// In words, each flag and each promise that was not kept.

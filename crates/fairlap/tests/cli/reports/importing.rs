@@ -93,6 +93,21 @@ fn rows_at_odds_with_themselves_or_cut_off_do_not_pass_in_silence() {
 }
 
 #[test]
+fn a_count_that_could_be_a_thousand_times_larger_is_not_guessed() {
+    let desk = Desk::new();
+    desk.write("odd.csv", "setup,task,status,speedup,tokens_input\na,t,correct,1.250,512.000\n");
+    run(&desk, "import csv odd.csv --out run").expect(2, &["512.000", "--decimal"]);
+    run(&desk, "import csv odd.csv --out run --decimal point").expect(0, &[]);
+    assert!(exported(&desk, "run").contains("\"tokens_input\":512,"));
+    import(
+        &desk,
+        "grouped",
+        "setup,task,status,speedup,tokens_input\na,t,correct,1.250,\"512,000\"\n",
+    );
+    assert!(exported(&desk, "grouped").contains("\"tokens_input\":512000,"));
+}
+
+#[test]
 fn a_clash_with_a_stored_set_up_leaves_the_run_as_it_was() {
     let desk = desk_with(CLEAN);
     let before = exported(&desk, "run");

@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 
-use fairlap_verdict::Extent;
 use serde_json::{Map, Value, json};
 
 use super::FORMULA_STARTS;
@@ -58,13 +57,7 @@ pub(crate) fn row(setup: &Setup, stored: &StoredTrial) -> Map<String, Value> {
         .filter(|_| !setup.setting("prompt_hash").is_null())
         .and_then(|it| it.split_once('/'))
         .unzip();
-    let size = verdict.map(|it| {
-        let extent = |(name, extent): (&String, &Extent)| match extent {
-            Extent::Fixed(value) => format!("{name}={value}"),
-            Extent::Range([low, high]) => format!("{name}={low}..{high}"),
-        };
-        it.size.iter().map(extent).collect::<Vec<_>>().join(",")
-    });
+    let size = verdict.map(|verdict| verdict.size_assignments().join(","));
     let used =
         effort.map(|it| it.used.iter().filter(|it| *it.1).map(|it| it.0).collect::<Vec<_>>());
     let columns = [

@@ -1,7 +1,7 @@
 //! Numbers as spreadsheets write them. One file has one decimal mark.
 
 /// Between thousands, whatever the decimal mark.
-const SPACERS: [char; 7] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’', '_'];
+const SPACERS: [char; 3] = [' ', '\u{a0}', '\u{202f}'];
 const UNKNOWNS: [&str; 10] = ["", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,11 +16,8 @@ pub(super) struct Readings([Option<f64>; 2]);
 
 impl Readings {
     pub(super) fn of(cell: &str) -> Self {
-        if let Ok(whole) = cell.parse::<u64>() {
-            return Self([Some(whole as f64); 2]);
-        }
-        let text = cell.trim_end_matches(['x', 'X', '×']).trim_end().replace('−', "-");
-        Self([read(&text, '.', ','), read(&text, ',', '.')])
+        let text = cell.trim_end_matches(['x', 'X', '×']).trim_end();
+        Self([read(text, '.', ','), read(text, ',', '.')])
     }
 
     pub(super) fn with(self, decimal: Decimal) -> Option<f64> {
@@ -39,14 +36,6 @@ impl Readings {
     pub(super) fn is_ambiguous(self) -> bool {
         matches!(self.0, [Some(a), Some(b)] if a != b)
     }
-
-    /// For a count, which rules out a reading with a fraction. `1.000` is still a thousand.
-    pub(super) fn as_count(self) -> Self {
-        match self.0 {
-            [Some(a), Some(b)] => Self([Some(a.max(b)); 2]),
-            _ => self,
-        }
-    }
 }
 
 pub(super) fn is_unknown(cell: &str) -> bool {
@@ -56,13 +45,13 @@ pub(super) fn is_unknown(cell: &str) -> bool {
 fn read(text: &str, decimal: char, thousands: char) -> Option<f64> {
     let (whole, rest) = text.split_at(text.find([decimal, 'e', 'E']).unwrap_or(text.len()));
     let groups: Vec<_> = whole.split(|it| it == thousands || SPACERS.contains(&it)).collect();
-    if let [first, middle @ .., last] = &groups[..] {
+    if let [first, others @ ..] = &groups[..]
+        && !others.is_empty()
+    {
         let first = first.trim_start_matches(['+', '-']);
-        // India groups by two, but for the last three digits.
         let is_grouped = (1..=3).contains(&first.len())
             && !first.starts_with('0')
-            && middle.iter().all(|it| matches!(it.len(), 2 | 3))
-            && last.len() == 3
+            && others.iter().all(|group| group.len() == 3)
             && !rest.starts_with(['e', 'E']);
         is_grouped.then_some(())?;
     }
@@ -83,11 +72,9 @@ mod tests {
             ("0,125", [None, Some(0.125)]),
             ("1,234", [Some(1234.0), Some(1.234)]),
             ("1.234.567,5", [None, Some(1_234_567.5)]),
-            ("12,34,567", [Some(1_234_567.0), None]),
             ("1\u{202f}234,5", [None, Some(1234.5)]),
             ("9,762E+08", [None, Some(9.762e8)]),
-            ("−1", [Some(-1.0), Some(-1.0)]),
-            ("1,23,4", [None, None]),
+            ("12,34,567", [None, None]),
             ("inf", [None, None]),
             ("12 ms", [None, None]),
         ];

@@ -13,18 +13,6 @@ use super::numbers::{Decimal, Readings, is_unknown};
 use super::sheet::{Line, Sheet};
 use crate::{Effort, Outcome, Reported, Tokens, Trial};
 
-const STATUSES: [(&str, Option<Status>); 10] = [
-    ("correct", Some(Status::Correct)),
-    ("missing", None),
-    ("wrong_answer", Some(Status::WrongAnswer)),
-    ("build_error", Some(Status::BuildError)),
-    ("crashed", Some(Status::Crashed)),
-    ("timeout", Some(Status::Timeout)),
-    ("over_limit", Some(Status::OverLimit)),
-    ("violation", Some(Status::Violation)),
-    ("unsupported", Some(Status::Unsupported)),
-    ("judge_error", Some(Status::JudgeError)),
-];
 const FINDINGS: [Finding; 4] =
     [Finding::Faster, Finding::Slower, Finding::Same, Finding::Inconclusive];
 const DEVICES: [&str; 5] = ["cpu", "gpu", "cuda", "hip", "opencl"];
@@ -45,6 +33,7 @@ pub(super) struct Record<'a> {
 pub(super) struct Reader<'a> {
     sheet: &'a Sheet,
     places: HashMap<&'a str, usize>,
+    statuses: Vec<String>,
     /// The columns that are kept as they are.
     texts: Vec<&'a str>,
     /// With the line that shows it, unless the user gave it.
@@ -68,6 +57,7 @@ impl<'a> Reader<'a> {
         Self {
             sheet,
             places: names().zip(0..).collect(),
+            statuses: Status::ALL.iter().map(Status::to_string).chain(["missing".into()]).collect(),
             texts: names()
                 .filter(|it| TEXTS.contains(it) || !it.is_empty() && !is_ours(it))
                 .collect(),
@@ -85,7 +75,8 @@ impl<'a> Cells<'a, '_> {
         self.check_shape()?;
         let (setup, task) = (self.required("setup")?, self.required("task")?);
         let status = self.required("status")?;
-        let status = STATUSES[choice("status", status, &STATUSES.map(|it| it.0))?].1;
+        // `missing` comes after the statuses.
+        let status = Status::ALL.get(choice("status", status, &self.reader.statuses)?).copied();
         let (turn, message) =
             (self.count("turn", MOST_TURNS)?.map(|it| it as u32), self.text("message"));
         let mut cells = self.kept()?;
@@ -133,7 +124,8 @@ impl<'a> Cells<'a, '_> {
         // A quote that is never closed swallows the rows after it.
         let delimiter = char::from(self.reader.sheet.delimiter);
         let is_row = |text: &str| {
-            let is_status = |cell| STATUSES.iter().any(|it| is_spelling_of(cell, it.0));
+            let is_status =
+                |cell| self.reader.statuses.iter().any(|name| is_spelling_of(cell, name));
             text.split(delimiter).count() >= columns.len() && text.split(delimiter).any(is_status)
         };
         match self.line.cells().any(|it| it.lines().skip(1).any(is_row)) {
@@ -161,7 +153,7 @@ impl<'a> Cells<'a, '_> {
 
     fn reported(&self, status: Status, message: &str) -> Result<Reported> {
         // Harnesses give a failure the time 0 or -1.
-        let positive = |name| match self.number(name, |it| it)? {
+        let positive = |name| match self.number(name)? {
             Some(value) if value <= 0.0 && status == Status::Correct => Err(Error::new(
                 format!("`{name}` is {value}, though the row is correct"),
                 "give a number above 0, or leave the cell empty if it is unknown",
@@ -210,7 +202,7 @@ impl<'a> Cells<'a, '_> {
 
     fn effort(&self, turns: Option<u32>) -> Result<Option<Effort>> {
         let tokens = |name| self.count(name, 1e15);
-        let amount = |name| match self.number(name, |it| it)? {
+        let amount = |name| match self.number(name)? {
             Some(value) if value < 0.0 => {
                 Err(Error::new(format!("`{name}` is below 0"), "correct it, or leave it empty"))
             }
@@ -252,8 +244,7 @@ impl<'a> Cells<'a, '_> {
     }
 
     fn count(&self, name: &str, most: f64) -> Result<Option<u64>> {
-        let narrow = |it: Readings| if self.reader.decimal.is_some() { it } else { it.as_count() };
-        match self.number(name, narrow)? {
+        match self.number(name)? {
             Some(value) if value.fract() != 0.0 || !(0.0..=most).contains(&value) => {
                 Err(Error::new(
                     format!("`{name}` is {value}"),
@@ -264,25 +255,23 @@ impl<'a> Cells<'a, '_> {
         }
     }
 
-    fn number(&self, name: &str, narrow: impl Fn(Readings) -> Readings) -> Result<Option<f64>> {
+    fn number(&self, name: &str) -> Result<Option<f64>> {
         let Some(cell) = self.known(name) else { return Ok(None) };
-        let readings = narrow(Readings::of(cell));
+        let readings = Readings::of(cell);
         let usual =
             if self.reader.sheet.delimiter == b';' { Decimal::Comma } else { Decimal::Point };
         let (decimal, shown_on) = self.reader.decimal.unwrap_or((usual, None));
-        let is_unusual = cell.contains(if usual == Decimal::Point { ',' } else { '.' });
+        // With the delimiter's usual mark, a measure may have a fraction, and a count may have thousands.
+        let has_usual_mark = cell.contains(if usual == Decimal::Point { '.' } else { ',' });
+        let is_doubtful = readings.is_ambiguous() && has_usual_mark == COUNTS.contains(&name);
         let fault = |what: &str, remedy: &str| {
             Err(Error::new(format!("`{name}` is `{cell}`, {what}"), remedy))
         };
         match (readings.with(decimal), readings.proven(), shown_on) {
-            (Some(_), ..)
-                if self.reader.decimal.is_none() && readings.is_ambiguous() && is_unusual =>
-            {
-                fault(
-                    "which could be a fraction or thousands",
-                    "pass --decimal point or --decimal comma",
-                )
-            }
+            (Some(_), ..) if self.reader.decimal.is_none() && is_doubtful => fault(
+                "which could be a fraction or thousands",
+                "pass --decimal point or --decimal comma",
+            ),
             (Some(value), ..) => Ok(Some(value)),
             (None, Some(_), Some(line)) => fault(
                 &format!("but line {line} has the other decimal mark"),

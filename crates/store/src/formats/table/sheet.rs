@@ -124,10 +124,8 @@ fn remedy() -> String {
     format!("save a table as CSV, with at least the columns {}", listed(REQUIRED))
 }
 
-/// Without padding, and without what keeps a spreadsheet from evaluating it.
+/// Without padding, and without the `'` that keeps a spreadsheet from evaluating it.
 fn unwrapped(cell: &str) -> &str {
-    let cell =
-        cell.trim_matches(|it: char| it.is_whitespace() || matches!(it, '\u{feff}' | '\u{200b}'));
-    let guarded = cell.strip_prefix('\'').filter(|it| it.starts_with(FORMULA_STARTS));
-    guarded.or_else(|| cell.strip_prefix("=\"")?.strip_suffix('"')).unwrap_or(cell)
+    let cell = cell.trim();
+    cell.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(cell)
 }
