@@ -52,12 +52,7 @@ pub(crate) fn run(
         };
         let checks = languages.iter().map(|it| it.name).zip(checks).collect();
         let row = Row { task: &entry.id, checks, seconds: started.elapsed().as_secs_f64() };
-        status.advance();
-        if as_json {
-            status.note(&line(&row, width, false));
-        } else {
-            status.aside(|| output::print(&line(&row, width, entries.len() == 1)))?;
-        }
+        status.finish_item(&line(&row, width, !as_json && entries.len() == 1), as_json)?;
         Ok(row)
     })?;
     rows.sort_by_key(|it| it.task);

@@ -77,6 +77,23 @@ pub(crate) fn blocks(blocks: &[Block]) -> String {
     text
 }
 
+pub(crate) fn times(ratio: f64) -> String {
+    format!("{}×", rounded(ratio))
+}
+
+pub(crate) fn percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share)
+}
+
+/// Such as "2.90× to 3.30×".
+pub(crate) fn range(
+    low: Option<f64>,
+    high: Option<f64>,
+    show: impl Fn(f64) -> String,
+) -> Option<String> {
+    Some(format!("{} to {}", show(low?), show(high?)))
+}
+
 /// With a comma between thousands.
 pub(crate) fn grouped(number: u64) -> String {
     indicatif::HumanCount(number).to_string()

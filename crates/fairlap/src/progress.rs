@@ -3,6 +3,7 @@
 use fairlap_judge::Progress;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::failure::Result;
 use crate::output;
 
 /// Longer ids push their own line out, and not every other.
@@ -46,9 +47,14 @@ impl Status {
         self.0.suspend(|| output::note(text));
     }
 
-    /// Keeps the bar out of the way of a result.
-    pub(crate) fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
-        self.0.suspend(print)
+    /// Prints one item's result, as a note where standard output is kept for JSON.
+    pub(crate) fn finish_item(&self, text: &str, is_note: bool) -> Result<()> {
+        self.advance();
+        if is_note {
+            self.note(text);
+            return Ok(());
+        }
+        self.0.suspend(|| output::print(text))
     }
 
     /// Each is left out while it is 0.

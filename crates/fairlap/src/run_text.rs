@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use fairlap_report::{Scores, Share};
+use fairlap_report::{Figure, Scores, Share};
 use fairlap_store::{Outcome, Setup, StoredRun, Trial};
 use fairlap_verdict::{ProblemSize, SizeChoice, Status};
 
 use crate::failure::Result;
-use crate::output::{self, count, plain, rounded, table};
+use crate::output::{self, count, percent, plain, range, rounded, table, times};
 use crate::{effort_text, verdict_text};
 
 pub(crate) fn no_candidate(reason: Option<&str>) -> String {
@@ -85,7 +85,7 @@ pub(crate) fn overview(setups: &[&Setup], scores: &[Scores]) -> String {
             (scores.trials.total - scores.trials.missing).to_string(),
             of_all(&scores.pass_rate),
             scores.fast.first().map(|it| of_all(&it.1)).unwrap_or_default(),
-            scores.geomean.map(|it| format!("{}×", rounded(it.value))).unwrap_or_default(),
+            scores.geomean.map(|it| times(it.value)).unwrap_or_default(),
         ]
     };
     table([head].into_iter().chain(setups.iter().zip(scores).map(row)))
@@ -100,44 +100,35 @@ fn size(setup: &Setup, scores: &Scores) -> Option<String> {
 }
 
 fn score_table(scores: &Scores) -> String {
-    let row = |name: String, share: &Share, meaning: &str| {
-        let percent = |share: f64| format!("{:.0}%", 100.0 * share);
-        let (value, interval) =
-            share.figure.map(|it| (percent(it.value), it.low.zip(it.high))).unwrap_or_default();
-        let interval = interval.map(|(low, high)| format!("{} to {}", percent(low), percent(high)));
-        [
-            name,
-            value,
-            interval.unwrap_or_default(),
-            format!("{} of {} {meaning}", share.hits, share.total),
-        ]
+    let row = |name: &str, figure: Option<Figure>, show: fn(f64) -> String, meaning: String| {
+        let value = figure.map(|figure| show(figure.value));
+        let interval = figure.and_then(|figure| range(figure.low, figure.high, show));
+        [name.to_owned(), value.unwrap_or_default(), interval.unwrap_or_default(), meaning]
+    };
+    let share_row = |name: &str, share: &Share, meaning: &str| {
+        row(name, share.figure, percent, format!("{} of {} {meaning}", share.hits, share.total))
     };
     let mut rows = vec![
         ["", "", "95% interval", ""].map(str::to_owned),
-        row("pass rate".to_owned(), &scores.pass_rate, "correct"),
+        share_row("pass rate", &scores.pass_rate, "correct"),
     ];
     let published = scores.published_pass_rate.iter();
-    rows.extend(published.map(|it| row("published".to_owned(), it, "correct by published rules")));
+    rows.extend(published.map(|it| share_row("published", it, "correct by published rules")));
     for (threshold, share) in &scores.fast {
         let meaning = if *threshold == 1.0 {
             "faster".to_owned()
         } else {
             format!("over {threshold}× faster")
         };
-        rows.push(row(format!("fast_{threshold}"), share, &format!("correct and {meaning}")));
+        rows.push(share_row(
+            &format!("fast_{threshold}"),
+            share,
+            &format!("correct and {meaning}"),
+        ));
     }
-    if let Some(geomean) = scores.geomean {
-        let interval = geomean
-            .low
-            .zip(geomean.high)
-            .map(|(low, high)| format!("{}× to {}×", rounded(low), rounded(high)));
+    if scores.geomean.is_some() {
         let meaning = format!("speedup, over the {} correct", scores.timed);
-        rows.push([
-            "geometric mean".to_owned(),
-            format!("{}×", rounded(geomean.value)),
-            interval.unwrap_or_default(),
-            meaning,
-        ]);
+        rows.push(row("geometric mean", scores.geomean, times, meaning));
     }
     table(rows)
 }

@@ -2,11 +2,12 @@
 
 use clap::Args;
 use fairlap_run::{Experiment, Given};
+use serde::Serialize;
 use toml::{Table, Value};
 
 use crate::failure::Result;
 
-#[derive(Args)]
+#[derive(Args, Serialize)]
 #[command(next_help_heading = "The set-up, without a file")]
 #[group(id = "setup", conflicts_with = "experiment", requires = "agent")]
 pub(crate) struct SetupFlags {
@@ -25,6 +26,7 @@ pub(crate) struct SetupFlags {
     api_key_env: Option<String>,
     /// The language to write, where a task takes several [default: c]
     #[arg(long, visible_alias = "language")]
+    #[serde(rename = "language")]
     lang: Option<String>,
     /// For `oneshot`: how many replies to choose the best from
     #[arg(long, value_name = "K")]
@@ -52,32 +54,21 @@ pub(crate) struct SetupFlags {
     concurrency: Option<u32>,
     /// Any other key, such as temperature=0.7 or limits.tokens=200000; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_assignment)]
+    #[serde(skip)]
     set: Vec<(String, Value)>,
     /// Of the set-up in the run [default: AGENT/MODEL]
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[serde(skip)]
     name: Option<String>,
 }
 
 impl SetupFlags {
     pub(crate) fn experiment(self) -> Result<Experiment> {
-        let list = |items: Vec<String>| (!items.is_empty()).then(|| items.into());
-        let named = [
-            ("--agent", "agent", self.agent.map(Value::from)),
-            ("--model", "model", self.model.map(Value::from)),
-            ("--base-url", "base_url", self.base_url.map(Value::from)),
-            ("--api-key-env", "api_key_env", self.api_key_env.map(Value::from)),
-            ("--lang", "language", self.lang.map(Value::from)),
-            ("--samples", "samples", self.samples.map(Value::from)),
-            ("--turns", "turns", self.turns.map(Value::from)),
-            ("--feedback", "feedback", self.feedback.map(Value::from)),
-            ("--tool", "tools", list(self.tools)),
-            ("--skill", "skills", list(self.skills)),
-            ("--command", "command", self.command.map(Value::from)),
-            ("--path", "path", self.path.map(Value::from)),
-            ("--concurrency", "concurrency", self.concurrency.map(Value::from)),
-        ];
-        let named = named.into_iter().filter_map(|(flag, key, value)| {
-            Some(Given { flag: flag.to_owned(), key: key.to_owned(), value: value? })
+        let keys = Table::try_from(&self).expect("each is a text, a number or a list");
+        let is_given = |value: &Value| value.as_array().is_none_or(|items| !items.is_empty());
+        let named = keys.into_iter().filter(|(_, value)| is_given(value)).map(|(key, value)| {
+            let name = if key == "tools" || key == "skills" { &key[..key.len() - 1] } else { &key };
+            Given { flag: format!("--{}", name.replace('_', "-")), key, value }
         });
         let mut set = Table::new();
         self.set.into_iter().for_each(|it| merge(&mut set, it));

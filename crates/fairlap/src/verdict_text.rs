@@ -6,7 +6,7 @@ use fairlap_verdict::{
     ProblemSize, Pytorch, Residency, Rules, Speed, Status, Tally, Verdict, Weights,
 };
 
-use crate::output::{count, duration, plain, rounded, table};
+use crate::output::{count, duration, percent, plain, range, table, times};
 
 const MOST_SIZES: usize = 8;
 const SELF_EXPLAINING: [&str; 7] =
@@ -26,16 +26,15 @@ pub(crate) fn headline(verdict: &Verdict) -> StyledObject<String> {
 fn speed(speed: &Speed) -> String {
     // "0.25× slower" would puzzle, so a loss is shown as the factor that it costs.
     let is_slower = speed.finding == Finding::Slower;
-    let times = |ratio: f64| format!("{}×", rounded(if is_slower { 1.0 / ratio } else { ratio }));
-    let interval = match speed
-        .low
-        .zip(speed.high)
-        .map(|(low, high)| if is_slower { (high, low) } else { (low, high) })
-    {
-        Some((low, high)) => format!("95%: {} to {}", times(low), times(high)),
-        None => "too few rounds for an interval".to_owned(),
+    let show = |ratio: f64| times(if is_slower { 1.0 / ratio } else { ratio });
+    let ends = if is_slower {
+        range(speed.high, speed.low, show)
+    } else {
+        range(speed.low, speed.high, show)
     };
-    let median = times(speed.speedup);
+    let interval =
+        ends.map_or("too few rounds for an interval".to_owned(), |ends| format!("95%: {ends}"));
+    let median = show(speed.speedup);
     match speed.finding {
         Finding::Faster | Finding::Slower => format!("{median} {} ({interval})", speed.finding),
         Finding::Same => format!("the same speed ({median}; {interval})"),
@@ -59,18 +58,14 @@ fn baseline(Baseline { name, origin, parallelizer, .. }: &Baseline) -> String {
 
 fn expert_rows(speed: &Speed) -> impl Iterator<Item = (&'static str, String)> {
     let with_interval = |it: Interval, noun: &str, show: fn(f64) -> String| {
-        let ends = it
-            .low
-            .zip(it.high)
-            .map(|(low, high)| format!(" (95%: {} to {})", show(low), show(high)));
+        let ends = range(it.low, it.high, show).map(|ends| format!(" (95%: {ends})"));
         format!("{} {noun}{}", show(it.value), ends.unwrap_or_default())
     };
     let expert = speed.expert_ns.zip(speed.expert_speedup).map(|(nanoseconds, speedup)| {
-        let speedup =
-            with_interval(speedup, "the baseline's speed", |it| format!("{}×", rounded(it)));
+        let speedup = with_interval(speedup, "the baseline's speed", times);
         ("expert", format!("{}, {speedup}", duration(nanoseconds as f64 / 1e9)))
     });
-    let percent = |share: f64| format!("{:.0}%", 100.0 * share);
+
     let gap = speed
         .gap_closed
         .map(|it| ("gap closed", with_interval(it, "of the expert's saving", percent)));
@@ -152,22 +147,10 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
     rows.extend(verdict.patch.into_iter().flat_map(|it| patch_rows(it, verdict.rules)));
     if let Some(speed) = &verdict.speed {
         let time = |nanoseconds: u64| duration(nanoseconds as f64 / 1e9);
-        rows.push((
-            "baseline",
-            format!(
-                "{} ({})",
-                time(speed.baseline_ns),
-                verdict.baseline.as_ref().map_or_else(|| speed.baseline.clone(), baseline)
-            ),
-        ));
-        rows.push((
-            "candidate",
-            format!(
-                "{} (medians of {})",
-                time(speed.candidate_ns),
-                count(speed.rounds, "paired round")
-            ),
-        ));
+        let name = verdict.baseline.as_ref().map_or_else(|| speed.baseline.clone(), baseline);
+        let rounds = count(speed.rounds, "paired round");
+        rows.push(("baseline", format!("{} ({name})", time(speed.baseline_ns))));
+        rows.push(("candidate", format!("{} (medians of {rounds})", time(speed.candidate_ns))));
         rows.extend(expert_rows(speed));
     }
     rows.extend(verdict.pytorch.into_iter().flat_map(|it| pytorch_rows(it, &verdict.flags)));
@@ -182,14 +165,7 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
         }
         _ => ("note", caveat.to_owned()),
     }));
-    rows.push((
-        "judged",
-        format!(
-            "in {}, {} rules, --seed {}",
-            duration(verdict.seconds.total),
-            verdict.rules,
-            verdict.seed
-        ),
-    ));
+    let Verdict { rules, seed, seconds, .. } = verdict;
+    rows.push(("judged", format!("in {}, {rules} rules, --seed {seed}", duration(seconds.total))));
     format!("{text}\n{}", table(rows.into_iter().map(|(name, value)| [format!("  {name}"), value])))
 }

@@ -18,12 +18,11 @@ pub struct Weights {
     pub(crate) output: f64,
 }
 
-/// Which of a prompt's tokens count as cached.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// Which of a prompt's tokens count as cached: those reported, or all that a cache could hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Cache {
     Reported,
-    /// Those that a cache which never misses would have held.
     Ideal,
 }
 
@@ -72,18 +71,6 @@ impl FromStr for Weights {
 impl fmt::Display for Weights {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{},{},{}", self.input, self.cached, self.output)
-    }
-}
-
-impl FromStr for Cache {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "reported" => Ok(Self::Reported),
-            "ideal" => Ok(Self::Ideal),
-            _ => Err("write reported or ideal"),
-        }
     }
 }
 

@@ -7,7 +7,7 @@ use fairlap_verdict::Rules;
 
 use crate::metric::Metric;
 use crate::rows::{Arm, Row};
-use crate::series::{Place, Series};
+use crate::series::{Place, Point, Series};
 use crate::study::Study;
 
 const MOST_OF_THE_GAP: f64 = 0.8;
@@ -44,21 +44,17 @@ pub(crate) const HOW_TO_TIME_EXPERTS: &str =
     "rbr and cgre need the experts' times, which `run` and `rejudge` take with --expert";
 
 pub(crate) fn has_experts(study: &Study) -> bool {
-    let has_expert = |arm: &Arm, row: &Row| match study.tasks[row.place.task].kind {
-        Some(_) => times_expert(study, arm, row),
+    let has_expert = |row: &Row| match study.tasks[row.place.task].kind {
+        Some(_) => times_expert(study, row),
         None => row.stored.trial.outcome.times()[1].is_some(),
     };
-    study
-        .arms
-        .iter()
-        .chain(&study.unshown)
-        .any(|arm| arm.rows.iter().any(|row| has_expert(arm, row)))
+    study.arms.iter().chain(&study.unshown).flat_map(|arm| &arm.rows).any(has_expert)
 }
 
 /// True if the expert would be timed beside a correct candidate. Failures must count too.
-fn times_expert(study: &Study, arm: &Arm, row: &Row) -> bool {
+fn times_expert(study: &Study, row: &Row) -> bool {
     let task = &study.tasks[row.place.task];
-    let is_asked = arm.setup.options.expert && !arm.setup.options.check_only;
+    let is_asked = row.setup.options.expert && !row.setup.options.check_only;
     matches!(task.kind, None | Some(Kind::Program))
         || is_asked && row.has_speed && task.has_expert == Some(true)
 }
@@ -70,10 +66,9 @@ impl<'a> ExpertTasks<'a> {
         is_of_a_device: bool,
     ) -> Self {
         let mut entries = vec![None::<(Place, Entry)>; study.tasks.len()];
-        for (arm, row) in parts.iter().flat_map(|(arm, rows)| rows.iter().map(move |it| (arm, it)))
-        {
+        for row in parts.iter().flat_map(|(_, rows)| *rows) {
             let (task, trial) = (&study.tasks[row.place.task], &row.stored.trial);
-            if task.is_unsound || !times_expert(study, arm, row) {
+            if task.is_unsound || !times_expert(study, row) {
                 continue;
             }
             let (_, entry) = entries[row.place.task].get_or_insert((row.place, Entry::default()));
@@ -81,7 +76,7 @@ impl<'a> ExpertTasks<'a> {
             entry.has_gap |= gap(row).is_some();
             entry.has_baseline_time |= trial.outcome.times()[0].is_some();
             entry.is_judged_here |=
-                trial.verdict().is_some() || row.stored.rules(arm.setup) == Rules::Strict;
+                trial.verdict().is_some() || row.stored.rules(row.setup) == Rules::Strict;
             entry.has_result |= row.grade.is_judged && trial.status().is_some();
             entry.has_unjudged |= !row.grade.is_judged;
         }
@@ -106,7 +101,7 @@ impl<'a> ExpertTasks<'a> {
             while let Some(row) = rows.next_if(|it| it.place == place) {
                 // What our own judge could not judge is never charged to the agent.
                 let is_ours_to_mend = !row.grade.is_judged && entry.is_judged_here;
-                if !is_ours_to_mend && times_expert(self.study, arm, row) {
+                if !is_ours_to_mend && times_expert(self.study, row) {
                     values.extend(self.value(metric, entry, Some(row)).map(|value| (place, value)));
                 }
             }
@@ -114,14 +109,9 @@ impl<'a> ExpertTasks<'a> {
         let mut series: Series = values.into_iter().collect();
         if self.by_language {
             let mut sizes = HashMap::<_, f64>::new();
-            series
-                .0
-                .iter()
-                .for_each(|it| *sizes.entry(self.tasks[&it.place].language).or_default() += 1.0);
-            series
-                .0
-                .iter_mut()
-                .for_each(|it| it.weight = 1.0 / sizes[&self.tasks[&it.place].language]);
+            let language = |point: &Point| self.tasks[&point.place].language;
+            series.0.iter().for_each(|point| *sizes.entry(language(point)).or_default() += 1.0);
+            series.0.iter_mut().for_each(|point| point.weight = 1.0 / sizes[&language(point)]);
         }
         series
     }

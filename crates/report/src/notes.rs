@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use fairlap_store::Outcome;
-use fairlap_verdict::Rules;
+use fairlap_verdict::{Rules, Verdict};
 
 use crate::expert::HOW_TO_TIME_EXPERTS;
 use crate::rows::{Row, by_task};
@@ -56,21 +56,15 @@ pub(crate) fn on_trials<'a>(
     notes.extend(conditions(&study.scoring.fail, "Counted as failed: every trial with"));
     notes.extend(counted.into_iter().flatten());
 
-    let mut caveats = BTreeMap::<_, usize>::new();
-    let verdicts = rows.clone().filter(|it| it.grade.passes).filter_map(|it| outcome(it).verdict());
-    verdicts.flat_map(|it| it.caveats()).for_each(|it| *caveats.entry(it).or_default() += 1);
-    notes.extend(
-        caveats
-            .into_iter()
-            .map(|(caveat, number)| format!("In {}, {caveat}.", count(number, "correct trial"))),
-    );
+    for (caveat, number) in caveats(rows.clone().filter(|row| row.grade.passes)) {
+        notes.push(format!("In {}, {caveat}.", count(number, "correct trial")));
+    }
 
     let (mut hashes, mut changed) = (vec![None; study.tasks.len()], HashSet::new());
     for Row { place, stored, .. } in rows.filter(|it| !it.stored.task_hash.is_empty()) {
-        changed.extend(
-            (*hashes[place.task].get_or_insert(&stored.task_hash) != &stored.task_hash)
-                .then_some(place.task),
-        );
+        if *hashes[place.task].get_or_insert(&stored.task_hash) != &stored.task_hash {
+            changed.insert(place.task);
+        }
     }
     notes.extend(changed.iter().min().map(|&first| {
         format!(
@@ -80,6 +74,17 @@ pub(crate) fn on_trials<'a>(
         )
     }));
     notes
+}
+
+/// How many verdicts each caveat applies to.
+pub(crate) fn caveats<'a>(
+    rows: impl Iterator<Item = &'a Row<'a>>,
+) -> BTreeMap<&'static str, usize> {
+    let mut counts = BTreeMap::new();
+    for caveat in rows.filter_map(|row| row.stored.trial.verdict()).flat_map(Verdict::caveats) {
+        *counts.entry(caveat).or_default() += 1;
+    }
+    counts
 }
 
 pub(crate) fn on_denominators(study: &Study, all_tasks: usize, has_experts: bool) -> Vec<String> {

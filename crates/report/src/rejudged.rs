@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::arms::run_name;
 use crate::board::Board;
-use crate::rows::{Arm, Row};
+use crate::rows::Row;
 use crate::selection::is_gpu_language;
 use crate::series::{Figure, Series};
 use crate::study::Study;
@@ -67,14 +67,8 @@ pub(crate) struct Rejudged {
     pub(crate) setups: Board,
 }
 
-/// One candidate's result in one run.
-#[derive(Clone, Copy)]
-struct Side<'a> {
-    arm: &'a Arm<'a>,
-    row: &'a Row<'a>,
-}
-
-type Pair<'a> = [Side<'a>; 2];
+/// One candidate's results in two runs.
+type Pair<'a> = [&'a Row<'a>; 2];
 
 pub(crate) fn all(study: &Study) -> Vec<Rejudged> {
     let mut found = Vec::new();
@@ -103,20 +97,18 @@ fn same_candidates<'a>(
     second: &StoredRun,
 ) -> Vec<Pair<'a>> {
     let sides = |run: &StoredRun| {
-        let all =
-            study.arms.iter().flat_map(|arm| arm.rows.iter().map(move |row| Side { arm, row }));
         Vec::from_iter(
-            all.filter(|it| ptr::eq(it.row.run, run) && it.row.stored.trial.status().is_some()),
+            study.rows().filter(|row| ptr::eq(row.run, run) && row.stored.trial.status().is_some()),
         )
     };
-    let key = |Side { arm, row }: Side<'a>| {
+    let key = |row: &'a Row<'a>| {
         let source = row.stored.candidate.as_ref().map(|it| &it.source);
-        (&arm.setup.name, row.place.task, row.stored.trial.repeat, source)
+        (&row.setup.name, row.place.task, row.stored.trial.repeat, source)
     };
     let later: HashMap<_, _> = sides(second).into_iter().map(|it| (key(it), it)).collect();
     let mut pairs: Vec<_> =
         sides(first).into_iter().filter_map(|it| Some([it, *later.get(&key(it))?])).collect();
-    pairs.sort_by_key(|it| it[0].row.place);
+    pairs.sort_by_key(|it| it[0].place);
     pairs
 }
 
@@ -127,15 +119,12 @@ impl Rejudged {
         [before, after]: [&String; 2],
         pairs: &[Pair],
     ) -> Option<Self> {
-        let is_in_question = |pair: &&Pair| {
-            !study.tasks[pair[0].row.place.task].is_unsound && change.asks_about(pair)
-        };
+        let is_in_question =
+            |pair: &&Pair| !study.tasks[pair[0].place.task].is_unsound && change.asks_about(pair);
         let (pairs, unjudged): (Vec<&Pair>, Vec<_>) =
-            pairs.iter().filter(is_in_question).partition(|it| it[1].row.grade.is_judged);
+            pairs.iter().filter(is_in_question).partition(|it| it[1].grade.is_judged);
         let mut by_setup = IndexMap::<_, Vec<_>>::new();
-        pairs
-            .iter()
-            .for_each(|&it| by_setup.entry(it[0].arm.setup.name.clone()).or_default().push(it));
+        pairs.iter().for_each(|&it| by_setup.entry(it[0].setup.name.clone()).or_default().push(it));
         by_setup.sort_keys();
         (pairs.len() + unjudged.len() > 0).then(|| Self {
             change,
@@ -153,17 +142,17 @@ impl Rejudged {
 
 impl Change {
     fn asks_about(self, [before, after]: &Pair) -> bool {
-        let grade = before.grade();
+        let grade = before.own_grade();
         match self {
             Self::Rules => {
                 let is_rewarded = grade.passes && (grade.wins || grade.speedup.is_none());
                 [before.rules(), after.rules()] == [Rules::Published, Rules::Strict] && is_rewarded
             }
             Self::Size => {
-                grade.wins && before.size() != after.size() && !after.arm.setup.options.check_only
+                grade.wins && before.size() != after.size() && !after.setup.options.check_only
             }
             Self::Machine => {
-                let machines = before.row.stored.machine().zip(after.row.stored.machine());
+                let machines = before.stored.machine().zip(after.stored.machine());
                 grade.passes && machines.is_some_and(|(before, after)| before != after)
             }
         }
@@ -174,30 +163,35 @@ impl Change {
             candidates(pairs, |it| hit(it).map(f64::from)).share()
         };
         let is_insignificant = |[before, after]: &Pair| {
-            before.grade().wins && after.grade().speedup.is_some() && !after.grade().wins
+            before.own_grade().wins
+                && after.own_grade().speedup.is_some()
+                && !after.own_grade().wins
         };
         let figures = match self {
             Self::Rules => vec![
-                ("overturned", share(&|it| Some(!it[1].grade().passes || is_insignificant(it)))),
-                ("wrong", share(&|[_, it]| Some(!it.grade().passes && !it.is_violation()))),
-                ("violation", share(&|[_, it]| Some(!it.grade().passes && it.is_violation()))),
+                (
+                    "overturned",
+                    share(&|it| Some(!it[1].own_grade().passes || is_insignificant(it))),
+                ),
+                ("wrong", share(&|[_, it]| Some(!it.own_grade().passes && !it.is_violation()))),
+                ("violation", share(&|[_, it]| Some(!it.own_grade().passes && it.is_violation()))),
                 ("not_significant", share(&|it| Some(is_insignificant(it)))),
             ],
             Self::Size => {
-                let has_shrunk = |[before, after]: &Pair| match after.grade().passes {
-                    true => Some(after.grade().speedup? < before.grade().speedup? / 2.0),
+                let has_shrunk = |[before, after]: &Pair| match after.own_grade().passes {
+                    true => Some(after.own_grade().speedup? < before.own_grade().speedup? / 2.0),
                     false => Some(true),
                 };
                 vec![
                     ("keeps_under_half", share(&has_shrunk)),
-                    ("fails", share(&|[_, it]| Some(!it.grade().passes))),
+                    ("fails", share(&|[_, it]| Some(!it.own_grade().passes))),
                 ]
             }
             Self::Machine => vec![
-                ("stays_correct", share(&|[_, it]| Some(it.grade().passes))),
+                ("stays_correct", share(&|[_, it]| Some(it.own_grade().passes))),
                 (
                     "portable_stays_correct",
-                    share(&|[old, it]| old.is_portable().then(|| it.grade().passes)),
+                    share(&|[old, it]| old.is_portable().then(|| it.own_grade().passes)),
                 ),
                 ("rank_correlation", correlation(pairs)),
             ],
@@ -208,7 +202,7 @@ impl Change {
 
 /// Here each candidate counts once, and not each task.
 fn candidates(pairs: &[&Pair], value: impl Fn(&Pair) -> Option<f64>) -> Series {
-    let place = |pair: &Pair, task| crate::series::Place { task, ..pair[0].row.place };
+    let place = |pair: &Pair, task| crate::series::Place { task, ..pair[0].place };
     pairs
         .iter()
         .enumerate()
@@ -217,38 +211,39 @@ fn candidates(pairs: &[&Pair], value: impl Fn(&Pair) -> Option<f64>) -> Series {
 }
 
 fn correlation(pairs: &[&Pair]) -> Option<Figure> {
-    let speedups = |[before, after]: &Pair| before.grade().speedup.zip(after.grade().speedup);
+    let speedups =
+        |[before, after]: &Pair| before.own_grade().speedup.zip(after.own_grade().speedup);
     let both: Vec<_> = pairs.iter().filter_map(|it| speedups(it)).collect();
     candidates(pairs, |it| speedups(it).map(|_| 0.0))
         .figure(|it| rank_correlation(&both, effective_count(it)))
 }
 
-impl Side<'_> {
+impl Row<'_> {
     fn rules(&self) -> Rules {
-        self.row.stored.rules(self.arm.setup)
+        self.stored.rules(self.setup)
     }
 
     /// By the rules that it was judged under.
-    fn grade(&self) -> Grade {
-        self.row.stored.grade(self.arm.setup)
+    fn own_grade(&self) -> Grade {
+        self.stored.grade(self.setup)
     }
 
     /// As it was asked for. A size that is fitted to each machine is no change.
     fn size(&self) -> Value {
-        self.row.stored.cell("size").map_or_else(|| json!(self.arm.setup.options.size), Value::from)
+        self.stored.cell("size").map_or_else(|| json!(self.setup.options.size), Value::from)
     }
 
     fn is_violation(&self) -> bool {
-        let stored = self.row.stored;
+        let stored = self.stored;
         stored.trial.status() == Some(Status::Violation)
             || stored.has_flag(Flag::TamperedWithTests)
-            || self.grade().is_forbidden
+            || self.own_grade().is_forbidden
     }
 
     fn is_portable(&self) -> bool {
-        let source = self.row.stored.candidate.as_ref().map_or("", |it| &it.source);
+        let source = self.stored.candidate.as_ref().map_or("", |it| &it.source);
         !DEVICE_SPECIFIC.iter().any(|it| source.contains(it))
-            && !is_gpu_language(self.row.language)
-            && !self.row.stored.flags().iter().any(|it| it == DEVICE_SPECIFIC_FLAG)
+            && !is_gpu_language(self.language)
+            && !self.stored.flags().iter().any(|it| it == DEVICE_SPECIFIC_FLAG)
     }
 }

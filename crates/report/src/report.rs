@@ -1,6 +1,7 @@
 //! All that `fairlap report` has to say of a study.
 
 use std::collections::{BTreeSet, HashSet};
+use std::num::NonZero;
 
 use fairlap_task::{Error, Result, listed};
 use fairlap_verdict::Rules;
@@ -24,16 +25,25 @@ use crate::{SCHEMA, expert, notes};
 const USUAL_THRESHOLDS: [f64; 3] = [0.0, 1.0, 2.0];
 const USUAL_SAMPLES: [usize; 7] = [1, 2, 5, 10, 20, 50, 100];
 
-#[derive(Default)]
+#[derive(Default, clap::Args)]
 pub struct ReportOptions {
-    /// Of fast_p.
-    pub thresholds: Vec<f64>,
-    /// Of pass@k and fast_p@k. Empty for round numbers up to the repeats.
-    pub samples: Vec<usize>,
-    /// A metric's name.
-    pub sort: Option<String>,
-    /// Whether groups are ranked on every metric, and not only on that one.
-    pub ranks_all: bool,
+    /// The thresholds of fast_p
+    #[arg(long = "p", value_name = "P,…", value_delimiter = ',', default_value = "1,2", value_parser = threshold)]
+    pub(crate) thresholds: Vec<f64>,
+    /// The numbers of samples for pass@k and fast_p@k [default: round ones, up to the repeats]
+    #[arg(long = "k", value_name = "K,…", value_delimiter = ',')]
+    pub(crate) samples: Vec<NonZero<usize>>,
+    /// The metric to rank by [default: cgre where tasks have an expert's time, else fast_1, else pass_rate]
+    #[arg(long, value_name = "METRIC")]
+    pub(crate) sort: Option<String>,
+}
+
+fn threshold(text: &str) -> std::result::Result<f64, &'static str> {
+    let number = text.trim().trim_end_matches(['x', '×']).parse().ok();
+    number
+        .filter(|it| (0.0..1e9).contains(it))
+        .map(f64::abs)
+        .ok_or("write speedups from 0 up, such as 1,1.5,2")
 }
 
 #[derive(Serialize)]
@@ -65,7 +75,8 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn of(study: &Study, options: &ReportOptions) -> Result<Self> {
+    /// With `ranks_all`, groups are ranked on every metric, and not only on the one that sorts.
+    pub fn of(study: &Study, options: &ReportOptions, ranks_all: bool) -> Result<Self> {
         let pricing = Pricing::of(study.rows(), study.scoring.weights, study.scoring.cache)?;
         let mut metrics = metrics(study, options)?;
         let mut setups = Slice::whole(study, pricing, |it| it.board(&metrics, |_| true));
@@ -74,7 +85,7 @@ impl Report {
         setups.sort(ranked_by);
 
         let of_group = |slice: &Slice| {
-            let mut board = slice.board(&metrics, |it| options.ranks_all || it == ranked_by);
+            let mut board = slice.board(&metrics, |it| ranks_all || it == ranked_by);
             board.sort(ranked_by);
             board
         };
@@ -135,7 +146,7 @@ pub(crate) fn metrics(study: &Study, options: &ReportOptions) -> Result<Vec<Metr
     };
     let are_patches = verdicts().next().is_some()
         && verdicts().all(|it| it.patch.is_some() && it.rules == Rules::Strict);
-    let samples = samples(study, &options.samples)?;
+    let samples = samples(study, &Vec::from_iter(options.samples.iter().map(|k| k.get())))?;
 
     let mut all = vec![Metric::PassRate];
     if are_patches && study.rules == Rules::Strict {

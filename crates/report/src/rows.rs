@@ -20,6 +20,7 @@ pub(crate) struct Arm<'a> {
 pub(crate) struct Row<'a> {
     pub(crate) place: Place,
     pub(crate) run: &'a StoredRun,
+    pub(crate) setup: &'a Setup,
     pub(crate) stored: &'a StoredTrial,
     pub(crate) grade: Grade,
     /// Judged, and on a sound task.

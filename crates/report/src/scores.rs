@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use fairlap_store::{Setup, StoredRun};
 use fairlap_task::Result;
-use fairlap_verdict::{ProblemSize, Verdict};
+use fairlap_verdict::ProblemSize;
 
 use crate::board::Slice;
 use crate::failures::Tally;
 use crate::metric::Metric;
+use crate::notes::caveats;
 use crate::report::{ReportOptions, metrics};
 use crate::series::Figure;
 use crate::study::{Scoring, Study};
@@ -64,10 +65,6 @@ impl Scores {
             };
             let known = |metric| Some(share(metric)).filter(|share| share.figure.is_some());
             let verdicts = || arm.rows.iter().filter_map(|row| row.stored.trial.verdict());
-            let mut caveats = BTreeMap::new();
-            for caveat in verdicts().flat_map(Verdict::caveats) {
-                *caveats.entry(caveat).or_default() += 1;
-            }
             Ok(Self {
                 trials: Tally::of(arm, study.tasks.len()),
                 has_repeats: arm.rows.iter().any(|row| row.stored.trial.repeat > 0),
@@ -81,7 +78,7 @@ impl Scores {
                     .collect(),
                 geomean: board.get(&arm.name, &Metric::Geomean.name()),
                 timed: counted().filter(|row| row.grade.speedup.is_some()).count(),
-                caveats,
+                caveats: caveats(arm.rows.iter()),
             })
         };
         setups.iter().map(of_setup).collect()

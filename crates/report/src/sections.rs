@@ -16,11 +16,14 @@ use crate::text::{
 const MOST_SETUPS_IN_FULL: usize = 7;
 const MOST_TURNS_SHOWN: usize = 12;
 
-#[derive(Default)]
+#[derive(clap::Args)]
 pub struct Detail {
-    pub is_full: bool,
-    /// A whole leaderboard for each group.
-    pub by: Option<Grouping>,
+    /// Add a whole leaderboard for each group
+    #[arg(long, value_name = "GROUPING")]
+    by: Option<Grouping>,
+    /// Print every table, even for many set-ups
+    #[arg(long)]
+    full: bool,
 }
 
 impl Report {
@@ -39,7 +42,7 @@ impl Report {
             Some((name, None)) => blocks.push(Block::Note(format!("All trials have one {name}."))),
             None => {}
         }
-        if detail.is_full || self.setups.0.len() <= MOST_SETUPS_IN_FULL {
+        if detail.full || self.setups.0.len() <= MOST_SETUPS_IN_FULL {
             self.by
                 .iter()
                 .filter(|it| detail.by != Some(*it.0))

@@ -10,7 +10,7 @@ use crate::rows::Row;
 const KEYS: [&str; 6] = ["setup", "task", "family", "category", "language", "device"];
 pub(crate) const UNKNOWN: &str = "unknown";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Grouping {
     Language,
@@ -46,20 +46,11 @@ impl Grouping {
     }
 }
 
-impl FromStr for Grouping {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let known = Self::ALL.into_iter().find(|it| it.name() == text);
-        known.ok_or_else(|| format!("write one of {}", listed(Self::ALL.map(Self::name))))
-    }
-}
-
 impl Condition {
     pub(crate) fn value_in<'a>(&self, setup: &'a str, row: &Row<'a>) -> &'a str {
         let trial = &row.stored.trial;
-        match (self.key, self.key.parse::<Grouping>()) {
-            (_, Ok(grouping)) => grouping.group(row),
+        match (self.key, Grouping::ALL.into_iter().find(|grouping| grouping.name() == self.key)) {
+            (_, Some(grouping)) => grouping.group(row),
             ("setup", _) => setup,
             ("family", _) => trial.family.as_deref().unwrap_or(&trial.task),
             _ => &trial.task,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fairlap_store::{StoredRun, StoredTrial};
 use fairlap_task::{Error, Kind, Result, listed};
-use fairlap_verdict::{Device, Flag, Rules};
+use fairlap_verdict::{Device, Flag, Rules, one_of};
 
 use crate::arms::{add_arm, find_unanswered, tell_namesakes_apart};
 use crate::cost::{Cache, Weights};
@@ -12,17 +12,25 @@ use crate::rows::{Arm, Row};
 use crate::selection::{Condition, is_gpu_language};
 use crate::series::places;
 
-#[derive(Default)]
+#[derive(Default, clap::Args)]
+#[command(next_help_heading = "Scoring")]
 pub struct Scoring {
-    /// `None` for strict ones, unless fairlap judged every trial by published rules.
-    pub rules: Option<Rules>,
-    pub weights: Weights,
-    /// `None` for the reported counts, where every trial has them.
-    pub cache: Option<Cache>,
-    /// A trial must meet one condition of each key.
-    pub only: Vec<Condition>,
-    /// A trial that meets one counts as failed.
-    pub fail: Vec<Condition>,
+    /// How to score [default: strict, unless fairlap judged all trials by published rules]
+    #[arg(long, value_parser = one_of::<Rules>(&["strict", "published"]))]
+    pub(crate) rules: Option<Rules>,
+    /// Of input, cached and output tokens; or billed, effective, api-priced or total
+    #[arg(long, value_name = "INPUT,CACHED,OUTPUT", default_value_t)]
+    pub(crate) weights: Weights,
+    /// Cached tokens as the provider reported them, or as prompt lengths allow [default: reported,
+    /// where every trial has them]
+    #[arg(long)]
+    pub(crate) cache: Option<Cache>,
+    /// Only trials with this setup, task, family, category, language or device; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(crate) only: Vec<Condition>,
+    /// Count such trials as failed; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(crate) fail: Vec<Condition>,
 }
 
 pub struct Study<'a> {
@@ -75,7 +83,18 @@ impl<'a> Study<'a> {
                         .map_or(setup.options.device != Device::Cpu, |it| it != "cpu");
                 let counts = grade.is_judged && !tasks[place.task].is_unsound;
                 let has_speed = tasks[place.task].has_speed;
-                Row { place, run, stored, grade, counts, has_speed, language, category, is_on_gpu }
+                Row {
+                    place,
+                    run,
+                    setup,
+                    stored,
+                    grade,
+                    counts,
+                    has_speed,
+                    language,
+                    category,
+                    is_on_gpu,
+                }
             };
             let rows = of.trials.iter().map(row).collect();
             add_arm(

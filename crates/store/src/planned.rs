@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use fairlap_task::{Entry, Suite, Task};
+use fairlap_task::{Code, Entry, Language, Suite, Task};
 use fairlap_verdict::Candidate;
+use serde::{Deserialize, Serialize};
 
 use crate::{Effort, Outcome, Step, Trial};
 
-pub struct Planned {
-    pub task: Arc<Task>,
+/// A Slurm job is sent one with the task's identity as `T`.
+#[derive(Serialize, Deserialize)]
+pub struct Planned<T = Arc<Task>> {
+    pub task: T,
     pub repeat: u32,
     pub submission: Submission,
     /// Finds the task again from any folder.
@@ -20,7 +23,7 @@ pub struct Planned {
     pub steps: Option<Vec<Step>>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Submission {
     Code(Candidate),
     /// The default baseline, which is only known once the task is prepared.
@@ -32,6 +35,10 @@ pub enum Submission {
 }
 
 impl Submission {
+    pub fn of(language: &'static Language, source: Option<Code>) -> Self {
+        source.map_or(Self::Missing(None), |source| Self::Code(Candidate { language, source }))
+    }
+
     pub fn code(&self) -> Option<&Candidate> {
         match self {
             Self::Code(candidate) => Some(candidate),
@@ -40,25 +47,32 @@ impl Submission {
     }
 }
 
-impl Planned {
-    pub fn new(
-        entry: &Entry,
-        task: impl Into<Arc<Task>>,
-        submission: Submission,
-        suites: &[Suite],
-    ) -> Self {
-        let task: Arc<Task> = task.into();
-        let suite = suites.iter().find(|suite| task.id.split('/').next() == Some(&suite.name));
-        let suite_commit = suite.and_then(|it| it.commit.clone());
-        Self {
+impl<T> Planned<T> {
+    pub fn with_task<U>(&self, task: U) -> Planned<U> {
+        Planned {
             task,
-            repeat: 0,
-            submission,
-            locator: entry.locator(),
-            suite_commit,
-            effort: None,
-            steps: None,
+            repeat: self.repeat,
+            submission: self.submission.clone(),
+            locator: self.locator.clone(),
+            suite_commit: self.suite_commit.clone(),
+            effort: self.effort.clone(),
+            steps: self.steps.clone(),
         }
+    }
+}
+
+impl Planned {
+    /// The first repeat, without a candidate.
+    pub fn load(entry: &Entry, suites: &[Suite]) -> fairlap_task::Result<Self> {
+        let task = Arc::new(entry.load()?);
+        let suite = suites.iter().find(|suite| task.id.split('/').next() == Some(&suite.name));
+        let suite_commit = suite.and_then(|suite| suite.commit.clone());
+        let (submission, locator) = (Submission::Missing(None), entry.locator());
+        Ok(Self { task, repeat: 0, submission, locator, suite_commit, effort: None, steps: None })
+    }
+
+    pub fn answered(&self, repeat: u32, submission: Submission) -> Self {
+        Self { repeat, submission, ..self.with_task(self.task.clone()) }
     }
 
     pub fn trial(&self, outcome: Outcome) -> Trial {

@@ -8,7 +8,7 @@ use fairlap_verdict::{Candidate, Flag, Grade, Rules};
 use rusqlite::{Connection, Row};
 
 use crate::folder::{EpisodeId, candidate_in, json_in, trial_in};
-use crate::{Call, Outcome, Reported, Result, RunFolder, Setup, Step, Trial, refusal, storage};
+use crate::{Call, Outcome, Reported, Result, RunFolder, Setup, Step, Trial, refusal};
 
 pub struct StoredSetup {
     pub setup: Setup,
@@ -66,10 +66,7 @@ impl StoredRun {
     /// The code that the trial's candidate replaces.
     pub fn original(&self, of: &StoredTrial) -> Result<Option<Candidate>> {
         let query = "SELECT original_language AS language, original AS source FROM tasks WHERE (id, hash) = (?1, ?2)";
-        let found = self.folder.database.prepare_cached(query);
-        found
-            .and_then(|mut it| it.query_row([&of.trial.task, &of.task_hash], candidate_in))
-            .map_err(storage(&self.folder.file))
+        Ok(self.folder.last(query, [&of.trial.task, &of.task_hash], candidate_in)?.flatten())
     }
 }
 

@@ -1,6 +1,5 @@
 //! One candidate for one task, and what became of it.
 
-use fairlap_task::{Code, Language};
 use fairlap_verdict::{
     Candidate, Finding, Grade, Interval, Options, Rules, Speed, Status, Verdict,
 };
@@ -53,8 +52,7 @@ pub struct Reported {
 pub struct Step {
     /// The model's replies before it.
     pub turn: u32,
-    /// Its language's name, and its source.
-    pub code: Option<(String, Code)>,
+    pub code: Option<Candidate>,
     /// What the agent was told.
     pub feedback: Outcome,
     /// On seeds that gave no feedback.
@@ -74,13 +72,6 @@ impl Reported {
             finding: None,
             original: serde_json::Value::Null,
         }
-    }
-}
-
-impl Step {
-    pub fn candidate(&self) -> Option<Candidate> {
-        let (language, source) = self.code.clone()?;
-        Some(Candidate { language: Language::named(&language)?, source })
     }
 }
 

@@ -10,7 +10,7 @@ mod words;
 
 pub use candidate::Candidate;
 pub use grade::{Grade, best};
-pub use option_values::{Requirement, SizeChoice, parse_bytes};
+pub use option_values::{Requirement, SizeChoice, one_of, parse_bytes};
 pub use options::{HELP_HEADING, OptionOverrides, Options};
 pub use verdict::{
     Authority, Baseline, CacheState, Clock, Confinement, Device, Evidence, Extent, Finding, Flag,

@@ -14,8 +14,8 @@ pub(crate) fn by_name<T: DeserializeOwned>(name: &str) -> Result<T, value::Error
     T::deserialize(name.into_deserializer())
 }
 
-/// As [`by_name`], and `--help` lists the names.
-pub(crate) fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+/// Reads an enum from a flag, whose `--help` lists these names.
+pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
     names: &[&'static str],
 ) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(names).try_map(|name| by_name(&name))

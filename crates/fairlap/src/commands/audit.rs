@@ -47,13 +47,7 @@ pub(crate) fn run(Arguments { selectors, faults, again, json, flags }: Arguments
             Err(error) if is_alone => return Err(error.into()),
             Err(error) => Audit::unfinished(&entry.id, error.to_string()),
         };
-        status.advance();
-        let text = describe(&audit, width, is_alone);
-        if json {
-            status.note(&text)
-        } else {
-            status.aside(|| output::print(&text))?
-        }
+        status.finish_item(&describe(&audit, width, is_alone), json)?;
         Ok(audit)
     })?;
     drop(status);

@@ -1,11 +1,11 @@
 use std::path::{Path, PathBuf};
 
 use fairlap_agent::Settings;
-use fairlap_report::{Comparison, FactorStudy, Study};
+use fairlap_report::{Comparison, FactorStudy, Scoring, Study};
 use fairlap_task::{Error, listed};
 
 use crate::failure::Result;
-use crate::scoring_flags::{FormatFlags, ScoringFlags, read_runs};
+use crate::scoring_flags::{FormatFlags, read_runs};
 
 #[derive(clap::Args)]
 #[command(
@@ -22,7 +22,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     format: FormatFlags,
     #[command(flatten)]
-    scoring: ScoringFlags,
+    scoring: Scoring,
 }
 
 pub(crate) fn run(Arguments { words, factor, format, scoring }: Arguments) -> Result {
@@ -33,7 +33,7 @@ pub(crate) fn run(Arguments { words, factor, format, scoring }: Arguments) -> Re
         count => count - 2,
     };
     let runs = read_runs(&Vec::from_iter(words[..count].iter().map(PathBuf::from)))?;
-    let study = Study::new(&runs, scoring.into())?;
+    let study = Study::new(&runs, scoring)?;
     if let Some(factor) = factor {
         let found = FactorStudy::of(&study, &factor, Settings::applies)?;
         return format.print(&found, || found.blocks());

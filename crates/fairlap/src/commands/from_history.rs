@@ -51,19 +51,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, catalog: Catalog) -> Result {
-    let Arguments {
-        repo,
-        test,
-        setup,
-        build,
-        junit,
-        protected,
-        commits,
-        limit,
-        out,
-        dry_run,
-        flags,
-    } = arguments;
+    let Arguments { repo, test, setup, build, junit, protected, .. } = arguments;
     if junit.is_none() && !test.contains(JUNIT) {
         return Err(Failure::bad_input(format!(
             "--test writes no report; have it write JUnit XML to {JUNIT}, as in 'python -m pytest --junitxml={JUNIT}', or name its file in --junit"
@@ -71,13 +59,13 @@ pub(crate) fn run(arguments: Arguments, catalog: Catalog) -> Result {
     }
     let home = Home::from_environment()?;
     let history = History::open(&repo, &home.clones())?;
-    let commits = history.commits(&commits)?;
+    let commits = history.commits(&arguments.commits)?;
     if commits.is_empty() {
         return Err(Failure::bad_input(format!(
             "{repo}: no commit changes both source and tests; try other --commits"
         )));
     }
-    if dry_run {
+    if arguments.dry_run {
         output::print(&output::table(
             commits.iter().map(|it| [it.hash[..7].to_owned(), it.subject.clone()]),
         ))?;
@@ -90,9 +78,11 @@ pub(crate) fn run(arguments: Arguments, catalog: Catalog) -> Result {
         junit,
         protected: (!protected.is_empty()).then_some(protected),
     };
-    let judge =
-        Judge::new(home, Options { rules: Rules::Strict, ..flags.over(Options::default()) })?;
-    let out = out.unwrap_or_else(|| default_folder(&repo));
+    let judge = Judge::new(
+        home,
+        Options { rules: Rules::Strict, ..arguments.flags.over(Options::default()) },
+    )?;
+    let out = arguments.out.unwrap_or_else(|| default_folder(&repo));
     fs::create_dir_all(&out).map_err(|error| Error::io("make", &out, &error))?;
 
     crate::enter_judging();
@@ -105,7 +95,7 @@ pub(crate) fn run(arguments: Arguments, catalog: Catalog) -> Result {
     };
     let (mut kept, mut tried, mut unjudged) = (0, 0, Vec::new());
     for commit in &commits {
-        if limit.is_some_and(|it| kept >= it.get()) {
+        if arguments.limit.is_some_and(|it| kept >= it.get()) {
             break;
         }
         let folder = out.join(commit.name());

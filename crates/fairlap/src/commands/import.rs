@@ -1,10 +1,7 @@
 use std::collections::HashSet;
-use std::path::PathBuf;
 
-use fairlap_store::formats::kernelbench::{Import, Imported};
-use fairlap_store::formats::table::{self, Decimal};
-use fairlap_store::formats::{perfcodebench, swebench};
-use fairlap_store::{Setup, Trial};
+use fairlap_store::formats::{kernelbench, perfcodebench, swebench, table};
+use fairlap_store::{Outcome, Setup};
 use fairlap_task::listed;
 
 use crate::failure::{Exit, Result};
@@ -14,67 +11,13 @@ use crate::run_text::{overview, scores, summary};
 #[derive(clap::Subcommand)]
 pub(crate) enum Arguments {
     /// A table with a row for each trial, and at least the columns setup, task and status
-    Csv(Csv),
+    Csv(table::Import),
     /// A runs/NAME folder, with its candidates and eval_results.json
-    Kernelbench(KernelBench),
+    Kernelbench(kernelbench::Import),
     /// A checkout, with each model's candidates and eval_result.json files
-    Perfcodebench(PerfCodeBench),
+    Perfcodebench(perfcodebench::Import),
     /// Patches, in a file of predictions with instance_id, model_name_or_path and model_patch
-    Swebench(SweBench),
-}
-
-#[derive(clap::Args)]
-pub(crate) struct Csv {
-    /// As any spreadsheet saves it; docs/results-table.md lists the columns
-    path: PathBuf,
-    /// The run folder to write; an existing one gains the set-ups
-    #[arg(long, value_name = "RUN")]
-    out: PathBuf,
-    /// The decimal mark, where a number such as 1,234 leaves it open [default: as the file shows]
-    #[arg(long, value_parser = ["point", "comma"])]
-    decimal: Option<String>,
-}
-
-#[derive(clap::Args)]
-pub(crate) struct SweBench {
-    /// JSON lines, a JSON array, or a JSON object of predictions
-    path: PathBuf,
-    /// The run folder to write; it gains a set-up for each model
-    #[arg(long, value_name = "RUN")]
-    out: PathBuf,
-    /// The tasks that it was to answer [default: those that it names, in any added suite]
-    #[arg(long, value_name = "SELECTOR")]
-    tasks: Option<String>,
-}
-
-#[derive(clap::Args)]
-pub(crate) struct PerfCodeBench {
-    /// The checkout, or a selector of its tasks, such as SUITE@cpu
-    path: String,
-    /// The run folder to write; it gains a set-up for each model
-    #[arg(long, value_name = "RUN")]
-    out: PathBuf,
-    /// Only this model; may be repeated [default: all that have a candidate]
-    #[arg(long, value_name = "NAME")]
-    model: Vec<String>,
-}
-
-#[derive(clap::Args)]
-pub(crate) struct KernelBench {
-    path: PathBuf,
-    /// The run folder to write; an existing one gains a set-up
-    #[arg(long, value_name = "RUN")]
-    out: PathBuf,
-    /// The problems that it was to answer [default: its level, in the checkout that it lies in or
-    /// the only one that was added]
-    #[arg(long, value_name = "SELECTOR")]
-    tasks: Option<String>,
-    /// Baseline times for the speedups, such as results/timing/HARDWARE/baseline_time_torch.json
-    #[arg(long, value_name = "FILE")]
-    baseline_times: Option<PathBuf>,
-    /// The set-up's name [default: the folder's]
-    #[arg(long)]
-    name: Option<String>,
+    Swebench(swebench::Import),
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result {
@@ -90,11 +33,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
     Ok(Exit::Done)
 }
 
-fn of_csv(Csv { path, out, decimal }: &Csv) -> Result<String> {
-    let decimal =
-        decimal.as_ref().map(|it| if it == "comma" { Decimal::Comma } else { Decimal::Point });
-    let table::Imported { setups, other_columns, by_turn, at_odds } =
-        table::Import { path, decimal }.write_to(out)?;
+fn of_csv(import: &table::Import) -> Result<String> {
+    let table::Imported { setups, other_columns, by_turn, at_odds } = import.write()?;
     let trials = || setups.iter().flat_map(|it| &it.1);
     let tasks = trials().map(|it| &it.task).collect::<HashSet<_>>().len();
     let mut text = format!(
@@ -123,15 +63,14 @@ fn of_csv(Csv { path, out, decimal }: &Csv) -> Result<String> {
     }
     Ok(output::plain(&format!(
         "{text}To score them:\n  fairlap report {}",
-        shell_word(&out.to_string_lossy())
+        shell_word(&import.out.to_string_lossy())
     )))
 }
 
-fn of_swebench(SweBench { path, out, tasks }: &SweBench) -> Result<String> {
-    let import = swebench::Import { path, tasks: tasks.as_deref() };
-    let swebench::Imported { setups, left_out } = import.write_to(out, &super::catalog()?)?;
-    let row = |(setup, trials): &(Setup, Vec<Trial>)| {
-        let given = trials.iter().filter(|it| it.status().is_some()).count();
+fn of_swebench(import: &swebench::Import) -> Result<String> {
+    let swebench::Imported { setups, left_out } = import.write(&super::catalog()?)?;
+    let row = |(setup, trials): &(Setup, Vec<(_, Outcome)>)| {
+        let given = trials.iter().filter(|(_, outcome)| outcome.status().is_some()).count();
         [setup.name.clone(), given.to_string(), (trials.len() - given).to_string()]
     };
     let head = ["", "patches", "missing"].map(str::to_owned);
@@ -146,12 +85,11 @@ fn of_swebench(SweBench { path, out, tasks }: &SweBench) -> Result<String> {
     Ok(text)
 }
 
-fn of_perfcodebench(PerfCodeBench { path, out, model }: &PerfCodeBench) -> Result<String> {
-    let import = perfcodebench::Import { tasks: path, models: model };
-    let setups = import.write_to(out, &super::catalog()?)?;
-    let tasks = count(setups.first().map_or(0, |it| it.1.len()), "task");
-    let setups = Vec::from_iter(setups.iter().map(|(setup, _)| setup));
-    let scores = scores(out, &setups)?;
+fn of_perfcodebench(import: &perfcodebench::Import) -> Result<String> {
+    let setups = import.write(&super::catalog()?)?;
+    let setups = Vec::from_iter(&setups);
+    let scores = scores(&import.out, &setups)?;
+    let tasks = count(scores[0].trials.total, "task");
     let mut text = format!(
         "{} on {tasks}, published rules\n\n{}\n\n",
         count(setups.len(), "model"),
@@ -164,15 +102,9 @@ fn of_perfcodebench(PerfCodeBench { path, out, model }: &PerfCodeBench) -> Resul
     Ok(text)
 }
 
-fn of_kernelbench(arguments: &KernelBench) -> Result<String> {
-    let import = Import {
-        path: &arguments.path,
-        tasks: arguments.tasks.as_deref(),
-        baseline_times: arguments.baseline_times.as_deref(),
-        name: arguments.name.as_deref(),
-    };
-    let Imported { setup, left_out } = import.write_to(&arguments.out, &super::catalog()?)?;
-    let scores = scores(&arguments.out, &[&setup])?.remove(0);
+fn of_kernelbench(import: &kernelbench::Import) -> Result<String> {
+    let kernelbench::Imported { setup, left_out } = import.write(&super::catalog()?)?;
+    let scores = scores(&import.out, &[&setup])?.remove(0);
     let counts = [
         ("Without a result, and so in no score", scores.trials.unjudged),
         (

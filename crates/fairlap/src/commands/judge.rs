@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use fairlap_judge::{Home, Judge};
 use fairlap_task::{DIFF, Language, Task, read_code};
@@ -12,13 +12,8 @@ use crate::{output, progress, verdict_text};
 #[command(after_help = "Exit status: 0 correct; 1 the candidate failed or missed --require; \
                         2 bad usage or input; 3 it could not be judged, or decided, here.")]
 pub(crate) struct Arguments {
-    /// SUITE/ID, or the path of a task folder, manifest or PyTorch problem file
-    task: String,
-    /// The source file or diff to judge
-    candidate: PathBuf,
-    /// The candidate's language [default: by its file ending]
-    #[arg(long, value_parser = parse_language)]
-    lang: Option<&'static Language>,
+    #[command(flatten)]
+    subject: Subject,
     /// Print the verdict as JSON
     #[arg(long)]
     json: bool,
@@ -35,12 +30,22 @@ pub(crate) struct Arguments {
     flags: OptionOverrides,
 }
 
+#[derive(clap::Args)]
+pub(super) struct Subject {
+    /// SUITE/ID, or the path of a task folder, manifest or PyTorch problem file
+    task: String,
+    /// The source file or diff to judge
+    candidate: PathBuf,
+    /// The candidate's language [default: by its file ending]
+    #[arg(long, value_parser = parse_language)]
+    lang: Option<&'static Language>,
+}
+
 pub(crate) fn run(arguments: Arguments) -> Result {
-    let Arguments { task, candidate: file, lang, json, seed, require, without_hidden, flags } =
-        arguments;
+    let Arguments { subject, json, seed, require, without_hidden, flags } = arguments;
     let options = Options { seed, require, without_hidden, ..flags.over(Options::default()) };
     let judge = Judge::new(Home::from_environment()?, options.clone())?;
-    let (task, candidate) = read(&task, &file, lang)?;
+    let (task, candidate) = subject.read()?;
 
     crate::enter_judging();
     let status = progress::Status::line();
@@ -54,26 +59,29 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     Ok(exit_for(&verdict, &options))
 }
 
-pub(super) fn read(
-    task: &str,
-    file: &Path,
-    lang: Option<&'static Language>,
-) -> Result<(Task, Candidate)> {
-    let catalog = super::catalog()?;
-    let task = catalog.task(task).map_err(|error| match catalog.task(&file.to_string_lossy()) {
-        Ok(_) => Failure::bad_input("the task comes first, and then the candidate: swap the two"),
-        Err(_) => error.into(),
-    })?;
-    let language = lang.or_else(|| Language::of_file(file)).or(task.repository().map(|_| &DIFF));
-    let source = language.map_or_else(|| read_code(file), |it| it.read(file))?;
-    let language = language.ok_or_else(|| {
-        Failure::bad_input(format!(
-            "{}: its ending names no language that fairlap judges; pass --lang with one of {}",
-            file.display(),
-            language_names()
-        ))
-    })?;
-    Ok((task, Candidate { language, source }))
+impl Subject {
+    pub(super) fn read(&self) -> Result<(Task, Candidate)> {
+        let Self { task, candidate: file, lang } = self;
+        let catalog = super::catalog()?;
+        let task =
+            catalog.task(task).map_err(|error| match catalog.task(&file.to_string_lossy()) {
+                Ok(_) => {
+                    Failure::bad_input("the task comes first, and then the candidate: swap the two")
+                }
+                Err(_) => error.into(),
+            })?;
+        let language =
+            lang.or_else(|| Language::of_file(file)).or(task.repository().map(|_| &DIFF));
+        let source = language.map_or_else(|| read_code(file), |it| it.read(file))?;
+        let language = language.ok_or_else(|| {
+            Failure::bad_input(format!(
+                "{}: its ending names no language that fairlap judges; pass --lang with one of {}",
+                file.display(),
+                language_names()
+            ))
+        })?;
+        Ok((task, Candidate { language, source }))
+    }
 }
 
 pub(super) fn exit_for(verdict: &Verdict, options: &Options) -> Exit {

@@ -28,7 +28,7 @@ use std::path::Path;
 use fairlap_judge::Home;
 use fairlap_task::{Catalog, Entry, Error};
 
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 
 fn catalog() -> Result<Catalog> {
     Ok(Home::from_environment()?.catalog()?)
@@ -41,11 +41,6 @@ fn select_all(selectors: &[String]) -> Result<Vec<Entry>> {
 }
 
 fn make_empty_folder(folder: &Path) -> Result<()> {
-    if fs::read_dir(folder).is_ok_and(|mut it| it.next().is_some()) {
-        return Err(Failure::bad_input(format!(
-            "{} is not empty; name a new folder",
-            folder.display()
-        )));
-    }
+    fairlap_store::formats::check_empty(folder)?;
     Ok(fs::create_dir_all(folder).map_err(|error| Error::io("make", folder, &error))?)
 }

@@ -1,16 +1,15 @@
 use std::io::Write;
-use std::num::NonZero;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use fairlap_agent::Settings;
-use fairlap_report::{Detail, FactorStudy, Grouping, Report, ReportOptions, Study, page};
+use fairlap_report::{Detail, FactorStudy, Report, ReportOptions, Scoring, Study, page};
 use fairlap_task::Error;
 
 use crate::failure::{Failure, Result};
 use crate::output;
-use crate::scoring_flags::{FormatFlags, ScoringFlags, read_runs};
+use crate::scoring_flags::{FormatFlags, read_runs};
 
 #[derive(clap::Args)]
 #[command(
@@ -25,37 +24,22 @@ pub(crate) struct Arguments {
     /// Also write the report as a page that opens offline
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// The thresholds of fast_p
-    #[arg(long, value_name = "P,…", value_delimiter = ',', default_value = "1,2", value_parser = threshold)]
-    p: Vec<f64>,
-    /// The numbers of samples for pass@k and fast_p@k [default: round ones, up to the repeats]
-    #[arg(long, value_name = "K,…", value_delimiter = ',')]
-    k: Vec<NonZero<usize>>,
-    /// The metric to rank by [default: cgre where tasks have an expert's time, else fast_1, else pass_rate]
-    #[arg(long, value_name = "METRIC")]
-    sort: Option<String>,
-    /// Add a whole leaderboard for each group
-    #[arg(long, value_name = "language|device|category")]
-    by: Option<Grouping>,
-    /// Print every table, even for many set-ups
-    #[arg(long)]
-    full: bool,
+    #[command(flatten)]
+    options: ReportOptions,
+    #[command(flatten)]
+    detail: Detail,
     /// For the page's forest plot: the pairs of set-ups that differ in KEY alone
     #[arg(long, value_name = "KEY", requires = "html")]
     factor: Option<String>,
     #[command(flatten)]
-    scoring: ScoringFlags,
+    scoring: Scoring,
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result {
-    let Arguments { runs, format, html, p, k, sort, by, full, factor, scoring } = arguments;
+    let Arguments { runs, format, html, options, detail, factor, scoring } = arguments;
     let runs = read_runs(&runs)?;
-    let study = Study::new(&runs, scoring.into())?;
-    let samples = k.into_iter().map(usize::from).collect();
-    let report = Report::of(
-        &study,
-        &ReportOptions { thresholds: p, samples, sort, ranks_all: html.is_some() },
-    )?;
+    let study = Study::new(&runs, scoring)?;
+    let report = Report::of(&study, &options, html.is_some())?;
     if let Some(file) = &html {
         if file.extension().is_some_and(|it| it == "sqlite" || it == "csv") || file.is_dir() {
             return Err(Failure::bad_input(format!(
@@ -67,17 +51,9 @@ pub(crate) fn run(arguments: Arguments) -> Result {
         let page = page(&study, &report, factor.transpose()?)?;
         write_whole(file, &page).map_err(|error| Error::io("write", file, &error))?;
     }
-    let exit = format.print(&report, || report.blocks(&Detail { is_full: full, by }))?;
+    let exit = format.print(&report, || report.blocks(&detail))?;
     html.inspect(|it| output::note(&output::plain(&format!("Wrote {}.", it.display()))));
     Ok(exit)
-}
-
-fn threshold(text: &str) -> std::result::Result<f64, &'static str> {
-    let number = text.trim().trim_end_matches(['x', '×']).parse().ok();
-    number
-        .filter(|it| (0.0..1e9).contains(it))
-        .map(f64::abs)
-        .ok_or("write speedups from 0 up, such as 1,1.5,2")
 }
 
 /// A failure leaves an earlier page as it was.

@@ -1,24 +1,18 @@
-use std::path::PathBuf;
-
 use fairlap_judge::{Growth, Home, Judge, ScalingPoint};
-use fairlap_task::Language;
 use fairlap_verdict::{Interval, OptionOverrides, Options};
 
+use super::judge::Subject;
 use crate::failure::Result;
-use crate::judge_flags::parse_language;
-use crate::output::{self, count, duration, rounded, table};
+use crate::output::{self, count, duration, percent, range, table, times};
 use crate::{progress, verdict_text};
 
 #[derive(clap::Args)]
-#[command(after_help = "It goes through the powers of two up to --ranks [default: the cores].")]
+#[command(
+    after_help = "The candidate is written for MPI ranks. It goes through the powers of two up to --ranks [default: the cores]."
+)]
 pub(crate) struct Arguments {
-    /// SUITE/ID, or the path of a task folder or manifest
-    task: String,
-    /// The source file, written for MPI ranks
-    candidate: PathBuf,
-    /// The candidate's language [default: by its file ending]
-    #[arg(long, value_parser = parse_language)]
-    lang: Option<&'static Language>,
+    #[command(flatten)]
+    subject: Subject,
     /// Print an array of objects with growth, ranks, efficiency and verdict
     #[arg(long)]
     json: bool,
@@ -26,9 +20,9 @@ pub(crate) struct Arguments {
     flags: OptionOverrides,
 }
 
-pub(crate) fn run(Arguments { task, candidate, lang, json, flags }: Arguments) -> Result {
+pub(crate) fn run(Arguments { subject, json, flags }: Arguments) -> Result {
     let judge = Judge::new(Home::from_environment()?, flags.over(Options::default()))?;
-    let (task, candidate) = super::judge::read(&task, &candidate, lang)?;
+    let (task, candidate) = subject.read()?;
     crate::enter_judging();
     let status = progress::Status::line();
     let points = judge.scale(&task, &candidate, &|ranks, it| {
@@ -71,18 +65,16 @@ fn describe(points: &[ScalingPoint]) -> String {
 
 fn row(ScalingPoint { ranks, efficiency, verdict, .. }: &ScalingPoint) -> Option<[String; 5]> {
     let with_ends = |it: Interval, show: fn(f64) -> String| {
-        let ends =
-            it.low.zip(it.high).map(|(low, high)| format!(" ({} to {})", show(low), show(high)));
+        let ends = range(it.low, it.high, show).map(|ends| format!(" ({ends})"));
         show(it.value) + &ends.unwrap_or_default()
     };
     let speed = verdict.speed.as_ref()?;
     let speedup = Interval { value: speed.speedup, low: speed.low, high: speed.high };
-    let sizes = Vec::from_iter(verdict.size.iter().map(|(name, it)| format!("{name}={it}")));
     Some([
         ranks.to_string(),
-        sizes.join(", "),
+        verdict.size_assignments().join(", "),
         duration(speed.candidate_ns as f64 / 1e9),
-        with_ends(speedup, |it| format!("{}×", rounded(it))),
-        with_ends((*efficiency)?, |it| format!("{:.0}%", 100.0 * it)),
+        with_ends(speedup, times),
+        with_ends((*efficiency)?, percent),
     ])
 }

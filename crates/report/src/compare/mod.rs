@@ -74,6 +74,12 @@ enum Finding {
     Inconclusive,
 }
 
+impl std::fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 #[derive(Serialize)]
 struct Weighted {
     weights: Weights,

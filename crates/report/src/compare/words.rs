@@ -26,7 +26,7 @@ impl Comparison {
                 ratio.text(),
                 p_value(ratio.p),
                 ratio.tasks.to_string(),
-                ratio.finding_text(),
+                ratio.finding.to_string(),
                 ratio.detectable_text(name),
             ]
         };
@@ -89,7 +89,7 @@ impl Comparison {
                 it.weights.to_string(),
                 it.ratio.text(),
                 p_value(it.ratio.p),
-                it.ratio.finding_text(),
+                it.ratio.finding.to_string(),
             ]
         };
         vec![
@@ -183,7 +183,7 @@ impl FactorStudy {
                     p_value(ratio.p),
                     p_value(ratio.q?),
                     ratio.tasks.to_string(),
-                    ratio.finding_text()
+                    ratio.finding.to_string()
                         + if depends_on_weights { ", but not under all weights" } else { "" },
                     ratio.detectable_text(name),
                 ])
@@ -288,15 +288,6 @@ impl Ratio {
         value
             .strip_prefix('<')
             .map_or_else(|| format!("{letter} = {value}"), |it| format!("{letter} < {it}"))
-    }
-
-    fn finding_text(&self) -> String {
-        match self.finding {
-            Finding::Better => "better",
-            Finding::Worse => "worse",
-            Finding::Inconclusive => "inconclusive",
-        }
-        .to_owned()
     }
 
     fn detectable_text(&self, name: &str) -> String {

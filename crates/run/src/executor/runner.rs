@@ -109,10 +109,10 @@ impl<'a> SetupRunner<'a> {
         let is_scored =
             options.rules == Rules::Strict && trial.status().is_none_or(Status::is_judged);
         for step in details.steps.iter_mut().flatten() {
-            step.rejudged = match (step.candidate().filter(|_| is_scored), &details.candidate) {
+            step.rejudged = match (step.code.as_ref().filter(|_| is_scored), &details.candidate) {
                 (None, _) => None,
                 (Some(own), Some(last)) if own.source == last.source => Some(trial.outcome.clone()),
-                (Some(own), _) => Some(self.judge(&planned.task, &own)?.0),
+                (Some(own), _) => Some(self.judge(&planned.task, own)?.0),
             };
         }
         state.folder().add(&self.plan.setup.name, planned, &trial, details)?;

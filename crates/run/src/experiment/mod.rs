@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use fairlap_agent::Mistake;
 use fairlap_store::{Planned, RunFolder, Setup};
-use fairlap_task::{Catalog, Document, Entry, Error, Task};
+use fairlap_task::{Catalog, Document, Entry, Error};
 use fairlap_verdict::Options;
 use serde_json::json;
 use toml::Value;
@@ -80,7 +80,7 @@ impl Experiment {
             .iter()
             .map(|(_, keys)| keys.agent(self.folder()))
             .collect::<fairlap_task::Result<Vec<_>>>()?;
-        let (tasks, suites) = (self.tasks(catalog, limit)?, catalog.suites());
+        let tasks = self.tasks(catalog, limit)?;
         if (tasks.len() * agents.len()).saturating_mul(self.repeats as usize) > MOST_TRIALS {
             return Err(Error::new(
                 format!("this would be more than {MOST_TRIALS} trials"),
@@ -91,20 +91,15 @@ impl Experiment {
         let (mut plans, mut names) = (Vec::new(), HashSet::new());
         for ((name, keys), agent) in self.setups.iter().zip(agents) {
             if !names.insert(name) {
-                return Err(keys
-                    .locate(Mistake {
-                        key: "",
-                        error: Error::new(format!("two set-ups are called `{name}`"), "rename one"),
-                    })
-                    .into());
+                let error = Error::new(format!("two set-ups are called `{name}`"), "rename one");
+                return Err(keys.locate(Mistake { key: "", error }).into());
             }
             let mut trials = Vec::new();
-            for (entry, task) in &tasks {
-                let submission = agent.submission(task, &self.options)?;
-                trials.extend((0..self.repeats).map(|repeat| Planned {
-                    repeat,
-                    ..Planned::new(entry, task.clone(), submission.clone(), &suites)
-                }));
+            for planned in &tasks {
+                let submission = agent.submission(&planned.task, &self.options)?;
+                trials.extend(
+                    (0..self.repeats).map(|repeat| planned.answered(repeat, submission.clone())),
+                );
             }
             let setup = Setup::new(name, &agent.definition(), self.options.clone());
             plans.push(Plan {
@@ -151,11 +146,7 @@ impl Experiment {
         self.document.as_ref().and_then(|it| it.path.parent()).unwrap_or(Path::new(""))
     }
 
-    fn tasks(
-        &self,
-        catalog: &Catalog,
-        limit: Option<usize>,
-    ) -> fairlap_task::Result<Vec<(Entry, Arc<Task>)>> {
+    fn tasks(&self, catalog: &Catalog, limit: Option<usize>) -> fairlap_task::Result<Vec<Planned>> {
         if let Some(document) = self.document.as_ref().filter(|_| self.selectors.is_empty()) {
             return Err(Error::new(
                 "this experiment names no tasks",
@@ -174,16 +165,15 @@ impl Experiment {
             entries.extend(selected.into_iter().filter(|it| seen.insert(it.locator())));
         }
         let mut ids = HashSet::new();
+        let suites = catalog.suites();
         let load = |entry: Entry| {
-            let task = entry.load()?;
-            if !ids.insert(task.id.clone()) {
+            let planned = Planned::load(&entry, &suites)?;
+            let id = &planned.task.id;
+            if !ids.insert(id.clone()) {
                 let remedy = "rename one, or give each folder a name with `fairlap suite add`";
-                return Err(Error::new(
-                    format!("two of the tasks are called `{}`", task.id),
-                    remedy,
-                ));
+                return Err(Error::new(format!("two of the tasks are called `{id}`"), remedy));
             }
-            Ok((entry, task.into()))
+            Ok(planned)
         };
         entries.into_iter().take(limit.unwrap_or(usize::MAX)).map(load).collect()
     }

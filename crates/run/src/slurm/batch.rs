@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 
-use fairlap_store::{Effort, Planned, RunFolder, Setup, Step, Submission, Transfer};
-use fairlap_task::{Bindings, Catalog, Code, Error, Language, Work};
-use fairlap_verdict::Candidate;
+use fairlap_store::{Planned, RunFolder, Setup, Transfer};
+use fairlap_task::{Bindings, Catalog, Error, Task, Work};
 use serde::{Deserialize, Serialize};
 
 use crate::keys::Keys;
@@ -28,29 +27,14 @@ struct Part {
     setup: Setup,
     /// For an agent that has yet to write: its keys as TOML, and where their paths start.
     solver: Option<(String, PathBuf)>,
-    trials: Vec<Order>,
+    trials: Vec<Planned<TaskIdentity>>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Order {
-    task: String,
-    task_hash: String,
-    locator: String,
-    suite_commit: Option<String>,
+struct TaskIdentity {
+    id: String,
+    hash: String,
     pinned_sizes: Option<Bindings>,
-    repeat: u32,
-    submission: Sent,
-    effort: Option<Effort>,
-    steps: Option<Vec<Step>>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Sent {
-    Code { language: String, source: Code },
-    Baseline,
-    Unwritten,
-    Missing(Option<String>),
 }
 
 fn changed(what: &str) -> crate::Error {
@@ -69,7 +53,7 @@ impl Batch {
                 let (name, setup) = (name.clone(), plan.setup.clone());
                 parts.push(Part { name, setup, solver, trials: Vec::new() });
             }
-            parts[place].trials.push(Order::of(planned));
+            parts[place].trials.push(planned.with_task(TaskIdentity::of(&planned.task)));
             if plan.solver().is_some() {
                 episodes.extend(folder.episode_for(name, planned)?.map(|it| it.0));
             }
@@ -80,7 +64,7 @@ impl Batch {
 
     pub(super) fn keys(&self) -> impl Iterator<Item = TrialKey> {
         self.parts.iter().flat_map(|part| {
-            part.trials.iter().map(|it| (part.name.clone(), it.task.clone(), it.repeat))
+            part.trials.iter().map(|it| (part.name.clone(), it.task.id.clone(), it.repeat))
         })
     }
 
@@ -99,12 +83,12 @@ impl Batch {
                 return Err(changed(&format!("a skill, prompt or file of `{name}`")));
             }
             let mut planned = Vec::new();
-            for order in trials {
-                let task = match tasks.entry(order.locator.clone()) {
+            for sent in trials {
+                let task = match tasks.entry(sent.locator.clone()) {
                     Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(place) => place.insert(catalog.task(&order.locator)?),
+                    Entry::Vacant(place) => place.insert(catalog.task(&sent.locator)?),
                 };
-                planned.push(order.planned(task.clone())?);
+                planned.push(sent.with_task(sent.task.restore(task.clone())?.into()));
             }
             let setup = Setup { name: name.clone(), ..setup.clone() };
             Ok(Plan { setup, trials: planned, agent, keys, folder })
@@ -113,54 +97,21 @@ impl Batch {
     }
 }
 
-impl Order {
-    fn of(planned: &Planned) -> Self {
-        let Planned { task, repeat, submission, locator, suite_commit, effort, steps } = planned;
-        Self {
-            task: task.id.clone(),
-            task_hash: task.hash.clone(),
-            locator: locator.clone(),
-            suite_commit: suite_commit.clone(),
-            pinned_sizes: task.module().and_then(|it| it.pinned_sizes.clone()),
-            repeat: *repeat,
-            submission: match submission.clone() {
-                Submission::Code(Candidate { language, source }) => {
-                    Sent::Code { language: language.name.to_owned(), source }
-                }
-                Submission::Baseline => Sent::Baseline,
-                Submission::Unwritten => Sent::Unwritten,
-                Submission::Missing(reason) => Sent::Missing(reason),
-            },
-            effort: effort.clone(),
-            steps: steps.clone(),
-        }
+impl TaskIdentity {
+    fn of(task: &Task) -> Self {
+        let pinned_sizes = task.module().and_then(|module| module.pinned_sizes.clone());
+        Self { id: task.id.clone(), hash: task.hash.clone(), pinned_sizes }
     }
 
-    fn planned(&self, mut task: fairlap_task::Task) -> Result<Planned> {
-        if task.hash != self.task_hash {
-            return Err(changed(&format!("the task `{}`", self.task)));
+    /// Makes the task that a job has read into the one that the run planned.
+    fn restore(&self, mut task: Task) -> Result<Task> {
+        if task.hash != self.hash {
+            return Err(changed(&format!("the task `{}`", self.id)));
         }
-        task.id.clone_from(&self.task);
+        task.id.clone_from(&self.id);
         if let Work::Module(module) = &mut task.work {
             module.pinned_sizes.clone_from(&self.pinned_sizes);
         }
-        let submission = match &self.submission {
-            Sent::Code { language, source } => Submission::Code(Candidate {
-                language: Language::named(language).ok_or_else(|| changed("fairlap"))?,
-                source: source.clone(),
-            }),
-            Sent::Baseline => Submission::Baseline,
-            Sent::Unwritten => Submission::Unwritten,
-            Sent::Missing(reason) => Submission::Missing(reason.clone()),
-        };
-        Ok(Planned {
-            task: task.into(),
-            repeat: self.repeat,
-            submission,
-            locator: self.locator.clone(),
-            suite_commit: self.suite_commit.clone(),
-            effort: self.effort.clone(),
-            steps: self.steps.clone(),
-        })
+        Ok(task)
     }
 }

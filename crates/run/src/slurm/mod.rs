@@ -12,7 +12,7 @@ use std::{env, thread};
 
 use batch::Batch;
 use fairlap_judge::{Error::Unavailable, Progress, is_interrupted};
-use fairlap_store::{Outcome, Planned, RunFolder, Trial, TrialDetails};
+use fairlap_store::{Outcome, Planned, RunFolder, Trial};
 pub use job::work_on;
 use queue::{Job, Queue};
 pub use settings::Slurm;
@@ -223,13 +223,10 @@ impl Dispatcher<'_> {
                 "{MOST_STRIKES} jobs have ended before it did ({ending}); it may need more `time` \
                  or `memory` from Slurm\n{last_words}"
             )));
-            let candidate = pending.planned.submission.code().cloned();
-            let details = TrialDetails { candidate, ..TrialDetails::default() };
-            self.folder.add(
+            self.folder.add_as_planned(
                 &self.plans[pending.setup].setup.name,
                 pending.planned,
                 &trial,
-                details,
             )?;
             self.count(place, trial);
         }

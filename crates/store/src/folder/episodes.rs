@@ -1,10 +1,10 @@
 //! The tables of agents' work: episodes, with their calls and attempts.
 
-use rusqlite::{OptionalExtension, Params, Row, params};
+use rusqlite::{Row, params};
 use serde_json::json;
 
-use super::{RunFolder, candidate_in, code_cell, code_in, json_in};
-use crate::{Answer, Attempt, Call, Episode, Outcome, Planned, Result, Step, Tokens, storage};
+use super::{RunFolder, candidate_in, code_cell, json_in};
+use crate::{Answer, Attempt, Call, Episode, Outcome, Planned, Result, Step, Tokens};
 
 pub type EpisodeId = i64;
 
@@ -37,7 +37,7 @@ impl RunFolder {
         setup: &str,
         Planned { task, repeat, .. }: &Planned,
     ) -> Result<Option<(EpisodeId, Episode)>> {
-        let query = "SELECT * FROM episodes WHERE (setup, task, task_hash, repeat) = (?1, ?2, ?3, ?4) AND effort IS NOT NULL ORDER BY id DESC";
+        let query = "SELECT * FROM episodes WHERE (setup, task, task_hash, repeat) = (?1, ?2, ?3, ?4) AND effort IS NOT NULL ORDER BY id DESC LIMIT 1";
         let read = |row: &Row| {
             let episode = Episode {
                 submission: candidate_in(row)?,
@@ -47,11 +47,8 @@ impl RunFolder {
             };
             Ok((row.get("id")?, episode))
         };
-        let last = self
-            .database
-            .query_row(query, params![setup, task.id, task.hash, repeat], read)
-            .optional();
-        Ok(last.map_err(storage(&self.file))?.filter(|it| !it.1.effort.ending.is_void()))
+        let last = self.last(query, params![setup, task.id, task.hash, repeat], read)?;
+        Ok(last.filter(|(_, episode)| !episode.effort.ending.is_void()))
     }
 
     pub fn add_call(&self, episode: EpisodeId, call: &Call) -> Result<()> {
@@ -79,28 +76,18 @@ impl RunFolder {
                 output: count("tokens_output")?,
                 reasoning: count("tokens_reasoning")?,
             };
-            let (usage, messages, reply) =
-                (json_in(row, "usage")?, json_in(row, "messages")?, json_in(row, "reply")?);
-            Ok((
-                row.get("finished")?,
-                Call {
-                    status: row.get("status")?,
-                    error: row.get("error")?,
-                    seconds: row.get("seconds")?,
-                    tokens,
-                    usage,
-                    messages,
-                    reply,
-                },
-            ))
+            let call = Call {
+                status: row.get("status")?,
+                error: row.get("error")?,
+                seconds: row.get("seconds")?,
+                tokens,
+                usage: json_in(row, "usage")?,
+                messages: json_in(row, "messages")?,
+                reply: json_in(row, "reply")?,
+            };
+            Ok((row.get("finished")?, call))
         };
-        let all = || -> rusqlite::Result<_> {
-            self.database
-                .prepare("SELECT * FROM calls WHERE episode = ?1 ORDER BY id")?
-                .query_map([episode], read)?
-                .collect()
-        };
-        all().map_err(storage(&self.file))
+        self.all("SELECT * FROM calls WHERE episode = ?1 ORDER BY id", [episode], read)
     }
 
     pub fn add_attempt(
@@ -123,16 +110,13 @@ impl RunFolder {
         let read = |row: &Row| {
             Ok(Step {
                 turn: row.get("turn")?,
-                code: Some((row.get("language")?, code_in(row)?.unwrap_or_default())),
+                code: candidate_in(row)?,
                 feedback: Outcome::Judged(json_in(row, "verdict")?),
                 rejudged: None,
             })
         };
         let query = "SELECT * FROM attempts WHERE episode = ?1 AND verdict IS NOT NULL ORDER BY id";
-        let all = || -> rusqlite::Result<_> {
-            self.database.prepare(query)?.query_map([episode], read)?.collect()
-        };
-        all().map_err(storage(&self.file))
+        self.all(query, [episode], read)
     }
 
     /// Those of episodes that were killed or came to nothing. The provider bills them all the same.
@@ -140,13 +124,6 @@ impl RunFolder {
         let query = "SELECT total(tokens_input) + total(tokens_cache_read) + total(tokens_cache_write) + total(tokens_output)
                      FROM calls JOIN episodes ON episodes.id = episode
                      WHERE setup = ?1 AND (effort IS NULL OR effort ->> 'ending' IN ('outage', 'unavailable'))";
-        self.database
-            .query_row(query, [setup], |row| row.get(0))
-            .map(|it: f64| it as u64)
-            .map_err(storage(&self.file))
-    }
-
-    fn write(&self, statement: &str, values: impl Params) -> Result<()> {
-        self.database.execute(statement, values).map(drop).map_err(storage(&self.file))
+        Ok(self.last(query, [setup], |row| row.get::<_, f64>(0))?.unwrap_or(0.0) as u64)
     }
 }

@@ -14,9 +14,8 @@ pub use episodes::EpisodeId;
 use fairlap_task::{Code, Language};
 use fairlap_verdict::Candidate;
 use rusqlite::backup::Backup;
-use rusqlite::types::Type;
-use rusqlite::types::ValueRef;
-use rusqlite::{Connection, ErrorCode, Row, TransactionBehavior};
+use rusqlite::types::{Type, ValueRef};
+use rusqlite::{Connection, ErrorCode, Params, Row, TransactionBehavior};
 use serde::de::DeserializeOwned;
 pub use transfer::Transfer;
 pub use trials::TrialDetails;
@@ -126,12 +125,43 @@ impl RunFolder {
         written.and_then(|it| end.map(|()| it).map_err(storage(&self.file)))
     }
 
+    fn write(&self, statement: &str, values: impl Params) -> Result<()> {
+        let written = self
+            .database
+            .prepare_cached(statement)
+            .and_then(|mut statement| statement.execute(values));
+        written.map(drop).map_err(storage(&self.file))
+    }
+
+    pub(crate) fn all<T>(
+        &self,
+        query: &str,
+        values: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        let rows = self
+            .database
+            .prepare_cached(query)
+            .and_then(|mut query| query.query_map(values, read)?.collect());
+        rows.map_err(storage(&self.file))
+    }
+
+    /// The last row that the query gives.
+    pub(crate) fn last<T>(
+        &self,
+        query: &str,
+        values: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.all(query, values, read)?.pop())
+    }
+
     /// Keeps the file that this start was given, unless the last start had the same.
     pub fn add_experiment(&self, name: &Path, text: &str) -> Result<()> {
         let insert = "INSERT INTO experiments (name, text) SELECT ?1, ?2
                       WHERE ?2 IS NOT (SELECT text FROM experiments ORDER BY id DESC LIMIT 1)";
         let name = name.file_name().unwrap_or_default().to_string_lossy();
-        self.database.execute(insert, [&name, text]).map(drop).map_err(storage(&self.file))
+        self.write(insert, [&name, text])
     }
 }
 

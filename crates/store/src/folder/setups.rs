@@ -1,10 +1,9 @@
 //! Keeps a set-up's trials apart from those of other settings.
 
-use rusqlite::OptionalExtension;
 use serde_json::{Value, json};
 
-use super::{ELSEWHERE, RunFolder};
-use crate::{Error, Result, Setup, refusal, storage};
+use super::{ELSEWHERE, RunFolder, json_in};
+use crate::{Error, Result, Setup, refusal};
 
 /// Whether the set-up `?1` has work that other work could be mixed with.
 const HAS_WORK: &str = "(EXISTS (SELECT * FROM trials WHERE setup = ?1 AND (status != 'judge_error' OR source IS NOT NULL))
@@ -13,23 +12,28 @@ const HAS_WORK: &str = "(EXISTS (SELECT * FROM trials WHERE setup = ?1 AND (stat
 impl RunFolder {
     /// Refuses a set-up that the run knows with other settings, so that no score mixes the two.
     pub fn admit(&self, setup: &Setup) -> Result<()> {
-        let (name, definition, failed) = (&*setup.name, json!(setup), storage(&self.file));
+        let name = setup.name.as_str();
+        let definition = json!(setup);
         let insert = format!(
             "INSERT INTO setups VALUES (?1, ?2) ON CONFLICT DO UPDATE SET definition = ?2 WHERE NOT {HAS_WORK}"
         );
-        self.database.execute(&insert, [name, &definition.to_string()]).map_err(&failed)?;
-        let query = "SELECT definition FROM setups WHERE name = ?1";
-        let stored =
-            self.database.query_row(query, [name], |row| super::json_in(row, "definition"));
-        first_difference("the set-up", &stored.map_err(&failed)?, &definition)
+        self.write(&insert, [name, &definition.to_string()])?;
+        first_difference("the set-up", &self.definition(name)?, &definition)
             .map_or(Ok(()), |it| Err(self.changed(name, &it)))
+    }
+
+    /// Null for a set-up that this run does not have.
+    pub(super) fn definition(&self, setup: &str) -> Result<Value> {
+        let query = "SELECT definition FROM setups WHERE name = ?1";
+        Ok(self.last(query, [setup], |row| json_in(row, "definition"))?.unwrap_or_default())
     }
 
     /// Refuses a set-up that has trials already, with `remedy`.
     pub(crate) fn admit_new(&self, setup: &Setup, remedy: &str) -> Result<()> {
-        let query = "SELECT EXISTS (SELECT * FROM trials WHERE setup = ?1)";
-        let is_taken = self.database.query_row(query, [&setup.name], |row| row.get(0));
-        if is_taken.map_err(storage(&self.file))? {
+        if self
+            .last("SELECT id FROM trials WHERE setup = ?1 LIMIT 1", [&setup.name], |_| Ok(()))?
+            .is_some()
+        {
             let cause = format!("this run already has a set-up called `{}`", setup.name);
             return Err(refusal(&self.file, cause, remedy));
         }
@@ -40,11 +44,7 @@ impl RunFolder {
     pub fn admit_harness(&self, setup: &str, version: &str) -> Result<()> {
         let query = "SELECT effort ->> 'harness' FROM episodes
                      WHERE setup = ?1 AND effort ->> 'harness' != ?2 AND effort ->> 'ending' NOT IN ('outage', 'unavailable')";
-        let other = self
-            .database
-            .query_row(query, [setup, version], |row| row.get::<_, String>(0))
-            .optional();
-        match other.map_err(storage(&self.file))? {
+        match self.last(query, [setup, version], |row| row.get::<_, String>(0))? {
             Some(other) => Err(self
                 .changed(setup, &format!("its harness was version {other}, and is now {version}"))),
             None => Ok(()),

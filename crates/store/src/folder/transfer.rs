@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use fairlap_task::Code;
 use rusqlite::types::ValueRef;
-use rusqlite::{OptionalExtension, Params, params, params_from_iter};
+use rusqlite::{Params, params, params_from_iter};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::setups::first_difference;
-use super::{EpisodeId, RunFolder, code_cell, json_in, trial_in};
-use crate::{Result, Trial, storage};
+use super::{EpisodeId, RunFolder, code_cell, trial_in};
+use crate::{Result, Trial};
 
 /// By the names of its columns.
 type Row = Map<String, Value>;
@@ -59,13 +59,12 @@ impl Transfer {
 
 impl RunFolder {
     pub fn episode_ids(&self) -> Result<Vec<EpisodeId>> {
-        let rows = self.rows("SELECT id FROM episodes", []).map_err(storage(&self.file))?;
-        Ok(rows.iter().filter_map(|it| number(it, "id")).collect())
+        self.all("SELECT id FROM episodes", [], |row| row.get(0))
     }
 
     pub fn pack_episodes(&self, ids: &[EpisodeId]) -> Result<Transfer> {
         let mut transfer = Transfer::default();
-        let mut pack = |&id: &EpisodeId| -> rusqlite::Result<()> {
+        for &id in ids {
             for episode in self.rows("SELECT * FROM episodes WHERE id = ?", [id])? {
                 self.add_definition(&episode, &mut transfer)?;
                 let calls = self.rows("SELECT * FROM calls WHERE episode = ? ORDER BY id", [id])?;
@@ -73,9 +72,7 @@ impl RunFolder {
                     self.rows("SELECT * FROM attempts WHERE episode = ? ORDER BY id", [id])?;
                 transfer.episodes.push(EpisodeRows { episode, calls, attempts });
             }
-            Ok(())
-        };
-        ids.iter().try_for_each(&mut pack).map_err(storage(&self.file))?;
+        }
         Ok(transfer)
     }
 
@@ -87,29 +84,22 @@ impl RunFolder {
         repeat: u32,
         sent: &mut HashSet<EpisodeId>,
     ) -> Result<Transfer> {
-        let failed = storage(&self.file);
         let query = "SELECT * FROM trials WHERE (setup, task, repeat) = (?, ?, ?) ORDER BY id";
-        let trial = self.rows(query, params![setup, task, repeat]).map_err(&failed)?.pop();
+        let trial = self.rows(query, params![setup, task, repeat])?.pop();
         let trial = trial.unwrap_or_default();
         let episode = number(&trial, "episode").filter(|it| sent.insert(*it));
         let mut transfer = self.pack_episodes(episode.as_slice())?;
-        self.add_definition(&trial, &mut transfer).map_err(&failed)?;
+        self.add_definition(&trial, &mut transfer)?;
         let query = "SELECT * FROM tasks WHERE (id, hash) = (?, ?)";
-        let task =
-            self.rows(query, params![task, text(&trial, "task_hash")]).map_err(&failed)?.pop();
+        let task = self.rows(query, params![task, text(&trial, "task_hash")])?.pop();
         transfer.trial = task.map(|task| TrialRows { task, trial });
         Ok(transfer)
     }
 
     /// Adds its episodes under their own ids, which it gives.
     pub fn adopt(&self, transfer: &Transfer) -> Result<HashSet<EpisodeId>> {
-        let adopt = |it: &EpisodeRows| self.insert_episode(it, number(&it.episode, "id"));
-        transfer
-            .episodes
-            .iter()
-            .map(adopt)
-            .collect::<rusqlite::Result<_>>()
-            .map_err(storage(&self.file))
+        let adopt = |rows: &EpisodeRows| self.insert_episode(rows, number(&rows.episode, "id"));
+        transfer.episodes.iter().map(adopt).collect()
     }
 
     /// Whether this run's set-ups are those that it was made for.
@@ -121,45 +111,36 @@ impl RunFolder {
 
     /// Adds what fits and is not here yet, and gives its trial. For use within [`Self::at_once`].
     pub fn unpack(&self, transfer: &Transfer) -> Result<Option<Trial>> {
-        let unpack = || {
-            let mut ids = HashMap::new();
-            for rows in transfer.episodes.iter().filter(|_| self.fits(transfer)) {
-                let known = self.duplicate("episodes", &rows.episode, ["started", "effort"])?;
-                let id = known.map_or_else(|| self.insert_episode(rows, None), Ok)?;
-                ids.insert(number(&rows.episode, "id"), id);
-            }
-            let Some(TrialRows { task, trial }) = &transfer.trial else { return Ok(None) };
-            let episode = number(trial, "episode");
-            let own = [("id", None), ("episode", ids.get(&episode).copied().or(episode))];
-            self.insert("OR IGNORE INTO tasks", task, &[])?;
-            let known = self.duplicate("trials", trial, ["finished", "verdict"])?;
-            let id = known.map_or_else(|| self.insert("INTO trials", trial, &own), Ok)?;
-            let query = "SELECT *, ? AS family FROM trials WHERE id = ?";
-            let mut query = self.database.prepare_cached(query)?;
-            query.query_row(params![text(task, "family"), id], trial_in).map(Some)
-        };
-        unpack().map_err(storage(&self.file))
+        let mut ids = HashMap::new();
+        for rows in transfer.episodes.iter().filter(|_| self.fits(transfer)) {
+            let known = self.duplicate("episodes", &rows.episode, ["started", "effort"])?;
+            let id = known.map_or_else(|| self.insert_episode(rows, None), Ok)?;
+            ids.insert(number(&rows.episode, "id"), id);
+        }
+        let Some(TrialRows { task, trial }) = &transfer.trial else { return Ok(None) };
+        let episode = number(trial, "episode");
+        let own = [("id", None), ("episode", ids.get(&episode).copied().or(episode))];
+        self.insert("OR IGNORE INTO tasks", task, &[])?;
+        let known = self.duplicate("trials", trial, ["finished", "verdict"])?;
+        let id = known.map_or_else(|| self.insert("INTO trials", trial, &own), Ok)?;
+        let query = "SELECT *, ? AS family FROM trials WHERE id = ?";
+        self.last(query, params![text(task, "family"), id], trial_in)
     }
 
     /// The same row, from a merge that was cut off before it had removed its files.
-    fn duplicate(&self, table: &str, row: &Row, marks: [&str; 2]) -> rusqlite::Result<Option<i64>> {
+    fn duplicate(&self, table: &str, row: &Row, marks: [&str; 2]) -> Result<Option<i64>> {
         let columns = ["setup", "task", "repeat", marks[0], marks[1]];
         let query = format!("SELECT id FROM {table} WHERE {} IS ?", columns.join(" IS ? AND "));
         let values = columns.map(|it| sql(row.get(it).unwrap_or(&Value::Null)));
-        self.database.prepare_cached(&query)?.query_row(values, |it| it.get(0)).optional()
+        self.last(&query, values, |row| row.get(0))
     }
 
-    fn definition(&self, setup: &str) -> rusqlite::Result<Value> {
-        let mut query = self.database.prepare_cached("SELECT * FROM setups WHERE name = ?")?;
-        query.query_row([setup], |row| json_in(row, "definition"))
-    }
-
-    fn add_definition(&self, of: &Row, transfer: &mut Transfer) -> rusqlite::Result<()> {
+    fn add_definition(&self, of: &Row, transfer: &mut Transfer) -> Result<()> {
         let name = text(of, "setup").unwrap_or_default();
         self.definition(name).map(|it| drop(transfer.setups.insert(name.to_owned(), it)))
     }
 
-    fn insert_episode(&self, rows: &EpisodeRows, id: Option<i64>) -> rusqlite::Result<EpisodeId> {
+    fn insert_episode(&self, rows: &EpisodeRows, id: Option<i64>) -> Result<EpisodeId> {
         let id = self.insert("INTO episodes", &rows.episode, &[("id", id)])?;
         for (place, rows) in [("INTO calls", &rows.calls), ("INTO attempts", &rows.attempts)] {
             for row in rows {
@@ -170,7 +151,7 @@ impl RunFolder {
     }
 
     /// `own` values take the place of the row's. An id of `None` becomes the next free one.
-    fn insert(&self, place: &str, row: &Row, own: &[(&str, Option<i64>)]) -> rusqlite::Result<i64> {
+    fn insert(&self, place: &str, row: &Row, own: &[(&str, Option<i64>)]) -> Result<i64> {
         let columns = Vec::from_iter(row.keys().map(|it| format!("\"{}\"", it.replace('"', ""))));
         let (columns, marks) = (columns.join(", "), vec!["?"; row.len()].join(", "));
         let texts = Vec::from_iter(row.values().map(|value| Code::deserialize(value).ok()));
@@ -181,11 +162,11 @@ impl RunFolder {
             }
         });
         let statement = format!("INSERT {place} ({columns}) VALUES ({marks})");
-        self.database.prepare_cached(&statement)?.execute(params_from_iter(values))?;
+        self.write(&statement, params_from_iter(values))?;
         Ok(self.database.last_insert_rowid())
     }
 
-    fn rows(&self, query: &str, values: impl Params) -> rusqlite::Result<Vec<Row>> {
+    fn rows(&self, query: &str, values: impl Params) -> Result<Vec<Row>> {
         let read = |row: &rusqlite::Row| {
             let cell = |(index, name): (usize, &str)| {
                 let value = match row.get_ref(index)? {
@@ -197,7 +178,7 @@ impl RunFolder {
             };
             row.as_ref().column_names().enumerate().map(cell).collect()
         };
-        self.database.prepare_cached(query)?.query_map(values, read)?.collect()
+        self.all(query, values, read)
     }
 }
 

@@ -1,10 +1,11 @@
 //! The table of trials.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use fairlap_task::{Code, Kind, Language, Task, Work};
 use fairlap_verdict::{Candidate, Status};
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use rusqlite::{Connection, Row, params};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -37,25 +38,27 @@ struct TaskFacts<'a> {
 }
 
 impl RunFolder {
-    /// Adds a set-up with all its trials. `remedy` is for a name that is taken.
+    /// Adds set-ups with all their trials to the run in `out`. `remedy` is for a name that is taken.
     pub(crate) fn import(
-        &mut self,
-        setup: &Setup,
-        rows: Vec<(Planned, Outcome)>,
+        out: &Path,
+        setups: &[(Setup, Vec<(Planned, Outcome)>)],
         remedy: &str,
-    ) -> Result<Vec<Trial>> {
-        self.admit_new(setup, remedy)?;
-        let add = |(planned, outcome): (Planned, _)| {
-            let (trial, candidate) = (planned.trial(outcome), planned.submission.code().cloned());
-            self.add(
-                &setup.name,
-                &planned,
-                &trial,
-                TrialDetails { candidate, ..TrialDetails::default() },
-            )
-            .map(|()| trial)
-        };
-        rows.into_iter().map(add).collect()
+    ) -> Result<()> {
+        Self::open(out)?.at_once(|folder| {
+            for (setup, rows) in setups {
+                folder.admit_new(setup, remedy)?;
+                for (planned, outcome) in rows {
+                    folder.add_as_planned(&setup.name, planned, &planned.trial(outcome.clone()))?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// For a trial that has nothing but the candidate that it was planned with.
+    pub fn add_as_planned(&mut self, setup: &str, planned: &Planned, trial: &Trial) -> Result<()> {
+        let candidate = planned.submission.code().cloned();
+        self.add(setup, planned, trial, TrialDetails { candidate, ..TrialDetails::default() })
     }
 
     /// The trial that stands for this very task and candidate, unless it could not be judged.
@@ -69,14 +72,9 @@ impl RunFolder {
         let Planned { task, repeat, .. } = planned;
         let key =
             params![setup, task.id, repeat, task.hash, language, source, takes_any, task.family];
-        let stored = self
-            .database
-            .prepare_cached(query)
-            .and_then(|mut it| it.query_row(key, trial_in))
-            .optional();
-        Ok(stored
-            .map_err(storage(&self.file))?
-            .filter(|it| it.status().is_none_or(Status::is_judged)))
+        Ok(self
+            .last(query, key, trial_in)?
+            .filter(|trial| trial.status().is_none_or(Status::is_judged)))
     }
 
     pub fn add(

@@ -1,22 +1,19 @@
 //! Writes transcripts in Harbor's Agent Trajectory Interchange Format.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::table;
-use crate::{Call, Message, Result, Role, Setup, StoredRun, StoredTrial, Tokens, refusal, storage};
+use super::{check_empty, table, write_file};
+use crate::{Call, Message, Result, Role, Setup, StoredRun, StoredTrial, Tokens, refusal};
 
 const VERSION: &str = "ATIF-v1.4";
 const MOST_NAME_BYTES: usize = 200;
 
 /// One file for each trial that called a model, as `SETUP/TASK.REPEAT.json`. Gives their number.
 pub fn export(run: &Path, out: &Path) -> Result<usize> {
-    if fs::read_dir(out).is_ok_and(|mut it| it.next().is_some()) {
-        return Err(refusal(out, "this folder is not empty", "name a new one"));
-    }
+    check_empty(out)?;
     let (read, mut taken) = (StoredRun::read(run)?, HashSet::<PathBuf>::new());
     for of in &read.setups {
         for stored in &of.trials {
@@ -30,10 +27,7 @@ pub fn export(run: &Path, out: &Path) -> Result<usize> {
                 place.join(format!("{stem}{}.{}.json", "_".repeat(clashes), stored.trial.repeat))
             });
             let file = names.find(|it| taken.insert(it.clone())).unwrap_or_default();
-            let text = format!("{:#}\n", trajectory(&of.setup, stored, &calls));
-            fs::create_dir_all(&place)
-                .and_then(|()| fs::write(&file, text))
-                .map_err(storage(&file))?;
+            write_file(&file, format!("{:#}\n", trajectory(&of.setup, stored, &calls)))?;
         }
     }
     if taken.is_empty() {

@@ -5,3 +5,23 @@ pub mod kernelbench;
 pub mod perfcodebench;
 pub mod swebench;
 pub mod table;
+
+use std::fs;
+use std::path::Path;
+
+use fairlap_task::{Error, Result};
+
+/// Refuses a folder that has files, which an export could replace.
+pub fn check_empty(folder: &Path) -> Result<()> {
+    if folder.is_file() || fs::read_dir(folder).is_ok_and(|mut files| files.next().is_some()) {
+        return Err(Error::new("this is not empty", "name a new folder").at(folder, None));
+    }
+    Ok(())
+}
+
+/// Also makes its folder.
+pub fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let written =
+        fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, contents));
+    written.map_err(|error| Error::io("write", path, &error))
+}

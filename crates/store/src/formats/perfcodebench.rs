@@ -5,10 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use fairlap_task::{Catalog, Entry, Error, Harness, read_code, read_text};
-use fairlap_verdict::{Candidate, Options, Rules, Status};
+use fairlap_verdict::{Options, Rules, Status};
 use serde_json::{Value, json};
 
-use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Submission, Trial, refusal};
+use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Submission, refusal};
 
 const CANDIDATES: &str = "candidate";
 const LOG: &str = "eval_result.json";
@@ -16,67 +16,66 @@ const SOURCE: &str = "model_output_solution_source";
 /// A failing command that starts with one of these was a build.
 const BUILDERS: [&str; 5] = ["g++", "gcc", "javac", "nvcc", "go"];
 
-pub struct Import<'a> {
-    /// A checkout, a task's folder, or any selector of such tasks.
-    pub tasks: &'a str,
-    /// Names of their folders. None stands for all that have a candidate.
-    pub models: &'a [String],
+#[derive(clap::Args)]
+pub struct Import {
+    /// The checkout, or a selector of its tasks, such as SUITE@cpu
+    pub path: String,
+    /// The run folder to write; it gains a set-up for each model
+    #[arg(long, value_name = "RUN")]
+    pub out: PathBuf,
+    /// Only this model; may be repeated [default: all that have a candidate]
+    #[arg(long, value_name = "NAME")]
+    pub model: Vec<String>,
 }
 
-impl Import<'_> {
+impl Import {
     /// One set-up for each model. Everything is read before anything is written.
-    pub fn write_to(&self, out: &Path, catalog: &Catalog) -> Result<Vec<(Setup, Vec<Trial>)>> {
+    pub fn write(&self, catalog: &Catalog) -> Result<Vec<Setup>> {
         let entries = self.entries(catalog)?;
         let models = self.models(&entries)?;
         let (suites, mut rows) = (catalog.suites(), BTreeMap::<_, Vec<_>>::new());
         for (entry, folder) in &entries {
-            let task = entry.load()?;
-            let Some(harness) = task.harness() else { continue };
+            let planned = Planned::load(entry, &suites)?;
+            let Some(harness) = planned.task.harness() else { continue };
             for model in &models {
                 let (submission, outcome) = read_candidate(&folder.join(model), harness)?;
-                let planned = Planned::new(entry, task.clone(), submission, &suites);
-                rows.entry(model).or_default().push((planned, outcome));
+                rows.entry(model).or_default().push((planned.answered(0, submission), outcome));
             }
         }
         let has_answered = |rows: &[(Planned, Outcome)]| {
             rows.iter().any(|it| !matches!(it.1, Outcome::Missing(_)))
         };
-        rows.retain(|_, rows| !self.models.is_empty() || has_answered(rows));
+        rows.retain(|_, rows| !self.model.is_empty() || has_answered(rows));
         if rows.is_empty() {
             let remedy = format!("a model's are in TASK/{CANDIDATES}/MODEL/");
             return Err(refusal(
-                Path::new(self.tasks),
+                Path::new(&self.path),
                 "its tasks have no stored candidate",
                 &remedy,
             ));
         }
-        RunFolder::open(out)?.at_once(|folder| {
-            let add = |(model, rows): (&String, _)| {
-                let origin =
-                    json!({ "imported": "perfcodebench", "model": model.replace("__", "/") });
-                let setup = Setup::new(
-                    model,
-                    &origin,
-                    Options { rules: Rules::Published, ..Options::default() },
-                );
-                folder.import(&setup, rows, "choose another --out").map(|trials| (setup, trials))
-            };
-            rows.into_iter().map(add).collect()
-        })
+        let with_setup = |(model, rows): (&String, _)| {
+            let origin = json!({ "imported": "perfcodebench", "model": model.replace("__", "/") });
+            let options = Options { rules: Rules::Published, ..Options::default() };
+            (Setup::new(model, &origin, options), rows)
+        };
+        let setups = Vec::from_iter(rows.into_iter().map(with_setup));
+        RunFolder::import(&self.out, &setups, "choose another --out")?;
+        Ok(setups.into_iter().map(|(setup, _)| setup).collect())
     }
 
     /// Each with its folder of candidates. A registered checkout's tasks keep their ids.
     fn entries(&self, catalog: &Catalog) -> Result<Vec<(Entry, PathBuf)>> {
-        let (base, tags) = match self.tasks.find('@').filter(|_| !Path::new(self.tasks).exists()) {
-            Some(at) => self.tasks.split_at(at),
-            None => (self.tasks, ""),
+        let (base, tags) = match self.path.find('@').filter(|_| !Path::new(&self.path).exists()) {
+            Some(at) => self.path.split_at(at),
+            None => (&*self.path, ""),
         };
         let place = Path::new(base).canonicalize().ok();
         let suite = catalog
             .suites()
             .into_iter()
             .find(|it| place.as_deref() == Some(Path::new(&it.location)));
-        let selector = suite.map_or_else(|| self.tasks.to_owned(), |it| it.name + tags);
+        let selector = suite.map_or_else(|| self.path.to_owned(), |it| it.name + tags);
         let with_folder = |entry: Entry| {
             entry.perfcodebench_folder().map(|it| it.join(CANDIDATES)).map(|it| (entry, it))
         };
@@ -85,7 +84,7 @@ impl Import<'_> {
         if entries.is_empty() {
             let remedy = "name the checkout, which has the folder executable_tasks";
             return Err(refusal(
-                Path::new(self.tasks),
+                Path::new(&self.path),
                 "these are not PerfCodeBench's tasks",
                 remedy,
             ));
@@ -99,7 +98,7 @@ impl Import<'_> {
         let folders = folders.filter(|it| it.path().is_dir());
         let known: BTreeSet<_> =
             folders.map(|it| it.file_name().to_string_lossy().into_owned()).collect();
-        let wanted: BTreeSet<_> = self.models.iter().map(|it| it.replace('/', "__")).collect();
+        let wanted: BTreeSet<_> = self.model.iter().map(|it| it.replace('/', "__")).collect();
         if let Some(name) = wanted.difference(&known).next() {
             let remedy = format!("choose from {}", Vec::from_iter(known.clone()).join(", "));
             return Err(Error::new(format!("no task has a candidate by `{name}`"), remedy)
@@ -130,25 +129,16 @@ fn read_candidate(folder: &Path, harness: &Harness) -> Result<(Submission, Outco
             .as_f64()
             .filter(|it| *it > 0.0 && log[side]["all_ok"] == true)
     };
-    let outcome = match (status, &source) {
-        (None, None) => Outcome::Missing(None),
-        _ => Outcome::Imported(Reported {
-            status: status.unwrap_or(Status::Unsupported),
-            message: match status {
-                Some(_) => log["candidate"]["error"].as_str().unwrap_or_default().to_owned(),
-                None => format!("{LOG} has no result for it"),
-            },
-            baseline_ns: time("baseline"),
-            expert_ns: time("reference"),
-            candidate_ns: time("candidate"),
-            machine: None,
-            speedup: None,
-            finding: None,
-            original: log.clone(),
-        }),
+    let reported = match status {
+        Some(status) => {
+            Reported::new(status, log["candidate"]["error"].as_str().unwrap_or_default())
+        }
+        None if source.is_none() => return Ok((Submission::Missing(None), Outcome::Missing(None))),
+        None => Reported::new(Status::Unsupported, format!("{LOG} has no result for it")),
     };
-    let code = |source| Submission::Code(Candidate { language: harness.language, source });
-    Ok((source.map_or(Submission::Missing(None), code), outcome))
+    let [baseline_ns, expert_ns, candidate_ns] = ["baseline", "reference", "candidate"].map(time);
+    let reported = Reported { baseline_ns, expert_ns, candidate_ns, original: log, ..reported };
+    Ok((Submission::of(harness.language, source), Outcome::Imported(reported)))
 }
 
 /// `None` where the log has no result.

@@ -1,27 +1,33 @@
 //! Takes in patches from a predictions file in SWE-bench's format. Nothing is judged.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use fairlap_task::{Catalog, DIFF, Entry, Error, Kind, read_data};
-use fairlap_verdict::{Candidate, Options, Status};
+use fairlap_verdict::{Options, Status};
 use serde_json::{Value, json};
 
-use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Submission, Trial};
+use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Submission};
 
 const ID: &str = "instance_id";
 const MODEL: &str = "model_name_or_path";
 const PATCH: &str = "model_patch";
 
-pub struct Import<'a> {
-    pub path: &'a Path,
-    /// The tasks that were to be answered. Without it, those that the file names, among all suites.
-    pub tasks: Option<&'a str>,
+#[derive(clap::Args)]
+pub struct Import {
+    /// JSON lines, a JSON array, or a JSON object of predictions
+    pub path: PathBuf,
+    /// The run folder to write; it gains a set-up for each model
+    #[arg(long, value_name = "RUN")]
+    pub out: PathBuf,
+    /// The tasks that it was to answer [default: those that it names, in any added suite]
+    #[arg(long, value_name = "SELECTOR")]
+    pub tasks: Option<String>,
 }
 
 pub struct Imported {
     /// One for each model.
-    pub setups: Vec<(Setup, Vec<Trial>)>,
+    pub setups: Vec<(Setup, Vec<(Planned, Outcome)>)>,
     /// Ids that name none of the tasks.
     pub left_out: BTreeSet<String>,
 }
@@ -32,9 +38,10 @@ struct Prediction {
     patch: Option<String>,
 }
 
-impl Import<'_> {
-    pub fn write_to(&self, out: &Path, catalog: &Catalog) -> Result<Imported> {
-        let mut entries = self.tasks.map_or_else(|| Ok(catalog.all()), |it| catalog.select(it))?;
+impl Import {
+    pub fn write(&self, catalog: &Catalog) -> Result<Imported> {
+        let mut entries =
+            self.tasks.as_deref().map_or_else(|| Ok(catalog.all()), |it| catalog.select(it))?;
         entries.retain(|it| it.kind == Kind::Patch);
         let (mut models, mut left_out) =
             (BTreeMap::<_, HashMap<_, Vec<_>>>::new(), BTreeSet::new());
@@ -51,45 +58,29 @@ impl Import<'_> {
                 Error::new(format!("no `{ID}`, such as `{id}`, names a patch task"), remedy);
             return Err(error
                 .suggest(id, entries.iter().filter_map(|it| it.id.rsplit('/').next()))
-                .at(self.path, None)
+                .at(&self.path, None)
                 .into());
         }
 
-        let is_wanted = |(at, _): &(usize, _)| {
-            self.tasks.is_some() || models.values().any(|it| it.contains_key(at))
-        };
-        let tasks = entries
-            .iter()
-            .enumerate()
-            .filter(is_wanted)
-            .map(|(at, entry)| Ok((at, entry, entry.load()?)));
-        let (tasks, suites) = (tasks.collect::<Result<Vec<_>>>()?, catalog.suites());
-        let setups = RunFolder::open(out)?.at_once(|folder| {
-            let add = |(model, answers): (&String, &HashMap<_, Vec<Option<String>>>)| {
-                let mut rows = Vec::new();
-                for (at, entry, task) in &tasks {
-                    for (repeat, patch) in
-                        (0..).zip(answers.get(at).map_or(&[None][..], Vec::as_slice))
-                    {
-                        let (submission, outcome) = unjudged(patch.clone());
-                        rows.push((
-                            Planned {
-                                repeat,
-                                ..Planned::new(entry, task.clone(), submission, &suites)
-                            },
-                            outcome,
-                        ));
-                    }
-                }
-                let setup = Setup::new(
-                    model,
-                    &json!({ "imported": "swebench", "model": model }),
-                    Options::default(),
+        let (suites, mut tasks) = (catalog.suites(), Vec::new());
+        for (at, entry) in entries.iter().enumerate() {
+            if self.tasks.is_some() || models.values().any(|answers| answers.contains_key(&at)) {
+                tasks.push((at, Planned::load(entry, &suites)?));
+            }
+        }
+        let mut setups = Vec::new();
+        for (model, mut answers) in models {
+            let mut rows = Vec::new();
+            for (at, task) in &tasks {
+                let patches = answers.remove(at).unwrap_or(vec![None]);
+                rows.extend(
+                    (0..).zip(patches).map(|(repeat, patch)| unjudged(task, repeat, patch)),
                 );
-                folder.import(&setup, rows, "choose another --out").map(|trials| (setup, trials))
-            };
-            models.iter().map(add).collect()
-        })?;
+            }
+            let origin = json!({ "imported": "swebench", "model": model });
+            setups.push((Setup::new(&model, &origin, Options::default()), rows));
+        }
+        RunFolder::import(&self.out, &setups, "choose another --out")?;
         Ok(Imported { setups, left_out })
     }
 
@@ -100,7 +91,7 @@ impl Import<'_> {
         if let [one, other, ..] = named[..] {
             let cause = format!("`{id}` may be `{}` or `{}`", entries[one].id, entries[other].id);
             return Err(Error::new(cause, "choose the suite with --tasks")
-                .at(self.path, None)
+                .at(&self.path, None)
                 .into());
         }
         Ok(named.first().copied())
@@ -108,11 +99,11 @@ impl Import<'_> {
 
     /// From JSON lines, an array, or an object whose values are the records.
     fn predictions(&self) -> Result<Vec<Prediction>> {
-        let (text, mut records) = (read_data(self.path)?, Vec::new());
+        let (text, mut records) = (read_data(&self.path)?, Vec::new());
         let remedy =
             format!("give each prediction as an object with `{ID}`, `{MODEL}` and `{PATCH}`");
         let refuse =
-            |cause: String, line: Option<usize>| Error::new(cause, &remedy).at(self.path, line);
+            |cause: String, line: Option<usize>| Error::new(cause, &remedy).at(&self.path, line);
         for value in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
             match value
                 .map_err(|error| refuse(format!("this is not JSON: {error}"), Some(error.line())))?
@@ -148,11 +139,9 @@ impl Import<'_> {
     }
 }
 
-fn unjudged(patch: Option<String>) -> (Submission, Outcome) {
-    let Some(source) = patch else { return (Submission::Missing(None), Outcome::Missing(None)) };
+fn unjudged(task: &Planned, repeat: u32, patch: Option<String>) -> (Planned, Outcome) {
     let reported = Reported::new(Status::Unsupported, "a prediction comes without a result");
-    (
-        Submission::Code(Candidate { language: &DIFF, source: source.into() }),
-        Outcome::Imported(reported),
-    )
+    let outcome =
+        if patch.is_some() { Outcome::Imported(reported) } else { Outcome::Missing(None) };
+    (task.answered(repeat, Submission::of(&DIFF, patch.map(Into::into))), outcome)
 }

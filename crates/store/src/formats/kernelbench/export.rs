@@ -1,7 +1,6 @@
 //! Writes a run as folders that KernelBench's analysis script takes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use fairlap_task::{Error, level_and_number};
@@ -9,7 +8,8 @@ use fairlap_verdict::{SizeChoice, Status};
 use serde_json::{Map, Value, json};
 
 use super::{BASELINE_TIMES, CONFIGURATION, NS_IN_MS, RESULTS, UNTIMED, candidate_name, file_of};
-use crate::{Outcome, Result, Setup, StoredSetup, StoredTrial, Trial, refusal};
+use crate::formats::{check_empty, write_file};
+use crate::{Outcome, Result, Setup, StoredSetup, StoredTrial, Trial};
 
 /// One folder, which holds one set-up on one level.
 pub struct Exported {
@@ -38,21 +38,16 @@ pub fn export(setups: &[StoredSetup], out: &Path) -> Result<(Vec<Exported>, usiz
         let remedy = "this format holds only problems whose files are like level1/19_ReLU.py";
         return Err(Error::new("no trial is on a problem of KernelBench", remedy).into());
     }
-    if out.is_file() || fs::read_dir(out).is_ok_and(|mut it| it.next().is_some()) {
-        return Err(refusal(out, "this is not an empty folder", "choose another with --out"));
-    }
+    check_empty(out)?;
     let is_alone = parts.len() == 1;
     let write = |((index, level), mut trials): ((usize, u32), Vec<(u32, &StoredTrial)>)| {
         let setup = &setups[index].setup;
         let name = setup.name.replace(|it: char| !it.is_alphanumeric() && it != '-', "_");
-        let mut folder = out.join(format!("{name}_level{level}"));
-        if is_alone || folder.exists() {
-            folder = if is_alone {
-                out.into()
-            } else {
-                out.join(format!("{name}_{index}_level{level}"))
-            };
-        }
+        let folder = match out.join(format!("{name}_level{level}")) {
+            _ if is_alone => out.into(),
+            taken if taken.exists() => out.join(format!("{name}_{index}_level{level}")),
+            free => free,
+        };
         trials.sort_by_key(|(number, it)| (*number, it.trial.repeat));
         write_level(folder, setup, level, &trials)
     };
@@ -65,11 +60,7 @@ fn write_level(
     level: u32,
     trials: &[(u32, &StoredTrial)],
 ) -> Result<Exported> {
-    let write = |name: &str, text: &[u8]| {
-        let file = folder.join(name);
-        let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&file, text));
-        written.map_err(|error| Error::io("write", &file, &error))
-    };
+    let write = |name: &str, text: &[u8]| write_file(&folder.join(name), text);
     let (mut results, mut times, mut without_speed) = (Map::new(), Map::new(), 0);
     for of_problem in trials.chunk_by(|one, other| one.0 == other.0) {
         let (number, first) = of_problem[0];

@@ -5,21 +5,30 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use fairlap_task::{Catalog, Entry, Error, Format, PYTHON, Precision, read_code, read_text};
-use fairlap_verdict::{Candidate, Device, Options, Rules, SizeChoice, Status};
+use fairlap_verdict::{Device, Options, Rules, SizeChoice, Status};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{BASELINE_TIMES, CONFIGURATION, RESULTS, candidate_key, file_of, results};
 use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Submission, refusal};
 
-pub struct Import<'a> {
-    /// `runs/NAME`, or a file of results in it.
-    pub path: &'a Path,
-    /// Selects the problems that the run was to answer.
-    pub tasks: Option<&'a str>,
-    pub baseline_times: Option<&'a Path>,
-    /// For the set-up, instead of the folder's.
-    pub name: Option<&'a str>,
+#[derive(clap::Args)]
+pub struct Import {
+    /// runs/NAME, or a file of results in it
+    pub path: PathBuf,
+    /// The run folder to write; an existing one gains a set-up
+    #[arg(long, value_name = "RUN")]
+    pub out: PathBuf,
+    /// The problems that it was to answer [default: its level, in the checkout that it lies in or
+    /// the only one that was added]
+    #[arg(long, value_name = "SELECTOR")]
+    pub tasks: Option<String>,
+    /// Baseline times for the speedups, such as results/timing/HARDWARE/baseline_time_torch.json
+    #[arg(long, value_name = "FILE")]
+    pub baseline_times: Option<PathBuf>,
+    /// The set-up's name [default: the folder's]
+    #[arg(long)]
+    pub name: Option<String>,
 }
 
 pub struct Imported {
@@ -54,19 +63,19 @@ struct Contents {
     results: BTreeMap<(u32, u32), Reported>,
 }
 
-impl Import<'_> {
+impl Import {
     /// Everything is read before anything is written.
-    pub fn write_to(&self, out: &Path, catalog: &Catalog) -> Result<Imported> {
-        let contents = Contents::read(self.path)?;
+    pub fn write(&self, catalog: &Catalog) -> Result<Imported> {
+        let contents = Contents::read(&self.path)?;
         let (level, problems) = self.problems(&contents, catalog)?;
         let own_times = Some(contents.folder.join(BASELINE_TIMES)).filter(|it| it.is_file());
-        let times = self.baseline_times.or(own_times.as_deref());
+        let times = self.baseline_times.as_deref().or(own_times.as_deref());
         let times =
             times.map(|it| results::baseline_ns(it, level)).transpose()?.unwrap_or_default();
 
         let keys: BTreeSet<_> = contents.candidates.keys().chain(contents.results.keys()).collect();
         let strays: Vec<_> = keys.iter().filter(|it| !problems.contains_key(&it.0)).collect();
-        if let (Some((number, _)), None) = (strays.first(), self.tasks) {
+        if let (Some((number, _)), None) = (strays.first(), &self.tasks) {
             let cause = format!("it answers problem {number}, which level {level} does not have");
             return Err(refusal(&contents.folder, cause, "name its problems with --tasks"));
         }
@@ -75,18 +84,17 @@ impl Import<'_> {
         for (&number, entry) in &problems {
             let was_asked = contents.configuration.asks_for(number);
             let counts = |sample: &&u32| was_asked || keys.contains(&(number, **sample));
-            let task = entry.load()?;
+            let planned = Planned::load(entry, &suites)?;
             for &repeat in samples.iter().filter(counts) {
                 let baseline_ns = times.get(&file_of(&entry.locator())).copied();
                 let (submission, outcome) = contents.sample((number, repeat), baseline_ns)?;
-                let planned = Planned::new(entry, task.clone(), submission, &suites);
-                rows.push((Planned { repeat, ..planned }, outcome));
+                rows.push((planned.answered(repeat, submission), outcome));
             }
         }
 
         let setup = self.setup(&contents);
         let remedy = "choose another with --name, or another --out";
-        RunFolder::open(out)?.at_once(|folder| folder.import(&setup, rows, remedy))?;
+        RunFolder::import(&self.out, &[(setup.clone(), rows)], remedy)?;
         Ok(Imported { setup, left_out: strays.len() })
     }
 
@@ -101,7 +109,7 @@ impl Import<'_> {
         };
         let origin = json!({ "imported": "kernelbench", "model": configuration.model_name });
         let folder = folder.file_name().unwrap_or_default().to_string_lossy();
-        Setup::new(self.name.unwrap_or(&folder), &origin, options)
+        Setup::new(self.name.as_deref().unwrap_or(&folder), &origin, options)
     }
 
     /// The run's level, and that level's problems by their numbers.
@@ -115,8 +123,7 @@ impl Import<'_> {
                 "name the level that it answers, such as --tasks KernelBench/KernelBench/level1";
             refusal(&contents.folder, cause, remedy)
         };
-        let selector =
-            self.tasks.map(str::to_owned).or_else(|| checkout(&contents.folder, catalog));
+        let selector = self.tasks.clone().or_else(|| checkout(&contents.folder, catalog));
         let selector = selector.ok_or_else(|| refuse("its problems are not known".into()))?;
         let numbered = |entry: Entry| Some((entry.level_and_number()?, entry));
         let all: Vec<_> = catalog.select(&selector)?.into_iter().filter_map(numbered).collect();
@@ -211,8 +218,7 @@ impl Contents {
                 ..Reported::new(Status::Unsupported, format!("{RESULTS} has no result for it"))
             }),
         };
-        let code = |source| Submission::Code(Candidate { language: &PYTHON, source });
-        Ok((source.map_or(Submission::Missing(None), code), outcome))
+        Ok((Submission::of(&PYTHON, source), outcome))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Takes in a results table. Everything is read and checked before anything is written.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::PathBuf;
 
 use fairlap_task::{Error, read_data};
 use fairlap_verdict::{Options, Rules, Status, best};
@@ -21,9 +21,15 @@ const SETTINGS: [&str; 4] = ["model", "provider", "language", "device"];
 /// Rows that differ in one of these are a result and its rejudging, not two trials.
 const CONDITIONS: [&str; 3] = ["rules", "size", "machine"];
 
-pub struct Import<'a> {
-    pub path: &'a Path,
-    /// `None` to go by the file's numbers.
+#[derive(clap::Args)]
+pub struct Import {
+    /// As any spreadsheet saves it; docs/results-table.md lists the columns
+    pub path: PathBuf,
+    /// The run folder to write; an existing one gains the set-ups
+    #[arg(long, value_name = "RUN")]
+    pub out: PathBuf,
+    /// The decimal mark, where a number such as 1,234 leaves it open [default: as the file shows]
+    #[arg(long)]
     pub decimal: Option<Decimal>,
 }
 
@@ -40,9 +46,9 @@ pub struct Imported {
 /// By task and repeat, the rows of each trial.
 type Trials<'a> = IndexMap<(String, u32), Vec<Record<'a>>>;
 
-impl Import<'_> {
-    pub fn write_to(&self, out: &Path) -> Result<Imported> {
-        let sheet = Sheet::read(&read_data(self.path)?).map_err(|it| self.refusal(vec![it]))?;
+impl Import {
+    pub fn write(&self) -> Result<Imported> {
+        let sheet = Sheet::read(&read_data(&self.path)?).map_err(|it| self.refusal(vec![it]))?;
         let (reader, mut faults) = (Reader::new(&sheet, self.decimal), Vec::new());
         let read = |line| reader.record(line).map_err(|it| faults.push(it)).ok();
         let mut records: Vec<_> = sheet.lines.iter().filter_map(read).collect();
@@ -57,7 +63,7 @@ impl Import<'_> {
         let other_columns: Vec<_> =
             sheet.columns.iter().filter(|it| !it.is_empty() && !is_ours(it)).cloned().collect();
         let by_turn = setups.values().flat_map(Trials::values).filter(|it| it.len() > 1).count();
-        let setups = RunFolder::open(out)?.at_once(|folder| {
+        let setups = RunFolder::open(&self.out)?.at_once(|folder| {
             let add = |(name, trials): (&str, Trials)| {
                 let setup = setup(name, &trials, &other_columns);
                 folder.admit_new(&setup, "choose another --out")?;
@@ -77,7 +83,7 @@ impl Import<'_> {
     fn refusal(&self, mut faults: Vec<Fault>) -> Error {
         faults.sort_by_key(|it| it.line);
         let more = faults.len().saturating_sub(MOST_FAULTS_SHOWN);
-        let located = |Fault { line, error }| error.at(self.path, line).to_string();
+        let located = |Fault { line, error }| error.at(&self.path, line).to_string();
         let mut lines: Vec<_> = faults.into_iter().take(MOST_FAULTS_SHOWN).map(located).collect();
         lines.extend((more > 0).then(|| format!("There are {more} more faults.")));
         Error::new(lines.join("\n") + "\nNothing was imported.", "")

@@ -10,7 +10,7 @@ mod sheet;
 pub(crate) use export::row;
 pub use export::{write_csv, write_json_lines};
 pub use import::{Import, Imported};
-pub use numbers::Decimal;
+use numbers::Decimal;
 
 /// A spreadsheet takes a cell that starts with one of these for a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];

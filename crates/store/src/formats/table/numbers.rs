@@ -4,7 +4,7 @@
 const SPACERS: [char; 3] = [' ', '\u{a0}', '\u{202f}'];
 const UNKNOWNS: [&str; 10] = ["", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Decimal {
     Point,
     Comma,
