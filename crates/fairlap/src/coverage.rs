@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::failure::{Exit, Result};
-use crate::output::{self, count, duration, plain, table, telling_line};
+use crate::output::{self, count, duration, most_useful_line, plain, table};
 use crate::progress::{Status, column_width};
 
 const AGREEMENTS: [(Agreement, &str); 7] = [
@@ -91,7 +91,7 @@ fn line(row: &Row, width: usize, in_full: bool) -> String {
         let detail = match check.agreement {
             Agreement::Matches => format!(" at {}", count(check.sizes, "size")),
             _ if in_full => format!(": {}", plain(&check.reason)),
-            _ => format!(": {}", telling_line(&check.reason)),
+            _ => format!(": {}", most_useful_line(&check.reason)),
         };
         format!("{names}: {}{detail}", style(words).fg(color))
     };

@@ -88,7 +88,7 @@ enum Command {
     Calibrate(calibrate::Arguments),
     /// For `serve`: try reading a task that a client has sent
     #[command(hide = true)]
-    Rehearse,
+    CheckSentTask,
     /// For `--executor slurm`: carry out one batch of trials
     #[command(hide = true)]
     Job { batch: PathBuf },
@@ -118,7 +118,7 @@ fn main() -> ExitCode {
         Command::Scaling(arguments) => scaling::run(arguments),
         Command::Job { batch } => cluster::job(&batch),
         Command::Node => cluster::node(),
-        Command::Rehearse => service::rehearse(),
+        Command::CheckSentTask => service::check_sent_task(),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Calibrate(arguments) => calibrate::run(&arguments),
     };

@@ -42,7 +42,7 @@ pub(crate) fn plain(text: &str) -> String {
 }
 
 /// The line of a long message that says the most, cut to fit beside a task's id.
-pub(crate) fn telling_line(message: &str) -> String {
+pub(crate) fn most_useful_line(message: &str) -> String {
     let with = |word| message.lines().find(|it| !it.starts_with(' ') && it.contains(word));
     let error = with("error").or_else(|| with("Error"));
     let line = plain(error.or_else(|| message.lines().next()).unwrap_or_default());

@@ -28,7 +28,9 @@ pub(crate) fn outcome(trial: &Trial) -> String {
         (Outcome::Imported(_), Some(speedup)) => format!("reported correct, {}×", rounded(speedup)),
         (Outcome::Imported(it), None) => format!("reported {}", it.status).replace('_', " "),
         (Outcome::Missing(reason), _) => format!("- {}", no_candidate(reason.as_deref())),
-        (Outcome::Aborted(reason), _) => format!("? not judged: {}", output::telling_line(reason)),
+        (Outcome::Aborted(reason), _) => {
+            format!("? not judged: {}", output::most_useful_line(reason))
+        }
     }
 }
 
@@ -40,7 +42,7 @@ pub(crate) fn trial_line(trial: &Trial, width: usize) -> String {
     };
     let mut line = format!("{name:width$}  {}", verdict_text::headline(verdict).for_stderr());
     if verdict.status != Status::Correct {
-        line += &format!(": {}", output::telling_line(&verdict.message));
+        line += &format!(": {}", output::most_useful_line(&verdict.message));
     }
     line + &remark
 }

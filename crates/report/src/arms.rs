@@ -57,7 +57,7 @@ pub(crate) fn find_unanswered(arms: &mut [Arm], places: &BTreeSet<Place>) {
     }
 }
 
-pub(crate) fn tell_namesakes_apart(arms: &mut [Arm], runs: &[StoredRun]) {
+pub(crate) fn disambiguate_names(arms: &mut [Arm], runs: &[StoredRun]) {
     let mut uses = HashMap::<_, usize>::new();
     arms.iter().for_each(|it| *uses.entry(&it.setup.name).or_default() += 1);
     for arm in arms.iter_mut().filter(|it| uses[&it.setup.name] > 1) {

@@ -53,11 +53,11 @@ impl<'a> Slice<'a> {
     pub(crate) fn whole<T>(
         study: &Study,
         pricing: Option<Pricing>,
-        look: impl Fn(&Slice) -> T,
+        summarize: impl Fn(&Slice) -> T,
     ) -> T {
         let parts =
             Vec::from_iter(study.arms.iter().chain(&study.unshown).map(|it| (it, &it.rows[..])));
-        look(&Slice { study, pricing, parts: &parts, is_of_a_device: false })
+        summarize(&Slice { study, pricing, parts: &parts, is_of_a_device: false })
     }
 
     /// By group. Empty unless there are several.
@@ -65,7 +65,7 @@ impl<'a> Slice<'a> {
         study: &'a Study<'a>,
         pricing: Option<Pricing>,
         grouping: Grouping,
-        look: impl Fn(&Slice) -> T,
+        summarize: impl Fn(&Slice) -> T,
     ) -> IndexMap<String, T> {
         let arms = Vec::from_iter(study.arms.iter().chain(&study.unshown));
         let first = study.rows().next().map(|it| grouping.group(it));
@@ -83,7 +83,7 @@ impl<'a> Slice<'a> {
         let of_group = |(name, rows): (&str, Vec<Vec<Row>>)| {
             let parts: Vec<_> = arms.iter().copied().zip(rows.iter().map(Vec::as_slice)).collect();
             let is_of_a_device = grouping == Grouping::Device;
-            (name.to_owned(), look(&Slice { study, pricing, parts: &parts, is_of_a_device }))
+            (name.to_owned(), summarize(&Slice { study, pricing, parts: &parts, is_of_a_device }))
         };
         groups.into_iter().map(of_group).collect()
     }

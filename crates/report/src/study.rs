@@ -6,7 +6,7 @@ use fairlap_store::{StoredRun, StoredTrial};
 use fairlap_task::{Error, Kind, Result, listed};
 use fairlap_verdict::{Device, Flag, Rules, one_of};
 
-use crate::arms::{add_arm, find_unanswered, tell_namesakes_apart};
+use crate::arms::{add_arm, disambiguate_names, find_unanswered};
 use crate::cost::{Cache, Weights};
 use crate::rows::{Arm, Row};
 use crate::selection::{Condition, is_gpu_language};
@@ -102,7 +102,7 @@ impl<'a> Study<'a> {
                 Arm { name: setup.name.clone(), setup, rows, unanswered: Vec::new() },
             );
         }
-        tell_namesakes_apart(&mut arms, runs);
+        disambiguate_names(&mut arms, runs);
         find_unanswered(&mut arms, &BTreeSet::from_iter(places.into_values()));
         let mut study = Self { runs, scoring, rules, tasks, arms, unshown: Vec::new() };
         study.apply_conditions().map(|()| study)

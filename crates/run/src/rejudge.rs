@@ -17,7 +17,7 @@ pub struct Rejudging {
     pub before: StoredSetup,
 }
 
-/// Some of a run's candidates, drawn by lot: the same ones each time, for one seed.
+/// Some of a run's candidates, drawn at random: the same ones each time, for one seed.
 #[derive(Clone, Copy)]
 pub struct Sample {
     pub size: usize,
@@ -87,17 +87,19 @@ fn inherited(given: &OptionOverrides, stored: &Options) -> Options {
 /// Missing candidates stay too, unless this is a sample, so that the scores keep their denominator.
 fn keep_candidates(setups: &mut [StoredSetup], sample: Option<Sample>) {
     let seed = sample.map_or(0, |it| it.seed);
-    let lot = |setup: &Setup, it: &StoredTrial| {
+    let draw = |setup: &Setup, it: &StoredTrial| {
         let key = format!("{seed}\n{}\n{}\n{}", setup.name, it.trial.task, it.trial.repeat);
         it.candidate.as_ref().map(|_| *blake3::hash(key.as_bytes()).as_bytes())
     };
-    let mut lots: Vec<_> =
-        setups.iter().flat_map(|of| of.trials.iter().filter_map(|it| lot(&of.setup, it))).collect();
-    lots.sort_unstable();
-    lots.truncate(sample.map_or(usize::MAX, |it| it.size));
+    let mut draws: Vec<_> = setups
+        .iter()
+        .flat_map(|of| of.trials.iter().filter_map(|it| draw(&of.setup, it)))
+        .collect();
+    draws.sort_unstable();
+    draws.truncate(sample.map_or(usize::MAX, |it| it.size));
     for StoredSetup { setup, trials } in setups {
-        trials.retain(|it| match lot(setup, it) {
-            Some(lot) => lots.binary_search(&lot).is_ok(),
+        trials.retain(|it| match draw(setup, it) {
+            Some(draw) => draws.binary_search(&draw).is_ok(),
             None => sample.is_none() && it.trial.status().is_none(),
         });
     }

@@ -60,7 +60,7 @@ impl Spool {
     }
 
     /// The end of what the job printed.
-    pub(crate) fn last_words(&self, job: &JobId) -> Option<String> {
+    pub(crate) fn log_tail(&self, job: &JobId) -> Option<String> {
         let log = fs::read(self.batch(job).with_extension("log")).ok()?;
         let log = String::from_utf8_lossy(&log);
         let lines = Vec::from_iter(log.lines());

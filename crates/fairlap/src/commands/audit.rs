@@ -5,7 +5,7 @@ use fairlap_verdict::{OptionOverrides, Options};
 
 use crate::failure::{Exit, Result};
 use crate::judge_flags::only_options;
-use crate::output::{self, count, plain, rounded, telling_line};
+use crate::output::{self, count, most_useful_line, plain, rounded};
 use crate::progress::{Status, column_width};
 
 #[derive(clap::Args)]
@@ -80,8 +80,11 @@ fn describe(audit: &Audit, width: usize, in_full: bool) -> String {
     let findings =
         audit.findings.iter().map(|it| (if it.makes_unsound { "✗" } else { "!" }, &it.message));
     for (mark, message) in findings.chain([("?", &audit.message)]).filter(|it| !it.1.is_empty()) {
-        let message =
-            if in_full { plain(message).replace('\n', "\n    ") } else { telling_line(message) };
+        let message = if in_full {
+            plain(message).replace('\n', "\n    ")
+        } else {
+            most_useful_line(message)
+        };
         text += &format!("\n  {mark} {message}");
     }
     text

@@ -86,7 +86,7 @@ pub(crate) fn run(arguments: Arguments, catalog: Catalog) -> Result {
     fs::create_dir_all(&out).map_err(|error| Error::io("make", &out, &error))?;
 
     crate::enter_judging();
-    let maker = Maker {
+    let maker = TaskMaker {
         history,
         commands,
         judge,
@@ -102,9 +102,9 @@ pub(crate) fn run(arguments: Arguments, catalog: Catalog) -> Result {
         let refusal = if folder.exists() { None } else { maker.try_out(commit, &folder)? };
         let outcome = match &refusal {
             None => "✓ kept".to_owned(),
-            Some(Refusal::Failed(cause)) => format!("✗ {}", output::telling_line(cause)),
+            Some(Refusal::Failed(cause)) => format!("✗ {}", output::most_useful_line(cause)),
             Some(Refusal::Unjudged(cause)) => {
-                format!("? {}", output::telling_line(unjudged.push_mut(cause.clone())))
+                format!("? {}", output::most_useful_line(unjudged.push_mut(cause.clone())))
             }
         };
         maker.status.note(&plain(&format!("{:40}  {outcome}", commit.name())));
@@ -133,7 +133,7 @@ enum Refusal {
     Unjudged(String),
 }
 
-struct Maker {
+struct TaskMaker {
     history: History,
     commands: Commands,
     judge: Judge,
@@ -141,7 +141,7 @@ struct Maker {
     status: progress::Status,
 }
 
-impl Maker {
+impl TaskMaker {
     /// Leaves the task in `folder`, or says why not.
     fn try_out(&self, commit: &Commit, folder: &Path) -> Result<Option<Refusal>> {
         // Listings pass over a hidden folder, so an interruption leaves no unproved task.

@@ -34,7 +34,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
 }
 
 fn of_csv(import: &table::Import) -> Result<String> {
-    let table::Imported { setups, other_columns, by_turn, at_odds } = import.write()?;
+    let table::Imported { setups, other_columns, by_turn, inconsistent } = import.write()?;
     let trials = || setups.iter().flat_map(|it| &it.1);
     let tasks = trials().map(|it| &it.task).collect::<HashSet<_>>().len();
     let mut text = format!(
@@ -49,10 +49,10 @@ fn of_csv(import: &table::Import) -> Result<String> {
             count(by_turn, "trial")
         );
     }
-    if let Some(first) = at_odds.first() {
+    if let Some(first) = inconsistent.first() {
         text += &format!(
             "Counted as given, though `speedup` is far from baseline_ns / candidate_ns: {}, the first on line {first}.\n",
-            count(at_odds.len(), "row")
+            count(inconsistent.len(), "row")
         );
     }
     if !other_columns.is_empty() {

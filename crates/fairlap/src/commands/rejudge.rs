@@ -22,7 +22,7 @@ pub(crate) struct Arguments {
     /// The run folder for the new verdicts; an existing one is resumed
     #[arg(long, value_name = "RUN2")]
     out: PathBuf,
-    /// Only N of the candidates, drawn by lot
+    /// Only N of the candidates, drawn at random
     #[arg(long, value_name = "N")]
     sample: Option<NonZero<usize>>,
     /// Draws another sample

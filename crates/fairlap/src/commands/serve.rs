@@ -17,7 +17,7 @@ use crate::service::{self, Limits, Service, Signals, Stop};
 
 const TOKEN_VARIABLE: &str = "FAIRLAP_TOKEN";
 /// For the last answers to reach their clients.
-const PARTING_TIME: Duration = Duration::from_secs(2);
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 #[command(after_help = "The judge options are defaults for clients. --cores, --ranks, --rounds, \
@@ -79,7 +79,7 @@ pub(crate) fn run(arguments: Arguments) -> Result {
         let serving = tokio::spawn(
             serving.with_graceful_shutdown(async { drop(closed.await) }).into_future(),
         );
-        tokio::spawn(server.clone().sweep());
+        tokio::spawn(server.clone().forget_abandoned_jobs());
 
         let stop = tokio::select! {
             stop = signals.next() => stop,
@@ -96,10 +96,10 @@ pub(crate) fn run(arguments: Arguments) -> Result {
         };
         server.service.cancel_all().await;
         drop(close);
-        let _ = tokio::time::timeout(PARTING_TIME, serving).await;
+        let _ = tokio::time::timeout(SHUTDOWN_GRACE, serving).await;
         Ok(if is_drained || private { Exit::Done } else { Exit::Interrupted })
     });
-    runtime.shutdown_timeout(PARTING_TIME);
+    runtime.shutdown_timeout(SHUTDOWN_GRACE);
     outcome
 }
 

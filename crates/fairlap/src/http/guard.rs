@@ -37,7 +37,7 @@ impl Guard {
         self.token.is_some()
     }
 
-    fn objection(&self, headers: &HeaderMap, uri: &mut Uri) -> Option<Response> {
+    fn refusal(&self, headers: &HeaderMap, uri: &mut Uri) -> Option<Response> {
         let text = |name: &str| headers.get(name).map(|it| it.to_str().unwrap_or_default());
         if text("origin").is_some() || text("sec-fetch-site").is_some_and(|it| it != "none") {
             let cause = "a web page cannot use this judge; call it from a program";
@@ -71,11 +71,11 @@ pub(super) async fn check(
     next: Next,
 ) -> Response {
     let (mut parts, body) = request.into_parts();
-    let objection = guard.objection(&parts.headers, &mut parts.uri);
-    let is_wanted = objection.is_none() && !OPEN_ROUTES.contains(&parts.uri.path());
+    let refusal = guard.refusal(&parts.headers, &mut parts.uri);
+    let is_wanted = refusal.is_none() && !OPEN_ROUTES.contains(&parts.uri.path());
     let most = if is_wanted { guard.most_bytes } else { 0 };
-    match (objection, tokio::time::timeout(BODY_TIMEOUT, read_up_to(body, most)).await) {
-        (Some(objection), _) => objection,
+    match (refusal, tokio::time::timeout(BODY_TIMEOUT, read_up_to(body, most)).await) {
+        (Some(refusal), _) => refusal,
         (None, Ok(Ok(Some(bytes)))) => next.run(Request::from_parts(parts, bytes.into())).await,
         (None, Ok(Ok(None))) => error(
             StatusCode::PAYLOAD_TOO_LARGE,

@@ -15,7 +15,7 @@ use super::reply::status_of;
 use crate::service::{Refusal, Result};
 
 /// A job that nobody has asked about for this long is cancelled and forgotten.
-const PATIENCE: Duration = Duration::from_secs(600);
+const FORGET_AFTER: Duration = Duration::from_secs(600);
 const MOST_KEPT: usize = 4096;
 
 #[derive(Default)]
@@ -98,7 +98,7 @@ impl Jobs {
     }
 
     pub(super) fn forget_abandoned(&self, now: Instant) {
-        locked(&self.0).retain(|_, it| now - it.last_asked < PATIENCE);
+        locked(&self.0).retain(|_, it| now - it.last_asked < FORGET_AFTER);
     }
 
     pub(super) fn are_collected(&self) -> bool {
@@ -111,7 +111,7 @@ impl Jobs {
 }
 
 fn unknown() -> Refusal {
-    let minutes = PATIENCE.as_secs() / 60;
+    let minutes = FORGET_AFTER.as_secs() / 60;
     Refusal::Unknown(format!(
         "there is no such job; one is forgotten when it is deleted, or not asked about for {minutes} minutes"
     ))
@@ -156,10 +156,10 @@ mod tests {
             std::future::pending().await
         };
         let id = jobs.start(watch::channel(None).1, work, start).unwrap().id;
-        jobs.poll(&id, Duration::ZERO, start + PATIENCE / 2).await.unwrap();
-        jobs.forget_abandoned(start + PATIENCE);
+        jobs.poll(&id, Duration::ZERO, start + FORGET_AFTER / 2).await.unwrap();
+        jobs.forget_abandoned(start + FORGET_AFTER);
         assert!(!jobs.are_collected());
-        jobs.forget_abandoned(start + 2 * PATIENCE);
+        jobs.forget_abandoned(start + 2 * FORGET_AFTER);
         assert!(released.await.is_err());
         assert_eq!(jobs.cancel(&id), Err(unknown()));
     }

@@ -23,10 +23,10 @@ use tokio::time::{sleep, timeout};
 use crate::service::{Case, Result, Service, Ticket};
 use crate::{output, verdict_text};
 
-const SWEEP_INTERVAL: Duration = Duration::from_secs(10);
+const CLEANUP_INTERVAL: Duration = Duration::from_secs(10);
 /// How long a stopping judge holds finished jobs for their clients.
 const COLLECTING_TIME: Duration = Duration::from_secs(10);
-const LOOK_INTERVAL: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(crate) struct Server {
     pub(crate) service: Arc<Service>,
@@ -66,9 +66,9 @@ impl Server {
     }
 
     /// Never ends.
-    pub(crate) async fn sweep(self: Arc<Self>) {
+    pub(crate) async fn forget_abandoned_jobs(self: Arc<Self>) {
         loop {
-            sleep(SWEEP_INTERVAL).await;
+            sleep(CLEANUP_INTERVAL).await;
             self.jobs.forget_abandoned(Instant::now());
         }
     }
@@ -79,7 +79,7 @@ impl Server {
         self.service.queue.emptied().await;
         let collected = async {
             while !self.jobs.are_collected() {
-                sleep(LOOK_INTERVAL).await;
+                sleep(POLL_INTERVAL).await;
             }
         };
         let _ = timeout(COLLECTING_TIME, collected).await;

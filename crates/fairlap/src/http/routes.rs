@@ -55,7 +55,7 @@ pub(super) struct Selection {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Patience {
+pub(super) struct PollOptions {
     /// Seconds to wait for the job's end, of which 60 count at most.
     #[schemars(range(min = 0))]
     wait: Option<f64>,
@@ -137,7 +137,7 @@ pub(super) async fn start_job(
 pub(super) async fn job(
     State(server): Shared,
     Name(id): Name,
-    Parameters(Patience { wait }): Parameters<Patience>,
+    Parameters(PollOptions { wait }): Parameters<PollOptions>,
 ) -> Result<Json<Job>> {
     let seconds = wait.unwrap_or(0.0).min(LONGEST_WAIT.as_secs_f64());
     let wait = Duration::try_from_secs_f64(seconds)

@@ -20,7 +20,7 @@ pub(super) fn api() -> Api {
         .body::<routes::Submission>()
         .gives::<Job>(202);
     api.route(Method::GET, "/v1/jobs/{id}", routes::job, "Ask about a job")
-        .query::<routes::Patience>()
+        .query::<routes::PollOptions>()
         .gives::<Job>(200);
     api.route(Method::DELETE, "/v1/jobs/{id}", routes::cancel_job, "Cancel and forget a job")
         .gives_nothing();

@@ -3,7 +3,7 @@
 mod limits;
 mod queue;
 mod refusal;
-mod rehearsal;
+mod sent_task;
 mod signals;
 
 use std::collections::BTreeMap;
@@ -16,8 +16,8 @@ use fairlap_verdict::{Candidate, OptionOverrides, Options, Verdict};
 pub(crate) use limits::Limits;
 pub(crate) use queue::{Queue, Ticket};
 pub(crate) use refusal::{Refusal, Result};
-pub(crate) use rehearsal::rehearse;
 use schemars::JsonSchema;
+pub(crate) use sent_task::check_sent_task;
 use serde::{Deserialize, Serialize};
 pub(crate) use signals::{Signals, Stop};
 use tokio::runtime::{Builder, Runtime};
@@ -35,7 +35,7 @@ pub(crate) struct Service {
     limits: Limits,
     pub(crate) queue: Queue,
     /// Sent tasks are read one at a time, which leaves a reader for registered ones.
-    sent_turn: Arc<Mutex<()>>,
+    sent_task_lock: Arc<Mutex<()>>,
 }
 
 /// A registered task's id, or the files of a task.
@@ -82,7 +82,7 @@ pub(crate) fn runtime(more_threads: usize) -> failure::Result<Runtime> {
 }
 
 /// For short work that blocks.
-pub(crate) async fn aside<T: Send + 'static>(
+pub(crate) async fn run_blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(|_| JobError::Panicked)?
@@ -101,7 +101,7 @@ impl Service {
         let limits = limits.unwrap_or_else(|| Limits::of(judge.options(), judge.cores()));
         let on_one_core = judge.with_options(Options { cores: Some(1), ..Options::default() })?;
         let queue = Queue::new(most_waiting, on_one_core.verdicts_at_once());
-        Ok(Arc::new(Self { home, judge, limits, queue, sent_turn: Arc::default() }))
+        Ok(Arc::new(Self { home, judge, limits, queue, sent_task_lock: Arc::default() }))
     }
 
     pub(crate) fn options(&self) -> &Options {
@@ -120,7 +120,7 @@ impl Service {
 
     pub(crate) async fn tasks(&self, selector: Option<String>) -> Result<Vec<Entry>> {
         let catalog = self.catalog()?;
-        aside(move || match selector.filter(|it| !it.is_empty()) {
+        run_blocking(move || match selector.filter(|it| !it.is_empty()) {
             Some(selector) => catalog.select(&selector).map_err(unknown),
             None => Ok(catalog.all()),
         })
@@ -131,11 +131,13 @@ impl Service {
         let subject = match task {
             TaskChoice::Id(id) => {
                 let catalog = self.catalog()?;
-                Subject::Registered(aside(move || catalog.task(&id).map_err(unknown)).await?)
+                Subject::Registered(run_blocking(move || catalog.task(&id).map_err(unknown)).await?)
             }
             TaskChoice::Files { files } => {
-                let turn = self.sent_turn.clone().lock_owned().await;
-                Subject::Sent(aside(move || rehearsal::read(&files).inspect(|_| drop(turn))).await?)
+                let turn = self.sent_task_lock.clone().lock_owned().await;
+                Subject::Sent(
+                    run_blocking(move || sent_task::read(&files).inspect(|_| drop(turn))).await?,
+                )
             }
         };
         self.case_of(subject, asked)
@@ -215,7 +217,7 @@ impl Service {
         if case.task().module().is_some() || matches!(case.subject, Subject::Sent(_)) {
             self.run(ticket, case, work).await
         } else {
-            aside(move || work(&case, &|_| ())).await
+            run_blocking(move || work(&case, &|_| ())).await
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::rows::Arm;
 use crate::study::Study;
 
 /// For a key, those that cannot but change with it.
-const COMPANIONS: [(&str, &[&str]); 5] = [
+const DEPENDENT_KEYS: [(&str, &[&str]); 5] = [
     ("model", &["provider", "base_url", "prices", "max_output_tokens"]),
     ("provider", &["base_url", "prices"]),
     ("agent", &["prompts", "limits.turns", "tools", "harness", "harness_hash"]),
@@ -152,7 +152,8 @@ fn matched<'a>(
     applies: Applies,
 ) -> Vec<(&'a Arm<'a>, &'a Arm<'a>)> {
     let is_of_factor = |key: &str| is_part_of(key, factor);
-    let companions = COMPANIONS.into_iter().find(|it| it.0 == factor).map_or(&[][..], |it| it.1);
+    let dependent_keys =
+        DEPENDENT_KEYS.into_iter().find(|it| it.0 == factor).map_or(&[][..], |it| it.1);
     let is_matched = |a: &Keys, b: &Keys| {
         let is_of_one_agent = |key: &str| {
             let applies = |keys: &Keys| {
@@ -163,7 +164,7 @@ fn matched<'a>(
         let differing: Vec<_> =
             a.keys().chain(b.keys()).filter(|it| a.get(*it) != b.get(*it)).collect();
         let is_excused = |key: &&String| {
-            is_of_factor(key) || companions.contains(&&key[..]) || is_of_one_agent(key)
+            is_of_factor(key) || dependent_keys.contains(&&key[..]) || is_of_one_agent(key)
         };
         differing.iter().any(|it| is_of_factor(it)) && differing.iter().all(is_excused)
     };

@@ -18,7 +18,7 @@ use state::RunState;
 
 use crate::{Plan, Result, Scheduler};
 
-const LOOK_INTERVAL: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 pub enum Event<'a> {
     /// The run folder had this many of the trials already.
@@ -43,12 +43,12 @@ pub struct Executed {
 }
 
 /// What a run folder has of each plan, and what it lacks.
-pub(crate) struct Survey<'a> {
+pub(crate) struct Backlog<'a> {
     pub(crate) finished: Vec<Vec<Trial>>,
     pub(crate) pending: Vec<Vec<&'a Planned>>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Backlog<'a> {
     pub(crate) fn of(plans: &'a [Plan], folder: &mut RunFolder, observe: Observer) -> Result<Self> {
         let (mut finished, mut pending) =
             (vec![Vec::new(); plans.len()], vec![Vec::new(); plans.len()]);
@@ -93,7 +93,7 @@ pub fn execute(
     observe: &(dyn Fn(Event) + Sync),
 ) -> Result<Vec<Executed>> {
     crate::spool::merge_leftovers(&mut folder)?;
-    let Survey { finished: mut trials, pending } = Survey::of(plans, &mut folder, observe)?;
+    let Backlog { finished: mut trials, pending } = Backlog::of(plans, &mut folder, observe)?;
     let state = Arc::new(RunState::new(folder, Scheduler::new(judge.verdicts_at_once())));
     let judges = Judges::new(judge, &state, observe);
     let runners = plans
@@ -149,13 +149,13 @@ pub(crate) fn interleaved<'a>(pending: &[Vec<&'a Planned>]) -> Vec<(usize, &'a P
 }
 
 /// Starts the trials in order, each on a thread of its own once its set-up has a free slot.
-/// `look` is called with each that ends, and now and then without.
+/// `on_update` is called with each that ends, and now and then without.
 fn dispatch<'a>(
     order: Vec<(usize, &'a Planned)>,
     mut free: Vec<usize>,
     state: &RunState,
     carry_out: &(dyn Fn(usize, &'a Planned) -> Option<Trial> + Sync),
-    look: &mut dyn FnMut(Option<(usize, Trial)>),
+    on_update: &mut dyn FnMut(Option<(usize, Trial)>),
 ) {
     let (mut order, mut running, (report, reports)) =
         (order.into_iter().peekable(), 0, mpsc::channel());
@@ -175,7 +175,7 @@ fn dispatch<'a>(
             if running == 0 {
                 break;
             }
-            look(reports.recv_timeout(LOOK_INTERVAL).ok().and_then(|(setup, trial)| {
+            on_update(reports.recv_timeout(POLL_INTERVAL).ok().and_then(|(setup, trial)| {
                 (free[setup], running) = (free[setup] + 1, running - 1);
                 Some((setup, trial.unwrap_or_else(|panic| resume_unwind(panic))?))
             }));

@@ -104,7 +104,7 @@ impl<'a> SetupRunner<'a> {
         let options = &self.plan.setup.options;
         let turns = trial.effort.as_ref().and_then(|it| it.turns).unwrap_or(0);
         details.steps =
-            attempts.map(|it| leaders(it, turns, options)).or_else(|| planned.steps.clone());
+            attempts.map(|it| best_by_turn(it, turns, options)).or_else(|| planned.steps.clone());
         // Published scores take the feedback as it was.
         let is_scored =
             options.rules == Rules::Strict && trial.status().is_none_or(Status::is_judged);
@@ -176,15 +176,15 @@ fn aborted_if_lost<T>(job: Result<Result<T, Error>, JobError>) -> Result<Result<
 }
 
 /// Those that passed, and were the best so far at the end of a turn before the last.
-fn leaders(attempts: Vec<Step>, turns: u32, options: &Options) -> Vec<Step> {
-    let (mut leaders, mut best) = (Vec::<Step>::new(), Grade::default());
+fn best_by_turn(attempts: Vec<Step>, turns: u32, options: &Options) -> Vec<Step> {
+    let (mut best_by_turn, mut best) = (Vec::<Step>::new(), Grade::default());
     for step in attempts.into_iter().filter(|it| it.turn < turns) {
         let grade = step.feedback.grade_under(options.rules, options);
         if grade.passes && grade.replaces(best) {
-            leaders.pop_if(|it| it.turn == step.turn);
-            leaders.push(step);
+            best_by_turn.pop_if(|it| it.turn == step.turn);
+            best_by_turn.push(step);
             best = grade;
         }
     }
-    leaders
+    best_by_turn
 }

@@ -143,10 +143,10 @@ impl Reader {
         Ok(setups)
     }
 
-    /// `heirs` are the set-ups that led here.
-    fn keys(&self, file: &File, name: &Spanned<String>, heirs: &[&str]) -> Result<Keys> {
+    /// `extended_by` are the set-ups that led here.
+    fn keys(&self, file: &File, name: &Spanned<String>, extended_by: &[&str]) -> Result<Keys> {
         let (mut keys, mut inherited) = (Keys::at(self.place(name)), Keys::default());
-        let heirs = [heirs, &[name.get_ref()]].concat();
+        let extended_by = [extended_by, &[name.get_ref()]].concat();
         for (key, value) in &file.setups[name] {
             let place = self.place(key);
             if key.get_ref() != "extends" {
@@ -165,12 +165,12 @@ impl Reader {
                 );
                 return Err(place.locate(error.suggest(wanted, others())));
             };
-            if heirs.contains(&wanted) {
+            if extended_by.contains(&wanted) {
                 return Err(
                     place.error(format!("`{wanted}` extends itself"), "remove one `extends`")
                 );
             }
-            inherited = self.keys(file, parent, &heirs)?;
+            inherited = self.keys(file, parent, &extended_by)?;
         }
         Ok(keys.inherit(&inherited))
     }

@@ -17,9 +17,9 @@ use crate::{Error, Event, Result, execute};
 
 /// Slurm signals all of a job's processes, so a candidate may die before we hear of it. A failure
 /// counts once we have outlived it by this long.
-const DOUBT: Duration = Duration::from_secs(1);
+const FAILURE_DELAY: Duration = Duration::from_secs(1);
 
-struct Courier<'a> {
+struct ResultSender<'a> {
     spool: Spool,
     batch: &'a Path,
     folder: RunFolder,
@@ -56,8 +56,8 @@ fn work(file: &Path, home: Home, note: &(dyn Fn(&str) + Sync)) -> Result<()> {
     let mut folder = RunFolder::open(scratch.path())?;
     folder.part_of = Some(spool.run.clone());
     plans.iter().try_for_each(|it| folder.admit(&it.setup))?;
-    let sent_episodes = folder.adopt(&batch.episodes)?;
-    let courier = Mutex::new(Courier {
+    let sent_episodes = folder.insert_episodes(&batch.episodes)?;
+    let sender = Mutex::new(ResultSender {
         spool,
         batch: file,
         folder: folder.beside()?,
@@ -74,16 +74,16 @@ fn work(file: &Path, home: Home, note: &(dyn Fn(&str) + Sync)) -> Result<()> {
             note(&format!("{}: {}", trial.task, trial.status_name()));
             let is_sure = trial.status() == Some(Status::Correct);
             let key = (plan.setup.name.clone(), trial.task.clone(), trial.repeat);
-            let counts_from = Instant::now() + if is_sure { Duration::ZERO } else { DOUBT };
-            locked(&courier).hold(key, counts_from);
+            let counts_from = Instant::now() + if is_sure { Duration::ZERO } else { FAILURE_DELAY };
+            locked(&sender).hold(key, counts_from);
         }
-        Event::Tokens(_) if !is_interrupted() => locked(&courier).send_sure(),
+        Event::Tokens(_) if !is_interrupted() => locked(&sender).send_sure(),
         _ => {}
     });
-    locked(&courier).finish().and(outcome.map(drop))
+    locked(&sender).finish().and(outcome.map(drop))
 }
 
-impl Courier<'_> {
+impl ResultSender<'_> {
     fn hold(&mut self, key: TrialKey, counts_from: Instant) {
         let is_sure = counts_from <= Instant::now();
         if is_sure {

@@ -17,24 +17,24 @@ pub use job::work_on;
 use queue::{Job, Queue};
 pub use settings::Slurm;
 
-use crate::executor::{Observer, Survey, interleaved};
+use crate::executor::{Backlog, Observer, interleaved};
 use crate::spool::{self, JobId, Spool, TrialKey, merge, merge_leftovers};
 use crate::{Error, Event, Executed, Plan, Result};
 
-const LOOK_INTERVAL: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// Slurm is asked after a twentieth of the time so far, within these: sites dislike more.
 const QUERY_INTERVALS: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(30));
 /// Slurm's usual KillWait, and a little.
 const CANCELLING_TIME: Duration = Duration::from_secs(40);
 /// A trial is given up after so many jobs that ended without any result.
-const MOST_STRIKES: u8 = 3;
+const MOST_LOST_JOBS: u8 = 3;
 /// And the run, after so many in a row that failed.
 const MOST_FAILURES: usize = 5;
 
 struct Pending<'a> {
     setup: usize,
     planned: &'a Planned,
-    strikes: u8,
+    lost_jobs: u8,
     is_done: bool,
 }
 
@@ -70,9 +70,9 @@ pub fn execute_on(
     let queue = Queue::of(&spool.run).map_err(Unavailable)?;
     let jobs = queue.jobs().map_err(Unavailable)?;
     merge_leftovers(&mut folder)?;
-    let Survey { finished, pending } = Survey::of(plans, &mut folder, observe)?;
+    let Backlog { finished, pending } = Backlog::of(plans, &mut folder, observe)?;
 
-    let wait = |(setup, planned)| Pending { setup, planned, strikes: 0, is_done: false };
+    let wait = |(setup, planned)| Pending { setup, planned, lost_jobs: 0, is_done: false };
     let pending: Vec<_> = interleaved(&pending).into_iter().map(wait).collect();
     let key = |it: &Pending| {
         (plans[it.setup].setup.name.clone(), it.planned.task.id.clone(), it.planned.repeat)
@@ -97,8 +97,8 @@ pub fn execute_on(
     };
     dispatcher.take_over(&jobs);
     let outcome = dispatcher.run();
-    let wound_up = dispatcher.wind_up(outcome.is_err());
-    outcome.and(wound_up)?;
+    let waited = dispatcher.wait_for_jobs(outcome.is_err());
+    outcome.and(waited)?;
     Executed::of(plans, dispatcher.finished, &dispatcher.folder)
 }
 
@@ -125,7 +125,7 @@ impl Dispatcher<'_> {
         let (started, mut asked) = (Instant::now(), Instant::now());
         self.submit()?;
         while self.left > 0 {
-            thread::sleep(LOOK_INTERVAL);
+            thread::sleep(POLL_INTERVAL);
             if is_interrupted() {
                 return Err(fairlap_judge::Error::Interrupted.into());
             }
@@ -197,31 +197,31 @@ impl Dispatcher<'_> {
         &mut self,
         id: &JobId,
         state: &str,
-        is_strike: bool,
+        is_lost_job: bool,
         places: Vec<usize>,
     ) -> Result<()> {
         let ending = state.to_lowercase().replace('_', " ");
-        let last_words = self.spool.last_words(id).unwrap_or_else(|| {
+        let log_tail = self.spool.log_tail(id).unwrap_or_else(|| {
             format!("It left no log. Do the nodes see {}?", self.spool.run.display())
         });
         // A trial that fails again speaks of itself, and not of the cluster.
-        let is_first = places.iter().all(|&it| self.pending[it].strikes == 0);
-        self.failures_in_a_row += usize::from(is_strike && is_first && state == "FAILED");
+        let is_first = places.iter().all(|&it| self.pending[it].lost_jobs == 0);
+        self.failures_in_a_row += usize::from(is_lost_job && is_first && state == "FAILED");
         if self.failures_in_a_row == MOST_FAILURES {
-            let cause = format!("{MOST_FAILURES} jobs in a row have failed\n{last_words}");
+            let cause = format!("{MOST_FAILURES} jobs in a row have failed\n{log_tail}");
             return Err(Unavailable(cause).into());
         }
         self.note(&format!("A job has ended ({ending}) with {} of its trials left", places.len()));
         for place in places.into_iter().rev() {
             let pending = &mut self.pending[place];
-            pending.strikes += u8::from(is_strike);
-            if pending.strikes < MOST_STRIKES {
+            pending.lost_jobs += u8::from(is_lost_job);
+            if pending.lost_jobs < MOST_LOST_JOBS {
                 self.unsent.push_front(place);
                 continue;
             }
             let trial = pending.planned.trial(Outcome::Aborted(format!(
-                "{MOST_STRIKES} jobs have ended before it did ({ending}); it may need more `time` \
-                 or `memory` from Slurm\n{last_words}"
+                "{MOST_LOST_JOBS} jobs have ended before it did ({ending}); it may need more `time` \
+                 or `memory` from Slurm\n{log_tail}"
             )));
             self.folder.add_as_planned(
                 &self.plans[pending.setup].setup.name,
@@ -261,7 +261,7 @@ impl Dispatcher<'_> {
 
     /// A trial that may have ended its last job goes alone, so that it takes no other with it.
     fn next_batch(&mut self) -> Option<Vec<usize>> {
-        let is_clean = |it: &&usize| self.pending[**it].strikes == 0;
+        let is_clean = |it: &&usize| self.pending[**it].lost_jobs == 0;
         let clean = self.unsent.iter().take(self.trials_per_job).take_while(is_clean).count();
         (!self.unsent.is_empty()).then(|| self.unsent.drain(..clean.max(1)).collect())
     }
@@ -282,7 +282,7 @@ impl Dispatcher<'_> {
     }
 
     /// Waits for the last jobs to go, since they may still hand something back.
-    fn wind_up(&mut self, cancels: bool) -> Result<()> {
+    fn wait_for_jobs(&mut self, cancels: bool) -> Result<()> {
         if cancels {
             self.stage("cancelling this run's jobs");
             self.queue.cancel().map_err(Unavailable)?;

@@ -107,11 +107,11 @@ fn array_limit(configuration: &str) -> usize {
 
 fn ask(program: &str, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<String, String> {
     let mut command = Command::new(program);
-    // A user's habits could hide jobs from us, or make a command wait for an answer.
-    let is_habit = |name: &str| {
+    // A user's settings could hide jobs from us, or make a command wait for an answer.
+    let is_user_setting = |name: &str| {
         name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_") || name == "SBATCH_WAIT"
     };
-    for (name, _) in env::vars_os().filter(|it| it.0.to_str().is_some_and(is_habit)) {
+    for (name, _) in env::vars_os().filter(|it| it.0.to_str().is_some_and(is_user_setting)) {
         command.env_remove(name);
     }
     // Out of Ctrl-C's reach, so that a submission is never left in doubt.

@@ -97,9 +97,10 @@ impl RunFolder {
     }
 
     /// Adds its episodes under their own ids, which it gives.
-    pub fn adopt(&self, transfer: &Transfer) -> Result<HashSet<EpisodeId>> {
-        let adopt = |rows: &EpisodeRows| self.insert_episode(rows, number(&rows.episode, "id"));
-        transfer.episodes.iter().map(adopt).collect()
+    pub fn insert_episodes(&self, transfer: &Transfer) -> Result<HashSet<EpisodeId>> {
+        let insert_episodes =
+            |rows: &EpisodeRows| self.insert_episode(rows, number(&rows.episode, "id"));
+        transfer.episodes.iter().map(insert_episodes).collect()
     }
 
     /// Whether this run's set-ups are those that it was made for.

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Server;
 use super::reply::{Body, Name, Parameters};
-use crate::service::{self, Case, Refusal, aside, language_named};
+use crate::service::{self, Case, Refusal, language_named, run_blocking};
 
 /// Its name for sizes that the judge draws.
 const DRAWN: &str = "fuzzed";
@@ -216,7 +216,8 @@ impl Submission {
         let case = case(server, &self.kernel, &self.asked, None).await?;
         let (language, shared) =
             (language_named(self.asked.language())?, server.hpcagent.shared.clone());
-        let source = aside(move || self.delivery.source(language, shared.as_deref())).await?;
+        let source =
+            run_blocking(move || self.delivery.source(language, shared.as_deref())).await?;
         Ok((case, Candidate { language, source }))
     }
 }
@@ -232,7 +233,7 @@ async fn case(
         return Err(Refusal::WrongRank(ours));
     }
     let (catalog, name) = (server.service.catalog()?, name.to_owned());
-    let task = aside(move || find(&catalog, &name)).await?;
+    let task = run_blocking(move || find(&catalog, &name)).await?;
     // The agents' client names a preset whether or not the task has any.
     let has_presets = task.function().is_some_and(|it| it.sizes.presets.len() > 1);
     let size = asked.preset.clone().filter(|it| has_presets && it != DRAWN);

@@ -112,8 +112,7 @@ fn an_export_has_what_the_analysis_script_reads_and_imports_again() {
     .expect(0, &["1 of 4 correct", "4_Labels.py"]);
     desk.run_line("export ours --format kernelbench --out theirs")
         .expect(0, &["run_name=folder_level1 level=1", "level=2"]);
-    desk.run_line("export ours --format kernelbench --out theirs")
-        .expect(2, &["not an empty folder"]);
+    desk.run_line("export ours --format kernelbench --out theirs").expect(2, &["not empty"]);
 
     let results = read_json(&desk, "theirs/folder_level1/eval_results.json");
     let marks = |number: &str| ["compiled", "correctness"].map(|it| results[number][0][it] == true);

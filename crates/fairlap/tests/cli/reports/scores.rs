@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 use super::{assert_values, import, run};
-use crate::patches::Project;
+use crate::support::project::Project;
 use crate::support::{Desk, Outcome};
 
 const NO_ANSWERS: &str = "--agent folder --path answers --out run";

@@ -74,8 +74,8 @@ impl Import {
             times.map(|it| results::baseline_ns(it, level)).transpose()?.unwrap_or_default();
 
         let keys: BTreeSet<_> = contents.candidates.keys().chain(contents.results.keys()).collect();
-        let strays: Vec<_> = keys.iter().filter(|it| !problems.contains_key(&it.0)).collect();
-        if let (Some((number, _)), None) = (strays.first(), &self.tasks) {
+        let unselected: Vec<_> = keys.iter().filter(|it| !problems.contains_key(&it.0)).collect();
+        if let (Some((number, _)), None) = (unselected.first(), &self.tasks) {
             let cause = format!("it answers problem {number}, which level {level} does not have");
             return Err(refusal(&contents.folder, cause, "name its problems with --tasks"));
         }
@@ -95,7 +95,7 @@ impl Import {
         let setup = self.setup(&contents);
         let remedy = "choose another with --name, or another --out";
         RunFolder::import(&self.out, &[(setup.clone(), rows)], remedy)?;
-        Ok(Imported { setup, left_out: strays.len() })
+        Ok(Imported { setup, left_out: unselected.len() })
     }
 
     fn setup(&self, Contents { folder, configuration, .. }: &Contents) -> Setup {

@@ -40,7 +40,7 @@ pub struct Imported {
     /// The trials that have a row for each of several turns.
     pub by_turn: usize,
     /// The lines whose speedup is far from the ratio of their times.
-    pub at_odds: Vec<usize>,
+    pub inconsistent: Vec<usize>,
 }
 
 /// By task and repeat, the rows of each trial.
@@ -53,7 +53,8 @@ impl Import {
         let read = |line| reader.record(line).map_err(|it| faults.push(it)).ok();
         let mut records: Vec<_> = sheet.lines.iter().filter_map(read).collect();
         share_task_facts(&mut records, &mut faults);
-        let at_odds = records.iter().filter(|it| is_at_odds(it)).map(|it| it.line).collect();
+        let inconsistent =
+            records.iter().filter(|it| is_inconsistent(it)).map(|it| it.line).collect();
         let mut setups = grouped(records, &mut faults);
         count_turns_from_one(&mut setups);
         if !faults.is_empty() {
@@ -77,7 +78,7 @@ impl Import {
             };
             setups.into_iter().map(add).collect()
         })?;
-        Ok(Imported { setups, other_columns, by_turn, at_odds })
+        Ok(Imported { setups, other_columns, by_turn, inconsistent })
     }
 
     fn refusal(&self, mut faults: Vec<Fault>) -> Error {
@@ -156,8 +157,8 @@ fn count_turns_from_one(setups: &mut IndexMap<&str, Trials>) {
     }
 }
 
-/// Such a speedup is likely to be upside down. Medians of rounds never differ so much.
-fn is_at_odds(record: &Record) -> bool {
+/// Such a speedup is likely to be inverted. Medians of rounds never differ so much.
+fn is_inconsistent(record: &Record) -> bool {
     let ([baseline, _, candidate], speedup) =
         (record.trial.outcome.times(), record.trial.speedup());
     let excess = || Some(speedup? * candidate? / baseline?);

@@ -34,7 +34,7 @@ fn ends_well(files: &Files) -> io::Result<bool> {
     let folder = tempfile::tempdir()?;
     // This path still leads here once the binary has been upgraded.
     let mut command = Command::new("/proc/self/exe");
-    command.arg("rehearse").env("TMPDIR", folder.path());
+    command.arg("check-sent-task").env("TMPDIR", folder.path());
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     let _ = child.stdin.take().expect("it is piped").write_all(&serde_json::to_vec(files)?);
@@ -42,7 +42,7 @@ fn ends_well(files: &Files) -> io::Result<bool> {
 }
 
 /// The other process. A task's mistakes are for the server to find again, and to word.
-pub(crate) fn rehearse() -> failure::Result {
+pub(crate) fn check_sent_task() -> failure::Result {
     for (resource, most) in
         [(Resource::Cpu, MOST_SECONDS), (Resource::As, MOST_BYTES), (Resource::Core, 0)]
     {
