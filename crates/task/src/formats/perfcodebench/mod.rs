@@ -35,7 +35,7 @@ fn solution(folder: &Path, variant: &str, instance: &Instance) -> PathBuf {
 pub(crate) fn summary(folder: &Path) -> (String, Vec<String>, Option<String>) {
     let Ok(instance) = Instance::read(folder) else { return Default::default() };
     let baseline = read_code(&solution(folder, "baseline", &instance)).ok();
-    (title(folder, &instance), tags(&instance), baseline.map(|it| family::of(&it)))
+    (title(folder, &instance), tags(&instance), baseline.map(family::of))
 }
 
 fn title(folder: &Path, instance: &Instance) -> String {
