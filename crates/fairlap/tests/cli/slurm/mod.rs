@@ -124,7 +124,8 @@ fn an_experiment_and_its_rejudging_have_the_statuses_of_a_local_run() {
     let Some(cluster) = Cluster::start() else { return };
     let desk = &cluster.desk;
     desk.write("trial.toml", EXPERIMENT);
-    desk.write("right/twice.c", RIGHT);
+    // It builds only if its Latin-1 byte reaches the job, and comes back, unchanged.
+    desk.write("right/twice.c", [b"_Static_assert('\xe9' == '\\xe9');", RIGHT.as_bytes()].concat());
     desk.write("wrong/twice.c", RIGHT.replace('2', "3"));
     desk.write("crashing/twice.c", RIGHT.replace("2 * x[n]", "*(volatile int *)0"));
     let run = |line| cluster.run(BINARY, line);
@@ -137,6 +138,8 @@ fn an_experiment_and_its_rejudging_have_the_statuses_of_a_local_run() {
         (10, "crashing 0 crashed", "wrong 1 wrong_answer")
     );
     assert_eq!(column_of(desk, "100%a", STATUSES), local);
+    let stored = "SELECT hex(source) FROM trials WHERE setup = 'right'";
+    assert_eq!(column_of(desk, "100%a", stored), column_of(desk, "local", stored));
     let checks = "SELECT attempts.verdict ->> 'status' FROM trials JOIN attempts USING (episode)";
     assert_eq!(column_of(desk, "100%a", checks), ["correct"; 2]);
     run("run trial.toml --out 100%a --executor slurm").expect(0, &["Resuming: 10 trials"]);
