@@ -18,15 +18,7 @@ use crate::graph::reachable;
 use crate::modules::{Files, Segments, Use, uses};
 
 /// Each owner removes their crate.
-const NOT_YET_CLEAN: &[&str] = &[
-    //
-    "fairlap", //
-    "judge",   //
-    "report",  //
-    "run",     //
-               //
-               //
-];
+const NOT_YET_CLEAN: &[&str] = &["fairlap", "report", "run"];
 
 /// The two parts of the innermost module that holds both the user and the owner.
 fn parts(used: &Use) -> (Segments, Segments) {

@@ -29,14 +29,12 @@ fn indirect_dependencies_are_seen() {
 }
 
 #[test]
-#[ignore = "not true yet"]
 fn report_needs_neither_the_judge_nor_the_agents() {
     let needed = dependencies_of("report");
     assert!(!needed.contains("judge") && !needed.contains("agent"), "report needs {needed:?}");
 }
 
 #[test]
-#[ignore = "not true yet"]
 fn the_engine_does_not_need_the_judge() {
     let needed = dependencies_of("engine");
     assert!(!needed.contains("judge"), "engine needs {needed:?}");
