@@ -1,7 +1,5 @@
 //! A function's parameters as a task's arguments.
 
-use std::collections::HashMap;
-
 use fairlap_task::prototype::tokens::{Token, has, split, tokenize};
 use fairlap_task::prototype::{Function, Outline, Parameter, Passing};
 use fairlap_task::{DType, FORTRAN, Language, PYTHON};
@@ -131,12 +129,8 @@ pub(super) fn settle_sizes(draft: &mut Draft, function: &Function, language: &La
         let value = if low == high { Polynomial::constant(*low) } else { Polynomial::symbol(name) };
         (name.clone(), Interval::exactly(value))
     };
-    let scope = Scope {
-        constants: &Default::default(),
-        values: draft.sizes.iter().map(value).collect(),
-        views: HashMap::new(),
-        guards: Vec::new(),
-    };
+    let constants = Default::default();
+    let scope = Scope { values: draft.sizes.iter().map(value).collect(), ..Scope::new(&constants) };
     let lengths = extents.iter().filter(|it| has(it, "-")).filter_map(|it| scope.evaluate(it));
     for length in lengths.map(|it| it.high).filter(|it| !it.covers(&Polynomial::constant(1))) {
         let shortfall = length.constant_term().saturating_neg();
@@ -176,12 +170,7 @@ fn scope<'a>(
     language: &Language,
     first_index: i64,
 ) -> Scope<'a> {
-    let mut scope = Scope {
-        constants: &outline.constants,
-        values: HashMap::new(),
-        views: HashMap::new(),
-        guards: Vec::new(),
-    };
+    let mut scope = Scope::new(&outline.constants);
     for parameter in parameters {
         let (own_name, name) = (parameter.source.name.clone(), &parameter.name);
         if parameter.may_be_size() {

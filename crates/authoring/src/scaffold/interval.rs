@@ -74,7 +74,11 @@ pub(super) struct Scope<'a> {
     pub guards: Vec<Guard>,
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
+    pub(super) fn new(constants: &'a IndexMap<String, Vec<Token>>) -> Self {
+        Self { constants, values: HashMap::new(), views: HashMap::new(), guards: Vec::new() }
+    }
+
     pub(super) fn evaluate(&self, tokens: &[Token]) -> Option<Interval> {
         self.within(tokens, 0)
     }

@@ -323,8 +323,7 @@ impl Walk<'_> {
             self.helpers.iter().find(|it| it.name == name).filter(|_| self.calls < MOST_CALLS);
         let Some(helper) = helper else { return 1 };
         self.calls += 1;
-        let mut inner =
-            Scope { values: HashMap::new(), views: HashMap::new(), guards: Vec::new(), ..*scope };
+        let mut inner = Scope::new(scope.constants);
         for (parameter, argument) in helper.parameters.iter().zip(&arguments) {
             set(&mut inner.views, &parameter.name, view_of(argument, scope));
             set(&mut inner.values, &parameter.name, scope.evaluate(argument));
