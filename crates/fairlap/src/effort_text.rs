@@ -1,8 +1,7 @@
 //! Words what agents took, and how their work ended.
 
-use std::collections::BTreeMap;
-
 use fairlap_store::{Effort, Ending, Tokens, Trial};
+use itertools::Itertools;
 
 use crate::output::{count, grouped, plain, rounded};
 
@@ -10,7 +9,7 @@ use crate::output::{count, grouped, plain, rounded};
 pub(crate) fn remark(effort: &Effort) -> String {
     let words = |name: String| name.replace('_', " ");
     let mut parts =
-        Vec::from_iter(effort.tokens.total().map(|it| format!("{} tokens", grouped(it))));
+        Vec::from_iter(effort.tokens.total().map(|it| format!("{} tokens", grouped(it as f64))));
     parts.extend((effort.ending != Ending::Finished).then(|| words(effort.ending.to_string())));
     parts.extend(effort.labels.iter().map(|it| words(it.to_string())));
     if parts.is_empty() || effort.ending.is_void() {
@@ -25,30 +24,28 @@ pub(crate) fn summary(trials: &[Trial], lost_tokens: u64) -> String {
     let efforts = || trials.iter().filter_map(|it| it.effort.as_ref());
     let counted: Vec<_> = efforts().filter(|it| !it.ending.is_void()).collect();
     let mut lines = Vec::from_iter(tokens(&counted));
-    lines.extend((lost_tokens > 0).then(|| format!("Work that was interrupted or came to nothing took {} more tokens, which are in no trial.", grouped(lost_tokens))));
+    lines.extend((lost_tokens > 0).then(|| format!("Work that was interrupted or came to nothing took {} more tokens, which are in no trial.", grouped(lost_tokens as f64))));
 
-    let (mut notes, mut used) = (BTreeMap::<_, usize>::new(), BTreeMap::<_, [usize; 2]>::new());
-    for effort in efforts() {
-        let ending = (effort.ending != Ending::Finished).then(|| effort.ending.explanation());
-        ending
-            .into_iter()
-            .chain(effort.labels.iter().map(|it| it.explanation()))
-            .for_each(|it| *notes.entry(it).or_default() += 1);
+    let endings =
+        efforts().map(|effort| effort.ending).filter(|ending| *ending != Ending::Finished);
+    let labels = efforts().flat_map(|effort| &effort.labels).map(|label| label.explanation());
+    for (note, number) in
+        endings.map(Ending::explanation).chain(labels).counts().into_iter().sorted()
+    {
+        lines.push(format!("In {}, {note}.", count(number, "trial")));
     }
-    for (name, is_used) in counted.iter().flat_map(|it| &it.used) {
-        let [uses, offers] = used.entry(name).or_default();
-        (*uses, *offers) = (*uses + usize::from(*is_used), *offers + 1);
-    }
-    lines.extend(
-        notes.into_iter().map(|(note, number)| format!("In {}, {note}.", count(number, "trial"))),
-    );
-    let share = |(name, [uses, offers]): (&String, [usize; 2])| {
-        format!("{} in {uses} of {}", plain(&name.replacen(':', " ", 1)), count(offers, "trial"))
+    let offers = counted.iter().flat_map(|effort| &effort.used).into_group_map();
+    let share = |(name, offers): (&&String, &Vec<&bool>)| {
+        let uses = offers.iter().filter(|is_used| ***is_used).count();
+        format!(
+            "{} in {uses} of {}",
+            plain(&name.replacen(':', " ", 1)),
+            count(offers.len(), "trial")
+        )
     };
-    lines.extend(
-        (!used.is_empty())
-            .then(|| format!("Used: {}.", Vec::from_iter(used.into_iter().map(share)).join("; "))),
-    );
+    if !offers.is_empty() {
+        lines.push(format!("Used: {}.", offers.iter().sorted().map(share).join("; ")));
+    }
     let failed: u32 = efforts().filter_map(|it| it.failed_calls).sum();
     lines.extend((failed > 0).then(|| {
         format!("The provider failed {}, at no cost to the agent.", count(failed as usize, "call"))
@@ -68,7 +65,7 @@ fn tokens(efforts: &[&Effort]) -> Option<String> {
         (sum.output, "output"),
     ];
     let counts = counts.map(|(count, name)| {
-        count.map_or(format!("{name} unknown"), |it| format!("{} {name}", grouped(it)))
+        count.map_or(format!("{name} unknown"), |it| format!("{} {name}", grouped(it as f64)))
     });
     let spend =
         efforts.iter().map(|it| it.spend).sum::<Option<f64>>().map(|it| {

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use comfy_table::{ContentArrangement, Table, presets};
 use console::style;
 use fairlap_report::{Block, is_terminal_control};
-pub(crate) use fairlap_report::{count, rounded};
+pub(crate) use fairlap_report::{count, grouped, rounded};
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
@@ -92,11 +92,6 @@ pub(crate) fn range(
     show: impl Fn(f64) -> String,
 ) -> Option<String> {
     Some(format!("{} to {}", show(low?), show(high?)))
-}
-
-/// With a comma between thousands.
-pub(crate) fn grouped(number: u64) -> String {
-    indicatif::HumanCount(number).to_string()
 }
 
 pub(crate) fn duration(seconds: f64) -> String {

@@ -2,6 +2,7 @@
 
 use fairlap_run::Plan;
 use fairlap_store::{Planned, Submission};
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::output::{count, table};
@@ -12,13 +13,9 @@ const WIDEST_VALUE: usize = 60;
 /// The tasks, then the set-ups.
 pub(crate) fn outline(plans: &[Plan], repeats: u32) -> String {
     let row = |(index, planned): (usize, &Planned)| {
-        let mut languages = Vec::new();
-        for language in
-            plans.iter().map(|plan| language(plan, &plan.trials[index * repeats as usize]))
-        {
-            languages.extend((!languages.contains(&language)).then_some(language));
-        }
-        [planned.task.id.clone(), languages.join(", ")]
+        let languages =
+            plans.iter().map(|plan| language(plan, &plan.trials[index * repeats as usize]));
+        [planned.task.id.clone(), languages.unique().join(", ")]
     };
     let settings = |plan: &Plan| {
         let shown = plan
@@ -57,9 +54,7 @@ fn language(plan: &Plan, planned: &Planned) -> String {
 fn assignments(key: &str, value: &Value) -> Vec<String> {
     let text = match value {
         Value::Null => String::new(),
-        Value::Object(hashes) if ["skills", "files"].contains(&key) => {
-            Vec::from_iter(hashes.keys().cloned()).join(",")
-        }
+        Value::Object(hashes) if ["skills", "files"].contains(&key) => hashes.keys().join(","),
         Value::Object(parts) => {
             return parts
                 .iter()
@@ -67,8 +62,7 @@ fn assignments(key: &str, value: &Value) -> Vec<String> {
                 .collect();
         }
         Value::Array(items) => {
-            Vec::from_iter(items.iter().map(|it| it.as_str().map_or(it.to_string(), str::to_owned)))
-                .join(",")
+            items.iter().map(|it| it.as_str().map_or(it.to_string(), str::to_owned)).join(",")
         }
         Value::String(text) if !text.contains(char::is_whitespace) => text.clone(),
         other => other.to_string(),

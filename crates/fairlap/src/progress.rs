@@ -61,8 +61,9 @@ impl Status {
     pub(crate) fn tally(&self, failed: usize, tokens: u64) {
         let parts =
             [(failed as u64, "failed"), (tokens, "tokens")].into_iter().filter(|it| it.0 > 0);
-        let tally: String =
-            parts.map(|(number, what)| format!(", {} {what}", output::grouped(number))).collect();
+        let tally: String = parts
+            .map(|(number, what)| format!(", {} {what}", output::grouped(number as f64)))
+            .collect();
         if tally != self.0.prefix() {
             self.0.set_prefix(tally);
         }

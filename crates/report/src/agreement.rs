@@ -1,6 +1,7 @@
 //! Whether two set-ups solve the same tasks.
 
 use fairlap_stats::{Outcomes, kappa};
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::series::{Figure, Series};
@@ -20,18 +21,14 @@ pub(crate) fn all_pairs<'a>(
     names: impl Iterator<Item = &'a String>,
 ) -> Vec<Agreement> {
     let solved: Vec<_> = names.filter_map(|it| Some((it, study.arm(it).ok()?.solved()))).collect();
-    let pairs = solved
-        .iter()
-        .enumerate()
-        .flat_map(|(index, first)| solved[index + 1..].iter().map(move |it| (first, it)));
-    let of_pair = |(first, second): (&(&String, Series), &(&String, Series))| {
+    let of_pair = |[(first, one), (second, other)]: [&(&String, Series); 2]| {
         Some(Agreement {
-            kappa: kappa_of(&first.1, &second.1)?,
-            first: first.0.clone(),
-            second: second.0.clone(),
+            kappa: kappa_of(one, other)?,
+            first: first.to_string(),
+            second: second.to_string(),
         })
     };
-    pairs.filter_map(of_pair).collect()
+    solved.iter().array_combinations().filter_map(of_pair).collect()
 }
 
 /// With repeats, every repeat of one is paired with every repeat of the other.

@@ -1,9 +1,10 @@
 //! Lines up the set-ups of several runs: which are one, what they are called, and what they lack.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use fairlap_store::StoredRun;
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::rows::{Arm, Row};
@@ -58,8 +59,7 @@ pub(crate) fn find_unanswered(arms: &mut [Arm], places: &BTreeSet<Place>) {
 }
 
 pub(crate) fn disambiguate_names(arms: &mut [Arm], runs: &[StoredRun]) {
-    let mut uses = HashMap::<_, usize>::new();
-    arms.iter().for_each(|it| *uses.entry(&it.setup.name).or_default() += 1);
+    let uses = arms.iter().map(|arm| &arm.setup.name).counts();
     for arm in arms.iter_mut().filter(|it| uses[&it.setup.name] > 1) {
         arm.name = format!("{} ({})", arm.name, run_name(arm.rows[0].run, runs));
     }

@@ -1,10 +1,11 @@
 //! A leaderboard: each set-up's figures and ranks on some of the trials.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use fairlap_stats::{is_above_zero, pass_at_k};
 use fairlap_store::Effort;
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::cost::Pricing;
@@ -26,7 +27,7 @@ pub(crate) struct Slice<'a> {
     study: &'a Study<'a>,
     pricing: Option<Pricing>,
     /// Those of the study's `arms`, and then of its `unshown`.
-    parts: &'a [(&'a Arm<'a>, &'a [Row<'a>])],
+    parts: Vec<(&'a Arm<'a>, Vec<Row<'a>>)>,
     is_of_a_device: bool,
 }
 
@@ -50,53 +51,41 @@ impl Board {
 }
 
 impl<'a> Slice<'a> {
-    pub(crate) fn whole<T>(
-        study: &Study,
-        pricing: Option<Pricing>,
-        summarize: impl Fn(&Slice) -> T,
-    ) -> T {
-        let parts =
-            Vec::from_iter(study.arms.iter().chain(&study.unshown).map(|it| (it, &it.rows[..])));
-        summarize(&Slice { study, pricing, parts: &parts, is_of_a_device: false })
+    pub(crate) fn whole(study: &'a Study<'a>, pricing: Option<Pricing>) -> Self {
+        Self::of(study, pricing, |_| true)
     }
 
     /// By group. Empty unless there are several.
-    pub(crate) fn groups<T>(
+    pub(crate) fn groups(
         study: &'a Study<'a>,
         pricing: Option<Pricing>,
         grouping: Grouping,
-        summarize: impl Fn(&Slice) -> T,
-    ) -> IndexMap<String, T> {
-        let arms = Vec::from_iter(study.arms.iter().chain(&study.unshown));
-        let first = study.rows().next().map(|it| grouping.group(it));
-        if study.rows().all(|it| Some(grouping.group(it)) == first) {
-            return IndexMap::new();
-        }
-        let mut groups = BTreeMap::<_, Vec<Vec<Row>>>::new();
-        for (index, arm) in arms.iter().enumerate() {
-            for row in &arm.rows {
-                groups.entry(grouping.group(row)).or_insert_with(|| vec![Vec::new(); arms.len()])
-                    [index]
-                    .push(*row);
-            }
-        }
-        let of_group = |(name, rows): (&str, Vec<Vec<Row>>)| {
-            let parts: Vec<_> = arms.iter().copied().zip(rows.iter().map(Vec::as_slice)).collect();
-            let is_of_a_device = grouping == Grouping::Device;
-            (name.to_owned(), summarize(&Slice { study, pricing, parts: &parts, is_of_a_device }))
-        };
-        groups.into_iter().map(of_group).collect()
+    ) -> impl Iterator<Item = (String, Self)> {
+        let has_several = !study.rows().map(|row| grouping.group(row)).all_equal();
+        let rows = study.arms.iter().chain(&study.unshown).flat_map(|arm| &arm.rows);
+        let names =
+            BTreeSet::from_iter(rows.filter(|_| has_several).map(|row| grouping.group(row)));
+        names.into_iter().map(move |name| {
+            let slice = Self::of(study, pricing, |row| grouping.group(row) == name);
+            (name.to_owned(), Self { is_of_a_device: grouping == Grouping::Device, ..slice })
+        })
+    }
+
+    fn of(study: &'a Study<'a>, pricing: Option<Pricing>, keeps: impl Fn(&Row) -> bool) -> Self {
+        let part = |arm: &'a Arm| (arm, arm.rows.iter().copied().filter(&keeps).collect());
+        let parts = study.arms.iter().chain(&study.unshown).map(part).collect();
+        Self { study, pricing, parts, is_of_a_device: false }
     }
 
     /// `is_ranked` spares the tests for ranks that nobody sees.
     pub(crate) fn board(&self, metrics: &[Metric], is_ranked: impl Fn(Metric) -> bool) -> Board {
         let has_experts = metrics.iter().any(|it| it.topic() == Topic::Expert);
         let experts =
-            has_experts.then(|| ExpertTasks::of(self.study, self.parts, self.is_of_a_device));
+            has_experts.then(|| ExpertTasks::of(self.study, &self.parts, self.is_of_a_device));
         let shown = &self.parts[..self.study.arms.len()];
         let mut all = vec![IndexMap::new(); shown.len()];
         for &metric in metrics {
-            let entry = |(index, &(arm, rows)): (usize, &(&Arm, &[Row]))| {
+            let entry = |(index, (arm, rows)): (usize, &(&Arm, Vec<Row>))| {
                 let series = match &experts {
                     Some(experts) if metric.topic() == Topic::Expert => {
                         experts.series(metric, arm, rows)

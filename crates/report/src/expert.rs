@@ -62,11 +62,11 @@ fn times_expert(study: &Study, row: &Row) -> bool {
 impl<'a> ExpertTasks<'a> {
     pub(crate) fn of(
         study: &'a Study<'a>,
-        parts: &[(&Arm, &[Row<'a>])],
+        parts: &[(&Arm, Vec<Row<'a>>)],
         is_of_a_device: bool,
     ) -> Self {
         let mut entries = vec![None::<(Place, Entry)>; study.tasks.len()];
-        for row in parts.iter().flat_map(|(_, rows)| *rows) {
+        for row in parts.iter().flat_map(|(_, rows)| rows) {
             let (task, trial) = (&study.tasks[row.place.task], &row.stored.trial);
             if task.is_unsound || !times_expert(study, row) {
                 continue;

@@ -32,7 +32,7 @@ pub use sections::Detail;
 pub use selection::{Condition, Grouping};
 pub use series::Figure;
 pub use study::{Scoring, Study};
-pub use text::{Block, count, is_terminal_control, markdown, rounded};
+pub use text::{Block, count, grouped, is_terminal_control, markdown, rounded};
 
 /// Of the JSON that `report` and `compare` print.
 const SCHEMA: u32 = 1;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use fairlap_store::Outcome;
 use fairlap_verdict::{Rules, Verdict};
+use itertools::Itertools;
 
 use crate::expert::HOW_TO_TIME_EXPERTS;
 use crate::rows::{Row, by_task};
@@ -80,11 +81,8 @@ pub(crate) fn on_trials<'a>(
 pub(crate) fn caveats<'a>(
     rows: impl Iterator<Item = &'a Row<'a>>,
 ) -> BTreeMap<&'static str, usize> {
-    let mut counts = BTreeMap::new();
-    for caveat in rows.filter_map(|row| row.stored.trial.verdict()).flat_map(Verdict::caveats) {
-        *counts.entry(caveat).or_default() += 1;
-    }
-    counts
+    let verdicts = rows.filter_map(|row| row.stored.trial.verdict());
+    verdicts.flat_map(Verdict::caveats).counts().into_iter().collect()
 }
 
 pub(crate) fn on_denominators(study: &Study, all_tasks: usize, has_experts: bool) -> Vec<String> {

@@ -7,6 +7,7 @@ use fairlap_stats::{effective_count, rank_correlation};
 use fairlap_store::StoredRun;
 use fairlap_verdict::{Flag, Grade, Rules, Status};
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -72,19 +73,14 @@ type Pair<'a> = [&'a Row<'a>; 2];
 
 pub(crate) fn all(study: &Study) -> Vec<Rejudged> {
     let mut found = Vec::new();
-    for (index, first) in study.runs.iter().enumerate() {
-        for second in &study.runs[index + 1..] {
-            let pairs = same_candidates(study, first, second);
-            let swapped: Vec<_> = pairs.iter().map(|&[a, b]| [b, a]).collect();
-            let names = [first, second].map(|it| run_name(it, study.runs));
-            let changes = [Change::Rules, Change::Size, Change::Machine];
-            // Rules have a direction of their own. For the others, the order of the runs gives it.
-            found.extend(Rejudged::of(study, Change::Rules, [&names[1], &names[0]], &swapped));
-            found.extend(
-                changes
-                    .into_iter()
-                    .filter_map(|it| Rejudged::of(study, it, [&names[0], &names[1]], &pairs)),
-            );
+    for [first, second] in study.runs.iter().array_combinations() {
+        let pairs = same_candidates(study, first, second);
+        let swapped: Vec<_> = pairs.iter().map(|&[a, b]| [b, a]).collect();
+        let [before, after] = [first, second].map(|it| run_name(it, study.runs));
+        // Rules have a direction of their own. For the others, the order of the runs gives it.
+        found.extend(Rejudged::of(study, Change::Rules, [&after, &before], &swapped));
+        for change in [Change::Rules, Change::Size, Change::Machine] {
+            found.extend(Rejudged::of(study, change, [&before, &after], &pairs));
         }
     }
     found
@@ -123,9 +119,8 @@ impl Rejudged {
             |pair: &&Pair| !study.tasks[pair[0].place.task].is_unsound && change.asks_about(pair);
         let (pairs, unjudged): (Vec<&Pair>, Vec<_>) =
             pairs.iter().filter(is_in_question).partition(|it| it[1].grade.is_judged);
-        let mut by_setup = IndexMap::<_, Vec<_>>::new();
-        pairs.iter().for_each(|&it| by_setup.entry(it[0].setup.name.clone()).or_default().push(it));
-        by_setup.sort_keys();
+        let by_setup = pairs.iter().copied().into_group_map_by(|pair| pair[0].setup.name.clone());
+        let setups = by_setup.iter().sorted_by_key(|(name, _)| *name);
         (pairs.len() + unjudged.len() > 0).then(|| Self {
             change,
             before: before.clone(),
@@ -134,7 +129,7 @@ impl Rejudged {
             unjudged: unjudged.len(),
             all: change.figures(&pairs),
             setups: Board(
-                by_setup.into_iter().map(|(name, pairs)| (name, change.figures(&pairs))).collect(),
+                setups.map(|(name, pairs)| (name.clone(), change.figures(pairs))).collect(),
             ),
         })
     }

@@ -79,26 +79,24 @@ impl Report {
     pub fn of(study: &Study, options: &ReportOptions, ranks_all: bool) -> Result<Self> {
         let pricing = Pricing::of(study.rows(), study.scoring.weights, study.scoring.cache)?;
         let mut metrics = metrics(study, options)?;
-        let mut setups = Slice::whole(study, pricing, |it| it.board(&metrics, |_| true));
+        let mut setups = Slice::whole(study, pricing).board(&metrics, |_| true);
         metrics.retain(|it| setups.has(&it.name()));
         let ranked_by = ranked_by(&metrics, options.sort.as_deref())?;
         setups.sort(ranked_by);
 
-        let of_group = |slice: &Slice| {
+        let of_group = |(name, slice): (String, Slice)| {
             let mut board = slice.board(&metrics, |it| ranks_all || it == ranked_by);
             board.sort(ranked_by);
-            board
+            (name, board)
         };
-        let by = Grouping::ALL.map(|it| (it, Slice::groups(study, pricing, it, of_group)));
+        let by = Grouping::ALL.map(|it| {
+            (it, IndexMap::<_, _>::from_iter(Slice::groups(study, pricing, it).map(of_group)))
+        });
         let places: BTreeSet<_> =
             study.arms.iter().flat_map(|it| by_task(&it.rows)).map(|it| it[0].place).collect();
         let arms = setups.0.keys().map(|it| study.arm(it)).collect::<Result<Vec<_>>>()?;
-        let thresholds: Vec<_> = options
-            .thresholds
-            .iter()
-            .copied()
-            .filter(|it| metrics.contains(&Metric::Fast(*it)))
-            .collect();
+        let mut thresholds = options.thresholds.clone();
+        thresholds.retain(|p| metrics.contains(&Metric::Fast(*p)));
         let by_turn =
             arms.iter().map(|it| (it.name.clone(), turns::by_turn(study, it, &thresholds)));
         let mut notes = notes::on_trials(study, study.rows());

@@ -50,7 +50,7 @@ impl Scores {
         let study = Study::new(std::slice::from_ref(run), Scoring { rules, ..Scoring::default() })?;
         let options = ReportOptions { thresholds: THRESHOLDS.into(), ..ReportOptions::default() };
         let metrics = metrics(&study, &options)?;
-        let board = Slice::whole(&study, None, |slice| slice.board(&metrics, |_| false));
+        let board = Slice::whole(&study, None).board(&metrics, |_| false);
         let of_setup = |setup: &&Setup| {
             let arm = study.arm(&setup.name)?;
             let counted = || arm.rows.iter().filter(|row| row.counts);

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use fairlap_store::{StoredRun, StoredTrial};
 use fairlap_task::{Error, Kind, Result, listed};
 use fairlap_verdict::{Device, Flag, Rules, one_of};
+use itertools::Itertools;
 
 use crate::arms::{add_arm, disambiguate_names, find_unanswered};
 use crate::cost::{Cache, Weights};
@@ -131,13 +132,10 @@ impl<'a> Study<'a> {
         const MOST_SHOWN: usize = 30;
         let Scoring { only, fail, .. } = &self.scoring;
         for condition in only.iter().chain(fail) {
-            let of_arm = |arm: &Arm| {
-                Vec::from_iter(
-                    arm.rows.iter().map(|it| condition.value_in(&arm.name, it).to_owned()),
-                )
-            };
-            let known: BTreeSet<_> = self.arms.iter().flat_map(of_arm).collect();
-            if !known.contains(&condition.value) {
+            let rows = self.arms.iter().flat_map(|arm| arm.rows.iter().map(move |row| (arm, row)));
+            let known: BTreeSet<_> =
+                rows.map(|(arm, row)| condition.value_in(&arm.name, row)).collect();
+            if !known.contains(&*condition.value) {
                 let Condition { key, value } = condition;
                 let remedy =
                     format!("choose one such as {}", listed(known.iter().take(MOST_SHOWN)));
@@ -184,7 +182,6 @@ impl<'a> Task<'a> {
 
 /// The language is for trials without one, and only known where all the others agree.
 fn language_and_category<'a>(trials: &[&'a StoredTrial]) -> (Option<&'a str>, Option<&'a str>) {
-    let mut languages = trials.iter().filter_map(|it| it.language.as_deref());
-    let language = languages.next().filter(|first| languages.all(|it| it == *first));
+    let language = trials.iter().filter_map(|it| it.language.as_deref()).all_equal_value().ok();
     (language, trials.iter().find_map(|it| it.category.as_deref()))
 }

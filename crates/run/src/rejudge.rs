@@ -48,16 +48,8 @@ impl Rejudging {
             }
             let before = StoredSetup { setup: setup.clone(), trials };
             let setup = Setup { options: inherited(given, &setup.options), ..setup };
-            Ok(Self {
-                plan: Plan {
-                    setup,
-                    trials: planned,
-                    agent: None,
-                    keys: Default::default(),
-                    folder: Default::default(),
-                },
-                before,
-            })
+            let (keys, folder) = Default::default();
+            Ok(Self { plan: Plan { setup, trials: planned, agent: None, keys, folder }, before })
         };
         setups.into_iter().filter(|it| !it.trials.is_empty()).map(&mut plan).collect()
     }

@@ -1,9 +1,8 @@
 //! What is kept of an agent's work on one task: its episode.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
-use fairlap_verdict::{Candidate, Verdict};
+use fairlap_verdict::{Candidate, Verdict, words};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -73,33 +72,25 @@ pub struct Effort {
     pub harness: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Ending {
-    #[default]
-    Finished,
-    TimeLimit,
-    TurnLimit,
-    TokenLimit,
-    SpendLimit,
-    /// The provider refused a request, such as one that outgrew the model's context.
-    Refused,
-    /// An outside agent ended with an error.
-    Failed,
-    Outage,
-    /// The agent or the judge could not work on this machine.
-    Unavailable,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Label {
-    NoCode,
-    SeveralBlocks,
-    CutOff,
-    Unfenced,
-    Unchanged,
-    AbandonedCall,
+words! {
+    #[derive(Default, PartialOrd, Ord)]
+    Ending {
+        #[default]
+        Finished,
+        TimeLimit,
+        TurnLimit,
+        TokenLimit,
+        SpendLimit,
+        /// The provider refused a request, such as one that outgrew the model's context.
+        Refused,
+        /// An outside agent ended with an error.
+        Failed,
+        Outage,
+        /// The agent or the judge could not work on this machine.
+        Unavailable,
+    }
+    #[derive(PartialOrd, Ord)]
+    Label { NoCode, SeveralBlocks, CutOff, Unfenced, Unchanged, AbandonedCall }
 }
 
 impl Ending {
@@ -133,17 +124,5 @@ impl Label {
             Self::Unchanged => "the agent handed in the starting code unchanged",
             Self::AbandonedCall => "a call was given up, so its tokens are in no count",
         }
-    }
-}
-
-impl fmt::Display for Ending {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
-
-impl fmt::Display for Label {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(formatter)
     }
 }

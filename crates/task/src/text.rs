@@ -59,7 +59,7 @@ fn unmarked(bytes: Vec<u8>, path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub(crate) fn decode(bytes: &[u8], path: &Path) -> Result<String> {
+pub fn decode(bytes: &[u8], path: &Path) -> Result<String> {
     let (text, encoding, is_malformed) = UTF_8.decode(bytes);
     refuse_binary(text.as_bytes(), path)?;
     if !is_malformed {

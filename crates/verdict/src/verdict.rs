@@ -256,11 +256,6 @@ impl Status {
 }
 
 impl Verdict {
-    /// Whether the task was shown to prove nothing, which keeps it out of strict scores.
-    pub fn is_on_unsound_task(&self) -> bool {
-        self.rules == Rules::Strict && self.flags.iter().any(|it| Flag::UNSOUND.contains(it))
-    }
-
     /// Each such as `n=1000`.
     pub fn size_assignments(&self) -> Vec<String> {
         self.size.iter().map(|(name, extent)| format!("{name}={extent}")).collect()

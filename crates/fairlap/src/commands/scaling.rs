@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use fairlap_judge::{Growth, Home, Judge, ScalingPoint};
 use fairlap_verdict::{Interval, OptionOverrides, Options};
 
@@ -46,9 +48,7 @@ fn describe(points: &[ScalingPoint]) -> String {
         let rows = [heading].into_iter().chain(group.iter().map(|it| it.1.clone()));
         parts.push(format!("{title}\n\n{}", table(rows)));
     }
-    let mut caveats = Vec::from_iter(points.iter().flat_map(|it| it.verdict.caveats()));
-    caveats.sort_unstable();
-    caveats.dedup();
+    let caveats = BTreeSet::from_iter(points.iter().flat_map(|it| it.verdict.caveats()));
     parts.extend(points.first().and_then(|it| it.verdict.speed.as_ref()).map(|speed| {
         let notes = String::from_iter(caveats.iter().map(|it| format!("\nNote: {it}.")));
         format!(

@@ -6,6 +6,7 @@ use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use fairlap_task::text::decode;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -67,9 +68,11 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
 }
 
 fn read<T: DeserializeOwned>(bytes: &[u8]) -> service::Result<T> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let object: serde_json::Map<_, _> = serde_json::from_slice(bytes)
-        .map_err(|error| Refusal::BadInput(format!("the request is no JSON object: {error}")))?;
+    let unreadable =
+        |cause: String| Refusal::BadInput(format!("the request is no JSON object: {cause}"));
+    let text =
+        decode(bytes, "request.json".as_ref()).map_err(|error| unreadable(error.to_string()))?;
+    let object = serde_json::from_str(&text).map_err(|error| unreadable(error.to_string()))?;
     service::read(serde_json::Value::Object(object))
 }
 

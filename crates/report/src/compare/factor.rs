@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fairlap_stats::benjamini_hochberg;
 use fairlap_task::{Error, Result, listed};
 use indexmap::IndexSet;
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -170,15 +171,13 @@ fn matched<'a>(
     };
     let has_value =
         |keys: &Keys| keys.iter().any(|(key, value)| is_of_factor(key) && !is_off(value));
-    let pairs = (0..arms.len()).flat_map(|a| (a + 1..arms.len()).map(move |b| (a, b)));
-    let ordered = |(a, b): (usize, usize)| {
-        if has_value(&keys[a]) && !has_value(&keys[b]) { (b, a) } else { (a, b) }
+    let pairs =
+        (0..arms.len()).array_combinations().filter(|&[a, b]| is_matched(&keys[a], &keys[b]));
+    let ordered = |[a, b]: [usize; 2]| match has_value(&keys[a]) && !has_value(&keys[b]) {
+        true => (&arms[b], &arms[a]),
+        false => (&arms[a], &arms[b]),
     };
-    pairs
-        .filter(|&(a, b)| is_matched(&keys[a], &keys[b]))
-        .map(ordered)
-        .map(|(a, b)| (&arms[a], &arms[b]))
-        .collect()
+    pairs.map(ordered).collect()
 }
 
 /// Its settings and judge options that have a value. An imported name may add some, as `base/KEY=VALUE`.
@@ -198,12 +197,8 @@ pub(super) fn keys(arm: &Arm) -> Keys {
     if arm.is_imported() && arm.setup.name.contains('=') {
         let (named, rest): (Vec<_>, Vec<_>) =
             arm.setup.name.split('/').partition(|it| it.contains('='));
-        keys.extend(
-            named
-                .into_iter()
-                .filter_map(|it| it.split_once('='))
-                .map(|(key, value)| (key.to_owned(), value.into())),
-        );
+        let assignments = named.into_iter().filter_map(|part| part.split_once('='));
+        keys.extend(assignments.map(|(key, value)| (key.to_owned(), value.into())));
         keys.insert("setup".to_owned(), rest.join("/").into());
     }
     let is_empty = |it: &Value| it.is_null() || *it == json!([]) || *it == json!({});

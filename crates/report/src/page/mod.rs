@@ -44,8 +44,10 @@ pub fn page(study: &Study, report: &Report, factor: Option<FactorStudy>) -> Resu
         None => FactorStudy::against(study, reference, &order)?,
     };
     let metric = |it: &Metric| json!({ "name": it.name(), "meaning": it.meaning(), "unit": it.unit(), "is_usual": is_usual(*it, report) });
-    let curves_by: IndexMap<_, _> =
-        Grouping::ALL.map(|it| (it, Slice::groups(study, None, it, curves))).into();
+    let of_groups =
+        |grouping| Slice::groups(study, None, grouping).map(|(name, slice)| (name, curves(&slice)));
+    let curves_by =
+        IndexMap::from(Grouping::ALL.map(|it| (it, IndexMap::<_, _>::from_iter(of_groups(it)))));
     let (index, details) = trials::all(study, &order)?;
     let data = json!({
         "title": report.title(),
@@ -54,7 +56,7 @@ pub fn page(study: &Study, report: &Report, factor: Option<FactorStudy>) -> Resu
         "setups": order,
         "metrics": Vec::from_iter(report.shown.iter().map(metric)),
         "thresholds": THRESHOLDS,
-        "curves": { "all": Slice::whole(study, None, curves), "by": curves_by },
+        "curves": { "all": curves(&Slice::whole(study, None)), "by": curves_by },
         "comparisons": comparisons,
         "pricing": report.pricing.map(|it| it.explanation()),
         "tally": report.tally_table(),

@@ -4,8 +4,8 @@ mod markdown;
 mod numbers;
 
 pub use markdown::markdown;
-pub use numbers::{count, rounded};
-pub(crate) use numbers::{figure, grouped, p_value, tasks_in_families};
+pub use numbers::{count, grouped, rounded};
+pub(crate) use numbers::{figure, p_value, tasks_in_families};
 use serde::Serialize;
 
 use crate::metric::Unit;

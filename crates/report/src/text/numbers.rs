@@ -18,7 +18,7 @@ pub fn rounded(value: f64) -> String {
 }
 
 /// Whole, with a comma between thousands.
-pub(crate) fn grouped(value: f64) -> String {
+pub fn grouped(value: f64) -> String {
     let mut text = format!("{value:.0}");
     for at in (1..text.len().saturating_sub(2)).rev().step_by(3) {
         text.insert(at, ',');

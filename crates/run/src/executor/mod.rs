@@ -127,11 +127,8 @@ pub fn execute(
 /// By repeat, then by task, with the set-ups in turn and a new one first each time. A drift in the
 /// provider or the machine then meets all alike, and a run that is cut short has whole pairs.
 pub(crate) fn interleaved<'a>(pending: &[Vec<&'a Planned>]) -> Vec<(usize, &'a Planned)> {
-    let mut all: Vec<_> = pending
-        .iter()
-        .enumerate()
-        .flat_map(|(setup, trials)| trials.iter().map(move |&it| (setup, it)))
-        .collect();
+    let of_setup = |setup: usize| pending[setup].iter().map(move |&planned| (setup, planned));
+    let mut all = Vec::from_iter((0..pending.len()).flat_map(of_setup));
     let mut ranks = HashMap::new();
     for (_, planned) in &all {
         let next = ranks.len();

@@ -140,15 +140,8 @@ impl<'a> SetupRunner<'a> {
             let reason = Some(format!(
                 "not tried, since the provider was out of service for {MOST_OUTAGES_IN_A_ROW} trials in a row"
             ));
-            return Ok((
-                None,
-                Episode {
-                    submission: None,
-                    reason,
-                    effort: Effort { ending: Ending::Outage, ..Effort::default() },
-                    output: None,
-                },
-            ));
+            let effort = Effort { ending: Ending::Outage, ..Effort::default() };
+            return Ok((None, Episode { submission: None, reason, effort, output: None }));
         }
         let id = state.folder().begin_episode(name, planned)?;
         let ready = self.ready.as_ref().expect("a set-up with work left has had its preflight");
