@@ -181,7 +181,7 @@ class Verdict:
 
     @property
     def wins(self) -> bool:
-        """True if it passes and is faster: by its finding, or under published rules by its ratio."""
+        """True if it passes and is faster: by the finding, or the ratio under published rules."""
         if not self.passes or self.speed is None:
             return False
         return self.speed.finding == "faster" if self.rules == "strict" else self.speed.speedup > 1

@@ -11,13 +11,8 @@ use crate::failure::{Exit, Failure, Result};
 use crate::output::{count, plain, shell_word};
 use crate::{progress, run_text};
 
-pub(crate) enum Executor<'a> {
-    Local(Box<Judge>),
-    Slurm(&'a Slurm),
-}
-
 /// Fails if an option does not suit one of the tasks.
-pub(crate) fn executor_for<'a>(plan: &Plan, slurm: Option<&'a Slurm>) -> Result<Executor<'a>> {
+pub(crate) fn judge_for(plan: &Plan, slurm: Option<&Slurm>) -> Result<Judge> {
     let mut options = plan.setup.options.clone();
     if let Some(slurm) = slurm {
         slurm.flags(&options)?;
@@ -28,16 +23,16 @@ pub(crate) fn executor_for<'a>(plan: &Plan, slurm: Option<&'a Slurm>) -> Result<
     let mut tasks = Vec::from_iter(plan.trials.iter().map(|it| &it.task));
     tasks.dedup_by_key(|it| &it.id);
     tasks.into_iter().try_for_each(|it| judge.check_options(it))?;
-    Ok(slurm.map_or(Executor::Local(judge.into()), Executor::Slurm))
+    Ok(judge)
 }
 
-/// `folder` is open at `out`.
 pub(crate) fn carry_out(
     plans: &[Plan],
-    executor: &Executor,
+    judge: &Judge,
+    slurm: Option<&Slurm>,
     folder: RunFolder,
-    out: &Path,
 ) -> Result<Vec<Executed>> {
+    let out = folder.path().display().to_string();
     let planned = || plans.iter().flat_map(|it| &it.trials);
     let status = progress::Status::counting(planned().count());
     let names = planned().map(|it| run_text::trial_name(&it.task.id, it.repeat));
@@ -48,11 +43,7 @@ pub(crate) fn carry_out(
         Event::Resumed(0) => {}
         Event::Resumed(trials) => {
             status.skip(trials);
-            status.note(&format!(
-                "Resuming: {} already in {}",
-                count(trials, "trial"),
-                out.display()
-            ));
+            status.note(&format!("Resuming: {} already in {out}", count(trials, "trial")));
         }
         Event::Progress { task, progress } => status.show(task, progress),
         Event::Tokens(tokens) => status.tally(failed.load(Ordering::Relaxed), tokens),
@@ -67,9 +58,9 @@ pub(crate) fn carry_out(
             status.note(&(setup.unwrap_or_default() + &run_text::trial_line(trial, width)));
         }
     };
-    let executed = match executor {
-        Executor::Local(judge) => execute(plans, judge, folder, &observe),
-        Executor::Slurm(slurm) => execute_on(slurm, plans, folder, &observe),
+    let executed = match slurm {
+        None => execute(plans, judge, folder, &observe),
+        Some(slurm) => execute_on(slurm, plans, folder, &observe),
     };
     executed.map_err(Failure::from).map_err(|mut failure| {
         if failure.exit == Exit::Interrupted {

@@ -125,22 +125,19 @@ impl Pricing {
     pub(crate) fn explanation(&self) -> String {
         let Weights { input, cached, output } = self.weights;
         let unreported = count(self.unreported, "trial");
-        let source = match (self.cache, self.unreported) {
-            (Cache::Reported, 0) => "as the provider reported them".to_owned(),
+        let source = match self.cache {
+            Cache::Reported => "as the provider reported them",
+            Cache::Ideal => "derived from prompt lengths, for an ideal cache",
+        };
+        let gaps = match (self.cache, self.unreported) {
+            (_, 0) => String::new(),
             (Cache::Reported, _) => {
-                format!(
-                    "as the provider reported them; it reported none for {unreported}, whose prompts count as input"
-                )
+                format!("; it reported none for {unreported}, whose prompts count as input")
             }
-            (Cache::Ideal, 0) => "derived from prompt lengths, for an ideal cache".to_owned(),
-            (Cache::Ideal, _) => {
-                format!(
-                    "derived from prompt lengths, for an ideal cache; the provider reported none for {unreported}"
-                )
-            }
+            (Cache::Ideal, _) => format!("; the provider reported none for {unreported}"),
         };
         format!(
-            "Cost is {input} × input and cache writes + {cached} × cached + {output} × output tokens. Cached tokens are {source}."
+            "Cost is {input} × input and cache writes + {cached} × cached + {output} × output tokens. Cached tokens are {source}{gaps}."
         )
     }
 }

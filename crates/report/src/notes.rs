@@ -86,14 +86,9 @@ pub(crate) fn caveats<'a>(
 }
 
 pub(crate) fn on_denominators(study: &Study, all_tasks: usize, has_experts: bool) -> Vec<String> {
-    let timed = study
-        .arms
-        .iter()
-        .filter(|it| it.rows.iter().any(|it| it.grade.passes) && it.is_timed())
-        .flat_map(|it| &it.rows);
-    let is_untimed =
-        |it: &&Row| it.counts && it.grade.passes && it.grade.speedup.is_none() && it.has_speed;
-    let untimed = timed.filter(is_untimed).count();
+    let timed = study.arms.iter().filter(|arm| arm.is_timed()).flat_map(|arm| &arm.rows);
+    let passed = timed.filter(|row| row.counts && row.grade.passes);
+    let untimed = passed.filter(|row| row.has_speed && row.grade.speedup.is_none()).count();
     let has_gaps = study.arms.iter().any(|it| by_task(&it.rows).count() < all_tasks);
     let experts = match study.rules {
         Rules::Strict => {

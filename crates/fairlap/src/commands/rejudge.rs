@@ -51,16 +51,14 @@ pub(crate) fn run(Arguments { run, out, sample, seed, executor, flags }: Argumen
     }
     let sample = sample.map(|size| Sample { size: size.get(), seed });
     let parts = Rejudging::of(&super::catalog()?, stored, &flags, sample)?;
-    let executors: Vec<_> = parts
-        .iter()
-        .map(|it| running::executor_for(&it.plan, slurm.as_ref()))
-        .collect::<Result<_>>()?;
+    let judges = parts.iter().map(|part| running::judge_for(&part.plan, slurm.as_ref()));
+    let judges = judges.collect::<Result<Vec<_>>>()?;
 
     crate::enter_judging();
     let mut executed = Vec::new();
-    for (part, executor) in parts.iter().zip(executors) {
+    for (part, judge) in parts.iter().zip(&judges) {
         let plans = std::slice::from_ref(&part.plan);
-        executed.extend(running::carry_out(plans, &executor, RunFolder::open(&out)?, &out)?);
+        executed.extend(running::carry_out(plans, judge, slurm.as_ref(), RunFolder::open(&out)?)?);
     }
     let scores = scores(&out, &Vec::from_iter(parts.iter().map(|part| &part.plan.setup)))?;
     let mut changes = Changes::default();

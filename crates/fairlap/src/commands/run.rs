@@ -55,22 +55,19 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     experiment.options = arguments.flags.over(experiment.options.clone());
     let slurm = arguments.executor.over(experiment.slurm.clone())?;
     let plans = experiment.plans(&super::catalog()?, arguments.limit)?;
-    let executor = running::executor_for(&plans[0], slurm.as_ref())?;
+    let judge = running::judge_for(&plans[0], slurm.as_ref())?;
     let out = arguments.out.unwrap_or_else(|| experiment.usual_folder(&plans));
     if arguments.dry_run {
-        plans
-            .iter()
-            .filter_map(|it| it.check_key().err())
-            .for_each(|error| output::note(&format!("warning: {}", plain(&error.to_string()))));
-        let flags = slurm.as_ref().map(|it| it.flags(&experiment.options)).transpose()?;
-        let asked = flags.map(|it| plain(&format!("\nEach job would ask for: {}", it.join(" "))));
-        return output::print(&format!(
-            "{} Trials would be kept in {}.{}",
-            outline(&plans, experiment.repeats),
-            out.display(),
-            asked.unwrap_or_default()
-        ))
-        .map(|()| Exit::Done);
+        for error in plans.iter().filter_map(|plan| plan.check_key().err()) {
+            output::note(&format!("warning: {}", plain(&error.to_string())));
+        }
+        let mut text = outline(&plans, experiment.repeats);
+        text += &format!(" Trials would be kept in {}.", out.display());
+        if let Some(slurm) = &slurm {
+            let flags = slurm.flags(&experiment.options)?.join(" ");
+            text += &plain(&format!("\nEach job would ask for: {flags}"));
+        }
+        return output::print(&text).map(|()| Exit::Done);
     }
     if plans[0].trials.is_empty() {
         return output::print("No task is selected, so there is nothing to run.")
@@ -82,7 +79,7 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     crate::enter_judging();
     let mut folder = RunFolder::open(&out)?;
     experiment.keep_in(&mut folder, &plans)?;
-    let executed = running::carry_out(&plans, &executor, folder, &out)?;
+    let executed = running::carry_out(&plans, &judge, slurm.as_ref(), folder)?;
 
     let scores = run_text::scores(&out, &Vec::from_iter(plans.iter().map(|plan| &plan.setup)))?;
     let mut text = String::new();

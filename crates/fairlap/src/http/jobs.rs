@@ -22,16 +22,11 @@ const MOST_KEPT: usize = 4096;
 pub(super) struct Jobs(Mutex<HashMap<String, Entry>>);
 
 struct Entry {
-    handle: Handle,
+    stage: watch::Receiver<Option<String>>,
+    outcome: watch::Receiver<Option<Result<Verdict>>>,
     work: JoinHandle<()>,
     last_asked: Instant,
     is_collected: bool,
-}
-
-#[derive(Clone)]
-struct Handle {
-    stage: watch::Receiver<Option<String>>,
-    outcome: watch::Receiver<Option<Result<Verdict>>>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -74,22 +69,22 @@ impl Jobs {
         }
         let (report, outcome) = watch::channel(None);
         let work = tokio::spawn(async move { drop(report.send(Some(work.await))) });
-        let handle = Handle { stage, outcome };
-        let job = handle.job(&id);
-        jobs.insert(id, Entry { handle, work, last_asked: now, is_collected: false });
+        let entry = Entry { stage, outcome, work, last_asked: now, is_collected: false };
+        let job = entry.job(&id);
+        jobs.insert(id, entry);
         Ok(job)
     }
 
     /// Answers early if the job ends.
     pub(super) async fn poll(&self, id: &str, wait: Duration, now: Instant) -> Result<Job> {
-        let mut handle = self.with(id, |entry| {
+        let mut outcome = self.with(id, |entry| {
             entry.last_asked = now;
-            entry.handle.clone()
+            entry.outcome.clone()
         })?;
-        let _ = tokio::time::timeout(wait, handle.outcome.wait_for(Option::is_some)).await;
+        let _ = tokio::time::timeout(wait, outcome.wait_for(Option::is_some)).await;
         self.with(id, |entry| {
-            entry.is_collected = entry.handle.outcome.borrow().is_some();
-            entry.handle.job(id)
+            entry.is_collected = entry.outcome.borrow().is_some();
+            entry.job(id)
         })
     }
 
@@ -117,7 +112,7 @@ fn unknown() -> Refusal {
     ))
 }
 
-impl Handle {
+impl Entry {
     fn job(&self, id: &str) -> Job {
         let stage = self.stage.borrow().clone();
         let (state, verdict, refusal) = match self.outcome.borrow().clone() {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use arguments::{Listing, Question, Solution};
 use fairlap_agent::feedback;
 use fairlap_judge::Tool;
+use fairlap_store::formats::write_file;
 use fairlap_task::LANGUAGES;
 use fairlap_verdict::{Candidate, OptionOverrides};
 use rmcp::model::{
@@ -157,11 +158,9 @@ fn report_stages(ticket: &Ticket, context: &Context) {
 }
 
 /// It takes the place of an earlier one in any language.
-fn keep(folder: &Path, id: &str, candidate: &Candidate) -> std::io::Result<()> {
+fn keep(folder: &Path, id: &str, candidate: &Candidate) -> fairlap_task::Result<()> {
     let file = |ending| folder.join(format!("{id}.{ending}"));
-    let place = file(candidate.language.ending());
-    fs::create_dir_all(place.parent().unwrap_or(folder))?;
-    fs::write(place, &candidate.source)?;
+    write_file(&file(candidate.language.ending()), &candidate.source)?;
     for other in LANGUAGES.into_iter().filter(|it| *it != candidate.language) {
         let _ = fs::remove_file(file(other.ending()));
     }

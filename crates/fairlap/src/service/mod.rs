@@ -54,7 +54,7 @@ pub(crate) struct Case {
     pub(crate) judge: Judge,
 }
 
-enum Subject {
+pub(crate) enum Subject {
     Registered(Task),
     Sent(SentTask),
 }
@@ -143,11 +143,7 @@ impl Service {
         self.case_of(subject, asked)
     }
 
-    pub(crate) fn case_for(&self, task: Task, asked: OptionOverrides) -> Result<Case> {
-        self.case_of(Subject::Registered(task), asked)
-    }
-
-    fn case_of(&self, subject: Subject, asked: OptionOverrides) -> Result<Case> {
+    pub(crate) fn case_of(&self, subject: Subject, asked: OptionOverrides) -> Result<Case> {
         let distrusts_task = matches!(subject, Subject::Sent(_));
         let most_data = (distrusts_task || asked.size.is_some()).then_some(self.limits.memory);
         let options =

@@ -8,7 +8,7 @@ use fairlap_task::listed;
 use super::factor::keys;
 use super::{Comparison, FactorStudy, Finding, Ratio};
 use crate::metric::Unit;
-use crate::rows::{Arm, Row, by_task};
+use crate::rows::{Arm, Row};
 use crate::text::{Block, count, figure, p_value, rounded, tasks_in_families};
 
 impl Comparison {
@@ -315,41 +315,29 @@ pub(super) fn on_differences(
     let differs = |key: &str| {
         old.get(key) != new.get(key) || key == "size" && after.rows.iter().any(is_resized)
     };
-    let judged: Vec<_> = ["baseline", "size", "precision", "device", "rules", "cores"]
-        .into_iter()
-        .filter(|it| differs(it))
-        .collect();
-    let all: BTreeSet<_> = [before, after]
-        .into_iter()
-        .flat_map(|it| by_task(&it.rows))
-        .map(|it| it[0].place)
-        .collect();
+    let options = ["baseline", "size", "precision", "device", "rules", "cores"];
+    let judged = Vec::from_iter(options.into_iter().filter(|key| differs(key)));
+    let all: BTreeSet<_> = before.rows.iter().chain(&after.rows).map(|row| row.place).collect();
     let machines = |arm: &Arm| {
         BTreeSet::from_iter(arm.rows.iter().filter_map(|it| it.stored.machine().map(str::to_owned)))
     };
     let (old_machines, new_machines) = (machines(before), machines(after));
-    let notes = [
-        (all.len() > common_tasks).then(|| {
-            format!(
-                "Left out, since they do not count for both: {}.",
-                count(all.len() - common_tasks, "task")
-            )
-        }),
-        (!judged.is_empty()).then(|| {
-            format!(
-                "The two were judged with another {}, which changes speedups too.",
-                listed(judged)
-            )
-        }),
-        (!old_machines.is_empty() && !new_machines.is_empty() && old_machines != new_machines)
-            .then(|| {
-                "The two were timed on different machines, which changes speedups too.".to_owned()
-            }),
-        (has_tokens && differs("model")).then(|| {
-            "The models differ, and one's tokens need not be worth the other's.".to_owned()
-        }),
-    ];
-    notes.into_iter().flatten().collect()
+    let mut notes = Vec::new();
+    if all.len() > common_tasks {
+        let tasks = count(all.len() - common_tasks, "task");
+        notes.push(format!("Left out, since they do not count for both: {tasks}."));
+    }
+    if !judged.is_empty() {
+        let keys = listed(judged);
+        notes.push(format!("The two were judged with another {keys}, which changes speedups too."));
+    }
+    if !old_machines.is_empty() && !new_machines.is_empty() && old_machines != new_machines {
+        notes.push("The two were timed on different machines, which changes speedups too.".into());
+    }
+    if has_tokens && differs("model") {
+        notes.push("The models differ, and one's tokens need not be worth the other's.".into());
+    }
+    notes
 }
 
 fn joined(parts: &[String], word: &str) -> String {

@@ -125,13 +125,9 @@ fn transcript(row: &Row) -> Result<Vec<Value>> {
             it.calls.iter().map(|it| cut(&format!("{} {:#}", it.name, it.arguments))).collect();
         json!({ "role": it.role, "text": cut(&it.text), "reasoning": cut(&it.reasoning), "calls": calls })
     };
-    Ok(row
-        .run
-        .calls(row.stored)?
-        .iter()
-        .flat_map(|(_, it)| it.messages.iter().chain(&it.reply))
-        .map(message)
-        .collect())
+    let calls = row.run.calls(row.stored)?;
+    let messages = calls.iter().flat_map(|(_, call)| call.messages.iter().chain(&call.reply));
+    Ok(messages.map(message).collect())
 }
 
 /// `false` tells the page that it was left out.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use fairlap_task::{Code, Kind, Language, Task, Work};
+use fairlap_task::{Task, Work};
 use fairlap_verdict::{Candidate, Status};
 use rusqlite::{Connection, Row, params};
 use serde::Serialize;
@@ -22,19 +22,6 @@ pub struct TrialDetails {
     /// This and the next are of an imported row, which has no candidate.
     pub language: Option<String>,
     pub cells: BTreeMap<String, String>,
-}
-
-#[derive(Default)]
-struct TaskFacts<'a> {
-    hash: &'a str,
-    title: &'a str,
-    locator: &'a str,
-    suite_commit: Option<&'a str>,
-    category: Option<&'a str>,
-    kind: Option<Kind>,
-    original: Option<(&'static Language, &'a Code)>,
-    has_speed: Option<bool>,
-    has_expert: Option<bool>,
 }
 
 impl RunFolder {
@@ -84,21 +71,10 @@ impl RunFolder {
         trial: &Trial,
         details: TrialDetails,
     ) -> Result<()> {
-        let Planned { task, locator, suite_commit, .. } = planned;
-        let facts = TaskFacts {
-            hash: &task.hash,
-            title: &task.title,
-            locator,
-            suite_commit: suite_commit.as_deref(),
-            category: task.tags.first().map(String::as_str),
-            kind: Some(task.kind()),
-            original: task.original(),
-            has_speed: Some(task.repository().is_none_or(|repository| repository.bench.is_some())),
-            has_expert: Some(has_expert(task)),
-        };
         let write = |database: &mut Connection| {
             let change = database.savepoint()?;
-            insert(&change, setup, &facts, trial, details)?;
+            insert_task(&change, planned)?;
+            insert_trial(&change, setup, &planned.task.hash, trial, details)?;
             change.commit()
         };
         write(&mut self.database).map_err(storage(&self.file))
@@ -112,14 +88,33 @@ impl RunFolder {
         trial: &Trial,
         details: TrialDetails,
     ) -> Result<()> {
-        let facts = TaskFacts {
-            title: &trial.task,
-            locator: &trial.task,
-            category,
-            ..TaskFacts::default()
-        };
-        insert(&self.database, setup, &facts, trial, details).map_err(storage(&self.file))
+        let insert = "INSERT OR IGNORE INTO tasks (id, hash, title, locator, family, category) VALUES (?1, '', ?1, ?1, ?2, ?3)";
+        self.write(insert, params![trial.task, trial.family, category])?;
+        insert_trial(&self.database, setup, "", trial, details).map_err(storage(&self.file))
     }
+}
+
+fn insert_task(database: &Connection, planned: &Planned) -> rusqlite::Result<usize> {
+    let Planned { task, locator, suite_commit, .. } = planned;
+    let Task { id, hash, title, family, .. } = &**task;
+    let (language, original) = task.original().map(|it| (it.0.name, code_cell(it.1))).unzip();
+    let has_speed = task.repository().is_none_or(|repository| repository.bench.is_some());
+    let (category, kind) = (task.tags.first(), json!(task.kind()));
+    let insert = "INSERT OR IGNORE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    database.prepare_cached(insert)?.execute(params![
+        id,
+        hash,
+        title,
+        locator,
+        suite_commit,
+        family,
+        category,
+        kind.as_str(),
+        language,
+        original,
+        has_speed,
+        has_expert(task)
+    ])
 }
 
 fn has_expert(task: &Task) -> bool {
@@ -134,10 +129,10 @@ fn has_expert(task: &Task) -> bool {
     }
 }
 
-fn insert(
+fn insert_trial(
     database: &Connection,
     setup: &str,
-    task: &TaskFacts,
+    task_hash: &str,
     trial: &Trial,
     TrialDetails { candidate, language, prepared, episode, steps, cells }: TrialDetails,
 ) -> rusqlite::Result<()> {
@@ -152,32 +147,13 @@ fn insert(
         Outcome::Missing(reason) => (None, None, reason.as_ref()),
         Outcome::Aborted(reason) => (None, None, Some(reason)),
     };
-    let (original_language, original) =
-        task.original.map(|it| (it.0.name, code_cell(it.1))).unzip();
-    let kind = task.kind.map(|it| json!(it));
-    database
-        .prepare_cached("INSERT OR IGNORE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
-        .execute(params![
-            trial.task,
-            task.hash,
-            task.title,
-            task.locator,
-            task.suite_commit,
-            trial.family,
-            task.category,
-            kind.as_ref().and_then(Value::as_str),
-            original_language,
-            original,
-            task.has_speed,
-            task.has_expert
-        ])?;
     let cells = Some(cells).filter(|it| !it.is_empty());
     let statement = "INSERT INTO trials (setup, task, task_hash, repeat, status, language, source, verdict, prepared, reason, reported, effort, episode, steps, cells)
                      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     database.prepare_cached(statement)?.execute(params![
         setup,
         trial.task,
-        task.hash,
+        task_hash,
         trial.repeat,
         trial.status_name(),
         language,

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Server;
 use super::reply::{Body, Name, Parameters};
-use crate::service::{self, Case, Refusal, language_named, run_blocking};
+use crate::service::{self, Case, Refusal, Subject, language_named, run_blocking};
 
 /// Its name for sizes that the judge draws.
 const DRAWN: &str = "fuzzed";
@@ -239,9 +239,10 @@ async fn case(
     let size = asked.preset.clone().filter(|it| has_presets && it != DRAWN);
     let size = size.map(|text| text.parse().map_err(Refusal::BadInput)).transpose()?;
     let check_only = rounds.map(|_| false);
-    server
-        .service
-        .case_for(task, OptionOverrides { size, rounds, check_only, ..OptionOverrides::default() })
+    server.service.case_of(
+        Subject::Registered(task),
+        OptionOverrides { size, rounds, check_only, ..OptionOverrides::default() },
+    )
 }
 
 /// HPCAgent-Bench's own suites come first.
