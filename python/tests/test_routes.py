@@ -138,8 +138,10 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_document(s
 
 
 def test_a_client_can_forbid_any_flag(server):
-    status, allowed = server.ask("/v1/judge", submission(size="n=64"))
+    status, allowed = server.ask("/v1/judge", submission(check_only=False, rounds=1, size="n=64"))
     assert (status, allowed["status"]) == (200, "correct") and "forbidden" not in allowed
-    _, verdict = server.ask("/v1/judge", submission(size="n=64", forbid=["too_short"]))
+    _, verdict = server.ask(
+        "/v1/judge", submission(check_only=False, rounds=1, size="n=64", forbid=["too_short"])
+    )
     assert (verdict["status"], verdict["forbidden"]) == ("correct", "too_short")
     assert server.ask("/v1/judge", submission(forbid=["too-short"]))[0] == 400
