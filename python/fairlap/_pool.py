@@ -18,8 +18,8 @@ from ._errors import InputError, JudgeError, UnreachableError
 from ._private import PrivateJudge
 
 # How long a lost judge is left alone.
-REST_SECONDS = 5.0
-LOOK_SECONDS = 0.02
+RETRY_SECONDS = 5.0
+POLL_SECONDS = 0.02
 LOST_STATUSES = (502, 503, 504)
 
 
@@ -29,14 +29,14 @@ class Member:
     # None until it has answered.
     cores: int | None = None
     in_flight: int = 0
-    rests_until: float = 0.0
+    retry_at: float = 0.0
     # Why it is lost, if it is.
-    trouble: str | None = None
+    last_error: str | None = None
     is_probed: bool = False
 
     @property
-    def is_well(self) -> bool:
-        return self.cores is not None and self.trouble is None
+    def is_ready(self) -> bool:
+        return self.cores is not None and self.last_error is None
 
 
 class Pool:
@@ -54,14 +54,18 @@ class Pool:
         self._private: PrivateJudge | None = None
         self._patience, self._environment, self._clock = patience, environment, clock
         self._closings = 0
+        # A batch's requests share one key, so that a late one starts no judge after `close`.
+        self._closings_before: weakref.WeakKeyDictionary[Cancellation, int]
+        self._closings_before = weakref.WeakKeyDictionary()
         self._lock = threading.RLock()
         _POOLS.add(self)
 
     def ask(self, route: str, body: Mapping[str, Any] | None, cancellation: Cancellation) -> Any:
         encoded = None if body is None else _encode(body)
-        losses, stranded_since, closings = 0, None, self._closings
+        losses, unreachable_since = 0, None
         with self._lock:
-            if all(it.cores is None and it.trouble for it in self._members):
+            closings = self._closings_before.setdefault(cancellation, self._closings)
+            if all(it.cores is None and it.last_error for it in self._members):
                 # One may have been started since the last call.
                 self._members = [Member(it.address) for it in self._members]
         while True:
@@ -74,16 +78,16 @@ class Pool:
             # A request that has outlived so many judges may be what ends them.
             if losses > len(self._members) + 1:
                 raise self._unreachable()
-            if any(it.trouble is None for it in self._members):
-                stranded_since = None
+            if any(it.last_error is None for it in self._members):
+                unreachable_since = None
             elif not self._is_private and all(it.cores is None for it in self._members):
                 raise self._unreachable()
-            elif stranded_since is None:
-                stranded_since = self._clock()
-            elif self._clock() - stranded_since >= self._patience:
+            elif unreachable_since is None:
+                unreachable_since = self._clock()
+            elif self._clock() - unreachable_since >= self._patience:
                 raise self._unreachable()
             if member is None:
-                cancellation.sleep(LOOK_SECONDS)
+                cancellation.sleep(POLL_SECONDS)
 
     def cores(self, cancellation: Cancellation) -> int:
         """Of all judges. One that has not answered yet is taken to be like the others."""
@@ -110,27 +114,27 @@ class Pool:
                 self._drop_private()
                 self._private = PrivateJudge(self._environment)
                 self._members = [Member(Address(self._private.url, self._private.token))]
-            rested = [it for it in self._members if it.rests_until <= self._clock()]
-            for member in rested:
-                if not member.is_well and not member.is_probed:
+            due = [it for it in self._members if it.retry_at <= self._clock()]
+            for member in due:
+                if not member.is_ready and not member.is_probed:
                     member.is_probed = True
                     threading.Thread(target=self._probe, args=[member], daemon=True).start()
-            well = [it for it in rested if it.is_well]
+            ready = [it for it in due if it.is_ready]
             # Many processes with one request each must not all take the first.
-            random.Random().shuffle(well)
-            return min(well, key=lambda it: it.in_flight / (it.cores or 1), default=None)
+            random.Random().shuffle(ready)
+            return min(ready, key=lambda it: it.in_flight / (it.cores or 1), default=None)
 
     def _probe(self, member: Member) -> None:
         try:
             member.cores = _cores_in(member.address.ask("/health", None, Cancellation()))
-            member.trouble = None
+            member.last_error = None
         except OSError as error:
             self._lose(member, error)
         finally:
             member.is_probed = False
 
     def _lose(self, member: Member, error: OSError) -> None:
-        member.trouble, member.rests_until = str(error), self._clock() + REST_SECONDS
+        member.last_error, member.retry_at = str(error), self._clock() + RETRY_SECONDS
 
     def _try(
         self, member: Member, route: str, body: bytes | None, cancellation: Cancellation
@@ -149,11 +153,13 @@ class Pool:
             with self._lock:
                 member.in_flight -= 1
         if reply.status == 429:
-            member.rests_until = self._clock() + reply.retry_seconds
+            member.retry_at = self._clock() + reply.retry_seconds
         return reply
 
     def _unreachable(self) -> UnreachableError:
-        causes = "; ".join(f"{it.address}: {it.trouble}" for it in self._members if it.trouble)
+        causes = "; ".join(
+            f"{it.address}: {it.last_error}" for it in self._members if it.last_error
+        )
         return UnreachableError(f"no judge answers ({causes}). Is `fairlap serve` running there?")
 
 
