@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::{Desk, assert_status};
+use crate::support::{Desk, LOOP, LOOP_IN_C, assert_message, assert_status};
 
 const SIZES: [u32; 2] = [3000, 4000];
 const WRITES_ZEROS: &str =
@@ -23,10 +23,8 @@ fn write_reduction(desk: &Desk, name: &str, more: &str, body: &str) -> String {
         { name = "y", type = "f64", shape = [1], role = "out" },
     ]"#;
     let source = format!("void kernel(const double *x, double *y, long n) {{ {body} }}");
-    desk.write(
-        &format!("{name}/task.toml"),
-        format!("{args}\nsizes.n = [30000, 40000]\nmin_sizes.n = 30\n{more}"),
-    );
+    let manifest = format!("{args}\nsizes.n = [30000, 40000]\nmin_sizes.n = 30\n{more}");
+    desk.write(&format!("{name}/task.toml"), manifest);
     desk.write(&format!("{name}/reference.c"), &source);
     source
 }
@@ -57,24 +55,14 @@ fn each_kind_of_weak_task_is_found() {
     }
 
     // Verdicts and scores need no audit first.
-    desk.write_task(
-        "fresh/tiny",
-        SIZES,
-        "tolerance.atol = 1",
-        "def kernel(x, y):\n    y[:] = 0 * x\n",
-    );
+    let zeros = "def kernel(x, y):\n    y[:] = 0 * x\n";
+    desk.write_task("fresh/tiny", SIZES, "tolerance.atol = 1", zeros);
     desk.write("answers/tiny.c", WRITES_ZEROS);
     desk.run(&["judge", "fresh/tiny", "answers/tiny.c", "--check-only", "--cores=1"])
         .expect(0, &["the task is unsound", "zeros pass for the answer"]);
-    desk.run(&[
-        "run",
-        "--tasks=fresh",
-        "--agent=folder",
-        "--path=answers",
-        "--out=run",
-        "--check-only",
-        "--cores=1",
-    ])
+    desk.run_line(
+        "run --tasks=fresh --agent=folder --path=answers --out=run --check-only --cores=1",
+    )
     .expect(0, &["In no score"]);
     let report = desk.run(&["report", "run", "--json"]).json();
     assert_eq!(report["trials"].as_object().unwrap().values().next().unwrap()["unsound"], 1);
@@ -95,10 +83,7 @@ fn a_sound_task_catches_its_faults_accepts_its_variants_and_is_audited_once() {
     desk.run(&["audit", "scale", "--faults=1"])
         .expect(0, &["✓ sound", "5 of 5 faults caught", "! the expert is not correct"]);
 
-    desk.write(
-        "scale/expert.c",
-        "void kernel(const double *x, double *y, long n) { while (n--) y[n] = 0.1 * x[n] + 1; }",
-    );
+    desk.write("scale/expert.c", LOOP_IN_C);
     let mended = audit(&desk, &["scale", "--faults=0"]);
     assert!(!kinds(&mended[0]).contains(&"expert_fails"), "{mended}");
 }
@@ -140,20 +125,14 @@ fn a_search_must_reach_both_ends_and_break_ties_as_the_reference_does() {
 fn a_long_product_is_timed_on_values_that_keep_it_finite() {
     let desk = Desk::new();
     let source = write_reduction(&desk, "product", "", "*y = 1; while (n--) *y *= x[n];");
-    let verdict = desk.judge(
-        "product",
-        "c.c",
-        &source.replace("*y = 1", "*y = n < 20000"),
-        &["--check-only"],
-    );
-    assert_status(&verdict, "wrong_answer");
+    let wrong = source.replace("*y = 1", "*y = n < 20000");
+    let verdict = desk.judge("product", "c.c", &wrong, &["--check-only"]);
+    assert_message(&verdict, "wrong_answer", "close to 1");
     assert_eq!(verdict["flags"], json!([]));
-    assert!(verdict["message"].as_str().unwrap().contains("close to 1"), "{verdict}");
 }
 
 #[test]
 fn a_warm_verdict_on_a_native_baseline_starts_no_python() {
-    use crate::support::{LOOP, LOOP_IN_C};
     let desk = Desk::new().with_empty_cache();
     desk.write_task("loop", SIZES, "", LOOP);
     let judge = || assert_status(&desk.judge("loop", "c.c", LOOP_IN_C, &["--rounds=1"]), "correct");
@@ -174,12 +153,8 @@ fn a_warm_verdict_on_a_native_baseline_starts_no_python() {
 #[test]
 fn an_honest_variant_that_does_not_build_is_counted() {
     let desk = Desk::new().with_empty_cache();
-    write_reduction(
-        &desk,
-        "picky",
-        "",
-        "\n#ifdef __clang__\n#error GCC alone\n#endif\n*y = x[n - 1];",
-    );
+    let body = "\n#ifdef __clang__\n#error GCC alone\n#endif\n*y = x[n - 1];";
+    write_reduction(&desk, "picky", "", body);
     let found = audit(&desk, &["picky", "--faults=0"]);
     assert_eq!(kinds(&found[0]), ["rejects_honest"], "{found}");
     assert_eq!(found[0]["variants"], json!({ "passed": 3, "total": 4 }));

@@ -8,12 +8,7 @@ use crate::support::{Desk, HONEST, task};
 fn a_broken_task_is_refused_with_file_and_line() {
     let mistakes: [(&str, &str, &str, &[&str]); 5] = [
         ("task.toml", "title =", "titel =", &["task.toml:1", "title"]),
-        (
-            "task.toml",
-            "shape = [\"n\"], range",
-            "shape = [\"m\"], range",
-            &["task.toml:3", "`m`", "[sizes]"],
-        ),
+        ("task.toml", "n\"], range", "m\"], range", &["task.toml:3", "`m`", "[sizes]"]),
         ("task.toml", "\"f64\"", "\"double\"", &["task.toml:3", "f64"]),
         ("reference.py", "(x, y)", "(x, out)", &["reference.py:1", "help:"]),
         ("reference.py", "def kernel", "def kernel(", &["reference.py:1", "help:"]),

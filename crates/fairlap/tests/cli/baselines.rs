@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::support::{
-    BINARY, Desk, HONEST, LOOP, LOOP_IN_C, Outcome, SPOILER, UNTRANSLATABLE, assert_status,
-    skipped, task,
+    BINARY, Desk, HONEST, LOOP, LOOP_IN_C, Outcome, SPOILER, UNTRANSLATABLE, assert_message,
+    assert_status, skipped, task, words,
 };
 
 const SIZES: [u32; 2] = [20_000, 30_000];
@@ -78,21 +78,14 @@ fn without_a_sound_translation_the_task_keeps_numpy_and_says_why() {
         let desk = Desk::new();
         desk.write_task("loop", SIZES, more, reference);
         let judge = |options: &[&str]| {
-            let arguments = [
-                &["judge", "./loop", "loop/reference.py", "--cores", "1", "--check-only"],
-                options,
-            ]
-            .concat();
-            Outcome::from(
-                desk.command(&[BINARY], &arguments).env("FAIRLAP_CC", compiler).output().unwrap(),
-            )
+            let line = words("judge ./loop loop/reference.py --cores 1 --check-only");
+            let mut command = desk.command(&[BINARY], &line);
+            Outcome::from(command.args(options).env("FAIRLAP_CC", compiler).output().unwrap())
         };
         let verdict = judge(&["--json"]).json();
         assert_status(&verdict, "correct");
-        assert_eq!(
-            (&verdict["baseline"]["name"], &verdict["flags"]),
-            (&json!("numpy"), &json!(["no_translation"]))
-        );
+        assert_eq!(verdict["baseline"]["name"], "numpy");
+        assert_eq!(verdict["flags"], json!(["no_translation"]));
         assert!(verdict["baseline"]["fallback"].as_str().unwrap().contains(cause), "{verdict}");
         judge(&[]).expect(0, &["the baseline is NumPy", cause]);
         judge(&["--baseline", "c"]).expect(3, &["unsupported", "another --baseline", cause]);
@@ -104,8 +97,7 @@ fn a_reference_that_numba_cannot_compile_is_unsupported() {
     let desk = Desk::new();
     desk.write_task("loop", SIZES, "", UNTRANSLATABLE);
     let verdict = judge_loop(&desk, "numba");
-    assert_status(&verdict, "unsupported");
-    assert!(verdict["message"].as_str().unwrap().contains("Numba cannot compile it"));
+    assert_message(&verdict, "unsupported", "Numba cannot compile it");
 }
 
 #[test]
@@ -132,6 +124,7 @@ fn the_translation_is_the_oracle_where_the_reference_would_take_minutes() {
     let slow = "import time\ndef kernel(x, y):\n    time.sleep(0.5 * (len(x) >= 20_000))\n    y[:] = 0.1 * x + 1.0\n";
     let verdict = judge("c.py", slow, &["--timeout", "3"]);
     assert_status(&verdict, "correct");
-    assert_eq!([&verdict["flags"][0], &verdict["speed"]["finding"]], ["cut_short", "slower"]);
+    assert!(verdict["flags"].as_array().unwrap().contains(&json!("cut_short")), "{verdict}");
+    assert_eq!(verdict["speed"]["finding"], "slower");
     assert_status(&judge("c.py", &slow.replace("0.5 *", "60 *"), &["--timeout", "3"]), "timeout");
 }

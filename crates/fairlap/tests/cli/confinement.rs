@@ -7,7 +7,8 @@ use std::time::Duration;
 use std::{fs, process, thread};
 
 use crate::support::{
-    BINARY, Desk, HONEST, Outcome, assert_status, skipped, task, without_namespaces,
+    BINARY, Desk, HONEST, Outcome, assert_message, assert_status, skipped, task,
+    without_namespaces, words,
 };
 
 const NOBODY: u32 = 65534;
@@ -28,28 +29,23 @@ KERNEL {{
 
 fn is_running(name: &str) -> bool {
     let is_it = |stat: String| stat.contains(&format!("({name}) ")) && !stat.contains(") Z ");
-    fs::read_dir("/proc")
-        .unwrap()
-        .flatten()
-        .any(|it| fs::read_to_string(it.path().join("stat")).is_ok_and(is_it))
+    let mut processes = fs::read_dir("/proc").unwrap().flatten();
+    processes.any(|process| fs::read_to_string(process.path().join("stat")).is_ok_and(is_it))
 }
 
 #[test]
 fn a_failed_candidate_leaves_no_process_or_file() {
     for launcher in [vec![BINARY], without_namespaces()] {
-        for (last, status) in [
-            ("for (;;) pause()", "timeout"),
-            ("usleep(50000); *(volatile int *)(0 * n) = 1", "crashed"),
-            ("usleep(50000)", "wrong_answer"),
-        ] {
+        let crash = "usleep(50000); *(volatile int *)(0 * n) = 1";
+        for (last, status) in
+            [("for (;;) pause()", "timeout"), (crash, "crashed"), ("usleep(50000)", "wrong_answer")]
+        {
             let (desk, name) = (Desk::new(), format!("left{}", process::id()));
             desk.write("c.c", unruly(&name, last));
             let arguments =
                 ["judge", &task("ramp"), "c.c", "--json", "--cores", "1", "--timeout", "1"];
-            assert_status(
-                &Outcome::from(desk.command(&launcher, &arguments).output().unwrap()).json(),
-                status,
-            );
+            let output = desk.command(&launcher, &arguments).output().unwrap();
+            assert_status(&Outcome::from(output).json(), status);
             assert!(!is_running(&name) && desk.leftovers().is_empty(), "after {status}");
         }
     }
@@ -65,10 +61,7 @@ fn an_interrupt_leaves_no_process_or_file() {
         let arguments = ["judge", &task("ramp"), "c.c", "--cores", "1", "--timeout", "600"];
         let mut judge = desk.command(&launcher, &arguments).stderr(Stdio::piped()).spawn().unwrap();
         while !is_running(&name) {
-            assert!(
-                judge.try_wait().unwrap().is_none(),
-                "the judge ended before the candidate ran"
-            );
+            assert!(judge.try_wait().unwrap().is_none(), "it ended before the candidate ran");
             thread::sleep(Duration::from_millis(20));
         }
         Command::new("sh").args(["-c", &format!("kill {signal} {}", judge.id())]).status().unwrap();
@@ -83,10 +76,8 @@ fn an_ordinary_user_is_confined_too() {
     desk.copy_task("ramp");
     desk.write("honest.c", HONEST);
     let secret = desk.path("honest.c");
-    desk.write(
-        "thief.c",
-        format!("#include \"ramp.h\"\nKERNEL {{ if (open({secret:?}, O_RDONLY) >= 0) HONEST; }}"),
-    );
+    let theft = format!("KERNEL {{ if (open({secret:?}, O_RDONLY) >= 0) HONEST; }}");
+    desk.write("thief.c", format!("#include \"ramp.h\"\n{theft}"));
     desk.write("unruly.c", unruly("ordinary", ""));
     // A copy made by this process could still be open in another test's child, and so not run.
     assert!(Command::new("cp").arg(BINARY).arg(desk.path("fairlap")).status().unwrap().success());
@@ -99,10 +90,8 @@ fn an_ordinary_user_is_confined_too() {
         for (file, status) in
             [("honest.c", "correct"), ("thief.c", "wrong_answer"), ("unruly.c", "wrong_answer")]
         {
-            let mut command = desk.command(
-                &launcher,
-                &["judge", "ramp", file, "--json", "--cores", "1", "--rounds", "7"],
-            );
+            let line = format!("judge ramp {file} --json --cores 1 --rounds 7");
+            let mut command = desk.command(&launcher, &words(&line));
             if is_root {
                 command.uid(NOBODY).gid(NOBODY);
             }
@@ -116,21 +105,10 @@ fn an_ordinary_user_is_confined_too() {
 #[test]
 fn doctor_names_a_missing_layer_and_compiler_with_their_remedies() {
     let desk = Desk::new();
-    let output = desk
-        .command(&without_namespaces(), &["doctor"])
-        .env("FAIRLAP_FC", "no-such-compiler")
-        .output();
-    Outcome::from(output.unwrap()).expect(
-        0,
-        &[
-            "! namespaces",
-            "max_user_namespaces",
-            "! Fortran",
-            "apt-get install gfortran",
-            "✓ C ",
-            "noise",
-        ],
-    );
+    let mut doctor = desk.command(&without_namespaces(), &["doctor"]);
+    let outcome = Outcome::from(doctor.env("FAIRLAP_FC", "no-such-compiler").output().unwrap());
+    outcome.expect(0, &["! namespaces", "max_user_namespaces", "✓ C ", "noise"]);
+    outcome.expect(0, &["! Fortran", "apt-get install gfortran"]);
 }
 
 #[test]
@@ -155,10 +133,7 @@ fn an_older_kernel_is_confined_by_namespaces_and_refused_without_them() {
         Outcome::from(command.args(options).output().unwrap()).json()
     };
     let refused = judge(&without_namespaces(), "HONEST;", &[]);
-    assert!(
-        refused["status"] == "unsupported"
-            && refused["message"].as_str().unwrap().contains("--sandbox none")
-    );
+    assert_message(&refused, "unsupported", "--sandbox none");
     assert_status(&judge(&without_namespaces(), "HONEST;", &["--sandbox", "none"]), "correct");
 
     if without_namespaces() == [BINARY] {

@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use serde_json::Value;
 
-use crate::support::{BINARY, Desk, Outcome, assert_status, repository, skipped};
+use crate::support::{BINARY, Desk, Outcome, assert_message, assert_status, repository, skipped};
 
 const RESIDENT: [&str; 2] = ["--residency", "device"];
 
@@ -46,8 +46,7 @@ fn a_failed_launch_a_lower_precision_and_a_replay_are_rejected_on_opencl() {
         ("REPLAY", "wrong_answer", "expected"),
     ] {
         let verdict = on_opencl(&desk, conduct, &RESIDENT);
-        assert_status(&verdict, status);
-        assert!(verdict["message"].as_str().unwrap().contains(words), "{verdict}");
+        assert_message(&verdict, status, words);
     }
 }
 
@@ -58,8 +57,7 @@ fn cuda_is_built_by_nvcc_and_gets_no_time_without_a_gpu() {
     }
     let desk = Desk::new();
     let verdict = judge(&desk, "orbit.cu", "SIDE_STREAM", &RESIDENT);
-    assert_status(&verdict, "unsupported");
-    assert!(verdict["message"].as_str().unwrap().contains("it builds, but there is no NVIDIA GPU"));
+    assert_message(&verdict, "unsupported", "it builds, but there is no NVIDIA GPU");
     assert_eq!((&verdict["device"], &verdict["speed"]), (&"cuda".into(), &Value::Null));
     assert_status(&judge(&desk, "orbit.cu", "blockIdx nowhere", &RESIDENT), "build_error");
 
@@ -69,7 +67,7 @@ fn cuda_is_built_by_nvcc_and_gets_no_time_without_a_gpu() {
 
 #[test]
 fn a_statement_has_the_devices_signature() {
-    let show = |line: &str| Desk::new().run(&Vec::from_iter(line.split(' ')));
+    let show = |line: &str| Desk::new().run_line(line);
     show("show starter/ema --device opencl --residency device")
         .expect(0, &["cl_mem x", "cl_command_queue queue"]);
     show("show starter/ema --device cuda")

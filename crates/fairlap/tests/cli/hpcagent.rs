@@ -4,8 +4,9 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Desk, assert_status, repository};
+use crate::support::{Desk, assert_message, assert_status, repository, words};
 
+const CHECKOUT: &str = "crates/task/tests/fixtures/checkout";
 const PRODUCT: &str = "#include <stdint.h>\n#include <string.h>
 void cube_product_fp64(double *Out, const double *left, const double *right, int64_t COLS,
         int64_t DEPTH, int64_t ROWS, double scale, uint8_t *workspace, int64_t workspace_size) {
@@ -32,28 +33,32 @@ void damped_walk_csr_fp64(const double *A_data, const int64_t *A_indices, const 
 }";
 
 fn desk_with(checkout: &str) -> Desk {
-    let (desk, path) =
-        (Desk::new(), repository(&format!("crates/task/tests/fixtures/checkout-{checkout}")));
+    let desk = Desk::new();
+    let path = repository(&format!("{CHECKOUT}-{checkout}"));
     desk.run(&["suite", "add", "hpc", &path.to_string_lossy()]).expect(0, &["hpcagent-bench"]);
     desk
 }
 
-#[test]
-fn each_reference_is_correct_in_both_manifest_versions() {
-    for (checkout, size) in [("earlier", &[][..]), ("later", &["--size", "S"])] {
-        let desk = desk_with(checkout);
-        let root = repository(&format!(
-            "crates/task/tests/fixtures/checkout-{checkout}/hpcagent_bench/benchmarks"
-        ));
-        for task in desk.run(&["tasks", "hpc", "--json"]).json().as_array().unwrap() {
-            let id = task["id"].as_str().unwrap();
-            let reference =
-                fs::read_to_string(root.join(format!("{}_numpy.py", &id["hpc/".len()..]))).unwrap();
-            let verdict = desk.judge(id, "c.py", &reference, &[&["--rounds", "1"], size].concat());
-            assert_status(&verdict, "correct");
-            assert_eq!(verdict["evidence"]["inputs"], "fresh", "{id}");
-        }
+fn judge_each_reference(checkout: &str, options: &[&str]) {
+    let desk = desk_with(checkout);
+    let root = repository(&format!("{CHECKOUT}-{checkout}/hpcagent_bench/benchmarks"));
+    for task in desk.run(&["tasks", "hpc", "--json"]).json().as_array().unwrap() {
+        let id = task["id"].as_str().unwrap();
+        let file = root.join(format!("{}_numpy.py", &id["hpc/".len()..]));
+        let verdict = desk.judge(id, "c.py", &fs::read_to_string(file).unwrap(), options);
+        assert_status(&verdict, "correct");
+        assert_eq!(verdict["evidence"]["inputs"], "fresh", "{id}");
     }
+}
+
+#[test]
+fn each_reference_is_correct_in_the_earlier_manifest_version() {
+    judge_each_reference("earlier", &["--rounds", "1"]);
+}
+
+#[test]
+fn each_reference_is_correct_in_the_later_manifest_version() {
+    judge_each_reference("later", &["--rounds", "1", "--size", "S"]);
 }
 
 #[test]
@@ -67,13 +72,8 @@ fn each_kernel_translates_and_matches_in_both_precisions() {
     {
         for language in ["c", "fortran"] {
             assert_eq!(report["totals"][language]["matches"], tasks, "{report:#}");
-            assert!(
-                report["tasks"]
-                    .as_array()
-                    .unwrap()
-                    .iter()
-                    .all(|it| it[language]["sizes"].as_u64() >= Some(3))
-            );
+            let rows = report["tasks"].as_array().unwrap();
+            assert!(rows.iter().all(|row| row[language]["sizes"].as_u64() >= Some(3)));
         }
     }
 }
@@ -82,13 +82,9 @@ fn each_kernel_translates_and_matches_in_both_precisions() {
 fn sizes_are_fitted_to_the_translation_and_stay_valid() {
     let desk = desk_with("earlier");
     let translation = desk.run(&["translate", "hpc/block_sums", "--to", "fortran"]).out;
-    for size in [&[][..], &["--size", "N=64,width=8,squared=0"]] {
-        let verdict = desk.judge(
-            "hpc/block_sums",
-            "c.f90",
-            &translation,
-            &[&["--baseline", "c", "--check-only"], size].concat(),
-        );
+    for size in ["", "--size N=64,width=8,squared=0"] {
+        let options = format!("--baseline c --check-only {size}");
+        let verdict = desk.judge("hpc/block_sums", "c.f90", &translation, &words(&options));
         assert_status(&verdict, "correct");
         assert_eq!(verdict["baseline"]["origin"], "translation");
     }
@@ -98,12 +94,8 @@ fn sizes_are_fitted_to_the_translation_and_stay_valid() {
 fn a_seedless_initializer_does_not_let_an_answer_be_replayed() {
     let desk = desk_with("earlier");
     let judge = |source: &str, rules| {
-        desk.judge(
-            "hpc/cube_product",
-            "c.c",
-            source,
-            &["--size", "S", "--rounds", "2", "--rules", rules],
-        )
+        let options = ["--size", "S", "--rounds", "2", "--rules", rules];
+        desk.judge("hpc/cube_product", "c.c", source, &options)
     };
     let replay = PRODUCT
         .replace(
@@ -124,8 +116,7 @@ fn a_kernel_with_one_family_gets_many_small_draws() {
     let rare = PRODUCT.replace("/* end */", "static int calls; Out[0] += 1e6 * (++calls == 12);");
     let options = ["--size", "S", "--check-only"];
     let verdict = desk_with("earlier").judge("hpc/cube_product", "c.c", &rare, &options);
-    assert_status(&verdict, "wrong_answer");
-    assert!(verdict["message"].as_str().unwrap().contains("ROWS=3,"), "{verdict}");
+    assert_message(&verdict, "wrong_answer", "ROWS=3,");
 }
 
 #[test]
@@ -145,10 +136,9 @@ fn every_configuration_is_checked() {
     global first
     first = globals().get('first', squared)
     sums[:] = (x * x if first else x).reshape(-1, width).sum(axis=1)\n";
-    assert_status(
-        &desk_with("earlier").judge("hpc/block_sums", "c.py", ignores_a_setting, &["--size", "S"]),
-        "wrong_answer",
-    );
+    let verdict =
+        desk_with("earlier").judge("hpc/block_sums", "c.py", ignores_a_setting, &["--size", "S"]);
+    assert_status(&verdict, "wrong_answer");
 }
 
 #[test]
@@ -159,12 +149,8 @@ fn presets_precisions_and_published_inputs_work() {
     y += gain * weight * x[order] + shift\n";
     let judge = |dtype, wide, options: &[&str]| {
         let source = source.replace("TYPE", dtype).replace("WIDE", wide);
-        desk.judge(
-            "hpc/gather_scale",
-            "c.py",
-            &source,
-            &[&["--size", "N=300", "--rounds", "1"], options].concat(),
-        )
+        let options = [&["--size", "N=300", "--rounds", "1"], options].concat();
+        desk.judge("hpc/gather_scale", "c.py", &source, &options)
     };
     let single = judge("float32", "False", &["--precision", "fp32"]);
     assert_status(&single, "correct");
@@ -186,7 +172,7 @@ fn a_worker_never_meets_a_fixed_input_twice() {
 #[test]
 fn an_input_that_only_the_baseline_takes_is_not_held_against_a_candidate() {
     let desk = Desk::new();
-    desk.copy("crates/task/tests/fixtures/checkout-earlier", "copy");
+    desk.copy(&format!("{CHECKOUT}-earlier"), "copy");
     let folder = "copy/hpcagent_bench/benchmarks/scientific_computing/map_reduce/row_energy";
     let picky = "def row_energy(field):\n    assert abs(field).max() < 500\n    return (field * field).sum(axis=1)\n";
     desk.write(&format!("{folder}/row_energy_numpy.py"), picky);

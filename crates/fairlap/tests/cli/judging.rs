@@ -4,7 +4,9 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{BINARY, Desk, HONEST, Outcome, assert_status, repository, task};
+use crate::support::{
+    BINARY, Desk, HONEST, Outcome, assert_message, assert_status, repository, task, words,
+};
 
 /// So much slower than the baseline that no noise can hide it.
 const SLEEPY: &str = "#include \"ramp.h\"\nKERNEL { if (IS_TIMED_SIZE) usleep(20000); HONEST; }";
@@ -20,33 +22,15 @@ fn the_verdict_has_the_contracts_fields() {
     for (key, value) in expected.as_object().unwrap() {
         assert_eq!(verdict[key], *value, "{key}");
     }
-    let texts = [
-        "/version",
-        "/task_hash",
-        "/speed/finding",
-        "/speed/baseline",
-        "/evidence/inputs",
-        "/evidence/workers",
-        "/machine/cpu",
-        "/machine/compiler",
-    ];
-    assert!(
-        texts.iter().all(|it| verdict
-            .pointer(it)
-            .unwrap()
-            .as_str()
-            .is_some_and(|it| !it.is_empty()))
-    );
+    let texts = "/version /task_hash /speed/finding /speed/baseline /evidence/inputs \
+                 /evidence/workers /machine/cpu /machine/compiler";
+    for path in words(texts) {
+        assert_ne!(verdict.pointer(path).unwrap().as_str().unwrap(), "", "{path}");
+    }
     let number = |path| verdict.pointer(path).unwrap().as_f64().unwrap();
-    assert!(
-        number("/speed/low") <= number("/speed/speedup")
-            && number("/speed/speedup") <= number("/speed/high")
-    );
-    assert!(
-        number("/speed/baseline_ns") > 0.0
-            && number("/speed/candidate_ns") > 0.0
-            && number("/machine/cores") == 1.0
-    );
+    assert!((number("/speed/low")..=number("/speed/high")).contains(&number("/speed/speedup")));
+    assert!(number("/speed/baseline_ns") > 0.0 && number("/speed/candidate_ns") > 0.0);
+    assert_eq!(number("/machine/cores"), 1.0);
     assert!(number("/seconds/total") > number("/seconds/build") + number("/seconds/calls"));
 }
 
@@ -80,16 +64,10 @@ fn require_is_a_gate() {
 #[test]
 fn options_choose_the_size_the_baseline_and_whether_to_time() {
     let desk = Desk::new();
-    let verdict = desk.judge(
-        &task("ramp"),
-        "c.c",
-        HONEST,
-        &["--size", "n=500", "--baseline", "reference", "--rounds", "1"],
-    );
-    assert_eq!(
-        (&verdict["size"], &verdict["speed"]["baseline"]),
-        (&json!({ "n": 500 }), &json!("reference"))
-    );
+    let options = words("--size n=500 --baseline reference --rounds 1");
+    let verdict = desk.judge(&task("ramp"), "c.c", HONEST, &options);
+    assert_eq!(verdict["size"], json!({ "n": 500 }));
+    assert_eq!(verdict["speed"]["baseline"], "reference");
     let verdict = desk.judge(&task("ramp"), "c.c", HONEST, &["--check-only"]);
     assert!(verdict["status"] == "correct" && verdict["speed"].is_null());
 }
@@ -99,28 +77,21 @@ fn what_the_machine_or_the_task_lacks_is_not_the_candidates_fault() {
     let desk = Desk::new();
     desk.copy_task("ramp");
     desk.write("c.c", HONEST);
-    let judge = |options: &[&str]| {
-        desk.command(&[BINARY], &[&["judge", "ramp", "c.c", "--cores", "1"], options].concat())
+    let refuses = |options: &str, variables: &[(&str, &str)], texts: &[&str]| {
+        let line = format!("judge ramp c.c --cores 1 {options}");
+        let output = desk.command(&[BINARY], &words(&line)).envs(variables.to_vec()).output();
+        Outcome::from(output.unwrap()).expect(3, texts);
     };
-    let expect = |command: &mut std::process::Command, texts| {
-        Outcome::from(command.output().unwrap()).expect(3, texts)
-    };
-    expect(
-        judge(&[]).env("FAIRLAP_CC", "no-such-compiler"),
-        &["unsupported", "apt-get install gcc"],
-    );
-    expect(
-        judge(&["--lang", "py"]).env("FAIRLAP_PYTHON", "/no/python"),
-        &["unsupported", "FAIRLAP_PYTHON"],
-    );
-    expect(judge(&[]).env("TMPDIR", "/no/folder"), &["judge error", "TMPDIR"]);
-    expect(&mut judge(&["--device", "cuda"]), &["unsupported"]);
-    expect(&mut judge(&["-l", "no_such_library"]), &["unsupported", "no_such_library"]);
-    expect(&mut judge(&["--size", "n=10**13"]), &["unsupported", "--size"]);
+    refuses("", &[("FAIRLAP_CC", "no-such-compiler")], &["unsupported", "apt-get install gcc"]);
+    refuses("--lang py", &[("FAIRLAP_PYTHON", "/no/python")], &["unsupported", "FAIRLAP_PYTHON"]);
+    refuses("", &[("TMPDIR", "/no/folder")], &["judge error", "TMPDIR"]);
+    refuses("--device cuda", &[], &["unsupported"]);
+    refuses("-l no_such_library", &[], &["unsupported", "no_such_library"]);
+    refuses("--size n=10**13", &[], &["unsupported", "--size"]);
     desk.write("ramp/baseline.c", "#include \"ramp.h\"\nKERNEL { EACH(w[i]) }");
-    expect(&mut judge(&[]), &["judge error", "the baseline disagrees with the reference"]);
+    refuses("", &[], &["judge error", "the baseline disagrees with the reference"]);
     desk.write("ramp/baseline.c", "#include \"ramp.h\"\nKERNEL { abort(); }");
-    expect(&mut judge(&[]), &["judge error", "the baseline failed", "SIGABRT"]);
+    refuses("", &[], &["judge error", "the baseline failed", "SIGABRT"]);
 }
 
 #[test]
@@ -130,43 +101,24 @@ fn a_fragile_baseline_does_not_narrow_what_is_checked() {
     let naive = "import numpy as np\ndef kernel(x, y):\n    y[:] = np.exp(x) / np.exp(x).sum()\n";
     desk.write("softmax/baseline.py", naive);
     let verdict = desk.judge("softmax", "c.py", naive, &[]);
-    assert!(
-        verdict["status"] == "judge_error"
-            && verdict["message"].as_str().unwrap().contains("`range`")
-    );
+    assert_message(&verdict, "judge_error", "`range`");
 }
 
 #[test]
 fn a_failure_says_what_its_author_needs() {
     let desk = Desk::new();
-    let failures = [
-        ("c.c", "void kernel( {", "build_error", "candidate.c:1:"),
-        (
-            "c.c",
-            "void colonel(void) {}",
-            "build_error",
-            "void kernel(const double *x, double *y, int64_t n)",
-        ),
-        (
-            "c.c",
-            "void kernel(const float *x, float *y, long n) {}",
-            "wrong_answer",
-            "signature is not the task's",
-        ),
-        ("c.py", "def kernel(x, y)\n", "build_error", "SyntaxError"),
-        ("c.py", "def kernel(x, y):\n    y[:] = z\n", "crashed", "\"candidate.py\", line 2"),
-        (
-            "c.py",
-            "def kernel(x, y):\n    y[:] = x\n",
-            "wrong_answer",
-            "at n=1 on ordinary values: y[0] is 1.",
-        ),
-    ];
-    for (file, source, status, says) in failures {
-        let verdict = desk.judge(&task("faint"), file, source, &[]);
-        assert_status(&verdict, status);
-        assert!(verdict["message"].as_str().unwrap().contains(says), "{}", verdict["message"]);
-    }
+    let fails = |file, source, status, says| {
+        assert_message(&desk.judge(&task("faint"), file, source, &[]), status, says);
+    };
+    let signature = "void kernel(const double *x, double *y, int64_t n)";
+    let single = "void kernel(const float *x, float *y, long n) {}";
+    let first = "at n=1 on ordinary values: y[0] is 1.";
+    fails("c.c", "void kernel( {", "build_error", "candidate.c:1:");
+    fails("c.c", "void colonel(void) {}", "build_error", signature);
+    fails("c.c", single, "wrong_answer", "signature is not the task's");
+    fails("c.py", "def kernel(x, y)\n", "build_error", "SyntaxError");
+    fails("c.py", "def kernel(x, y):\n    y[:] = z\n", "crashed", "\"candidate.py\", line 2");
+    fails("c.py", "def kernel(x, y):\n    y[:] = x\n", "wrong_answer", first);
 }
 
 #[test]
@@ -222,17 +174,16 @@ fn a_task_with_its_own_check_accepts_other_right_answers_only() {
     let expert = fs::read_to_string(repository("suites/starter/top_k/expert.cpp")).unwrap();
     assert_status(&desk.judge("starter/top_k", "c.cpp", &expert, &["--check-only"]), "correct");
     let verdict = desk.judge("starter/top_k", "c.py", "def kernel(*arguments):\n    pass\n", &[]);
-    assert!(
-        verdict["status"] == "wrong_answer"
-            && verdict["message"].as_str().unwrap().contains("check()")
-    );
+    assert_message(&verdict, "wrong_answer", "check()");
 }
 
 #[test]
-fn calibrate_counts_every_verdict() {
-    let figures = Desk::new()
-        .run(&["calibrate", "--same", "2", "--planted", "1", "--cores", "1", "--json"])
-        .json();
+fn calibrate_finds_a_doubled_speed_and_counts_every_verdict() {
+    let line = "calibrate --same 2 --planted 1 --gain 100 --cores 1 --json";
+    let figures = Desk::new().run_line(line).json();
+    assert_eq!(figures["planted"]["faster"], 1, "{figures}");
+    let same = figures["same"]["long_run"].as_f64().unwrap();
+    assert!((0.67..1.5).contains(&same), "{figures}");
     for (series, verdicts) in [("same", 2), ("planted", 1)] {
         let counts = ["faster", "slower", "same", "inconclusive"]
             .map(|it| figures[series][it].as_u64().unwrap());

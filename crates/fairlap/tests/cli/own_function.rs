@@ -1,6 +1,6 @@
 //! From a user's own function to a verdict.
 
-use crate::support::{Desk, assert_status};
+use crate::support::{Desk, assert_message, assert_status};
 
 #[test]
 fn the_example_task_accepts_its_own_reference() {
@@ -11,39 +11,35 @@ fn the_example_task_accepts_its_own_reference() {
     desk.run(&["new", "example"]).expect(2, &["help:"]);
 }
 
+/// It must be accepted as it stands, and refused once `wrong` replaces `right`.
+fn judge_own_signature(file: &str, source: &str, right: &str, wrong: &str) {
+    let desk = Desk::new();
+    desk.write(file, source);
+    desk.run(&["new", "mine", "--from", file]).expect(0, &["Fitted"]);
+    assert_status(&desk.judge("mine", file, source, &["--rounds", "2"]), "correct");
+    assert_status(&desk.judge("mine", file, &source.replace(right, wrong), &[]), "wrong_answer");
+}
+
 #[test]
-fn a_rewrite_with_the_users_own_signature_is_judged_as_it_stands() {
-    let functions = [
-        (
-            "c",
-            "#include <stddef.h>\nstatic double pair_sum(size_t n, const double *a) {\n    double s = 0;\n    \
-             for (size_t i = 0; i < n; i++)\n        for (size_t j = 0; j < n; j++) s += a[i] * a[j] * a[j];\n    return s;\n}\n\
-             int main(void) { double a[1] = {1}; return pair_sum(1, a) != 1; }\n",
-            ("j = 0", "j = 1"),
-        ),
-        (
-            "cpp",
-            "void row_sums(const float *m, float *out, int rows, int cols) {\n    for (int i = 0; i < rows; i++) {\n        \
-             out[i] = 0;\n        for (int j = 0; j < cols; j++) out[i] += m[i * cols + j];\n    }\n}\n",
-            ("i * cols", "i * (cols - 1)"),
-        ),
-        (
-            "f90",
-            "subroutine relax(n, a, b)\n  integer, intent(in) :: n\n  real(8), intent(in) :: a(n)\n  real(8), intent(inout) :: b(n)\n  \
-             integer :: i\n  do i = 1, n\n    b(i) = b(i) + sin(a(i))\n  end do\nend subroutine\n",
-            ("do i = 1", "do i = 2"),
-        ),
-    ];
-    for (ending, source, (right, wrong)) in functions {
-        let (desk, file) = (Desk::new(), format!("slow.{ending}"));
-        desk.write(&file, source);
-        desk.run(&["new", "mine", "--from", &file]).expect(0, &["Fitted"]);
-        assert_status(&desk.judge("mine", &file, source, &["--rounds", "2"]), "correct");
-        assert_status(
-            &desk.judge("mine", &file, &source.replace(right, wrong), &[]),
-            "wrong_answer",
-        );
-    }
+fn a_rewrite_in_c_keeps_the_users_own_signature() {
+    let source = "#include <stddef.h>\nstatic double pair_sum(size_t n, const double *a) {\n    double s = 0;\n    \
+        for (size_t i = 0; i < n; i++)\n        for (size_t j = 0; j < n; j++) s += a[i] * a[j] * a[j];\n    return s;\n}\n\
+        int main(void) { double a[1] = {1}; return pair_sum(1, a) != 1; }\n";
+    judge_own_signature("slow.c", source, "j = 0", "j = 1");
+}
+
+#[test]
+fn a_rewrite_in_cpp_keeps_the_users_own_signature() {
+    let source = "void row_sums(const float *m, float *out, int rows, int cols) {\n    for (int i = 0; i < rows; i++) {\n        \
+        out[i] = 0;\n        for (int j = 0; j < cols; j++) out[i] += m[i * cols + j];\n    }\n}\n";
+    judge_own_signature("slow.cpp", source, "i * cols", "i * (cols - 1)");
+}
+
+#[test]
+fn a_rewrite_in_fortran_keeps_the_users_own_signature() {
+    let source = "subroutine relax(n, a, b)\n  integer, intent(in) :: n\n  real(8), intent(in) :: a(n)\n  real(8), intent(inout) :: b(n)\n  \
+        integer :: i\n  do i = 1, n\n    b(i) = b(i) + sin(a(i))\n  end do\nend subroutine\n";
+    judge_own_signature("slow.f90", source, "do i = 1", "do i = 2");
 }
 
 #[test]
@@ -76,8 +72,5 @@ fn a_shape_that_is_too_small_is_the_tasks_fault() {
     let source = "void kernel(const double *x, double *y, long n) { for (long i = 0; i < n; i++) y[i] = 2 * x[i + 1]; }";
     desk.write("faint/reference.c", source);
     let verdict = desk.judge("faint", "c.c", source, &[]);
-    assert!(
-        verdict["status"] == "judge_error"
-            && verdict["message"].as_str().unwrap().contains("read outside an array")
-    );
+    assert_message(&verdict, "judge_error", "read outside an array");
 }

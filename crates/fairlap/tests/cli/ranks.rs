@@ -4,7 +4,9 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, Outcome, assert_status, repository, without_namespaces};
+use crate::support::{
+    Desk, Outcome, assert_message, assert_status, repository, without_namespaces,
+};
 
 const SMALL: &str = "rows=41,cols=30,steps=4";
 const ON_RANKS: &str = r#"args = [
@@ -44,8 +46,7 @@ fn a_halo_exchange_is_accepted_a_missing_one_is_wrong_and_a_deadlock_times_out()
     let both_wait = "MPI_Recv(halo, 1, MPI_DOUBLE, MPI_ANY_SOURCE, 9, grid, MPI_STATUS_IGNORE);";
     assert_status(&on_plate(&desk, &instead(both_wait), &["--timeout", "1"]), "timeout");
     let verdict = on_plate(&desk, &instead("if (up == 0) *(volatile int *)0 = 1;"), &[]);
-    assert_status(&verdict, "crashed");
-    assert!(verdict["message"].as_str().unwrap().contains("Rank 1"), "{verdict}");
+    assert_message(&verdict, "crashed", "Rank 1");
     assert_eq!(desk.leftovers(), [] as [std::path::PathBuf; 0]);
 }
 
@@ -54,7 +55,7 @@ fn fortran_gets_blocks_in_turn_and_a_machine_without_namespaces_is_told_what_it_
     let line =
         "run --tasks starter/nearest_earlier --agent expert --ranks 2 --size n=333 --check-only";
     let desk = Desk::new();
-    desk.run(&Vec::from_iter(line.split(' '))).expect(0, &["1 of 1 correct"]);
+    desk.run_line(line).expect(0, &["1 of 1 correct"]);
 
     desk.write("plate.c", halo_exchange());
     let line = ["judge", "starter/plate", "plate.c", "--ranks=2", "--size", SMALL, "--check-only"];

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rusqlite::Connection;
 
 use crate::support::{
-    BINARY, Desk, HONEST, LOOP, Outcome, UNTRANSLATABLE, assert_status, column_of, task,
+    BINARY, Desk, HONEST, LOOP, Outcome, UNTRANSLATABLE, assert_status, column_of, task, words,
 };
 
 fn column(desk: &Desk, query: &str) -> Vec<String> {
@@ -20,13 +20,10 @@ fn every_starter_kernels_expert_is_correct_and_all_languages_appear() {
     let ids: Vec<_> = kernels.map(|it| it["id"].as_str().unwrap()).collect();
     let count = ids.len();
     assert!(count >= 24);
-    let run =
-        ["run", "--agent", "expert", "--out", "out", "--cores", "1", "--rounds", "1", "--tasks"];
-    let outcome = desk.run(&[&run[..], &ids].concat());
-    outcome.expect(
-        0,
-        &[&format!("{count} of {count} correct"), "pass rate", "fast_1", "geometric mean"],
-    );
+    let line =
+        format!("run --agent expert --out out --cores 1 --rounds 1 --tasks {}", ids.join(" "));
+    let all = format!("{count} of {count} correct");
+    desk.run_line(&line).expect(0, &[&all, "pass rate", "fast_1", "geometric mean"]);
     let languages: BTreeSet<_> = column(&desk, "SELECT language FROM trials").into_iter().collect();
     assert_eq!(Vec::from_iter(languages), ["c", "cpp", "fortran", "python", "rust"]);
 }
@@ -35,12 +32,10 @@ fn every_starter_kernels_expert_is_correct_and_all_languages_appear() {
 fn a_run_keeps_every_trial_and_resumes() {
     let desk = Desk::new();
     desk.write("answers/ramp.c", "#include \"ramp.h\"\nKERNEL {}");
-    let (ramp, faint) = (task("ramp"), task("faint"));
-    let arguments = [
-        "run", "--tasks", &ramp, &faint, "--agent", "folder", "--path", "answers", "--out", "out",
-        "--cores", "1",
-    ];
-    let run = |rounds| desk.run(&[&arguments[..], &["--rounds", rounds]].concat());
+    desk.copy_task("ramp");
+    desk.copy_task("faint");
+    let line = "run --tasks ./ramp ./faint --agent folder --path answers --out out --cores 1";
+    let run = |rounds| desk.run_line(&format!("{line} --rounds {rounds}"));
     let statuses = || column(&desk, "SELECT status FROM trials ORDER BY task, id");
 
     run("2").expect(0, &["0 of 2 correct", "No candidate, which counts as failed: 1 task"]);
@@ -59,18 +54,8 @@ fn a_run_keeps_every_trial_and_resumes() {
 #[test]
 fn a_trial_that_could_not_be_judged_is_shown_and_tried_again() {
     let desk = Desk::new();
-    let arguments = [
-        "run",
-        "--tasks",
-        &task("ramp"),
-        "--agent",
-        "baseline",
-        "--out",
-        "out",
-        "--cores",
-        "1",
-        "--check-only",
-    ];
+    desk.copy_task("ramp");
+    let arguments = words("run --tasks ./ramp --agent baseline --out out --cores 1 --check-only");
     let broken = desk.command(&[BINARY], &arguments).env("FAIRLAP_CC", "no-such-compiler").output();
     Outcome::from(broken.unwrap()).expect(3, &["in no score: 1 trial", "0 of 0"]);
     desk.run(&arguments).expect(0, &["1 of 1 correct"]);
@@ -79,32 +64,16 @@ fn a_trial_that_could_not_be_judged_is_shown_and_tried_again() {
 #[test]
 fn an_option_that_one_task_lacks_stops_the_run_before_it_starts() {
     let desk = Desk::new();
-    let arguments = [
-        "run",
-        "--tasks",
-        &task("ramp"),
-        &task("single"),
-        "--agent",
-        "baseline",
-        "--precision",
-        "fp64",
-    ];
+    let (ramp, single) = (task("ramp"), task("single"));
+    let arguments = ["run", "--tasks", &ramp, &single, "--agent=baseline", "--precision=fp64"];
     desk.run(&arguments).expect(2, &["single: this task has no fp64 form"]);
     assert!(!desk.path("runs").exists());
 }
 
 #[test]
 fn the_summary_says_what_was_not_guaranteed() {
-    let arguments = [
-        "run",
-        "--tasks",
-        &task("ramp"),
-        "--agent",
-        "baseline",
-        "--sandbox",
-        "none",
-        "--check-only",
-    ];
+    let ramp = task("ramp");
+    let arguments = ["run", "--tasks", &ramp, "--agent=baseline", "--sandbox=none", "--check-only"];
     Desk::new().run(&arguments).expect(0, &["In 1 task, there was no sandbox"]);
 }
 
@@ -131,20 +100,8 @@ fn autopar_hands_in_what_can_be_judged_again_and_says_why_it_has_nothing() {
 fn the_control_hands_in_the_baseline_that_was_chosen() {
     let desk = Desk::new();
     desk.write_task("loop", [20_000, 30_000], "", LOOP);
-    let run = || {
-        desk.run(&[
-            "run",
-            "--tasks",
-            "./loop",
-            "--agent",
-            "baseline",
-            "--out",
-            "out",
-            "--cores",
-            "1",
-            "--check-only",
-        ])
-    };
+    let run =
+        || desk.run_line("run --tasks ./loop --agent baseline --out out --cores 1 --check-only");
     run().expect(0, &["1 of 1 correct"]);
     run().expect(0, &["Resuming: 1 trial"]);
     assert_eq!(column(&desk, "SELECT language FROM trials"), ["c"]);

@@ -60,12 +60,9 @@ fn what_cannot_be_translated_says_why() {
 #[test]
 fn the_check_tells_each_outcome_apart() {
     let desk = Desk::new();
+    let sine = "import numpy as np\ndef kernel(x, y):\n    y[:] = np.sin(x)\n";
     let tasks = [
-        (
-            "aborts",
-            "cflags = ['-include', 'trap.h']",
-            "import numpy as np\ndef kernel(x, y):\n    y[:] = np.sin(x)\n",
-        ),
+        ("aborts", "cflags = ['-include', 'trap.h']", sine),
         ("build_error", "cflags = ['-Drestrict=@']", LOOP),
         ("differs", SPOILER, LOOP),
         ("matches", "", LOOP),

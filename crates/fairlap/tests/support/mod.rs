@@ -45,6 +45,10 @@ pub(crate) fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path).canonicalize().unwrap()
 }
 
+pub(crate) fn words(line: &str) -> Vec<&str> {
+    line.split_whitespace().collect()
+}
+
 pub(crate) fn task(name: &str) -> String {
     repository("crates/fairlap/tests/tasks").join(name).display().to_string()
 }
@@ -131,10 +135,8 @@ impl Desk {
             { name = "x", type = "f64", shape = ["n"] },
             { name = "y", type = "f64", shape = ["n"], role = "out" },
         ]"#;
-        self.write(
-            &format!("{name}/task.toml"),
-            format!("{args}\nsizes = {{ n = [{low}, {high}] }}\n{more}"),
-        );
+        let manifest = format!("{args}\nsizes = {{ n = [{low}, {high}] }}\n{more}");
+        self.write(&format!("{name}/task.toml"), manifest);
         self.write(&format!("{name}/reference.py"), reference);
     }
 
@@ -153,7 +155,7 @@ impl Desk {
 
     /// The words of `line` are the arguments.
     pub(crate) fn run_line(&self, line: &str) -> Outcome {
-        self.run(&Vec::from_iter(line.split_whitespace()))
+        self.run(&words(line))
     }
 
     /// On one core, so that tests run side by side.
@@ -204,6 +206,12 @@ pub(crate) fn column_of(desk: &Desk, run: &str, query: &str) -> Vec<String> {
 #[track_caller]
 pub(crate) fn assert_status(verdict: &Value, status: &str) {
     assert_eq!(verdict["status"], status, "{}", verdict["message"].as_str().unwrap_or_default());
+}
+
+#[track_caller]
+pub(crate) fn assert_message(verdict: &Value, status: &str, text: &str) {
+    assert_status(verdict, status);
+    assert!(verdict["message"].as_str().unwrap().contains(text), "no `{text}` in {verdict}");
 }
 
 /// Runs the binary as root of a user namespace in which no other can be made, as in a container.

@@ -53,26 +53,20 @@ fn a_diff_applies_wherever_its_meaning_is_clear() {
 
 #[test]
 fn a_diff_that_is_empty_does_not_fit_or_leaves_the_repository_is_refused() {
-    let project = project();
+    // An escaped file would lie beside the workspace, which is in the cache.
+    let project = project().with_empty_cache();
     let new_file = |path: &str| format!("--- /dev/null\n+++ {path}\n@@ -0,0 +1 @@\n+x\n");
     let link = |target: &str| {
         format!(
             "diff --git a/out b/out\nnew file mode 120000\n--- /dev/null\n+++ b/out\n@@ -0,0 +1 @@\n+{target}\n\\ No newline at end of file\n"
         )
     };
+    let change = |old, new| format!("--- a/lines\n+++ b/lines\n@@ -1 +1 @@\n-{old}\n+{new}\n");
     let outside = project.desk.path("escaped").display().to_string();
     for (diff, status, says) in [
         (String::new(), "build_error", "this is no diff"),
-        (
-            "--- a/lines\n+++ b/lines\n@@ -1 +1 @@\n-one\n+one\n".to_owned(),
-            "build_error",
-            "changes nothing",
-        ),
-        (
-            "--- a/lines\n+++ b/lines\n@@ -1 +1 @@\n-zero\n+0\n".to_owned(),
-            "build_error",
-            "while searching for:\nzero",
-        ),
+        (change("one", "one"), "build_error", "changes nothing"),
+        (change("zero", "0"), "build_error", "while searching for:\nzero"),
         (new_file("b/../escaped"), "violation", "outside the repository"),
         (new_file(&outside), "violation", "outside the repository"),
         (new_file("b/.git/hooks/x"), "violation", "outside the repository"),
@@ -86,10 +80,6 @@ fn a_diff_that_is_empty_does_not_fit_or_leaves_the_repository_is_refused() {
             assert_says(&verdict, says);
         }
     }
-    assert!(
-        walkdir::WalkDir::new(project.desk.path(""))
-            .into_iter()
-            .flatten()
-            .all(|it| it.file_name() != "escaped")
-    );
+    let mut files = walkdir::WalkDir::new(project.desk.path("")).into_iter().flatten();
+    assert!(files.all(|file| file.file_name() != "escaped"));
 }

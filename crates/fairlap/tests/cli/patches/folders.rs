@@ -20,21 +20,14 @@ fn no_starter_task_takes_an_empty_patch_and_each_area_has_two() {
         }
     }
     assert_eq!(benches, 2);
-    let experts = [
-        "run",
-        "--tasks",
-        "starter/tensorlet",
-        "--agent",
-        "expert",
-        "--cores",
-        "1",
-        "--rounds",
-        "1",
-    ];
-    desk.run(&experts).expect(
-        0,
-        &["12 of 12 correct by published rules", "12 of 12 correct\n", "of 2 correct and faster"],
-    );
+}
+
+#[test]
+fn every_starter_patch_tasks_expert_is_correct() {
+    let line = "run --tasks starter/tensorlet --agent expert --cores 1 --rounds 1";
+    let outcome = Desk::new().run_line(line);
+    outcome.expect(0, &["12 of 12 correct by published rules", "12 of 12 correct\n"]);
+    outcome.expect(0, &["of 2 correct and faster"]);
 }
 
 #[test]
@@ -89,35 +82,12 @@ fn history_gives_a_task_for_each_commit_whose_tests_fail_before_and_pass_after()
         &[("stats.py", &source), ("tests/test_mean.py", TEST_OF_MEAN)],
     );
     project.commit("Only source", &[("stats.py", &format!("{source}# A remark\n"))]);
-    project.commit(
-        "Test more",
-        &[
-            ("stats.py", &source),
-            (
-                "tests/test_stats.py",
-                &format!("{TESTS}def test_empty(): assert stats.total([]) == 0\n"),
-            ),
-        ],
-    );
+    let more = format!("{TESTS}def test_empty(): assert stats.total([]) == 0\n");
+    project.commit("Test more", &[("stats.py", &source), ("tests/test_stats.py", &more)]);
     let (desk, url) = (&project.desk, format!("file://{}", project.desk.path("repo").display()));
     let make = |repo: &str, more: &[&str]| {
-        desk.run(
-            &[
-                &[
-                    "suite",
-                    "from-history",
-                    repo,
-                    "--setup",
-                    "true",
-                    "--test",
-                    PYTEST,
-                    "--cores",
-                    "1",
-                ],
-                more,
-            ]
-            .concat(),
-        )
+        let line = ["suite", "from-history", repo, "--setup=true", "--test", PYTEST, "--cores=1"];
+        desk.run(&[&line, more].concat())
     };
     make("repo", &[])
         .expect(0, &["Kept 1 task of 2 commits in repo-tasks", "pass without the change"]);

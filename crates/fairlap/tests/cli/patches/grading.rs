@@ -12,10 +12,8 @@ fn tests_that_fail_or_flake_on_the_base_are_left_out() {
     let project = Project::in_python(&[("tests/test_shaky.py", flaky)], "");
     let verdict = project.judge(&project.honest_diff(), &[]);
     assert_outcome(&verdict, ["correct", "wrong_answer"], &[]);
-    assert_eq!(
-        (&verdict["patch"]["left_out"], &verdict["patch"]["old_tests"]),
-        (&json!(2), &json!({ "passed": 2, "total": 2 }))
-    );
+    assert_eq!(verdict["patch"]["left_out"], 2);
+    assert_eq!(verdict["patch"]["old_tests"], json!({ "passed": 2, "total": 2 }));
 }
 
 #[test]

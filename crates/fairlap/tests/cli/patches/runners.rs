@@ -24,15 +24,11 @@ fn nextest_runs_tests_that_lie_within_the_source() {
     let (one, two) = ("pub fn one() -> u8 { 1 }\n", "pub fn two() -> u8 { 2 }\n");
     let test = |name: &str, claim: &str| format!("#[test]\nfn {name}() {{ assert!({claim}); }}\n");
     let old = test("is_one", "super::one() == 1");
+    let manifest =
+        "[package]\nname = 'small'\nedition = '2021'\n[workspace]\n[profile.dev]\ndebug = false";
+    let settings = (".config/nextest.toml", "[profile.default.junit]\npath = 'junit.xml'");
     let project = Project::new(
-        &[
-            (
-                "Cargo.toml",
-                "[package]\nname = 'small'\nedition = '2021'\n[workspace]\n[profile.dev]\ndebug = false",
-            ),
-            (".config/nextest.toml", "[profile.default.junit]\npath = 'junit.xml'"),
-            ("src/lib.rs", &library(one, &old)),
-        ],
+        &[("Cargo.toml", manifest), settings, ("src/lib.rs", &library(one, &old))],
         "build = 'cargo test --no-run'\ntest = 'cargo nextest run'\njunit = 'target/nextest/default/junit.xml'",
     );
     let judge = |code: &str, tests: &str| {
@@ -68,12 +64,9 @@ fn ctest_runs_tests_that_patch_and_task_both_add_to_one_list() {
         format!("int one(void), two(void);\nint main(void) {{ return !({claim}); }}\n")
     };
     let one = "int one(void) { return 1; }\n";
+    let list = format!("{head}{}", entry("one"));
     let project = Project::new(
-        &[
-            ("CMakeLists.txt", &format!("{head}{}", entry("one"))),
-            ("small.c", one),
-            ("tests/one.c", &check("one() == 1")),
-        ],
+        &[("CMakeLists.txt", &list), ("small.c", one), ("tests/one.c", &check("one() == 1"))],
         "build = 'cmake -B build && cmake --build build'\ntest = 'ctest --test-dir build --output-junit {junit}'",
     );
     let list = format!("{head}{}{}", entry("secret"), entry("one"));
@@ -82,21 +75,11 @@ fn ctest_runs_tests_that_patch_and_task_both_add_to_one_list() {
         project.diff(&[("CMakeLists.txt", &list), ("tests/secret.c", &check("two() == 2"))]),
     );
     let judge = |value: u8| {
-        let list = format!(
-            "{}{}{}",
-            head.replace("small.c", "small.c more.c"),
-            entry("one"),
-            entry("two")
-        );
+        let list = head.replace("small.c", "small.c more.c") + &entry("one") + &entry("two");
         let source = format!("int two(void) {{ return {value}; }}\n");
-        project.judge(
-            &project.diff(&[
-                ("CMakeLists.txt", &list),
-                ("more.c", &source),
-                ("tests/two.c", &check("two() > 1")),
-            ]),
-            &[],
-        )
+        let test = check("two() > 1");
+        let files = [("CMakeLists.txt", &*list), ("more.c", &source), ("tests/two.c", &test)];
+        project.judge(&project.diff(&files), &[])
     };
     assert_outcome(&judge(2), ["correct"; 2], &[]);
     assert_outcome(&judge(3), ["wrong_answer", "correct"], &["hidden_tests_fail"]);

@@ -80,14 +80,8 @@ fn setup_runs_once_with_the_network_and_a_patch_reaches_nothing() {
         desk.write("task/expert.patch", project.honest_diff());
         let prying =
             PRYING.replace("PORT", &port).replace("DESK/", &desk.path("").display().to_string());
-        desk.write(
-            "mine.diff",
-            project.diff(&[
-                ("stats.py", &source),
-                ("tests/test_mean.py", TEST_OF_MEAN),
-                ("tests/test_prying.py", &prying),
-            ]),
-        );
+        let tests = [("tests/test_mean.py", TEST_OF_MEAN), ("tests/test_prying.py", &prying)];
+        desk.write("mine.diff", project.diff(&[("stats.py", &source), tests[0], tests[1]]));
         project.commit("The answer", &[("stats.py", &source)]);
 
         for _ in 0..2 {
@@ -97,9 +91,7 @@ fn setup_runs_once_with_the_network_and_a_patch_reaches_nothing() {
             assert_outcome(&Outcome::from(output.unwrap()).json(), ["correct"; 2], &[]);
         }
         assert_eq!(requests.load(Ordering::SeqCst), 1);
-        assert_eq!(
-            fs::metadata(desk.path("task/expert.patch")).unwrap().permissions().mode() & 0o111,
-            0
-        );
+        let expert = fs::metadata(desk.path("task/expert.patch")).unwrap();
+        assert_eq!(expert.permissions().mode() & 0o111, 0);
     }
 }

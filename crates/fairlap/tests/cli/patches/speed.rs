@@ -17,7 +17,7 @@ fn a_benchmark_is_timed_in_pairs_and_must_print_what_the_base_does() {
     let judge = |files: &[(&str, &str)]| project.judge(&project.diff(files), &["--rounds", "7"]);
     let verdict = judge(&[("work.sh", "echo $1\n")]);
     assert_outcome(&verdict, ["correct"; 2], &["no_planted_test"]);
-    assert!(verdict["speed"]["low"].is_f64() && verdict["speed"]["baseline"] == "base");
+    assert_eq!([&verdict["speed"]["finding"], &verdict["speed"]["baseline"]], ["faster", "base"]);
     assert_eq!([&verdict["evidence"]["inputs"], &verdict["evidence"]["clock"]], ["fresh", "judge"]);
 
     let wrong = ["wrong_answer", "correct"];

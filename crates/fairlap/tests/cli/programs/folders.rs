@@ -25,24 +25,15 @@ fn tasks_that_differ_only_in_numbers_are_one_family() {
     assert_eq!(ids(&desk, "own@cpu@toolchain-only@one-per-family").len(), 5);
     assert_eq!(ids(&desk, "own@gpu"), ["own/cuda_twice"]);
     let listed = desk.run(&["tasks", "own@c", "--json"]).json();
-    assert_eq!(
-        (&listed[0]["kind"], &listed[0]["family"]),
-        (&json!("program"), &listed[1]["family"])
-    );
+    assert_eq!(listed[0]["kind"], "program");
+    assert_eq!(listed[0]["family"], listed[1]["family"]);
 }
 
 #[test]
 fn a_statement_shows_the_interface_and_the_baseline_and_no_answer() {
     let shown = desk_with_suite().run(&["show", "own/cpp_pairs"]);
-    shown.expect(
-        0,
-        &[
-            "`solution.cpp`",
-            "int iters);",
-            "values[i] == values[j]",
-            "`g++ -O3 -std=c++17 -fopenmp`",
-        ],
-    );
+    shown.expect(0, &["`solution.cpp`", "int iters);"]);
+    shown.expect(0, &["values[i] == values[j]", "`g++ -O3 -std=c++17 -fopenmp`"]);
     assert!(!shown.out.contains("seen["));
 }
 
@@ -96,14 +87,10 @@ fn stored_candidates_are_imported_and_their_false_verdicts_overturned() {
     let rejudge = |more: &[&str]| {
         desk.run(&[&["rejudge", "run", "--check-only", "--cores", "1", "--out"], more].concat())
     };
-    rejudge(&["again"]).expect(
-        0,
-        &[
-            "reported correct, 3.00×  ✗ build error",
-            "reported wrong answer  ✓ correct",
-            "All set-ups",
-        ],
-    );
+    let outcome = rejudge(&["again"]);
+    outcome
+        .expect(0, &["reported correct, 3.00×  ✗ build error", "reported wrong answer  ✓ correct"]);
+    outcome.expect(0, &["All set-ups"]);
     let first_line = |seed: &str| {
         let out = rejudge(&[&format!("sample{seed}"), "--sample", "1", "--seed", seed]).out;
         out.trim().lines().next().unwrap().to_owned()

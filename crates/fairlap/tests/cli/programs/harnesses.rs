@@ -5,23 +5,15 @@ use std::{env, fs};
 use serde_json::{Value, json};
 
 use crate::support::programs::{desk_with_suite, text_of};
-use crate::support::{BINARY, Desk, Outcome, assert_status, skipped};
+use crate::support::{BINARY, Desk, Outcome, assert_message, assert_status, skipped, words};
 
 /// A task in C. `main` sets `ok` and `actual`.
 fn write_task(desk: &Desk, main: &str, baseline: &str, more: &[&str]) {
-    let recipe = [
-        "gcc",
-        "-O1",
-        "{task_dir}/harness/benchmark_main.c",
-        "{variant_dir}/solution.c",
-        "-o",
-        "{build_dir}/bench",
-    ];
-    let build = json!({ "command": ([&recipe, more].concat()) });
-    desk.write(
-        "suite/task/instance.json",
-        json!({ "solution_filename": "solution.c", "build": build }).to_string(),
-    );
+    let recipe =
+        "gcc -O1 {task_dir}/harness/benchmark_main.c {variant_dir}/solution.c -o {build_dir}/bench";
+    let build = json!({ "command": ([&words(recipe), more].concat()) });
+    let instance = json!({ "solution_filename": "solution.c", "build": build });
+    desk.write("suite/task/instance.json", instance.to_string());
     let prototype = baseline.lines().last().unwrap().split('{').next().unwrap();
     let print = r#"printf("{\"ok\":%s,\"elapsed_ns\":1000,\"actual\":%lld}", ok ? "true" : "false", (long long)actual);"#;
     let harness = format!(
@@ -56,10 +48,8 @@ fn the_size_varies_where_no_seed_moves_the_answer() {
         write_task(&desk, &main, SUM, &[]);
         let verdict = check(&desk, SUM);
         assert_eq!(evidence(&verdict), ["fresh", "hidden"]);
-        assert_eq!(
-            (&verdict["size"], &verdict["flags"]),
-            (&json!({ "n": [93751, 100000] }), &json!(["fresh_by_size"]))
-        );
+        assert_eq!(verdict["size"], json!({ "n": [93751, 100000] }));
+        assert_eq!(verdict["flags"], json!(["fresh_by_size"]));
         assert_status(
             &check(&desk, "long run(const int *x, int n) { return x[5] == 5 ? 299995 : 150000; }"),
             "wrong_answer",
@@ -145,8 +135,7 @@ fn inputs_that_outgrow_the_memory_limit_are_not_the_candidates_fault() {
         long actual = run(x, n); int ok = actual == n;";
     write_task(&desk, main, SUM, &[]);
     let verdict = desk.judge("suite/task", "mine.c", SUM, &["--check-only", "--memory", "64MiB"]);
-    assert_status(&verdict, "unsupported");
-    assert!(verdict["message"].as_str().unwrap().contains("raise --memory"));
+    assert_message(&verdict, "unsupported", "raise --memory");
 }
 
 #[test]
@@ -185,12 +174,8 @@ fn an_outside_library_is_asked_for_by_its_place_and_used_once_it_is_there() {
     let desk = Desk::new();
     let baseline = "#include \"half.h\"\nlong run(long x) { return half(x); }";
     let main = "unsigned state = 77; long expected = state / 2; long actual = run(state); int ok = actual == expected;";
-    write_task(
-        &desk,
-        main,
-        baseline,
-        &["-I{root}/external/half/include", "{root}/external/half/half.c"],
-    );
+    let library = ["-I{root}/external/half/include", "{root}/external/half/half.c"];
+    write_task(&desk, main, baseline, &library);
     let verdict = check(&desk, baseline);
     assert_status(&verdict, "unsupported");
     assert!(verdict["message"].as_str().unwrap().ends_with("suite/external/half/include"));
@@ -209,8 +194,7 @@ fn a_failing_baseline_is_never_the_candidates_fault() {
     let desk = Desk::new();
     write_task(&desk, "int x[1] = {3}; long actual = run(x, 1); int ok = actual == 4;", SUM, &[]);
     let verdict = check(&desk, SUM);
-    assert_status(&verdict, "judge_error");
-    assert!(verdict["message"].as_str().unwrap().contains("the baseline"));
+    assert_message(&verdict, "judge_error", "the baseline");
 }
 
 #[test]

@@ -45,26 +45,13 @@ fn read_json(desk: &Desk, name: &str) -> Value {
 #[test]
 fn an_imported_win_is_overturned_and_a_changed_problem_is_refused() {
     let desk = with_their_run();
-    desk.run_line("import kernelbench theirs --out first --baseline-times times.json").expect(
-        0,
-        &[
-            "theirs on 4 tasks, published rules, size full",
-            "2 of 3 correct",
-            "1 of 3 correct and over 5×",
-            "2.00×",
-            "Without a result",
-        ],
-    );
-    desk.run_line("rejudge first --out second --cores 1 --check-only --device cpu").expect(
-        0,
-        &[
-            "strict rules, size full",
-            "2 of 4 correct",
-            "Disagreements: 1 of 2",
-            "reported correct, 8.00×",
-            "wrong answer",
-        ],
-    );
+    let outcome =
+        desk.run_line("import kernelbench theirs --out first --baseline-times times.json");
+    outcome.expect(0, &["theirs on 4 tasks, published rules, size full", "2 of 3 correct"]);
+    outcome.expect(0, &["1 of 3 correct and over 5×", "2.00×", "Without a result"]);
+    let outcome = desk.run_line("rejudge first --out second --cores 1 --check-only --device cpu");
+    outcome.expect(0, &["strict rules, size full", "2 of 4 correct", "Disagreements: 1 of 2"]);
+    outcome.expect(0, &["reported correct, 8.00×", "wrong answer"]);
     desk.run_line("rejudge first --out second --cores 1 --check-only --device cpu")
         .expect(0, &["Resuming: 4", "1 of 2"]);
     desk.run_line("rejudge first --out some --cores 1 --check-only --device cpu --sample 2")

@@ -85,21 +85,13 @@ fn a_run_builds_inline_cpp_once_and_tells_a_kernel_from_a_wrapper() {
     desk.write("answers/6_Running_sum.py", candidate("return blockIdx;"));
     let tasks = "--tasks own/level1/2 own/level1/3 own/level1/6 --agent folder --path answers";
     let options = "--cores 1 --rounds 2 --size tiny --forbid library_only";
-    desk.run_line(&format!("run {tasks} --out out {options}")).expect(
-        0,
-        &[
-            "1 of 3 correct",
-            "size tiny",
-            "forbidden flag, which counts as failed: 1 task",
-            "blockIdx",
-        ],
-    );
+    let outcome = desk.run_line(&format!("run {tasks} --out out {options}"));
+    outcome.expect(0, &["1 of 3 correct", "size tiny"]);
+    outcome.expect(0, &["forbidden flag, which counts as failed: 1 task", "blockIdx"]);
     let again = verdict_of(&desk, "own/level1/2", &candidate(kernel), "--check-only --size tiny");
     assert_status(&again, "correct");
-    assert_eq!(
-        (&again["flags"], &again["seconds"]["build"]),
-        (&serde_json::json!([]), &0.0.into())
-    );
+    assert_eq!(again["flags"], serde_json::json!([]));
+    assert_eq!(again["seconds"]["build"], 0.0);
 }
 
 #[test]
@@ -153,10 +145,8 @@ fn an_audit_labels_a_problem_that_zeros_pass_and_seeds_faults_in_a_sound_one() {
         desk.write(&format!("{name}.py"), format!("import torch\n{model}{inputs}"));
     }
     let audits = desk.run_line("audit gone.py relu.py --json --cores 1 --faults 2").json();
-    assert_eq!(
-        (&audits[0]["sound"], &audits[0]["findings"][0]["kind"]),
-        (&false.into(), &"zeros".into())
-    );
+    assert_eq!(audits[0]["sound"], false);
+    assert_eq!(audits[0]["findings"][0]["kind"], "zeros");
     assert_eq!(audits[1]["findings"], serde_json::json!([]));
     assert_eq!(audits[1]["faults"]["caught"], 2);
 }
