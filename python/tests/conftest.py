@@ -1,17 +1,15 @@
 import os
 
 import pytest
-from support import BINARY, FIXTURES, REPOSITORY, TARGET, Server, run, write_patch_task
+from support import BINARY, FIXTURES, REPOSITORY, Server, make_home, run, write_patch_task
 
 import fairlap
 
 
 @pytest.fixture(scope="session", autouse=True)
 def home(tmp_path_factory):
-    """Has the suites `own`, `hpc` and `patch`, and shares its Python with the Rust tests."""
-    folder = tmp_path_factory.mktemp("home")
-    (TARGET / "tmp/data").mkdir(parents=True, exist_ok=True)
-    (folder / "data").symlink_to(TARGET / "tmp/data")
+    """Has the suites `own`, `hpc` and `patch`."""
+    folder = make_home(tmp_path_factory.mktemp("home"))
     for name in ["FAIRLAP_URL", "FAIRLAP_TOKEN"]:
         os.environ.pop(name, None)
     os.environ.update(

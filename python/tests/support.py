@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tempfile
 import time
 import urllib.error
 import urllib.request
@@ -63,6 +64,22 @@ def write_patch_task(suite):
         (suite / name).parent.mkdir(parents=True, exist_ok=True)
         (suite / name).write_text(text)
     return suite
+
+
+def shared_cache():
+    """The one of the Rust tests. Each build of the binary starts with an empty one."""
+    (TARGET / "tmp").mkdir(exist_ok=True)
+    caches = Path(tempfile.gettempdir(), f"fairlap-tests-{(TARGET / 'tmp').stat().st_ino}")
+    return caches / str(os.stat(BINARY).st_mtime_ns) / "cache"
+
+
+def make_home(folder, cache=None):
+    """With the Python that fairlap has set up for all tests."""
+    folder.mkdir(exist_ok=True)
+    for name, shared in [("data", TARGET / "tmp/data"), ("cache", cache or shared_cache())]:
+        shared.mkdir(parents=True, exist_ok=True)
+        (folder / name).symlink_to(shared)
+    return folder
 
 
 def run(*arguments, **settings):

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 import tomllib
-from support import FIXTURES, WRONG, run, write_patch_task
+from support import FIXTURES, WRONG, make_home, run, write_patch_task
 
 
 class Trial:
@@ -17,8 +17,7 @@ class Trial:
         self.app, self.logs = folder / "app", folder / "logs"
         shutil.copytree(self.task / "environment/app", self.app)
         # It knows none of our suites.
-        (folder / "home").mkdir()
-        (folder / "home/data").symlink_to(os.environ["FAIRLAP_HOME"] + "/data")
+        make_home(folder / "home")
         places = {"APP_DIR": self.app, "LOGS_DIR": self.logs, "FAIRLAP_HOME": folder / "home"}
         self.environment = {**os.environ, **places, "PYTHONPATH": ""}
 

@@ -1,18 +1,20 @@
 """Installs a copy of the checkout in each way, deletes the copy, and uses what is left.
 
-The builds are unoptimized and share their dependencies, and the run has two small tasks. With
-FAIRLAP_TEST_FULL_INSTALL set, the builds are a user's and the run is the README's whole first one.
+pip, maturin and cargo are real, but the compiler only hands over the binary that the other tests
+use, and the run has two small tasks. With FAIRLAP_TEST_FULL_INSTALL set, the builds are a user's
+and the run is the README's whole first one.
 """
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support import REPOSITORY, TARGET
+from support import BINARY, REPOSITORY, TARGET, make_home
 
 IS_FULL = bool(os.environ.get("FAIRLAP_TEST_FULL_INSTALL"))
 SOME_TASKS = ["starter/{compact,ema}", "--size=n=1000", "--rounds=1", "--cores=1"]
@@ -23,20 +25,40 @@ source = fairlap.statement("starter/ema").starting_code
 verdict = fairlap.judge("starter/ema", source, check_only=True, size="n=1000")
 assert verdict.correct and verdict.version == fairlap.__version__, verdict
 """
+# The binary was built from the repository, so the parts that it could fall back on are hidden too.
+HIDE = (
+    'for part in crates python suites; do mount -t tmpfs none "$0/$part" || exit; done; exec "$@"'
+)
+WITHOUT_SOURCES = [] if IS_FULL else ["unshare", "-Urm", "sh", "-c", HIDE, REPOSITORY]
 
 
 def call(*command, **settings):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **settings).stdout
 
 
+def files_to_commit():
+    listing = call(
+        "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=REPOSITORY
+    )
+    return [name for name in listing.split("\0") if (REPOSITORY / name).is_file()]
+
+
+def test_git_has_every_file_that_the_binary_is_built_from():
+    # The compiler lists the files that it has read, beside each crate of the workspace.
+    rules = "".join(file.read_text() for file in (TARGET / "debug/deps").glob("fairlap*.d"))
+    names = re.findall(r"^(.+):$", rules, re.M)
+    read = {(REPOSITORY / name.replace("\\ ", " ")).resolve() for name in names}
+    ours = {file for file in read if file.is_file() and REPOSITORY in file.parents}
+    sources = {str(file.relative_to(REPOSITORY)) for file in ours if TARGET not in file.parents}
+    assert {"crates/fairlap/src/main.rs", "suites/starter/ema/task.toml"} <= sources
+    assert sources <= set(files_to_commit())
+
+
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
     checkout = folder / "checkout"
-    listing = call(
-        "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=REPOSITORY
-    )
-    for name in filter(lambda it: (REPOSITORY / it).is_file(), listing.split("\0")):
+    for name in files_to_commit():
         (checkout / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(REPOSITORY / name, checkout / name)
     identity = ["-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
@@ -44,9 +66,11 @@ def installed(tmp_path_factory):
         call("git", *step, cwd=checkout)
     commit = call("git", "rev-parse", "HEAD", cwd=checkout).strip()
 
-    building = {**os.environ, "CARGO_TARGET_DIR": str(TARGET / ("." if IS_FULL else "installing"))}
+    building = {**os.environ, "CARGO_TARGET_DIR": str(TARGET if IS_FULL else folder / "target")}
     if not IS_FULL:
-        building["CARGO_PROFILE_RELEASE_OPT_LEVEL"] = "0"
+        call("strip", "-o", folder / "built", BINARY)
+        building["BUILT_BINARY"] = str(folder / "built")
+        building["RUSTC_WRAPPER"] = str(Path(__file__).with_name("instant_rustc.sh"))
 
     def pip_install(name, what):
         call(sys.executable, "-m", "venv", "--without-pip", folder / name)
@@ -77,25 +101,27 @@ def installed(tmp_path_factory):
 
 @pytest.mark.parametrize("way", ["wheel", "pip-git", "cargo-git"])
 def test_the_first_run_works_from_an_empty_folder(installed, tmp_path, way):
-    for name in ["empty", "home"]:
-        (tmp_path / name).mkdir()
-    (tmp_path / "home/data").symlink_to(TARGET / "tmp/data")
+    if subprocess.run([*WITHOUT_SOURCES, "true"]).returncode != 0:
+        pytest.skip("this machine denies namespaces: hiding the sources")
+    (tmp_path / "empty").mkdir()
+    make_home(tmp_path / "home", cache=tmp_path / "cache")
     ours = ("FAIRLAP_BINARY", "PYTHONPATH")
     environment = {name: value for name, value in os.environ.items() if name not in ours}
     settings = {
         "cwd": tmp_path / "empty",
         "env": {**environment, "FAIRLAP_HOME": tmp_path / "home"},
     }
-    program = installed / way / "bin/fairlap"
+    program = [*WITHOUT_SOURCES, installed / way / "bin/fairlap"]
+    python = [*WITHOUT_SOURCES, installed / way / "bin/python"]
 
     tasks = ["starter"] if IS_FULL else SOME_TASKS
-    printed = call(program, "run", "--agent", "expert", "--tasks", *tasks, **settings)
+    printed = call(*program, "run", "--agent", "expert", "--tasks", *tasks, **settings)
     [folder] = (tmp_path / "empty/runs").iterdir()
-    rows = call(program, "export", folder, "--format=jsonl", **settings).splitlines()
-    listed = json.loads(call(program, "tasks", tasks[0], "--json", **settings))
+    rows = call(*program, "export", folder, "--format=jsonl", **settings).splitlines()
+    listed = json.loads(call(*program, "tasks", tasks[0], "--json", **settings))
     assert [json.loads(it)["status"] for it in rows] == len(listed) * ["correct"], printed
-    call(program, "show", "starter/tensorlet_csc", "--checkout=work", **settings)
+    call(*program, "show", "starter/tensorlet_csc", "--checkout=work", **settings)
     assert (tmp_path / "empty/work/tensorlet").is_dir()
     if way != "cargo-git":
-        call(installed / way / "bin/python", "-c", FROM_PYTHON, **settings)
-        assert call(installed / way / "bin/python", "-m", "fairlap", "--version", **settings)
+        call(*python, "-c", FROM_PYTHON, **settings)
+        assert call(*python, "-m", "fairlap", "--version", **settings)

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
-from support import BINARY, FIXTURES, PATCH, REPOSITORY, Server, write_patch_task
+from support import FIXTURES, PATCH, REPOSITORY, Server, run, write_patch_task
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 STARTER = REPOSITORY / "suites/starter"
@@ -49,8 +49,26 @@ QUICK = {
 FEWER = {"--ranks": "2", "--same": "1", "--planted": "1"}
 SMALL = {"hpcab/gather_scale": "--size=S", "starter/plate": "--size=rows=41,cols=30,steps=4"}
 NEEDS_OTHERS = {"--model", "slurm"}
-# These go on to what the machine lacks, or to a finding that noise decides.
-MAY_END_WITH_3 = {"cuda", "mine.cu", "--require"}
+HAS_GPU = Path("/dev/nvidiactl").exists()
+# A pattern for what each command must print, by its first word.
+PRINTS = {
+    "audit": r'✓ sound|"sound": true',
+    "calibrate": r"The same code was called faster or slower in \d of 1 verdict",
+    "compare": r"solve rate",
+    "export": r"^setup,task,status|^Wrote 1 ",
+    "import": r"Imported 1 trial|1 of \d|m +1 +0",
+    "judge": r"^✓ correct",
+    "mcp": r"^$",
+    "new": r"^Wrote .*task.toml",
+    "rejudge": r"([1-9]) of \1 correct",
+    "report": r"rank +set-up",
+    "run": r"([1-9]) of \1 correct|Trials would be kept",
+    "scaling": r"^Strong scaling",
+    "show": r"^# \w",
+    "suite": r"^Added \w+: [1-9]|^Kept 1 task",
+    "tasks": r"^\w+/\w|^Wrote 1 task",
+    "translate": r"Derived by fairlap",
+}
 SQUARES = "void blur(const double *x, double *y, long n) { for (long i = 0; i < n; i++) %s }"
 STUDY = """tasks = ["starter/matmul"]
 setups.plain = { agent = "baseline" }
@@ -80,8 +98,8 @@ def write(files):
         Path(name).write_text(content if is_text else content.read_text())
 
 
-def fairlap(*words):
-    return subprocess.run([BINARY, *words], input="", capture_output=True, text=True)
+def fairlap(*words, env=None):
+    return run(*words, input="", env=env)
 
 
 def given(*words):
@@ -212,11 +230,15 @@ def follow(shown):
         words += [SMALL[it] for it in words if it in SMALL]
     if words[0] == "run" and NEEDS_OTHERS & flags and "--dry-run" not in words:
         words.append("--dry-run")
-    done = fairlap(*words)
-    allowed = {0, 3} if MAY_END_WITH_3 & flags or "slurm" in flags else {0}
-    if words[0] == "mcp":
-        allowed |= {3}
-    assert done.returncode in allowed, f"{shlex.join(words)}\n{done.stdout}{done.stderr}"
+    status, pattern, environment = 0, PRINTS[words[0]], None
+    if "slurm" in flags and "--dry-run" not in words:
+        # With no path, it cannot reach a cluster that this machine may belong to.
+        status, pattern, environment = 3, "no `scontrol` here", {**os.environ, "PATH": ""}
+    elif {"cuda", "mine.cu"} & flags and not HAS_GPU:
+        status, pattern = 3, "no NVIDIA GPU|nvcc"
+    done = fairlap(*words, env=environment)
+    is_as_expected = re.search(pattern, done.stdout or done.stderr) and done.returncode == status
+    assert is_as_expected, f"{shlex.join(words)}\n{done.stdout}{done.stderr}"
     write({saved: done.stdout} if saved else {})
 
 
@@ -233,7 +255,7 @@ def test_the_commands_of_a_page_run_in_order(page, home, cache, tmp_path, monkey
     Path("home/cache").symlink_to(cache)
     monkeypatch.setenv("FAIRLAP_HOME", str(tmp_path / "home"))
     if "FAIRLAP_TEST_PYTORCH" not in os.environ:
-        pytest.skip("SKIPPED, since FAIRLAP_TEST_PYTORCH names no Python with PyTorch")
+        pytest.skip("FAIRLAP_TEST_PYTORCH names no Python with PyTorch")
     Path("home/data/python").symlink_to(home / "data/python")
     lay_out()
     for shown in commands(page):

@@ -38,6 +38,7 @@ def test_a_client_that_hangs_up_cancels_its_verdict_whether_it_runs_or_waits(ser
 
 
 @needs_two_cores
+@pytest.mark.alone
 def test_verdicts_in_flight_share_no_core_and_outlive_each_other(server):
     if server.ask("/health")[1]["cores"] < 2:
         pytest.skip("the cores are threads of one")
