@@ -1,24 +1,19 @@
 //! The steps of a verdict, in the one order that holds for every kind of task.
 
 use fairlap_sandbox::Strength;
-use fairlap_verdict::{Evidence, Flag, SandboxStrength, Status, Verdict};
+use fairlap_verdict::{Flag, SandboxStrength, Status, Verdict};
 
 use crate::clock::Settled;
 use crate::comparison::{Comparison, blame};
 use crate::context::{Context, Hold};
 use crate::cutoff::is_far_behind;
-use crate::kind::{Calls, Kind, Side, TaskFacts};
+use crate::judgement::Judgement;
+use crate::kind::{Calls, Kind, Side};
 use crate::rounds;
 use crate::stop::{Result, Stop};
 use crate::window::Stopwatch;
 
 const SHORTEST_CALL_NS: u64 = 1_000_000;
-
-pub struct Judgement {
-    pub verdict: Verdict,
-    /// What preparing the task found, for a run to keep.
-    pub prepared: Option<serde_json::Value>,
-}
 
 struct Built<K: Kind> {
     prepared: K::Prepared,
@@ -59,7 +54,7 @@ fn build<K: Kind>(
     let (prepared, facts) = prepared.map_err(|stop| stop.blame("preparing the task"))?;
     let time = started.elapsed().saturating_sub(context.usage.waiting.get() - waited);
     judgement.verdict.seconds.prepare = time.as_secs_f64();
-    record(facts, judgement);
+    judgement.record(facts);
 
     context.stage("building");
     let mut build = |side| {
@@ -71,25 +66,6 @@ fn build<K: Kind>(
     let has_expert = (K::TIMES_EXPERT || context.options.expert) && !context.options.check_only;
     let expert = if has_expert { build(Side::Expert) } else { Ok(None) };
     Ok(Some(Built { prepared, baseline, candidate, expert }))
-}
-
-fn record(facts: TaskFacts, Judgement { verdict, prepared }: &mut Judgement) {
-    let TaskFacts {
-        record,
-        size,
-        baseline,
-        flags,
-        weaknesses,
-        inputs,
-        oracle,
-        clock,
-        workers,
-        answer,
-    } = facts;
-    *prepared = Some(record);
-    (verdict.size, verdict.baseline, verdict.weaknesses) = (size, baseline, weaknesses);
-    verdict.flags.extend(flags);
-    verdict.evidence = Evidence { inputs, oracle, clock, workers, answer, ..verdict.evidence };
 }
 
 /// Checks alone share their cores. A timeout there counts only once it has come about alone, too.

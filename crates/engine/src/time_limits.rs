@@ -12,7 +12,7 @@ const FOR_TASK: Duration = Duration::from_secs(300);
 const FOR_DISTRUSTED_TASK: Duration = Duration::from_secs(30);
 /// A reference may be far slower than a candidate, so it gets this many timeouts, or this long.
 const TASK_IN_TIMEOUTS: u32 = 10;
-const LEAST_FOR_TASK: Duration = Duration::from_secs(20);
+const LEAST_FOR_TASK: Duration = Duration::from_secs(10);
 /// Preparing may take this many of the task's longest calls, or this long.
 const PREPARING_IN_CALLS: u32 = 3;
 const LEAST_FOR_PREPARING: Duration = Duration::from_secs(180);
@@ -125,7 +125,7 @@ mod tests {
             [time.for_task(), build, time.for_preparing()].map(|limit| limit.as_secs())
         };
         assert_eq!(seconds(None), [300, 60, 900]);
-        assert_eq!(seconds(Some(1.0)), [20, 60, 180]);
+        assert_eq!(seconds(Some(1.0)), [10, 60, 180]);
         assert_eq!(seconds(Some(500.0)), [500, 500, 5000]);
     }
 

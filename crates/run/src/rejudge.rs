@@ -5,8 +5,8 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use fairlap_store::{Outcome, Planned, Setup, StoredSetup, StoredTrial, Submission, Trial};
-use fairlap_task::{Catalog, Error, Task, Work};
-use fairlap_verdict::{Device, Extent, OptionOverrides, Options};
+use fairlap_task::{Catalog, Draw, Error, Pinned, Task};
+use fairlap_verdict::{Baseline, Device, Extent, OptionOverrides, Options};
 
 use crate::{Plan, Result};
 
@@ -41,8 +41,9 @@ impl Rejudging {
                     Entry::Occupied(known) => Arc::clone(known.get()),
                     Entry::Vacant(place) => Arc::clone(place.insert(find(catalog, stored)?.into())),
                 };
-                if given.size.is_none() && task.module().is_some() {
-                    pin_sizes(Arc::make_mut(&mut task), &stored.trial);
+                if task.pinned().is_some() {
+                    let pinned = stored_problem(&task, stored, given);
+                    Arc::make_mut(&mut task).pin(pinned);
                 }
                 planned.push(again(task, stored));
             }
@@ -112,14 +113,22 @@ fn find(catalog: &Catalog, stored: &StoredTrial) -> Result<Task> {
     Ok(Task { id: id.clone(), ..task })
 }
 
-/// A PyTorch candidate may have the shapes that it was shown written into it.
-fn pin_sizes(task: &mut Task, trial: &Trial) {
-    let (Work::Module(module), Some(verdict)) = (&mut task.work, trial.verdict()) else { return };
+/// Another machine, or another day, would fit other sizes and might choose another baseline.
+fn stored_problem(task: &Task, stored: &StoredTrial, given: &OptionOverrides) -> Pinned {
+    let Some(verdict) = stored.trial.verdict() else { return Pinned::default() };
     let judged_at = |name: String| match verdict.size.get(&name)? {
-        Extent::Fixed(value) => Some((name, *value)),
+        Extent::Fixed(value) => Some((name, Draw::Fixed(*value))),
         Extent::Range(_) => None,
     };
-    module.pinned_sizes = module.full_sizes().into_keys().map(judged_at).collect();
+    let sizes = match task.module() {
+        Some(module) => module.full_sizes().into_keys().map(judged_at).collect(),
+        None => stored.timed_sizes.clone(),
+    };
+    let baseline = verdict.baseline.as_ref().map(Baseline::identity);
+    Pinned {
+        sizes: sizes.filter(|_| given.size.is_none()),
+        baseline: baseline.filter(|_| given.baseline.is_none()),
+    }
 }
 
 fn again(task: Arc<Task>, stored: &StoredTrial) -> Planned {

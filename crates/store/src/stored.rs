@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use fairlap_task::{DIFF, Kind};
+use fairlap_task::{DIFF, Kind, SizeSpace};
 use fairlap_verdict::{Candidate, Flag, Grade, Rules};
 use rusqlite::{Connection, Row};
 
@@ -31,6 +31,8 @@ pub struct StoredTrial {
     /// `None` where earlier turns were not recorded.
     pub steps: Option<Vec<Step>>,
     pub task_hash: String,
+    /// Of a function, how the timed sizes were drawn.
+    pub timed_sizes: Option<SizeSpace>,
     pub(crate) cells: BTreeMap<String, String>,
     pub(crate) episode: Option<EpisodeId>,
     pub locator: String,
@@ -119,7 +121,8 @@ fn setups(database: &Connection) -> rusqlite::Result<Vec<StoredSetup>> {
     let mut setups = database
         .prepare("SELECT * FROM setups WHERE name IN (SELECT setup FROM trials) ORDER BY rowid")?;
     let mut trials = database.prepare(
-        "SELECT trials.*, locator, suite_commit, family, category, json_quote(kind) AS kind, original_language, has_speed, has_expert FROM trials JOIN tasks ON (tasks.id, hash) = (task, task_hash)
+        "SELECT trials.*, locator, suite_commit, family, category, json_quote(kind) AS kind, original_language, has_speed, has_expert,
+         json_extract(prepared, '$.timed') AS timed_sizes FROM trials JOIN tasks ON (tasks.id, hash) = (task, task_hash)
          WHERE trials.id IN (SELECT max(id) FROM trials WHERE setup = ?1 GROUP BY task, repeat)
          ORDER BY tasks.rowid, repeat",
     )?;
@@ -146,6 +149,7 @@ fn stored_in(row: &Row) -> rusqlite::Result<StoredTrial> {
         kind,
         has_speed: row.get("has_speed")?,
         has_expert: row.get("has_expert")?,
+        timed_sizes: json_in(row, "timed_sizes")?,
         steps: json_in(row, "steps")?,
         cells: json_in::<Option<_>>(row, "cells")?.unwrap_or_default(),
         category: row.get("category")?,

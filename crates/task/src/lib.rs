@@ -54,6 +54,6 @@ pub use sent::SentTask;
 pub use signature::{
     Translator, is_python_keyword, signature, starting_code, with_returning_entry,
 };
-pub use sizes::{Domain, Draw, SizeSpace, Sizes};
+pub use sizes::{Domain, Draw, Pinned, SizeSpace, Sizes};
 pub use statement::{fenced, module_statement, patch_statement, program_statement, statement};
 pub use text::{read_code, read_data, read_text};

@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Abi, Code, DType, Expr, Harness, Language, MODULE_PRECISIONS, Module, Number, Precision,
-    Repository, Sizes,
+    Abi, Code, DType, Expr, Harness, Language, MODULE_PRECISIONS, Module, Number, Pinned,
+    Precision, Repository, Sizes,
 };
 
 #[derive(Clone, Debug)]
@@ -29,7 +29,7 @@ pub struct Task {
 #[derive(Clone, Debug)]
 pub enum Work {
     Function(Box<Kernel>),
-    Module(Module),
+    Module(Box<Module>),
     Program(Arc<Harness>),
     Patch(Arc<Repository>),
 }
@@ -73,6 +73,7 @@ pub struct Kernel {
     pub published: Published,
     pub abi: Abi,
     pub decomposition: Option<Decomposition>,
+    pub pinned: Pinned,
 }
 
 #[derive(Clone, Debug)]
@@ -242,6 +243,19 @@ impl Task {
             Work::Program(harness) => Some((harness.language, &harness.baseline)),
             Work::Patch(_) => None,
         }
+    }
+
+    /// Only the sizes and the baseline of a function or a module depend on the machine.
+    pub fn pin(&mut self, pinned: Pinned) {
+        match &mut self.work {
+            Work::Function(kernel) => kernel.pinned = pinned,
+            Work::Module(module) => module.pinned = pinned,
+            Work::Program(_) | Work::Patch(_) => {}
+        }
+    }
+
+    pub fn pinned(&self) -> Option<&Pinned> {
+        self.function().map(|kernel| &kernel.pinned).or(self.module().map(|module| &module.pinned))
     }
 
     pub fn function(&self) -> Option<&Kernel> {

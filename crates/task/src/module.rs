@@ -6,7 +6,7 @@ use std::ops::Range;
 use ruff_python_ast::{Expr as Node, Stmt};
 use ruff_text_size::Ranged;
 
-use crate::{Bindings, Code, Expr, Number, Precision};
+use crate::{Bindings, Code, Expr, Number, Pinned, Precision};
 
 /// The default comes first.
 pub const MODULE_PRECISIONS: [Precision; 3] = [Precision::Fp32, Precision::Fp16, Precision::Bf16];
@@ -22,8 +22,9 @@ pub struct Module {
     pub constants: Vec<Constant>,
     /// Models on the Hugging Face hub that it loads.
     pub pretrained: Vec<String>,
-    /// Sizes that stand in for those which the judge would fit, as a stored candidate needs.
-    pub pinned_sizes: Option<Bindings>,
+    /// A candidate that is known to be fast.
+    pub expert: Option<Code>,
+    pub pinned: Pinned,
 }
 
 /// A number that the file's top level assigns without using a name.

@@ -52,3 +52,11 @@ impl Default for Domain {
         Self::Declared(IndexMap::new())
     }
 }
+
+/// What a stored verdict was timed on. It takes the place of what preparing would choose.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Pinned {
+    pub sizes: Option<SizeSpace>,
+    /// Its name, and that of its parallelizer.
+    pub baseline: Option<(String, Option<String>)>,
+}

@@ -231,6 +231,11 @@ impl Baseline {
     pub fn of_task(name: &str) -> Self {
         Self { name: name.to_owned(), origin: Origin::Task, parallelizer: None, fallback: None }
     }
+
+    /// As [`fairlap_task::Pinned`] holds it.
+    pub fn identity(&self) -> (String, Option<String>) {
+        (self.name.clone(), self.parallelizer.map(|tool| tool.to_string()))
+    }
 }
 
 impl Status {

@@ -153,3 +153,27 @@ fn suites_are_added_listed_shown_and_removed() {
     desk.run(&["suite", "remove", "mine"]).expect(0, &[]);
     desk.run(&["tasks", "mine"]).expect(2, &["mine"]);
 }
+
+#[test]
+fn rejudge_times_the_stored_sizes_against_the_stored_baseline() {
+    let desk = Desk::new();
+    desk.write_task("scale", [2000, 3000], "", crate::support::LOOP);
+    desk.run_line("run scale --agent baseline --out first --cores 1 --rounds 1").expect(0, &[]);
+    // As if another machine had fitted the size, and had found NumPy faster.
+    let database = rusqlite::Connection::open(desk.path("first/run.sqlite")).unwrap();
+    let other_machine = "UPDATE trials SET prepared = json_set(prepared, '$.timed.n.range.low', 70, '$.timed.n.range.high', 90),
+        verdict = json_set(verdict, '$.baseline.name', 'numpy')";
+    database.execute(other_machine, []).unwrap();
+    drop(database);
+    let problem = |out: &str, more: &str| {
+        desk.run_line(&format!("rejudge first --out {out} --cores 1 --rounds 1 {more}"))
+            .expect(0, &[]);
+        column_of(
+            &desk,
+            out,
+            "SELECT json_extract(verdict, '$.size.n', '$.speed.baseline') FROM trials",
+        )
+    };
+    assert_eq!(problem("same", ""), [r#"[[70,90],"numpy"]"#]);
+    assert_eq!(problem("other", "--size n=500 --baseline c"), [r#"[500,"c"]"#]);
+}

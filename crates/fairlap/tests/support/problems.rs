@@ -4,10 +4,14 @@ use std::env;
 
 use super::Desk;
 
+pub(crate) fn desk_with_pytorch() -> Desk {
+    // Without the variable, which `scripts/test` sets, fairlap sets up its own PyTorch.
+    Desk { python: env::var_os("FAIRLAP_TEST_PYTORCH"), ..Desk::new() }
+}
+
 /// A desk with the problems as the suite `own`.
 pub(crate) fn desk_with_problems() -> Desk {
-    // Without the variable, which `scripts/test` sets, fairlap sets up its own PyTorch.
-    let desk = Desk { python: env::var_os("FAIRLAP_TEST_PYTORCH"), ..Desk::new() };
+    let desk = desk_with_pytorch();
     desk.copy("crates/fairlap/tests/problems", "problems");
     desk.run_line("suite add own problems").expect(0, &["kernelbench format"]);
     desk

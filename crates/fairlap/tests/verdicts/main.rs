@@ -2,6 +2,7 @@
 //!
 //! A new table is a module with a `Candidate` of its own, and a line below.
 
+mod conformance;
 mod functions;
 mod patches;
 mod programs;
@@ -17,6 +18,12 @@ use std::process::ExitCode;
 use libtest_mimic::Arguments;
 
 fn main() -> ExitCode {
-    let tables = [functions::tests(), pytorch::tests(), programs::tests(), patches::tests()];
+    let tables = [
+        conformance::tests(),
+        functions::tests(),
+        pytorch::tests(),
+        programs::tests(),
+        patches::tests(),
+    ];
     libtest_mimic::run(&Arguments::from_args(), tables.into_iter().flatten().collect()).exit_code()
 }

@@ -6,14 +6,9 @@ mod workplace;
 
 use std::sync::Arc;
 
-use fairlap_engine::{
-    Error, Home, Judgement, PUBLIC_SEED, Progress, Stop, Stopwatch, Warm, machine,
-};
+use fairlap_engine::{Error, Home, Judgement, PUBLIC_SEED, Progress, Stop, Stopwatch, Warm};
 use fairlap_task::{Language, Task};
-use fairlap_verdict::{
-    Authority, Candidate, Clock, Evidence, Freshness, Machine, Options, SCHEMA, SandboxStrength,
-    Seconds, Status, Verdict, Workers,
-};
+use fairlap_verdict::{Candidate, Options, Status};
 use indexmap::IndexMap;
 pub use scaling::{Growth, ScalingPoint};
 pub use workplace::{AgentCommand, Workplace};
@@ -188,7 +183,7 @@ fn secret_seed() -> Result<u64, Error> {
 
 fn judge(request: &Request, candidate: &Candidate) -> Result<Judgement, Error> {
     let started = Stopwatch::start();
-    let mut judgement = Judgement { verdict: blank_verdict(request), prepared: None };
+    let mut judgement = Judgement::new(request.task, request.options, request.seed);
     let outcome = kind_of(request.task).judge(request, candidate, &mut judgement);
     // An interrupt also ends the user's own tools, whose failure then means nothing.
     if outcome.is_err() && fairlap_sandbox::is_interrupted() {
@@ -201,43 +196,4 @@ fn judge(request: &Request, candidate: &Candidate) -> Result<Judgement, Error> {
     };
     verdict.seconds.total = started.elapsed().as_secs_f64();
     Ok(judgement)
-}
-
-fn blank_verdict(&Request { task, options, seed, .. }: &Request) -> Verdict {
-    Verdict {
-        schema: SCHEMA,
-        version: env!("CARGO_PKG_VERSION").to_owned(),
-        task: task.id.clone(),
-        task_hash: task.hash.clone(),
-        seed: seed.to_string(),
-        rules: options.rules,
-        device: options.device,
-        precision: options.precision.unwrap_or(task.precisions()[0]),
-        size: IndexMap::new(),
-        status: Status::JudgeError,
-        message: String::new(),
-        flags: Vec::new(),
-        forbidden: None,
-        weaknesses: Vec::new(),
-        baseline: None,
-        speed: None,
-        pytorch: None,
-        patch: None,
-        gpu: None,
-        mpi: None,
-        evidence: Evidence {
-            inputs: Freshness::Fresh,
-            oracle: Authority::Reference,
-            clock: Clock::Judge,
-            workers: Workers::Fresh,
-            sandbox: SandboxStrength::None,
-            answer: None,
-        },
-        seconds: Seconds::default(),
-        machine: Machine {
-            cpu: machine::cpu_name(),
-            cores: options.cores.unwrap_or_else(fairlap_sandbox::usable_core_count),
-            compiler: String::new(),
-        },
-    }
 }

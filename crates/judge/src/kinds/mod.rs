@@ -14,7 +14,7 @@ pub use task_kind::{Brief, Tool};
 pub(crate) fn kind_of(task: &Task) -> &dyn TaskKind {
     match &task.work {
         Work::Function(kernel) => &**kernel,
-        Work::Module(module) => module,
+        Work::Module(module) => &**module,
         Work::Program(harness) => &**harness,
         Work::Patch(repository) => &**repository,
     }

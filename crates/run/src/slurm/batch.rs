@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 
 use fairlap_store::{Planned, RunFolder, Setup, Transfer};
-use fairlap_task::{Bindings, Catalog, Error, Task, Work};
+use fairlap_task::{Catalog, Error, Pinned, Task};
 use serde::{Deserialize, Serialize};
 
 use crate::keys::Keys;
@@ -34,7 +34,7 @@ struct Part {
 struct TaskIdentity {
     id: String,
     hash: String,
-    pinned_sizes: Option<Bindings>,
+    pinned: Pinned,
 }
 
 fn changed(what: &str) -> crate::Error {
@@ -99,8 +99,8 @@ impl Batch {
 
 impl TaskIdentity {
     fn of(task: &Task) -> Self {
-        let pinned_sizes = task.module().and_then(|module| module.pinned_sizes.clone());
-        Self { id: task.id.clone(), hash: task.hash.clone(), pinned_sizes }
+        let pinned = task.pinned().cloned().unwrap_or_default();
+        Self { id: task.id.clone(), hash: task.hash.clone(), pinned }
     }
 
     /// Makes the task that a job has read into the one that the run planned.
@@ -109,9 +109,7 @@ impl TaskIdentity {
             return Err(changed(&format!("the task `{}`", self.id)));
         }
         task.id.clone_from(&self.id);
-        if let Work::Module(module) = &mut task.work {
-            module.pinned_sizes.clone_from(&self.pinned_sizes);
-        }
+        task.pin(self.pinned.clone());
         Ok(task)
     }
 }

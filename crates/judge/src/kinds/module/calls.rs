@@ -47,8 +47,6 @@ pub(super) struct ModuleCalls<'a> {
     checker: Checker<'a>,
     /// For the problem's own model.
     setup: Setup,
-    /// The candidate's parameters that are varied as the reference's are.
-    varied: Vec<Constant>,
     arena: SharedMemory,
     /// An input that only workers which are gone have met. It is new to the next ones.
     used: Option<Rc<Inputs>>,
@@ -87,7 +85,6 @@ impl<'a> ModuleCalls<'a> {
             candidate,
             checker: Checker { context, study, reference },
             setup,
-            varied: pairing.candidate,
             arena: SharedMemory::new(study.input_room)?,
             used: None,
             trace: None,
@@ -130,7 +127,10 @@ impl<'a> ModuleCalls<'a> {
     fn fork(&self, model: &Model, ready_bytes: u64) -> Result<Worker<'a>> {
         let mut setup = Setup { ready_bytes, ..model.setup(&self.setup) };
         if model.source.is_some() {
-            setup.varied = Some(self.varied.clone());
+            // Only those parameters are varied that the reference varies too.
+            let mut varied = Pairing::of(&self.study.constants, &model.built.constants).candidate;
+            varied.retain(|own| self.setup.varied.iter().flatten().any(|it| it.kind == own.kind));
+            setup.varied = Some(varied);
         }
         let mut worker = Worker::start_loading(self.context, &setup, &self.arena)?;
         // Outputs may have a size that depends on the data.

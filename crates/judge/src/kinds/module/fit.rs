@@ -2,7 +2,7 @@
 
 use fairlap_engine::{Result, Stop, machine};
 use fairlap_sandbox::SharedMemory;
-use fairlap_task::{Bindings, Code, Module, Number, Precision};
+use fairlap_task::{Bindings, Code, Draw, Module, Number, Precision};
 use fairlap_verdict::{Device, Options, ProblemSize, Rules, SizeChoice};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -61,12 +61,12 @@ impl Fit {
     pub(super) fn find(context: &Context) -> Result<Self> {
         let (module, options) = (context.task.module, context.options);
         let (size, named) = requested(module, options)?;
-        let key = (size, &named, &module.pinned_sizes, options.rules);
+        let key = (size, &named, &module.pinned.sizes, options.rules);
         context.prepared("pytorch-fits", &cache_key(context, key), |context| {
             context.stage("fitting the size");
             let budget = if size == ProblemSize::Tiny { Cost::TINY } else { Cost::SMALL };
-            let mut fixed = match (&module.pinned_sizes, size) {
-                (Some(pinned), _) => pinned.clone(),
+            let mut fixed = match (&module.pinned.sizes, size) {
+                (Some(pinned), _) => pinned.iter().filter_map(fixed_value).collect(),
                 (None, ProblemSize::Full) => module.full_sizes(),
                 (None, _) => Bindings::new(),
             };
@@ -172,6 +172,10 @@ impl Fit {
         (self.without_dropout, self.in_eval_mode) = (true, !has_running_statistics);
         Ok(())
     }
+}
+
+fn fixed_value((name, draw): (&String, &Draw)) -> Option<(String, Number)> {
+    if let Draw::Fixed(value) = draw { Some((name.clone(), *value)) } else { None }
 }
 
 const LARGEST_PROBED_BYTES: u64 = 256 << 20;

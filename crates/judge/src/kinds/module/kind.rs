@@ -54,7 +54,7 @@ impl ModuleKind<'_> {
     /// Of one call, in place of a verdict.
     pub(super) fn profile(&self) -> Result<String> {
         let prepared = self.study(BaselineName::Eager)?;
-        let candidate = self.build_candidate(&prepared)?;
+        let candidate = self.build_model(&prepared, self.source)?;
         let mut calls = self.calls(&prepared, &candidate)?;
         let plan = calls.plan();
         calls.profile(
@@ -82,8 +82,8 @@ impl ModuleKind<'_> {
         Ok(Prepared { fit, study, baseline })
     }
 
-    fn build_candidate(&self, Prepared { fit, study, .. }: &Prepared) -> Result<Model> {
-        let program = Program::Candidate(self.source);
+    fn build_model(&self, Prepared { fit, study, .. }: &Prepared, source: &Code) -> Result<Model> {
+        let program = Program::Candidate(source);
         let build = Build::new(self.context, fit, program);
         // Only a build shows which of the candidate's parameters start as constants.
         if !program.may_compile() && !program.may_need_more() && study.constants.is_empty() {
@@ -165,8 +165,11 @@ impl Kind for ModuleKind<'_> {
     fn build(&self, prepared: &Prepared, side: Side, _: &mut Verdict) -> Result<Option<Model>> {
         match side {
             Side::Baseline => Ok(Some(prepared.baseline.clone())),
-            Side::Candidate => self.build_candidate(prepared).map(Some),
-            Side::Expert => Ok(None),
+            Side::Candidate => self.build_model(prepared, self.source).map(Some),
+            Side::Expert => {
+                let expert = self.context.task.module.expert.as_ref();
+                expert.map(|source| self.build_model(prepared, source)).transpose()
+            }
         }
     }
 

@@ -46,7 +46,9 @@ impl TaskKind for Module {
                 candidate.language.title
             )));
         }
-        let baseline = BaselineName::parse(options.baseline.as_deref())?;
+        let stored = self.pinned.baseline.as_ref().map(|(name, _)| name);
+        let baseline =
+            BaselineName::parse(stored.or(options.baseline.as_ref()).map(|name| &**name))?;
         verdict.pytorch = Some(Pytorch {
             size: requested(self, options)?.0,
             matmul: MatmulPrecision::Ieee,
@@ -85,7 +87,7 @@ impl TaskKind for Module {
     }
 
     fn expert(&self) -> Option<Candidate> {
-        None
+        self.expert.clone().map(|source| Candidate { language: &PYTHON, source })
     }
 
     fn has_tool(&self, tool: Tool, _: &Language) -> bool {

@@ -78,9 +78,13 @@ impl Study<'_> {
             }
         }
         rewrites.pop();
-        let proved = rewrites.into_iter().find_map(|it| unless_fault(self.prove(it)).transpose());
         let unchanged =
             || self.prove(Rewrite::default()).map_err(|stop| stop.blame("the task's own code"));
+        let proved = rewrites.into_iter().find_map(|rewrite| match self.prove(rewrite) {
+            // Code that never ends would use up its time under every rewrite.
+            Err(Stop::Fault(Status::Timeout, _)) => unchanged().err().map(Err),
+            outcome => unless_fault(outcome).transpose(),
+        });
         let mut found = proved.unwrap_or_else(unchanged)?;
 
         for size in (0..self.possible.sizes.len()).take(MOST_SIZES_TRIED) {

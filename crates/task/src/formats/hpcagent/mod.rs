@@ -50,6 +50,7 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
     let types =
         IndexMap::from([("np_float".into(), DType::F64), ("np_complex".into(), DType::C128)]);
     let kernel = Kernel {
+        pinned: Default::default(),
         args: abi.args,
         returns: None,
         symbol,

@@ -12,6 +12,8 @@ use crate::text::{self, file_name, file_stem};
 use crate::{Error, Module, Result, Task, Work, python, read_code};
 
 const LEVELS_FOLDER: &str = "KernelBench";
+/// Beside the problems. An expert has the name of its problem.
+const EXPERTS_FOLDER: &str = "experts";
 const REQUIRED: [(&str, &str); 3] = [
     ("Model", "a torch.nn.Module"),
     ("get_inputs", "a function that returns a list of arguments for forward()"),
@@ -100,6 +102,8 @@ pub(crate) fn load(file: &Path, id: &str) -> Result<Task> {
     }
     let (title, tags) = summary(file);
     let (constants, pretrained) = (constants(body, &text), pretrained::names(body));
+    let expert = file.with_file_name(EXPERTS_FOLDER).join(file_name(file));
+    let expert = expert.is_file().then(|| read_code(&expert)).transpose()?;
     Ok(Task {
         id: id.to_owned(),
         title,
@@ -107,7 +111,13 @@ pub(crate) fn load(file: &Path, id: &str) -> Result<Task> {
         tags,
         family: None,
         hash: hash_texts([&text]),
-        work: Work::Module(Module { text, constants, pretrained, pinned_sizes: None }),
+        work: Work::Module(Box::new(Module {
+            text,
+            constants,
+            pretrained,
+            expert,
+            pinned: Default::default(),
+        })),
     })
 }
 

@@ -59,6 +59,7 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
         .as_ref()
         .map(|it| mpi::read(it, &args.all, programs.mpi_expert.clone(), &document));
     let kernel = Kernel {
+        pinned: Default::default(),
         abi: crate::Abi::Plain,
         decomposition: decomposition.transpose()?,
         python: programs::python_call(&programs.reference, &args, symbol, folder)?,

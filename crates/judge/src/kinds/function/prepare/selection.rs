@@ -149,7 +149,7 @@ impl<'a> Selection<'a> {
                 None => self.remaining[0].is_vetted = true,
             }
         }
-        let asked = self.context.options.baseline.as_deref().unwrap_or_default();
+        let asked = self.context.options.baseline.as_deref().unwrap_or("baseline");
         self.dropped.dedup();
         Err(Stop::Unsupported(format!(
             "the baseline `{asked}` cannot be used for this task; choose another --baseline\n{}",

@@ -1,6 +1,6 @@
 //! A task's baseline and calibration: from the cache, or prepared now.
 
-use fairlap_engine::{Result, machine};
+use fairlap_engine::{Result, Stop, machine};
 use fairlap_verdict::Options;
 
 use super::prepared::{FORMAT, Prepared};
@@ -24,6 +24,15 @@ impl PreparedTask {
     pub(crate) fn find(context: &Context) -> Result<Self> {
         let Options { rules, precision, size, libraries, baseline: asked, .. } = context.options;
         let mut baselines = baseline::choices(context, asked.as_deref())?;
+        if let Some(stored) = &context.task.pinned.baseline {
+            baselines.choices.retain(|choice| choice.record().identity() == *stored);
+            if baselines.choices.is_empty() {
+                return Err(Stop::Unsupported(format!(
+                    "the run's baseline `{}` is not available here; choose another --baseline",
+                    stored.0
+                )));
+            }
+        }
         let reference = Runnable::build_reference(context)?;
         let stand_in = StandIn::new(context, &baselines);
 
@@ -39,7 +48,7 @@ impl PreparedTask {
             (&baselines.absent, baseline::is_default(asked.as_deref())),
             checked.map(|program| (&program.text, identity(program.language, Form::Plain))),
             identity(context.task.reference.language, Form::Plain),
-            (rules, precision, size, libraries),
+            (rules, precision, size, &context.task.pinned.sizes, libraries),
             // More time may bring a translation through its build or its comparison.
             context.time.asked.filter(|timeout| *timeout > BUILD_TIMEOUT),
             (context.cores, machine::cpu_identity()),

@@ -25,6 +25,9 @@ const DOUBTFUL_SECONDS: std::ops::Range<f64> = 0.004..0.15;
 
 /// The sizes that the options ask for; `None` where they are to be fitted.
 pub(crate) fn requested(context: &Context) -> Result<Option<SizeSpace>> {
+    if let Some(space) = &context.task.pinned.sizes {
+        return Ok(Some(space.clone()));
+    }
     let sizes = &context.task.sizes;
     let default = match &sizes.domain {
         Domain::Declared(_) => sizes.presets.get("full").cloned(),

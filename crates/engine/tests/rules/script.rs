@@ -1,0 +1,185 @@
+//! A kind that starts no process. A script says what each call takes and gives.
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::time::Duration;
+
+use fairlap_engine::{
+    Answer, Calls, Check, Context, Home, Judgement, Kind, Plan, Purpose, Result, RoundInputs, Side,
+    Stop, TaskFacts, Timing, Warm,
+};
+use fairlap_verdict::{
+    Authority, Baseline, Clock, Confinement, Freshness, Options, Status, Verdict, Weakness, Workers,
+};
+use rand::RngExt;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Call {
+    pub(crate) side: Side,
+    pub(crate) purpose: Purpose,
+    /// Workers are numbered as they start.
+    pub(crate) worker: usize,
+    pub(crate) input: u64,
+    pub(crate) limit: Duration,
+}
+
+/// Gives the call's milliseconds, and whether its answer is right.
+type Behaviour = Box<dyn Fn(&Call) -> Result<(u64, bool)>>;
+
+pub(crate) struct Script {
+    pub(crate) options: Options,
+    pub(crate) plan: Plan,
+    pub(crate) behave: Behaviour,
+    pub(crate) has_fixed_input: bool,
+    pub(crate) fails_to_build: Option<Side>,
+    pub(crate) weaknesses: Vec<Weakness>,
+}
+
+struct Scripted<'a> {
+    script: &'a Script,
+    context: Context<'a>,
+    calls: RefCell<Vec<Call>>,
+    workers: RefCell<usize>,
+}
+
+pub(crate) fn crash() -> Result<(u64, bool)> {
+    Err(Stop::Fault(Status::Crashed, "it crashed".to_owned()))
+}
+
+impl Script {
+    pub(crate) fn new(behave: impl Fn(&Call) -> Result<(u64, bool)> + 'static) -> Self {
+        let (sandbox, cores, seed) = (Confinement::None, Some(1), Some(1));
+        Self {
+            options: Options { sandbox, cores, seed, ..Options::default() },
+            plan: Plan {
+                checks: vec![Check { is_optional: false, is_timed_size: true }; 2],
+                keeps_workers: true,
+                most_windows: 8,
+                call_time: Some(Duration::from_millis(10)),
+                ..Plan::with_process_per_call(0, Duration::from_secs(10))
+            },
+            behave: Box::new(behave),
+            has_fixed_input: false,
+            fails_to_build: None,
+            weaknesses: Vec::new(),
+        }
+    }
+
+    /// Right answers. The baseline takes 10 ms, and the expert 2.
+    pub(crate) fn taking(milliseconds: u64) -> Self {
+        Self::new(move |call| Ok(([10, milliseconds, 2][call.side as usize], true)))
+    }
+
+    pub(crate) fn judge(&self) -> (Verdict, Vec<Call>) {
+        self.judge_in(tempfile::tempdir().unwrap().path())
+    }
+
+    pub(crate) fn judge_in(&self, folder: &Path) -> (Verdict, Vec<Call>) {
+        let home = Home { config: folder.into(), data: folder.into(), cache: folder.into() };
+        let task = home.catalog().unwrap().task("starter/polynomial").unwrap();
+        let (warm, seed) = (Warm::default(), self.options.seed.unwrap());
+        let context = Context::new(&home, &self.options, &warm, "", seed, &|_| ()).unwrap();
+        let kind = Scripted { script: self, context, calls: Vec::new().into(), workers: 0.into() };
+        let mut judgement = Judgement::new(&task, &self.options, seed);
+        let outcome = fairlap_engine::judge(&kind.context, &kind, &mut judgement);
+        let status =
+            outcome.map_or_else(|stop| stop.into_status().unwrap().0, |()| Status::Correct);
+        (Verdict { status, ..judgement.verdict }, kind.calls.take())
+    }
+}
+
+impl<'s> Kind for Scripted<'s> {
+    type Prepared = ();
+    type Program = Side;
+    type Calls<'a>
+        = &'a Scripted<'s>
+    where
+        Self: 'a;
+
+    fn prepare(&self, _: &mut Verdict) -> Result<((), TaskFacts)> {
+        let drawn = |public: &Context| Ok(public.seeds.rng().random::<u64>());
+        let facts = TaskFacts {
+            size: Default::default(),
+            record: self.context.prepared("scripted", &(), drawn)?.into(),
+            baseline: Some(Baseline::of_task("scripted")),
+            flags: Vec::new(),
+            weaknesses: self.script.weaknesses.clone(),
+            inputs: if self.script.has_fixed_input { Freshness::Fixed } else { Freshness::Fresh },
+            oracle: Authority::Reference,
+            clock: Clock::Judge,
+            workers: Workers::Forked,
+            answer: None,
+        };
+        Ok(((), facts))
+    }
+
+    fn build(&self, _: &(), side: Side, _: &mut Verdict) -> Result<Option<Side>> {
+        match self.script.fails_to_build == Some(side) {
+            true => Err(Stop::Fault(Status::BuildError, "it does not build".to_owned())),
+            false => Ok(Some(side)),
+        }
+    }
+
+    fn calls<'a>(&'a self, _: &'a (), _: &'a Side) -> Result<&'a Self> {
+        Ok(self)
+    }
+}
+
+impl Scripted<'_> {
+    fn draw(&self) -> u64 {
+        if self.script.has_fixed_input { 0 } else { self.context.seeds.rng().random() }
+    }
+}
+
+impl<'a> Calls<'a> for &'a Scripted<'_> {
+    type Program = Side;
+    type Input = u64;
+    type Output = bool;
+    type Worker = (Side, Purpose, usize);
+
+    fn plan(&self) -> Plan {
+        self.script.plan.clone()
+    }
+
+    fn draw_check(&mut self, _: usize) -> Result<Option<u64>> {
+        Ok(Some(self.draw()))
+    }
+
+    fn draw_round(
+        &mut self,
+        _: usize,
+        warm_ups: usize,
+        windows: usize,
+    ) -> Result<RoundInputs<u64>> {
+        let draw = |count| (0..count).map(|_| self.draw()).collect();
+        Ok(RoundInputs { timed: draw(windows), warm_ups: draw(warm_ups) })
+    }
+
+    fn is_same(&self, one: &u64, other: &u64) -> bool {
+        one == other
+    }
+
+    fn start(&mut self, side: &Side, purpose: Purpose) -> Result<Self::Worker> {
+        Ok((*side, purpose, self.workers.replace_with(|count| *count + 1)))
+    }
+
+    fn call(
+        &mut self,
+        worker: &mut Self::Worker,
+        &input: &u64,
+        limit: Duration,
+    ) -> Result<Answer<bool>> {
+        let (side, purpose, worker) = *worker;
+        let call = Call { side, purpose, worker, input, limit };
+        self.calls.borrow_mut().push(call);
+        let (milliseconds, is_right) = (self.script.behave)(&call)?;
+        Ok(Answer {
+            output: is_right,
+            timing: Timing::of_window(Duration::from_millis(milliseconds)),
+        })
+    }
+
+    fn compare(&mut self, _: &mut Self::Worker, _: &u64, _: &bool, &is_right: &bool) -> Result<()> {
+        is_right.then_some(()).ok_or(Stop::Fault(Status::WrongAnswer, "it is wrong".to_owned()))
+    }
+}
