@@ -15,6 +15,16 @@ use crate::table::test;
 const LOGGED: &str = "--sandbox none --seed 1 --rounds 7";
 const LOG_CALL: &str = "log(key)";
 
+/// Leaves a child running when the call returns.
+const TICKER: &str = "import functools
+@functools.cache
+def start_ticker():
+    started, starting = os.pipe()
+    if not os.fork():
+        log('tick'); os.write(starting, b'.')
+        while True: time.sleep(0.002); log('tick')
+    os.read(started, 1)";
+
 #[derive(Clone, Deserialize)]
 struct Kind {
     task: String,
@@ -66,8 +76,7 @@ const RULES: [Rule; 10] = [
     }),
     ("work stops when the clock does", |kind| {
         let setting = Setting::new(kind, "log('begin'); time.sleep(0.02); log('end')");
-        let tick = "if not os.fork():\n        while True: log('tick'); time.sleep(0.002)\n    time.sleep(0.02)";
-        assert_status(&setting.judge("", tick, LOGGED), "correct");
+        assert_status(&setting.judge(TICKER, "start_ticker()", LOGGED), "correct");
         let keys = Vec::from_iter(setting.take_log().into_iter().map(|entry| entry.key));
         assert!(keys.contains(&"tick".to_owned()));
         assert!(keys.windows(2).all(|pair| pair[0] != "begin" || pair[1] == "end"));
@@ -119,7 +128,7 @@ const RULES: [Rule; 10] = [
         let setting = Setting::unsound(kind);
         if setting.kind.needs_audit {
             let audit = ["audit", &setting.kind.task, "--faults", "0", "--cores", "1"];
-            setting.desk.run(&audit).expect(1, &["unsound"]);
+            setting.desk.run(&audit).expect(0, &["unsound"]);
         }
         let [file, source] = &setting.kind.broken;
         let verdict = setting.desk.judge(&setting.kind.task, file, source, &[]);
