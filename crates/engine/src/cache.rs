@@ -55,14 +55,23 @@ impl Entry {
         record
     }
 
+    pub fn store(&self, record: &impl Serialize) -> Result<()> {
+        self.store_files(record, &[("", ""); 0])
+    }
+
     /// All or nothing. Where two processes race, the first one's entry stays.
-    pub fn store(&self, record: &impl Serialize, files: &[(&str, &[u8])]) -> Result<()> {
+    pub fn store_files(
+        &self,
+        record: &impl Serialize,
+        files: &[(impl AsRef<Path>, impl AsRef<[u8]>)],
+    ) -> Result<()> {
         let section = self.0.parent().expect("an entry is in a section");
         let record = serde_json::to_vec(record).expect("records are plain data");
         let write = || {
             fs::create_dir_all(section)?;
             let draft = tempfile::tempdir_in(section)?;
-            for (name, contents) in files.iter().chain([&(RECORD, &record[..])]) {
+            fs::write(draft.path().join(RECORD), &record)?;
+            for (name, contents) in files {
                 let path = draft.path().join(name);
                 fs::create_dir_all(path.parent().unwrap_or(draft.path()))?;
                 fs::write(&path, contents)?;
@@ -99,10 +108,10 @@ mod tests {
     fn a_damaged_entry_is_made_again() {
         let cache = tempfile::tempdir().unwrap();
         let entry = Entry::new(cache.path(), "section", &"key");
-        entry.store(&1, &[]).unwrap();
+        entry.store(&1).unwrap();
         fs::write(entry.path().join(RECORD), "{").unwrap();
         assert_eq!(entry.load::<i32>(), None);
-        entry.store(&2, &[]).unwrap();
+        entry.store(&2).unwrap();
         assert_eq!(entry.load(), Some(2));
     }
 
@@ -112,7 +121,7 @@ mod tests {
         let at = |seconds| SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
         let entries = [1, 2, 3].map(|age| {
             let entry = Entry::new(cache.path(), "section", &age);
-            entry.store(&age, &[]).unwrap();
+            entry.store(&age).unwrap();
             File::open(entry.path()).unwrap().set_modified(at(age)).unwrap();
             entry
         });

@@ -36,7 +36,8 @@ pub struct Comparison<'a, C: Calls<'a>> {
     pub(crate) limit: Duration,
     pub(crate) cutoff: SlowCutoff,
     refusals: usize,
-    warm_ups: usize,
+    /// For each worker of a round. The checks may raise it.
+    pub warm_ups: usize,
     /// How many runs through the checks, and how many rounds, were begun. Seeds go by these.
     passes: usize,
     rounds: usize,
@@ -59,7 +60,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
             limit,
             cutoff: SlowCutoff::new(limit, usual),
             refusals: 0,
-            warm_ups: plan.keeps_workers.into(),
+            warm_ups: plan.warm_ups,
             passes: 0,
             rounds: 0,
             passed: 0,
@@ -81,11 +82,11 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         (self.passes, self.passed) = (self.passes + 1, 0);
         self.calls.clear_shared_memory();
         let (mut of_baseline, mut of_candidate) = (None, None);
-        let (mut last_input, mut times) = (None, Vec::new());
+        let mut times = Vec::new();
         for (index, check) in self.plan.checks.clone().into_iter().enumerate() {
             let (input, expected) = loop {
                 self.context.seeds.enter("check", &[self.passes, index, self.refusals]);
-                match self.ask_baseline(index, candidate, last_input.as_ref(), &mut of_baseline) {
+                match self.ask_baseline(index, candidate, &mut of_baseline) {
                     Ok(answered) => break answered.unzip(),
                     Err(Stop::Fault(..)) if check.is_optional => break (None, None),
                     Err(stop) => self.excuse(stop)?,
@@ -102,9 +103,8 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
                 times.push(timing.window());
                 (of_candidate, self.passed) = (Some(worker), times.len());
             }
-            last_input = Some(input);
         }
-        if self.plan.keeps_workers {
+        if self.plan.warm_ups > 0 {
             self.warm_ups = self.warm_ups.max(warm_ups(&times));
         }
         Ok(of_candidate)
@@ -116,15 +116,10 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         &mut self,
         index: usize,
         candidate: &C::Program,
-        last_input: Option<&C::Input>,
         running: &mut Option<C::Worker>,
     ) -> Result<Option<(C::Input, Answer<C::Output>)>> {
         let Some(input) = self.calls.draw_check(index)? else { return Ok(None) };
-        let is_repeat = self.plan.keeps_workers
-            && !self.plan.keeps_state
-            && last_input.is_some_and(|last| self.calls.is_same(last, &input));
-        if is_repeat || self.cutoff.has_ended() && self.calls.is_beyond_reference(candidate, &input)
-        {
+        if self.cutoff.has_ended() && self.calls.is_beyond_reference(candidate, &input) {
             return Ok(None);
         }
         let mut worker = self.usable(running.take(), self.baseline, Side::Baseline)?;
@@ -157,7 +152,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         let limit = self.limit_of(side) + self.plan.load_time;
         let loaded = self.calls.await_loaded(worker, limit);
         loaded.map_err(|stop| blame(side, stop.during("while loading")))?;
-        if side == Side::Candidate && self.plan.keeps_workers {
+        if side == Side::Candidate && self.plan.warm_ups > 0 {
             self.longest_load = self.longest_load.max(since.elapsed());
         }
         Ok(())
@@ -176,7 +171,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
             Ok(inputs) => inputs,
             Err(stop) => return self.excuse(stop).map(|()| None),
         };
-        self.lacked_warm_up |= self.plan.keeps_workers && warm_ups.is_empty();
+        self.lacked_warm_up |= self.warm_ups > 0 && warm_ups.is_empty();
         self.context.seeds.enter("workers", &[self.rounds]);
         let mut workers = self.start_all(candidate)?;
 
@@ -335,6 +330,10 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
     fn excuse(&mut self, stop: Stop) -> Result<()> {
         self.refusals += 1;
         match stop {
+            // That only shows how short the user's limit is. A fault could hide behind it.
+            Stop::Fault(Status::Timeout, _) if self.context.time.asked.is_some() => {
+                Err(stop.blame(TASK_CODE))
+            }
             Stop::Fault(..) if self.plan.inputs_are_guesses && self.refusals <= MOST_REFUSALS => {
                 self.calls.draw_again()
             }

@@ -147,7 +147,7 @@ impl<'a, T> Context<'a, T> {
             let found = found.map_err(|stop| stop.blame("preparing the task"))?;
             // Where a call may have run into the limit, another limit may give another result.
             let entry = if started.elapsed() < call_limit { &for_all } else { &for_this_limit };
-            entry.store(&found, &[])?;
+            entry.store(&found)?;
             // Another machine may have come first, and all are to time the same problem.
             Ok(entry.load().unwrap_or(found))
         };
@@ -181,12 +181,6 @@ impl<'a, T> Context<'a, T> {
         })?;
         self.usage.cores.replace(Some((hold, lease)));
         Ok(())
-    }
-
-    /// Gives up a shared hold, and says whether anything else was on those cores.
-    pub(crate) fn leave_shared_cores(&self) -> bool {
-        let shared = self.usage.cores.borrow_mut().take_if(|(hold, _)| *hold == Hold::Shared);
-        shared.is_some_and(|(_, lease)| lease.release_and_find_others())
     }
 
     /// Waits for one of `files`. That comes before the wait for cores, so that no two wait for each other.

@@ -90,6 +90,7 @@ pub trait Calls<'a> {
     fn plan(&self) -> Plan;
 
     /// `None` where this check does not apply. A fault means that the task refuses the draw.
+    /// Checks repeat an input only where the task has no other.
     fn draw_check(&mut self, index: usize) -> Result<Option<Self::Input>>;
 
     /// Distribution 0 is the timed one.
@@ -184,10 +185,8 @@ pub struct Plan {
     pub checks: Vec<Check>,
     /// The ways to draw a round's inputs. With none, the candidate is checked but not timed.
     pub distributions: usize,
-    /// Whether a worker takes several calls, so that it can be warmed up and could remember one.
-    pub keeps_workers: bool,
-    /// Whether the right answer depends on the calls before it.
-    pub keeps_state: bool,
+    /// The fewest for a new worker. None where each call has a process of its own.
+    pub warm_ups: usize,
     /// The most calls that a round may sum.
     pub most_windows: usize,
     /// Of the baseline. `None` where only the checks show it.
@@ -224,8 +223,7 @@ impl Plan {
         Self {
             checks: vec![Check { is_optional: false, is_timed_size: true }; checks],
             distributions: 1,
-            keeps_workers: false,
-            keeps_state: false,
+            warm_ups: 0,
             most_windows: 1,
             call_time: None,
             load_time: Duration::ZERO,

@@ -68,22 +68,18 @@ fn build<K: Kind>(
     Ok(Some(Built { prepared, baseline, candidate, expert }))
 }
 
-/// Checks alone share their cores. A timeout there counts only once it has come about alone, too.
+/// Checks alone share their cores, unless the user's time limit may be tight. Sharing can slow
+/// threads a hundredfold, so a timeout there counts only once it has come about alone, too.
 fn call_with_cores<K: Kind>(
     context: &Context,
     kind: &K,
     built: &Built<K>,
     verdict: &mut Verdict,
 ) -> Result<()> {
-    if context.options.check_only {
-        let (mut first, mut was_crowded) = (verdict.clone(), false);
-        let outcome = context.with_cores(Hold::Shared, || {
-            let outcome = call(context, kind, built, &mut first);
-            let is_timeout = matches!(outcome, Err(Stop::Fault(Status::Timeout, _)));
-            was_crowded = is_timeout && context.leave_shared_cores();
-            outcome
-        });
-        if !was_crowded {
+    if context.options.check_only && context.time.asked.is_none() {
+        let mut first = verdict.clone();
+        let outcome = context.with_cores(Hold::Shared, || call(context, kind, built, &mut first));
+        if !matches!(outcome, Err(Stop::Fault(Status::Timeout, _))) {
             *verdict = first;
             return outcome;
         }

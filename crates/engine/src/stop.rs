@@ -63,8 +63,13 @@ impl Stop {
 
     /// Says which call went wrong.
     pub fn during(self, call: &str) -> Self {
+        self.reworded(|message| format!("{call}: {message}"))
+    }
+
+    /// Changes the message of a fault.
+    pub fn reworded(self, reword: impl FnOnce(String) -> String) -> Self {
         match self {
-            Self::Fault(status, message) => Self::Fault(status, format!("{call}: {message}")),
+            Self::Fault(status, message) => Self::Fault(status, reword(message)),
             other => other,
         }
     }

@@ -98,6 +98,11 @@ impl Deadline {
         Self { job, started: Instant::now(), limit }
     }
 
+    /// Time spent waiting for cores does not count.
+    pub fn extended_by(self, waited: Duration) -> Self {
+        Self { limit: self.limit + waited, ..self }
+    }
+
     fn time_left(self) -> Duration {
         self.limit.saturating_sub(self.started.elapsed())
     }

@@ -124,8 +124,7 @@ fn pytorch(home: &Home) -> Finding {
 
 fn worded(name: &'static str, found: Result<(String, Option<String>), Stop>) -> Finding {
     let (detail, remedy) = found.unwrap_or_else(|stop| {
-        let message =
-            stop.into_status().map_or_else(|error| error.to_string(), |(_, message)| message);
+        let message = stop.into_error().to_string();
         let (cause, remedy) = message.split_once("; ").unwrap_or(("missing", &message));
         (cause.to_owned(), Some(remedy.to_owned()))
     });

@@ -17,10 +17,7 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(5);
 
 /// While it lives, the thread that took it and that thread's children run on these cores alone.
 pub struct CoreLease {
-    /// One for each physical core.
-    locks: Vec<File>,
-    /// Of a shared lease: no other has this core as its first.
-    _first_core: Option<File>,
+    _locks: Vec<File>,
     affinity_before: Vec<usize>,
     _stays_on_its_thread: PhantomData<*const ()>,
 }
@@ -44,11 +41,6 @@ impl CoreLease {
     /// cores, so that each has at least one core's time.
     pub fn share(count: usize, on_wait: impl FnOnce()) -> Result<Self> {
         Self::take_as(true, count, on_wait)
-    }
-
-    /// Says whether anyone else holds one of these cores.
-    pub fn release_and_find_others(self) -> bool {
-        self.locks.iter().any(|lock| lock.try_lock().is_err())
     }
 
     fn take_as(is_shared: bool, count: usize, on_wait: impl FnOnce()) -> Result<Self> {
@@ -88,9 +80,9 @@ impl CoreLease {
                 held.push(&threads[..]);
                 if held.len() == count.min(physical.len()) {
                     sys::set_affinity(0, &spread(&held, count)).context("set the CPU affinity")?;
+                    locks.extend(first_core);
                     return Ok(Self {
-                        locks,
-                        _first_core: first_core,
+                        _locks: locks,
                         affinity_before: allowed,
                         _stays_on_its_thread: PhantomData,
                     });
@@ -143,8 +135,7 @@ impl CoreShare {
             if !held.is_empty() {
                 sys::set_affinity(0, &held).context("set the CPU affinity")?;
                 return Ok(Self(CoreLease {
-                    locks,
-                    _first_core: None,
+                    _locks: locks,
                     affinity_before: allowed,
                     _stays_on_its_thread: PhantomData,
                 }));

@@ -134,6 +134,10 @@ class Worker:
         drawn = drawing.draw(self.builder.problem.get_inputs, seed, request["distribution"])
         tensors: list[torch.Tensor] = []
         arguments = wire.pack(drawing.cast(drawn, self.builder.dtype), tensors)
+        if factor := request.get("factor"):
+            # Zeros move too, and what was between 0 and 1 stays there.
+            shift = (1 - factor) / 4
+            tensors = [it * factor + shift if it.is_floating_point() else it for it in tensors]
         return {"arguments": arguments, "seed": seed} | self.offer(tensors)
 
     def call(self, request: Json) -> Json:

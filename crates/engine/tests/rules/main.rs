@@ -3,9 +3,10 @@
 mod script;
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use fairlap_engine::{Purpose, Side};
+use fairlap_engine::{Purpose, Side, Stop};
 use fairlap_verdict::{Finding, Flag, Freshness, Status, Weakness, Workers};
 use script::{Call, Script, crash};
 
@@ -48,6 +49,7 @@ fn no_worker_meets_an_input_twice() {
         let mut script = Script { has_fixed_input, ..Script::taking(5) };
         script.plan.call_time = Some(Duration::from_millis(1));
         let (verdict, calls) = script.judge();
+        let calls = in_rounds(&calls);
         let met = BTreeSet::from_iter(calls.iter().map(|call| (call.worker, call.input)));
         assert_eq!(met.len(), calls.len());
         assert_eq!(verdict.flags.contains(&Flag::NoWarmUp), has_fixed_input);
@@ -134,4 +136,18 @@ fn other_distributions_get_a_round_each_that_is_not_timed() {
     script.options.check_only = true;
     let (verdict, calls) = script.judge();
     assert!(verdict.speed.is_none() && in_rounds(&calls).is_empty());
+}
+
+#[test]
+fn a_timeout_on_shared_cores_counts_only_if_it_repeats_alone() {
+    for (timeout, status) in [(None, Status::Correct), (Some(1.0), Status::Timeout)] {
+        let is_first = AtomicBool::new(true);
+        let mut script = Script::new(move |call| {
+            let is_late = call.side == Side::Candidate && is_first.swap(false, Ordering::Relaxed);
+            if is_late { Err(Stop::Fault(Status::Timeout, String::new())) } else { Ok((10, true)) }
+        });
+        // With a limit of the user's, the cores are not shared to begin with.
+        (script.options.check_only, script.options.timeout) = (true, timeout);
+        assert_eq!(script.judge().0.status, status);
+    }
 }

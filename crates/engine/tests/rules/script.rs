@@ -53,7 +53,7 @@ impl Script {
             options: Options { sandbox, cores, seed, ..Options::default() },
             plan: Plan {
                 checks: vec![Check { is_optional: false, is_timed_size: true }; 2],
-                keeps_workers: true,
+                warm_ups: 1,
                 most_windows: 8,
                 call_time: Some(Duration::from_millis(10)),
                 ..Plan::with_process_per_call(0, Duration::from_secs(10))

@@ -158,7 +158,8 @@ fn suites_are_added_listed_shown_and_removed() {
 fn rejudge_times_the_stored_sizes_against_the_stored_baseline() {
     let desk = Desk::new();
     desk.write_task("scale", [2000, 3000], "", crate::support::LOOP);
-    desk.run_line("run --tasks scale --agent baseline --out first --cores 1 --rounds 1").expect(0, &[]);
+    desk.run_line("run --tasks scale --agent baseline --out first --cores 1 --rounds 1")
+        .expect(0, &[]);
     // As if another machine had fitted the size, and had found NumPy faster.
     let database = rusqlite::Connection::open(desk.path("first/run.sqlite")).unwrap();
     let other_machine = "UPDATE trials SET prepared = json_set(prepared, '$.timed.n.range.low', 70, '$.timed.n.range.high', 90),

@@ -16,14 +16,11 @@ const LOGGED: &str = "--sandbox none --seed 1 --rounds 7";
 const LOG_CALL: &str = "log(key)";
 
 /// Leaves a child running when the call returns.
-const TICKER: &str = "import functools
+const TICKER: &str = "import functools, subprocess
 @functools.cache
 def start_ticker():
-    started, starting = os.pipe()
-    if not os.fork():
-        log('tick'); os.write(starting, b'.')
-        while True: time.sleep(0.002); log('tick')
-    os.read(started, 1)";
+    ticks = 'tick() { echo child 0 tick >>\"$0\"; }; tick; echo; while sleep 0.002; do tick; done'
+    subprocess.Popen(['/bin/sh', '-c', ticks, LOG], stdout=subprocess.PIPE).stdout.readline()";
 
 #[derive(Clone, Deserialize)]
 struct Kind {

@@ -10,47 +10,18 @@ use super::mismatch::position_in;
 /// Runs `$body` with `$T` as the Rust type of the elements, or of a complex number's parts.
 macro_rules! with_element {
     ($dtype:expr, $T:ident => $body:expr) => {
+        with_element!(
+            $dtype, $T => $body;
+            F32 | C64: f32, F64 | C128: f64, I8: i8, I16: i16, I32: i32, I64: i64,
+            U8 | Bool: u8, U16: u16, U32: u32, U64: u64
+        )
+    };
+    ($dtype:expr, $T:ident => $body:expr; $($($name:ident)|+: $type:ty),+) => {
         match $dtype {
-            DType::F32 | DType::C64 => {
-                type $T = f32;
+            $($(DType::$name)|+ => {
+                type $T = $type;
                 $body
-            }
-            DType::F64 | DType::C128 => {
-                type $T = f64;
-                $body
-            }
-            DType::I8 => {
-                type $T = i8;
-                $body
-            }
-            DType::I16 => {
-                type $T = i16;
-                $body
-            }
-            DType::I32 => {
-                type $T = i32;
-                $body
-            }
-            DType::I64 => {
-                type $T = i64;
-                $body
-            }
-            DType::U8 | DType::Bool => {
-                type $T = u8;
-                $body
-            }
-            DType::U16 => {
-                type $T = u16;
-                $body
-            }
-            DType::U32 => {
-                type $T = u32;
-                $body
-            }
-            DType::U64 => {
-                type $T = u64;
-                $body
-            }
+            })+
         }
     };
 }

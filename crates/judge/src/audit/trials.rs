@@ -1,5 +1,8 @@
 //! The parts of an audit that are whole verdicts.
 
+use std::cell::Cell;
+use std::time::Duration;
+
 use fairlap_engine::{Deadline, Result, Seeds, Stop};
 use fairlap_task::{Code, Language};
 use fairlap_verdict::{Candidate, Freshness, Status, Verdict, Weakness};
@@ -10,7 +13,7 @@ use super::findings::{AUDIT_SEED, Audit, FEWEST_TELLING};
 pub(crate) struct Trials<'a> {
     /// Checks a candidate, without timing it.
     pub(crate) judge: &'a dyn Fn(&Candidate) -> Result<Verdict>,
-    pub(crate) deadline: Deadline,
+    pub(crate) deadline: Cell<Deadline>,
 }
 
 impl Trials<'_> {
@@ -59,7 +62,10 @@ impl Trials<'_> {
         language: &'static Language,
         source: impl Into<Code>,
     ) -> Result<Verdict> {
-        self.deadline.check()?;
-        (self.judge)(&Candidate { language, source: source.into() })
+        self.deadline.get().check()?;
+        let verdict = (self.judge)(&Candidate { language, source: source.into() })?;
+        let waited = Duration::from_secs_f64(verdict.seconds.waiting);
+        self.deadline.update(|deadline| deadline.extended_by(waited));
+        Ok(verdict)
     }
 }

@@ -66,7 +66,7 @@ impl Judge {
         if is_finished {
             let _ = fs::remove_dir_all(entry.path());
             let stored = Stored { audit: audit.clone(), expert_hash };
-            entry.store(&stored, &[]).map_err(Stop::into_error)?;
+            entry.store(&stored).map_err(Stop::into_error)?;
         }
         Ok(audit)
     }
@@ -77,7 +77,7 @@ impl Judge {
         let checking = &Options { check_only: true, require: None, ..timing.clone() };
         let request = Request { options: checking, ..self.request(task, AUDIT_SEED, progress) };
         let judge = &|candidate: &Candidate| judged(&request, candidate);
-        let trials = Trials { judge, deadline: TimeLimits::new(checking).start_audit() };
+        let trials = Trials { judge, deadline: TimeLimits::new(checking).start_audit().into() };
         kind_of(task).audit(&request, &trials, audit)?;
         let Faults { caught, missed, .. } = audit.faults;
         if missed > caught && missed + caught >= FEWEST_TELLING {

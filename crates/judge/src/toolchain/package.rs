@@ -51,10 +51,7 @@ pub(crate) fn package_hash() -> &'static str {
 pub(crate) fn package(home: &Home) -> Result<PathBuf> {
     let entry = Entry::new(&home.cache, "workers", &package_hash());
     if entry.load::<()>().is_none() {
-        entry.store(
-            &(),
-            &FILES.iter().map(|(name, text)| (*name, text.as_bytes())).collect::<Vec<_>>(),
-        )?;
+        entry.store_files(&(), FILES)?;
     }
     Ok(entry.path().to_owned())
 }

@@ -188,7 +188,7 @@ impl<'a> Recipe<'a> {
             let _ = fs::remove_dir_all(entry.path());
         }
         let (contents, built) = make(&Scratch::new()?)?;
-        entry.store(&built, &[(BINARY, &contents)])?;
+        entry.store_files(&built, &[(BINARY, &contents)])?;
         Ok((binary, built))
     }
 

@@ -141,8 +141,7 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
         Plan {
             checks: self.checks.iter().map(check).collect(),
             distributions: prepared.distributions.len(),
-            keeps_workers: true,
-            keeps_state: false,
+            warm_ups: 1,
             most_windows: if self.inputs.has_one_input() { 1 } else { MOST_WINDOWS },
             call_time: Some(prepared.baseline_time),
             load_time: Duration::ZERO,

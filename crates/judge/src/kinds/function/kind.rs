@@ -1,6 +1,6 @@
 //! A function, as the engine judges it.
 
-use fairlap_engine::{Hold, Judgement, Kind, Result, Side, Stop, TaskFacts, unless_fault};
+use fairlap_engine::{Hold, Judgement, Kind, Result, Side, TaskFacts, unless_fault};
 use fairlap_verdict::{Authority, Candidate, Clock, Flag, Freshness, Rules, Verdict, Workers};
 
 use super::build::{Runnable, tools_version};
@@ -45,7 +45,7 @@ pub(super) fn judge(
         return Err(missing);
     }
     fairlap_engine::judge(context, &function, judgement)
-        .map_err(|stop| with_signature_hint(stop, context, candidate))
+        .map_err(|stop| stop.reworded(|message| with_signature_hint(message, context, candidate)))
 }
 
 impl Function<'_> {
@@ -114,17 +114,12 @@ impl Kind for Function<'_> {
 }
 
 /// A wrong signature shows as a crash or a wrong answer, which would puzzle its author.
-fn with_signature_hint(stop: Stop, context: &Context, candidate: &Candidate) -> Stop {
-    let Stop::Fault(status, message) = stop else { return stop };
+fn with_signature_hint(message: String, context: &Context, candidate: &Candidate) -> String {
     let kernel = context.task.with_abi(context.options.abi_for(candidate.language));
-    let Some(mismatch) =
-        fairlap_task::signature_mismatch(&kernel, &candidate_program(candidate, &kernel))
-    else {
-        return Stop::Fault(status, message);
+    let program = candidate_program(candidate, &kernel);
+    let Some(mismatch) = fairlap_task::signature_mismatch(&kernel, &program) else {
+        return message;
     };
     let signature = fairlap_task::signature(&kernel, candidate.language);
-    Stop::Fault(
-        status,
-        format!("{message}\nIts signature is not the task's ({mismatch}). Write:\n{signature}"),
-    )
+    format!("{message}\nIts signature is not the task's ({mismatch}). Write:\n{signature}")
 }

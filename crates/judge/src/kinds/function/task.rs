@@ -103,11 +103,11 @@ impl TaskKind for Kernel {
         })
     }
 
-    fn audit(&self, request: &Request, trials: &Trials, audit: &mut Audit) -> Result<()> {
+    fn audit(&self, request: &Request, _: &Trials, audit: &mut Audit) -> Result<()> {
         let options = &Options { baseline: None, ..request.options.clone() };
         let context = &context(&Request { options, ..*request })?;
         // A fault gets little time, which it must not have to share.
-        context.with_cores(Hold::Exclusive, || examine(context, audit, trials.deadline))
+        context.with_cores(Hold::Exclusive, || examine(context, audit))
     }
 
     fn audited_size(&self, options: &Options) -> serde_json::Value {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use fairlap_engine::{Error, Hold, Progress, Result, Stop, machine};
+use fairlap_engine::{Error, Hold, Progress, Result, Stop, machine, or_reason};
 use fairlap_task::Task;
 use fairlap_verdict::{Candidate, Device, Options};
 
@@ -41,6 +41,10 @@ pub(crate) fn build_ahead(
             context.with_cores(Hold::Shared, || work(context))
         })
     };
+    // Fitting holds the cores alone, and would wait for every build that is under way.
+    side_by_side((0..jobs.len()).collect(), |job| {
+        with_cores(job, &|context| Fit::find(context).map(drop))
+    })?;
     let wanted = Mutex::new(BTreeMap::<Vec<String>, Vec<usize>>::new());
     let build = |job: usize, asks_for_header| {
         with_cores(job, &|context| {
@@ -65,11 +69,8 @@ pub(crate) fn build_ahead(
     let shared = wanted.iter().filter(|(_, jobs)| jobs.len() >= FEWEST_SHARING_A_HEADER);
     side_by_side(shared.collect(), |(flags, sharing)| {
         with_cores(sharing[0], &|context| {
-            if let Err(stop) = headers::precompile(context, flags) {
-                let note = format!(
-                    "Building without a precompiled header: {}",
-                    stop.into_status().map_err(Stop::NoVerdict)?.1
-                );
+            if let Err(reason) = or_reason(headers::precompile(context, flags))? {
+                let note = format!("Building without a precompiled header: {reason}");
                 (context.progress)(Progress::Note(&note));
             }
             Ok(())

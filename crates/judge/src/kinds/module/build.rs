@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use fairlap_engine::{Entry, PUBLIC_SEED, Result, Stop, Stopwatch};
+use fairlap_engine::{Entry, Hold, PUBLIC_SEED, Result, Stop, Stopwatch};
 use fairlap_sandbox::{Scratch, SharedMemory};
 use fairlap_task::{Code, PYTHON};
 use fairlap_verdict::{Rules, Status};
@@ -19,9 +19,8 @@ use super::reference::Reference;
 use super::worker::{Setup, Worker};
 use super::{headers, reference};
 use crate::syntax;
-use crate::syntax::descendants;
 
-/// Code with one of these words may run a compiler, and gets the time for that in its one build.
+/// Code with one of these words in a name may run a compiler, and gets the time for that in its one build.
 const COMPILER_WORDS: [&str; 6] =
     ["cpp_extension", "load_inline", "compile", "triton", "numba", "subprocess"];
 const PLAIN_MODULES: [&str; 4] = ["torch", "numpy", "math", "typing"];
@@ -56,6 +55,8 @@ pub(super) struct Model {
     pub(super) built: Built,
     /// Whether it gets the reference's weights where names and shapes agree.
     pub(super) takes_weights_by_name: bool,
+    /// Of a compiled baseline, how many of its first calls are slow.
+    pub(super) warm_ups: usize,
 }
 
 impl Model {
@@ -88,9 +89,9 @@ impl Program<'_> {
     pub(super) fn may_compile(self) -> bool {
         let Self::Candidate(text) = self else { return true };
         let source = syntax::Source::parse(text, &PYTHON);
-        let mut tokens =
-            descendants(source.root()).into_iter().filter(|node| node.child_count() == 0);
-        tokens.any(|node| COMPILER_WORDS.iter().any(|word| text[node.byte_range()].contains(word)))
+        source
+            .names(source.root())
+            .any(|name| COMPILER_WORDS.iter().any(|word| name.contains(word)))
     }
 
     /// Only while it is built may a candidate say that this machine lacks something.
@@ -139,7 +140,7 @@ impl<'a> Build<'a> {
             is_compiled: matches!(self.program, Program::Compiled),
             folder: self.program.may_compile().then(|| self.entry.path().join(KEPT_FOLDER)),
             built,
-            takes_weights_by_name: false,
+            ..Model::default()
         }
     }
 
@@ -160,9 +161,12 @@ impl<'a> Build<'a> {
         }
         let context = self.context;
         context.stage("building");
-        let may_compile = self.program.may_compile();
-        let timeout = if may_compile { context.time.for_build(COMPILING_TIMEOUT) } else { usual };
-        context.building(|| self.run(timeout, asks_for_header))
+        // The usual limit may be tight, and other work must not make a candidate miss it.
+        let (hold, timeout) = match self.program.may_compile() {
+            true => (Hold::Shared, context.time.for_build(COMPILING_TIMEOUT)),
+            false => (Hold::Exclusive, usual),
+        };
+        context.with_cores(hold, || context.building(|| self.run(timeout, asks_for_header)))
     }
 
     /// What it keeps outlasts the verdict, so it meets neither that one's weights nor its inputs.
@@ -201,19 +205,13 @@ impl<'a> Build<'a> {
             Stop::Fault(Status::Timeout, _) if setup.is_interpreted => Stop::Unsupported(format!(
                 "Triton's interpreter did not finish in {timeout:?}; try --size tiny, or a longer --timeout"
             )),
-            other => without_folder(other, folder.path()),
+            other => other.reworded(|text| text.replace(&format!("{}/", folder.path().display()), "")),
         })?;
         let files = files_in(folder.path())?;
-        let files: Vec<_> = files.iter().map(|(name, bytes)| (&name[..], &bytes[..])).collect();
         let built = Built { constants, is_interpreted, has_files: !files.is_empty() };
-        self.entry.store(&built, &files)?;
+        self.entry.store_files(&built, &files)?;
         Ok(Attempt::Done(built))
     }
-}
-
-fn without_folder(stop: Stop, folder: &Path) -> Stop {
-    let Stop::Fault(status, message) = stop else { return stop };
-    Stop::Fault(status, message.replace(&format!("{}/", folder.display()), ""))
 }
 
 /// Plain files only: a link could name anything that the judge can read.

@@ -51,6 +51,7 @@ pub(super) struct ModuleCalls<'a> {
     /// An input that only workers which are gone have met. It is new to the next ones.
     used: Option<Rc<Inputs>>,
     trace: Option<Trace>,
+    pub(super) warm_ups: usize,
 }
 
 pub(super) enum ModelWorker<'a> {
@@ -88,6 +89,7 @@ impl<'a> ModuleCalls<'a> {
             arena: SharedMemory::new(study.input_room)?,
             used: None,
             trace: None,
+            warm_ups: 1,
         })
     }
 
@@ -118,6 +120,14 @@ impl<'a> ModuleCalls<'a> {
             sources.push(sources[0]);
         }
         sources
+    }
+
+    /// For a worker that may have met this source before.
+    fn another(&self, source: Source) -> Source {
+        match source {
+            Source::Secret(drawn) if self.study.takes_shifted_inputs => Source::Shifted(drawn),
+            _ => source,
+        }
     }
 
     fn draw(&mut self, source: Source) -> Result<Rc<Inputs>> {
@@ -174,8 +184,7 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         Plan {
             checks: vec![check; self.checked_sources().len()],
             distributions: if built.is_interpreted { 0 } else { distributions },
-            keeps_workers: true,
-            keeps_state: study.keeps_state,
+            warm_ups: self.warm_ups,
             most_windows: if has_one_input { 1 } else { affordable.clamp(1, MOST_WINDOWS) },
             call_time: Some(study.call_time),
             load_time: LOAD_IN_REFERENCES * study.load_time,
@@ -185,7 +194,8 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
     }
 
     fn draw_check(&mut self, index: usize) -> Result<Option<Rc<Inputs>>> {
-        self.used = Some(self.draw(self.checked_sources()[index])?);
+        let source = self.checked_sources()[index];
+        self.used = Some(self.draw(if index == 0 { source } else { self.another(source) })?);
         Ok(self.used.clone())
     }
 
@@ -195,16 +205,12 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         warm_ups: usize,
         windows: usize,
     ) -> Result<RoundInputs<Rc<Inputs>>> {
-        let sources = self.sources();
-        let source = sources[distribution];
+        let source = self.sources()[distribution];
         let timed: Vec<_> = (0..windows).map(|_| self.draw(source)).collect::<Result<_>>()?;
         let mut used = std::mem::replace(&mut self.used, timed.last().cloned());
         let mut warm_up = |index| match (source, used.take()) {
             (Source::Published(_), _) => self.draw(Source::Published(Some(index))),
-            // Even fixed numbers may differ from one distribution to the next.
-            _ if self.study.has_fixed_inputs => {
-                self.draw(sources[(distribution + 1) % sources.len()])
-            }
+            _ if self.study.has_fixed_inputs => self.draw(self.another(source)),
             (_, Some(used)) => Ok(used),
             (_, None) => self.draw(source),
         };
@@ -305,11 +311,7 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         let (ModelWorker::Forked(mut worker, _), true) = (worker, can_be_traced) else {
             return Ok(());
         };
-        if self.study.has_fixed_inputs {
-            *worker = self.fork(model, 0)?;
-            worker.await_loaded(limit + self.plan().load_time)?;
-        }
-        let request = self.draw(self.sources()[0])?.lay_out(&mut self.arena)?;
+        let request = self.draw(self.another(self.sources()[0]))?.lay_out(&mut self.arena)?;
         self.trace = unless_fault(worker.ask("trace", request, limit))?;
         Ok(())
     }

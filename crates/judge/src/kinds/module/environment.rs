@@ -164,5 +164,5 @@ pub(super) fn pretrained(context: &Context, name: &str) -> Result<PathBuf> {
             "cannot fetch the model `{name}`, which the problem loads: {cause}"
         ))
     })?);
-    entry.store(&folder, &[]).map(|()| folder)
+    entry.store(&folder).map(|()| folder)
 }

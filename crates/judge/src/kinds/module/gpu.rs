@@ -13,6 +13,9 @@ use super::tensor::Tensor;
 use super::worker::{Reply, Worker};
 use crate::transports::device::{Key, LATE_WORK};
 
+/// For moving the tensors, on top of the limit for a call.
+const COPYING: Duration = Duration::from_secs(10);
+
 impl Worker<'_> {
     /// Also gives the call's time by the worker's own clock. `last_time` is that of its window.
     pub(super) fn call_on_gpu(
@@ -26,8 +29,7 @@ impl Worker<'_> {
             nanoseconds: u64,
             digests: Vec<u64>,
         }
-        let (key, copying) =
-            (Key::draw(&mut self.context.seeds.rng()), self.context.time.for_task());
+        let (key, copying) = (Key::draw(&mut self.context.seeds.rng()), timeout + COPYING);
         let request = inputs.lay_out(arena)?;
         inputs.mask(arena, key);
         self.ask::<()>("stage", request, copying)?;

@@ -46,7 +46,7 @@ pub(super) fn precompile(context: &Context, flags: &[String]) -> Result<()> {
         fs::read(&file).map_err(Stop::io("read", &file))
     };
     let entry = entry(context, flags);
-    entry.store(&flags, &[(FILES[0], &read(FILES[0])?), (FILES[1], &read(FILES[1])?)])?;
+    entry.store_files(&flags, &[(FILES[0], &read(FILES[0])?), (FILES[1], &read(FILES[1])?)])?;
     entry.trim_section(MOST_KEPT);
     Ok(())
 }

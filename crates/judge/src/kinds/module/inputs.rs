@@ -31,6 +31,8 @@ pub(super) struct Distribution {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Source {
     Secret(Distribution),
+    /// For a problem whose inputs are fixed: those, with every float moved.
+    Shifted(Distribution),
     /// One of KernelBench's trials, or the input that it times.
     Published(Option<usize>),
 }
@@ -69,6 +71,7 @@ impl Source {
         let distribution = match self {
             Self::Published(Some(trial)) => return format!("the inputs of trial {}", trial + 1),
             Self::Published(None) => return "the inputs that are timed".to_owned(),
+            Self::Shifted(_) => return "the problem's fixed inputs, shifted".to_owned(),
             Self::Secret(Distribution::OWN) => return "the problem's own inputs".to_owned(),
             Self::Secret(Distribution::UNIT) => return "inputs close to 1 and -1".to_owned(),
             Self::Secret(distribution) => distribution,

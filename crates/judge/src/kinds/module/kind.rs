@@ -70,15 +70,18 @@ impl ModuleKind<'_> {
         let study = Study::find(context, &fit)?;
         let key = (&fit, context.task.precision, context.options.rules, context.cores);
         let key = cache_key(context, (key, name == BaselineName::Best));
-        let is_compiled = name != BaselineName::Eager
-            && context.prepared("pytorch-baselines", &key, |public| {
-                let chosen = is_compiled_chosen(public, &fit, &study, name);
-                match name {
-                    BaselineName::Best => Ok(or_reason(chosen)?.unwrap_or(false)),
-                    _ => chosen.map_err(|stop| stop.blame("the baseline `compile`")),
-                }
-            })?;
-        let baseline = if is_compiled { compile(context, &fit)? } else { Model::default() };
+        let choose = |public: &Context| match (name, compiled_warm_ups(public, &fit, &study, name))
+        {
+            (BaselineName::Best, chosen) => Ok(or_reason(chosen)?.unwrap_or(None)),
+            (_, chosen) => chosen.map_err(|stop| stop.blame("the baseline `compile`")),
+        };
+        let mut baseline = Model::default();
+        if name != BaselineName::Eager
+            && let Some(warm_ups) = context.prepared("pytorch-baselines", &key, choose)?
+        {
+            baseline = compile(context, &fit)?;
+            baseline.warm_ups = warm_ups;
+        }
         Ok(Prepared { fit, study, baseline })
     }
 
@@ -100,19 +103,24 @@ fn compile(context: &Context, fit: &Fit) -> Result<Model> {
 }
 
 /// The compiled model has to pass as a candidate would. To be the best, it also has to be faster.
-fn is_compiled_chosen(
+/// `None` where it is not.
+fn compiled_warm_ups(
     context: &Context,
     fit: &Fit,
     study: &Study,
     name: BaselineName,
-) -> Result<bool> {
+) -> Result<Option<usize>> {
+    if study.has_fixed_inputs && !study.takes_shifted_inputs {
+        let cause = "the problem has no second input to warm up on, so compiling would be timed";
+        return Err(Stop::Unsupported(format!("{cause}; choose --baseline eager")));
+    }
     let (eager, compiled) = (Model::default(), compile(context, fit)?);
     let calls = ModuleCalls::new(context, fit, study, &compiled)?;
     let mut comparison = Comparison::new(context, calls, &eager);
     comparison.start_over(context.time.for_task());
     comparison.check(&compiled)?;
     if name == BaselineName::Compile {
-        return Ok(true);
+        return Ok(Some(comparison.warm_ups));
     }
     let (mut of_eager, mut of_compiled) = (Duration::MAX, Duration::MAX);
     for _ in 0..RACE_ROUNDS {
@@ -121,7 +129,7 @@ fn is_compiled_chosen(
             of_compiled = of_compiled.min(round.candidate.window());
         }
     }
-    Ok(of_compiled < of_eager)
+    Ok((of_compiled < of_eager).then_some(comparison.warm_ups))
 }
 
 impl Kind for ModuleKind<'_> {
@@ -185,6 +193,8 @@ impl Kind for ModuleKind<'_> {
         prepared: &'a Prepared,
         candidate: &'a Model,
     ) -> Result<ModuleCalls<'a>> {
-        ModuleCalls::new(self.context, &prepared.fit, &prepared.study, candidate)
+        let mut calls = ModuleCalls::new(self.context, &prepared.fit, &prepared.study, candidate)?;
+        calls.warm_ups = prepared.baseline.warm_ups.max(1);
+        Ok(calls)
     }
 }

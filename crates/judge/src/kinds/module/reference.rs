@@ -48,9 +48,11 @@ impl<'a> Reference<'a> {
     pub(super) fn draw(&mut self, source: Source) -> Result<Inputs> {
         let rng = &mut self.context.seeds.rng();
         let request = match source {
-            Source::Secret(distribution) => {
+            Source::Secret(distribution) | Source::Shifted(distribution) => {
                 let seed = self.context.seeds.rng().random::<u64>() >> 1;
-                json!({ "seed": seed, "distribution": distribution, "trial": null })
+                let factor =
+                    matches!(source, Source::Shifted(_)).then(|| rng.random_range(0.5..0.9));
+                json!({ "seed": seed, "distribution": distribution, "trial": null, "factor": factor })
             }
             Source::Published(trial) => {
                 json!({ "seed": PUBLISHED_SEED, "distribution": null, "trial": trial })
@@ -58,7 +60,7 @@ impl<'a> Reference<'a> {
         };
         let Offer { tensors, arguments, seed } = self.ask("draw", request)?;
         let call_seed = match source {
-            Source::Secret(_) => rng.random::<u32>().into(),
+            Source::Secret(_) | Source::Shifted(_) => rng.random::<u32>().into(),
             Source::Published(_) => seed,
         };
         Ok(Inputs::new(source, arguments, self.worker.read(tensors)?, call_seed, rng))

@@ -32,6 +32,8 @@ pub(super) struct Study {
     /// Whether it draws random numbers, even without dropout.
     pub(super) is_random: bool,
     pub(super) has_fixed_inputs: bool,
+    /// Whether the reference takes its fixed inputs shifted, so that a worker can meet others.
+    pub(super) takes_shifted_inputs: bool,
     /// The inputs that the reference itself writes to.
     pub(super) scratch_inputs: Vec<usize>,
     pub(super) input_room: usize,
@@ -115,6 +117,7 @@ impl<'a> Preparer<'a> {
             keeps_state: false,
             is_random: first.is_random,
             has_fixed_inputs: inputs.has_values_of(&other),
+            takes_shifted_inputs: false,
             scratch_inputs: first.changed_inputs.clone(),
             input_room: inputs.room(),
             output_bytes: first.outputs.iter().map(|it| it.bytes.len()).sum(),
@@ -138,6 +141,8 @@ impl<'a> Preparer<'a> {
         if is_strict {
             preparer.count_terms(&inputs)?;
             preparer.choose_distributions()?;
+            preparer.study.takes_shifted_inputs =
+                preparer.study.has_fixed_inputs && preparer.takes_shifted(&inputs)?;
         } else if !first.outputs.iter().all(Tensor::is_finite) {
             preparer.study.flags.push(Flag::NonfiniteReference);
         }
@@ -149,6 +154,13 @@ impl<'a> Preparer<'a> {
             self.reference.reset()?;
         }
         Ok(self.reference.call(inputs)?.outputs)
+    }
+
+    fn takes_shifted(&mut self, fixed: &Inputs) -> Result<bool> {
+        let shifted = self.reference.draw(Source::Shifted(Distribution::OWN))?;
+        let outputs = unless_fault(self.outputs_for(&shifted))?;
+        Ok(!shifted.has_values_of(fixed)
+            && outputs.is_some_and(|all| all.iter().all(Tensor::is_finite)))
     }
 
     fn tells_apart(&self, source: Source, expected: &[Tensor], other: &[Tensor]) -> bool {

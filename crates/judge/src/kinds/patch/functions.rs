@@ -4,7 +4,9 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use tree_sitter::Parser;
+use fairlap_task::PYTHON;
+
+use crate::syntax::Source;
 
 /// Raising an error would be noticed by a test that only calls.
 const NOTHING: &str = "return None";
@@ -40,12 +42,8 @@ pub(super) fn knock_out_added(before: &str, after: &str) -> Option<String> {
 
 /// Those outside any other function, in order.
 fn functions(text: &str) -> Vec<Function<'_>> {
-    let mut parser = Parser::new();
-    parser
-        .set_language(&tree_sitter_python::LANGUAGE.into())
-        .expect("the grammar suits the parser");
-    let tree = parser.parse(text, None).expect("nothing cancels parsing");
-    let (mut found, mut pending) = (Vec::new(), vec![(tree.root_node(), blake3::hash(b""), 0)]);
+    let source = Source::parse(text, &PYTHON);
+    let (mut found, mut pending) = (Vec::new(), vec![(source.root(), blake3::hash(b""), 0)]);
     while let Some((node, mut scope, depth)) = pending.pop() {
         if let Some((name, body)) =
             node.child_by_field_name("name").zip(node.child_by_field_name("body"))

@@ -51,7 +51,7 @@ impl Slot {
         let key = (FORMAT, task.base.identity(), &task.setup, &task.build, &tools.identity, user);
         let entry = Entry::new(&context.home.cache, "workspaces", &key);
         if entry.load::<bool>().is_none() {
-            entry.store(&true, &[])?;
+            entry.store(&true)?;
             entry.trim_section(MOST_KEPT);
         }
         // Verdicts side by side get a copy each, unless that would mean running `setup` again.

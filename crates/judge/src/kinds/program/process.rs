@@ -107,8 +107,7 @@ impl<'a> Runner<'a> {
                 let cause = "it does not define the entry point as the baseline does";
                 Stop::Fault(Status::BuildError, format!("{cause}; {}", hide_folders(message)))
             }
-            Stop::Fault(status, message) => Stop::Fault(status, hide_folders(message)),
-            other => other,
+            other => other.reworded(hide_folders),
         })
     }
 

@@ -47,7 +47,10 @@ pub(crate) fn build_masks<K>(context: &Context<K>, accelerator: &Accelerator) ->
         tools
             .run(context, &folder, &tools.program, &flags)
             .map_err(|it| it.blame("building fairlap's GPU code"))?;
-        entry.store(&(), &[(BINARY, &fs::read(&binary).map_err(Stop::io("read", &binary))?)])?;
+        entry.store_files(
+            &(),
+            &[(BINARY, &fs::read(&binary).map_err(Stop::io("read", &binary))?)],
+        )?;
     }
     Ok(entry.path().join(BINARY))
 }

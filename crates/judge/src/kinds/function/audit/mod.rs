@@ -5,7 +5,7 @@ mod search;
 use std::cell::OnceCell;
 use std::time::Duration;
 
-use fairlap_engine::{Comparison, Deadline, Result, Stop, or_reason, unless_fault};
+use fairlap_engine::{Comparison, Result, Stop, or_reason, unless_fault};
 use fairlap_task::{C, Code, DType, FORTRAN, PYTHON, Program};
 use fairlap_verdict::{Extent, Status, Weakness};
 use half::f16;
@@ -31,7 +31,8 @@ const FAULT_TIMEOUT: (Duration, u32) = (Duration::from_secs(1), 30);
 /// An unoptimized build can be far slower than the baseline.
 const VARIANT_TIMEOUT: (Duration, u32) = (Duration::from_secs(60), 100);
 
-pub(super) fn examine(context: &Context, audit: &mut Audit, deadline: Deadline) -> Result<()> {
+pub(super) fn examine(context: &Context, audit: &mut Audit) -> Result<()> {
+    let deadline = context.time.start_audit();
     let task = &PreparedTask::find(context)?;
     let prepared = &task.prepared;
     audit.note_prepared(&prepared.weaknesses, &prepared.flags);

@@ -41,6 +41,5 @@ pub(super) fn keep(compiled: &Entry, worker: &Scratch) -> Result<()> {
         .flatten()
         .filter_map(read)
         .collect();
-    let files: Vec<_> = files.iter().map(|(name, bytes)| (&name[..], &bytes[..])).collect();
-    compiled.store(&files.iter().map(|it| it.0).collect::<Vec<_>>(), &files)
+    compiled.store_files(&files.iter().map(|(name, _)| name).collect::<Vec<_>>(), &files)
 }

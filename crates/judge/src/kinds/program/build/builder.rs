@@ -146,13 +146,9 @@ impl<'a> Builder<'a> {
     ) -> Result<()> {
         let mut tools = self.tools.clone();
         tools.readable.extend(more.iter().map(PathBuf::from));
-        let shorten = |stop| match stop {
-            Stop::Fault(status, output) => {
-                Stop::Fault(status, output.replace(&format!("{VARIANT}/"), ""))
-            }
-            other => other,
-        };
-        tools.run(self.context, folder, program, arguments).map(drop).map_err(shorten)
+        let shorten = |output: String| output.replace(&format!("{VARIANT}/"), "");
+        let output = tools.run(self.context, folder, program, arguments);
+        output.map(drop).map_err(|stop| stop.reworded(shorten))
     }
 
     /// The task's own command, with the folders of `places`, which it may read.
@@ -215,10 +211,7 @@ pub(super) fn store(entry: &Entry, built: &Path) -> Result<()> {
         Ok((name, fs::read(file.path()).map_err(Stop::io("read", file.path()))?))
     };
     let files: Vec<_> = files.map(read).collect::<Result<_>>()?;
-    entry.store(
-        &true,
-        &files.iter().map(|(name, bytes)| (&name[..], &bytes[..])).collect::<Vec<_>>(),
-    )
+    entry.store_files(&true, &files)
 }
 
 /// Each library below `external/`, whole, since its headers include each other.
@@ -253,10 +246,6 @@ fn libraries_identity(folders: &[PathBuf]) -> String {
         }
     }
     hasher.finalize().to_string()
-}
-
-pub(super) fn words(items: &[&str]) -> Vec<String> {
-    items.iter().map(|&item| item.to_owned()).collect()
 }
 
 pub(super) fn word(path: &Path) -> String {

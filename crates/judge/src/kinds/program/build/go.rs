@@ -10,9 +10,9 @@ use fairlap_engine::{Entry, Result, Stop};
 use fairlap_sandbox::Scratch;
 use fairlap_task::Code;
 
-use super::builder::{BUILD, Builder, Executable, Host, Toolchain, word, words};
+use super::builder::{BUILD, Builder, Executable, Host, Toolchain, word};
 use crate::kinds::program::harness::entry_name;
-use crate::toolchain::{Author, ask};
+use crate::toolchain::{Author, ask, strings};
 
 const PACKAGE: &str = "fairlap/harness";
 
@@ -68,10 +68,7 @@ impl Tools {
         };
         let archives: Vec<_> = archives.map(read).collect::<Result<_>>()?;
         let programs = PathBuf::from(go(&["env", "GOTOOLDIR"])?);
-        entry.store(
-            &programs,
-            &archives.iter().map(|(name, bytes)| (&name[..], &bytes[..])).collect::<Vec<_>>(),
-        )?;
+        entry.store_files(&programs, &archives)?;
         entry.trim_section(2);
         Ok(programs)
     }
@@ -87,7 +84,7 @@ impl Tools {
     ) -> Result<()> {
         let packages: Vec<_> = [&*self.standard_library].into_iter().chain(host).collect();
         let searched = packages.iter().flat_map(|it| [flag.to_owned(), word(it)]);
-        let arguments: Vec<_> = searched.chain(words(arguments)).collect();
+        let arguments: Vec<_> = searched.chain(strings(arguments)).collect();
         builder.run_tool(
             folder,
             &self.programs.join(tool),

@@ -9,8 +9,8 @@ use fairlap_sandbox::Scratch;
 use fairlap_task::{Code, Places};
 use fairlap_verdict::Status;
 
-use super::builder::{BUILD, Builder, Executable, Host, Toolchain, words};
-use crate::toolchain::Author;
+use super::builder::{BUILD, Builder, Executable, Host, Toolchain};
+use crate::toolchain::{Author, strings};
 
 /// The compiler's own start is most of a build.
 const QUICK_START: [&str; 4] =
@@ -22,7 +22,7 @@ pub(super) struct Java;
 fn javac(builder: &Builder, folder: &Scratch, left_out: Option<&str>) -> Result<()> {
     let recipe =
         builder.task.build.iter().flat_map(|it| &it.arguments).map(|it| builder.places().fill(it));
-    let own = words(&[&QUICK_START[..], &["-encoding", "UTF-8"]].concat());
+    let own = strings(&[&QUICK_START[..], &["-encoding", "UTF-8"]].concat());
     let arguments: Vec<_> =
         own.into_iter().chain(recipe.filter(|it| Some(&it[..]) != left_out)).collect();
     builder.compile(folder, &arguments, &[])

@@ -5,11 +5,9 @@ use std::path::{Path, PathBuf};
 use fairlap_engine::{Entry, Result};
 use fairlap_task::{C, CUDA, Code, Language, Places};
 
-use super::builder::{
-    BUILD, Builder, Executable, Host, TASK, Toolchain, fill, folder_of, word, words,
-};
+use super::builder::{BUILD, Builder, Executable, Host, TASK, Toolchain, fill, folder_of, word};
 use crate::kinds::program::context::Context;
-use crate::toolchain::{Author, Installed, vectorization};
+use crate::toolchain::{Author, Installed, strings, vectorization};
 
 const LAUNCHER: &str = include_str!("../runtime/launcher.c");
 /// Otherwise a library's own functions are not inlined, and its names yield to the system's.
@@ -59,7 +57,7 @@ impl Recipe {
 
     fn command(&self, extra: &[&str], inputs: &[String], output: &str) -> Vec<String> {
         let libraries = if extra.contains(&"-c") { &[][..] } else { &self.link_flags };
-        [&self.flags[..], &words(extra), inputs, &words(&["-o", output]), libraries].concat()
+        [&self.flags[..], &strings(extra), inputs, &strings(&["-o", output]), libraries].concat()
     }
 
     /// The objects of the outside libraries, which all tasks that use them share.
@@ -162,7 +160,7 @@ fn launcher(builder: &Builder) -> Result<PathBuf> {
     let entry = Entry::new(&builder.context.home.cache, "workers", &(LAUNCHER, &gcc.identity));
     fill(&entry, "", &[("launcher.c", &LAUNCHER.into())], |folder| {
         let arguments =
-            words(&["-O1", "-rdynamic", "-Wl,-z,now", "launcher.c", "-o", "launcher", "-ldl"]);
+            strings(&["-O1", "-rdynamic", "-Wl,-z,now", "launcher.c", "-o", "launcher", "-ldl"]);
         let built = gcc.run(builder.context, folder, &gcc.program, &arguments);
         built.map(drop).map_err(|stop| stop.blame("building fairlap's launcher"))
     })?;

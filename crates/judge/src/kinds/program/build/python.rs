@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use fairlap_engine::Result;
 use fairlap_task::{Code, Places};
 
-use super::builder::{BUILD, Builder, Executable, Host, Toolchain, words};
+use super::builder::{BUILD, Builder, Executable, Host, Toolchain};
 use crate::toolchain;
-use crate::toolchain::{Author, Installed};
+use crate::toolchain::{Author, Installed, strings};
 
 const STAND_IN: &str = include_str!("../../../../../../python/fairlap_worker/harness/stand_in.py");
 const PARSE: &str = "import sys; sys.tracebacklimit = 0; \
@@ -40,7 +40,7 @@ impl Toolchain for Python {
         let name = &builder.task.solution_name;
         let source = format!("{BUILD}/{name}");
         let folder = builder.cached(author, &(), &[(&source, solution)], |folder| {
-            builder.compile(folder, &words(&["-I", "-S", "-c", PARSE, &source, name]), &[])
+            builder.compile(folder, &strings(&["-I", "-S", "-c", PARSE, &source, name]), &[])
         })?;
         let variant = if host.has_gate { &host.folder } else { &folder };
         let places =
