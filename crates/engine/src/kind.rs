@@ -183,8 +183,10 @@ pub trait Calls<'a> {
 #[derive(Clone)]
 pub struct Plan {
     pub checks: Vec<Check>,
-    /// The ways to draw a round's inputs. With none, the candidate is checked but not timed.
+    /// The ways to draw a round's inputs.
     pub distributions: usize,
+    /// Why a candidate that passes its checks cannot be timed.
+    pub untimed: Option<Flag>,
     /// The fewest for a new worker. None where each call has a process of its own.
     pub warm_ups: usize,
     /// The most calls that a round may sum.
@@ -223,6 +225,7 @@ impl Plan {
         Self {
             checks: vec![Check { is_optional: false, is_timed_size: true }; checks],
             distributions: 1,
+            untimed: None,
             warm_ups: 0,
             most_windows: 1,
             call_time: None,

@@ -103,13 +103,14 @@ fn call<K: Kind>(
     comparison.expert = comparison.unless_expert_fails(expert)?;
 
     let (candidate, checked) = check(&mut comparison, &built.candidate, second_try.as_ref());
-    let is_timed = !context.options.check_only && comparison.plan.distributions > 0;
     let outcome = checked.and_then(|worker| {
         if let Some(worker) = worker {
             context.seeds.enter("observe", &[]);
             comparison.calls.observe(candidate, worker, comparison.limit)?;
         }
-        if is_timed {
+        if let Some(flag) = comparison.plan.untimed {
+            verdict.flags.push(flag);
+        } else if !context.options.check_only {
             time(context, &mut comparison, candidate, verdict)?;
         }
         if let Some((_, flag)) = comparison.cutoff.outcome() {

@@ -141,6 +141,7 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
         Plan {
             checks: self.checks.iter().map(check).collect(),
             distributions: prepared.distributions.len(),
+            untimed: None,
             warm_ups: 1,
             most_windows: if self.inputs.has_one_input() { 1 } else { MOST_WINDOWS },
             call_time: Some(prepared.baseline_time),

@@ -183,7 +183,8 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         let check = Check { is_optional: false, is_timed_size: true };
         Plan {
             checks: vec![check; self.checked_sources().len()],
-            distributions: if built.is_interpreted { 0 } else { distributions },
+            distributions,
+            untimed: built.is_interpreted.then_some(Flag::Interpreted),
             warm_ups: self.warm_ups,
             most_windows: if has_one_input { 1 } else { affordable.clamp(1, MOST_WINDOWS) },
             call_time: Some(study.call_time),
@@ -323,9 +324,6 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         }
         if self.setup.varied.iter().flatten().count() < self.study.constants.len() {
             verdict.flags.push(Flag::ConstantWeights);
-        }
-        if model.built.is_interpreted {
-            verdict.flags.push(Flag::Interpreted);
         }
         if self.trace.as_ref().is_some_and(|trace| trace.is_library_only) {
             verdict.flags.push(Flag::LibraryOnly);

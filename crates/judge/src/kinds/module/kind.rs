@@ -53,7 +53,7 @@ pub(super) struct Prepared {
 impl ModuleKind<'_> {
     /// Of one call, in place of a verdict.
     pub(super) fn profile(&self) -> Result<String> {
-        let prepared = self.study(BaselineName::Eager)?;
+        let prepared = self.study(Fit::find(self.context)?, BaselineName::Eager)?;
         let candidate = self.build_model(&prepared, self.source)?;
         let mut calls = self.calls(&prepared, &candidate)?;
         let plan = calls.plan();
@@ -63,9 +63,8 @@ impl ModuleKind<'_> {
         )
     }
 
-    fn study(&self, name: BaselineName) -> Result<Prepared> {
+    fn study(&self, fit: Fit, name: BaselineName) -> Result<Prepared> {
         let context = self.context;
-        let fit = Fit::find(context)?;
         fit.check_memory(context)?;
         let study = Study::find(context, &fit)?;
         let key = (&fit, context.task.precision, context.options.rules, context.cores);
@@ -140,10 +139,13 @@ impl Kind for ModuleKind<'_> {
     where
         Self: 'a;
 
-    fn prepare(&self, _: &mut Verdict) -> Result<(Prepared, TaskFacts)> {
-        let options = self.context.options;
+    fn prepare(&self, verdict: &mut Verdict) -> Result<(Prepared, TaskFacts)> {
+        let (options, fit) = (self.context.options, Fit::find(self.context)?);
+        // A size that is refused is in the verdict too.
+        verdict.size =
+            fit.values.iter().map(|(name, &size)| (name.clone(), Extent::Fixed(size))).collect();
         let prepared =
-            self.study(if options.check_only { BaselineName::Eager } else { self.baseline })?;
+            self.study(fit, if options.check_only { BaselineName::Eager } else { self.baseline })?;
         let Prepared { fit, study, baseline } = &prepared;
         let name = if baseline.is_compiled { "compile" } else { "eager" };
         let mut flags = study.flags.clone();
@@ -153,11 +155,7 @@ impl Kind for ModuleKind<'_> {
         let is_fixed = study.has_fixed_inputs || options.rules == Rules::Published;
         let facts = TaskFacts {
             record: json!({ "format": FORMAT, "pytorch": { "fit": fit, "study": study } }),
-            size: fit
-                .values
-                .iter()
-                .map(|(name, &size)| (name.clone(), Extent::Fixed(size)))
-                .collect(),
+            size: verdict.size.clone(),
             baseline: (!options.check_only).then(|| Baseline::of_task(name)),
             flags,
             weaknesses: study.weaknesses.clone(),

@@ -18,6 +18,8 @@ use super::worker::Setup;
 
 /// Where most outputs are below this, products may have underflowed.
 const FAINT: f64 = 1e-30;
+/// Two answers can agree by chance, so a problem is called weak only after this many draws.
+const TRIVIAL_TRIES: usize = 3;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Study {
@@ -243,7 +245,9 @@ impl<'a> Preparer<'a> {
 
         // On the timed distribution, no answer that takes no work may pass.
         let mut everywhere = Weakness::TRIVIAL.to_vec();
-        for (index, sample) in samples.iter().enumerate() {
+        for (index, sample) in
+            samples.iter().enumerate().cycle().take(TRIVIAL_TRIES * samples.len())
+        {
             let passing = self.trivial_answers(sample)?;
             if passing.is_empty() {
                 self.study.distributions.swap(0, index);
