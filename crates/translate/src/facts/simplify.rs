@@ -7,7 +7,8 @@ use crate::ir::{Expr, Op, Type};
 
 impl Facts {
     /// An operation on two integers, or two of anything else.
-    pub(crate) fn apply(&mut self, op: Op, left: Expr, right: Expr) -> Expr {
+    pub(crate) fn apply(&mut self, op: Op, left: impl Into<Expr>, right: impl Into<Expr>) -> Expr {
+        let (left, right) = (left.into(), right.into());
         if !left.ty().is_integer() || left.is_constant() && right.is_constant() {
             return left.with(op, right);
         }

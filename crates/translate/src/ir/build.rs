@@ -92,8 +92,8 @@ impl Expr {
             .unwrap_or(Self::Op(op, ty, operands))
     }
 
-    pub(crate) fn with(self, op: Op, other: Self) -> Self {
-        Self::new(op, vec![self, other])
+    pub(crate) fn with(self, op: Op, other: impl Into<Self>) -> Self {
+        Self::new(op, vec![self, other.into()])
     }
 
     pub(crate) fn under(self, op: Op) -> Self {
@@ -112,12 +112,16 @@ impl Op {
 }
 
 /// Python's meaning, without a limit on the width. `None` where it overflows or has no answer.
+/// An operation of one operand takes `left`.
 pub(crate) fn exactly(op: Op, left: i128, right: i128) -> Option<i128> {
     let floor = || {
         let quotient = left.checked_div(right)?;
         Some(quotient - i128::from(left % right != 0 && (left < 0) != (right < 0)))
     };
     match op {
+        Op::Neg => Some(-left),
+        Op::Abs => Some(left.abs()),
+        Op::Not => Some(!left),
         Op::Add => left.checked_add(right),
         Op::Sub => left.checked_sub(right),
         Op::Mul => left.checked_mul(right),
@@ -151,9 +155,7 @@ fn compare<T: PartialOrd>(op: Op, left: T, right: T) -> Option<bool> {
 
 fn fold_integers(op: Op, ty: Type, operands: &[Expr]) -> Option<Expr> {
     let value = match (op, operands) {
-        (Op::Neg, &[Expr::Int(value, _)]) => -value,
-        (Op::Abs, &[Expr::Int(value, _)]) => value.abs(),
-        (Op::Not, &[Expr::Int(value, _)]) => !value,
+        (Op::Neg | Op::Abs | Op::Not, &[Expr::Int(value, _)]) => exactly(op, value, 0)?,
         (Op::Square, &[Expr::Int(value, _)]) => value.wrapping_mul(value),
         (_, &[Expr::Int(left, _), Expr::Int(right, _)]) => exactly(op, left, right)?,
         _ => return None,
@@ -218,21 +220,26 @@ fn shorten(op: Op, ty: Type, operands: &[Expr]) -> Option<Expr> {
     })
 }
 
+/// As an operand, a bare number is an index.
+impl From<i128> for Expr {
+    fn from(value: i128) -> Self {
+        Self::index(value)
+    }
+}
+
+impl From<&Expr> for Expr {
+    fn from(expr: &Self) -> Self {
+        expr.clone()
+    }
+}
+
 macro_rules! operators {
     ($($name:ident $method:ident),*) => {$(
-        impl ops::$name for Expr {
+        impl<T: Into<Expr>> ops::$name<T> for Expr {
             type Output = Self;
 
-            fn $method(self, other: Self) -> Self {
+            fn $method(self, other: T) -> Self {
                 self.with(Op::$name, other)
-            }
-        }
-
-        impl ops::$name<i128> for Expr {
-            type Output = Self;
-
-            fn $method(self, other: i128) -> Self {
-                self.with(Op::$name, Self::index(other))
             }
         }
     )*};

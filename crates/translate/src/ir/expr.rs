@@ -147,16 +147,32 @@ impl Expr {
         }
     }
 
-    /// Visits this expression, then all within it.
-    pub(crate) fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
-        visit(self);
-        self.operands().iter().for_each(|it| it.walk(visit));
+    /// This expression, then all within it.
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = &Expr> {
+        let mut open = vec![self];
+        std::iter::from_fn(move || open.pop().inspect(|it| open.extend(it.operands().iter().rev())))
+    }
+
+    pub(crate) fn vars(&self) -> impl Iterator<Item = Var> {
+        self.nodes().filter_map(|it| if let Self::Var(var) = it { Some(*var) } else { None })
+    }
+
+    pub(crate) fn loads(&self) -> impl Iterator<Item = &Access> {
+        self.nodes().filter_map(|it| if let Self::Load(access) = it { Some(access) } else { None })
     }
 
     /// Visits all within this expression, then itself.
     pub(crate) fn rewrite(&mut self, visit: &mut impl FnMut(&mut Expr)) {
         self.operands_mut().iter_mut().for_each(|it| it.rewrite(visit));
         visit(self);
+    }
+
+    pub(crate) fn replace(&mut self, old: &Expr, new: &Expr) {
+        self.rewrite(&mut |it| {
+            if it == old {
+                it.clone_from(new);
+            }
+        });
     }
 
     pub(crate) fn contains(&self, test: &impl Fn(&Expr) -> bool) -> bool {

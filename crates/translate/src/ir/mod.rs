@@ -47,7 +47,7 @@ pub(crate) struct Function {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Label(pub(crate) usize);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Stmt {
     Assign(Var, Expr),
     Store(Access, Expr),
@@ -77,7 +77,7 @@ pub(crate) enum Stmt {
 
 /// Python's `for counter in range(start, stop, step)`. All are `I64`; the bounds read no memory,
 /// and the body changes neither them nor the counter, which nothing else uses.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Loop {
     pub(crate) counter: Var,
     pub(crate) start: Expr,
@@ -91,7 +91,7 @@ pub(crate) struct Loop {
     pub(crate) body: Vec<Stmt>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Draft {
     /// Stands for statements that are not known yet.
     Hole(usize),
@@ -111,11 +111,11 @@ impl Loop {
 }
 
 impl Stmt {
-    /// Whether it may end the loop that it is in.
-    pub(crate) fn breaks(&self) -> bool {
-        match self {
-            Self::For(_) | Self::While(..) => false,
-            _ => *self == Self::Break || self.blocks().into_iter().flatten().any(Self::breaks),
+    /// Whether it is or holds the jump. An inner loop's `Break` and `Continue` are its own.
+    pub(crate) fn takes(&self, jump: &Self) -> bool {
+        match (self, jump) {
+            (Self::For(_) | Self::While(..), Self::Break | Self::Continue) => false,
+            _ => self == jump || self.blocks().into_iter().flatten().any(|it| it.takes(jump)),
         }
     }
 
@@ -162,10 +162,12 @@ impl Stmt {
         }
     }
 
-    /// Visits this statement, then all within it.
-    pub(crate) fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Stmt)) {
-        visit(self);
-        self.blocks().into_iter().flatten().for_each(|it| it.walk(visit));
+    /// This statement, then all within it.
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = &Stmt> {
+        let mut open = vec![self];
+        std::iter::from_fn(move || {
+            open.pop().inspect(|it| open.extend(it.blocks().into_iter().flatten().rev()))
+        })
     }
 
     pub(crate) fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Stmt)) {

@@ -97,6 +97,10 @@ impl Type {
         }
     }
 
+    pub(crate) fn holds(self, value: i128) -> bool {
+        (self.limits().0..=self.limits().1).contains(&value)
+    }
+
     /// NumPy's "safe" casting.
     fn fits_in(self, other: Self) -> bool {
         match (self.class(), other.class()) {

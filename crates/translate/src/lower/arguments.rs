@@ -79,9 +79,8 @@ impl<'a> Lowerer<'a> {
 
     fn assume_natural(&mut self, argument: &Argument, array: &Array) -> Option<String> {
         let is_signed = argument.ty.is_integer() && !argument.ty.is_unsigned();
-        let buffer = array
-            .viewed()
-            .filter(|_| is_signed && !argument.is_output && argument.least >= Some(0))?;
+        let is_natural = is_signed && !argument.is_output && argument.least >= Some(0);
+        let buffer = array.viewed().filter(|_| is_natural)?;
         self.facts.nonnegative_buffers.insert(buffer);
         let claim = format!("every {} >= 0", argument.name);
         if self.is_checked {
@@ -106,13 +105,12 @@ impl<'a> Lowerer<'a> {
         };
         let shape: Option<Vec<_>> = extents.iter().map(&mut extent).collect();
         let Some(shape) = shape else {
-            return self.invalid(format!(
-                "the shape of `{name}` is not declared in terms of the arguments"
-            ));
+            let reason = format!("the shape of `{name}` is not declared in terms of the arguments");
+            return self.invalid(reason);
         };
         for extent in &shape {
             if !self.facts.at_least(extent, 0) {
-                self.facts.assume(&extent.clone().with(Op::Ge, Expr::index(0)));
+                self.facts.assume(&extent.clone().with(Op::Ge, 0));
             }
         }
         Ok(shape)
@@ -125,18 +123,16 @@ impl<'a> Lowerer<'a> {
         shapes: &'a Shapes,
     ) -> Result<Value<'a>> {
         let shape = self.declared_shape(&matrix.name, &matrix.shape, shapes)?;
-        let roles = if matrix.format == "coo" {
-            ["data", "row", "col"]
-        } else {
-            ["data", "indptr", "indices"]
+        let roles = match matrix.format.as_str() {
+            "coo" => ["data", "row", "col"],
+            _ => ["data", "indptr", "indices"],
         };
         let buffers = roles.map(|role| values.get(matrix.buffers.get(role)?.as_str()).cloned());
         let header = [Value::Text(matrix.format.as_str().into()), Value::numbers(&shape)].map(Some);
-        let parts: Option<_> = header.into_iter().chain(buffers).collect();
-        parts.map_or_else(
-            || self.invalid(format!("a buffer of `{}` is missing", matrix.name)),
-            |it| Ok(Value::Sparse(it)),
-        )
+        match header.into_iter().chain(buffers).collect() {
+            Some(parts) => Ok(Value::Sparse(parts)),
+            None => self.invalid(format!("a buffer of `{}` is missing", matrix.name)),
+        }
     }
 }
 

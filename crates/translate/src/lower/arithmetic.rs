@@ -27,16 +27,13 @@ impl<'a> Lowerer<'a> {
             && exponent.is_weak()
             && exponent.element == Expr::index(2)
         {
-            return Ok(self
-                .elementwise(Op::Square, Rule::Numeric, vec![base.clone()], false)?
-                .into());
+            let square = self.elementwise(Op::Square, Rule::Numeric, vec![base.clone()], false)?;
+            return Ok(square.into());
         }
         let (op, rule) = ufuncs::named(name).expect("every operator is in the table");
         let is_in_doubt = operands.iter().any(|it| it.origin == Origin::Unsettled(Type::Bool));
-        if is_in_doubt
-            && operands.iter().all(|it| it.ty() == Type::Bool)
-            && (wraps(op) || op == Op::Not)
-        {
+        let are_bools = operands.iter().all(|it| it.ty() == Type::Bool);
+        if is_in_doubt && are_bools && (wraps(op) || op == Op::Not) {
             let reason = "a `bool` here may be Python's or NumPy's; put it in `bool()` or `int()`";
             return self.fail(Cause::Conflict, reason);
         }
@@ -68,28 +65,20 @@ impl<'a> Lowerer<'a> {
     ) -> Result<Array> {
         let unsettled = self.settle_types(op, &mut operands)?;
         let common = common_type(&operands);
-        let ty = match rule.working_type(op, common) {
-            Ok(ty) => ty,
-            Err(what) => {
-                return self.unsupported(format!(
-                    "`{}` {what} {}",
-                    ufuncs::name_of(op, rule),
-                    common.numpy_name()
-                ));
-            }
-        };
-        let shape = self.broadcast_shape(&operands.iter().collect::<Vec<_>>())?;
+        let ty = rule.working_type(op, common).or_else(|what| {
+            let name = ufuncs::name_of(op, rule);
+            self.unsupported(format!("`{name}` {what} {}", common.numpy_name()))
+        })?;
+        let shape = self.broadcast_shape(&operands)?;
         let are_integers = operands.iter().all(|it| it.ty().class() <= Class::Integer);
+        let is_exact = rule == Rule::Comparison && are_integers;
         let mut elements = Vec::new();
         for operand in &operands {
-            let is_exact = rule == Rule::Comparison && are_integers;
             let operand = if is_exact { operand.clone() } else { self.convert(operand, ty)? };
             elements.push(self.stretch(&operand, &shape).element);
         }
         let mut element = match &elements[..] {
-            [left, right] if rule == Rule::Comparison && are_integers => {
-                self.compare_integers(op, left, right)
-            }
+            [left, right] if is_exact => self.compare_integers(op, left, right),
             _ => self.operate(op, elements, is_python),
         };
         // In an array, even a small step wraps around without a warning.
@@ -126,35 +115,27 @@ impl<'a> Lowerer<'a> {
 
     /// `astype`, except that NumPy refuses a Python integer that does not fit.
     pub(super) fn convert(&mut self, array: &Array, ty: Type) -> Result<Array> {
-        match array.element.as_int() {
-            Some(value)
-                if array.is_weak()
-                    && ty.is_integer()
-                    && !(ty.limits().0..=ty.limits().1).contains(&value) =>
-            {
-                self.raise(&format!("{value} does not fit in {}", ty.numpy_name()))
-            }
-            _ => Ok(array.cast(ty)),
+        if let Some(value) = array.element.as_int()
+            && array.is_weak()
+            && ty.is_integer()
+            && !ty.holds(value)
+        {
+            return self.raise(&format!("{value} does not fit in {}", ty.numpy_name()));
         }
+        Ok(array.cast(ty))
     }
 
     /// Exact, whatever their types.
     fn compare_integers(&mut self, op: Op, left: &Expr, right: &Expr) -> Expr {
         let fits = |one: &Expr, other: &Expr| {
-            one.as_int().is_some_and(|it| {
-                other.ty().is_integer() && Expr::int(it, other.ty()).as_int() == Some(it)
-            })
+            other.ty().is_integer() && one.as_int().is_some_and(|it| other.ty().holds(it))
         };
-        let is_beyond = |one: &Expr, other: &Expr| {
+        // Against a constant beyond its type, every value compares as 0 does.
+        let decides = |one: &Expr, other: &Expr| {
             one.is_constant()
-                && !other.is_constant()
-                && other.ty().is_integer()
-                && !fits(one, other)
+                && (other.is_constant() || other.ty().is_integer() && !fits(one, other))
         };
-        if is_beyond(left, right)
-            || is_beyond(right, left)
-            || left.is_constant() && right.is_constant()
-        {
+        if decides(left, right) || decides(right, left) {
             let [left, right] = [left, right].map(|it| Expr::index(it.as_int().unwrap_or(0)));
             return left.with(op, right);
         }
@@ -169,10 +150,8 @@ impl<'a> Lowerer<'a> {
         let (signed, order) = if left.ty() == Type::U64 { (right, (1, 0)) } else { (left, (0, 1)) };
         let if_negative = Expr::index(order.0).with(op, Expr::index(order.1));
         let otherwise = left.clone().cast(Type::U64).with(op, right.clone().cast(Type::U64));
-        Expr::new(
-            Op::Where,
-            vec![signed.clone().with(Op::Lt, Expr::number(0, signed.ty())), if_negative, otherwise],
-        )
+        let is_negative = signed.clone().with(Op::Lt, Expr::number(0, signed.ty()));
+        Expr::new(Op::Where, vec![is_negative, if_negative, otherwise])
     }
 
     /// On operands of one type.
@@ -215,10 +194,8 @@ impl<'a> Lowerer<'a> {
 }
 
 fn wraps(op: Op) -> bool {
-    matches!(
-        op,
-        Op::Add | Op::Sub | Op::Mul | Op::Neg | Op::Abs | Op::Pow | Op::Square | Op::ShiftLeft
-    )
+    use Op::{Abs, Add, Mul, Neg, Pow, ShiftLeft, Square, Sub};
+    matches!(op, Add | Sub | Mul | Neg | Abs | Pow | Square | ShiftLeft)
 }
 
 fn real_constant(value: &Expr) -> Option<f64> {

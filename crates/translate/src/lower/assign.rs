@@ -4,7 +4,7 @@ use ruff_python_ast as ast;
 
 use super::value::{Array, List, Origin, Value};
 use super::{Cause, Lowerer, Result};
-use crate::ir::{Class, Expr, Type};
+use crate::ir::{Expr, Op, Type};
 
 impl<'a> Lowerer<'a> {
     pub(super) fn lookup(&mut self, name: &str) -> Result<Value<'a>> {
@@ -54,14 +54,14 @@ impl<'a> Lowerer<'a> {
 
     /// The library's names do until the source has a better one.
     fn christen(&mut self, name: &str, value: &Value) {
-        let is_final = !self.is_library();
+        if self.is_library() {
+            return;
+        }
         match value.as_array().map(|it| &it.element) {
-            Some(Expr::Var(var)) if is_final && self.nameless_vars.remove(var) => {
+            Some(Expr::Var(var)) if self.nameless_vars.remove(var) => {
                 self.function.var_names[var.id] = name.to_owned();
             }
-            Some(Expr::Load(access))
-                if is_final && self.nameless_buffers.remove(&access.buffer) =>
-            {
+            Some(Expr::Load(access)) if self.nameless_buffers.remove(&access.buffer) => {
                 self.function.buffers[access.buffer.id].name = name.to_owned();
             }
             _ => value.members().into_iter().flatten().for_each(|it| self.christen(name, &it)),
@@ -106,30 +106,20 @@ impl<'a> Lowerer<'a> {
         let mut items = match value.as_array().and_then(|it| it.shape.first()) {
             Some(length) if star.is_none() => {
                 let count = targets.len() as i128;
-                self.expect_that(
-                    length,
-                    crate::ir::Op::Eq,
-                    &Expr::index(count),
-                    "wrong number of values to unpack",
-                )?;
+                self.expect_that(length, Op::Eq, count, "wrong number of values to unpack")?;
                 (0..count).map(|at| self.item(value, Expr::index(at))).collect::<Result<_>>()?
             }
             _ => self.items(value)?,
         };
         // All are read before any is assigned.
-        if !self.is_library() {
-            items = items.into_iter().map(|it| self.settle(it)).collect();
-        }
+        items = items.into_iter().map(|it| self.keep(it)).collect();
         if let Some((at, spare)) = star.zip((items.len() + 1).checked_sub(targets.len())) {
             let rest: Vec<_> = items.drain(at..at + spare).collect();
             items.insert(at, self.list(rest));
         }
-        if items.len() != targets.len() {
-            return self.raise(&format!(
-                "{} values cannot be unpacked into {}",
-                items.len(),
-                targets.len()
-            ));
+        let (given, wanted) = (items.len(), targets.len());
+        if given != wanted {
+            return self.raise(&format!("{given} values cannot be unpacked into {wanted}"));
         }
         let plain = targets.iter().map(|it| it.as_starred_expr().map_or(it, |it| &it.value));
         plain.zip(items).try_for_each(|(target, item)| self.assign(target, item))
@@ -200,15 +190,12 @@ impl<'a> Lowerer<'a> {
         };
         let new = self.binary(it.op, &old.clone().into(), &operand)?;
         let new = self.array(&new)?;
-        let is_sign_lost =
-            old.ty().is_unsigned() && !new.ty().is_unsigned() && new.ty() != Type::Bool;
-        if old.rank() > 0
-            && (new.ty().class() > old.ty().class()
-                || is_sign_lost && new.ty().class() == Class::Integer)
-        {
-            let [new, old] = [&new, &old].map(|it| it.ty().numpy_name());
+        let (from, to) = (new.ty(), old.ty());
+        let is_sign_lost = to.is_unsigned() && from.is_integer() && !from.is_unsigned();
+        if old.rank() > 0 && (from.class() > to.class() || is_sign_lost) {
+            let (from, to) = (from.numpy_name(), to.numpy_name());
             return self
-                .raise(&format!("NumPy does not store {new} in an array of {old} in place"));
+                .raise(&format!("NumPy does not store {from} in an array of {to} in place"));
         }
         self.store(&old, &new)
     }

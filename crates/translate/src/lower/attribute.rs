@@ -66,21 +66,17 @@ impl<'a> Lowerer<'a> {
             }
             (Value::Array(it), "real") => self.part(it, Op::RealPart).into(),
             (Value::Array(it), "imag") => self.part(it, Op::ImagPart).into(),
-            (Value::Array(_), _)
-                if METHODS.contains(&name) || self.library(&format!("array_{name}")).is_some() =>
-            {
-                method()
-            }
+            (Value::Array(_), _) if METHODS.contains(&name) => method(),
+            (Value::Array(_), _) if self.library(&format!("array_{name}")).is_some() => method(),
             (Value::List(_), "append" | "extend") => method(),
             (Value::Sparse(parts), "shape") => parts[1].clone(),
             (Value::Sparse(parts), "dtype") => self.attribute(&parts[2], name)?,
             (Value::Sparse(_), "T") => self.call_library("sparse_transpose", vec![base.clone()])?,
             (Value::Sparse(_), _) if self.library(&format!("sparse_{name}")).is_some() => method(),
             (Value::Type(_), "type") => base.clone(),
+            (Value::Type(ty), "kind") if ty.is_unsigned() => Value::Text("u".into()),
             (Value::Type(ty), "kind") => {
-                let kind =
-                    if ty.is_unsigned() { "u" } else { ["b", "i", "f", "c"][ty.class() as usize] };
-                Value::Text(kind.into())
+                Value::Text(["b", "i", "f", "c"][ty.class() as usize].into())
             }
             // `np.finfo` and `np.iinfo` give the type itself.
             (Value::Type(ty), _) if let Some(limit) = limit(*ty, name) => limit.into(),
@@ -97,9 +93,8 @@ impl<'a> Lowerer<'a> {
         let part = Array::computed(array.shape.clone(), element);
         match array.viewed() {
             Some(buffer) => self.copied_for_view(&part, Some(buffer)),
-            None => {
-                Array { origin: if array.is_weak() { Origin::Python } else { part.origin }, ..part }
-            }
+            None if array.is_weak() => Array { origin: Origin::Python, ..part },
+            None => part,
         }
     }
 }

@@ -40,7 +40,7 @@ impl<'a> Lowerer<'a> {
     /// Turns what the source raises into an abort.
     fn or_abort(&mut self, path: Path<'_, 'a>) -> Result<Outcome<'a>> {
         let (frame, depth, joins) = (self.frame, self.depth, self.joins.len());
-        let (on_break, on_continue) = (self.frames[frame].on_break, self.frames[frame].on_continue);
+        let exits = self.frames[frame].exits;
         let edges = self.edge_counts();
         match self.nested(path) {
             Ok((block, outcome)) => {
@@ -54,8 +54,7 @@ impl<'a> Lowerer<'a> {
                     && self.joins[joins..].iter().all(|it| it.edges.is_empty()) =>
             {
                 (self.frame, self.depth, self.line) = (frame, depth, refusal.line);
-                (self.frames[frame].on_break, self.frames[frame].on_continue) =
-                    (on_break, on_continue);
+                self.frames[frame].exits = exits;
                 self.joins.truncate(joins);
                 Ok((self.abort(&refusal.reason), None))
             }
@@ -73,15 +72,8 @@ impl<'a> Lowerer<'a> {
         Flow::Left
     }
 
-    pub(super) fn if_statement(
-        &mut self,
-        stmt: &'a ast::Stmt,
-        it: &'a ast::StmtIf,
-    ) -> Result<Flow> {
-        self.clauses(stmt, &it.test, &it.body, &it.elif_else_clauses)
-    }
-
-    fn clauses(
+    /// Of an `if` statement.
+    pub(super) fn clauses(
         &mut self,
         stmt: &'a ast::Stmt,
         test: &'a ast::Expr,
@@ -197,10 +189,10 @@ impl<'a> Lowerer<'a> {
         if join.edges.is_empty() || join.edges.len() == 1 && block.last() == join.jump.as_ref() {
             block.truncate(block.len() - 2 * join.edges.len());
             self.block.extend(block);
-            return Ok(join
-                .edges
-                .pop()
-                .map_or((Flow::Left, None), |mut it| (Flow::Next, it.values.pop().flatten())));
+            return Ok(match join.edges.pop() {
+                Some(mut edge) => (Flow::Next, edge.values.pop().flatten()),
+                None => (Flow::Left, None),
+            });
         }
         self.facts.forget(mark);
         self.restore(&dead, &[]);

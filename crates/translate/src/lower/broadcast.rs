@@ -16,7 +16,7 @@ pub(super) fn is_one(extent: &Expr) -> bool {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn broadcast_shape(&mut self, arrays: &[&Array]) -> Result<Vec<Expr>> {
+    pub(super) fn broadcast_shape(&mut self, arrays: &[Array]) -> Result<Vec<Expr>> {
         let rank = arrays.iter().map(|it| it.rank()).max().unwrap_or(0);
         let mut shape = vec![Expr::index(1); rank];
         for array in arrays {
@@ -33,7 +33,7 @@ impl Lowerer<'_> {
         } else if self.are_made_equal(one, other)? {
             return Ok(std::cmp::min_by_key(one, other, |it| (it.node_count(), *it)).clone());
         }
-        let is_long = [one, other].map(|it| self.facts.apply(Op::Ne, it.clone(), Expr::index(1)));
+        let is_long = [one, other].map(|it| self.facts.apply(Op::Ne, it, 1));
         let common = match is_long {
             [_, Expr::Int(1, _)] => other.clone(),
             [is_long, _] => Expr::new(Op::Select, vec![is_long, one.clone(), other.clone()]),
@@ -55,8 +55,8 @@ impl Lowerer<'_> {
     }
 
     fn expect_to_stretch(&mut self, own: &Expr, wanted: &Expr) -> Result<()> {
-        let [is_equal, is_one] =
-            [wanted.clone(), Expr::index(1)].map(|it| self.facts.apply(Op::Eq, own.clone(), it));
+        let is_equal = self.facts.apply(Op::Eq, own, wanted);
+        let is_one = self.facts.apply(Op::Eq, own, 1);
         self.expect(is_equal.with(Op::Or, is_one), MISFIT)
     }
 
@@ -72,33 +72,26 @@ impl Lowerer<'_> {
         Array::computed(shape.to_vec(), self.element_within(array, shape, 0))
     }
 
-    /// Where the axes of `shape`, which the array fits, are those from `first_axis` on.
-    pub(super) fn element_within(
-        &mut self,
-        array: &Array,
-        shape: &[Expr],
-        first_axis: usize,
-    ) -> Expr {
-        let added = shape.len() - array.rank();
-        let position =
-            array.shape.iter().zip(&shape[added..]).enumerate().map(|(at, (own, extent))| {
-                let axis = Expr::Axis(first_axis + added + at);
-                if self.facts.identical(own, extent)
-                    || !is_one(own) && self.facts.equal(own, extent)
-                {
-                    return axis;
-                }
-                let is_long = self.facts.apply(Op::Ne, own.clone(), Expr::index(1));
-                Expr::new(Op::Where, vec![is_long, axis, Expr::index(0)])
-            });
-        array.at(&position.collect::<Vec<_>>())
+    /// Where the axes of `shape`, which the array fits, are those from `first` on.
+    pub(super) fn element_within(&mut self, array: &Array, shape: &[Expr], first: usize) -> Expr {
+        let mut position = Vec::new();
+        for (at, own) in (shape.len() - array.rank()..).zip(&array.shape) {
+            let (axis, extent) = (Expr::Axis(first + at), &shape[at]);
+            if self.facts.identical(own, extent) || !is_one(own) && self.facts.equal(own, extent) {
+                position.push(axis);
+            } else {
+                let is_long = self.facts.apply(Op::Ne, own, 1);
+                position.push(Expr::new(Op::Where, vec![is_long, axis, Expr::index(0)]));
+            }
+        }
+        array.at(&position)
     }
 
     /// As in an assignment, which may also drop leading axes of length 1.
     pub(super) fn broadcast_to(&mut self, array: &Array, shape: &[Expr]) -> Result<Array> {
         let dropped = array.rank().saturating_sub(shape.len());
         for extent in &array.shape[..dropped] {
-            self.expect_that(extent, Op::Eq, &Expr::index(1), MISFIT)?;
+            self.expect_that(extent, Op::Eq, 1, MISFIT)?;
         }
         let position = [vec![Expr::index(0); dropped], axes(array.rank() - dropped)].concat();
         let array = array.rearranged(array.shape[dropped..].to_vec(), &position);

@@ -1,5 +1,7 @@
 //! Python's built-in functions, but for those in `library/python.py`.
 
+use itertools::Itertools;
+
 use super::sequence::is_known;
 use super::value::{Arguments, Array, Origin, Value};
 use super::{Lowerer, Result};
@@ -23,22 +25,16 @@ impl<'a> Lowerer<'a> {
             ("zip", parts) => Value::Zip(parts.into()),
             ("slice", [stop]) => self.slice([none(), stop.clone(), none()])?,
             ("slice", [start, stop]) => self.slice([start.clone(), stop.clone(), none()])?,
-            ("slice", [start, stop, step]) => {
-                self.slice([start.clone(), stop.clone(), step.clone()])?
-            }
+            ("slice", parts) if let Some(all) = parts.as_array() => self.slice(all.clone())?,
             ("tuple" | "list", source @ ([] | [_])) => {
                 let items = source.first().map_or(Ok(Vec::new()), |it| self.items(it))?;
                 if name == "list" { self.list(items) } else { items.into_iter().collect() }
             }
             ("reversed", [range @ Value::Range(bounds)]) => {
                 let length = self.length(range)?;
-                let (last, back) =
-                    (self.item(range, length - 1)?, bounds[2].clone().under(Op::Neg));
-                self.range(&[
-                    last,
-                    Value::python(bounds[0].clone() + back.clone()),
-                    Value::python(back),
-                ])?
+                let last = self.item(range, length - 1)?;
+                let back = bounds[2].clone().under(Op::Neg);
+                self.range(&[last, Value::python(bounds[0].clone() + &back), Value::python(back)])?
             }
             ("reversed", [value]) => {
                 let backwards = self.slice([none(), none(), Value::python(Expr::index(-1))])?;
@@ -56,14 +52,12 @@ impl<'a> Lowerer<'a> {
                 Value::python(self.scalar(value)?.element.cast(ty))
             }
             ("complex", parts @ [_, _]) => {
-                let parts = parts.iter().map(|it| self.scalar(it)).collect::<Result<Vec<_>>>()?;
+                let parts: Vec<_> = parts.iter().map(|it| self.scalar(it)).try_collect()?;
                 if parts.iter().any(|it| it.ty().class() == Class::Complex) {
                     return self.unsupported("`complex` of two complex numbers");
                 }
-                Value::python(Expr::new(
-                    Op::Complex,
-                    parts.into_iter().map(|it| it.element.cast(Type::F64)).collect(),
-                ))
+                let parts = parts.into_iter().map(|it| it.element.cast(Type::F64));
+                Value::python(Expr::new(Op::Complex, parts.collect()))
             }
             ("abs", [value]) => self.operator("absolute", &[value])?,
             ("min" | "max", [values @ (Value::Array(_) | Value::Generator(_))])
@@ -88,12 +82,12 @@ impl<'a> Lowerer<'a> {
             let bound = self.integer(value)?;
             bounds[first + at] = self.steady(["start", "stop", "step"][first + at], bound);
         }
-        self.expect_that(&bounds[2], Op::Ne, &Expr::index(0), "a range's step is zero")?;
+        self.expect_that(&bounds[2], Op::Ne, 0, "a range's step is zero")?;
         Ok(Value::Range(bounds.into()))
     }
 
     fn extreme(&mut self, name: &str, values: &[Value<'a>]) -> Result<Value<'a>> {
-        let values = values.iter().map(|it| self.scalar(it)).collect::<Result<Vec<_>>>()?;
+        let values: Vec<_> = values.iter().map(|it| self.scalar(it)).try_collect()?;
         if values.iter().any(|it| it.ty().class() == Class::Complex) {
             return self.raise("complex numbers have no order");
         }

@@ -24,50 +24,31 @@ impl<'a> Lowerer<'a> {
     ) -> Result<Value<'a>> {
         let mut defaults = Vec::new();
         // The library's are constants, and most of its functions are never called.
-        let all = parameters
-            .filter(|_| !self.is_library())
-            .into_iter()
-            .flat_map(|it| it.iter_non_variadic_params());
+        let own = parameters.filter(|_| !self.is_library());
+        let all = own.into_iter().flat_map(|it| it.iter_non_variadic_params());
         for (name, default) in all.filter_map(|it| Some((it.name().as_str(), it.default()?))) {
             let value = self.attempt(|this| this.eval(default).map(|it| this.settle(it)));
             defaults.push((name, value.unwrap_or_else(|it| Value::Refused(it.into()))));
         }
-        Ok(Value::Function(Rc::new(Closure {
-            name,
-            parameters,
-            defaults,
-            body,
-            frame: self.frame,
-        })))
+        let closure = Closure { name, parameters, defaults, body, frame: self.frame };
+        Ok(Value::Function(Rc::new(closure)))
     }
 
     pub(super) fn call_expression(&mut self, call: &'a ast::ExprCall) -> Result<Value<'a>> {
+        let ast::Arguments { args, keywords, .. } = &call.arguments;
+        let passed = args.iter().chain(keywords.iter().map(|it| &it.value));
         let mut values = vec![self.eval(&call.func)?];
         if matches!(&values[0], Value::Path(path) if &**path == "print") {
-            let is_function = |it: &&str| matches!(self.lookup(it), Ok(Value::Function(_)));
-            let printed = call
-                .arguments
-                .args
-                .iter()
-                .chain(call.arguments.keywords.iter().map(|it| &it.value));
-            if printed
-                .flat_map(|it| Mentions::of_expr(it).read)
-                .collect::<Vec<_>>()
-                .iter()
-                .any(is_function)
-            {
+            let mut read = passed.flat_map(|it| Mentions::of_expr(it).read);
+            if read.any(|it| matches!(self.lookup(it), Ok(Value::Function(_)))) {
                 return self.unsupported("calling a function within `print`, which is dropped,");
             }
             return Ok(Value::None);
         }
-        let keywords = &call.arguments.keywords;
         let names: Option<Vec<_>> =
             keywords.iter().map(|it| Some(it.arg.as_ref()?.as_str())).collect();
         let Some(names) = names else { return self.unsupported("`**` in a call") };
-        self.eval_onto(
-            &mut values,
-            call.arguments.args.iter().chain(keywords.iter().map(|it| &it.value)),
-        )?;
+        self.eval_onto(&mut values, passed)?;
         let named =
             names.iter().copied().zip(values.split_off(values.len() - names.len())).collect();
         let callee = values.remove(0);
@@ -113,10 +94,8 @@ impl<'a> Lowerer<'a> {
             let (target, result) = (self.writable(&out)?, self.call_path(path, arguments)?);
             let result = self.array(&result)?;
             if target.ty() != result.ty() && ufuncs::named(&path["numpy.".len()..]).is_none() {
-                return self.unsupported(format!(
-                    "an `out` of another type than `{}` gives",
-                    spelled(path)
-                ));
+                let shown = spelled(path);
+                return self.unsupported(format!("an `out` of another type than `{shown}` gives"));
             }
             return self.store(&target, &result).map(|()| out);
         }
@@ -173,24 +152,22 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    fn inline(&mut self, closure: &Closure<'a>, arguments: Arguments<'a>) -> Result<Value<'a>> {
-        let (caller, line, is_library) =
-            (self.frame, self.line, self.frames[closure.frame].is_library);
-        let liveness = match closure.body {
-            Body::Statements(body) => self
-                .liveness
-                .entry(body.as_ptr())
-                .or_insert_with(|| Liveness::of(body).into())
-                .clone(),
-            Body::Lambda(_) => Rc::default(),
-        };
-        self.frames.push(Frame {
-            parent: Some(closure.frame),
-            liveness,
-            is_library,
-            ..Frame::default()
-        });
+    /// Makes a new frame the present one.
+    pub(super) fn enter_frame(&mut self, parent: usize) {
+        let is_library = self.frames[parent].is_library;
+        self.frames.push(Frame { parent: Some(parent), is_library, ..Frame::default() });
         self.frame = self.frames.len() - 1;
+    }
+
+    fn inline(&mut self, closure: &Closure<'a>, arguments: Arguments<'a>) -> Result<Value<'a>> {
+        let (caller, line) = (self.frame, self.line);
+        self.enter_frame(closure.frame);
+        let is_library = self.is_library();
+        if let Body::Statements(body) = closure.body {
+            let known = self.liveness.entry(body.as_ptr());
+            self.frames[self.frame].liveness =
+                known.or_insert_with(|| Liveness::of(body).into()).clone();
+        }
         self.bind_parameters(closure, arguments)?;
         let start = self.block.len();
         let result = match closure.body {
@@ -200,9 +177,8 @@ impl<'a> Lowerer<'a> {
                     this.frames[this.frame].on_return = Some(join);
                     this.statements(body).map(|flow| (flow, Some(Value::None)))
                 };
-                Some(self.region(Default::default(), closure.name, run)?)
-                    .filter(|it| it.0 == Flow::Next)
-                    .and_then(|it| it.1)
+                let (flow, value) = self.region(Default::default(), closure.name, run)?;
+                value.filter(|_| flow == Flow::Next)
             }
         };
         let has_loops =
@@ -230,10 +206,8 @@ impl<'a> Lowerer<'a> {
             let by_position = parameters.posonlyargs.len() + parameters.args.len();
             for (at, parameter) in parameters.iter_non_variadic_params().enumerate() {
                 let name = parameter.name().as_str();
-                let passed = (at < by_position)
-                    .then(|| given.next())
-                    .flatten()
-                    .or_else(|| arguments.take(name));
+                let positional = if at < by_position { given.next() } else { None };
+                let passed = positional.or_else(|| arguments.take(name));
                 let default =
                     || closure.defaults.iter().find(|it| it.0 == name).map(|it| it.1.clone());
                 let value = match (passed.or_else(default), parameter.default()) {

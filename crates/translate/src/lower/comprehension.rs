@@ -5,7 +5,7 @@ use ruff_python_ast as ast;
 use super::loops::MOST_UNROLLED;
 use super::sequence::is_known;
 use super::value::{Generator, Value};
-use super::{Frame, Lowerer, Result};
+use super::{Lowerer, Result};
 use crate::ir::Expr;
 
 impl<'a> Lowerer<'a> {
@@ -46,9 +46,8 @@ impl<'a> Lowerer<'a> {
         parent: usize,
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let is_library = self.frames[parent].is_library;
-        self.frames.push(Frame { parent: Some(parent), is_library, ..Frame::default() });
-        let outer = std::mem::replace(&mut self.frame, self.frames.len() - 1);
+        let outer = self.frame;
+        self.enter_frame(parent);
         let result = work(self);
         self.frame = outer;
         result
@@ -62,11 +61,11 @@ impl<'a> Lowerer<'a> {
     ) -> Result<()> {
         let Some((first, inner)) = loops.split_first() else {
             let value = self.eval(item)?;
-            items.push(if self.is_library() { value } else { self.settle(value) });
+            items.push(self.keep(value));
             return Ok(());
         };
         let source = self.eval(&first.iter)?;
-        let source = if self.is_library() { source } else { self.settle(source) };
+        let source = self.keep(source);
         'items: for value in self.items(&source)? {
             self.assign(&first.target, value)?;
             for test in &first.ifs {

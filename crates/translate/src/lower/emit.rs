@@ -13,13 +13,18 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Gives what `work` emits as a block of its own.
+    pub(super) fn captured<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (Vec<Stmt>, T) {
+        let outer = std::mem::take(&mut self.block);
+        let result = work(self);
+        (std::mem::replace(&mut self.block, outer), result)
+    }
+
+    /// The same, for work that may be refused.
     pub(super) fn nested<T>(
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<(Vec<Stmt>, T)> {
-        let outer = std::mem::take(&mut self.block);
-        let result = work(self);
-        let inner = std::mem::replace(&mut self.block, outer);
+        let (inner, result) = self.captured(work);
         Ok((inner, result?))
     }
 
@@ -35,8 +40,8 @@ impl<'a> Lowerer<'a> {
         if value.is_constant() || matches!(value, Expr::Var(_)) || is_widened {
             return value;
         }
-        if let Some(constant) =
-            value.ty().is_integer().then(|| self.facts.constant(&value)).flatten()
+        if value.ty().is_integer()
+            && let Some(constant) = self.facts.constant(&value)
         {
             return Expr::int(constant, value.ty());
         }
@@ -93,9 +98,7 @@ impl<'a> Lowerer<'a> {
         }
         let counter = self.function.new_var("i", Type::I64);
         position[axis] = Expr::Var(counter);
-        let outer = std::mem::take(&mut self.block);
-        self.loops(shape, inner, position, body);
-        let body = std::mem::replace(&mut self.block, outer);
+        let (body, ()) = self.captured(|this| this.loops(shape, inner, position, body));
         self.emit(Stmt::For(Loop::implied(counter, &shape[axis], body)));
     }
 
@@ -157,8 +160,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn may_be_permuted(&self, array: &Array) -> bool {
         array.element.contains(&|it| {
             let Expr::Load(access) = it else { return false };
-            let mut order = Vec::new();
-            it.walk(&mut |it| order.extend(matches!(it, Expr::Axis(_)).then_some(it)));
+            let order = it.nodes().filter(|it| matches!(it, Expr::Axis(_)));
             !order.is_sorted() || self.permuted.contains(&access.buffer)
         })
     }
@@ -174,6 +176,11 @@ impl<'a> Lowerer<'a> {
             Value::Method(it) => Value::Method((self.settle(it.0.clone()), it.1).into()),
             _ => value,
         }
+    }
+
+    /// Settles the source's values. The library's stay recipes.
+    pub(super) fn keep(&mut self, value: Value<'a>) -> Value<'a> {
+        if self.is_library() { value } else { self.settle(value) }
     }
 
     /// For what NumPy would raise on. Only checked code tests it.
@@ -196,8 +203,14 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    pub(super) fn expect_that(&mut self, one: &Expr, op: Op, other: &Expr, or: &str) -> Result<()> {
-        let condition = self.facts.apply(op, one.clone(), other.clone());
+    pub(super) fn expect_that(
+        &mut self,
+        one: &Expr,
+        op: Op,
+        other: impl Into<Expr>,
+        or: &str,
+    ) -> Result<()> {
+        let condition = self.facts.apply(op, one, other);
         self.expect(condition, or)
     }
 

@@ -11,7 +11,7 @@ use super::value::{Array, Origin, Value};
 use super::{Cause, Frame, Lowerer, Refusal, Result};
 use crate::facts::Facts;
 use crate::ir::{Buffer, Expr, Function, Op, Parameter, Stmt, Type, Var};
-use crate::tidy::{self, Drafted};
+use crate::tidy::tidy;
 use crate::{Argument, Kernel, Unsupported};
 
 /// Places in `Lowerer::frames`.
@@ -64,13 +64,13 @@ pub(crate) fn lower(
             }
         }
         function.body = block;
-        return tidy::tidy(Drafted { function, holes, movable })
-            .map_err(|(line, reason)| refuse(line, reason));
+        return tidy(function, holes, &movable).map_err(|(line, reason)| refuse(line, reason));
     }
 }
 
 impl<'a> Lowerer<'a> {
     fn new(kernel: &'a Kernel, is_checked: bool, line_starts: Vec<usize>) -> Self {
+        let frame = |is_library| Frame { is_library, ..Frame::default() };
         Self {
             kernel,
             is_checked,
@@ -88,9 +88,7 @@ impl<'a> Lowerer<'a> {
             permuted: HashSet::new(),
             lasting: 0..0,
             written: HashSet::new(),
-            frames: [true, false, true]
-                .map(|is_library| Frame { is_library, ..Frame::default() })
-                .into(),
+            frames: vec![frame(true), frame(false), frame(true)],
             frame: LIBRARY,
             liveness: HashMap::new(),
             joins: Vec::new(),
@@ -137,16 +135,13 @@ impl<'a> Lowerer<'a> {
         let Err(refusal) = self.attempt(|this| this.body(values)) else { return Ok(()) };
         let Refusal { cause: Cause::Unknown(vars), .. } = &*refusal else { return Err(refusal) };
         let is_open = |var: &Var| {
-            values.values().any(|it| {
-                it.holds(&|it| it.rank() == 0 && it.element.contains(&|it| *it == Expr::Var(*var)))
-            })
+            let uses_it = |it: &Array| it.rank() == 0 && it.element.vars().any(|it| it == *var);
+            values.values().any(|it| it.holds(&uses_it))
         };
         let open: Vec<_> = vars.iter().copied().filter(is_open).collect();
-        let Some((argument, var)) =
-            self.specializable(&open).filter(|it| count * it.0.choices.len() <= MOST_VERSIONS)
-        else {
-            return Err(refusal);
-        };
+        let found =
+            self.specializable(&open).filter(|it| count * it.0.choices.len() <= MOST_VERSIONS);
+        let Some((argument, var)) = found else { return Err(refusal) };
         let (mut values, mut rest) = (values.clone(), Vec::new());
         let is = |value: i64| match var.ty {
             Type::Bool if value == 0 => Expr::Var(var).under(Op::Not),
@@ -196,9 +191,10 @@ impl<'a> Lowerer<'a> {
             Value::Tuple(_) => self.settle(returned).members().unwrap_or_default(),
             _ => vec![returned],
         };
-        for (name, result) in
-            kernel.returns.iter().zip(&results).filter(|_| results.len() == kernel.returns.len())
-        {
+        if results.len() != kernel.returns.len() {
+            return Ok(());
+        }
+        for (name, result) in kernel.returns.iter().zip(&results) {
             let output = values.get(name.as_str()).cloned().unwrap_or(Value::None);
             let (output, result) = (self.writable(&output)?, self.array(result)?);
             self.store(&output, &Array { origin: Origin::Computed, ..result })?;

@@ -45,15 +45,14 @@ impl<'a> Lowerer<'a> {
                 let (parts, mut given) = ([&it.lower, &it.upper, &it.step], Vec::new());
                 self.eval_onto(&mut given, parts.into_iter().flatten().map(|it| &**it))?;
                 let mut given = given.into_iter();
-                self.slice(
-                    parts.map(|it| it.as_ref().and_then(|_| given.next()).unwrap_or(Value::None)),
-                )?
+                let parts = parts.map(|it| it.as_ref().and_then(|_| given.next()));
+                self.slice(parts.map(|it| it.unwrap_or(Value::None)))?
             }
             E::BinOp(it) => {
                 let outer = self.within;
-                self.within = Some(it.op)
-                    .filter(|it| matches!(it, Operator::BitAnd | Operator::Mod))
-                    .or(outer);
+                if matches!(it.op, Operator::BitAnd | Operator::Mod) {
+                    self.within = Some(it.op);
+                }
                 let operands = self.eval(&it.left).and_then(|left| self.after(left, [&it.right]));
                 self.within = outer;
                 let [left, right] = operands?;
@@ -135,12 +134,10 @@ impl<'a> Lowerer<'a> {
             let start = self.block.len();
             let value = self.eval(expr.as_starred_expr().map_or(expr, |it| &it.value))?;
             let mut changed = Vec::new();
-            for stmt in &self.block[start..] {
-                stmt.walk(&mut |it| {
-                    if let Stmt::Draft(Draft::Mutates(buffer, _)) = it {
-                        changed.push(*buffer);
-                    }
-                });
+            for stmt in self.block[start..].iter().flat_map(Stmt::nodes) {
+                if let Stmt::Draft(Draft::Mutates(buffer, _)) = stmt {
+                    changed.push(*buffer);
+                }
             }
             let is_spoilt = |array: &Array| changed.iter().any(|it| reads(&array.element, *it));
             if !changed.is_empty() && values.iter().any(|it| it.holds(&is_spoilt)) {

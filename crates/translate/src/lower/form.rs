@@ -26,12 +26,7 @@ pub(super) struct Edge<'a> {
 #[derive(Clone)]
 pub(super) enum Form<'a> {
     Unbound,
-    /// `least` is 0 or -1, where a counter starts, if the value is known not to be below that.
-    Scalar {
-        ty: Type,
-        origin: Origin,
-        least: Option<i128>,
-    },
+    Scalar(Number),
     /// An extent is `None` where it varies.
     Array(Type, Vec<Option<Expr>>),
     /// One and the same view, whose elements may change.
@@ -41,6 +36,14 @@ pub(super) enum Form<'a> {
     Conflict,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Number {
+    pub(super) ty: Type,
+    pub(super) origin: Origin,
+    /// 0 or -1, where a counter starts, if the value is known not to be below that.
+    pub(super) least: Option<i128>,
+}
+
 impl<'a> Form<'a> {
     pub(super) fn of_array(array: &Array) -> Self {
         Self::Array(array.ty(), array.shape.iter().cloned().map(Some).collect())
@@ -48,10 +51,7 @@ impl<'a> Form<'a> {
 
     pub(super) fn is(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Scalar { ty, origin, least }, Self::Scalar { .. }) => {
-                matches!(other, Self::Scalar { ty: t, origin: o, least: n }
-                    if (t, o, n) == (ty, origin, least))
-            }
+            (Self::Scalar(one), Self::Scalar(other)) => one == other,
             (Self::Array(ty, shape), Self::Array(other, its)) => (ty, shape) == (other, its),
             (Self::Tuple(one), Self::Tuple(other)) => one.iter().zip(other).all(|it| it.0.is(it.1)),
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),

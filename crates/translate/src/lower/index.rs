@@ -1,5 +1,7 @@
 //! Indexing by integers, slices, index arrays and masks.
 
+use itertools::Itertools;
+
 use super::value::{Array, Origin, Value, reads};
 use super::{Lowerer, Result};
 use crate::facts::neat;
@@ -25,8 +27,7 @@ impl Key<'_> {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn slice(&mut self, parts: [Value<'a>; 3]) -> Result<Value<'a>> {
-        let mut parts = parts;
+    pub(super) fn slice(&mut self, mut parts: [Value<'a>; 3]) -> Result<Value<'a>> {
         for (part, wish) in parts.iter_mut().zip(["start", "stop", "step"]) {
             if let Some(it) = part.as_scalar() {
                 *part = Array::scalar(self.steady(wish, it.element.clone()), it.origin).into();
@@ -47,15 +48,16 @@ impl<'a> Lowerer<'a> {
         if start.is_none() && stop.is_none() && step.as_int() == Some(1) {
             return Ok((Expr::index(0), extent.clone(), step));
         }
-        self.expect_that(&step, Op::Ne, &Expr::index(0), "a slice's step is zero")?;
+        self.expect_that(&step, Op::Ne, 0, "a slice's step is zero")?;
         let [start, stop] =
             [start, stop].map(|it| it.map(|it| self.facts.apply(Op::Wrap, it, extent.clone())));
-        let bounds = (start, stop, &step, extent);
+        let bounds = [start, stop];
         let (first, count) = match self.is_positive(&step) {
-            Some(ascends) => self.span_towards(ascends, &bounds),
+            Some(ascends) => self.span_towards(ascends, &bounds, &step, extent),
             None => {
-                let [up, down] = [true, false].map(|it| self.span_towards(it, &bounds));
-                let ascends = step.clone().with(Op::Gt, Expr::index(0));
+                let [up, down] =
+                    [true, false].map(|it| self.span_towards(it, &bounds, &step, extent));
+                let ascends = step.clone().with(Op::Gt, 0);
                 let either = |up, down| Expr::new(Op::Select, vec![ascends.clone(), up, down]);
                 (either(up.0, down.0), either(up.1, down.1))
             }
@@ -67,24 +69,22 @@ impl<'a> Lowerer<'a> {
     fn span_towards(
         &mut self,
         ascends: bool,
-        (start, stop, step, extent): &(Option<Expr>, Option<Expr>, &Expr, &Expr),
+        [start, stop]: &[Option<Expr>; 2],
+        step: &Expr,
+        extent: &Expr,
     ) -> (Expr, Expr) {
         let mut clamped = |bound: &Option<Expr>, op, limit: Expr| match bound {
-            Some(bound) => self.facts.apply(op, limit, bound.clone()),
+            Some(bound) => self.facts.apply(op, limit, bound),
             None => limit,
         };
         if ascends {
-            let (first, end) = (
-                clamped(start, Op::Max, Expr::index(0)),
-                clamped(stop, Op::Min, (*extent).clone()),
-            );
+            let first = clamped(start, Op::Max, Expr::index(0));
+            let end = clamped(stop, Op::Min, extent.clone());
             return (first.clone(), self.steps_within(end - first, step));
         }
-        let (first, end) = (
-            clamped(start, Op::Min, neat((*extent).clone() - 1)),
-            clamped(stop, Op::Max, Expr::index(-1)),
-        );
-        (first.clone(), self.steps_within(first - end, &(*step).clone().under(Op::Neg)))
+        let first = clamped(start, Op::Min, neat(extent.clone() - 1));
+        let end = clamped(stop, Op::Max, Expr::index(-1));
+        (first.clone(), self.steps_within(first - end, &step.clone().under(Op::Neg)))
     }
 
     /// A view, unless arrays are among the keys. A target's elements are always in memory.
@@ -98,7 +98,7 @@ impl<'a> Lowerer<'a> {
         let is_pick = |key: &Key| matches!(key, Key::Pick(_));
         let picks =
             keys.iter().filter_map(|key| if let Key::Pick(it) = key { Some(it) } else { None });
-        let picked_shape = self.broadcast_shape(&picks.collect::<Vec<_>>())?;
+        let picked_shape = self.broadcast_shape(&picks.cloned().collect::<Vec<_>>())?;
         let is_view = picked_shape.is_empty();
         // The axes of index arrays stand in their place if they are neighbours, else in front.
         let first_pick = keys.iter().position(is_pick).unwrap_or(0);
@@ -147,19 +147,15 @@ impl<'a> Lowerer<'a> {
         {
             return self.raise(&format!("the index {index} is out of range"));
         }
-        let index = self.facts.apply(Op::Wrap, index, extent.clone());
-        Ok(if self.is_checked {
-            self.facts.apply(Op::Checked, index, extent.clone())
-        } else {
-            index
-        })
+        let index = self.facts.apply(Op::Wrap, index, extent);
+        Ok(if self.is_checked { self.facts.apply(Op::Checked, index, extent) } else { index })
     }
 
     /// Without masks, and with a slice for each axis that is left out.
     fn keys(&mut self, array: &Array, key: &Value<'a>, is_target: bool) -> Result<Vec<Key<'a>>> {
         let given =
             if let Value::Tuple(keys) = key { &keys[..] } else { std::slice::from_ref(key) };
-        let mut given = given.iter().map(|it| self.key(it)).collect::<Result<Vec<_>>>()?;
+        let mut given: Vec<_> = given.iter().map(|it| self.key(it)).try_collect()?;
         let Some(spare) = array.rank().checked_sub(given.iter().map(Key::axes_taken).sum()) else {
             return self.raise(&format!("too many indices for an array of {} axes", array.rank()));
         };
@@ -167,6 +163,7 @@ impl<'a> Lowerer<'a> {
         let at = given.iter().position(|it| matches!(it, Key::Ellipsis)).unwrap_or(given.len());
         given.splice(at..at, whole);
 
+        let reads_array = |pick: &Array| array.viewed().is_some_and(|it| reads(&pick.element, it));
         let (mut keys, mut axis) = (Vec::new(), 0);
         for key in given {
             let taken = key.axes_taken();
@@ -180,11 +177,7 @@ impl<'a> Lowerer<'a> {
                         keys.push(Key::Pick(places));
                     }
                 }
-                Key::Pick(pick)
-                    if is_target
-                        && pick.rank() > 0
-                        && array.viewed().is_some_and(|it| reads(&pick.element, it)) =>
-                {
+                Key::Pick(pick) if is_target && pick.rank() > 0 && reads_array(&pick) => {
                     keys.push(Key::Pick(self.copied(&pick)));
                 }
                 key => keys.push(key),

@@ -32,9 +32,6 @@ impl Lowerer<'_> {
         }
         if let (Some(left), Some(right)) = (left.as_int(), right.as_int()) {
             let value = match op {
-                Op::Neg => Some(-left),
-                Op::Not => Some(!left),
-                Op::Abs => Some(left.abs()),
                 Op::Cast => Some(left),
                 Op::FloorDiv | Op::Mod if right == 0 => return self.raise("division by zero"),
                 _ => exactly(op, left, right),
@@ -47,7 +44,7 @@ impl Lowerer<'_> {
             return self.beyond_int64(op, left, right).map(Some);
         }
         if op == Op::Pow {
-            let is_natural = self.facts.apply(Op::Ge, right.clone(), Expr::index(0));
+            let is_natural = self.facts.apply(Op::Ge, &right, 0);
             self.require(is_natural, "an integer is raised to a negative power")?;
         }
         // `(a * b) & mask` is right if the product wraps around.
@@ -67,10 +64,8 @@ impl Lowerer<'_> {
 
     /// What cannot grow is exact in `uint64`.
     fn beyond_int64(&mut self, op: Op, left: Expr, right: Expr) -> Result<Expr> {
-        let can_grow = !matches!(
-            op,
-            Op::FloorDiv | Op::Mod | Op::ShiftRight | Op::BitAnd | Op::BitOr | Op::BitXor
-        );
+        use Op::{BitAnd, BitOr, BitXor, FloorDiv, Mod, ShiftRight};
+        let can_grow = !matches!(op, FloorDiv | Mod | ShiftRight | BitAnd | BitOr | BitXor);
         let fits = |it: &Expr| it.as_int() <= Some(u64::MAX.into()) && self.facts.at_least(it, 0);
         if can_grow || ![&left, &right].into_iter().all(fits) {
             return self.unsupported("arithmetic on Python integers from 2**63 up");

@@ -1,7 +1,7 @@
 //! Where paths meet. A name that has other values on each gets a variable or buffer of its own, and
 //! each path fills that before it arrives.
 
-use super::form::{Edge, Form, Join, is_older};
+use super::form::{Edge, Form, Join, Number, is_older};
 use super::value::{Array, Origin, Value};
 use super::{Cause, Lowerer, Refusal};
 use crate::ir::{Buffer, Draft, Expr, Op, Stmt, Type, Var};
@@ -88,16 +88,15 @@ impl<'a> Lowerer<'a> {
             Form::Known(value) => Slot::Nowhere(Some(value.clone())),
             Form::View(view) => Slot::Nowhere(Some(Value::Array(view.clone()))),
             Form::Conflict => {
-                let what = if name == CHOICE {
-                    "a conditional expression".to_owned()
-                } else {
-                    format!("`{name}`")
+                let what = match name {
+                    CHOICE => "a conditional expression".to_owned(),
+                    _ => format!("`{name}`"),
                 };
                 let reason = format!("the type or rank of {what} depends on the data");
                 let refusal = Refusal { line: self.line, reason, cause: Cause::Conflict };
                 Slot::Nowhere(Some(Value::Refused(refusal.into())))
             }
-            &Form::Scalar { ty, origin, least } => {
+            &Form::Scalar(Number { ty, origin, least }) => {
                 let var = self.function.new_var(name, ty);
                 if let Some(least) = least.filter(|_| ty.is_integer()) {
                     self.facts.bound(var, Some(&Expr::index(least)), None);
@@ -120,7 +119,7 @@ impl<'a> Lowerer<'a> {
                 let mut extents: Vec<_> = extents.iter().enumerate().map(&mut extent).collect();
                 for extent in &mut extents {
                     // It may be valid only on the path that made the array.
-                    *extent = self.facts.apply(Op::Max, Expr::index(0), extent.clone());
+                    *extent = self.facts.apply(Op::Max, 0, &*extent);
                 }
                 let buffer = self.new_buffer(name, *ty, extents);
                 self.emit(Stmt::Allocate(buffer));
@@ -174,9 +173,7 @@ impl<'a> Lowerer<'a> {
             for (slot, value) in slots.iter().zip(&edge.values) {
                 pair_up(slot, value.as_ref(), &mut moves);
             }
-            let outer = std::mem::take(&mut self.block);
-            self.move_at_once(moves);
-            self.holes[edge.hole] = std::mem::replace(&mut self.block, outer);
+            self.holes[edge.hole] = self.captured(|this| this.move_at_once(moves)).0;
         }
     }
 

@@ -128,11 +128,11 @@ impl<'a> Lowerer<'a> {
             }
             (Value::Tuple(_), Value::Tuple(_)) | (Value::List(_), Value::List(_)) => {
                 let (left, right) = (self.items(left)?, self.items(right)?);
-                left.iter()
-                    .zip(&right)
-                    .try_fold(Expr::bool(left.len() == right.len()), |all, it| {
-                        self.equality(it.0, it.1).map(|it| all.with(Op::And, it))
-                    })
+                let mut all = Expr::bool(left.len() == right.len());
+                for (left, right) in left.iter().zip(&right) {
+                    all = all.with(Op::And, self.equality(left, right)?);
+                }
+                Ok(all)
             }
             (Value::Type(ty), other) | (other, Value::Type(ty)) => {
                 Ok(Expr::bool(self.dtype(other)? == *ty))

@@ -3,21 +3,16 @@
 use ruff_python_ast as ast;
 
 use super::branch::{Path, is_hole};
-use super::form::Form;
+use super::form::{Form, Number};
 use super::value::{Origin, Value};
-use super::{Cause, Flow, Lowerer, Result};
+use super::{Cause, Exits, Flow, Lowerer, Result};
 use crate::ir::{Class, Expr, Loop, Op, Stmt, Type};
 
 /// A loop whose body cannot be translated once for all iterations is unrolled, up to this many.
 pub(super) const MOST_UNROLLED: i128 = 64;
 
-/// Opens an iteration, runs its body, and says how to make the loop's statement of that.
-type Iteration<'p, 'a> = &'p mut dyn FnMut(&mut Lowerer<'a>) -> Result<(Flow, Header)>;
-
-pub(super) enum Header {
-    For(Loop),
-    While(Expr),
-}
+/// Opens an iteration, runs its body, and gives the loop's statement without a body.
+type Iteration<'p, 'a> = &'p mut dyn FnMut(&mut Lowerer<'a>) -> Result<(Flow, Stmt)>;
 
 impl<'a> Lowerer<'a> {
     pub(super) fn while_loop(
@@ -27,15 +22,12 @@ impl<'a> Lowerer<'a> {
     ) -> Result<Flow> {
         self.repeat(stmt, &mut |this| {
             let mut test = this.condition(&it.test)?;
-            let is_plain = this.block.iter().all(is_hole);
-            if !is_plain {
-                this.emit(Stmt::If(test.clone().under(Op::Not), vec![Stmt::Break], Vec::new()));
-            }
             this.facts.assume(&test);
-            if !is_plain {
+            if !this.block.iter().all(is_hole) {
+                this.emit(Stmt::If(test.under(Op::Not), vec![Stmt::Break], Vec::new()));
                 test = Expr::bool(true);
             }
-            Ok((this.loop_body(&it.body)?, Header::While(test)))
+            Ok((this.loop_body(&it.body)?, Stmt::While(test, Vec::new())))
         })
     }
 
@@ -68,7 +60,7 @@ impl<'a> Lowerer<'a> {
                 self.unrolled(stmt, it, &source)
             }
             (Cause::Conflict, _) => {
-                let is_entered = self.facts.apply(Op::Gt, length, Expr::index(0));
+                let is_entered = self.facts.apply(Op::Gt, length, 0);
                 let peeled: Path = &mut |this| this.peeled(stmt, it, &source, &bounds);
                 let skipped: Path = &mut |_| Ok((Flow::Next, None));
                 let outcome = self.branch(is_entered, self.carried(stmt), [peeled, skipped]);
@@ -97,7 +89,7 @@ impl<'a> Lowerer<'a> {
                 _ => this.item(source, Expr::Var(header.counter))?,
             };
             this.assign(&it.target, item)?;
-            Ok((this.loop_body(&it.body)?, Header::For(header)))
+            Ok((this.loop_body(&it.body)?, Stmt::For(header)))
         })
     }
 
@@ -116,7 +108,7 @@ impl<'a> Lowerer<'a> {
         self.repeat(stmt, &mut |this| {
             let header = this.counting("i", &[Expr::index(0), extent.clone(), Expr::index(1)]);
             let position = [outer, &[Expr::Var(header.counter)]].concat();
-            Ok((this.grid_loop(stmt, it, shape, &position)?, Header::For(header)))
+            Ok((this.grid_loop(stmt, it, shape, &position)?, Stmt::For(header)))
         })
     }
 
@@ -124,19 +116,16 @@ impl<'a> Lowerer<'a> {
     pub(super) fn counting(&mut self, name: &str, [start, stop, step]: &[Expr; 3]) -> Loop {
         let counter = self.function.new_var(name, Type::I64);
         let ascends = self.is_positive(step);
-        let stop = if ascends == Some(true) && self.facts.at_least(start, 0) {
-            stop.unclamped()
-        } else {
-            stop
+        let stop = match ascends {
+            Some(true) if self.facts.at_least(start, 0) => stop.unclamped(),
+            _ => stop,
         };
-        match ascends {
-            Some(true) => self.facts.bound(counter, Some(start), Some(&(stop.clone() - 1))),
-            Some(false) => self.facts.bound(counter, Some(&(stop.clone() + 1)), Some(start)),
-            None => {}
-        }
-        if let Some(ascends) = ascends {
-            self.facts
-                .assume(&start.clone().with(if ascends { Op::Lt } else { Op::Gt }, stop.clone()));
+        if ascends == Some(true) {
+            self.facts.bound(counter, Some(start), Some(&(stop.clone() - 1)));
+            self.facts.assume(&start.clone().with(Op::Lt, stop));
+        } else if ascends == Some(false) {
+            self.facts.bound(counter, Some(&(stop.clone() + 1)), Some(start));
+            self.facts.assume(&start.clone().with(Op::Gt, stop));
         }
         let (start, stop, step) = (start.clone(), stop.clone(), step.clone());
         Loop { counter, start, stop, step, ascends, is_implied: false, body: Vec::new() }
@@ -160,12 +149,10 @@ impl<'a> Lowerer<'a> {
         on_continue: Option<usize>,
         work: impl FnOnce(&mut Self) -> Result<Flow>,
     ) -> Result<Flow> {
-        let frame = &mut self.frames[self.frame];
-        let outer = (frame.on_break, frame.on_continue);
-        (frame.on_break, frame.on_continue) = (on_break, on_continue);
+        let outer = self.frames[self.frame].exits;
+        self.frames[self.frame].exits = Exits { on_break, on_continue };
         let flow = work(self)?;
-        let frame = &mut self.frames[self.frame];
-        (frame.on_break, frame.on_continue) = outer;
+        self.frames[self.frame].exits = outer;
         Ok(flow)
     }
 
@@ -178,21 +165,16 @@ impl<'a> Lowerer<'a> {
         let ((carried, dead), line) = (self.carried(stmt), self.line);
         let edge_counts = self.edge_counts();
         let at = self.open_join(carried.clone(), None);
-        let (entry_hole, ()) = self.nested(|this| {
-            this.arrive(at, None);
-            Ok(())
-        })?;
+        let (entry_hole, ()) = self.captured(|this| this.arrive(at, None));
         let entry = self.joins[at].edges.remove(0);
         let (mut forms, mut is_first, mark) = (entry.forms.clone(), true, self.facts.mark());
         loop {
             self.line = line;
             self.restore(&dead, &[]);
-            let (setup, slots) = self.nested(|this| {
+            let (setup, slots): (_, Vec<_>) = self.captured(|this| {
                 let each = carried.iter().zip(&forms).zip(&entry.values);
-                Ok(each
-                    .map(|((name, form), it)| this.slot(name, form, it.is_none()))
-                    .collect::<Vec<_>>())
-            })?;
+                each.map(|((name, form), it)| this.slot(name, form, it.is_none())).collect()
+            });
             let (body, header) = self.conditionally(|this| {
                 this.bind_slots(&carried, &slots, true);
                 let (flow, header) = iteration(this)?;
@@ -227,13 +209,11 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn finish_loop(&mut self, header: Header, body: Vec<Stmt>) -> Flow {
-        let is_endless = matches!(&header, Header::While(test) if test.as_int() == Some(1))
-            && !body.iter().any(Stmt::breaks);
-        self.emit(match header {
-            Header::For(header) => Stmt::For(Loop { body, ..header }),
-            Header::While(test) => Stmt::While(test, body),
-        });
+    fn finish_loop(&mut self, mut header: Stmt, body: Vec<Stmt>) -> Flow {
+        let is_endless = matches!(&header, Stmt::While(test, _) if test.as_int() == Some(1))
+            && !body.iter().any(|it| it.takes(&Stmt::Break));
+        *header.blocks_mut()[0] = body;
+        self.emit(header);
         if is_endless { Flow::Left } else { Flow::Next }
     }
 }
@@ -241,7 +221,7 @@ impl<'a> Lowerer<'a> {
 /// `total = 0` before a loop that adds NumPy numbers to it has their type from the start.
 fn adopted<'a>(start: Option<&Value>, again: &Form<'a>) -> Option<Form<'a>> {
     let start = start?.as_scalar().filter(|it| it.origin == Origin::Python)?;
-    let &Form::Scalar { ty, origin: Origin::Computed, .. } = again else { return None };
+    let &Form::Scalar(Number { ty, origin: Origin::Computed, .. }) = again else { return None };
     let value = start.element.as_real()?;
     let kept = start.element.clone().cast(ty.part()).as_real()?;
     // In a narrow integer, the first iteration could wrap around where Python does not.
@@ -251,5 +231,5 @@ fn adopted<'a>(start: Option<&Value>, again: &Form<'a>) -> Option<Form<'a>> {
             _ => kept.is_finite() == value.is_finite(),
         };
     let least = [0, -1].into_iter().find(|&it| value >= it as f64);
-    fits.then_some(Form::Scalar { ty, origin: Origin::Computed, least })
+    fits.then_some(Form::Scalar(Number { ty, origin: Origin::Computed, least }))
 }

@@ -61,8 +61,13 @@ struct Frame<'a> {
     liveness: Rc<Liveness<'a>>,
     /// Whether this is our own Python, whose arrays stay recipes and whose indices are in range.
     is_library: bool,
-    /// Places in `Lowerer::joins`.
+    /// A place in `Lowerer::joins`, as the exits are.
     on_return: Option<usize>,
+    exits: Exits,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Exits {
     on_break: Option<usize>,
     on_continue: Option<usize>,
 }
@@ -138,7 +143,7 @@ impl Lowerer<'_> {
     fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let (frame, epoch, mark) = (self.frame, self.epoch, self.facts.mark());
         let (depth, unconditional) = (self.depth, self.unconditional);
-        let Frame { ref names, on_break, on_continue, .. } = self.frames[frame];
+        let Frame { ref names, exits, .. } = self.frames[frame];
         let names = names.clone();
         let edges = self.edge_counts();
         match self.nested(work) {
@@ -150,8 +155,8 @@ impl Lowerer<'_> {
                 (self.frame, self.epoch, self.depth) = (frame, epoch, depth);
                 self.unconditional = unconditional;
                 self.facts.forget(mark);
-                let frame = &mut self.frames[frame];
-                (frame.names, frame.on_break, frame.on_continue) = (names, on_break, on_continue);
+                self.frames[frame].names = names;
+                self.frames[frame].exits = exits;
                 self.rewind_joins(&edges);
                 Err(refusal)
             }

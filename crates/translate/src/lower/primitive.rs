@@ -1,5 +1,7 @@
 //! What the library's Python is written in. `library/primitive.pyi` describes each.
 
+use itertools::Itertools;
+
 use super::arithmetic::common_type;
 use super::value::{Array, Origin, Value, axes, reads};
 use super::{Lowerer, Result};
@@ -7,37 +9,32 @@ use crate::ir::{Expr, Op, Type};
 
 impl<'a> Lowerer<'a> {
     pub(super) fn primitive(&mut self, name: &str, arguments: &[Value<'a>]) -> Result<Value<'a>> {
-        let array = match (name, arguments) {
+        Ok(match (name, arguments) {
             ("axis", [axis, rank]) => {
-                let rank = self.integer(rank)?;
-                let rank = self.known(&rank, "a number of axes")?;
-                return self.position(axis, rank as usize).map(Value::int);
+                let rank = self.known_integer(rank, "a number of axes")?;
+                Value::int(self.position(axis, rank as usize)?)
             }
             ("constant", [value]) => {
-                let value = self.integer(value)?;
-                return self
-                    .known(&value, "this argument")
-                    .map(|it| Value::python(Expr::index(it)));
+                Value::python(self.known_integer(value, "this argument")?.into())
             }
             ("is_constant", [value]) => {
-                return Ok(Value::bool(
-                    value.as_scalar().is_some_and(|it| it.element.is_constant()),
-                ));
+                Value::bool(value.as_scalar().is_some_and(|it| it.element.is_constant()))
             }
-            ("is_sparse", [value]) => return Ok(Value::bool(matches!(value, Value::Sparse(_)))),
+            ("is_sparse", [value]) => Value::bool(matches!(value, Value::Sparse(_))),
             ("refused", [Value::Text(construct)]) => {
-                return self.unsupported(construct).or_else(|it| Ok(Value::Refused(it.into())));
+                self.unsupported(construct).unwrap_or_else(|it| Value::Refused(it.into()))
             }
-            ("sparse", parts) => return Ok(Value::Sparse(parts.into())),
-            ("dtype", [value]) => return self.dtype(value).map(Value::Type),
-            ("positions", [shape]) => return self.extents(shape).map(|it| Value::Grid(it.into())),
+            ("sparse", parts) => Value::Sparse(parts.into()),
+            ("dtype", [value]) => Value::Type(self.dtype(value)?),
+            ("positions", [shape]) => Value::Grid(self.extents(shape)?.into()),
             ("wrap", [index, extent]) => {
                 let (index, extent) = (self.integer(index)?, self.integer(extent)?);
-                return self.in_range(index, &extent).map(Value::python);
+                Value::python(self.in_range(index, &extent)?)
             }
             ("require", [test, Value::Text(message)]) => {
                 let test = self.truth(test)?;
-                return self.require(test, message).map(|()| Value::None);
+                self.require(test, message)?;
+                Value::None
             }
             ("result_type", values) => {
                 let typed = values.iter().map(|it| match it {
@@ -46,39 +43,35 @@ impl<'a> Lowerer<'a> {
                     }
                     _ => self.array(it),
                 });
-                return Ok(Value::Type(common_type(&typed.collect::<Result<Vec<_>>>()?)));
+                Value::Type(common_type(&typed.collect::<Result<Vec<_>>>()?))
             }
             ("broadcast_shapes", values) => {
-                let arrays = values.iter().map(|it| self.array(it)).collect::<Result<Vec<_>>>()?;
-                return Ok(Value::numbers(
-                    &self.broadcast_shape(&arrays.iter().collect::<Vec<_>>())?,
-                ));
+                let arrays = self.arrays(values)?;
+                Value::numbers(&self.broadcast_shape(&arrays)?)
             }
             ("empty", [shape, dtype]) => {
                 let (shape, ty) = (self.valid_shape(shape)?, self.dtype(dtype)?);
                 match shape.is_empty() {
-                    true => Array::computed(shape, Expr::number(0, ty)),
-                    false => self.allocate("temp", ty, &shape),
+                    true => Array::computed(shape, Expr::number(0, ty)).into(),
+                    false => self.allocate("temp", ty, &shape).into(),
                 }
             }
             ("cast", [value, dtype]) => {
                 let ty = self.dtype(dtype)?;
                 let array = self.array_for(value, Some(ty))?;
-                self.convert(&array, ty)?
+                self.convert(&array, ty)?.into()
             }
-            ("generate", [shape, function]) => self.generate(shape, function)?,
+            ("generate", [shape, function]) => self.generate(shape, function)?.into(),
             ("einsum", [Value::Text(subscripts), operands @ ..]) => {
-                let operands =
-                    operands.iter().map(|it| self.array(it)).collect::<Result<Vec<_>>>()?;
-                self.einsum(subscripts, &operands)?
+                let operands = self.arrays(operands)?;
+                self.einsum(subscripts, &operands)?.into()
             }
             (_, [array, rest @ ..]) => {
                 let array = self.array(array)?;
-                self.array_primitive(name, array, rest)?
+                self.array_primitive(name, array, rest)?.into()
             }
             _ => return self.unsupported("this kind of argument"),
-        };
-        Ok(array.into())
+        })
     }
 
     fn array_primitive(&mut self, name: &str, array: Array, rest: &[Value<'a>]) -> Result<Array> {
@@ -115,16 +108,12 @@ impl<'a> Lowerer<'a> {
             }
             ("transpose", [order]) => {
                 let order = self.axes_of(&array, order)?;
-                self.expect(
-                    Expr::bool(order.len() == array.rank()),
-                    "the axes do not match the array",
-                )?;
+                let is_complete = order.len() == array.rank();
+                self.expect(Expr::bool(is_complete), "the axes do not match the array")?;
                 let mut position = axes(order.len());
                 order.iter().enumerate().for_each(|(new, &old)| position[old] = Expr::Axis(new));
-                array.rearranged(
-                    order.iter().map(|&it| array.shape[it].clone()).collect(),
-                    &position,
-                )
+                let shape = order.iter().map(|&it| array.shape[it].clone()).collect();
+                array.rearranged(shape, &position)
             }
             ("reduce", [Value::Text(ufunc), reduced]) => {
                 let reduced = self.axes_of(&array, reduced)?;
@@ -134,7 +123,7 @@ impl<'a> Lowerer<'a> {
                 let sides = [self.array(then)?, self.array(otherwise)?];
                 let (ty, test) = (common_type(&sides), array.cast(Type::Bool));
                 let operands = [test, sides[0].cast(ty), sides[1].cast(ty)];
-                let shape = self.broadcast_shape(&operands.iter().collect::<Vec<_>>())?;
+                let shape = self.broadcast_shape(&operands)?;
                 let elements = operands.iter().map(|it| self.stretch(it, &shape).element).collect();
                 Array::computed(shape, Expr::new(Op::Where, elements))
             }
@@ -143,21 +132,15 @@ impl<'a> Lowerer<'a> {
     }
 
     fn axes_of(&mut self, array: &Array, given: &Value<'a>) -> Result<Vec<usize>> {
-        let axes = self
-            .items(given)?
-            .iter()
-            .map(|it| self.position(it, array.rank()))
-            .collect::<Result<Vec<_>>>()?;
-        let is_repeated = |at: usize| axes[..at].contains(&axes[at]);
-        self.expect(Expr::bool(!(0..axes.len()).any(is_repeated)), "an axis is repeated")?;
+        let items = self.items(given)?;
+        let axes: Vec<_> = items.iter().map(|it| self.position(it, array.rank())).try_collect()?;
+        self.expect(Expr::bool(axes.iter().all_unique()), "an axis is repeated")?;
         Ok(axes)
     }
 
     fn valid_shape(&mut self, shape: &Value<'a>) -> Result<Vec<Expr>> {
         let shape = self.extents(shape)?;
-        shape.iter().try_for_each(|it| {
-            self.expect_that(it, Op::Ge, &Expr::index(0), "a size is negative")
-        })?;
+        shape.iter().try_for_each(|it| self.expect_that(it, Op::Ge, 0, "a size is negative"))?;
         Ok(shape)
     }
 

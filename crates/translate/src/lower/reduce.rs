@@ -1,6 +1,6 @@
 //! Reductions. Products of matrices and tensors are sums over one element-wise product.
 
-use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::emit::place;
 use super::ufuncs;
@@ -17,22 +17,17 @@ impl Lowerer<'_> {
         array: &Array,
         reduced: &[usize],
     ) -> Result<Array> {
-        let Some((op, start)) =
-            ufuncs::named(ufunc).and_then(|it| Some((it.0, identity(it.0, array.ty())?)))
-        else {
-            return self
-                .unsupported(format!("reducing {} by `np.{ufunc}`", array.ty().numpy_name()));
+        let ty = array.ty();
+        let op = ufuncs::named(ufunc).map(|it| it.0);
+        let Some((op, start)) = op.and_then(|op| Some((op, identity(op, ty)?))) else {
+            return self.unsupported(format!("reducing {} by `np.{ufunc}`", ty.numpy_name()));
         };
         if reduced.is_empty() {
-            return Ok(array.cast(array.ty()));
+            return Ok(array.cast(ty));
         }
         for &axis in reduced.iter().filter(|_| matches!(op, Op::Min | Op::Max)) {
-            self.expect_that(
-                &array.shape[axis],
-                Op::Gt,
-                &Expr::index(0),
-                "an empty array has no minimum or maximum",
-            )?;
+            let reason = "an empty array has no minimum or maximum";
+            self.expect_that(&array.shape[axis], Op::Gt, 0, reason)?;
         }
         let kept: Vec<_> = (0..array.rank()).filter(|it| !reduced.contains(it)).collect();
         let pick = |all: &[Expr]| kept.iter().map(|&it| all[it].clone()).collect::<Vec<_>>();
@@ -43,20 +38,17 @@ impl Lowerer<'_> {
             Op::Max => "greatest",
             _ => "so_far",
         };
-        let result =
-            (!kept.is_empty()).then(|| self.allocate(name, array.ty(), &pick(&array.shape)));
+        let result = (!kept.is_empty()).then(|| self.allocate(name, ty, &pick(&array.shape)));
         let innermost = self.best_innermost(array, &kept);
         let with_innermost_last = |axes: &[usize]| {
-            let mut order = axes.to_vec();
-            order.sort_by_key(|&it| (Some(it) == innermost, it));
-            order
+            axes.iter().copied().sorted_by_key(|&it| (Some(it) == innermost, it)).collect_vec()
         };
 
-        if let Some(result) =
-            result.as_ref().filter(|_| innermost.is_some_and(|it| kept.contains(&it)))
+        if let Some(result) = &result
+            && innermost.is_some_and(|it| kept.contains(&it))
         {
             self.each(&result.shape, |at| Stmt::Store(place(result, at), start.clone()));
-            let order = with_innermost_last(&(0..array.rank()).collect::<Vec<_>>());
+            let order = with_innermost_last(&(0..array.rank()).collect_vec());
             self.loops(&array.shape, &order, &mut Vec::new(), &mut |this, at| {
                 let step = this.operate(op, vec![result.at(&pick(at)), array.at(at)], false);
                 this.emit(Stmt::Store(place(result, &pick(at)), step));
@@ -64,8 +56,8 @@ impl Lowerer<'_> {
             return Ok(result.clone());
         }
         // NumPy adds in pairs. One long sum needs more digits to be as accurate.
-        let is_sum = op == Op::Add && array.ty().class() >= Class::Real;
-        let wide = if is_sum { array.ty().promote(Type::F64) } else { array.ty() };
+        let is_sum = op == Op::Add && ty.class() >= Class::Real;
+        let wide = if is_sum { ty.promote(Type::F64) } else { ty };
         let total = self.nameless_var(name, wide);
         let order = with_innermost_last(reduced);
         self.loops(&array.shape, &kept, &mut Vec::new(), &mut |this, at| {
@@ -75,27 +67,20 @@ impl Lowerer<'_> {
                 this.emit(Stmt::Assign(total, step));
             });
             if let Some(result) = &result {
-                this.emit(Stmt::Store(place(result, &pick(at)), Expr::Var(total).cast(array.ty())));
+                this.emit(Stmt::Store(place(result, &pick(at)), Expr::Var(total).cast(ty)));
             }
         });
-        if array.ty() == Type::I64
-            && op == Op::Add
-            && matches!(&array.element, Expr::Op(Op::Cast, _, it) if it[0].ty() == Type::Bool)
-        {
+        let is_of_bools =
+            matches!(&array.element, Expr::Op(Op::Cast, _, it) if it[0].ty() == Type::Bool);
+        if ty == Type::I64 && op == Op::Add && is_of_bools {
             self.facts.bound(total, Some(&Expr::index(0)), Some(&Expr::product(&array.shape)));
         }
-        Ok(result
-            .unwrap_or_else(|| Array::scalar(Expr::Var(total).cast(array.ty()), Origin::Computed)))
+        Ok(result.unwrap_or_else(|| Array::scalar(Expr::Var(total).cast(ty), Origin::Computed)))
     }
 
     /// The axis along which the fewest arrays jump through memory.
     fn best_innermost(&self, array: &Array, kept: &[usize]) -> Option<usize> {
-        let mut offsets = Vec::new();
-        array.element.walk(&mut |it| {
-            if let Expr::Load(access) = it {
-                offsets.push(self.function.offset(access));
-            }
-        });
+        let offsets = array.element.loads().map(|it| self.function.offset(it)).collect_vec();
         let is_long = |axis: &usize| array.shape[*axis].as_int() != Some(1);
         let last_kept = kept.iter().copied().rfind(is_long);
         let jumps = |&axis: &usize| {
@@ -120,28 +105,18 @@ impl Lowerer<'_> {
         {
             return self.raise("the subscripts do not fit the operands");
         }
-        let mut lone: Vec<_> =
-            inputs.chars().filter(|&it| it != ',' && inputs.matches(it).count() == 1).collect();
-        lone.sort_unstable();
-        let output: Vec<_> = output.map_or(lone, |it| it.chars().collect());
-        let letters: IndexMap<_, _> = output
-            .iter()
-            .copied()
-            .chain(terms.iter().flat_map(|it| it.chars()))
-            .map(|it| (it, ()))
-            .collect();
+        let lone = inputs.chars().filter(|&it| it != ',' && inputs.matches(it).count() == 1);
+        let output = output.map_or(lone.sorted().collect_vec(), |it| it.chars().collect());
+        let mentioned = terms.iter().flat_map(|it| it.chars());
+        let letters = output.iter().copied().chain(mentioned).unique().collect_vec();
         let spread = terms.iter().zip(operands).map(|(term, operand)| {
             let mut shape = vec![Expr::index(1); letters.len()];
             let mut position = axes(operand.rank());
             for (own, letter) in term.chars().enumerate() {
-                let axis = letters.get_index_of(&letter).unwrap_or_default();
+                let axis = letters.iter().position(|it| *it == letter).unwrap_or_default();
                 if term.matches(letter).count() > 1 && shape[axis].as_int() != Some(1) {
-                    self.expect_that(
-                        &shape[axis],
-                        Op::Eq,
-                        &operand.shape[own],
-                        "a diagonal's axes differ",
-                    )?;
+                    let reason = "a diagonal's axes differ";
+                    self.expect_that(&shape[axis], Op::Eq, &operand.shape[own], reason)?;
                 }
                 (shape[axis], position[own]) = (operand.shape[own].clone(), Expr::Axis(axis));
             }
@@ -153,10 +128,8 @@ impl Lowerer<'_> {
         {
             return Ok(only.clone());
         }
-        let (shape, ty) = (
-            self.broadcast_shape(&spread.iter().collect::<Vec<_>>())?,
-            super::arithmetic::common_type(&spread),
-        );
+        let shape = self.broadcast_shape(&spread)?;
+        let ty = super::arithmetic::common_type(&spread);
         spread = spread.iter().map(|it| self.stretch(&it.cast(ty), &shape)).collect();
         let factors = spread.into_iter().map(|it| it.element);
         let product = factors.reduce(|one, other| self.operate(Op::Mul, vec![one, other], false));

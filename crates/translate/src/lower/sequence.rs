@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use itertools::Itertools;
 use ruff_python_ast::Operator;
 
 use super::value::{Array, List, Origin, Value};
@@ -23,11 +24,14 @@ pub(super) fn is_known(value: &Value) -> bool {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn list(&mut self, mut items: Vec<Value<'a>>) -> Value<'a> {
-        if !self.is_library() {
-            items = items.into_iter().map(|it| self.settle(it)).collect();
-        }
+    pub(super) fn list(&mut self, items: Vec<Value<'a>>) -> Value<'a> {
+        let items = items.into_iter().map(|it| self.keep(it)).collect();
         Value::List(Rc::new(List { items: RefCell::new(items), epoch: self.epoch }))
+    }
+
+    /// A list or a tuple, whichever `model` is.
+    fn sequence_like(&mut self, model: &Value<'a>, items: Vec<Value<'a>>) -> Value<'a> {
+        if matches!(model, Value::List(_)) { self.list(items) } else { items.into_iter().collect() }
     }
 
     /// A number, or an array that has one element.
@@ -39,12 +43,7 @@ impl<'a> Lowerer<'a> {
             return Ok(array.clone());
         }
         let size = Expr::product(&array.shape);
-        self.expect_that(
-            &size,
-            Op::Eq,
-            &Expr::index(1),
-            "an array of several elements is used as a number",
-        )?;
+        self.expect_that(&size, Op::Eq, 1, "an array of several elements is used as a number")?;
         Ok(array.rearranged(Vec::new(), &vec![Expr::index(0); array.rank()]))
     }
 
@@ -65,21 +64,21 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn known(&mut self, value: &Expr, what: &str) -> Result<i128> {
         self.facts.constant(value).map(Ok).unwrap_or_else(|| {
-            let mut sources = Vec::new();
-            value.walk(&mut |it| {
-                if it.ty().class() <= Class::Integer {
-                    sources.extend(self.facts.sources(it));
-                }
-            });
+            let integers = value.nodes().filter(|it| it.ty().class() <= Class::Integer);
+            let sources = integers.flat_map(|it| self.facts.sources(it)).collect();
             self.fail(Cause::Unknown(sources), format!("{what} has to be known in advance"))
         })
     }
 
+    pub(super) fn known_integer(&mut self, value: &Value<'a>, what: &str) -> Result<i128> {
+        let value = self.integer(value)?;
+        self.known(&value, what)
+    }
+
     /// A constant place among `count`, which may count from the end.
     pub(super) fn position(&mut self, key: &Value<'a>, count: usize) -> Result<usize> {
-        let key = self.integer(key)?;
-        let (at, count) =
-            (self.known(&key, "an axis, or an index into a tuple or list,")?, count as i128);
+        let at = self.known_integer(key, "an axis, or an index into a tuple or list,")?;
+        let count = count as i128;
         if !(-count..count).contains(&at) {
             return self.raise(&format!("the axis or index {at} is out of range"));
         }
@@ -91,7 +90,7 @@ impl<'a> Lowerer<'a> {
         let rounded = self.facts.reduce(span + step.clone() - 1);
         let count = self.facts.apply(Op::FloorDiv, rounded, step.clone());
         let count = self.facts.reduce(count);
-        self.facts.apply(Op::Max, Expr::index(0), count)
+        self.facts.apply(Op::Max, 0, count)
     }
 
     pub(super) fn length(&mut self, value: &Value<'a>) -> Result<Expr> {
@@ -99,25 +98,21 @@ impl<'a> Lowerer<'a> {
             Value::Array(array) if array.rank() > 0 => array.shape[0].clone(),
             Value::Range(bounds) => {
                 let [start, stop, step] = <[Expr; 3]>::clone(bounds);
-                let up = |this: &mut Self| this.steps_within(stop.clone() - start.clone(), &step);
-                let down = |this: &mut Self| {
-                    this.steps_within(start.clone() - stop.clone(), &step.clone().under(Op::Neg))
-                };
+                let up = |this: &mut Self| this.steps_within(stop.clone() - &start, &step);
+                let back = step.clone().under(Op::Neg);
+                let down = |this: &mut Self| this.steps_within(start.clone() - &stop, &back);
+                let ascends = step.clone().with(Op::Gt, 0);
                 match self.is_positive(&step) {
                     Some(true) => up(self),
                     Some(false) => down(self),
-                    None => Expr::new(
-                        Op::Select,
-                        vec![step.clone().with(Op::Gt, Expr::index(0)), up(self), down(self)],
-                    ),
+                    None => Expr::new(Op::Select, vec![ascends, up(self), down(self)]),
                 }
             }
             Value::Generator(it) => self.length(&it.source)?,
             Value::Zip(parts) if !parts.is_empty() => {
-                let lengths = parts.iter().map(|it| self.length(it)).collect::<Result<Vec<_>>>()?;
-                let least =
-                    lengths.into_iter().reduce(|one, other| self.facts.apply(Op::Min, one, other));
-                least.unwrap_or(Expr::index(0))
+                let lengths: Vec<_> = parts.iter().map(|it| self.length(it)).try_collect()?;
+                let least = |one, other| self.facts.apply(Op::Min, one, other);
+                lengths.into_iter().reduce(least).unwrap_or(Expr::index(0))
             }
             _ if let Some(items) = value.members() => Expr::index(items.len() as i128),
             _ => return self.unsupported(format!("the items of {}", value.describe())),
@@ -160,10 +155,9 @@ impl<'a> Lowerer<'a> {
 
     fn check_count(&self, count: i128) -> Result<()> {
         if count > MOST_ITEMS {
-            self.unsupported(format!("a tuple or list of {count} items"))
-        } else {
-            Ok(())
+            return self.unsupported(format!("a tuple or list of {count} items"));
         }
+        Ok(())
     }
 
     pub(super) fn subscript(&mut self, base: &Value<'a>, key: &Value<'a>) -> Result<Value<'a>> {
@@ -190,16 +184,9 @@ impl<'a> Lowerer<'a> {
                     self.slice_span(slice, &Expr::index(items.len() as i128))?;
                 let range =
                     Value::Range([first.clone(), first + count * step.clone(), step].into());
-                let picked = self
-                    .items(&range)?
-                    .iter()
-                    .map(|it| self.member(&items, it))
-                    .collect::<Result<Vec<_>>>()?;
-                Ok(if matches!(base, Value::List(_)) {
-                    self.list(picked)
-                } else {
-                    picked.into_iter().collect()
-                })
+                let keys = self.items(&range)?;
+                let picked = keys.iter().map(|it| self.member(&items, it)).try_collect()?;
+                Ok(self.sequence_like(base, picked))
             }
             (Value::Tuple(_) | Value::List(_) | Value::Range(_), _) => {
                 let items = self.items(base)?;
@@ -248,8 +235,7 @@ impl<'a> Lowerer<'a> {
                 return self.sequence_operator(op, right, left);
             }
             (Operator::Mult, Some(items), None) if is_count(right) => {
-                let count = self.integer(right)?;
-                let count = self.known(&count, "the length of a tuple or list")?.max(0);
+                let count = self.known_integer(right, "the length of a tuple or list")?.max(0);
                 self.check_count(count * items.len() as i128)?;
                 let items: Vec<_> = items.into_iter().map(|it| self.settle(it)).collect();
                 items.iter().cycle().take(items.len() * count as usize).cloned().collect()
@@ -257,11 +243,7 @@ impl<'a> Lowerer<'a> {
             _ => return Ok(None),
         };
         self.check_count(items.len() as i128)?;
-        Ok(Some(if matches!(left, Value::List(_)) {
-            self.list(items)
-        } else {
-            items.into_iter().collect()
-        }))
+        Ok(Some(self.sequence_like(left, items)))
     }
 
     pub(super) fn list_method(

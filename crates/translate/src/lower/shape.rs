@@ -12,16 +12,18 @@ impl<'a> Lowerer<'a> {
         self.array_for(value, None)
     }
 
+    pub(super) fn arrays(&mut self, values: &[Value<'a>]) -> Result<Vec<Array>> {
+        values.iter().map(|it| self.array(it)).collect()
+    }
+
     /// The items of a tuple or list go straight to the `wanted` type, and not through a common one.
     pub(super) fn array_for(&mut self, value: &Value<'a>, wanted: Option<Type>) -> Result<Array> {
         let items = match value {
             Value::Array(array) => return Ok(Array::clone(array)),
             Value::Range(_) => {
                 let (length, item) = (self.length(value)?, self.item(value, Expr::Axis(0))?);
-                return Ok(Array::computed(
-                    vec![self.steady("count", length)],
-                    self.integer(&item)?,
-                ));
+                let shape = vec![self.steady("count", length)];
+                return Ok(Array::computed(shape, self.integer(&item)?));
             }
             _ if let Some(items) = value.members() => items,
             Value::Path(_) => return self.unsupported(value.describe()),
@@ -60,13 +62,11 @@ impl<'a> Lowerer<'a> {
                 shape.extend(own.clone());
             }
             let rest = shape.get(path.len()..).unwrap_or_default().to_vec();
-            self.expect(
-                Expr::bool(own.len() == rest.len() || leaf.is_none() && !rest.is_empty()),
-                RAGGED,
-            )?;
-            own.iter()
-                .zip(&rest)
-                .try_for_each(|it| self.expect_that(it.0, Op::Eq, it.1, RAGGED))?;
+            let has_rank = own.len() == rest.len() || leaf.is_none() && !rest.is_empty();
+            self.expect(Expr::bool(has_rank), RAGGED)?;
+            for (own, wanted) in own.iter().zip(&rest) {
+                self.expect_that(own, Op::Eq, wanted, RAGGED)?;
+            }
             match leaf {
                 Some(leaf) => leaves.push((path.clone(), leaf)),
                 None => self.leaves(&members.unwrap_or_default(), shape, path, leaves)?,
@@ -81,17 +81,12 @@ impl<'a> Lowerer<'a> {
         if let Some(free) = shape.iter().position(|it| it.as_int() == Some(-1)) {
             shape[free] = Expr::index(1);
             let rest = Expr::product(&shape);
-            self.expect_that(
-                &rest,
-                Op::Gt,
-                &Expr::index(0),
-                "the size of the free axis is unknown",
-            )?;
+            self.expect_that(&rest, Op::Gt, 0, "the size of the free axis is unknown")?;
             let extent = self.facts.apply(Op::FloorDiv, size.clone(), rest);
             shape[free] = self.steady("size", extent);
         }
         for extent in &shape {
-            let is_natural = self.facts.apply(Op::Ge, extent.clone(), Expr::index(0));
+            let is_natural = self.facts.apply(Op::Ge, extent.clone(), 0);
             self.require(is_natural, "a new shape has a negative size other than a literal -1")?;
         }
         self.expect_that(&Expr::product(&shape), Op::Eq, &size, "a new shape has another size")?;
@@ -112,11 +107,8 @@ impl<'a> Lowerer<'a> {
         };
         let offset = self.function.offset(&first) + row_major(&axes(shape.len()), &shape);
         let element = Expr::Load(Access { buffer: first.buffer, indices: vec![neat(offset)] });
-        Ok(Array {
-            origin: if shape.is_empty() { Origin::Computed } else { Origin::View },
-            shape,
-            element,
-        })
+        let origin = if shape.is_empty() { Origin::Computed } else { Origin::View };
+        Ok(Array { shape, element, origin })
     }
 
     /// Where it is not certain that NumPy has the elements in a row, it may or may not copy them.

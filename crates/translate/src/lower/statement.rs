@@ -18,6 +18,7 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn statement(&mut self, stmt: &'a Stmt) -> Result<Flow> {
         self.move_to(stmt);
+        let exits = self.frames[self.frame].exits;
         match stmt {
             Stmt::Assign(it) => self.assignment(&it.targets, &it.value)?,
             Stmt::AnnAssign(it) if let Some(value) = &it.value => {
@@ -25,13 +26,11 @@ impl<'a> Lowerer<'a> {
             }
             Stmt::AugAssign(it) => self.augmented(it)?,
             Stmt::Expr(it) => drop(self.eval(&it.value)?),
-            Stmt::If(it) => return self.if_statement(stmt, it),
+            Stmt::If(it) => return self.clauses(stmt, &it.test, &it.body, &it.elif_else_clauses),
             Stmt::For(it) if it.orelse.is_empty() => return self.for_loop(stmt, it),
             Stmt::While(it) if it.orelse.is_empty() => return self.while_loop(stmt, it),
-            Stmt::Break(_) => return self.jump(self.frames[self.frame].on_break, ir::Stmt::Break),
-            Stmt::Continue(_) => {
-                return self.jump(self.frames[self.frame].on_continue, ir::Stmt::Continue);
-            }
+            Stmt::Break(_) => return self.jump(exits.on_break, ir::Stmt::Break),
+            Stmt::Continue(_) => return self.jump(exits.on_continue, ir::Stmt::Continue),
             Stmt::Return(it) if let Some(join) = self.frames[self.frame].on_return => {
                 let value = it.value.as_ref().map_or(Ok(Value::None), |it| self.eval(it))?;
                 self.arrive(join, Some(value));
@@ -40,10 +39,8 @@ impl<'a> Lowerer<'a> {
             Stmt::Raise(it) => return self.raise_statement(it),
             Stmt::Assert(it) => {
                 let test = self.condition(&it.test)?;
-                self.expect(
-                    test,
-                    it.msg.as_deref().and_then(text).unwrap_or("an assertion fails"),
-                )?;
+                let message = it.msg.as_deref().and_then(text);
+                self.expect(test, message.unwrap_or("an assertion fails"))?;
             }
             Stmt::FunctionDef(it) => self.define(it)?,
             Stmt::Import(it) => {
@@ -98,12 +95,10 @@ impl<'a> Lowerer<'a> {
 
     fn define(&mut self, it: &'a ast::StmtFunctionDef) -> Result<()> {
         let name = it.name.as_str();
-        let function = match it.decorator_list.iter().all(|it| self.only_compiles(&it.expression)) {
-            true if !it.is_async => {
-                self.closure(name, Some(&it.parameters), Body::Statements(&it.body))?
-            }
-            _ => return self.unsupported(format!("the decorator or `async` of `{name}`")),
-        };
+        if !it.decorator_list.iter().all(|it| self.only_compiles(&it.expression)) || it.is_async {
+            return self.unsupported(format!("the decorator or `async` of `{name}`"));
+        }
+        let function = self.closure(name, Some(&it.parameters), Body::Statements(&it.body))?;
         self.rebind(name, Some(function));
         Ok(())
     }

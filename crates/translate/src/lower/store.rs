@@ -1,7 +1,7 @@
 //! Assigns to elements. NumPy reads the whole right side first, so where a loop might read what it
 //! has already written, the values go through a copy.
 
-use super::value::{Array, Origin, Value, axes, has_axis};
+use super::value::{Array, Origin, Value, has_axis};
 use super::{Lowerer, Result};
 use crate::ir::{Access, Draft, Expr, Op, Stmt, Type};
 
@@ -12,10 +12,10 @@ impl<'a> Lowerer<'a> {
                 self.unsupported("changing an array of the module, which outlives the call,")
             }
             Some((array, _)) => Ok(array.clone()),
-            None => self.unsupported(format!(
-                "assignment into {}, which is no array in memory,",
-                value.describe()
-            )),
+            None => {
+                let what = value.describe();
+                self.unsupported(format!("assignment into {what}, which is no array in memory,"))
+            }
         }
     }
 
@@ -29,7 +29,7 @@ impl<'a> Lowerer<'a> {
         self.written.insert(access.buffer);
         if target.rank() > 0 {
             self.pin_single_reads(&mut value.element, access);
-            if self.overlaps(target, &value) {
+            if self.overlaps(target, access, &value) {
                 value = self.copied(&value);
             }
         }
@@ -66,38 +66,28 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn overlaps(&mut self, target: &Array, value: &Array) -> bool {
-        let mut reads = Vec::new();
-        value.element.walk(&mut |it| match (it, &target.element) {
-            (Expr::Load(read), Expr::Load(written)) if read.buffer == written.buffer => {
-                reads.push(it)
-            }
-            _ => {}
-        });
-        reads.retain(|it| **it != target.element || target.origin != Origin::View);
-        reads.into_iter().any(|read| !self.are_apart(&target.shape, &target.element, read))
+    fn overlaps(&mut self, target: &Array, written: &Access, value: &Array) -> bool {
+        let mut reads = value.element.loads().filter(|it| it.buffer == written.buffer);
+        reads.any(|read| {
+            let is_in_place = read == written && target.origin == Origin::View;
+            !is_in_place && !self.are_apart(&target.shape, written, read)
+        })
     }
 
     /// Whether, along some axis, all of one's elements lie before all of the other's.
-    fn are_apart(&mut self, shape: &[Expr], one: &Expr, other: &Expr) -> bool {
-        let [one, other] = [one, other].map(|element| {
-            let mut position = axes(shape.len());
-            for (index, extent) in position.iter_mut().zip(shape) {
+    fn are_apart(&mut self, shape: &[Expr], one: &Access, other: &Access) -> bool {
+        let [one, other] = [one, other].map(|access| {
+            let mut position = Vec::new();
+            for extent in shape {
                 let any = self.function.new_var("any", Type::I64);
-                self.facts.bound(
-                    any,
-                    Some(&Expr::index(0)),
-                    Some(&(extent.unclamped().clone() - 1)),
-                );
-                *index = Expr::Var(any);
+                let last = extent.unclamped().clone() - 1;
+                self.facts.bound(any, Some(&Expr::index(0)), Some(&last));
+                position.push(Expr::Var(any));
             }
-            Array::computed(shape.to_vec(), element.clone()).at(&position)
+            Array::computed(shape.to_vec(), Expr::Load(access.clone())).at(&position)
         });
         let (one, other) = (one.operands(), other.operands());
-        one.len() == other.len()
-            && one
-                .iter()
-                .zip(other)
-                .any(|it| self.facts.below(it.0, it.1) || self.facts.below(it.1, it.0))
+        let is_apart = |(one, other)| self.facts.below(one, other) || self.facts.below(other, one);
+        one.len() == other.len() && one.iter().zip(other).any(is_apart)
     }
 }

@@ -25,7 +25,12 @@ pub(super) enum Rule {
     Rounding,
 }
 
-const UNARY: &[(&str, Op, Rule)] = &[
+type Row = (&'static str, Op, Rule);
+
+/// Each name in the row is also that of its function in `math.h`.
+const SAME_IN_C: Op = Op::Math("");
+
+const UNARY: &[Row] = &[
     ("negative", Op::Neg, Rule::NoBool),
     ("positive", Op::Cast, Rule::NoBool),
     ("abs absolute", Op::Abs, Rule::Any),
@@ -35,25 +40,10 @@ const UNARY: &[(&str, Op, Rule)] = &[
     ("invert bitwise_not bitwise_invert", Op::Not, Rule::Bitwise),
     ("logical_not", Op::Not, Rule::Logical),
     ("isnan", Op::IsNan, Rule::Any),
-    ("floor", Op::Math("floor"), Rule::Rounding),
-    ("ceil", Op::Math("ceil"), Rule::Rounding),
+    ("floor ceil", SAME_IN_C, Rule::Rounding),
     ("trunc fix", Op::Math("trunc"), Rule::Rounding),
-    ("rint", Op::Math("rint"), Rule::Real),
-    ("sqrt", Op::Math("sqrt"), Rule::RealOrComplex),
-    ("cbrt", Op::Math("cbrt"), Rule::Real),
-    ("exp", Op::Math("exp"), Rule::RealOrComplex),
-    ("exp2", Op::Math("exp2"), Rule::Real),
-    ("expm1", Op::Math("expm1"), Rule::Real),
-    ("log", Op::Math("log"), Rule::RealOrComplex),
-    ("log2", Op::Math("log2"), Rule::Real),
-    ("log10", Op::Math("log10"), Rule::Real),
-    ("log1p", Op::Math("log1p"), Rule::Real),
-    ("sin", Op::Math("sin"), Rule::RealOrComplex),
-    ("cos", Op::Math("cos"), Rule::RealOrComplex),
-    ("tan", Op::Math("tan"), Rule::RealOrComplex),
-    ("sinh", Op::Math("sinh"), Rule::RealOrComplex),
-    ("cosh", Op::Math("cosh"), Rule::RealOrComplex),
-    ("tanh", Op::Math("tanh"), Rule::RealOrComplex),
+    ("rint cbrt exp2 expm1 log2 log10 log1p", SAME_IN_C, Rule::Real),
+    ("sqrt exp log sin cos tan sinh cosh tanh", SAME_IN_C, Rule::RealOrComplex),
     ("arcsin asin", Op::Math("asin"), Rule::Real),
     ("arccos acos", Op::Math("acos"), Rule::Real),
     ("arctan atan", Op::Math("atan"), Rule::Real),
@@ -61,13 +51,12 @@ const UNARY: &[(&str, Op, Rule)] = &[
     ("arccosh acosh", Op::Math("acosh"), Rule::Real),
     ("arctanh atanh", Op::Math("atanh"), Rule::Real),
     // Of `math` and `scipy.special`.
-    ("erf", Op::Math("erf"), Rule::Real),
-    ("erfc", Op::Math("erfc"), Rule::Real),
+    ("erf erfc", SAME_IN_C, Rule::Real),
     ("gamma", Op::Math("tgamma"), Rule::Real),
     ("lgamma gammaln", Op::Math("lgamma"), Rule::Real),
 ];
 
-const BINARY: &[(&str, Op, Rule)] = &[
+const BINARY: &[Row] = &[
     ("add", Op::Add, Rule::Any),
     ("subtract", Op::Sub, Rule::NoBool),
     ("multiply", Op::Mul, Rule::Any),
@@ -77,12 +66,8 @@ const BINARY: &[(&str, Op, Rule)] = &[
     ("power pow", Op::Pow, Rule::Numeric),
     ("minimum", Op::Min, Rule::Ordered),
     ("maximum", Op::Max, Rule::Ordered),
-    ("fmin", Op::Math("fmin"), Rule::Real),
-    ("fmax", Op::Math("fmax"), Rule::Real),
-    ("fmod", Op::Math("fmod"), Rule::Real),
+    ("fmin fmax fmod hypot copysign", SAME_IN_C, Rule::Real),
     ("arctan2 atan2", Op::Math("atan2"), Rule::Real),
-    ("hypot", Op::Math("hypot"), Rule::Real),
-    ("copysign", Op::Math("copysign"), Rule::Real),
     ("bitwise_and", Op::BitAnd, Rule::Bitwise),
     ("bitwise_or", Op::BitOr, Rule::Bitwise),
     ("bitwise_xor", Op::BitXor, Rule::Bitwise),
@@ -99,8 +84,15 @@ const BINARY: &[(&str, Op, Rule)] = &[
     ("not_equal", Op::Ne, Rule::Comparison),
 ];
 
-fn find(table: &[(&str, Op, Rule)], name: &str) -> Option<(Op, Rule)> {
-    table.iter().find(|it| it.0.split(' ').any(|it| it == name)).map(|it| (it.1, it.2))
+/// One row for each name.
+fn rows(table: &[Row]) -> impl Iterator<Item = Row> {
+    table.iter().flat_map(|&(names, op, rule)| {
+        names.split(' ').map(move |it| (it, if op == SAME_IN_C { Op::Math(it) } else { op }, rule))
+    })
+}
+
+fn find(table: &[Row], name: &str) -> Option<(Op, Rule)> {
+    rows(table).find(|it| it.0 == name).map(|it| (it.1, it.2))
 }
 
 pub(super) fn named(name: &str) -> Option<(Op, Rule)> {
@@ -108,8 +100,7 @@ pub(super) fn named(name: &str) -> Option<(Op, Rule)> {
 }
 
 pub(super) fn name_of(op: Op, rule: Rule) -> &'static str {
-    let row = UNARY.iter().chain(BINARY).find(|it| (it.1, it.2) == (op, rule));
-    row.and_then(|it| it.0.split(' ').next()).unwrap_or_default()
+    rows(UNARY).chain(rows(BINARY)).find(|it| (it.1, it.2) == (op, rule)).map_or("", |it| it.0)
 }
 
 impl Rule {
@@ -152,29 +143,25 @@ impl<'a> Lowerer<'a> {
         path: &str,
         mut arguments: Arguments<'a>,
     ) -> Result<Value<'a>> {
+        let shown = spelled(path);
         let (owner, name) = path.rsplit_once('.').unwrap_or_default();
         if let Some(ufunc) = owner.strip_prefix("numpy.").filter(|it| find(BINARY, it).is_some()) {
-            arguments
-                .positional
-                .splice(0..0, [Value::Path(owner.into()), Value::Text(ufunc.into())]);
-            return self.call_known(&format!("ufunc_{name}"), &spelled(path), arguments);
+            let receiver = [Value::Path(owner.into()), Value::Text(ufunc.into())];
+            arguments.positional.splice(0..0, receiver);
+            return self.call_known(&format!("ufunc_{name}"), &shown, arguments);
         }
         let is_python = ["math", "cmath"].contains(&owner);
         let is_known =
             is_python && name != "remainder" || ["numpy", "scipy.special"].contains(&owner);
-        let found =
-            [(UNARY, 1), (BINARY, 2)].into_iter().find_map(|it| Some((find(it.0, name)?, it.1)));
-        let Some(((op, rule), arity)) = found.filter(|_| is_known) else {
-            return self.unsupported(format!("`{}`", spelled(path)));
+        let arity = if find(UNARY, name).is_some() { 1 } else { 2 };
+        let Some((op, rule)) = named(name).filter(|_| is_known) else {
+            return self.unsupported(format!("`{shown}`"));
         };
+        let count = arguments.positional.len();
         if let Some((keyword, _)) = arguments.named.first() {
-            return self.unsupported(format!("the argument `{keyword}` of `{}`", spelled(path)));
-        } else if arguments.positional.len() != arity {
-            return self.unsupported(format!(
-                "`{}` with {} arguments",
-                spelled(path),
-                arguments.positional.len()
-            ));
+            return self.unsupported(format!("the argument `{keyword}` of `{shown}`"));
+        } else if count != arity {
+            return self.unsupported(format!("`{shown}` with {count} arguments"));
         }
         let operand = |it| match owner {
             "math" if rule == Rule::Rounding => self.scalar(it),

@@ -3,11 +3,10 @@
 use ruff_python_ast as ast;
 
 use super::branch::{Outcome, Path};
-use super::loops::Header;
 use super::value::Value;
 use super::{Flow, Lowerer, Result};
 use crate::facts::neat;
-use crate::ir::{Expr, Op};
+use crate::ir::{Expr, Op, Stmt};
 
 impl<'a> Lowerer<'a> {
     pub(super) fn unrolled(
@@ -70,7 +69,7 @@ impl<'a> Lowerer<'a> {
         length: &Expr,
     ) -> Result<Flow> {
         let [pairs, spare] =
-            [Op::FloorDiv, Op::Mod].map(|op| self.facts.apply(op, length.clone(), Expr::index(2)));
+            [Op::FloorDiv, Op::Mod].map(|op| self.facts.apply(op, length.clone(), 2));
         let outcome = self.region(self.carried(stmt), "", |this, on_break| {
             this.repeat(stmt, &mut |this| {
                 let header =
@@ -80,11 +79,11 @@ impl<'a> Lowerer<'a> {
                     Flow::Next => this.once(stmt, it, source, first + 1, on_break)?,
                     Flow::Left => Flow::Left,
                 };
-                Ok((flow, Header::For(header)))
+                Ok((flow, Stmt::For(header)))
             })?;
             let last: Path =
                 &mut |this| Ok((this.once(stmt, it, source, length.clone() - 1, on_break)?, None));
-            let is_odd = spare.with(Op::Eq, Expr::index(1));
+            let is_odd = spare.with(Op::Eq, 1);
             this.branch(is_odd, this.carried(stmt), [last, &mut |_| Ok((Flow::Next, None))])
         });
         outcome.map(|it| it.0)

@@ -148,7 +148,7 @@ pub(super) fn has_axis(expr: &Expr) -> bool {
 }
 
 pub(super) fn reads(expr: &Expr, buffer: Buffer) -> bool {
-    expr.contains(&|it| matches!(it, Expr::Load(access) if access.buffer == buffer))
+    expr.loads().any(|it| it.buffer == buffer)
 }
 
 fn substitute(expr: &Expr, position: &[Expr]) -> Expr {

@@ -1,25 +1,14 @@
 //! Finds the form of a value, and one form that covers several.
 
 use super::Lowerer;
-use super::form::{Form, Horizon, Join, is_old, is_older};
+use super::form::{Form, Horizon, Join, Number, is_old, is_older};
 use super::value::{Array, Origin, Value};
 use crate::ir::{Class, Expr, Type};
 
-fn widen_numbers<'a>(one: &Form<'a>, other: &Form<'a>) -> Form<'a> {
-    let (
-        &Form::Scalar { ty, origin, least },
-        &Form::Scalar { ty: its_type, origin: its_origin, least: also },
-    ) = (one, other)
-    else {
-        return Form::Conflict;
-    };
-    let ((ty, origin), least) =
-        (common_scalar((ty, origin), (its_type, its_origin)), least.min(also));
-    if ty == Type::U64 && least != Some(0) {
-        Form::Conflict
-    } else {
-        Form::Scalar { ty, origin, least }
-    }
+fn widen_numbers(one: Number, other: Number) -> Option<Number> {
+    let (ty, origin) = common_scalar((one.ty, one.origin), (other.ty, other.origin));
+    let least = one.least.min(other.least);
+    if ty == Type::U64 && least != Some(0) { None } else { Some(Number { ty, origin, least }) }
 }
 
 /// One type for a number that has either.
@@ -53,39 +42,35 @@ fn common_scalar(one: (Type, Origin), other: (Type, Origin)) -> (Type, Origin) {
 
 impl<'a> Lowerer<'a> {
     pub(super) fn form(&mut self, value: Option<&Value<'a>>, horizon: Horizon) -> Form<'a> {
+        let is_shared = value.is_some_and(|it| is_older(it, horizon));
         match value {
             None => Form::Unbound,
-            Some(Value::Array(it)) if it.rank() == 0 => self.number_form(it),
-            Some(value @ Value::Array(it))
-                if it.origin == Origin::View && is_older(value, horizon) =>
-            {
+            Some(Value::Array(it)) if it.rank() == 0 => Form::Scalar(self.number_form(it)),
+            Some(Value::Array(it)) if it.origin == Origin::View && is_shared => {
                 Form::View(it.clone())
             }
             Some(Value::Array(it)) => Form::of_array(it),
             Some(Value::Tuple(items)) => {
                 Form::Tuple(items.iter().map(|it| self.form(Some(it), horizon)).collect())
             }
-            Some(other) if is_older(other, horizon) => Form::Known(other.clone()),
+            Some(other) if is_shared => Form::Known(other.clone()),
             Some(_) => Form::Conflict,
         }
     }
 
-    fn number_form(&mut self, number: &Array) -> Form<'a> {
+    fn number_form(&mut self, number: &Array) -> Number {
         let is_whole = number.ty().class() <= Class::Integer;
         let least =
             [0, -1].into_iter().find(|&it| is_whole && self.facts.at_least(&number.element, it));
         let is_huge = number.element.as_int() > Some(u64::MAX.into());
-        Form::Scalar {
-            ty: if is_huge { Type::F64 } else { number.ty() },
-            origin: number.origin,
-            least,
-        }
+        let ty = if is_huge { Type::F64 } else { number.ty() };
+        Number { ty, origin: number.origin, least }
     }
 
     /// The two in a type that holds either, and the origin of a value that is one of them.
     pub(super) fn either(&mut self, numbers: [&Array; 2]) -> Option<([Expr; 2], Origin)> {
         let [one, other] = numbers.map(|it| self.number_form(it));
-        let Form::Scalar { ty, origin, .. } = widen_numbers(&one, &other) else { return None };
+        let Number { ty, origin, .. } = widen_numbers(one, other)?;
         Some((numbers.map(|it| it.element.clone().cast(ty)), origin))
     }
 
@@ -97,7 +82,9 @@ impl<'a> Lowerer<'a> {
             (Form::View(view), Form::View(other)) if view == other => one.clone(),
             (Form::View(view), _) => self.widen(join, &Form::of_array(view), other),
             (_, Form::View(view)) => self.widen(join, one, &Form::of_array(view)),
-            (Form::Scalar { .. }, _) => widen_numbers(one, other),
+            (Form::Scalar(one), Form::Scalar(other)) => {
+                widen_numbers(*one, *other).map_or(Form::Conflict, Form::Scalar)
+            }
             (Form::Array(ty, one), Form::Array(its_type, other)) if one.len() == other.len() => {
                 // Widening from or to anything narrower would change how later steps round or wrap.
                 let is_exact = |it: &Type| matches!(it, Type::I64 | Type::F64 | Type::C128);

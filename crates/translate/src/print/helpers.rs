@@ -3,27 +3,28 @@
 use crate::ir::{Class, Type};
 
 /// In `text`, `@` stands for the name, and each language has its own `$` placeholders.
+#[derive(Clone, Copy)]
 pub(super) struct Helper {
-    pub(super) name: &'static str,
+    name: &'static str,
     /// The type that most calls have, which goes without a suffix.
-    pub(super) usual: Type,
+    usual: Type,
     pub(super) text: &'static str,
 }
 
+pub(super) const fn integer(name: &'static str, text: &'static str) -> Helper {
+    Helper { name, usual: Type::I64, text }
+}
+
+pub(super) const fn real(name: &'static str, text: &'static str) -> Helper {
+    Helper { name, usual: Type::F64, text }
+}
+
+pub(super) const fn complex(name: &'static str, text: &'static str) -> Helper {
+    Helper { name, usual: Type::C128, text }
+}
+
 impl Helper {
-    pub(super) const fn integer(name: &'static str, text: &'static str) -> Self {
-        Self { name, usual: Type::I64, text }
-    }
-
-    pub(super) const fn real(name: &'static str, text: &'static str) -> Self {
-        Self { name, usual: Type::F64, text }
-    }
-
-    pub(super) const fn complex(name: &'static str, text: &'static str) -> Self {
-        Self { name, usual: Type::C128, text }
-    }
-
-    pub(super) fn name_for(&self, ty: Type) -> String {
+    pub(super) fn name_for(self, ty: Type) -> String {
         let letter = match ty.class() {
             _ if ty == self.usual => return self.name.to_owned(),
             Class::Bool => 'b',

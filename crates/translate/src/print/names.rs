@@ -79,9 +79,7 @@ impl<'a> Names<'a> {
     }
 
     pub(super) fn note_call(&mut self, name: &str) {
-        if !self.called.contains(name) {
-            self.called.insert(name.to_owned());
-        }
+        self.called.insert(name.to_owned());
     }
 
     /// A mark for `leave`.

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::ir::Type;
+use itertools::Itertools;
+
+use crate::ir::{Op, Type};
 
 /// How tightly an operator binds, loosest first. Both languages agree on those that they share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,6 +21,31 @@ pub(super) enum Binding {
     /// C's prefixes and Fortran's `**`.
     Unary,
     Atom,
+}
+
+/// An infix operator as C has it. Fortran spells a few otherwise.
+pub(super) fn symbol(op: Op) -> (&'static str, Binding) {
+    match op {
+        Op::Add => ("+", Binding::Sum),
+        Op::Sub => ("-", Binding::Sum),
+        Op::Mul | Op::Square => ("*", Binding::Product),
+        Op::Div | Op::Quotient | Op::FloorDiv => ("/", Binding::Product),
+        Op::Remainder | Op::Mod => ("%", Binding::Product),
+        Op::BitAnd => ("&", Binding::Bitwise),
+        Op::BitOr => ("|", Binding::Bitwise),
+        Op::BitXor => ("^", Binding::Bitwise),
+        Op::ShiftLeft => ("<<", Binding::Bitwise),
+        Op::ShiftRight => (">>", Binding::Bitwise),
+        Op::Lt => ("<", Binding::Comparison),
+        Op::Le => ("<=", Binding::Comparison),
+        Op::Gt => (">", Binding::Comparison),
+        Op::Ge => (">=", Binding::Comparison),
+        Op::Eq => ("==", Binding::Comparison),
+        Op::Ne => ("!=", Binding::Comparison),
+        Op::And => ("&&", Binding::And),
+        Op::Or => ("||", Binding::Or),
+        _ => unreachable!("{op:?} is no infix operator"),
+    }
 }
 
 pub(super) struct Phrase {
@@ -42,8 +69,7 @@ impl Phrase {
     }
 
     pub(super) fn call(name: &str, arguments: &[Self]) -> Self {
-        let arguments: Vec<_> = arguments.iter().map(|it| it.text.as_str()).collect();
-        Self::atom(format!("{name}({})", arguments.join(", ")))
+        Self::atom(format!("{name}({})", arguments.iter().join(", ")))
     }
 
     /// Groups from the left, so that the order of operations is kept.
@@ -61,11 +87,12 @@ impl Phrase {
         if self.binding > binding { self } else { self.enclosed() }
     }
 
-    pub(super) fn binding(&self) -> Binding {
-        self.binding
+    /// For parentheses that are not needed, but help a reader.
+    pub(super) fn enclosed_if(self, binding: Binding) -> Self {
+        if self.binding == binding { self.enclosed() } else { self }
     }
 
-    pub(super) fn enclosed(self) -> Self {
+    fn enclosed(self) -> Self {
         Self::atom(format!("({})", self.text))
     }
 }

@@ -133,11 +133,13 @@ impl<'a> Scopes<'a> {
     }
 
     fn visit_expr(&mut self, expr: &Expr) {
-        expr.walk(&mut |it| match it {
-            Expr::Var(var) => self.visit_var(*var),
-            Expr::Load(access) => self.visit_access(access),
-            _ => {}
-        });
+        for node in expr.nodes() {
+            match node {
+                Expr::Var(var) => self.visit_var(*var),
+                Expr::Load(access) => self.visit_access(access),
+                _ => {}
+            }
+        }
     }
 
     fn visit_access(&mut self, access: &Access) {
@@ -158,12 +160,8 @@ impl<'a> Scopes<'a> {
     }
 
     fn note_sizes(&mut self, buffer: Buffer) {
-        for extent in self.function.extents(buffer) {
-            extent.walk(&mut |it| {
-                if let Expr::Var(var) = it {
-                    self.is_size[var.id] = true;
-                }
-            });
+        for var in self.function.extents(buffer).iter().flat_map(Expr::vars) {
+            self.is_size[var.id] = true;
         }
     }
 }

@@ -9,10 +9,9 @@ pub(super) fn resolve(function: &mut Function, body: &mut Vec<Stmt>) {
     replace_each(body, &mut |stmt| {
         let Stmt::Draft(Draft::Copy { to, from }) = *stmt else { return None };
         let extents = function.extents(from).to_vec();
-        let counters: Vec<_> = extents
-            .iter()
-            .map(|it| (it.as_int() != Some(1)).then(|| function.new_var("i", Type::I64)))
-            .collect();
+        let counter =
+            |it: &Expr| (it.as_int() != Some(1)).then(|| function.new_var("i", Type::I64));
+        let counters: Vec<_> = extents.iter().map(counter).collect();
         let indices: Vec<_> =
             counters.iter().map(|it| it.map_or(Expr::index(0), Expr::Var)).collect();
         let element = Expr::Load(Access { buffer: from, indices: indices.clone() });
@@ -44,11 +43,7 @@ fn forward(function: &mut Function, block: &mut Vec<Stmt>) {
             (made + 1..at).find(|&it| block[it] == loan && is_unused(from, &uses[made + 1..it]));
         let since = lent.map_or(made, |it| it + 1);
         let is_resized = |buffer| {
-            let mut is_found = false;
-            block[made..]
-                .iter()
-                .for_each(|it| it.walk(&mut |it| is_found |= *it == Stmt::Resize(buffer)));
-            is_found
+            block[made..].iter().flat_map(Stmt::nodes).any(|it| *it == Stmt::Resize(buffer))
         };
         let (kept, gone, gone_at) = match allocation(to).filter(|&it| it > made) {
             _ if is_resized(from) || is_resized(to) => continue,
@@ -65,9 +60,8 @@ fn forward(function: &mut Function, block: &mut Vec<Stmt>) {
         for at in [gone_at, at].into_iter().chain(lent.filter(|_| kept == to)) {
             block[at] = Stmt::If(Expr::bool(true), Vec::new(), Vec::new());
         }
-        for (stmt, uses) in
-            block.iter_mut().zip(&mut uses).filter(|it| it.1.has(Place::Buffer(gone)))
-        {
+        let users = block.iter_mut().zip(&mut uses).filter(|it| it.1.has(Place::Buffer(gone)));
+        for (stmt, uses) in users {
             rename(stmt, gone, kept);
             *uses = Uses::of(function, [&*stmt]);
         }

@@ -43,14 +43,14 @@ fn needed(function: &Function, body: &[Stmt]) -> HashSet<Place> {
         Parameter::Scalar(_) => None,
     });
     let (mut open, mut sources) = (outputs.collect::<Vec<_>>(), HashMap::<_, Vec<_>>::new());
-    for stmt in body {
-        stmt.walk(&mut |stmt| match written(stmt) {
+    for stmt in body.iter().flat_map(Stmt::nodes) {
+        match written(stmt) {
             Some(place) => {
                 sources.entry(place).or_default().extend(reads(function, stmt));
                 open.extend(may_abort(stmt).then_some(place));
             }
             None => open.extend(reads(function, stmt)),
-        });
+        }
     }
     let mut needed = HashSet::new();
     while let Some(place) = open.pop() {

@@ -12,15 +12,15 @@ const MOST_STATEMENTS: usize = 48;
 
 pub(super) fn fuse(function: &mut Function, body: &mut Vec<Stmt>) {
     join_within(function, body);
-    let (mut totals, mut locals) = (HashMap::<Buffer, usize>::new(), HashSet::new());
-    each_access(body, &mut |it| *totals.entry(it.buffer).or_default() += 1);
-    replace_each(body, &mut |stmt| {
+    let mut totals = HashMap::new();
+    for stmt in body.iter().flat_map(Stmt::nodes) {
         if let Stmt::Allocate(buffer) = stmt {
-            locals.insert(*buffer);
+            totals.insert(*buffer, 0);
         }
-        None
+    }
+    each_access(body, &mut |it| {
+        totals.entry(it.buffer).and_modify(|total| *total += 1);
     });
-    totals.retain(|buffer, _| locals.contains(buffer));
     let mut gone = HashSet::new();
     replace_each(body, &mut |stmt| {
         if let Stmt::For(Loop { is_implied: true, body, .. }) = stmt
@@ -66,10 +66,8 @@ fn join_within(function: &Function, block: &mut Vec<Stmt>) {
             continue;
         }
         stmt.blocks_mut().into_iter().for_each(|it| join_within(function, it));
-        if !matches!(
-            stmt,
-            Stmt::Assign(..) | Stmt::Allocate(_) | Stmt::Require(..) | Stmt::Comment(_)
-        ) {
+        use Stmt::{Allocate, Assign, Comment, Require};
+        if !matches!(stmt, Assign(..) | Allocate(_) | Require(..) | Comment(_)) {
             last = None;
         }
         block.push(stmt);
@@ -88,11 +86,9 @@ fn absorb(function: &Function, earlier: &mut [Stmt], next: &mut Stmt) -> bool {
     let Some((counters, _, body)) = nest(first) else { return false };
     let mut added = its_body.clone();
     for expr in added.iter_mut().flat_map(Stmt::exprs_mut) {
-        expr.rewrite(&mut |it| {
-            if let Some(at) = its_counters.iter().position(|counter| *it == Expr::Var(*counter)) {
-                *it = Expr::Var(counters[at]);
-            }
-        });
+        for (old, new) in its_counters.iter().zip(&counters) {
+            expr.replace(&Expr::Var(*old), &Expr::Var(*new));
+        }
     }
     let mut accesses = Vec::new();
     for part in [&mut *body, &mut added] {
@@ -100,9 +96,8 @@ fn absorb(function: &Function, earlier: &mut [Stmt], next: &mut Stmt) -> bool {
     }
     let is_in_step = |place: Place| {
         let mut shared = accesses.iter().filter(|it| Place::Buffer(it.buffer) == place);
-        shared
-            .next()
-            .is_some_and(|first| is_one_to_one(first, &counters) && shared.all(|it| it == first))
+        let Some(first) = shared.next() else { return false };
+        is_one_to_one(first, &counters) && shared.all(|it| it == first)
     };
     let can_join = own.conflicts(&Uses::of(function, &*between)).is_empty()
         && own.conflicts(&Uses::of(function, &added)).into_iter().all(is_in_step);
@@ -114,10 +109,7 @@ fn absorb(function: &Function, earlier: &mut [Stmt], next: &mut Stmt) -> bool {
 
 /// Whether each iteration has an element of its own.
 fn is_one_to_one(access: &Access, counters: &[Var]) -> bool {
-    let varies = |it: &Expr| {
-        it.reads_memory()
-            || it.contains(&|it| matches!(it, Expr::Var(var) if counters.contains(var)))
-    };
+    let varies = |it: &Expr| it.reads_memory() || it.vars().any(|var| counters.contains(&var));
     let follows = |index: &Expr, counter: &Expr| match index {
         Expr::Op(Op::Add | Op::Sub, _, sides) => {
             sides[0] == *counter && !varies(&sides[1]) || sides[1] == *counter && !varies(&sides[0])
@@ -149,13 +141,7 @@ fn contract(
         let name = function.buffers[element.buffer.id].name.clone();
         let (var, load) = (function.new_var(&name, element.buffer.ty), Expr::Load(element.clone()));
         for stmt in &mut body[at..] {
-            for expr in stmt.exprs_mut() {
-                expr.rewrite(&mut |it| {
-                    if *it == load {
-                        *it = Expr::Var(var);
-                    }
-                });
-            }
+            stmt.exprs_mut().into_iter().for_each(|it| it.replace(&load, &Expr::Var(var)));
             if let Stmt::Store(access, value) = stmt
                 && *access == element
             {
@@ -166,14 +152,13 @@ fn contract(
     }
     // A variable that is only stored needs no name.
     for at in (1..body.len()).rev() {
+        let others = body[..at].iter().chain(&body[at + 1..]);
         if let [Stmt::Assign(var, value), Stmt::Store(access, Expr::Var(stored))] =
             &body[at - 1..=at]
             && var == stored
             && !gone.is_empty()
-            && !Uses::of(function, body[..at].iter().chain(&body[at + 1..]))
-                .read
-                .contains(&Place::Var(*var))
-            && !access.indices.iter().any(|it| it.contains(&|it| *it == Expr::Var(*var)))
+            && !Uses::of(function, others).read.contains(&Place::Var(*var))
+            && !access.indices.iter().flat_map(Expr::vars).any(|it| it == *var)
         {
             let store = Stmt::Store(access.clone(), value.clone());
             body.splice(at - 1..=at, [store]);

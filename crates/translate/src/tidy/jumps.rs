@@ -1,13 +1,13 @@
 //! Turns the jumps of early returns into `else` branches and plain returns.
 
-use crate::ir::{Label, Stmt, replace_each};
+use crate::ir::{Stmt, replace_each};
 
 pub(super) fn structure(body: &mut Vec<Stmt>) {
     replace_each(body, &mut |stmt| {
         let Stmt::Block(label, body) = stmt else { return None };
         drop_at_end(body, &Stmt::Exit(*label));
         // What comes before the first jump may be used after the block.
-        let first_jump = body.iter().position(|it| jumps_to(it, *label));
+        let first_jump = body.iter().position(|it| it.takes(&Stmt::Exit(*label)));
         let rest = first_jump.map(|at| Stmt::Block(*label, body.split_off(at)));
         Some(body.drain(..).chain(rest).collect())
     });
@@ -19,25 +19,15 @@ pub(super) fn structure(body: &mut Vec<Stmt>) {
 
 /// Whether it may go on anywhere but after itself, short of an abort.
 pub(super) fn may_leave(stmt: &Stmt) -> bool {
-    let (mut leaves, mut labels) = (false, Vec::new());
-    stmt.walk(&mut |it| match it {
-        Stmt::Block(label, _) => labels.push(*label),
-        Stmt::Exit(label) => leaves |= !labels.contains(label),
-        _ => leaves |= *it == Stmt::Return,
-    });
-    leaves || ends_iteration(stmt)
-}
-
-fn ends_iteration(stmt: &Stmt) -> bool {
-    match stmt {
-        Stmt::Break | Stmt::Continue => true,
-        Stmt::For(_) | Stmt::While(..) => false,
-        _ => stmt.blocks().into_iter().flatten().any(ends_iteration),
+    let mut labels = Vec::new();
+    for inner in stmt.nodes() {
+        match inner {
+            Stmt::Block(label, _) => labels.push(*label),
+            Stmt::Exit(label) if !labels.contains(label) => return true,
+            _ => {}
+        }
     }
-}
-
-fn jumps_to(stmt: &Stmt, label: Label) -> bool {
-    *stmt == Stmt::Exit(label) || stmt.blocks().into_iter().flatten().any(|it| jumps_to(it, label))
+    [Stmt::Return, Stmt::Break, Stmt::Continue].iter().any(|jump| stmt.takes(jump))
 }
 
 /// The end of `body` is where `jump` leads.

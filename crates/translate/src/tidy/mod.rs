@@ -15,17 +15,12 @@ use std::mem::take;
 
 use crate::ir::{Buffer, Draft, Expr, Function, Op, Stmt, replace_each, rewrite_exprs};
 
-pub(crate) struct Drafted {
-    pub(crate) function: Function,
-    /// What each `Draft::Hole` stands for.
-    pub(crate) holes: Vec<Vec<Stmt>>,
-    /// Buffers that may be allocated ahead of the loops that they are in.
-    pub(crate) movable: HashSet<Buffer>,
-}
-
-/// The error is a line of the source, and what is wrong there.
+/// `holes` are what each `Draft::Hole` stands for. `movable` buffers may be allocated ahead of the
+/// loops that they are in. The error is a line of the source, and what is wrong there.
 pub(crate) fn tidy(
-    Drafted { mut function, mut holes, movable }: Drafted,
+    mut function: Function,
+    mut holes: Vec<Vec<Stmt>>,
+    movable: &HashSet<Buffer>,
 ) -> Result<Function, (usize, String)> {
     let mut body = take(&mut function.body);
     replace_each(&mut body, &mut |stmt| match stmt {
@@ -49,6 +44,6 @@ pub(crate) fn tidy(
     fuse::fuse(&mut function, &mut body);
     variables::merge(&mut function, &mut body);
     dead::remove(&function, &mut body);
-    memory::manage(&function, &mut body, &movable);
+    memory::manage(&function, &mut body, movable);
     Ok(Function { body, ..function })
 }

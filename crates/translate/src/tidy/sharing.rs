@@ -2,9 +2,10 @@
 //! of the two is then changed in place and the other is looked at, which this refuses.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::mem::take;
 
 use super::uses::{Place, reads};
-use crate::ir::{Buffer, Draft, Function, Label, Loop, Parameter, Stmt};
+use crate::ir::{Buffer, Draft, Function, Loop, Parameter, Stmt};
 
 #[derive(Clone, Default, PartialEq)]
 struct State {
@@ -14,26 +15,17 @@ struct State {
     stale: BTreeMap<Buffer, (usize, Buffer)>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-enum Target {
-    Break,
-    Continue,
-    Exit(Label),
-}
-
 struct Checker<'f> {
     function: &'f Function,
-    arrivals: HashMap<Target, State>,
+    /// By the jump that they come with.
+    arrivals: HashMap<Stmt, State>,
     fault: Option<(usize, Buffer, Buffer)>,
 }
 
 pub(super) fn check(function: &Function, body: &[Stmt]) -> Result<(), (usize, String)> {
-    let mut shares = false;
-    for stmt in body {
-        stmt.walk(&mut |it| shares |= matches!(it, Stmt::Draft(Draft::Shares { of: Some(_), .. })));
-    }
+    let shares = |it: &Stmt| matches!(it, Stmt::Draft(Draft::Shares { of: Some(_), .. }));
     let mut checker = Checker { function, arrivals: HashMap::new(), fault: None };
-    if shares {
+    if body.iter().flat_map(Stmt::nodes).any(shares) {
         checker.block(body, State::default());
     }
     let Some((line, changed, other)) = checker.fault else { return Ok(()) };
@@ -43,12 +35,9 @@ pub(super) fn check(function: &Function, body: &[Stmt]) -> Result<(), (usize, St
     } else {
         format!("`{other}`")
     };
-    Err((
-        line,
-        format!(
-            "changing `{changed}` in place, where it may share memory with {other}, is not supported (use a copy, or assign to `[:]`)"
-        ),
-    ))
+    let remedy = "use a copy, or assign to `[:]`";
+    let change = format!("changing `{changed}` in place, where it may share memory with {other}");
+    Err((line, format!("{change}, is not supported ({remedy})")))
 }
 
 impl State {
@@ -78,11 +67,6 @@ impl Checker<'_> {
         if let Some(&(line, changed)) = state.stale.get(&buffer) {
             self.fault.get_or_insert((line, changed, buffer));
         }
-    }
-
-    fn leave(&mut self, target: Target, state: State) -> State {
-        self.arrivals.entry(target).or_default().merge(state);
-        State::default()
     }
 
     fn step(&mut self, stmt: &Stmt, mut state: State) -> State {
@@ -117,30 +101,30 @@ impl Checker<'_> {
             }
             Stmt::Block(label, ref body) => {
                 state = self.block(body, state);
-                state.merge(self.arrivals.remove(&Target::Exit(label)).unwrap_or_default());
+                state.merge(self.arrivals.remove(&Stmt::Exit(label)).unwrap_or_default());
             }
             Stmt::For(Loop { ref body, .. }) | Stmt::While(_, ref body) => {
                 return self.repeat(body, state);
             }
-            Stmt::Break => return self.leave(Target::Break, state),
-            Stmt::Continue => return self.leave(Target::Continue, state),
-            Stmt::Exit(label) => return self.leave(Target::Exit(label), state),
+            Stmt::Break | Stmt::Continue | Stmt::Exit(_) => {
+                self.arrivals.entry(stmt.clone()).or_default().merge(take(&mut state));
+            }
             _ => {}
         }
         state
     }
 
     fn repeat(&mut self, body: &[Stmt], mut state: State) -> State {
-        let outer = [Target::Break, Target::Continue].map(|it| self.arrivals.remove_entry(&it));
+        let outer = [Stmt::Break, Stmt::Continue].map(|it| self.arrivals.remove_entry(&it));
         loop {
             let (before, after) = (state.clone(), self.block(body, state.clone()));
             state.merge(after);
-            state.merge(self.arrivals.remove(&Target::Continue).unwrap_or_default());
+            state.merge(self.arrivals.remove(&Stmt::Continue).unwrap_or_default());
             if state == before {
                 break;
             }
         }
-        state.merge(self.arrivals.remove(&Target::Break).unwrap_or_default());
+        state.merge(self.arrivals.remove(&Stmt::Break).unwrap_or_default());
         self.arrivals.extend(outer.into_iter().flatten());
         state
     }

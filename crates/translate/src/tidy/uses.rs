@@ -20,11 +20,9 @@ impl Uses {
     /// With all that is nested in them.
     pub(super) fn of<'s>(function: &Function, stmts: impl IntoIterator<Item = &'s Stmt>) -> Self {
         let mut uses = Self::default();
-        for stmt in stmts {
-            stmt.walk(&mut |stmt| {
-                uses.read.extend(reads(function, stmt));
-                uses.written.extend(written(stmt));
-            });
+        for stmt in stmts.into_iter().flat_map(Stmt::nodes) {
+            uses.read.extend(reads(function, stmt));
+            uses.written.extend(written(stmt));
         }
         uses
     }
@@ -42,14 +40,9 @@ impl Uses {
 
 /// Of the statement itself. To use a buffer is to read its extents.
 pub(super) fn reads(function: &Function, stmt: &Stmt) -> Vec<Place> {
-    let (mut places, mut buffers) = (Vec::new(), Vec::new());
-    for expr in stmt.exprs() {
-        expr.walk(&mut |it| match it {
-            Expr::Var(var) => places.push(Place::Var(*var)),
-            Expr::Load(access) => buffers.push(access.buffer),
-            _ => {}
-        });
-    }
+    let exprs = stmt.exprs();
+    let mut places: Vec<_> = exprs.iter().flat_map(|it| it.vars()).map(Place::Var).collect();
+    let mut buffers: Vec<_> = exprs.iter().flat_map(|it| it.loads()).map(|it| it.buffer).collect();
     if let Stmt::Draft(Draft::Copy { from, .. }) = stmt {
         buffers.push(*from);
     }
@@ -57,13 +50,8 @@ pub(super) fn reads(function: &Function, stmt: &Stmt) -> Vec<Place> {
     if let Some(Place::Buffer(buffer)) = written(stmt) {
         buffers.push(buffer);
     }
-    for extent in buffers.into_iter().flat_map(|it| function.extents(it)) {
-        extent.walk(&mut |it| {
-            if let Expr::Var(var) = it {
-                places.push(Place::Var(*var));
-            }
-        });
-    }
+    let extents = buffers.into_iter().flat_map(|it| function.extents(it));
+    places.extend(extents.flat_map(Expr::vars).map(Place::Var));
     places
 }
 

@@ -30,11 +30,10 @@ pub(super) fn merge(function: &mut Function, body: &mut [Stmt]) {
         let mut pair = [one, other].map(|it| leaders.get(&it).copied().unwrap_or(it));
         pair.sort_unstable();
         let [kept, joining] = pair.map(|it| groups.get(&it).cloned().unwrap_or(vec![it]));
-        let clash = |one: &Var| {
-            joining
-                .iter()
-                .any(|it| clashes.contains(&(*one, *it)) || clashes.contains(&(*it, *one)))
+        let clashes = |one: Var, other: Var| {
+            clashes.contains(&(one, other)) || clashes.contains(&(other, one))
         };
+        let clash = |one: &Var| joining.iter().any(|it| clashes(*one, *it));
         if pair[0] != pair[1] && !kept.iter().any(clash) {
             leaders.extend(joining.iter().map(|it| (*it, pair[0])));
             groups.insert(pair[0], [kept, joining].concat());
@@ -58,17 +57,16 @@ pub(super) fn merge(function: &mut Function, body: &mut [Stmt]) {
 /// Plain copies first, since merging those saves a statement.
 fn links(function: &Function, body: &[Stmt]) -> Vec<(Var, Var)> {
     let (mut links, mut counters) = (Vec::new(), HashSet::new());
-    for stmt in body {
-        stmt.walk(&mut |stmt| match stmt {
+    for stmt in body.iter().flat_map(Stmt::nodes) {
+        match stmt {
             Stmt::For(it) => counters.extend([it.counter]),
-            Stmt::Assign(var, value) => value.walk(&mut |it| match it {
-                Expr::Var(other) if other != var && are_namesakes(function, *var, *other) => {
-                    links.push((it != value, *var, *other));
-                }
-                _ => {}
-            }),
+            Stmt::Assign(var, value) => {
+                let others =
+                    value.vars().filter(|it| it != var && are_namesakes(function, *var, *it));
+                links.extend(others.map(|other| (Expr::Var(other) != *value, *var, other)));
+            }
             _ => {}
-        });
+        }
     }
     links.sort_by_key(|it| it.0);
     links.into_iter().map(|it| (it.1, it.2)).filter(|it| !counters.contains(&it.1)).collect()
@@ -103,9 +101,8 @@ impl Analysis<'_> {
                     let is_rival = |it: &&Var| {
                         *value != Expr::Var(**it) && are_namesakes(self.function, *var, **it)
                     };
-                    self.clashes.extend(
-                        live.iter().filter(|it| is_final && is_rival(it)).map(|it| (*var, *it)),
-                    );
+                    let rivals = live.iter().filter(|it| is_final && is_rival(it));
+                    self.clashes.extend(rivals.map(|it| (*var, *it)));
                 }
                 Stmt::If(_, then, otherwise) => {
                     let other = self.before(otherwise, live.clone(), exits, is_final);

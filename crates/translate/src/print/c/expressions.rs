@@ -1,9 +1,10 @@
 //! C's expressions. Each has the value that the IR gives it, though C may see a narrower type.
 
-use super::{Printer, helpers, math_suffix, type_name};
+use super::helpers::{self, helper_for};
+use super::{Printer, math_suffix, type_name};
 use crate::ir::{Class, Expr, Op, Type};
 use crate::print::helpers::Helper;
-use crate::print::phrase::{Binding, Phrase, digits};
+use crate::print::phrase::{Binding, Phrase, digits, symbol};
 
 impl Printer<'_> {
     pub(super) fn expr(&mut self, expr: &Expr) -> Phrase {
@@ -37,7 +38,7 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn call_helper(&mut self, helper: &Helper, ty: Type, with: &[Phrase]) -> Phrase {
+    pub(super) fn call_helper(&mut self, helper: Helper, ty: Type, with: &[Phrase]) -> Phrase {
         let mut name = helper.name_for(ty);
         if name == self.function.symbol {
             name.push('_');
@@ -67,25 +68,16 @@ impl Printer<'_> {
 
     fn operation(&mut self, op: Op, ty: Type, operands: &[Expr]) -> Phrase {
         let (a, b) = (&operands[0], &operands[operands.len() - 1]);
-        let mut infix = |operator, binding| {
-            let (left, right) = self.pair(a, b);
-            left.infix(operator, binding, right)
-        };
         match op {
-            Op::Add | Op::Sub => {
-                let operator = if op == Op::Add { "+" } else { "-" };
-                if is_promoted(ty) && matches!(a, Expr::Op(Op::Add | Op::Sub, ..)) {
-                    return self.unwrapped(a).infix(operator, Binding::Sum, self.expr(b));
-                }
-                infix(operator, Binding::Sum)
+            Op::Add | Op::Sub
+                if is_promoted(ty) && matches!(a, Expr::Op(Op::Add | Op::Sub, ..)) =>
+            {
+                infix(self.unwrapped(a), op, self.expr(b))
             }
             // As `int`s, their product could overflow.
             Op::Mul | Op::Square if ty == Type::U16 => {
-                cast(Type::U32, self.expr(a)).infix("*", Binding::Product, self.expr(b))
+                infix(cast(Type::U32, self.expr(a)), op, self.expr(b))
             }
-            Op::Mul | Op::Square => infix("*", Binding::Product),
-            Op::Div | Op::Quotient | Op::FloorDiv => infix("/", Binding::Product),
-            Op::Remainder | Op::Mod => infix("%", Binding::Product),
             Op::Pow if ty.is_integer() => {
                 let times = |left, _| Expr::Op(Op::Mul, ty, vec![left, a.clone()]);
                 self.unwrapped(&(1..b.as_int().unwrap_or(1)).fold(a.clone(), times))
@@ -97,27 +89,22 @@ impl Printer<'_> {
                 let (left, right) = self.pair(a, b);
                 let is_chain = matches!(a, Expr::Op(inner, ..) if *inner == op);
                 let left = if is_chain { left } else { left.at_least(Binding::Unary) };
-                left.infix(symbol(op), Binding::Bitwise, right.at_least(Binding::Unary))
+                infix(left, op, right.at_least(Binding::Unary))
             }
             Op::ShiftLeft | Op::ShiftRight => {
-                let left = self.typed(a).at_least(Binding::Unary);
-                left.infix(symbol(op), Binding::Bitwise, self.expr(b))
+                infix(self.typed(a).at_least(Binding::Unary), op, self.expr(b))
             }
-            Op::Lt | Op::Le | Op::Gt | Op::Ge | Op::Eq | Op::Ne => {
-                let left = self.expr(a).above(Binding::Comparison);
-                left.infix(symbol(op), Binding::Comparison, self.expr(b))
+            _ if op.is_comparison() => {
+                infix(self.expr(a).above(Binding::Comparison), op, self.expr(b))
             }
-            Op::And => infix("&&", Binding::And),
             Op::Or => {
                 // GCC asks for these parentheses.
-                let [left, right] = [a, b]
-                    .map(|it| self.expr(it))
-                    .map(|it| if it.binding() == Binding::And { it.enclosed() } else { it });
-                left.infix("||", Binding::Or, right)
+                let [left, right] = [a, b].map(|it| self.expr(it).enclosed_if(Binding::And));
+                infix(left, op, right)
             }
             Op::Select | Op::Where => {
                 let [test, yes] = [a, &operands[1]].map(|it| self.expr(it).above(Binding::Choice));
-                let test = if test.binding() == Binding::Bitwise { test.enclosed() } else { test };
+                let test = test.enclosed_if(Binding::Bitwise);
                 Phrase::new(format!("{test} ? {yes} : {}", self.expr(b)), Binding::Choice)
             }
             Op::Cast if is_implicit(a.ty(), ty) => self.expr(a),
@@ -137,8 +124,10 @@ impl Printer<'_> {
                 self.needs_math = true;
                 self.call("isnan", operands)
             }
-            Op::Min | Op::Max | Op::Lesser | Op::Greater | Op::Wrap | Op::Checked => {
-                unreachable!("{op:?} always has a helper")
+            // The rest are plain operators, or always have a helper.
+            _ => {
+                let (left, right) = self.pair(a, b);
+                infix(left, op, right)
             }
         }
     }
@@ -170,46 +159,6 @@ impl Printer<'_> {
         };
         Phrase::number(format!("{sign}{name}"), Binding::Unary)
     }
-}
-
-/// `None` where C's own operator or function does the job.
-fn helper_for(op: Op, ty: Type, operands: &[Expr]) -> Option<&'static Helper> {
-    let constant = operands.get(1).and_then(Expr::as_int);
-    let is_within = |from, to| constant.is_some_and(|it| (from..to).contains(&it));
-    let is_short = match &operands[0] {
-        Expr::Load(access) => access.indices.len() == 1 && access.indices[0].operands().is_empty(),
-        other => other.operands().is_empty(),
-    };
-    let (is_integer, is_unsigned) = (ty.is_integer(), ty.is_unsigned());
-    Some(match op {
-        Op::FloorDiv | Op::Mod if is_unsigned && is_within(1, i128::MAX) => return None,
-        Op::FloorDiv if is_unsigned => &helpers::UNSIGNED_DIV,
-        Op::FloorDiv if is_integer => &helpers::FLOOR_DIV,
-        Op::FloorDiv => &helpers::REAL_DIV,
-        Op::Mod if is_unsigned => &helpers::UNSIGNED_MOD,
-        Op::Mod if is_integer => &helpers::FLOOR_MOD,
-        Op::Mod => &helpers::REAL_MOD,
-        Op::Pow if is_short && is_within(2, 5) => return None,
-        Op::Pow if is_integer => &helpers::POWER,
-        Op::Pow if ty.class() == Class::Complex => &helpers::COMPLEX_POWER,
-        Op::Square if is_short => return None,
-        Op::Square if is_integer => &helpers::INTEGER_SQUARE,
-        Op::Square => &helpers::SQUARE,
-        Op::ShiftLeft | Op::ShiftRight if is_within(0, ty.bits().into()) => return None,
-        Op::ShiftLeft => &helpers::SHIFT_LEFT,
-        Op::ShiftRight if is_unsigned => &helpers::UNSIGNED_SHIFT_RIGHT,
-        Op::ShiftRight => &helpers::SHIFT_RIGHT,
-        Op::Min if is_integer => &helpers::MIN,
-        Op::Max if is_integer => &helpers::MAX,
-        Op::Min => &helpers::MINIMUM,
-        Op::Max => &helpers::MAXIMUM,
-        Op::Lesser => &helpers::LESSER,
-        Op::Greater => &helpers::GREATER,
-        Op::Abs if is_integer => &helpers::ABSOLUTE,
-        Op::Wrap => &helpers::WRAP,
-        Op::Checked => &helpers::CHECKED,
-        _ => return None,
-    })
 }
 
 /// Whether C does this type's arithmetic in `int`.
@@ -264,18 +213,7 @@ fn cast(ty: Type, operand: Phrase) -> Phrase {
     prefix(&format!("({})", type_name(ty)), operand)
 }
 
-fn symbol(op: Op) -> &'static str {
-    match op {
-        Op::BitAnd => "&",
-        Op::BitOr => "|",
-        Op::BitXor => "^",
-        Op::ShiftLeft => "<<",
-        Op::ShiftRight => ">>",
-        Op::Lt => "<",
-        Op::Le => "<=",
-        Op::Gt => ">",
-        Op::Ge => ">=",
-        Op::Eq => "==",
-        _ => "!=",
-    }
+fn infix(left: Phrase, op: Op, right: Phrase) -> Phrase {
+    let (symbol, binding) = symbol(op);
+    left.infix(symbol, binding, right)
 }

@@ -7,6 +7,7 @@ mod statements;
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::lines::{Layout, Lines};
 use super::names::{self, Names, Spelling};
@@ -83,7 +84,7 @@ pub(crate) fn c(function: &Function) -> String {
 
 impl Printer<'_> {
     fn definition(&mut self) {
-        let parameters = self.function.parameters.iter().map(|parameter| match *parameter {
+        let mut parameters = self.function.parameters.iter().map(|parameter| match *parameter {
             Parameter::Scalar(var) => {
                 format!("{} {}", type_name(var.ty), self.names.declare_var(var, ""))
             }
@@ -93,7 +94,7 @@ impl Printer<'_> {
                 format!("{qualifier}{} *restrict {name}", type_name(buffer.ty))
             }
         });
-        let parameters = parameters.collect::<Vec<_>>().join(", ");
+        let parameters = parameters.join(", ");
         let parameters = if parameters.is_empty() { "void" } else { &parameters };
         self.lines.code(&format!("void {}({parameters}) {{", self.function.symbol));
         self.block(&self.function.body);

@@ -3,7 +3,7 @@
 use super::expressions::is_promoted;
 use super::{Printer, helpers, type_name};
 use crate::ir::{Buffer, Expr, Loop, Op, Stmt, Type};
-use crate::print::phrase::{Binding, Phrase};
+use crate::print::phrase::{Binding, Phrase, symbol};
 
 impl Printer<'_> {
     pub(super) fn block(&mut self, body: &[Stmt]) {
@@ -56,7 +56,7 @@ impl Printer<'_> {
             Stmt::Return => "return;".into(),
             Stmt::Require(condition, message) => {
                 let arguments = [self.expr(condition), Phrase::atom(string(message))];
-                format!("{};", self.call_helper(&helpers::REQUIRE, Type::I64, &arguments))
+                format!("{};", self.call_helper(helpers::REQUIRE, Type::I64, &arguments))
             }
             Stmt::Allocate(buffer) => {
                 let (ty, name) = (type_name(buffer.ty), self.names.declare_buffer(*buffer, ""));
@@ -125,24 +125,15 @@ impl Printer<'_> {
     }
 
     fn assignment(&mut self, target: &Expr, value: &Expr) -> String {
+        use Op::{Add, BitAnd, BitOr, BitXor, Div, Mul, Quotient, Sub};
         let place = self.expr(target);
         if let Expr::Op(op, ty, operands) = value
             && let [left, right] = &operands[..]
             && left == target
+            && (matches!(op, Add | Sub | Div | Quotient | BitAnd | BitOr | BitXor)
+                || *op == Mul && !is_promoted(*ty))
         {
-            let operator = match op {
-                Op::Add => "+",
-                Op::Sub => "-",
-                Op::Mul if !is_promoted(*ty) => "*",
-                Op::Div | Op::Quotient => "/",
-                Op::BitAnd => "&",
-                Op::BitOr => "|",
-                Op::BitXor => "^",
-                _ => "",
-            };
-            if !operator.is_empty() {
-                return format!("{place} {operator}= {};", self.expr(right));
-            }
+            return format!("{place} {}= {};", symbol(*op).0, self.expr(right));
         }
         format!("{place} = {};", self.unwrapped(value))
     }
@@ -150,7 +141,7 @@ impl Printer<'_> {
     fn allocation(&mut self, buffer: Buffer) -> Phrase {
         let count = self.expr(&Expr::product(self.function.extents(buffer)));
         let size = Phrase::atom(format!("sizeof({})", type_name(buffer.ty)));
-        self.call_helper(&helpers::ALLOCATE, Type::I64, &[count, size])
+        self.call_helper(helpers::ALLOCATE, Type::I64, &[count, size])
     }
 }
 

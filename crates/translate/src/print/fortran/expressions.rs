@@ -1,10 +1,11 @@
 //! Fortran's expressions. Printing one may first print `if` statements that work out its parts.
 
+use super::helpers::{self, helper_for};
 use super::statements::needs_branch;
-use super::{Printer, helpers, kind, wide_kind};
+use super::{Printer, kind, wide_kind};
 use crate::ir::{Access, Class, Expr, Op, Type};
 use crate::print::helpers::Helper;
-use crate::print::phrase::{Binding, Phrase, digits};
+use crate::print::phrase::{Binding, Phrase, digits, symbol};
 
 /// What C's `math.h` and Fortran call the same.
 const INTRINSICS: &str = "sqrt exp log log10 sin cos tan asin acos atan sinh cosh tanh asinh \
@@ -89,7 +90,7 @@ impl Printer<'_> {
             parts.push(match operand {
                 _ if at == 0 && may_be_rejected => {
                     let constant = self.typed(operand, false);
-                    self.call_helper(&helpers::AT_RUN_TIME, from, &[constant])
+                    self.call_helper(helpers::AT_RUN_TIME, from, &[constant])
                 }
                 Expr::Int(count, _) if at == 1 && is_shift => Phrase::atom(count.to_string()),
                 _ if at == 0 && from == Type::Bool => self.expr(operand),
@@ -100,17 +101,15 @@ impl Printer<'_> {
         match op {
             Op::Cast => self.cast(from, ty, parts.remove(0)),
             Op::Math(name) => self.math(name, ty, &parts),
-            _ => match intrinsic(op, from) {
-                Some(name) => {
-                    match op {
-                        Op::Select | Op::Where => parts.rotate_left(1),
-                        Op::Complex => parts.push(Phrase::atom(kind(ty))),
-                        _ => {}
-                    }
-                    self.call(name, &parts)
+            _ if let Some(name) = intrinsic(op, from) => {
+                match op {
+                    Op::Select | Op::Where => parts.rotate_left(1),
+                    Op::Complex => parts.push(Phrase::atom(kind(ty))),
+                    _ => {}
                 }
-                None => operator(op, parts),
-            },
+                self.call(name, &parts)
+            }
+            _ => operator(op, parts),
         }
     }
 
@@ -169,7 +168,7 @@ impl Printer<'_> {
         Phrase::call(name, arguments)
     }
 
-    fn call_helper(&mut self, helper: &Helper, ty: Type, arguments: &[Phrase]) -> Phrase {
+    fn call_helper(&mut self, helper: Helper, ty: Type, arguments: &[Phrase]) -> Phrase {
         let name = helper.name_for(ty);
         if !self.helpers.contains_key(&name) {
             helpers::calls(helper.text).for_each(|it| self.names.note_call(it));
@@ -183,9 +182,9 @@ impl Printer<'_> {
         let is_subnormal =
             if is_single { (value as f32).is_subnormal() } else { value.is_subnormal() };
         if value.is_nan() {
-            self.call_helper(&helpers::NAN, ty, &[])
+            self.call_helper(helpers::NAN, ty, &[])
         } else if value.is_infinite() {
-            let infinity = self.call_helper(&helpers::INFINITY, ty, &[]);
+            let infinity = self.call_helper(helpers::INFINITY, ty, &[]);
             if value > 0.0 { infinity } else { operator(Op::Neg, vec![infinity]) }
         } else if is_subnormal {
             // As a literal, it would be rounded twice.
@@ -205,51 +204,6 @@ impl Printer<'_> {
             Phrase::number(text, Binding::Sum)
         }
     }
-}
-
-/// `None` where Fortran's own operator or intrinsic does the job.
-fn helper_for(
-    op: Op,
-    ty: Type,
-    operands: &[Expr],
-    may_wrap: impl Fn() -> bool,
-) -> Option<&'static Helper> {
-    let constant = operands.get(1).and_then(Expr::as_int);
-    let is_within = |from, to| constant.is_some_and(|it| (from..to).contains(&it));
-    let (is_integer, is_unsigned) = (ty.is_integer(), ty.is_unsigned());
-    let wraps = || is_integer && may_wrap();
-    Some(match op {
-        Op::Add if wraps() => &helpers::ADD,
-        Op::Sub if wraps() => &helpers::SUB,
-        Op::Mul if wraps() => &helpers::MUL,
-        Op::Neg if wraps() => &helpers::NEG,
-        Op::Abs if wraps() => &helpers::ABS,
-        Op::Square if wraps() => &helpers::SQUARE,
-        Op::Pow if is_integer && (wraps() || !is_within(0, 64)) => &helpers::POWER,
-        Op::Pow if ty.class() == Class::Complex => &helpers::COMPLEX_POWER,
-        Op::FloorDiv | Op::Quotient if is_unsigned => &helpers::UNSIGNED_DIV,
-        Op::FloorDiv if is_integer => &helpers::FLOOR_DIV,
-        Op::FloorDiv => &helpers::REAL_DIV,
-        Op::Mod | Op::Remainder if is_unsigned => &helpers::UNSIGNED_MOD,
-        Op::Mod if is_within(1, i128::MAX) => return None,
-        Op::Mod if is_integer => &helpers::FLOOR_MOD,
-        Op::Mod => &helpers::REAL_MOD,
-        Op::ShiftLeft | Op::ShiftRight if is_within(0, ty.bits().into()) => return None,
-        Op::ShiftLeft => &helpers::SHIFT_LEFT,
-        Op::ShiftRight if is_unsigned => &helpers::UNSIGNED_SHIFT_RIGHT,
-        Op::ShiftRight => &helpers::SHIFT_RIGHT,
-        Op::Min if is_unsigned => &helpers::UNSIGNED_MIN,
-        Op::Max if is_unsigned => &helpers::UNSIGNED_MAX,
-        Op::Min if !is_integer => &helpers::MINIMUM,
-        Op::Max if !is_integer => &helpers::MAXIMUM,
-        Op::Lesser => &helpers::LESSER,
-        Op::Greater => &helpers::GREATER,
-        Op::Math("floor") => &helpers::FLOOR,
-        Op::Math("ceil") => &helpers::CEIL,
-        Op::Wrap => &helpers::WRAP,
-        Op::Checked => &helpers::CHECKED,
-        _ => return None,
-    })
 }
 
 /// `from` is the type of the first operand.
@@ -293,20 +247,11 @@ fn operator(op: Op, mut operands: Vec<Phrase>) -> Phrase {
             let [base, exponent] = [first, exponent].map(|it| it.above(Binding::Unary));
             return Phrase::new(format!("{base}**{exponent}"), Binding::Unary);
         }
-        Op::Add => ("+", Binding::Sum),
-        Op::Sub => ("-", Binding::Sum),
-        Op::Mul => ("*", Binding::Product),
-        Op::Div | Op::Quotient => ("/", Binding::Product),
-        Op::Lt => ("<", Binding::Comparison),
-        Op::Le => ("<=", Binding::Comparison),
-        Op::Gt => (">", Binding::Comparison),
-        Op::Ge => (">=", Binding::Comparison),
-        Op::Eq => ("==", Binding::Comparison),
         Op::Ne => ("/=", Binding::Comparison),
         Op::And | Op::BitAnd => (".and.", Binding::And),
         Op::Or | Op::BitOr => (".or.", Binding::Or),
         Op::BitXor => (".neqv.", Binding::Choice),
-        _ => unreachable!("{op:?} has a helper or an intrinsic"),
+        _ => symbol(op),
     };
     first.infix(symbol, binding, operands.remove(0))
 }

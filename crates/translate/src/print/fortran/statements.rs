@@ -1,5 +1,7 @@
 //! Fortran's statements.
 
+use itertools::Itertools;
+
 use super::{Printer, type_name};
 use crate::ir::{Buffer, Expr, Loop, Op, Stmt, Type};
 
@@ -47,15 +49,10 @@ impl Printer<'_> {
             Stmt::Return => "return".into(),
             Stmt::Require(condition, message) => {
                 self.names.note_call("achar");
-                format!(
-                    "if ({}) error stop {}",
-                    self.expr(&condition.clone().under(Op::Not)),
-                    string(message)
-                )
+                let fails = self.expr(&condition.clone().under(Op::Not));
+                format!("if ({fails}) error stop {}", string(message))
             }
-            Stmt::Allocate(buffer) | Stmt::Free(buffer)
-                if self.scopes.size_on_stack(*buffer).is_some() =>
-            {
+            Stmt::Allocate(it) | Stmt::Free(it) if self.scopes.size_on_stack(*it).is_some() => {
                 return;
             }
             Stmt::Allocate(buffer) => {
@@ -181,8 +178,7 @@ impl Printer<'_> {
         if self.is_flat[buffer.id] {
             extents = vec![Expr::product(&extents)];
         }
-        let bounds = extents.iter().rev().map(|it| format!("0:{}", self.index(&plus(it, -1))));
-        bounds.collect::<Vec<_>>().join(", ")
+        extents.iter().rev().map(|it| format!("0:{}", self.index(&plus(it, -1)))).join(", ")
     }
 
     fn needs_statements(&self, expr: &Expr) -> bool {
