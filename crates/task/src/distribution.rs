@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::{Arg, Decomposition, Kernel, Scheme, listed};
@@ -93,18 +94,14 @@ impl Distribution {
                 return Err(format!("there is no array `{name}`; the task has {known}"));
             };
             let (axes, rank) = (self.axes(name), kernel.axis_names(arg).len());
-            let mut used: Vec<_> = axes.iter().filter_map(|it| it.grid_dim).collect();
-            used.sort_unstable();
+            let used = axes.iter().filter_map(|it| it.grid_dim).collect_vec();
             if layout.location.as_ref().is_some_and(|it| it != "host") {
                 return Err(format!("`{name}` must be on the host: ranks have no device"));
             } else if !axes.is_empty() && rank > 0 && axes.len() != rank {
                 return Err(format!("`{name}` has {rank} axes, not {}", axes.len()));
-            } else if used.last() >= Some(&self.grid.len())
-                || used.windows(2).any(|it| it[0] == it[1])
-            {
-                return Err(format!(
-                    "each split axis of `{name}` needs a dimension of the grid to itself"
-                ));
+            } else if used.iter().any(|it| *it >= self.grid.len()) || !used.iter().all_unique() {
+                let need = "a dimension of the grid to itself";
+                return Err(format!("each split axis of `{name}` needs {need}"));
             } else if axes.iter().any(|it| it.block_size == Some(0)) {
                 return Err(format!("the `block_size` of `{name}` must be at least 1"));
             }
@@ -184,10 +181,8 @@ impl Distribution {
                     format!("cyclically in blocks of {size} (at small sizes, a rank may get none)")
                 }
             };
-            Some(format!(
-                "axis {at} is dealt out {how} along dimension {} of the grid",
-                axis.grid_dim?
-            ))
+            let dimension = axis.grid_dim?;
+            Some(format!("axis {at} is dealt out {how} along dimension {dimension} of the grid"))
         };
         let splits: Vec<_> = self.axes(array).iter().enumerate().filter_map(describe).collect();
         if splits.is_empty() { "every rank has all of it".to_owned() } else { splits.join("; ") }

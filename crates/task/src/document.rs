@@ -29,10 +29,8 @@ impl Document {
 
     /// The cause and remedy of a syntax error that TOML's own words would not explain.
     fn slip(&self, span: &Range<usize>, message: &str) -> Option<(String, String)> {
-        if ["unknown ", "missing field", "invalid type", "duplicate"]
-            .iter()
-            .any(|it| message.starts_with(it))
-        {
+        let of_serde = ["unknown ", "missing field", "invalid type", "duplicate"];
+        if of_serde.iter().any(|it| message.starts_with(it)) {
             return None;
         }
         let line = self.text.lines().nth(line_at(&self.text, span.start) - 1)?;
@@ -41,18 +39,14 @@ impl Document {
         if line.trim_start().starts_with("```") || line.starts_with("~~~") {
             Some(("this line is a Markdown fence".into(), "delete it, and its partner".into()))
         } else if let Some(space) = line.chars().find(is_invisible) {
-            let cause = format!(
-                "this line has a no-break or other special space (U+{:04X})",
-                u32::from(space)
-            );
+            let code = u32::from(space);
+            let cause = format!("this line has a no-break or other special space (U+{code:04X})");
             Some((cause, "replace each with a plain space".into()))
         } else if word.starts_with(char::is_alphabetic)
             && ["quoted", "invalid float", "invalid boolean"].iter().any(|it| message.contains(it))
         {
-            Some((
-                format!("`{word}` is not in quotes"),
-                format!("quote a name or an expression: \"{word}\""),
-            ))
+            let remedy = format!("quote a name or an expression: \"{word}\"");
+            Some((format!("`{word}` is not in quotes"), remedy))
         } else {
             None
         }
@@ -64,7 +58,7 @@ impl Document {
         cause: impl Into<String>,
         remedy: impl Into<String>,
     ) -> Error {
-        Error::new(cause, remedy).at(&self.path, line_at(&self.text, span.start))
+        Error::new(cause, remedy).at(&self.path, self.line(&span))
     }
 
     pub fn line(&self, span: &Range<usize>) -> usize {

@@ -64,7 +64,8 @@ impl DType {
     /// The type that C, NumPy or Fortran means by `name`.
     pub(crate) fn from_foreign_name(name: &str) -> Option<Self> {
         let name = name.to_lowercase();
-        Some(match name.rsplit(['.', ':']).next()? {
+        let name = name.rsplit(['.', ':']).next()?;
+        Some(match name {
             "real" | "single" | "real(4)" | "real*4" => Self::F32,
             "double precision" | "real(8)" | "real*8" => Self::F64,
             "complex" | "double complex" => Self::C128,
@@ -77,11 +78,7 @@ impl DType {
             "unsigned" | "unsigned int" | "uint" => Self::U32,
             "unsigned long" | "unsigned long long" | "size_t" | "usize" => Self::U64,
             "boolean" | "logical" => Self::Bool,
-            name => {
-                return Self::all()
-                    .into_iter()
-                    .find(|it| [it.numpy_name(), it.c_name()].contains(&name));
-            }
+            _ => *FACTS.iter().find(|it| it.2 == name || it.3 == name).map(|it| &it.0)?,
         })
     }
 

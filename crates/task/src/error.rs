@@ -3,6 +3,8 @@
 use std::io;
 use std::path::Path;
 
+use itertools::Itertools;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -57,6 +59,6 @@ impl Error {
 
 /// Names for a message, each in backquotes.
 pub fn listed(names: impl IntoIterator<Item: AsRef<str>>) -> String {
-    let quoted: Vec<_> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
-    if quoted.is_empty() { "none".into() } else { quoted.join(", ") }
+    let quoted = names.into_iter().map(|name| format!("`{}`", name.as_ref())).join(", ");
+    if quoted.is_empty() { "none".into() } else { quoted }
 }

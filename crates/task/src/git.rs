@@ -32,20 +32,14 @@ pub fn head(folder: &Path) -> Option<String> {
 /// Clones into `folder`, which must exist and be empty.
 pub(crate) fn clone(source: &OsStr, rev: Option<&str>, folder: &Path) -> Result<()> {
     if let Some(rev) = rev.filter(|rev| !is_revision(rev)) {
-        return Err(Error::new(
-            format!("`{rev}` is not a revision"),
-            "give a commit, tag or branch",
-        ));
+        let cause = format!("`{rev}` is not a revision");
+        return Err(Error::new(cause, "give a commit, tag or branch"));
     }
     run(git(folder).args(["clone", "--quiet", "--"]).arg(source).arg(".")).map_err(|cause| {
-        Error::new(
-            format!("cannot clone {}: {cause}", source.display()),
-            "check the address, or clone it yourself and add the folder",
-        )
+        let remedy = "check the address, or clone it yourself and add the folder";
+        Error::new(format!("cannot clone {}: {cause}", source.display()), remedy)
     })?;
-    let Some(rev) = rev else {
-        return Ok(());
-    };
+    let Some(rev) = rev else { return Ok(()) };
     let commit = commit_of(folder, rev)
         .or_else(|| commit_of(folder, &format!("origin/{rev}")))
         .or_else(|| fetch(folder, rev, "FETCH_HEAD"));

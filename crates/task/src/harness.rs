@@ -78,11 +78,8 @@ impl Step {
                 words.next();
             }
         }
-        Some(Self {
-            environment,
-            program: words.next()?.clone(),
-            arguments: words.cloned().collect(),
-        })
+        let program = words.next()?.clone();
+        Some(Self { environment, program, arguments: words.cloned().collect() })
     }
 
     /// The files and folders below `{root}` that it names, relative to that.

@@ -50,15 +50,12 @@ fn in_native(kernel: &Kernel, function: &Function) -> Option<String> {
     if taken != slots.len() && taken != required {
         return Some(wrong_count(&function.name, taken, slots.iter().map(|it| it.name.as_str())));
     }
-    let mut pairs = function.parameters.iter().zip(&slots[..required]).enumerate();
-    if let Some((at, (parameter, slot))) =
-        pairs.find(|(_, (parameter, slot))| !fits(parameter, slot))
-    {
+    let mut pairs = function.parameters.iter().zip(&slots[..required]).zip(1..);
+    if let Some(((parameter, slot), position)) = pairs.find(|((it, slot), _)| !fits(it, slot)) {
         let form = if slot.shape.is_some() { "as a pointer to" } else { "by value as" };
-        let (position, spelling) = (at + 1, &parameter.spelling);
         return Some(format!(
-            "parameter {position} of `{}` is `{spelling}`, but `{}` is passed {form} {}",
-            function.name, slot.name, slot.dtype
+            "parameter {position} of `{}` is `{}`, but `{}` is passed {form} {}",
+            function.name, parameter.spelling, slot.name, slot.dtype
         ));
     }
     let wanted = kernel.args.get(kernel.returns?)?.dtype;

@@ -88,10 +88,8 @@ pub struct Arg {
     pub values: Values,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    #[default]
     In,
     Out,
     InOut,

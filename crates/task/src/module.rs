@@ -1,8 +1,8 @@
 //! A PyTorch problem: one file with `Model`, `get_inputs()` and `get_init_inputs()`.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
+use itertools::Itertools;
 use ruff_python_ast::{Expr as Node, Stmt};
 use ruff_text_size::Ranged;
 
@@ -81,10 +81,9 @@ pub(crate) fn constants(body: &[Stmt], text: &str) -> Vec<Constant> {
     for statement in body {
         let (targets, value) = match statement {
             Stmt::Assign(it) => (&it.targets[..], &*it.value),
-            Stmt::AnnAssign(it) => match &it.value {
-                Some(value) => (std::slice::from_ref(&*it.target), &**value),
-                None => continue,
-            },
+            Stmt::AnnAssign(it) if let Some(value) = &it.value => {
+                (std::slice::from_ref(&*it.target), &**value)
+            }
             _ => continue,
         };
         if statement.range().len().to_usize() <= LONGEST_ASSIGNMENT && found.len() < MOST_CONSTANTS
@@ -92,9 +91,7 @@ pub(crate) fn constants(body: &[Stmt], text: &str) -> Vec<Constant> {
             collect(&targets.iter().map(Target::of).collect::<Vec<_>>(), value, text, &mut found);
         }
     }
-    let mut seen = HashSet::new();
-    let mut last: Vec<_> =
-        found.into_iter().rev().filter(|it| seen.insert(it.name().to_owned())).collect();
+    let mut last = found.into_iter().rev().unique_by(|it| it.name().to_owned()).collect_vec();
     last.reverse();
     last
 }
@@ -137,12 +134,8 @@ fn items(node: &Node) -> Option<&[Node]> {
 fn collect(targets: &[Target], value: &Node, text: &str, found: &mut Vec<Constant>) {
     if let Some(items) = items(value) {
         for (index, item) in items.iter().enumerate() {
-            collect(
-                &targets.iter().map(|it| it.item(index)).collect::<Vec<_>>(),
-                item,
-                text,
-                found,
-            );
+            let targets: Vec<_> = targets.iter().map(|it| it.item(index)).collect();
+            collect(&targets, item, text, found);
         }
         return;
     }

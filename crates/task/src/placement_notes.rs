@@ -1,6 +1,8 @@
 //! What a statement says of ranks and devices.
 
-use crate::{Abi, Api, Kernel, Language, PYTHON, listed};
+use itertools::Itertools;
+
+use crate::{Abi, Api, Arg, Kernel, Language, PYTHON, listed};
 
 /// Paragraphs. `kernel` has its candidate's ABI.
 pub(crate) fn placement_notes(kernel: &Kernel, language: &Language, ranks: usize) -> Vec<String> {
@@ -42,17 +44,12 @@ fn on_ranks(kernel: &Kernel, language: &Language, ranks: usize) -> Vec<String> {
     if let Some(distribution) = kernel.distribution(ranks) {
         let (arrays, scalars): (Vec<_>, Vec<_>) =
             kernel.args.iter().partition(|it| it.shape.is_some());
-        let lines = arrays
-            .iter()
-            .map(|it| format!("- `{}`: {}.", it.name, distribution.describe(&it.name)));
-        let local =
-            scalars.iter().map(|it| &it.name).filter(|it| distribution.is_local(kernel, it));
+        let line = |it: &&Arg| format!("- `{}`: {}.", it.name, distribution.describe(&it.name));
+        let names = scalars.iter().map(|it| &it.name);
+        let local = listed(names.filter(|it| distribution.is_local(kernel, it)));
         notes.push(format!("The grid of ranks is {:?}.", distribution.grid));
-        notes.push(Vec::from_iter(lines).join("\n"));
-        notes.push(format!(
-            "Sizes that are the rank's own extent: {}. All others are whole.",
-            listed(local)
-        ));
+        notes.push(arrays.iter().map(line).join("\n"));
+        notes.push(format!("Sizes that are the rank's own extent: {local}. All others are whole."));
     }
     notes.push(format!(
         "To choose the layout, write a comment on one line, such as `{mark} distribution = \

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ruff_python_ast::statement_visitor::{StatementVisitor, walk_stmt};
-use ruff_python_ast::{Expr, ModModule, Stmt, StmtFunctionDef};
+use ruff_python_ast::{Decorator, Expr, ModModule, Stmt, StmtFunctionDef};
 use ruff_python_parser::Parsed;
 use ruff_text_size::Ranged;
 
@@ -84,15 +84,12 @@ impl Function {
         let mut last_return = LastReturn(None);
         last_return.visit_body(&definition.body);
         let body_start = definition.body.first().map_or(definition.end(), Ranged::start);
+        let may_wrap = |it: &Decorator| !source(&it.expression).contains("jit");
         Self {
             name: definition.name.to_string(),
             line: line_at(text, definition.name.start().into()),
             parameters: parameters.collect(),
-            open_ended: declared.vararg.is_some()
-                || definition
-                    .decorator_list
-                    .iter()
-                    .any(|it| !source(&it.expression).contains("jit")),
+            open_ended: declared.vararg.is_some() || definition.decorator_list.iter().any(may_wrap),
             returned: match last_return.0 {
                 None => Vec::new(),
                 Some(Expr::Tuple(tuple)) => tuple.elts.iter().map(source).collect(),

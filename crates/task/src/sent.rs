@@ -106,13 +106,9 @@ fn check_reach(task: &Task) -> Result<()> {
         return Err(Error::new(cause, REGISTER));
     }
     let mut flags = task.function().into_iter().flat_map(|it| &it.cflags);
-    match flags.find(|it| !is_harmless(it)) {
-        Some(flag) => {
-            let cause = format!("a task that is sent as files cannot have `{flag}` in `cflags`");
-            Err(Error::new(cause, format!("leave it out, or {REGISTER}")))
-        }
-        None => Ok(()),
-    }
+    let Some(flag) = flags.find(|it| !is_harmless(it)) else { return Ok(()) };
+    let cause = format!("a task that is sent as files cannot have `{flag}` in `cflags`");
+    Err(Error::new(cause, format!("leave it out, or {REGISTER}")))
 }
 
 fn is_harmless(flag: &str) -> bool {

@@ -26,7 +26,7 @@ pub enum Draw {
     },
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Sizes {
     /// What `--size` can name. `full` is always there.
     pub presets: IndexMap<String, SizeSpace>,
@@ -45,12 +45,6 @@ pub enum Domain {
     /// Only these points are known, smallest first. The judge fits a size between them, and
     /// learns from the reference which others are valid.
     Ladder(Vec<Bindings>),
-}
-
-impl Default for Domain {
-    fn default() -> Self {
-        Self::Declared(IndexMap::new())
-    }
 }
 
 /// What a stored verdict was timed on. It takes the place of what preparing would choose.

@@ -1,11 +1,14 @@
 //! What an agent is told about a task.
 
+use itertools::Itertools;
+
 use crate::error::listed;
 use crate::patch::{Change, JUNIT, Repository};
 use crate::placement_notes::placement_notes;
 use crate::{
-    Abi, Arg, Bindings, C, Domain, Draw, Driver, FORTRAN, Harness, Kernel, Language, PYTHON,
-    Precision, Role, Task, Translator, Values, signature, starting_code,
+    Abi, Arg, Bindings, C, Domain, Draw, Driver, FORTRAN, Harness, Kernel, Language, Matrix,
+    PYTHON, Precision, PythonCall, Role, Task, Tolerance, Translator, Values, signature,
+    starting_code,
 };
 
 const RULES: &str = "\
@@ -33,13 +36,10 @@ pub fn statement(
         language.title,
         baseline(kernel, translate)
     );
-    let mut parts = vec![format!("# {}", task.title), task.description.trim().into(), goal];
-    parts.extend(["## Arguments".into(), argument_table(kernel)]);
+    let reference = &kernel.reference;
+    let mut parts = vec!["## Arguments".into(), argument_table(kernel)];
     parts.extend(["## Sizes".into(), sizes(kernel)]);
-    parts.extend([
-        "## Reference".into(),
-        fenced(&kernel.reference.text, kernel.reference.language.name),
-    ]);
+    parts.extend(["## Reference".into(), fenced(&reference.text, reference.language.name)]);
     for (name, text) in &kernel.headers {
         parts.extend([format!("You may include `{name}`:"), fenced(text, "c")]);
     }
@@ -47,13 +47,17 @@ pub fn statement(
     parts.extend(calling_notes(kernel, language));
     parts.extend(placement_notes(kernel, language, ranks));
     parts.extend(["## Rules".into(), rules(kernel), "## Starting code".into()]);
-    parts.push(if start == kernel.reference.text {
-        "Start from the reference above.".into()
-    } else {
-        fenced(&start, language.name)
+    parts.push(match start == reference.text {
+        true => "Start from the reference above.".into(),
+        false => fenced(&start, language.name),
     });
-    parts.retain(|part| !part.is_empty());
-    parts.join("\n\n") + "\n"
+    page(task, &goal, &parts)
+}
+
+fn page(task: &Task, goal: &str, parts: &[String]) -> String {
+    let title = format!("# {}", task.title);
+    let opening = [&title, task.description.trim(), goal].into_iter();
+    opening.chain(parts.iter().map(String::as_str)).filter(|it| !it.is_empty()).join("\n\n") + "\n"
 }
 
 const MODULE_RULES: &str = "\
@@ -106,8 +110,7 @@ pub fn program_statement(task: &Task, harness: &Harness) -> String {
          and is as fast as possible. {correctness_rule}",
         language.title
     );
-    let mut parts =
-        vec![format!("# {}", task.title), task.description.trim().into(), goal.trim().into()];
+    let mut parts = Vec::new();
     for (path, text) in &harness.headers {
         let name = path.rsplit('/').next().unwrap_or(path);
         parts.extend([format!("You may include `{name}`:"), fenced(text, language.name)]);
@@ -121,13 +124,12 @@ pub fn program_statement(task: &Task, harness: &Harness) -> String {
         let is_flag = |it: &&String| {
             it.starts_with('-') && !it.contains('{') && !["-o", "-d", "-I"].contains(&&it[..])
         };
-        let words = [&step.program].into_iter().chain(step.arguments.iter().filter(is_flag));
-        format!("- It is built with `{}`.", joined(words, " "))
+        let mut words = [&step.program].into_iter().chain(step.arguments.iter().filter(is_flag));
+        format!("- It is built with `{}`.", words.join(" "))
     });
-    let rules = [PROGRAM_RULES.into(), libraries].into_iter().chain(build);
-    parts.extend(["## Rules".into(), joined(rules, "\n")]);
-    parts.retain(|part| !part.is_empty());
-    parts.join("\n\n") + "\n"
+    let mut rules = [PROGRAM_RULES.into(), libraries].into_iter().chain(build);
+    parts.extend(["## Rules".into(), rules.join("\n")]);
+    page(task, goal.trim(), &parts)
 }
 
 fn baseline(kernel: &Kernel, translate: &Translator) -> String {
@@ -142,8 +144,6 @@ fn baseline(kernel: &Kernel, translate: &Translator) -> String {
 
 /// It says nothing of hidden tests but that there are some.
 pub fn patch_statement(task: &Task, repository: &Repository) -> String {
-    let command =
-        |line: &str| format!("\n\n{}\n", fenced(&line.replace(JUNIT, "report.xml"), "sh"));
     let new_test = "Add tests. At least one must fail without your change, and also if the Python functions that you add did nothing.";
     let rules = [
         Some("Change the repository. Your answer is its diff, new files included: `git add -A && git diff --cached --binary`.".to_owned()),
@@ -164,15 +164,17 @@ pub fn patch_statement(task: &Task, repository: &Repository) -> String {
             &repository.bench,
         ),
     ];
-    let commands = commands
-        .into_iter()
-        .filter_map(|(what, line)| Some(format!("{what}{}", command(line.as_ref()?))));
-    let rules = joined(rules.into_iter().flatten().map(|it| format!("- {it}")), "\n");
+    let command = |(what, line): &(&str, &Option<String>)| {
+        let line = line.as_ref()?.replace(JUNIT, "report.xml");
+        Some(format!("{what}\n\n{}\n", fenced(&line, "sh")))
+    };
+    let commands = commands.iter().filter_map(command).join("\n");
+    let rules = rules.into_iter().flatten().map(|it| format!("- {it}")).join("\n");
     let request = task.description.trim();
     let title =
         if request.starts_with("# ") { String::new() } else { format!("# {}\n\n", task.title) };
     let request = request.strip_prefix(&format!("{}\n\n", task.title)).unwrap_or(request);
-    format!("{title}{request}\n\n## Rules\n\n{rules}\n\n{}", joined(commands, "\n"))
+    format!("{title}{request}\n\n## Rules\n\n{rules}\n\n{commands}")
 }
 
 pub fn fenced(code: &str, language: &str) -> String {
@@ -183,15 +185,11 @@ pub fn fenced(code: &str, language: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}", code.trim_end())
 }
 
-fn joined(items: impl IntoIterator<Item: ToString>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
-}
-
 fn argument_table(kernel: &Kernel) -> String {
-    let rows = kernel.args.iter().enumerate().map(|(at, arg)| {
+    let mut rows = kernel.args.iter().enumerate().map(|(at, arg)| {
         let is_returned = kernel.returns == Some(at);
         let shape = match &arg.shape {
-            Some(shape) if !is_returned => format!("`[{}]`", joined(shape, ", ")),
+            Some(shape) if !is_returned => format!("`[{}]`", shape.iter().join(", ")),
             _ => "scalar".into(),
         };
         let role = match arg.role {
@@ -202,10 +200,8 @@ fn argument_table(kernel: &Kernel) -> String {
         };
         format!("| `{}` | {} | {shape} | {role} | {} |", arg.name, arg.dtype, values(arg, kernel))
     });
-    format!(
-        "| Name | Type | Shape | Role | Values |\n| --- | --- | --- | --- | --- |\n{}",
-        joined(rows, "\n")
-    )
+    let rows = rows.join("\n");
+    format!("| Name | Type | Shape | Role | Values |\n| --- | --- | --- | --- | --- |\n{rows}")
 }
 
 fn values(arg: &Arg, kernel: &Kernel) -> String {
@@ -224,7 +220,7 @@ fn values(arg: &Arg, kernel: &Kernel) -> String {
 }
 
 fn assignments(bindings: &Bindings) -> String {
-    joined(bindings.iter().map(|(name, value)| format!("`{name}` = {value}")), ", ")
+    bindings.iter().map(|(name, value)| format!("`{name}` = {value}")).join(", ")
 }
 
 fn sizes(kernel: &Kernel) -> String {
@@ -256,11 +252,15 @@ fn sizes(kernel: &Kernel) -> String {
     if lines.is_empty() { "All shapes are fixed.".into() } else { lines.join("\n") }
 }
 
+const IN_FORTRAN: &str = "Extents are in reverse order, since arrays are row-major. Unsigned \
+    integers arrive as signed ones with the same bits.";
+const WORKSPACE: &str = "`workspace` is null, unless a comment of the form \
+    `workspace_bytes = EXPRESSION` over the sizes asks for that much zeroed scratch memory.";
+
 fn calling_notes(kernel: &Kernel, language: &Language) -> Vec<String> {
     let mut notes = Vec::new();
-    for matrix in &kernel.python.matrices {
-        let (name, format, buffers) =
-            (&matrix.name, &matrix.format, listed(matrix.buffers.values()));
+    for Matrix { name, format, buffers, .. } in &kernel.python.matrices {
+        let buffers = listed(buffers.values());
         notes.push(format!(
             "Python gets `{name}` as one SciPy {format} matrix. Native code gets {buffers}."
         ));
@@ -268,48 +268,32 @@ fn calling_notes(kernel: &Kernel, language: &Language) -> Vec<String> {
     if *language == PYTHON && kernel.abi == Abi::Mpi {
         notes.push("Arrays are NumPy arrays. Write the outputs in place.".into());
     } else if *language == PYTHON {
-        let returns = &kernel.python.returns;
-        let must_return = returns.iter().any(|name| !kernel.python.parameters.contains(name));
+        let PythonCall { parameters, returns, .. } = &kernel.python;
         notes.push("Arrays are NumPy arrays. You may import NumPy and Numba.".into());
-        notes.push(if must_return {
-            format!("Return {}.", listed(returns))
-        } else {
-            "Write the outputs in place.".into()
+        notes.push(match returns.iter().all(|name| parameters.contains(name)) {
+            true => "Write the outputs in place.".into(),
+            false => format!("Return {}.", listed(returns)),
         });
-    }
-    if *language == FORTRAN {
-        notes.push(
-            "Extents are in reverse order, since arrays are row-major. Unsigned \
-            integers arrive as signed ones with the same bits."
-                .into(),
-        );
+    } else if *language == FORTRAN {
+        notes.push(IN_FORTRAN.into());
     }
     if let Some(compiler) = &language.compiler {
         if kernel.workspace {
-            notes.push(
-                "`workspace` is null, unless a comment of the form `workspace_bytes = EXPRESSION` \
-                 over the sizes asks for that much zeroed scratch memory."
-                    .into(),
-            );
+            notes.push(WORKSPACE.into());
         }
         let extra =
             kernel.cflags.iter().map(String::as_str).filter(|_| compiler.driver == Driver::Gcc);
-        let flags = joined(compiler.flags.iter().copied().chain(extra), " ");
-        notes.push(format!(
-            "The file is built as a shared library with `{} {flags}`.",
-            compiler.program
-        ));
+        let flags = compiler.flags.iter().copied().chain(extra).join(" ");
+        let program = compiler.program;
+        notes.push(format!("The file is built as a shared library with `{program} {flags}`."));
     }
     notes
 }
 
 fn rules(kernel: &Kernel) -> String {
     let mut rules = RULES.to_owned();
-    if let Some(bound) = kernel.tolerance {
-        rules += &format!(
-            "\n- Each element must be within `{:e} + {:e} * |expected|`.",
-            bound.atol, bound.rtol
-        );
+    if let Some(Tolerance { atol, rtol }) = kernel.tolerance {
+        rules += &format!("\n- Each element must be within `{atol:e} + {rtol:e} * |expected|`.");
     }
     if kernel.checker.is_some() {
         rules += "\n- Answers are not unique: the task's `check` function decides.";

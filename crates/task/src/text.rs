@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use encoding_rs::{Encoding, UTF_8};
+use itertools::Itertools;
 
 use crate::{Code, Error, Result};
 
@@ -124,10 +125,16 @@ pub fn is_identifier(name: &str) -> bool {
         && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
 }
 
+pub(crate) fn is_in_word(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it| !is_in_word(it))
+}
+
 /// Sorted, and empty where the folder cannot be read.
 pub fn children(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
+    entries.map(|entry| entry.path()).sorted().collect()
 }

@@ -72,11 +72,7 @@ pub(super) enum Origin {
 
 impl Found {
     pub(super) fn starter() -> Vec<Self> {
-        let found = |folder: Folder| Self {
-            id: folder.name(),
-            in_suite: false,
-            origin: Origin::Own(folder),
-        };
+        let found = |it: Folder| Self { id: it.name(), in_suite: false, origin: Origin::Own(it) };
         Folder::starter_tasks().into_iter().map(found).collect()
     }
 
@@ -120,10 +116,8 @@ impl Found {
         let relative = |folder: &Path| {
             folder.strip_prefix(path).unwrap_or(folder).to_string_lossy().into_owned()
         };
-        let own: Vec<_> = folders
-            .filter(|it| it.join(MANIFEST).is_file())
-            .map(|it| own_task(relative(&it), &it))
-            .collect();
+        let tasks = folders.filter(|it| it.join(MANIFEST).is_file());
+        let own: Vec<_> = tasks.map(|it| own_task(relative(&it), &it)).collect();
         if own.is_empty() { problems(kernelbench::loose(path)) } else { own }
     }
 

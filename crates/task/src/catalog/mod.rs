@@ -69,15 +69,11 @@ impl Catalog {
     /// Registers a folder in place. A git URL, or a repository with `rev`, is cloned first.
     pub fn add(&mut self, name: &str, source: &str, rev: Option<&str>) -> Result<Suite> {
         let is_source = |it: &str| git::is_url(it) || Path::new(it).exists();
-        if check_name(source).is_ok()
-            && !is_source(source)
-            && (is_source(name) || name.contains('/'))
-        {
+        let name_is_path = is_source(name) || name.contains('/');
+        if name_is_path && check_name(source).is_ok() && !is_source(source) {
+            let cause = format!("`{name}` looks like a path, and `{source}` like a name");
             let remedy = format!("the order is NAME PATH: `fairlap suite add {source} {name}`");
-            return Err(Error::new(
-                format!("`{name}` looks like a path, and `{source}` like a name"),
-                remedy,
-            ));
+            return Err(Error::new(cause, remedy));
         }
         check_name(name)?;
         check_unused(name, &self.registry)?;
@@ -103,10 +99,8 @@ impl Catalog {
     /// Forgets a suite. Its folder is deleted only if it is a clone of ours.
     pub fn remove(&mut self, name: &str) -> Result<()> {
         if name == STARTER {
-            return Err(Error::new(
-                format!("`{STARTER}` is built in"),
-                "only added suites can be removed",
-            ));
+            let remedy = "only added suites can be removed";
+            return Err(Error::new(format!("`{STARTER}` is built in"), remedy));
         }
         let record = self.registry.update(&self.registry_file, |registry| {
             registry.suites.shift_remove(name).ok_or_else(|| {
@@ -135,11 +129,8 @@ impl Catalog {
             .map_err(|error| Error::io("create", &self.checkouts, &error))?;
         let path = absolute(&self.checkouts)?.join(name);
         if path.exists() {
-            return Err(Error::new(
-                "this folder is in the way",
-                "delete it, or choose another name",
-            )
-            .at(path, None));
+            let remedy = "delete it, or choose another name";
+            return Err(Error::new("this folder is in the way", remedy).at(path, None));
         }
         let draft = path.with_file_name(format!(".{name}.{}", std::process::id()));
         fs::create_dir(&draft).map_err(|error| Error::io("create", &draft, &error))?;

@@ -1,9 +1,10 @@
 //! From what the user typed to tasks. An id wins over a path of the same spelling.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use globset::Glob;
+use itertools::Itertools;
 
 use super::entry::Found;
 use super::{Catalog, Entry};
@@ -146,16 +147,11 @@ impl Catalog {
         };
         let remedy = format!("give {ways}; the suites are {}", listed(self.names()));
         let error = Error::new(format!("no task matches `{name}`"), remedy);
-        match everything.iter().find(|it| it.stem() == name) {
-            Some(found) => error.suggest(&found.alias(), [found.alias()]),
-            None => error.suggest(
-                name,
-                everything
-                    .iter()
-                    .flat_map(|it| [it.alias(), it.id.clone()])
-                    .chain(self.names().map(String::from)),
-            ),
+        if let Some(found) = everything.iter().find(|it| it.stem() == name) {
+            return error.suggest(&found.alias(), [found.alias()]);
         }
+        let ids = everything.iter().flat_map(|it| [it.alias(), it.id.clone()]);
+        error.suggest(name, ids.chain(self.names().map(String::from)))
     }
 }
 
@@ -181,10 +177,7 @@ fn at_path(path: &str) -> Result<Vec<Found>> {
             a manifest inside an HPCAgent-Bench checkout; `fairlap new DIR --from FILE` makes a task";
         return Err(Error::new("there is no task here", remedy).at(path, None));
     }
-    let mut uses = HashMap::<String, usize>::new();
-    for task in &found {
-        *uses.entry(task.stem().into()).or_default() += 1;
-    }
+    let uses = found.iter().map(|it| it.stem().to_owned()).counts();
     for task in found.iter_mut().filter(|it| uses[it.stem()] == 1) {
         task.id = task.stem().into();
     }

@@ -31,9 +31,7 @@ impl Node {
             Self::Unary(_, operand) => std::slice::from_ref(operand),
             Self::Binary(_, operands) => operands.as_slice(),
             Self::Conditional(parts) => parts.as_slice(),
-            Self::List(all) | Self::Logic(_, all) | Self::Compare(_, all) | Self::Call(_, all) => {
-                all
-            }
+            Self::List(it) | Self::Logic(_, it) | Self::Compare(_, it) | Self::Call(_, it) => it,
         };
         children.iter().for_each(|child| child.collect_names(names));
     }
@@ -103,10 +101,8 @@ fn convert(expr: &ast::Expr, text: &str, depth: usize) -> Result<Node, String> {
         E::Call(call) if call.arguments.keywords.is_empty() => {
             let called = &text[call.func.range()];
             let Some(function) = FUNCTIONS.into_iter().find(|name| *name == called) else {
-                return Err(format!(
-                    "`{called}` cannot be called; only {} can",
-                    FUNCTIONS.join(", ")
-                ));
+                let known = FUNCTIONS.join(", ");
+                return Err(format!("`{called}` cannot be called; only {known} can"));
             };
             Node::Call(function, all(&call.arguments.args)?)
         }

@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use bstr::ByteSlice;
 use walkdir::WalkDir;
 
 use super::{Blob, Tree, is_inside, is_left_out};
@@ -43,19 +44,16 @@ impl Base {
                 Blob::File { bytes, is_executable } => (u8::from(*is_executable), &bytes[..]),
                 Blob::Link(target) => (2, target.as_os_str().as_bytes()),
             };
-            hasher
-                .update(path.as_os_str().as_bytes())
-                .update(&[0, kind])
-                .update(blake3::hash(bytes).as_bytes());
+            hasher.update(path.as_os_str().as_bytes()).update(&[0, kind]);
+            hasher.update(blake3::hash(bytes).as_bytes());
         }
         Self::Files { tree, hash: hasher.finalize().to_string(), folder }
     }
 
     pub(crate) fn of_folder(folder: PathBuf) -> Result<Self> {
         let mut tree = Tree::new();
-        for entry in
-            WalkDir::new(&folder).into_iter().filter_entry(|it| !is_left_out(it.path())).flatten()
-        {
+        let walk = WalkDir::new(&folder).into_iter().filter_entry(|it| !is_left_out(it.path()));
+        for entry in walk.flatten() {
             let path = entry.path();
             let blob = Blob::read(path).map_err(|error| Error::io("read", path, &error))?;
             tree.extend(blob.map(|it| (path.strip_prefix(&folder).unwrap_or(path).to_owned(), it)));
@@ -107,21 +105,11 @@ impl Base {
     /// As [`Self::write_files`], and makes the empty `folder` a repository with that one commit.
     pub fn check_out(&self, folder: &Path, clones: &Path) -> Result<Vec<PathBuf>> {
         let files = self.write_files(folder, clones)?;
-        let identity = [
-            "-c",
-            "user.name=fairlap",
-            "-c",
-            "user.email=",
-            "-c",
-            "gc.auto=0",
-            "-c",
-            "maintenance.auto=false",
-        ];
-        let commit =
-            [&identity[..], &["commit", "--quiet", "--allow-empty", "--message=Base"]].concat();
-        for arguments in
-            [&["init", "--quiet", "--template="][..], &["add", "--all", "--force"], &commit]
-        {
+        let settings = ["user.name=fairlap", "user.email=", "gc.auto=0", "maintenance.auto=false"];
+        let mut commit: Vec<_> = settings.into_iter().flat_map(|it| ["-c", it]).collect();
+        commit.extend(["commit", "--quiet", "--allow-empty", "--message=Base"]);
+        let init = ["init", "--quiet", "--template="];
+        for arguments in [&init[..], &["add", "--all", "--force"], &commit] {
             // The user's hooks, filters and signing keys have no part in it.
             let mut command = git(folder);
             command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
@@ -138,14 +126,11 @@ pub fn fetched(url: &str, revision: &str, clones: &Path) -> Result<(PathBuf, Str
     let folder = clones.join(hash_texts([url]));
     let lock =
         fs::create_dir_all(&folder).and_then(|()| File::create(folder.with_extension("lock")));
-    let _lock = lock
-        .and_then(|it| it.lock().map(|()| it))
-        .map_err(|error| Error::io("write", &folder, &error))?;
+    let locked = lock.and_then(|it| it.lock().map(|()| it));
+    let _lock = locked.map_err(|error| Error::io("write", &folder, &error))?;
     let failure = |cause| {
-        Error::new(
-            format!("cannot fetch {url}: {cause}"),
-            "check the address, or clone it yourself and name the folder",
-        )
+        let remedy = "check the address, or clone it yourself and name the folder";
+        Error::new(format!("cannot fetch {url}: {cause}"), remedy)
     };
     if !folder.join("HEAD").exists() {
         git::run(git(&folder).args(["clone", "--quiet", "--bare", "--", url, "."]))
@@ -160,44 +145,40 @@ pub fn fetched(url: &str, revision: &str, clones: &Path) -> Result<(PathBuf, Str
 
 /// Byte for byte, where an archive would follow the repository's attributes. Submodules are left out.
 fn files_at(repository: &Path, commit: &str) -> Result<Tree> {
-    let read = || -> Option<std::result::Result<Tree, String>> {
-        let listing = match git::output_of(git(repository).args(["ls-tree", "-r", "-z", commit])) {
-            Ok(listing) => listing,
-            Err(cause) => return Some(Err(cause)),
-        };
-        let (mut entries, mut wanted) = (Vec::new(), tempfile::tempfile().ok()?);
-        for line in listing.split(|it| *it == 0).filter(|it| !it.is_empty()) {
-            let (head, path) = line.split_at(line.iter().position(|it| *it == b'\t')?);
-            let path = Path::new(OsStr::from_bytes(&path[1..]));
-            if let [mode, "blob", id] =
-                str::from_utf8(head).ok()?.split(' ').collect::<Vec<_>>()[..]
-                && is_inside(path)
-            {
-                writeln!(wanted, "{id}").ok()?;
-                entries.push((path, mode));
-            }
-        }
-        wanted.rewind().ok()?;
-        let contents = git::output_of(
-            git(repository).args(["cat-file", "--batch=%(objectsize)"]).stdin(wanted),
-        )
-        .ok()?;
-        let (mut tree, mut rest) = (Tree::new(), &contents[..]);
-        for (path, mode) in entries {
-            let (size, after) = rest.split_at(rest.iter().position(|it| *it == b'\n')? + 1);
-            let (bytes, after) =
-                after.split_at_checked(str::from_utf8(size).ok()?.trim().parse().ok()?)?;
-            let blob = match mode {
-                "120000" => Blob::Link(OsStr::from_bytes(bytes).into()),
-                _ => Blob::File { bytes: bytes.to_vec(), is_executable: mode == "100755" },
-            };
-            tree.insert(path.to_owned(), blob);
-            rest = after.get(1..)?;
-        }
-        Some(Ok(tree))
-    };
-    read().unwrap_or_else(|| Err("some of its files are missing".to_owned())).map_err(|cause| {
+    let error = |cause: &str| {
         Error::new(format!("cannot read commit {commit}: {cause}"), "use a whole clone")
             .at(repository, None)
-    })
+    };
+    let listing = git::output_of(git(repository).args(["ls-tree", "-r", "-z", commit]));
+    let listing = listing.map_err(|cause| error(&cause))?;
+    read_blobs(repository, &listing).ok_or_else(|| error("some of its files are missing"))
+}
+
+fn read_blobs(repository: &Path, listing: &[u8]) -> Option<Tree> {
+    let (mut entries, mut wanted) = (Vec::new(), tempfile::tempfile().ok()?);
+    for line in listing.split(|it| *it == 0).filter(|it| !it.is_empty()) {
+        let (head, path) = line.split_once_str("\t")?;
+        let path = Path::new(OsStr::from_bytes(path));
+        if let [mode, "blob", id] = head.to_str().ok()?.split(' ').collect::<Vec<_>>()[..]
+            && is_inside(path)
+        {
+            writeln!(wanted, "{id}").ok()?;
+            entries.push((path, mode));
+        }
+    }
+    wanted.rewind().ok()?;
+    let arguments = ["cat-file", "--batch=%(objectsize)"];
+    let contents = git::output_of(git(repository).args(arguments).stdin(wanted)).ok()?;
+    let (mut tree, mut rest) = (Tree::new(), &contents[..]);
+    for (path, mode) in entries {
+        let (size, after) = rest.split_once_str("\n")?;
+        let (bytes, after) = after.split_at_checked(size.to_str().ok()?.trim().parse().ok()?)?;
+        let blob = match mode {
+            "120000" => Blob::Link(OsStr::from_bytes(bytes).into()),
+            _ => Blob::File { bytes: bytes.to_vec(), is_executable: mode == "100755" },
+        };
+        tree.insert(path.to_owned(), blob);
+        rest = after.get(1..)?;
+    }
+    Some(tree)
 }

@@ -76,6 +76,10 @@ fn is_item(line: &str) -> bool {
     line.starts_with("- ") && !line.starts_with("-  ")
 }
 
+fn ends_binary_data(line: &str) -> bool {
+    line.starts_with("diff --git ") || line.starts_with("```") || line == "-- "
+}
+
 /// How many lines of the old file and of the new one these are.
 fn counts(lines: &[Code]) -> [usize; 2] {
     ['+', '-'].map(|other| lines.iter().filter(|it| !it.starts_with([other, '\\'])).count())
@@ -88,10 +92,8 @@ fn lines_of(text: &Code) -> Vec<Code> {
     let first = text.split('\n').find(is_header).unwrap_or_default();
     let margin = &first.as_bytes()[..first.len() - first.trim_start().len()];
     let lines = text.bytes().split_str("\n").map(|line| line.strip_prefix(margin).unwrap_or(line));
-    lines
-        .map(|line| line.strip_suffix(b"\r").filter(|_| first.ends_with('\r')).unwrap_or(line))
-        .map(Code::from)
-        .collect()
+    let end: &[u8] = if first.ends_with('\r') { b"\r" } else { b"" };
+    lines.map(|line| line.strip_suffix(end).unwrap_or(line).into()).collect()
 }
 
 /// From a line such as `--- a/FILE`, which may end in a tab and a date.
@@ -103,11 +105,8 @@ impl Hunk {
     /// `lines` start with its header. Also gives how many of them it took.
     fn read(lines: &[Code]) -> Option<(Self, usize)> {
         let side = |sign| {
-            let range = lines[0]
-                .split("@@")
-                .nth(1)?
-                .split_whitespace()
-                .find_map(|it| it.strip_prefix(sign))?;
+            let ranges = lines[0].split("@@").nth(1)?;
+            let range = ranges.split_whitespace().find_map(|it| it.strip_prefix(sign))?;
             let (start, count) = range.split_once(',').unwrap_or((range, "1"));
             Some((start.parse().ok()?, count.parse().unwrap_or(usize::MAX)))
         };
@@ -156,6 +155,20 @@ impl Section {
         all.map(|it| it.trim_matches('"')).filter(|it| *it != NOWHERE)
     }
 
+    /// Whether a folder such as `a/` or `b/` stands before its paths.
+    fn has_prefix(&self) -> bool {
+        let in_header = || self.headers.first()?.strip_prefix("diff --git ")?.split_once(' ');
+        let names = self.names.as_ref().map(|[old, new]| (&**old, &**new)).or_else(in_header);
+        let (old, new) = names.unwrap_or_default();
+        let is_renamed =
+            |old| self.headers.iter().any(|it| it.starts_with(&format!("rename from {old}/")));
+        match [old, new].map(|it| it.trim_start_matches('"').split_once('/').map(|it| it.0)) {
+            [Some(""), Some(only)] | [Some(only), Some("")] => ["a", "b"].contains(&only),
+            [Some(old), Some(new)] => old != new && !is_renamed(old),
+            _ => false,
+        }
+    }
+
     /// Python's own caches slip into diffs, mostly without their data.
     fn is_of_cache(&self) -> bool {
         let first = self.headers.first().or(self.names.as_ref().map(|it| &it[1]));
@@ -182,14 +195,7 @@ impl Diff {
                 (is_open, stray, taken) = (false, None, 2);
             } else if let Some(section) = sections.last_mut() {
                 if is_open && &**line == "GIT binary patch" {
-                    taken = lines[at..]
-                        .iter()
-                        .take_while(|it| {
-                            !it.starts_with("diff --git ")
-                                && !it.starts_with("```")
-                                && &***it != "-- "
-                        })
-                        .count();
+                    taken = lines[at..].iter().take_while(|it| !ends_binary_data(it)).count();
                     section.headers.extend_from_slice(&lines[at..at + taken]);
                     section.headers.push(Code::default());
                 } else if is_open && GIT_HEADERS.iter().any(|it| line.starts_with(it)) {
@@ -209,9 +215,8 @@ impl Diff {
             at += taken;
         }
         sections.retain(|it| !it.is_of_cache() && (!it.hunks.is_empty() || it.headers.len() > 1));
-        if let Some(path) =
-            sections.iter().flat_map(Section::paths).find(|it| !is_inside(Path::new(it)))
-        {
+        let is_outside = |path: &&str| !is_inside(Path::new(path));
+        if let Some(path) = sections.iter().flat_map(Section::paths).find(is_outside) {
             return Err(Unclear::Outside(path.to_owned()));
         }
         if sections.is_empty() { Err(Unclear::Empty) } else { Ok(Self { sections }) }
@@ -219,36 +224,7 @@ impl Diff {
 
     /// How many folders, such as `a/` and `b/`, stand before each path.
     pub fn prefix_length(&self) -> usize {
-        let has_prefix = |section: &Section| {
-            let in_header = || {
-                section
-                    .headers
-                    .first()?
-                    .strip_prefix("diff --git ")?
-                    .split_once(' ')
-                    .map(<[_; 2]>::from)
-            };
-            let names = section
-                .names
-                .as_ref()
-                .map(|it| it.each_ref().map(|name| &**name))
-                .or_else(in_header);
-            match names
-                .unwrap_or_default()
-                .map(|it| it.trim_start_matches('"').split_once('/').map(|it| it.0))
-            {
-                [Some(""), Some(only)] | [Some(only), Some("")] => ["a", "b"].contains(&only),
-                [Some(old), Some(new)] => {
-                    old != new
-                        && !section
-                            .headers
-                            .iter()
-                            .any(|it| it.starts_with(&format!("rename from {old}/")))
-                }
-                _ => false,
-            }
-        };
-        usize::from(self.sections.iter().any(has_prefix))
+        usize::from(self.sections.iter().any(Section::has_prefix))
     }
 
     /// Lines end as those of the file that they go into, which `has_crlf` is asked about.
@@ -259,10 +235,8 @@ impl Diff {
             headers.iter().for_each(|header| write(&[header.bytes(), b"\n"]));
             let Some([old, new]) = names else { continue };
             for (name, header) in [(old, "new file mode"), (new, "deleted file mode")] {
-                if &**name == NOWHERE
-                    && !headers.is_empty()
-                    && !headers.iter().any(|it| it.starts_with(header))
-                {
+                let is_stated = headers.iter().any(|it| it.starts_with(header));
+                if &**name == NOWHERE && !headers.is_empty() && !is_stated {
                     write(&[header.as_bytes(), b" 100644\n"]);
                 }
             }

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use tree::{Blob, Tree};
 
 use crate::Code;
+use crate::text::is_in_word;
 
 /// Stands in a test command for the file that its report goes to.
 pub const JUNIT: &str = "{junit}";
@@ -48,7 +49,6 @@ pub enum Change {
 
 /// Whether `name` stands in `text` as a whole word.
 pub fn mentions(text: &str, name: &str) -> bool {
-    let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
     let stands_alone = |(at, _): (usize, _)| {
         !text[..at].ends_with(is_in_word) && !text[at + name.len()..].starts_with(is_in_word)
     };

@@ -56,9 +56,8 @@ impl Protection {
     pub fn keeps_out(&self, path: &Path) -> bool {
         static OF_RUNNERS: LazyLock<GlobSet> =
             LazyLock::new(|| set_of(HOOKS).expect("these are valid"));
-        let is_loadable = path
-            .extension()
-            .is_some_and(|it| ["py", "pyc", "pth", "so"].map(Some).contains(&it.to_str()));
+        let ending = path.extension().and_then(|it| it.to_str());
+        let is_loadable = matches!(ending, Some("py" | "pyc" | "pth" | "so"));
         OF_RUNNERS.is_match(path) || is_loadable && self.covers(path)
     }
 }

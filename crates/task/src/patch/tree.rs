@@ -53,10 +53,8 @@ impl Blob {
             Self::Link(target) => symlink(target, place),
             Self::File { bytes, is_executable } => {
                 fs::write(&place, bytes)?;
-                fs::set_permissions(
-                    place,
-                    Permissions::from_mode(if *is_executable { 0o755 } else { 0o644 }),
-                )
+                let mode = if *is_executable { 0o755 } else { 0o644 };
+                fs::set_permissions(place, Permissions::from_mode(mode))
             }
         }
     }

@@ -30,12 +30,10 @@ pub(super) fn outline(tokens: &[Token]) -> Outline {
             ("end", "interface") | ("endinterface", _) => in_interface = false,
             ("end", _) => {}
             _ if in_interface => {}
-            _ => outline.functions.extend(procedure(
-                statement,
-                &statements[at + 1..],
-                module,
-                &outline.constants,
-            )),
+            _ => {
+                let rest = &statements[at + 1..];
+                outline.functions.extend(procedure(statement, rest, module, &outline.constants));
+            }
         }
     }
     outline
@@ -136,9 +134,8 @@ fn declared(name: &str, body: &[&[Token]], constants: &Constants) -> Parameter {
         let own_extents = (text_at(entity, 1) == "(").then(|| enclosed(entity, 1).0);
         for extent in split(own_extents.or(clause("dimension")).unwrap_or_default(), ",") {
             has_descriptor |= extent.last().is_some_and(|it| it.text == ":");
-            found
-                .extents
-                .insert(0, if spell(extent) == "*" { Vec::new() } else { extent.to_vec() });
+            let written = if spell(extent) == "*" { &[] } else { extent };
+            found.extents.insert(0, written.to_vec());
         }
     }
     found.passing = match () {

@@ -57,6 +57,7 @@ fn typed(written: &[Token]) -> Parameter {
         ("&", _) => (Passing::Reference, from(written, 1)),
         _ => (Passing::Value, written),
     };
+    let mut integers = DType::all().into_iter().filter(|it| it.integer_limits().is_some());
     let dtype = match spell(element).as_str() {
         "usize" => Some(DType::U64),
         "isize" | "c_long" => Some(DType::I64),
@@ -65,18 +66,13 @@ fn typed(written: &[Token]) -> Parameter {
         "c_double" | "f64" => Some(DType::F64),
         "[f32 ; 2]" => Some(DType::C64),
         "[f64 ; 2]" => Some(DType::C128),
-        name => DType::all()
-            .into_iter()
-            .find(|it| it.integer_limits().is_some() && it.to_string() == name),
+        name => integers.find(|it| it.to_string() == name),
     };
+    let is_known = dtype.is_some() || passing == Passing::Pointer;
     Parameter {
         spelling: spell(written),
         dtype,
-        passing: if dtype.is_none() && passing != Passing::Pointer {
-            Passing::Unknown
-        } else {
-            passing
-        },
+        passing: if is_known { passing } else { Passing::Unknown },
         read_only: text_at(written, 1) != "mut",
         ..Parameter::default()
     }

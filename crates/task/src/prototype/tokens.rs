@@ -1,6 +1,6 @@
 //! Source text as words and operators, and ways to find one's way among brackets.
 
-use crate::text::is_identifier;
+use crate::text::{is_identifier, is_in_word};
 use crate::{C, CPP, FORTRAN, Language, PYTHON, RUST};
 
 const PAIRS: [&str; 20] = [
@@ -25,12 +25,10 @@ impl Token {
 pub fn tokenize(text: &str, language: &Language) -> Vec<Token> {
     let (fortran, python) = (*language == FORTRAN, *language == PYTHON);
     let c_like = *language == C || *language == CPP;
-    let comment = if fortran {
-        "!"
-    } else if python {
-        "#"
-    } else {
-        "//"
+    let comment = match language {
+        _ if fortran => "!",
+        _ if python => "#",
+        _ => "//",
     };
     let mut tokens: Vec<Token> = Vec::new();
     let (mut rest, mut line, mut depth, mut continued) = (text, 1, 0, false);
@@ -50,7 +48,7 @@ pub fn tokenize(text: &str, language: &Language) -> Vec<Token> {
                 (through(&rest[..3], 3), true)
             }
             '"' | '\'' => (quoted_length(rest, first, language), true),
-            _ if first.is_alphanumeric() || first == '_' => (word_length(rest), true),
+            _ if is_in_word(first) => (rest.find(|it| !is_in_word(it)).unwrap_or(rest.len()), true),
             '*' if c_like && rest.starts_with("**") => (1, true),
             _ if PAIRS.iter().any(|pair| rest.starts_with(pair)) => (2, true),
             _ => (first.len_utf8(), true),
@@ -70,10 +68,6 @@ pub fn tokenize(text: &str, language: &Language) -> Vec<Token> {
         rest = left;
     }
     tokens
-}
-
-fn word_length(text: &str) -> usize {
-    text.find(|it: char| !it.is_alphanumeric() && it != '_').unwrap_or(text.len())
 }
 
 fn directive_length(text: &str) -> usize {

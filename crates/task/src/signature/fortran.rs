@@ -21,10 +21,11 @@ pub(super) fn procedure(kernel: &Kernel, with_body: bool) -> String {
     let keyword = if kernel.returns.is_some() { "function" } else { "subroutine" };
     let closing = format!(") bind(C, name=\"{}\")", kernel.symbol);
     let mut lines = vec![wrap(&format!("{keyword} {name}("), &dummies, &closing, " &")];
-    let mpi = (kernel.abi == Abi::Mpi).then_some("  use mpi");
-    lines.extend(
-        ["  use iso_c_binding"].into_iter().chain(mpi).chain(["  implicit none"]).map(Into::into),
-    );
+    lines.push("  use iso_c_binding".into());
+    if kernel.abi == Abi::Mpi {
+        lines.push("  use mpi".into());
+    }
+    lines.push("  implicit none".into());
     // Scalars first: an extent may only use what is already declared.
     for (slot, dummy) in named().filter(|(slot, _)| slot.shape.is_none()) {
         lines.push(format!("  {}, value :: {dummy}", type_name(slot.dtype)));

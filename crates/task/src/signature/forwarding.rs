@@ -28,12 +28,9 @@ pub fn with_returning_entry(
             wrap(&format!("  call {inner}("), &passed, ")", " &"),
             format!("  {entry} = {result}(1)\nend function"),
         ];
+        let uses = format!("  use {inner}_module\n  use iso_c_binding");
         let function = fortran::procedure(kernel, false)
-            .replacen(
-                "  use iso_c_binding",
-                &format!("  use {inner}_module\n  use iso_c_binding"),
-                1,
-            )
+            .replacen("  use iso_c_binding", &uses, 1)
             .replacen("end function", &body.join("\n"), 1);
         return format!("module {inner}_module\ncontains\n\n{code}\nend module\n\n{function}\n");
     }

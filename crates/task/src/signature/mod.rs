@@ -70,20 +70,14 @@ fn empty_function(kernel: &Kernel, language: &Language) -> String {
         Abi::Device { api: Api::Hip, .. } => "#include <hip/hip_runtime.h>\n",
         Abi::Device { api: Api::OpenCl, .. } => "#include <CL/cl.h>\n",
     };
-    format!(
-        "{library}{includes}\n\n{head} {{\n{}}}\n",
-        if returns { "    return 0;\n" } else { "" }
-    )
+    let body = if returns { "    return 0;\n" } else { "" };
+    format!("{library}{includes}\n\n{head} {{\n{body}}}\n")
 }
 
 fn head(kernel: &Kernel, language: &Language) -> String {
     if *language == PYTHON {
-        return wrap(
-            &format!("def {}(", kernel.python.function),
-            &python_parameters(kernel),
-            "):",
-            "",
-        );
+        let opening = format!("def {}(", kernel.python.function);
+        return wrap(&opening, &python_parameters(kernel), "):", "");
     }
     let slots = slots(kernel);
     let named = slots.iter().zip(names::usable(&slots, language, &kernel.symbol));
@@ -91,12 +85,9 @@ fn head(kernel: &Kernel, language: &Language) -> String {
         let parameters: Vec<_> = named.map(|(slot, name)| rust_parameter(slot, &name)).collect();
         let raw = if names::is_reserved(&kernel.symbol, language) { "r#" } else { "" };
         let opening = format!("pub unsafe extern \"C\" fn {raw}{}(", kernel.symbol);
-        let result =
-            return_type(kernel).map(|it| format!(" -> {}", rust_type(it))).unwrap_or_default();
-        return format!(
-            "#[unsafe(no_mangle)]\n{}",
-            wrap(&opening, &parameters, &format!("){result}"), "")
-        );
+        let result = return_type(kernel).map(|it| format!(" -> {}", rust_type(it)));
+        let head = wrap(&opening, &parameters, &format!("){}", result.unwrap_or_default()), "");
+        return format!("#[unsafe(no_mangle)]\n{head}");
     }
     let parameters: Vec<_> = named.map(|(slot, name)| c_parameter(slot, &name, language)).collect();
     let linkage = if is_cpp(language) { "extern \"C\" " } else { "" };

@@ -1,6 +1,7 @@
 //! The arguments of the suite's C ABI: pointers, then scalars, each sorted by name.
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::manifest::{Array, Manifest};
 use super::sizes::{number, points};
@@ -70,11 +71,8 @@ impl Reader<'_> {
         };
         let implied = || self.parameters.iter().filter(is_array).cloned().collect();
         let mut names: Vec<String> = manifest.array_args.clone().unwrap_or_else(implied);
-        for output in &manifest.output_args {
-            if !names.contains(output) {
-                names.push(output.clone());
-            }
-        }
+        let others = manifest.output_args.iter().unique().filter(|it| !names.contains(it));
+        names.extend(others.cloned().collect_vec());
         let mut abi = Abi { args: Vec::new(), matrices: Vec::new() };
         for name in names.iter().filter(|name| !LIBRARIES.contains(&name.as_str())) {
             if !self.expand_sparse(name, &mut abi)? {
@@ -91,9 +89,7 @@ impl Reader<'_> {
         let Some((format, layout)) = format.zip(manifest.sparse_layouts.get(name)) else {
             return Ok(false);
         };
-        let Some(variant) = layout.variants.get(format) else {
-            return Ok(false);
-        };
+        let Some(variant) = layout.variants.get(format) else { return Ok(false) };
         for buffer in &variant.buffers {
             abi.args.push(Arg {
                 name: buffer.name.clone(),
@@ -105,20 +101,15 @@ impl Reader<'_> {
         }
         if self.parameters.contains(name) || self.results.contains(name) {
             if !MATRIX_FORMATS.contains(&format) {
-                return Err(manifest.error(
-                    "configurations",
-                    format!("a matrix object in the format `{format}` is not supported"),
-                ));
+                let cause = format!("a matrix object in the format `{format}` is not supported");
+                return Err(manifest.error("configurations", cause));
             }
+            let buffers = variant.buffers.iter().map(|it| (it.role.clone(), it.name.clone()));
             abi.matrices.push(Matrix {
                 name: name.clone(),
                 format: format.into(),
                 shape: manifest.shape(name, &layout.logical_shape)?,
-                buffers: variant
-                    .buffers
-                    .iter()
-                    .map(|it| (it.role.clone(), it.name.clone()))
-                    .collect(),
+                buffers: buffers.collect(),
             });
         }
         Ok(true)
@@ -131,16 +122,11 @@ impl Reader<'_> {
         let shape =
             array.map(|it| manifest.shape(name, &it.shape)).transpose()?.unwrap_or_default();
         let values = match array {
-            _ if self.results.contains(name) => Values::Initialized,
-            Some(array) => {
-                drawn(array, dtype, &shape).map_err(|cause| manifest.error(name, cause))?
-            }
-            None => {
-                return Err(
-                    manifest.error(name, format!("the array `{name}` is not in `init.arrays`"))
-                );
-            }
+            _ if self.results.contains(name) => Ok(Values::Initialized),
+            Some(array) => drawn(array, dtype, &shape),
+            None => Err(format!("the array `{name}` is not in `init.arrays`")),
         };
+        let values = values.map_err(|cause| manifest.error(name, cause))?;
         Ok(Arg { name: name.clone(), dtype, shape: Some(shape), role: self.role(name), values })
     }
 
@@ -166,9 +152,7 @@ impl Reader<'_> {
         let settings = sizes.configurations.iter().take(1).flatten();
         let settings = settings.filter(|(name, _)| !manifest.init.constants.contains_key(*name));
         let mut symbols = IndexMap::new();
-        for (name, value) in
-            points.values().flatten().chain(settings).filter(|(name, _)| is_used(name))
-        {
+        for (name, value) in points.values().flatten().chain(settings).filter(|it| is_used(it.0)) {
             let dtype = symbols.entry(name.clone()).or_insert(DType::I64);
             match value {
                 Number::Bool(_) if *dtype == DType::I64 => *dtype = DType::Bool,
@@ -221,8 +205,7 @@ fn drawn(array: &Array, dtype: DType, shape: &[Expr]) -> Result<Values, String> 
         if shape.len() == 1 {
             return Ok(Values::Permutation);
         }
-        let extents: Vec<_> = shape.iter().map(Expr::to_string).collect();
-        let high = Expr::parse(&format!("max(2, min({})) - 1", extents.join(", ")))?;
+        let high = Expr::parse(&format!("max(2, min({})) - 1", shape.iter().join(", ")))?;
         return Ok(Values::Range(Number::Int(0).into(), high));
     }
     if let Some((low, high)) = number(&array.domain[0]).zip(number(&array.domain[1])) {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use walkdir::WalkDir;
 
 use crate::read_code;
@@ -42,13 +43,11 @@ impl Checkout {
             _ if benchmarks.starts_with(path) => &benchmarks,
             _ => return Vec::new(),
         };
-        let mut paths: Vec<_> =
-            WalkDir::new(start).into_iter().flatten().map(|it| it.into_path()).collect();
-        paths.retain(|it| {
+        let is_manifest = |it: &PathBuf| {
             it.extension().is_some_and(|it| it == "yaml") && !file_name(it).starts_with(['_', '.'])
-        });
-        paths.sort();
-        paths
+        };
+        let paths = WalkDir::new(start).into_iter().flatten().map(|it| it.into_path());
+        paths.filter(is_manifest).sorted().collect()
     }
 
     /// A manifest's path below the benchmarks, without its ending.
@@ -83,9 +82,8 @@ fn studies(folder: &Path) -> HashMap<String, Vec<String>> {
     let mut studies = HashMap::<_, Vec<_>>::new();
     for list in lists {
         let text = read_code(&list).unwrap_or_default();
-        for kernel in
-            text.lines().filter_map(|line| line.split('#').next()).flat_map(str::split_whitespace)
-        {
+        let lines = text.lines().filter_map(|line| line.split('#').next());
+        for kernel in lines.flat_map(str::split_whitespace) {
             studies.entry(kernel.to_owned()).or_default().push(file_stem(&list));
         }
     }

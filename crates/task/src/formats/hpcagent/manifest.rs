@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::text::words;
 use crate::{Bindings, DType, Error, Expr, Result, read_text};
 
 const REMEDY: &str = "correct the manifest, or restore it with `git checkout`";
@@ -73,7 +74,7 @@ pub(super) struct Init {
     pub dtypes: IndexMap<String, String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(from = "WrittenArray")]
 pub(super) struct Array {
     pub shape: Value,
@@ -98,9 +99,7 @@ enum WrittenArray {
 impl From<WrittenArray> for Array {
     fn from(written: WrittenArray) -> Self {
         match written {
-            WrittenArray::Shape(shape) => {
-                Self { shape: shape.into(), dtype: None, dist: None, domain: Value::Null }
-            }
+            WrittenArray::Shape(shape) => Self { shape: shape.into(), ..Self::default() },
             WrittenArray::Full { shape, dtype, dist, domain } => {
                 Self { shape, dtype, dist, domain }
             }
@@ -151,9 +150,7 @@ impl Manifest {
 
     /// Placed at the first line that has `key`.
     pub(super) fn error(&self, key: &str, cause: impl Into<String>) -> Error {
-        let has_key = |line: &str| {
-            line.split(|it: char| !it.is_alphanumeric() && it != '_').any(|it| it == key)
-        };
+        let has_key = |line: &str| words(line).any(|it| it == key);
         let mut lines = self.text.lines().map(|line| line.split('#').next().unwrap_or(line));
         Error::new(cause, REMEDY).at(&self.path, lines.position(has_key).unwrap_or(0) + 1)
     }

@@ -46,7 +46,8 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
     let abi = abi::read(&manifest, &parameters, &sizes, initializer.as_ref())?;
     let programs =
         [&reference].into_iter().chain(initializer.iter().map(|it| &it.program)).chain(&baseline);
-    let texts = sources.with_imports(programs)?;
+    let mut texts = sources.with_imports(programs)?;
+    texts.extend([manifest.text.as_str().into(), symbol.as_str().into()]);
     let types =
         IndexMap::from([("np_float".into(), DType::F64), ("np_complex".into(), DType::C128)]);
     let kernel = Kernel {
@@ -86,11 +87,7 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
         title: title(&manifest),
         description: description(checkout, &manifest),
         tags: tags(checkout, &manifest),
-        hash: hash_texts(
-            texts
-                .into_iter()
-                .chain([&manifest.text, &kernel.symbol].map(|text| text.clone().into())),
-        ),
+        hash: hash_texts(texts),
         family: None,
         work: crate::Work::Function(kernel.into()),
     })

@@ -30,16 +30,14 @@ impl<'a> Sources<'a> {
             ("module_name", manifest.module_name.as_ref()),
             ("baseline", baseline),
         ];
-        if let Some((key, _)) =
-            paths.iter().find(|(_, path)| path.is_some_and(|it| !is_inside(it.as_ref())))
-        {
+        let leads_out = |path: Option<&String>| path.is_some_and(|it| !is_inside(it.as_ref()));
+        if let Some((key, _)) = paths.iter().find(|it| leads_out(it.1)) {
             return Err(manifest.error(key, format!("`{key}` leads out of the checkout")));
         }
-        let beside = || manifest.path.parent().map(Path::to_path_buf).unwrap_or_default();
-        let folder = manifest
-            .relative_path
-            .as_ref()
-            .map_or_else(beside, |it| checkout.benchmarks().join(it));
+        let folder = match &manifest.relative_path {
+            Some(path) => checkout.benchmarks().join(path),
+            None => manifest.path.parent().map(Path::to_path_buf).unwrap_or_default(),
+        };
         let stem = manifest.module_name.clone().unwrap_or_else(|| file_stem(&manifest.path));
         Ok(Self { checkout, manifest, folder, stem })
     }
@@ -49,13 +47,8 @@ impl<'a> Sources<'a> {
     }
 
     fn python_program(&self, path: PathBuf, text: Code, entry: &str) -> Program {
-        Program {
-            module: self.checkout.module_name(&path),
-            path,
-            language: &PYTHON,
-            text,
-            entry: entry.into(),
-        }
+        let module = self.checkout.module_name(&path);
+        Program { path, language: &PYTHON, text, entry: entry.into(), module }
     }
 
     /// With the parameters that it is called with.
@@ -118,13 +111,8 @@ impl<'a> Sources<'a> {
         let language = Language::of_kernel_file(&path).ok_or_else(|| {
             self.manifest.error("baseline", format!("the language of `{source}` is not supported"))
         })?;
-        Ok(Some(Program {
-            text: read_code(&path)?,
-            path,
-            language,
-            entry: symbol.into(),
-            module: None,
-        }))
+        let text = read_code(&path)?;
+        Ok(Some(Program { path, language, text, entry: symbol.into(), module: None }))
     }
 
     /// The texts of the programs, and of every module of the checkout that they import.
@@ -142,9 +130,8 @@ impl<'a> Sources<'a> {
             }
             let imports =
                 Module::parse(text, path)?.imports.into_iter().filter(|it| it != TYPE_MODULE);
-            for file in
-                imports.filter_map(|it| self.checkout.imported_file(&it, path)).collect::<Vec<_>>()
-            {
+            let imported = imports.filter_map(|it| self.checkout.imported_file(&it, path));
+            for file in imported.collect::<Vec<_>>() {
                 if !files.contains_key(&file) {
                     let text = read_code(&file)?;
                     files.insert(file, text);

@@ -1,6 +1,8 @@
 //! Presets, the `fuzzed` ranges and the space of settings.
 
 use indexmap::IndexMap;
+use itertools::Itertools;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::manifest::Manifest;
@@ -11,8 +13,7 @@ const FUZZED: &str = "fuzzed";
 const MOST_CONFIGURATIONS: usize = 10_000;
 
 pub(super) fn number(value: &Value) -> Option<Number> {
-    let int = || value.as_i64().map(Number::Int);
-    value.as_bool().map(Number::Bool).or_else(int).or_else(|| value.as_f64().map(Number::Float))
+    Number::deserialize(value).ok()
 }
 
 /// The presets that are single points. Symbols that are not numbers are dropped.
@@ -28,9 +29,8 @@ pub(super) fn read(manifest: &Manifest) -> Result<Sizes> {
     let points = points(manifest);
     let ladder: Vec<_> = LADDER.iter().filter_map(|name| points.get(name)).cloned().collect();
     let Some(largest) = ladder.last() else {
-        return Err(
-            manifest.error("parameters", "`parameters` has none of the presets S, M, L and XL")
-        );
+        let cause = "`parameters` has none of the presets S, M, L and XL";
+        return Err(manifest.error("parameters", cause));
     };
     let mut presets: IndexMap<_, _> =
         points.iter().map(|(name, it)| (name.to_string(), fixed(it))).collect();
@@ -80,11 +80,8 @@ fn numbers(list: &Value) -> Option<Vec<Number>> {
 fn draw(name: &str, value: &Value, manifest: &Manifest) -> Result<Draw> {
     const FORMULAS: [&str; 2] = ["derive", "construct"];
     if let Some(text) = FORMULAS.iter().find_map(|key| value[key].as_str()) {
-        let locals = value
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(key, _)| !FORMULAS.contains(&key.as_str()));
+        let entries = value.as_object().into_iter().flatten();
+        let locals = entries.filter(|(key, _)| !FORMULAS.contains(&key.as_str()));
         let formula = Expr::parse(text).map_err(|cause| manifest.error(FUZZED, cause))?;
         return Ok(Draw::Formula { formula, locals: draws(locals, manifest)? });
     }
@@ -95,12 +92,8 @@ fn draw(name: &str, value: &Value, manifest: &Manifest) -> Result<Draw> {
         Some(ends @ [_, _]) => Some(Draw::OneOf(ends.to_vec())),
         _ => number(value).map(Draw::Fixed).or_else(|| numbers(&value["set"]).map(Draw::OneOf)),
     };
-    draw.ok_or_else(|| {
-        manifest.error(
-            FUZZED,
-            format!("the fuzzed size `{name}` is not a number, range, set or formula"),
-        )
-    })
+    let cause = || format!("the fuzzed size `{name}` is not a number, range, set or formula");
+    draw.ok_or_else(|| manifest.error(FUZZED, cause()))
 }
 
 fn configurations(manifest: &Manifest, constraints: &[Expr]) -> Result<Vec<Bindings>> {
@@ -118,17 +111,14 @@ fn configurations(manifest: &Manifest, constraints: &[Expr]) -> Result<Vec<Bindi
                 let values = values
                     .ok_or_else(|| invalid(&format!("gives `{name}` no `value` or `domain`")))?;
                 if rows.len() * values.len() > MOST_CONFIGURATIONS {
-                    return Err(invalid(&format!(
-                        "has more than {MOST_CONFIGURATIONS} combinations"
-                    )));
+                    let fault = format!("has more than {MOST_CONFIGURATIONS} combinations");
+                    return Err(invalid(&fault));
                 }
-                let with = |row: &Bindings, value: &Number| {
-                    row.clone().into_iter().chain([(name.clone(), *value)]).collect()
+                let with = |(mut row, value): (Bindings, Number)| {
+                    row.insert(name.clone(), value);
+                    row
                 };
-                rows = rows
-                    .iter()
-                    .flat_map(|row| values.iter().map(|value| with(row, value)))
-                    .collect();
+                rows = rows.into_iter().cartesian_product(values).map(with).collect();
             }
         }
         _ => {}

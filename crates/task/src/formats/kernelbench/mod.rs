@@ -62,15 +62,12 @@ pub(crate) fn in_levels(path: &Path) -> Vec<(String, PathBuf)> {
 /// The problem that `path` is, or those that lie directly in it.
 pub(crate) fn loose(path: &Path) -> Vec<(String, PathBuf)> {
     let is_named = path.is_file();
-    let is_problem = |file: &PathBuf| {
-        let text = || read_code(file).unwrap_or_default();
-        // A file that was named is let through when it comes close, so that loading says what it lacks.
-        is_python(file)
-            && match is_named {
-                true => REQUIRED.iter().any(|(name, _)| text().contains(name)),
-                false => text().contains("get_inputs") && !text().contains("ModelNew"),
-            }
+    // A file that was named is let through when it comes close, so that loading says what it lacks.
+    let fits = |text: &str| match is_named {
+        true => REQUIRED.iter().any(|(name, _)| text.contains(name)),
+        false => text.contains("get_inputs") && !text.contains("ModelNew"),
     };
+    let is_problem = |file: &PathBuf| is_python(file) && fits(&read_code(file).unwrap_or_default());
     let files = if is_named { vec![path.to_owned()] } else { children(path) };
     files.into_iter().filter(is_problem).map(|it| (file_stem(&it), it)).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use ruff_python_ast::visitor::{Visitor, walk_expr};
 use ruff_python_ast::{Expr, Stmt};
 
@@ -14,9 +15,7 @@ pub(super) fn names(body: &[Stmt]) -> Vec<String> {
     };
     let mut finder = Finder { literals: body.iter().filter_map(literal).collect(), found: vec![] };
     finder.visit_body(body);
-    finder.found.sort();
-    finder.found.dedup();
-    finder.found
+    finder.found.into_iter().sorted().dedup().collect()
 }
 
 struct Finder {

@@ -29,40 +29,26 @@ pub(super) fn read(manifest: &Manifest, sizes: &Sizes, document: &Document) -> R
         let ArgEntry { name, role, .. } = entry.get_ref();
         check_name(name, entry.span(), document)?;
         if all.iter().any(|arg| arg.name == *name) {
-            return Err(document.error(
-                entry.span(),
-                format!("two arguments are named `{name}`"),
-                "rename one",
-            ));
+            let cause = format!("two arguments are named `{name}`");
+            return Err(document.error(entry.span(), cause, "rename one"));
         }
         if *role == RoleEntry::Return && returns.replace(all.len()).is_some() {
+            let cause = "only one argument can be the return value";
             let remedy = "make the others arrays, with shape = [1] and role = \"out\"";
-            return Err(document.error(
-                entry.span(),
-                "only one argument can be the return value",
-                remedy,
-            ));
+            return Err(document.error(entry.span(), cause, remedy));
         }
-        all.push(if manifest.sizes.contains_key(name) {
-            reader.size(entry)?
-        } else {
-            reader.data(entry)?
-        });
+        let is_size = manifest.sizes.contains_key(name);
+        all.push(if is_size { reader.size(entry)? } else { reader.data(entry)? });
     }
     if !all.iter().any(Arg::is_output) {
         let remedy = "give an array role = \"out\" or \"inout\", or a scalar role = \"return\"";
         return Err(document.error(entries.span(), "no argument is an output", remedy));
     }
     let written = all.len();
-    for name in manifest.sizes.keys() {
-        if !all.iter().any(|arg| arg.name == *name) {
-            all.push(Arg {
-                name: name.clone(),
-                dtype: DType::I64,
-                shape: None,
-                role: Role::In,
-                values: Values::Symbol,
-            });
+    for name in manifest.sizes.keys().cloned() {
+        if !all.iter().any(|arg| arg.name == name) {
+            let values = Values::Symbol;
+            all.push(Arg { name, dtype: DType::I64, shape: None, role: Role::In, values });
         }
     }
     Ok(Args { all, written, returns })
@@ -89,19 +75,15 @@ impl Reader<'_> {
         let error = |cause: String, remedy: &str| self.document.error(entry.span(), cause, remedy);
         let shape = shape.as_deref().map(|it| self.shape(it)).transpose()?;
         let is_single = shape.as_ref().is_none_or(|it| *it == [Number::Int(1).into()]);
-        let limits = dtype
-            .integer_limits()
-            .filter(|_| is_single && range.is_none() && *role == RoleEntry::In);
-        let Some((_, most)) = limits else {
+        let is_plain = is_single && range.is_none() && *role == RoleEntry::In;
+        let Some((_, most)) = dtype.integer_limits().filter(|_| is_plain) else {
             let remedy = "give it an integer type and no shape, role or range, or rename it";
             return Err(error(format!("`{name}` is also a size"), remedy));
         };
-        if self.ends[1].get(name).and_then(|it| it.as_int()).is_some_and(|it| i128::from(it) > most)
-        {
-            return Err(error(
-                format!("the size `{name}` does not fit in {dtype}"),
-                "lower it, or widen the type",
-            ));
+        let largest = self.ends[1].get(name).and_then(|it| it.as_int());
+        if largest.is_some_and(|it| i128::from(it) > most) {
+            let cause = format!("the size `{name}` does not fit in {dtype}");
+            return Err(error(cause, "lower it, or widen the type"));
         }
         let itself = Expr::parse(name).map_err(|cause| error(cause, "rename it"))?;
         let values =
@@ -115,25 +97,19 @@ impl Reader<'_> {
             |cause: String, remedy: &str| Err(self.document.error(entry.span(), cause, remedy));
         let shape = match (shape.as_deref(), role) {
             (Some([]), _) => {
-                return error(
-                    format!("the shape of `{name}` is empty"),
-                    "leave it out for a scalar",
-                );
+                let remedy = "leave it out for a scalar";
+                return error(format!("the shape of `{name}` is empty"), remedy);
             }
             (Some(_), RoleEntry::Return) => {
-                return error(
-                    format!("the return value `{name}` has a shape"),
-                    "remove the shape, or use role = \"out\"",
-                );
+                let remedy = "remove the shape, or use role = \"out\"";
+                return error(format!("the return value `{name}` has a shape"), remedy);
             }
             (Some(extents), _) => Some(self.shape(extents)?),
             (None, RoleEntry::Return) => Some(vec![Number::Int(1).into()]),
             (None, RoleEntry::In) => None,
             (None, _) => {
-                return error(
-                    format!("the scalar `{name}` cannot be an output"),
-                    "give it shape = [1], or role = \"return\"",
-                );
+                let remedy = "give it shape = [1], or role = \"return\"";
+                return error(format!("the scalar `{name}` cannot be an output"), remedy);
             }
         };
         let role = match role {
@@ -159,18 +135,12 @@ impl Reader<'_> {
     fn shape(&self, extents: &[Spanned<Value>]) -> Result<Vec<Expr>> {
         let extent = |value: &Spanned<Value>| {
             let (expr, values) = self.tried(value)?;
-            match values.iter().find(|it| !matches!(it, Number::Int(0..))) {
-                None => Ok(expr),
-                Some(bad) => {
-                    let remedy =
-                        "an extent is a whole number that is not negative; divide with `//`";
-                    Err(self.document.error(
-                        value.span(),
-                        format!("the extent `{expr}` comes to {bad}"),
-                        remedy,
-                    ))
-                }
-            }
+            let Some(bad) = values.iter().find(|it| !matches!(it, Number::Int(0..))) else {
+                return Ok(expr);
+            };
+            let cause = format!("the extent `{expr}` comes to {bad}");
+            let remedy = "an extent is a whole number that is not negative; divide with `//`";
+            Err(self.document.error(value.span(), cause, remedy))
         };
         extents.iter().map(extent).collect()
     }
@@ -195,10 +165,8 @@ impl Reader<'_> {
             None => dtype.float_part() == Some(DType::F64) || end.as_f64().abs() <= f32::MAX.into(),
         };
         if let Some(end) = lows.iter().chain(&highs).find(|end| !fits(end)) {
-            return error(
-                format!("reaches {end}, which {dtype} cannot hold"),
-                "change the range or the type",
-            );
+            let remedy = "change the range or the type";
+            return error(format!("reaches {end}, which {dtype} cannot hold"), remedy);
         }
         if lows.iter().zip(highs).any(|(low, high)| low.as_f64() > high.as_f64()) {
             return error("is inverted".into(), "write [low, high]");

@@ -71,23 +71,20 @@ impl Heading {
 impl Document {
     pub(crate) fn heading(&self) -> Result<Heading> {
         let heading: Heading = self.parse()?;
-        if let Some(format) =
-            heading.format.as_ref().filter(|it| !(1..=NEWEST_FORMAT).contains(it.get_ref()))
+        if let Some(format) = &heading.format
+            && !(1..=NEWEST_FORMAT).contains(format.get_ref())
         {
             let cause = format!(
                 "the task has format {format}, and this fairlap reads format {NEWEST_FORMAT}"
             );
             return Err(self.error(format.span(), cause, "upgrade fairlap, or correct `format`"));
         }
-        match &heading.kind {
-            Some(kind) if kind.get_ref() != "kernel" && heading.kind() != Kind::Patch => Err(self
-                .error(
-                    kind.span(),
-                    format!("unknown kind `{kind}`"),
-                    "write kind = \"kernel\" or kind = \"patch\"",
-                )),
-            _ => Ok(heading),
+        let is_known = |kind: &str| ["kernel", "patch"].contains(&kind);
+        if let Some(kind) = heading.kind.as_ref().filter(|it| !is_known(it.get_ref())) {
+            let remedy = "write kind = \"kernel\" or kind = \"patch\"";
+            return Err(self.error(kind.span(), format!("unknown kind `{kind}`"), remedy));
         }
+        Ok(heading)
     }
 
     /// A number, or a string that holds an expression over `sizes`.
@@ -97,26 +94,18 @@ impl Document {
         sizes: &IndexMap<String, T>,
     ) -> Result<Expr> {
         let remedy = "write a number, or an expression over the sizes in quotes, such as \"n + 1\"";
+        let error = |cause| self.error(value.span(), cause, remedy);
         let expr = match value.get_ref() {
             Value::Integer(number) => Number::Int(*number).into(),
             Value::Float(number) if number.is_finite() => Number::Float(*number).into(),
             Value::Boolean(truth) => Number::Bool(*truth).into(),
-            Value::String(text) => {
-                Expr::parse(text).map_err(|cause| self.error(value.span(), cause, remedy))?
-            }
-            other => {
-                return Err(self.error(
-                    value.span(),
-                    format!("`{other}` is not a finite number"),
-                    remedy,
-                ));
-            }
+            Value::String(text) => Expr::parse(text).map_err(error)?,
+            other => return Err(error(format!("`{other}` is not a finite number"))),
         };
         if let Some(name) = expr.names().into_iter().find(|name| !sizes.contains_key(*name)) {
             let remedy = format!("add it to [sizes], which has {}", listed(sizes.keys()));
-            return Err(self
-                .error(value.span(), format!("`{name}` is not a size"), remedy)
-                .suggest(name, sizes.keys()));
+            let error = self.error(value.span(), format!("`{name}` is not a size"), remedy);
+            return Err(error.suggest(name, sizes.keys()));
         }
         Ok(expr)
     }

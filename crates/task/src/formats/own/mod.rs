@@ -54,14 +54,12 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
     let programs = Programs::read(folder, symbol)?;
     let files = programs.decisive_files(folder)?;
     let texts = files.iter().flat_map(|(name, text)| [name.as_bytes(), text.bytes()]);
-    let decomposition = manifest
-        .mpi
-        .as_ref()
-        .map(|it| mpi::read(it, &args.all, programs.mpi_expert.clone(), &document));
+    let read_mpi = |table| mpi::read(table, &args.all, programs.mpi_expert.clone(), &document);
+    let initializer = |program| Initializer { program, convention: Convention::Dict };
     let kernel = Kernel {
         pinned: Default::default(),
         abi: crate::Abi::Plain,
-        decomposition: decomposition.transpose()?,
+        decomposition: manifest.mpi.as_ref().map(read_mpi).transpose()?,
         python: programs::python_call(&programs.reference, &args, symbol, folder)?,
         precisions: vec![precision(&args.all)],
         args: args.all,
@@ -69,9 +67,7 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
         symbol: symbol.into(),
         workspace: false,
         sizes,
-        initializer: programs
-            .inputs
-            .map(|program| Initializer { program, convention: Convention::Dict }),
+        initializer: programs.inputs.map(initializer),
         checker: programs.check,
         reference: programs.reference,
         baseline: programs.baseline,
@@ -112,15 +108,12 @@ pub fn set_sizes(dir: &Path, sizes: &IndexMap<String, [i64; 2]>) -> Result<()> {
 }
 
 fn symbol<'a>(manifest: &'a Manifest, document: &Document) -> Result<&'a str> {
-    match &manifest.symbol {
-        None => Ok(DEFAULT_ENTRY),
-        Some(symbol) if is_identifier(symbol.get_ref()) => Ok(symbol.get_ref()),
-        Some(symbol) => Err(document.error(
-            symbol.span(),
-            format!("`{symbol}` is not a function's name"),
-            "write the name alone",
-        )),
+    let Some(symbol) = &manifest.symbol else { return Ok(DEFAULT_ENTRY) };
+    if is_identifier(symbol.get_ref()) {
+        return Ok(symbol.get_ref());
     }
+    let cause = format!("`{symbol}` is not a function's name");
+    Err(document.error(symbol.span(), cause, "write the name alone"))
 }
 
 fn precision(args: &[Arg]) -> Precision {
@@ -129,32 +122,24 @@ fn precision(args: &[Arg]) -> Precision {
 }
 
 fn cflags(manifest: &Manifest, document: &Document) -> Result<Vec<String>> {
-    let Some(written) = &manifest.cflags else {
-        return Ok(Vec::new());
-    };
+    let Some(written) = &manifest.cflags else { return Ok(Vec::new()) };
     let flags = match written.get_ref() {
         Value::String(line) => Some(line.split_whitespace().map(String::from).collect()),
         Value::Array(flags) => flags.iter().map(|flag| flag.as_str().map(String::from)).collect(),
         _ => None,
     };
-    flags.ok_or_else(|| {
-        document.error(written.span(), "`cflags` is not text", "write cflags = [\"-ffast-math\"]")
-    })
+    let remedy = "write cflags = [\"-ffast-math\"]";
+    flags.ok_or_else(|| document.error(written.span(), "`cflags` is not text", remedy))
 }
 
 fn tolerance(manifest: &Manifest, document: &Document) -> Result<Option<Tolerance>> {
-    let Some(written) = &manifest.tolerance else {
-        return Ok(None);
-    };
+    let Some(written) = &manifest.tolerance else { return Ok(None) };
     let bound = *written.get_ref();
     if [bound.rtol, bound.atol].iter().all(|it| (0.0..f64::INFINITY).contains(it)) {
         return Ok(Some(bound));
     }
-    Err(document.error(
-        written.span(),
-        "a tolerance is negative or not finite",
-        "write a small number, such as rtol = 1e-9",
-    ))
+    let remedy = "write a small number, such as rtol = 1e-9";
+    Err(document.error(written.span(), "a tolerance is negative or not finite", remedy))
 }
 
 fn check_signatures(kernel: &Kernel) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The table `[mpi]`.
 
+use itertools::Itertools;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -22,23 +23,17 @@ pub(super) fn read(
     document: &Document,
 ) -> Result<Decomposition> {
     let extents = args.iter().flat_map(|it| it.shape.iter().flatten());
-    let mut axes: Vec<_> = extents.filter_map(|it| it.as_name()).collect();
-    axes.sort_unstable();
-    axes.dedup();
+    let axes = extents.filter_map(|it| it.as_name()).sorted().dedup().collect_vec();
     let split = table.split.get_ref();
-    let is_apt =
-        |(at, name): (usize, &String)| axes.contains(&&**name) && !split[..at].contains(name);
-    if split.is_empty() || !split.iter().enumerate().all(is_apt) {
+    let are_axes = split.iter().all(|name| axes.contains(&name.as_str()));
+    if split.is_empty() || !are_axes || !split.iter().all_unique() {
+        let cause = "`split` needs sizes that are axes";
         let remedy =
             format!("name one for each dimension of the grid of ranks, from {}", listed(axes));
-        return Err(document.error(
-            table.split.span(),
-            "`split` needs sizes that are axes",
-            remedy,
-        ));
+        return Err(document.error(table.split.span(), cause, remedy));
     }
-    if let Some(exponent) =
-        table.work_exponent.as_ref().filter(|it| !(0.1..100.0).contains(it.get_ref()))
+    if let Some(exponent) = &table.work_exponent
+        && !(0.1..100.0).contains(exponent.get_ref())
     {
         let remedy = "write 2 if twice the sizes take four times the work";
         return Err(document.error(exponent.span(), "`work_exponent` is out of range", remedy));

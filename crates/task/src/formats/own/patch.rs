@@ -8,7 +8,7 @@ use toml::Spanned;
 use super::Folder;
 use crate::Document;
 use crate::hash::{as_hashed, hash_texts};
-use crate::patch::{Base, Change, Diff, JUNIT, Protection, Repository};
+use crate::patch::{Base, Change, Diff, JUNIT, Protection, Repository, is_inside};
 use crate::text::absolute;
 use crate::{Code, Error, Result, Task, Work, git};
 
@@ -46,22 +46,14 @@ pub(super) fn load(folder: &Folder, document: &Document, id: &str) -> Result<Tas
         );
         return Err(document.error(test.span(), "`test` writes no report", remedy));
     }
-    if let Some(path) = junit.as_ref().filter(|it| !crate::patch::is_inside(it.get_ref().as_ref()))
-    {
-        return Err(document.error(
-            path.span(),
-            "`junit` lies outside the repository",
-            "give a path below its root",
-        ));
+    if let Some(path) = junit.as_ref().filter(|it| !is_inside(it.get_ref().as_ref())) {
+        let remedy = "give a path below its root";
+        return Err(document.error(path.span(), "`junit` lies outside the repository", remedy));
     }
     let patterns = protected.as_ref().map(|it| &it.get_ref()[..]);
-    let protection = Protection::new(patterns, bench.is_some()).map_err(|cause| {
-        document.error(
-            protected.as_ref().map(Spanned::span).unwrap_or_default(),
-            cause,
-            "correct the pattern",
-        )
-    })?;
+    let span = protected.as_ref().map(Spanned::span).unwrap_or_default();
+    let protection = Protection::new(patterns, bench.is_some())
+        .map_err(|cause| document.error(span, cause, "correct the pattern"))?;
     if !folder.has(INSTRUCTION) {
         return Err(Error::new("no such file", "write the change request there")
             .at(folder.path(INSTRUCTION), None));
@@ -106,27 +98,18 @@ fn diff(folder: &Folder, name: &str) -> Result<Option<Code>> {
     Ok(Some(text))
 }
 
-fn base(
-    folder: &Folder,
-    document: &Document,
-    Manifest { repo, base, .. }: &Manifest,
-) -> Result<Base> {
+fn base(folder: &Folder, document: &Document, manifest: &Manifest) -> Result<Base> {
+    let Manifest { repo, base, .. } = manifest;
     if let Some(tree) = folder.embedded_beside(repo.get_ref()) {
         return Ok(Base::of_files(tree, None));
     }
     if let Some(base) = base.as_ref().filter(|it| !git::is_revision(it.get_ref())) {
-        return Err(document.error(
-            base.span(),
-            format!("`{base}` is not a revision"),
-            "give a commit's hash",
-        ));
+        let cause = format!("`{base}` is not a revision");
+        return Err(document.error(base.span(), cause, "give a commit's hash"));
     }
     let needs_base = || {
-        document.error(
-            repo.span(),
-            "the key `base` is missing",
-            "add the commit that the change starts from",
-        )
+        let remedy = "add the commit that the change starts from";
+        document.error(repo.span(), "the key `base` is missing", remedy)
     };
     if git::is_url(repo.get_ref()) {
         let base = base.as_ref().ok_or_else(needs_base)?;
@@ -145,19 +128,13 @@ fn base(
         })?;
     let Some(base) = base else {
         let holds_task = folder.on_disk().is_some_and(|it| it.starts_with(&place));
-        return if place.join(".git").exists() || holds_task {
-            Err(needs_base())
-        } else {
-            Base::of_folder(place)
-        };
+        let is_plain = !place.join(".git").exists() && !holds_task;
+        return if is_plain { Base::of_folder(place) } else { Err(needs_base()) };
     };
     let commit = git::commit_of(&place, base.get_ref()).ok_or_else(|| {
         let cause = format!("{} is no git repository with a commit `{base}`", place.display());
-        document.error(
-            base.span(),
-            cause,
-            "fetch it there, or correct `base`; a plain folder takes no `base`",
-        )
+        let remedy = "fetch it there, or correct `base`; a plain folder takes no `base`";
+        document.error(base.span(), cause, remedy)
     })?;
     Ok(Base::Local { folder: place, commit })
 }

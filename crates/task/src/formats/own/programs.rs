@@ -9,7 +9,7 @@ use super::{Folder, MANIFEST};
 use crate::error::listed;
 use crate::prototype::Outline;
 use crate::python::{Function, Module};
-use crate::text::file_stem;
+use crate::text::{file_stem, words};
 use crate::{Code, Error, FORTRAN, Language, PYTHON, Program, PythonCall, Result, Role};
 
 pub(super) const DEFAULT_ENTRY: &str = "kernel";
@@ -38,13 +38,8 @@ impl Programs {
             let sources = matching
                 .filter_map(|name| Some((name, Language::of_kernel_file(Path::new(name))?)));
             let program = |(name, language): (&String, _)| {
-                Ok(Program {
-                    path: folder.path(name),
-                    language,
-                    text: folder.code(name)?,
-                    entry: symbol.into(),
-                    module: None,
-                })
+                let (path, text) = (folder.path(name), folder.code(name)?);
+                Ok(Program { path, language, text, entry: symbol.into(), module: None })
             };
             sources.map(program).collect()
         };
@@ -54,10 +49,8 @@ impl Programs {
             let python = &references[at];
             let module = Module::parse(&python.text, &python.path)?;
             let hook = |name| {
-                module
-                    .function(name)
-                    .filter(|_| name != symbol)
-                    .map(|it| Program { entry: it.name.clone(), ..python.clone() })
+                let function = module.function(name).filter(|_| name != symbol)?;
+                Some(Program { entry: function.name.clone(), ..python.clone() })
             };
             (inputs, check) = (hook("inputs"), hook("check"));
             let has_entry = module.function(symbol).or(module.function(DEFAULT_ENTRY)).is_some();
@@ -67,15 +60,16 @@ impl Programs {
         }
         let Some(reference) = only(references)? else {
             let remedy = "add reference.py beside it, or reference.c, .cpp, .f90 or .rs";
-            let cause = match names.iter().find(|it| {
-                strsim::osa_distance(&file_stem(Path::new(it)).to_lowercase(), "reference") <= 2
-            }) {
+            let stem = |name: &str| file_stem(Path::new(name)).to_lowercase();
+            let is_near = |name: &&String| strsim::osa_distance(&stem(name), "reference") <= 2;
+            let cause = match names.iter().find(is_near) {
                 Some(near) => format!("the task has no reference (is `{near}` misnamed?)"),
                 None => "the task has no reference".into(),
             };
             return Err(Error::new(cause, remedy).at(folder.path(MANIFEST), 1));
         };
         let headers = names.iter().filter(|name| is_header(name));
+        let headers = headers.map(|name| Ok((name.clone(), folder.code(name)?)));
         Ok(Self {
             reference,
             baseline: only(named("baseline")?)?,
@@ -83,18 +77,15 @@ impl Programs {
             mpi_expert: named("expert_mpi")?.pop(),
             inputs,
             check,
-            headers: headers
-                .map(|name| Ok((name.clone(), folder.code(name)?)))
-                .collect::<Result<_>>()?,
+            headers: headers.collect::<Result<_>>()?,
         })
     }
 
     /// Names and texts of all that decides a verdict: not the expert, nor stray candidates.
     pub(super) fn decisive_files(&self, folder: &Folder) -> Result<IndexMap<String, Code>> {
         let mut files = self.headers.clone();
-        for program in
-            self.baseline.iter().chain(&self.inputs).chain(&self.check).chain([&self.reference])
-        {
+        let hooks = self.inputs.iter().chain(&self.check);
+        for program in self.baseline.iter().chain(hooks).chain([&self.reference]) {
             files.insert(crate::text::file_name(&program.path), program.text.clone());
         }
         let mut next = 0;
@@ -128,35 +119,26 @@ fn only(mut programs: Vec<Program>) -> Result<Option<Program>> {
         let cause = format!("the task has two {}s, this and `{other}`", file_stem(&first.path));
         return Err(Error::new(cause, "keep one").at(&second.path, 1));
     }
-    let Some(mut program) = programs.pop() else {
-        return Ok(None);
-    };
+    let Some(mut program) = programs.pop() else { return Ok(None) };
     let defined: Vec<String> = if *program.language == PYTHON {
-        Module::parse(&program.text, &program.path)?
-            .functions
-            .into_iter()
-            .map(|it| it.name)
-            .collect()
+        let module = Module::parse(&program.text, &program.path)?;
+        module.functions.into_iter().map(|it| it.name).collect()
     } else {
-        Outline::of(&program.text, program.language)
-            .functions
-            .into_iter()
-            .filter_map(|it| it.symbol)
-            .collect()
+        let outline = Outline::of(&program.text, program.language);
+        outline.functions.into_iter().filter_map(|it| it.symbol).collect()
     };
     let is_defined = |name: &str| defined.iter().any(|it| it == name);
     if !is_defined(&program.entry) && is_defined(DEFAULT_ENTRY) {
         program.entry = DEFAULT_ENTRY.into();
     }
     // A macro, a header or an assignment may define what the light parse does not see.
-    let mut words = program.text.split(|it: char| !it.is_alphanumeric() && it != '_');
-    let may_be_defined = *program.language != FORTRAN && words.any(|word| word == program.entry)
+    let may_be_defined = *program.language != FORTRAN
+        && words(&program.text).any(|it| it == program.entry)
         || defined.is_empty() && program.text.contains("#include \"");
     if !is_defined(&program.entry) && !may_be_defined {
-        let remedy = format!(
-            "define it, or set `symbol` in {MANIFEST}; the file exports {}",
-            listed(&defined)
-        );
+        let exports = listed(&defined);
+        let remedy =
+            format!("define it, or set `symbol` in {MANIFEST}; the file exports {exports}");
         let error = Error::new(format!("no function `{}`", program.entry), remedy);
         return Err(error.suggest(&program.entry, &defined).at(&program.path, 1));
     }

@@ -28,22 +28,17 @@ pub(super) fn read(manifest: &Manifest, document: &Document) -> Result<Sizes> {
                 minimums.insert(name.clone(), *least.get_ref())
             }
             Some(Draw::Range { low, .. }) => {
-                return Err(error(
-                    format!("the minimum of `{name}` is {least}"),
-                    format!("use 0 to {low}, where its timed range starts"),
-                ));
+                let remedy = format!("use 0 to {low}, where its timed range starts");
+                return Err(error(format!("the minimum of `{name}` is {least}"), remedy));
             }
             Some(_) => {
-                return Err(error(
-                    format!("`{name}` is fixed, so it has no minimum"),
-                    "remove this line".into(),
-                ));
+                let cause = format!("`{name}` is fixed, so it has no minimum");
+                return Err(error(cause, "remove this line".into()));
             }
             None => {
                 let remedy = format!("add it to [sizes], which has {}", listed(full.keys()));
-                return Err(
-                    error(format!("`{name}` is not a size"), remedy).suggest(name, full.keys())
-                );
+                let error = error(format!("`{name}` is not a size"), remedy);
+                return Err(error.suggest(name, full.keys()));
             }
         };
     }

@@ -1,13 +1,13 @@
 //! Tells which tasks are one problem at different sizes.
 
 use crate::hash::{as_hashed, hash_texts};
+use crate::text::is_in_word;
 
 const DIGITS: usize = 12;
 
 /// The same for baselines that differ only in numbers and white space.
 pub(super) fn of(baseline: impl AsRef<[u8]>) -> String {
     let baseline = as_hashed(baseline.as_ref());
-    let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
     let (mut masked, mut rest) = (String::new(), &*baseline);
     while let Some(first) = rest.chars().next() {
         let is_number = first.is_ascii_digit();
