@@ -1,5 +1,6 @@
 //! What a Python file offers to its callers.
 
+use itertools::Itertools;
 use ruff_python_ast::statement_visitor::{StatementVisitor, walk_stmt};
 use ruff_python_ast::{Expr, Stmt};
 use ruff_text_size::Ranged;
@@ -30,7 +31,7 @@ pub(super) fn definitions(text: &str) -> Vec<Definition> {
 
 impl Collector<'_> {
     fn add(&mut self, name: &str, signature: &str) {
-        let signature = signature.split_whitespace().collect::<Vec<_>>().join(" ");
+        let signature = signature.split_whitespace().join(" ");
         let signature = signature.replace("( ", "(").replace(", )", ")").replace(" )", ")");
         self.found.push(Definition { name: format!("{}{name}", self.scope), signature });
     }
@@ -53,7 +54,6 @@ impl<'a> StatementVisitor<'a> for Collector<'_> {
             Stmt::FunctionDef(_) | Stmt::ClassDef(_) if self.is_in_function => {}
             Stmt::FunctionDef(it) => {
                 let end = it.returns.as_ref().map_or(it.parameters.end(), |it| it.end());
-
                 self.add(&it.name, &text[it.parameters.start().into()..end.into()]);
                 self.is_in_function = true;
                 self.visit_body(&it.body);

@@ -1,6 +1,7 @@
 //! Names what a commit's tests call in its source, so that a solver can know it too.
 
 use fairlap_task::patch::mentions;
+use itertools::Itertools;
 
 use super::definitions::definitions;
 
@@ -9,14 +10,19 @@ const DECLARING: [&str; 8] = ["fn", "func", "struct", "enum", "trait", "class", 
 
 /// Lines of Markdown. `tests` is the text that the commit adds to its tests.
 pub(super) fn called(path: &str, before: &str, after: &str, tests: &str) -> Vec<String> {
-    let mut lines = if path.ends_with(".py") {
-        in_python(path, before, after, tests)
-    } else {
-        in_other(before, after, tests)
+    let lines = match path.ends_with(".py") {
+        true => in_python(path, before, after, tests),
+        false => in_other(before, after, tests),
     };
-    let mut seen = std::collections::HashSet::new();
-    lines.retain(|it| seen.insert(it.clone()));
-    lines
+    lines.into_iter().unique().collect()
+}
+
+fn is_in_word(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it| !is_in_word(it)).filter(|it| !it.is_empty())
 }
 
 fn item(text: &str, state: &str) -> String {
@@ -39,13 +45,10 @@ fn in_python(path: &str, before: &str, after: &str, tests: &str) -> Vec<String> 
             lines.push(item(&format!("{}{}", new.name, new.signature), state));
         }
     }
-    let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
-    let exported = after.split(|it| !is_in_word(it)).filter(|_| path.ends_with("__init__.py"));
-    let imports: String =
-        tests.lines().filter(|it| mentions(it, "import")).collect::<Vec<_>>().join("\n");
-    for name in
-        exported.filter(|it| !["from", "import", "as"].contains(it) && !mentions(before, it))
-    {
+    let exported = words(after).filter(|_| path.ends_with("__init__.py"));
+    let imports = tests.lines().filter(|it| mentions(it, "import")).join("\n");
+    let is_new = |name: &&str| !["from", "import", "as"].contains(name) && !mentions(before, name);
+    for name in exported.filter(is_new) {
         let is_used = mentions(&imports, name)
             || mentions(tests, name) && tests.contains(&format!(".{name}("));
         if is_used && !lines.iter().any(|it| mentions(it, name)) {
@@ -56,24 +59,18 @@ fn in_python(path: &str, before: &str, after: &str, tests: &str) -> Vec<String> 
 }
 
 fn in_other(before: &str, after: &str, tests: &str) -> Vec<String> {
-    let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
     let declared = |line: &str| {
         let head = line.split(['{', '=']).next()?.trim().trim_end_matches(';');
-        let words: Vec<_> = head
-            .split('(')
-            .next()?
-            .split(|it| !is_in_word(it))
-            .filter(|it| !it.is_empty())
-            .collect();
-        let name = match words
-            .iter()
-            .rposition(|it| DECLARING.contains(it) && (*it != "const" || !head.contains('(')))
-        {
+        let words = words(head.split('(').next()?).collect_vec();
+        let declares =
+            |it: &&str| DECLARING.contains(it) && (*it != "const" || !head.contains('('));
+        let name = match words.iter().rposition(declares) {
             Some(at) => words.get(at + 1)?,
             // A function of C's starts at the margin.
-            None => words.last().filter(|_| {
-                line.starts_with(is_in_word) && head.contains('(') && words.len() > 1
-            })?,
+            None if line.starts_with(is_in_word) && head.contains('(') && words.len() > 1 => {
+                words.last()?
+            }
+            None => return None,
         };
         let is_code = line.trim_start().starts_with(is_in_word);
         (is_code && mentions(tests, name))

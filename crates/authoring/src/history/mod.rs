@@ -12,6 +12,7 @@ use fairlap_task::git::{self, git};
 use fairlap_task::patch::{Change, Diff, fetched, is_test_path, mentions};
 use fairlap_task::text::absolute;
 use fairlap_task::{Code, Error, Result};
+use itertools::Itertools;
 use serde::Serialize;
 
 /// Endings of files that are no source, whatever else they are.
@@ -56,12 +57,26 @@ struct Manifest<'a> {
 }
 
 impl Commit {
+    /// From one entry of the log. `None` unless it has a parent, and changes source and tests.
+    fn read(entry: &str) -> Option<Self> {
+        let (hash, parent, subject, body, files) =
+            entry.split('\x02').map(String::from).collect_tuple()?;
+        let files = files.split('\0').map(|it| it.trim_start_matches('\n').to_owned());
+        let (tests, mut sources): (Vec<_>, Vec<_>) =
+            files.filter(|it| !it.is_empty()).partition(|it| is_test_path(it.as_ref()));
+        let is_source = |ending: &OsStr| ending.to_str().is_some_and(|it| !PROSE.contains(&it));
+        sources.retain(|it| Path::new(it).extension().is_some_and(is_source));
+        if parent.is_empty() || tests.is_empty() || sources.is_empty() {
+            return None;
+        }
+        Some(Self { hash, subject, body, parent, sources, tests })
+    }
+
     /// For its task's folder.
     pub fn name(&self) -> String {
         let (subject, mut name) = (self.subject.to_lowercase(), self.hash[..7].to_owned());
-        for word in
-            subject.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty())
-        {
+        let words = subject.split(|it: char| !it.is_ascii_alphanumeric());
+        for word in words.filter(|it| !it.is_empty()) {
             if name.len() + word.len() >= LONGEST_NAME {
                 break;
             }
@@ -75,109 +90,54 @@ impl History {
     /// A URL is cloned below `clones`.
     pub fn open(source: &str, clones: &Path) -> Result<Self> {
         if git::is_url(source) {
-            return Ok(Self {
-                folder: fetched(source, "HEAD", clones)?.0,
-                url: Some(source.into()),
-            });
+            let (folder, _) = fetched(source, "HEAD", clones)?;
+            return Ok(Self { folder, url: Some(source.into()) });
         }
         let folder = absolute(Path::new(source))?;
-        let missing = || {
-            Error::new("this is no git repository with a commit", "name a clone, or a git URL")
-                .at(source, None)
-        };
-        git::head(&folder).ok_or_else(missing)?;
+        if git::head(&folder).is_none() {
+            let cause = "this is no git repository with a commit";
+            return Err(Error::new(cause, "name a clone, or a git URL").at(source, None));
+        }
         Ok(Self { folder, url: None })
     }
 
     fn ask(&self, arguments: &[&str]) -> Result<Code> {
-        git::output_of(git(&self.folder).arg("--literal-pathspecs").args(arguments))
-            .map(Code::from)
-            .map_err(|cause| {
-                Error::new(cause, "check the revisions, and that the clone is whole")
-                    .at(&self.folder, None)
-            })
+        let output = git::output_of(git(&self.folder).arg("--literal-pathspecs").args(arguments));
+        let remedy = "check the revisions, and that the clone is whole";
+        output.map(Code::from).map_err(|cause| Error::new(cause, remedy).at(&self.folder, None))
     }
 
     /// Newest first, without merges. `revisions` are as `git log` takes them.
     pub fn commits(&self, revisions: &str) -> Result<Vec<Commit>> {
         if !git::is_revision(revisions) {
-            return Err(Error::new(
-                format!("`{revisions}` names no commits"),
-                "give a branch, or a range such as v1.0..main",
-            ));
+            let remedy = "give a branch, or a range such as v1.0..main";
+            return Err(Error::new(format!("`{revisions}` names no commits"), remedy));
         }
-        let format = "--format=%x01%H%x02%P%x02%s%x02%b%x02";
-        let log = self.ask(&[
-            "log",
-            "--no-merges",
-            "--no-renames",
-            "--no-show-signature",
-            "--relative",
-            "--name-only",
-            "-z",
-            format,
-            revisions,
-            "--",
-        ])?;
-        let read = |entry: &str| {
-            let [hash, parent, subject, body, files] = entry.split('\x02').collect::<Vec<_>>()[..]
-            else {
-                return None;
-            };
-            let files = files
-                .split('\0')
-                .map(|it| it.trim_start_matches('\n').to_owned())
-                .filter(|it| !it.is_empty());
-            let (tests, mut sources): (Vec<_>, Vec<_>) =
-                files.partition(|it| is_test_path(it.as_ref()));
-            sources.retain(|it| {
-                Path::new(it)
-                    .extension()
-                    .and_then(OsStr::to_str)
-                    .is_some_and(|it| !PROSE.contains(&it))
-            });
-            let [hash, parent, subject, body] = [hash, parent, subject, body].map(str::to_owned);
-            (!parent.is_empty() && !tests.is_empty() && !sources.is_empty()).then_some(Commit {
-                hash,
-                subject,
-                body,
-                parent,
-                sources,
-                tests,
-            })
-        };
-        Ok(log.split('\x01').filter_map(read).collect())
+        let command = ["log", "--no-merges", "--no-renames", "--no-show-signature", "--relative"];
+        let layout = ["--name-only", "-z", "--format=%x01%H%x02%P%x02%s%x02%b%x02"];
+        let log = self.ask(&[&command[..], &layout, &[revisions, "--"]].concat())?;
+        Ok(log.split('\x01').filter_map(Commit::read).collect())
     }
 
     /// Writes the commit's task into `folder`, which exists.
     pub fn write_task(&self, commit: &Commit, commands: &Commands, folder: &Path) -> Result<()> {
         let diff = |paths: &[String]| {
-            let flags = [
-                "diff-tree",
-                "--patch",
-                "--binary",
-                "--no-renames",
-                "--relative",
-                &commit.parent,
-                &commit.hash,
-                "--",
-            ];
-            self.ask(&flags.into_iter().chain(paths.iter().map(String::as_str)).collect::<Vec<_>>())
+            let mut words = vec!["diff-tree", "--patch", "--binary", "--no-renames", "--relative"];
+            words.extend([&commit.parent, &commit.hash, "--"]);
+            words.extend(paths.iter().map(String::as_str));
+            self.ask(&words)
         };
         let (hidden, subject) = (diff(&commit.tests)?, commit.subject.to_lowercase());
+        let is_fix = FIXING.iter().any(|it| mentions(&subject, it));
         let manifest = Manifest {
             kind: "patch",
             title: &commit.subject,
-            repo: self
-                .url
-                .clone()
-                .map_or_else(|| absolute(folder).map(|it| relative(&self.folder, &it)), Ok)?,
-            base: &commit.parent,
-            change: if FIXING.iter().any(|it| mentions(&subject, it)) {
-                Change::Fix
-            } else {
-                Change::Feature
+            repo: match &self.url {
+                Some(url) => url.clone(),
+                None => relative(&self.folder, &absolute(folder)?),
             },
+            base: &commit.parent,
+            change: if is_fix { Change::Fix } else { Change::Feature },
             commands,
         };
         let files = [
@@ -194,13 +154,12 @@ impl History {
 
     fn instruction(&self, commit: &Commit, hidden: &Code) -> String {
         let hidden = Diff::parse(hidden).ok();
-        let tests: Vec<_> = hidden.iter().flat_map(Diff::added_lines).collect();
+        let tests = hidden.iter().flat_map(Diff::added_lines).join("\n");
         let is_trailer = |line: &str| {
             line.split_once(": ").is_some_and(|it| it.0.to_lowercase().ends_with("-by"))
         };
-        let body: Vec<_> = commit.body.lines().filter(|it| !is_trailer(it)).collect();
-        let (mut parts, tests) =
-            (vec![commit.subject.clone(), body.join("\n").trim().to_owned()], tests.join("\n"));
+        let body = commit.body.lines().filter(|it| !is_trailer(it)).join("\n");
+        let mut parts = vec![commit.subject.clone(), body.trim().to_owned()];
         let mut heading = Some("## Interfaces\n\nThe change is checked through these.".to_owned());
         for path in &commit.sources {
             let at = |revision: &str| {
@@ -210,9 +169,8 @@ impl History {
             };
             let lines = interfaces::called(path, &at(&commit.parent), &at(&commit.hash), &tests);
             if !lines.is_empty() {
-                parts.extend(
-                    heading.take().into_iter().chain([format!("In `{path}`:"), lines.join("\n")]),
-                );
+                parts.extend(heading.take());
+                parts.extend([format!("In `{path}`:"), lines.join("\n")]);
             }
         }
         parts.retain(|it| !it.is_empty());

@@ -3,6 +3,7 @@
 use fairlap_task::text::is_identifier;
 use fairlap_task::{DType, is_python_keyword};
 use indexmap::IndexMap;
+use itertools::Itertools;
 use toml::Value;
 
 const LEGEND: &str = "\
@@ -19,8 +20,8 @@ pub(super) struct Draft {
     pub constraints: Vec<String>,
     /// Arrays that must hold a C string: their name, type and extents.
     pub texts: Vec<(String, DType, String)>,
-    /// Arrays that must hold ascending offsets: their name, type, length and last value.
-    pub offsets: Vec<(String, DType, String, String)>,
+    /// Arrays that must hold ascending offsets: their name, type, and length with last value.
+    pub offsets: Vec<(String, DType, String)>,
 }
 
 pub(super) struct DraftArg {
@@ -36,14 +37,8 @@ pub(super) struct DraftArg {
 
 impl DraftArg {
     pub(super) fn scalar(name: &str, dtype: DType) -> Self {
-        Self {
-            name: name.into(),
-            dtype,
-            shape: Vec::new(),
-            role: "in",
-            range: None,
-            guesses: Vec::new(),
-        }
+        let name = name.into();
+        Self { name, dtype, shape: Vec::new(), role: "in", range: None, guesses: Vec::new() }
     }
 
     pub(super) fn guess_range(&mut self, low: impl ToString, high: impl ToString, reason: &str) {
@@ -67,11 +62,8 @@ impl DraftArg {
 /// Numbers stand bare, and expressions in quotes.
 fn list(items: &[String]) -> String {
     let is_number = |text: &str| text.parse::<f64>().is_ok() && !text.contains(char::is_alphabetic);
-    let items: Vec<_> = items
-        .iter()
-        .map(|it| if is_number(it) { it.clone() } else { format!("\"{it}\"") })
-        .collect();
-    format!("[{}]", items.join(", "))
+    let quoted = |it: &String| if is_number(it) { it.clone() } else { format!("\"{it}\"") };
+    format!("[{}]", items.iter().map(quoted).join(", "))
 }
 
 impl Draft {
@@ -92,12 +84,9 @@ impl Draft {
         }
         if !self.sizes.is_empty() {
             text += "\n# Timed within each range, and checked at smaller sizes too.\n[sizes]\n";
-            text.extend(self.sizes.iter().map(|(name, [low, high])| {
-                if low == high {
-                    format!("{name} = {low}\n")
-                } else {
-                    format!("{name} = [{low}, {high}]\n")
-                }
+            text.extend(self.sizes.iter().map(|(name, [low, high])| match low == high {
+                true => format!("{name} = {low}\n"),
+                false => format!("{name} = [{low}, {high}]\n"),
             }));
         }
         if !self.min_sizes.is_empty() {
@@ -110,19 +99,6 @@ impl Draft {
     /// The `inputs` hook, if any array needs more structure than a range gives.
     pub(super) fn inputs_hook(&self) -> Option<String> {
         let sizes: String = self.sizes.keys().map(|name| format!(", {name}")).collect();
-        let arrays: String = self
-            .offsets
-            .iter()
-            .map(|(name, dtype, length, last)| {
-                format!(
-                    "        \"{name}\": offsets({length}, {last}).astype(\"{}\"),\n",
-                    dtype.numpy_name()
-                )
-            })
-            .chain(self.texts.iter().map(|(name, dtype, extents)| {
-                format!("        \"{name}\": text({extents}).astype(\"{}\"),\n", dtype.numpy_name())
-            }))
-            .collect();
         let text = "    def text(*shape):
         values = rng.integers(32, 127, shape)
         values.flat[-1] = 0
@@ -132,10 +108,18 @@ impl Draft {
         values.sort()
         values[0], values[-1] = 0, last
         return values\n";
-        let needed = [(offsets, self.offsets.len()), (text, self.texts.len())];
-        let helper: String = needed.iter().filter(|it| it.1 > 0).map(|it| it.0).collect();
-        (!arrays.is_empty())
-            .then(|| format!("def inputs(rng{sizes}):\n{helper}\n    return {{\n{arrays}    }}\n"))
+        let (mut helpers, mut entries) = (String::new(), String::new());
+        let makers = [("offsets", offsets, &self.offsets), ("text", text, &self.texts)];
+        for (maker, definition, arrays) in makers.into_iter().filter(|it| !it.2.is_empty()) {
+            helpers += definition;
+            for (name, dtype, with) in arrays {
+                let dtype = dtype.numpy_name();
+                entries += &format!("        \"{name}\": {maker}({with}).astype(\"{dtype}\"),\n");
+            }
+        }
+        (!entries.is_empty()).then(|| {
+            format!("def inputs(rng{sizes}):\n{helpers}\n    return {{\n{entries}    }}\n")
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use fairlap_task::prototype::tokens::has;
-use fairlap_task::prototype::{Function, Passing};
+use fairlap_task::prototype::{Function, Parameter, Passing};
 use fairlap_task::text::file_stem;
 use fairlap_task::{Error, FORTRAN, Language, RUST, Result, listed};
 
@@ -27,9 +27,8 @@ pub(super) fn choose<'a>(
             exact.or_else(|| functions.iter().find(|it| it.name.eq_ignore_ascii_case(symbol)));
         return found.map(|it| (*it, None)).ok_or_else(|| {
             let remedy = format!("name one that the file defines: {}", listed(names()));
-            Error::new(format!("no function `{symbol}`"), remedy)
-                .suggest(symbol, names())
-                .at(path, 1)
+            let error = Error::new(format!("no function `{symbol}`"), remedy);
+            error.suggest(symbol, names()).at(path, 1)
         });
     }
     let is_harness =
@@ -38,9 +37,8 @@ pub(super) fn choose<'a>(
         |function: &Function| function.parameters.iter().any(|it| it.passing != Passing::Value);
     let candidates: Vec<_> = functions.iter().copied().filter(|it| it.name != "main").collect();
     let merit = |function: &&Function| {
-        let mut callers = candidates
-            .iter()
-            .filter(|it| it.name != function.name && takes_array(it) && !is_harness(it));
+        let others = candidates.iter().filter(|it| it.name != function.name);
+        let mut callers = others.filter(|it| takes_array(it) && !is_harness(it));
         (
             function.name == "kernel",
             takes_array(function),
@@ -71,38 +69,23 @@ pub(super) fn check_callable(function: &Function, language: &Language) -> Result
         "add a function that takes only numbers and pointers to numbers and calls it, and name \
         that with --symbol"
     };
-    let is_unknown = |dtype: Option<_>, passing| dtype.is_none() || passing == Passing::Unknown;
-    if let Some(it) = function.parameters.iter().find(|it| is_unknown(it.dtype, it.passing)) {
-        return Err(Error::new(
-            format!("cannot make values for `{}` of `{name}`", it.spelling),
-            wrap,
-        ));
+    let is_unknown = |it: &&Parameter| it.dtype.is_none() || it.passing == Passing::Unknown;
+    if let Some(Parameter { spelling, .. }) = function.parameters.iter().find(is_unknown) {
+        return Err(Error::new(format!("cannot make values for `{spelling}` of `{name}`"), wrap));
     }
-    if function
-        .result
-        .as_ref()
-        .is_some_and(|it| is_unknown(it.dtype, it.passing) || it.passing != Passing::Value)
-    {
-        return Err(Error::new(
-            format!("`{name}` returns something other than a number"),
-            "write the result to an array that it is given",
-        ));
+    if function.result.iter().any(|it| it.dtype.is_none() || it.passing != Passing::Value) {
+        let remedy = "write the result to an array that it is given";
+        return Err(Error::new(format!("`{name}` returns something other than a number"), remedy));
     }
     if function.symbol.is_none() {
-        let remedy = if *language == RUST {
-            "declare it `#[unsafe(no_mangle)] pub unsafe extern \"C\" fn`"
-        } else {
-            wrap
-        };
+        let export = "declare it `#[unsafe(no_mangle)] pub unsafe extern \"C\" fn`";
+        let remedy = if *language == RUST { export } else { wrap };
         return Err(Error::new(format!("`{name}` cannot be called from C"), remedy));
     }
-    let is_output =
-        |it: &fairlap_task::prototype::Parameter| it.passing != Passing::Value && !it.read_only;
+    let is_output = |it: &Parameter| it.passing != Passing::Value && !it.read_only;
     if function.result.is_none() && !function.parameters.iter().any(is_output) {
-        return Err(Error::new(
-            format!("`{name}` has no output"),
-            "return the result, or write it through a parameter",
-        ));
+        let remedy = "return the result, or write it through a parameter";
+        return Err(Error::new(format!("`{name}` has no output"), remedy));
     }
     Ok(())
 }

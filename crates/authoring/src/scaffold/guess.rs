@@ -57,10 +57,8 @@ pub(super) fn draft(function: &Function, outline: &Outline, language: &'static L
     integers.splice(0..0, measured.iter().cloned());
     let stated: Vec<_> = declared.iter().flatten().flatten().collect();
     let mut shapes = Shapes::new(&usage, &integers, &stated, first_index);
-    if *language == PYTHON
-        && measured.is_empty()
-        && !integers.iter().any(|it| usage.loop_bounds.contains(it))
-    {
+    let bounds_a_loop = integers.iter().any(|it| usage.loop_bounds.contains(it));
+    if *language == PYTHON && measured.is_empty() && !bounds_a_loop {
         // Python's arrays carry their lengths, so no parameter needs to.
         integers = vec![fresh_name("n", parameters.iter().map(|it| &it.name))];
         shapes = Shapes::new(&usage, &integers, &[&Polynomial::symbol(&integers[0])], first_index);
@@ -68,10 +66,9 @@ pub(super) fn draft(function: &Function, outline: &Outline, language: &'static L
     let mut guesser =
         Guesser { function, usage: &usage, shapes, language, first_index, draft: Draft::default() };
     for (parameter, declared) in parameters.iter().zip(&declared) {
-        let arg = if parameter.is_array() {
-            guesser.array(parameter, declared)
-        } else {
-            guesser.scalar(parameter)
+        let arg = match parameter.is_array() {
+            true => guesser.array(parameter, declared),
+            false => guesser.scalar(parameter),
         };
         guesser.draft.args.push(arg);
     }
@@ -95,23 +92,19 @@ pub(super) fn settle_sizes(draft: &mut Draft, function: &Function, language: &La
         let is_in_shape = extents.iter().any(|it| has(it, &name));
         let is_length = extents.iter().any(|it| it.len() == 1 && has(it, &name));
         let is_small = has_measured || REACHES.iter().any(|it| name.contains(it));
-        if is_in_shape && (!is_size || (is_small && !is_length)) {
+        let has_others = draft.offsets.is_empty() && draft.sizes.len() > 1;
+        let reason = if is_in_shape && (!is_size || (is_small && !is_length)) {
             arg.range = None;
-            arg.guesses =
-                vec![format!("fixed at {FIXED_SIZE} in [sizes], as a shape depends on it")];
-            draft.sizes.insert(name.clone(), [FIXED_SIZE; 2]);
-            draft.min_sizes.shift_remove(&name);
-        } else if is_size
-            && is_small
-            && !is_in_shape
-            && draft.offsets.is_empty()
-            && draft.sizes.len() > 1
-        {
-            draft.sizes.insert(name.clone(), [FIXED_SIZE; 2]);
-            draft.min_sizes.shift_remove(&name);
-            arg.guesses
-                .push(format!("fixed at {FIXED_SIZE} in [sizes], as it is no array's length"));
-        }
+            arg.guesses.clear();
+            "a shape depends on it"
+        } else if is_size && is_small && !is_in_shape && has_others {
+            "it is no array's length"
+        } else {
+            continue;
+        };
+        arg.guesses.push(format!("fixed at {FIXED_SIZE} in [sizes], as {reason}"));
+        draft.min_sizes.shift_remove(&name);
+        draft.sizes.insert(name, [FIXED_SIZE; 2]);
     }
     // A size that nothing else depends on can vary as a scalar.
     let ends = draft.args.iter().flat_map(|it| it.range.iter().flatten());
@@ -154,12 +147,8 @@ fn known<'a>(function: &'a Function, language: &Language) -> Vec<Known<'a>> {
         let is_only_read =
             *language == FORTRAN && source.passing == Passing::Reference && !is_assigned;
         let name = fresh_name(&source.name, all.iter().map(|it| &it.name));
-        all.push(Known {
-            source,
-            name,
-            dtype,
-            is_read_only: source.read_only || source.passing == Passing::Value || is_only_read,
-        });
+        let is_read_only = source.read_only || source.passing == Passing::Value || is_only_read;
+        all.push(Known { source, name, dtype, is_read_only });
     }
     all
 }
@@ -182,15 +171,9 @@ fn scope<'a>(
             };
             let element = Interval { low: Polynomial::constant(first_index), high };
             let element = (parameter.is_integer() || *language == PYTHON).then_some(element);
-            scope.views.insert(
-                own_name,
-                View {
-                    array: name.clone(),
-                    offset: Some(Interval::default()),
-                    in_offset: Vec::new(),
-                    element,
-                },
-            );
+            let offset = Some(Interval::default());
+            let view = View { array: name.clone(), offset, in_offset: Vec::new(), element };
+            scope.views.insert(own_name, view);
         }
     }
     scope
@@ -249,10 +232,8 @@ impl Guesser<'_> {
                 if is_python {
                     // A loop over another array's length may index this one too.
                     let reached = self.shapes.lengths(indexes, None).into_iter();
-                    lengths
-                        .extend(reached.filter(|it| {
-                            it != length && matches!(it.as_product(), Some(([_], 1)))
-                        }));
+                    let is_size = |it: &Polynomial| matches!(it.as_product(), Some(([_], 1)));
+                    lengths.extend(reached.filter(|it| it != length && is_size(it)));
                 }
                 arg.shape.push(extent(&lengths));
                 continue;
@@ -260,10 +241,9 @@ impl Guesser<'_> {
             if !measured(self.function, self.language).is_empty() {
                 let lengths = self.shapes.lengths(indexes, None);
                 is_blind |= lengths.is_empty();
-                arg.shape.push(if lengths.is_empty() {
-                    self.unmeasured(parameter, axis)
-                } else {
-                    extent(&lengths)
+                arg.shape.push(match lengths[..] {
+                    [] => self.unmeasured(parameter, axis),
+                    _ => extent(&lengths),
                 });
                 continue;
             }
@@ -275,17 +255,16 @@ impl Guesser<'_> {
             if lengths.is_empty() {
                 lengths.push(self.default_length(rank));
             }
-            arg.shape.extend(if rank == 1 && !is_python {
-                factored(&lengths, usage)
+            if rank == 1 && !is_python {
+                arg.shape.extend(factored(&lengths, usage));
             } else {
-                vec![extent(&lengths)]
-            });
+                arg.shape.push(extent(&lengths));
+            }
         }
         if is_python || declared.is_empty() || declared.contains(&None) {
-            let reason = if is_blind {
-                "though the code does not show its length"
-            } else {
-                "from its indexes"
+            let reason = match is_blind {
+                true => "though the code does not show its length",
+                false => "from its indexes",
             };
             arg.guesses.push(format!("shape [{}], {reason}", arg.shape.join(", ")));
         }
@@ -300,11 +279,8 @@ impl Guesser<'_> {
         let model = parameters.iter().find(is_measured).unwrap_or(parameter.source);
         // NumPy aligns last axes, but labels go with rows.
         let is_label = ["y", "label", "target"].iter().any(|it| parameter.name.starts_with(it));
-        let skipped = if is_label {
-            0
-        } else {
-            model.extents.len().saturating_sub(parameter.source.extents.len())
-        };
+        let extra_axes = model.extents.len().saturating_sub(parameter.source.extents.len());
+        let skipped = if is_label { 0 } else { extra_axes };
         let drafted = self.draft.args.iter().find(|it| it.name == model.name);
         let like = drafted.and_then(|it| it.shape.get(axis + skipped).cloned());
         let like = like.or_else(|| Some(model.extents.get(axis + skipped)?.first()?.text.clone()));
@@ -333,12 +309,8 @@ impl Guesser<'_> {
             let bounds_a_loop = self.usage.loop_bounds.contains(&format!("{ELEMENT}{}", arg.name));
             match arg.shape.as_slice() {
                 [length] if bounds_a_loop && length.ends_with(" + 1") && self.first_index == 0 => {
-                    self.draft.offsets.push((
-                        arg.name.clone(),
-                        arg.dtype,
-                        length.clone(),
-                        high.clone(),
-                    ));
+                    let with = format!("{length}, {high}");
+                    self.draft.offsets.push((arg.name.clone(), arg.dtype, with));
                     arg.guess_range(0, high, "in ascending order: see `inputs` in reference.py");
                 }
                 _ => arg.guess_range(self.first_index, high, "as they are used as indexes"),

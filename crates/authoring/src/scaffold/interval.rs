@@ -25,6 +25,10 @@ impl Interval {
         Self { low: value.clone(), high: value }
     }
 
+    pub(super) fn constant(value: i64) -> Self {
+        Self::exactly(Polynomial::constant(value))
+    }
+
     pub(super) fn up_to(high: Polynomial) -> Self {
         Self { low: Polynomial::default(), high }
     }
@@ -91,10 +95,8 @@ impl<'a> Scope<'a> {
         } else if find(condition, &[other]).is_some() {
             return Vec::new();
         } else if find(condition, &[joint]).is_some() {
-            return split(condition, joint)
-                .into_iter()
-                .flat_map(|it| self.guards_from(it, holds))
-                .collect();
+            let parts = split(condition, joint).into_iter();
+            return parts.flat_map(|it| self.guards_from(it, holds)).collect();
         }
         let guard = find(condition, &["<", "<=", ">", ">="]).and_then(|at| {
             let (operator, left, right) =
@@ -167,11 +169,12 @@ impl<'a> Scope<'a> {
             return evaluate(&tokens[..at]);
         }
         let first = tokens.first()?.text.as_str();
+        let arguments = || split(enclosed(tokens, 1).0, ",");
         match (first, text_at(tokens, 1)) {
             ("-", _) => Some(Interval::default().minus(&evaluate(&tokens[1..])?)),
             ("std", "::") => evaluate(&tokens[2..]),
             // Byte counts are read as counts of elements.
-            ("sizeof", _) => Some(Interval::exactly(Polynomial::constant(1))),
+            ("sizeof", _) => Some(Interval::constant(1)),
             ("(", _) => match enclosed(tokens, 0) {
                 (inside, end) if end == tokens.len() => evaluate(inside),
                 (_cast, end) => evaluate(from(tokens, end)),
@@ -179,30 +182,24 @@ impl<'a> Scope<'a> {
             (_, "") => match (self.values.get(first), self.constants.get(first)) {
                 (Some(value), _) => Some(value.clone()),
                 (None, Some(definition)) => self.within(definition, depth + 1),
-                (None, None) => {
-                    integer(first).map(|it| Interval::exactly(Polynomial::constant(it)))
-                }
+                (None, None) => integer(first).map(Interval::constant),
             },
-            (_, "[" | "(") if self.views.contains_key(first) => {
-                self.views.get(first)?.element.clone()
-            }
+            (_, "[" | "(") if let Some(view) = self.views.get(first) => view.element.clone(),
             ("min" | "MIN", "(") => {
-                let known = split(enclosed(tokens, 1).0, ",").into_iter().filter_map(evaluate);
                 // Any argument bounds it; the simplest is usually the array's own length.
-                known
-                    .min_by_key(|it| (it.high.symbols().count().abs_diff(1), it.high.typical()))
-                    .map(|it| Interval::up_to(it.high))
+                let cost =
+                    |it: &Interval| (it.high.symbols().count().abs_diff(1), it.high.typical());
+                let simplest = arguments().into_iter().filter_map(evaluate).min_by_key(cost)?;
+                Some(Interval::up_to(simplest.high))
             }
-            ("max" | "MAX", "(") => match split(enclosed(tokens, 1).0, ",")[..] {
+            ("max" | "MAX", "(") => match arguments()[..] {
                 [a, b] => larger(evaluate(a)?, evaluate(b)?),
                 _ => None,
             },
-            (_, "(") if first.to_lowercase().starts_with("clamp") => {
-                match split(enclosed(tokens, 1).0, ",")[..] {
-                    [_, _, last] => Some(Interval::up_to(evaluate(last)?.high)),
-                    _ => None,
-                }
-            }
+            (_, "(") if first.to_lowercase().starts_with("clamp") => match arguments()[..] {
+                [_, _, last] => Some(Interval::up_to(evaluate(last)?.high)),
+                _ => None,
+            },
             _ if CASTS.contains(&first) => evaluate(enclosed(tokens, find(tokens, &["(", "{"])?).0),
             _ => None,
         }
@@ -223,7 +220,7 @@ fn combine(left: Option<Interval>, operator: &str, right: Interval) -> Option<In
         "+" => left?.plus(&right),
         "-" => left?.minus(&right),
         "*" => left?.times(&right),
-        "<<" => left?.times(&Interval::exactly(Polynomial::constant(power_of_two()?))),
+        "<<" => left?.times(&Interval::constant(power_of_two()?)),
         ">>" => left?.divided(power_of_two()),
         _ => left?.divided(constant),
     })

@@ -32,15 +32,13 @@ pub(super) fn name_lengths(function: &mut Function) {
         let name = size_name(taken);
         names.entry(axis).or_insert(name);
     }
-    for (left, right) in
-        (0..body.len()).filter_map(|at| tied(&body, at, function, &names)).collect::<Vec<_>>()
-    {
+    let ties: Vec<_> = (0..body.len()).filter_map(|at| tied(&body, at, function, &names)).collect();
+    for (left, right) in ties {
         if let Some(kept) = names.get(&left).or(names.get(&right)).cloned() {
             let merged = names.get(&right).cloned();
-            names
-                .values_mut()
-                .filter(|it| Some(&**it) == merged.as_ref())
-                .for_each(|it| it.clone_from(&kept));
+            for name in names.values_mut().filter(|it| Some(&**it) == merged.as_ref()) {
+                name.clone_from(&kept);
+            }
             names.extend([(left, kept.clone()), (right, kept)]);
         }
     }

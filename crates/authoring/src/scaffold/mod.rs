@@ -53,10 +53,8 @@ pub fn scaffold(dir: &Path, from: Option<&Path>, symbol: Option<&str>) -> Result
         None => example(symbol.unwrap_or("kernel"))?,
     };
     if let Some(hook) = draft.inputs_hook() {
-        files
-            .entry(HOOKS_FILE.into())
-            .and_modify(|text| *text = text.between("", &format!("\n\n{hook}")))
-            .or_insert(hook.into());
+        let entry = files.entry(HOOKS_FILE.into());
+        entry.and_modify(|it| *it = it.between("", &format!("\n\n{hook}"))).or_insert(hook.into());
     }
     files.shift_insert(0, MANIFEST.into(), draft.manifest().into());
     notes.extend(draft.notes());
@@ -69,10 +67,8 @@ pub fn scaffold(dir: &Path, from: Option<&Path>, symbol: Option<&str>) -> Result
 
 fn example(symbol: &str) -> Result<Plan> {
     if !is_identifier(symbol) || is_python_keyword(symbol) {
-        return Err(Error::new(
-            format!("`{symbol}` cannot name a function"),
-            "use letters, digits and `_`",
-        ));
+        let remedy = "use letters, digits and `_`";
+        return Err(Error::new(format!("`{symbol}` cannot name a function"), remedy));
     }
     let array = |name, role| DraftArg {
         shape: vec!["n".into()],
@@ -98,20 +94,15 @@ fn example(symbol: &str) -> Result<Plan> {
         y[i] = total
 "
     );
-    Ok(Plan {
-        draft,
-        files: IndexMap::from([(HOOKS_FILE.into(), reference.into())]),
-        notes: Vec::new(),
-    })
+    let files = IndexMap::from([(HOOKS_FILE.into(), reference.into())]);
+    Ok(Plan { draft, files, notes: Vec::new() })
 }
 
 fn around_file(path: &Path, symbol: Option<&str>) -> Result<Plan> {
     let text = read_code(path)?;
     let language = Language::of_kernel_file(path).ok_or_else(|| {
-        let remedy = format!(
-            "end its name in one of {}",
-            listed(KERNEL_LANGUAGES.map(|it| format!(".{}", it.ending())))
-        );
+        let endings = listed(KERNEL_LANGUAGES.map(|it| format!(".{}", it.ending())));
+        let remedy = format!("end its name in one of {endings}");
         Error::new("the language of this file is unknown", remedy).at(path, None)
     })?;
     let mut plan = if *language == PYTHON {
@@ -125,10 +116,8 @@ fn around_file(path: &Path, symbol: Option<&str>) -> Result<Plan> {
 
 fn around_python(text: &str, path: &Path, symbol: Option<&str>) -> Result<Plan> {
     let module = Module::parse(text, path)?;
-    let outline = Outline {
-        functions: module.functions.iter().map(untyped::declare).collect(),
-        ..Outline::default()
-    };
+    let functions = module.functions.iter().map(untyped::declare).collect();
+    let outline = Outline { functions, ..Outline::default() };
     let (function, choice) =
         entry::choose(&outline.functions.iter().collect::<Vec<_>>(), symbol, path)?;
     let mut draft = guess::draft(function, &outline, &PYTHON);
@@ -139,11 +128,8 @@ fn around_python(text: &str, path: &Path, symbol: Option<&str>) -> Result<Plan> 
         imports.into_iter().map(|name| name + ".py").collect()
     };
     let types = "Python declares no types, so check each `type`".into();
-    Ok(Plan {
-        draft,
-        files: siblings(text, path, imported)?,
-        notes: choice.into_iter().chain([types]).collect(),
-    })
+    let notes = choice.into_iter().chain([types]).collect();
+    Ok(Plan { draft, files: siblings(text, path, imported)?, notes })
 }
 
 fn around_native(
@@ -153,14 +139,9 @@ fn around_native(
     symbol: Option<&str>,
 ) -> Result<Plan> {
     let included = |text: &str| -> Vec<String> {
-        let lines = text
-            .lines()
-            .filter(|line| line.trim_start().starts_with('#') && line.contains("include"));
-        lines
-            .filter_map(|line| line.split('"').nth(1))
-            .filter(|it| is_header(it))
-            .map(String::from)
-            .collect()
+        let is_include = |it: &&str| it.trim_start().starts_with('#') && it.contains("include");
+        let names = text.lines().filter(is_include).filter_map(|line| line.split('"').nth(1));
+        names.filter(|it| is_header(it)).map(String::from).collect()
     };
     let headers = siblings(text, path, included)?;
     // Headers go first, for their typedefs, constants and helpers.
@@ -169,8 +150,8 @@ fn around_native(
     let outline = Outline::of(&(prelude + text), language);
     let own: Vec<_> = outline.functions.iter().filter(|it| it.line > prelude_lines).collect();
     let (function, choice) = entry::choose(&own, symbol, path)?;
-    entry::check_callable(function, language)
-        .map_err(|error| error.at(path, function.line - prelude_lines))?;
+    let located = |error: Error| error.at(path, function.line - prelude_lines);
+    entry::check_callable(function, language).map_err(located)?;
     let mut notes: Vec<_> = choice.into_iter().collect();
     for missing in included(text).into_iter().filter(|it| !headers.contains_key(it)) {
         notes.push(format!(
@@ -179,8 +160,7 @@ fn around_native(
     }
     let mut draft = guess::draft(function, &outline, language);
     guess::settle_sizes(&mut draft, function, language);
-    strings::terminate(&mut draft, function)
-        .map_err(|error| error.at(path, function.line - prelude_lines))?;
+    strings::terminate(&mut draft, function).map_err(located)?;
     Ok(Plan { draft, files: headers, notes })
 }
 
@@ -213,11 +193,8 @@ fn write_new(dir: &Path, files: &IndexMap<String, Code>) -> Result<Vec<PathBuf>>
         if path.symlink_metadata().is_err() {
             missing.push((path, text));
         } else if name == MANIFEST || read_code(&path).as_ref() != Ok(text) {
-            return Err(Error::new(
-                "this file already exists",
-                "choose another folder, or delete the file",
-            )
-            .at(path, None));
+            let remedy = "choose another folder, or delete the file";
+            return Err(Error::new("this file already exists", remedy).at(path, None));
         }
     }
     fs::create_dir_all(dir).map_err(|error| Error::io("create", dir, &error))?;

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::Itertools;
+
 /// Coefficients by sorted factors. None is zero.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Polynomial(BTreeMap<Vec<String>, i64>);
@@ -58,10 +60,8 @@ impl Polynomial {
 
     pub(super) fn substituted(&self, replace: impl Fn(&str) -> Self) -> Self {
         self.0.iter().fold(Self::default(), |sum, (factors, coefficient)| {
-            let product = factors
-                .iter()
-                .fold(Self::constant(*coefficient), |all, it| all.times(&replace(it)));
-            sum.plus(&product)
+            let scale = Self::constant(*coefficient);
+            sum.plus(&factors.iter().fold(scale, |all, it| all.times(&replace(it))))
         })
     }
 
@@ -106,12 +106,8 @@ impl Polynomial {
     /// The simplest that covers it: a stencil that skips its last row still has a whole grid.
     pub(super) fn rounded_up(&self) -> Self {
         let positive_from = |degree| {
-            Self::of(
-                self.0
-                    .clone()
-                    .into_iter()
-                    .filter(|(factors, it)| *it > 0 && factors.len() >= degree),
-            )
+            let terms = self.0.clone().into_iter();
+            Self::of(terms.filter(|(factors, it)| *it > 0 && factors.len() >= degree))
         };
         let mut simplest_first = (0..=self.degree()).rev().map(positive_from);
         simplest_first.find(|it| it.covers(self)).unwrap_or_default()
@@ -120,24 +116,20 @@ impl Polynomial {
 
 impl fmt::Display for Polynomial {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let mut terms: Vec<_> = self.0.iter().collect();
-        terms.sort_by_key(|(factors, _)| std::cmp::Reverse(factors.len()));
-        for (at, (factors, coefficient)) in terms.iter().enumerate() {
+        let terms = self.0.iter().sorted_by_key(|it| std::cmp::Reverse(it.0.len()));
+        for (at, (factors, coefficient)) in terms.enumerate() {
             let sign = match (at, coefficient.is_negative()) {
                 (0, false) => "",
                 (0, true) => "-",
                 (_, false) => " + ",
                 (_, true) => " - ",
             };
-            let number =
-                Some(coefficient.unsigned_abs()).filter(|it| *it != 1 || factors.is_empty());
-            let parts: Vec<_> = number
-                .map(|it| it.to_string())
-                .into_iter()
-                .chain(factors.iter().cloned())
-                .collect();
+            let mut parts = factors.clone();
+            if coefficient.unsigned_abs() != 1 || factors.is_empty() {
+                parts.insert(0, coefficient.unsigned_abs().to_string());
+            }
             write!(formatter, "{sign}{}", parts.join(" * "))?;
         }
-        if terms.is_empty() { formatter.write_str("0") } else { Ok(()) }
+        if self.0.is_empty() { formatter.write_str("0") } else { Ok(()) }
     }
 }

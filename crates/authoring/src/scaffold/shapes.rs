@@ -1,6 +1,7 @@
 //! From how far a function reaches into its arrays to their shapes.
 
 use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
 
 use super::interval::Interval;
 use super::polynomial::Polynomial;
@@ -46,10 +47,8 @@ impl Shapes {
             let value = if bounds_a_loop {
                 spare.unwrap_or_else(|| main.times(&Polynomial::constant(ENTRIES_PER_ROW)))
             } else {
-                length_of_target(symbol, usage)
-                    .or(spare)
-                    .unwrap_or(main.clone())
-                    .shifted(first_index - 1)
+                let length = length_of_target(symbol, usage).or(spare);
+                length.unwrap_or(main.clone()).shifted(first_index - 1)
             };
             largest.insert(array.to_owned(), value);
         }
@@ -94,16 +93,13 @@ impl Shapes {
 
     /// Does nothing, and says so, unless `size` is a bare size and `least` is small.
     fn raise_minimum(&mut self, size: &Polynomial, least: i64) -> bool {
-        match size.as_product() {
-            Some(([name], 1))
-                if (2..=LARGEST_MINIMUM).contains(&least) && self.sizes.contains(name) =>
-            {
-                let minimum = self.minimums.entry(name.clone()).or_default();
-                *minimum = least.max(*minimum);
-                true
-            }
-            _ => false,
+        let Some(([name], 1)) = size.as_product() else { return false };
+        if !(2..=LARGEST_MINIMUM).contains(&least) || !self.sizes.contains(name) {
+            return false;
         }
+        let minimum = self.minimums.entry(name.clone()).or_default();
+        *minimum = least.max(*minimum);
+        true
     }
 }
 
@@ -128,17 +124,14 @@ fn length_of_target(symbol: &str, usage: &Usage) -> Option<Polynomial> {
 }
 
 pub(super) fn extent(lengths: &[Polynomial]) -> String {
-    let texts: Vec<_> = lengths.iter().map(Polynomial::to_string).collect();
-    if texts.len() > 1 { format!("max({})", texts.join(", ")) } else { texts.concat() }
+    let texts = lengths.iter().join(", ");
+    if lengths.len() > 1 { format!("max({texts})") } else { texts }
 }
 
 /// A flat array whose length is a product has one axis for each factor, with strides last.
 pub(super) fn factored(lengths: &[Polynomial], usage: &ArrayUse) -> Vec<String> {
-    let Some((factors @ [_, ..], count)) =
-        lengths.first().filter(|_| lengths.len() == 1).and_then(Polynomial::as_product)
-    else {
-        return vec![extent(lengths)];
-    };
+    let product = if let [only] = lengths { only.as_product() } else { None };
+    let Some((factors @ [_, ..], count)) = product else { return vec![extent(lengths)] };
     let mut axes = factors.to_vec();
     axes.sort_by_key(|it| usage.in_indexes.get_index_of(it));
     axes.extend((count != 1).then(|| count.to_string()));

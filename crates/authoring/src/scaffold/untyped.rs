@@ -41,22 +41,13 @@ pub(super) fn declare(function: &python::Function) -> Function {
             parameter.annotation.as_ref().or(parameter.default.as_ref()).map_or("", String::as_str);
         let rank = indexed_rank(&body, name);
         let is_array = rank.is_some() || hint.contains("rray") || is_used_as_array(&body, name);
+        let is_count = is_inside(&body, &["range", "prange", "zeros", "empty", "ones"], name);
+        let is_real = uses_loops || USUAL_SCALARS.contains(&name);
         let scalar = match hint {
             _ if is_array => None,
             "bool" | "True" | "False" => Some(DType::Bool),
-            _ if hint == "int"
-                || hint.parse::<i64>().is_ok()
-                || is_inside(&body, &["range", "prange", "zeros", "empty", "ones"], name) =>
-            {
-                Some(DType::I64)
-            }
-            _ if hint == "float"
-                || hint.parse::<f64>().is_ok()
-                || uses_loops
-                || USUAL_SCALARS.contains(&name) =>
-            {
-                Some(DType::F64)
-            }
+            _ if hint == "int" || hint.parse::<i64>().is_ok() || is_count => Some(DType::I64),
+            _ if hint == "float" || hint.parse::<f64>().is_ok() || is_real => Some(DType::F64),
             _ => None,
         };
         let is_matrix = has_matrices && (!mixes_cases || name.starts_with(char::is_uppercase));
@@ -122,11 +113,9 @@ fn is_used_as_array(body: &[Token], name: &str) -> bool {
 }
 
 fn is_inside(body: &[Token], functions: &[&str], name: &str) -> bool {
-    functions.iter().any(|function| {
-        let mut calls = (0..body.len())
-            .filter(|at| text_at(body, *at) == *function && text_at(body, at + 1) == "(");
-        calls.any(|at| has(enclosed(body, at + 1).0, name))
-    })
+    let is_call =
+        |at: &usize| functions.contains(&text_at(body, *at)) && text_at(body, at + 1) == "(";
+    (0..body.len()).filter(is_call).any(|at| has(enclosed(body, at + 1).0, name))
 }
 
 /// Adds an output for each returned value. With none, and no write seen, any array may be one.
@@ -141,11 +130,8 @@ pub(super) fn add_outputs(draft: &mut Draft, function: &python::Function, body: 
             .unwrap_or(&written);
         let base = if written.len() == 1 { returned.as_str() } else { "result" };
         let name = fresh_name(base, draft.args.iter().map(|it| &it.name).chain(draft.sizes.keys()));
-        let mut arg = DraftArg {
-            role: "out",
-            shape: returned_shape(value, draft, body),
-            ..DraftArg::scalar(&name, DType::F64)
-        };
+        let shape = returned_shape(value, draft, body);
+        let mut arg = DraftArg { role: "out", shape, ..DraftArg::scalar(&name, DType::F64) };
         if arg.shape.is_empty() && draft.args.iter().all(|it| it.role != "return") {
             arg.role = "return";
             arg.guesses.push("the function returns one number".into());
@@ -191,20 +177,14 @@ fn returned_shape(value: &[Token], draft: &Draft, body: &[Token]) -> Vec<String>
     let arrays = || draft.args.iter().filter(|it| !it.shape.is_empty());
     let mentioned = || arrays().filter(|it| has(value, &it.name));
     let size = draft.sizes.keys().next().cloned().unwrap_or_else(|| "1".into());
-    if let Some(at) =
-        value.iter().position(|it| ["zeros", "empty", "ones", "full"].contains(&it.text.as_str()))
-    {
+    let is_maker = |it: &Token| ["zeros", "empty", "ones", "full"].contains(&it.text.as_str());
+    if let Some(at) = value.iter().position(is_maker) {
         let shape = until(enclosed(value, at + 1).0, &[","]);
         if shape.last().is_none_or(|it| it.text != "shape") {
-            let axes = if text_at(shape, 0) == "(" {
-                split(enclosed(shape, 0).0, ",")
-            } else {
-                vec![shape]
-            };
-            return axes
-                .into_iter()
-                .map(|it| over_sizes(it, draft, body, 0).unwrap_or(size.clone()))
-                .collect();
+            let is_tuple = text_at(shape, 0) == "(";
+            let axes = if is_tuple { split(enclosed(shape, 0).0, ",") } else { vec![shape] };
+            let extent = |axis| over_sizes(axis, draft, body, 0).unwrap_or(size.clone());
+            return axes.into_iter().map(extent).collect();
         }
     }
     let is_reduced = REDUCTIONS.iter().any(|it| has(value, it)) && !has(value, "keepdims");

@@ -8,7 +8,6 @@ use fairlap_task::{C, CPP, FORTRAN, Language};
 use indexmap::{IndexMap, IndexSet};
 
 use super::interval::{Interval, LONGEST_EXPRESSION, Scope, View};
-use super::polynomial::Polynomial;
 
 /// Before an array's name, the symbol for its largest element.
 pub(super) const ELEMENT: &str = "@";
@@ -202,11 +201,8 @@ impl Walk<'_> {
     fn condition(&mut self, condition: &[Token], frame: &mut Frame) {
         for test in split(condition, "&&") {
             let variable = text_at(test, 0);
-            if let Some(size) = frame
-                .scope
-                .values
-                .get(variable)
-                .filter(|it| it.low == it.high && it.high.degree() > 0)
+            let is_size = |it: &&Interval| it.low == it.high && it.high.degree() > 0;
+            if let Some(size) = frame.scope.values.get(variable).filter(is_size)
                 && !frame.starts.contains_key(variable)
             {
                 // A parameter that is counted down.
@@ -214,30 +210,20 @@ impl Walk<'_> {
                 continue;
             }
             let Some(at @ 1..) = find(test, &["<", "<=", "!=", ">", ">="]) else { continue };
-            let Some(limit) =
-                frame.scope.evaluate(&test[at + 1..]).filter(|_| text_at(test, 1) != "[")
-            else {
-                continue;
-            };
+            let limit = frame.scope.evaluate(&test[at + 1..]);
+            let Some(limit) = limit.filter(|_| text_at(test, 1) != "[") else { continue };
             let start = frame.starts.get(variable).cloned();
-            let ahead = frame
-                .scope
-                .evaluate(from(&test[..at], 2))
-                .filter(|_| text_at(test, 1) == "+")
-                .unwrap_or_default();
             let operator = text_at(test, at);
             let strict = i64::from(!["<=", ">="].contains(&operator));
             let bounds = if operator.starts_with('>') {
                 let early = i64::from(text_at(test, 1) == "--");
-                start.map(|it| Interval {
-                    low: limit.low.shifted(strict - early),
-                    high: it.high.shifted(-early),
-                })
+                let low = limit.low.shifted(strict - early);
+                start.map(|it| Interval { low, high: it.high.shifted(-early) })
             } else {
-                Some(Interval {
-                    low: start.unwrap_or_default().low,
-                    high: limit.high.minus(&ahead.low).shifted(-strict),
-                })
+                let ahead = frame.scope.evaluate(from(&test[..at], 2));
+                let ahead = ahead.filter(|_| text_at(test, 1) == "+").unwrap_or_default();
+                let high = limit.high.minus(&ahead.low).shifted(-strict);
+                Some(Interval { low: start.unwrap_or_default().low, high })
             };
             let symbols = bounds.iter().flat_map(|it| it.high.symbols());
             // An element that is counted down is data, not an offset into another array.
@@ -260,12 +246,11 @@ impl Walk<'_> {
         while text_at(rest, at) == "[" || (text_at(rest, at) == "(" && (self.is_fortran || at == 3))
         {
             let (inside, next) = enclosed(rest, at);
-            indexes.extend(
-                split(inside, ",").into_iter().filter(|it| !has(it, "None") && !has(it, "newaxis")),
-            );
+            let axes = split(inside, ",").into_iter();
+            indexes.extend(axes.filter(|it| !has(it, "None") && !has(it, "newaxis")));
             at = next;
         }
-        let origin = Interval::exactly(Polynomial::constant(-i64::from(self.is_fortran)));
+        let origin = Interval::constant(-i64::from(self.is_fortran));
         let mut reached: Vec<_> =
             indexes.iter().map(|it| Some(frame.scope.evaluate(it)?.plus(&origin))).collect();
         if self.is_fortran {
@@ -299,10 +284,9 @@ impl Walk<'_> {
         }
         usage.axes.resize(usage.axes.len().max(indexes.len()), Vec::new());
         for (axis, index) in indexes.into_iter().enumerate() {
-            let offset = if axis == 0 {
-                view.offset.clone().filter(|_| !has_moved)
-            } else {
-                Some(Interval::default())
+            let offset = match axis {
+                0 => view.offset.clone().filter(|_| !has_moved),
+                _ => Some(Interval::default()),
             };
             usage.axes[axis].push(index.zip(offset).map(|(index, offset)| index.plus(&offset)));
         }
@@ -390,12 +374,8 @@ fn view_of(tokens: &[Token], scope: &Scope) -> Option<View> {
 /// Python's `range(...)` or Rust's `a..b`, as `counted_loop` takes it.
 fn range_ends(tokens: &[Token]) -> Option<(&[Token], &[Token], i64)> {
     if let Some(at) = find(tokens, &[".."]) {
-        let is_inclusive = text_at(tokens, at + 1) == "=";
-        return Some((
-            &tokens[..at],
-            from(tokens, at + 1 + usize::from(is_inclusive)),
-            i64::from(is_inclusive) - 1,
-        ));
+        let equals = usize::from(text_at(tokens, at + 1) == "=");
+        return Some((&tokens[..at], from(tokens, at + 1 + equals), equals as i64 - 1));
     }
     let open = find(tokens, &["("])?;
     let inside = enclosed(tokens, open).0;
