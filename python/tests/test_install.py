@@ -17,6 +17,7 @@ import pytest
 from support import BINARY, REPOSITORY, TARGET, make_home
 
 IS_FULL = bool(os.environ.get("FAIRLAP_TEST_FULL_INSTALL"))
+CACHES = r"/__pycache__/|/\.\w+_cache/"
 SOME_TASKS = ["starter/{compact,ema}", "--size=n=1000", "--rounds=1", "--cores=1"]
 FROM_PYTHON = """
 import fairlap, pathlib
@@ -51,7 +52,8 @@ def test_git_has_every_file_that_the_binary_is_built_from():
     ours = {file for file in read if file.is_file() and REPOSITORY in file.parents}
     sources = {str(file.relative_to(REPOSITORY)) for file in ours if TARGET not in file.parents}
     assert {"crates/fairlap/src/main.rs", "suites/starter/ema/task.toml"} <= sources
-    assert sources <= set(files_to_commit())
+    # Tools leave their caches in the starter suite, which is embedded whole.
+    assert not {name for name in sources if not re.search(CACHES, name)} - set(files_to_commit())
 
 
 @pytest.fixture(scope="module")

@@ -65,9 +65,9 @@ PRINTS = {
     "run": r"([1-9]) of \1 correct|Trials would be kept",
     "scaling": r"^Strong scaling",
     "show": r"^# \w",
-    "suite": r"^Added \w+: [1-9]|^Kept 1 task",
+    "suite": r"^Added \w+: [1-9]|^Removed team|^Kept 1 task|^starter +\d+ tasks",
     "tasks": r"^\w+/\w|^Wrote 1 task",
-    "translate": r"Derived by fairlap",
+    "translate": r"Derived by fairlap|c, fortran: matches",
 }
 SQUARES = "void blur(const double *x, double *y, long n) { for (long i = 0; i < n; i++) %s }"
 STUDY = """tasks = ["starter/matmul"]

@@ -40,12 +40,14 @@ fn desk_with(checkout: &str) -> Desk {
 }
 
 fn judge_each_reference(checkout: &str, options: &[&str]) {
-    let desk = desk_with(checkout);
+    let desk = Desk::new();
     let root = repository(&format!("{CHECKOUT}-{checkout}/hpcagent_bench/benchmarks"));
-    for task in desk.run(&["tasks", "hpc", "--json"]).json().as_array().unwrap() {
+    for task in desk_with(checkout).run_line("tasks hpc --json").json().as_array().unwrap() {
         let id = task["id"].as_str().unwrap();
         let file = root.join(format!("{}_numpy.py", &id["hpc/".len()..]));
-        let verdict = desk.judge(id, "c.py", &fs::read_to_string(file).unwrap(), options);
+        // By its folder, since a desk without suites finds the fitted sizes in the shared cache.
+        let folder = file.parent().unwrap().to_str().unwrap();
+        let verdict = desk.judge(folder, "c.py", &fs::read_to_string(&file).unwrap(), options);
         assert_status(&verdict, "correct");
         assert_eq!(verdict["evidence"]["inputs"], "fresh", "{id}");
     }
