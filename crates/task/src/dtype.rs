@@ -86,11 +86,13 @@ impl DType {
         FACTS[self as usize].3
     }
 
+    #[inline]
     pub fn bytes(self) -> usize {
         FACTS[self as usize].4
     }
 
     /// The type of a real or complex number's parts; `None` for integers and `bool`.
+    #[inline]
     pub fn float_part(self) -> Option<Self> {
         match self {
             Self::F32 | Self::C64 => Some(Self::F32),

@@ -7,18 +7,13 @@
 //! A name belongs to the module that defines it, however it was imported. Declaring a child and
 //! re-exporting its names are not uses. Code under `#[cfg(test)]` is left out. Method calls name
 //! no module, and are not seen.
-//!
-//! To check one crate: `FAIRLAP_TEST_CRATE=task cargo test -p fairlap-structure cycles`.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::Path;
-use std::{env, fs};
 
 use crate::graph::reachable;
 use crate::modules::{Files, Segments, Use, uses};
-
-/// Each owner removes their crate.
-const NOT_YET_CLEAN: &[&str] = &["fairlap", "report", "run"];
 
 /// The two parts of the innermost module that holds both the user and the owner.
 fn parts(used: &Use) -> (Segments, Segments) {
@@ -51,17 +46,12 @@ fn edges_on_cycles(root: &str, files: Files) -> Vec<String> {
 
 #[test]
 fn no_crate_has_an_import_cycle() {
-    let chosen = env::var("FAIRLAP_TEST_CRATE").ok();
     let mut report = String::new();
     let mut checked = 0;
     for (name, folder) in crate::crates() {
-        let is_wanted = match &chosen {
-            Some(chosen) => *chosen == name,
-            None => !NOT_YET_CLEAN.contains(&name.as_str()),
-        };
         let src = folder.join("src");
         for root in ["lib.rs", "main.rs"] {
-            if !is_wanted || !src.join(root).exists() {
+            if !src.join(root).exists() {
                 continue;
             }
             checked += 1;
@@ -70,7 +60,7 @@ fn no_crate_has_an_import_cycle() {
             }
         }
     }
-    assert!(checked > 0, "FAIRLAP_TEST_CRATE must name a folder under crates/");
+    assert!(checked > 0, "no crate was found");
     assert!(report.is_empty(), "these uses lie on import cycles:\n{report}");
 }
 
