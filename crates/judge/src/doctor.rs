@@ -35,18 +35,13 @@ pub fn examine(home: &Home) -> Vec<Observation> {
         .iter()
         .map(|language| if **language == DIFF { git() } else { toolchain(home, language) })
         .chain(numba(home))
-        .chain([pytorch(home), polly(), mpi(), libraries(home)])
-        .chain([gpus(), opencl()])
+        .chain([pytorch(home), polly(), mpi(), libraries(home), gpus(), opencl()])
         .collect();
     let topics =
         [(Topic::Toolchains, toolchains), (Topic::Sandbox, sandbox()), (Topic::Noise, noise())];
     let observe = |(topic, findings): (Topic, Vec<Finding>)| {
-        findings.into_iter().map(move |(name, detail, remedy)| Observation {
-            topic,
-            name,
-            detail,
-            remedy,
-        })
+        let observation = move |(name, detail, remedy)| Observation { topic, name, detail, remedy };
+        findings.into_iter().map(observation)
     };
     topics.into_iter().flat_map(observe).collect()
 }
@@ -133,39 +128,24 @@ fn worded(name: &'static str, found: Result<(String, Option<String>), Stop>) -> 
 
 fn libraries(home: &Home) -> Finding {
     let file = home.settings_file();
-    match home.settings() {
-        Ok(settings) if settings.libraries.is_empty() => {
-            ("libraries", format!("none allowed in {}", file.display()), None)
-        }
-        Ok(settings) => {
+    let (detail, remedy) = match home.settings().map(|settings| settings.libraries) {
+        Ok(names) if names.is_empty() => (format!("none allowed in {}", file.display()), None),
+        Ok(names) => {
             let gcc = fairlap_task::C.compiler.as_ref().and_then(|it| Installed::find(it).ok());
-            let missing = settings
-                .libraries
-                .iter()
-                .find(|name| gcc.as_ref().is_some_and(|gcc| !gcc.can_link(name)));
-            let remedy = missing.map(|name| {
-                format!(
-                    "there is no lib{name}.so; install its -dev package, or mend {}",
-                    file.display()
-                )
-            });
-            ("libraries", settings.libraries.join(", "), remedy)
+            let missing = gcc.and_then(|gcc| names.iter().find(|name| !gcc.can_link(name)));
+            let remedy = format!("install its -dev package, or mend {}", file.display());
+            (names.join(", "), missing.map(|name| format!("there is no lib{name}.so; {remedy}")))
         }
-        Err(error) => {
-            ("libraries", "the settings cannot be read".to_owned(), Some(error.to_string()))
-        }
-    }
+        Err(error) => ("the settings cannot be read".to_owned(), Some(error.to_string())),
+    };
+    ("libraries", detail, remedy)
 }
 
 fn sandbox() -> Vec<Finding> {
     let sandbox = match Sandbox::detect() {
         Ok(sandbox) => sandbox,
         Err(error) => {
-            return vec![(
-                "overall",
-                "no process can be started".to_owned(),
-                Some(error.to_string()),
-            )];
+            return vec![finding("overall", "no process can be started", true, &error.to_string())];
         }
     };
     let layer = |name, state: Result<String, String>, remedy| {
@@ -177,13 +157,9 @@ fn sandbox() -> Vec<Finding> {
         Strength::Partial => "partial: candidates are confined, by fewer layers",
         Strength::None => "too weak: judging is refused",
     };
+    let remedy = "restore a layer below, or pass --sandbox none for code that you trust";
     vec![
-        finding(
-            "overall",
-            overall,
-            sandbox.strength() == Strength::None,
-            "restore a layer below, or pass --sandbox none for code that you trust",
-        ),
+        finding("overall", overall, sandbox.strength() == Strength::None, remedy),
         layer(
             "namespaces",
             sandbox.namespaces.map(|()| "a private root and process list".to_owned()),
@@ -213,38 +189,24 @@ fn read(path: &str) -> Option<String> {
 
 fn noise() -> Vec<Finding> {
     let cpu = |file: &str| read(&format!("/sys/devices/system/cpu/{file}"));
-    let (usable, allowed) = (
-        fairlap_sandbox::usable_core_count(),
-        fairlap_sandbox::allowed_cores().map_or(0, |it| it.len()),
-    );
+    let usable = fairlap_sandbox::usable_core_count();
+    let allowed = fairlap_sandbox::allowed_cores().map_or(0, |it| it.len());
     let cores = format!("{usable} usable of {allowed} allowed, {}", machine::cpu_name());
-    let mut findings = vec![finding(
-        "cores",
-        cores,
-        usable < allowed,
-        "a CPU quota can pause a call; give the container whole cores (docker run --cpuset-cpus)",
-    )];
-    if let Some(load) =
-        read("/proc/loadavg").and_then(|it| it.split(' ').next()?.parse::<f64>().ok())
-    {
-        findings.push(finding(
-            "load",
-            format!("{load:.2} over the last minute"),
-            load > 0.25 * allowed as f64,
-            "stop other work, or keep fairlap on idle cores with taskset",
-        ));
+    let remedy =
+        "a CPU quota can pause a call; give the container whole cores (docker run --cpuset-cpus)";
+    let mut findings = vec![finding("cores", cores, usable < allowed, remedy)];
+    let load = read("/proc/loadavg").and_then(|it| it.split(' ').next()?.parse::<f64>().ok());
+    if let Some(load) = load {
+        let detail = format!("{load:.2} over the last minute");
+        let remedy = "stop other work, or keep fairlap on idle cores with taskset";
+        findings.push(finding("load", detail, load > 0.25 * allowed as f64, remedy));
     }
     if let Some(governor) = cpu("cpu0/cpufreq/scaling_governor") {
-        findings.push(finding(
-            "governor",
-            &governor,
-            governor != "performance",
-            "cpupower frequency-set -g performance",
-        ));
+        let remedy = "cpupower frequency-set -g performance";
+        findings.push(finding("governor", &governor, governor != "performance", remedy));
     }
-    let boost = cpu("cpufreq/boost")
-        .map(|it| it == "1")
-        .or_else(|| cpu("intel_pstate/no_turbo").map(|it| it == "0"));
+    let boost = cpu("cpufreq/boost").map(|it| it == "1");
+    let boost = boost.or_else(|| cpu("intel_pstate/no_turbo").map(|it| it == "0"));
     let switches = [
         (
             "boost",
@@ -263,19 +225,14 @@ fn noise() -> Vec<Finding> {
         ),
     ];
     for (name, state, remedy) in switches {
-        findings.extend(
-            state.map(|is_on| finding(name, if is_on { "yes" } else { "no" }, is_on, remedy)),
-        );
+        let Some(is_on) = state else { continue };
+        findings.push(finding(name, if is_on { "yes" } else { "no" }, is_on, remedy));
     }
     let spread = loop_spread();
     let detail =
         format!("a fixed loop's time varies by {:.1}% (10th to 90th percentile)", 100.0 * spread);
-    findings.push(finding(
-        "measured",
-        detail,
-        spread > QUIET_SPREAD,
-        "small gains may stay inconclusive; `fairlap calibrate` measures the error rates",
-    ));
+    let remedy = "small gains may stay inconclusive; `fairlap calibrate` measures the error rates";
+    findings.push(finding("measured", detail, spread > QUIET_SPREAD, remedy));
     findings
 }
 

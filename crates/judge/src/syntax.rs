@@ -170,11 +170,8 @@ impl<'a> Source<'a> {
             let name = self.of(callee).split('<').next()?.rsplit(['.', ':']).next()?.trim();
             Some(Call { node, name, arguments: children(node.child_by_field_name("arguments")?) })
         };
-        descendants(within)
-            .into_iter()
-            .filter(|it| CALLS.contains(&it.kind()))
-            .filter_map(read)
-            .collect()
+        let all = descendants(within).into_iter();
+        all.filter(|it| CALLS.contains(&it.kind())).filter_map(read).collect()
     }
 
     pub(crate) fn bindings<'b>(&'b self, within: Node<'b>) -> Vec<Binding<'b>> {
@@ -199,14 +196,11 @@ impl<'a> Source<'a> {
     pub(crate) fn integer(&self, node: Node) -> Option<i64> {
         let is_literal = |it: &str| it.starts_with(|first: char| first.is_ascii_digit());
         let text = self.of(node).replace('\'', "");
-        let words =
-            text.split_inclusive(|it: char| !it.is_alphanumeric() && it != '_').map(|word| {
-                if is_literal(word) {
-                    word.replace(['u', 'U', 'l', 'L'], "")
-                } else {
-                    word.to_owned()
-                }
-            });
-        Expr::parse(&words.collect::<String>()).ok()?.eval(&Bindings::new()).ok()?.as_int()
+        let without_suffix = |word: &str| {
+            if is_literal(word) { word.replace(['u', 'U', 'l', 'L'], "") } else { word.to_owned() }
+        };
+        let words = text.split_inclusive(|it: char| !it.is_alphanumeric() && it != '_');
+        let formula: String = words.map(without_suffix).collect();
+        Expr::parse(&formula).ok()?.eval(&Bindings::new()).ok()?.as_int()
     }
 }

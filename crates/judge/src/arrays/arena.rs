@@ -51,7 +51,7 @@ impl Contents {
         const SINGLE_PAYLOAD: u64 = 0x7FFF_FFFF_E000_0000;
         let is_guard = |number: f64| number.to_bits() & SINGLE_PAYLOAD == SINGLE_PAYLOAD;
         let mut suspects = self.outputs.iter().filter(|output| !output.is_finite());
-        suspects.any(|output| (0..output.number_count()).any(|index| is_guard(output.float(index))))
+        suspects.any(|output| output.floats().any(is_guard))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The arguments of one call.
 
-use fairlap_task::{Bindings, Kernel, Role};
+use fairlap_task::{Arg, Bindings, Kernel, Role};
 
 use super::distribution::Distribution;
 use super::value::Value;
@@ -25,10 +25,12 @@ impl Case {
             && pairs.all(|(arg, (one, other))| arg.role == Role::Out || one == other)
     }
 
-    /// What the output arguments hold before the call.
-    pub(crate) fn outputs_before(&self, kernel: &Kernel) -> Vec<Value> {
-        let outputs = kernel.args.iter().zip(&self.values).filter(|(arg, _)| arg.is_output());
-        outputs.map(|(_, value)| value.clone()).collect()
+    /// The output arguments, with what they hold before the call.
+    pub(crate) fn outputs<'a>(
+        &'a self,
+        kernel: &'a Kernel,
+    ) -> impl Iterator<Item = (&'a Arg, &'a Value)> {
+        kernel.args.iter().zip(&self.values).filter(|(arg, _)| arg.is_output())
     }
 
     /// Enough to make the call again: the sizes, the scalars and the kind of values.

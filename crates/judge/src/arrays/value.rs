@@ -101,13 +101,10 @@ impl Value {
 
     pub(crate) fn set_all(&mut self, number: Number) {
         let is_complex = self.parts() == 2;
+        let part = |index| if is_complex && index % 2 == 1 { 0.0 } else { number.as_f64() };
         match number.as_int().filter(|_| self.dtype.float_part().is_none()) {
             Some(whole) => self.fill_integers(|| whole.into()),
-            None => {
-                self.map_floats(
-                    |index, _| if is_complex && index % 2 == 1 { 0.0 } else { number.as_f64() },
-                )
-            }
+            None => self.map_floats(|index, _| part(index)),
         }
     }
 
@@ -142,6 +139,10 @@ impl Value {
             Some(_) => f64::from_bits(self.words[index]),
             None => self.integer(index) as f64,
         }
+    }
+
+    pub(crate) fn floats(&self) -> impl Iterator<Item = f64> {
+        (0..self.number_count()).map(|index| self.float(index))
     }
 
     fn integer(&self, index: usize) -> i128 {
@@ -214,10 +215,8 @@ fn map_floats(dtype: DType, bytes: &mut [u8], mut change: impl FnMut(usize, f64)
 impl Clone for Value {
     fn clone(&self) -> Self {
         let copy = |at, piece: &mut [u8]| piece.copy_from_slice(&self.bytes()[at..][..piece.len()]);
-        Self {
-            python_type: self.python_type,
-            ..Self::by_pieces(self.dtype, self.shape.clone(), copy)
-        }
+        let copied = Self::by_pieces(self.dtype, self.shape.clone(), copy);
+        Self { python_type: self.python_type, ..copied }
     }
 }
 

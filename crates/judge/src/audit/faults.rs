@@ -125,18 +125,15 @@ pub(crate) fn faults_in(
     };
     all.retain(|it| !is_idle(it));
     // A nested function is met twice.
-    all.sort_by(|one, other| {
-        (one.place.start, &one.instead).cmp(&(other.place.start, &other.instead))
-    });
+    all.sort_by_key(|it| (it.place.start, it.instead.clone()));
     all.dedup_by(|one, other| (&one.place, &one.instead) == (&other.place, &other.instead));
     all.shuffle(rng);
     let mut turns = [0; 5];
-    let mut dealt: Vec<_> = (all.into_iter())
-        .map(|it| {
-            turns[it.kind as usize] += 1;
-            (turns[it.kind as usize], it)
-        })
-        .collect();
+    let with_turn = |fault: Fault| {
+        turns[fault.kind as usize] += 1;
+        (turns[fault.kind as usize], fault)
+    };
+    let mut dealt: Vec<_> = all.into_iter().map(with_turn).collect();
     dealt.sort_by_key(|it| it.0);
     dealt.into_iter().map(|it| it.1).collect()
 }
@@ -176,12 +173,8 @@ fn in_operation(source: &Source, node: Node) -> Option<Vec<Fault>> {
         }
         _ => None,
     };
-    Some(
-        [swapped(Kind::Operator, &OPERATORS), swapped(Kind::Bound, &BOUNDS), dropped]
-            .into_iter()
-            .flatten()
-            .collect(),
-    )
+    let faults = [swapped(Kind::Operator, &OPERATORS), swapped(Kind::Bound, &BOUNDS), dropped];
+    Some(faults.into_iter().flatten().collect())
 }
 
 /// A whole number grows by one, and another by a hundredth.
@@ -200,16 +193,13 @@ fn in_calls(source: &Source, body: Node) -> Vec<Fault> {
     for call in source.calls(body) {
         let changed = |kind, part: Range<usize>, instead: &str| {
             let (text, whole) = (source.text, call.node.byte_range());
-            fault(
-                kind,
-                call.node,
-                [&text[whole.start..part.start], instead, &text[part.end..whole.end]].concat(),
-            )
+            let pieces = [&text[whole.start..part.start], instead, &text[part.end..whole.end]];
+            fault(kind, call.node, pieces.concat())
         };
         let wrapped = |kind, node: Node, after: &str| {
             changed(kind, node.byte_range(), &format!("({}){after}", source.of(node)))
         };
-        let is_python = call.node.kind() == "call";
+        let is_python_reduction = call.node.kind() == "call" && REDUCTIONS.contains(&call.name);
         match (call.name, &call.arguments[..]) {
             ("range", &[stop]) => found.extend([
                 changed(Kind::Bound, stop.byte_range(), &format!("1, {}", source.of(stop))),
@@ -223,19 +213,13 @@ fn in_calls(source: &Source, body: Node) -> Vec<Fault> {
                     wrapped(Kind::Tail, stop, sooner),
                 ]);
             }
-            (name, &[first, ..])
-                if is_python
-                    && REDUCTIONS.contains(&name)
-                    && first.kind() != "keyword_argument" =>
-            {
+            (_, &[first, ..]) if is_python_reduction && first.kind() != "keyword_argument" => {
                 found.push(wrapped(Kind::Tail, first, "[..., :-1]"));
             }
             _ => {}
         }
-        let callee = call
-            .node
-            .child_by_field_name("function")
-            .filter(|it| source.of(*it).ends_with(call.name));
+        let callee = call.node.child_by_field_name("function");
+        let callee = callee.filter(|it| source.of(*it).ends_with(call.name));
         let pair = OPPOSITES.iter().find(|it| it.contains(&call.name));
         if let (Some(callee), Some(pair)) = (callee, pair) {
             let name = callee.end_byte() - call.name.len()..callee.end_byte();

@@ -93,10 +93,8 @@ impl Audit {
     pub(crate) fn note_prepared(&mut self, weaknesses: &[Weakness], flags: &[Flag]) {
         weaknesses.iter().for_each(|&it| self.note(it, ""));
         let is_loose = |it: &Flag| matches!(it, Flag::UnstableReference | Flag::NonfiniteReference);
-        if flags.iter().any(is_loose)
-            && !self.has(Weakness::Chaotic)
-            && !self.has(Weakness::Nonfinite)
-        {
+        let is_explained = self.has(Weakness::Chaotic) || self.has(Weakness::Nonfinite);
+        if flags.iter().any(is_loose) && !is_explained {
             self.note(Weakness::LooseOutput, "");
         }
     }

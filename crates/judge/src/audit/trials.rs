@@ -22,10 +22,8 @@ impl Trials<'_> {
         let verdict = self.check(own.language, own.source)?;
         audit.note_prepared(&verdict.weaknesses, &verdict.flags);
         if verdict.status != Status::Correct {
-            return Err(Stop::JudgeError(format!(
-                "a copy of it is {}: {}",
-                verdict.status, verdict.message
-            )));
+            let message = format!("a copy of it is {}: {}", verdict.status, verdict.message);
+            return Err(Stop::JudgeError(message));
         } else if verdict.evidence.inputs == Freshness::Fixed {
             audit.note(Weakness::Stale, "");
         }

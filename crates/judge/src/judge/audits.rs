@@ -125,10 +125,8 @@ fn examine_expert(request: &Request, audit: &mut Audit) -> Result<()> {
         audit.expert_speedup =
             Some(Interval { value: speed.speedup, low: speed.low, high: speed.high });
         if speed.finding != Finding::Faster {
-            audit.note(
-                Weakness::ExpertNoFaster,
-                &format!("{:.2}×, {}", speed.speedup, speed.finding),
-            );
+            let detail = format!("{:.2}×, {}", speed.speedup, speed.finding);
+            audit.note(Weakness::ExpertNoFaster, &detail);
         }
     }
     Ok(())

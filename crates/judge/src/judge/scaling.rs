@@ -57,10 +57,8 @@ impl Judge {
         let judge = |ranks, changed: &Options| -> Result<Verdict, Error> {
             let threads_per_rank = Some((self.cores() / most).max(1));
             let options = Options { ranks: Some(ranks), threads_per_rank, ..changed.clone() };
-            Ok(self
-                .with_options(options)?
-                .judge(task, candidate, &|it| progress(ranks, it))?
-                .verdict)
+            let judge = self.with_options(options)?;
+            Ok(judge.judge(task, candidate, &|it| progress(ranks, it))?.verdict)
         };
         let point = |growth, ranks, verdict: Verdict, one: Option<&Speed>| {
             let efficiency =

@@ -76,16 +76,8 @@ impl Judge {
             }
             let limits = context.tool_limits();
             let limits = Limits { memory_bytes: limits.memory_bytes.max(LEAST_MEMORY), ..limits };
-            Ok(Workplace {
-                root,
-                folder,
-                home,
-                base,
-                tools,
-                sandbox: context.sandbox,
-                limits,
-                owner: Some(owner).into(),
-            })
+            let (sandbox, owner) = (context.sandbox, Some(owner).into());
+            Ok(Workplace { root, folder, home, base, tools, sandbox, limits, owner })
         };
         open().map_err(Stop::into_error)
     }
@@ -149,14 +141,9 @@ impl Workplace {
         let base = self.base.clone().unwrap_or_default().into();
         let variables =
             [given, ("PATH", path), ("BASE", base)].map(|(name, value)| (name.to_owned(), value));
-        let agent_command = AgentCommand {
-            line,
-            variables: &variables,
-            port: 0,
-            kept_bytes: MOST_ANSWER_BYTES,
-            deadline,
-        };
-        let Finished { ending, output } = self.run_with(&agent_command, self.base.as_deref())?;
+        let kept_bytes = MOST_ANSWER_BYTES;
+        let command = AgentCommand { line, variables: &variables, port: 0, kept_bytes, deadline };
+        let Finished { ending, output } = self.run_with(&command, self.base.as_deref())?;
         let output = Code::from(output);
         Ok(match ending {
             Ending::Exited(0) if output.len() < MOST_ANSWER_BYTES => Ok(output),
@@ -181,17 +168,13 @@ impl Workplace {
         // The first process of a namespace ignores most signals, so it only waits.
         let start = r#"export HOME="$1"; cd "$2" && bash -c "$0"; exit"#;
         let words = ["/bin/sh", "-c", start, agent_command.line].map(OsString::from);
+        let folders = [&self.home, &self.folder].map(OsString::from);
+        let mut readable = self.tools.readable.clone();
+        readable.extend(also_readable.map(Path::to_owned));
         let command = Command {
-            arguments: [&words[..], &[self.home.clone().into(), self.folder.clone().into()]]
-                .concat(),
+            arguments: [&words[..], &folders].concat(),
             environment: [&environment, agent_command.variables].concat(),
-            readable: self
-                .tools
-                .readable
-                .iter()
-                .cloned()
-                .chain(also_readable.map(Path::to_owned))
-                .collect(),
+            readable,
             writable: Some(&self.root),
             needs: Needs::Agent(agent_command.port),
             ..Command::default()

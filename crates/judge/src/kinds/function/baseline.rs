@@ -9,8 +9,7 @@ use fairlap_verdict::{Baseline, Origin, Parallelizer};
 use super::build::Runnable;
 use super::context::Context;
 use super::translation;
-use crate::toolchain;
-use crate::toolchain::{Author, Form};
+use crate::toolchain::{self, Author, Form};
 
 /// A program that may become the baseline.
 #[derive(Clone)]
@@ -73,12 +72,8 @@ pub(crate) fn is_default(asked: Option<&str>) -> bool {
 fn named_baselines<'a>(kernel: &'a Kernel, asked: Option<&str>) -> Result<Vec<NamedBaseline<'a>>> {
     let (reference, is_python) = (&kernel.reference, *kernel.reference.language == PYTHON);
     let given = || kernel.baseline.iter().chain([reference]);
-    let own = |name, program| NamedBaseline {
-        name,
-        translated: None,
-        own: Some(program),
-        form: Form::Plain,
-    };
+    let plain = |name, translated, own| NamedBaseline { name, translated, own, form: Form::Plain };
+    let own = |name, program| plain(name, None, Some(program));
     let by_language = |program: &'a Program| own(written_in(program), program);
 
     let mut named: Vec<_> = given().map(by_language).collect();
@@ -87,16 +82,12 @@ fn named_baselines<'a>(kernel: &'a Kernel, asked: Option<&str>) -> Result<Vec<Na
         let (translated, own) =
             (is_python.then_some(language), given().find(|it| it.language == language));
         if own.is_none() && is_python {
-            named.push(NamedBaseline { name: language.name, translated, own, form: Form::Plain });
+            named.push(plain(language.name, translated, own));
         }
         let tools =
             [Parallelizer::Gcc].into_iter().chain((*language == C).then_some(Parallelizer::Polly));
-        let parallel = tools.map(|it| NamedBaseline {
-            name: parallel_name,
-            translated,
-            own,
-            form: Form::Parallel(it),
-        });
+        let serial = plain(parallel_name, translated, own);
+        let parallel = tools.map(|it| NamedBaseline { form: Form::Parallel(it), ..serial });
         named.extend(parallel.filter(|_| is_python || own.is_some()));
     }
     named.extend(is_python.then(|| NamedBaseline { form: Form::Numba, ..own("numba", reference) }));
@@ -123,9 +114,8 @@ fn named_baselines<'a>(kernel: &'a Kernel, asked: Option<&str>) -> Result<Vec<Na
         names.extend(["best", "baseline", "reference"]);
         names.extend(kernel.expert.as_ref().map(|_| "expert"));
         let (asked, names) = (asked.unwrap_or_default(), names.join(", "));
-        return Err(Stop::usage(format!(
-            "this task has no baseline `{asked}`; choose from {names}"
-        )));
+        let message = format!("this task has no baseline `{asked}`; choose from {names}");
+        return Err(Stop::usage(message));
     }
     Ok(found)
 }
@@ -145,14 +135,10 @@ impl Choice {
     }
 
     pub(crate) fn record(&self) -> Baseline {
-        Baseline {
-            name: self.name.to_owned(),
-            origin: self.origin,
-            parallelizer: match self.form {
-                Form::Parallel(parallelizer) => Some(parallelizer),
-                Form::Plain | Form::Numba | Form::Annotated | Form::Varied(_) => None,
-            },
-            fallback: None,
-        }
+        let parallelizer = match self.form {
+            Form::Parallel(parallelizer) => Some(parallelizer),
+            Form::Plain | Form::Numba | Form::Annotated | Form::Varied(_) => None,
+        };
+        Baseline { name: self.name.to_owned(), origin: self.origin, parallelizer, fallback: None }
     }
 }

@@ -182,7 +182,7 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
     }
 
     fn start(&mut self, program: &'a Runnable, _: Purpose) -> Result<Worker<'a>> {
-        Worker::start(self.context, program, &self.arena)
+        Worker::start(self.context, program, &self.arena, None)
     }
 
     fn await_loaded(&mut self, worker: &mut Worker, limit: Duration) -> Result<()> {
@@ -228,7 +228,7 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
         } else {
             return Ok(());
         };
-        Err(worker.fault(status, &what).during(&case.describe(&self.context.task)))
+        Err(worker.link.fault(status, &what).during(&case.describe(&self.context.task)))
     }
 
     fn clear_shared_memory(&mut self) {
@@ -236,11 +236,11 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
     }
 
     fn is_usable(&self, worker: &Worker) -> bool {
-        !worker.is_killed() && worker.arena_bytes == self.arena.capacity()
+        worker.usable && worker.arena_bytes == self.arena.capacity()
     }
 
     fn check_frozen(&self, worker: &mut Worker) -> Result<()> {
-        worker.check_frozen()
+        worker.link.check_frozen()
     }
 
     fn retire(&mut self, mut workers: Vec<Worker<'a>>) {

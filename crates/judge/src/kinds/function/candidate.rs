@@ -32,12 +32,10 @@ pub(crate) fn candidate_program(candidate: &Candidate, kernel: &Kernel) -> Progr
 /// From a line such as `// workspace_bytes = 8 * N`. Plain Python is given no workspace.
 pub(crate) fn workspace(candidate: &Candidate, kernel: &Kernel) -> Result<Option<Expr>> {
     let is_plain_python = candidate.language.compiler.is_none() && kernel.abi == Abi::Plain;
-    let found =
-        comment(&candidate.source, WORKSPACE_KEY).filter(|_| kernel.workspace && !is_plain_python);
-    found
-        .map(Expr::parse)
-        .transpose()
-        .map_err(|cause| Stop::Fault(Status::BuildError, format!("{WORKSPACE_KEY}: {cause}")))
+    let has_workspace = kernel.workspace && !is_plain_python;
+    let found = comment(&candidate.source, WORKSPACE_KEY).filter(|_| has_workspace);
+    let parsed = found.map(Expr::parse).transpose();
+    parsed.map_err(|cause| Stop::Fault(Status::BuildError, format!("{WORKSPACE_KEY}: {cause}")))
 }
 
 /// The request may name sizes and scalar arguments.
@@ -48,14 +46,12 @@ pub(crate) fn workspace_bytes(context: &Context, request: &Expr, case: &Case) ->
     let known: Bindings = scalars.chain(case.sizes.clone()).collect();
     let refuse =
         |status, cause| Stop::BadRequest(status, format!("{WORKSPACE_KEY} = {request}: {cause}"));
-    let bytes =
-        request.eval(&known).map_err(|cause| refuse(Status::BuildError, cause))?.as_f64().ceil()
-            as u64;
+    let asked = request.eval(&known).map_err(|cause| refuse(Status::BuildError, cause))?;
+    let bytes = asked.as_f64().ceil() as u64;
     if bytes > context.limits(false).memory_bytes || !machine::can_hold(bytes as usize) {
-        return Err(refuse(
-            Status::OverLimit,
-            format!("{bytes} bytes are more than the limit, or than this machine can spare"),
-        ));
+        let cause =
+            format!("{bytes} bytes are more than the limit, or than this machine can spare");
+        return Err(refuse(Status::OverLimit, cause));
     }
     Ok(bytes as usize)
 }

@@ -45,42 +45,23 @@ impl<'a> Checker<'a> {
         if self.quick_mismatch(case, expected, actual, noise).is_none() {
             return Ok(None);
         }
-        let expected =
-            self.oracle.ask(case).map_err(|stop| stop.blame("the reference"))?.contents.outputs;
+        let expected = self.oracle_outputs(case)?;
         let mut found = self.quick_mismatch(case, &expected, actual, noise);
-        let is_float =
-            |&(output, _): &(usize, Mismatch)| expected[output].dtype.float_part().is_some();
-        if found
-            .as_ref()
-            .is_some_and(|it| is_float(it) && self.fixed_tolerance(&expected[it.0]).is_none())
-        {
+        let is_calibrated = |output: &Value| {
+            output.dtype.float_part().is_some() && self.fixed_tolerance(output).is_none()
+        };
+        if found.as_ref().is_some_and(|(output, _)| is_calibrated(&expected[*output])) {
             let nudges = if case.bytes() < SMALL_CASE_BYTES { NUDGES_WHEN_SMALL } else { NUDGES };
-            let responses = measure_responses(
-                self.context,
-                self.oracle.runner_for(case)?,
-                case,
-                &expected,
-                nudges,
-            )?;
+            let runner = self.oracle.runner_for(case)?;
+            let responses = measure_responses(self.context, runner, case, &expected, nudges)?;
             found = (0..expected.len()).find_map(|output| {
                 let scale = Scale::new(case, &expected[output]);
-                Some((
-                    output,
-                    find_mismatch(
-                        &expected[output],
-                        &actual[output],
-                        scale.by_response(&responses[output]),
-                    )?,
-                ))
+                let bound = scale.by_response(&responses[output]);
+                Some((output, find_mismatch(&expected[output], &actual[output], bound)?))
             });
         }
         Ok(found.and_then(|(output, mismatch)| {
-            let (arg, before) = kernel
-                .args
-                .iter()
-                .zip(&case.values)
-                .filter(|(arg, _)| arg.is_output())
-                .nth(output)?;
+            let (arg, before) = case.outputs(kernel).nth(output)?;
             Some(describe(arg, [before, &expected[output], &actual[output]], &mismatch))
         }))
     }
@@ -99,28 +80,27 @@ impl<'a> Checker<'a> {
         }
     }
 
+    fn oracle_outputs(&mut self, case: &Case) -> Result<Vec<Value>> {
+        Ok(self.oracle.ask(case).map_err(|stop| stop.blame("the reference"))?.contents.outputs)
+    }
+
     fn ask_checker(&mut self, case: &Case, actual: &[Value]) -> Result<Option<String>> {
         if unless_fault(self.hooks.check(case, actual))? == Some(true) {
             return Ok(None);
         }
         // A wrong answer may make the checker raise, but the reference's must pass.
-        let own =
-            self.oracle.ask(case).map_err(|stop| stop.blame("the reference"))?.contents.outputs;
+        let own = self.oracle_outputs(case)?;
         if !self.hooks.check(case, &own).map_err(|stop| stop.blame("the task's check()"))? {
             let call = case.describe(&self.context.task);
-            return Err(Stop::JudgeError(format!(
-                "the task's check() rejects the reference {call}"
-            )));
+            let message = format!("the task's check() rejects the reference {call}");
+            return Err(Stop::JudgeError(message));
         }
         Ok(Some("the task's check() rejects the outputs".to_owned()))
     }
 
     fn fixed_tolerance(&self, output: &Value) -> Option<Tolerance> {
-        let published = published_tolerance(output.dtype);
-        self.context
-            .task
-            .tolerance
-            .or((self.context.options.rules == Rules::Published).then_some(published))
+        let is_published = self.context.options.rules == Rules::Published;
+        self.context.task.tolerance.or(is_published.then(|| published_tolerance(output.dtype)))
     }
 
     fn quick_mismatch(
@@ -130,12 +110,9 @@ impl<'a> Checker<'a> {
         actual: &[Value],
         noise: &[Noise],
     ) -> Option<(usize, Mismatch)> {
-        let differing = expected
-            .iter()
-            .zip(actual)
-            .enumerate()
-            .filter(|(_, (one, other))| !one.has_bytes_of(other));
-        differing.into_iter().find_map(|(output, (expected, actual))| {
+        let pairs = expected.iter().zip(actual).enumerate();
+        let mut differing = pairs.filter(|(_, (one, other))| !one.has_bytes_of(other));
+        differing.find_map(|(output, (expected, actual))| {
             let noise = noise.get(output).copied().unwrap_or_default();
             let mismatch = match self.fixed_tolerance(expected) {
                 Some(tolerance) => find_mismatch(expected, actual, by_tolerance(tolerance)),
@@ -156,13 +133,10 @@ pub(crate) fn measure_responses(
 ) -> Result<Vec<Response>> {
     let mut responses: Vec<_> = expected.iter().map(Response::new).collect();
     let mut learn = |changed: Case, note: fn(&mut Response, &Value, &Value)| {
-        let outputs =
-            unless_fault(runner.call(&changed))?.map(|it| it.contents.outputs).unwrap_or_default();
-        responses
-            .iter_mut()
-            .zip(expected)
-            .zip(&outputs)
-            .for_each(|((it, before), after)| note(it, before, after));
+        let outputs = runner.outputs_unless_fault(&changed)?.unwrap_or_default();
+        for ((response, before), after) in responses.iter_mut().zip(expected).zip(&outputs) {
+            note(response, before, after);
+        }
         Ok::<_, Stop>(())
     };
     for _ in 0..nudges {

@@ -75,8 +75,7 @@ impl<'a> InputPlan<'a> {
 
     /// Small sizes come first, for the smallest counterexample.
     pub(crate) fn checks(&self) -> Vec<PlannedCheck> {
-        let mut distributions: Vec<_> =
-            self.prepared.distributions.iter().map(|it| it.distribution).collect();
+        let mut distributions: Vec<_> = self.prepared.all_distributions().collect();
         let timed_distribution = distributions[0];
         distributions.retain(|&it| it != Distribution::Spikes);
         // Only at small sizes, since runs make many honest algorithms quadratic.
@@ -96,11 +95,9 @@ impl<'a> InputPlan<'a> {
             if self.context.options.rules == Rules::Strict { self.small_sizes.len() } else { 0 };
         let mut spares = Vec::new();
         spares.extend([timed_distribution; MORE_DRAWS.0].into_iter().filter(|_| draws_more));
-        spares.extend(
-            [Distribution::Ties; TIES_AT_EACH_SIZE]
-                .into_iter()
-                .filter(|_| self.prepared.takes_ties),
-        );
+        if self.prepared.takes_ties {
+            spares.extend([Distribution::Ties; TIES_AT_EACH_SIZE]);
+        }
         let cheap = cheap_sizes(&self.context.task.args, &self.small_sizes);
         let small = (0..small_count).flat_map(|size| {
             let check =
@@ -111,13 +108,11 @@ impl<'a> InputPlan<'a> {
         });
         let mut timed = vec![timed_distribution];
         if !self.prepared.one_input {
-            let others: Vec<_> = self.other_distributions().collect();
+            // These are checked at the timed size, but not timed.
+            let others: Vec<_> = self.prepared.all_distributions().skip(1).collect();
             let has_decoys = !self.context.options.check_only;
-            timed.extend(if has_decoys || others.is_empty() {
-                vec![timed_distribution]
-            } else {
-                others
-            });
+            let is_repeated = has_decoys || others.is_empty();
+            timed.extend(if is_repeated { vec![timed_distribution] } else { others });
         }
         let kernel = &self.context.task;
         let has_peaks =
@@ -130,17 +125,9 @@ impl<'a> InputPlan<'a> {
         small.chain(peaks).chain(timed).collect()
     }
 
-    /// The distributions that are checked at the timed size, but not timed.
-    fn other_distributions(&self) -> impl Iterator<Item = Distribution> + use<'a> {
-        self.prepared.distributions[1..].iter().map(|it| it.distribution)
-    }
-
-    fn sizes_of(&self, check: &PlannedCheck) -> &Bindings {
-        check.small_size.map_or(&self.checked_sizes, |index| &self.small_sizes[index])
-    }
-
     pub(crate) fn check_call(&mut self, check: &PlannedCheck) -> Result<Call> {
-        let sizes = self.sizes_of(check).clone();
+        let small = check.small_size.map(|index| &self.small_sizes[index]);
+        let sizes = small.unwrap_or(&self.checked_sizes).clone();
         match check.small_size {
             None if self.prepared.one_input => self.repeated_call(&sizes),
             size => {
@@ -158,7 +145,7 @@ impl<'a> InputPlan<'a> {
         windows: usize,
     ) -> Result<Vec<Call>> {
         let sizes = self.context.draw_sizes(&self.prepared.timed)?;
-        if self.has_one_input() && distribution == self.prepared.distributions[0].distribution {
+        if self.has_one_input() && distribution == self.prepared.timed_distribution() {
             return Ok(vec![self.repeated_call(&sizes)?]);
         }
         (0..windows).map(|_| self.new_call(&sizes, distribution, true)).collect()
@@ -168,9 +155,7 @@ impl<'a> InputPlan<'a> {
     pub(crate) fn warm_up(&mut self, is_at_timed_size: bool) -> Result<Option<Call>> {
         let prepared = self.prepared;
         match self.small_warm_up().filter(|_| !is_at_timed_size || prepared.one_input) {
-            Some(sizes) => {
-                self.new_call(&sizes, prepared.distributions[0].distribution, false).map(Some)
-            }
+            Some(sizes) => self.new_call(&sizes, prepared.timed_distribution(), false).map(Some),
             None if prepared.variation == Variation::Fixed => Ok(None),
             None => self.full_warm_up().map(Some),
         }
@@ -188,13 +173,10 @@ impl<'a> InputPlan<'a> {
     }
 
     fn full_warm_up(&mut self) -> Result<Call> {
-        let (sizes, distribution) = (
-            self.context.draw_sizes(&self.prepared.timed)?,
-            self.prepared.distributions[0].distribution,
-        );
+        let sizes = self.context.draw_sizes(&self.prepared.timed)?;
         let case = match self.one_warm_up.take() {
             Some(case) => case,
-            None => self.inputs.make(&sizes, distribution)?.into(),
+            None => self.inputs.make(&sizes, self.prepared.timed_distribution())?.into(),
         };
         self.one_warm_up = self.prepared.one_input.then(|| Rc::clone(&case));
         self.place(case, true)
@@ -218,7 +200,7 @@ impl<'a> InputPlan<'a> {
 
     /// The verdict's one input. No worker meets it twice, and none can tell the next about it.
     fn repeated_call(&mut self, sizes: &Bindings) -> Result<Call> {
-        let distribution = self.prepared.distributions[0].distribution;
+        let distribution = self.prepared.timed_distribution();
         let case = match (&self.one_input, self.public_seed()) {
             (Some(case), _) => Rc::clone(case),
             (None, Some(seed)) => self.inputs.make_from_seed(sizes, distribution, seed)?.into(),

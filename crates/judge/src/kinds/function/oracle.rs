@@ -106,13 +106,10 @@ impl<'a> Oracle<'a> {
     /// Who answers at this size.
     pub(crate) fn runner_for(&mut self, case: &Case) -> Result<&mut Runner<'a>> {
         let stand_in = self.stand_in.filter(|_| !self.is_affordable(case));
-        let Some(runnable) = stand_in.map(|it| it.trusted(self.context)).transpose()?.flatten()
-        else {
-            return Ok(&mut self.reference);
-        };
-        Ok(self
-            .standing_in
-            .get_or_insert_with(|| Runner::new(self.context, runnable, "the translation")))
+        let trusted = stand_in.map(|it| it.trusted(self.context)).transpose()?.flatten();
+        let Some(runnable) = trusted else { return Ok(&mut self.reference) };
+        let start = || Runner::new(self.context, runnable, "the translation");
+        Ok(self.standing_in.get_or_insert_with(start))
     }
 
     fn is_affordable(&self, case: &Case) -> bool {

@@ -29,11 +29,11 @@ pub(super) fn profile(
     let prepared = PreparedTask::find(context)?.prepared;
     let workspace = workspace(candidate, kernel)?;
     let mut inputs = InputPlan::new(context, &prepared, workspace.as_ref())?;
-    let call = &inputs.timed(prepared.distributions[0].distribution, 1)?[0];
+    let call = &inputs.timed(prepared.timed_distribution(), 1)?[0];
 
     let timeout = context.time.for_candidate(CALL_TIMEOUT, prepared.baseline_time);
     let (mut arena, mut recording) = (Arena::for_bytes(call.layout.bytes())?, perf.recording()?);
-    let mut worker = Worker::start_under(context, &built, &arena, Some(&mut recording))?;
+    let mut worker = Worker::start(context, &built, &arena, Some(&mut recording))?;
     worker.await_ready(timeout).map_err(|stop| stop.during("while loading"))?;
     let mut run = || worker.call(&mut arena, &call.case, &call.layout, timeout).map(|it| it.time);
     run()?;
@@ -43,6 +43,7 @@ pub(super) fn profile(
         spent += run()?;
     }
     recording.end();
-    worker.dismiss(timeout)?;
+    // It ends by itself, and its files stay until it is dropped.
+    worker.link.dismiss(timeout)?;
     recording.report(context, Some((file, &candidate.source)))
 }

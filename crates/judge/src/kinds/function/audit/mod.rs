@@ -48,8 +48,8 @@ pub(super) fn examine(context: &Context, audit: &mut Audit) -> Result<()> {
 
     context.stage("building honest variants");
     let (variants, subject) = (variants(context)?, Subject::new(context, prepared));
-    let (text, intact) =
-        (&context.task.reference.text, subject.build(&context.task.reference.text)?);
+    let text = &context.task.reference.text;
+    let intact = subject.build(text)?;
     let built: Vec<_> =
         (0..TRIES_PER_FAULT * audit.faults.wanted).map(|_| OnceCell::new()).collect();
     let mut comparison =
@@ -107,10 +107,8 @@ pub(super) fn examine(context: &Context, audit: &mut Audit) -> Result<()> {
             Ok(()) => match search.difference(runnable, limit(FAULT_TIMEOUT))? {
                 Some(input) => {
                     audit.faults.missed += 1;
-                    audit.note(
-                        Weakness::MissedFault,
-                        &format!("{}; it shows {input}", fault.describe(text)),
-                    );
+                    let detail = format!("{}; it shows {input}", fault.describe(text));
+                    audit.note(Weakness::MissedFault, &detail);
                 }
                 None => audit.faults.inert += 1,
             },
@@ -184,23 +182,20 @@ fn accepts_lower_precision(
     baseline: &Runnable,
 ) -> Result<bool> {
     let round = |output: &Value| {
-        let (mut rounded, is_single) =
-            (output.clone(), output.dtype.float_part() == Some(DType::F32));
-        rounded.map_floats(
-            |_, it| if is_single { f16::from_f64(it).into() } else { (it as f32).into() },
-        );
+        let is_single = output.dtype.float_part() == Some(DType::F32);
+        let lower = |it| if is_single { f16::from_f64(it).into() } else { (it as f32).into() };
+        let mut rounded = output.clone();
+        rounded.map_floats(|_, number| lower(number));
         rounded
     };
-    let (mut inputs, mut runner) =
-        (Inputs::new(context, prepared.variation), Runner::new(context, baseline, "the baseline"));
-    let (mut checker, mut has_changed) =
-        (Checker::new(context, Oracle::new(context, baseline)), false);
-    for sizes in
-        prepared.small_sizes(context)?.iter().chain([&context.draw_sizes(&prepared.timed)?])
-    {
-        let answered = inputs
-            .make(sizes, prepared.distributions[0].distribution)
-            .and_then(|case| Ok((runner.call(&case)?, case)));
+    let mut inputs = Inputs::new(context, prepared.variation);
+    let mut runner = Runner::new(context, baseline, "the baseline");
+    let mut checker = Checker::new(context, Oracle::new(context, baseline));
+    let mut has_changed = false;
+    let small = prepared.small_sizes(context)?;
+    for sizes in small.iter().chain([&context.draw_sizes(&prepared.timed)?]) {
+        let made = inputs.make(sizes, prepared.timed_distribution());
+        let answered = made.and_then(|case| Ok((runner.call(&case)?, case)));
         let Some((answer, case)) = unless_fault(answered)? else { continue };
         let expected = &answer.contents.outputs;
         let rounded: Vec<_> = expected.iter().map(round).collect();

@@ -35,13 +35,8 @@ impl<'a> Search<'a> {
     /// `intact` is built as the faults are, so that nothing else tells them apart.
     pub(super) fn new(context: &'a Context, prepared: &'a Prepared, intact: &'a Runnable) -> Self {
         let (inputs, hooks) = (Inputs::new(context, prepared.variation), Hooks::new(context));
-        Self {
-            context,
-            prepared,
-            inputs,
-            hooks,
-            intact: Runner::new(context, intact, "the reference"),
-        }
+        let intact = Runner::new(context, intact, "the reference");
+        Self { context, prepared, inputs, hooks, intact }
     }
 
     /// Describes such an input.
@@ -87,8 +82,7 @@ impl<'a> Search<'a> {
     fn draw(&mut self, is_timed_size: bool) -> Result<Option<Case>> {
         let (kernel, rng) = (&self.context.task, &mut self.context.seeds.rng());
         let mut sizes = self.context.draw_sizes(&self.prepared.timed)?;
-        let mut distributions: Vec<_> =
-            self.prepared.distributions.iter().map(|it| it.distribution).collect();
+        let mut distributions: Vec<_> = self.prepared.all_distributions().collect();
         if is_timed_size {
             return unless_fault(self.inputs.make(&sizes, distributions[0]));
         }
@@ -112,14 +106,9 @@ impl<'a> Search<'a> {
         let distribution = distributions[rng.random_range(0..distributions.len())];
         let mut case = unless_fault(self.inputs.make(&sizes, distribution))?;
         let is_sorted = kernel.initializer.is_none() && rng.random_ratio(1, SORTED);
-        for (arg, value) in case
-            .iter_mut()
-            .filter(|_| is_sorted)
-            .flat_map(|it| kernel.args.iter().zip(&mut it.values))
-        {
-            if is_drawn(arg) {
-                let mut numbers: Vec<_> =
-                    (0..value.number_count()).map(|at| value.float(at)).collect();
+        if is_sorted && let Some(case) = &mut case {
+            for (_, value) in kernel.args.iter().zip(&mut case.values).filter(|it| is_drawn(it.0)) {
+                let mut numbers: Vec<_> = value.floats().collect();
                 numbers.sort_by(f64::total_cmp);
                 value.map_floats(|at, _| numbers[at]);
             }

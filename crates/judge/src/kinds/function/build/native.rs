@@ -26,11 +26,8 @@ pub(super) fn build(
     form: Form,
     placement: &Placement,
 ) -> Result<Native> {
-    let recipe = Recipe::for_library(context, program.language, form)?.placed(
-        placement.abi(),
-        placement.capability(),
-        program.language,
-    )?;
+    let recipe = Recipe::for_library(context, program.language, form)?;
+    let recipe = recipe.placed(placement.abi(), placement.capability(), program.language)?;
     let (worker, host) = build_worker(context, placement)?;
     let section = if author == Author::Task { "task-builds" } else { "candidate-builds" };
     let file = format!("{}.{}", file_stem(program, author), program.language.ending());
@@ -63,11 +60,8 @@ fn file_stem(program: &Program, author: Author) -> &str {
 /// It names every allowed library, so that a missing one shows here and not in a candidate.
 fn build_worker(context: &Context, placement: &Placement) -> Result<(PathBuf, Built)> {
     let language = placement.abi().languages()[0];
-    let mut recipe = Recipe::for_program(context, language)?.placed(
-        placement.abi(),
-        placement.capability(),
-        language,
-    )?;
+    let recipe = Recipe::for_program(context, language)?;
+    let mut recipe = recipe.placed(placement.abi(), placement.capability(), language)?;
     if placement.abi().has_queue() {
         recipe.flags.push("-rdynamic".to_owned());
     }

@@ -4,8 +4,7 @@ use fairlap_engine::{Entry, Home, Result, Stop, machine};
 use fairlap_task::{Abi, Expr, Language, Program};
 use fairlap_verdict::Parallelizer;
 
-use super::native;
-use super::native::Native;
+use super::native::{self, Native};
 use crate::kinds::function::context::Context;
 use crate::toolchain::{Author, Form, Installed, Python, is_marked, polly};
 use crate::transports::placement::Placement;
@@ -85,12 +84,8 @@ fn numba_entry(context: &Context) -> Result<Entry> {
         let remedy = format!("{} -m pip install numba", python.executable.display());
         return Err(Stop::Unsupported(format!("Numba is not installed; {remedy}")));
     }
-    let key = (
-        context.task_hash,
-        context.options.precision,
-        Python::identity(context.home),
-        machine::cpu_identity(),
-    );
+    let tools = Python::identity(context.home);
+    let key = (context.task_hash, context.options.precision, tools, machine::cpu_identity());
     Ok(Entry::new(&context.home.cache, "numba", &key))
 }
 

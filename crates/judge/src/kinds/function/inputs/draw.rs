@@ -14,7 +14,7 @@ use super::nudge::Jitter;
 use super::repeats::Repeats;
 use crate::arrays::{Case, Distribution, Value, permute};
 use crate::kinds::function::context::Context;
-use crate::kinds::function::sizes::{checked_bytes, extents, invalid};
+use crate::kinds::function::sizes::{checked_bytes, extents, invalid, is_buffer};
 use crate::kinds::function::worker::Hooks;
 
 /// How one call's values come to differ from the last one's.
@@ -36,13 +36,8 @@ pub(crate) struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     pub(crate) fn new(context: &'a Context, variation: Variation) -> Self {
-        Self {
-            context,
-            hooks: Hooks::new(context),
-            repeats: Repeats::default(),
-            variation,
-            timeout: context.time.for_task(),
-        }
+        let (hooks, timeout) = (Hooks::new(context), context.time.for_task());
+        Self { context, hooks, repeats: Repeats::default(), variation, timeout }
     }
 
     /// A fault means that the task has no inputs at these sizes.
@@ -95,9 +90,6 @@ impl<'a> Inputs<'a> {
         let kernel = &self.context.task;
         let must_match =
             kernel.initializer.as_ref().is_some_and(|it| matches!(it.convention, Convention::Dict));
-        let is_buffer = |name| {
-            kernel.python.matrices.iter().flat_map(|it| it.buffers.values()).any(|it| it == name)
-        };
         // A shape may use a count that only the initializer knows.
         for (name, value) in made.iter().filter(|(_, it)| it.shape.is_none() && !must_match) {
             if let Some(count) = Number::Float(value.float(0)).as_int() {
@@ -105,19 +97,15 @@ impl<'a> Inputs<'a> {
             }
         }
         for arg in &kernel.args {
-            let Some((declared, shape)) =
-                arg.shape.as_ref().zip(made.get(&arg.name).and_then(|it| it.shape.as_ref()))
-            else {
+            let Some(declared) = &arg.shape else { continue };
+            let Some(shape) = made.get(&arg.name).and_then(|it| it.shape.as_ref()) else {
                 continue;
             };
-            if is_buffer(&arg.name) {
-                let named = declared
-                    .iter()
-                    .zip(shape)
-                    .filter_map(|(it, &extent)| Some((it.as_name()?, extent)));
-                sizes.extend(
-                    named.map(|(name, extent)| (name.to_owned(), Number::Int(extent as i64))),
-                );
+            if is_buffer(kernel, arg) {
+                let named = |(expr, &extent): (&Expr, &usize)| {
+                    Some((expr.as_name()?.to_owned(), Number::Int(extent as i64)))
+                };
+                sizes.extend(declared.iter().zip(shape).filter_map(named));
             } else if must_match {
                 let wanted = extents(&arg.name, declared, &sizes)?;
                 if wanted != *shape {
@@ -142,9 +130,7 @@ impl<'a> Inputs<'a> {
         let drawn = |fill: &(dyn Fn(&mut Value, &mut Rng) + Sync)| {
             draw_in_pieces(arg.dtype, shape.clone(), &self.context.seeds.fork(), fill)
         };
-        let signed = |distribution: Distribution, sign| {
-            drawn(&|it, rng| distribution.fill(it, whole, sign, rng))
-        };
+        let signed = |sign| drawn(&|it, rng| distribution.fill(it, whole, sign, rng));
         Ok(match &arg.values {
             _ if arg.role == Role::Out => poison(arg.dtype, shape, &mut self.context.seeds.rng()),
             Values::Symbol if sizes.contains_key(&arg.name) => {
@@ -154,9 +140,9 @@ impl<'a> Inputs<'a> {
                 return Err(invalid(format!("nothing gives `{}` a value", arg.name)));
             }
             Values::Constant(number) => drawn(&|it, _| it.set_all(*number)),
-            Values::Any => signed(distribution, None),
-            Values::Positive => signed(distribution, Some(1.0)),
-            Values::Negative => signed(distribution, Some(-1.0)),
+            Values::Any => signed(None),
+            Values::Positive => signed(Some(1.0)),
+            Values::Negative => signed(Some(-1.0)),
             Values::Permutation => {
                 let mut value = Value::zeroed(arg.dtype, shape);
                 permute(&mut value, &mut self.context.seeds.rng());
@@ -206,9 +192,7 @@ pub(crate) fn has_distributions(args: &[Arg]) -> bool {
 
 /// Whether the distribution decides its values, each by itself.
 pub(crate) fn is_drawn(arg: &Arg) -> bool {
-    arg.role != Role::Out
-        && matches!(
-            arg.values,
-            Values::Any | Values::Range(..) | Values::Positive | Values::Negative
-        )
+    let is_unstructured =
+        matches!(arg.values, Values::Any | Values::Range(..) | Values::Positive | Values::Negative);
+    arg.role != Role::Out && is_unstructured
 }

@@ -4,7 +4,7 @@
 //! symmetric, ties stay ties, and zeros and signs stay as they are.
 
 use fairlap_engine::Rng;
-use fairlap_task::{DType, Kernel, Values};
+use fairlap_task::{Convention, DType, Kernel, Values};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
@@ -33,11 +33,8 @@ fn is_whole(number: f64) -> bool {
 pub(crate) fn nudge_by_ulps(case: &Case, rng: &mut Rng) -> Case {
     let (mut nudged, salt) = (case.clone(), rng.random());
     for value in &mut nudged.values {
-        let ulp = if value.dtype.float_part() == Some(DType::F32) {
-            f32::EPSILON.into()
-        } else {
-            f64::EPSILON
-        };
+        let is_single = value.dtype.float_part() == Some(DType::F32);
+        let ulp = if is_single { f32::EPSILON.into() } else { f64::EPSILON };
         value.change_floats(|_, number| match is_whole(number) {
             true => number,
             false => number + number * ulp * MOST_ULPS * (2.0 * share_for(number, salt) - 1.0),
@@ -55,6 +52,11 @@ pub(crate) fn halve_a_few(case: &Case, rng: &mut Rng) -> Case {
         );
     }
     changed
+}
+
+/// Values that an author's own `inputs()` chose are not ours to change.
+pub(crate) fn may_jitter(kernel: &Kernel) -> bool {
+    kernel.initializer.as_ref().is_some_and(|it| !matches!(it.convention, Convention::Dict))
 }
 
 /// A way to vary what an initializer made.
@@ -82,12 +84,8 @@ impl Jitter {
 
     pub(crate) fn apply(self, mut case: Case, kernel: &Kernel, rng: &mut Rng) -> Case {
         let salt = rng.random();
-        let made = kernel
-            .args
-            .iter()
-            .zip(&mut case.values)
-            .filter(|(arg, _)| arg.values == Values::Initialized);
-        for (_, value) in made {
+        let values = kernel.args.iter().zip(&mut case.values);
+        for (_, value) in values.filter(|(arg, _)| arg.values == Values::Initialized) {
             match self {
                 Self::Scale { share, whole_numbers } => scale(value, share, whole_numbers, salt),
                 Self::ScaleAndFill => {
@@ -110,16 +108,12 @@ fn symmetric_side(value: &Value) -> Option<usize> {
 
 /// Many zeros are structure, as in a triangular matrix, and so is a symmetric matrix's diagonal.
 fn fill_stray_zeros(value: &mut Value, salt: u64) {
-    let numbers = || (0..value.number_count()).map(|index| value.float(index));
-    let (zeros, sum) = numbers()
-        .fold((0, 0.0), |(zeros, sum), it| (zeros + usize::from(it == 0.0), sum + it.abs()));
-    if zeros == 0
-        || zeros * STRAY_ZEROS > value.number_count()
-        || numbers().all(is_whole)
-        || numbers().is_sorted()
-    {
+    let zeros = value.floats().filter(|&it| it == 0.0).count();
+    let are_stray = zeros > 0 && zeros * STRAY_ZEROS <= value.number_count();
+    if !are_stray || value.floats().all(is_whole) || value.floats().is_sorted() {
         return;
     }
+    let sum: f64 = value.floats().map(f64::abs).sum();
     let (mean, side) = (sum / value.number_count() as f64, symmetric_side(value));
     value.change_floats(|at, number| {
         if number != 0.0 {
@@ -135,8 +129,7 @@ fn fill_stray_zeros(value: &mut Value, salt: u64) {
 
 /// A sorted array may be offsets, so it stays; a symmetric one may be a graph, so it stays one.
 fn shuffle(value: &mut Value, rng: &mut Rng) {
-    if value.dtype.float_part().is_some() || (0..value.len()).map(|at| value.float(at)).is_sorted()
-    {
+    if value.dtype.float_part().is_some() || value.floats().is_sorted() {
         return;
     }
     let (side, width, before) =
@@ -154,15 +147,15 @@ fn shuffle(value: &mut Value, rng: &mut Rng) {
 }
 
 fn scale(value: &mut Value, share: f64, whole_numbers: bool, salt: u64) {
-    let numbers = || (0..value.number_count()).map(|index| value.float(index));
     if value.dtype.float_part().is_none() || value.python_type.is_some() {
         return;
     }
-    if numbers().all(is_whole) && !(whole_numbers && value.shape.is_some()) {
+    if value.floats().all(is_whole) && !(whole_numbers && value.shape.is_some()) {
         return;
     }
     // A sorted vector may be a grid, so it is scaled as one.
-    let is_grid = value.shape.as_ref().is_some_and(|it| it.len() == 1) && numbers().is_sorted();
+    let is_grid =
+        value.shape.as_ref().is_some_and(|it| it.len() == 1) && value.floats().is_sorted();
     value.change_floats(|_, number| {
         number * (1.0 - share * share_for(if is_grid { 1.0 } else { number }, salt))
     });

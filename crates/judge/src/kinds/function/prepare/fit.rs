@@ -4,12 +4,14 @@
 //! to another. So several paths through the presets are tried, the freest first, and the
 //! task's own code is asked about each point.
 
+use std::collections::BTreeSet;
+
 use fairlap_engine::Result;
 use fairlap_task::{Bindings, Draw, Expr, Number, SizeSpace};
 use indexmap::IndexMap;
 
 use crate::kinds::function::sizes::{
-    Grid, SMALLEST_GUESS, fixed, is_allowed, scaled_symbols, with,
+    Grid, SMALLEST_GUESS, fixed, is_allowed, overlaid, scaled_symbols, with,
 };
 
 /// Loads that end the search. A load of 1 is a call of 20 ms.
@@ -51,11 +53,8 @@ impl Axis {
     fn at(&self, position: f64) -> i64 {
         let rung = |index: usize| self.rungs[index.min(self.rungs.len() - 1)] as f64;
         if position < 0.0 {
-            return self
-                .grid
-                .snap(rung(0).powf(1.0 + position))
-                .max(SMALLEST_GUESS)
-                .min(self.rungs[0]);
+            let size = self.grid.snap(rung(0).powf(1.0 + position));
+            return size.max(SMALLEST_GUESS).min(self.rungs[0]);
         }
         let (below, above) = (rung(position as usize), rung(position as usize + 1));
         self.grid.snap(below * (above / below).powf(position.fract()))
@@ -105,10 +104,9 @@ impl Fitter<'_> {
                 let most = timed.get(name)?.as_int()?;
                 Some(snap(axis, (most as f64).powf(power)).max(SMALLEST_GUESS).min(most))
             };
-            with(
-                timed,
-                patterned.iter().filter_map(|(name, axis)| Some((name, value(name, axis)?))),
-            )
+            let shrunk =
+                patterned.iter().filter_map(|(name, axis)| Some((name, value(name, axis)?)));
+            with(timed, shrunk)
         };
         let odd = |_: &Axis, value: f64| value as i64 | 1;
         let on_grid = |axis: &Axis, value: f64| axis.grid.snap(value);
@@ -118,10 +116,8 @@ impl Fitter<'_> {
             self.ladder[0][name].as_int() <= timed.get(name).and_then(|it| it.as_int())
         };
         if patterned.keys().all(is_below) {
-            choices.push(vec![with(
-                timed,
-                patterned.iter().map(|(name, axis)| (name, axis.rungs[0])),
-            )]);
+            let first_preset = patterned.iter().map(|(name, axis)| (name, axis.rungs[0]));
+            choices.push(vec![with(timed, first_preset)]);
         }
         let mut tried = vec![timed.clone()];
         for choice in choices {
@@ -150,17 +146,13 @@ impl Fitter<'_> {
     /// each such group grows if the task lets it.
     fn growing_axes(&mut self, all: &Axes) -> Result<Axes> {
         let (mut point, mut growing) = (self.ladder[0].clone(), Axes::new());
-        let mut starts: Vec<i64> = all.values().map(|axis| axis.rungs[0]).collect();
-        starts.sort_unstable();
-        starts.dedup();
+        let starts: BTreeSet<i64> = all.values().map(|axis| axis.rungs[0]).collect();
         for start in starts.into_iter().rev() {
             let group = all.iter().filter(|(_, axis)| axis.rungs[0] == start).map(|(name, _)| name);
             let doubled = with(&point, group.clone().map(|name| (name, 2 * start)));
             if self.accepts(&doubled)? {
-                let axis = Axis {
-                    rungs: vec![start, start << 6, start << 12, start << 18],
-                    grid: Grid::Multiples(start),
-                };
+                let rungs = vec![start, start << 6, start << 12, start << 18];
+                let axis = Axis { rungs, grid: Grid::Multiples(start) };
                 growing.extend(group.map(|name| (name.clone(), axis.clone())));
                 point = doubled;
             }
@@ -173,33 +165,23 @@ impl Fitter<'_> {
         let first = &self.ladder[0];
         let steps = (self.ladder.len() as i32 - 1).max(1) * POINTS_BETWEEN_PRESETS;
         let at = |step| {
-            with(
-                first,
-                axes.iter().map(|(name, axis)| {
-                    (name, axis.at(f64::from(step) / f64::from(POINTS_BETWEEN_PRESETS)))
-                }),
-            )
+            let position = f64::from(step) / f64::from(POINTS_BETWEEN_PRESETS);
+            with(first, axes.iter().map(|(name, axis)| (name, axis.at(position))))
         };
         // Below the square root of the first preset, a problem stops being the same problem.
         let range = if first_load > 1.0 { -POINTS_BETWEEN_PRESETS / 2..0 } else { 1..steps + 1 };
-        let mut open: Vec<_> = range
-            .map(at)
-            .filter(|it| it != first && self.allows(it))
-            .map(|it| (work(&it, axes), it))
-            .collect();
+        let points = range.map(at).filter(|it| it != first && self.allows(it));
+        let mut open: Vec<_> = points.map(|it| (work(&it, axes), it)).collect();
         let mut best = (first.clone(), first_load);
         // Until two points show how time grows with the sizes, assume the cube of their product.
         let (mut last, mut exponent) = ((work(first, axes), first_load), 3.0);
         for _ in 0..MOST_PROBES {
             open.retain(|(work, _)| if last.1 > 1.0 { *work < last.0 } else { *work > last.0 });
             let wanted = last.0 - (last.1.ln() / exponent).clamp(-2.8, 2.8);
-            let nearest = open
-                .iter()
-                .min_by(|one, other| (one.0 - wanted).abs().total_cmp(&(other.0 - wanted).abs()));
-            let Some((work, point)) = nearest.filter(|_| !GOOD_LOAD.contains(&best.1)).cloned()
-            else {
-                break;
-            };
+            let miss = |work: f64| (work - wanted).abs();
+            let nearest = open.iter().min_by(|one, other| miss(one.0).total_cmp(&miss(other.0)));
+            let next = nearest.filter(|_| !GOOD_LOAD.contains(&best.1));
+            let Some((work, point)) = next.cloned() else { break };
             let Outcome::Load(load) = (self.probe)(&fixed(&point))? else {
                 return Ok((best.0, best.1, GOOD_LOAD.contains(&best.1)));
             };
@@ -243,10 +225,7 @@ impl Fitter<'_> {
     }
 
     fn allows(&self, sizes: &Bindings) -> bool {
-        is_allowed(
-            &self.configuration.clone().into_iter().chain(sizes.clone()).collect(),
-            self.constraints,
-        )
+        is_allowed(&overlaid(self.configuration, sizes), self.constraints)
     }
 
     fn accepts(&mut self, sizes: &Bindings) -> Result<bool> {

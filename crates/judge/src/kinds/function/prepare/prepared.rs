@@ -12,8 +12,7 @@ use crate::arrays::{Distribution, Noise};
 use crate::kinds::function::context::{Context, DrawSizes};
 use crate::kinds::function::inputs::Variation;
 use crate::kinds::function::oracle::Reach;
-use crate::kinds::function::sizes;
-use crate::kinds::function::sizes::declared_bytes;
+use crate::kinds::function::sizes::{self, declared_bytes};
 
 /// Raised whenever preparing comes to give another result.
 pub(super) const FORMAT: u32 = 4;
@@ -58,12 +57,8 @@ impl Prepared {
     pub(crate) fn small_sizes(&self, context: &Context) -> Result<Vec<Bindings>> {
         let sizes = &context.task.sizes;
         let Domain::Declared(minimums) = &sizes.domain else { return Ok(self.known_sizes.clone()) };
-        Ok(sizes::small_sizes(
-            &context.draw_sizes(&self.timed)?,
-            minimums,
-            &sizes.constraints,
-            &mut context.seeds.rng(),
-        ))
+        let timed = context.draw_sizes(&self.timed)?;
+        Ok(sizes::small_sizes(&timed, minimums, &sizes.constraints, &mut context.seeds.rng()))
     }
 
     /// At the upper ends of the timed sizes, as far as their shapes tell.
@@ -78,9 +73,15 @@ impl Prepared {
     }
 
     pub(crate) fn noise(&self, distribution: Distribution) -> &[Noise] {
-        self.distributions
-            .iter()
-            .find(|it| it.distribution == distribution)
-            .map_or(&[], |it| &it.noise)
+        let found = self.distributions.iter().find(|it| it.distribution == distribution);
+        found.map_or(&[], |it| &it.noise)
+    }
+
+    pub(crate) fn all_distributions(&self) -> impl Iterator<Item = Distribution> {
+        self.distributions.iter().map(|it| it.distribution)
+    }
+
+    pub(crate) fn timed_distribution(&self) -> Distribution {
+        self.distributions[0].distribution
     }
 }

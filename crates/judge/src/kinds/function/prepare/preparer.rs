@@ -56,9 +56,8 @@ impl<'a> Preparer<'a> {
         let answer = self.baseline.call(case)?;
         let contents = &answer.contents;
         let wrote = contents.overrun.as_ref().map(|name| format!("wrote outside `{name}`"));
-        if let Some(what) = wrote
-            .or_else(|| contents.has_read_a_guard().then(|| "read outside an array".to_owned()))
-        {
+        let read = || contents.has_read_a_guard().then(|| "read outside an array".to_owned());
+        if let Some(what) = wrote.or_else(read) {
             let message = format!("it {what}; is a shape in task.toml too small?");
             return Err(Stop::Fault(Status::WrongAnswer, message)
                 .during(&case.describe(&self.context.task)));

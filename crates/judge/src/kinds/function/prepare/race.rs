@@ -29,9 +29,8 @@ pub(super) fn race(context: &Context, programs: &[&Runnable], case: &Case) -> Re
     let (mut limit, mut has_winner) = (FIRST_LIMIT, false);
     while !has_winner && limit < context.time.for_task() {
         // The reference comes first, and is the likeliest to be slow.
-        for (program, finish) in
-            programs.iter().zip(&mut finishes).rev().filter(|it| *it.1 == Finish::CutOff)
-        {
+        let entrants = programs.iter().zip(&mut finishes).rev();
+        for (program, finish) in entrants.filter(|it| *it.1 == Finish::CutOff) {
             *finish = best_time(context, program, case, limit)?;
             if let Finish::In(time) = finish {
                 (limit, has_winner) = (limit.min(*time + *time / 2), true);

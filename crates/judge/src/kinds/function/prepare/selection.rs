@@ -10,8 +10,7 @@ use super::race::{Finish, race};
 use super::steps::ladder_of;
 use super::timed_size::requested;
 use crate::arrays::Distribution;
-use crate::kinds::function::baseline;
-use crate::kinds::function::baseline::{Baselines, Choice};
+use crate::kinds::function::baseline::{self, Baselines, Choice};
 use crate::kinds::function::build::Runnable;
 use crate::kinds::function::context::{Context, DrawSizes};
 use crate::kinds::function::inputs::{Inputs, Variation};
@@ -44,13 +43,8 @@ impl<'a> Selection<'a> {
         reference: &'a Runnable,
         stand_in: &'a StandIn,
     ) -> Result<Self> {
-        let mut selection = Self {
-            context,
-            reference,
-            stand_in,
-            remaining: Vec::new(),
-            dropped: baselines.absent.clone(),
-        };
+        let dropped = baselines.absent.clone();
+        let mut selection = Self { context, reference, stand_in, remaining: Vec::new(), dropped };
         for (index, choice) in baselines.choices.iter().enumerate() {
             let built = match (!choice.is_reference).then(|| choice.build(context)).transpose() {
                 // The task's own code is the author's to mend.
@@ -59,13 +53,11 @@ impl<'a> Selection<'a> {
                 }
                 built => or_reason(built)?,
             };
+            let is_vetted = !choice.is_derived();
             match built {
-                Ok(built) => selection.remaining.push(BuiltChoice {
-                    index,
-                    choice,
-                    built,
-                    is_vetted: !choice.is_derived(),
-                }),
+                Ok(built) => {
+                    selection.remaining.push(BuiltChoice { index, choice, built, is_vetted })
+                }
                 Err(reason) => {
                     selection.note_dropped(choice, &format!("it does not build: {reason}"))
                 }
@@ -112,7 +104,7 @@ impl<'a> Selection<'a> {
             let space = match (fitted.take(), requested) {
                 (Some((fitted_to, space)), _) if fitted_to == fastest => return Ok(space),
                 (_, Some(space)) => space.clone(),
-                (_, None) => self.preparer()?.fit(ladder)?,
+                (_, None) => self.preparer()?.with_fitter(ladder, |fitter| fitter.fit())?,
             };
             if races == 0 || self.remaining.len() == 1 {
                 return Ok(space);
@@ -127,22 +119,19 @@ impl<'a> Selection<'a> {
             if fastest.is_vetted {
                 return Ok(());
             }
-            self.context
-                .stage(&format!("comparing `{}` with the reference (once)", fastest.choice.name));
-            let (context, reference, programs) =
-                (self.context, self.reference, [self.runnable(fastest)]);
+            let (context, reference, stand_in) = (self.context, self.reference, self.stand_in);
+            let (name, programs) = (fastest.choice.name, [self.runnable(fastest)]);
+            context.stage(&format!("comparing `{name}` with the reference (once)"));
             let objection = match fastest.choice.origin {
                 Origin::Task => vet(context, reference, &programs)?.remove(0),
-                Origin::Translation => {
-                    match self.stand_in.vet(context, reference, &programs)?.remove(0) {
-                        None => self
-                            .stand_in
-                            .get(context, reference)?
-                            .err()
-                            .map(|it| format!("with run-time checks, {it}")),
-                        objection => objection,
+                Origin::Translation => match stand_in.vet(context, reference, &programs)?.remove(0)
+                {
+                    None => {
+                        let objection = stand_in.get(context, reference)?.err();
+                        objection.map(|it| format!("with run-time checks, {it}"))
                     }
-                }
+                    objection => objection,
+                },
             };
             match objection {
                 Some(objection) => self.drop_fastest(&objection),
@@ -161,11 +150,8 @@ impl<'a> Selection<'a> {
         self.context.stage("choosing the baseline (once)");
         let mut inputs = Inputs::new(self.context, Variation::Seeded);
         // Preparing will say what is wrong with an input that cannot be made.
-        let Some(case) =
-            unless_fault(inputs.make(&self.context.draw_sizes(space)?, Distribution::Mixed))?
-        else {
-            return Ok(());
-        };
+        let made = inputs.make(&self.context.draw_sizes(space)?, Distribution::Mixed);
+        let Some(case) = unless_fault(made)? else { return Ok(()) };
         let programs: Vec<_> = self.remaining.iter().map(|it| self.runnable(it)).collect();
         let finishes = race(self.context, &programs, &case)?;
         let mut ranked: Vec<_> = finishes.into_iter().zip(self.remaining.drain(..)).collect();
@@ -189,10 +175,8 @@ impl<'a> Selection<'a> {
 
     fn preparer(&self) -> Result<Preparer<'_>> {
         let fastest = &self.remaining[0];
-        let oracle = fastest
-            .built
-            .as_ref()
-            .map(|_| Oracle::new(self.context, self.reference).with_stand_in(self.stand_in, None));
+        let oracle = fastest.built.as_ref().map(|_| Oracle::new(self.context, self.reference));
+        let oracle = oracle.map(|it| it.with_stand_in(self.stand_in, None));
         let guard = match fastest.choice.origin {
             Origin::Translation => self.stand_in.get(self.context, self.reference)?.ok(),
             Origin::Task => None,

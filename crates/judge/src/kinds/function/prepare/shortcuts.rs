@@ -48,7 +48,7 @@ impl Guess {
 
     /// `earlier` is the answer to another input. `None` where the guess has the wrong form.
     fn answer(self, kernel: &Kernel, case: &Case, earlier: &[Value]) -> Option<Vec<Value>> {
-        let mut outputs = case.outputs_before(kernel);
+        let mut outputs: Vec<_> = case.outputs(kernel).map(|(_, value)| value.clone()).collect();
         let mut pairs = outputs.iter_mut().zip(earlier);
         match self {
             Self::Zeros => pairs.for_each(|(output, _)| output.bytes_mut().fill(0)),
@@ -66,9 +66,8 @@ impl Guess {
                 alike.for_each(|output| output.clone_from(input));
             }
             Self::Stale => {
-                return pairs
-                    .all(|(output, earlier)| is_alike(output, earlier))
-                    .then(|| earlier.into());
+                let fits = pairs.all(|(output, earlier)| is_alike(output, earlier));
+                return fits.then(|| earlier.into());
             }
         }
         Some(outputs)
@@ -159,6 +158,6 @@ impl Preparer<'_> {
 
 /// A few infinities can be part of an answer, as for a node that no path reaches.
 fn is_mostly_nonfinite(output: &Value) -> bool {
-    let nonfinite = || (0..output.number_count()).filter(|&at| !output.float(at).is_finite());
+    let nonfinite = || output.floats().filter(|number| !number.is_finite());
     !output.is_finite() && 2 * nonfinite().count() > output.number_count()
 }

@@ -13,12 +13,10 @@ use super::{fit, study};
 use crate::arrays::{Distribution, Stability};
 use crate::kinds::function::context::DrawSizes;
 use crate::kinds::function::inputs::Variation;
-use crate::kinds::function::sizes;
-use crate::kinds::function::sizes::declared_bytes;
+use crate::kinds::function::sizes::{self, declared_bytes, other_configurations};
 
 /// Inputs that take longer than this to make are made once for a verdict.
 const SLOW_INITIALIZER: Duration = Duration::from_millis(200);
-const MOST_CONFIGURATIONS: usize = 24;
 
 pub(super) fn ladder_of(kernel: &Kernel) -> &[Bindings] {
     match &kernel.sizes.domain {
@@ -28,10 +26,6 @@ pub(super) fn ladder_of(kernel: &Kernel) -> &[Bindings] {
 }
 
 impl Preparer<'_> {
-    pub(super) fn fit(&mut self, ladder: &[Bindings]) -> Result<SizeSpace> {
-        self.with_fitter(ladder, |fitter| fitter.fit())
-    }
-
     pub(super) fn prepare(
         mut self,
         timed: SizeSpace,
@@ -102,13 +96,9 @@ impl Preparer<'_> {
         }
         let mut known = self.with_fitter(ladder, |fitter| fitter.small_sizes(timed))?;
         let base = known.get(known.len() / 2).unwrap_or(timed).clone();
-        let others = &self.context.task.sizes.configurations[1..];
-        for configuration in
-            others.iter().step_by(others.len().div_ceil(MOST_CONFIGURATIONS).max(1))
-        {
-            let sizes: Bindings = base.clone().into_iter().chain(configuration.clone()).collect();
-            if matches!(self.probe(&sizes::fixed(&sizes))?, fit::Outcome::Load(load) if load.is_finite())
-            {
+        for sizes in other_configurations(&self.context.task, &base) {
+            let outcome = self.probe(&sizes::fixed(&sizes))?;
+            if matches!(outcome, fit::Outcome::Load(load) if load.is_finite()) {
                 known.push(sizes);
             }
         }
@@ -119,20 +109,11 @@ impl Preparer<'_> {
     fn check_baseline(&mut self, prepared: &mut Prepared, timed: &Bindings) -> Result<()> {
         let Some(mut checker) = self.checker.take() else { return Ok(()) };
         let small = prepared.small_sizes(self.context)?;
-        let distributions = || {
-            prepared
-                .distributions
-                .iter()
-                .map(|it| it.distribution)
-                .filter(|&it| it != Distribution::Spikes)
-        };
-        let on_small = small
-            .iter()
-            .flat_map(|sizes| distributions().map(move |distribution| (sizes, distribution)));
+        let distributions =
+            || prepared.all_distributions().filter(|&it| it != Distribution::Spikes);
+        let on_small = small.iter().flat_map(|sizes| distributions().map(move |it| (sizes, it)));
         let mut accepted = Vec::new();
-        for (sizes, distribution) in
-            on_small.chain([(timed, prepared.distributions[0].distribution)])
-        {
+        for (sizes, distribution) in on_small.chain([(timed, prepared.timed_distribution())]) {
             let case = self.make(sizes, distribution)?;
             let is_translated_guess =
                 self.guard.is_some() && sizes == timed && !self.context.has_declared_domain();
@@ -150,9 +131,8 @@ impl Preparer<'_> {
                 self.call_baseline(&case).map_err(|stop| stop.blame("the baseline"))?.contents;
             self.scratch_inputs.extend(expected.changed_inputs);
             let noise = if sizes == timed { prepared.noise(distribution) } else { &[] };
-            if let Some(objection) =
-                checker.objection(&case, &expected.outputs, &actual.outputs, noise)?
-            {
+            let objection = checker.objection(&case, &expected.outputs, &actual.outputs, noise)?;
+            if let Some(objection) = objection {
                 return Err(self.disagreement(&case, &objection));
             }
         }

@@ -5,8 +5,7 @@ use fairlap_verdict::Options;
 
 use super::prepared::{FORMAT, Prepared};
 use super::selection::Selection;
-use crate::kinds::function::baseline;
-use crate::kinds::function::baseline::Choice;
+use crate::kinds::function::baseline::{self, Choice};
 use crate::kinds::function::build::{Runnable, tools_identity};
 use crate::kinds::function::context::Context;
 use crate::kinds::function::vetting::StandIn;

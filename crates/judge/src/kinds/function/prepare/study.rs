@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use fairlap_engine::{Result, Stop, unless_fault};
-use fairlap_task::{Bindings, Convention, Role};
+use fairlap_task::{Bindings, Role};
 use fairlap_verdict::Rules;
 
 use super::prepared::Calibration;
@@ -12,7 +12,7 @@ use super::preparer::Preparer;
 use crate::arrays::{Case, Distribution, Response, Scale, Stability, Value};
 use crate::kinds::function::checker::measure_responses;
 use crate::kinds::function::context::DrawSizes;
-use crate::kinds::function::inputs::{Jitter, Variation, has_distributions};
+use crate::kinds::function::inputs::{Jitter, Variation, has_distributions, may_jitter};
 
 const NUDGES: usize = 2;
 
@@ -45,12 +45,10 @@ pub(super) fn is_constant(studies: &[Study]) -> bool {
 
 /// Integers are exact, however they respond.
 fn stability(case: &Case, outputs: &[Value], responses: &[Response]) -> Stability {
-    let floats =
-        outputs.iter().zip(responses).filter(|(output, _)| output.dtype.float_part().is_some());
-    floats
-        .map(|(output, response)| Scale::new(case, output).stability(response))
-        .min()
-        .unwrap_or(Stability::Stable)
+    let pairs = outputs.iter().zip(responses);
+    let floats = pairs.filter(|(output, _)| output.dtype.float_part().is_some());
+    let each = floats.map(|(output, response)| Scale::new(case, output).stability(response));
+    each.min().unwrap_or(Stability::Stable)
 }
 
 impl Preparer<'_> {
@@ -70,13 +68,10 @@ impl Preparer<'_> {
         };
         self.check_excuse(first, studies.first())?;
         if self.context.options.rules == Rules::Strict && has_distributions(&kernel.args) {
-            let mut floats = studies
-                .iter()
-                .flat_map(|it| &it.outputs)
-                .filter(|it| it.dtype.float_part().is_some());
-            let spikes = floats
-                .any(|output| Scale::new(first, output).excuses_sampling())
-                .then_some(Distribution::Spikes);
+            let outputs = studies.iter().flat_map(|it| &it.outputs);
+            let mut floats = outputs.filter(|it| it.dtype.float_part().is_some());
+            let needs_spikes = floats.any(|output| Scale::new(first, output).excuses_sampling());
+            let spikes = needs_spikes.then_some(Distribution::Spikes);
             for distribution in Distribution::ALL.into_iter().skip(1).chain(spikes) {
                 let case = self.make(sizes, distribution)?;
                 let study = unless_fault(self.study(&case))?;
@@ -99,13 +94,10 @@ impl Preparer<'_> {
     fn check_excuse(&mut self, case: &Case, study: Option<&Study>) -> Result<()> {
         let has_failed = study.is_none_or(|it| it.stability == Stability::Nonfinite);
         let Some(checker) = self.checker.as_mut().filter(|_| has_failed) else { return Ok(()) };
-        if unless_fault(checker.oracle.ask(case))?
-            .is_some_and(|it| it.contents.outputs.iter().all(Value::is_finite))
-        {
-            return Err(self.disagreement(
-                case,
-                "it fails or overflows there; mend it, or give the arguments a `range`",
-            ));
+        let answer = unless_fault(checker.oracle.ask(case))?;
+        if answer.is_some_and(|it| it.contents.outputs.iter().all(Value::is_finite)) {
+            let how = "it fails or overflows there; mend it, or give the arguments a `range`";
+            return Err(self.disagreement(case, how));
         }
         Ok(())
     }
@@ -113,10 +105,11 @@ impl Preparer<'_> {
     pub(super) fn study(&mut self, case: &Case) -> Result<Study> {
         let answer = self.call_baseline(case)?;
         let (outputs, mut responses) = (answer.contents.outputs, Vec::new());
-        let is_finite = outputs.iter().all(Value::is_finite);
-        if is_finite {
+        let mut overall = Stability::Nonfinite;
+        if outputs.iter().all(Value::is_finite) {
             responses =
                 measure_responses(self.context, &mut self.baseline, case, &outputs, NUDGES)?;
+            overall = stability(case, &outputs, &responses);
         }
         let largest = (0..responses.len()).max_by_key(|&at| outputs[at].len());
         Ok(Study {
@@ -127,11 +120,7 @@ impl Preparer<'_> {
                 distribution: case.distribution,
                 noise: responses.iter().map(Response::noise).collect(),
             },
-            stability: if is_finite {
-                stability(case, &outputs, &responses)
-            } else {
-                Stability::Nonfinite
-            },
+            stability: overall,
             time: answer.time.min(self.baseline.last_time),
             outputs,
         })
@@ -139,8 +128,7 @@ impl Preparer<'_> {
 
     /// A random reference would pass for a sensitive one, and so excuse any answer.
     pub(super) fn check_repeatable(&mut self, case: &Case) -> Result<()> {
-        let mut outputs =
-            || unless_fault(self.baseline.call(case)).map(|it| it.map(|it| it.contents.outputs));
+        let mut outputs = || self.baseline.outputs_unless_fault(case);
         let Some((once, again)) = outputs()?.zip(outputs()?) else { return Ok(()) };
         let differs = |(once, again): (&Value, &Value)| {
             let mut response = Response::new(once);
@@ -169,19 +157,12 @@ impl Preparer<'_> {
         let mut pairs = kernel.args.iter().zip(first.values.iter().zip(&second.values));
         let is_seeded = pairs.any(|(arg, (one, other))| arg.role != Role::Out && one != other);
         let otherwise = if is_seeded { Variation::Seeded } else { Variation::Fixed };
-        // Values that an author's own `inputs()` chose are not ours to change.
-        let may_jitter = self.context.options.rules == Rules::Strict
-            && kernel
-                .initializer
-                .as_ref()
-                .is_some_and(|it| !matches!(it.convention, Convention::Dict));
-        let mut seed_moves = || {
-            Ok::<_, Stop>(
-                unless_fault(self.call_baseline(second))?
-                    .is_some_and(|it| timed.would_reject(first, &it.contents.outputs)),
-            )
+        let is_strict = self.context.options.rules == Rules::Strict;
+        let mut seed_moves = || -> Result<bool> {
+            let answer = unless_fault(self.call_baseline(second))?;
+            Ok(answer.is_some_and(|it| timed.would_reject(first, &it.contents.outputs)))
         };
-        if !may_jitter || is_seeded && seed_moves()? {
+        if !is_strict || !may_jitter(kernel) || is_seeded && seed_moves()? {
             return Ok(otherwise);
         }
         for jitter in Jitter::ALL {
@@ -189,10 +170,8 @@ impl Preparer<'_> {
             if jittered.values == second.values {
                 continue;
             }
-            let study = unless_fault(self.study(&jittered))?;
-            if let Some(study) = study.filter(|it| {
-                it.stability >= timed.stability && timed.would_reject(first, &it.outputs)
-            }) {
+            let Some(study) = unless_fault(self.study(&jittered))? else { continue };
+            if study.stability >= timed.stability && timed.would_reject(first, &study.outputs) {
                 *timed = study;
                 return Ok(Variation::Jittered(jitter));
             }

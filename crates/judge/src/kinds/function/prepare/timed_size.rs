@@ -10,8 +10,7 @@ use super::fit::{Fitter, Outcome};
 use super::preparer::Preparer;
 use crate::arrays::Distribution;
 use crate::kinds::function::context::{Context, DrawSizes};
-use crate::kinds::function::sizes;
-use crate::kinds::function::sizes::{declared_bytes, draw_sizes};
+use crate::kinds::function::sizes::{self, declared_bytes, draw_sizes};
 
 /// What a fit aims at: whichever of the three is reached first.
 const CALL_SECONDS: f64 = 0.02;
@@ -55,11 +54,10 @@ pub(crate) fn requested(context: &Context) -> Result<Option<SizeSpace>> {
                 let least = minimums.map(|it| it.get(name).copied().unwrap_or(1));
                 if !space.contains_key(name) && !sizes.configurations[0].contains_key(name) {
                     let known = list(space.keys().chain(sizes.configurations[0].keys()).collect());
-                    return Err(Stop::usage(format!(
-                        "this task has no size `{name}`; its sizes are {known}"
-                    )));
-                } else if let Some(least) =
-                    least.filter(|&least| value.as_int().is_none_or(|it| it < least))
+                    let message = format!("this task has no size `{name}`; its sizes are {known}");
+                    return Err(Stop::usage(message));
+                } else if let Some(least) = least
+                    && value.as_int().is_none_or(|it| it < least)
                 {
                     return Err(Stop::usage(format!(
                         "`{name}` must be a whole number of at least {least}, not {value}"
@@ -70,14 +68,12 @@ pub(crate) fn requested(context: &Context) -> Result<Option<SizeSpace>> {
             space
         }
     };
-    if draw_sizes(&space, &sizes.configurations[0], &sizes.constraints, &mut Seeds::new(0).rng())
-        .is_none()
-    {
+    let rng = &mut Seeds::new(0).rng();
+    if draw_sizes(&space, &sizes.configurations[0], &sizes.constraints, rng).is_none() {
         let constraints: Vec<_> = sizes.constraints.iter().map(ToString::to_string).collect();
-        return Err(Stop::usage(format!(
-            "that size breaks the task's constraints: {}",
-            constraints.join("; ")
-        )));
+        let message =
+            format!("that size breaks the task's constraints: {}", constraints.join("; "));
+        return Err(Stop::usage(message));
     }
     Ok(Some(space))
 }
@@ -90,12 +86,8 @@ impl Preparer<'_> {
     ) -> Result<T> {
         let sizes = &self.context.task.sizes;
         let probe = &mut |space: &SizeSpace| self.probe(space);
-        work(&mut Fitter {
-            ladder,
-            configuration: &sizes.configurations[0],
-            constraints: &sizes.constraints,
-            probe,
-        })
+        let (configuration, constraints) = (&sizes.configurations[0], &sizes.constraints);
+        work(&mut Fitter { ladder, configuration, constraints, probe })
     }
 
     pub(super) fn probe(&mut self, space: &SizeSpace) -> Result<Outcome> {
@@ -139,8 +131,7 @@ impl Preparer<'_> {
         if DOUBTFUL_SECONDS.contains(&seconds) {
             seconds = seconds.min(call()?);
         }
-        Ok((seconds / CALL_SECONDS)
-            .max(making / INITIALIZER_SECONDS)
-            .max(case.bytes() as f64 / DATA_BYTES))
+        let data_load = case.bytes() as f64 / DATA_BYTES;
+        Ok((seconds / CALL_SECONDS).max(making / INITIALIZER_SECONDS).max(data_load))
     }
 }

@@ -1,13 +1,14 @@
 //! Draws the sizes of a call.
 
 use fairlap_engine::Rng;
-use fairlap_task::{Bindings, Draw, Expr, Number, SizeSpace};
+use fairlap_task::{Bindings, Draw, Expr, Kernel, Number, SizeSpace};
 use fairlap_verdict::Extent;
 use indexmap::IndexMap;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 const MOST_ATTEMPTS: usize = 2000;
+const MOST_CONFIGURATIONS: usize = 24;
 
 /// Each size of a small check is one of a row's values. The last row suits blocked loops.
 const SMALL_ROWS: [&[i64]; 8] = [
@@ -25,6 +26,17 @@ const MIDDLE_POWERS: [std::ops::Range<f64>; 2] = [0.45..0.6, 0.65..0.8];
 
 pub(crate) fn fixed(sizes: &Bindings) -> SizeSpace {
     sizes.iter().map(|(name, &value)| (name.clone(), Draw::Fixed(value))).collect()
+}
+
+pub(crate) fn overlaid(base: &Bindings, changes: &Bindings) -> Bindings {
+    base.clone().into_iter().chain(changes.clone()).collect()
+}
+
+/// `base` in each configuration but the timed one, or in evenly spread ones where they are many.
+pub(crate) fn other_configurations(kernel: &Kernel, base: &Bindings) -> Vec<Bindings> {
+    let others = &kernel.sizes.configurations[1..];
+    let stride = others.len().div_ceil(MOST_CONFIGURATIONS).max(1);
+    others.iter().step_by(stride).map(|configuration| overlaid(base, configuration)).collect()
 }
 
 /// A constraint on names that are not sizes does not bind them.
@@ -100,17 +112,12 @@ pub(crate) fn small_sizes(
             is_allowed(&sizes, constraints).then_some(sizes)
         })
     };
-    let mut all: Vec<_> = SMALL_ROWS
-        .iter()
-        .filter_map(|row| shrink(&|_, rng| *row.choose(rng).unwrap_or(&1)))
-        .collect();
-    for powers in MIDDLE_POWERS {
-        all.extend(shrink(&|most, rng| {
-            (most as f64).powf(rng.random_range(powers.clone())) as i64 | 1
-        }));
-    }
+    let rows = SMALL_ROWS.map(|row| shrink(&|_, rng| *row.choose(rng).unwrap_or(&1)));
+    let middles = MIDDLE_POWERS.map(|powers| {
+        shrink(&|most, rng| (most as f64).powf(rng.random_range(powers.clone())) as i64 | 1)
+    });
     let mut distinct = Vec::new();
-    for sizes in all {
+    for sizes in rows.into_iter().chain(middles).flatten() {
         if sizes != *timed && !distinct.contains(&sizes) {
             distinct.push(sizes);
         }

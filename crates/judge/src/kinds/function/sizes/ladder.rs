@@ -59,8 +59,6 @@ pub(crate) fn with<'a>(
     base: &Bindings,
     changes: impl Iterator<Item = (&'a String, i64)>,
 ) -> Bindings {
-    base.clone()
-        .into_iter()
-        .chain(changes.map(|(name, size)| (name.clone(), Number::Int(size))))
-        .collect()
+    let changes = changes.map(|(name, size)| (name.clone(), Number::Int(size)));
+    base.clone().into_iter().chain(changes).collect()
 }

@@ -1,7 +1,7 @@
 //! The shapes and bytes of a function's arguments.
 
 use fairlap_engine::{Result, Stop, machine};
-use fairlap_task::{Arg, Bindings, DType, Expr};
+use fairlap_task::{Arg, Bindings, DType, Expr, Kernel};
 use fairlap_verdict::Status;
 
 pub(crate) fn invalid(cause: String) -> Stop {
@@ -20,16 +20,17 @@ pub(crate) fn extents(name: &str, shape: &[Expr], sizes: &Bindings) -> Result<Ve
     shape.iter().map(extent).collect()
 }
 
+/// Whether it holds a part of a sparse matrix.
+pub(crate) fn is_buffer(kernel: &Kernel, arg: &Arg) -> bool {
+    kernel.python.matrices.iter().flat_map(|it| it.buffers.values()).any(|it| *it == arg.name)
+}
+
 /// Refuses an array of which the judge could not hold its few copies.
 pub(crate) fn checked_bytes(name: &str, dtype: DType, shape: &[usize]) -> Result<usize> {
     let bytes = shape.iter().try_fold(dtype.bytes(), |bytes, &extent| bytes.checked_mul(extent));
     bytes.filter(|&bytes| machine::can_hold(bytes)).ok_or_else(|| {
-        Stop::Fault(
-            Status::OverLimit,
-            format!(
-                "`{name}` {shape:?} is too large for this machine's memory; choose a smaller --size"
-            ),
-        )
+        let cause = format!("`{name}` {shape:?} is too large for this machine's memory");
+        Stop::Fault(Status::OverLimit, format!("{cause}; choose a smaller --size"))
     })
 }
 

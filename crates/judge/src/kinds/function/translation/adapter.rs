@@ -48,25 +48,17 @@ pub(super) fn describe(kernel: &Kernel, options: &Options) -> translate::Kernel 
 }
 
 fn workspace_pair() -> [Argument; 2] {
-    [("workspace", Type::U8, Some(Vec::new())), ("workspace_size", Type::I64, None)].map(
-        |(name, ty, shape)| Argument {
-            name: name.to_owned(),
-            ty,
-            is_output: shape.is_some(),
-            shape,
-            least: None,
-            choices: Vec::new(),
-        },
-    )
+    let argument = |name: &str, ty, shape: Option<Vec<String>>| {
+        let is_output = shape.is_some();
+        Argument { name: name.to_owned(), ty, is_output, shape, least: None, choices: Vec::new() }
+    };
+    [argument("workspace", Type::U8, Some(Vec::new())), argument("workspace_size", Type::I64, None)]
 }
 
 /// An initializer's array that has no declared extents may have any.
 fn declared(shape: &[Expr], values: &Values) -> Vec<String> {
-    if shape.is_empty() && *values == Values::Initialized {
-        vec!["?".to_owned()]
-    } else {
-        texts(shape)
-    }
+    let may_have_any = shape.is_empty() && *values == Values::Initialized;
+    if may_have_any { vec!["?".to_owned()] } else { texts(shape) }
 }
 
 fn texts(shape: &[Expr]) -> Vec<String> {

@@ -6,7 +6,7 @@ use fairlap_task::{Arg, Bindings, Convention, Domain, Draw, Expr, Kernel, Number
 use fairlap_verdict::{Extent, Options, SizeChoice};
 use indexmap::IndexMap;
 
-use crate::kinds::function::sizes::{SMALLEST_GUESS, bounds, scaled_symbols};
+use crate::kinds::function::sizes::{SMALLEST_GUESS, bounds, is_buffer, scaled_symbols};
 
 const MOST_CHOICES: usize = 8;
 
@@ -122,12 +122,12 @@ impl<'a> Promises<'a> {
             Some((one.min(other), one.max(other)))
         };
         let mut spans: Vec<_> = ends.into_iter().map(span).collect::<Option<_>>()?;
+        let rungs = self.scaled.get(name);
         let lowest_checked = match &sizes.domain {
             Domain::Declared(minimums) => minimums.get(name).copied(),
-            Domain::Ladder(_) => self
-                .scaled
-                .get(name)
-                .and_then(|rungs| rungs.iter().copied().chain([SMALLEST_GUESS]).min()),
+            Domain::Ladder(_) => {
+                rungs.and_then(|it| it.iter().copied().chain([SMALLEST_GUESS]).min())
+            }
         };
         spans.extend(lowest_checked.zip(spans.iter().map(|it| it.1).max()));
         Some(spans)
@@ -141,20 +141,13 @@ impl<'a> Promises<'a> {
     }
 
     fn counts_entries(&self, name: &str) -> bool {
-        let matrices = &self.kernel.python.matrices;
-        let is_buffer = |arg: &&Arg| {
-            matrices.iter().flat_map(|it| it.buffers.values()).any(|it| *it == arg.name)
-        };
-        let buffers = self.kernel.args.iter().filter(is_buffer);
+        let buffers = self.kernel.args.iter().filter(|arg| is_buffer(self.kernel, arg));
         buffers.flat_map(|arg| arg.shape.iter().flatten()).any(|it| it.as_name() == Some(name))
     }
 
     fn has_formula(&self, name: &str) -> bool {
-        self.kernel
-            .sizes
-            .presets
-            .values()
-            .any(|it| matches!(it.get(name), Some(Draw::Formula { .. })))
+        let mut presets = self.kernel.sizes.presets.values();
+        presets.any(|it| matches!(it.get(name), Some(Draw::Formula { .. })))
     }
 }
 

@@ -29,13 +29,8 @@ pub struct TranslationCheck {
 
 impl TranslationCheck {
     pub fn unchecked(reason: &str) -> Self {
-        Self {
-            agreement: Agreement::Unchecked,
-            reason: reason.to_owned(),
-            sizes: 0,
-            calls: 0,
-            milliseconds: None,
-        }
+        let reason = reason.to_owned();
+        Self { agreement: Agreement::Unchecked, reason, sizes: 0, calls: 0, milliseconds: None }
     }
 }
 
@@ -78,11 +73,8 @@ pub(crate) fn check_translations(
 }
 
 fn worded(target: Target, reason: String) -> String {
-    if target == Target::CheckedC && !reason.is_empty() {
-        format!("with run-time checks: {reason}")
-    } else {
-        reason
-    }
+    let is_from_checks = target == Target::CheckedC && !reason.is_empty();
+    if is_from_checks { format!("with run-time checks: {reason}") } else { reason }
 }
 
 fn build(

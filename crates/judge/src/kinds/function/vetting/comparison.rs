@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fairlap_engine::{Result, Stop, Stopwatch};
-use fairlap_task::{Bindings, Convention, Kernel};
+use fairlap_task::{Bindings, Kernel};
 use fairlap_verdict::{Status, words};
 
 use super::steps;
@@ -11,13 +11,12 @@ use crate::arrays::{Case, Contents, Distribution, Value};
 use crate::kinds::function::build::Runnable;
 use crate::kinds::function::checker::Checker;
 use crate::kinds::function::context::{Context, DrawSizes};
-use crate::kinds::function::inputs::{Inputs, Jitter, Variation, has_distributions};
+use crate::kinds::function::inputs::{Inputs, Jitter, Variation, has_distributions, may_jitter};
 use crate::kinds::function::oracle::Oracle;
-use crate::kinds::function::sizes::{extents, is_allowed};
+use crate::kinds::function::sizes::{extents, is_allowed, other_configurations};
 use crate::kinds::function::worker::Runner;
 
 const SEVERAL_SIZES: usize = 3;
-const MOST_CONFIGURATIONS: usize = 24;
 /// Beyond several sizes and each distribution and configuration once, calls go on for this long.
 const SPARE_TIME: Duration = Duration::from_secs(1);
 /// On top of 10 calls of the reference; enough for Numba to compile.
@@ -135,28 +134,22 @@ impl Comparison<'_> {
 
         self.budget = usual_budget;
         self.vary_values(&middle, self.budget / 4)?;
-        let sizes = &self.context.task.sizes;
-        let configurations = &sizes.configurations[1..];
-        for configuration in
-            configurations.iter().step_by(configurations.len().div_ceil(MOST_CONFIGURATIONS).max(1))
-        {
-            let configured = middle.clone().into_iter().chain(configuration.clone()).collect();
-            if self.has_time(self.budget / 2) && is_allowed(&configured, &sizes.constraints) {
+        let kernel = &self.context.task;
+        for configured in other_configurations(kernel, &middle) {
+            if self.has_time(self.budget / 2) && is_allowed(&configured, &kernel.sizes.constraints)
+            {
                 self.try_input(&configured, Distribution::Mixed)?;
             }
         }
 
-        let spare = if self.has_time(self.budget / 4) {
-            self.started.elapsed() + SPARE_TIME
-        } else {
-            Duration::ZERO
-        };
+        let is_early = self.has_time(self.budget / 4);
+        let spare = if is_early { self.started.elapsed() + SPARE_TIME } else { Duration::ZERO };
         others.iter().try_for_each(|sizes| self.vary_values(sizes, spare))?;
         // A size that takes long is not worth the wait any more.
         self.budget = self.budget.min(spare);
         let is_declared = self.context.has_declared_domain();
         for mut step in steps.take(if is_declared { usize::MAX } else { 1 }) {
-            step.retain(|it| !steps::is_heavy(&self.context.task, it));
+            step.retain(|it| !steps::is_heavy(kernel, it));
             if self.has_time(spare)
                 && let Some((sizes, _)) = self.first_accepted(step, &mut tried)?
             {
@@ -197,21 +190,15 @@ impl Comparison<'_> {
 
     fn vary_values(&mut self, sizes: &Bindings, until: Duration) -> Result<()> {
         let kernel = &self.context.task;
-        let distributions = Distribution::ALL.into_iter().skip(1).chain([Distribution::Runs]);
         let has_integers =
             kernel.args.iter().any(|it| it.shape.is_some() && it.dtype.float_part().is_none());
-        for distribution in distributions.filter(|&it| {
-            has_distributions(&kernel.args) && (it != Distribution::Runs || has_integers)
-        }) {
-            if self.has_time(until) {
+        let runs = has_integers.then_some(Distribution::Runs);
+        for distribution in Distribution::ALL.into_iter().skip(1).chain(runs) {
+            if has_distributions(&kernel.args) && self.has_time(until) {
                 self.try_input(sizes, distribution)?;
             }
         }
-        let may_jitter = kernel
-            .initializer
-            .as_ref()
-            .is_some_and(|it| !matches!(it.convention, Convention::Dict));
-        if may_jitter && self.has_time(until) {
+        if may_jitter(kernel) && self.has_time(until) {
             self.inputs.variation = Variation::Jittered(Jitter::ScaleAndFill);
             self.try_input(sizes, Distribution::Mixed)?;
             self.inputs.variation = Variation::Seeded;
@@ -266,11 +253,8 @@ impl Comparison<'_> {
         Ok(if is_finite && is_telling { Reply::Telling } else { Reply::Idle })
     }
 
-    fn finding(
-        &self,
-        Subject { finite, nonfinite, .. }: &Subject,
-        ran_out_of_time: bool,
-    ) -> Finding {
+    fn finding(&self, subject: &Subject, ran_out_of_time: bool) -> Finding {
+        let Subject { finite, nonfinite, .. } = subject;
         let is_settled = finite.failure.is_some() || !finite.sizes.is_empty();
         let tally = if is_settled || nonfinite.calls == 0 { finite } else { nonfinite };
         let (agreement, reason) = match &tally.failure {
@@ -280,20 +264,15 @@ impl Comparison<'_> {
                 Agreement::Vacuous,
                 "the reference's outputs were unchanged, NaN or infinite on every input".to_owned(),
             ),
-            None if self.has_timed_out => (
-                Agreement::Unchecked,
-                format!(
-                    "the reference gave no answer within {:.0?} (--timeout sets the limit)",
-                    self.budget
-                ),
-            ),
-            None => (
-                Agreement::Unchecked,
-                format!(
-                    "the reference took no input: {}",
-                    self.first_refusal.as_deref().unwrap_or("no size meets the constraints")
-                ),
-            ),
+            None if self.has_timed_out => {
+                let cause = format!("the reference gave no answer within {:.0?}", self.budget);
+                (Agreement::Unchecked, format!("{cause} (--timeout sets the limit)"))
+            }
+            None => {
+                let refusal = self.first_refusal.as_deref();
+                let cause = refusal.unwrap_or("no size meets the constraints");
+                (Agreement::Unchecked, format!("the reference took no input: {cause}"))
+            }
         };
         Finding { agreement, reason, sizes: tally.sizes.len(), calls: tally.calls, ran_out_of_time }
     }
@@ -319,8 +298,7 @@ fn objection(
 
 /// Whether some output element became another finite number.
 fn changes_a_number(kernel: &Kernel, case: &Case, outputs: &[Value]) -> bool {
-    let before = kernel.args.iter().zip(&case.values).filter(|(arg, _)| arg.is_output());
-    before.zip(outputs).any(|((_, before), after)| {
+    case.outputs(kernel).zip(outputs).any(|((_, before), after)| {
         (0..after.number_count())
             .any(|at| after.float(at).is_finite() && after.float(at) != before.float(at))
     })
@@ -332,9 +310,9 @@ fn shape_hint(kernel: &Kernel, case: &Case) -> String {
         let declared = extents(&arg.name, arg.shape.as_ref()?, &case.sizes).ok()?;
         let made =
             value.shape.as_ref().filter(|&made| !declared.is_empty() && *made != declared)?;
+        let name = &arg.name;
         Some(format!(
-            "\n`{}` was made with the shape {made:?}, but is declared as {declared:?}",
-            arg.name
+            "\n`{name}` was made with the shape {made:?}, but is declared as {declared:?}"
         ))
     });
     hint.unwrap_or_default()

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use crate::kinds::function::context::{Context, DrawSizes};
 use crate::kinds::function::sizes::{
-    Grid, SMALLEST_GUESS, declared_bytes, is_allowed, scaled_symbols, small_sizes, with,
+    Grid, SMALLEST_GUESS, declared_bytes, is_allowed, overlaid, scaled_symbols, small_sizes, with,
 };
 
 /// Of the first preset.
@@ -27,8 +27,7 @@ pub(super) fn of(context: &Context) -> Result<Vec<Vec<Bindings>>> {
             all.into_iter().map(|it| vec![it]).collect()
         }
         Domain::Ladder(ladder) => {
-            let first =
-                sizes.configurations[0].clone().into_iter().chain(ladder[0].clone()).collect();
+            let first = overlaid(&sizes.configurations[0], &ladder[0]);
             around(&first, &scaled_symbols(ladder), |it| is_heavy(&context.task, it))
         }
     };

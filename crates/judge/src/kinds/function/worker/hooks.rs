@@ -10,12 +10,11 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::python;
-use super::start::start_link;
+use super::{python, start_link};
 use crate::arrays::{Case, Value};
 use crate::kinds::function::context::Context;
-use crate::kinds::function::sizes::{checked_bytes, extents};
-use crate::toolchain::Author;
+use crate::kinds::function::sizes::{checked_bytes, extents, invalid};
+use crate::toolchain::{Author, Python};
 
 const LONGEST_REPLY: usize = 1 << 20;
 
@@ -57,9 +56,8 @@ impl<'a> Hooks<'a> {
         seed: u64,
         timeout: Duration,
     ) -> Result<IndexMap<String, Value>> {
-        Ok(self
-            .ask(&json!({ "job": "initialize", "sizes": sizes, "seed": seed }), &[], timeout)?
-            .made)
+        let request = json!({ "job": "initialize", "sizes": sizes, "seed": seed });
+        Ok(self.ask(&request, &[], timeout)?.made)
     }
 
     /// The declared arrays, as the suite's own harness draws them.
@@ -83,14 +81,10 @@ impl<'a> Hooks<'a> {
         let args = &self.context.task.args;
         let inputs: Vec<_> = args.iter().zip(&case.values).collect();
         let outputs: Vec<_> = args.iter().filter(|arg| arg.is_output()).zip(outputs).collect();
-        let list = |values: &[(&Arg, &Value)]| -> Json {
-            values
-                .iter()
-                .map(|(arg, value)| {
-                    (arg.name.clone(), json!([value.dtype.numpy_name(), value.shape]))
-                })
-                .collect()
+        let describe = |(arg, value): &(&Arg, &Value)| {
+            (arg.name.clone(), json!([value.dtype.numpy_name(), value.shape]))
         };
+        let list = |values: &[(&Arg, &Value)]| -> Json { values.iter().map(describe).collect() };
         let request = json!({ "job": "check", "inputs": list(&inputs), "outputs": list(&outputs) });
         let buffers: Vec<_> =
             inputs.iter().chain(&outputs).map(|(_, value)| value.bytes()).collect();
@@ -128,7 +122,9 @@ impl<'a> Hooks<'a> {
         if let Some(checker) = &kernel.checker {
             setup["checker"] = python::describe(checker, &folder, "reference")?;
         }
-        let command = python::command(self.context, "hooks", setup, Author::Task, &folder)?;
+        let interpreter = Python::find(self.context.home, self.context.progress)?;
+        let command =
+            python::command(interpreter, self.context, "hooks", setup, Author::Task, &folder)?;
         start_link(self.context, command, self.context.limits(true), folder)
     }
 
@@ -163,13 +159,9 @@ impl<'a> Hooks<'a> {
 }
 
 fn empty_value(arg: &Arg, listed: &Listed) -> Result<Value> {
-    if checked_bytes(&arg.name, arg.dtype, &listed.shape)? != arg.dtype.bytes()
-        && arg.shape.is_none()
-    {
-        return Err(Stop::Fault(
-            Status::Crashed,
-            format!("it made an array for the scalar `{}`", arg.name),
-        ));
+    let bytes = checked_bytes(&arg.name, arg.dtype, &listed.shape)?;
+    if bytes != arg.dtype.bytes() && arg.shape.is_none() {
+        return Err(invalid(format!("it made an array for the scalar `{}`", arg.name)));
     }
     let mut value = Value::zeroed(arg.dtype, arg.shape.as_ref().map(|_| listed.shape.clone()));
     // Python code may index with what the ABI passes as floats.

@@ -6,17 +6,15 @@ mod numba;
 mod on_device;
 mod python;
 mod runner;
-mod start;
 
 use std::os::fd::AsFd;
 use std::time::Duration;
 
 use fairlap_engine::{Link, Result, Stop, Window};
-use fairlap_sandbox::{Limits, Scratch};
+use fairlap_sandbox::{Command, Limits, Scratch};
 use fairlap_verdict::Status;
 pub(crate) use hooks::Hooks;
 pub(crate) use runner::Runner;
-use start::start_link;
 
 use super::build::{Code, Runnable};
 use super::context::Context;
@@ -32,14 +30,14 @@ const RANKS_APART: &str = "MPI cannot be started here: without user namespaces, 
 pub(crate) struct Worker<'a> {
     context: &'a Context<'a>,
     runnable: &'a Runnable,
-    link: Link,
+    pub(crate) link: Link,
     ranks: Option<Ranks<'a>>,
     /// The name of its device or MPI library, once it is ready.
     pub(crate) platform: String,
     /// Tells its arena from a larger one that has taken its place.
     pub(crate) arena_bytes: usize,
     /// False once the process can take no more calls.
-    usable: bool,
+    pub(crate) usable: bool,
     /// perf takes a stopped child for one that has ended, so this one is never frozen.
     is_profiled: bool,
 }
@@ -47,14 +45,6 @@ pub(crate) struct Worker<'a> {
 impl<'a> Worker<'a> {
     /// It loads its program in the background, until [`Worker::await_ready`].
     pub(crate) fn start(
-        context: &'a Context,
-        runnable: &'a Runnable,
-        arena: &Arena,
-    ) -> Result<Self> {
-        Self::start_under(context, runnable, arena, None)
-    }
-
-    pub(crate) fn start_under(
         context: &'a Context,
         runnable: &'a Runnable,
         arena: &Arena,
@@ -88,17 +78,8 @@ impl<'a> Worker<'a> {
             let limits = Limits { shared_bytes: arena.capacity() as u64, ..limits };
             (start_link(context, command, limits, folder)?, None)
         };
-        let (arena_bytes, platform) = (arena.capacity(), String::new());
-        Ok(Self {
-            context,
-            runnable,
-            link,
-            ranks,
-            platform,
-            arena_bytes,
-            usable: true,
-            is_profiled,
-        })
+        let (arena_bytes, platform, usable) = (arena.capacity(), String::new(), true);
+        Ok(Self { context, runnable, link, ranks, platform, arena_bytes, usable, is_profiled })
     }
 
     pub(crate) fn await_ready(&mut self, timeout: Duration) -> Result<()> {
@@ -183,28 +164,9 @@ impl<'a> Worker<'a> {
         self.await_reply(DONE, window, more)
     }
 
-    /// A fault of its last call, with what it printed then and what it was denied.
-    pub(crate) fn fault(&mut self, status: Status, what: &str) -> Stop {
-        self.link.fault(status, what)
-    }
-
-    /// Lets a profiled one end by itself. Its files stay until it is dropped.
-    pub(crate) fn dismiss(&mut self, timeout: Duration) -> Result<()> {
-        self.link.dismiss(timeout)
-    }
-
     pub(crate) fn kill(&mut self) {
         self.usable = false;
         self.link.process.kill();
-    }
-
-    pub(crate) fn is_killed(&self) -> bool {
-        !self.usable
-    }
-
-    /// Fails if the worker has run since its last call.
-    pub(crate) fn check_frozen(&mut self) -> Result<()> {
-        self.link.check_frozen()
     }
 
     /// Freezes the worker at its word, and gives the window's length.
@@ -217,10 +179,20 @@ impl<'a> Worker<'a> {
             self.usable = true;
         }
         more.copy_from_slice(&reply[1..]);
-        if reply[0] == expected {
-            Ok(time)
-        } else {
-            Err(refuse(&mut self.link, reply[0], expected))
+        if reply[0] != expected {
+            return Err(refuse(&mut self.link, reply[0], expected));
         }
+        Ok(time)
     }
+}
+
+/// Starts a confined process, under the conditions of a timed one.
+fn start_link(
+    context: &Context,
+    mut command: Command,
+    limits: Limits,
+    folder: Scratch,
+) -> Result<Link> {
+    command.environment.extend(context.conditions());
+    Link::open(command, folder, |command| context.sandbox.spawn(command, limits))
 }

@@ -18,10 +18,8 @@ pub(super) fn restore(compiled: &Entry, worker: &Scratch) -> Result<()> {
             File::open(file?.path())?.set_modified(SystemTime::UNIX_EPOCH)?;
         }
         fs::create_dir(&folder)?;
-        names
-            .iter()
-            .flatten()
-            .try_for_each(|it| fs::copy(compiled.path().join(it), folder.join(it)).map(drop))
+        let mut names = names.iter().flatten();
+        names.try_for_each(|it| fs::copy(compiled.path().join(it), folder.join(it)).map(drop))
     };
     copy().map_err(Stop::io("write to", &folder))
 }
@@ -35,11 +33,7 @@ pub(super) fn keep(compiled: &Entry, worker: &Scratch) -> Result<()> {
         file.file_type().ok().filter(fs::FileType::is_file)?;
         Some((file.file_name().into_string().ok()?, fs::read(file.path()).ok()?))
     };
-    let files: Vec<_> = fs::read_dir(worker.path().join(FOLDER))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(read)
-        .collect();
+    let listing = fs::read_dir(worker.path().join(FOLDER));
+    let files: Vec<_> = listing.into_iter().flatten().flatten().filter_map(read).collect();
     compiled.store_files(&files.iter().map(|(name, _)| name).collect::<Vec<_>>(), &files)
 }

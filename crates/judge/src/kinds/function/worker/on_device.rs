@@ -51,7 +51,7 @@ impl Worker<'_> {
         let contents = arena.unload(kernel, case, layout);
         let digests = contents.outputs.iter().map(|it| key.digest(it.bytes()));
         if is_resident && digests.fold(0, u64::wrapping_add) != digest {
-            return Err(self.fault(Status::Violation, LATE_WORK));
+            return Err(self.link.fault(Status::Violation, LATE_WORK));
         }
         Ok(Answer { contents, time })
     }

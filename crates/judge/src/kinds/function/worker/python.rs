@@ -18,9 +18,8 @@ use crate::toolchain::{Author, Mpi, Python, USUAL_ENTRY, package, python_argumen
 pub(super) fn describe(program: &Program, folder: &Scratch, stem: &str) -> Result<Json> {
     let file = folder.path().join(format!("{stem}.py"));
     fs::write(&file, &program.text).map_err(Stop::io("write", &file))?;
-    Ok(
-        json!({ "file": file.to_string_lossy(), "module": program.module, "entries": [&program.entry] }),
-    )
+    let file = file.to_string_lossy();
+    Ok(json!({ "file": file, "module": program.module, "entries": [&program.entry] }))
 }
 
 pub(super) fn kernel_command(
@@ -38,10 +37,11 @@ pub(super) fn kernel_command(
         json!({ "program": described, "parameters": call.parameters, "returns": call.returns });
     let abi = runnable.placement.abi();
     if abi != Abi::Mpi {
-        return command(context, "kernel", setup, author, folder);
+        let python = Python::find(context.home, context.progress)?;
+        return command(python, context, "kernel", setup, author, folder);
     }
     let (python, mpi) = (Python::find_for(abi, context.home, context.progress)?, Mpi::find(&C)?);
-    let mut command = command_on(python, context, "rank", setup, author, folder)?;
+    let mut command = command(python, context, "rank", setup, author, folder)?;
     let libraries = std::env::join_paths(&mpi.folders).unwrap_or_default();
     command.environment.push(("LD_LIBRARY_PATH".to_owned(), libraries));
     command.readable.extend(mpi.folders);
@@ -50,23 +50,6 @@ pub(super) fn kernel_command(
 
 /// Runs `main` of one of the worker's modules.
 pub(super) fn command(
-    context: &Context,
-    module: &str,
-    setup: Json,
-    author: Author,
-    folder: &Scratch,
-) -> Result<Command<'static>> {
-    command_on(
-        Python::find(context.home, context.progress)?,
-        context,
-        module,
-        setup,
-        author,
-        folder,
-    )
-}
-
-fn command_on(
     python: Python,
     context: &Context,
     module: &str,
@@ -90,16 +73,13 @@ fn command_on(
     let setup_file = folder.path().join("setup.json");
     fs::write(&setup_file, setup.to_string()).map_err(Stop::io("write", &setup_file))?;
 
+    let arguments = python_arguments(&python, &package, module, &setup_file);
+    let own = vec![package, folder.path().to_owned()];
     Ok(Command {
-        arguments: python_arguments(&python, &package, module, &setup_file),
+        arguments,
         environment: vec![("LC_ALL".to_owned(), "C.UTF-8".into())],
-        readable: [
-            python.readable,
-            vec![package, folder.path().to_owned()],
-            of_task(&call.readable),
-            of_task(&call.import_paths),
-        ]
-        .concat(),
+        readable: [python.readable, own, of_task(&call.readable), of_task(&call.import_paths)]
+            .concat(),
         ..Command::default()
     })
 }
@@ -110,11 +90,8 @@ pub(super) fn request(kernel: &Kernel, case: &Case, layout: &Layout) -> Result<V
             let seen_as = value.python_type.map(DType::numpy_name);
             (arg.name.clone(), json!([value.dtype.numpy_name(), offset, value.shape, seen_as]))
         });
-    let shapes = kernel
-        .python
-        .matrices
-        .iter()
-        .map(|matrix| extents(&matrix.name, &matrix.shape, &case.sizes));
+    let matrices = kernel.python.matrices.iter();
+    let shapes = matrices.map(|matrix| extents(&matrix.name, &matrix.shape, &case.sizes));
     let workspace = kernel.workspace.then(|| [layout.workspace.start, layout.workspace.len()]);
     let request = json!({ "workspace": workspace, "values": values.collect::<Json>(), "matrix_shapes": shapes.collect::<Result<Vec<_>>>()? });
     Ok(format!("{request}\n").into_bytes())

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use fairlap_engine::Result;
+use fairlap_engine::{Result, unless_fault};
 
 use super::Worker;
-use crate::arrays::{Answer, Arena, Case, Layout};
+use crate::arrays::{Answer, Arena, Case, Layout, Value};
 use crate::kinds::function::build::Runnable;
 use crate::kinds::function::context::Context;
 
+/// The arena to start with, so that growing sizes do not restart the worker.
+const FIRST_ARENA_BYTES: usize = 8 << 20;
 const MOST_ROOM_TO_GROW: usize = 64 << 20;
 
 pub(crate) struct Runner<'a> {
@@ -16,8 +18,6 @@ pub(crate) struct Runner<'a> {
     pub(crate) runnable: &'a Runnable,
     /// "the baseline" or "the reference".
     pub(crate) name: &'static str,
-    /// The arena to start with, so that growing sizes do not restart the worker.
-    pub(crate) expected_bytes: usize,
     /// Of the latest call, which is free of a first call's costs.
     pub(crate) last_time: Duration,
     running: Option<(Worker<'a>, Arena)>,
@@ -25,19 +25,16 @@ pub(crate) struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     pub(crate) fn new(context: &'a Context, runnable: &'a Runnable, name: &'static str) -> Self {
-        Self {
-            context,
-            runnable,
-            name,
-            expected_bytes: 8 << 20,
-            last_time: Duration::MAX,
-            running: None,
-        }
+        Self { context, runnable, name, last_time: Duration::MAX, running: None }
     }
 
     /// A fault is the call's; failing to load is the judge's error already.
     pub(crate) fn call(&mut self, case: &Case) -> Result<Answer> {
         self.call_within(case, self.context.time.for_task())
+    }
+
+    pub(crate) fn outputs_unless_fault(&mut self, case: &Case) -> Result<Option<Vec<Value>>> {
+        Ok(unless_fault(self.call(case))?.map(|answer| answer.contents.outputs))
     }
 
     pub(crate) fn call_within(&mut self, case: &Case, timeout: Duration) -> Result<Answer> {
@@ -48,11 +45,11 @@ impl<'a> Runner<'a> {
             Some(running) => running,
             none => {
                 let room = layout.bytes() + (layout.bytes() / 2).min(MOST_ROOM_TO_GROW);
-                let arena = match room > self.expected_bytes {
+                let arena = match room > FIRST_ARENA_BYTES {
                     true => Arena::for_rounds(room)?,
-                    false => Arena::for_bytes(self.expected_bytes)?,
+                    false => Arena::for_bytes(FIRST_ARENA_BYTES)?,
                 };
-                let mut worker = Worker::start(self.context, self.runnable, &arena)?;
+                let mut worker = Worker::start(self.context, self.runnable, &arena, None)?;
                 worker
                     .await_ready(self.context.time.for_task())
                     .map_err(|stop| stop.during("while loading").blame(self.name))?;
