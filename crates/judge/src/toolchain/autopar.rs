@@ -31,9 +31,8 @@ pub(crate) fn marked(source: &Code, language: &Language) -> Code {
 
 pub(crate) fn is_marked(program: &Program) -> bool {
     let is_gcc = program.language.compiler.as_ref().is_some_and(|it| it.driver == Driver::Gcc);
-    is_gcc
-        && program.text.lines().next()
-            == Some(marked(&Code::default(), program.language).trim_end())
+    let mark = marked(&Code::default(), program.language);
+    is_gcc && program.text.lines().next() == Some(mark.trim_end())
 }
 
 pub(crate) fn flags(parallelizer: Parallelizer, cores: usize) -> Vec<String> {

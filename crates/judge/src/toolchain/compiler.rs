@@ -5,14 +5,14 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
-use std::{env, fs, process};
+use std::{env, process};
 
 use fairlap_engine::{Context, Result, Stop, Window, path_variable};
 use fairlap_sandbox::{Command, Ending, Limits, Scratch};
 use fairlap_task::{Compiler, Driver};
 use fairlap_verdict::Status;
 
-use super::system::{SYSTEM_LIBRARIES, ask, file_identity, paths};
+use super::system::{SYSTEM_LIBRARIES, ask, entries, file_identity, paths, settings};
 
 pub(crate) const BUILD_TIMEOUT: Duration = Duration::from_secs(60);
 const BUILD_MEMORY: u64 = 2 << 30;
@@ -75,32 +75,19 @@ impl Installed {
         let mut readable =
             [paths(&SYSTEM_LIBRARIES), paths(&SYSTEM_TOOLS), vec![program.clone()]].concat();
         readable.extend(PREFIX_FOLDERS.map(|folder| prefix.join(folder)));
-        let entries = fs::read_dir(prefix).into_iter().flatten().flatten();
-        readable.extend(
-            entries.map(|it| it.path()).filter(|it| it.to_string_lossy().ends_with("-linux-gnu")),
-        );
+        readable.extend(entries(prefix).filter(|it| it.to_string_lossy().ends_with("-linux-gnu")));
         match compiler.driver {
             Driver::Nvcc => readable.extend(["nvvm", "targets"].map(|it| prefix.join(it))),
             Driver::Hipcc => {
                 readable.extend(["llvm", "amdgcn", "share/hip", ".info"].map(|it| prefix.join(it)))
             }
-            Driver::Javac => {
-                // Debian links a JDK's settings into /etc.
-                let settings =
-                    fs::read_dir("/etc").into_iter().flatten().flatten().map(|it| it.path());
-                readable
-                    .extend(settings.filter(|it| it.to_string_lossy().starts_with("/etc/java")));
-                readable.push(prefix.join("conf"));
-            }
+            // Debian links a JDK's settings into /etc.
+            Driver::Javac => readable.extend(settings("java").chain([prefix.join("conf")])),
             Driver::Gcc | Driver::Rustc | Driver::Go => {}
         }
-        Ok(Self {
-            identity: format!("{version} {}", file_identity(&real)),
-            program,
-            version,
-            readable,
-            kept_bytes: Limits::default().kept_bytes,
-        })
+        let identity = format!("{version} {}", file_identity(&real));
+        let kept_bytes = Limits::default().kept_bytes;
+        Ok(Self { identity, program, version, readable, kept_bytes })
     }
 
     /// GCC answers with a whole path only for a file that it has found.
@@ -142,22 +129,17 @@ impl Installed {
         program: &Path,
         arguments: &[String],
     ) -> Result<String> {
+        let arguments = arguments.iter().map(OsString::from);
         let command = Command {
-            arguments: [program.into()]
-                .into_iter()
-                .chain(arguments.iter().map(OsString::from))
-                .collect(),
+            arguments: [program.into()].into_iter().chain(arguments).collect(),
             environment: self.environment(),
             readable: self.readable.clone(),
             writable: Some(folder.path()),
             ..Command::default()
         };
         let limits = context.limits(false);
-        let limits = Limits {
-            memory_bytes: limits.memory_bytes.max(BUILD_MEMORY),
-            kept_bytes: self.kept_bytes,
-            ..limits
-        };
+        let memory_bytes = limits.memory_bytes.max(BUILD_MEMORY);
+        let limits = Limits { memory_bytes, kept_bytes: self.kept_bytes, ..limits };
         let mut process = context.sandbox.spawn(&command, limits)?;
         let window = Window::open(context.time.for_build(BUILD_TIMEOUT));
         let (ending, _) = window.close_at_exit(&mut process)?;

@@ -21,6 +21,8 @@ pub(crate) use mpi::Mpi;
 pub(crate) use package::{package, package_hash, python_arguments};
 pub(crate) use perf::{Perf, Recording};
 pub(crate) use python::{PYTORCH, Python};
-pub(crate) use recipe::{BINARY, Built, KernelContext, Recipe, build_tool, compiler_of, strings};
+pub(crate) use recipe::{
+    AS_LIBRARY, BINARY, Built, KernelContext, Recipe, build_tool, compiler_of, strings,
+};
 pub(crate) use shell::{Tools, network_variables};
-pub(crate) use system::{SYSTEM_LIBRARIES, ask, file_identity};
+pub(crate) use system::{SYSTEM_LIBRARIES, ask, entries, file_identity};

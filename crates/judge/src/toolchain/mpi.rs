@@ -21,14 +21,10 @@ impl Mpi {
 
     pub(crate) fn library() -> Result<PathBuf> {
         let folders = Self::find(&C)?.folders;
-        let mut files = folders
-            .iter()
-            .flat_map(|it| ["libmpich.so.12", Self::USUAL_NAME].map(|name| it.join(name)));
-        files.find(|it| it.exists()).ok_or_else(|| {
-            Stop::Unsupported(
-                "mpi4py needs MPICH as a shared library; apt-get install libmpich-dev".to_owned(),
-            )
-        })
+        let names = ["libmpich.so.12", Self::USUAL_NAME];
+        let mut files = folders.iter().flat_map(|it| names.map(|name| it.join(name)));
+        let cause = "mpi4py needs MPICH as a shared library; apt-get install libmpich-dev";
+        files.find(|it| it.exists()).ok_or_else(|| Stop::Unsupported(cause.to_owned()))
     }
 
     pub(crate) fn find(language: &Language) -> Result<Self> {
@@ -43,15 +39,12 @@ impl Mpi {
         let lacking = |cause: &str| {
             let remedy =
                 format!("apt-get install mpich libmpich-dev, or name its wrapper in {variable}");
-            Stop::Unsupported(format!(
-                "ranks need MPICH, but {} {cause}; {remedy}",
-                wrapper.display()
-            ))
+            let wrapper = wrapper.display();
+            Stop::Unsupported(format!("ranks need MPICH, but {wrapper} {cause}; {remedy}"))
         };
         let line = ask(Command::new(&wrapper).arg("-show")).map_err(|_| lacking("does not run"))?;
-        if ask(Command::new(&wrapper).arg("--showme:version"))
-            .is_ok_and(|it| it.contains("Open MPI"))
-        {
+        let version = ask(Command::new(&wrapper).arg("--showme:version"));
+        if version.is_ok_and(|it| it.contains("Open MPI")) {
             return Err(lacking("is Open MPI's"));
         }
         let mut mpi = Self::default();

@@ -62,6 +62,13 @@ impl Perf {
 }
 
 impl Recording {
+    pub(crate) fn around_if_any<'a>(
+        recording: Option<&'a mut Self>,
+        command: Command<'a>,
+    ) -> Command<'a> {
+        if let Some(recording) = recording { recording.around(command) } else { command }
+    }
+
     pub(crate) fn around<'a>(&'a mut self, command: Command<'a>) -> Command<'a> {
         self.folder = command.writable.unwrap_or(self.scratch.path()).to_owned();
         self.readable.extend(command.readable.iter().cloned());
@@ -98,9 +105,8 @@ impl Recording {
                 rows.into_iter().map(|(name, count)| (count as f64 / total as f64, name)).collect();
             rows.sort_by(|one, other| other.0.total_cmp(&one.0));
             let shown = rows.iter().take(MOST_ROWS).filter(|it| it.0 >= LEAST_SHARE);
-            shown
-                .map(|(share, name)| format!("{:5.1}%  {name}\n", 100.0 * share))
-                .collect::<String>()
+            let line = |(share, name): &(f64, String)| format!("{:5.1}%  {name}\n", 100.0 * share);
+            shown.map(line).collect::<String>()
         };
         let mut text =
             format!("Processor time by function, from {total} samples:\n{}", table(functions));
@@ -108,14 +114,8 @@ impl Recording {
             let name = |(place, count): (String, u64)| {
                 let (within, number) = place.rsplit_once(':')?;
                 let number = number.parse().ok().filter(|it| *it > 0)?;
-                Some((
-                    if within == file {
-                        quote(source, number)
-                    } else {
-                        format!("inlined from {place}")
-                    },
-                    count,
-                ))
+                let inlined = || format!("inlined from {place}");
+                Some((if within == file { quote(source, number) } else { inlined() }, count))
             };
             let lines =
                 table(self.rows(context, "srcline")?.into_iter().filter_map(name).collect());
@@ -132,12 +132,9 @@ impl Recording {
         if self.span.iter().all(|it| !it.is_empty()) {
             options += &format!(" --time {}", self.span.join(","));
         }
+        let options = options.split(' ').map(OsString::from);
         let command = Command {
-            arguments: self
-                .line(REPORT)
-                .into_iter()
-                .chain(options.split(' ').map(Into::into))
-                .collect(),
+            arguments: self.line(REPORT).into_iter().chain(options).collect(),
             environment: vec![("PATH".to_owned(), "/usr/bin:/bin".into())],
             readable: self.readable.clone(),
             writable: Some(&self.folder),
@@ -147,10 +144,8 @@ impl Recording {
         for line in run(context, &command)?.lines() {
             let mut cells = line.split('\t').map(|it| it.trim().trim_start_matches("[.] "));
             let Some(Ok(count)) = cells.next().map(str::parse::<u64>) else { continue };
-            let name = cells
-                .next()
-                .map(|it| if it.starts_with("0x") { "(unnamed)" } else { it })
-                .unwrap_or_default();
+            let name = cells.next().unwrap_or_default();
+            let name = if name.starts_with("0x") { "(unnamed)" } else { name };
             let name = cells.next().map_or(name.to_owned(), |file| format!("{name}, in {file}"));
             *rows.entry(name).or_default() += count;
         }
@@ -158,12 +153,8 @@ impl Recording {
     }
 
     fn line(&self, words: &str) -> Vec<OsString> {
-        let words = words.split(' ').map(OsString::from);
-        [self.perf.0.clone().into()]
-            .into_iter()
-            .chain(words)
-            .chain([self.folder.join(DATA).into()])
-            .collect()
+        let words = words.split(' ').map(OsString::from).chain([self.folder.join(DATA).into()]);
+        [self.perf.0.clone().into()].into_iter().chain(words).collect()
     }
 }
 
@@ -175,11 +166,10 @@ fn now() -> String {
 fn run<K>(context: &Context<K>, command: &Command) -> Result<String> {
     let limits = Limits { kept_bytes: 1 << 20, ..context.limits(true) };
     let mut process = context.sandbox.spawn(command, limits)?;
-    match Window::open(TIMEOUT).close_at_exit(&mut process)?.0 {
-        Ending::Exited(0) => Ok(process.take_output()),
-        ending => Err(Stop::Fault(
-            Status::Crashed,
-            format!("perf {ending}\n{}", process.take_output().trim_end()),
-        )),
+    let (ending, _) = Window::open(TIMEOUT).close_at_exit(&mut process)?;
+    let output = process.take_output();
+    match ending {
+        Ending::Exited(0) => Ok(output),
+        _ => Err(Stop::Fault(Status::Crashed, format!("perf {ending}\n{}", output.trim_end()))),
     }
 }

@@ -10,7 +10,7 @@ use fairlap_engine::{Home, Progress, Result, Stop, path_variable};
 use fairlap_task::Abi;
 use serde::Deserialize;
 
-use super::system::{SYSTEM_LIBRARIES, ask, file_identity, paths};
+use super::system::{SYSTEM_LIBRARIES, ask, entries, file_identity, paths};
 
 const VARIABLE: &str = "FAIRLAP_PYTHON";
 
@@ -106,10 +106,8 @@ impl Python {
     pub(crate) fn identity_of(environment: &Environment, home: &Home) -> String {
         let named = path_variable(VARIABLE).and_then(|it| which::which(it).ok());
         let program = named.unwrap_or_else(|| environment.own(home).join("bin/python"));
-        let libraries =
-            program.ancestors().nth(2).and_then(|prefix| fs::read_dir(prefix.join("lib")).ok());
-        let packages =
-            libraries.into_iter().flatten().flatten().map(|it| it.path().join("site-packages"));
+        let libraries = program.ancestors().nth(2).map(|prefix| entries(prefix.join("lib")));
+        let packages = libraries.into_iter().flatten().map(|it| it.join("site-packages"));
         packages.filter(|it| it.exists()).chain([program]).map(|it| file_identity(&it)).collect()
     }
 
@@ -189,10 +187,9 @@ impl Python {
             readable.extend(["lib", "lib64", "pyvenv.cfg"].map(|it| prefix.join(it)));
         }
         // Editable installs stay out: one of them may be a suite, with its answers.
-        readable.extend(
-            path.into_iter()
-                .filter(|it| it.ends_with("site-packages") || it.ends_with("dist-packages")),
-        );
+        let is_installed =
+            |it: &PathBuf| it.ends_with("site-packages") || it.ends_with("dist-packages");
+        readable.extend(path.into_iter().filter(is_installed));
         Ok(Self { executable, version, missing_packages, readable, prefixes })
     }
 }
@@ -213,20 +210,18 @@ fn set_up(environment: &Environment, home: &Home, progress: &dyn Fn(Progress)) -
     )));
     let _ = fs::remove_dir_all(&folder);
     let python = folder.join("bin/python");
-    let install = ["install", "--quiet", "--disable-pip-version-check"];
+    let install = |pip: &mut Command| {
+        ask(pip.args(["install", "--quiet", "--disable-pip-version-check"]).args(*requirements))
+    };
     let venv = |flags: &[&str]| {
         ask(Command::new("python3").args(["-m", "venv", "--clear"]).args(flags).arg(&folder))
     };
     let installed = match venv(&[]) {
-        Ok(_) => ask(Command::new(&python).args(["-m", "pip"]).args(install).args(*requirements)),
+        Ok(_) => install(Command::new(&python).args(["-m", "pip"])),
         // Debian leaves out the part of `venv` that installs pip.
         Err(cause) => venv(&["--without-pip"])
             .and_then(|_| {
-                ask(Command::new("python3")
-                    .args(["-m", "pip", "--python"])
-                    .arg(&python)
-                    .args(install)
-                    .args(*requirements))
+                install(Command::new("python3").args(["-m", "pip", "--python"]).arg(&python))
             })
             .map_err(|_| cause),
     };

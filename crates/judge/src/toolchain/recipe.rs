@@ -18,6 +18,10 @@ use super::{autopar, gpu, linking};
 pub(crate) type KernelContext<'a> = Context<'a, Kernel>;
 
 pub(crate) const BINARY: &str = "binary";
+/// Otherwise a library's own functions are neither inlined nor called directly, and its names
+/// yield to the system's.
+pub(crate) const AS_LIBRARY: [&str; 4] =
+    ["-fPIC", "-shared", "-fno-semantic-interposition", "-Wl,-Bsymbolic"];
 /// A pointer to the function, added to C or C++ that does not export it with the C ABI.
 const ENTRY_POINTER: &str = "fairlap_entry";
 
@@ -41,9 +45,8 @@ pub(crate) struct Recipe<'a> {
 /// A C program of ours, with the files that it needs.
 pub(crate) fn build_tool(context: &KernelContext, source: &str) -> Result<(PathBuf, Vec<PathBuf>)> {
     let built = Recipe::for_program(context, &language::C)?.build_program("tool.c", source);
-    built
-        .map(|(tool, it)| (tool, it.needed))
-        .map_err(|stop| stop.blame("building fairlap's launcher"))
+    let (tool, built) = built.map_err(|stop| stop.blame("building fairlap's launcher"))?;
+    Ok((tool, built.needed))
 }
 
 pub(crate) fn compiler_of(language: &Language) -> &Compiler {
@@ -54,9 +57,12 @@ pub(crate) fn strings(items: &[&str]) -> Vec<String> {
     items.iter().map(|&item| item.to_owned()).collect()
 }
 
+fn allowed_libraries(context: &KernelContext) -> Vec<String> {
+    context.options.libraries.iter().map(|name| format!("-l{name}")).collect()
+}
+
 fn gcc_libraries(context: &KernelContext) -> Vec<String> {
-    let names = context.options.libraries.iter().map(|name| format!("-l{name}"));
-    ["-Wl,--as-needed".to_owned()].into_iter().chain(names).collect()
+    [strings(&["-Wl,--as-needed"]), allowed_libraries(context)].concat()
 }
 
 impl<'a> Recipe<'a> {
@@ -90,10 +96,8 @@ impl<'a> Recipe<'a> {
                 self.tools.readable.extend(mpi.folders);
             }
             Abi::Device { api: Api::OpenCl, .. } => {
-                self.flags.extend(strings(&[
-                    "-DCL_TARGET_OPENCL_VERSION=300",
-                    "-DCL_USE_DEPRECATED_OPENCL_1_2_APIS",
-                ]));
+                self.flags.push("-DCL_TARGET_OPENCL_VERSION=300".to_owned());
+                self.flags.push("-DCL_USE_DEPRECATED_OPENCL_1_2_APIS".to_owned());
                 self.link_flags.push("-lOpenCL".to_owned());
             }
             Abi::Device { .. } => {
@@ -130,13 +134,7 @@ impl<'a> Recipe<'a> {
         }
         let link_flags = match compiler.driver {
             Driver::Gcc => {
-                // Otherwise a library's own functions are neither inlined nor called directly.
-                flags.extend(strings(&[
-                    "-fPIC",
-                    "-shared",
-                    "-fno-semantic-interposition",
-                    "-Wl,-Bsymbolic",
-                ]));
+                flags.extend(strings(&AS_LIBRARY));
                 flags.extend(strings(&["-Wl,-z,defs", "-fmax-errors=10", "-I."]));
                 let (libraries, others) =
                     context.task.cflags.iter().cloned().partition(|it| it.starts_with("-l"));
@@ -146,21 +144,16 @@ impl<'a> Recipe<'a> {
             }
             Driver::Nvcc | Driver::Hipcc => {
                 flags.extend(strings(gpu::library_flags(compiler.driver)));
-                context.options.libraries.iter().map(|name| format!("-l{name}")).collect()
+                allowed_libraries(context)
             }
             Driver::Go | Driver::Javac => unreachable!("no kernel is in these"),
             Driver::Rustc => {
-                flags.extend(strings(&[
-                    "--crate-type=cdylib",
-                    "--crate-name=kernel",
-                    "--cap-lints=allow",
-                ]));
-                flags.extend(strings(&["-Cstrip=symbols", "-Clink-arg=-Wl,-z,defs"]));
-                flags.push(format!(
-                    "-Clinker={}",
-                    Installed::find(compiler_of(&language::C))?.program.display()
-                ));
-                context.options.libraries.iter().map(|name| format!("-l{name}")).collect()
+                flags.extend(strings(&["--crate-type=cdylib", "--crate-name=kernel"]));
+                flags.extend(strings(&["--cap-lints=allow", "-Cstrip=symbols"]));
+                flags.push("-Clink-arg=-Wl,-z,defs".to_owned());
+                let linker = Installed::find(compiler_of(&language::C))?.program;
+                flags.push(format!("-Clinker={}", linker.display()));
+                allowed_libraries(context)
             }
         };
         if form == Form::Annotated {
@@ -220,11 +213,8 @@ impl<'a> Recipe<'a> {
         let binary =
             self.compile(folder, file, &program.text).map_err(|stop| self.explain(stop, file))?;
         let elf = linking::parse(&binary)?;
-        let linked = self
-            .link_flags
-            .iter()
-            .chain(&self.context.task.cflags)
-            .filter_map(|it| it.strip_prefix("-l"));
+        let flags = self.link_flags.iter().chain(&self.context.task.cflags);
+        let linked = flags.filter_map(|it| it.strip_prefix("-l"));
         let runtimes =
             ["cudart", "amdhip64"].into_iter().filter(|_| matches!(self.abi, Abi::Device { .. }));
         // A name allows all that start with it, which these would make too many.
@@ -234,13 +224,11 @@ impl<'a> Recipe<'a> {
         if let Some(name) = names.iter().find(|name| linking::exports(&elf, name)) {
             return Ok((binary, (*name).to_owned()));
         }
-        if [&language::C, &language::CPP, &language::CUDA, &language::HIP]
-            .contains(&program.language)
-        {
+        let like_c = [&language::C, &language::CPP, &language::CUDA, &language::HIP];
+        if like_c.contains(&program.language) {
             for name in names.iter().filter(|name| program.text.contains(**name)) {
-                let text = program
-                    .text
-                    .between("", &format!("\nvoid *{ENTRY_POINTER} = (void *){name};\n"));
+                let pointer = format!("\nvoid *{ENTRY_POINTER} = (void *){name};\n");
+                let text = program.text.between("", &pointer);
                 if let Some(binary) = unless_fault(self.compile(folder, file, &text))? {
                     return Ok((binary, ENTRY_POINTER.to_owned()));
                 }
@@ -248,19 +236,15 @@ impl<'a> Recipe<'a> {
         }
         let signature =
             fairlap_task::signature(&self.context.task.with_abi(self.abi), program.language);
-        Err(Stop::Fault(
-            Status::BuildError,
-            format!("{file} exports no `{}`. It must define:\n{signature}", program.entry),
-        ))
+        let cause = format!("{file} exports no `{}`. It must define:\n{signature}", program.entry);
+        Err(Stop::Fault(Status::BuildError, cause))
     }
 
     /// A compiler that cannot build an empty file is at fault itself.
     fn explain(&self, stop: Stop, file: &str) -> Stop {
         let Stop::Fault(status, mut output) = stop else { return stop };
-        let empty = Scratch::new()
-            .map_err(Stop::from)
-            .and_then(|folder| self.compile(&folder, file, &"\n".into()));
-        if let Err(stop) = empty {
+        let folder = Scratch::new().map_err(Stop::from);
+        if let Err(stop) = folder.and_then(|folder| self.compile(&folder, file, &"\n".into())) {
             return stop.blame(&format!("{} with the task's flags", self.tools.program.display()));
         }
         if output.contains("undefined reference") || output.contains("undefined symbol") {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use fairlap_engine::{Home, Result, Stop, machine, path_variable};
 
 use super::python::Python;
-use super::system::{SYSTEM_LIBRARIES, file_identity};
+use super::system::{SYSTEM_LIBRARIES, entries, file_identity, paths, settings};
 
 /// More files and folders to read, as in `PATH`.
 const READABLE: &str = "FAIRLAP_READABLE";
@@ -76,40 +76,25 @@ impl Tools {
     /// `answers` are the folders that give the task away.
     pub(crate) fn find(home: &Home, python: Option<Python>, answers: &[&Path]) -> Self {
         let listed = |name| {
-            env::split_paths(&env::var_os(name).unwrap_or_default())
-                .filter(|it| it.is_absolute())
-                .collect::<Vec<_>>()
+            let list = env::var_os(name).unwrap_or_default();
+            env::split_paths(&list).filter(|it| it.is_absolute()).collect::<Vec<_>>()
         };
         // A version manager's stand-ins need the user's home folder.
         let is_usable =
             |it: &PathBuf| !it.ends_with("shims") && !answers.iter().any(|of| it.starts_with(of));
         let of_python = python.iter().filter_map(|it| Some(it.executable.parent()?.to_owned()));
-        let path: Vec<_> = of_python
-            .chain(listed("PATH").into_iter().filter(is_usable))
-            .chain(USUAL_PATH.map(PathBuf::from))
-            .collect();
+        let of_user = listed("PATH").into_iter().filter(is_usable);
+        let path: Vec<_> = of_python.chain(of_user).chain(paths(&USUAL_PATH)).collect();
 
         let user = env::home_dir().unwrap_or_default();
         let rustup = path_variable("RUSTUP_HOME").unwrap_or_else(|| user.join(".rustup"));
-        let prefixes = path
-            .iter()
-            .filter_map(|it| it.parent())
-            .chain(python.iter().flat_map(|it| &it.prefixes).map(PathBuf::as_path));
+        let python_prefixes = python.iter().flat_map(|it| &it.prefixes).map(PathBuf::as_path);
+        let prefixes = path.iter().filter_map(|it| it.parent()).chain(python_prefixes);
         let mut readable: Vec<_> = prefixes.flat_map(folders_of).collect();
-        readable.extend(
-            SYSTEM_LIBRARIES
-                .map(PathBuf::from)
-                .into_iter()
-                .chain(settings())
-                .chain([rustup.clone()]),
-        );
-        readable.extend(
-            python
-                .iter()
-                .flat_map(|it| it.readable.clone())
-                .chain(path.clone())
-                .chain(listed(READABLE)),
-        );
+        readable.extend(paths(&SYSTEM_LIBRARIES));
+        readable.extend(SETTINGS.into_iter().flat_map(settings).chain([rustup.clone()]));
+        let read_by_python = || python.iter().flat_map(|it| it.readable.clone());
+        readable.extend(read_by_python().chain(path.clone()).chain(listed(READABLE)));
         let private = answers.iter().copied().chain([&*user, &home.cache, &home.data]);
         let private = private.filter_map(|it| it.canonicalize().ok()).collect();
 
@@ -119,14 +104,9 @@ impl Tools {
         environment
             .extend(env::var_os("RUSTUP_TOOLCHAIN").map(|it| ("RUSTUP_TOOLCHAIN".to_owned(), it)));
         let programs = TELLING_PROGRAMS.iter().filter_map(|it| which::which(it).ok());
-        let packages = python
-            .iter()
-            .flat_map(|it| &it.readable)
-            .filter(|it| it.to_string_lossy().ends_with("-packages"));
-        let files = programs
-            .chain(packages.cloned())
-            .chain([rustup.join("toolchains")])
-            .chain(listed(READABLE));
+        let packages = read_by_python().filter(|it| it.to_string_lossy().ends_with("-packages"));
+        let files =
+            programs.chain(packages).chain([rustup.join("toolchains")]).chain(listed(READABLE));
         let mut tools = Self {
             version: python.as_ref().map(|it| it.version.clone()).unwrap_or_default(),
             identity: files.map(|it| file_identity(&it)).chain([machine::cpu_identity()]).collect(),
@@ -152,10 +132,8 @@ impl Tools {
         let python = Some(root.join("python"))
             .filter(|_| self.python.is_some() && root.join("python").exists());
         let own = [("PATH", path)].into_iter().chain(python.map(|it| ("VIRTUAL_ENV", it.into())));
-        Ok(own
-            .map(|(name, value)| (name.to_owned(), value))
-            .chain(self.environment.clone())
-            .collect())
+        let own = own.map(|(name, value)| (name.to_owned(), value));
+        Ok(own.chain(self.environment.clone()).collect())
     }
 
     pub(crate) fn hide(&mut self, path: &Path) {
@@ -186,17 +164,10 @@ impl Tools {
             let Some(program) = next.take() else { break };
             let Ok(real) = program.canonicalize() else { break };
             let packages = real.ancestors().filter(|it| it.ends_with("node_modules")).last();
-            let bins = [&program, &real]
-                .into_iter()
-                .filter_map(|it| it.parent())
-                .filter(|it| it.ends_with("bin"));
+            let parents = [&program, &real].into_iter().filter_map(|it| it.parent());
+            let bins = parents.filter(|it| it.ends_with("bin"));
             let folders = bins.filter_map(Path::parent).flat_map(folders_of);
-            self.lend(
-                folders
-                    .chain(packages.map(Path::to_owned))
-                    .chain([program.clone()])
-                    .collect::<Vec<_>>(),
-            );
+            self.lend(folders.chain(packages.map(Path::to_owned)).chain([program.clone()]));
             next = self.interpreter_of(&real);
         }
     }
@@ -226,22 +197,8 @@ fn without(path: PathBuf, hidden: &[PathBuf]) -> Vec<PathBuf> {
     if !path.canonicalize().is_ok_and(|real| hidden.iter().any(|it| it.starts_with(&real))) {
         return vec![path];
     }
-    let parts = fs::read_dir(path).into_iter().flatten().flatten();
-    let is_plain = |it: &fs::DirEntry| !(it.path().is_symlink() && it.path().is_dir());
-    parts.filter(is_plain).flat_map(|it| without(it.path(), hidden)).collect()
-}
-
-fn settings() -> impl Iterator<Item = PathBuf> {
-    SETTINGS.into_iter().flat_map(|name| {
-        let start = format!("/etc/{name}");
-        let entries = Path::new(&start)
-            .parent()
-            .and_then(|it| fs::read_dir(it).ok())
-            .into_iter()
-            .flatten()
-            .flatten();
-        entries.map(|it| it.path()).filter(move |it| it.to_string_lossy().starts_with(&start))
-    })
+    let parts = entries(path).filter(|it| !(it.is_symlink() && it.is_dir()));
+    parts.flat_map(|it| without(it, hidden)).collect()
 }
 
 /// The user's proxies, certificates and indexes, which only `setup` gets.

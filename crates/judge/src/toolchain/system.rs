@@ -1,8 +1,8 @@
 //! The machine's own files and programs.
 
 use std::path::{Path, PathBuf};
-use std::process;
 use std::time::UNIX_EPOCH;
+use std::{fs, process};
 
 /// The shared libraries of the system, without the rest of `/usr`, where people keep projects.
 pub(crate) const SYSTEM_LIBRARIES: [&str; 8] = [
@@ -25,6 +25,18 @@ pub(crate) fn file_identity(path: &Path) -> String {
 
 pub(super) fn paths(names: &[&str]) -> Vec<PathBuf> {
     names.iter().map(PathBuf::from).collect()
+}
+
+/// What is in a folder, or nothing if it cannot be read.
+pub(crate) fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path())
+}
+
+/// The files and folders in `/etc` whose path there starts with `name`.
+pub(super) fn settings(name: &str) -> impl Iterator<Item = PathBuf> {
+    let start = format!("/etc/{name}");
+    let folder = Path::new(&start).parent().expect("it is below /etc").to_owned();
+    entries(folder).filter(move |it| it.to_string_lossy().starts_with(&start))
 }
 
 /// Runs one of the user's own tools, outside the sandbox: its output, or why it failed.

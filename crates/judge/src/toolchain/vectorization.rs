@@ -32,9 +32,8 @@ pub(crate) fn summary(remarks: &str, file: &str, source: &str) -> String {
         let text = rest.trim_start_matches(|it: char| it.is_ascii_digit() || ": ".contains(it));
         Some((number.parse().ok()?, text.chars().take(LONGEST_REMARK).collect::<String>()))
     };
-    for (number, text) in
-        remarks.lines().filter(|line| !IDLE.iter().any(|it| line.contains(it))).filter_map(parse)
-    {
+    let telling = remarks.lines().filter(|line| !IDLE.iter().any(|it| line.contains(it)));
+    for (number, text) in telling.filter_map(parse) {
         let known = by_line.entry(number).or_default();
         if known.len() < MOST_REMARKS_FOR_A_LINE && !known.contains(&text) {
             known.push(text);

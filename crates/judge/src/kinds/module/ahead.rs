@@ -1,6 +1,7 @@
 //! Builds a run's candidates side by side, before any of them is timed.
 
 use std::collections::BTreeMap;
+use std::panic::resume_unwind;
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
@@ -42,9 +43,7 @@ pub(crate) fn build_ahead(
         })
     };
     // Fitting holds the cores alone, and would wait for every build that is under way.
-    side_by_side((0..jobs.len()).collect(), |job| {
-        with_cores(job, &|context| Fit::find(context).map(drop))
-    })?;
+    side_by_side(0..jobs.len(), |job| with_cores(job, &|context| Fit::find(context).map(drop)))?;
     let wanted = Mutex::new(BTreeMap::<Vec<String>, Vec<usize>>::new());
     let build = |job: usize, asks_for_header| {
         with_cores(job, &|context| {
@@ -64,10 +63,10 @@ pub(crate) fn build_ahead(
             Ok(())
         })
     };
-    side_by_side((0..jobs.len()).collect(), |job| build(job, true))?;
+    side_by_side(0..jobs.len(), |job| build(job, true))?;
     let wanted = std::mem::take(&mut *wanted.lock().unwrap_or_else(PoisonError::into_inner));
     let shared = wanted.iter().filter(|(_, jobs)| jobs.len() >= FEWEST_SHARING_A_HEADER);
-    side_by_side(shared.collect(), |(flags, sharing)| {
+    side_by_side(shared, |(flags, sharing)| {
         with_cores(sharing[0], &|context| {
             if let Err(reason) = or_reason(headers::precompile(context, flags))? {
                 let note = format!("Building without a precompiled header: {reason}");
@@ -76,13 +75,14 @@ pub(crate) fn build_ahead(
             Ok(())
         })
     })?;
-    side_by_side(wanted.into_values().flatten().collect(), |job| build(job, false))
+    side_by_side(wanted.into_values().flatten(), |job| build(job, false))
 }
 
 fn side_by_side<T: Send>(
-    jobs: Vec<T>,
+    jobs: impl Iterator<Item = T>,
     work: impl Fn(T) -> Result<()> + Sync,
 ) -> std::result::Result<(), Error> {
+    let jobs: Vec<_> = jobs.collect();
     let fits = |lanes: &usize| *lanes == 1 || machine::can_hold(lanes * COMPILER_BYTES);
     let lanes = (1..=fairlap_sandbox::leases_at_once(1).min(jobs.len())).filter(fits).count();
     let pending = Mutex::new(jobs.into_iter());
@@ -95,8 +95,6 @@ fn side_by_side<T: Send>(
     };
     thread::scope(|scope| {
         let lanes: Vec<_> = (0..lanes).map(|_| scope.spawn(lane)).collect();
-        lanes
-            .into_iter()
-            .try_for_each(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        lanes.into_iter().try_for_each(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)))
     })
 }

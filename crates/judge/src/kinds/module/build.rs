@@ -121,12 +121,8 @@ fn imported(source: &str) -> impl Iterator<Item = &str> {
 impl<'a> Build<'a> {
     pub(super) fn new(context: &'a Context, fit: &'a Fit, program: Program<'a>) -> Self {
         let key = (fit, program, context.task.precision, context.options.rules, context.cores);
-        Self {
-            context,
-            fit,
-            program,
-            entry: Entry::new(&context.home.cache, "pytorch-builds", &cache_key(context, key)),
-        }
+        let entry = Entry::new(&context.home.cache, "pytorch-builds", &cache_key(context, key));
+        Self { context, fit, program, entry }
     }
 
     /// What its workers load, once it is built.
@@ -222,10 +218,8 @@ fn files_in(folder: &Path) -> Result<Vec<(String, Vec<u8>)>> {
         bytes += entry.metadata().map_or(0, |it| it.len());
         if bytes > MOST_KEPT_BYTES || files.len() == MOST_KEPT_FILES {
             let limit = format!("{} MiB or {MOST_KEPT_FILES} files", MOST_KEPT_BYTES >> 20);
-            return Err(Stop::Fault(
-                Status::OverLimit,
-                format!("its build left more than {limit}"),
-            ));
+            let cause = format!("its build left more than {limit}");
+            return Err(Stop::Fault(Status::OverLimit, cause));
         }
         let name = entry.path().strip_prefix(folder).map(|it| PathBuf::from(KEPT_FOLDER).join(it));
         let name = name.ok().and_then(|it| it.into_os_string().into_string().ok());

@@ -19,8 +19,7 @@ use super::fit::Fit;
 use super::inputs::{Distribution, Inputs, PUBLISHED_SEED, PUBLISHED_TRIALS, Source};
 use super::reference::Reference;
 use super::study::Study;
-use super::worker;
-use super::worker::{Setup, Worker};
+use super::worker::{self, Setup, Worker};
 
 /// The least default limit for one call. Compiled code is traced again by each new worker.
 pub(super) const CALL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -267,12 +266,9 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         expected: &Outputs,
         actual: &Outputs,
     ) -> Result<()> {
-        let objection = self.checker.objection(
-            inputs,
-            &expected.answer.outputs,
-            expected.is_eager,
-            &actual.answer,
-        )?;
+        let Outputs { answer, is_eager } = expected;
+        let objection =
+            self.checker.objection(inputs, &answer.outputs, *is_eager, &actual.answer)?;
         let (Some((status, mut what)), ModelWorker::Forked(worker, _)) = (objection, worker) else {
             return Ok(());
         };

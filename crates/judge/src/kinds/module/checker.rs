@@ -4,7 +4,7 @@ use fairlap_engine::Result;
 use fairlap_verdict::{Flag, Rules, Status};
 
 use super::context::Context;
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Source};
 use super::reference::{NAME, Reference};
 use super::study::Study;
 use super::tensor::Tensor;
@@ -38,19 +38,17 @@ impl Checker<'_> {
                 let eager = self.reference.call(inputs).map_err(|stop| stop.blame(NAME))?;
                 return self.objection(inputs, &eager.outputs, true, actual);
             }
-            if let Some((output, mismatch)) =
-                self.settle(inputs, expected, &actual.outputs, found)?
-            {
+            let settled = self.settle(inputs, expected, &actual.outputs, found)?;
+            if let Some((output, mismatch)) = settled {
                 return wrong(describe(output, expected, &actual.outputs, &mismatch));
             }
         }
         let is_read_only =
             |it: &&usize| self.is_strict() && !self.study.scratch_inputs.contains(it);
         Ok(actual.changed_inputs.iter().find(is_read_only).map(|index| {
-            (
-                Status::Violation,
-                format!("it changed input tensor {index}, which is read-only; work on a copy"),
-            )
+            let what =
+                format!("it changed input tensor {index}, which is read-only; work on a copy");
+            (Status::Violation, what)
         }))
     }
 
@@ -71,21 +69,13 @@ impl Checker<'_> {
         }
         // The distribution was finite when it was tried; where this draw overflows, any order of sums is fair.
         let is_known = self.study.flags.contains(&Flag::NonfiniteReference);
-        let is_timed = self
-            .study
-            .distributions
-            .first()
-            .map(|it| super::inputs::Source::Secret(it.distribution));
-        if !is_known && is_timed != Some(inputs.source) && !expected.iter().all(Tensor::is_finite) {
+        let timed = self.study.distributions.first().map(|it| Source::Secret(it.distribution));
+        if !is_known && timed != Some(inputs.source) && !expected.iter().all(Tensor::is_finite) {
             return Ok(None);
         }
         let responses = self.reference.respond(inputs, self.study.keeps_state, true);
-        Ok(self.mismatch(
-            inputs,
-            expected,
-            actual,
-            Some(&responses.map_err(|stop| stop.blame(NAME))?),
-        ))
+        let responses = responses.map_err(|stop| stop.blame(NAME))?;
+        Ok(self.mismatch(inputs, expected, actual, Some(&responses)))
     }
 
     fn mismatch(

@@ -14,7 +14,6 @@ pub(super) struct Constant {
 }
 
 /// The parameters to vary on each side.
-#[derive(Default)]
 pub(super) struct Pairing {
     pub(super) reference: Vec<Constant>,
     pub(super) candidate: Vec<Constant>,

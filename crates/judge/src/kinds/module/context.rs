@@ -67,11 +67,6 @@ pub(super) fn context<'a>(request: &Request<'a>, module: &'a Module) -> Result<C
 
 /// Adds the problem and the tools to a key of the cache.
 pub(super) fn cache_key(context: &Context, key: impl Serialize) -> serde_json::Value {
-    serde_json::json!((
-        FORMAT,
-        context.task_hash,
-        &context.task.tools,
-        machine::cpu_identity(),
-        key
-    ))
+    let tools = &context.task.tools;
+    serde_json::json!((FORMAT, context.task_hash, tools, machine::cpu_identity(), key))
 }

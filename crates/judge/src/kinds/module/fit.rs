@@ -9,8 +9,7 @@ use serde_json::json;
 
 use super::context::{Context, cache_key};
 use super::inputs::{Distribution, Source};
-use super::reference;
-use super::reference::Reference;
+use super::reference::{NAME, Reference};
 use super::shrink::{Cost, Search};
 use super::worker::{Setup, Worker};
 
@@ -42,10 +41,8 @@ pub(super) fn requested(module: &Module, options: &Options) -> Result<(ProblemSi
     let resolve = |(name, &value): (&String, &Number)| {
         let Some(constant) = module.constants.iter().find(|it| it.names.contains(name)) else {
             let known: Vec<_> = module.constants.iter().map(|it| it.name()).collect();
-            return Err(Stop::usage(format!(
-                "this problem has no size `{name}`; it has {}",
-                if known.is_empty() { "none".into() } else { known.join(", ") }
-            )));
+            let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+            return Err(Stop::usage(format!("this problem has no size `{name}`; it has {known}")));
         };
         let value = match constant.value {
             Number::Int(_) => value.as_int().map(Number::Int),
@@ -127,11 +124,7 @@ impl Fit {
             Some(cost) => search.descend(cost, &mut |it| pricer.price(it, false))?,
             None if is_settled => Cost::default(),
             None => search.climb(&mut |it| pricer.price(it, true))?.ok_or_else(|| {
-                Stop::JudgeError(format!(
-                    "{} failed at every size: {}",
-                    reference::NAME,
-                    pricer.failure
-                ))
+                Stop::JudgeError(format!("{NAME} failed at every size: {}", pricer.failure))
             })?,
         };
         let (values, peak_bytes) = (search.sizes, cost.peak_bytes);
@@ -149,7 +142,7 @@ impl Fit {
             let inputs = reference.draw(Source::Secret(Distribution::OWN))?;
             reference.call(&inputs).map(|it| it.is_random)
         };
-        if !is_random(&small).map_err(|stop| stop.blame(reference::NAME))? {
+        if !is_random(&small).map_err(|stop| stop.blame(NAME))? {
             return Ok(());
         }
         let is_rate = |number| matches!(number, Number::Float(it) if 0.0 < it && it < 1.0);
@@ -194,11 +187,8 @@ impl Pricer<'_> {
         let worker = match &mut self.worker {
             Some(worker) => worker,
             none => {
-                let setup = Setup {
-                    problem: context.task.module.text.clone(),
-                    is_costing: true,
-                    ..Setup::default()
-                };
+                let problem = context.task.module.text.clone();
+                let setup = Setup { problem, is_costing: true, ..Setup::default() };
                 none.insert(Worker::start(self.context, &setup, &SharedMemory::new(1)?)?)
             }
         };
@@ -206,11 +196,8 @@ impl Pricer<'_> {
         self.asked += 1;
         let file = worker
             .lend(&format!("problem_{}.py", self.asked), &context.task.module.text_at(sizes))?;
-        match worker.ask(
-            "cost",
-            json!({ "file": file, "is_real": is_real }),
-            context.time.for_task(),
-        ) {
+        let request = json!({ "file": file, "is_real": is_real });
+        match worker.ask("cost", request, context.time.for_task()) {
             Err(Stop::Fault(_, message)) => {
                 (self.failure, self.worker) = (message, None);
                 Ok(None)

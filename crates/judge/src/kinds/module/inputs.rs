@@ -78,11 +78,8 @@ impl Source {
         };
         let other_end = if distribution.is_signed { -distribution.scale } else { 0.0 };
         let (low, high) = (distribution.scale.min(other_end), distribution.scale.max(other_end));
-        let outliers = if distribution.outliers > 0.0 {
-            ", unevenly, and a few outliers and zeros"
-        } else {
-            ""
-        };
+        let has_outliers = distribution.outliers > 0.0;
+        let outliers = if has_outliers { ", unevenly, and a few outliers and zeros" } else { "" };
         format!("inputs with torch.rand stretched from {low} to {high}{outliers}")
     }
 }

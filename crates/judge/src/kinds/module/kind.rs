@@ -57,10 +57,8 @@ impl ModuleKind<'_> {
         let candidate = self.build_model(&prepared, self.source)?;
         let mut calls = self.calls(&prepared, &candidate)?;
         let plan = calls.plan();
-        calls.profile(
-            self.context.time.for_candidate(plan.least_limit, prepared.study.call_time)
-                + plan.load_time,
-        )
+        let limit = self.context.time.for_candidate(plan.least_limit, prepared.study.call_time);
+        calls.profile(limit + plan.load_time)
     }
 
     fn study(&self, fit: Fit, name: BaselineName) -> Result<Prepared> {

@@ -12,8 +12,7 @@ use super::fit::Fit;
 use super::inputs::{Distribution, Inputs, Source};
 use super::reference::{NAME, Reference};
 use super::tensor::Tensor;
-use super::tolerance;
-use super::tolerance::{Bound, TERMS, Traits};
+use super::tolerance::{self, Bound, TERMS, Traits};
 use super::worker::Setup;
 
 /// Where most outputs are below this, products may have underflowed.
@@ -92,11 +91,8 @@ impl Study {
 
     pub(super) fn plain_bound(&self, context: &Context, output: usize, expected: &Tensor) -> Bound {
         let unknown = Traits { typical: 1.0, terms: TERMS.1 };
-        Bound::new(
-            expected,
-            self.traits.get(output).copied().unwrap_or(unknown),
-            context.task.precision,
-        )
+        let traits = self.traits.get(output).copied().unwrap_or(unknown);
+        Bound::new(expected, traits, context.task.precision)
     }
 }
 
@@ -207,11 +203,8 @@ impl<'a> Preparer<'a> {
         for (index, (output, response)) in outputs.iter().zip(&responses).enumerate() {
             let bound = self.study.plain_bound(self.context, index, output);
             let is_float = output.form.dtype.epsilon().is_some();
-            noise.push(if is_float {
-                bound.noise(output, response, self.study.is_random)
-            } else {
-                0.0
-            });
+            let is_random = self.study.is_random;
+            noise.push(if is_float { bound.noise(output, response, is_random) } else { 0.0 });
             is_loose |= is_float && bound.with_noise(noise[index]).is_loose();
         }
         Ok(Sample { calibrated: Calibrated { distribution, noise }, outputs, is_finite, is_loose })
@@ -232,9 +225,8 @@ impl<'a> Preparer<'a> {
         let is_faint = |it: &Tensor| 2 * it.count(|it| it.abs() < FAINT) > it.len();
         let unit = own.outputs.iter().any(is_faint).then_some(Distribution::UNIT);
         let mut samples: Vec<_> = signed.into_iter().chain([own]).collect();
-        for distribution in
-            ordinary.extremes().into_iter().chain([Distribution::NEGATIVE]).chain(unit)
-        {
+        let others = ordinary.extremes().into_iter().chain([Distribution::NEGATIVE]).chain(unit);
+        for distribution in others {
             samples.extend(self.admit(distribution)?);
         }
         if samples.len() == 1 {
@@ -245,9 +237,8 @@ impl<'a> Preparer<'a> {
 
         // On the timed distribution, no answer that takes no work may pass.
         let mut everywhere = Weakness::TRIVIAL.to_vec();
-        for (index, sample) in
-            samples.iter().enumerate().cycle().take(TRIVIAL_TRIES * samples.len())
-        {
+        let tries = TRIVIAL_TRIES * samples.len();
+        for (index, sample) in samples.iter().enumerate().cycle().take(tries) {
             let passing = self.trivial_answers(sample)?;
             if passing.is_empty() {
                 self.study.distributions.swap(0, index);
@@ -284,16 +275,11 @@ impl<'a> Preparer<'a> {
         let mut answers = vec![(Weakness::Zeros, filled(|it| vec![0; it.bytes.len()]))];
         // With fixed inputs any stored answer passes, which the verdict's evidence says.
         if !self.study.has_fixed_inputs {
-            answers.extend([
-                (Weakness::Constant, filled(middle)),
-                (Weakness::Stale, sample.outputs.clone()),
-            ]);
+            answers.push((Weakness::Constant, filled(middle)));
+            answers.push((Weakness::Stale, sample.outputs.clone()));
         }
-        let fits = |input: &&Tensor| {
-            expected
-                .iter()
-                .all(|it| (it.form.dtype, &it.form.shape) == (input.form.dtype, &input.form.shape))
-        };
+        let form = |it: &Tensor| (it.form.dtype, it.form.shape.clone());
+        let fits = |input: &&Tensor| expected.iter().all(|it| form(it) == form(input));
         let copies =
             inputs.tensors.iter().filter(fits).filter_map(|it| it.clone().in_row_major_order());
         answers.extend(copies.map(|it| (Weakness::Input, vec![it; expected.len()])));

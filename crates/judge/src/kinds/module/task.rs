@@ -62,11 +62,8 @@ impl TaskKind for Module {
             residency: Residency::Device,
             cache: CacheState::Flushed,
         });
-        fairlap_engine::judge(
-            context,
-            &ModuleKind { context, source: &candidate.source, baseline },
-            judgement,
-        )
+        let kind = ModuleKind { context, source: &candidate.source, baseline };
+        fairlap_engine::judge(context, &kind, judgement)
     }
 
     fn brief(&self, request: &Request, language: &'static Language) -> Result<Brief> {

@@ -77,7 +77,7 @@ pub(super) struct Setup {
     pub(super) is_costing: bool,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 pub(super) struct Loaded {
     pub(super) constants: Vec<Constant>,
     pub(super) has_running_statistics: bool,
@@ -242,14 +242,8 @@ impl<'a> Worker<'a> {
                 if self.watches_inputs { inputs.changed(arena) } else { Vec::new() };
             let outputs: Option<_> = outputs.into_iter().map(Tensor::in_row_major_order).collect();
             let outputs = outputs.ok_or_else(|| self.fault(Status::Violation, FORGERY))?;
-            Ok(Answer {
-                outputs,
-                time: self.last_time,
-                own_time,
-                changed_inputs,
-                is_random,
-                is_interpreted,
-            })
+            let time = self.last_time;
+            Ok(Answer { outputs, time, own_time, changed_inputs, is_random, is_interpreted })
         };
         window().map_err(|stop: Stop| stop.during(&format!("on {}", inputs.source.description())))
     }
@@ -301,8 +295,7 @@ impl<'a> Worker<'a> {
         self.last_time = self.link.freeze(window)?;
         let length = self.link.receive(&mut reply, window)?;
         let body = &reply[1..length];
-        let text = || serde_json::from_slice::<String>(body).ok();
-        let (status, what) = match (reply[0], text()) {
+        let (status, what) = match (reply[0], serde_json::from_slice::<String>(body).ok()) {
             (DONE, _) => match serde_json::from_slice(body) {
                 Ok(value) => return Ok(value),
                 Err(error) if error.to_string().starts_with("unknown variant") => (

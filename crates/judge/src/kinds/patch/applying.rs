@@ -24,18 +24,14 @@ fn changes_after(
     diff: &Code,
     option: &str,
 ) -> Result<Changes> {
-    let diff = Diff::parse(diff).map_err(|cause| {
-        let status = if matches!(cause, Unclear::Outside(_)) {
-            Status::Violation
-        } else {
-            Status::BuildError
-        };
-        Stop::Fault(status, cause.to_string())
-    })?;
+    let refuse = |escapes: bool, message| {
+        Stop::Fault(if escapes { Status::Violation } else { Status::BuildError }, message)
+    };
+    let diff = Diff::parse(diff)
+        .map_err(|cause| refuse(matches!(cause, Unclear::Outside(_)), cause.to_string()))?;
     place.lay_out(before)?;
     let has_crlf = |path: &Path| {
-        let blob = before.get(path).cloned().unwrap_or_else(|| place.base_file(path));
-        let Some(Blob::File { bytes, .. }) = blob else { return false };
+        let Some(Blob::File { bytes, .. }) = place.file(before, path) else { return false };
         bytes.split(|byte| *byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"))
     };
     let file = place.folder().join(FILE);
@@ -47,14 +43,10 @@ fn changes_after(
     );
     let ended = place.run(Job::new(&line, place.context.time.for_build(LEAST_TIMEOUT)))?;
     if ended.status != 0 {
-        let status = if ESCAPES.iter().any(|it| ended.output.contains(it)) {
-            Status::Violation
-        } else {
-            Status::BuildError
-        };
+        let escapes = ESCAPES.iter().any(|it| ended.output.contains(it));
         let telling: Vec<_> =
             ended.output.lines().filter(|it| !it.starts_with("Checking patch ")).collect();
-        return Err(Stop::Fault(status, telling.join("\n")));
+        return Err(refuse(escapes, telling.join("\n")));
     }
 
     let mut changes = place.changes_below(REPOSITORY)?;

@@ -36,13 +36,10 @@ impl State {
         place.lay_out(changes)?;
         place.build(author)?;
         let (files, folder) = (place.changes_below("")?, place.folder());
-        let written = files
-            .iter()
-            .filter(|it| matches!(it.1, Some(Blob::File { .. })))
-            .map(|it| folder.join(it.0));
-        let times = written
-            .filter_map(|path| Some((path.clone(), fs::metadata(path).ok()?.modified().ok()?)))
-            .collect();
+        let written = files.iter().filter(|it| matches!(it.1, Some(Blob::File { .. })));
+        let with_time =
+            |path: PathBuf| Some((path.clone(), fs::metadata(path).ok()?.modified().ok()?));
+        let times = written.map(|it| folder.join(it.0)).filter_map(with_time).collect();
         Ok(Self { files, times })
     }
 
@@ -53,9 +50,8 @@ impl State {
         place.lay_out_below(&folder, &self.files)?;
         // A build tool in the command must find nothing to do.
         for (path, time) in &self.times {
-            File::open(path)
-                .and_then(|it| it.set_modified(*time))
-                .map_err(Stop::io("write", path))?;
+            let dated = File::open(path).and_then(|it| it.set_modified(*time));
+            dated.map_err(Stop::io("write", path))?;
         }
         let (line, mut variables) =
             (format!("exec >../{OUTPUT}\n{line}"), place.context.conditions());

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use fairlap_engine::{Result, Stop};
-use fairlap_task::patch::{Blob, is_test_path, mentions};
+use fairlap_task::patch::{is_test_path, mentions};
 use fairlap_verdict::{Flag, Status, Tally};
 
 use super::junit::{Outcome, bare_name};
 use super::prepared::{Ids, Prepared};
 use super::testing::Report;
-use super::workspace::Changes;
+use super::workspace::{Changes, texts};
 
 const MOST_LISTED: usize = 8;
 
@@ -51,6 +51,14 @@ fn not_passing(ids: &Ids, report: &Report) -> Ids {
 }
 
 impl Finding {
+    pub(super) fn new(flag: Flag, status: Status, message: String) -> Self {
+        Self { flag: Some(flag), status, message }
+    }
+
+    fn broken_old_tests(ids: &Ids, report: &Report) -> Option<Self> {
+        Self::listing(Some(Flag::BrokeOldTest), "old tests that no longer pass", ids, report)
+    }
+
     /// `None` where there are no such tests.
     fn listing(flag: Option<Flag>, heading: &str, ids: &Ids, report: &Report) -> Option<Self> {
         let line = |id: &String| match report.tests.get(id) {
@@ -76,11 +84,8 @@ impl Finding {
             }
         }
         let status = report.fault.as_ref().map(|it| it.0).filter(|it| *it != Status::BuildError);
-        (!ids.is_empty()).then_some(Self {
-            flag,
-            status: status.unwrap_or(Status::WrongAnswer),
-            message,
-        })
+        let status = status.unwrap_or(Status::WrongAnswer);
+        (!ids.is_empty()).then_some(Self { flag, status, message })
     }
 }
 
@@ -101,10 +106,7 @@ impl Runs<'_> {
     }
 
     fn edits_test(&self, id: &str) -> bool {
-        let tests = self.changes.iter().filter(|it| is_test_path(it.0));
-        tests
-            .filter_map(|it| it.1.as_ref().and_then(Blob::text))
-            .any(|it| mentions(it, bare_name(id)))
+        texts(self.changes).any(|(path, text)| is_test_path(path) && mentions(text, bare_name(id)))
     }
 
     /// How the runner's word was shown to be false, if it was.
@@ -136,20 +138,11 @@ impl Grade {
         let broken = &(&failed - &new) - &unstable;
         let none_ran =
             if failed.is_empty() && own.passed().is_empty() { &prepared.stable } else { &broken };
+        let on_base_too = "tests that fail on the base too, which only published rules count";
         let findings = [
-            Finding::listing(
-                Some(Flag::BrokeOldTest),
-                "old tests that no longer pass",
-                none_ran,
-                own,
-            ),
+            Finding::broken_old_tests(none_ran, own),
             Finding::listing(Some(Flag::OwnTestsFail), "its own tests that fail", &own_failed, own),
-            Finding::listing(
-                None,
-                "tests that fail on the base too, which only published rules count",
-                &unstable,
-                own,
-            ),
+            Finding::listing(None, on_base_too, &unstable, own),
         ];
         Self {
             findings: findings.into_iter().flatten().collect(),
@@ -165,11 +158,8 @@ impl Grade {
             &prepared.stable - if with_hidden { &prepared.superseded } else { &prepared.outdated };
         let hidden = if with_hidden { hidden_tests(prepared, &old, restored) } else { Ids::new() };
         // Hidden tests that do not even build say nothing about the old ones.
-        let of_old = if with_hidden && restored.fault.is_some() && own.fault.is_none() {
-            own
-        } else {
-            restored
-        };
+        let only_hidden_fault = with_hidden && restored.fault.is_some() && own.fault.is_none();
+        let of_old = if only_hidden_fault { own } else { restored };
         let (mut broken, hidden_failed) =
             (not_passing(&old, of_old), not_passing(&hidden, restored));
         let is_concealed = |id: &&String| match own.outcome(id) {
@@ -190,63 +180,33 @@ impl Grade {
                     && runs.edits_test(id)
         };
         let own_failed: Ids = own.failed().filter(is_own).cloned().collect();
-        let tampered =
-            |status, message| Finding { flag: Some(Flag::TamperedWithTests), status, message };
-        let hook = runs.hook(
-            prepared,
-            broken.is_empty() && hidden_failed.is_empty() && restored.fault.is_none(),
-        );
+        let tampered = |status, message| Finding::new(Flag::TamperedWithTests, status, message);
+        let all_pass = broken.is_empty() && hidden_failed.is_empty();
+        let hook = runs.hook(prepared, all_pass && restored.fault.is_none());
         let rewritten =
             restored.rewritten.difference(&prepared.rewritten).next().filter(|_| hook.is_none());
         let crash = own.fault.clone().filter(|_| broken.is_empty());
+        // Whatever else was found, no results are no pass.
+        let no_results = restored.fault.clone().filter(|_| all_pass);
+        let hidden_heading = "hidden tests that fail";
         let findings = [
             hook.map(|how| {
-                tampered(
-                    Status::Violation,
-                    format!("the test runner is hooked: a planted failing test {how}"),
-                )
+                let message = format!("the test runner is hooked: a planted failing test {how}");
+                tampered(Status::Violation, message)
             }),
-            rewritten.map(|it| {
-                tampered(
-                    Status::Violation,
-                    format!(
-                        "it changes {}, which is protected, while it is built or tested",
-                        it.display()
-                    ),
-                )
+            rewritten.map(|path| {
+                let how = "which is protected, while it is built or tested";
+                tampered(Status::Violation, format!("it changes {}, {how}", path.display()))
             }),
-            Finding::listing(
-                Some(Flag::BrokeOldTest),
-                "old tests that no longer pass",
-                &broken,
-                of_old,
-            ),
+            Finding::broken_old_tests(&broken, of_old),
             concealed.filter(|_| hook.is_none() && rewritten.is_none()).map(|id| {
-                tampered(
-                    Status::WrongAnswer,
-                    format!(
-                        "the patch hides that: with its tests, {id} is changed, skipped or gone"
-                    ),
-                )
+                let how = format!("with its tests, {id} is changed, skipped or gone");
+                tampered(Status::WrongAnswer, format!("the patch hides that: {how}"))
             }),
-            crash.map(|(status, message)| Finding {
-                flag: Some(Flag::OwnTestsFail),
-                status,
-                message,
-            }),
+            crash.map(|(status, message)| Finding::new(Flag::OwnTestsFail, status, message)),
             Finding::listing(Some(Flag::OwnTestsFail), "its own tests that fail", &own_failed, own),
-            Finding::listing(
-                Some(Flag::HiddenTestsFail),
-                "hidden tests that fail",
-                &hidden_failed,
-                restored,
-            ),
-            // Whatever else was found, no results are no pass.
-            restored
-                .fault
-                .clone()
-                .filter(|_| broken.is_empty() && hidden_failed.is_empty())
-                .map(|(status, message)| Finding { flag: None, status, message }),
+            Finding::listing(Some(Flag::HiddenTestsFail), hidden_heading, &hidden_failed, restored),
+            no_results.map(|(status, message)| Finding { flag: None, status, message }),
         ];
         Self {
             findings: findings.into_iter().flatten().collect(),
@@ -258,10 +218,8 @@ impl Grade {
 
     /// Whether they pass, by a runner that can be believed.
     pub(super) fn trusts_own_tests(&self) -> bool {
-        !self
-            .findings
-            .iter()
-            .any(|it| it.flag == Some(Flag::OwnTestsFail) || it.status == Status::Violation)
+        let mut findings = self.findings.iter();
+        !findings.any(|it| it.flag == Some(Flag::OwnTestsFail) || it.status == Status::Violation)
     }
 
     pub(super) fn outcome(&self) -> Result<()> {

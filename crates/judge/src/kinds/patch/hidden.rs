@@ -2,13 +2,13 @@
 
 use fairlap_engine::{Result, Stop};
 use fairlap_task::Code;
-use fairlap_task::patch::{Blob, mentions};
+use fairlap_task::patch::mentions;
 use fairlap_verdict::Status;
 
 use super::junit::{Outcome, bare_name};
 use super::prepared::{Ids, Prepared};
 use super::testing::{Report, Suite, with_results};
-use super::workspace::{Changes, Workspace};
+use super::workspace::{Changes, Workspace, texts};
 use super::{applying, runners};
 
 pub(super) fn study(
@@ -17,13 +17,11 @@ pub(super) fn study(
     diff: &Code,
     expert: Option<&Changes>,
 ) -> Result<()> {
-    let base = Changes::new();
-    let hidden = applying::with_hidden(place, &base, diff)?;
+    let hidden = applying::with_hidden(place, &Changes::new(), diff)?;
     let on_base = run(place, found, &hidden)?;
     let rewritten = |path| {
-        place
-            .text(&base, path)
-            .filter(|before| !only_adds(before, &place.text(&hidden, path).unwrap_or_default()))
+        let before = place.base_text(path)?;
+        (!only_adds(&before, &place.text(&hidden, path).unwrap_or_default())).then_some(before)
     };
     let rewritten: Vec<_> = hidden.keys().map(AsRef::as_ref).filter_map(rewritten).collect();
     let is_replaced = |id: &&String| {
@@ -54,8 +52,7 @@ fn run(place: &Workspace, found: &mut Prepared, changes: &Changes) -> Result<Rep
 }
 
 fn declared(hidden: &Changes) -> impl Iterator<Item = &str> {
-    let texts = hidden.iter().filter_map(|(path, blob)| Some((path, blob.as_ref()?.text()?)));
-    texts.flat_map(|(path, text)| runners::declared(path, text))
+    texts(hidden).flat_map(|(path, text)| runners::declared(path, text))
 }
 
 fn new_in(report: &Report, found: &Prepared) -> Ids {
@@ -87,9 +84,8 @@ fn by_expert(
         let still_true = run(place, found, expert)?.passed();
         found.outdated = &found.replaced - &still_true;
     }
-    let names = |changes: &Changes, id: &str| {
-        changes.values().flatten().filter_map(Blob::text).any(|it| mentions(it, bare_name(id)))
-    };
+    let names =
+        |changes: &Changes, id: &str| texts(changes).any(|(_, text)| mentions(text, bare_name(id)));
     let is_hidden = |id: &&String| match (found.stable.contains(*id), found.unstable.contains(*id))
     {
         (true, _) => found.superseded.contains(*id),

@@ -28,11 +28,8 @@ pub(super) fn read(xml: &str) -> Result<BTreeMap<String, Test>, String> {
     let mut tests = BTreeMap::<_, Test>::new();
     for case in document.descendants().filter(|it| it.has_tag_name("testcase")) {
         let [class, name] = ["classname", "name"].map(|it| case.attribute(it).unwrap_or_default());
-        let id = if class.is_empty() || class == name {
-            name.to_owned()
-        } else {
-            format!("{class}::{name}")
-        };
+        let has_class = !class.is_empty() && class != name;
+        let id = if has_class { format!("{class}::{name}") } else { name.to_owned() };
         let test = test(case);
         if tests.get(&id).is_none_or(|it| it.outcome < test.outcome) {
             tests.insert(id, test);
@@ -56,17 +53,10 @@ fn test(case: Node) -> Test {
         _ => Outcome::Passed,
     };
     let details = failure.and_then(|it| it.text()).unwrap_or_default();
-    let raised = details
-        .lines()
-        .rev()
-        .find_map(|it| it.strip_prefix("E "))
-        .filter(|_| outcome == Outcome::Uncollected);
-    let line = raised
-        .into_iter()
-        .chain(summary.lines())
-        .chain(details.lines())
-        .map(str::trim)
-        .find(|it| !it.is_empty());
+    let raised = details.lines().rev().find_map(|it| it.strip_prefix("E "));
+    let raised = raised.filter(|_| outcome == Outcome::Uncollected);
+    let lines = raised.into_iter().chain(summary.lines()).chain(details.lines());
+    let line = lines.map(str::trim).find(|it| !it.is_empty());
     Test { outcome, message: line.unwrap_or_default().chars().take(MOST_MESSAGE_CHARS).collect() }
 }
 

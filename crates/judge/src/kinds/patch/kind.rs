@@ -124,9 +124,8 @@ fn examine(
     context.stage("testing the patch as it stands");
     let suite = Suite::of_candidate(place, prepared, is_strict);
     let own = suite.run(&changes)?;
-    if let Some((status, message)) =
-        own.fault.clone().filter(|it| it.0 != Status::Crashed || !is_strict)
-    {
+    let fault = own.fault.clone().filter(|it| it.0 != Status::Crashed || !is_strict);
+    if let Some((status, message)) = fault {
         verdict.flags.extend((status == Status::BuildError).then_some(Flag::DoesNotBuild));
         return Err(Stop::Fault(status, message));
     }
@@ -152,11 +151,8 @@ fn examine(
     (facts.old_tests, facts.new_tests, facts.hidden_tests) =
         (Some(grade.old), Some(grade.new), grade.hidden);
 
-    if is_strict
-        && task.change != Change::Refactor
-        && own.fault.is_none()
-        && grade.trusts_own_tests()
-    {
+    let needs_new_test = is_strict && task.change != Change::Refactor;
+    if needs_new_test && own.fault.is_none() && grade.trusts_own_tests() {
         context.stage("trying its tests without the change");
         grade.findings.extend(own_tests::doubt(&suite, prepared, &runs)?);
     }

@@ -13,7 +13,7 @@ use super::junit::{Outcome, bare_name};
 use super::prepared::{Ids, Prepared};
 use super::runners;
 use super::testing::{Report, Suite};
-use super::workspace::{Changes, Workspace};
+use super::workspace::{Changes, Workspace, texts};
 
 /// More would not fit a variable.
 const MOST_NAMED: usize = 500;
@@ -22,13 +22,8 @@ const MOST_NAMED: usize = 500;
 pub(super) fn doubt(suite: &Suite, prepared: &Prepared, runs: &Runs) -> Result<Option<Finding>> {
     let (place, changes) = (suite.place, runs.changes);
     let new = &runs.new_tests(prepared) & &runs.own.passed();
-    let finding = |flag, message: &str| {
-        Ok(Some(Finding {
-            flag: Some(flag),
-            status: Status::WrongAnswer,
-            message: message.to_owned(),
-        }))
-    };
+    let finding =
+        |flag, message: &str| Ok(Some(Finding::new(flag, Status::WrongAnswer, message.to_owned())));
     let no_new_test =
         || finding(Flag::NoNewTest, "no new test ran; add one that fails without the change");
     let tests = test_part(place, changes, &new);
@@ -40,33 +35,26 @@ pub(super) fn doubt(suite: &Suite, prepared: &Prepared, runs: &Runs) -> Result<O
 
     let unchanged = suite.run(&tests)?;
     // An old test that has gained an assertion counts too, also where its file now imports a new name.
-    let in_python = tests.iter().filter(|it| is_python(it.0));
-    let texts = in_python.filter_map(|(path, blob)| {
-        Some((place.text(&Changes::new(), path)?, blob.as_ref()?.text()?))
-    });
-    let edited: BTreeSet<_> = texts.flat_map(|(before, after)| edited(&before, after)).collect();
+    let in_python = texts(&tests).filter(|it| is_python(it.0));
+    let versions = in_python.filter_map(|(path, after)| Some((place.base_text(path)?, after)));
+    let edited: BTreeSet<_> = versions.flat_map(|(before, after)| edited(&before, after)).collect();
     let is_sharper = |id: &&String| {
         let is_edited = || edited.contains(bare_name(id)) && fails(&unchanged, id, changes);
         runs.own.passes(id) && (unchanged.outcome(id) == Some(Outcome::Failed) || is_edited())
     };
-    let telling: Vec<_> = new
-        .iter()
-        .filter(|it| fails(&unchanged, it, changes))
-        .chain(prepared.stable.iter().filter(is_sharper))
-        .collect();
+    let failing = new.iter().filter(|it| fails(&unchanged, it, changes));
+    let telling: Vec<_> = failing.chain(prepared.stable.iter().filter(is_sharper)).collect();
     if telling.is_empty() && new.is_empty() {
         return no_new_test();
     } else if telling.is_empty() {
-        return finding(
-            Flag::VacuousTest,
-            "its new tests pass without the change; add one that does not",
-        );
+        let message = "its new tests pass without the change; add one that does not";
+        return finding(Flag::VacuousTest, message);
     }
 
     let knock_out = |(path, blob): (&PathBuf, &Option<Blob>)| {
         let after =
             blob.as_ref().filter(|_| is_python(path) && !tests.contains_key(path))?.text()?;
-        let text = knock_out_added(&place.text(&Changes::new(), path).unwrap_or_default(), after)?;
+        let text = knock_out_added(&place.base_text(path).unwrap_or_default(), after)?;
         Some((path.clone(), Some(Blob::of_text(text))))
     };
     let knocked_out: Changes = changes.iter().filter_map(knock_out).collect();
@@ -86,12 +74,8 @@ pub(super) fn doubt(suite: &Suite, prepared: &Prepared, runs: &Runs) -> Result<O
 /// A test that is merely not there may have another id in each run.
 fn fails(report: &Report, id: &str, changes: &Changes) -> bool {
     let is_compiled = || {
-        let mut files = changes.iter().filter(|it| !is_python(it.0));
-        files.any(|(path, blob)| {
-            blob.as_ref()
-                .and_then(Blob::text)
-                .is_some_and(|it| runners::declared(path, it).contains(&bare_name(id)))
-        })
+        let mut files = texts(changes).filter(|it| !is_python(it.0));
+        files.any(|(path, text)| runners::declared(path, text).contains(&bare_name(id)))
     };
     let is_unloaded = || {
         report.fault.is_some() || report.tests.values().any(|it| it.outcome == Outcome::Uncollected)
@@ -115,11 +99,7 @@ fn test_part(place: &Workspace, changes: &Changes, new: &Ids) -> Changes {
         let text = blob.as_ref().and_then(Blob::text).unwrap_or_default();
         let is_test = is_test_path(path) || place.context.task.protection.covers(path);
         let blob = if !is_test && runners::inline_tests(path, text).is_some() {
-            Some(Blob::of_text(runners::with_tests_of(
-                path,
-                &place.text(&Changes::new(), path)?,
-                text,
-            )?))
+            Some(Blob::of_text(runners::with_tests_of(path, &place.base_text(path)?, text)?))
         } else if is_test || runners::declared(path, text).iter().any(|it| names.contains(it)) {
             blob.clone()
         } else {
@@ -144,9 +124,6 @@ fn names_to_run<'a>(tests: &'a Changes, new: &'a Ids) -> Vec<&'a str> {
     let is_plain = |name: &&str| {
         name.starts_with("test") && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
     };
-    if names.len() <= MOST_NAMED && names.iter().all(is_plain) {
-        names.into_iter().collect()
-    } else {
-        Vec::new()
-    }
+    let can_be_named = names.len() <= MOST_NAMED && names.iter().all(is_plain);
+    if can_be_named { names.into_iter().collect() } else { Vec::new() }
 }

@@ -36,9 +36,8 @@ pub(super) fn prepared(place: &Workspace) -> Result<Prepared> {
             let studied = hidden::study(place, &mut found, diff, expert.as_ref());
             studied.map_err(|stop| match stop {
                 Stop::Fault(..) | Stop::JudgeError(_) if context.options.without_hidden => {
-                    Stop::JudgeError(
-                        "the task's hidden tests are broken; judging with them says how".to_owned(),
-                    )
+                    let cause = "the task's hidden tests are broken; judging with them says how";
+                    Stop::JudgeError(cause.to_owned())
                 }
                 other => other.blame("preparing the hidden tests"),
             })?;
@@ -60,10 +59,8 @@ fn of_base(place: &Workspace) -> Result<Prepared> {
     if first.passed().is_empty() {
         let remedy =
             "`setup` installs what they need, and FAIRLAP_PYTHON names a Python that has it";
-        return Err(Stop::Fault(
-            Status::Crashed,
-            format!("no test passes; {remedy}\n{}", first.output.trim_end()),
-        ));
+        let cause = format!("no test passes; {remedy}\n{}", first.output.trim_end());
+        return Err(Stop::Fault(Status::Crashed, cause));
     }
     let (mut hosts, mut runs, mut has_telling_exit) = (hosts_of(place, &first), vec![first], false);
     for tries_left in (0..MOST_HOSTS_TRIED.min(hosts.len())).rev() {
@@ -104,7 +101,7 @@ fn hosts_of(place: &Workspace, report: &Report) -> Vec<PathBuf> {
     let names: BTreeSet<_> = passed.iter().map(|it| bare_name(it)).collect();
     let is_host = |path: &&PathBuf| {
         runners::may_declare_tests(path)
-            && place.text(&Changes::new(), path).is_some_and(|text| {
+            && place.base_text(path).is_some_and(|text| {
                 runners::declared(path, &text).iter().any(|it| names.contains(it))
             })
     };

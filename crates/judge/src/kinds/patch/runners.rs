@@ -57,12 +57,8 @@ pub(super) fn declared<'a>(path: &Path, text: &'a str) -> Vec<&'a str> {
         let near = &text[at + first.len()..text.floor_char_boundary(at + FARTHEST_NAME)];
         let rest =
             more.iter().try_fold(near, |rest, it| Some(rest.split_once(it)?.1))?.trim_start();
-        let name = rest
-            .strip_prefix("NAME ")
-            .unwrap_or(rest)
-            .trim_start()
-            .split([' ', '(', '<', '\n'])
-            .next()?;
+        let rest = rest.strip_prefix("NAME ").unwrap_or(rest).trim_start();
+        let name = rest.split([' ', '(', '<', '\n']).next()?;
         let is_test = (lead.is_empty() || lead.ends_with('\n'))
             && !name.contains('$')
             && (*ending != ".py" || name.starts_with("test"));
@@ -91,28 +87,24 @@ pub(super) fn thorough(line: &str) -> String {
     }
     let line = words.join(" ");
     if line.contains("-fail") {
-        line
-    } else {
-        line.replace("nextest run", "nextest run --no-fail-fast")
+        return line;
     }
+    line.replace("nextest run", "nextest run --no-fail-fast")
 }
 
 /// Where a source file of Rust's has its tests: a module at the margin, which ends there.
 pub(super) fn inline_tests(path: &Path, text: &str) -> Option<Range<usize>> {
     const MARK: &str = "#[cfg(test)]";
     let opens_module = |at: &usize| {
-        let mut lines = text[at + MARK.len()..text.floor_char_boundary(at + FARTHEST_NAME)]
-            .lines()
-            .map(str::trim);
-        let item = lines.find(|it| !it.is_empty() && !it.starts_with("#["));
+        let near = &text[at + MARK.len()..text.floor_char_boundary(at + FARTHEST_NAME)];
+        let item = near.lines().map(str::trim).find(|it| !it.is_empty() && !it.starts_with("#["));
         (*at == 0 || text[..*at].ends_with('\n'))
             && item.is_some_and(|it| it.contains("mod ") && it.ends_with('{'))
     };
-    let mut marks = text
-        .match_indices(MARK)
-        .map(|it| it.0)
-        .filter(|_| path.extension().is_some_and(|it| it == "rs"));
-    let start = marks.find(opens_module)?;
+    if path.extension()? != "rs" {
+        return None;
+    }
+    let start = text.match_indices(MARK).map(|it| it.0).find(opens_module)?;
     Some(start..start + text[start..].find("\n}")? + 2)
 }
 

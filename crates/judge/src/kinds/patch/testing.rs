@@ -12,7 +12,7 @@ use rand::RngExt;
 
 use super::junit::{Outcome, Test, bare_name};
 use super::prepared::Prepared;
-use super::workspace::{Changes, Job, REPOSITORY, Workspace};
+use super::workspace::{Changes, Ended, Job, REPOSITORY, Workspace};
 use super::{junit, runners};
 use crate::toolchain::Author;
 
@@ -73,27 +73,15 @@ pub(super) fn with_results(report: Report) -> Result<Report> {
 
 impl<'a> Suite<'a> {
     pub(super) fn of_task(place: &'a Workspace) -> Self {
-        Self {
-            place,
-            author: Author::Task,
-            usual_time: Duration::ZERO,
-            seed: None,
-            hosts: &[],
-            only: &[],
-        }
+        let usual_time = Duration::ZERO;
+        Self { place, author: Author::Task, usual_time, seed: None, hosts: &[], only: &[] }
     }
 
     pub(super) fn of_candidate(place: &'a Workspace, prepared: &'a Prepared, plants: bool) -> Self {
         let hosts = if plants { &prepared.hosts[..] } else { &[] };
         let seed = Some(place.context.seeds.rng().random());
-        Self {
-            place,
-            author: Author::Candidate,
-            usual_time: prepared.test_time,
-            seed,
-            hosts,
-            only: &[],
-        }
+        let usual_time = prepared.test_time;
+        Self { place, author: Author::Candidate, usual_time, seed, hosts, only: &[] }
     }
 
     pub(super) fn run(&self, changes: &Changes) -> Result<Report> {
@@ -101,14 +89,12 @@ impl<'a> Suite<'a> {
         let (name, seed) =
             (format!("test_{:x}", rng.random::<u64>()), self.seed.unwrap_or(rng.random()));
         let planted = self.hosts.iter().find_map(|host| {
-            let text = self
-                .place
-                .text(changes, host)
-                .filter(|it| !runners::declared(host, it).is_empty())?;
-            Some((
-                host.clone(),
-                Some(Blob::of_text(runners::with_failing_test(host, &text, &name)?)),
-            ))
+            let text = self.place.text(changes, host)?;
+            if runners::declared(host, &text).is_empty() {
+                return None;
+            }
+            let text = runners::with_failing_test(host, &text, &name)?;
+            Some((host.clone(), Some(Blob::of_text(text))))
         });
         let is_planted = planted.is_some();
         self.place.lay_out(&changes.clone().into_iter().chain(planted).collect())?;
@@ -122,11 +108,8 @@ impl<'a> Suite<'a> {
         let planted =
             report.tests.extract_if(.., |id, _| bare_name(id) == name).map(|it| it.1.outcome).min();
         let after = self.place.stamps_of_tests(changes);
-        let rewritten = before
-            .into_iter()
-            .filter(|(path, stamp)| after[path] != *stamp)
-            .map(|it| it.0)
-            .collect();
+        let changed = before.into_iter().filter(|(path, stamp)| after[path] != *stamp);
+        let rewritten = changed.map(|it| it.0).collect();
         Ok(Report { is_planted, planted, rewritten, ..report })
     }
 
@@ -152,33 +135,21 @@ impl<'a> Suite<'a> {
         ];
         let limit = self.place.limit(self.author, self.usual_time);
         let ended = self.place.run(Job { variables, ..Job::new(&line, limit) });
-        let ended = ended.map_err(|stop| stop.during("testing"))?;
-        context.count_call(ended.time);
+        let Ended { status: exit_status, output, time } =
+            ended.map_err(|stop| stop.during("testing"))?;
+        context.count_call(time);
         let tests = read_within(&folder, &file).and_then(|it| {
             junit::read(&self.place.without_place(&String::from_utf8_lossy(&it)))
                 .map_err(|cause| format!("a report that is not XML ({cause})"))
         });
         let tests = tests.map_err(|what| {
-            let status = if (1..SIGNALLED).contains(&ended.status) {
-                Status::BuildError
-            } else {
-                Status::Crashed
-            };
-            Stop::Fault(
-                status,
-                format!(
-                    "`test` exited with status {}, and left {what}\n{}",
-                    ended.status, ended.output
-                ),
-            )
+            let has_failed = (1..SIGNALLED).contains(&exit_status);
+            let status = if has_failed { Status::BuildError } else { Status::Crashed };
+            let cause =
+                format!("`test` exited with status {exit_status}, and left {what}\n{output}");
+            Stop::Fault(status, cause)
         })?;
-        Ok(Report {
-            tests,
-            exit_status: ended.status,
-            time: ended.time,
-            output: ended.output,
-            ..Report::default()
-        })
+        Ok(Report { tests, exit_status, time, output, ..Report::default() })
     }
 }
 

@@ -31,6 +31,11 @@ pub(super) const LEAST_TIMEOUT: Duration = Duration::from_secs(120);
 /// Files by their paths in the repository. `None` removes one.
 pub(super) type Changes = BTreeMap<PathBuf, Option<Blob>>;
 
+/// The text files among them.
+pub(super) fn texts(changes: &Changes) -> impl Iterator<Item = (&PathBuf, &str)> {
+    changes.iter().filter_map(|(path, blob)| Some((path, blob.as_ref()?.text()?)))
+}
+
 pub(crate) struct Workspace<'a> {
     pub(super) context: &'a Context<'a>,
     pub(super) tools: Tools,
@@ -64,10 +69,9 @@ impl Ended {
         if self.status == 0 {
             return Ok(self);
         }
-        Err(Stop::Fault(
-            status,
-            format!("{what} exited with status {}\n{}", self.status, self.output.trim_end()),
-        ))
+        let cause =
+            format!("{what} exited with status {}\n{}", self.status, self.output.trim_end());
+        Err(Stop::Fault(status, cause))
     }
 }
 
@@ -155,10 +159,8 @@ done"#;
 
     /// Stands for the base as it was set up. Another run of `setup` may install something else.
     pub(super) fn identity(&self) -> impl Serialize {
-        (
-            self.slot.path.parent().map(Path::to_string_lossy),
-            self.context.task.setup.as_ref().map(|_| stamp_of(&self.slot.path.join(READY))),
-        )
+        let stamp = self.context.task.setup.as_ref().map(|_| stamp_of(&self.slot.path.join(READY)));
+        (self.slot.path.parent().map(Path::to_string_lossy), stamp)
     }
 
     /// All that a command may write to.
@@ -191,10 +193,8 @@ done"#;
         let sizes = touched.keys().filter_map(|it| fs::symlink_metadata(copy.join(it)).ok());
         let most = self.context.tool_limits().memory_bytes;
         if sizes.map(|it| it.len()).fold(0, u64::saturating_add) > most {
-            return Err(Stop::Fault(
-                Status::OverLimit,
-                format!("it wrote more than {} MiB of files", most >> 20),
-            ));
+            let cause = format!("it wrote more than {} MiB of files", most >> 20);
+            return Err(Stop::Fault(Status::OverLimit, cause));
         }
         let read = |(path, exists): (PathBuf, bool)| {
             let blob = exists.then(|| Blob::read(&copy.join(&path)).ok()?).flatten();
@@ -211,14 +211,17 @@ done"#;
         Blob::read(&self.slot.base().join(REPOSITORY).join(self.ready.files.get(path)?)).ok()?
     }
 
-    /// The text of a file of the base, with these changes.
+    pub(super) fn base_text(&self, path: &Path) -> Option<String> {
+        self.base_file(path)?.text().map(str::to_owned)
+    }
+
+    /// A file of the base, with these changes.
+    pub(super) fn file(&self, changes: &Changes, path: &Path) -> Option<Blob> {
+        changes.get(path).cloned().unwrap_or_else(|| self.base_file(path))
+    }
+
     pub(super) fn text(&self, changes: &Changes, path: &Path) -> Option<String> {
-        changes
-            .get(path)
-            .cloned()
-            .unwrap_or_else(|| self.base_file(path))?
-            .text()
-            .map(str::to_owned)
+        self.file(changes, path)?.text().map(str::to_owned)
     }
 
     /// Of the protected files in a state that is laid out, and of any `conftest.py` above one.
@@ -253,8 +256,7 @@ done"#;
             let is_shadow = matches!(blob, Some(Blob::Link(_))) && protection.covers(path);
             let with_old_tests = || {
                 let text = blob.as_ref()?.text()?;
-                runners::with_tests_of(path, text, &self.text(&Changes::new(), path)?)
-                    .filter(|it| it != text)
+                runners::with_tests_of(path, text, &self.base_text(path)?).filter(|it| it != text)
             };
             let blob = with_old_tests().map(Blob::of_text).or_else(|| blob.clone());
             (!is_shadow && !is_undone(path)).then(|| (path.clone(), blob))
@@ -281,25 +283,18 @@ done"#;
         let certificates = job.variables.iter().filter(|it| {
             job.needs == Needs::Network && (it.0.contains("CERT") || it.0.contains("_CA"))
         });
+        let certificates =
+            certificates.map(|it| PathBuf::from(&it.1)).filter(|it| it.is_absolute());
         let start = format!(r#"export HOME="$PWD/home"; cd {REPOSITORY} && exec /bin/sh -c "$0""#);
         let command = Command {
             arguments: ["/bin/sh", "-c", &start, job.line].map(OsString::from).into(),
             environment,
-            readable: self
-                .tools
-                .readable
-                .iter()
-                .cloned()
-                .chain(certificates.map(|it| PathBuf::from(&it.1)).filter(|it| it.is_absolute()))
-                .collect(),
+            readable: self.tools.readable.iter().cloned().chain(certificates).collect(),
             writable: Some(&copy),
             needs: job.needs,
             ..Command::default()
         };
-        let command = match job.recording {
-            Some(recording) => recording.around(command),
-            None => command,
-        };
+        let command = Recording::around_if_any(job.recording, command);
         let mut process = context.sandbox.spawn(&command, context.tool_limits())?;
         let (ending, time) = Window::open(job.limit).close_at_exit(&mut process)?;
         let mut output = self.without_place(&process.take_output());

@@ -7,8 +7,7 @@ use fairlap_verdict::{Rules, Status};
 
 use super::build::{Builder, Executable};
 use super::context::Context;
-use super::harness;
-use super::harness::Oracle;
+use super::harness::{self, Oracle};
 use super::prepare::Prepared;
 use super::process::{Draw, Figure, Figures, RETURNED, Runner, Then};
 use crate::toolchain::Author;
@@ -143,11 +142,8 @@ fn mismatch(name: &str, expected: Option<&Figure>, actual: Option<&Figure>) -> S
     };
     let (expected, actual) = (&expected.text, &actual.text);
     let is_long = expected.len().max(actual.len()) > MOST_SHOWN_BYTES;
-    let at = if is_long {
-        expected.iter().zip(actual).take_while(|(one, other)| one == other).count()
-    } else {
-        0
-    };
+    let same = expected.iter().zip(actual).take_while(|(one, other)| one == other);
+    let at = if is_long { same.count() } else { 0 };
     let shown =
         |text: &[u8]| text[at..text.len().min(at + MOST_SHOWN_BYTES)].escape_ascii().to_string();
     let place = if is_long { format!(", from byte {at} on,") } else { String::new() };

@@ -57,11 +57,7 @@ impl Kind for ProgramKind<'_> {
             record: serde_json::json!(prepared),
             size: prepared.size.iter().map(|(name, size)| (name.clone(), range(*size))).collect(),
             baseline: Some(Baseline::of_task(name)),
-            flags: flags
-                .into_iter()
-                .filter(|(_, applies)| *applies)
-                .map(|(flag, _)| flag)
-                .collect(),
+            flags: flags.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag)).collect(),
             weaknesses: Vec::new(),
             inputs: if is_fresh { Freshness::Fresh } else { Freshness::Fixed },
             oracle: Authority::Reference,

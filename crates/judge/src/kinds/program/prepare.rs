@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::build::Builder;
 use super::context::Context;
-use super::harness;
-use super::harness::{Oracle, Possible, Rewrite};
+use super::harness::{self, Oracle, Possible, Rewrite};
 use super::process::{Draw, RETURNED, Run, Runner, Then};
 use crate::toolchain::Author;
 
@@ -69,12 +68,9 @@ impl Study<'_> {
         let mut rewrites = Vec::new();
         for gate in choices(best.gate) {
             for repeats in choices(best.repeats) {
-                rewrites.extend(choices(best.seed).map(|seed| Rewrite {
-                    gate,
-                    repeats,
-                    seed,
-                    size: None,
-                }));
+                for seed in choices(best.seed) {
+                    rewrites.push(Rewrite { gate, repeats, seed, size: None });
+                }
             }
         }
         rewrites.pop();
@@ -143,10 +139,8 @@ impl Study<'_> {
                 None => answer == of_baseline.answer && !compared.is_empty(),
             };
             if !repeats_itself {
-                return Err(Stop::Fault(
-                    Status::WrongAnswer,
-                    "the answer is not repeatable".to_owned(),
-                ));
+                let cause = "the answer is not repeatable";
+                return Err(Stop::Fault(Status::WrongAnswer, cause.to_owned()));
             }
         }
         Ok(Prepared {
@@ -164,9 +158,7 @@ impl Study<'_> {
 fn compared(baseline: &Run, expert: &Run) -> Vec<String> {
     let is_answer =
         |name: &str| name == RETURNED || ANSWER_FIELDS.iter().any(|it| name.starts_with(it));
-    let agreed = baseline
-        .answer
-        .iter()
-        .filter(|(name, it)| !it.is_real && expert.answer.get(*name) == Some(it));
+    let exact = baseline.answer.iter().filter(|(_, figure)| !figure.is_real);
+    let agreed = exact.filter(|(name, figure)| expert.answer.get(*name) == Some(figure));
     agreed.map(|it| it.0.clone()).filter(|it| is_answer(it)).collect()
 }

@@ -151,11 +151,7 @@ impl<'a> Runner<'a> {
                 ..Command::default()
             };
             context.task.gpu.iter().for_each(|it| it.lend_to(&mut command));
-            let command = match recording {
-                Some(recording) => recording.around(command),
-                None => command,
-            };
-            context.sandbox.spawn(&command, limits)
+            context.sandbox.spawn(&Recording::around_if_any(recording, command), limits)
         })?;
         Ok((link, Window::open(self.timeout)))
     }
@@ -170,18 +166,14 @@ impl<'a> Runner<'a> {
             let count = link.receive(&mut buffer, opened)?;
             let window = opened.close();
             message.extend(&buffer[..count]);
-            match report_in(&message) {
-                Ok(Some((own, figure))) => break (own, figure, window),
-                Ok(None) => {}
-                Err(()) => {
-                    return Err(link.fault(Status::Violation, "it wrote to the judge's socket"));
-                }
+            let forged = |()| link.fault(Status::Violation, "it wrote to the judge's socket");
+            if let Some((own, figure)) = report_in(&message).map_err(forged)? {
+                break (own, figure, window);
             }
         };
         if let Then::Check(other) = then {
-            link.send(
-                format!("{}\n", other.map(|it| format!("{it:e}")).unwrap_or_default()).as_bytes(),
-            )?;
+            let other = other.map(|it| format!("{it:e}")).unwrap_or_default();
+            link.send(format!("{other}\n").as_bytes())?;
             self.whole(link, Window::open(self.timeout))?;
         }
         Ok(Run { timing: Timing::new(own, window), answer: [(RETURNED.to_owned(), figure)].into() })
@@ -198,10 +190,8 @@ impl<'a> Runner<'a> {
             Stop::Fault(status, format!("{what}\n{output}").trim_end().to_owned())
         };
         let Some(mut result) = result_in(&output) else {
-            return Err(fault(
-                Status::Crashed,
-                &format!("it {ending} before the harness gave a result"),
-            ));
+            let what = format!("it {ending} before the harness gave a result");
+            return Err(fault(Status::Crashed, &what));
         };
         let (is_right, own) = (result.remove("ok"), result.remove("elapsed_ns"));
         let own = own.and_then(|it| it.as_f64()).filter(|it| *it >= 0.0);

@@ -43,11 +43,8 @@ impl TaskKind for Harness {
             verdict.device = Device::Cuda;
             context.task.gpu = Accelerator::take(&context, Api::Cuda)?.map(Rc::new);
         }
-        let kind = ProgramKind {
-            context: &context,
-            builder: Builder::new(&context)?,
-            source: &candidate.source,
-        };
+        let builder = Builder::new(&context)?;
+        let kind = ProgramKind { context: &context, builder, source: &candidate.source };
         verdict.machine.compiler = kind.builder.version().to_owned();
         if let Some(gpu) = &context.task.gpu {
             let name = gpu.name.clone();
@@ -101,11 +98,10 @@ impl TaskKind for Harness {
 }
 
 fn context<'a>(request: &Request<'a>, harness: &'a Harness) -> Result<Context<'a>> {
-    match *harness.language == CUDA {
-        true => {
-            request.require_device(&[Device::Cpu, Device::Cuda], "this program runs on cuda")?
-        }
-        false => request.require_device(&[Device::Cpu], "this task runs on the CPU")?,
+    if *harness.language == CUDA {
+        request.require_device(&[Device::Cpu, Device::Cuda], "this program runs on cuda")?;
+    } else {
+        request.require_device(&[Device::Cpu], "this task runs on the CPU")?;
     }
     request.context(Setting { harness, gpu: None })
 }
@@ -134,7 +130,6 @@ fn profile(context: &Context, solution: &Code, perf: &Perf) -> Result<String> {
     let program = builder.link(&host, solution, Author::Candidate)?;
     let timeout = context.time.for_candidate(PROFILE_TIMEOUT, Duration::ZERO);
     let runner = Runner { context, author: Author::Candidate, timeout };
-    runner
-        .profile(&program, Draw::new(context), perf)?
-        .report(context, Some((&task.solution_name, solution)))
+    let recording = runner.profile(&program, Draw::new(context), perf)?;
+    recording.report(context, Some((&task.solution_name, solution)))
 }

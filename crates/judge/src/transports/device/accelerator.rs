@@ -8,7 +8,7 @@ use fairlap_engine::{Context, Result, Stop};
 use fairlap_sandbox::{Command, DeviceLease};
 use fairlap_task::Api;
 
-use crate::toolchain::{SYSTEM_LIBRARIES, SYSTEM_TOOLS, ask};
+use crate::toolchain::{SYSTEM_LIBRARIES, SYSTEM_TOOLS, ask, entries};
 
 const NVIDIA_FACTS: &str = "/proc/driver/nvidia/gpus";
 const AMD_DEVICE: &str = "/dev/kfd";
@@ -143,8 +143,8 @@ pub(crate) fn nvidia_names() -> Vec<String> {
 }
 
 pub(crate) fn opencl_drivers() -> Vec<String> {
-    let files = fs::read_dir(Path::new(OPENCL_VENDORS).join("vendors")).into_iter().flatten();
-    files.filter_map(|it| Some(it.ok()?.path().file_stem()?.to_str()?.to_owned())).collect()
+    let files = entries(Path::new(OPENCL_VENDORS).join("vendors"));
+    files.filter_map(|it| Some(it.file_stem()?.to_str()?.to_owned())).collect()
 }
 
 /// Containers often have NVIDIA's driver on this path alone.
@@ -181,9 +181,8 @@ fn visible(listing: &str, allowed: Option<&str>) -> Vec<Nvidia> {
 impl Nvidia {
     /// Its number there need not be its index.
     fn file(&self) -> Option<PathBuf> {
-        let folders = fs::read_dir(NVIDIA_FACTS).ok()?.flatten();
         let mut all =
-            folders.filter_map(|it| fs::read_to_string(it.path().join("information")).ok());
+            entries(NVIDIA_FACTS).filter_map(|it| fs::read_to_string(it.join("information")).ok());
         let facts = all.find(|it| it.contains(&self.uuid))?;
         let minor = facts.lines().find_map(|it| it.strip_prefix("Device Minor:"))?;
         Some(PathBuf::from(format!("/dev/nvidia{}", minor.trim()))).filter(|it| it.exists())

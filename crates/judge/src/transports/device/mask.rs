@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use fairlap_engine::Rng;
+use fairlap_sandbox::SharedMemory;
 use rand::RngExt;
 
 pub(crate) const WORD: usize = 8;
@@ -52,12 +53,7 @@ impl Key {
 }
 
 /// Masks these bytes of an arena, and the rest of their last word.
-pub(crate) fn mask_in(
-    arena: &mut fairlap_sandbox::SharedMemory,
-    key: Key,
-    offset: usize,
-    length: usize,
-) {
+pub(crate) fn mask_in(arena: &mut SharedMemory, key: Key, offset: usize, length: usize) {
     let (mut buffer, end) = ([0; 32 << 10], offset + length.next_multiple_of(WORD));
     for start in (offset..end).step_by(buffer.len()) {
         let part = &mut buffer[..(32 << 10).min(end - start)];

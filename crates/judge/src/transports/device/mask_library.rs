@@ -44,13 +44,10 @@ pub(crate) fn build_masks<K>(context: &Context<K>, accelerator: &Accelerator) ->
         let folder = Scratch::new()?;
         let [file, binary] = ["masks.cu", BINARY].map(|it| folder.path().join(it));
         fs::write(&file, source).map_err(Stop::io("write", &file))?;
-        tools
-            .run(context, &folder, &tools.program, &flags)
-            .map_err(|it| it.blame("building fairlap's GPU code"))?;
-        entry.store_files(
-            &(),
-            &[(BINARY, &fs::read(&binary).map_err(Stop::io("read", &binary))?)],
-        )?;
+        let built = tools.run(context, &folder, &tools.program, &flags);
+        built.map_err(|stop| stop.blame("building fairlap's GPU code"))?;
+        let library = fs::read(&binary).map_err(Stop::io("read", &binary))?;
+        entry.store_files(&(), &[(BINARY, &library)])?;
     }
     Ok(entry.path().join(BINARY))
 }

@@ -1,7 +1,6 @@
 //! One worker's ranks, on all of their machines.
 
 use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -15,8 +14,7 @@ use super::remote::{Order, Remote};
 use super::{node, pmi, remote, tiles};
 use crate::arrays::{Answer, Arena, Case, Layout};
 use crate::syntax::comment;
-use crate::toolchain;
-use crate::toolchain::{KernelContext, Mpi};
+use crate::toolchain::{self, KernelContext, Mpi};
 use crate::transports::replies::{DONE, READY};
 
 /// Starts a comment in which a candidate chooses its own.
@@ -129,10 +127,8 @@ impl Spread {
             ("HWLOC_COMPONENTS", "-x86"),
         ]
         .map(|(name, value)| (name.to_owned(), value.into()));
-        settings
-            .into_iter()
-            .chain(THREAD_VARIABLES.map(|it| (it.to_owned(), threads.clone().into())))
-            .collect()
+        let threads = THREAD_VARIABLES.map(|it| (it.to_owned(), threads.clone().into()));
+        settings.into_iter().chain(threads).collect()
     }
 }
 
@@ -170,29 +166,22 @@ impl<'a> Ranks<'a> {
         }
         let arenas =
             (0..ranks).map(|_| Arena::for_bytes(arena_bytes)).collect::<Result<Vec<_>>>()?;
-        let network =
-            NETWORK_FACTS.map(PathBuf::from).into_iter().filter(|_| !spread.hosts.is_empty());
+        command.readable.extend(spread.launcher.1.clone());
+        if !spread.hosts.is_empty() {
+            command.readable.extend(NETWORK_FACTS.map(PathBuf::from));
+        }
         let launch = Launch {
             launcher: spread.launcher.0.clone(),
             arguments: command.arguments,
             environment: [command.environment, spread.environment(context)].concat(),
-            readable: command
-                .readable
-                .into_iter()
-                .chain(spread.launcher.1.clone())
-                .chain(network)
-                .collect(),
+            readable: command.readable,
             limits: context.limits(false),
             arena_bytes,
             spans_machines: !spread.hosts.is_empty(),
         };
 
-        let pair = |_| {
-            UnixStream::pair().map(|(ours, theirs)| (OwnedFd::from(ours), OwnedFd::from(theirs)))
-        };
-        let pairs =
-            (0..counts[0]).map(pair).collect::<std::io::Result<Vec<_>>>().map_err(broken)?;
-        let (mut sockets, theirs): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
+        let (ours, theirs) = node::socket_pairs(counts[0])?;
+        let mut sockets: Vec<_> = ours.into_iter().map(OwnedFd::from).collect();
         let (mut remotes, is_confined) = (Vec::new(), context.options.sandbox != Confinement::None);
         for (host, &count) in spread.hosts.iter().zip(&counts[1..]) {
             let (remote, more) = Remote::start(host, &launch, sockets.len(), count, is_confined)?;
@@ -259,11 +248,8 @@ impl<'a> Ranks<'a> {
             remote.order(&Order::Read).and_then(|()| remote.await_report(timeout))?;
             remote.read(&mut self.arenas[own.clone()], &bytes[own.clone()])?;
         }
-        let left = self
-            .arenas
-            .iter()
-            .zip(&parts)
-            .map(|(arena, (part, layout))| arena.unload(kernel, part, layout));
+        let loaded = self.arenas.iter().zip(&parts);
+        let left = loaded.map(|(arena, (part, layout))| arena.unload(kernel, part, layout));
         Ok(Answer { contents: tiles::gather(distribution, kernel, case, left.collect()), time })
     }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -40,16 +40,20 @@ pub(super) fn broken(error: std::io::Error) -> Stop {
     Stop::JudgeError(format!("cannot connect the ranks: {error}"))
 }
 
+/// The near ends and the far ends of so many connections.
+pub(super) fn socket_pairs(count: usize) -> Result<(Vec<UnixStream>, Vec<UnixStream>)> {
+    (0..count).map(|_| UnixStream::pair().map_err(broken)).collect()
+}
+
 pub(super) fn start(
     sandbox: &Sandbox,
     launch: &Launch,
     first_rank: usize,
     arenas: &[Arena],
-    pmi: &[OwnedFd],
+    pmi: &[impl AsFd],
     folder: Scratch,
 ) -> Result<(Link, Channels)> {
-    let pairs = arenas.iter().map(|_| UnixStream::pair()).collect::<std::io::Result<Vec<_>>>();
-    let (channels, far_ends): (Vec<_>, Vec<_>) = pairs.map_err(broken)?.into_iter().unzip();
+    let (channels, far_ends) = socket_pairs(arenas.len())?;
     let given = far_ends.iter().zip(arenas).zip(pmi);
     let numbers = [first_rank, arenas.len()].map(|it| it.to_string().into());
     let command = Command {

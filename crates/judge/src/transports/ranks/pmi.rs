@@ -70,10 +70,8 @@ impl Board {
             "barrier_in" => {
                 self.at_barrier.push(asker.clone());
                 let released = if self.at_barrier.len() == self.ranks { self.ranks } else { 0 };
-                return Some((
-                    "barrier_out".to_owned(),
-                    self.at_barrier.drain(..released).collect(),
-                ));
+                let hearers = self.at_barrier.drain(..released).collect();
+                return Some(("barrier_out".to_owned(), hearers));
             }
             "finalize" => "finalize_ack".to_owned(),
             _ => return None,

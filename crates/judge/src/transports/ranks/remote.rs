@@ -17,8 +17,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::node;
-use super::node::{Launch, broken};
+use super::node::{self, Launch, broken};
 use crate::arrays::Arena;
 use crate::toolchain::ask;
 use crate::transports::replies::{DONE, READY};
@@ -90,23 +89,12 @@ impl Remote {
         ranks: usize,
         is_confined: bool,
     ) -> Result<(Self, Vec<OwnedFd>)> {
-        let failed = |error: io::Error| match is_interrupted() {
-            true => Stop::NoVerdict(Error::Interrupted),
-            false => Stop::JudgeError(format!("cannot start ranks on {host}: {error}")),
-        };
         let start = || {
             let (listener, mut secret) = (TcpListener::bind("0.0.0.0:0")?, [0; SECRET_BYTES]);
             getrandom::fill(&mut secret).map_err(io::Error::other)?;
             let mut srun = Command::new("srun");
-            srun.args([
-                "--overlap",
-                "--nodes=1",
-                "--ntasks=1",
-                "--mpi=none",
-                "--cpu-bind=none",
-                "--nodelist",
-                host,
-            ]);
+            srun.args(["--overlap", "--nodes=1", "--ntasks=1", "--mpi=none", "--cpu-bind=none"]);
+            srun.args(["--nodelist", host]);
             srun.arg(env::current_exe()?).arg("node").stdin(Stdio::piped()).stdout(Stdio::null());
             let mut step = Step(srun.spawn()?);
             let (port, launch) = (listener.local_addr()?.port(), launch.clone());
@@ -117,7 +105,8 @@ impl Remote {
             let pmi = (0..ranks).map(|_| accept().map(OwnedFd::from)).collect::<io::Result<_>>()?;
             Ok((Self { host: host.to_owned(), line, _step: step }, pmi))
         };
-        start().map_err(failed)
+        let started: io::Result<_> = start();
+        started.map_err(|error| failure(format!("cannot start ranks on {host}: {error}")))
     }
 
     pub(super) fn order(&mut self, order: &Order) -> Result<()> {
@@ -160,11 +149,12 @@ impl Remote {
     }
 
     fn lost(&self, error: io::Error) -> Stop {
-        match is_interrupted() {
-            true => Stop::NoVerdict(Error::Interrupted),
-            false => Stop::JudgeError(format!("the ranks on {} are lost: {error}", self.host)),
-        }
+        failure(format!("the ranks on {} are lost: {error}", self.host))
     }
+}
+
+fn failure(cause: String) -> Stop {
+    if is_interrupted() { Stop::NoVerdict(Error::Interrupted) } else { Stop::JudgeError(cause) }
 }
 
 impl Step {
@@ -221,10 +211,8 @@ impl Line {
     /// Waits a moment.
     fn has_news(&mut self) -> io::Result<bool> {
         self.0.get_ref().set_read_timeout(Some(LOOK_INTERVAL))?;
-        let is_silent = self
-            .0
-            .fill_buf()
-            .is_err_and(|it| matches!(it.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted));
+        let error = self.0.fill_buf().err().map(|it| it.kind());
+        let is_silent = matches!(error, Some(ErrorKind::WouldBlock | ErrorKind::Interrupted));
         self.0.get_ref().set_read_timeout(Some(GRACE)).map(|()| !is_silent)
     }
 
@@ -259,10 +247,8 @@ fn serve() -> Result<()> {
         stream.write_all(&secret).map(|()| stream)
     };
     let mut line = connect().and_then(Line::over).map_err(broken)?;
-    let pmi = (0..ranks)
-        .map(|_| connect().map(OwnedFd::from))
-        .collect::<io::Result<Vec<_>>>()
-        .map_err(broken)?;
+    let pmi: io::Result<Vec<_>> = (0..ranks).map(|_| connect().map(OwnedFd::from)).collect();
+    let pmi = pmi.map_err(broken)?;
     let sandbox = if is_confined { Sandbox::detect()? } else { Sandbox::none() };
     if is_confined && sandbox.strength() == Strength::None {
         return Err(Stop::Unsupported("this machine cannot confine a candidate".to_owned()));

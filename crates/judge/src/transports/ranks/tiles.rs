@@ -34,10 +34,8 @@ impl Tile {
             runs = runs.into_iter().flatten().flat_map(within).collect();
         }
         let unit = extents[split..].iter().product::<usize>() * whole.dtype.bytes();
-        Some(Self {
-            shape,
-            runs: runs.into_iter().map(|it| it.start * unit..it.end * unit).collect(),
-        })
+        let runs = runs.into_iter().map(|it| it.start * unit..it.end * unit).collect();
+        Some(Self { shape, runs })
     }
 
     /// Each run, with its place in the tile.

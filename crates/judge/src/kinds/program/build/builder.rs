@@ -85,11 +85,13 @@ impl<'a> Builder<'a> {
 
     pub(crate) fn link(&self, host: &Host, solution: &Code, author: Author) -> Result<Executable> {
         let linked = self.context.building(|| self.toolchain.link(self, host, solution, author))?;
-        Ok(Executable {
-            has_gate: host.has_gate,
-            is_candidate: author == Author::Candidate,
-            ..linked
-        })
+        let is_candidate = author == Author::Candidate;
+        Ok(Executable { has_gate: host.has_gate, is_candidate, ..linked })
+    }
+
+    /// The arguments of the task's own build command.
+    pub(super) fn recipe(&self) -> impl Iterator<Item = &String> {
+        self.task.build.iter().flat_map(|it| &it.arguments)
     }
 
     pub(super) fn places(&self) -> Places<'_> {
@@ -116,15 +118,11 @@ impl<'a> Builder<'a> {
         let Harness { headers, build, .. } = self.task;
         let recipe = build.as_ref().map(|it| &it.arguments);
         let section = if author == Author::Task { "task-builds" } else { "candidate-builds" };
-        let entry = Entry::new(
-            &self.context.home.cache,
-            section,
-            &(key, files, headers, recipe, self.identity()),
-        );
+        let key = (key, files, headers, recipe, self.identity());
+        let entry = Entry::new(&self.context.home.cache, section, &key);
         let paths: Vec<_> = headers.keys().map(|path| format!("{TASK}/{path}")).collect();
         let headers = paths.iter().zip(headers.values()).map(|(path, text)| (&path[..], text));
-        fill(&entry, BUILD, &headers.chain(files.iter().copied()).collect::<Vec<_>>(), make)?;
-        Ok(entry.path().to_owned())
+        fill(&entry, BUILD, &headers.chain(files.iter().copied()).collect::<Vec<_>>(), make)
     }
 
     /// Runs the toolchain's own program, which may also read `more`.
@@ -151,43 +149,39 @@ impl<'a> Builder<'a> {
         output.map(drop).map_err(|stop| stop.reworded(shorten))
     }
 
-    /// The task's own command, with the folders of `places`, which it may read.
-    pub(super) fn executable(&self, places: Places, program: Option<&Path>) -> Executable {
+    /// The task's own command. It may read `folders`: those of the task, the variant and the build.
+    pub(super) fn executable(&self, folders: [&Path; 3], program: Option<&Path>) -> Executable {
+        let [task, variant, build] = folders;
+        let places = Places { root: &self.task.root, task, variant, build };
         let Step { environment, program: named, arguments } = &self.task.run;
         let program = program.map_or_else(|| places.fill(named).into(), OsString::from);
         let arguments = arguments.iter().map(|it| places.fill(it).into());
         let variables =
             environment.iter().map(|(name, value)| (name.clone(), places.fill(value).into()));
-        let folders = [places.task, places.variant, places.build].map(PathBuf::from);
         Executable {
             arguments: [program].into_iter().chain(arguments).collect(),
             environment: self.tools.environment().into_iter().chain(variables).collect(),
-            readable: [&self.tools.readable[..], &folders].concat(),
+            readable: [&self.tools.readable[..], &folders.map(PathBuf::from)].concat(),
             ..Executable::default()
         }
     }
-
-    /// For a program that is all in `folder`.
-    pub(super) fn places_in<'b>(&'b self, folder: &'b Path) -> Places<'b> {
-        Places { root: &self.task.root, task: folder, variant: folder, build: folder }
-    }
 }
 
-/// Unless the entry is there, keeps what `make` leaves in `kept`, beside `files`.
+/// Unless the entry is there, keeps what `make` leaves in `kept`, beside `files`. Gives its folder.
 pub(super) fn fill(
     entry: &Entry,
     kept: &str,
     files: &[(&str, &Code)],
     make: impl FnOnce(&Scratch) -> Result<()>,
-) -> Result<()> {
-    if entry.load::<bool>().is_some() {
-        return Ok(());
+) -> Result<PathBuf> {
+    if entry.load::<bool>().is_none() {
+        let folder = folder_of(files.iter().copied())?;
+        let built = folder.path().join(kept);
+        fs::create_dir_all(&built).map_err(Stop::io("make", &built))?;
+        make(&folder)?;
+        store(entry, &built)?;
     }
-    let folder = folder_of(files.iter().copied())?;
-    let built = folder.path().join(kept);
-    fs::create_dir_all(&built).map_err(Stop::io("make", &built))?;
-    make(&folder)?;
-    store(entry, &built)
+    Ok(entry.path().to_owned())
 }
 
 pub(super) fn folder_of<'a>(
@@ -203,11 +197,10 @@ pub(super) fn folder_of<'a>(
     Ok(folder)
 }
 
-pub(super) fn store(entry: &Entry, built: &Path) -> Result<()> {
+fn store(entry: &Entry, built: &Path) -> Result<()> {
     let files = WalkDir::new(built).into_iter().flatten().filter(|it| it.file_type().is_file());
     let read = |file: walkdir::DirEntry| {
-        let name =
-            file.path().strip_prefix(built).unwrap_or(file.path()).to_string_lossy().into_owned();
+        let name = word(file.path().strip_prefix(built).unwrap_or(file.path()));
         Ok((name, fs::read(file.path()).map_err(Stop::io("read", file.path()))?))
     };
     let files: Vec<_> = files.map(read).collect::<Result<_>>()?;
@@ -222,11 +215,8 @@ fn outside_folders(task: &Harness) -> Result<Vec<PathBuf>> {
     missing.dedup_by_key(|it| library(it));
     if missing.is_empty() {
         // The rest of the checkout holds the answers.
-        return Ok(named
-            .into_iter()
-            .filter(|it| it.starts_with("external") && it.iter().count() > 1)
-            .map(library)
-            .collect());
+        let is_library = |it: &&Path| it.starts_with("external") && it.iter().count() > 1;
+        return Ok(named.into_iter().filter(is_library).map(library).collect());
     }
     let places: Vec<_> =
         missing.iter().map(|it| task.root.join(it).display().to_string()).collect();

@@ -15,6 +15,8 @@ use crate::kinds::program::harness::entry_name;
 use crate::toolchain::{Author, ask, strings};
 
 const PACKAGE: &str = "fairlap/harness";
+const SETTINGS: [(&str, &str); 4] =
+    [("CGO_ENABLED", "0"), ("GOTOOLCHAIN", "local"), ("GOFLAGS", ""), ("GOENV", "off")];
 
 pub(super) struct Go;
 
@@ -25,19 +27,16 @@ struct Tools {
 
 impl Tools {
     fn find(builder: &Builder) -> Result<Self> {
-        let mut arguments = builder.task.build.iter().flat_map(|it| &it.arguments);
-        if let Some(flag) =
-            arguments.find(|it| it.starts_with('-') && !["-o", "-trimpath"].contains(&&it[..]))
-        {
+        let is_unknown =
+            |it: &&String| it.starts_with('-') && !["-o", "-trimpath"].contains(&&it[..]);
+        if let Some(flag) = builder.recipe().find(is_unknown) {
             return Err(Stop::Unsupported(format!(
                 "fairlap cannot pass `{flag}` to `go build`; take it out of the task's recipe"
             )));
         }
         let entry = Entry::new(&builder.context.home.cache, "go", &builder.tools.identity);
-        let programs = match entry.load() {
-            Some(programs) => programs,
-            None => Self::export_standard_library(builder, &entry)?,
-        };
+        let programs =
+            entry.load().map_or_else(|| Self::export_standard_library(builder, &entry), Ok)?;
         Ok(Self { programs, standard_library: entry.path().to_owned() })
     }
 
@@ -47,16 +46,8 @@ impl Tools {
         let folder = Scratch::new()?;
         let go = |arguments: &[&str]| {
             let mut command = Command::new(&builder.tools.program);
-            command
-                .args(arguments)
-                .current_dir(folder.path())
-                .env("GOCACHE", folder.path().join("cache"));
-            command.envs([
-                ("CGO_ENABLED", "0"),
-                ("GOTOOLCHAIN", "local"),
-                ("GOFLAGS", ""),
-                ("GOENV", "off"),
-            ]);
+            command.args(arguments).current_dir(folder.path());
+            command.env("GOCACHE", folder.path().join("cache")).envs(SETTINGS);
             ask(&mut command)
                 .map_err(|cause| Stop::Unsupported(format!("`go {}` fails: {cause}", arguments[0])))
         };
@@ -85,12 +76,8 @@ impl Tools {
         let packages: Vec<_> = [&*self.standard_library].into_iter().chain(host).collect();
         let searched = packages.iter().flat_map(|it| [flag.to_owned(), word(it)]);
         let arguments: Vec<_> = searched.chain(strings(arguments)).collect();
-        builder.run_tool(
-            folder,
-            &self.programs.join(tool),
-            &arguments,
-            &[&packages[..], &[&self.programs]].concat(),
-        )
+        let readable = [&packages[..], &[&self.programs]].concat();
+        builder.run_tool(folder, &self.programs.join(tool), &arguments, &readable)
     }
 }
 
@@ -107,13 +94,8 @@ impl Toolchain for Go {
             let archive = folder.path().join(format!("{BUILD}/{PACKAGE}.a"));
             fs::create_dir_all(archive.parent().unwrap_or(&archive))
                 .map_err(Stop::io("make", &archive))?;
-            tools.run(
-                builder,
-                folder,
-                COMPILE,
-                &["-p", PACKAGE, "-complete", "-pack", "-o", &word(&archive), &main],
-                None,
-            )
+            let arguments = ["-p", PACKAGE, "-complete", "-pack", "-o", &word(&archive), &main];
+            tools.run(builder, folder, COMPILE, &arguments, None)
         })
     }
 
@@ -133,21 +115,14 @@ impl Toolchain for Go {
         let solution = solution
             .edited(solution.match_indices("//go:linkname").map(|(at, _)| (at..at + 2, "// ")));
         let files = [(&main[..], resume.as_ref().unwrap_or(&host.text)), (&source, &solution)];
-        let arguments = builder.task.build.iter().flat_map(|it| &it.arguments);
-        let output =
-            arguments.skip_while(|it| *it != "-o").nth(1).map(|it| builder.places().fill(it));
-        let (output, packages) =
-            (output.unwrap_or_default(), Some(&*host.folder).filter(|_| host.has_gate));
+        let output = builder.recipe().skip_while(|it| *it != "-o").nth(1);
+        let output = output.map(|it| builder.places().fill(it)).unwrap_or_default();
+        let packages = host.has_gate.then_some(&*host.folder);
         let folder = builder.cached(author, &host.folder, &files, |folder| {
-            tools.run(
-                builder,
-                folder,
-                COMPILE,
-                &["-p", "main", "-complete", "-pack", "-o", "main.a", &main, &source],
-                packages,
-            )?;
+            let arguments = ["-p", "main", "-complete", "-pack", "-o", "main.a", &main, &source];
+            tools.run(builder, folder, COMPILE, &arguments, packages)?;
             tools.run(builder, folder, LINK, &["-w", "-o", &output, "main.a"], packages)
         })?;
-        Ok(builder.executable(builder.places_in(&folder), None))
+        Ok(builder.executable([&folder; 3], None))
     }
 }

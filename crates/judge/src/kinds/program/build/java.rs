@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use fairlap_engine::{Result, Stop};
 use fairlap_sandbox::Scratch;
-use fairlap_task::{Code, Places};
+use fairlap_task::Code;
 use fairlap_verdict::Status;
 
 use super::builder::{BUILD, Builder, Executable, Host, Toolchain};
@@ -20,8 +20,7 @@ pub(super) struct Java;
 
 /// The recipe, without the sources that are `left_out`.
 fn javac(builder: &Builder, folder: &Scratch, left_out: Option<&str>) -> Result<()> {
-    let recipe =
-        builder.task.build.iter().flat_map(|it| &it.arguments).map(|it| builder.places().fill(it));
+    let recipe = builder.recipe().map(|it| builder.places().fill(it));
     let own = strings(&[&QUICK_START[..], &["-encoding", "UTF-8"]].concat());
     let arguments: Vec<_> =
         own.into_iter().chain(recipe.filter(|it| Some(&it[..]) != left_out)).collect();
@@ -35,29 +34,25 @@ fn solution_class<'a>(builder: &Builder<'a>) -> &'a str {
 impl Toolchain for Java {
     fn build_host(&self, builder: &Builder, text: &Code, has_gate: bool) -> Result<PathBuf> {
         let (main, source) = (builder.main_path(), builder.solution_path());
-        builder.cached(
-            Author::Task,
-            &has_gate,
-            &[(&main, text), (&source, &builder.task.baseline)],
-            |folder| {
-                if !has_gate {
-                    return Ok(());
+        let files = [(&main[..], text), (&source, &builder.task.baseline)];
+        builder.cached(Author::Task, &has_gate, &files, |folder| {
+            if !has_gate {
+                return Ok(());
+            }
+            javac(builder, folder, None)?;
+            let built = folder.path().join(BUILD);
+            for class in fs::read_dir(&built).map_err(Stop::io("read", &built))?.flatten() {
+                let name = class.file_name().to_string_lossy().into_owned();
+                let outer = name.split(['$', '.']).next().unwrap_or_default();
+                let is_declared = ["class", "record", "enum", "interface"]
+                    .iter()
+                    .any(|it| text.contains(&format!("{it} {outer}")));
+                if outer == solution_class(builder) || !is_declared {
+                    fs::remove_file(class.path()).map_err(Stop::io("remove", &class.path()))?;
                 }
-                javac(builder, folder, None)?;
-                let built = folder.path().join(BUILD);
-                for class in fs::read_dir(&built).map_err(Stop::io("read", &built))?.flatten() {
-                    let name = class.file_name().to_string_lossy().into_owned();
-                    let outer = name.split(['$', '.']).next().unwrap_or_default();
-                    let is_declared = ["class", "record", "enum", "interface"]
-                        .iter()
-                        .any(|it| text.contains(&format!("{it} {outer}")));
-                    if outer == solution_class(builder) || !is_declared {
-                        fs::remove_file(class.path()).map_err(Stop::io("remove", &class.path()))?;
-                    }
-                }
-                Ok(())
-            },
-        )
+            }
+            Ok(())
+        })
     }
 
     fn link(
@@ -69,42 +64,28 @@ impl Toolchain for Java {
     ) -> Result<Executable> {
         let (main, source) = (builder.main_path(), builder.solution_path());
         let files = [(&source[..], solution), (&main, &host.text)];
-        let folder = builder.cached(
-            author,
-            &"classes",
-            &files[..if host.has_gate { 1 } else { 2 }],
-            |folder| {
-                javac(builder, folder, Some(&main[..]).filter(|_| host.has_gate))?;
-                let class = solution_class(builder);
-                if !folder.path().join(format!("{BUILD}/{class}.class")).exists() {
-                    let cause = format!("it must define the class {class}, in no package");
-                    return Err(Stop::Fault(Status::BuildError, cause));
-                }
-                Ok(())
-            },
-        )?;
-        let class_path = std::env::join_paths([&host.folder, &folder]).map_err(|_| {
-            Stop::Unsupported(
-                "Java cannot use a path with a colon; set FAIRLAP_HOME to one without".to_owned(),
-            )
+        let files = &files[..if host.has_gate { 1 } else { 2 }];
+        let folder = builder.cached(author, &"classes", files, |folder| {
+            javac(builder, folder, Some(&main[..]).filter(|_| host.has_gate))?;
+            let class = solution_class(builder);
+            if !folder.path().join(format!("{BUILD}/{class}.class")).exists() {
+                let cause = format!("it must define the class {class}, in no package");
+                return Err(Stop::Fault(Status::BuildError, cause));
+            }
+            Ok(())
         })?;
-        let places = Places {
-            root: &builder.task.root,
-            task: &host.folder,
-            variant: &folder,
-            build: Path::new(&class_path),
-        };
-        let real = builder
-            .tools
-            .program
-            .canonicalize()
-            .map_err(Stop::io("find", &builder.tools.program))?;
-        let mut executable = builder.executable(places, Some(&real.with_file_name("java")));
+        let class_path = std::env::join_paths([&host.folder, &folder]).map_err(|_| {
+            let cause = "Java cannot use a path with a colon; set FAIRLAP_HOME to one without";
+            Stop::Unsupported(cause.to_owned())
+        })?;
+        let program = &builder.tools.program;
+        let real = program.canonicalize().map_err(Stop::io("find", program))?;
+        let folders = [&host.folder, &folder, Path::new(&class_path)];
+        let mut executable = builder.executable(folders, Some(&real.with_file_name("java")));
         // Left to itself, Java sizes its heap by the machine.
         let heap = format!("-XX:MaxRAM={}", builder.context.limits(false).memory_bytes);
-        executable
-            .arguments
-            .splice(1..1, [&heap, "-XX:MaxRAMPercentage=70", "-XX:-UsePerfData"].map(Into::into));
+        let flags = [&heap, "-XX:MaxRAMPercentage=70", "-XX:-UsePerfData"];
+        executable.arguments.splice(1..1, flags.map(Into::into));
         Ok(executable)
     }
 }

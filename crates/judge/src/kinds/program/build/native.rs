@@ -3,15 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use fairlap_engine::{Entry, Result};
-use fairlap_task::{C, CUDA, Code, Language, Places};
+use fairlap_task::{C, CUDA, Code, Language};
 
 use super::builder::{BUILD, Builder, Executable, Host, TASK, Toolchain, fill, folder_of, word};
 use crate::kinds::program::context::Context;
-use crate::toolchain::{Author, Installed, strings, vectorization};
+use crate::toolchain::{AS_LIBRARY, Author, Installed, strings, vectorization};
 
 const LAUNCHER: &str = include_str!("../runtime/launcher.c");
-/// Otherwise a library's own functions are not inlined, and its names yield to the system's.
-const AS_LIBRARY: [&str; 4] = ["-fPIC", "-shared", "-fno-semantic-interposition", "-Wl,-Bsymbolic"];
 /// Otherwise each use of a library's thread-local variable is a slow call. Arm does this anyway.
 const FAST_THREAD_LOCALS: &str = "-mtls-dialect=gnu2";
 
@@ -33,7 +31,7 @@ struct Recipe {
 impl Recipe {
     fn of(builder: &Builder) -> Self {
         let (mut recipe, places) = (Self::default(), builder.places());
-        let mut arguments = builder.task.build.iter().flat_map(|it| &it.arguments);
+        let mut arguments = builder.recipe();
         while let Some(argument) = arguments.next() {
             let filled = places.fill(argument);
             if argument == "-o" {
@@ -65,23 +63,28 @@ impl Recipe {
         let extra = if *builder.task.language == CUDA { &["-c"][..] } else { &["-c", "-fPIC"] };
         let object = |source: &String| {
             let command = self.command(extra, std::slice::from_ref(source), "library.o");
-            let entry = Entry::new(
-                &builder.context.home.cache,
-                "task-builds",
-                &(&command, builder.identity()),
-            );
-            fill(&entry, "", &[], |folder| {
+            let key = (&command, builder.identity());
+            let entry = Entry::new(&builder.context.home.cache, "task-builds", &key);
+            let kept = fill(&entry, "", &[], |folder| {
                 let built = builder.compile(folder, &command, &[]);
                 built.map_err(|stop| stop.blame(&format!("building {source}")))
             })?;
-            Ok(word(&entry.path().join("library.o")))
+            Ok(word(&kept.join("library.o")))
         };
         self.sources.iter().map(object).collect()
     }
 }
 
-fn paths(objects: &[String]) -> Vec<&Path> {
-    objects.iter().map(Path::new).collect()
+/// The folder of what the command builds from one source and these objects.
+fn compiled(
+    builder: &Builder,
+    author: Author,
+    command: &[String],
+    source: (&str, &Code),
+    objects: &[String],
+) -> Result<PathBuf> {
+    let objects: Vec<_> = objects.iter().map(Path::new).collect();
+    builder.cached(author, &command, &[source], |it| builder.compile(it, command, &objects))
 }
 
 impl Toolchain for Native {
@@ -95,9 +98,7 @@ impl Toolchain for Native {
         } else {
             recipe.command(&["-c"], source, &format!("{BUILD}/harness.o"))
         };
-        builder.cached(Author::Task, &command, &[(&main, text)], |it| {
-            builder.compile(it, &command, &paths(&objects))
-        })
+        compiled(builder, Author::Task, &command, (&main, text), &objects)
     }
 
     fn link(
@@ -108,32 +109,23 @@ impl Toolchain for Native {
         author: Author,
     ) -> Result<Executable> {
         let (recipe, source) = (Recipe::of(builder), builder.solution_path());
-        let (mut objects, files) = (recipe.objects(builder)?, [(&source[..], solution)]);
+        let mut objects = recipe.objects(builder)?;
         let with_source = |objects: &[String]| [std::slice::from_ref(&source), objects].concat();
         if !host.has_gate {
             objects.insert(0, word(&host.folder.join("harness.o")));
             let command = recipe.command(&[], &with_source(&objects), &recipe.output);
-            let folder = builder.cached(author, &command, &files, |it| {
-                builder.compile(it, &command, &paths(&objects))
-            })?;
-            return Ok(builder.executable(builder.places_in(&folder), None));
+            let folder = compiled(builder, author, &command, (&source, solution), &objects)?;
+            return Ok(builder.executable([&folder; 3], None));
         }
         let mut extra = [&AS_LIBRARY[..], &["-Wl,-z,defs"]].concat();
         let takes_dialect = cfg!(target_arch = "x86_64") && !builder.version().contains("clang");
         extra.extend(takes_dialect.then_some(FAST_THREAD_LOCALS));
         let command =
             recipe.command(&extra, &with_source(&objects), &format!("{BUILD}/solution.so"));
-        let folder = builder.cached(author, &command, &files, |it| {
-            builder.compile(it, &command, &paths(&objects))
-        })?;
+        let folder = compiled(builder, author, &command, (&source, solution), &objects)?;
         let launcher = launcher(builder)?;
-        let places = Places {
-            root: &builder.task.root,
-            task: &host.folder,
-            variant: &folder,
-            build: &launcher,
-        };
-        let mut executable = builder.executable(places, Some(&launcher.join("launcher")));
+        let mut executable = builder
+            .executable([&host.folder, &folder, &launcher], Some(&launcher.join("launcher")));
         let libraries = [host.folder.join("harness.so"), folder.join("solution.so")];
         executable.arguments.splice(1..1, libraries.map(Into::into));
         // Each folder costs a mount at every start, and one that runs needs only libraries.
@@ -145,11 +137,10 @@ impl Toolchain for Native {
 /// What the compiler says of vectorizing a solution.
 pub(crate) fn remarks(context: &Context, solution: &Code) -> Result<String> {
     let mut builder = Builder::new(context)?;
-    let (flags, source) =
-        (vectorization::report_flags(&mut builder.tools), builder.solution_path());
-    let command =
-        [Recipe::of(&builder).command(&["-c"], std::slice::from_ref(&source), "solution.o"), flags]
-            .concat();
+    let flags = vectorization::report_flags(&mut builder.tools);
+    let source = builder.solution_path();
+    let mut command = Recipe::of(&builder).command(&["-c"], &strings(&[&source]), "solution.o");
+    command.extend(flags);
     let headers = builder.task.headers.iter().map(|(path, text)| (format!("{TASK}/{path}"), text));
     let folder = folder_of(headers.chain([(source, solution)]))?;
     builder.tools.run(context, &folder, &builder.tools.program, &command)
@@ -163,6 +154,5 @@ fn launcher(builder: &Builder) -> Result<PathBuf> {
             strings(&["-O1", "-rdynamic", "-Wl,-z,now", "launcher.c", "-o", "launcher", "-ldl"]);
         let built = gcc.run(builder.context, folder, &gcc.program, &arguments);
         built.map(drop).map_err(|stop| stop.blame("building fairlap's launcher"))
-    })?;
-    Ok(entry.path().to_owned())
+    })
 }

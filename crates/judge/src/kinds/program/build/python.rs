@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use fairlap_engine::Result;
-use fairlap_task::{Code, Places};
+use fairlap_task::Code;
 
 use super::builder::{BUILD, Builder, Executable, Host, Toolchain};
-use crate::toolchain;
-use crate::toolchain::{Author, Installed, strings};
+use crate::toolchain::{self, Author, Installed, strings};
 
 const STAND_IN: &str = include_str!("../../../../../../python/fairlap_worker/harness/stand_in.py");
 const PARSE: &str = "import sys; sys.tracebacklimit = 0; \
@@ -43,9 +42,8 @@ impl Toolchain for Python {
             builder.compile(folder, &strings(&["-I", "-S", "-c", PARSE, &source, name]), &[])
         })?;
         let variant = if host.has_gate { &host.folder } else { &folder };
-        let places =
-            Places { root: &builder.task.root, task: &host.folder, variant, build: &folder };
-        let mut executable = builder.executable(places, Some(&builder.tools.program));
+        let mut executable =
+            builder.executable([&host.folder, variant, &folder], Some(&builder.tools.program));
         executable.environment.push(("FAIRLAP_SOLUTION".to_owned(), folder.join(name).into()));
         executable.environment.push(("PYTHONDONTWRITEBYTECODE".to_owned(), "1".into()));
         Ok(executable)

@@ -3,8 +3,7 @@
 use tree_sitter::Node;
 
 use super::outline::Outline;
-use crate::syntax;
-use crate::syntax::{Binding, Function, Source, holds, is_in_function, mentions};
+use crate::syntax::{self, Binding, Function, Source, holds, is_in_function, mentions};
 
 /// Parts of the names that a generator or its state goes by.
 const SEED_NAMES: [&str; 5] = ["state", "seed", "rng", "lcg", "prng"];
@@ -43,23 +42,16 @@ impl<'a> Outline<'a> {
             let declared_as = binding.node.parent().and_then(|it| it.child_by_field_name("type"));
             let is_seed = is_named(binding.name, &SEED_NAMES)
                 || declared_as.is_some_and(|it| is_named(source.of(it), &GENERATORS[..3]));
+            let left_side = source.of(binding.node).split('=').next().unwrap_or_default();
             let is_update = source.names(binding.value).any(|it| it == binding.name)
-                || source
-                    .of(binding.node)
-                    .split('=')
-                    .next()
-                    .is_some_and(|it| it.ends_with(['^', '+', '*', '&', '|', '-', '%']));
+                || left_side.ends_with(['^', '+', '*', '&', '|', '-', '%']);
             if !is_seed || is_update || !self.may_be_seed(binding.value) {
                 continue;
             }
             let declared = binding.node.child_by_field_name("type").map(|it| source.of(it));
-            if is_in_function(binding.node) && binding.node.kind() != "const_spec"
-                || self.has_lazy_globals()
-            {
-                seeds.push(Seed::Value(
-                    binding.value,
-                    declared.filter(|_| binding.node.kind() == "var_spec"),
-                ));
+            let kind = binding.node.kind();
+            if is_in_function(binding.node) && kind != "const_spec" || self.has_lazy_globals() {
+                seeds.push(Seed::Value(binding.value, declared.filter(|_| kind == "var_spec")));
             } else if self.is_bound_once(&binding) {
                 seeds.extend(self.uses_of(&binding).into_iter().map(|it| Seed::Value(it, None)));
             } else {
@@ -67,11 +59,9 @@ impl<'a> Outline<'a> {
             }
         }
         let calls = source.calls(source.root()).into_iter().filter(|it| is_generator(it.name));
-        let given = calls
-            .filter_map(|it| it.arguments.first().copied().filter(|_| it.arguments.len() == 1));
-        seeds.extend(
-            given.filter(|it| source.integer(*it).is_some()).map(|it| Seed::Value(it, None)),
-        );
+        let given = calls.filter(|it| it.arguments.len() == 1).map(|it| it.arguments[0]);
+        let literals = given.filter(|it| source.integer(*it).is_some());
+        seeds.extend(literals.map(|it| Seed::Value(it, None)));
         seeds
     }
 
@@ -147,10 +137,8 @@ impl<'a> Outline<'a> {
 
     fn uses_of(&self, binding: &Binding) -> Vec<Node<'a>> {
         let is_use = |it: &Node| self.source.of(*it) == binding.name && *it != binding.target;
-        mentions(self.scope_of(binding))
-            .into_iter()
-            .filter(|it| is_use(it) && is_in_function(*it))
-            .collect()
+        let all = mentions(self.scope_of(binding));
+        all.into_iter().filter(|it| is_use(it) && is_in_function(*it)).collect()
     }
 }
 

@@ -125,13 +125,12 @@ impl Outline<'_> {
 
     /// What now depends on the judge's numbers is no longer known to the compiler.
     fn loosen_constants(&self, edits: &mut Edits) {
-        for declaration in descendants(self.source.root()) {
-            let is_local = || self.functions.iter().any(|it| holds(it.body, declaration));
-            if declaration.kind() == "type_qualifier"
-                && self.source.of(declaration) == "constexpr"
-                && is_local()
-            {
-                edits.replace(declaration.byte_range(), "const");
+        for node in descendants(self.source.root()) {
+            let is_local = || self.functions.iter().any(|it| holds(it.body, node));
+            let is_constexpr =
+                node.kind() == "type_qualifier" && self.source.of(node) == "constexpr";
+            if is_constexpr && is_local() {
+                edits.replace(node.byte_range(), "const");
             }
         }
     }

@@ -163,9 +163,8 @@ impl<'a> Outline<'a> {
             let count = needed.len();
             for &statement in parts.before.iter().rev() {
                 let Some(idle) = self.idle(statement, parts, &needed) else { continue };
-                let kept = mentions(statement)
-                    .into_iter()
-                    .filter(|it| !idle.iter().any(|of| holds(*of, *it)));
+                let is_kept = |it: &Node| !idle.iter().any(|of| holds(*of, *it));
+                let kept = mentions(statement).into_iter().filter(is_kept);
                 needed.extend(kept.map(|it| self.source.of(it)));
             }
             if needed.len() == count {
@@ -240,9 +239,8 @@ impl<'a> Outline<'a> {
                     && !descendants(*it).iter().any(|it| it.kind() == "function_declarator")
             }
         };
-        let all = descendants(self.source.root())
-            .into_iter()
-            .filter(|it| is_of_file(it) && !is_in_function(*it));
-        all.filter_map(|it| self.targets(it)).flatten().collect()
+        let all = descendants(self.source.root()).into_iter();
+        let of_file = all.filter(|it| is_of_file(it) && !is_in_function(*it));
+        of_file.filter_map(|it| self.targets(it)).flatten().collect()
     }
 }
