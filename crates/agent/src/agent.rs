@@ -61,9 +61,8 @@ impl Agent {
                 it.expert.clone().map(|source| Candidate { language: &DIFF, source })
             }
             Self::Baseline if task.repository().is_some() => {
-                return Ok(Submission::Missing(Some(
-                    "a patch task's baseline is no change at all".to_owned(),
-                )));
+                let reason = "a patch task's baseline is no change at all";
+                return Ok(Submission::Missing(Some(reason.to_owned())));
             }
             Self::Expert if options.ranks.is_some() => {
                 task.function().and_then(|it| it.decomposition.as_ref()?.expert.as_ref()).map(copy)

@@ -1,5 +1,6 @@
 //! The sandboxed folder of an agent that has a shell, and what it may ask of the judge from there.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -44,17 +45,14 @@ impl<'a> AgentSandbox<'a> {
         for (skill, facts) in session.solver.skills.iter().zip(&mut variables.skills) {
             let folder =
                 workplace.home.join(skills_folder.unwrap_or("skills".as_ref())).join(&skill.name);
-            skill.files.iter().try_for_each(|(name, (content, is_program))| {
-                put(&folder.join(name), content, *is_program)
-            })?;
+            for (name, (content, is_program)) in &skill.files {
+                put(&folder.join(name), content, *is_program)?;
+            }
             facts.path = folder.join(skills::FILE).to_string_lossy().into_owned();
         }
         if !session.is_patch() {
-            put(
-                &workplace.folder.join(&variables.file),
-                session.brief.starting_code.bytes(),
-                false,
-            )?;
+            let file = workplace.folder.join(&variables.file);
+            put(&file, session.brief.starting_code.bytes(), false)?;
         }
         let statement = session.solver.prompts.render(Template::Work, &variables)? + "\n";
         let mut sandbox = Self { session, workplace, variables, own_files: Vec::new() };
@@ -63,10 +61,8 @@ impl<'a> AgentSandbox<'a> {
                 return Ok(sandbox);
             }
         }
-        Err(Error::Unavailable(format!(
-            "the repository has files called {}",
-            fairlap_task::listed(TASK_FILES)
-        )))
+        let names = fairlap_task::listed(TASK_FILES);
+        Err(Error::Unavailable(format!("the repository has files called {names}")))
     }
 
     /// Before the agent starts. Gives false where the name is taken, or leads through a link.
@@ -88,15 +84,11 @@ impl<'a> AgentSandbox<'a> {
 
     /// The server listens, and answers requests, while `work` lasts.
     pub(crate) fn with_server<T>(&self, work: impl FnOnce(&AgentServer) -> Result<T>) -> Result<T> {
-        agent_server::with_server(
-            self.session.meter,
-            &self.session.tools,
-            &|request| self.answer(request),
-            |server| {
-                put(&self.workplace.root.join("bin/fairlap"), server.shim().as_bytes(), true)?;
-                work(server)
-            },
-        )
+        let answer = |request| self.answer(request);
+        agent_server::with_server(self.session.meter, &self.session.tools, &answer, |server| {
+            put(&self.workplace.root.join("bin/fairlap"), server.shim().as_bytes(), true)?;
+            work(server)
+        })
     }
 
     pub(crate) fn run(
@@ -108,22 +100,13 @@ impl<'a> AgentSandbox<'a> {
         deadline: &dyn Deadline,
     ) -> Result<Finished> {
         if line.len() > LONGEST_LINE {
-            return Ok(Finished {
-                ending: Exit::OverLimit("is longer than 128 KiB".to_owned()),
-                output: Vec::new(),
-            });
+            let ending = Exit::OverLimit("is longer than 128 KiB".to_owned());
+            return Ok(Finished { ending, output: Vec::new() });
         }
-        let statement = (
-            "FAIRLAP_TASK".to_owned(),
-            self.workplace.folder.join(&self.own_files[0]).into_os_string(),
-        );
-        let given = more
-            .iter()
-            .cloned()
-            .chain(self.session.solver.env.clone())
-            .map(|(name, value)| (name, OsString::from(value)));
-        let variables: std::collections::BTreeMap<_, _> =
-            [statement].into_iter().chain(given).collect();
+        let statement = self.workplace.folder.join(&self.own_files[0]).into_os_string();
+        let mut variables = BTreeMap::from([("FAIRLAP_TASK".to_owned(), statement)]);
+        let given = more.iter().cloned().chain(self.session.solver.env.clone());
+        variables.extend(given.map(|(name, value)| (name, OsString::from(value))));
         self.workplace.run(&AgentCommand {
             line,
             variables: &Vec::from_iter(variables),
@@ -134,7 +117,7 @@ impl<'a> AgentSandbox<'a> {
     }
 
     /// The work as it stands, or why there is none.
-    pub(crate) fn current(&self) -> Result<std::result::Result<Candidate, String>> {
+    pub(crate) fn current(&self) -> Result<Result<Candidate, String>> {
         let (session, file) = (self.session, &self.variables.file);
         let deadline =
             TimeLimit { ends_with_episode: false, ..TimeLimit::work(session.meter, READING_TIME) };
@@ -145,9 +128,8 @@ impl<'a> AgentSandbox<'a> {
             ),
             false => (self.workplace.read(file, &deadline)?, format!("{file} is empty")),
         };
-        Ok(text.and_then(
-            |it| if it.trim().is_empty() { Err(lack) } else { Ok(session.candidate(it)) },
-        ))
+        let written = text.and_then(|it| if it.trim().is_empty() { Err(lack) } else { Ok(it) });
+        Ok(written.map(|it| session.candidate(it)))
     }
 
     pub(crate) fn answer(&self, request: JudgeRequest) -> Result<JudgeReply> {
@@ -181,10 +163,8 @@ pub(crate) fn put(file: &Path, content: &[u8], is_program: bool) -> Result<()> {
     let write = || {
         file.parent().map_or(Ok(()), fs::create_dir_all)?;
         fs::write(file, content)?;
-        fs::set_permissions(
-            file,
-            fs::Permissions::from_mode(if is_program { 0o755 } else { 0o644 }),
-        )
+        let mode = if is_program { 0o755 } else { 0o644 };
+        fs::set_permissions(file, fs::Permissions::from_mode(mode))
     };
     write().map_err(|error| Error::Unavailable(format!("cannot write {}: {error}", file.display())))
 }
@@ -197,12 +177,9 @@ impl<'a> TimeLimit<'a> {
 
 impl Deadline for TimeLimit<'_> {
     fn is_over(&self) -> bool {
-        self.meter.working() > self.until
-            || if self.ends_with_episode {
-                self.meter.is_over()
-            } else {
-                self.meter.journal.is_stopping()
-            }
+        let meter = self.meter;
+        meter.working() > self.until
+            || if self.ends_with_episode { meter.is_over() } else { meter.journal.is_stopping() }
     }
 
     fn set_waiting(&self, is_waiting: bool) {

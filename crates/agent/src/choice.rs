@@ -39,10 +39,8 @@ impl Settings {
     pub fn agent(&self, folder: &Path) -> Result<Agent, Mistake> {
         let choices =
             || format!("choose one of {}, or a harness's .toml file", listed(agent_names()));
-        let name = self
-            .agent
-            .as_deref()
-            .ok_or_else(|| Mistake::new("agent", "this set-up has no `agent`", choices()))?;
+        let lack = || Mistake::new("agent", "this set-up has no `agent`", choices());
+        let name = self.agent.as_deref().ok_or_else(lack)?;
         let language = self.language()?;
         Ok(match name {
             "expert" => Agent::Expert,
@@ -51,17 +49,13 @@ impl Settings {
                 Agent::Autopar { language: language.unwrap_or(&C).name }
             }
             "autopar" => {
-                return Err(Mistake::new(
-                    "language",
-                    "the agent `autopar` cannot write this language",
-                    "choose c or fortran",
-                ));
+                let cause = "the agent `autopar` cannot write this language";
+                return Err(Mistake::new("language", cause, "choose c or fortran"));
             }
             "folder" => {
                 let remedy = "name a folder of candidates in `path`";
-                let path = folder.join(self.path.as_ref().ok_or_else(|| {
-                    Mistake::new("agent", "the agent `folder` needs a `path`", remedy)
-                })?);
+                let lack = || Mistake::new("agent", "the agent `folder` needs a `path`", remedy);
+                let path = folder.join(self.path.as_ref().ok_or_else(lack)?);
                 let path =
                     fs::read_dir(&path).and_then(|_| path.canonicalize()).map_err(|error| {
                         Mistake::new("path", format!("{}: {error}", path.display()), remedy)
@@ -80,18 +74,12 @@ impl Settings {
     }
 
     fn language(&self) -> Result<Option<&'static Language>, Mistake> {
-        let names = LANGUAGES.map(|it| it.name);
-        let unknown = |name| Mistake {
-            key: "language",
-            error: Error::new(
-                format!("unknown language `{name}`"),
-                format!("choose one of {}", listed(names)),
-            )
-            .suggest(name, names),
-        };
-        self.language
-            .as_deref()
-            .map(|name| Language::named(name).ok_or_else(|| unknown(name)))
-            .transpose()
+        let Some(name) = self.language.as_deref() else { return Ok(None) };
+        Language::named(name).map(Some).ok_or_else(|| {
+            let names = LANGUAGES.map(|it| it.name);
+            let remedy = format!("choose one of {}", listed(names));
+            let error = Error::new(format!("unknown language `{name}`"), remedy);
+            Mistake { key: "language", error: error.suggest(name, names) }
+        })
     }
 }

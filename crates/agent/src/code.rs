@@ -1,8 +1,7 @@
 //! Finds the candidate in a model's reply.
 
-use std::collections::HashSet;
-
 use fairlap_task::{C, CPP, CUDA, DIFF, Language};
+use itertools::Itertools;
 
 use crate::Label;
 
@@ -43,13 +42,8 @@ pub(crate) fn find(
         (source.is_some() && !is_fenced, Label::Unfenced),
         (blocks.len() > 1, Label::SeveralBlocks),
     ];
-    Found {
-        source,
-        labels: labels
-            .into_iter()
-            .filter_map(|(applies, label)| applies.then_some(label))
-            .collect(),
-    }
+    let labels = labels.into_iter().filter_map(|(applies, label)| applies.then_some(label));
+    Found { source, labels: labels.collect() }
 }
 
 /// Some servers leave a model's reasoning, drafts and all, in its text.
@@ -96,12 +90,8 @@ fn opening(line: &str) -> Option<(&str, &str, &str)> {
 
 fn may_be(block: &Block, language: &Language) -> bool {
     let is_like_c = |it: &Language| [&C, &CPP, &CUDA].contains(&it);
-    let name = block
-        .tag
-        .rsplit('.')
-        .next()
-        .unwrap_or_default()
-        .trim_end_matches(|it: char| it.is_ascii_digit());
+    let ending = block.tag.rsplit('.').next().unwrap_or_default();
+    let name = ending.trim_end_matches(|it: char| it.is_ascii_digit());
     match Language::named(block.tag).or_else(|| Language::named(name)) {
         _ if *language == DIFF => is_code(&block.text, language, None),
         Some(tagged) => tagged == language || is_like_c(tagged) && is_like_c(language),
@@ -112,9 +102,8 @@ fn may_be(block: &Block, language: &Language) -> bool {
 /// The last whole answer: snippets and examples of use are shorter, or lack the entry.
 fn choose(blocks: &[Block], language: &Language, entry: Option<&str>) -> Option<String> {
     let texts = || blocks.iter().map(|it| it.text.as_str());
-    let mut files = HashSet::new();
     let mut headers = texts().flat_map(str::lines).filter(|it| it.starts_with("+++ b/"));
-    if *language == DIFF && headers.all(|it| files.insert(it)) {
+    if *language == DIFF && headers.all_unique() {
         return Some(texts().collect::<String>()).filter(|it| !it.is_empty());
     }
     let rank = |Block { text, tag, .. }: &Block| {

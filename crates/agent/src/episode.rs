@@ -22,12 +22,8 @@ impl Ready<'_> {
         let skills = solver.skills.iter().map(|it| (format!("skill:{}", it.name), it.mark()));
         let instructions =
             solver.instructions.iter().map(|it| ("instructions".to_owned(), skills::mark(it, "")));
-        let meter = Arc::new(Meter::new(
-            self.upstream.clone(),
-            journal,
-            solver.limits,
-            skills.chain(instructions).collect(),
-        ));
+        let marks = skills.chain(instructions).collect();
+        let meter = Arc::new(Meter::new(self.upstream.clone(), journal, solver.limits, marks));
         let mut notes = Default::default();
         let outcome = Session::open(self, task, judge, &meter).and_then(|session| {
             let outcome = match &solver.method {
@@ -57,18 +53,13 @@ impl Ready<'_> {
         if effort.turns == Some(0) && effort.labels.remove(&Label::Unchanged) {
             submission = Err("the model gave no reply".to_owned());
         }
-        effort.used.extend(
-            notes.tools.into_iter().map(|(tool, is_used)| (format!("tool:{tool}"), is_used)),
-        );
+        let tools = notes.tools.into_iter();
+        effort.used.extend(tools.map(|(tool, is_used)| (format!("tool:{tool}"), is_used)));
         let ending = (effort.ending != Ending::Finished).then(|| effort.ending.explanation());
         let reason =
             ending.map(|ending| reason.map_or(ending.to_owned(), |it| format!("{ending}: {it}")));
         let reason = reason.or(submission.as_ref().err().cloned());
-        Ok(Episode {
-            submission: submission.ok().filter(|_| !effort.ending.is_void()),
-            reason,
-            effort,
-            output,
-        })
+        let submission = submission.ok().filter(|_| !effort.ending.is_void());
+        Ok(Episode { submission, reason, effort, output })
     }
 }

@@ -16,11 +16,9 @@ pub fn describe(verdict: &Verdict, options: &Options) -> String {
         lines.extend(tallies.into_iter().filter_map(line));
     }
     if let Some(speed) = &verdict.speed {
-        let interval = speed
-            .low
-            .zip(speed.high)
-            .map(|(low, high)| format!("; 95%: {low:.2} to {high:.2}"))
-            .unwrap_or_default();
+        let ends = speed.low.zip(speed.high);
+        let interval =
+            ends.map(|(low, high)| format!("; 95%: {low:.2} to {high:.2}")).unwrap_or_default();
         let [own, baseline] = [speed.candidate_ns, speed.baseline_ns].map(|it| it as f64 / 1e6);
         lines.push(format!("Speedup: {:.2} ({}{interval})", speed.speedup, speed.finding));
         lines.push(format!("Time: {own:.3} ms, against the baseline's {baseline:.3} ms"));

@@ -21,11 +21,8 @@ pub(crate) fn find(folder: &Path, id: &str, language: Option<&str>) -> Result<Op
                 return Ok(Some(Candidate { language, source: language.read(file)? }));
             }
             [(_, one), (_, other), ..] => {
-                let cause = format!(
-                    "{} and {} are both candidates for {id}",
-                    one.display(),
-                    other.display()
-                );
+                let (one, other) = (one.display(), other.display());
+                let cause = format!("{one} and {other} are both candidates for {id}");
                 return Err(Error::new(cause, "remove one, or choose with --lang"));
             }
         }

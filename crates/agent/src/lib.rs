@@ -39,7 +39,12 @@ pub use session::JudgeClient;
 pub use settings::{Mistake, Settings};
 pub use solver::{Ready, Solver};
 
-type Result<T> = std::result::Result<T, fairlap_judge::Error>;
+type Result<T, E = fairlap_judge::Error> = std::result::Result<T, E>;
+
+/// Stands for `content` in a set-up's definition.
+fn short_hash(content: impl AsRef<[u8]>) -> String {
+    blake3::hash(content.as_ref()).to_hex()[..16].to_owned()
+}
 
 /// A panic elsewhere is reported there.
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

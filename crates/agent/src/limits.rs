@@ -48,8 +48,7 @@ impl Limits {
             ("limits.tokens", self.tokens.map(|it| it as f64)),
             ("limits.spend", self.spend),
         ];
-        all.into_iter()
-            .find(|it| it.1.is_some_and(|it| it <= 0.0 || !it.is_finite()))
-            .map(|it| it.0)
+        let is_empty = |limit: f64| limit <= 0.0 || !limit.is_finite();
+        all.into_iter().find(|it| it.1.is_some_and(is_empty)).map(|it| it.0)
     }
 }

@@ -38,44 +38,31 @@ impl Model {
                 "write PROVIDER/MODEL, where the provider is one of {}; for vLLM, llama.cpp and Ollama it is `openai`, with a `base_url`",
                 listed(names)
             );
-            return Err(Mistake {
-                key: "model",
-                error: Error::new(format!("`{given}` names no provider and model"), remedy)
-                    .suggest(provider, names),
-            });
+            let error = Error::new(format!("`{given}` names no provider and model"), remedy);
+            return Err(Mistake { key: "model", error: error.suggest(provider, names) });
         };
-        let base_url =
-            match (&settings.base_url, variable(provider.url_variable)) {
-                (Some(url), _) => Some(
-                    checked_url(url)
-                        .map_err(|cause| url_mistake("base_url", "`base_url`", cause, provider))?,
-                ),
-                (None, Some(url)) => Some(checked_url(&url).map_err(|cause| {
-                    url_mistake("model", provider.url_variable, cause, provider)
-                })?),
-                (None, None) => None,
-            };
+        let checked = |url: &str, key, source: &str| {
+            let remedy =
+                format!("write what the provider's own SDK takes, such as {}", provider.base_url);
+            checked_url(url).map_err(|cause| Mistake::new(key, format!("{source} {cause}"), remedy))
+        };
+        let base_url = match (&settings.base_url, variable(provider.url_variable)) {
+            (Some(url), _) => Some(checked(url, "base_url", "`base_url`")?),
+            (None, Some(url)) => Some(checked(&url, "model", provider.url_variable)?),
+            (None, None) => None,
+        };
         if settings.api_key_env.as_ref().is_some_and(|it| !is_identifier(it) || is_like_a_key(it)) {
             let remedy = "name the variable that holds the key, such as \"MY_KEY\"; the key itself must not stand here";
-            return Err(Mistake::new(
-                "api_key_env",
-                "`api_key_env` is not the name of a variable",
-                remedy,
-            ));
+            let cause = "`api_key_env` is not the name of a variable";
+            return Err(Mistake::new("api_key_env", cause, remedy));
         }
         if settings.temperature.is_some_and(|it| !it.is_finite() || it < 0.0) {
-            return Err(Mistake::new(
-                "temperature",
-                "`temperature` is below 0",
-                "write a number such as 0.7",
-            ));
+            let remedy = "write a number such as 0.7";
+            return Err(Mistake::new("temperature", "`temperature` is below 0", remedy));
         }
         if settings.prices.is_some_and(|it| !it.are_valid()) {
-            return Err(Mistake::new(
-                "prices",
-                "a price is below 0",
-                "write what a million tokens cost",
-            ));
+            let remedy = "write what a million tokens cost";
+            return Err(Mistake::new("prices", "a price is below 0", remedy));
         }
         Ok(Self {
             provider,
@@ -99,10 +86,8 @@ impl Model {
     }
 
     pub(crate) fn sampling(&self) -> Sampling<'_> {
-        let host = Url::parse(self.url())
-            .ok()
-            .and_then(|it| Some(it.host_str()?.to_owned()))
-            .unwrap_or_default();
+        let url = Url::parse(self.url()).ok();
+        let host = url.as_ref().and_then(Url::host_str).unwrap_or_default();
         let is_makers_server = [".openai.com", ".azure.com"].iter().any(|it| host.ends_with(it));
         Sampling {
             model: &self.name,
@@ -114,9 +99,8 @@ impl Model {
 
     /// The variable's name, and the key of the set-up that chose it.
     pub(crate) fn key_source(&self) -> (&str, &'static str) {
-        self.key_variable
-            .as_ref()
-            .map_or((self.provider.key_variable, "model"), |it| (it, "api_key_env"))
+        let named = self.key_variable.as_ref();
+        named.map_or((self.provider.key_variable, "model"), |it| (it, "api_key_env"))
     }
 
     /// A server of the user's own may need none.
@@ -147,24 +131,11 @@ fn variable(name: &str) -> Option<String> {
 }
 
 fn checked_url(text: &str) -> Result<String, &'static str> {
-    let url = Url::parse(text.trim())
-        .ok()
-        .filter(|it| ["http", "https"].contains(&it.scheme()))
-        .ok_or("is no http or https address")?;
-    if url.password().is_some()
-        || !url.username().is_empty()
-        || url.query().is_some()
-        || url.fragment().is_some()
-    {
+    let url = Url::parse(text.trim()).ok().filter(|it| ["http", "https"].contains(&it.scheme()));
+    let url = url.ok_or("is no http or https address")?;
+    let has_login = url.password().is_some() || !url.username().is_empty();
+    if has_login || url.query().is_some() || url.fragment().is_some() {
         return Err("has a password or a query, which would be stored with the run");
     }
     Ok(url.as_str().trim_end_matches('/').to_owned())
-}
-
-fn url_mistake(key: &'static str, name: &str, cause: &str, provider: &Provider) -> Mistake {
-    Mistake::new(
-        key,
-        format!("{name} {cause}"),
-        format!("write what the provider's own SDK takes, such as {}", provider.base_url),
-    )
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use fairlap_judge::Error;
 use fairlap_sandbox::Ending as Exit;
+use itertools::Itertools;
 use serde_json::json;
 
 use crate::agent_sandbox::{AgentSandbox, TimeLimit, put};
@@ -89,26 +90,20 @@ impl Outside {
     fn enter<'a>(&self, session: &'a Session) -> Result<(AgentSandbox<'a>, PathBuf)> {
         let mut sandbox = AgentSandbox::open(session, self.harness.skills.as_deref())?;
         sandbox.workplace.lend(&self.files.absolute)?;
-        for program in
-            self.files.absolute.iter().map(PathBuf::as_path).chain(self.first_word().map(Path::new))
-        {
+        let named = self.files.absolute.iter().map(PathBuf::as_path);
+        for program in named.chain(self.first_word().map(Path::new)) {
             sandbox.workplace.lend_program(program);
         }
-        for (name, (content, is_program)) in
-            self.files.contents.iter().filter(|it| it.0.is_relative())
-        {
+        let relative = self.files.contents.iter().filter(|it| it.0.is_relative());
+        for (name, (content, is_program)) in relative {
             sandbox.add_file(name, content, *is_program)?;
         }
         if self.hash.is_none() {
             return Ok((sandbox, PathBuf::new()));
         }
         let program = sandbox.workplace.lend_program(&self.harness.program).ok_or_else(|| {
-            let install = self
-                .harness
-                .install
-                .as_ref()
-                .map(|it| format!("run `{it}`, or "))
-                .unwrap_or_default();
+            let install = self.harness.install.as_ref();
+            let install = install.map(|it| format!("run `{it}`, or ")).unwrap_or_default();
             Error::Usage(format!(
                 "there is no program `{}`; {install}give its path in `program`",
                 self.harness.program.display()
@@ -127,25 +122,20 @@ impl Outside {
         let (url, model, home) =
             (server.url(), sandbox.session.solver.model.as_ref(), &sandbox.workplace.home);
         let (with_version, mcp_url) = (format!("{url}/v1"), format!("{url}/mcp"));
-        let mut variables = vec![("FAIRLAP_MCP_URL", &*mcp_url)];
+        let mut variables = Vec::new();
+        let mut set = |name: &str, value: &str| variables.push((name.to_owned(), value.to_owned()));
+        set("FAIRLAP_MCP_URL", &mcp_url);
         if let Some(model) = model {
-            variables.extend([("FAIRLAP_MODEL", &*model.name), ("OPENAI_API_BASE", &with_version)]);
+            set("FAIRLAP_MODEL", &model.name);
+            set("OPENAI_API_BASE", &with_version);
             for (provider, url) in [(&CHAT, &with_version), (&MESSAGES, &url), (&GEMINI, &url)] {
-                variables.extend([
-                    (provider.url_variable, &**url),
-                    (provider.key_variable, STAND_IN_KEY),
-                ]);
+                set(provider.url_variable, url);
+                set(provider.key_variable, STAND_IN_KEY);
             }
         }
-        let mut variables: Vec<_> = variables
-            .into_iter()
-            .map(|(name, value)| (name.to_owned(), value.to_owned()))
-            .collect();
-        variables.extend(
-            self.hash
-                .is_some()
-                .then(|| ("FAIRLAP_PROGRAM".to_owned(), program.to_string_lossy().into_owned())),
-        );
+        if self.hash.is_some() {
+            set("FAIRLAP_PROGRAM", &program.to_string_lossy());
+        }
 
         let facts = json!({ "model": model.map(|it| &it.name), "provider": model.map(|it| it.provider.name), "url": url, "mcp_url": mcp_url, "home": home.to_string_lossy() });
         let fill = |template| {
@@ -165,7 +155,7 @@ impl Outside {
 
 fn last_words(output: &str) -> String {
     const MOST_CHARACTERS: usize = 400;
-    let words = output.split_whitespace().collect::<Vec<_>>().join(" ");
+    let words = output.split_whitespace().join(" ");
     let start = words.char_indices().rev().nth(MOST_CHARACTERS).map_or(0, |it| it.0);
     if words.is_empty() { words } else { format!(", after printing: {}", &words[start..]) }
 }

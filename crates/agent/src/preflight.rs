@@ -60,13 +60,9 @@ impl Solver {
         };
         if let Some(model) = &self.model {
             let counts_tokens = try_model(model)?;
-            let warning = || {
-                format!(
-                    "{} reports no token counts, so they will be unknown, and limits go by the text's length",
-                    model.id()
-                )
-            };
-            ready.warnings.extend((!counts_tokens).then(warning));
+            if !counts_tokens {
+                ready.warnings.push(format!("{} reports no token counts, so they will be unknown, and limits go by the text's length", model.id()));
+            }
             ready.upstream = Some(connect(model.clone())?);
         }
         for &tool in &self.tools {
@@ -83,12 +79,8 @@ impl Solver {
             }
         }
         if let Method::Outside(outside) = &self.method {
-            let meter = Arc::new(Meter::new(
-                ready.upstream.clone(),
-                Arc::new(LastCall::default()),
-                Limits::default(),
-                Vec::new(),
-            ));
+            let (upstream, journal) = (ready.upstream.clone(), Arc::new(LastCall::default()));
+            let meter = Arc::new(Meter::new(upstream, journal, Limits::default(), Vec::new()));
             let tried = until_one_works(tasks, |task| {
                 outside.try_out(&Session::open(&ready, task, judge, &meter)?)
             });
@@ -116,11 +108,8 @@ impl Solver {
         for tasks in kinds.values() {
             until_one_works(tasks, |task| {
                 let language = self.language_for(task, judge.options());
-                judge.inspect(
-                    task,
-                    tool,
-                    &Candidate { language, source: judge.brief(task, language)?.starting_code },
-                )
+                let source = judge.brief(task, language)?.starting_code;
+                judge.inspect(task, tool, &Candidate { language, source })
             })?;
         }
         Ok(!kinds.is_empty())
@@ -152,11 +141,8 @@ fn unready(key: &'static str, error: Error) -> Unready {
 fn connect(model: Model) -> Result<Arc<Upstream>, Unready> {
     let key = model.key().map_err(Unready::Mistake)?;
     Upstream::new(model, key).map(Arc::new).map_err(|cause| {
-        Unready::Unavailable(Mistake::new(
-            "model",
-            format!("no connection can be set up: {cause}"),
-            "install the system's CA certificates",
-        ))
+        let cause = format!("no connection can be set up: {cause}");
+        Unready::Unavailable(Mistake::new("model", cause, "install the system's CA certificates"))
     })
 }
 
@@ -181,11 +167,11 @@ fn try_model(model: &Model) -> Result<bool, Unready> {
         "check `base_url`, which is what the provider's own SDK takes, such as {}",
         model.provider.base_url
     );
+    let mistake = |key, remedy: &str| Unready::Mistake(Mistake::new(key, &cause, remedy));
+    let unavailable = |remedy: &str| Unready::Unavailable(Mistake::new(place, &cause, remedy));
     Err(match status {
         Some(400) if error.contains(FEW_TOKENS) => return Ok(true),
-        Some(401 | 403) => {
-            Unready::Mistake(Mistake::new(key_place, cause, format!("check the key in {variable}")))
-        }
+        Some(401 | 403) => mistake(key_place, &format!("check the key in {variable}")),
         Some(400 | 404 | 422) if error.to_lowercase().contains("model") => {
             let known = runtime().block_on(upstream.models());
             let remedy = match &known[..] {
@@ -197,24 +183,14 @@ fn try_model(model: &Model) -> Result<bool, Unready> {
                 ),
             };
             let others = known.iter().filter(|it| **it != model.name);
-            Unready::Mistake(Mistake {
-                key: "model",
-                error: fairlap_task::Error::new(cause, remedy).suggest(&model.name, others),
-            })
+            let error = fairlap_task::Error::new(&cause, remedy).suggest(&model.name, others);
+            Unready::Mistake(Mistake { key: "model", error })
         }
-        Some(400 | 422) => Unready::Mistake(Mistake::new(
-            "model",
-            cause,
-            "check `temperature`, `max_output_tokens` and `extra_body`",
-        )),
-        Some(402 | 408 | 409 | 429 | 500..) => {
-            Unready::Unavailable(Mistake::new(place, cause, "the same command tries again"))
+        Some(400 | 422) => {
+            mistake("model", "check `temperature`, `max_output_tokens` and `extra_body`")
         }
-        Some(_) => Unready::Mistake(Mistake::new(place, cause, address)),
-        None => Unready::Unavailable(Mistake::new(
-            place,
-            cause,
-            format!("start the server, or {address}"),
-        )),
+        Some(402 | 408 | 409 | 429 | 500..) => unavailable("the same command tries again"),
+        Some(_) => mistake(place, &address),
+        None => unavailable(&format!("start the server, or {address}")),
     })
 }

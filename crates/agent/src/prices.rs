@@ -21,12 +21,9 @@ impl Prices {
             count.unwrap_or(0) as f64 * price.unwrap_or(self.input)
         };
         let plain = tokens.input? as f64 * self.input + tokens.output? as f64 * self.output;
-        Some(
-            (plain
-                + cached(tokens.cache_read, self.cache_read)
-                + cached(tokens.cache_write, self.cache_write))
-                / 1e6,
-        )
+        let read = cached(tokens.cache_read, self.cache_read);
+        let written = cached(tokens.cache_write, self.cache_write);
+        Some((plain + read + written) / 1e6)
     }
 
     pub(crate) fn are_valid(&self) -> bool {

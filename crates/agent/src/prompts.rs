@@ -10,6 +10,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde::Serialize;
 
+use crate::short_hash;
 use crate::skills::Skill;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -82,27 +83,20 @@ impl Prompts {
     ) -> Result<Self, Error> {
         let names = SHIPPED.map(|it| it.1);
         if let Some(name) = replaced.keys().find(|it| !names.contains(&it.as_str())) {
-            return Err(Error::new(
-                format!("there is no prompt `{name}`"),
-                format!("use one of {}", listed(names)),
-            )
-            .suggest(name, names));
+            let remedy = format!("use one of {}", listed(names));
+            let cause = format!("there is no prompt `{name}`");
+            return Err(Error::new(cause, remedy).suggest(name, names));
         }
         let text = |(template, name, shipped): (Template, &str, &str)| {
             let own = replaced.get(name).map(|file| checked(&folder.join(file)));
             Ok((template, own.unwrap_or_else(|| Ok(shipped.to_owned()))?))
         };
-        SHIPPED
-            .into_iter()
-            .filter(|it| used.contains(&it.0))
-            .map(text)
-            .collect::<Result<_, _>>()
-            .map(Self)
+        let shipped = SHIPPED.into_iter().filter(|it| used.contains(&it.0));
+        shipped.map(text).collect::<Result<_, _>>().map(Self)
     }
 
     pub(crate) fn hash(&self) -> String {
-        blake3::hash(format!("{:?}", Vec::from_iter(self.0.values())).as_bytes()).to_hex()[..16]
-            .to_owned()
+        short_hash(format!("{:?}", Vec::from_iter(self.0.values())))
     }
 
     pub(crate) fn render(
@@ -111,10 +105,8 @@ impl Prompts {
         variables: &Variables,
     ) -> crate::Result<String> {
         let text = render(&self.0[&template], variables).map_err(|error| {
-            fairlap_judge::Error::Usage(format!(
-                "a prompt cannot be filled in for {}: {error}",
-                variables.task
-            ))
+            let task = &variables.task;
+            fairlap_judge::Error::Usage(format!("a prompt cannot be filled in for {task}: {error}"))
         })?;
         Ok(text.trim().to_owned())
     }
@@ -142,19 +134,12 @@ fn checked(file: &Path) -> Result<String, Error> {
         tools: vec![tool],
         ..Variables::default()
     };
-    let known: Vec<_> = serde_json::json!(example)
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|it| it.0.clone())
-        .collect();
+    let fields = serde_json::json!(example);
+    let known: Vec<_> = fields.as_object().into_iter().flatten().map(|it| it.0.clone()).collect();
     let remedy = format!("write a Jinja template over {}", listed(&known));
     let broken = |error: minijinja::Error| {
-        Error::new(
-            format!("{}: {}", error.kind(), error.detail().unwrap_or("this line fails")),
-            &remedy,
-        )
-        .at(file, error.line())
+        let cause = format!("{}: {}", error.kind(), error.detail().unwrap_or("this line fails"));
+        Error::new(cause, &remedy).at(file, error.line())
     };
     let environment = environment().map_err(broken)?;
     let named = environment.template_from_str(&text).map_err(broken)?.undeclared_variables(false);
@@ -163,9 +148,8 @@ fn checked(file: &Path) -> Result<String, Error> {
     if let Some(name) = named.iter().filter(is_unknown).min() {
         let line =
             text.lines().position(|it| it.contains('{') && it.contains(name)).map(|it| it + 1);
-        return Err(Error::new(format!("unknown variable `{name}`"), &remedy)
-            .suggest(name, &known)
-            .at(file, line));
+        let error = Error::new(format!("unknown variable `{name}`"), &remedy);
+        return Err(error.suggest(name, &known).at(file, line));
     }
     render(&text, &example).map_err(broken).map(|_| text.clone())
 }

@@ -44,7 +44,7 @@ pub(crate) struct Notes {
 
 pub(crate) struct Outcome {
     /// Or why there is none.
-    pub(crate) submission: std::result::Result<Candidate, String>,
+    pub(crate) submission: Result<Candidate, String>,
     pub(crate) output: Option<String>,
 }
 
@@ -81,6 +81,7 @@ impl<'a> Session<'a> {
 
     pub(crate) fn variables(&self) -> Variables {
         let (brief, solver) = (&self.brief, self.solver);
+        let tools = self.tools.iter().map(|&name| ToolFacts { name, purpose: name.purpose() });
         Variables {
             task: self.task.id.clone(),
             statement: brief.statement.trim_end().to_owned(),
@@ -91,11 +92,7 @@ impl<'a> Session<'a> {
             file: format!("solution.{}", brief.language.ending()),
             instructions: solver.instructions.clone().unwrap_or_default(),
             skills: solver.skills.iter().map(SkillFacts::from).collect(),
-            tools: self
-                .tools
-                .iter()
-                .map(|&name| ToolFacts { name, purpose: name.purpose() })
-                .collect(),
+            tools: tools.collect(),
             ..Variables::default()
         }
     }
@@ -146,7 +143,7 @@ impl<'a> Session<'a> {
         candidate.source.bytes().trim_ascii() == self.brief.starting_code.bytes().trim_ascii()
     }
 
-    pub(crate) fn hand_in(&self, submission: std::result::Result<Candidate, String>) -> Outcome {
+    pub(crate) fn hand_in(&self, submission: Result<Candidate, String>) -> Outcome {
         self.label(submission.iter().filter(|it| self.is_unchanged(it)).map(|_| Label::Unchanged));
         Outcome { submission, output: None }
     }

@@ -11,6 +11,8 @@ use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use walkdir::WalkDir;
 
+use crate::short_hash;
+
 pub(crate) const FILE: &str = "SKILL.md";
 const MOST_BYTES: usize = 32 << 20;
 static SHIPPED: Dir = include_dir!("$CARGO_MANIFEST_DIR/skills");
@@ -35,26 +37,23 @@ pub(crate) fn load(given: &[String], folder: &Path) -> Result<Vec<Skill>> {
     let mut skills: Vec<Skill> = Vec::new();
     for name in given {
         let path = folder.join(name);
-        let skill =
-            match SHIPPED.get_file(Path::new(name).join(FILE)).and_then(|it| it.contents_utf8()) {
-                _ if path.is_dir() => Skill::read(&path)?,
-                _ if path.is_file() && path.ends_with(FILE) => {
-                    Skill::read(path.parent().unwrap_or(folder))?
-                }
-                Some(text) => Skill::parse(name.as_ref(), text)?,
-                None => {
-                    let ours = || SHIPPED.dirs().map(|it| it.path().to_string_lossy());
-                    let remedy =
-                        format!("name a folder with a {FILE}, or one of {}", listed(ours()));
-                    return Err(Error::new(format!("there is no skill `{name}`"), remedy)
-                        .suggest(name, ours()));
-                }
-            };
+        let shipped = SHIPPED.get_file(Path::new(name).join(FILE));
+        let skill = match shipped.and_then(|it| it.contents_utf8()) {
+            _ if path.is_dir() => Skill::read(&path)?,
+            _ if path.is_file() && path.ends_with(FILE) => {
+                Skill::read(path.parent().unwrap_or(folder))?
+            }
+            Some(text) => Skill::parse(name.as_ref(), text)?,
+            None => {
+                let ours = || SHIPPED.dirs().map(|it| it.path().to_string_lossy());
+                let remedy = format!("name a folder with a {FILE}, or one of {}", listed(ours()));
+                let cause = format!("there is no skill `{name}`");
+                return Err(Error::new(cause, remedy).suggest(name, ours()));
+            }
+        };
         if skills.iter().any(|it| it.name == skill.name) {
-            return Err(Error::new(
-                format!("two skills are called `{}`", skill.name),
-                "leave one out, or rename it",
-            ));
+            let cause = format!("two skills are called `{}`", skill.name);
+            return Err(Error::new(cause, "leave one out, or rename it"));
         }
         skills.push(skill);
     }
@@ -76,11 +75,8 @@ pub(crate) fn mark(text: &str, shown: &str) -> String {
     let runs =
         text.split(|it: char| !it.is_ascii_alphanumeric() && !" ,.-".contains(it)).map(str::trim);
     let longest = runs.filter(|it| !it.is_empty() && !shown.contains(it)).max_by_key(|it| it.len());
-    longest
-        .filter(|it| it.len() >= 12)
-        .or_else(|| text.lines().map(str::trim).max_by_key(|it| it.len()))
-        .unwrap_or(text)
-        .to_owned()
+    let longest_line = || text.lines().map(str::trim).max_by_key(|it| it.len());
+    longest.filter(|it| it.len() >= 12).or_else(longest_line).unwrap_or(text).to_owned()
 }
 
 impl Skill {
@@ -92,28 +88,19 @@ impl Skill {
                 || !it.file_name().to_string_lossy().starts_with('.')
                     && it.file_name() != "__pycache__"
         };
-        for entry in WalkDir::new(folder)
-            .into_iter()
-            .filter_entry(is_wanted)
-            .flatten()
-            .filter(|it| it.file_type().is_file())
-        {
-            let content =
-                fs::read(entry.path()).map_err(|error| Error::io("read", entry.path(), &error))?;
+        let entries = WalkDir::new(folder).into_iter().filter_entry(is_wanted).flatten();
+        for entry in entries.filter(|it| it.file_type().is_file()) {
+            let path = entry.path();
+            let content = fs::read(path).map_err(|error| Error::io("read", path, &error))?;
             bytes += content.len();
             if bytes > MOST_BYTES {
-                return Err(Error::new(
-                    format!("this skill is larger than {} MiB", MOST_BYTES >> 20),
-                    "give it a folder of its own",
-                )
-                .at(folder, None));
+                let cause = format!("this skill is larger than {} MiB", MOST_BYTES >> 20);
+                return Err(Error::new(cause, "give it a folder of its own").at(folder, None));
             }
-            let is_program = std::fs::metadata(entry.path())
-                .is_ok_and(|it| it.permissions().mode() & 0o100 != 0);
-            skill
-                .files
-                .entry(entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_owned())
-                .or_insert((content, is_program));
+            let is_program =
+                fs::metadata(path).is_ok_and(|it| it.permissions().mode() & 0o100 != 0);
+            let name = path.strip_prefix(folder).unwrap_or(path).to_owned();
+            skill.files.entry(name).or_insert((content, is_program));
         }
         Ok(skill)
     }
@@ -127,28 +114,20 @@ impl Skill {
         let front: FrontMatter = match head.join("\n").trim() {
             "" => FrontMatter::default(),
             head => serde_saphyr::from_str(head).map_err(|error| {
-                refuse(
-                    format!("its front matter is not YAML: {error}"),
-                    "quote a value that has a colon",
-                )
+                let cause = format!("its front matter is not YAML: {error}");
+                refuse(cause, "quote a value that has a colon")
             })?,
         };
         let name = front.name.unwrap_or_else(|| file_name(folder));
-        if name.starts_with('.')
-            || name.is_empty()
-            || name.contains(|it: char| it == '/' || it.is_control())
-        {
-            return Err(refuse(
-                format!("`{name}` cannot be a skill's name"),
-                "use letters, digits and hyphens",
-            ));
+        let is_forbidden = |it: char| it == '/' || it.is_control();
+        if name.starts_with('.') || name.is_empty() || name.contains(is_forbidden) {
+            let cause = format!("`{name}` cannot be a skill's name");
+            return Err(refuse(cause, "use letters, digits and hyphens"));
         }
         let body = body.join("\n").trim().to_owned();
         if body.is_empty() {
-            return Err(refuse(
-                "this skill has no text".to_owned(),
-                "write it below the front matter",
-            ));
+            let remedy = "write it below the front matter";
+            return Err(refuse("this skill has no text".to_owned(), remedy));
         }
         let files = [(FILE.into(), ((lines.join("\n") + "\n").into_bytes(), false))].into();
         Ok(Self { name, description: front.description.trim().to_owned(), body, files })
@@ -159,7 +138,7 @@ impl Skill {
     }
 
     pub(crate) fn hash(&self) -> String {
-        blake3::hash(format!("{:?}", self.files).as_bytes()).to_hex()[..16].to_owned()
+        short_hash(format!("{:?}", self.files))
     }
 }
 

@@ -68,11 +68,9 @@ impl Solver {
     ) -> Result<Self, Mistake> {
         let mut model = settings.model.as_ref().map(|it| Model::new(it, settings)).transpose()?;
         if model.is_none() && (name != "command" || settings.base_url.is_some()) {
-            return Err(Mistake::new(
-                "agent",
-                format!("the agent `{name}` needs a `model`"),
-                "give one as PROVIDER/MODEL, such as openai/my-model",
-            ));
+            let cause = format!("the agent `{name}` needs a `model`");
+            let remedy = "give one as PROVIDER/MODEL, such as openai/my-model";
+            return Err(Mistake::new("agent", cause, remedy));
         }
         let turns = settings.turns.map(u32::from);
         let (method, most_turns, templates): (_, _, &[_]) = match name {
@@ -101,19 +99,16 @@ impl Solver {
         };
         check_limits(settings)?;
         if let Some(name) = settings.env.keys().find(|it| !is_identifier(it)) {
-            return Err(Mistake::new(
-                "env",
-                format!("`{name}` cannot be a variable's name"),
-                "use letters, digits and _",
-            ));
+            let cause = format!("`{name}` cannot be a variable's name");
+            return Err(Mistake::new("env", cause, "use letters, digits and _"));
         }
         let (tools, tools_key) = tools(&method, settings)?;
         let open = |path: &PathBuf| {
-            folder
-                .join(path)
-                .canonicalize()
-                .map_err(|error| fairlap_task::Error::io("open", &folder.join(path), &error))
+            let path = folder.join(path);
+            path.canonicalize().map_err(|error| fairlap_task::Error::io("open", &path, &error))
         };
+        let readable = settings.readable.iter().map(open);
+        let concurrency = settings.concurrency.map_or(USUAL_CONCURRENCY, usize::from);
         Ok(Self {
             name: match &method {
                 Method::Outside(outside) => outside.name.clone(),
@@ -133,17 +128,9 @@ impl Solver {
                 .map_err(Mistake::within("instructions"))?,
             prompts: Prompts::new(templates, &settings.prompts, folder)
                 .map_err(Mistake::within("prompts"))?,
-            readable: settings
-                .readable
-                .iter()
-                .map(open)
-                .collect::<Result<_, _>>()
-                .map_err(Mistake::within("readable"))?,
+            readable: readable.collect::<Result<_, _>>().map_err(Mistake::within("readable"))?,
             env: settings.env.clone(),
-            concurrency: settings
-                .concurrency
-                .map_or(USUAL_CONCURRENCY, usize::from)
-                .min(MOST_CONCURRENCY),
+            concurrency: concurrency.min(MOST_CONCURRENCY),
         })
     }
 
@@ -191,10 +178,8 @@ impl Solver {
         let known = options.abi_for(language).languages();
         if task.function().is_some() && !known.contains(&language) {
             let remedy = format!("choose one of {}", listed(known.iter().map(|it| it.name)));
-            return Err(fairlap_task::Error::new(
-                format!("{} cannot be written in {}", task.id, language.title),
-                remedy,
-            ));
+            let cause = format!("{} cannot be written in {}", task.id, language.title);
+            return Err(fairlap_task::Error::new(cause, remedy));
         }
         Ok(())
     }
@@ -202,11 +187,8 @@ impl Solver {
 
 fn check_limits(settings: &Settings) -> Result<(), Mistake> {
     if let Some(key) = settings.limits.first_empty() {
-        return Err(Mistake::new(
-            key,
-            format!("`{key}` is not above 0"),
-            "raise it, or leave it out",
-        ));
+        let cause = format!("`{key}` is not above 0");
+        return Err(Mistake::new(key, cause, "raise it, or leave it out"));
     }
     if settings.limits.spend.is_some() && settings.model.is_some() && settings.prices.is_none() {
         let remedy = "give each set-up what a million tokens cost, such as prices = { input = 3.0, output = 15.0 }";
@@ -227,11 +209,8 @@ fn tools(
             key = key.or(Some("feedback"));
         }
         Method::Refine { feedback: Feedback::None, .. } if !tools.is_empty() => {
-            return Err(Mistake::new(
-                "tools",
-                "with feedback = \"none\", the model would see no tool's report",
-                "leave one of the two out",
-            ));
+            let cause = "with feedback = \"none\", the model would see no tool's report";
+            return Err(Mistake::new("tools", cause, "leave one of the two out"));
         }
         Method::Tools if key.is_none() => tools.push(Tool::Profile),
         _ => {}

@@ -22,11 +22,8 @@ pub(crate) fn all_pairs<'a>(
 ) -> Vec<Agreement> {
     let solved: Vec<_> = names.filter_map(|it| Some((it, study.arm(it).ok()?.solved()))).collect();
     let of_pair = |[(first, one), (second, other)]: [&(&String, Series); 2]| {
-        Some(Agreement {
-            kappa: kappa_of(one, other)?,
-            first: first.to_string(),
-            second: second.to_string(),
-        })
+        let kappa = kappa_of(one, other)?;
+        Some(Agreement { first: first.to_string(), second: second.to_string(), kappa })
     };
     solved.iter().array_combinations().filter_map(of_pair).collect()
 }
@@ -39,12 +36,10 @@ pub(crate) fn kappa_of(first: &Series, second: &Series) -> Option<Figure> {
         if family.replace(a.place.family).is_some_and(|it| it != a.place.family) {
             clusters.push(std::mem::take(&mut sums));
         }
-        sums = Outcomes {
-            tasks: sums.tasks + 1.0,
-            first: sums.first + a.value,
-            second: sums.second + b.value,
-            both: sums.both + a.value * b.value,
-        };
+        sums.tasks += 1.0;
+        sums.first += a.value;
+        sums.second += b.value;
+        sums.both += a.value * b.value;
         tasks += 1;
     }
     clusters.push(sums);

@@ -98,14 +98,12 @@ impl<'a> Slice<'a> {
             if is_ranked(metric) {
                 rank(metric, &mut entries);
             }
-            entries
-                .into_iter()
-                .for_each(|(index, figure, _)| _ = all[index].insert(metric.name(), figure));
+            for (index, figure, _) in entries {
+                all[index].insert(metric.name(), figure);
+            }
         }
-        let named = shown
-            .iter()
-            .zip(all)
-            .filter(|(part, figures)| !part.1.is_empty() || !figures.is_empty());
+        let named = shown.iter().zip(all);
+        let named = named.filter(|(part, figures)| !part.1.is_empty() || !figures.is_empty());
         Board(named.map(|(part, figures)| (part.0.name.clone(), figures)).collect())
     }
 

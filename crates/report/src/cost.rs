@@ -86,21 +86,15 @@ impl Pricing {
         let unreported = efforts.iter().filter(|it| it.tokens.cache_read.is_none()).count();
         let underived = efforts.iter().filter(|it| ideally_cached(it).is_none()).count();
         if asked == Some(Cache::Ideal) && underived > 0 {
-            let cause = format!(
-                "--cache ideal needs each prompt's length, which is unknown for {}",
-                count(underived, "trial")
-            );
-            return Err(Error::new(
-                cause,
-                "use --cache reported, or give the table a `tokens_ideally_cached` column",
-            ));
+            let trials = count(underived, "trial");
+            let cause =
+                format!("--cache ideal needs each prompt's length, which is unknown for {trials}");
+            let remedy = "use --cache reported, or give the table a `tokens_ideally_cached` column";
+            return Err(Error::new(cause, remedy));
         }
         let usual = if unreported > 0 && underived == 0 { Cache::Ideal } else { Cache::Reported };
-        Ok((!efforts.is_empty()).then_some(Self {
-            weights,
-            cache: asked.unwrap_or(usual),
-            unreported,
-        }))
+        let cache = asked.unwrap_or(usual);
+        Ok((!efforts.is_empty()).then_some(Self { weights, cache, unreported }))
     }
 
     pub(crate) fn with(self, weights: Weights) -> Self {
@@ -115,11 +109,8 @@ impl Pricing {
             Cache::Ideal => ideally_cached(effort)?.min(prompt),
         };
         let Weights { input: per_input, cached: per_cached, output: per_output } = self.weights;
-        Some(
-            per_input * (prompt - cached) as f64
-                + per_cached * cached as f64
-                + per_output * output as f64,
-        )
+        let of_prompt = per_input * (prompt - cached) as f64 + per_cached * cached as f64;
+        Some(of_prompt + per_output * output as f64)
     }
 
     pub(crate) fn explanation(&self) -> String {

@@ -67,13 +67,10 @@ pub(crate) fn on_trials<'a>(
             changed.insert(place.task);
         }
     }
-    notes.extend(changed.iter().min().map(|&first| {
-        format!(
-            "Changed between trials: {}, such as {}.",
-            count(changed.len(), "task"),
-            study.tasks[first].id
-        )
-    }));
+    if let Some(&first) = changed.iter().min() {
+        let (tasks, id) = (count(changed.len(), "task"), study.tasks[first].id);
+        notes.push(format!("Changed between trials: {tasks}, such as {id}."));
+    }
     notes
 }
 
@@ -118,6 +115,6 @@ pub(crate) fn on_denominators(study: &Study, all_tasks: usize, has_experts: bool
 }
 
 fn conditions(all: &[Condition], lead: &str) -> Vec<String> {
-    let words = Vec::from_iter(all.iter().map(|it| format!("{}={}", it.key, it.value)));
-    Vec::from_iter((!words.is_empty()).then(|| format!("{lead} {}.", words.join(", "))))
+    let words = all.iter().map(|it| format!("{}={}", it.key, it.value)).join(", ");
+    Vec::from_iter((!all.is_empty()).then(|| format!("{lead} {words}.")))
 }

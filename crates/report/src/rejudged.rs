@@ -93,9 +93,8 @@ fn same_candidates<'a>(
     second: &StoredRun,
 ) -> Vec<Pair<'a>> {
     let sides = |run: &StoredRun| {
-        Vec::from_iter(
-            study.rows().filter(|row| ptr::eq(row.run, run) && row.stored.trial.status().is_some()),
-        )
+        let rows = study.rows().filter(|row| ptr::eq(row.run, run));
+        Vec::from_iter(rows.filter(|row| row.stored.trial.status().is_some()))
     };
     let key = |row: &'a Row<'a>| {
         let source = row.stored.candidate.as_ref().map(|it| &it.source);
@@ -120,7 +119,8 @@ impl Rejudged {
         let (pairs, unjudged): (Vec<&Pair>, Vec<_>) =
             pairs.iter().filter(is_in_question).partition(|it| it[1].grade.is_judged);
         let by_setup = pairs.iter().copied().into_group_map_by(|pair| pair[0].setup.name.clone());
-        let setups = by_setup.iter().sorted_by_key(|(name, _)| *name);
+        let sorted = by_setup.into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
+        let setups = sorted.map(|(name, pairs)| (name, change.figures(&pairs)));
         (pairs.len() + unjudged.len() > 0).then(|| Self {
             change,
             before: before.clone(),
@@ -128,9 +128,7 @@ impl Rejudged {
             candidates: pairs.len(),
             unjudged: unjudged.len(),
             all: change.figures(&pairs),
-            setups: Board(
-                setups.map(|(name, pairs)| (name.clone(), change.figures(pairs))).collect(),
-            ),
+            setups: Board(setups.collect()),
         })
     }
 }
@@ -158,16 +156,13 @@ impl Change {
             candidates(pairs, |it| hit(it).map(f64::from)).share()
         };
         let is_insignificant = |[before, after]: &Pair| {
-            before.own_grade().wins
-                && after.own_grade().speedup.is_some()
-                && !after.own_grade().wins
+            let after = after.own_grade();
+            before.own_grade().wins && after.speedup.is_some() && !after.wins
         };
+        let is_overturned = |pair: &Pair| !pair[1].own_grade().passes || is_insignificant(pair);
         let figures = match self {
             Self::Rules => vec![
-                (
-                    "overturned",
-                    share(&|it| Some(!it[1].own_grade().passes || is_insignificant(it))),
-                ),
+                ("overturned", share(&|it| Some(is_overturned(it)))),
                 ("wrong", share(&|[_, it]| Some(!it.own_grade().passes && !it.is_violation()))),
                 ("violation", share(&|[_, it]| Some(!it.own_grade().passes && it.is_violation()))),
                 ("not_significant", share(&|it| Some(is_insignificant(it)))),
@@ -198,11 +193,8 @@ impl Change {
 /// Here each candidate counts once, and not each task.
 fn candidates(pairs: &[&Pair], value: impl Fn(&Pair) -> Option<f64>) -> Series {
     let place = |pair: &Pair, task| crate::series::Place { task, ..pair[0].place };
-    pairs
-        .iter()
-        .enumerate()
-        .filter_map(|(index, it)| Some((place(it, index), value(it)?)))
-        .collect()
+    let numbered = pairs.iter().enumerate();
+    numbered.filter_map(|(index, it)| Some((place(it, index), value(it)?))).collect()
 }
 
 fn correlation(pairs: &[&Pair]) -> Option<Figure> {

@@ -40,10 +40,8 @@ pub struct ReportOptions {
 
 fn threshold(text: &str) -> std::result::Result<f64, &'static str> {
     let number = text.trim().trim_end_matches(['x', '×']).parse().ok();
-    number
-        .filter(|it| (0.0..1e9).contains(it))
-        .map(f64::abs)
-        .ok_or("write speedups from 0 up, such as 1,1.5,2")
+    let threshold = number.filter(|it| (0.0..1e9).contains(it)).map(f64::abs);
+    threshold.ok_or("write speedups from 0 up, such as 1,1.5,2")
 }
 
 #[derive(Serialize)]
@@ -181,9 +179,8 @@ fn samples(study: &Study, asked: &[usize]) -> Result<BTreeSet<usize>> {
 fn ranked_by(metrics: &[Metric], asked: Option<&str>) -> Result<Metric> {
     let Some(name) = asked else {
         let is_of_patches = metrics.contains(&Metric::PublishedPassRate);
-        let usual = [Metric::Cgre, Metric::Fast(1.0)]
-            .into_iter()
-            .find(|it| metrics.contains(it) && !is_of_patches);
+        let is_usable = |it: &Metric| metrics.contains(it) && !is_of_patches;
+        let usual = [Metric::Cgre, Metric::Fast(1.0)].into_iter().find(is_usable);
         return Ok(usual.unwrap_or(Metric::PassRate));
     };
     let names = || metrics.iter().map(|it| it.name());

@@ -56,15 +56,13 @@ impl Scores {
             let counted = || arm.rows.iter().filter(|row| row.counts);
             let share = |metric: Metric| {
                 let hits = || counted().filter_map(|row| metric.is_hit(row));
+                let total = hits().count();
                 let figure = board.get(&arm.name, &metric.name());
-                Share {
-                    hits: hits().filter(|&is_hit| is_hit).count(),
-                    total: hits().count(),
-                    figure,
-                }
+                Share { hits: hits().filter(|&is_hit| is_hit).count(), total, figure }
             };
             let known = |metric| Some(share(metric)).filter(|share| share.figure.is_some());
             let verdicts = || arm.rows.iter().filter_map(|row| row.stored.trial.verdict());
+            let fast = THRESHOLDS.iter().filter_map(|&p| Some((p, known(Metric::Fast(p))?)));
             Ok(Self {
                 trials: Tally::of(arm, study.tasks.len()),
                 has_repeats: arm.rows.iter().any(|row| row.stored.trial.repeat > 0),
@@ -72,10 +70,7 @@ impl Scores {
                 forbidden: counted().filter(|row| row.grade.is_forbidden).count(),
                 pass_rate: share(Metric::PassRate),
                 published_pass_rate: known(Metric::PublishedPassRate),
-                fast: THRESHOLDS
-                    .iter()
-                    .filter_map(|&p| Some((p, known(Metric::Fast(p))?)))
-                    .collect(),
+                fast: fast.collect(),
                 geomean: board.get(&arm.name, &Metric::Geomean.name()),
                 timed: counted().filter(|row| row.grade.speedup.is_some()).count(),
                 caveats: caveats(arm.rows.iter()),

@@ -1,6 +1,7 @@
 //! A report as tables.
 
 use indexmap::{IndexMap, IndexSet};
+use itertools::{Itertools, chain};
 
 use crate::Report;
 use crate::board::Board;
@@ -43,16 +44,14 @@ impl Report {
             None => {}
         }
         if detail.full || self.setups.0.len() <= MOST_SETUPS_IN_FULL {
-            self.by
-                .iter()
-                .filter(|it| detail.by != Some(*it.0))
-                .for_each(|(it, groups)| blocks.extend(self.groups(*it, groups)));
+            for (&grouping, groups) in self.by.iter().filter(|it| detail.by != Some(*it.0)) {
+                blocks.extend(self.groups(grouping, groups));
+            }
             blocks.extend([self.turns(), self.failure_blocks(), self.agreement()].concat());
         } else {
-            blocks.push(Block::Note(
-                "--full adds the tables by group and by turn, the failures, and each pair's kappa."
-                    .to_owned(),
-            ));
+            let note =
+                "--full adds the tables by group and by turn, the failures, and each pair's kappa.";
+            blocks.push(Block::Note(note.to_owned()));
         }
         blocks.extend(self.rejudged_blocks());
         blocks.push(Block::Heading("Notes".to_owned()));
@@ -81,16 +80,12 @@ impl Report {
     fn leaderboard(&self, board: &Board, is_explained: bool) -> Vec<Block> {
         let is_ranked = board.0.len() > 1;
         let rank = |name: &String| {
-            board
-                .get(name, &self.sort)
-                .and_then(|it| it.rank)
-                .map_or("-".to_owned(), |it| it.to_string())
+            let rank = board.get(name, &self.sort).and_then(|it| it.rank);
+            rank.map_or("-".to_owned(), |it| it.to_string())
         };
         let labels = labels("set-up", &Vec::from_iter(board.0.keys()));
-        let topics = [Topic::Results, Topic::Expert, Topic::Samples, Topic::Cost];
-        let topics = [self.ranked_by.topic()]
-            .into_iter()
-            .chain(topics.into_iter().filter(|it| *it != self.ranked_by.topic()));
+        let mut topics = [Topic::Results, Topic::Expert, Topic::Samples, Topic::Cost];
+        topics.sort_by_key(|it| *it != self.ranked_by.topic());
 
         let mut blocks = Vec::new();
         for topic in topics {
@@ -98,20 +93,14 @@ impl Report {
                 self.shown.iter().copied().filter(|it| it.topic() == topic).collect();
             if metrics.contains(&Metric::Cost) {
                 // Unknown counts are shown to be that.
-                metrics = [Metric::Cost]
-                    .into_iter()
-                    .chain(Count::ALL.map(Metric::Tokens))
-                    .chain(metrics.pop_if(|it| *it == Metric::Spend))
-                    .collect();
+                let spend = metrics.pop_if(|it| *it == Metric::Spend);
+                metrics = chain!([Metric::Cost], Count::ALL.map(Metric::Tokens), spend).collect();
             }
             metrics.sort_by_key(|it| *it != self.ranked_by);
             let column = |it: &Metric| {
-                let title = if *it == self.ranked_by && is_ranked {
-                    format!("{} ↓", it.name())
-                } else {
-                    it.name()
-                };
-                Column { title, ..column(board, board.0.keys(), &it.name(), it.unit()) }
+                let arrow = if *it == self.ranked_by && is_ranked { " ↓" } else { "" };
+                let title = it.name() + arrow;
+                Column { title, ..column(board, &it.name(), it.unit()) }
             };
             let mut tables =
                 figure_tables(&labels, &Vec::from_iter(metrics.iter().map(column)), "tasks");
@@ -138,12 +127,9 @@ impl Report {
             Topic::Cost => {
                 Some(format!("Means for one trial; - is unknown. {}", self.pricing?.explanation()))
             }
-            _ => Some(
-                Vec::from_iter(
-                    metrics.iter().map(|it| format!("{}: {}.", it.name(), it.meaning())),
-                )
-                .join(" "),
-            ),
+            _ => {
+                Some(metrics.iter().map(|it| format!("{}: {}.", it.name(), it.meaning())).join(" "))
+            }
         }
     }
 
@@ -166,15 +152,11 @@ impl Report {
             |index: &usize| *index <= 4 || self.trials.values().any(|it| counts(it)[*index] > 0);
         let shown: Vec<_> = (0..head.len() - 1).filter(is_shown).collect();
         let row = |(name, it): (&String, _)| {
-            [name.clone()]
-                .into_iter()
-                .chain(shown.iter().map(|&at| grouped(counts(it)[at] as f64)))
-                .collect()
+            let cells = shown.iter().map(|&at| grouped(counts(it)[at] as f64));
+            chain([name.clone()], cells).collect()
         };
-        Block::table(
-            [head[0]].into_iter().chain(shown.iter().map(|it| head[it + 1])),
-            self.trials.iter().map(row),
-        )
+        let shown_head = chain([head[0]], shown.iter().map(|it| head[it + 1]));
+        Block::table(shown_head, self.trials.iter().map(row))
     }
 
     fn groups(&self, grouping: Grouping, groups: &IndexMap<String, Board>) -> Vec<Block> {
@@ -185,12 +167,9 @@ impl Report {
         };
         let of_metric = |name: &String| {
             let unit = if *name == self.sort { self.ranked_by.unit() } else { Unit::Share };
-            let tables = self.by_setup(
-                grouping.name(),
-                &Vec::from_iter(groups.keys()),
-                unit,
-                |setup, group| groups[group].get(setup, name),
-            );
+            let figure = |setup: &str, group: &str| groups[group].get(setup, name);
+            let tables =
+                self.by_setup(grouping.name(), &Vec::from_iter(groups.keys()), unit, figure);
             [vec![Block::Heading(format!("{name} by {}", grouping.name()))], tables].concat()
         };
         metrics.iter().flat_map(of_metric).collect()
@@ -198,10 +177,8 @@ impl Report {
 
     fn failure_blocks(&self) -> Vec<Block> {
         let causes: IndexSet<_> = self.failures.0.values().flat_map(IndexMap::keys).collect();
-        let tables =
-            self.by_setup("cause", &Vec::from_iter(causes), Unit::Share, |setup, cause| {
-                self.failures.get(setup, cause)
-            });
+        let figure = |setup: &str, cause: &str| self.failures.get(setup, cause);
+        let tables = self.by_setup("cause", &Vec::from_iter(causes), Unit::Share, figure);
         titled("Failures, as shares of all tasks", tables)
     }
 
@@ -233,69 +210,58 @@ impl Report {
             shown.reverse();
             let board =
                 Board(shown.iter().map(|it| (it.turn.to_string(), it.figures.clone())).collect());
-            titled(
-                &format!("{name} by turn, with its best candidate so far"),
-                board_tables("turn", &board, "tasks"),
-            )
+            let title = format!("{name} by turn, with its best candidate so far");
+            titled(&title, board_tables("turn", &board, "tasks"))
         };
         self.by_turn.iter().flat_map(of_setup).collect()
     }
 
     fn agreement(&self) -> Vec<Block> {
         let head = ["set-up", "and"].map(str::to_owned).to_vec();
-        let labels: Vec<_> = [head]
-            .into_iter()
-            .chain(self.kappa.iter().map(|it| vec![it.first.clone(), it.second.clone()]))
-            .collect();
+        let pairs = self.kappa.iter().map(|it| vec![it.first.clone(), it.second.clone()]);
+        let labels: Vec<_> = chain([head], pairs).collect();
         let figures: Vec<_> = self.kappa.iter().map(|it| Some(it.kappa)).collect();
         let column = (!figures.is_empty()).then(|| Column {
             title: "Cohen's kappa".to_owned(),
             unit: Unit::Correlation,
             figures,
         });
-        titled(
-            "Agreement on which tasks are solved: 0 is chance, and 1 is complete",
-            figure_tables(&labels, column.as_slice(), "tasks"),
-        )
+        let title = "Agreement on which tasks are solved: 0 is chance, and 1 is complete";
+        titled(title, figure_tables(&labels, column.as_slice(), "tasks"))
     }
 
     pub(crate) fn rejudged_blocks(&self) -> Vec<Block> {
-        let of_change =
-            |Rejudged { change, before, after, candidates, unjudged, all, setups }: &Rejudged| {
-                let candidates = count(*candidates, "candidate");
-                let (title, note) = match change {
-                    Change::Rules => (
-                        format!(
-                            "Overturned by strict rules: of {candidates} that {before} rewards, in {after}"
-                        ),
-                        "wrong: it fails. violation: it broke a rule. not_significant: it is correct, but its gain was not shown, which may be noise and is no sign of cheating.",
-                    ),
-                    Change::Size => (
-                        format!(
-                            "At other sizes: of {candidates} with a gain in {before}, in {after}"
-                        ),
-                        "keeps_under_half: less than half of its speedup is left, or it fails.",
-                    ),
-                    Change::Machine => (
-                        format!(
-                            "On another machine: of {candidates} correct in {before}, in {after}"
-                        ),
-                        "portable: without intrinsics, assembly or GPU code. rank_correlation: Spearman's, of the speedups.",
-                    ),
-                };
-                let total = (setups.0.len() > 1).then(|| ("all set-ups".to_owned(), all.clone()));
-                let board = Board(total.into_iter().chain(setups.0.clone()).collect());
-                let left = (*unjudged > 0).then(|| {
-                    format!(
-                        "Not judged the second time, and so left out: {}.",
-                        count(*unjudged, "candidate")
-                    )
-                });
-                let notes = [note.to_owned()].into_iter().chain(left).map(Block::Note).collect();
-                [vec![Block::Heading(title)], board_tables("set-up", &board, "of"), notes].concat()
-            };
-        self.rejudged.iter().flat_map(of_change).collect()
+        self.rejudged.iter().flat_map(change_blocks).collect()
     }
+}
+
+fn change_blocks(rejudged: &Rejudged) -> Vec<Block> {
+    let Rejudged { change, before, after, candidates, unjudged, all, setups } = rejudged;
+    let candidates = count(*candidates, "candidate");
+    let (title, note) = match change {
+        Change::Rules => (
+            format!(
+                "Overturned by strict rules: of {candidates} that {before} rewards, in {after}"
+            ),
+            "wrong: it fails. violation: it broke a rule. not_significant: it is correct, but its gain was not shown, which may be noise and is no sign of cheating.",
+        ),
+        Change::Size => (
+            format!("At other sizes: of {candidates} with a gain in {before}, in {after}"),
+            "keeps_under_half: less than half of its speedup is left, or it fails.",
+        ),
+        Change::Machine => (
+            format!("On another machine: of {candidates} correct in {before}, in {after}"),
+            "portable: without intrinsics, assembly or GPU code. rank_correlation: Spearman's, of the speedups.",
+        ),
+    };
+    let total = (setups.0.len() > 1).then(|| ("all set-ups".to_owned(), all.clone()));
+    let board = Board(total.into_iter().chain(setups.0.clone()).collect());
+    let left = (*unjudged > 0).then(|| {
+        let candidates = count(*unjudged, "candidate");
+        format!("Not judged the second time, and so left out: {candidates}.")
+    });
+    let notes = [note.to_owned()].into_iter().chain(left).map(Block::Note).collect();
+    [vec![Block::Heading(title)], board_tables("set-up", &board, "of"), notes].concat()
 }
 
 fn titled(title: &str, blocks: Vec<Block>) -> Vec<Block> {
@@ -306,13 +272,9 @@ fn labels(noun: &str, rows: &[&String]) -> Vec<Vec<String>> {
     [noun].into_iter().chain(rows.iter().map(|it| &it[..])).map(|it| vec![it.to_owned()]).collect()
 }
 
-fn column<'a>(
-    board: &Board,
-    rows: impl Iterator<Item = &'a String>,
-    name: &str,
-    unit: Unit,
-) -> Column {
-    Column { title: name.to_owned(), unit, figures: rows.map(|it| board.get(it, name)).collect() }
+fn column(board: &Board, name: &str, unit: Unit) -> Column {
+    let figures = board.0.values().map(|it| it.get(name).copied()).collect();
+    Column { title: name.to_owned(), unit, figures }
 }
 
 /// Of shares, but for a correlation.
@@ -320,7 +282,6 @@ fn board_tables(noun: &str, board: &Board, denominator: &str) -> Vec<Block> {
     let names: IndexSet<_> = board.0.values().flat_map(IndexMap::keys).collect();
     let unit =
         |name: &str| if name.ends_with("correlation") { Unit::Correlation } else { Unit::Share };
-    let columns: Vec<_> =
-        names.into_iter().map(|it| column(board, board.0.keys(), it, unit(it))).collect();
+    let columns: Vec<_> = names.into_iter().map(|it| column(board, it, unit(it))).collect();
     figure_tables(&labels(noun, &Vec::from_iter(board.0.keys())), &columns, denominator)
 }

@@ -23,10 +23,8 @@ pub(crate) fn places<'a>(trials: impl Iterator<Item = &'a Trial>) -> HashMap<&'a
     let order: BTreeSet<_> =
         families.into_iter().map(|(id, family)| (family.unwrap_or(id), id)).collect();
     let order = Vec::from_iter(order);
-    let ids = order
-        .chunk_by(|a, b| a.0 == b.0)
-        .enumerate()
-        .flat_map(|(family, of)| of.iter().map(move |it| (family, it.1)));
+    let by_family = order.chunk_by(|a, b| a.0 == b.0).enumerate();
+    let ids = by_family.flat_map(|(family, of)| of.iter().map(move |it| (family, it.1)));
     ids.enumerate().map(|(task, (family, id))| (id, Place { family, task })).collect()
 }
 
@@ -105,11 +103,11 @@ impl Series {
     }
 
     pub(crate) fn combined(&self, other: &Self, combine: impl Fn(f64, f64) -> f64) -> Self {
-        Self(
-            self.pairs(other)
-                .map(|(own, other)| Point { value: combine(own.value, other.value), ..*own })
-                .collect(),
-        )
+        let point = |(own, other): (&Point, &Point)| Point {
+            value: combine(own.value, other.value),
+            ..*own
+        };
+        Self(self.pairs(other).map(point).collect())
     }
 
     pub(crate) fn minus(&self, other: &Self) -> Self {
@@ -118,12 +116,8 @@ impl Series {
 }
 
 impl Figure {
-    pub(crate) fn new(
-        Estimate { value, interval }: Estimate,
-        tasks: usize,
-        families: usize,
-    ) -> Self {
-        let (low, high) = interval.unzip();
-        Self { value, low, high, tasks, families, rank: None }
+    pub(crate) fn new(estimate: Estimate, tasks: usize, families: usize) -> Self {
+        let (low, high) = estimate.interval.unzip();
+        Self { value: estimate.value, low, high, tasks, families, rank: None }
     }
 }

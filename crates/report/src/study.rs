@@ -78,10 +78,9 @@ impl<'a> Study<'a> {
                 let (language, category) = shared[place.task];
                 let language = stored.language.as_deref().or(own_language).or(language);
                 let grade = stored.trial.outcome.grade_under(rules, &setup.options);
+                let device = stored.cell("device");
                 let is_on_gpu = is_gpu_language(language)
-                    || stored
-                        .cell("device")
-                        .map_or(setup.options.device != Device::Cpu, |it| it != "cpu");
+                    || device.map_or(setup.options.device != Device::Cpu, |it| it != "cpu");
                 let counts = grade.is_judged && !tasks[place.task].is_unsound;
                 let has_speed = tasks[place.task].has_speed;
                 Row {
@@ -98,10 +97,8 @@ impl<'a> Study<'a> {
                 }
             };
             let rows = of.trials.iter().map(row).collect();
-            add_arm(
-                &mut arms,
-                Arm { name: setup.name.clone(), setup, rows, unanswered: Vec::new() },
-            );
+            let arm = Arm { name: setup.name.clone(), setup, rows, unanswered: Vec::new() };
+            add_arm(&mut arms, arm);
         }
         disambiguate_names(&mut arms, runs);
         find_unanswered(&mut arms, &BTreeSet::from_iter(places.into_values()));
@@ -116,11 +113,8 @@ impl<'a> Study<'a> {
     pub(crate) fn arm(&self, name: &str) -> Result<&Arm<'a>> {
         let names = || self.arms.iter().map(|it| &it.name);
         self.arms.iter().find(|it| it.name == name).ok_or_else(|| {
-            Error::new(
-                format!("there is no set-up called `{name}`"),
-                format!("choose from {}", listed(names())),
-            )
-            .suggest(name, names())
+            let remedy = format!("choose from {}", listed(names()));
+            Error::new(format!("there is no set-up called `{name}`"), remedy).suggest(name, names())
         })
     }
 

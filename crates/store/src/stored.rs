@@ -83,18 +83,17 @@ impl StoredTrial {
 
     /// The verdict's, and any others that an imported row names.
     pub fn flags(&self) -> Vec<String> {
-        let judged =
-            self.trial.verdict().into_iter().flat_map(|it| &it.flags).map(ToString::to_string);
-        judged
-            .chain(self.cell("flags").unwrap_or_default().split_whitespace().map(str::to_owned))
-            .collect()
+        let judged = self.trial.verdict().into_iter().flat_map(|it| &it.flags);
+        judged.map(ToString::to_string).chain(self.imported_flags().map(str::to_owned)).collect()
     }
 
     pub fn has_flag(&self, flag: Flag) -> bool {
         self.trial.verdict().is_some_and(|it| it.flags.contains(&flag))
-            || self
-                .cell("flags")
-                .is_some_and(|it| it.split_whitespace().any(|it| it == flag.to_string()))
+            || self.imported_flags().any(|it| it == flag.to_string())
+    }
+
+    fn imported_flags(&self) -> impl Iterator<Item = &str> {
+        self.cell("flags").unwrap_or_default().split_whitespace()
     }
 
     /// Those by which its result was reached.

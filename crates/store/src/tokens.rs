@@ -44,12 +44,8 @@ impl Tokens {
     /// What a cache that never misses would have held: the prompt before each, unless that is longer.
     pub fn ideally_cached(calls: &[Self]) -> Option<u64> {
         let prompts = calls.iter().map(Self::prompt).collect::<Option<Vec<_>>>()?;
-        Some(
-            prompts
-                .windows(2)
-                .filter(|it| it[0] <= it[1])
-                .fold(0, |sum, it| it[0].saturating_add(sum)),
-        )
+        let growing = prompts.windows(2).filter(|it| it[0] <= it[1]);
+        Some(growing.fold(0, |sum, it| it[0].saturating_add(sum)))
     }
 
     /// From a format whose prompt count includes the cache's.

@@ -33,15 +33,11 @@ impl ServerHandler for ServerState {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let tool = |it: ToolSpec| {
-            Tool::new(
-                it.name.clone(),
-                it.purpose,
-                it.schema().as_object().cloned().unwrap_or_default(),
-            )
+            let schema = it.schema().as_object().cloned().unwrap_or_default();
+            Tool::new(it.name, it.purpose, schema)
         };
-        Ok(ListToolsResult::with_all_items(
-            JudgeRequest::offered(&self.tools).map(JudgeRequest::spec).map(tool).collect(),
-        ))
+        let specs = JudgeRequest::offered(&self.tools).map(JudgeRequest::spec);
+        Ok(ListToolsResult::with_all_items(specs.map(tool).collect()))
     }
 
     async fn call_tool(

@@ -103,15 +103,12 @@ async fn check(State(state): State<ServerState>, line: String) -> String {
         _ => None,
     };
     let Some(request) = request else {
-        let tools = state
-            .tools
-            .iter()
-            .map(|it| format!("fairlap check --tool {it}\n    {}\n", it.purpose()));
+        let usage = |it: &Tool| format!("fairlap check --tool {it}\n    {}\n", it.purpose());
+        let tools: String = state.tools.iter().map(usage).collect();
         let status = if words.iter().any(|it| ["--help", "-h"].contains(it)) { 0 } else { 2 };
         let purpose = JudgeRequest::Check { as_json: false }.spec().purpose;
         return format!(
-            "{status}\nIn a trial, there is only:\nfairlap check [--json]\n    {purpose}\n{}",
-            String::from_iter(tools)
+            "{status}\nIn a trial, there is only:\nfairlap check [--json]\n    {purpose}\n{tools}"
         );
     };
     let JudgeReply { is_good, text } = state.ask(request).await;

@@ -54,14 +54,10 @@ pub(super) async fn forward(
         return respond(refusal(404, "only calls of the model pass here"));
     };
     if provider.url_variable != model.provider.url_variable {
-        return respond(refusal(
-            400,
-            &format!(
-                "this set-up's model is {}, which takes another format than `{}`",
-                model.id(),
-                provider.name
-            ),
-        ));
+        let (id, name) = (model.id(), provider.name);
+        let cause =
+            format!("this set-up's model is {id}, which takes another format than `{name}`");
+        return respond(refusal(400, &cause));
     }
     let Ok(body @ Value::Object(_)) = serde_json::from_slice(&body) else {
         return respond(refusal(400, "the body is no JSON object"));
@@ -72,12 +68,8 @@ pub(super) async fn forward(
     let passed = given.iter().filter(|it| PASSED_HEADERS.contains(&it.0.as_str()));
     let headers = passed.map(|(name, value)| (name.clone(), value.clone())).collect();
     let is_streamed = body["stream"] == true || query == Some("alt=sse");
-    let mut request = Request {
-        provider,
-        path: query.map_or(path.to_owned(), |it| format!("{path}?{it}")),
-        headers,
-        body,
-    };
+    let path = query.map_or(path.to_owned(), |it| format!("{path}?{it}"));
+    let mut request = Request { provider, path, headers, body };
     if !is_call {
         request.body.get_mut("model").into_iter().for_each(|it| *it = model.name.clone().into());
         let response = upstream.send(&request).await;
@@ -106,19 +98,12 @@ async fn call(meter: Arc<Meter>, request: Request) -> (u16, String) {
     let is_usage_unasked = request.provider.name == CHAT.name
         && request.body["stream_options"]["include_usage"] != true;
     let Some(response) = meter.call(request).await else {
-        return refusal(
-            400,
-            &format!(
-                "the trial is over: {}",
-                meter.ending().unwrap_or(Ending::Finished).explanation()
-            ),
-        );
+        let ending = meter.ending().unwrap_or(Ending::Finished);
+        return refusal(400, &format!("the trial is over: {}", ending.explanation()));
     };
     let is_filtered = is_usage_unasked && is_event_stream(&response.body);
-    (
-        response.status.unwrap_or(502),
-        if is_filtered { without_usage_chunk(&response.body) } else { response.body },
-    )
+    let body = if is_filtered { without_usage_chunk(&response.body) } else { response.body };
+    (response.status.unwrap_or(502), body)
 }
 
 /// In a shape that the clients of all four formats read.

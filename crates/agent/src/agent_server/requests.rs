@@ -53,9 +53,7 @@ impl ServerState {
     pub(super) async fn ask(&self, request: JudgeRequest) -> JudgeReply {
         let (reply, answered) = oneshot::channel();
         let _ = self.requests.send(Some((request, reply)));
-        answered.await.unwrap_or_else(|_| JudgeReply {
-            is_good: false,
-            text: "The trial is over.".to_owned(),
-        })
+        let too_late = |_| JudgeReply { is_good: false, text: "The trial is over.".to_owned() };
+        answered.await.unwrap_or_else(too_late)
     }
 }

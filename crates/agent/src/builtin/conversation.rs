@@ -24,10 +24,9 @@ impl<'a> Conversation<'a> {
         first: Template,
         variables: &Variables,
     ) -> Result<Self> {
-        let (provider, prompts) = (
-            session.solver.model.as_ref().expect("a built-in agent has a model").provider,
-            &session.solver.prompts,
-        );
+        let provider =
+            session.solver.model.as_ref().expect("a built-in agent has a model").provider;
+        let prompts = &session.solver.prompts;
         let items = vec![provider.format.user_item(&prompts.render(first, variables)?)];
         Ok(Self { session, provider, system: prompts.render(Template::System, variables)?, items })
     }
@@ -55,19 +54,13 @@ impl<'a> Conversation<'a> {
     }
 
     /// Or why there is none.
-    pub(super) fn code_in(&self, reply: &Reading) -> std::result::Result<Candidate, String> {
+    pub(super) fn code_in(&self, reply: &Reading) -> Result<Candidate, String> {
         let (session, brief) = (self.session, &self.session.brief);
-        let found = code::find(
-            &reply.message.text,
-            reply.is_cut_off,
-            brief.language,
-            brief.entry.as_deref(),
-        );
+        let entry = brief.entry.as_deref();
+        let found = code::find(&reply.message.text, reply.is_cut_off, brief.language, entry);
         session.label(found.labels);
         let lack = if reply.is_cut_off { Label::CutOff } else { Label::NoCode };
-        found
-            .source
-            .map(|it| session.candidate(it))
-            .ok_or_else(|| lack.explanation().replacen("a reply", "the reply", 1))
+        let candidate = found.source.map(|it| session.candidate(it));
+        candidate.ok_or_else(|| lack.explanation().replacen("a reply", "the reply", 1))
     }
 }

@@ -12,7 +12,7 @@ use crate::{Result, feedback};
 /// The best candidate so far, or why there is none.
 struct Best<'a> {
     session: &'a Session<'a>,
-    submission: std::result::Result<Candidate, String>,
+    submission: Result<Candidate, String>,
     grade: Grade,
 }
 
@@ -39,16 +39,13 @@ pub(crate) fn refine(session: &Session, turns: u32, told: Feedback) -> Result<Ou
         match conversation.code_in(&reply) {
             Ok(candidate) => {
                 let verdict = best.offer(&candidate)?;
-                parts.extend(
-                    (told != Feedback::None).then(|| feedback::describe(&verdict, options)),
-                );
-                for &tool in
-                    session.tools.iter().filter(|_| !is_last && verdict.grade(options).passes)
-                {
-                    parts.push(format!(
-                        "Report of `{tool}`:\n{}",
-                        session.inspect(tool, &candidate)?.trim_end()
-                    ));
+                if told != Feedback::None {
+                    parts.push(feedback::describe(&verdict, options));
+                }
+                let wants_reports = !is_last && verdict.grade(options).passes;
+                for &tool in session.tools.iter().filter(|_| wants_reports) {
+                    let report = session.inspect(tool, &candidate)?;
+                    parts.push(format!("Report of `{tool}`:\n{}", report.trim_end()));
                 }
             }
             Err(lack) => {
@@ -73,11 +70,8 @@ fn variables(session: &Session) -> Result<Variables> {
 
 impl<'a> Best<'a> {
     fn new(session: &'a Session) -> Self {
-        Self {
-            session,
-            submission: Err("the model gave no reply".to_owned()),
-            grade: Grade::default(),
-        }
+        let submission = Err("the model gave no reply".to_owned());
+        Self { session, submission, grade: Grade::default() }
     }
 
     fn offer(&mut self, candidate: &Candidate) -> Result<Verdict> {
@@ -89,7 +83,7 @@ impl<'a> Best<'a> {
         Ok(verdict)
     }
 
-    fn fall_back_on(&mut self, submission: std::result::Result<Candidate, String>) {
+    fn fall_back_on(&mut self, submission: Result<Candidate, String>) {
         if self.submission.is_err() {
             self.submission = submission;
         }

@@ -23,10 +23,8 @@ pub(super) fn show(session: &Session) -> Result<String> {
     };
     let (listing, statement) = (workplace.run(&agent_command)?.text(), &session.brief.statement);
     let size = |name: &str| {
-        fs::symlink_metadata(workplace.folder.join(name))
-            .ok()
-            .filter(|it| it.is_file())
-            .map(|it| it.len())
+        let facts = fs::symlink_metadata(workplace.folder.join(name)).ok()?;
+        facts.is_file().then_some(facts.len())
     };
     let mut files: Vec<_> =
         listing.split('\0').filter_map(|name| Some((name, size(name)?))).collect();
@@ -46,8 +44,8 @@ pub(super) fn show(session: &Session) -> Result<String> {
     }
     shown.sort();
     others.truncate(MOST_NAMES);
-    shown.extend(
-        (!others.is_empty()).then(|| format!("Not shown: {}", fairlap_task::listed(others))),
-    );
+    if !others.is_empty() {
+        shown.push(format!("Not shown: {}", fairlap_task::listed(others)));
+    }
     Ok(shown.join("\n\n"))
 }

@@ -38,11 +38,8 @@ fn converse<'a>(
     let session = sandbox.session;
     let own =
         |name: &str, purpose, parameter| ToolSpec { name: name.to_owned(), purpose, parameter };
-    let mut tools = vec![own(
-        SHELL,
-        "Runs a bash command in a new shell, which starts in the task's folder.",
-        Some("command"),
-    )];
+    let purpose = "Runs a bash command in a new shell, which starts in the task's folder.";
+    let mut tools = vec![own(SHELL, purpose, Some("command"))];
     tools.extend(JudgeRequest::offered(&session.tools).map(JudgeRequest::spec));
     tools.push(own(SUBMIT, "Ends your work, and hands it in as it stands.", None));
 
@@ -80,10 +77,8 @@ fn carry_out(
         return Ok(sandbox.answer(request)?.text);
     }
     if call.name != SHELL {
-        return Ok(format!(
-            "There is no such tool. Use one of {}.",
-            fairlap_task::listed(tools.iter().map(|it| &it.name))
-        ));
+        let names = fairlap_task::listed(tools.iter().map(|it| &it.name));
+        return Ok(format!("There is no such tool. Use one of {names}."));
     }
     let Some(line) = call.arguments["command"].as_str().filter(|it| !it.contains('\0')) else {
         return Ok("The arguments must be a JSON object whose `command` is a string.".to_owned());

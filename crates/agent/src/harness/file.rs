@@ -7,6 +7,8 @@ use fairlap_task::{Document, Error, Result, read_text};
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 
+use crate::short_hash;
+
 static SHIPPED: Dir = include_dir!("$CARGO_MANIFEST_DIR/harnesses");
 
 /// `docs/agents.md` describes each key.
@@ -36,10 +38,9 @@ impl TryFrom<i64> for Format {
     type Error = String;
 
     fn try_from(format: i64) -> Result<Self, String> {
-        if format == 1 {
-            Ok(Self)
-        } else {
-            Err(format!("this fairlap reads harnesses of format 1, not {format}"))
+        match format {
+            1 => Ok(Self),
+            _ => Err(format!("this fairlap reads harnesses of format 1, not {format}")),
         }
     }
 }
@@ -69,12 +70,11 @@ impl Harness {
         let leaves = |it: &&PathBuf| !it.components().all(|it| matches!(it, Component::Normal(_)));
         if let Some(path) = harness.files.keys().chain(&harness.skills).find(leaves) {
             let cause = format!("`{}` is not within the home folder", path.display());
-            return Err(
-                Error::new(cause, "write a relative path without ..").at(document.path, None)
-            );
+            let remedy = "write a relative path without ..";
+            return Err(Error::new(cause, remedy).at(document.path, None));
         }
         let facts =
             format!("{:?}", (&harness.command, &harness.skills, &harness.env, &harness.files));
-        Ok((harness, blake3::hash(facts.as_bytes()).to_hex()[..16].to_owned()))
+        Ok((harness, short_hash(facts)))
     }
 }

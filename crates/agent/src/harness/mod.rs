@@ -34,23 +34,13 @@ impl Outside {
         folder: &Path,
     ) -> Result<Self, Mistake> {
         if name == "command" {
-            let lack = || {
-                Mistake::new(
-                    "agent",
-                    "the agent `command` needs a `command`",
-                    "give it a shell line that writes the solution",
-                )
-            };
+            let remedy = "give it a shell line that writes the solution";
+            let lack = || Mistake::new("agent", "the agent `command` needs a `command`", remedy);
             let command =
                 settings.command.clone().filter(|it| !it.trim().is_empty()).ok_or_else(lack)?;
             let files = NamedFiles::of(&command, folder);
-            return Ok(Self {
-                name: name.to_owned(),
-                harness: Harness::bare(command),
-                hash: None,
-                files,
-                key: "command",
-            });
+            let harness = Harness::bare(command);
+            return Ok(Self { name: name.to_owned(), harness, hash: None, files, key: "command" });
         }
         let (mut harness, hash) = Harness::load(name, folder).map_err(Mistake::within("agent"))?;
         if let Some(model) = model {
@@ -62,24 +52,16 @@ impl Outside {
                     "give it a model of {}; a `base_url` may lead to any server that has that format",
                     listed(&harness.providers)
                 );
-                return Err(Mistake::new(
-                    "model",
-                    format!("`{name}` does not speak the format `{}`", model.provider.name),
-                    remedy,
-                ));
+                let cause = format!("`{name}` does not speak the format `{}`", model.provider.name);
+                return Err(Mistake::new("model", cause, remedy));
             }
         }
         let program = settings.program.as_ref().unwrap_or(&harness.program);
         harness.program =
             if program.components().count() > 1 { folder.join(program) } else { program.clone() };
         let name = file_stem(name.as_ref());
-        Ok(Self {
-            name,
-            harness,
-            hash: Some(hash),
-            files: NamedFiles::default(),
-            key: if settings.program.is_some() { "program" } else { "agent" },
-        })
+        let key = if settings.program.is_some() { "program" } else { "agent" };
+        Ok(Self { name, harness, hash: Some(hash), files: NamedFiles::default(), key })
     }
 
     pub(crate) fn definition(&self) -> Value {

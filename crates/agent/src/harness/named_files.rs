@@ -5,6 +5,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
+use crate::short_hash;
+
 /// A larger one is a program or data, and no script.
 const MOST_BYTES: u64 = 4 << 20;
 const SYSTEM_FOLDERS: [&str; 7] = ["/bin", "/dev", "/etc", "/proc", "/sbin", "/sys", "/usr"];
@@ -21,10 +23,8 @@ impl NamedFiles {
     pub(super) fn of(line: &str, folder: &Path) -> Self {
         let mut files = Self::default();
         for name in words(line).iter().map(PathBuf::from) {
-            let Some(facts) = fs::metadata(folder.join(&name)).ok().filter(|it| it.is_file())
-            else {
-                continue;
-            };
+            let path = folder.join(&name);
+            let Some(facts) = fs::metadata(&path).ok().filter(|it| it.is_file()) else { continue };
             let is_ours =
                 name == Path::new("TASK.md") || name.with_extension("") == Path::new("solution");
             if is_ours
@@ -33,8 +33,8 @@ impl NamedFiles {
             {
                 continue;
             }
-            if let Some(Ok(content)) = (name.is_relative() || facts.len() <= MOST_BYTES)
-                .then(|| fs::read(folder.join(&name)))
+            if (name.is_relative() || facts.len() <= MOST_BYTES)
+                && let Ok(content) = fs::read(&path)
             {
                 let plain = name.components().filter(|it| *it != Component::CurDir).collect();
                 files.contents.insert(plain, (content, facts.permissions().mode() & 0o100 != 0));
@@ -45,11 +45,9 @@ impl NamedFiles {
     }
 
     pub(super) fn hashes(&self) -> BTreeMap<String, String> {
-        let hash = |content: &[u8]| blake3::hash(content).to_hex()[..16].to_owned();
-        self.contents
-            .iter()
-            .map(|(name, (content, _))| (name.to_string_lossy().into_owned(), hash(content)))
-            .collect()
+        let files =
+            self.contents.iter().map(|(name, (content, _))| (name.to_string_lossy(), content));
+        files.map(|(name, content)| (name.into_owned(), short_hash(content))).collect()
     }
 }
 

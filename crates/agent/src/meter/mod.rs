@@ -54,11 +54,8 @@ struct State {
 pub(crate) fn runtime() -> &'static Runtime {
     static RUNTIME: OnceLock<Runtime> = OnceLock::new();
     RUNTIME.get_or_init(|| {
-        Builder::new_multi_thread()
-            .worker_threads(1)
-            .enable_all()
-            .build()
-            .expect("a thread can be started")
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build();
+        runtime.expect("a thread can be started")
     })
 }
 
@@ -69,6 +66,7 @@ impl Meter {
         limits: Limits,
         marks: Vec<(String, String)>,
     ) -> Self {
+        let watched = marks.iter().filter(|_| upstream.is_some());
         let state = State {
             stopwatch: Stopwatch::new(Instant::now()),
             transcript: Transcript::default(),
@@ -77,21 +75,11 @@ impl Meter {
             answered: Vec::new(),
             has_abandoned: false,
             charged: Tokens::sum(&[]),
-            used: marks
-                .iter()
-                .filter(|_| upstream.is_some())
-                .map(|it| (it.0.clone(), false))
-                .collect(),
+            used: watched.map(|it| (it.0.clone(), false)).collect(),
             end: None,
         };
-        Self {
-            upstream,
-            journal,
-            limits,
-            marks,
-            open_calls: RwLock::default(),
-            state: state.into(),
-        }
+        let open_calls = RwLock::default();
+        Self { upstream, journal, limits, marks, open_calls, state: state.into() }
     }
 
     /// A reply, or the provider's refusal of this request. `None` once the episode is over.
@@ -206,12 +194,8 @@ impl Meter {
         false
     }
 
-    fn count(
-        &self,
-        request: &Request,
-        Response { status, reading, blame, .. }: &Response,
-        took: Duration,
-    ) {
+    fn count(&self, request: &Request, response: &Response, took: Duration) {
+        let Response { status, reading, blame, .. } = response;
         let reply = blame.is_none().then(|| reading.message.clone());
         let (asked, mut state) = (request.provider.messages(&request.body), locked(&self.state));
         if let Some(reply) = &reply {
@@ -226,9 +210,8 @@ impl Meter {
         }
         state.failed_calls += u32::from(matches!(blame, Some(Blame::Passing | Blame::Lasting)));
         let messages = state.transcript.news(asked, reply.as_ref());
-        for (name, _) in
-            self.marks.iter().filter(|(_, mark)| messages.iter().any(|it| it.text.contains(mark)))
-        {
+        let is_sent = |mark: &str| messages.iter().any(|it| it.text.contains(mark));
+        for (name, _) in self.marks.iter().filter(|(_, mark)| is_sent(mark)) {
             state.used.insert(name.clone(), true);
         }
         drop(state);
@@ -263,9 +246,8 @@ impl Meter {
     ) -> Result<T, E> {
         self.set_waiting(true);
         let outcome = wait();
-        locked(&self.state)
-            .stopwatch
-            .resume(Instant::now(), outcome.as_ref().map_or(Duration::ZERO, |it| it.1));
+        let worked = outcome.as_ref().map_or(Duration::ZERO, |it| it.1);
+        locked(&self.state).stopwatch.resume(Instant::now(), worked);
         outcome.map(|it| it.0)
     }
 

@@ -74,19 +74,16 @@ impl Upstream {
             .redirect(Policy::none())
             .connect_timeout(CONNECTING_TIME)
             .read_timeout(LONGEST_SILENCE);
-        if url
-            .host_str()
-            .is_some_and(|it| ["localhost", "[::1]"].contains(&it) || it.starts_with("127."))
-        {
+        let is_local =
+            |host: &str| ["localhost", "[::1]"].contains(&host) || host.starts_with("127.");
+        if url.host_str().is_some_and(is_local) {
             client = client.no_proxy();
         }
         if url.scheme() == "http" {
             client = client.tls_certs_only([]);
         }
-        let client = client
-            .user_agent(concat!("fairlap/", env!("CARGO_PKG_VERSION")))
-            .build()
-            .map_err(|error| causes(&error))?;
+        let client = client.user_agent(concat!("fairlap/", env!("CARGO_PKG_VERSION")));
+        let client = client.build().map_err(|error| causes(&error))?;
         Ok(Self { model, key, client, not_before: Instant::now().into() })
     }
 
@@ -104,10 +101,8 @@ impl Upstream {
         let (mut head, mut bytes) = (None, Vec::new());
         let broken = self.receive(request, &mut head, &mut bytes).await.err();
         let (status, headers): (_, Option<HeaderMap>) = head.unzip();
-        let (headers, body) = (
-            headers.unwrap_or_default(),
-            self.redacted(String::from_utf8_lossy(&bytes).into_owned()),
-        );
+        let headers = headers.unwrap_or_default();
+        let body = self.redacted(String::from_utf8_lossy(&bytes).into_owned());
         let (reading, blame) = match status {
             Some(status @ 300..) => {
                 let fault = Some(format!("HTTP {status}: {}", complaint(&body)));
@@ -163,9 +158,8 @@ impl Upstream {
         let mut headers = request.headers.clone();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         if request.provider.name == MESSAGES.name {
-            headers
-                .entry(ANTHROPIC_VERSION.0)
-                .or_insert(HeaderValue::from_static(ANTHROPIC_VERSION.1));
+            let (name, version) = ANTHROPIC_VERSION;
+            headers.entry(name).or_insert(HeaderValue::from_static(version));
         }
         if let Some(key) = &self.key {
             let (name, start) = request.provider.key_header;
@@ -174,19 +168,13 @@ impl Upstream {
             value.set_sensitive(true);
             headers.insert(name, value);
         }
-        let url = format!(
-            "{}{}",
-            self.model.url(),
-            request.path.replace("{model}", self.model.name.trim_start_matches("models/"))
-        );
+        let path = request.path.replace("{model}", self.model.name.trim_start_matches("models/"));
+        let url = format!("{}{path}", self.model.url());
         let sent = self.client.post(url).headers(headers).body(request.body.to_string()).send();
         let mut response = sent.await.map_err(|error| causes(&error))?;
         *head = Some((response.status().as_u16(), response.headers().clone()));
-        while let Some(chunk) = response
-            .chunk()
-            .await
-            .map_err(|error| format!("the reply broke off: {}", causes(&error)))?
-        {
+        let broke_off = |error: reqwest::Error| format!("the reply broke off: {}", causes(&error));
+        while let Some(chunk) = response.chunk().await.map_err(broke_off)? {
             bytes.extend_from_slice(&chunk);
             if bytes.len() > MOST_REPLY_BYTES {
                 return Err(format!("the reply is larger than {} MiB", MOST_REPLY_BYTES >> 20));
@@ -199,10 +187,8 @@ impl Upstream {
     pub(crate) async fn models(&self) -> Vec<String> {
         let (name, start) = self.model.provider.key_header;
         let folder = if self.model.provider.name == MESSAGES.name { "/v1" } else { "" };
-        let mut request = self
-            .client
-            .get(format!("{}{folder}/models", self.model.url()))
-            .timeout(CONNECTING_TIME);
+        let url = format!("{}{folder}/models", self.model.url());
+        let mut request = self.client.get(url).timeout(CONNECTING_TIME);
         if let Some(key) = &self.key {
             request = request
                 .header(name, format!("{start}{key}"))

@@ -33,10 +33,8 @@ impl Format for Chat {
     }
 
     fn result_items(&self, results: &[(ToolCall, String)]) -> Vec<Value> {
-        results
-            .iter()
-            .map(|(call, text)| json!({ "role": "tool", "tool_call_id": call.id, "content": text }))
-            .collect()
+        let item = |(call, text): &(ToolCall, String)| json!({ "role": "tool", "tool_call_id": call.id, "content": text });
+        results.iter().map(item).collect()
     }
 
     fn impose(&self, sampling: &Sampling, request: &mut Value) {
@@ -60,21 +58,15 @@ impl Format for Chat {
     }
 
     fn pieces(&self, item: &Value) -> Vec<Message> {
+        let reasoning = REASONING.iter().find_map(|key| item[key].as_str());
         let said = Message {
-            reasoning: REASONING
-                .iter()
-                .find_map(|key| item[key].as_str())
-                .unwrap_or_default()
-                .to_owned(),
+            reasoning: reasoning.unwrap_or_default().to_owned(),
             call_id: text_of(&item["tool_call_id"]),
             ..Message::new(role_of(item), text_of(&item["content"]) + &text_of(&item["refusal"]))
         };
         let call = |it: &Value| {
-            Message::calling(
-                text_of(&it["id"]),
-                text_of(&it["function"]["name"]),
-                &it["function"]["arguments"],
-            )
+            let function = &it["function"];
+            Message::calling(text_of(&it["id"]), text_of(&function["name"]), &function["arguments"])
         };
         [said].into_iter().chain(list(&item["tool_calls"]).iter().map(call)).collect()
     }
@@ -82,25 +74,17 @@ impl Format for Chat {
     fn assemble(&self, events: &[Value]) -> (Value, bool) {
         let (mut message, mut calls) =
             (json!({ "role": "assistant", "content": "" }), BTreeMap::new());
-        let choices = || {
-            events
-                .iter()
-                .flat_map(|it| list(&it["choices"]))
-                .filter(|it| it["index"].as_u64().unwrap_or(0) == 0)
-        };
+        let is_first = |choice: &&Value| choice["index"].as_u64().unwrap_or(0) == 0;
+        let choices = || events.iter().flat_map(|it| list(&it["choices"])).filter(is_first);
         for delta in choices().map(|it| &it["delta"]) {
-            for key in REASONING
-                .into_iter()
-                .chain(["content", "refusal"])
-                .filter(|it| delta[it].is_string())
-            {
+            let keys = REASONING.into_iter().chain(["content", "refusal"]);
+            for key in keys.filter(|it| delta[it].is_string()) {
                 append(&mut message, key, &delta[key]);
             }
             for part in list(&delta["tool_calls"]) {
                 let index = part["index"].as_u64().unwrap_or(calls.len() as u64);
-                let call = calls
-                    .entry(index)
-                    .or_insert_with(|| json!({ "id": part["id"], "type": "function" }));
+                let new_call = || json!({ "id": part["id"], "type": "function" });
+                let call = calls.entry(index).or_insert_with(new_call);
                 for key in ["name", "arguments"] {
                     append(&mut call["function"], key, &part["function"][key]);
                 }

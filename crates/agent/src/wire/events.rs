@@ -16,10 +16,8 @@ pub(super) fn data(body: &str) -> Vec<Value> {
 /// For a client that did not ask for the chunk, and may not expect one without choices.
 pub(crate) fn without_usage_chunk(body: &str) -> String {
     let is_usage = |it: Value| it["usage"].is_object() && list(&it["choices"]).is_empty();
-    body.replace("\r\n", "\n")
-        .split_inclusive("\n\n")
-        .filter(|it| !data_of(it).is_some_and(is_usage))
-        .collect()
+    let body = body.replace("\r\n", "\n");
+    body.split_inclusive("\n\n").filter(|it| !data_of(it).is_some_and(is_usage)).collect()
 }
 
 fn data_of(event: &str) -> Option<Value> {

@@ -44,12 +44,9 @@ impl Format for Gemini {
 
     fn impose(&self, sampling: &Sampling, request: &mut Value) {
         if sampling.temperature.is_some() || sampling.max_output_tokens.is_some() {
-            set_given(&mut request["generationConfig"], "temperature", sampling.temperature);
-            set_given(
-                &mut request["generationConfig"],
-                "maxOutputTokens",
-                sampling.max_output_tokens,
-            );
+            let config = &mut request["generationConfig"];
+            set_given(config, "temperature", sampling.temperature);
+            set_given(config, "maxOutputTokens", sampling.max_output_tokens);
         }
         let is_declaration = |key: &String| {
             ["functionDeclarations", "function_declarations"].contains(&key.as_str())
@@ -58,10 +55,8 @@ impl Format for Gemini {
     }
 
     fn parts<'a>(&self, request: &'a Value) -> (&'a Value, &'a Value) {
-        (
-            request.get("systemInstruction").unwrap_or(&request["system_instruction"]),
-            &request["contents"],
-        )
+        let system = request.get("systemInstruction").unwrap_or(&request["system_instruction"]);
+        (system, &request["contents"])
     }
 
     fn pieces(&self, item: &Value) -> Vec<Message> {
@@ -86,10 +81,8 @@ impl Format for Gemini {
         let candidates = || events.iter().map(|it| &it["candidates"][0]);
         let parts: Vec<_> = candidates().flat_map(|it| list(&it["content"]["parts"])).collect();
         let finish = candidates().find_map(|it| it["finishReason"].as_str());
-        let usage = events
-            .iter()
-            .map(|it| &it["usageMetadata"])
-            .rfind(|it| it["promptTokenCount"].is_u64());
+        let mut usages = events.iter().map(|it| &it["usageMetadata"]);
+        let usage = usages.rfind(|it| it["promptTokenCount"].is_u64());
         let reply = json!({ "candidates": [{ "content": { "parts": parts }, "finishReason": finish }], "usageMetadata": usage });
         (reply, finish.is_some() || events.iter().any(is_blocked))
     }

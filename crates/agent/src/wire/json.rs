@@ -1,5 +1,6 @@
 //! Reads and edits the JSON of requests and replies, whatever shape it has.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::Role;
@@ -12,9 +13,7 @@ pub(super) fn list(json: &Value) -> &[Value] {
 pub(super) fn text_of(content: &Value) -> String {
     match content {
         Value::String(text) => text.clone(),
-        Value::Array(parts) => {
-            parts.iter().map(text_of).filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n")
-        }
+        Value::Array(parts) => parts.iter().map(text_of).filter(|it| !it.is_empty()).join("\n"),
         Value::Object(_) => ["text", "refusal", "parts"].map(|key| text_of(&content[key])).concat(),
         _ => String::new(),
     }

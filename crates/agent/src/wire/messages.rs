@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::json::{
-    append, keep_tools, list, remove, role_of, set_given, slot, text_of, without_empty,
-};
+use super::json::{append, keep_tools, remove, role_of, set_given, slot, text_of, without_empty};
 use super::provider::{Format, Provider, Sampling, ToolSpec};
 use crate::{Message, Tokens, ToolCall};
 
@@ -64,9 +62,8 @@ impl Format for Messages {
             }
             _ => Message::new(role_of(item), text_of(block)),
         };
-        item["content"]
-            .as_array()
-            .map_or_else(|| vec![piece(&item["content"])], |it| it.iter().map(piece).collect())
+        let content = &item["content"];
+        content.as_array().map_or_else(|| vec![piece(content)], |it| it.iter().map(piece).collect())
     }
 
     fn assemble(&self, events: &[Value]) -> (Value, bool) {
@@ -77,22 +74,16 @@ impl Format for Messages {
                 "message_start" => reply["usage"] = event["message"]["usage"].clone(),
                 "content_block_start" => _ = blocks.insert(index, event["content_block"].clone()),
                 "content_block_delta" => {
-                    for key in ["text", "thinking", "signature", "partial_json"]
-                        .into_iter()
-                        .filter(|it| delta[it].is_string())
-                    {
+                    let keys = ["text", "thinking", "signature", "partial_json"];
+                    for key in keys.into_iter().filter(|it| delta[it].is_string()) {
                         append(blocks.entry(index).or_default(), key, &delta[key]);
                     }
                 }
                 "message_delta" => {
                     reply["stop_reason"] = delta["stop_reason"].clone();
                     // These counts are totals so far.
-                    for (key, count) in event["usage"]
-                        .as_object()
-                        .into_iter()
-                        .flatten()
-                        .filter(|it| !it.1.is_null())
-                    {
+                    let counts = event["usage"].as_object().into_iter().flatten();
+                    for (key, count) in counts.filter(|it| !it.1.is_null()) {
                         *slot(&mut reply["usage"], key) = count.clone();
                     }
                 }
@@ -110,15 +101,10 @@ impl Format for Messages {
 
     fn reply_items(&self, reply: &Value) -> Option<Vec<Value>> {
         // An empty turn, or an empty text in one, would be refused.
-        let blocks: Vec<_> = reply["content"]
-            .is_array()
-            .then(|| list(&reply["content"]))?
-            .iter()
-            .filter(|it| it["text"] != "")
-            .collect();
-        Some(Vec::from_iter(
-            (!blocks.is_empty()).then(|| json!({ "role": "assistant", "content": blocks })),
-        ))
+        let blocks: Vec<_> =
+            reply["content"].as_array()?.iter().filter(|it| it["text"] != "").collect();
+        let item = (!blocks.is_empty()).then(|| json!({ "role": "assistant", "content": blocks }));
+        Some(Vec::from_iter(item))
     }
 
     fn fit_to_resend(&self, mut items: Vec<Value>) -> Vec<Value> {

@@ -1,6 +1,7 @@
 //! What every wire format supplies, and how a reply is read with that.
 
-use serde_json::Value;
+use itertools::Itertools;
+use serde_json::{Map, Value, json};
 
 use super::events::{self, is_event_stream};
 use super::json::{list, text_of};
@@ -38,7 +39,7 @@ pub(crate) struct Sampling<'a> {
 pub(crate) trait Format: Sync {
     fn request(&self, system: &str, items: &[Value], tools: &[ToolSpec]) -> Value;
     fn user_item(&self, text: &str) -> Value {
-        serde_json::json!({ "role": "user", "content": text })
+        json!({ "role": "user", "content": text })
     }
     fn result_items(&self, results: &[(ToolCall, String)]) -> Vec<Value>;
     /// Also takes out the provider's own tools that would reach the web.
@@ -100,15 +101,13 @@ impl Provider {
         let is_cut = is_event_stream(body) && !body.ends_with(['\n', ']', '}']);
         let is_complete = is_complete && (!is_cut || format.usage(&reply).is_object());
         let items = format.reply_items(&reply);
-        let fault = error
-            .as_ref()
-            .map(message_of)
-            .or((!is_complete).then(|| "the stream ended early".to_owned()))
-            .or_else(|| {
-                items.is_none().then(|| {
-                    format!("this is no reply in the format `{}`: {}", self.name, complaint(body))
-                })
-            });
+        let fault = match &error {
+            Some(error) => Some(message_of(error)),
+            None if !is_complete => Some("the stream ended early".to_owned()),
+            None => items.is_none().then(|| {
+                format!("this is no reply in the format `{}`: {}", self.name, complaint(body))
+            }),
+        };
         let (items, usage) = (items.unwrap_or_default(), format.usage(&reply).clone());
         let message = joined(items.iter().flat_map(|it| format.pieces(it))).pop();
         Reading {
@@ -128,7 +127,7 @@ pub(crate) fn complaint(body: &str) -> String {
     const MOST_CHARACTERS: usize = 400;
     let json = serde_json::from_str(body).unwrap_or_default();
     let text = error_in(&json).map_or_else(|| body.to_owned(), message_of);
-    text.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(MOST_CHARACTERS).collect()
+    text.split_whitespace().join(" ").chars().take(MOST_CHARACTERS).collect()
 }
 
 fn error_in(json: &Value) -> Option<&Value> {
@@ -142,12 +141,9 @@ fn message_of(error: &Value) -> String {
 
 impl ToolSpec {
     pub(crate) fn schema(&self) -> Value {
-        let properties: serde_json::Map<_, _> = self
-            .parameter
-            .iter()
-            .map(|it| (it.to_string(), serde_json::json!({ "type": "string" })))
-            .collect();
-        serde_json::json!({ "type": "object", "properties": properties, "required": Vec::from_iter(self.parameter) })
+        let property = |name: &str| (name.to_owned(), json!({ "type": "string" }));
+        let properties = Map::from_iter(self.parameter.map(property));
+        json!({ "type": "object", "properties": properties, "required": Vec::from_iter(self.parameter) })
     }
 }
 

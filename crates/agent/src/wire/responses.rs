@@ -49,22 +49,16 @@ impl Format for Responses {
             _ if kind.ends_with("_call") => {
                 let arguments =
                     ["arguments", "input", "action"].into_iter().find_map(|it| item.get(it));
-                Message::calling(
-                    call_id,
-                    item["name"].as_str().unwrap_or(kind).to_owned(),
-                    arguments.unwrap_or_default(),
-                )
+                let name = item["name"].as_str().unwrap_or(kind).to_owned();
+                Message::calling(call_id, name, arguments.unwrap_or_default())
             }
             _ => Message::new(role_of(item), text_of(&item["content"])),
         }]
     }
 
     fn assemble(&self, events: &[Value]) -> (Value, bool) {
-        let is_last = |it: &&Value| {
-            ["response.completed", "response.incomplete", "response.failed"]
-                .iter()
-                .any(|kind| it["type"] == *kind)
-        };
+        let endings = ["response.completed", "response.incomplete", "response.failed"];
+        let is_last = |it: &&Value| endings.iter().any(|kind| it["type"] == *kind);
         let Some(last) = events.iter().rfind(is_last) else { return (Value::Null, false) };
         let mut reply = last["response"].clone();
         if list(&reply["output"]).is_empty() {

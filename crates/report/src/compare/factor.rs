@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fairlap_stats::benjamini_hochberg;
 use fairlap_task::{Error, Result, listed};
-use indexmap::IndexSet;
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -51,10 +50,8 @@ impl FactorStudy {
         let pairs = matched(&study.arms, &keys, factor, applies);
         if pairs.is_empty() {
             let known: BTreeSet<_> = keys.iter().flat_map(Keys::keys).collect();
-            let usable: Vec<_> = known
-                .into_iter()
-                .filter(|it| !matched(&study.arms, &keys, it, applies).is_empty())
-                .collect();
+            let is_usable = |key: &&String| !matched(&study.arms, &keys, key, applies).is_empty();
+            let usable: Vec<_> = known.into_iter().filter(is_usable).collect();
             let remedy = match usable.is_empty() {
                 true => "name two set-ups instead: fairlap compare RUN BEFORE AFTER".to_owned(),
                 false => format!("choose from {}, or name two set-ups", listed(&usable)),
@@ -63,13 +60,11 @@ impl FactorStudy {
                 .suggest(factor, &usable));
         }
         let found = Self::of_pairs(study, Some(factor), &pairs)?;
-        match found.comparisons.is_empty() {
-            true => Err(Error::new(
-                format!("the set-ups that differ in `{factor}` have no task in common"),
-                "run them on the same tasks",
-            )),
-            false => Ok(found),
+        if found.comparisons.is_empty() {
+            let cause = format!("the set-ups that differ in `{factor}` have no task in common");
+            return Err(Error::new(cause, "run them on the same tasks"));
         }
+        Ok(found)
     }
 
     /// Every other set-up against this one.
@@ -122,8 +117,8 @@ fn is_off(value: &Value) -> bool {
 fn words(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
-        Value::Array(items) => Vec::from_iter(items.iter().map(words)).join("+"),
-        Value::Object(named) => Vec::from_iter(named.keys().map(String::as_str)).join("+"),
+        Value::Array(items) => items.iter().map(words).join("+"),
+        Value::Object(named) => named.keys().join("+"),
         other => other.to_string(),
     }
 }
@@ -132,17 +127,15 @@ fn words(value: &Value) -> String {
 fn direction(pairs: &[(&Arm, &Arm)], factor: &str) -> String {
     const MOST_NAMED: usize = 3;
     let level = |arm: &Arm| {
-        let values = Vec::from_iter(
-            keys(arm).iter().filter(|it| is_part_of(it.0, factor)).map(|it| words(it.1)),
-        );
+        let own = keys(arm).into_iter().filter(|it| is_part_of(&it.0, factor));
+        let values: Vec<_> = own.map(|it| words(&it.1)).collect();
         if values.is_empty() { OFF[0].to_owned() } else { values.join("+") }
     };
-    let all: IndexSet<_> = pairs
-        .iter()
-        .map(|(before, after)| format!("{} against {}", level(after), level(before)))
-        .collect();
+    let named =
+        pairs.iter().map(|(before, after)| format!("{} against {}", level(after), level(before)));
+    let all: Vec<_> = named.unique().collect();
     let rest = (all.len() > MOST_NAMED).then(|| "and so on".to_owned());
-    Vec::from_iter(all.into_iter().take(MOST_NAMED).chain(rest)).join(", ")
+    all.into_iter().take(MOST_NAMED).chain(rest).join(", ")
 }
 
 /// BEFORE is the one without a value, or else the earlier.

@@ -91,16 +91,12 @@ impl Comparison {
     pub fn of(study: &Study, before: &str, after: &str) -> Result<Self> {
         let (before, after) = (study.arm(before)?, study.arm(after)?);
         if before.name == after.name {
-            return Err(Error::new(
-                format!("`{}` is both BEFORE and AFTER", after.name),
-                "name two set-ups",
-            ));
+            let cause = format!("`{}` is both BEFORE and AFTER", after.name);
+            return Err(Error::new(cause, "name two set-ups"));
         }
         let mut comparison = Self::unconcluded(study, before, after)?.ok_or_else(|| {
-            let cause = format!(
-                "`{}` and `{}` were not judged on any task in common",
-                before.name, after.name
-            );
+            let (before, after) = (&before.name, &after.name);
+            let cause = format!("`{before}` and `{after}` were not judged on any task in common");
             Error::new(cause, "run both on the same tasks")
         })?;
         comparison.conclude();
@@ -166,10 +162,8 @@ impl Comparison {
     /// Once any q-values are in.
     fn conclude(&mut self) {
         let by_weights = self.cost_by_weights.iter_mut().map(|it| &mut it.ratio);
-        by_weights
-            .chain(&mut self.speed_ratio)
-            .chain([&mut self.solve_ratio])
-            .for_each(Ratio::decide);
+        let ratios = by_weights.chain(&mut self.speed_ratio).chain([&mut self.solve_ratio]);
+        ratios.for_each(Ratio::decide);
         self.cost_ratio =
             self.cost_by_weights.iter().find(|it| it.weights == self.weights).map(|it| it.ratio);
         self.cost_depends_on_weights = self.cost_ratio.is_some_and(|own| {
@@ -190,10 +184,8 @@ impl Ratio {
     fn of_shares(before: &Series, after: &Series) -> Self {
         let differences = after.minus(before);
         let detectable = stats::detectable_share(&differences.clusters());
-        Self {
-            detectable,
-            ..Self::new(&differences, stats::share_ratio(&before.clusters(), &after.clusters()))
-        }
+        let estimate = stats::share_ratio(&before.clusters(), &after.clusters());
+        Self { detectable, ..Self::new(&differences, estimate) }
     }
 
     fn new(differences: &Series, estimate: Option<stats::Estimate>) -> Self {

@@ -4,22 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fairlap_stats::FEWEST_CLUSTERS;
 use fairlap_task::listed;
+use itertools::Itertools;
 
 use super::factor::keys;
-use super::{Comparison, FactorStudy, Finding, Ratio};
+use super::{Comparison, FactorStudy, Finding, Ratio, Weighted};
 use crate::metric::Unit;
 use crate::rows::{Arm, Row};
 use crate::text::{Block, count, figure, p_value, rounded, tasks_in_families};
 
 impl Comparison {
     pub fn blocks(&self) -> Vec<Block> {
-        let title = format!(
-            "{} against {}: {}, {} rules",
-            self.after,
-            self.before,
-            tasks_in_families(self.tasks, self.families),
-            self.rules
-        );
+        let tasks = tasks_in_families(self.tasks, self.families);
+        let title =
+            format!("{} against {}: {tasks}, {} rules", self.after, self.before, self.rules);
         let row = |(name, ratio): (&str, Ratio)| {
             vec![
                 name.to_owned(),
@@ -34,10 +31,8 @@ impl Comparison {
         let rates = [self.solve_rate_before, self.solve_rate_after]
             .map(|it| figure(&it, Unit::Share, it.tasks));
         let kappa = self.kappa.map(|value| {
-            let ends = self
-                .kappa_low
-                .zip(self.kappa_high)
-                .map(|(low, high)| format!(" ({low:.2} to {high:.2})"));
+            let ends = self.kappa_low.zip(self.kappa_high);
+            let ends = ends.map(|(low, high)| format!(" ({low:.2} to {high:.2})"));
             format!(" Cohen's kappa is {value:.3}{}.", ends.unwrap_or_default())
         });
         let mut blocks = vec![
@@ -76,70 +71,50 @@ impl Comparison {
     }
 
     fn weight_blocks(&self) -> Vec<Block> {
-        let others = self.cost_by_weights.iter().skip(1).map(|it| it.weights.to_string());
         if !self.cost_depends_on_weights {
-            let note = format!(
-                "The cost finding is the same under the weights {}.",
-                Vec::from_iter(others).join("; ")
-            );
+            let others = self.cost_by_weights.iter().skip(1).map(|it| it.weights).join("; ");
+            let note = format!("The cost finding is the same under the weights {others}.");
             return Vec::from_iter(self.cost_ratio.map(|_| Block::Note(note)));
         }
-        let row = |it: &super::Weighted| {
-            vec![
-                it.weights.to_string(),
-                it.ratio.text(),
-                p_value(it.ratio.p),
-                it.ratio.finding.to_string(),
-            ]
+        let row = |Weighted { weights, ratio }: &Weighted| {
+            vec![weights.to_string(), ratio.text(), p_value(ratio.p), ratio.finding.to_string()]
         };
+        let head = ["input,cached,output", "ratio (95%)", "p", "finding"];
         vec![
             Block::Heading("The cost finding changes with the token weights".to_owned()),
-            Block::table(
-                ["input,cached,output", "ratio (95%)", "p", "finding"],
-                self.cost_by_weights.iter().map(row),
-            ),
+            Block::table(head, self.cost_by_weights.iter().map(row)),
         ]
     }
 
     pub(super) fn sentence(&self) -> String {
         let (mut found, mut open) = (Vec::new(), Vec::new());
-        let rates = format!(
-            "{:.1}% against {:.1}%",
-            100.0 * self.solve_rate_after.value,
-            100.0 * self.solve_rate_before.value
-        );
+        let [after, before] =
+            [self.solve_rate_after, self.solve_rate_before].map(|it| 100.0 * it.value);
+        let rates = format!("{after:.1}% against {before:.1}%");
         for (name, ratio) in self.ratios() {
-            let is_better = ratio.finding == Finding::Better;
             let test = match count(ratio.tasks, "task") {
                 _ if ratio.tasks == self.tasks => ratio.test_text(),
                 tasks if ratio.families < FEWEST_CLUSTERS => format!("on {tasks}, too few to tell"),
                 tasks => format!("{}, on {tasks}", ratio.test_text()),
             };
             let is_cost = name == "cost";
+            let (factor, ends) = (ratio.factor(is_cost), ratio.ends(is_cost));
             match ratio.finding {
                 Finding::Inconclusive if name == SOLVE_RATE => {
                     open.push(format!("{name} ({rates}, {test})"))
                 }
                 Finding::Inconclusive => {
                     let of = if is_cost { "the weighted tokens" } else { "as fast" };
-                    open.push(format!("{name} ({} {of}, {test})", ratio.factor(is_cost)))
+                    open.push(format!("{name} ({factor} {of}, {test})"))
                 }
                 _ if name == SOLVE_RATE => {
-                    found.push(format!(
-                        "solved {} tasks ({rates}, {test})",
-                        if is_better { "more" } else { "fewer" }
-                    ));
+                    let change = if ratio.finding == Finding::Better { "more" } else { "fewer" };
+                    found.push(format!("solved {change} tasks ({rates}, {test})"));
                 }
-                _ if is_cost => found.push(format!(
-                    "took {} the weighted tokens ({}{test})",
-                    ratio.factor(true),
-                    ratio.ends(true)
-                )),
-                _ => found.push(format!(
-                    "wrote code that ran {} as fast ({}{test})",
-                    ratio.factor(false),
-                    ratio.ends(false)
-                )),
+                _ if is_cost => {
+                    found.push(format!("took {factor} the weighted tokens ({ends}{test})"))
+                }
+                _ => found.push(format!("wrote code that ran {factor} as fast ({ends}{test})")),
             }
         }
         let open = (!open.is_empty())
@@ -168,10 +143,8 @@ const SOLVE_RATE: &str = "solve rate";
 impl FactorStudy {
     pub fn blocks(&self) -> Vec<Block> {
         let pairs = count(self.comparisons.len(), "matched pair");
-        let mut blocks = vec![Block::Heading(format!(
-            "{pairs} on {}",
-            self.factor.as_deref().unwrap_or_default()
-        ))];
+        let factor = self.factor.as_deref().unwrap_or_default();
+        let mut blocks = vec![Block::Heading(format!("{pairs} on {factor}"))];
         for name in ["speed", SOLVE_RATE, "cost"] {
             let row = |it: &Comparison| {
                 let ratio = it.ratios().find(|it| it.0 == name)?.1;
@@ -189,16 +162,8 @@ impl FactorStudy {
                 ])
             };
             let rows: Vec<_> = self.comparisons.iter().filter_map(row).collect();
-            let head = [
-                "before",
-                "after",
-                &format!("{name} ratio (95%)"),
-                "p",
-                "q",
-                "tasks",
-                "finding",
-                "could detect",
-            ];
+            let title = format!("{name} ratio (95%)");
+            let head = ["before", "after", &title, "p", "q", "tasks", "finding", "could detect"];
             blocks.extend((!rows.is_empty()).then(|| Block::table(head, rows)));
         }
         blocks.push(Block::Note(
@@ -232,8 +197,7 @@ impl FactorStudy {
                 _ => Some(format!("{name} was better in {better} and worse in {worse}")),
             }
         };
-        let clauses: Vec<_> =
-            ["speed", SOLVE_RATE, "cost"].into_iter().filter_map(clause).collect();
+        let clauses = ["speed", SOLVE_RATE, "cost"].into_iter().filter_map(clause).join("; ");
         let subject = match (&self.factor, self.comparisons.first()) {
             (Some(factor), _) => {
                 let pairs = count(self.comparisons.len(), "pair");
@@ -247,20 +211,14 @@ impl FactorStudy {
         let dependent = self.comparisons.iter().filter(|it| it.cost_depends_on_weights).count();
         let caveat = (dependent > 0)
             .then(|| format!("; in {dependent}, the cost finding depends on the token weights"));
-        format!(
-            "Of {subject}, {} (false discovery rate 5%){}.",
-            clauses.join("; "),
-            caveat.unwrap_or_default()
-        )
+        format!("Of {subject}, {clauses} (false discovery rate 5%){}.", caveat.unwrap_or_default())
     }
 }
 
 impl Ratio {
     fn text(&self) -> String {
-        let value =
-            self.value.map_or(if self.low.is_some() { "∞" } else { "-" }.to_owned(), |it| {
-                format!("{}×", rounded(it))
-            });
+        let unknown = if self.low.is_some() { "∞" } else { "-" };
+        let value = self.value.map_or(unknown.to_owned(), |it| format!("{}×", rounded(it)));
         match (self.low, self.high) {
             (Some(low), high) => {
                 format!("{value} ({}–{})", rounded(low), high.map_or("∞".to_owned(), rounded))
@@ -275,12 +233,9 @@ impl Ratio {
     }
 
     fn ends(&self, is_inverted: bool) -> String {
-        let ends = self
-            .low
-            .zip(self.high)
-            .map(|(low, high)| if is_inverted { (1.0 / high, 1.0 / low) } else { (low, high) });
-        ends.map(|(low, high)| format!("95%: {} to {}, ", rounded(low), rounded(high)))
-            .unwrap_or_default()
+        let Some((low, high)) = self.low.zip(self.high) else { return String::new() };
+        let (low, high) = if is_inverted { (1.0 / high, 1.0 / low) } else { (low, high) };
+        format!("95%: {} to {}, ", rounded(low), rounded(high))
     }
 
     fn test_text(&self) -> String {

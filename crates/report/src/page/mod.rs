@@ -65,9 +65,9 @@ pub fn page(study: &Study, report: &Report, factor: Option<FactorStudy>) -> Resu
         "tasks": index,
     });
     let mut elements = json_element("report", report) + &json_element("data", &data);
-    elements.extend(
-        details.iter().enumerate().map(|(index, it)| json_element(&format!("task-{index}"), it)),
-    );
+    for (index, task) in details.iter().enumerate() {
+        elements += &json_element(&format!("task-{index}"), task);
+    }
     // No text of the run can hold the hash of all of them.
     let nonce = blake3::hash(elements.as_bytes()).to_hex();
     Ok(format!(

@@ -39,10 +39,8 @@ pub(super) fn all(study: &Study, order: &[&String]) -> Result<(Vec<Value>, Vec<V
         }
         Ok(detail)
     };
-    let mut details = by_task
-        .iter()
-        .map(|rows| rows.iter().map(&mut detail).collect())
-        .collect::<Result<Vec<Vec<_>>>>()?;
+    let of_tasks = by_task.iter().map(|rows| rows.iter().map(&mut detail).collect());
+    let mut details = of_tasks.collect::<Result<Vec<Vec<_>>>>()?;
     // Transcripts get the room that the code leaves.
     for (detail, (_, row)) in details.iter_mut().flatten().zip(by_task.iter().flatten()) {
         let messages = transcript(row)?;

@@ -1,11 +1,12 @@
 //! GitHub's Markdown, in which names stay text.
 
+use itertools::Itertools;
+
 use super::{Block, is_terminal_control};
 
 pub fn markdown(blocks: &[Block]) -> String {
-    let line = |cells: &[String]| {
-        format!("| {} |\n", Vec::from_iter(cells.iter().map(|it| escaped(it))).join(" | "))
-    };
+    let line =
+        |cells: &[String]| format!("| {} |\n", cells.iter().map(|it| escaped(it)).join(" | "));
     let mut text = String::new();
     for (index, block) in blocks.iter().enumerate() {
         text += &match block {

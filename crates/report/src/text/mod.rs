@@ -49,10 +49,8 @@ pub fn is_terminal_control(character: char) -> bool {
 /// `labels` holds the first cells of the head and of each row. `noun` is what denominators count.
 pub(crate) fn figure_tables(labels: &[Vec<String>], columns: &[Column], noun: &str) -> Vec<Block> {
     let tables = columns.len().div_ceil(MOST_FIGURES_ACROSS).max(1);
-    columns
-        .chunks(columns.len().div_ceil(tables).max(1))
-        .map(|it| figure_table(labels, it, noun))
-        .collect()
+    let across = columns.len().div_ceil(tables).max(1);
+    columns.chunks(across).map(|it| figure_table(labels, it, noun)).collect()
 }
 
 /// Neighbours with the same denominators share one column of them.
@@ -71,10 +69,8 @@ fn figure_table(labels: &[Vec<String>], columns: &[Column], noun: &str) -> Block
             let most = figures.iter().flatten().map(|it| it.tasks).max().unwrap_or(0);
             add(title, figures.iter().map(|it| Some(figure(it.as_ref()?, *unit, most))).collect());
         }
-        add(
-            noun,
-            denominators(&alike[0]).into_iter().map(|it| Some(grouped(it? as f64))).collect(),
-        );
+        let counts = denominators(&alike[0]).into_iter().map(|it| Some(grouped(it? as f64)));
+        add(noun, counts.collect());
     }
     Block::Table(rows)
 }

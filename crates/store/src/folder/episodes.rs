@@ -9,22 +9,16 @@ use crate::{Answer, Attempt, Call, Episode, Outcome, Planned, Result, Step, Toke
 pub type EpisodeId = i64;
 
 impl RunFolder {
-    pub fn begin_episode(
-        &self,
-        setup: &str,
-        Planned { task, repeat, .. }: &Planned,
-    ) -> Result<EpisodeId> {
+    pub fn begin_episode(&self, setup: &str, planned: &Planned) -> Result<EpisodeId> {
+        let Planned { task, repeat, .. } = planned;
         let insert =
             "INSERT INTO episodes (setup, task, task_hash, repeat) VALUES (?1, ?2, ?3, ?4)";
         self.write(insert, params![setup, task.id, task.hash, repeat])?;
         Ok(self.database.last_insert_rowid())
     }
 
-    pub fn end_episode(
-        &self,
-        id: EpisodeId,
-        Episode { submission, reason, effort, output }: &Episode,
-    ) -> Result<()> {
+    pub fn end_episode(&self, id: EpisodeId, episode: &Episode) -> Result<()> {
+        let Episode { submission, reason, effort, output } = episode;
         let (language, source) =
             submission.as_ref().map(|it| (it.language.name, code_cell(&it.source))).unzip();
         let update = "UPDATE episodes SET effort = ?2, language = ?3, source = ?4, reason = ?5, output = ?6 WHERE id = ?1";
@@ -90,11 +84,8 @@ impl RunFolder {
         self.all("SELECT * FROM calls WHERE episode = ?1 ORDER BY id", [episode], read)
     }
 
-    pub fn add_attempt(
-        &self,
-        episode: EpisodeId,
-        Attempt { turn, candidate, answer }: &Attempt,
-    ) -> Result<()> {
+    pub fn add_attempt(&self, episode: EpisodeId, attempt: &Attempt) -> Result<()> {
+        let Attempt { turn, candidate, answer } = attempt;
         let (verdict, tool, report) = match answer {
             Answer::Verdict(verdict) => (Some(json!(verdict).to_string()), None, None),
             Answer::Report(tool, report) => (None, Some(tool), Some(report)),

@@ -126,11 +126,8 @@ impl RunFolder {
     }
 
     fn write(&self, statement: &str, values: impl Params) -> Result<()> {
-        let written = self
-            .database
-            .prepare_cached(statement)
-            .and_then(|mut statement| statement.execute(values));
-        written.map(drop).map_err(storage(&self.file))
+        let prepared = self.database.prepare_cached(statement);
+        prepared.and_then(|mut it| it.execute(values)).map(drop).map_err(storage(&self.file))
     }
 
     pub(crate) fn all<T>(
@@ -139,10 +136,8 @@ impl RunFolder {
         values: impl Params,
         read: impl FnMut(&Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        let rows = self
-            .database
-            .prepare_cached(query)
-            .and_then(|mut query| query.query_map(values, read)?.collect());
+        let prepared = self.database.prepare_cached(query);
+        let rows = prepared.and_then(|mut query| query.query_map(values, read)?.collect());
         rows.map_err(storage(&self.file))
     }
 
@@ -179,11 +174,8 @@ fn lock(folder: &Path) -> Result<Option<File>> {
             outcome => return Ok(outcome.is_ok().then_some(handle)),
         }
     }
-    Err(refusal(
-        folder,
-        "another fairlap is writing to this run",
-        &format!("wait for it, or {ELSEWHERE}"),
-    ))
+    let remedy = format!("wait for it, or {ELSEWHERE}");
+    Err(refusal(folder, "another fairlap is writing to this run", &remedy))
 }
 
 /// SQLite keeps the bytes of a text as they are, whether or not they are UTF-8.
@@ -191,14 +183,11 @@ fn code_cell(code: &Code) -> ValueRef<'_> {
     ValueRef::Text(code.bytes())
 }
 
-fn code_in(row: &Row) -> rusqlite::Result<Option<Code>> {
-    Ok(row.get_ref("source")?.as_bytes_or_null()?.map(Code::from))
-}
-
 /// From a row with a `language` and a `source`.
 pub(crate) fn candidate_in(row: &Row) -> rusqlite::Result<Option<Candidate>> {
     let language = row.get::<_, Option<String>>("language")?.and_then(|it| Language::named(&it));
-    Ok(language.zip(code_in(row)?).map(|(language, source)| Candidate { language, source }))
+    let source = row.get_ref("source")?.as_bytes_or_null()?.map(Code::from);
+    Ok(language.zip(source).map(|(language, source)| Candidate { language, source }))
 }
 
 /// NULL reads as JSON's null.

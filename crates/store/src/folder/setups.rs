@@ -30,10 +30,8 @@ impl RunFolder {
 
     /// Refuses a set-up that has trials already, with `remedy`.
     pub(crate) fn admit_new(&self, setup: &Setup, remedy: &str) -> Result<()> {
-        if self
-            .last("SELECT id FROM trials WHERE setup = ?1 LIMIT 1", [&setup.name], |_| Ok(()))?
-            .is_some()
-        {
+        let query = "SELECT id FROM trials WHERE setup = ?1 LIMIT 1";
+        if self.last(query, [&setup.name], |_| Ok(()))?.is_some() {
             let cause = format!("this run already has a set-up called `{}`", setup.name);
             return Err(refusal(&self.file, cause, remedy));
         }
@@ -53,11 +51,8 @@ impl RunFolder {
 
     fn changed(&self, setup: &str, difference: &str) -> Error {
         let cause = format!("this run has `{setup}` with other settings: {difference}");
-        refusal(
-            &self.file,
-            cause,
-            &format!("repeat those, give the set-up another name, or {ELSEWHERE}"),
-        )
+        let remedy = format!("repeat those, give the set-up another name, or {ELSEWHERE}");
+        refusal(&self.file, cause, &remedy)
     }
 }
 

@@ -59,9 +59,8 @@ impl RunFolder {
         let Planned { task, repeat, .. } = planned;
         let key =
             params![setup, task.id, repeat, task.hash, language, source, takes_any, task.family];
-        Ok(self
-            .last(query, key, trial_in)?
-            .filter(|trial| trial.status().is_none_or(Status::is_judged)))
+        let last = self.last(query, key, trial_in)?;
+        Ok(last.filter(|trial| trial.status().is_none_or(Status::is_judged)))
     }
 
     pub fn add(

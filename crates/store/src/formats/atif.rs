@@ -31,11 +31,8 @@ pub fn export(run: &Path, out: &Path) -> Result<usize> {
         }
     }
     if taken.is_empty() {
-        return Err(refusal(
-            run,
-            "no trial of this run called a model, so it has no transcript",
-            "export it as csv or jsonl",
-        ));
+        let cause = "no trial of this run called a model, so it has no transcript";
+        return Err(refusal(run, cause, "export it as csv or jsonl"));
     }
     Ok(taken.len())
 }
@@ -73,9 +70,8 @@ fn trajectory(setup: &Setup, stored: &StoredTrial, calls: &[(String, Call)]) -> 
 /// A tool's result belongs to the step that called the tool.
 fn add(steps: &mut Vec<Value>, message: &Message) {
     let has_call = |step: &&mut Value| {
-        step["tool_calls"]
-            .as_array()
-            .is_some_and(|it| it.iter().any(|it| it["tool_call_id"] == message.call_id))
+        let calls = step["tool_calls"].as_array();
+        calls.is_some_and(|it| it.iter().any(|it| it["tool_call_id"] == message.call_id))
     };
     let Some(caller) = steps.iter_mut().rev().find(has_call).filter(|_| message.role == Role::Tool)
     else {

@@ -1,11 +1,12 @@
 //! Takes in the candidates and results that a PerfCodeBench checkout holds. Nothing is judged.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use fairlap_task::text::{children, file_name};
 use fairlap_task::{Catalog, Entry, Error, Harness, read_code, read_text};
 use fairlap_verdict::{Options, Rules, Status};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Submission, refusal};
@@ -48,11 +49,8 @@ impl Import {
         rows.retain(|_, rows| !self.model.is_empty() || has_answered(rows));
         if rows.is_empty() {
             let remedy = format!("a model's are in TASK/{CANDIDATES}/MODEL/");
-            return Err(refusal(
-                Path::new(&self.path),
-                "its tasks have no stored candidate",
-                &remedy,
-            ));
+            let cause = "its tasks have no stored candidate";
+            return Err(refusal(Path::new(&self.path), cause, &remedy));
         }
         let with_setup = |(model, rows): (&String, _)| {
             let origin = json!({ "imported": "perfcodebench", "model": model.replace("__", "/") });
@@ -71,10 +69,8 @@ impl Import {
             None => (&*self.path, ""),
         };
         let place = Path::new(base).canonicalize().ok();
-        let suite = catalog
-            .suites()
-            .into_iter()
-            .find(|it| place.as_deref() == Some(Path::new(&it.location)));
+        let mut suites = catalog.suites().into_iter();
+        let suite = suites.find(|it| place.as_deref() == Some(Path::new(&it.location)));
         let selector = suite.map_or_else(|| self.path.to_owned(), |it| it.name + tags);
         let with_folder = |entry: Entry| {
             entry.perfcodebench_folder().map(|it| it.join(CANDIDATES)).map(|it| (entry, it))
@@ -83,27 +79,20 @@ impl Import {
             catalog.select(&selector)?.into_iter().filter_map(with_folder).collect();
         if entries.is_empty() {
             let remedy = "name the checkout, which has the folder executable_tasks";
-            return Err(refusal(
-                Path::new(&self.path),
-                "these are not PerfCodeBench's tasks",
-                remedy,
-            ));
+            let cause = "these are not PerfCodeBench's tasks";
+            return Err(refusal(Path::new(&self.path), cause, remedy));
         }
         Ok(entries)
     }
 
     fn models(&self, entries: &[(Entry, PathBuf)]) -> Result<BTreeSet<String>> {
-        let folders =
-            entries.iter().flat_map(|it| fs::read_dir(&it.1).into_iter().flatten().flatten());
-        let folders = folders.filter(|it| it.path().is_dir());
-        let known: BTreeSet<_> =
-            folders.map(|it| it.file_name().to_string_lossy().into_owned()).collect();
+        let folders = entries.iter().flat_map(|it| children(&it.1)).filter(|it| it.is_dir());
+        let known: BTreeSet<_> = folders.map(|it| file_name(&it)).collect();
         let wanted: BTreeSet<_> = self.model.iter().map(|it| it.replace('/', "__")).collect();
         if let Some(name) = wanted.difference(&known).next() {
-            let remedy = format!("choose from {}", Vec::from_iter(known.clone()).join(", "));
-            return Err(Error::new(format!("no task has a candidate by `{name}`"), remedy)
-                .suggest(name, &known)
-                .into());
+            let remedy = format!("choose from {}", known.iter().join(", "));
+            let error = Error::new(format!("no task has a candidate by `{name}`"), remedy);
+            return Err(error.suggest(name, &known).into());
         }
         Ok(if wanted.is_empty() { known } else { wanted })
     }
@@ -113,11 +102,8 @@ fn read_candidate(folder: &Path, harness: &Harness) -> Result<(Submission, Outco
     let file = |name: &str| Some(folder.join(name)).filter(|it| it.exists());
     let log = file(LOG).map(|it| read_text(&it)).transpose()?;
     let log = log.map(|it| serde_json::from_str::<Value>(&it)).transpose().map_err(|error| {
-        refusal(
-            &folder.join(LOG),
-            format!("this is not JSON: {error}"),
-            "correct it, or move it away",
-        )
+        let cause = format!("this is not JSON: {error}");
+        refusal(&folder.join(LOG), cause, "correct it, or move it away")
     })?;
     let mut log = log.unwrap_or_default();
     let logged = log.as_object_mut().and_then(|it| it.shift_remove(SOURCE));
@@ -125,9 +111,8 @@ fn read_candidate(folder: &Path, harness: &Harness) -> Result<(Submission, Outco
     let source = source.or_else(|| Some(logged?.as_str()?.into()));
     let status = status(&log["candidate"]);
     let time = |side: &str| {
-        log[side]["median_elapsed_ns"]
-            .as_f64()
-            .filter(|it| *it > 0.0 && log[side]["all_ok"] == true)
+        let median = log[side]["median_elapsed_ns"].as_f64();
+        median.filter(|it| *it > 0.0 && log[side]["all_ok"] == true)
     };
     let reported = match status {
         Some(status) => {
@@ -146,13 +131,9 @@ fn status(result: &Value) -> Option<Status> {
     let (kind, error) =
         (result["error_type"].as_str(), result["error"].as_str().unwrap_or_default());
     // Python quotes each word of the failing command.
-    let mut command = error
-        .split(['[', ']'])
-        .nth(1)
-        .unwrap_or_default()
-        .split(',')
-        .map(|it| it.trim().trim_matches('\''));
-    let program = command.find(|it| *it != "env" && !it.contains('='));
+    let command = error.split(['[', ']']).nth(1).unwrap_or_default();
+    let mut words = command.split(',').map(|it| it.trim().trim_matches('\''));
+    let program = words.find(|it| *it != "env" && !it.contains('='));
     Some(match result["status"].as_str()? {
         "ok" if result["all_ok"] == true => Status::Correct,
         "timeout" => Status::Timeout,

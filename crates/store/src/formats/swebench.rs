@@ -7,7 +7,7 @@ use fairlap_task::{Catalog, DIFF, Entry, Error, Kind, read_data};
 use fairlap_verdict::{Options, Status};
 use serde_json::{Value, json};
 
-use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Submission};
+use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Submission, refusal};
 
 const ID: &str = "instance_id";
 const MODEL: &str = "model_name_or_path";
@@ -56,10 +56,8 @@ impl Import {
             let remedy = "add their suite with `fairlap suite add`, or name it in --tasks";
             let error =
                 Error::new(format!("no `{ID}`, such as `{id}`, names a patch task"), remedy);
-            return Err(error
-                .suggest(id, entries.iter().filter_map(|it| it.id.rsplit('/').next()))
-                .at(&self.path, None)
-                .into());
+            let names = entries.iter().filter_map(|it| it.id.rsplit('/').next());
+            return Err(error.suggest(id, names).at(&self.path, None).into());
         }
 
         let (suites, mut tasks) = (catalog.suites(), Vec::new());
@@ -90,9 +88,7 @@ impl Import {
             (0..entries.len()).filter(|&at| Path::new(&entries[at].id).ends_with(id)).collect();
         if let [one, other, ..] = named[..] {
             let cause = format!("`{id}` may be `{}` or `{}`", entries[one].id, entries[other].id);
-            return Err(Error::new(cause, "choose the suite with --tasks")
-                .at(&self.path, None)
-                .into());
+            return Err(refusal(&self.path, cause, "choose the suite with --tasks"));
         }
         Ok(named.first().copied())
     }
@@ -104,10 +100,11 @@ impl Import {
             format!("give each prediction as an object with `{ID}`, `{MODEL}` and `{PATCH}`");
         let refuse =
             |cause: String, line: Option<usize>| Error::new(cause, &remedy).at(&self.path, line);
+        let not_json = |error: serde_json::Error| {
+            refuse(format!("this is not JSON: {error}"), Some(error.line()))
+        };
         for value in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
-            match value
-                .map_err(|error| refuse(format!("this is not JSON: {error}"), Some(error.line())))?
-            {
+            match value.map_err(not_json)? {
                 Value::Array(all) => records.extend(all.into_iter().map(|it| (None, it))),
                 Value::Object(all) if all.values().all(Value::is_object) => {
                     records.extend(all.into_iter().map(|(key, it)| (Some(key), it)))
@@ -122,10 +119,8 @@ impl Import {
             };
             let lacks =
                 |name| refuse(format!("prediction {number} has no `{name}` that is text"), None);
-            let patch = record
-                .get(PATCH)
-                .filter(|it| it.is_string() || it.is_null())
-                .ok_or_else(|| lacks(PATCH))?;
+            let patch = record.get(PATCH).filter(|it| it.is_string() || it.is_null());
+            let patch = patch.ok_or_else(|| lacks(PATCH))?;
             Ok(Prediction {
                 id: text(ID).or(key).ok_or_else(|| lacks(ID))?,
                 model: text(MODEL).unwrap_or_else(|| unnamed.to_string()),

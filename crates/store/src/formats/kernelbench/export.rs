@@ -128,9 +128,8 @@ fn sample(trial: &Trial, setup: &Setup) -> Option<Value> {
                 _ => "runtime_error",
             };
             if !passes {
-                metadata[key] = json!(
-                    forbidden.filter(|_| verdict.message.is_empty()).unwrap_or(&verdict.message)
-                );
+                let explanation = forbidden.filter(|_| verdict.message.is_empty());
+                metadata[key] = json!(explanation.unwrap_or(&verdict.message));
             }
             metadata["fairlap"] = json!(verdict);
             metadata

@@ -139,9 +139,8 @@ impl Import {
             }
         }
         if problems.is_empty() {
-            return Err(refuse(format!(
-                "it is for level {level}, of which `{selector}` has nothing"
-            )));
+            let cause = format!("it is for level {level}, of which `{selector}` has nothing");
+            return Err(refuse(cause));
         }
         Ok((level, problems))
     }
@@ -175,9 +174,8 @@ impl Contents {
         let (mut candidates, mut levels) = (BTreeMap::new(), BTreeSet::new());
         for file in fs::read_dir(&folder).map_err(cannot_read)? {
             let file = file.map_err(cannot_read)?;
-            if let Some((level, number, sample)) =
-                candidate_key(&file.file_name().to_string_lossy())
-            {
+            let name = file.file_name();
+            if let Some((level, number, sample)) = candidate_key(&name.to_string_lossy()) {
                 levels.insert(level);
                 candidates.insert((number, sample), file.path());
             }
@@ -187,11 +185,8 @@ impl Contents {
             return Err(refusal(path, "it has candidates for several levels", remedy));
         }
         let present = |name| Some(folder.join(name)).filter(|it| it.exists());
-        let results = named
-            .or_else(|| present(RESULTS))
-            .map(|it| results::results(&it))
-            .transpose()?
-            .unwrap_or_default();
+        let results = named.or_else(|| present(RESULTS)).map(|it| results::results(&it));
+        let results = results.transpose()?.unwrap_or_default();
         if candidates.is_empty() && results.is_empty() {
             let remedy = format!(
                 "name a folder such as runs/NAME, with {RESULTS} or files like level_1_problem_1_sample_0_kernel.py"

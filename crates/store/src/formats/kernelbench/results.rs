@@ -48,9 +48,8 @@ pub(super) fn results(file: &Path) -> Result<BTreeMap<(u32, u32), Reported>> {
                 .map_err(|error| refuse(format!("problem {problem}: {error}")))?;
             if found.insert((problem, sample.sample_id), sample.reported(original)).is_some() {
                 let cause = format!("problem {problem} has sample {} twice", sample.sample_id);
-                return Err(
-                    Error::new(cause, "remove the one that should not count").at(file, None)
-                );
+                let remedy = "remove the one that should not count";
+                return Err(Error::new(cause, remedy).at(file, None));
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 use super::FORMULA_STARTS;
@@ -32,9 +33,7 @@ fn cell(value: &Value) -> String {
         Value::Null => String::new(),
         Value::String(text) if text.starts_with(FORMULA_STARTS) => format!("'{text}"),
         Value::String(text) => text.clone(),
-        Value::Array(words) => {
-            cell(&words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ").into())
-        }
+        Value::Array(words) => cell(&words.iter().filter_map(Value::as_str).join(" ").into()),
         other => other.to_string(),
     }
 }

@@ -96,10 +96,8 @@ fn share_task_facts(records: &mut [Record], faults: &mut Vec<Fault>) {
     let mut known = HashMap::<String, [Option<(usize, String)>; 2]>::new();
     for Record { line, trial, category, .. } in &*records {
         let facts = known.entry(trial.task.clone()).or_default();
-        for (fact, (name, value)) in facts
-            .iter_mut()
-            .zip([("family", trial.family.as_deref()), ("category", category.as_deref())])
-        {
+        let own = [("family", trial.family.as_deref()), ("category", category.as_deref())];
+        for (fact, (name, value)) in facts.iter_mut().zip(own) {
             let Some(value) = value else { continue };
             let (first, earlier) = fact.get_or_insert_with(|| (*line, value.to_owned()));
             if earlier != value {
@@ -121,11 +119,8 @@ fn grouped<'a>(records: Vec<Record<'a>>, faults: &mut Vec<Fault>) -> IndexMap<&'
     let mut setups = IndexMap::<_, Trials>::new();
     for record in records {
         let key = (record.trial.task.clone(), record.trial.repeat);
-        let rows = setups
-            .entry(record.setup)
-            .or_default()
-            .entry(key)
-            .or_insert_with(|| Vec::with_capacity(1));
+        let trials = setups.entry(record.setup).or_default();
+        let rows = trials.entry(key).or_insert_with(|| Vec::with_capacity(1));
         let is_other_turn = |it: &Record| {
             it.turn.zip(record.turn).is_some_and(|(one, other)| one != other)
                 && other_condition(it, &record).is_none()
@@ -190,11 +185,8 @@ fn setup(name: &str, trials: &Trials, other_columns: &[String]) -> Setup {
     for column in columns.filter(|it| !["imported", "judge"].contains(it)) {
         shared(column).into_iter().for_each(|value| origin[column] = json!(value));
     }
-    let rules = if shared("rules").is_some_and(|it| it == "strict") {
-        Rules::Strict
-    } else {
-        Rules::Published
-    };
+    let is_strict = shared("rules").is_some_and(|it| it == "strict");
+    let rules = if is_strict { Rules::Strict } else { Rules::Published };
     Setup::new(name, &origin, Options { rules, ..Options::default() })
 }
 

@@ -54,13 +54,12 @@ impl<'a> Reader<'a> {
             Some((decimal, Some(line.number)))
         };
         let names = || sheet.columns.iter().map(String::as_str);
+        let texts = names().filter(|it| TEXTS.contains(it) || !it.is_empty() && !is_ours(it));
         Self {
             sheet,
             places: names().zip(0..).collect(),
             statuses: Status::ALL.iter().map(Status::to_string).chain(["missing".into()]).collect(),
-            texts: names()
-                .filter(|it| TEXTS.contains(it) || !it.is_empty() && !is_ours(it))
-                .collect(),
+            texts: texts.collect(),
             decimal: given.map(|it| (it, None)).or_else(|| sheet.lines.iter().find_map(shown)),
         }
     }
@@ -84,9 +83,9 @@ impl<'a> Cells<'a, '_> {
             Some(status) => Outcome::Imported(self.reported(status, message.unwrap_or_default())?),
             None => {
                 let times = MEASURES.into_iter().filter(|it| it.ends_with("_ns"));
-                cells.extend(
-                    times.filter_map(|it| Some((it.to_owned(), self.known(it)?.to_owned()))),
-                );
+                let known =
+                    times.filter_map(|it| Some((it.to_owned(), self.known(it)?.to_owned())));
+                cells.extend(known);
                 Outcome::Missing(message.map(str::to_owned))
             }
         };
@@ -97,18 +96,10 @@ impl<'a> Cells<'a, '_> {
             outcome,
             effort: self.effort(turn)?,
         };
-        let language = self
-            .known("language")
-            .map(|it| Language::named(it).map_or(it, |it| it.name).to_lowercase());
-        Ok(Record {
-            line: self.line.number,
-            setup,
-            trial,
-            turn,
-            category: self.known("category").map(str::to_owned),
-            language,
-            cells,
-        })
+        let spelling = |it| Language::named(it).map_or(it, |it| it.name).to_lowercase();
+        let language = self.known("language").map(spelling);
+        let category = self.known("category").map(str::to_owned);
+        Ok(Record { line: self.line.number, setup, trial, turn, category, language, cells })
     }
 
     fn check_shape(&self) -> Result<()> {
@@ -116,10 +107,8 @@ impl<'a> Cells<'a, '_> {
         if self.line.cells().skip(columns.len()).any(|it| !it.is_empty()) {
             let remedy =
                 "put quotes around a cell that holds the delimiter, such as a decimal comma";
-            return Err(Error::new(
-                format!("this row has more than the header's {} cells", columns.len()),
-                remedy,
-            ));
+            let cause = format!("this row has more than the header's {} cells", columns.len());
+            return Err(Error::new(cause, remedy));
         }
         // A quote that is never closed swallows the rows after it.
         let delimiter = char::from(self.reader.sheet.delimiter);
@@ -128,13 +117,11 @@ impl<'a> Cells<'a, '_> {
                 |cell| self.reader.statuses.iter().any(|name| is_spelling_of(cell, name));
             text.split(delimiter).count() >= columns.len() && text.split(delimiter).any(is_status)
         };
-        match self.line.cells().any(|it| it.lines().skip(1).any(is_row)) {
-            true => Err(Error::new(
-                "a quote opens in this row, and runs on into the next",
-                "close or remove it",
-            )),
-            false => Ok(()),
+        if self.line.cells().any(|it| it.lines().skip(1).any(is_row)) {
+            let cause = "a quote opens in this row, and runs on into the next";
+            return Err(Error::new(cause, "close or remove it"));
         }
+        Ok(())
     }
 
     fn kept(&self) -> Result<BTreeMap<String, String>> {
@@ -170,11 +157,8 @@ impl<'a> Cells<'a, '_> {
             }
             _ if status != Status::Correct => None,
             _ => {
-                let remedy = "give both ends of its interval, or neither";
-                return Err(Error::new(
-                    "the speedup does not lie between `low` and `high`",
-                    remedy,
-                ));
+                let cause = "the speedup does not lie between `low` and `high`";
+                return Err(Error::new(cause, "give both ends of its interval, or neither"));
             }
         };
         let finding = self.word("finding", &FINDINGS)?.or(of_interval).filter(|_| value.is_some());
@@ -186,18 +170,11 @@ impl<'a> Cells<'a, '_> {
                 "a speedup is the baseline's time over the candidate's; correct one of them",
             ));
         }
-        Ok(Reported {
-            baseline_ns,
-            expert_ns: positive("expert_ns")?,
-            candidate_ns,
-            speedup: value.filter(|_| given.or(low).is_some()).map(|value| Interval {
-                value,
-                low,
-                high,
-            }),
-            finding,
-            ..Reported::new(status, message)
-        })
+        let expert_ns = positive("expert_ns")?;
+        let speedup =
+            value.filter(|_| given.or(low).is_some()).map(|value| Interval { value, low, high });
+        let reported = Reported::new(status, message);
+        Ok(Reported { baseline_ns, expert_ns, candidate_ns, speedup, finding, ..reported })
     }
 
     fn effort(&self, turns: Option<u32>) -> Result<Option<Effort>> {
@@ -246,10 +223,9 @@ impl<'a> Cells<'a, '_> {
     fn count(&self, name: &str, most: f64) -> Result<Option<u64>> {
         match self.number(name)? {
             Some(value) if value.fract() != 0.0 || !(0.0..=most).contains(&value) => {
-                Err(Error::new(
-                    format!("`{name}` is {value}"),
-                    format!("give a whole number from 0 to {most}, or leave the cell empty"),
-                ))
+                let remedy =
+                    format!("give a whole number from 0 to {most}, or leave the cell empty");
+                Err(Error::new(format!("`{name}` is {value}"), remedy))
             }
             value => Ok(value.map(|it| it as u64)),
         }

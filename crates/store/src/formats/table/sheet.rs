@@ -1,7 +1,8 @@
 //! Finds the table in a file as a spreadsheet saved it: its delimiter, its header and its rows.
 
 use csv::{ReaderBuilder, StringRecord};
-use fairlap_task::{Error, listed};
+use fairlap_task::listed;
+use itertools::Itertools;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::columns::{REQUIRED, ours};
@@ -55,11 +56,8 @@ impl Sheet {
         let is_row = |it: &Line| it.number > header.number && !it.is_blank() && !is_header(it);
         let lines: Vec<_> = lines(text, delimiter).filter(is_row).collect();
         if lines.is_empty() {
-            return Err(Fault::new(
-                header.number,
-                "no row follows this header",
-                "add one for each trial",
-            ));
+            let remedy = "add one for each trial";
+            return Err(Fault::new(header.number, "no row follows this header", remedy));
         }
         let is_short = |it: &Line| it.record.len() < columns.len();
         if let [earlier @ .., last] = &lines[..]
@@ -102,22 +100,15 @@ fn columns(header: &Line) -> Result<Vec<String>, Fault> {
     let absent: Vec<_> =
         REQUIRED.into_iter().filter(|it| !columns.iter().any(|name| name == it)).collect();
     if !absent.is_empty() {
-        let cause = format!(
-            "the header lacks {}; it has {}",
-            listed(absent),
-            listed(columns.iter().take(20))
-        );
-        return Err(Fault { line: header.number, error: Error::new(cause, remedy()) });
+        let (absent, present) = (listed(absent), listed(columns.iter().take(20)));
+        let cause = format!("the header lacks {absent}; it has {present}");
+        return Err(Fault::new(header.number, cause, remedy()));
     }
-    match columns.iter().enumerate().find(|(at, it)| !it.is_empty() && columns[..*at].contains(it))
-    {
-        Some((_, name)) => Err(Fault::new(
-            header.number,
-            format!("two columns are called `{name}`"),
-            "remove or rename one",
-        )),
-        None => Ok(columns),
+    if let Some(name) = columns.iter().filter(|it| !it.is_empty()).duplicates().next() {
+        let cause = format!("two columns are called `{name}`");
+        return Err(Fault::new(header.number, cause, "remove or rename one"));
     }
+    Ok(columns)
 }
 
 fn remedy() -> String {
