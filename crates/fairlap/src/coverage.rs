@@ -7,10 +7,12 @@ use fairlap_judge::{Agreement, Judge, TranslationCheck};
 use fairlap_run::Scheduler;
 use fairlap_task::{Entry, Language};
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::failure::{Exit, Result};
+use crate::judging;
 use crate::output::{self, count, duration, most_useful_line, plain, table};
 use crate::progress::{Status, column_width};
 
@@ -39,7 +41,7 @@ pub(crate) fn run(
     languages: &[&'static Language],
     as_json: bool,
 ) -> Result {
-    crate::enter_judging();
+    judging::enter();
     let status = Status::counting(entries.len());
     let width = column_width(entries.iter().map(|it| &*it.id));
     let mut rows = Scheduler::new(judge.verdicts_at_once()).map(entries, |entry| -> Result<_> {
@@ -67,11 +69,8 @@ pub(crate) fn run(
     }
     let is_wrong =
         |it: &TranslationCheck| matches!(it.agreement, Agreement::Differs | Agreement::Aborts);
-    Ok(if rows.iter().flat_map(|it| it.checks.values()).any(is_wrong) {
-        Exit::Failed
-    } else {
-        Exit::Done
-    })
+    let has_wrong = rows.iter().flat_map(|it| it.checks.values()).any(is_wrong);
+    Ok(if has_wrong { Exit::Failed } else { Exit::Done })
 }
 
 fn line(row: &Row, width: usize, in_full: bool) -> String {
@@ -80,8 +79,7 @@ fn line(row: &Row, width: usize, in_full: bool) -> String {
         (one.agreement, &one.reason, one.sizes) == (other.agreement, &other.reason, other.sizes)
     });
     let describe = |group: &[(&&str, &TranslationCheck)]| {
-        let (check, names) =
-            (group[0].1, group.iter().map(|it| *it.0).collect::<Vec<_>>().join(", "));
+        let (check, names) = (group[0].1, group.iter().map(|it| *it.0).join(", "));
         let color = match check.agreement {
             Agreement::Matches => Color::Green,
             Agreement::BuildError | Agreement::Aborts | Agreement::Differs => Color::Red,
@@ -121,10 +119,9 @@ fn summary(rows: &[Row], languages: &[&Language]) -> String {
         [name.to_owned(), cell(0), cell(1)]
     };
     let mut lines = vec![row(&count(rows.len(), "task"), &|it| it.title.to_owned())];
-    lines.extend(
-        AGREEMENTS
-            .map(|(agreement, words)| row(words, &|it| number(rows, it, agreement).to_string())),
-    );
+    for (agreement, words) in AGREEMENTS {
+        lines.push(row(words, &|it| number(rows, it, agreement).to_string()));
+    }
     lines.push(row("median time to translate", &|it| {
         median_milliseconds(rows, it).map_or("-".to_owned(), |it| duration(it / 1e3))
     }));

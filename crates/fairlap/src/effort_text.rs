@@ -37,11 +37,8 @@ pub(crate) fn summary(trials: &[Trial], lost_tokens: u64) -> String {
     let offers = counted.iter().flat_map(|effort| &effort.used).into_group_map();
     let share = |(name, offers): (&&String, &Vec<&bool>)| {
         let uses = offers.iter().filter(|is_used| ***is_used).count();
-        format!(
-            "{} in {uses} of {}",
-            plain(&name.replacen(':', " ", 1)),
-            count(offers.len(), "trial")
-        )
+        let name = plain(&name.replacen(':', " ", 1));
+        format!("{name} in {uses} of {}", count(offers.len(), "trial"))
     };
     if !offers.is_empty() {
         lines.push(format!("Used: {}.", offers.iter().sorted().map(share).join("; ")));
@@ -55,9 +52,8 @@ pub(crate) fn summary(trials: &[Trial], lost_tokens: u64) -> String {
 
 fn tokens(efforts: &[&Effort]) -> Option<String> {
     let calls = efforts.iter().filter_map(|it| it.turns).reduce(|sum, it| sum + it)?;
-    let sum = Tokens::sum(&Vec::from_iter(
-        efforts.iter().filter(|it| it.turns != Some(0)).map(|it| it.tokens),
-    ));
+    let with_calls = efforts.iter().filter(|it| it.turns != Some(0));
+    let sum = Tokens::sum(&with_calls.map(|it| it.tokens).collect_vec());
     let counts = [
         (sum.input, "input"),
         (sum.cache_read, "cache read"),
@@ -67,14 +63,10 @@ fn tokens(efforts: &[&Effort]) -> Option<String> {
     let counts = counts.map(|(count, name)| {
         count.map_or(format!("{name} unknown"), |it| format!("{} {name}", grouped(it as f64)))
     });
-    let spend =
-        efforts.iter().map(|it| it.spend).sum::<Option<f64>>().map(|it| {
-            format!(" They cost {}.", if it > 0.0 { rounded(it) } else { "0".to_owned() })
-        });
-    Some(format!(
-        "Tokens in {}: {}.{}",
-        count(calls as usize, "call"),
-        counts.join(", "),
-        spend.unwrap_or_default()
-    ))
+    let spend = match efforts.iter().map(|it| it.spend).sum::<Option<f64>>() {
+        Some(spend) if spend > 0.0 => format!(" They cost {}.", rounded(spend)),
+        Some(_) => " They cost 0.".to_owned(),
+        None => String::new(),
+    };
+    Some(format!("Tokens in {}: {}.{spend}", count(calls as usize, "call"), counts.join(", ")))
 }

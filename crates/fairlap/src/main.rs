@@ -8,7 +8,7 @@ mod failure;
 mod harbor;
 mod http;
 mod judge_flags;
-
+mod judging;
 mod mcp;
 mod output;
 mod plan_text;
@@ -30,7 +30,6 @@ use commands::{
     run, scaling, serve, show, suite, tasks, translate,
 };
 use failure::Failure;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 /// Tells whether code that an agent wrote is right, and really faster.
 #[derive(Parser)]
@@ -127,23 +126,4 @@ fn main() -> ExitCode {
         exit
     });
     ExitCode::from(exit as u8)
-}
-
-/// Readies the process for judging: from here on, a signal unwinds, which kills every worker and
-/// removes its files.
-fn enter_judging() {
-    fairlap_judge::keep_freed_memory();
-    for signal in [SIGINT, SIGTERM].into_iter().chain((!ignores_hangups()).then_some(SIGHUP)) {
-        // Without the handler, workers still die with us.
-        let _ = signal_hook::flag::register(signal, fairlap_judge::interruption_flag());
-    }
-}
-
-/// As under `nohup`.
-fn ignores_hangups() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status
-        .lines()
-        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    ignored.is_some_and(|signals| signals & 1 << (SIGHUP - 1) != 0)
 }

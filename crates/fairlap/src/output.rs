@@ -1,6 +1,7 @@
 //! Writes results to standard output, and everything else to standard error.
 
 use std::io::{self, ErrorKind, Write};
+use std::path::Path;
 
 use comfy_table::{ContentArrangement, Table, presets};
 use console::style;
@@ -8,10 +9,15 @@ use fairlap_report::{Block, is_terminal_control};
 pub(crate) use fairlap_report::{count, grouped, rounded};
 use serde::Serialize;
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Exit, Failure, Result};
 
 pub(crate) fn print(text: &str) -> Result<()> {
     written(writeln!(io::stdout(), "{}", text.trim_end()))
+}
+
+/// Prints a command's last words.
+pub(crate) fn finish(text: &str) -> Result {
+    print(text).map(|()| Exit::Done)
 }
 
 /// A reader that has seen enough, as `head` has, is no failure.
@@ -103,9 +109,10 @@ pub(crate) fn duration(seconds: f64) -> String {
 }
 
 /// A path as one word of a command that the user may copy.
-pub(crate) fn shell_word(text: &str) -> String {
+pub(crate) fn shell_word(path: impl AsRef<Path>) -> String {
+    let text = path.as_ref().to_string_lossy();
     if text.chars().all(|it| it.is_alphanumeric() || "_-./".contains(it)) {
-        return text.to_owned();
+        return text.into_owned();
     }
     format!("'{}'", text.replace('\'', r"'\''"))
 }

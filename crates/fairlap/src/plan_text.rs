@@ -18,12 +18,8 @@ pub(crate) fn outline(plans: &[Plan], repeats: u32) -> String {
         [planned.task.id.clone(), languages.unique().join(", ")]
     };
     let settings = |plan: &Plan| {
-        let shown = plan
-            .setup
-            .settings()
-            .filter(|it| !it.0.ends_with("_hash"))
-            .flat_map(|(key, value)| assignments(key, value));
-        [plan.setup.name.clone(), shown.collect::<Vec<_>>().join(" ")]
+        let shown = plan.setup.settings().filter(|it| !it.0.ends_with("_hash"));
+        [plan.setup.name.clone(), shown.flat_map(|(key, value)| assignments(key, value)).join(" ")]
     };
     let tasks = Vec::from_iter(plans[0].trials.iter().filter(|it| it.repeat == 0));
     let product = [(plans.len(), "set-up"), (tasks.len(), "task"), (repeats as usize, "repeat")];
@@ -56,10 +52,8 @@ fn assignments(key: &str, value: &Value) -> Vec<String> {
         Value::Null => String::new(),
         Value::Object(hashes) if ["skills", "files"].contains(&key) => hashes.keys().join(","),
         Value::Object(parts) => {
-            return parts
-                .iter()
-                .flat_map(|(part, value)| assignments(&format!("{key}.{part}"), value))
-                .collect();
+            let of_part = |(part, value)| assignments(&format!("{key}.{part}"), value);
+            return parts.iter().flat_map(of_part).collect();
         }
         Value::Array(items) => {
             items.iter().map(|it| it.as_str().map_or(it.to_string(), str::to_owned)).join(",")
@@ -67,8 +61,6 @@ fn assignments(key: &str, value: &Value) -> Vec<String> {
         Value::String(text) if !text.contains(char::is_whitespace) => text.clone(),
         other => other.to_string(),
     };
-    Vec::from_iter(
-        (!text.is_empty())
-            .then(|| format!("{key}={}", console::truncate_str(&text, WIDEST_VALUE, "…"))),
-    )
+    let shown = console::truncate_str(&text, WIDEST_VALUE, "…");
+    Vec::from_iter((!text.is_empty()).then(|| format!("{key}={shown}")))
 }

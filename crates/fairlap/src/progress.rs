@@ -21,10 +21,8 @@ impl Status {
     }
 
     pub(crate) fn counting(total: usize) -> Self {
-        Self::new(
-            ProgressBar::new(total as u64),
-            "{bar:24.cyan/dim} {pos}/{len}{prefix}, {eta} left  {wide_msg}",
-        )
+        let template = "{bar:24.cyan/dim} {pos}/{len}{prefix}, {eta} left  {wide_msg}";
+        Self::new(ProgressBar::new(total as u64), template)
     }
 
     /// It redraws only when told something: a ticking thread would run beside the timed calls.

@@ -40,11 +40,8 @@ pub(crate) fn disagreements(pairs: &[Pair]) -> String {
         [trial_name(&old.task, old.repeat), outcome(old), outcome(new)]
     };
     let rows: Vec<_> = pairs.iter().filter(|pair| is_overturned(pair)).map(row).collect();
-    let text = format!(
-        "Disagreements: {} of {} judged both times.\n",
-        rows.len(),
-        count(pairs.len(), "candidate")
-    );
+    let judged = count(pairs.len(), "candidate");
+    let text = format!("Disagreements: {} of {judged} judged both times.\n", rows.len());
     if rows.is_empty() {
         return text;
     }

@@ -117,16 +117,9 @@ fn score_table(scores: &Scores) -> String {
     let published = scores.published_pass_rate.iter();
     rows.extend(published.map(|it| share_row("published", it, "correct by published rules")));
     for (threshold, share) in &scores.fast {
-        let meaning = if *threshold == 1.0 {
-            "faster".to_owned()
-        } else {
-            format!("over {threshold}× faster")
-        };
-        rows.push(share_row(
-            &format!("fast_{threshold}"),
-            share,
-            &format!("correct and {meaning}"),
-        ));
+        let margin = if *threshold == 1.0 { String::new() } else { format!("over {threshold}× ") };
+        let (name, meaning) = (format!("fast_{threshold}"), format!("correct and {margin}faster"));
+        rows.push(share_row(&name, share, &meaning));
     }
     if scores.geomean.is_some() {
         let meaning = format!("speedup, over the {} correct", scores.timed);

@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use fairlap_judge::{Home, Judge};
+use fairlap_judge::Judge;
 use fairlap_run::{Event, Executed, Plan, Slurm, execute, execute_on};
 use fairlap_store::{RunFolder, Trial};
 
 use crate::failure::{Exit, Failure, Result};
+use crate::judging;
 use crate::output::{count, plain, shell_word};
 use crate::{progress, run_text};
 
@@ -19,7 +20,7 @@ pub(crate) fn judge_for(plan: &Plan, slurm: Option<&Slurm>) -> Result<Judge> {
         // The nodes' cores count, not this machine's.
         options.cores = options.cores.map(|it| it.min(1));
     }
-    let judge = Judge::new(Home::from_environment()?, options)?;
+    let judge = judging::judge(options)?;
     let mut tasks = Vec::from_iter(plan.trials.iter().map(|it| &it.task));
     tasks.dedup_by_key(|it| &it.id);
     tasks.into_iter().try_for_each(|it| judge.check_options(it))?;
@@ -48,10 +49,8 @@ pub(crate) fn carry_out(
         Event::Progress { task, progress } => status.show(task, progress),
         Event::Tokens(tokens) => status.tally(failed.load(Ordering::Relaxed), tokens),
         Event::Finished(plan, trial) => {
-            failed.fetch_add(
-                usize::from(!trial.grade(&plan.setup.options).passes),
-                Ordering::Relaxed,
-            );
+            let passes = trial.grade(&plan.setup.options).passes;
+            failed.fetch_add(usize::from(!passes), Ordering::Relaxed);
             let setup =
                 (plans.len() > 1).then(|| format!("{:setup_width$}  ", plain(&plan.setup.name)));
             status.advance();
@@ -72,11 +71,9 @@ pub(crate) fn carry_out(
 
 /// The last lines of a summary, and the exit status.
 pub(crate) fn ending(executed: &[Executed], out: &Path) -> (String, Exit) {
-    let kept = format!(
-        "Trials are kept in {}. For all their scores:\n  fairlap report {}",
-        out.display(),
-        shell_word(&out.to_string_lossy())
-    );
+    let (place, word) = (out.display(), shell_word(out));
+    let kept =
+        format!("Trials are kept in {place}. For all their scores:\n  fairlap report {word}");
     let statuses = executed.iter().flat_map(|part| &part.trials).filter_map(Trial::status);
     match statuses.filter(|status| !status.is_judged()).count() {
         0 => (kept, Exit::Done),

@@ -33,19 +33,17 @@ impl FormatFlags {
 pub(crate) fn read_runs(paths: &[PathBuf]) -> Result<Vec<StoredRun>> {
     let read = |(index, path): (usize, &PathBuf)| {
         if path.extension().is_some_and(|it| it == "csv") && path.is_file() {
-            let word = output::shell_word(&path.to_string_lossy());
+            let word = output::shell_word(path);
             return Err(Failure::bad_input(format!(
                 "{word} is a table, not a run\n  help: fairlap import csv {word} --out RUN"
             )));
         }
         let run = StoredRun::read(path)?;
-        match paths[..index].iter().any(|it| it.canonicalize().ok() == path.canonicalize().ok()) {
-            true => Err(Failure::bad_input(format!(
-                "{} is named twice; name each run once",
-                path.display()
-            ))),
-            false => Ok(run),
+        if paths[..index].iter().any(|it| it.canonicalize().ok() == path.canonicalize().ok()) {
+            let path = path.display();
+            return Err(Failure::bad_input(format!("{path} is named twice; name each run once")));
         }
+        Ok(run)
     };
     paths.iter().enumerate().map(read).collect()
 }

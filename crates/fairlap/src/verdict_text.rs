@@ -27,11 +27,8 @@ fn speed(speed: &Speed) -> String {
     // "0.25× slower" would puzzle, so a loss is shown as the factor that it costs.
     let is_slower = speed.finding == Finding::Slower;
     let show = |ratio: f64| times(if is_slower { 1.0 / ratio } else { ratio });
-    let ends = if is_slower {
-        range(speed.high, speed.low, show)
-    } else {
-        range(speed.low, speed.high, show)
-    };
+    let (least, most) = if is_slower { (speed.high, speed.low) } else { (speed.low, speed.high) };
+    let ends = range(least, most, show);
     let interval =
         ends.map_or("too few rounds for an interval".to_owned(), |ends| format!("95%: {ends}"));
     let median = show(speed.speedup);
@@ -88,12 +85,9 @@ fn pytorch_rows(facts: Pytorch, flags: &[Flag]) -> impl Iterator<Item = (&'stati
 }
 
 fn patch_rows(facts: Patch, rules: Rules) -> impl Iterator<Item = (&'static str, String)> {
-    let passing = |it: Tally| {
-        if it.total == 0 {
-            "none".to_owned()
-        } else {
-            format!("{} of {} pass", it.passed, it.total)
-        }
+    let passing = |Tally { passed, total }| match total {
+        0 => "none".to_owned(),
+        _ => format!("{passed} of {total} pass"),
     };
     let is_strict = rules == Rules::Strict;
     let left_out =

@@ -90,12 +90,9 @@ impl Keys {
     pub(crate) fn varied(&self, changes: &Self) -> Self {
         let mut varied = self.clone();
         varied.all.values_mut().for_each(|it| it.is_shared |= changes.all.contains_key("agent"));
-        varied.all.extend(
-            changes
-                .all
-                .iter()
-                .map(|(name, key)| (name.clone(), Key { is_shared: true, ..key.clone() })),
-        );
+        for (name, key) in &changes.all {
+            varied.all.insert(name.clone(), Key { is_shared: true, ..key.clone() });
+        }
         varied
     }
 

@@ -9,9 +9,9 @@ mod scheduler;
 mod slurm;
 mod spool;
 
-pub use executor::{Event, Executed, execute};
+pub use executor::{Executed, execute};
 pub use experiment::{Experiment, Given};
-pub use plan::Plan;
+pub use plan::{Event, Plan};
 pub use rejudge::{Rejudging, Sample};
 pub use scheduler::{JobError, STACK_BYTES, Scheduler};
 pub use slurm::{Slurm, execute_on, work_on};

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use fairlap_agent::{Agent, Solver};
-use fairlap_store::{Planned, Setup};
+use fairlap_judge::Progress;
+use fairlap_store::{Planned, Setup, Trial};
 
 use crate::keys::Keys;
 
@@ -18,6 +19,21 @@ pub struct Plan {
     /// Where their paths start.
     pub(crate) folder: PathBuf,
 }
+
+/// What happens as plans are carried out.
+pub enum Event<'a> {
+    /// The run folder had this many of the trials already.
+    Resumed(usize),
+    Progress {
+        task: &'a str,
+        progress: Progress<'a>,
+    },
+    /// All since this start.
+    Tokens(u64),
+    Finished(&'a Plan, &'a Trial),
+}
+
+pub(crate) type Observer<'a> = &'a (dyn Fn(Event) + Sync);
 
 impl Plan {
     pub fn solver(&self) -> Option<&Solver> {

@@ -84,10 +84,10 @@ fn keep_candidates(setups: &mut [StoredSetup], sample: Option<Sample>) {
         let key = format!("{seed}\n{}\n{}\n{}", setup.name, it.trial.task, it.trial.repeat);
         it.candidate.as_ref().map(|_| *blake3::hash(key.as_bytes()).as_bytes())
     };
-    let mut draws: Vec<_> = setups
-        .iter()
-        .flat_map(|of| of.trials.iter().filter_map(|it| draw(&of.setup, it)))
-        .collect();
+    let mut draws = Vec::new();
+    for StoredSetup { setup, trials } in &*setups {
+        draws.extend(trials.iter().filter_map(|it| draw(setup, it)));
+    }
     draws.sort_unstable();
     draws.truncate(sample.map_or(usize::MAX, |it| it.size));
     for StoredSetup { setup, trials } in setups {
@@ -106,9 +106,8 @@ fn find(catalog: &Catalog, stored: &StoredTrial) -> Result<Task> {
             Some(commit) => format!("put its suite back to commit {commit}"),
             None => format!("put {} back as it was", stored.locator),
         };
-        return Err(
-            Error::new(format!("the task `{id}` has changed since this run"), remedy).into()
-        );
+        let cause = format!("the task `{id}` has changed since this run");
+        return Err(Error::new(cause, remedy).into());
     }
     Ok(Task { id: id.clone(), ..task })
 }

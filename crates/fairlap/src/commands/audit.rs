@@ -1,10 +1,11 @@
 use console::style;
-use fairlap_judge::{Audit, DEFAULT_FAULTS, Faults, Home, Judge};
+use fairlap_judge::{Audit, DEFAULT_FAULTS, Faults};
 use fairlap_run::Scheduler;
 use fairlap_verdict::{OptionOverrides, Options};
 
 use crate::failure::{Exit, Result};
 use crate::judge_flags::only_options;
+use crate::judging;
 use crate::output::{self, count, most_useful_line, plain, rounded};
 use crate::progress::{Status, column_width};
 
@@ -35,8 +36,8 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(Arguments { selectors, faults, again, json, flags }: Arguments) -> Result {
     let entries = super::select_all(&selectors)?;
-    let judge = Judge::new(Home::from_environment()?, flags.over(Options::default()))?;
-    crate::enter_judging();
+    let judge = judging::judge(flags.over(Options::default()))?;
+    judging::enter();
     let (status, is_alone) = (Status::counting(entries.len()), entries.len() == 1);
     let width = column_width(entries.iter().map(|it| &*it.id));
     let audits = Scheduler::new(judge.verdicts_at_once()).map(&entries, |entry| -> Result<_> {
@@ -80,11 +81,8 @@ fn describe(audit: &Audit, width: usize, in_full: bool) -> String {
     let findings =
         audit.findings.iter().map(|it| (if it.makes_unsound { "✗" } else { "!" }, &it.message));
     for (mark, message) in findings.chain([("?", &audit.message)]).filter(|it| !it.1.is_empty()) {
-        let message = if in_full {
-            plain(message).replace('\n', "\n    ")
-        } else {
-            most_useful_line(message)
-        };
+        let whole = || plain(message).replace('\n', "\n    ");
+        let message = if in_full { whole() } else { most_useful_line(message) };
         text += &format!("\n  {mark} {message}");
     }
     text
@@ -97,39 +95,29 @@ fn summary(audits: &[Audit]) -> String {
         (of > 0)
             .then(|| format!("{hits} of {of} {what} ({:.1}%).", 100.0 * hits as f64 / of as f64))
     };
-    let faults = |searched: bool, figure: fn(&Faults) -> usize| {
+    let faults = |searched: bool, figure: fn(&Faults) -> usize| -> usize {
         audits.iter().map(|it| &it.faults).filter(|it| it.searched == searched).map(figure).sum()
     };
-    let (caught, missed): (usize, usize) =
-        (faults(true, |it| it.caught), faults(true, |it| it.missed));
-    let (failed, passed): (usize, usize) =
-        (faults(false, |it| it.caught), faults(false, |it| it.inert));
-    let lines = [
-        Some(format!(
-            "\n{}: {} sound, {} unsound and so in no strict score, {} not audited.",
-            count(audits.len(), "task"),
-            with(Some(true)),
-            with(Some(false)),
-            with(None)
-        )),
-        share(caught, caught + missed, "seeded faults that change a result were caught").map(
-            |it| {
-                let (inert, broken) = (faults(true, |it| it.inert), faults(true, |it| it.broken));
-                format!("{it} {inert} more changed none that was found, and {broken} did not run.")
-            },
-        ),
-        (failed + passed > 0).then(|| {
-            format!(
-                "In PyTorch problems and programs, {failed} of {} were caught. \
-                 Whether the others change a result is not known.",
-                count(failed + passed, "seeded fault")
-            )
-        }),
-        share(
-            total(|it| it.variants.passed),
-            total(|it| it.variants.total),
-            "honest variants were accepted",
-        ),
-    ];
-    Vec::from_iter(lines.into_iter().flatten()).join("\n")
+    let (caught, missed) = (faults(true, |it| it.caught), faults(true, |it| it.missed));
+    let (inert, broken) = (faults(true, |it| it.inert), faults(true, |it| it.broken));
+    let (failed, passed) = (faults(false, |it| it.caught), faults(false, |it| it.inert));
+    let [sound, unsound, unaudited] = [Some(true), Some(false), None].map(with);
+    let mut lines = vec![format!(
+        "\n{}: {sound} sound, {unsound} unsound and so in no strict score, {unaudited} not audited.",
+        count(audits.len(), "task")
+    )];
+    let searched = share(caught, caught + missed, "seeded faults that change a result were caught");
+    lines.extend(searched.map(|line| {
+        format!("{line} {inert} more changed none that was found, and {broken} did not run.")
+    }));
+    if failed + passed > 0 {
+        lines.push(format!(
+            "In PyTorch problems and programs, {failed} of {} were caught. \
+             Whether the others change a result is not known.",
+            count(failed + passed, "seeded fault")
+        ));
+    }
+    let (accepted, variants) = (total(|it| it.variants.passed), total(|it| it.variants.total));
+    lines.extend(share(accepted, variants, "honest variants were accepted"));
+    lines.join("\n")
 }

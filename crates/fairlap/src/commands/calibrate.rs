@@ -6,10 +6,11 @@ use std::path::Path;
 use fairlap_judge::{Home, Judge};
 use fairlap_stats::{median, share};
 use fairlap_task::{C, Task, set_sizes};
-use fairlap_verdict::{Candidate, Finding, Options, Speed, Verdict};
+use fairlap_verdict::{Candidate, Finding, Machine, Options, Speed, Verdict};
 use serde::Serialize;
 
 use crate::failure::{Exit, Failure, Result};
+use crate::judging;
 use crate::output::{self, count, duration, table};
 use crate::progress;
 
@@ -80,7 +81,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
     // Its hundreds of builds are of no use to anything else.
     let home = Home { cache: folder.path().join("cache"), ..Home::from_environment()? };
     let judge = Judge::new(home, Options { cores: arguments.cores, ..Options::default() })?;
-    crate::enter_judging();
+    judging::enter();
     let status = progress::Status::counting(arguments.same + arguments.planted);
     let mut bench = Bench { judge, folder: folder.path(), status, builds: 0 };
 
@@ -89,19 +90,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
     let same = bench.series(&bench.task(0, size)?, arguments.same)?;
     let planted = bench.series(&bench.task(arguments.gain, size)?, arguments.planted)?;
     drop(bench);
-    let calibration = Calibration {
-        cpu: first.machine.cpu,
-        cores: first.machine.cores,
-        gain_percent: arguments.gain,
-        same,
-        planted,
-    };
+    let Machine { cpu, cores, .. } = first.machine;
+    let calibration = Calibration { cpu, cores, gain_percent: arguments.gain, same, planted };
     if arguments.json {
-        output::print_json(&calibration)?;
-    } else {
-        output::print(&describe(&calibration))?;
+        return output::print_json(&calibration).map(|()| Exit::Done);
     }
-    Ok(Exit::Done)
+    output::finish(&describe(&calibration))
 }
 
 fn cannot_write(error: std::io::Error) -> Failure {
@@ -183,11 +177,8 @@ fn describe(Calibration { cpu, cores, gain_percent, same, planted }: &Calibratio
     ];
     let rate = |what: &str, hits, of| {
         let (low, high) = share(hits, of)?.interval?;
-        Some(format!(
-            "{what} in {hits} of {of} verdicts (95%: {:.1}% to {:.1}%).\n",
-            100.0 * low,
-            100.0 * high
-        ))
+        let (low, high) = (100.0 * low, 100.0 * high);
+        Some(format!("{what} in {hits} of {of} verdicts (95%: {low:.1}% to {high:.1}%).\n"))
     };
     let false_findings =
         rate("The same code was called faster or slower", same.faster + same.slower, same.verdicts);
@@ -198,12 +189,7 @@ fn describe(Calibration { cpu, cores, gain_percent, same, planted }: &Calibratio
         same.covered + planted.covered,
         same.verdicts + planted.verdicts,
     );
-    let (rates, cores) = (
-        [false_findings, found, covered].into_iter().flatten().collect::<String>(),
-        count(*cores, "core"),
-    );
-    format!(
-        "{cpu}, {cores}; a verdict's time includes the candidate's build\n\n{}\n\n{rates}",
-        table(rows)
-    )
+    let rates: String = [false_findings, found, covered].into_iter().flatten().collect();
+    let (cores, table) = (count(*cores, "core"), table(rows));
+    format!("{cpu}, {cores}; a verdict's time includes the candidate's build\n\n{table}\n\n{rates}")
 }

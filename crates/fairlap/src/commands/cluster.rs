@@ -6,6 +6,7 @@ use fairlap_judge::{Home, interruption_flag, serve_ranks};
 use signal_hook::consts::{SIGCONT, SIGTSTP};
 
 use crate::failure::{Exit, Result};
+use crate::judging;
 use crate::output::{self, plain};
 
 pub(crate) fn job(batch: &Path) -> Result {
@@ -23,7 +24,7 @@ pub(crate) fn node() -> Result {
 /// Slurm stops and continues all of a job's processes, frozen workers too, after which no verdict
 /// holds. The job then ends, and its trials are sent again.
 fn enter_job() {
-    crate::enter_judging();
+    judging::enter();
     for signal in [SIGCONT, SIGTSTP] {
         let _ = signal_hook::flag::register(signal, interruption_flag());
     }

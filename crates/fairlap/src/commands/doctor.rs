@@ -30,5 +30,5 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
         }
         text += "\n";
     }
-    output::print(&text).map(|()| Exit::Done)
+    output::finish(&text)
 }

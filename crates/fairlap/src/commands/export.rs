@@ -40,11 +40,10 @@ pub(crate) fn run(Arguments { run, format, out }: &Arguments) -> Result {
         (Format::Jsonl, None) => {
             output::written(table::write_json_lines(&StoredRun::read(run)?.setups, stdout()))
         }
-        (Format::Atif, Some(out)) => output::print(&format!(
-            "Wrote {} to {}.",
-            count(atif::export(run, out)?, "transcript"),
-            out.display()
-        )),
+        (Format::Atif, Some(out)) => {
+            let transcripts = count(atif::export(run, out)?, "transcript");
+            output::print(&format!("Wrote {transcripts} to {}.", out.display()))
+        }
         (Format::Kernelbench, Some(out)) => for_kernelbench(run, out),
         _ => Err(Failure::bad_input(
             "csv and jsonl go to standard output; write `> FILE` in place of --out",
@@ -64,7 +63,6 @@ fn for_kernelbench(run: &Path, out: &Path) -> Result<()> {
 
 fn describe(Exported { folder, baseline_file, level, trials, without_speed }: &Exported) -> String {
     let absolute = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let word = |path: &Path| shell_word(&path.to_string_lossy());
     let place = absolute(folder);
     let mut text = format!(
         "Wrote {} to {}. In a checkout of KernelBench, score them with:\n  \
@@ -72,9 +70,9 @@ fn describe(Exported { folder, baseline_file, level, trials, without_speed }: &E
          baseline=fairlap eval_results_dir={} baseline_file={}\n",
         count(*trials, "trial"),
         folder.display(),
-        word(place.file_name().unwrap_or_default().as_ref()),
-        word(place.parent().unwrap_or(&place)),
-        word(&absolute(baseline_file)),
+        shell_word(place.file_name().unwrap_or_default()),
+        shell_word(place.parent().unwrap_or(&place)),
+        shell_word(absolute(baseline_file)),
     );
     if *without_speed > 0 {
         let problems = count(*without_speed, "problem");

@@ -9,6 +9,7 @@ use fairlap_task::{Catalog, DIFF, Error};
 use fairlap_verdict::{Candidate, OptionOverrides, Options, Rules, Status};
 
 use crate::failure::{Exit, Failure, Result};
+use crate::judging;
 use crate::output::{self, count, plain, shell_word};
 use crate::progress;
 
@@ -66,33 +67,19 @@ pub(crate) fn run(arguments: Arguments, catalog: Catalog) -> Result {
         )));
     }
     if arguments.dry_run {
-        output::print(&output::table(
-            commits.iter().map(|it| [it.hash[..7].to_owned(), it.subject.clone()]),
-        ))?;
-        return Ok(Exit::Done);
+        let rows = commits.iter().map(|it| [it.hash[..7].to_owned(), it.subject.clone()]);
+        return output::finish(&output::table(rows));
     }
-    let commands = Commands {
-        setup,
-        build,
-        test,
-        junit,
-        protected: (!protected.is_empty()).then_some(protected),
-    };
-    let judge = Judge::new(
-        home,
-        Options { rules: Rules::Strict, ..arguments.flags.over(Options::default()) },
-    )?;
+    let protected = (!protected.is_empty()).then_some(protected);
+    let commands = Commands { setup, build, test, junit, protected };
+    let options = Options { rules: Rules::Strict, ..arguments.flags.over(Options::default()) };
+    let judge = Judge::new(home, options)?;
     let out = arguments.out.unwrap_or_else(|| default_folder(&repo));
     fs::create_dir_all(&out).map_err(|error| Error::io("make", &out, &error))?;
 
-    crate::enter_judging();
-    let maker = TaskMaker {
-        history,
-        commands,
-        judge,
-        catalog,
-        status: progress::Status::counting(commits.len()),
-    };
+    judging::enter();
+    let status = progress::Status::counting(commits.len());
+    let maker = TaskMaker { history, commands, judge, catalog, status };
     let (mut kept, mut tried, mut unjudged) = (0, 0, Vec::new());
     for commit in &commits {
         if arguments.limit.is_some_and(|it| kept >= it.get()) {
@@ -117,7 +104,7 @@ pub(crate) fn run(arguments: Arguments, catalog: Catalog) -> Result {
             "no task was made. The newest commit that could not be judged:\n{first}"
         )));
     }
-    let folder = shell_word(&out.to_string_lossy());
+    let folder = shell_word(&out);
     let mut text =
         format!("Kept {} of {} in {folder}.", count(kept, "task"), count(tried, "commit"));
     if kept > 0 {

@@ -4,7 +4,7 @@ use fairlap_store::formats::{kernelbench, perfcodebench, swebench, table};
 use fairlap_store::{Outcome, Setup};
 use fairlap_task::listed;
 
-use crate::failure::{Exit, Result};
+use crate::failure::Result;
 use crate::output::{self, count, shell_word};
 use crate::run_text::{overview, scores, summary};
 
@@ -23,48 +23,36 @@ pub(crate) enum Arguments {
 pub(crate) fn run(arguments: &Arguments) -> Result {
     let own = "These are the folder's own results, counted by their plain ratios. To check them";
     let (text, next, out) = match arguments {
-        Arguments::Csv(it) => return output::print(&of_csv(it)?).map(|()| Exit::Done),
+        Arguments::Csv(it) => return output::finish(&of_csv(it)?),
         Arguments::Kernelbench(it) => (of_kernelbench(it)?, own, &it.out),
         Arguments::Perfcodebench(it) => (of_perfcodebench(it)?, own, &it.out),
         Arguments::Swebench(it) => (of_swebench(it)?, "To judge them", &it.out),
     };
-    let out = shell_word(&out.to_string_lossy());
-    output::print(&format!("{text}{next}:\n  fairlap rejudge {out} --out RUN2"))?;
-    Ok(Exit::Done)
+    let out = shell_word(out);
+    output::finish(&format!("{text}{next}:\n  fairlap rejudge {out} --out RUN2"))
 }
 
 fn of_csv(import: &table::Import) -> Result<String> {
     let table::Imported { setups, other_columns, by_turn, inconsistent } = import.write()?;
     let trials = || setups.iter().flat_map(|it| &it.1);
     let tasks = trials().map(|it| &it.task).collect::<HashSet<_>>().len();
-    let mut text = format!(
-        "Imported {} of {} on {}.\n",
-        count(trials().count(), "trial"),
-        count(setups.len(), "set-up"),
-        count(tasks, "task")
-    );
+    let (trials, setups) = (count(trials().count(), "trial"), count(setups.len(), "set-up"));
+    let mut text = format!("Imported {trials} of {setups} on {}.\n", count(tasks, "task"));
     if by_turn > 0 {
-        text += &format!(
-            "With a row for each turn, and counted by the best: {}.\n",
-            count(by_turn, "trial")
-        );
+        let trials = count(by_turn, "trial");
+        text += &format!("With a row for each turn, and counted by the best: {trials}.\n");
     }
     if let Some(first) = inconsistent.first() {
-        text += &format!(
-            "Counted as given, though `speedup` is far from baseline_ns / candidate_ns: {}, the first on line {first}.\n",
-            count(inconsistent.len(), "row")
-        );
+        let rows = count(inconsistent.len(), "row");
+        let what = "Counted as given, though `speedup` is far from baseline_ns / candidate_ns";
+        text += &format!("{what}: {rows}, the first on line {first}.\n");
     }
     if !other_columns.is_empty() {
-        text += &format!(
-            "Kept, but in no score, since fairlap does not know them: {}.\n",
-            listed(other_columns)
-        );
+        let columns = listed(other_columns);
+        text += &format!("Kept, but in no score, since fairlap does not know them: {columns}.\n");
     }
-    Ok(output::plain(&format!(
-        "{text}To score them:\n  fairlap report {}",
-        shell_word(&import.out.to_string_lossy())
-    )))
+    let out = shell_word(&import.out);
+    Ok(output::plain(&format!("{text}To score them:\n  fairlap report {out}")))
 }
 
 fn of_swebench(import: &swebench::Import) -> Result<String> {
@@ -77,10 +65,8 @@ fn of_swebench(import: &swebench::Import) -> Result<String> {
     let mut text =
         format!("{}\n\n", output::table([head].into_iter().chain(setups.iter().map(row))));
     if let Some(id) = left_out.first() {
-        text += &output::plain(&format!(
-            "Left out, since they name none of the tasks: {}, such as {id}.\n",
-            count(left_out.len(), "id")
-        ));
+        let (ids, id) = (count(left_out.len(), "id"), output::plain(id));
+        text += &format!("Left out, since they name none of the tasks: {ids}, such as {id}.\n");
     }
     Ok(text)
 }
@@ -90,11 +76,8 @@ fn of_perfcodebench(import: &perfcodebench::Import) -> Result<String> {
     let setups = Vec::from_iter(&setups);
     let scores = scores(&import.out, &setups)?;
     let tasks = count(scores[0].trials.total, "task");
-    let mut text = format!(
-        "{} on {tasks}, published rules\n\n{}\n\n",
-        count(setups.len(), "model"),
-        overview(&setups, &scores)
-    );
+    let (models, overview) = (count(setups.len(), "model"), overview(&setups, &scores));
+    let mut text = format!("{models} on {tasks}, published rules\n\n{overview}\n\n");
     if let unjudged @ 1.. = scores.iter().map(|it| it.trials.unjudged).sum() {
         text +=
             &format!("Without a result, and so in no score: {}.\n", count(unjudged, "candidate"));
@@ -105,12 +88,10 @@ fn of_perfcodebench(import: &perfcodebench::Import) -> Result<String> {
 fn of_kernelbench(import: &kernelbench::Import) -> Result<String> {
     let kernelbench::Imported { setup, left_out } = import.write(&super::catalog()?)?;
     let scores = scores(&import.out, &[&setup])?.remove(0);
+    let untimed = scores.trials.correct - scores.timed;
     let counts = [
         ("Without a result, and so in no score", scores.trials.unjudged),
-        (
-            "Correct, but without both times (--baseline-times gives the baseline's)",
-            scores.trials.correct - scores.timed,
-        ),
+        ("Correct, but without both times (--baseline-times gives the baseline's)", untimed),
         ("Left out, since --tasks does not select their problems", left_out),
     ];
     let mut text = summary(&setup, &scores);

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
-use fairlap_judge::{Home, Judge};
 use fairlap_task::{DIFF, Language, Task, read_code};
 use fairlap_verdict::{Candidate, OptionOverrides, Options, Requirement, Verdict};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::judge_flags::{language_names, parse_language};
+use crate::judging;
 use crate::{output, progress, verdict_text};
 
 #[derive(clap::Args)]
@@ -44,10 +44,10 @@ pub(super) struct Subject {
 pub(crate) fn run(arguments: Arguments) -> Result {
     let Arguments { subject, json, seed, require, without_hidden, flags } = arguments;
     let options = Options { seed, require, without_hidden, ..flags.over(Options::default()) };
-    let judge = Judge::new(Home::from_environment()?, options.clone())?;
+    let judge = judging::judge(options.clone())?;
     let (task, candidate) = subject.read()?;
 
-    crate::enter_judging();
+    judging::enter();
     let status = progress::Status::line();
     let verdict = judge.judge(&task, &candidate, &|it| status.show(&task.id, it))?.verdict;
     drop(status);
@@ -63,13 +63,12 @@ impl Subject {
     pub(super) fn read(&self) -> Result<(Task, Candidate)> {
         let Self { task, candidate: file, lang } = self;
         let catalog = super::catalog()?;
-        let task =
-            catalog.task(task).map_err(|error| match catalog.task(&file.to_string_lossy()) {
-                Ok(_) => {
-                    Failure::bad_input("the task comes first, and then the candidate: swap the two")
-                }
-                Err(_) => error.into(),
-            })?;
+        let task = catalog.task(task);
+        if task.is_err() && catalog.task(&file.to_string_lossy()).is_ok() {
+            let remedy = "the task comes first, and then the candidate: swap the two";
+            return Err(Failure::bad_input(remedy));
+        }
+        let task = task?;
         let language =
             lang.or_else(|| Language::of_file(file)).or(task.repository().map(|_| &DIFF));
         let source = language.map_or_else(|| read_code(file), |it| it.read(file))?;

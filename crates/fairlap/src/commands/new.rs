@@ -1,11 +1,12 @@
 use std::path::{self, PathBuf};
 
 use fairlap_authoring::scaffold;
-use fairlap_judge::{Home, Judge, Progress};
+use fairlap_judge::Progress;
 use fairlap_task::set_sizes;
 use fairlap_verdict::{Flag, Options, Origin, Status};
 
-use crate::failure::{Exit, Failure, Result};
+use crate::failure::{Failure, Result};
+use crate::judging;
 use crate::output::{self, plain, shell_word};
 use crate::progress;
 
@@ -23,21 +24,16 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result {
     let Arguments { dir, from, symbol } = arguments;
-    let judge =
-        Judge::new(Home::from_environment()?, Options { check_only: true, ..Options::default() })?;
+    let judge = judging::judge(Options { check_only: true, ..Options::default() })?;
     let made = scaffold(dir, from.as_deref(), symbol.as_deref())?;
-    let load = || {
-        Ok::<_, Failure>(
-            super::catalog()?
-                .task(&path::absolute(dir).unwrap_or_else(|_| dir.clone()).to_string_lossy())?,
-        )
-    };
+    let whole_path = path::absolute(dir).unwrap_or_else(|_| dir.clone());
+    let load = || Ok::<_, Failure>(super::catalog()?.task(&whole_path.to_string_lossy())?);
     let mut task = load()?;
     let mut lines: Vec<_> =
         made.files.iter().map(|file| format!("Wrote {}", file.display())).collect();
     let mut notes = made.notes;
     if from.is_some() {
-        crate::enter_judging();
+        judging::enter();
         let status = progress::Status::line();
         let progress = |it: Progress| status.show(&dir.to_string_lossy(), it);
         // Where fitting fails, so does the trial below, which says why.
@@ -63,10 +59,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
             Origin::Task => Some(format!("The baseline is your function, since no C translation could be used: {}", it.fallback?)),
         }));
         if verdict.status != Status::Correct {
-            notes.push(format!(
-                "the task does not work as guessed, and needs mending: {}",
-                verdict.message
-            ));
+            let cause = verdict.message;
+            notes.push(format!("the task does not work as guessed, and needs mending: {cause}"));
         }
     }
     if !notes.is_empty() {
@@ -74,10 +68,6 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
         lines.extend(notes.iter().map(|note| format!("  - {note}")));
     }
     let ending = task.function().map_or("py", |it| it.own_baseline().language.ending());
-    lines.push(format!(
-        "\nNext: fairlap judge {} rewrite.{ending}",
-        shell_word(&dir.to_string_lossy())
-    ));
-    output::print(&plain(&lines.join("\n")))?;
-    Ok(Exit::Done)
+    lines.push(format!("\nNext: fairlap judge {} rewrite.{ending}", shell_word(dir)));
+    output::finish(&plain(&lines.join("\n")))
 }

@@ -7,6 +7,7 @@ use fairlap_verdict::OptionOverrides;
 
 use crate::executor_flags::ExecutorFlags;
 use crate::failure::{Failure, Result};
+use crate::judging;
 use crate::output::{self, count};
 use crate::rejudge_text::{Changes, disagreements, judged_twice};
 use crate::run_text::{scores, summary};
@@ -54,7 +55,7 @@ pub(crate) fn run(Arguments { run, out, sample, seed, executor, flags }: Argumen
     let judges = parts.iter().map(|part| running::judge_for(&part.plan, slurm.as_ref()));
     let judges = judges.collect::<Result<Vec<_>>>()?;
 
-    crate::enter_judging();
+    judging::enter();
     let mut executed = Vec::new();
     for (part, judge) in parts.iter().zip(&judges) {
         let plans = std::slice::from_ref(&part.plan);
@@ -68,10 +69,8 @@ pub(crate) fn run(Arguments { run, out, sample, seed, executor, flags }: Argumen
         changes.add(&pairs);
     }
     if parts.len() > 1 {
-        output::print(&format!(
-            "\nAll set-ups, before (rows) and now (columns)\n\n{}\n",
-            changes.table()
-        ))?;
+        let table = changes.table();
+        output::print(&format!("\nAll set-ups, before (rows) and now (columns)\n\n{table}\n"))?;
     }
     if lost > 0 {
         output::print(&format!("Left out for want of a source: {}.", count(lost, "result")))?;

@@ -8,7 +8,8 @@ use fairlap_task::Language;
 use fairlap_verdict::OptionOverrides;
 
 use crate::executor_flags::ExecutorFlags;
-use crate::failure::{Exit, Result};
+use crate::failure::Result;
+use crate::judging;
 use crate::output::{self, plain};
 use crate::plan_text::outline;
 use crate::setup_flags::SetupFlags;
@@ -67,16 +68,15 @@ pub(crate) fn run(arguments: Arguments) -> Result {
             let flags = slurm.flags(&experiment.options)?.join(" ");
             text += &plain(&format!("\nEach job would ask for: {flags}"));
         }
-        return output::print(&text).map(|()| Exit::Done);
+        return output::finish(&text);
     }
     if plans[0].trials.is_empty() {
-        return output::print("No task is selected, so there is nothing to run.")
-            .map(|()| Exit::Done);
+        return output::finish("No task is selected, so there is nothing to run.");
     }
     if !out.exists() {
         plans.iter().try_for_each(Plan::check_key)?;
     }
-    crate::enter_judging();
+    judging::enter();
     let mut folder = RunFolder::open(&out)?;
     experiment.keep_in(&mut folder, &plans)?;
     let executed = running::carry_out(&plans, &judge, slurm.as_ref(), folder)?;

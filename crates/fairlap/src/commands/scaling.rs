@@ -1,10 +1,11 @@
 use std::collections::BTreeSet;
 
-use fairlap_judge::{Growth, Home, Judge, ScalingPoint};
+use fairlap_judge::{Growth, ScalingPoint};
 use fairlap_verdict::{Interval, OptionOverrides, Options};
 
 use super::judge::Subject;
 use crate::failure::Result;
+use crate::judging;
 use crate::output::{self, count, duration, percent, range, table, times};
 use crate::{progress, verdict_text};
 
@@ -23,9 +24,9 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(Arguments { subject, json, flags }: Arguments) -> Result {
-    let judge = Judge::new(Home::from_environment()?, flags.over(Options::default()))?;
+    let judge = judging::judge(flags.over(Options::default()))?;
     let (task, candidate) = subject.read()?;
-    crate::enter_judging();
+    judging::enter();
     let status = progress::Status::line();
     let points = judge.scale(&task, &candidate, &|ranks, it| {
         status.show(&format!("{} on {}", task.id, count(ranks, "rank")), it);

@@ -2,6 +2,7 @@ use std::io::{self, IsTerminal};
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 use std::{env, thread};
 
@@ -11,7 +12,7 @@ use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 
 use crate::failure::{Exit, Failure, Result};
-use crate::http::{Guard, Server, hpcagent};
+use crate::http::{Guard, Server, router};
 use crate::output::{self, count};
 use crate::service::{self, Limits, Service, Signals, Stop};
 
@@ -65,9 +66,10 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     }
     let real =
         |folder: PathBuf| folder.canonicalize().map_err(|it| Error::io("open", &folder, &it));
-    let settings = hpcagent::Settings { rank, shared: shared.map(real).transpose()? };
+    let shared = shared.map(real).transpose()?;
     let service = Service::new(options, private.then_some(Limits::NONE), queue.get())?;
-    let server = Server::new(service, settings, verbose || !private && io::stderr().is_terminal());
+    let is_verbose = verbose || !private && io::stderr().is_terminal();
+    let server = Arc::new(Server { service, rank, shared, is_verbose, jobs: Default::default() });
     let guard = Guard::new(token.as_deref(), max_request as usize);
 
     let runtime = service::runtime(0)?;
@@ -75,10 +77,9 @@ pub(crate) fn run(arguments: Arguments) -> Result {
         let mut signals = Signals::catch()?;
         let (close, closed) = oneshot::channel::<()>();
         let listener = open(listen, &server, private).await?;
-        let serving = axum::serve(listener, server.clone().router(guard));
-        let serving = tokio::spawn(
-            serving.with_graceful_shutdown(async { drop(closed.await) }).into_future(),
-        );
+        let serving = axum::serve(listener, router(server.clone(), guard));
+        let serving = serving.with_graceful_shutdown(async { drop(closed.await) });
+        let serving = tokio::spawn(serving.into_future());
         tokio::spawn(server.clone().forget_abandoned_jobs());
 
         let stop = tokio::select! {
@@ -104,11 +105,9 @@ pub(crate) fn run(arguments: Arguments) -> Result {
 }
 
 async fn open(address: SocketAddr, server: &Server, is_private: bool) -> Result<TcpListener> {
-    let failed = |error| {
-        Failure::bad_input(format!(
-            "cannot listen on {address}: {error}; choose another with --listen"
-        ))
-    };
+    let remedy = "choose another with --listen";
+    let failed =
+        |error| Failure::bad_input(format!("cannot listen on {address}: {error}; {remedy}"));
     let listener = TcpListener::bind(address).await.map_err(failed)?;
     output::print(&format!("Listening on http://{}", listener.local_addr().map_err(failed)?))?;
     let (at_once, cores) = (server.service.verdicts_at_once(), server.service.queue.cores);

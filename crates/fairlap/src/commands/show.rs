@@ -4,8 +4,9 @@ use fairlap_judge::{Home, Judge};
 use fairlap_task::{DIFF, Language};
 use fairlap_verdict::{OptionOverrides, Options};
 
-use crate::failure::{Exit, Failure, Result};
+use crate::failure::{Failure, Result};
 use crate::judge_flags::{only_options, parse_language};
+use crate::judging;
 use crate::{output, progress};
 
 #[derive(clap::Args)]
@@ -49,9 +50,9 @@ pub(crate) fn run(Arguments { task, lang, checkout, flags }: Arguments) -> Resul
         output::note(&format!("The base is in {}.", folder.display()));
     }
     let judge = Judge::new(home, options)?;
-    crate::enter_judging();
+    judging::enter();
     let status = progress::Status::line();
     let brief = judge.brief(&task, lang, &|it| status.show(&task.id, it))?;
     drop(status);
-    output::print(&output::plain(&brief.statement)).map(|()| Exit::Done)
+    output::finish(&output::plain(&brief.statement))
 }

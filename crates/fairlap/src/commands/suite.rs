@@ -33,23 +33,16 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     match arguments {
         Arguments::Add { name, source, rev } => {
             let Suite { format, tasks, .. } = catalog.add(&name, &source, rev.as_deref())?;
-            output::print(&format!(
-                "Added {name}: {} in the {format} format. Next: fairlap tasks {name}",
-                count(tasks, "task")
-            ))?;
+            let what = format!("{} in the {format} format", count(tasks, "task"));
+            output::print(&format!("Added {name}: {what}. Next: fairlap tasks {name}"))?;
         }
         Arguments::FromHistory(it) => return from_history::run(*it, catalog),
         Arguments::List { json: true } => output::print_json(&catalog.suites())?,
         Arguments::List { json: false } => {
             let row = |Suite { name, format, location, commit, tasks }| {
-                let commit = commit.map(|it: String| it.chars().take(10).collect());
-                [
-                    name,
-                    count(tasks, "task"),
-                    format.to_string(),
-                    location,
-                    commit.unwrap_or_default(),
-                ]
+                let commit: Option<String> = commit;
+                let commit = commit.unwrap_or_default().chars().take(10).collect();
+                [name, count(tasks, "task"), format.to_string(), location, commit]
             };
             output::print(&table(catalog.suites().into_iter().map(row)))?;
         }

@@ -1,9 +1,10 @@
-use fairlap_judge::{Home, Judge, NoTranslation, TRANSLATED_LANGUAGES, translate};
+use fairlap_judge::{NoTranslation, TRANSLATED_LANGUAGES, translate};
 use fairlap_task::{Kind, Language};
 use fairlap_verdict::{OptionOverrides, Options};
 
-use crate::failure::{Exit, Failure, Result};
+use crate::failure::{Failure, Result};
 use crate::judge_flags::only_options;
+use crate::judging;
 use crate::{coverage, output};
 
 const TIMEOUT_HELP: &str = "Seconds that one task's reference may take in all [default: 30]";
@@ -37,7 +38,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
     let options = arguments.flags.clone().over(Options { cores: Some(1), ..Options::default() });
     match (&arguments.tasks[..], arguments.to) {
         (selectors, to) if arguments.check => {
-            let judge = Judge::new(Home::from_environment()?, options)?;
+            let judge = judging::judge(options)?;
             let languages = to.map_or(TRANSLATED_LANGUAGES.to_vec(), |it| vec![it]);
             let mut entries = super::select_all(selectors)?;
             // A suite may mix kinds, and a patch task has nothing to translate.
@@ -48,9 +49,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
         }
         ([task], Some(language)) => {
             match translate(&super::catalog()?.task(task)?, language, &options) {
-                Ok(translation) => {
-                    output::print(&output::plain(&translation.source)).map(|()| Exit::Done)
-                }
+                Ok(translation) => output::finish(&output::plain(&translation.source)),
                 Err(NoTranslation::Usage(message)) => Err(Failure::bad_input(message)),
                 Err(NoTranslation::Unsupported(message)) => Err(Failure::undecided(message)),
             }

@@ -14,6 +14,7 @@ use fairlap_task::{Entry, Error, Language, Task};
 use fairlap_verdict::Options;
 
 use crate::failure::{Exit, Failure, Result};
+use crate::judging;
 use crate::output::{self, count, shell_word};
 use crate::progress::Status;
 
@@ -40,7 +41,7 @@ pub(crate) fn export(entries: &[Entry], language: Option<&'static Language>, out
     let judge = Judge::new(home.clone(), Options::default())?;
     let (mut exporter, mut names) =
         (Exporter { home, judge, language, binary: None }, HashSet::new());
-    crate::enter_judging();
+    judging::enter();
     let (status, mut left_out) = (Status::counting(entries.len()), 0);
     for entry in entries {
         let name = unused_name(&entry.id, &mut names);
@@ -60,8 +61,7 @@ pub(crate) fn export(entries: &[Entry], language: Option<&'static Language>, out
     if left_out == entries.len() {
         return Err(Failure::bad_input("no task could be exported"));
     }
-    let (tasks, place) =
-        (count(entries.len() - left_out, "task"), shell_word(&out.to_string_lossy()));
+    let (tasks, place) = (count(entries.len() - left_out, "task"), shell_word(out));
     output::print(&format!(
         "Wrote {tasks} to {place}. Try: harbor run --path {place} --agent oracle"
     ))?;
@@ -93,14 +93,8 @@ impl Exporter {
             }
         };
         put("instruction.md", &format!("{}\n\n## Handing in\n\n{place}\n", statement.trim_end()))?;
-        put(
-            "task.toml",
-            &manifest(
-                &task,
-                name,
-                &if is_patch { "/app".into() } else { format!("/app/{solution}") },
-            ),
-        )?;
+        let artifact = if is_patch { "/app".into() } else { format!("/app/{solution}") };
+        put("task.toml", &manifest(&task, name, &artifact))?;
 
         put("environment/Dockerfile", &images::for_agent(&task, language))?;
         if let Some(repository) = task.repository() {
@@ -115,13 +109,10 @@ impl Exporter {
         }
 
         let copy = entry.copy_to(&folder.join("tests/task"), &self.home.clones())?;
-        let locator = copy.map_or(shell_word(&task.id), |it| {
-            format!("\"$tests\"/task/{}", shell_word(&it.to_string_lossy()))
-        });
-        put(
-            "tests/test.sh",
-            &include_str!("test.sh").replace("@SOLUTION@", &solution).replace("@TASK@", &locator),
-        )?;
+        let in_copy = |path| format!("\"$tests\"/task/{}", shell_word(path));
+        let locator = copy.map_or(shell_word(&task.id), in_copy);
+        let script = include_str!("test.sh").replace("@SOLUTION@", &solution);
+        put("tests/test.sh", &script.replace("@TASK@", &locator))?;
         put("tests/Dockerfile", &images::for_verifier(&task, language))?;
         SCORING.iter().try_for_each(|(name, text)| put(&format!("tests/scoring/{name}"), text))?;
 
@@ -131,13 +122,11 @@ impl Exporter {
         if let Some(source) = expert.or((!is_patch).then_some(&starting_code)) {
             let step = if is_patch { "git apply \"$file\"" } else { "cp \"$file\" ." };
             write_file(&folder.join("solution").join(&solution), source)?;
-            put(
-                "solution/solve.sh",
-                &format!(
-                    "#!/usr/bin/env bash\nset -euo pipefail\nfile=$(realpath \"$(dirname \"$0\")/{solution}\")\n\
+            let script = format!(
+                "#!/usr/bin/env bash\nset -euo pipefail\nfile=$(realpath \"$(dirname \"$0\")/{solution}\")\n\
                      cd \"${{APP_DIR:-/app}}\"\n{step}\n"
-                ),
-            )?;
+            );
+            put("solution/solve.sh", &script)?;
         }
         let binary = folder.join("tests/fairlap");
         Ok(self.place_binary(&binary).map_err(|error| Error::io("write", &binary, &error))?)

@@ -19,7 +19,7 @@ const FORGET_AFTER: Duration = Duration::from_secs(600);
 const MOST_KEPT: usize = 4096;
 
 #[derive(Default)]
-pub(super) struct Jobs(Mutex<HashMap<String, Entry>>);
+pub(crate) struct Jobs(Mutex<HashMap<String, Entry>>);
 
 struct Entry {
     stage: watch::Receiver<Option<String>>,

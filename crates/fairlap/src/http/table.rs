@@ -1,17 +1,35 @@
 //! Every route, with what the OpenAPI document says of it.
 
-use axum::http::Method;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::http::{Method, StatusCode};
+use axum::middleware::from_fn_with_state;
 use fairlap_task::Entry;
 use fairlap_verdict::Verdict;
 
 use super::jobs::Job;
 use super::openapi::Api;
-use super::{hpcagent, routes};
+use super::{Guard, Server, guard, hpcagent, reply, routes};
 use crate::service::Statement;
 
-const THEIRS: &str = "HPCAgent-Bench";
+pub(crate) fn router(server: Arc<Server>, guard: Guard) -> Router {
+    let refuse = |status, cause: &'static str| {
+        async move || reply::error(status, format!("{cause}; /openapi.json lists what there is"))
+    };
+    let other_method = refuse(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method");
+    let routes = api()
+        .finish(guard.has_token())
+        .fallback(refuse(StatusCode::NOT_FOUND, "no such route"))
+        .method_not_allowed_fallback(other_method)
+        .layer(DefaultBodyLimit::disable())
+        .with_state(server);
+    // The guard may change the path, so it stands outside the routing.
+    Router::new().fallback_service(routes).layer(from_fn_with_state(Arc::new(guard), guard::check))
+}
 
-pub(super) fn api() -> Api {
+fn api() -> Api {
     let mut api = Api::new();
     api.route(Method::POST, "/v1/judge", routes::judge, "Judge a candidate. Hanging up cancels it")
         .body::<routes::Submission>()
@@ -34,7 +52,7 @@ pub(super) fn api() -> Api {
         .gives::<routes::Health>(200)
         .gives::<routes::Health>(503);
 
-    api.tag = THEIRS;
+    api.tag = "HPCAgent-Bench";
     api.route(Method::GET, "/task/{*kernel}", hpcagent::task, "Get a kernel's signature")
         .query::<hpcagent::Asked>()
         .gives::<hpcagent::Specification>(200);

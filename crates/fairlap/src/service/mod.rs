@@ -201,13 +201,8 @@ impl Service {
         let work = move |case: &Case, progress: &dyn Fn(Progress)| {
             let Brief { statement, language, starting_code, .. } =
                 case.judge.brief(case.task(), language, progress)?;
-            let task = case.task().id.clone();
-            Ok(Statement {
-                task,
-                language: language.name,
-                text: statement,
-                starting_code: starting_code.to_string(),
-            })
+            let (task, starting_code) = (case.task().id.clone(), starting_code.to_string());
+            Ok(Statement { task, language: language.name, text: statement, starting_code })
         };
         // A PyTorch problem is run to fit its size, and a sent task may be slow to translate.
         if case.task().module().is_some() || matches!(case.subject, Subject::Sent(_)) {

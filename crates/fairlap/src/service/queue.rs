@@ -37,12 +37,8 @@ pub(crate) struct Ticket {
 
 impl Queue {
     pub(crate) fn new(most_waiting: usize, cores: usize) -> Self {
-        Self {
-            most_waiting,
-            cores,
-            scheduler: Scheduler::new(cores),
-            load: watch::Sender::default(),
-        }
+        let scheduler = Scheduler::new(cores);
+        Self { most_waiting, cores, scheduler, load: watch::Sender::default() }
     }
 
     pub(crate) fn load(&self) -> Load {

@@ -6,6 +6,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::Service;
 use crate::failure::{Failure, Result};
+use crate::judging;
 
 pub(crate) struct Signals {
     terminate: Signal,
@@ -26,7 +27,9 @@ impl Signals {
                 .map_err(|error| Failure::undecided(format!("cannot catch signals: {error}")))
         };
         Ok(Self {
-            hangup: (!crate::ignores_hangups()).then(|| catch(SignalKind::hangup())).transpose()?,
+            hangup: (!judging::ignores_hangups())
+                .then(|| catch(SignalKind::hangup()))
+                .transpose()?,
             terminate: catch(SignalKind::terminate())?,
             interrupt: catch(SignalKind::interrupt())?,
         })

@@ -9,8 +9,8 @@ use fairlap_task::{Language, Task};
 use fairlap_verdict::{Candidate, Options, Verdict};
 
 use super::state::RunState;
-use super::{Event, Observer};
 use crate::JobError;
+use crate::plan::{Event, Observer};
 
 type Result<T> = std::result::Result<T, Error>;
 

@@ -10,29 +10,16 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use fairlap_judge::{Judge, Progress};
+use fairlap_judge::Judge;
 use fairlap_store::{Planned, RunFolder, Trial};
 use judges::Judges;
 use runner::SetupRunner;
 use state::RunState;
 
+use crate::plan::{Event, Observer};
 use crate::{Plan, Result, Scheduler};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
-
-pub enum Event<'a> {
-    /// The run folder had this many of the trials already.
-    Resumed(usize),
-    Progress {
-        task: &'a str,
-        progress: Progress<'a>,
-    },
-    /// All since this start.
-    Tokens(u64),
-    Finished(&'a Plan, &'a Trial),
-}
-
-pub(crate) type Observer<'a> = &'a (dyn Fn(Event) + Sync);
 
 /// What became of one plan.
 pub struct Executed {
@@ -96,16 +83,13 @@ pub fn execute(
     let Backlog { finished: mut trials, pending } = Backlog::of(plans, &mut folder, observe)?;
     let state = Arc::new(RunState::new(folder, Scheduler::new(judge.verdicts_at_once())));
     let judges = Judges::new(judge, &state, observe);
-    let runners = plans
-        .iter()
-        .zip(&pending)
-        .map(|(plan, pending)| SetupRunner::prepare(plan, pending, &judges, &state, observe));
-    let runners = runners.collect::<Result<Vec<_>>>()?;
-    let written: Vec<_> = pending
-        .iter()
-        .flatten()
-        .filter_map(|it| Some((&*it.task, it.submission.code()?)))
-        .collect();
+    let mut runners = Vec::new();
+    for (plan, pending) in plans.iter().zip(&pending) {
+        runners.push(SetupRunner::prepare(plan, pending, &judges, &state, observe)?);
+    }
+    let written =
+        pending.iter().flatten().filter_map(|it| Some((&*it.task, it.submission.code()?)));
+    let written = Vec::from_iter(written);
     judge.build_ahead(&written, &|task, progress| {
         observe(Event::Progress { task: &task.id, progress })
     })?;
@@ -136,11 +120,8 @@ pub(crate) fn interleaved<'a>(pending: &[Vec<&'a Planned>]) -> Vec<(usize, &'a P
     }
     all.sort_by_key(|(setup, it)| {
         let rank = ranks[&it.task.id[..]];
-        (
-            it.repeat,
-            rank,
-            (setup + (pending.len() - 1) * (rank + it.repeat as usize)) % pending.len(),
-        )
+        let turn = (setup + (pending.len() - 1) * (rank + it.repeat as usize)) % pending.len();
+        (it.repeat, rank, turn)
     });
     all
 }
@@ -163,11 +144,8 @@ fn dispatch<'a>(
             {
                 (free[setup], running) = (free[setup] - 1, running + 1);
                 let report = report.clone();
-                scope.spawn(move || {
-                    report
-                        .send((setup, catch_unwind(AssertUnwindSafe(|| carry_out(setup, planned)))))
-                        .ok()
-                });
+                let work = AssertUnwindSafe(move || carry_out(setup, planned));
+                scope.spawn(move || report.send((setup, catch_unwind(work))).ok());
             }
             if running == 0 {
                 break;

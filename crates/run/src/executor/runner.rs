@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::judges::Judges;
 use super::state::{EpisodeJournal, RunState};
-use super::{Event, Observer};
+use crate::plan::{Event, Observer};
 use crate::{JobError, Plan, Result};
 
 /// Each has had all its retries, so further trials would only wait as long.
@@ -58,10 +58,8 @@ impl<'a> SetupRunner<'a> {
         })?;
         ready.harness.iter().try_for_each(|version| state.folder().admit_harness(name, version))?;
         for warning in &ready.warnings {
-            observe(Event::Progress {
-                task: name,
-                progress: Progress::Note(&format!("{name}: {warning}")),
-            });
+            let note = format!("{name}: {warning}");
+            observe(Event::Progress { task: name, progress: Progress::Note(&note) });
         }
         runner.ready = Some(ready);
         Ok(runner)
@@ -145,11 +143,8 @@ impl<'a> SetupRunner<'a> {
         }
         let id = state.folder().begin_episode(name, planned)?;
         let ready = self.ready.as_ref().expect("a set-up with work left has had its preflight");
-        let episode = ready.solve(
-            &planned.task,
-            judges,
-            Arc::new(EpisodeJournal { state: state.clone(), episode: id }),
-        )?;
+        let journal = Arc::new(EpisodeJournal { state: state.clone(), episode: id });
+        let episode = ready.solve(&planned.task, judges, journal)?;
         match episode.effort.ending {
             Ending::Outage => _ = self.outages_in_a_row.fetch_add(1, Ordering::Relaxed),
             _ => self.outages_in_a_row.store(0, Ordering::Relaxed),

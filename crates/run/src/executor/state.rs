@@ -24,12 +24,7 @@ pub(super) struct EpisodeJournal {
 
 impl RunState {
     pub(super) fn new(folder: RunFolder, scheduler: Scheduler) -> Self {
-        Self {
-            folder: folder.into(),
-            scheduler,
-            failure: Mutex::default(),
-            tokens: AtomicU64::default(),
-        }
+        Self { folder: folder.into(), scheduler, failure: None.into(), tokens: 0.into() }
     }
 
     pub(super) fn folder(&self) -> MutexGuard<'_, RunFolder> {

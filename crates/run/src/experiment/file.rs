@@ -41,41 +41,38 @@ struct Heading {
 
 struct Reader(Arc<Document>);
 
-pub(super) fn read(path: &Path) -> Result<Experiment> {
+impl Experiment {
+    pub fn read(path: &Path) -> crate::Result<Self> {
+        Ok(read(path)?)
+    }
+}
+
+fn read(path: &Path) -> Result<Experiment> {
     let reader =
         Reader(Document { path: path.to_owned(), text: read_text(path)?, manual: MANUAL }.into());
     if let Some(format) = reader.0.parse::<Heading>()?.format.filter(|it| *it.get_ref() != FORMAT) {
-        let cause = format!(
-            "this experiment has format {}, and this fairlap reads format {FORMAT}",
-            format.get_ref()
-        );
+        let found = format.get_ref();
+        let cause =
+            format!("this experiment has format {found}, and this fairlap reads format {FORMAT}");
         return Err(reader.place(&format).error(cause, "upgrade fairlap"));
     }
     let file: File = reader.0.parse()?;
     if file.setups.is_empty() {
-        return Err(Error::new(
-            "this experiment has no set-up",
-            "add a table such as [setups.plain], with an `agent`",
-        )
-        .at(path, None));
+        let remedy = "add a table such as [setups.plain], with an `agent`";
+        return Err(Error::new("this experiment has no set-up", remedy).at(path, None));
     }
-    let axes: Vec<_> = file
-        .matrix
-        .iter()
-        .map(|(name, values)| (&name.get_ref()[..], values, reader.place(name)))
-        .collect();
+    let axes = file.matrix.iter();
+    let axes = Vec::from_iter(
+        axes.map(|(name, values)| (&name.get_ref()[..], values, reader.place(name))),
+    );
     let mut slurm = Slurm::default();
     for (key, value) in &file.slurm {
         slurm.set(key.get_ref(), value).map_err(|it| reader.place(key).locate(it))?;
     }
+    let selectors = file.tasks.as_ref().map(|it| reader.selectors(it)).transpose()?;
     Ok(Experiment {
         slurm,
-        selectors: file
-            .tasks
-            .as_ref()
-            .map(|it| reader.selectors(it))
-            .transpose()?
-            .unwrap_or_default(),
+        selectors: selectors.unwrap_or_default(),
         repeats: file.repeats.map_or(1, u32::from),
         options: reader.options(&file.judge)?,
         setups: matrix::expand(reader.setups(&file)?, &axes)?,
@@ -127,15 +124,12 @@ impl Reader {
         let mut setups = Vec::new();
         for name in file.setups.keys() {
             if name.get_ref().trim().is_empty() || name.get_ref().contains(char::is_control) {
-                return Err(self
-                    .place(name)
-                    .error("this set-up's name is empty or has a control character", "rename it"));
+                let cause = "this set-up's name is empty or has a control character";
+                return Err(self.place(name).error(cause, "rename it"));
             }
             let keys = self.keys(file, name, &[])?.inherit(&shared);
-            let is_extended = file
-                .setups
-                .values()
-                .any(|it| it.get("extends").and_then(Value::as_str) == Some(name.get_ref()));
+            let mut parents = file.setups.values().filter_map(|it| it.get("extends")?.as_str());
+            let is_extended = parents.any(|parent| parent == name.get_ref());
             if keys.text("agent").is_some() || !is_extended {
                 setups.push((name.get_ref().clone(), keys));
             }
@@ -159,10 +153,8 @@ impl Reader {
             let Some((parent, _)) = file.setups.get_key_value(wanted) else {
                 let others =
                     || file.setups.keys().map(Spanned::get_ref).filter(|it| *it != name.get_ref());
-                let error = Error::new(
-                    format!("there is no set-up `{wanted}`"),
-                    format!("extend one of {}", fairlap_task::listed(others())),
-                );
+                let remedy = format!("extend one of {}", fairlap_task::listed(others()));
+                let error = Error::new(format!("there is no set-up `{wanted}`"), remedy);
                 return Err(place.locate(error.suggest(wanted, others())));
             };
             if extended_by.contains(&wanted) {

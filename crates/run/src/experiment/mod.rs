@@ -36,20 +36,14 @@ pub struct Given {
 }
 
 impl Experiment {
-    pub fn read(path: &Path) -> Result<Self> {
-        Ok(file::read(path)?)
-    }
-
     /// With one set-up, which is named after its agent and model unless it has a `name`.
     pub fn of_flags(given: Vec<Given>, name: Option<String>) -> Result<Self> {
         let mut keys = Keys::default();
         for Given { flag, key, value } in given {
             keys.set(&key, value, &Place::Flag(flag))?;
         }
-        let agent = Path::new(keys.text("agent").unwrap_or_default())
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy();
+        let agent = Path::new(keys.text("agent").unwrap_or_default());
+        let agent = agent.file_stem().unwrap_or_default().to_string_lossy();
         let model = keys.text("model").map(|it| it.split_once('/').map_or(it, |it| it.1));
         let name = name
             .unwrap_or_else(|| model.map_or(agent.to_string(), |model| format!("{agent}/{model}")));
@@ -66,27 +60,19 @@ impl Experiment {
     /// In place of the file's, unless there are none.
     pub fn select(&mut self, selectors: &[String]) {
         if !selectors.is_empty() {
-            self.selectors = selectors
-                .iter()
-                .map(|it| (it.clone(), Place::Flag("--tasks".to_owned())))
-                .collect();
+            let place = Place::Flag("--tasks".to_owned());
+            self.selectors = selectors.iter().map(|it| (it.clone(), place.clone())).collect();
         }
     }
 
     /// All bad input shows here, before the first trial. `limit` is on tasks.
     pub fn plans(&self, catalog: &Catalog, limit: Option<usize>) -> Result<Vec<Plan>> {
-        let agents = self
-            .setups
-            .iter()
-            .map(|(_, keys)| keys.agent(self.folder()))
-            .collect::<fairlap_task::Result<Vec<_>>>()?;
+        let agents = self.setups.iter().map(|(_, keys)| keys.agent(self.folder()));
+        let agents = agents.collect::<fairlap_task::Result<Vec<_>>>()?;
         let tasks = self.tasks(catalog, limit)?;
         if (tasks.len() * agents.len()).saturating_mul(self.repeats as usize) > MOST_TRIALS {
-            return Err(Error::new(
-                format!("this would be more than {MOST_TRIALS} trials"),
-                "lower `repeats`",
-            )
-            .into());
+            let cause = format!("this would be more than {MOST_TRIALS} trials");
+            return Err(Error::new(cause, "lower `repeats`").into());
         }
         let (mut plans, mut names) = (Vec::new(), HashSet::new());
         for ((name, keys), agent) in self.setups.iter().zip(agents) {
@@ -97,41 +83,27 @@ impl Experiment {
             let mut trials = Vec::new();
             for planned in &tasks {
                 let submission = agent.submission(&planned.task, &self.options)?;
-                trials.extend(
-                    (0..self.repeats).map(|repeat| planned.answered(repeat, submission.clone())),
-                );
+                let of_repeat = |repeat| planned.answered(repeat, submission.clone());
+                trials.extend((0..self.repeats).map(of_repeat));
             }
             let setup = Setup::new(name, &agent.definition(), self.options.clone());
-            plans.push(Plan {
-                setup,
-                trials,
-                agent: Some(agent),
-                keys: keys.clone(),
-                folder: self.folder().to_owned(),
-            });
+            let (keys, folder) = (keys.clone(), self.folder().to_owned());
+            plans.push(Plan { setup, trials, agent: Some(agent), keys, folder });
         }
         Ok(plans)
     }
 
     /// The same for the same command, so that it resumes.
     pub fn usual_folder(&self, plans: &[Plan]) -> PathBuf {
-        let name = match &self.document {
-            Some(document) => {
-                document.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
-            }
-            None => {
-                let (setup, selectors) =
-                    (&plans[0].setup, Vec::from_iter(self.selectors.iter().map(|it| &it.0)));
-                let hash =
-                    blake3::hash(json!([setup.name, setup, selectors]).to_string().as_bytes());
-                format!(
-                    "{}-{}",
-                    setup.setting("agent").as_str().unwrap_or_default(),
-                    &hash.to_hex()[..6]
-                )
-            }
-        };
-        Path::new("runs").join(name)
+        let runs = Path::new("runs");
+        if let Some(document) = &self.document {
+            return runs.join(document.path.file_stem().unwrap_or_default());
+        }
+        let (setup, selectors) =
+            (&plans[0].setup, Vec::from_iter(self.selectors.iter().map(|it| &it.0)));
+        let hash = blake3::hash(json!([setup.name, setup, selectors]).to_string().as_bytes());
+        let agent = setup.setting("agent");
+        runs.join(format!("{}-{}", agent.as_str().unwrap_or_default(), &hash.to_hex()[..6]))
     }
 
     /// Keeps its file with the run, unless the run refuses a set-up.
@@ -148,11 +120,10 @@ impl Experiment {
 
     fn tasks(&self, catalog: &Catalog, limit: Option<usize>) -> fairlap_task::Result<Vec<Planned>> {
         if let Some(document) = self.document.as_ref().filter(|_| self.selectors.is_empty()) {
-            return Err(Error::new(
-                "this experiment names no tasks",
-                "add a first line such as tasks = [\"starter\"]",
-            )
-            .at(&document.path, None));
+            let remedy = "add a first line such as tasks = [\"starter\"]";
+            return Err(
+                Error::new("this experiment names no tasks", remedy).at(&document.path, None)
+            );
         }
         let (mut entries, mut seen) = (Vec::new(), HashSet::new());
         for (selector, place) in &self.selectors {

@@ -17,7 +17,8 @@ pub use job::work_on;
 use queue::{Job, Queue};
 pub use settings::Slurm;
 
-use crate::executor::{Backlog, Observer, interleaved};
+use crate::executor::{Backlog, interleaved};
+use crate::plan::Observer;
 use crate::spool::{self, JobId, Spool, TrialKey, merge, merge_leftovers};
 use crate::{Error, Event, Executed, Plan, Result};
 
@@ -114,10 +115,8 @@ impl Dispatcher<'_> {
         }
         self.unsent.retain(|&it| !is_out[it]);
         if !self.out.is_empty() {
-            self.note(&format!(
-                "Taking over from an earlier start: {} of its jobs",
-                self.out.len()
-            ));
+            let jobs = self.out.len();
+            self.note(&format!("Taking over from an earlier start: {jobs} of its jobs"));
         }
     }
 
@@ -223,11 +222,8 @@ impl Dispatcher<'_> {
                 "{MOST_LOST_JOBS} jobs have ended before it did ({ending}); it may need more `time` \
                  or `memory` from Slurm\n{log_tail}"
             )));
-            self.folder.add_as_planned(
-                &self.plans[pending.setup].setup.name,
-                pending.planned,
-                &trial,
-            )?;
+            let setup = &self.plans[pending.setup].setup.name;
+            self.folder.add_as_planned(setup, pending.planned, &trial)?;
             self.count(place, trial);
         }
         Ok(())

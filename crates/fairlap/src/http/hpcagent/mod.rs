@@ -14,6 +14,7 @@ use fairlap_judge::{Tool, published_tolerance};
 use fairlap_task::{Catalog, DType, Format, Precision, Task, signature};
 use fairlap_verdict::{Candidate, OptionOverrides, SizeChoice, Verdict};
 use schemars::JsonSchema;
+use score::ORACLE;
 pub(super) use score::Score;
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +24,6 @@ use crate::service::{self, Case, Refusal, Subject, language_named, run_blocking}
 
 /// Its name for sizes that the judge draws.
 const DRAWN: &str = "fuzzed";
-const ORACLE: &str = "numpy";
 const INPUT_MODE: &str = "source";
 const BASELINE_ROUNDS: usize = 3;
 const GOAL: &str = "Make it as fast as you can while it stays correct. POST /score gives feedback, \
@@ -31,12 +31,6 @@ const GOAL: &str = "Make it as fast as you can while it stays correct. POST /sco
 
 type Shared = State<Arc<Server>>;
 type Result<T> = service::Result<Json<T>>;
-
-pub(crate) struct Settings {
-    pub(crate) rank: Option<u64>,
-    /// A real path.
-    pub(crate) shared: Option<PathBuf>,
-}
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Facts {
@@ -111,7 +105,7 @@ pub(super) struct Profile {
 impl Facts {
     pub(super) fn of(server: &Server) -> Self {
         Self {
-            rank: server.hpcagent.rank.unwrap_or(0),
+            rank: server.rank.unwrap_or(0),
             oracle: ORACLE,
             baseline: server.service.options().baseline.clone().unwrap_or_else(|| "auto".into()),
             input_mode: INPUT_MODE,
@@ -129,11 +123,8 @@ pub(super) async fn task(
     let (language, options) = (language_named(asked.language())?, case.judge.options().clone());
     let precision = options.precision.unwrap_or(case.task().precisions()[0]);
     let kernel = case.task().function().expect("only functions are found").at_precision(precision);
-    let (preset, statement) = (
-        preset(&case),
-        server.service.statement(server.service.queue.admit()?, case, Some(language.name)),
-    );
-    let abi_doc = statement.await?.text;
+    let (preset, ticket) = (preset(&case), server.service.queue.admit()?);
+    let abi_doc = server.service.statement(ticket, case, Some(language.name)).await?.text;
     let float = if precision == Precision::Fp64 { DType::F64 } else { DType::F32 };
     let tolerance = kernel.tolerance.unwrap_or(published_tolerance(float));
     Ok(Json(Specification {
@@ -147,7 +138,7 @@ pub(super) async fn task(
         preset,
         facts: Facts::of(&server),
         abi_doc,
-        shared: SharedFolder { dir: server.hpcagent.shared.clone(), libraries: options.libraries },
+        shared: SharedFolder { dir: server.shared.clone(), libraries: options.libraries },
         goal: GOAL,
     }))
 }
@@ -167,11 +158,8 @@ pub(super) async fn baseline(
     let Verdict { speed, message, .. } = timing.await?;
     let failed = || Refusal::Unavailable(format!("the baseline was not timed: {message}"));
     let speed = speed.ok_or_else(failed)?;
-    Ok(Json(Baselines {
-        kernel: name,
-        preset,
-        baselines: [(speed.baseline, speed.baseline_ns)].into(),
-    }))
+    let baselines = [(speed.baseline, speed.baseline_ns)].into();
+    Ok(Json(Baselines { kernel: name, preset, baselines }))
 }
 
 pub(super) async fn score(
@@ -214,8 +202,7 @@ impl Asked {
 impl Submission {
     async fn read(self, server: &Server) -> service::Result<(Case, Candidate)> {
         let case = case(server, &self.kernel, &self.asked, None).await?;
-        let (language, shared) =
-            (language_named(self.asked.language())?, server.hpcagent.shared.clone());
+        let (language, shared) = (language_named(self.asked.language())?, server.shared.clone());
         let source =
             run_blocking(move || self.delivery.source(language, shared.as_deref())).await?;
         Ok((case, Candidate { language, source }))
@@ -228,8 +215,7 @@ async fn case(
     asked: &Asked,
     rounds: Option<usize>,
 ) -> service::Result<Case> {
-    if let Some(ours) = server.hpcagent.rank.filter(|ours| asked.rank.is_some_and(|it| it != *ours))
-    {
+    if let Some(ours) = server.rank.filter(|ours| asked.rank.is_some_and(|it| it != *ours)) {
         return Err(Refusal::WrongRank(ours));
     }
     let (catalog, name) = (server.service.catalog()?, name.to_owned());
@@ -239,10 +225,8 @@ async fn case(
     let size = asked.preset.clone().filter(|it| has_presets && it != DRAWN);
     let size = size.map(|text| text.parse().map_err(Refusal::BadInput)).transpose()?;
     let check_only = rounds.map(|_| false);
-    server.service.case_of(
-        Subject::Registered(task),
-        OptionOverrides { size, rounds, check_only, ..OptionOverrides::default() },
-    )
+    let asked = OptionOverrides { size, rounds, check_only, ..OptionOverrides::default() };
+    server.service.case_of(Subject::Registered(task), asked)
 }
 
 /// HPCAgent-Bench's own suites come first.

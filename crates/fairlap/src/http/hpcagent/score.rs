@@ -6,7 +6,7 @@ use fairlap_verdict::{Finding, Options, Status, Verdict};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::ORACLE;
+pub(super) const ORACLE: &str = "numpy";
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Score {
