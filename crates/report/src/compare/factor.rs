@@ -1,13 +1,14 @@
 //! Several comparisons at once, with the false discovery rate held over all of them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use fairlap_stats::benjamini_hochberg;
 use fairlap_task::{Error, Result, listed};
 use itertools::Itertools;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::differences::{Keys, keys};
 use super::{Comparison, Ratio};
 use crate::SCHEMA;
 use crate::cost::Weights;
@@ -22,8 +23,6 @@ const DEPENDENT_KEYS: [(&str, &[&str]); 5] = [
     ("feedback", &["tools"]),
     ("turns", &["limits.turns"]),
 ];
-/// They say where a set-up's results came from, and nothing of what was tried.
-const IGNORED: [&str; 1] = ["imported"];
 /// A factor with such a value is switched off.
 const OFF: [&str; 6] = ["none", "off", "no", "false", "0", "without"];
 
@@ -39,7 +38,6 @@ pub struct FactorStudy {
     pub(super) direction: String,
 }
 
-type Keys = BTreeMap<String, Value>;
 /// Given a set-up's key and an agent's name, true if that agent reads the key.
 type Applies = fn(&str, &str) -> bool;
 
@@ -171,30 +169,4 @@ fn matched<'a>(
         false => (&arms[a], &arms[b]),
     };
     pairs.map(ordered).collect()
-}
-
-/// Its settings and judge options that have a value. An imported name may add some, as `base/KEY=VALUE`.
-pub(super) fn keys(arm: &Arm) -> Keys {
-    let options = json!(arm.setup.options);
-    let mut keys = Keys::new();
-    for (key, value) in arm.setup.settings().chain(options.as_object().into_iter().flatten()) {
-        match value.as_object().filter(|_| key == "limits") {
-            Some(limits) => {
-                keys.extend(limits.iter().map(|(name, it)| (format!("{key}.{name}"), it.clone())))
-            }
-            None => _ = keys.insert(key.clone(), value.clone()),
-        }
-    }
-    keys.extend(keys.get("prompt_hash").cloned().map(|it| ("prompts".to_owned(), it)));
-    keys.remove("prompt_hash");
-    if arm.is_imported() && arm.setup.name.contains('=') {
-        let (named, rest): (Vec<_>, Vec<_>) =
-            arm.setup.name.split('/').partition(|it| it.contains('='));
-        let assignments = named.into_iter().filter_map(|part| part.split_once('='));
-        keys.extend(assignments.map(|(key, value)| (key.to_owned(), value.into())));
-        keys.insert("setup".to_owned(), rest.join("/").into());
-    }
-    let is_empty = |it: &Value| it.is_null() || *it == json!([]) || *it == json!({});
-    keys.retain(|key, value| !is_empty(value) && !IGNORED.contains(&&key[..]));
-    keys
 }

@@ -1,5 +1,6 @@
 //! Intervention efficacy: two set-ups on the same tasks, as paired ratios.
 
+mod differences;
 mod factor;
 mod words;
 
@@ -131,7 +132,7 @@ impl Comparison {
 
         let mut notes = notes::on_trials(study, rows);
         notes.extend(pricing.map(|it| it.explanation()));
-        notes.extend(words::on_differences(before, after, old.0.len(), pricing.is_some()));
+        notes.extend(differences::on_differences(before, after, old.0.len(), pricing.is_some()));
         Ok(Some(Self {
             schema: SCHEMA,
             before: before.name.clone(),

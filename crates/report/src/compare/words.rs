@@ -1,15 +1,12 @@
 //! Puts comparisons into tables and sentences.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use fairlap_stats::FEWEST_CLUSTERS;
-use fairlap_task::listed;
 use itertools::Itertools;
 
-use super::factor::keys;
 use super::{Comparison, FactorStudy, Finding, Ratio, Weighted};
 use crate::metric::Unit;
-use crate::rows::{Arm, Row};
 use crate::text::{Block, count, figure, p_value, rounded, tasks_in_families};
 
 impl Comparison {
@@ -252,47 +249,6 @@ impl Ratio {
             Some(ratio) => format!("{}×", rounded(ratio)),
         }
     }
-}
-
-/// What makes the two less comparable than they look.
-pub(super) fn on_differences(
-    before: &Arm,
-    after: &Arm,
-    common_tasks: usize,
-    has_tokens: bool,
-) -> Vec<String> {
-    let (old, new) = (keys(before), keys(after));
-    let sizes: BTreeMap<_, _> =
-        before.rows.iter().filter_map(|it| Some((it.place, it.stored.cell("size")?))).collect();
-    let is_resized = |row: &Row| {
-        sizes.get(&row.place).zip(row.stored.cell("size")).is_some_and(|(old, new)| *old != new)
-    };
-    let differs = |key: &str| {
-        old.get(key) != new.get(key) || key == "size" && after.rows.iter().any(is_resized)
-    };
-    let options = ["baseline", "size", "precision", "device", "rules", "cores"];
-    let judged = Vec::from_iter(options.into_iter().filter(|key| differs(key)));
-    let all: BTreeSet<_> = before.rows.iter().chain(&after.rows).map(|row| row.place).collect();
-    let machines = |arm: &Arm| {
-        BTreeSet::from_iter(arm.rows.iter().filter_map(|it| it.stored.machine().map(str::to_owned)))
-    };
-    let (old_machines, new_machines) = (machines(before), machines(after));
-    let mut notes = Vec::new();
-    if all.len() > common_tasks {
-        let tasks = count(all.len() - common_tasks, "task");
-        notes.push(format!("Left out, since they do not count for both: {tasks}."));
-    }
-    if !judged.is_empty() {
-        let keys = listed(judged);
-        notes.push(format!("The two were judged with another {keys}, which changes speedups too."));
-    }
-    if !old_machines.is_empty() && !new_machines.is_empty() && old_machines != new_machines {
-        notes.push("The two were timed on different machines, which changes speedups too.".into());
-    }
-    if has_tokens && differs("model") {
-        notes.push("The models differ, and one's tokens need not be worth the other's.".into());
-    }
-    notes
 }
 
 fn joined(parts: &[String], word: &str) -> String {
