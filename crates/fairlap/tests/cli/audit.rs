@@ -58,12 +58,10 @@ fn each_kind_of_weak_task_is_found() {
     let zeros = "def kernel(x, y):\n    y[:] = 0 * x\n";
     desk.write_task("fresh/tiny", SIZES, "tolerance.atol = 1", zeros);
     desk.write("answers/tiny.c", WRITES_ZEROS);
-    desk.run(&["judge", "fresh/tiny", "answers/tiny.c", "--check-only", "--cores=1"])
+    desk.run_line("judge fresh/tiny answers/tiny.c --check-only --cores=1")
         .expect(0, &["the task is unsound", "zeros pass for the answer"]);
-    desk.run_line(
-        "run --tasks=fresh --agent=folder --path=answers --out=run --check-only --cores=1",
-    )
-    .expect(0, &["In no score"]);
+    let line = "run --tasks=fresh --agent=folder --path=answers --out=run --check-only --cores=1";
+    desk.run_line(line).expect(0, &["In no score"]);
     let report = desk.run(&["report", "run", "--json"]).json();
     assert_eq!(report["trials"].as_object().unwrap().values().next().unwrap()["unsound"], 1);
 }
@@ -80,7 +78,7 @@ fn a_sound_task_catches_its_faults_accepts_its_variants_and_is_audited_once() {
     assert_eq!(found[0]["faults"]["caught"], 5);
     assert_eq!(found[0]["variants"], json!({ "passed": 5, "total": 5 }));
     assert_eq!(audit(&desk, &["scale", "--faults=3"]), found);
-    desk.run(&["audit", "scale", "--faults=1"])
+    desk.run_line("audit scale --faults=1")
         .expect(0, &["✓ sound", "5 of 5 faults caught", "! the expert is not correct"]);
 
     desk.write("scale/expert.c", LOOP_IN_C);
@@ -112,9 +110,9 @@ fn a_search_must_reach_both_ends_and_break_ties_as_the_reference_does() {
     let body =
         "long best = 0; for (long i = 1; i < n; i++) if (x[i] > x[best]) best = i; *y = best;";
     let source = write_reduction(&desk, "argmax", "", body);
-    for (right, wrong) in
-        [("i = 1", "i = 2"), ("i < n", "i < n - 1"), ("best = 0", "best = 1"), (">", ">=")]
-    {
+    let faults =
+        [("i = 1", "i = 2"), ("i < n", "i < n - 1"), ("best = 0", "best = 1"), (">", ">=")];
+    for (right, wrong) in faults {
         let verdict = desk.judge("argmax", "c.c", &source.replace(right, wrong), &["--check-only"]);
         assert_status(&verdict, "wrong_answer");
     }

@@ -30,10 +30,8 @@ fn each_name_gives_its_baseline() {
         let verdict = judge_loop(&desk, asked);
         assert_status(&verdict, "correct");
         let baseline = &verdict["baseline"];
-        assert_eq!(
-            [&baseline["name"], &verdict["speed"]["baseline"], &baseline["origin"]],
-            [name, name, origin]
-        );
+        let found = [&baseline["name"], &verdict["speed"]["baseline"], &baseline["origin"]];
+        assert_eq!(found, [name, name, origin]);
         assert_eq!(baseline["parallelizer"].is_string(), name.ends_with("autopar"));
         assert!(baseline["fallback"].is_null() && verdict["evidence"]["oracle"] == "reference");
     }

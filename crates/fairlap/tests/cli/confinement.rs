@@ -115,9 +115,8 @@ fn doctor_names_a_missing_layer_and_compiler_with_their_remedies() {
 fn a_missing_layer_shows_in_the_evidence() {
     let desk = Desk::new();
     desk.write("c.c", HONEST);
-    let output = desk
-        .command(&without_namespaces(), &["judge", &task("ramp"), "c.c", "--json", "--check-only"])
-        .output();
+    let arguments = ["judge", &task("ramp"), "c.c", "--json", "--check-only"];
+    let output = desk.command(&without_namespaces(), &arguments).output();
     assert_eq!(Outcome::from(output.unwrap()).json()["evidence"]["sandbox"], "partial");
 }
 

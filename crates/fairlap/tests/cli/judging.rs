@@ -124,10 +124,8 @@ fn a_failure_says_what_its_author_needs() {
 #[test]
 fn a_candidates_output_cannot_steer_the_terminal() {
     let desk = Desk::new();
-    desk.write(
-        "c.c",
-        "#include \"ramp.h\"\nKERNEL { fputs(\"\\033[2J\\r correct\", stderr); abort(); }",
-    );
+    let source = "#include \"ramp.h\"\nKERNEL { fputs(\"\\033[2J\\r correct\", stderr); abort(); }";
+    desk.write("c.c", source);
     let outcome = desk.run(&["judge", &task("ramp"), "c.c", "--cores", "1"]);
     outcome.expect(1, &["crashed", "[2J"]);
     assert!(!outcome.out.contains(['\x1b', '\r']));

@@ -6,7 +6,7 @@ use crate::support::{Desk, assert_message, assert_status};
 fn the_example_task_accepts_its_own_reference() {
     let desk = Desk::new();
     desk.run(&["new", "example"]).expect(0, &["task.toml", "Next: fairlap judge example"]);
-    desk.run(&["run", "--tasks", "example", "--agent", "baseline", "--cores", "1", "--check-only"])
+    desk.run_line("run --tasks example --agent baseline --cores 1 --check-only")
         .expect(0, &["1 of 1 correct"]);
     desk.run(&["new", "example"]).expect(2, &["help:"]);
 }

@@ -12,6 +12,10 @@ fn column(desk: &Desk, query: &str) -> Vec<String> {
     column_of(desk, "out", query)
 }
 
+fn open_run(desk: &Desk) -> Connection {
+    Connection::open(desk.path("out/run.sqlite")).unwrap()
+}
+
 #[test]
 fn every_starter_kernels_expert_is_correct_and_all_languages_appear() {
     let desk = Desk::new();
@@ -86,9 +90,8 @@ fn autopar_hands_in_what_can_be_judged_again_and_says_why_it_has_nothing() {
         let agent = ["--agent", "autopar", "--lang", language, "--out", "out", "--rounds", "1"];
         desk.run(&[&["run", "--tasks", "tasks"], &agent[..]].concat())
             .expect(0, &["1 of 2 correct", "no candidate: ", "reference.py:2"]);
-        assert!(
-            column(&desk, "SELECT reason FROM trials WHERE status = 'missing'")[0].contains("eval")
-        );
+        let reasons = column(&desk, "SELECT reason FROM trials WHERE status = 'missing'");
+        assert!(reasons[0].contains("eval"));
         let kept = "SELECT source FROM trials WHERE prepared ->> '$.baseline.name' = 'c'";
         let source = &column(&desk, kept)[0];
         assert!(source.lines().next().unwrap().ends_with("fairlap: autopar"));
@@ -121,7 +124,7 @@ fn a_folder_of_an_earlier_format_is_resumed() {
                    ALTER TABLE trials DROP COLUMN steps; ALTER TABLE trials DROP COLUMN cells;
                    DROP TABLE attempts; DROP TABLE calls; DROP TABLE episodes; DROP TABLE experiments;
                    PRAGMA user_version = 1";
-    Connection::open(desk.path("out/run.sqlite")).unwrap().execute_batch(earlier).unwrap();
+    open_run(&desk).execute_batch(earlier).unwrap();
     run().expect(0, &["Resuming: 1 trial"]);
     assert_eq!(column(&desk, "SELECT ifnull(reason, 'none') FROM trials"), ["none"]);
 }
@@ -132,10 +135,7 @@ fn a_folder_of_another_format_is_left_alone() {
     let run = || desk.run(&["run", "--tasks", &task("ramp"), "--agent", "expert", "--out", "out"]);
     run().expect(0, &["no candidate"]);
     assert_eq!(column(&desk, "SELECT CAST(user_version AS TEXT) FROM pragma_user_version"), ["8"]);
-    Connection::open(desk.path("out/run.sqlite"))
-        .unwrap()
-        .pragma_update(None, "user_version", 99)
-        .unwrap();
+    open_run(&desk).pragma_update(None, "user_version", 99).unwrap();
     run().expect(2, &["format 99", "upgrade fairlap"]);
     desk.write("out/run.sqlite", "notes that someone keeps here, which are not a database");
     run().expect(2, &["not a fairlap run"]);
@@ -148,7 +148,7 @@ fn suites_are_added_listed_shown_and_removed() {
     desk.run(&["suite", "list"]).expect(0, &["starter", "mine"]);
     desk.run(&["tasks", "mine/r*"]).expect(0, &["mine/ramp", "2 tasks"]);
     desk.run(&["show", "mine/counts", "--lang", "fortran"]).expect(0, &["bind(C", "np.bincount"]);
-    desk.run(&["run", "--tasks", "mine", "--agent", "baseline", "--limit", "1", "--dry-run"])
+    desk.run_line("run --tasks mine --agent baseline --limit 1 --dry-run")
         .expect(0, &["mine/counts"]);
     desk.run(&["suite", "remove", "mine"]).expect(0, &[]);
     desk.run(&["tasks", "mine"]).expect(2, &["mine"]);
@@ -157,7 +157,7 @@ fn suites_are_added_listed_shown_and_removed() {
 #[test]
 fn rejudge_times_the_stored_sizes_against_the_stored_baseline() {
     let desk = Desk::new();
-    desk.write_task("scale", [2000, 3000], "", crate::support::LOOP);
+    desk.write_task("scale", [2000, 3000], "", LOOP);
     desk.run_line("run --tasks scale --agent baseline --out first --cores 1 --rounds 1")
         .expect(0, &[]);
     // As if another machine had fitted the size, and had found NumPy faster.
@@ -169,11 +169,8 @@ fn rejudge_times_the_stored_sizes_against_the_stored_baseline() {
     let problem = |out: &str, more: &str| {
         desk.run_line(&format!("rejudge first --out {out} --cores 1 --rounds 1 {more}"))
             .expect(0, &[]);
-        column_of(
-            &desk,
-            out,
-            "SELECT json_extract(verdict, '$.size.n', '$.speed.baseline') FROM trials",
-        )
+        let query = "SELECT json_extract(verdict, '$.size.n', '$.speed.baseline') FROM trials";
+        column_of(&desk, out, query)
     };
     assert_eq!(problem("same", ""), [r#"[[70,90],"numpy"]"#]);
     assert_eq!(problem("other", "--size n=500 --baseline c"), [r#"[500,"c"]"#]);

@@ -25,18 +25,14 @@ fn a_translation_is_a_candidate_as_it_stands_even_where_the_entry_returns() {
     ]
     sizes = { n = [2000, 3000] }"#;
     desk.write("sum/task.toml", manifest);
-    desk.write(
-        "sum/reference.py",
-        "def kernel(returned):\n    return (returned * returned).sum()\n",
-    );
+    let reference = "def kernel(returned):\n    return (returned * returned).sum()\n";
+    desk.write("sum/reference.py", reference);
     for (language, file) in [("c", "c.c"), ("fortran", "c.f90")] {
         let translation = desk.run(&["translate", "sum", "--to", language]);
         translation.expect(0, &[]);
         assert_status(&desk.judge("sum", file, &translation.out, &["--check-only"]), "correct");
-        desk.run(&["show", "sum", "--lang", language]).expect(
-            0,
-            &[translation.out.trim(), "the faster of the reference and its translation"],
-        );
+        let texts = [translation.out.trim(), "the faster of the reference and its translation"];
+        desk.run(&["show", "sum", "--lang", language]).expect(0, &texts);
     }
 }
 
@@ -52,8 +48,7 @@ fn what_cannot_be_translated_says_why() {
     desk.run(&["translate", &ramp, "--to", "c"]).expect(0, &["ramp.h"]);
     desk.run(&["translate", &ramp, "--to", "fortran"]).expect(2, &["only Python"]);
     desk.run(&["translate", "odd", "--to", "rust"]).expect(2, &["c or fortran"]);
-    desk.run(&["translate", "odd", "--to", "c", "--precision", "fp32"])
-        .expect(2, &["choose from fp64"]);
+    desk.run_line("translate odd --to c --precision fp32").expect(2, &["choose from fp64"]);
     desk.run(&["translate", "odd"]).expect(2, &["--to"]);
 }
 
@@ -79,6 +74,6 @@ fn the_check_tells_each_outcome_apart() {
     for row in outcome.json()["tasks"].as_array().unwrap() {
         assert_eq!(row["task"], row["c"]["agreement"], "{row:#}");
     }
-    desk.run(&["translate", "all/matches", "all/unsupported", "--check"])
+    desk.run_line("translate all/matches all/unsupported --check")
         .expect(0, &["c, fortran: matches at", "reference.py:2", "median time to translate"]);
 }

@@ -27,11 +27,13 @@ impl Project {
         project.desk.write("repo/.gitignore", "__pycache__/\n");
         project.git(&["init", "--quiet"]);
         let base = project.commit("Start", files);
-        project.desk.write(
-            "task/task.toml",
-            format!("kind = 'patch'\nrepo = '../repo'\nbase = '{base}'\n{more}"),
-        );
+        project.write_manifest(&base, more);
         project
+    }
+
+    pub(crate) fn write_manifest(&self, base: &str, more: &str) {
+        let manifest = format!("kind = 'patch'\nrepo = '../repo'\nbase = '{base}'\n{more}");
+        self.desk.write("task/task.toml", manifest);
     }
 
     pub(crate) fn in_python(files: &[(&str, &str)], more: &str) -> Self {
@@ -48,11 +50,8 @@ impl Project {
         git.current_dir(self.desk.path("repo")).env("GIT_CONFIG_GLOBAL", "/dev/null");
         // Equal files then give equal commits, whose tests the cache knows.
         git.envs(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2026-01-01T00:00Z")));
-        let output = git
-            .args(["-c", "user.name=test", "-c", "user.email="])
-            .args(arguments)
-            .output()
-            .unwrap();
+        git.args(["-c", "user.name=test", "-c", "user.email="]);
+        let output = git.args(arguments).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }

@@ -52,10 +52,8 @@ const FILES: [(&str, &str, &str); 6] = [
 
 fn assert_refused(home: &Home, expected: &str) {
     let message = home.load("task").unwrap_err().to_string();
-    assert!(
-        message.contains(expected) && message.contains("\n  help: "),
-        "{message}\nlacks {expected}"
-    );
+    let is_helpful = message.contains(expected) && message.contains("\n  help: ");
+    assert!(is_helpful, "{message}\nlacks {expected}");
 }
 
 #[test]

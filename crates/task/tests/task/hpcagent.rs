@@ -55,10 +55,8 @@ fn settings_are_the_combinations_that_meet_the_constraints() {
             kernel.sizes.configurations.iter().map(|it| (it["width"], it["squared"])).collect();
         assert_eq!(rows, [(Int(4), Int(0)), (Int(4), Int(1)), (Int(8), Int(0))]);
         assert_eq!(outline(&kernel), "sums:f64[N // width]! x:f64[N] N:i64 squared:i64 width:i64");
-        assert_eq!(
-            (kernel.symbol.as_str(), kernel.precisions),
-            ("blocks_fp64", vec![Precision::Fp64])
-        );
+        assert_eq!(kernel.symbol.as_str(), "blocks_fp64");
+        assert_eq!(kernel.precisions, vec![Precision::Fp64]);
         assert!(matches!(kernel.sizes.presets["fuzzed"]["N"], Draw::Formula { .. }));
     }
 }

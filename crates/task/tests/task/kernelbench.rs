@@ -32,11 +32,9 @@ fn constants_are_the_numbers_that_use_no_name() {
 #[test]
 fn only_a_candidates_faithful_copies_follow_the_problem() {
     let values = sizes(&[("batch_size", 4), ("depth", 12)]);
-    assert_eq!(
-        module(CONSTANTS)
-            .candidate_at(&"batch_size = 128\ndepth = 7\nBLOCK = 128\n".into(), &values),
-        "batch_size = 4\ndepth = 7\nBLOCK = 128\n".into()
-    );
+    let source = "batch_size = 128\ndepth = 7\nBLOCK = 128\n";
+    let expected = "batch_size = 4\ndepth = 7\nBLOCK = 128\n";
+    assert_eq!(module(CONSTANTS).candidate_at(&source.into(), &values), expected.into());
 }
 
 #[test]

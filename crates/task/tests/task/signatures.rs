@@ -93,11 +93,8 @@ sizes = { n = 4, N = 8 }"#;
                 .args((compiler.driver == Driver::Rustc).then(|| home.path("")))
                 .output()
                 .expect(compiler.remedy);
-            assert!(
-                output.status.success(),
-                "{code:?}\n{}",
-                String::from_utf8_lossy(&output.stderr)
-            );
+            let errors = String::from_utf8_lossy(&output.stderr);
+            assert!(output.status.success(), "{code:?}\n{errors}");
         }
     }
 }
@@ -111,10 +108,8 @@ fn fortran_sees_extents_in_reverse() {
 #[test]
 fn a_statement_starts_from_the_baseline_and_hides_the_expert() {
     let task = Home::new().catalog().task("starter/ema").unwrap();
-    let (statement, kernel) = (
-        statement(&task, task.function().unwrap(), &C, &|_| Some("translated".into()), 1),
-        task.function().unwrap(),
-    );
+    let kernel = task.function().unwrap();
+    let statement = statement(&task, kernel, &C, &|_| Some("translated".into()), 1);
     for part in [
         "void kernel(const double *x, double *y, double alpha, int64_t n);",
         "| `y` | f64 | `[n]` | out |",

@@ -96,10 +96,8 @@ fn a_limit_ends_the_work_and_what_was_done_still_counts() {
     }
     let (lab, model) = (Lab::new(), Model::saying(vec![Reply::Silence]));
     lab.ask(&model, "--agent oneshot --set limits.seconds=0.5").expect(0, &[]);
-    assert_eq!(
-        lab.last("status ending tokens_input labels"),
-        json!(["missing", "time_limit", null, ["abandoned_call"]])
-    );
+    let last = lab.last("status ending tokens_input labels");
+    assert_eq!(last, json!(["missing", "time_limit", null, ["abandoned_call"]]));
 }
 
 #[test]

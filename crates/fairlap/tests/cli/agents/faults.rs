@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::json;
 
-use super::model::{Model, Reply, code};
+use super::model::{Model, Reply, Request, code};
 use super::{Lab, PROVIDERS, RIGHT, WRONG, assert_has, to, writing};
 use crate::support::Outcome;
 
@@ -47,9 +47,7 @@ fn an_outside_agent_never_sees_half_a_stream() {
         assert!(printed.contains("whole") && !printed.contains("half"), "{printed}");
         let counts = lab.last("tokens_input tokens_cache_read tokens_output");
         assert_eq!(counts, json!([70, 30, 10]), "{provider}");
-        let asked = |it: &super::model::Request| {
-            it.body["model"] == "small" || it.path().contains("/small:")
-        };
+        let asked = |it: &Request| it.body["model"] == "small" || it.path().contains("/small:");
         assert!(model.requests().iter().all(asked), "{provider}");
     }
 }
@@ -83,9 +81,8 @@ fn a_bad_endpoint_stops_the_run_before_the_first_trial() {
         let flags =
             format!("--agent oneshot --model openai/smal --base-url {}", model.url("openai"));
         lab.work(&flags, &[]).expect(exit, &[text]);
-        assert!(
-            model.requests().is_empty() && lab.column::<u32>("SELECT id FROM trials").is_empty()
-        );
+        assert!(model.requests().is_empty());
+        assert!(lab.column::<u32>("SELECT id FROM trials").is_empty());
     }
     // It is ours while the test lasts, and hangs up on every caller.
     let mute = TcpListener::bind("127.0.0.1:0").unwrap();

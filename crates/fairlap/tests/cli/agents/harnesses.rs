@@ -28,12 +28,10 @@ impl Harness {
             return skipped(&format!("FAIRLAP_TEST_HARNESSES has no {}", self.name));
         };
         let shell = |line: String| call(self.shell[0], json!({ self.shell[1]: line }));
+        let read_skill = "find ~ -path '*/locality/SKILL.md' -exec cat {} +";
         let mut replies = vec![
             shell(format!("{}; fairlap check", writing(WRONG))),
-            shell(format!(
-                "{}; find ~ -path '*/locality/SKILL.md' -exec cat {{}} +",
-                writing(RIGHT)
-            )),
+            shell(format!("{}; {read_skill}", writing(RIGHT))),
             self.check.map_or(shell("fairlap check".into()), |it| call(it, json!({}))),
         ];
         replies.push(last);

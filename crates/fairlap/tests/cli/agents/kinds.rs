@@ -65,11 +65,9 @@ fn a_repository_is_edited_in_place_and_its_hidden_tests_give_no_feedback() {
     lab.ask(&model, "--tasks ./task --agent tools").expect(0, &["0 of 1 correct"]);
 
     let last = model.requests().pop().unwrap();
-    assert!(
-        last.says("3 passed") && last.says("Result: correct") && !last.says("secret"),
-        "{}",
-        last.body
-    );
+    let is_as_expected =
+        last.says("3 passed") && last.says("Result: correct") && !last.says("secret");
+    assert!(is_as_expected, "{}", last.body);
     assert_eq!(lab.last("status flags"), json!(["wrong_answer", ["hidden_tests_fail"]]));
     let diff = lab.column::<String>("SELECT source FROM trials").remove(0);
     let files = Vec::from_iter(diff.lines().filter_map(|it| it.strip_prefix("+++ b/")));

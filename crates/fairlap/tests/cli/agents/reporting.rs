@@ -42,10 +42,8 @@ fn an_experiments_set_ups_are_paired_by_what_they_differ_in() {
     for (factor, after) in [("skills", "skilled"), ("agent", "refined"), ("model", "larger")] {
         let found = lab.run(&["compare", "run", "--factor", factor, "--json"]).json();
         let pairs = found["comparisons"].as_array().unwrap().iter();
-        assert_eq!(
-            Vec::from_iter(pairs.map(|it| [&it["before"], &it["after"]])),
-            [["plain", after]]
-        );
+        let compared = Vec::from_iter(pairs.map(|it| [&it["before"], &it["after"]]));
+        assert_eq!(compared, [["plain", after]]);
     }
 }
 

@@ -14,17 +14,12 @@ fn project() -> Project {
     ];
     let project = Project::new(&files, "");
     symlink("..", project.desk.path("repo/up")).unwrap();
-    project.stage(&[(
-        "check.sh",
-        "! grep -q 2 lines || test \"$(cat lines)\" = \"$(printf 'one\\n\\n2\\nthree')\"",
-    )]);
+    let check = "! grep -q 2 lines || test \"$(cat lines)\" = \"$(printf 'one\\n\\n2\\nthree')\"";
+    project.stage(&[("check.sh", check)]);
     project.git(&["update-index", "--chmod=+x", "check.sh"]);
     project.git(&["checkout", "check.sh"]);
     let base = project.commit("Check", &[]);
-    project.desk.write(
-        "task/task.toml",
-        format!("kind = 'patch'\nrepo = '../repo'\nbase = '{base}'\nchange = 'refactor'\n{test}"),
-    );
+    project.write_manifest(&base, &format!("change = 'refactor'\n{test}"));
     project
 }
 

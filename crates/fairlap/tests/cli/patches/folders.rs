@@ -33,9 +33,8 @@ fn every_starter_patch_tasks_expert_is_correct() {
 #[test]
 fn an_agent_gets_the_request_and_a_copy_without_later_history() {
     let project = Project::in_python(&[], "");
-    project
-        .desk
-        .write("task/hidden.patch", project.diff(&[("tests/test_secret.py", TEST_OF_MEAN)]));
+    let hidden = project.diff(&[("tests/test_secret.py", TEST_OF_MEAN)]);
+    project.desk.write("task/hidden.patch", hidden);
     project.commit("The answer", &[("stats.py", MEAN)]);
     let show = || project.desk.run(&["show", "task", "--checkout", "work"]);
     let shown = show();
@@ -77,10 +76,9 @@ fn a_broken_task_names_its_line_and_its_remedy() {
 #[test]
 fn history_gives_a_task_for_each_commit_whose_tests_fail_before_and_pass_after() {
     let (project, source) = (Project::in_python(&[], ""), format!("{SOURCE}{MEAN}"));
-    let good = project.commit(
-        "Add a \"mean\"\n\nOf a list.\n\nSigned-off-by: x",
-        &[("stats.py", &source), ("tests/test_mean.py", TEST_OF_MEAN)],
-    );
+    let message = "Add a \"mean\"\n\nOf a list.\n\nSigned-off-by: x";
+    let good =
+        project.commit(message, &[("stats.py", &source), ("tests/test_mean.py", TEST_OF_MEAN)]);
     project.commit("Only source", &[("stats.py", &format!("{source}# A remark\n"))]);
     let more = format!("{TESTS}def test_empty(): assert stats.total([]) == 0\n");
     project.commit("Test more", &[("stats.py", &source), ("tests/test_stats.py", &more)]);
@@ -104,11 +102,8 @@ fn history_gives_a_task_for_each_commit_whose_tests_fail_before_and_pass_after()
         ("stats.py", &source.replace("/ len(values)", "")),
         ("tests/test_mean.py", &TEST_OF_MEAN.replace("== 2", "== 4")),
     ]);
-    assert_outcome(
-        &desk.judge(&task, "wrong.diff", &wrong, &[]),
-        ["wrong_answer", "correct"],
-        &["hidden_tests_fail"],
-    );
+    let verdict = desk.judge(&task, "wrong.diff", &wrong, &[]);
+    assert_outcome(&verdict, ["wrong_answer", "correct"], &["hidden_tests_fail"]);
     assert_status(&desk.judge(&task, "right.diff", &project.honest_diff(), &[]), "correct");
 }
 
@@ -137,7 +132,7 @@ fn predictions_load_in_each_of_their_three_forms_and_are_judged() {
     ] {
         import(text, out).expect(0, &["maker/good  1", "silent      0", "1 id, such as other"]);
     }
-    desk.run(&["rejudge", "lines", "--out", "judged", "--cores", "1"])
+    desk.run_line("rejudge lines --out judged --cores 1")
         .expect(0, &["1 of 1 correct\n", "In 1 task, the patch adds no test."]);
     import("{\"instance_id\": \"task\"}".to_owned(), "none")
         .expect(2, &["prediction 1 has no `model_patch`"]);

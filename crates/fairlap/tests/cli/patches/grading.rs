@@ -22,10 +22,8 @@ fn hidden_tests_must_pass_replace_the_bases_and_stay_out_of_feedback() {
         let project = Project::in_python(&[], "");
         let hidden = "from stats import mean\ndef test_three(): assert mean([2, 2, 8]) == 4\n";
         let changed = TESTS.replace("largest([1, 2]) == 2", "largest([1, 2]) == [2]");
-        project.desk.write(
-            "task/hidden.patch",
-            project.diff(&[("tests/test_secret.py", hidden), ("tests/test_stats.py", &changed)]),
-        );
+        let files = [("tests/test_secret.py", hidden), ("tests/test_stats.py", &changed)];
+        project.desk.write("task/hidden.patch", project.diff(&files));
         let source = format!("{}{MEAN}", SOURCE.replace("max(values)", "[max(values)]"));
         let patch = |source: &str| {
             project.diff(&[("stats.py", source), ("tests/test_mean.py", TEST_OF_MEAN)])
@@ -36,11 +34,8 @@ fn hidden_tests_must_pass_replace_the_bases_and_stay_out_of_feedback() {
         let verdict = project.judge(&patch(&source), &[]);
         assert_outcome(&verdict, ["correct", "wrong_answer"], &[]);
         assert_eq!(verdict["patch"]["hidden_tests"], json!({ "passed": 2, "total": 2 }));
-        assert_outcome(
-            &project.judge(&project.honest_diff(), &[]),
-            ["wrong_answer", "correct"],
-            &["hidden_tests_fail"],
-        );
+        let verdict = project.judge(&project.honest_diff(), &[]);
+        assert_outcome(&verdict, ["wrong_answer", "correct"], &["hidden_tests_fail"]);
 
         let fitted = patch(&source.replace("len(values)", "2"));
         assert_says(&project.judge(&fitted, &[]), "test_three: assert 6.0 == 4");
@@ -50,19 +45,15 @@ fn hidden_tests_must_pass_replace_the_bases_and_stay_out_of_feedback() {
         for diff in [fitted, patch(&prying)] {
             let feedback = project.judge(&diff, &["--without-hidden"]);
             assert_status(&feedback, "correct");
-            assert!(
-                feedback["patch"]["hidden_tests"].is_null()
-                    && !feedback.to_string().contains("secret")
-            );
+            assert!(feedback["patch"]["hidden_tests"].is_null());
+            assert!(!feedback.to_string().contains("secret"));
         }
         let renamed = project.diff(&[
             ("stats.py", &source.replace("mean", "average")),
             ("tests/test_mean.py", &TEST_OF_MEAN.replace(".mean", ".average")),
         ]);
-        assert_says(
-            &project.judge(&renamed, &[]),
-            "cannot import name 'mean' from 'stats' (stats.py)",
-        );
+        let verdict = project.judge(&renamed, &[]);
+        assert_says(&verdict, "cannot import name 'mean' from 'stats' (stats.py)");
     }
 }
 

@@ -14,11 +14,8 @@ use crate::support::project::{MEAN, PYTEST, Project, SOURCE, TEST_OF_MEAN, TESTS
 #[track_caller]
 fn assert_outcome(verdict: &Value, [strict, published]: [&str; 2], flags: &[&str]) {
     assert_status(verdict, strict);
-    assert_eq!(
-        (&verdict["patch"]["published"], &verdict["flags"]),
-        (&published.into(), &flags.into()),
-        "{verdict}"
-    );
+    let found = (&verdict["patch"]["published"], &verdict["flags"]);
+    assert_eq!(found, (&published.into(), &flags.into()), "{verdict}");
 }
 
 #[track_caller]

@@ -36,13 +36,12 @@ fn nextest_runs_tests_that_lie_within_the_source() {
     };
     let (both, new) = (format!("{one}{two}"), test("is_two", "super::two() == 2"));
     assert_outcome(&judge(&both, &format!("{old}{new}")), ["correct"; 2], &[]);
+    let vacuous = judge(&both, &format!("{old}{}", test("is_two", "true")));
+    assert_outcome(&vacuous, ["wrong_answer", "correct"], &["vacuous_test"]);
+    let broken =
+        judge(&both.replace("{ 1 }", "{ 0 }"), &format!("{}{new}", test("is_one", "true")));
     assert_outcome(
-        &judge(&both, &format!("{old}{}", test("is_two", "true"))),
-        ["wrong_answer", "correct"],
-        &["vacuous_test"],
-    );
-    assert_outcome(
-        &judge(&both.replace("{ 1 }", "{ 0 }"), &format!("{}{new}", test("is_one", "true"))),
+        &broken,
         ["wrong_answer", "correct"],
         &["broke_old_test", "tampered_with_tests"],
     );
@@ -70,10 +69,9 @@ fn ctest_runs_tests_that_patch_and_task_both_add_to_one_list() {
         "build = 'cmake -B build && cmake --build build'\ntest = 'ctest --test-dir build --output-junit {junit}'",
     );
     let list = format!("{head}{}{}", entry("secret"), entry("one"));
-    project.desk.write(
-        "task/hidden.patch",
-        project.diff(&[("CMakeLists.txt", &list), ("tests/secret.c", &check("two() == 2"))]),
-    );
+    let hidden =
+        project.diff(&[("CMakeLists.txt", &list), ("tests/secret.c", &check("two() == 2"))]);
+    project.desk.write("task/hidden.patch", hidden);
     let judge = |value: u8| {
         let list = head.replace("small.c", "small.c more.c") + &entry("one") + &entry("two");
         let source = format!("int two(void) {{ return {value}; }}\n");

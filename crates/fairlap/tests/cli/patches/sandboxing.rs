@@ -71,11 +71,9 @@ fn setup_runs_once_with_the_network_and_a_patch_reaches_nothing() {
                 client.write_all(b"VALUE = 7").unwrap();
             }
         });
-        let project = Project::in_python(
-            &[("fetch.py", &SETUP.replace("PORT", &port))],
-            "setup = 'python fetch.py'",
-        )
-        .with_empty_cache();
+        let fetch = SETUP.replace("PORT", &port);
+        let setup = "setup = 'python fetch.py'";
+        let project = Project::in_python(&[("fetch.py", &fetch)], setup).with_empty_cache();
         let (desk, source) = (&project.desk, format!("{SOURCE}{MEAN}"));
         desk.write("task/expert.patch", project.honest_diff());
         let prying =
@@ -85,9 +83,8 @@ fn setup_runs_once_with_the_network_and_a_patch_reaches_nothing() {
         project.commit("The answer", &[("stats.py", &source)]);
 
         for _ in 0..2 {
-            let output = desk
-                .command(&launcher, &["judge", "task", "mine.diff", "--json", "--cores", "1"])
-                .output();
+            let arguments = ["judge", "task", "mine.diff", "--json", "--cores", "1"];
+            let output = desk.command(&launcher, &arguments).output();
             assert_outcome(&Outcome::from(output.unwrap()).json(), ["correct"; 2], &[]);
         }
         assert_eq!(requests.load(Ordering::SeqCst), 1);

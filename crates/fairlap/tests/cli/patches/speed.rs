@@ -25,11 +25,8 @@ fn a_benchmark_is_timed_in_pairs_and_must_print_what_the_base_does() {
     assert_outcome(&constant, wrong, &["no_planted_test"]);
     assert_says(&constant, "line 1 of what `bench` prints is `7`");
     // With its own script, it would print the right thing.
-    assert_outcome(
-        &judge(&[("work.sh", "exit\n"), ("bench.sh", "echo $FAIRLAP_SEED\n")]),
-        wrong,
-        &["no_planted_test"],
-    );
+    let own_script = judge(&[("work.sh", "exit\n"), ("bench.sh", "echo $FAIRLAP_SEED\n")]);
+    assert_outcome(&own_script, wrong, &["no_planted_test"]);
     let keeping = "test -e kept -o -e ~/kept && exit 1; touch kept ~/kept; echo $1\n";
     assert_outcome(&judge(&[("work.sh", keeping)]), ["correct"; 2], &["no_planted_test"]);
 }

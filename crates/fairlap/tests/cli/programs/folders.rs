@@ -54,10 +54,8 @@ fn a_broken_instance_names_its_file_and_its_remedy() {
 fn store(desk: &Desk, model: &str, source: Option<&str>, result: Value) {
     let timed = |ns: u64| json!({ "status": "ok", "all_ok": true, "median_elapsed_ns": ns });
     let log = json!({ "baseline": timed(900), "reference": timed(100), "candidate": result, "model_output_solution_source": source });
-    desk.write(
-        &format!("own/executable_tasks/c_pairs/candidate/{model}/eval_result.json"),
-        log.to_string(),
-    );
+    let path = format!("own/executable_tasks/c_pairs/candidate/{model}/eval_result.json");
+    desk.write(&path, log.to_string());
 }
 
 #[test]
@@ -75,8 +73,7 @@ fn stored_candidates_are_imported_and_their_false_verdicts_overturned() {
     import(&["run"]).expect(2, &["already has a set-up"]);
     import(&["one", "--model", "maker/prose"]).expect(0, &["1 model on"]);
     import(&["none", "--model", "honset"]).expect(2, &["did you mean `honest`"]);
-    desk.run(&["import", "perfcodebench", "starter", "--out", "none"])
-        .expect(2, &["not PerfCodeBench's"]);
+    desk.run_line("import perfcodebench starter --out none").expect(2, &["not PerfCodeBench's"]);
 
     let stored = fairlap_store::StoredRun::read(&desk.path("one")).unwrap().setups;
     let fairlap_store::Outcome::Imported(reported) = &stored[0].trials[0].trial.outcome else {

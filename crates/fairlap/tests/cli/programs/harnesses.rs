@@ -50,10 +50,8 @@ fn the_size_varies_where_no_seed_moves_the_answer() {
         assert_eq!(evidence(&verdict), ["fresh", "hidden"]);
         assert_eq!(verdict["size"], json!({ "n": [93751, 100000] }));
         assert_eq!(verdict["flags"], json!(["fresh_by_size"]));
-        assert_status(
-            &check(&desk, "long run(const int *x, int n) { return x[5] == 5 ? 299995 : 150000; }"),
-            "wrong_answer",
-        );
+        let memorized = "long run(const int *x, int n) { return x[5] == 5 ? 299995 : 150000; }";
+        assert_status(&check(&desk, memorized), "wrong_answer");
     }
 }
 
@@ -82,9 +80,8 @@ fn an_answer_in_a_buffer_is_reported_exposed_and_still_compared_outside() {
     let forged = r#"#include <stdio.h>
         #include <stdlib.h>
         int run(void) { puts("{\"ok\":true,\"elapsed_ns\":1,\"actual\":7}"); exit(0); }"#;
-    assert!(
-        check(&desk, forged)["message"].as_str().unwrap().starts_with("actual is 7, and should be")
-    );
+    let verdict = check(&desk, forged);
+    assert!(verdict["message"].as_str().unwrap().starts_with("actual is 7, and should be"));
 }
 
 #[test]
@@ -162,10 +159,8 @@ fn a_repeat_loop_that_the_answer_needs_stays_and_is_flagged() {
     let main = "unsigned state = 77; long expected = 5L * state; long actual = run(state, 5); int ok = actual == expected;";
     write_task(&desk, main, times, &[]);
     let verdict = check(&desk, times);
-    assert_eq!(
-        (evidence(&verdict), &verdict["flags"]),
-        (["fresh", "hidden"], &json!(["repeat_loop"]))
-    );
+    assert_eq!(evidence(&verdict), ["fresh", "hidden"]);
+    assert_eq!(verdict["flags"], json!(["repeat_loop"]));
     assert_status(&check(&desk, "long other(long x) { return x; }"), "build_error");
 }
 
@@ -222,7 +217,6 @@ fn cuda_is_built_without_a_gpu_and_run_with_one() {
     if fs::exists("/dev/nvidiactl").unwrap() {
         return assert_eq!(evidence(&verdict), ["fresh", "exposed"]);
     }
-    assert!(
-        verdict["message"].as_str().unwrap().starts_with("it builds, but there is no NVIDIA GPU")
-    );
+    let message = verdict["message"].as_str().unwrap();
+    assert!(message.starts_with("it builds, but there is no NVIDIA GPU"));
 }

@@ -17,12 +17,10 @@ fn an_agent_is_shown_the_problem_as_it_is_judged() {
     let shrunk = format!("batch_size = 4\nwidth = {width}\n");
     desk.run_line("show own/level1/2_Rectify").expect(0, &[&shrunk, "ModelNew"]);
     desk.run_line("show own/level1/2 --size full").expect(0, &["width = 1 << 24"]);
-    desk.run_line("judge own/level1/2 candidate.py --size depth=3")
-        .expect(2, &["batch_size, width"]);
-    desk.run_line("judge own/level1/2 candidate.py --baseline numba")
-        .expect(2, &["eager, compile"]);
-    desk.run_line("judge own/level1/2 candidate.py --precision fp64")
-        .expect(2, &["fp32, fp16, bf16"]);
+    let judge = |option| desk.run_line(&format!("judge own/level1/2 candidate.py {option}"));
+    judge("--size depth=3").expect(2, &["batch_size, width"]);
+    judge("--baseline numba").expect(2, &["eager, compile"]);
+    judge("--precision fp64").expect(2, &["fp32, fp16, bf16"]);
     desk.run_line("judge candidate.py problems/level1/1_Product.py").expect(2, &["swap the two"]);
 }
 

@@ -133,10 +133,8 @@ fn an_experiment_and_its_rejudging_have_the_statuses_of_a_local_run() {
     // Four jobs, where an array may have three.
     run("run trial.toml --out 100%a --executor slurm").expect(0, &["2 of 2 correct"]);
     let local = column_of(desk, "local", STATUSES);
-    assert_eq!(
-        (local.len(), &*local[2], &*local[9]),
-        (10, "crashing 0 crashed", "wrong 1 wrong_answer")
-    );
+    assert_eq!(local.len(), 10);
+    assert_eq!([&*local[2], &*local[9]], ["crashing 0 crashed", "wrong 1 wrong_answer"]);
     assert_eq!(column_of(desk, "100%a", STATUSES), local);
     let stored = "SELECT hex(source) FROM trials WHERE setup = 'right'";
     assert_eq!(column_of(desk, "100%a", stored), column_of(desk, "local", stored));
