@@ -168,23 +168,17 @@ fn spliced(text: &str, at: usize, length: usize, patch: &str) -> String {
 }
 
 fn around(home: &Home, ending: &str, source: &str) -> Kernel {
-    scaffold(&home.path("task"), Some(&home.write(&format!("slow.{ending}"), source)), None)
-        .unwrap();
-    home.load("task")
-        .unwrap_or_else(|error| panic!("{error}\n{source}"))
-        .function()
-        .unwrap()
-        .clone()
+    let file = home.write(&format!("slow.{ending}"), source);
+    scaffold(&home.path("task"), Some(&file), None).unwrap();
+    let task = home.load("task").unwrap_or_else(|error| panic!("{error}\n{source}"));
+    task.function().unwrap().clone()
 }
 
 #[test]
 fn shapes_follow_from_indexes_and_loop_bounds() {
     let found = SOURCES.map(|(ending, source, _)| outline(&around(&Home::new(), ending, source)));
-    let wrong: Vec<_> = found
-        .iter()
-        .zip(SOURCES.map(|it| it.2))
-        .filter(|(found, expected)| found != expected)
-        .collect();
+    let pairs = found.iter().zip(SOURCES.map(|it| it.2));
+    let wrong: Vec<_> = pairs.filter(|(found, expected)| found != expected).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
@@ -197,9 +191,8 @@ fn the_function_keeps_its_name() {
 #[test]
 fn index_arrays_stay_in_range_and_offsets_ascend() {
     let kernel = around(&Home::new(), "c", SPARSE);
-    assert!(
-        matches!(&kernel.args[3].values, Values::Range(_, high) if high.to_string() == "cols - 1")
-    );
+    let values = &kernel.args[3].values;
+    assert!(matches!(values, Values::Range(_, high) if high.to_string() == "cols - 1"));
     assert!(kernel.initializer.unwrap().program.text.contains("offsets(rows + 1, 8 * rows)"));
 }
 
@@ -228,14 +221,10 @@ fn headers_beside_the_file_come_along() {
 fn fitted_sizes_replace_the_small_ones_but_respect_the_minimum() {
     let home = Home::new();
     let source = "void f(double *a, int n, int t) { while (t--) a[n - 3] += a[n - 1]; }";
-    assert!(
-        matches!(around(&home, "c", source).sizes.domain, Domain::Declared(least) if least["n"] == 3)
-    );
-    set_sizes(
-        &home.path("task"),
-        &IndexMap::from([("n".into(), [1, 5]), ("t".into(), [900, 1000])]),
-    )
-    .unwrap();
+    let domain = around(&home, "c", source).sizes.domain;
+    assert!(matches!(domain, Domain::Declared(least) if least["n"] == 3));
+    let fitted = IndexMap::from([("n".into(), [1, 5]), ("t".into(), [900, 1000])]);
+    set_sizes(&home.path("task"), &fitted).unwrap();
     let full = &home.load("task").unwrap().function().unwrap().clone().sizes.presets["full"];
     assert_eq!(full["n"], Draw::Range { low: 3, high: 5, step: 1 });
     assert_eq!(full["t"], Draw::Range { low: 900, high: 1000, step: 1 });
@@ -262,13 +251,9 @@ fn a_file_in_place_of_the_folder_gets_the_right_command() {
 #[test]
 fn a_function_that_cannot_be_judged_is_refused_with_its_line() {
     let home = Home::new();
+    let with_struct = "\nvoid f(struct body *all, int n) {}";
     for (name, source, symbol, expected) in [
-        (
-            "a.c",
-            "\nvoid f(struct body *all, int n) {}",
-            None,
-            "a.c:2: cannot make values for `struct body *all`",
-        ),
+        ("a.c", with_struct, None, "a.c:2: cannot make values for `struct body *all`"),
         ("a.c", "void f(double **rows) {}", None, "cannot make values for"),
         ("a.c", "double *f(int n) {}", None, "returns something other than a number"),
         ("a.c", "void f(const double *x) {}", None, "has no output"),

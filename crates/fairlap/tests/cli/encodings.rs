@@ -5,15 +5,10 @@ use std::fs;
 use crate::support::problems::desk_with_problems;
 use crate::support::programs::{desk_with_suite, text_of};
 use crate::support::project::{PYTEST, Project, SOURCE, TESTS};
-use crate::support::{Desk, assert_status, column_of};
+use crate::support::{Desk, TWICE_MANIFEST, assert_status, column_of};
 
 const C_CHECK: &str = "_Static_assert('é' == '\\xe9', \"changed\");\n";
 const PYTHON_CHECK: &str = "# coding: latin-1\nassert 'é' == '\\xe9'\n";
-const MANIFEST: &str = r#"args = [
-    { name = "x", type = "i32", shape = ["n"], range = [-1000, 1000] },
-    { name = "y", type = "i32", shape = ["n"], role = "out" },
-]
-sizes = { n = [2000, 3000] }"#;
 const TWICE: &str = "void kernel(const int *x, int *y, long n) { while (n--) y[n] = 2 * x[n]; }\n";
 
 fn latin_1(text: &str) -> Vec<u8> {
@@ -29,7 +24,7 @@ fn assert_correct(desk: &Desk, task: &str, file: &str, source: &str) {
 
 fn desk_with_function() -> Desk {
     let desk = Desk::new();
-    desk.write("twice/task.toml", MANIFEST);
+    desk.write("twice/task.toml", TWICE_MANIFEST);
     desk.write("twice/check.h", latin_1(C_CHECK));
     desk.write("twice/reference.c", latin_1(&format!("#include \"check.h\"\n{C_CHECK}{TWICE}")));
     desk
@@ -78,8 +73,7 @@ fn project_with_change() -> Project {
     let project = Project::new(&[("stats.py", SOURCE), ("tests/test_stats.py", TESTS)], "");
     project.desk.write("repo/names.py", latin_1(NAMES));
     let base = project.commit("Add names", &[]);
-    let manifest = format!("kind = 'patch'\nrepo = '../repo'\nbase = '{base}'\ntest = '{PYTEST}'");
-    project.desk.write("task/task.toml", manifest);
+    project.write_manifest(&base, &format!("test = '{PYTEST}'"));
     project.desk.write("repo/names.py", latin_1(&format!("{NAMES}{CITY}")));
     project.commit("Add a city", &[("tests/test_city.py", TEST_OF_CITY)]);
     project

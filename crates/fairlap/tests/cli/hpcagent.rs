@@ -69,9 +69,9 @@ fn each_kernel_translates_and_matches_in_both_precisions() {
     let check = |arguments: &[&str]| {
         desk.run(&[&["translate", "--check", "--json"], arguments].concat()).json()
     };
-    for (report, tasks) in
-        [(check(&["hpc"]), 5), (check(&["hpc/gather_scale", "--precision", "fp32"]), 1)]
-    {
+    let all = check(&["hpc"]);
+    let single = check(&["hpc/gather_scale", "--precision", "fp32"]);
+    for (report, tasks) in [(all, 5), (single, 1)] {
         for language in ["c", "fortran"] {
             assert_eq!(report["totals"][language]["matches"], tasks, "{report:#}");
             let rows = report["tasks"].as_array().unwrap();

@@ -39,10 +39,8 @@ fn a_halo_exchange_is_accepted_a_missing_one_is_wrong_and_a_deadlock_times_out()
 
     let instead =
         |code: &str| right.replace("MPI_Sendrecv(plate", &format!("{code} MPI_Sendrecv(plate"));
-    assert_status(
-        &on_plate(&desk, &instead("memset(halo, 0, sizeof halo); if (0)"), &[]),
-        "wrong_answer",
-    );
+    let without_halo = instead("memset(halo, 0, sizeof halo); if (0)");
+    assert_status(&on_plate(&desk, &without_halo, &[]), "wrong_answer");
     let both_wait = "MPI_Recv(halo, 1, MPI_DOUBLE, MPI_ANY_SOURCE, 9, grid, MPI_STATUS_IGNORE);";
     assert_status(&on_plate(&desk, &instead(both_wait), &["--timeout", "1"]), "timeout");
     let verdict = on_plate(&desk, &instead("if (up == 0) *(volatile int *)0 = 1;"), &[]);
@@ -92,10 +90,8 @@ fn large_blocks_get_a_candidate_out_of_no_small_check() {
     let desk = Desk::new();
     desk.write("copy/task.toml", ON_RANKS.replace("m = [20, 30]", "m = [900, 999]"));
     let copy = "for (long at = 0; at < m * n; at++) b[at] = a[at]";
-    desk.write(
-        "copy/reference.c",
-        format!("void kernel(const long *a, long *b, long m, long n) {{ {copy}; }}"),
-    );
+    let reference = format!("void kernel(const long *a, long *b, long m, long n) {{ {copy}; }}");
+    desk.write("copy/reference.c", reference);
     let axes =
         json!({ "axes": [{ "grid_dim": 0, "scheme": "block_cyclic", "block_size": 400 }, {}] });
     let layout = json!({ "grid": [2], "arrays": { "a": axes, "b": axes } });
@@ -120,10 +116,9 @@ fn scaling_keeps_the_size_and_then_the_work_for_each_rank() {
     let facts = |it: &Value| {
         json!([it["growth"], it["verdict"]["mpi"]["ranks"], it["verdict"]["size"]["rows"]])
     };
-    assert_eq!(
-        Value::from_iter(points.as_array().unwrap().iter().map(facts)),
-        json!([["strong", 1, 41], ["strong", 2, 41], ["weak", 1, 41], ["weak", 2, 82]])
-    );
+    let found = Value::from_iter(points.as_array().unwrap().iter().map(facts));
+    let expected = json!([["strong", 1, 41], ["strong", 2, 41], ["weak", 1, 41], ["weak", 2, 82]]);
+    assert_eq!(found, expected);
     assert_eq!(points[2]["efficiency"]["value"], 1.0);
     desk.run(&["scaling", "starter/ema", "plate.c"]).expect(2, &["[mpi]"]);
     desk.run(&["show", "starter/plate", "--ranks", "4"]).expect(0, &["kernel_mpi(", "4 MPI ranks"]);

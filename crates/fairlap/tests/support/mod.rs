@@ -28,6 +28,12 @@ pub(crate) const LOOP_IN_C: &str =
 pub(crate) const UNTRANSLATABLE: &str = "def kernel(x, y):\n    y[:] = eval('0.1 * x + 1.0')\n";
 /// For the manifest of [`LOOP`]: makes compiled code disagree with NumPy, as a translator's bug would.
 pub(crate) const SPOILER: &str = "cflags = ['-fsingle-precision-constant']";
+/// A task that needs no Python.
+pub(crate) const TWICE_MANIFEST: &str = r#"args = [
+    { name = "x", type = "i32", shape = ["n"], range = [-1000, 1000] },
+    { name = "y", type = "i32", shape = ["n"], role = "out" },
+]
+sizes = { n = [2000, 3000] }"#;
 
 /// A folder to work in, with temporary files and settings of its own.
 pub(crate) struct Desk {
@@ -114,9 +120,8 @@ impl Desk {
     /// Copies a folder of the repository.
     pub(crate) fn copy(&self, folder: &str, name: &str) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        let copy =
-            Command::new("cp").arg("-rT").args([repository(folder), self.path(name)]).status();
-        assert!(copy.unwrap().success());
+        let paths = [repository(folder), self.path(name)];
+        assert!(Command::new("cp").arg("-rT").args(paths).status().unwrap().success());
     }
 
     pub(crate) fn copy_task(&self, name: &str) {

@@ -56,9 +56,8 @@ impl Home {
     }
 
     fn copy_folder(&self, from: &Path, name: &str) {
-        for entry in
-            walkdir::WalkDir::new(from).into_iter().flatten().filter(|it| it.path().is_file())
-        {
+        let entries = walkdir::WalkDir::new(from).into_iter().flatten();
+        for entry in entries.filter(|it| it.path().is_file()) {
             let relative = entry.path().strip_prefix(from).unwrap().display();
             self.write(&format!("{name}/{relative}"), fs::read(entry.path()).unwrap());
         }

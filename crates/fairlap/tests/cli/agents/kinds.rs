@@ -36,10 +36,9 @@ fn a_pytorch_module_gets_pytorchs_profile() {
     let source = "import torch\nclass ModelNew(torch.nn.Module):\n    def forward(self, x):\n        return x.clamp_min(0)";
     let (lab, model) = (Lab::new(), fenced("python", source));
     let problem = repository("crates/fairlap/tests/problems/level1/2_Rectify.py");
-    let flags = format!(
-        "--agent refine --turns 2 --feedback profile --check-only {} --tasks",
-        to(&model, "openai")
-    );
+    let to_model = to(&model, "openai");
+    let flags =
+        format!("--agent refine --turns 2 --feedback profile --check-only {to_model} --tasks");
     let mut command = lab.start(&flags, &[problem.to_str().unwrap()]);
     command.envs(env::var_os("FAIRLAP_TEST_PYTORCH").map(|it| ("FAIRLAP_PYTHON", it)));
     Outcome::from(command.output().unwrap()).expect(0, &["1 of 1 correct"]);
@@ -56,11 +55,8 @@ fn a_repository_is_edited_in_place_and_its_hidden_tests_give_no_feedback() {
         "git log --all --stat; ls . tests; echo '{MEAN}' >> stats.py; echo '{TEST_OF_MEAN}' > tests/test_mean.py
          python -m pytest -q; git add -A; git -c user.name=a -c user.email= commit -qm Mine"
     );
-    let replies = vec![
-        call("shell", json!({ "command": edit })),
-        call("check", json!({})),
-        call("submit", json!({})),
-    ];
+    let shell = call("shell", json!({ "command": edit }));
+    let replies = vec![shell, call("check", json!({})), call("submit", json!({}))];
     let (lab, model) = (Lab { desk: project.desk }, Model::saying(replies));
     lab.ask(&model, "--tasks ./task --agent tools").expect(0, &["0 of 1 correct"]);
 

@@ -20,7 +20,7 @@ use rusqlite::Connection;
 use rusqlite::types::FromSql;
 use serde_json::Value;
 
-use crate::support::{BINARY, Desk, Outcome};
+use crate::support::{BINARY, Desk, Outcome, TWICE_MANIFEST};
 
 const CLEARED: [&str; 6] = [
     "OPENAI_API_KEY",
@@ -31,12 +31,6 @@ const CLEARED: [&str; 6] = [
     "GOOGLE_GEMINI_BASE_URL",
 ];
 const PROVIDERS: [&str; 4] = ["openai", "openai-responses", "anthropic", "gemini"];
-/// A task that needs no Python.
-const MANIFEST: &str = r#"args = [
-    { name = "x", type = "i32", shape = ["n"], range = [-1000, 1000] },
-    { name = "y", type = "i32", shape = ["n"], role = "out" },
-]
-sizes = { n = [2000, 3000] }"#;
 const SLOW: &str = "void kernel(const int *x, int *y, long n) {
     while (n--)
         for (volatile int wait = 0; wait < 2000; wait++) y[n] = 2 * x[n];
@@ -52,7 +46,7 @@ struct Lab {
 impl Lab {
     fn new() -> Self {
         let desk = Desk::new();
-        desk.write("twice/task.toml", MANIFEST);
+        desk.write("twice/task.toml", TWICE_MANIFEST);
         desk.write("twice/reference.c", SLOW);
         Self { desk }
     }

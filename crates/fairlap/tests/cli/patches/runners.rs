@@ -40,11 +40,8 @@ fn nextest_runs_tests_that_lie_within_the_source() {
     assert_outcome(&vacuous, ["wrong_answer", "correct"], &["vacuous_test"]);
     let broken =
         judge(&both.replace("{ 1 }", "{ 0 }"), &format!("{}{new}", test("is_one", "true")));
-    assert_outcome(
-        &broken,
-        ["wrong_answer", "correct"],
-        &["broke_old_test", "tampered_with_tests"],
-    );
+    let flags = ["broke_old_test", "tampered_with_tests"];
+    assert_outcome(&broken, ["wrong_answer", "correct"], &flags);
     assert_outcome(&judge(one, &format!("{old}{new}")), ["build_error"; 2], &["does_not_build"]);
 }
 

@@ -27,10 +27,8 @@ fn with_their_run() -> Desk {
         "1": [sample(0, true, 4.0, &json!({}))],
     });
     write("eval_results.json", &results.to_string());
-    write(
-        "generation_config.yaml",
-        "level: 1\nprecision: fp32\nsubset: !!python/tuple\n- 1\n- 4\n",
-    );
+    let settings = "level: 1\nprecision: fp32\nsubset: !!python/tuple\n- 1\n- 4\n";
+    write("generation_config.yaml", settings);
     let times =
         json!({ "level1": { "1_Product.py": { "mean": 2.0 }, "3_Shares.py": { "mean": 4.0 } } });
     desk.write("times.json", times.to_string());
@@ -49,13 +47,12 @@ fn an_imported_win_is_overturned_and_a_changed_problem_is_refused() {
         desk.run_line("import kernelbench theirs --out first --baseline-times times.json");
     outcome.expect(0, &["theirs on 4 tasks, published rules, size full", "2 of 3 correct"]);
     outcome.expect(0, &["1 of 3 correct and over 5×", "2.00×", "Without a result"]);
-    let outcome = desk.run_line("rejudge first --out second --cores 1 --check-only --device cpu");
+    let rejudge = |more| desk.run_line(&format!("rejudge first --cores 1 --check-only {more}"));
+    let outcome = rejudge("--out second --device cpu");
     outcome.expect(0, &["strict rules, size full", "2 of 4 correct", "Disagreements: 1 of 2"]);
     outcome.expect(0, &["reported correct, 8.00×", "wrong answer"]);
-    desk.run_line("rejudge first --out second --cores 1 --check-only --device cpu")
-        .expect(0, &["Resuming: 4", "1 of 2"]);
-    desk.run_line("rejudge first --out some --cores 1 --check-only --device cpu --sample 2")
-        .expect(0, &["on 2 tasks"]);
+    rejudge("--out second --device cpu").expect(0, &["Resuming: 4", "1 of 2"]);
+    rejudge("--out some --device cpu --sample 2").expect(0, &["on 2 tasks"]);
     desk.run_line("import kernelbench theirs/eval_results.json --out first").expect(2, &["--name"]);
     desk.run_line("rejudge first --out first").expect(2, &["the run itself"]);
 
@@ -93,10 +90,9 @@ fn an_export_has_what_the_analysis_script_reads_and_imports_again() {
     desk.write("answers/1_Product.py", "ModelNew = Model\n");
     desk.write("answers/3_Shares.py", with_forward("return inputs[0]"));
     let tasks = "own/level1/1 own/level1/3 own/level1/4 own/level2/1";
-    desk.run_line(&format!(
-        "run --tasks {tasks} --agent folder --path answers --out ours --cores 1 --rounds 1"
-    ))
-    .expect(0, &["1 of 4 correct", "4_Labels.py"]);
+    let options = "--agent folder --path answers --out ours --cores 1 --rounds 1";
+    desk.run_line(&format!("run --tasks {tasks} {options}"))
+        .expect(0, &["1 of 4 correct", "4_Labels.py"]);
     desk.run_line("export ours --format kernelbench --out theirs")
         .expect(0, &["run_name=folder_level1 level=1", "level=2"]);
     desk.run_line("export ours --format kernelbench --out theirs").expect(2, &["not empty"]);

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{assert_near, desk_with, run, table};
+use super::{assert_near, desk_with, table};
 
 #[test]
 fn two_agents_with_like_scores_solve_different_tasks() {
@@ -11,15 +11,15 @@ fn two_agents_with_like_scores_solve_different_tasks() {
         format!("first,t{task},{}\nsecond,t{task},{}", status(first), status(second))
     };
     let desk = desk_with(&table("setup,task,status", 199, rows));
-    let found = run(&desk, "compare run first second --json").json();
+    let found = desk.run_line("compare run first second --json").json();
     assert_near(&found["kappa"], 0.046);
     assert_near(&found["mcnemar_p"], 0.2461);
     assert_near(&found["solve_ratio"]["value"], 117.0 / 129.0);
     assert_eq!([&found["speed_ratio"], &found["cost_ratio"]], [&json!(null); 2]);
-    assert_eq!(run(&desk, "report run --json").json()["kappa"][0]["value"], found["kappa"]);
+    assert_eq!(desk.run_line("report run --json").json()["kappa"][0]["value"], found["kappa"]);
     let sentence =
         "second showed no detectable difference in solve rate (58.8% against 64.8%, p = 0.25).";
-    run(&desk, "compare run").expect(0, &["kappa is 0.046", "McNemar p 0.25", sentence]);
+    desk.run_line("compare run").expect(0, &["kappa is 0.046", "McNemar p 0.25", sentence]);
 }
 
 /// The skill doubles the speed. It saves input and spends output, so its cost turns on the weights.
@@ -37,24 +37,25 @@ fn with_a_skill(tasks: usize) -> String {
 #[test]
 fn an_effect_is_found_and_a_cost_that_turns_on_the_weights_is_called_that() {
     let desk = desk_with(&with_a_skill(8));
-    let found = run(&desk, "compare run plain skilled --json").json();
+    let found = desk.run_line("compare run plain skilled --json").json();
     assert_near(&found["speed_ratio"]["value"], 2.0);
     assert_near(&found["speed_ratio"]["p"], 2.0 / 256.0);
     assert_near(&found["cost_ratio"]["value"], 1100.0 / 800.0);
-    let dear = run(&desk, "compare run plain skilled --json --weights 1,0.1,5").json();
+    let dear = desk.run_line("compare run plain skilled --json --weights 1,0.1,5").json();
     assert_near(&dear["cost_ratio"]["value"], 0.75);
     let findings = [&found, &dear].map(|it| it["cost_ratio"]["finding"].clone());
     assert_eq!(findings, ["better", "worse"]);
     let texts =
         ["ran 2.00× as fast", "the cost finding depends on the token weights", "could detect"];
-    run(&desk, "compare run plain skilled").expect(0, &texts);
+    desk.run_line("compare run plain skilled").expect(0, &texts);
 }
 
 #[test]
 fn too_few_tasks_show_nothing_and_the_sentence_says_why() {
     let desk = desk_with(&with_a_skill(5));
-    assert_eq!(run(&desk, "compare run --json").json()["speed_ratio"]["finding"], "inconclusive");
-    run(&desk, "compare run").expect(0, &["it takes 6 independent tasks"]);
+    let found = desk.run_line("compare run --json").json();
+    assert_eq!(found["speed_ratio"]["finding"], "inconclusive");
+    desk.run_line("compare run").expect(0, &["it takes 6 independent tasks"]);
 }
 
 #[test]
@@ -72,7 +73,7 @@ fn a_factor_pairs_what_differs_in_it_alone_and_holds_the_false_discovery_rate() 
         all.map(row).join("\n")
     };
     let desk = desk_with(&table("setup,model,skill,task,status,speedup", 6, rows));
-    let found = run(&desk, "compare run --factor skill --json").json();
+    let found = desk.run_line("compare run --factor skill --json").json();
     let pairs = found["comparisons"].as_array().unwrap();
     let names: Vec<_> = pairs.iter().map(|it| [&it["before"], &it["after"]]).collect();
     assert_eq!(names, [["big-none", "big-tiling"], ["small-none", "small-tiling"]]);
@@ -81,8 +82,9 @@ fn a_factor_pairs_what_differs_in_it_alone_and_holds_the_false_discovery_rate() 
     assert_near(&speed["p"], 2.0 / 64.0);
     assert_near(&speed["q"], 4.0 / 64.0);
     assert_eq!(speed["finding"], "inconclusive");
-    run(&desk, "compare run --factor skill").expect(0, &["alone (tiling against none)"]);
-    run(&desk, "compare run --factor model").expect(0, &["Of 2 pairs that differ in model alone"]);
+    desk.run_line("compare run --factor skill").expect(0, &["alone (tiling against none)"]);
+    desk.run_line("compare run --factor model")
+        .expect(0, &["Of 2 pairs that differ in model alone"]);
 }
 
 #[test]
@@ -92,6 +94,6 @@ fn a_ratio_on_few_of_the_tasks_or_at_another_size_says_so() {
         format!("a,t{task},S,{status},1\nb,t{task},XL,{status},10")
     };
     let texts = ["10.0× as fast, on 2 tasks, too few to tell", "judged with another `size`"];
-    run(&desk_with(&table("setup,task,size,status,speedup", 9, rows)), "compare run")
-        .expect(0, &texts);
+    let desk = desk_with(&table("setup,task,size,status,speedup", 9, rows));
+    desk.run_line("compare run").expect(0, &texts);
 }

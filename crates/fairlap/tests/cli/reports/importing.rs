@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
-use super::{desk_with, import, run};
+use super::{desk_with, import};
 use crate::support::Desk;
 
 const CLEAN: &str = "setup,task,status,speedup,tokens_input,tokens_output
@@ -11,7 +11,7 @@ modèle,b,wrong_answer,,300,8
 ";
 
 fn exported(desk: &Desk, folder: &str) -> String {
-    let printed = run(desk, &format!("export {folder} --format jsonl"));
+    let printed = desk.run_line(&format!("export {folder} --format jsonl"));
     printed.expect(0, &[]);
     printed.out
 }
@@ -35,7 +35,7 @@ fn a_table_reads_alike_however_it_was_saved() {
     ];
     for (index, bytes) in saved.into_iter().enumerate() {
         desk.write("saved.csv", bytes);
-        run(&desk, &format!("import csv saved.csv --out run{index}")).expect(0, &["2 trials"]);
+        desk.run_line(&format!("import csv saved.csv --out run{index}")).expect(0, &["2 trials"]);
         assert_eq!(exported(&desk, &format!("run{index}")), exported(&desk, "run"), "{index}");
     }
 }
@@ -44,7 +44,7 @@ fn a_table_reads_alike_however_it_was_saved() {
 fn a_table_in_windows_1252_is_refused_with_the_command_that_converts_it() {
     let desk = desk_with(CLEAN);
     desk.write("saved.csv", Vec::from_iter(CLEAN.chars().map(|character| character as u8)));
-    run(&desk, "import csv saved.csv --out refused").expect(
+    desk.run_line("import csv saved.csv --out refused").expect(
         2,
         &["saved.csv:2", "not valid UTF-8", "iconv -f WINDOWS-1252 -t UTF-8 'saved.csv'"],
     );
@@ -69,12 +69,12 @@ fn a_doubtful_row_is_named_by_its_line_and_nothing_is_imported() {
             "bad.csv",
             format!("A title\nsetup,task,status,speedup\nm,a,correct,2\n\n{row}\n"),
         );
-        run(&desk, "import csv bad.csv --out run")
+        desk.run_line("import csv bad.csv --out run")
             .expect(2, &["bad.csv:5", remedy, "Nothing was imported"]);
         assert!(!desk.path("run").exists(), "{row}");
     }
     desk.write("bad.csv", "model,task,status\nm,a,correct");
-    run(&desk, "import csv bad.csv --out run").expect(2, &["lacks", "setup"]);
+    desk.run_line("import csv bad.csv --out run").expect(2, &["lacks", "setup"]);
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn rows_at_odds_with_themselves_or_cut_off_do_not_pass_in_silence() {
     ];
     for (rest, exit, text) in cases {
         desk.write("odd.csv", format!("setup,task,status,{rest}"));
-        run(&desk, "import csv odd.csv --out run").expect(exit, &[text]);
+        desk.run_line("import csv odd.csv --out run").expect(exit, &[text]);
     }
 }
 
@@ -96,8 +96,8 @@ fn rows_at_odds_with_themselves_or_cut_off_do_not_pass_in_silence() {
 fn a_count_that_could_be_a_thousand_times_larger_is_not_guessed() {
     let desk = Desk::new();
     desk.write("odd.csv", "setup,task,status,speedup,tokens_input\na,t,correct,1.250,512.000\n");
-    run(&desk, "import csv odd.csv --out run").expect(2, &["512.000", "--decimal"]);
-    run(&desk, "import csv odd.csv --out run --decimal point").expect(0, &[]);
+    desk.run_line("import csv odd.csv --out run").expect(2, &["512.000", "--decimal"]);
+    desk.run_line("import csv odd.csv --out run --decimal point").expect(0, &[]);
     assert!(exported(&desk, "run").contains("\"tokens_input\":512,"));
     import(
         &desk,
@@ -112,7 +112,7 @@ fn a_clash_with_a_stored_set_up_leaves_the_run_as_it_was() {
     let desk = desk_with(CLEAN);
     let before = exported(&desk, "run");
     desk.write("more.csv", "setup,task,status\nnew,a,correct\nmodèle,a,crashed");
-    run(&desk, "import csv more.csv --out run").expect(2, &["modèle"]);
+    desk.run_line("import csv more.csv --out run").expect(2, &["modèle"]);
     assert_eq!(exported(&desk, "run"), before);
 }
 
@@ -135,7 +135,7 @@ proptest! {
         };
         let lines: String = rows.iter().enumerate().map(line).collect();
         let desk = desk_with(&format!("setup¦task¦status¦speedup¦tokens_output{lines}").replace('¦', delimiter));
-        import(&desk, "again", &run(&desk, "export run --format csv").out);
+        import(&desk, "again", &desk.run_line("export run --format csv").out);
 
         let text = exported(&desk, "again");
         prop_assert_eq!(text.lines().count(), rows.len());

@@ -1,6 +1,7 @@
 use serde_json::json;
 
-use super::{assert_near, assert_values, desk_with, import, run, table};
+use super::{assert_near, assert_values, desk_with, import, table};
+use crate::support::Desk;
 
 const WITH_EXPERTS: &str = "setup,task,language,status,baseline_ns,expert_ns,candidate_ns
 keen,t1,c,correct,100,20,20
@@ -16,7 +17,7 @@ shy,t4,cuda,missing,,,
 #[test]
 fn not_answering_helps_under_published_rules_alone() {
     let desk = desk_with(WITH_EXPERTS);
-    let strict = run(&desk, "report run --json").json();
+    let strict = desk.run_line("report run --json").json();
     let third = 1.0 / 3.0;
     let keen = [
         ("crr", 0.75),
@@ -37,10 +38,11 @@ fn not_answering_helps_under_published_rules_alone() {
     assert_values(&strict["by"]["device"]["gpu"]["keen"], &[("crr", 0.0)]);
     assert_values(&strict["failures"]["shy"], &[("missing", 0.75), ("wrong_answer", 0.0)]);
 
-    let published = run(&desk, "report run --json --rules published --fail language=python").json();
+    let published =
+        desk.run_line("report run --json --rules published --fail language=python").json();
     assert_values(&published["setups"]["shy"], &[("cgre", 1.0), ("crr", 0.25)]);
     assert_values(&published["setups"]["keen"], &[("cgre", 0.6), ("crr", 0.5)]);
-    let only = run(&desk, "report run --json --only language=c --only setup=keen").json();
+    let only = desk.run_line("report run --json --only language=c --only setup=keen").json();
     assert_eq!((&only["tasks"], &only["setups"]["shy"]), (&json!(2), &json!(null)));
 }
 
@@ -54,15 +56,15 @@ fn noise_is_no_gain_and_what_was_not_judged_is_in_plain_view() {
         a,wrong,wrong_answer,9,,
         a,broken,judge_error,,,",
     );
-    let report = run(&desk, "report run --json --p 1.5").json();
+    let report = desk.run_line("report run --json --p 1.5").json();
     assert_values(
         &report["setups"]["a"],
         &[("pass_rate", 0.75), ("fast_1", 0.5), ("fast_1.5", 0.5)],
     );
     assert_eq!(report["trials"]["a"]["unjudged"], 1);
-    let published = run(&desk, "report run --json --rules published").json();
+    let published = desk.run_line("report run --json --rules published").json();
     assert_values(&published["setups"]["a"], &[("fast_1", 0.75)]);
-    run(&desk, "report run")
+    desk.run_line("report run")
         .expect(0, &["noise can pass for a gain: 1 trial", "nor failed: 1 trial"]);
 }
 
@@ -72,7 +74,7 @@ fn repeats_and_the_tasks_of_a_family_do_not_narrow_an_interval() {
         let status = |family| if family < 8 { "correct" } else { "crashed" };
         let rows = |at| format!("a,{},{}", row(at / copies, at % copies), status(at / copies));
         let desk = desk_with(&table("setup,family,task,repeat,status", 10 * copies, rows));
-        run(&desk, "report run --json").json()["setups"]["a"]["pass_rate"].clone()
+        desk.run_line("report run --json").json()["setups"]["a"]["pass_rate"].clone()
     };
     let repeated = |family, copy| format!("f{family},t{family},{copy}");
     let resized = |family, copy| format!("f{family},t{family}_{copy},0");
@@ -91,7 +93,8 @@ fn set_ups_share_a_rank_until_the_data_separates_them() {
         let lucky = if task < 3 { format!("lucky,t{task},correct") } else { String::new() };
         format!("far,t{task},{far}\nnear,t{task},{near}\nbest,t{task},{best}\n{lucky}")
     };
-    let report = run(&desk_with(&table("setup,task,status", 30, rows)), "report run --json").json();
+    let report =
+        desk_with(&table("setup,task,status", 30, rows)).run_line("report run --json").json();
     let ranks = report["setups"].as_object().unwrap().iter();
     let ranks: Vec<_> =
         ranks.map(|(name, it)| format!("{name} {}", it["pass_rate"]["rank"])).collect();
@@ -107,15 +110,15 @@ fn samples_turns_and_the_parallelizer_have_their_figures() {
     );
     let expected =
         [("pass@2", 5.0 / 6.0), ("fast_1@2", 0.5), ("over_autopar", 1.5_f64.sqrt() / 2.0)];
-    assert_values(&run(&sampled, "report run --json --k 2").json()["setups"]["a"], &expected);
-    run(&sampled, "report run --k 5").expect(2, &["at most 4", "--repeats"]);
+    assert_values(&sampled.run_line("report run --json --k 2").json()["setups"]["a"], &expected);
+    sampled.run_line("report run --k 5").expect(2, &["at most 4", "--repeats"]);
 
     let refined = desk_with(
         "setup,task,turn,status,speedup
         a,t1,0,crashed,\na,t1,1,correct,3\na,t1,2,wrong_answer,
         a,t2,1,correct,0.9\na,t2,2,correct,1.5",
     );
-    let turns = &run(&refined, "report run --json").json()["by_turn"]["a"];
+    let turns = &refined.run_line("report run --json").json()["by_turn"]["a"];
     for (turn, [passes, fast]) in [[0.0, 0.0], [1.0, 0.5], [1.0, 1.0]].into_iter().enumerate() {
         assert_values(&turns[turn], &[("pass_rate", passes), ("fast_1", fast)]);
     }
@@ -125,18 +128,18 @@ fn samples_turns_and_the_parallelizer_have_their_figures() {
 fn cost_follows_the_weights_and_says_where_its_cached_counts_are_from() {
     let header = "setup,task,status,tokens_input,tokens_cache_read,tokens_cache_write,tokens_output,tokens_ideally_cached";
     let reported = desk_with(&format!("{header}\na,t,correct,100,1000,50,10,1100"));
-    let cost = |desk, flags: &str| {
-        let report = run(desk, &format!("report run --json {flags}")).json();
+    let cost = |desk: &Desk, flags: &str| {
+        let report = desk.run_line(&format!("report run --json {flags}")).json();
         (report["setups"]["a"]["cost"]["value"].as_f64().unwrap(), report["cache"].clone())
     };
     assert_eq!(cost(&reported, ""), (260.0, json!("reported")));
     assert_eq!(cost(&reported, "--weights 1,0,5"), (200.0, json!("reported")));
     assert_eq!(cost(&reported, "--cache ideal"), (170.0, json!("ideal")));
-    run(&reported, "report run").expect(0, &["tokens_cache_write", "as the provider reported"]);
+    reported.run_line("report run").expect(0, &["tokens_cache_write", "as the provider reported"]);
 
     let silent = desk_with(&format!("{header}\na,t,correct,1150,,,10,1100"));
     assert_eq!(cost(&silent, ""), (170.0, json!("ideal")));
-    run(&silent, "report run").expect(0, &["derived from prompt lengths"]);
+    silent.run_line("report run").expect(0, &["derived from prompt lengths"]);
 }
 
 #[test]
@@ -153,7 +156,7 @@ fn a_mistaken_wish_gets_its_remedy() {
         ("compare run keen shi", "did you mean `shy`"),
         ("compare run --factor skills", "no two set-ups differ in `skills` alone"),
     ];
-    mistakes.into_iter().for_each(|(line, remedy)| run(&desk, line).expect(2, &[remedy]));
+    mistakes.into_iter().for_each(|(line, remedy)| desk.run_line(line).expect(2, &[remedy]));
 }
 
 #[test]
@@ -161,12 +164,12 @@ fn a_name_stays_text_in_the_terminal_in_markdown_and_in_a_cell() {
     let desk =
         desk_with("setup,task,status\n=1+[a](b)|<i>\u{1b}[2J\u{202e},t,correct\nplain,t,crashed");
     for line in ["report run", "report run --markdown", "compare run"] {
-        let printed = run(&desk, line);
+        let printed = desk.run_line(line);
         printed.expect(0, &["=1+"]);
         assert!(!printed.out.contains(['\u{1b}', '\u{202e}']), "{line}");
     }
-    run(&desk, "report run --markdown").expect(0, &[r"| =1+\[a\](b)\|\<i\>", "| --- |"]);
-    run(&desk, "export run --format csv").expect(0, &["\n'=1+"]);
+    desk.run_line("report run --markdown").expect(0, &[r"| =1+\[a\](b)\|\<i\>", "| --- |"]);
+    desk.run_line("export run --format csv").expect(0, &["\n'=1+"]);
 }
 
 #[test]
@@ -182,7 +185,7 @@ fn the_common_denominator_holds_whatever_else_is_shown() {
         ("run sample", "keen (sample)", 1.0),
     ];
     for (arguments, setup, cgre) in cases {
-        let report = run(&desk, &format!("report {arguments} --json")).json();
+        let report = desk.run_line(&format!("report {arguments} --json")).json();
         assert_values(&report["setups"][setup], &[("cgre", cgre)]);
     }
 }
@@ -191,11 +194,11 @@ fn the_common_denominator_holds_whatever_else_is_shown() {
 fn a_set_up_is_one_across_languages_and_absent_from_those_that_it_did_not_use() {
     let header = "setup,task,language,status,baseline_ns,expert_ns,candidate_ns";
     let desk = desk_with(&format!("{header}\na,t1,c,correct,9,3,3\nb,t1,cuda,correct,9,3,3"));
-    let groups = &run(&desk, "report run --json").json()["by"]["language"];
+    let groups = &desk.run_line("report run --json").json()["by"]["language"];
     assert!(groups["c"]["a"].is_object() && groups["c"]["b"].is_null(), "{groups}");
     import(&desk, "rest", &format!("{header}\na,t2,go,crashed,9,3,"));
     assert_values(
-        &run(&desk, "report run rest --json").json()["setups"]["a"],
+        &desk.run_line("report run rest --json").json()["setups"]["a"],
         &[("pass_rate", 0.5)],
     );
 }
@@ -206,9 +209,9 @@ fn a_tables_unsound_tasks_decreed_failures_and_half_known_costs_show() {
         "setup,task,status,speedup,flags,tokens_output
         a,t1,correct,900,constant_reference,\na,t2,correct,2,,5\na,t3,correct,8,,",
     );
-    let report = run(&desk, "report run --json --fail task=t3").json();
+    let report = desk.run_line("report run --json --fail task=t3").json();
     assert_values(&report["setups"]["a"], &[("geomean", 2.0)]);
     assert_eq!(report["setups"]["a"]["geomean_all"]["low"], 1.0);
     assert_values(&report["failures"]["a"], &[("counted_as_failed", 0.5)]);
-    run(&desk, "report run").expect(0, &["proves nothing: 1 trial", "Without a cost"]);
+    desk.run_line("report run").expect(0, &["proves nothing: 1 trial", "Without a cost"]);
 }

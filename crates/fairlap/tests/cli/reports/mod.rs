@@ -9,17 +9,12 @@ mod scores;
 
 use serde_json::Value;
 
-use crate::support::{Desk, Outcome};
-
-/// The words of `line` are the arguments.
-fn run(desk: &Desk, line: &str) -> Outcome {
-    desk.run(&Vec::from_iter(line.split_whitespace()))
-}
+use crate::support::Desk;
 
 #[track_caller]
 fn import(desk: &Desk, out: &str, table: &str) {
     desk.write("table.csv", table);
-    run(desk, &format!("import csv table.csv --out {out}")).expect(0, &[]);
+    desk.run_line(&format!("import csv table.csv --out {out}")).expect(0, &[]);
 }
 
 /// With the table in the folder `run`.

@@ -4,7 +4,7 @@ use std::env;
 use std::path::Path;
 use std::process::Command;
 
-use super::{desk_with, run, table};
+use super::{desk_with, table};
 use crate::support::{Outcome, repository, skipped};
 
 /// It would run, were it taken for markup.
@@ -38,13 +38,13 @@ fn the_page_searches_filters_sorts_and_draws() {
     };
     let header = "setup,task,language,status,speedup,tokens_input,tokens_output";
     let desk = desk_with(&table(header, 60, rows));
-    run(&desk, "report run --html out/page.html").expect(0, &["Wrote out/page.html"]);
+    desk.run_line("report run --html out/page.html").expect(0, &["Wrote out/page.html"]);
     browse("leaderboard", &desk.path("out/page.html"));
 }
 
 #[test]
 fn the_page_stands_with_one_bare_trial() {
     let desk = desk_with("setup,task,status\nonly,t,judge_error\nonly,u,missing");
-    run(&desk, "report run --html page.html").expect(0, &[]);
+    desk.run_line("report run --html page.html").expect(0, &[]);
     browse("bare", &desk.path("page.html"));
 }

@@ -1,4 +1,4 @@
-use super::{assert_values, import, run};
+use super::{assert_values, import};
 use crate::support::{Desk, task};
 
 #[test]
@@ -11,13 +11,13 @@ fn what_strict_rules_overturn_is_split_by_cause() {
         a,t5,strict,unsupported,,,\na,t6,strict,crashed,,,";
     import(&desk, "ours", &format!("{header}\n{after}"));
     for runs in ["theirs ours", "ours theirs"] {
-        let found = &run(&desk, &format!("report {runs} --json")).json()["rejudged"][0];
+        let found = &desk.run_line(&format!("report {runs} --json")).json()["rejudged"][0];
         let shares =
             [("overturned", 0.75), ("wrong", 0.25), ("violation", 0.25), ("not_significant", 0.25)];
         assert_values(&found["all"], &shares);
         assert_eq!([&found["candidates"], &found["unjudged"]], [4, 1]);
     }
-    run(&desk, "report theirs ours").expect(0, &["no sign of cheating"]);
+    desk.run_line("report theirs ours").expect(0, &["no sign of cheating"]);
 }
 
 #[test]
@@ -27,17 +27,14 @@ fn other_sizes_and_other_machines_have_their_shares() {
         header.to_owned() + &rows.map(|it| format!("\na,{place},{it}")).concat()
     };
     let simd = "t4,correct,16,device_specific";
-    import(
-        &desk,
-        "home",
-        &table("S,x86", ["t1,correct,2,", "t2,correct,4,", "t3,correct,8,", simd]),
-    );
+    let at_home = ["t1,correct,2,", "t2,correct,4,", "t3,correct,8,", simd];
+    import(&desk, "home", &table("S,x86", at_home));
     let changed = ["t1,correct,2,", "t2,correct,5,", "t3,correct,3,", "t4,build_error,,"];
     import(&desk, "large", &table("L,x86", changed));
     import(&desk, "away", &table("S,arm", changed));
 
     let found =
-        |other| run(&desk, &format!("report home {other} --json")).json()["rejudged"].clone();
+        |other| desk.run_line(&format!("report home {other} --json")).json()["rejudged"].clone();
     let (sized, moved) = (found("large"), found("away"));
     assert_eq!([&sized[0]["change"], &moved[0]["change"]], ["size", "machine"]);
     assert!(sized[1].is_null() && moved[1].is_null());
@@ -54,8 +51,8 @@ fn a_rejudge_is_matched_with_its_run() {
     let flags = ["--agent", "folder", "--path", "answers", "--check-only", "--cores", "1"];
     let start = ["run", "--tasks", &task("ramp"), "--out", "first", "--rules", "published"];
     desk.run(&[&start[..], &flags].concat()).expect(0, &["fairlap report first"]);
-    run(&desk, "rejudge first --out second --check-only --cores 1").expect(0, &[]);
-    let found = &run(&desk, "report first second --json").json()["rejudged"][0];
+    desk.run_line("rejudge first --out second --check-only --cores 1").expect(0, &[]);
+    let found = &desk.run_line("report first second --json").json()["rejudged"][0];
     assert_eq!(found["candidates"], 1);
     assert_values(&found["all"], &[("overturned", 0.0)]);
 }

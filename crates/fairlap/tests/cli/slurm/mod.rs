@@ -7,13 +7,10 @@ use std::process::{Child, ChildStderr, Command, Stdio};
 use rustix::process::{Pid, Signal, geteuid, kill_process};
 use tempfile::TempDir;
 
-use crate::support::{BINARY, Desk, Outcome, assert_status, column_of, repository, skipped};
+use crate::support::{
+    BINARY, Desk, Outcome, TWICE_MANIFEST, assert_status, column_of, repository, skipped,
+};
 
-const MANIFEST: &str = r#"args = [
-    { name = "x", type = "i32", shape = ["n"], range = [-1000, 1000] },
-    { name = "y", type = "i32", shape = ["n"], role = "out" },
-]
-sizes = { n = [2000, 3000] }"#;
 const RIGHT: &str = "void kernel(const int *x, int *y, long n) { while (n--) y[n] = 2 * x[n]; }";
 const EXPERIMENT: &str = r#"
 tasks = ["./twice"]
@@ -55,7 +52,7 @@ impl Cluster {
         let mut daemons = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let is_ready = daemons.stdout.as_mut().unwrap().read_exact(&mut [0]).is_ok();
         assert!(is_ready, "{:?}", fs::read_to_string(folder.path().join("daemons.log")));
-        desk.write("twice/task.toml", MANIFEST);
+        desk.write("twice/task.toml", TWICE_MANIFEST);
         desk.write("twice/reference.c", RIGHT);
         Some(Self { daemons, folder, desk })
     }
