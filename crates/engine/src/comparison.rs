@@ -84,15 +84,15 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         let (mut of_baseline, mut of_candidate) = (None, None);
         let mut times = Vec::new();
         for (index, check) in self.plan.checks.clone().into_iter().enumerate() {
-            let (input, expected) = loop {
+            let answered = loop {
                 self.context.seeds.enter("check", &[self.passes, index, self.refusals]);
                 match self.ask_baseline(index, candidate, &mut of_baseline) {
-                    Ok(answered) => break answered.unzip(),
-                    Err(Stop::Fault(..)) if check.is_optional => break (None, None),
+                    Ok(answered) => break answered,
+                    Err(Stop::Fault(..)) if check.is_optional => break None,
                     Err(stop) => self.excuse(stop)?,
                 }
             };
-            let Some((input, expected)) = input.zip(expected) else { continue };
+            let Some((input, expected)) = answered else { continue };
             if self.plan.call_time.is_none() {
                 self.limit = self.context.time.for_candidate(self.limit, expected.timing.window());
             }

@@ -89,11 +89,10 @@ impl SlowCutoff {
     pub(crate) fn outcome(&self) -> Option<(Vec<Pair>, Flag)> {
         let last = self.streak.last().filter(|_| self.has_ended)?.0;
         let timed: Vec<_> = self.streak.iter().filter(|it| it.1).map(|it| it.0).collect();
-        Some(if timed.is_empty() {
-            (vec![last], Flag::Unfinished)
-        } else {
-            (timed, Flag::CutShort)
-        })
+        if timed.is_empty() {
+            return Some((vec![last], Flag::Unfinished));
+        }
+        Some((timed, Flag::CutShort))
     }
 }
 

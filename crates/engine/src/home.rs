@@ -30,11 +30,8 @@ pub fn path_variable(name: &str) -> Option<PathBuf> {
 impl Home {
     pub fn from_environment() -> Result<Self, Error> {
         if let Some(root) = path_variable("FAIRLAP_HOME").and_then(|it| path::absolute(it).ok()) {
-            return Ok(Self {
-                config: root.clone(),
-                data: root.join("data"),
-                cache: root.join("cache"),
-            });
+            let (data, cache) = (root.join("data"), root.join("cache"));
+            return Ok(Self { config: root, data, cache });
         }
         let folder = |variable, fallback| {
             let chosen = path_variable(variable).filter(|it| it.is_absolute());

@@ -19,10 +19,8 @@ pub fn cpu_name() -> String {
     let part = || {
         Some(format!("{} {} {}", env::consts::ARCH, field("CPU implementer")?, field("CPU part")?))
     };
-    field("model name")
-        .map(str::to_owned)
-        .or_else(part)
-        .unwrap_or_else(|| env::consts::ARCH.to_owned())
+    let name = field("model name").map(str::to_owned).or_else(part);
+    name.unwrap_or_else(|| env::consts::ARCH.to_owned())
 }
 
 /// Builds for one processor must not reach another that shares the cache, as a cluster's do.

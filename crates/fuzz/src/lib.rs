@@ -83,11 +83,9 @@ fn damaged(text: &str, donor: &str, rng: &mut Rng) -> String {
         start..parts.len().min(start + [0, 1, 1, 1, 2, 3, 8][rng.random_range(0..7)])
     };
     let mut place = span(&own, rng);
-    let starts_with = |at: &usize, kind: fn(char) -> bool| own[*at].starts_with(kind);
-    let any = |kind, rng: &mut Rng| {
-        Vec::from_iter((0..own.len()).filter(|at| starts_with(at, kind)))
-            .choose(rng)
-            .map(|&at| at..at + 1)
+    let any = |kind: fn(char) -> bool, rng: &mut Rng| {
+        let places = Vec::from_iter((0..own.len()).filter(|&at| own[at].starts_with(kind)));
+        places.choose(rng).map(|&at| at..at + 1)
     };
     let instead = match rng.random_range(0..12) {
         0 => Vec::new(),
@@ -103,10 +101,8 @@ fn damaged(text: &str, donor: &str, rng: &mut Rng) -> String {
         }
         8 | 9 => {
             place = any(char::is_alphabetic, rng).unwrap_or(place);
-            let words = Vec::from_iter(
-                donor.iter().copied().filter(|it| it.starts_with(char::is_alphabetic)),
-            );
-            words.choose(rng).copied().into_iter().collect()
+            let words = donor.iter().copied().filter(|it| it.starts_with(char::is_alphabetic));
+            Vec::from_iter(words).choose(rng).copied().into_iter().collect()
         }
         _ => donor[span(&donor, rng)].to_vec(),
     };

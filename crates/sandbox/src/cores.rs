@@ -43,19 +43,18 @@ impl CoreLease {
         Self::take_as(true, count, on_wait)
     }
 
+    fn holding(locks: Vec<File>, affinity_before: Vec<usize>) -> Self {
+        Self { _locks: locks, affinity_before, _stays_on_its_thread: PhantomData }
+    }
+
     fn take_as(is_shared: bool, count: usize, on_wait: impl FnOnce()) -> Result<Self> {
         let allowed = allowed_cores()?;
         let mut on_wait = Some(on_wait);
-        let mut pause = || {
-            on_wait.take().into_iter().for_each(|notify| notify());
-            thread::sleep(RETRY_INTERVAL);
-            check_interruption()
-        };
         // Takers of the same cores queue up, so that small ones cannot starve a large one.
         let _turn = loop {
             match try_lock(&turn_of(&allowed))? {
                 Some(turn) => break turn,
-                None => pause()?,
+                None => pause(&mut on_wait)?,
             }
         };
         let physical = physical_cores(&allowed);
@@ -81,15 +80,11 @@ impl CoreLease {
                 if held.len() == count.min(physical.len()) {
                     sys::set_affinity(0, &spread(&held, count)).context("set the CPU affinity")?;
                     locks.extend(first_core);
-                    return Ok(Self {
-                        _locks: locks,
-                        affinity_before: allowed,
-                        _stays_on_its_thread: PhantomData,
-                    });
+                    return Ok(Self::holding(locks, allowed));
                 }
             }
             drop((locks, first_core));
-            pause()?;
+            pause(&mut on_wait)?;
         }
     }
 }
@@ -109,11 +104,18 @@ impl DeviceLease {
                     return Ok((index, Self { _lock: lock }));
                 }
             }
-            on_wait.take().into_iter().for_each(|notify| notify());
-            thread::sleep(RETRY_INTERVAL);
-            check_interruption()?;
+            pause(&mut on_wait)?;
         }
     }
+}
+
+/// Waits before another try, and calls `on_wait` the first time.
+fn pause(on_wait: &mut Option<impl FnOnce()>) -> Result<()> {
+    if let Some(notify) = on_wait.take() {
+        notify();
+    }
+    thread::sleep(RETRY_INTERVAL);
+    check_interruption()
 }
 
 /// Cores that no lease holds, shared by all that is not timed.
@@ -134,11 +136,7 @@ impl CoreShare {
             }
             if !held.is_empty() {
                 sys::set_affinity(0, &held).context("set the CPU affinity")?;
-                return Ok(Self(CoreLease {
-                    _locks: locks,
-                    affinity_before: allowed,
-                    _stays_on_its_thread: PhantomData,
-                }));
+                return Ok(Self(CoreLease::holding(locks, allowed)));
             }
             thread::sleep(pause);
             check_interruption()?;

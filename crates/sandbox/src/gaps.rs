@@ -81,9 +81,8 @@ fn use_share(process: &mut Process, share: &CoreShare, deadline: &dyn Deadline) 
                 process.resume_on(&allowed_cores()?)
             }
             Err(Error::Ended(Ending::TimedOut)) => {
-                return Err(Error::Ended(Ending::Violation(
-                    "could not be paused for a verdict".to_owned(),
-                )));
+                let what = "could not be paused for a verdict";
+                return Err(Error::Ended(Ending::Violation(what.to_owned())));
             }
             frozen => return frozen.map(drop),
         }

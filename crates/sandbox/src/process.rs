@@ -173,9 +173,8 @@ impl Process {
                 let memory = File::open(format!("/proc/{}/mem", self.leader))?;
                 Ok(memory.read_at(rest, place).unwrap_or(0))
             });
-            match count
-                .context("read a worker's memory (kernel.yama.ptrace_scope must be 0 or 1)")?
-            {
+            let action = "read a worker's memory (kernel.yama.ptrace_scope must be 0 or 1)";
+            match count.context(action)? {
                 0 => return Ok(false),
                 count => done += count,
             }
@@ -310,11 +309,8 @@ impl Process {
             {
                 let group = groups::meant_by(target, request.pid as Pid, &self.members());
                 // The answer comes first: a signal to the caller would make it ask again.
-                sys::answer_request(
-                    listener,
-                    request.id,
-                    Some(if group.is_empty() { libc::ESRCH } else { 0 }),
-                );
+                let errno = if group.is_empty() { libc::ESRCH } else { 0 };
+                sys::answer_request(listener, request.id, Some(errno));
                 group.into_iter().for_each(|pid| sys::signal(pid, signal));
                 return Ok(());
             }

@@ -59,10 +59,8 @@ pub fn clustered_share(clusters: &[Cluster]) -> Option<Estimate> {
 pub fn clustered_mean(clusters: &[Cluster]) -> Option<Estimate> {
     let moments = Moments::of(clusters)?;
     let (value, reach) = (moments.mean, moments.reach());
-    Some(Estimate {
-        value,
-        interval: (clusters.len() > 1).then_some((value - reach, value + reach)),
-    })
+    let interval = (clusters.len() > 1).then_some((value - reach, value + reach));
+    Some(Estimate { value, interval })
 }
 
 /// The mean of costs. They have a long upper tail that a small sample tends to miss, so the high end

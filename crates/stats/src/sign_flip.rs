@@ -87,13 +87,10 @@ fn drawn_sums(values: &[f64]) -> impl Iterator<Item = f64> {
         rng.fill_bytes(&mut bytes);
         let choices =
             || tables.iter().zip(&bytes).map(|(it, &byte)| (it, byte as usize & (it.len() - 1)));
-        Some(
-            choices()
-                .any(|it| it.1 > 0)
-                .then(|| choices().map(|(table, at)| table[at]).sum::<f64>()),
-        )
+        let is_nonempty = choices().any(|it| it.1 > 0);
+        is_nonempty.then(|| choices().map(|(table, at)| table[at]).sum::<f64>())
     };
-    std::iter::from_fn(draw).flatten().take(DRAWN_FLIPS)
+    std::iter::repeat_with(draw).flatten().take(DRAWN_FLIPS)
 }
 
 fn all_sums(values: &[f64]) -> Vec<f64> {

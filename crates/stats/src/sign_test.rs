@@ -46,8 +46,7 @@ impl SignTest {
 
     /// The median ratio, and the medians that the rounds so far do not rule out.
     pub fn speedup(&self) -> Option<Estimate> {
-        let Estimate { value, interval } = running_median(self.sorted_log_ratios.clone())?;
-        Some(Estimate { value: value.exp(), interval: interval.map(|it| (it.0.exp(), it.1.exp())) })
+        Some(running_median(self.sorted_log_ratios.clone())?.map(f64::exp))
     }
 
     pub fn finding(&self) -> Finding {

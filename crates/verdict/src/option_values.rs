@@ -81,15 +81,12 @@ impl FromStr for SizeChoice {
         }
         let read = |item: &str| {
             let (name, value) = item.split_once('=')?;
-            Some((
-                name.trim().to_owned(),
-                Expr::parse(value.trim()).ok()?.eval(&Bindings::new()).ok()?,
-            ))
+            let number = Expr::parse(value.trim()).ok()?.eval(&Bindings::new()).ok()?;
+            Some((name.trim().to_owned(), number))
         };
         let values = text.split(',').map(read).collect::<Option<_>>();
-        values
-            .map(Self::Values)
-            .ok_or_else(|| "write a preset's name, or values such as n=1000,m=64".to_owned())
+        let remedy = "write a preset's name, or values such as n=1000,m=64";
+        values.map(Self::Values).ok_or_else(|| remedy.to_owned())
     }
 }
 

@@ -33,9 +33,8 @@ pub(super) fn expand(
     axes.sort_by_key(|it| it.name != "agent");
     for Axis { name: key, place, values } in axes {
         if !setups.iter().any(|it| it.1.suits(&key)) {
-            return Err(
-                place.error(format!("`{key}` means nothing to any set-up's agent"), "leave it out")
-            );
+            let cause = format!("`{key}` means nothing to any set-up's agent");
+            return Err(place.error(cause, "leave it out"));
         }
         let vary = |(name, keys): (String, Keys)| match keys.suits(&key) {
             true => values
@@ -46,22 +45,16 @@ pub(super) fn expand(
         };
         setups = setups.into_iter().flat_map(vary).collect();
         if setups.len() > MOST_SETUPS {
-            return Err(place.error(
-                format!("the matrix gives more than {MOST_SETUPS} set-ups"),
-                "give it fewer values",
-            ));
+            let cause = format!("the matrix gives more than {MOST_SETUPS} set-ups");
+            return Err(place.error(cause, "give it fewer values"));
         }
     }
     Ok(setups)
 }
 
 fn axis(name: String, values: &Value, place: &Place) -> Result<Axis> {
-    let lack = || {
-        place.error(
-            format!("`{name}` needs a list of values here"),
-            "write one such as language = [\"c\", \"fortran\"]",
-        )
-    };
+    let remedy = "write one such as language = [\"c\", \"fortran\"]";
+    let lack = || place.error(format!("`{name}` needs a list of values here"), remedy);
     let mut changes = IndexMap::new();
     for value in values.as_array().filter(|it| !it.is_empty()).ok_or_else(lack)? {
         let mut change = Keys::default();
@@ -79,11 +72,10 @@ fn word(value: &Value) -> String {
     let whole = match value {
         Value::String(text) => text.clone(),
         Value::Array(items) => items.iter().map(word).collect::<Vec<_>>().join("+"),
-        Value::Table(table) => table
-            .iter()
-            .map(|(name, value)| format!("{name}:{}", word(value)))
-            .collect::<Vec<_>>()
-            .join("+"),
+        Value::Table(table) => {
+            let entries = table.iter().map(|(name, value)| format!("{name}:{}", word(value)));
+            entries.collect::<Vec<_>>().join("+")
+        }
         other => other.to_string(),
     };
     match whole.chars().count() {

@@ -69,10 +69,9 @@ impl Slurm {
                     .ok_or_else(|| wrong("write flags such as [\"--qos=short\"]"))?;
             }
             _ => {
+                let cause = format!("Slurm has no setting `{key}`");
                 let remedy = format!("choose from {}", listed(KEYS));
-                return Err(
-                    Error::new(format!("Slurm has no setting `{key}`"), remedy).suggest(key, KEYS)
-                );
+                return Err(Error::new(cause, remedy).suggest(key, KEYS));
             }
         }
         Ok(())
