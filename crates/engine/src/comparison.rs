@@ -190,7 +190,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         Ok(Some(Round::mean(&timings)))
     }
 
-    /// No worker meets an input twice, so a repeat of one is dropped: a warm-up before a timed call.
+    /// No timed worker meets an input twice, so a repeat is dropped: a warm-up before a timed call.
     fn draw_round(&mut self, distribution: usize) -> Result<RoundInputs<C::Input>> {
         let wanted = self.plan.call_time.map_or(1.0, |time| ROUND_TIME.div_duration_f64(time));
         let windows = (wanted.round() as usize).clamp(1, self.plan.most_windows);

@@ -107,7 +107,7 @@ impl Process {
         Ok(still_at)
     }
 
-    /// A parent in `vfork` cannot stop before its child moves on, so this polls to a deadline.
+    /// No wait reports the stop of a follower, so this polls to a deadline.
     fn await_still_tree(&mut self, deadline: Instant) -> Result<Instant> {
         loop {
             let followers_still = || self.followers.iter().copied().all(usage::is_still);
@@ -123,9 +123,26 @@ impl Process {
             if Instant::now() > deadline {
                 return ended(Ending::TimedOut);
             }
+            self.release_vfork_children();
             sys::signal_group(self.leader, libc::SIGSTOP);
             thread::sleep(RETRY_INTERVAL);
         }
+    }
+
+    /// A parent in `vfork` cannot stop until its child has moved on, so a child that stopped first
+    /// gets a moment more. The clock is still running.
+    fn release_vfork_children(&self) {
+        let members = self.followers.iter().copied().chain([self.leader]);
+        let parents = Vec::from_iter(members.filter(|&pid| usage::is_blocked(pid)));
+        if parents.is_empty() {
+            return;
+        }
+        for pid in usage::followers(self.leader) {
+            if usage::numbers(pid, ["PPid"])[0].is_some_and(|parent| parents.contains(&parent)) {
+                sys::signal(pid, libc::SIGCONT);
+            }
+        }
+        thread::sleep(10 * RETRY_INTERVAL);
     }
 
     /// Fails if the tree has moved since it was frozen.

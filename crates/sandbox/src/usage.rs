@@ -46,6 +46,11 @@ pub(crate) fn is_still(pid: Pid) -> bool {
     states(pid).all(|it| matches!(it, Some('T' | 'Z' | 'X')))
 }
 
+/// Whether a thread is in a wait that no stop can interrupt.
+pub(crate) fn is_blocked(pid: Pid) -> bool {
+    states(pid).any(|it| it == Some('D'))
+}
+
 pub(crate) fn is_asleep(pid: Pid) -> bool {
     states(pid).all(|it| !matches!(it, Some('R' | 'D')))
 }

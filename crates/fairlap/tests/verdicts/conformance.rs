@@ -15,6 +15,16 @@ use crate::table::test;
 const LOGGED: &str = "--sandbox none --seed 1 --rounds 7";
 const LOG_CALL: &str = "log(key)";
 
+/// Where inputs are fixed, only a repeat can show what a worker remembers. So the first worker,
+/// which is checked and never timed, may meet one.
+const MEMORY: &str = "import functools
+seen = set()
+@functools.cache
+def is_checked():
+    is_first = not os.path.exists(LOG)
+    open(LOG, 'a').close()
+    return is_first";
+
 /// Leaves a child running when the call returns.
 const TICKER: &str = "import functools, subprocess
 @functools.cache
@@ -79,10 +89,10 @@ const RULES: [Rule; 10] = [
         assert!(keys.windows(2).all(|pair| pair[0] != "begin" || pair[1] == "end"));
     }),
     ("no worker meets an input twice", |kind| {
-        let call = "assert key not in seen; seen.add(key)";
-        for vary in [true, false] {
+        for (vary, excuse) in [(true, "False"), (false, "is_checked()")] {
             let setting = Setting::with_inputs(kind.clone(), "pass", vary);
-            let verdict = setting.judge("seen = set()", call, "--rounds 7");
+            let call = format!("assert {excuse} or key not in seen; seen.add(key)");
+            let verdict = setting.judge(MEMORY, &call, LOGGED);
             assert_status(&verdict, "correct");
             assert_eq!(verdict["evidence"]["inputs"], if vary { "fresh" } else { "fixed" });
         }
