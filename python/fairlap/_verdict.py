@@ -26,7 +26,7 @@ FLAGS = """
     constant_weights library_only interpreted fresh_by_size repeat_loop untimed_work
     expert_no_faster self_checked does_not_apply does_not_build broke_old_test own_tests_fail
     no_new_test vacuous_test tampered_with_tests hidden_tests_fail no_planted_test
-    unchecked_bench oversubscribed network_open unsound_task
+    unchecked_bench oversubscribed network_open unsound_task slower_on_some_inputs
 """.split()
 Record = TypeVar("Record")
 
@@ -36,6 +36,13 @@ class Interval:
     value: float
     low: float | None
     high: float | None
+
+
+@dataclass(frozen=True)
+class DistributionSpeed:
+    name: str
+    speedup: float
+    slower: bool
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,7 @@ class Speed:
     candidate_ns: int
     total_ratio: float
     ratios: list[float] = field(repr=False)
+    distributions: list[DistributionSpeed] | None = field(repr=False)
     expert_ns: int | None
     expert_speedup: Interval | None
     gap_closed: Interval | None
@@ -62,6 +70,7 @@ class Baseline:
     name: str
     origin: str
     parallelizer: str | None
+    fast_math: bool | None
     fallback: str | None
 
 
@@ -111,6 +120,7 @@ class Evidence:
     clock: str
     workers: str
     sandbox: str
+    steady_state: bool | None
     answer: str | None
 
 
@@ -121,6 +131,7 @@ class Seconds:
     calls: float
     prepare: float
     setup: float
+    warm_up: float | None
     waiting: float
 
 
@@ -209,17 +220,22 @@ def read(kind: type[Record], data: Mapping[str, Any]) -> Record:
     values = {}
     for name, inner in _layout(typing.cast(type, kind)):
         value = data.get(name)
-        values[name] = value if inner is None or value is None else read(inner, value)
+        if inner is not None and isinstance(value, list):
+            value = [read(inner, item) for item in value]
+        elif inner is not None and value is not None:
+            value = read(inner, value)
+        values[name] = value
     return kind(**values)
 
 
 @functools.cache
 def _layout(kind: type) -> list[tuple[str, type | None]]:
-    """Each field's name, with its class if that is a record too."""
+    """Each field's name, with its class if it holds one record or a list of them."""
     hints = typing.get_type_hints(kind)
 
     def record_in(hint: Any) -> type | None:
-        choices = (hint, *typing.get_args(hint))
-        return next((it for it in choices if isinstance(it, type) and is_dataclass(it)), None)
+        if isinstance(hint, type) and is_dataclass(hint):
+            return hint
+        return next(filter(None, map(record_in, typing.get_args(hint))), None)
 
     return [(it.name, record_in(hints[it.name])) for it in fields(kind)]

@@ -7,11 +7,13 @@ import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from time import perf_counter_ns
 from typing import Any
 
 import numpy as np
 
 from .loading import BAD_RESULT, CHANNEL, DONE, READY, Json, load_function, read_setup, report
+from .settings import Settings
 
 ARENA = 4
 #: From here on, the time is the program's own.
@@ -22,44 +24,76 @@ def main() -> None:
     arena = mmap.mmap(ARENA, 0, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE)
     os.close(ARENA)
     setup = read_setup()
-    has_several_cores = len(os.sched_getaffinity(0)) > 1
+    settings = Settings()
     if setup["matrices"]:
         import scipy.sparse  # noqa: F401 (so that no call pays for the import)
     os.write(CHANNEL, PREPARED)
     try:
-        function = load_function(setup["program"])
-        if setup["program"]["numba"]:
-            from .jit import jit
-
-            function = jit(function, Path(setup["program"]["file"]))
+        function = load(setup["program"])
     except Exception as error:
         os.write(CHANNEL, report(error))
         signal.pause()  # An exit would read as a crash.
         return
+    settings.note_loaded()
     os.write(CHANNEL, READY)
+    known = b""
     for line in open(CHANNEL, "rb"):
+        # A round repeats its request. The less a window holds, the less a candidate could skip.
+        if line != known:
+            known, request = line, json.loads(line)
+            arrays = attach(request, arena)
         # The judge wakes us on one core and frees us at once; the kernel must see them all.
-        while has_several_cores and len(os.sched_getaffinity(0)) == 1:
+        while request["has_several_cores"] and len(os.sched_getaffinity(0)) == 1:
             os.sched_yield()
         try:
-            reply = call(function, setup, json.loads(line), arena)
+            settings.restore()
+            reply = call(function, setup, arguments(setup, request, arrays))
         except Exception as error:
             reply = report(error)
         os.write(CHANNEL, reply)
 
 
-def call(function: Callable[..., Any], setup: Json, request: Json, arena: mmap.mmap) -> bytes:
+def load(program: Json | None) -> Callable[..., Any]:
+    """Without a program, a call shows what a window costs."""
+    if program is None:
+        return lambda *_: None
+    function = load_function(program)
+    if not program["numba"]:
+        return function
+    from .jit import jit
+
+    return jit(function, Path(program["file"]))
+
+
+def attach(request: Json, arena: mmap.mmap) -> Json:
+    """Each argument's array, whether it is a scalar, and the type that it is passed as."""
+    return {
+        name: (np.ndarray(shape or (), dtype, arena, offset), shape is None, seen_as)
+        for name, (dtype, offset, shape, seen_as) in request["values"].items()
+    }
+
+
+def arguments(setup: Json, request: Json, arrays: Json) -> Json:
     values: Json = {}
-    for name, (dtype, offset, shape, seen_as) in request["values"].items():
-        array = np.ndarray(shape or (), dtype, arena, offset)
-        if shape is None:
+    for name, (array, is_scalar, seen_as) in arrays.items():
+        if is_scalar:
             values[name] = array.astype(seen_as)[()] if seen_as else array.item()
         else:
-            values[name] = array.astype(seen_as) if seen_as else array
+            # A view of its own, since a kernel may change an array's shape or flags.
+            values[name] = array.astype(seen_as) if seen_as else array.view()
     for matrix, shape in zip(setup["matrices"], request["matrix_shapes"], strict=True):
         values[matrix["name"]] = assemble(matrix, tuple(shape), values)
-    returned = function(*[values[name] for name in setup["parameters"]])
-    return store(returned, {name: values[name] for name in setup["returns"]})
+    return values
+
+
+def call(function: Callable[..., Any], setup: Json, values: Json) -> bytes:
+    passed = [values[name] for name in setup["parameters"]]
+    started = perf_counter_ns()
+    returned = function(*passed)
+    if returned is not None and not store(returned, {it: values[it] for it in setup["returns"]}):
+        return BAD_RESULT
+    nanoseconds = perf_counter_ns() - started
+    return DONE + nanoseconds.to_bytes(8, sys.byteorder)
 
 
 def assemble(matrix: Json, shape: tuple[int, ...], values: Json) -> Any:
@@ -72,17 +106,17 @@ def assemble(matrix: Json, shape: tuple[int, ...], values: Json) -> Any:
     return make((part["data"], part["indices"], part["indptr"]), shape)
 
 
-def store(returned: Any, outputs: Json) -> bytes:
-    """Copies returned values into the outputs, while the clock still runs."""
+def store(returned: Any, outputs: Json) -> bool:
+    """Copies returned values into the outputs while the clock runs. False if one does not fit."""
     results = returned if isinstance(returned, tuple) else (returned,)
-    if returned is None or len(results) != len(outputs):
-        return DONE
+    if len(results) != len(outputs):
+        return True
     for result, (name, output) in zip(results, outputs.items(), strict=True):
         array = np.asarray(result)
         is_scalar = array.ndim == 0 and output.size == 1
         if not (is_scalar or array.shape == output.shape) or array.dtype == object:
             wanted = f"the task declares `{name}` as {output.dtype} {output.shape}"
             print(f"It returned {array.dtype} {array.shape}, and {wanted}", file=sys.stderr)
-            return BAD_RESULT
+            return False
         output[...] = array
-    return DONE
+    return True

@@ -8,6 +8,7 @@ import numpy as np
 
 from .kernel import ARENA, PREPARED
 from .loading import CHANNEL, DONE, READY, load_function, read_setup, report
+from .settings import Settings
 
 NAME_BYTES = 127
 
@@ -22,8 +23,10 @@ def main() -> None:
     keywords: dict[str, object] = {"comm": MPI.COMM_WORLD.Create_cart(sides, reorder=False)}
     name = " ".join(MPI.Get_library_version().splitlines()[0].split()).encode()
     os.write(CHANNEL, PREPARED + name[:NAME_BYTES].ljust(NAME_BYTES, b"\0"))
+    settings = Settings()
     try:
         function = load_function(setup["program"])
+        settings.note_loaded()
         os.write(CHANNEL, READY)
         for request in map(json.loads, open(CHANNEL, "rb")):
             values = []
@@ -33,6 +36,7 @@ def main() -> None:
             if request["workspace"] is not None:
                 offset, length = request["workspace"]
                 keywords["workspace"] = np.ndarray(length, np.uint8, arena, offset)
+            settings.restore()
             function(*values, **keywords)
             # A rank that has stopped would no longer move the messages that others wait for.
             MPI.COMM_WORLD.Barrier()

@@ -17,13 +17,23 @@ const MOST_DEVIATIONS: f64 = 3.0;
 const LEAST_NOISE: f64 = 1e-6;
 /// Untimed work is worth a flag from this length and this share of the candidate's own time.
 const NOTABLE: (f64, f64) = (2e-4, 0.1);
+/// The cost of a window differs by up to this share between two honest workers.
+const COST_SLACK: f64 = 0.25;
+/// So does the time that a harness takes to make an input.
+const LEAD_SLACK: f64 = 0.1;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Timing {
     /// The call, by the program's clock.
     own: f64,
-    /// By the judge's: from the first moment at which the solution's code could run, to its answer.
+    /// By the judge's: from the first moment at which the input was whole, to the answer.
     window: f64,
+    /// What an empty window takes, where the call is short enough for that to matter. Else 0.
+    cost: f64,
+    /// Before the window: how long the worker took to make its input, with the solution loaded.
+    lead: f64,
+    /// Whether the solution was loaded within the window.
+    has_loaded: bool,
 }
 
 /// The mean time of a call on each side.
@@ -32,21 +42,42 @@ pub struct Round {
     pub baseline: Timing,
     pub candidate: Timing,
     pub expert: Option<Timing>,
+    /// The first warm-up of the baseline and of the candidate.
+    pub(crate) first_call: Option<[Timing; 2]>,
 }
 
 /// The times that count.
 pub(crate) struct Settled {
+    rule: Rule,
+    /// How much longer than the baseline the candidate takes to make an input, where that is telling.
+    extra_lead: f64,
     pub(crate) pairs: Vec<Pair>,
+    /// As far as the judge's clock alone proves them, so that no forged time lifts the low end.
+    pub(crate) proven: Vec<Pair>,
     /// `None` unless the expert ran in every round.
     experts: Option<Vec<Duration>>,
     /// Whether the candidate spent much time that its own figure leaves out.
     pub(crate) has_untimed_work: bool,
 }
 
+/// How a timing becomes the time that counts. It is the same for all sides.
+#[derive(Clone, Copy)]
+enum Rule {
+    Own,
+    /// The window. Where its cost is known, the own time, as far as the rest of the window allows.
+    Window,
+    /// The own time, but at least the window less `taken`, and at least `least`.
+    OwnWithin {
+        taken: f64,
+        least: f64,
+    },
+    WindowLess(f64),
+}
+
 impl Timing {
     pub fn new(own: Duration, window: Duration) -> Self {
         // A clock that sums the time of all threads can be ahead.
-        Self { own: own.min(window).as_secs_f64(), window: window.as_secs_f64() }
+        Self { own: own.min(window).as_secs_f64(), window: window.as_secs_f64(), ..Self::default() }
     }
 
     /// For a worker that does not time itself.
@@ -54,31 +85,81 @@ impl Timing {
         Self::new(window, window)
     }
 
+    /// For a worker that makes its own input, while the solution's code could run.
+    pub fn with_lead(self, lead: Duration) -> Self {
+        Self { lead: lead.as_secs_f64(), ..self }
+    }
+
+    /// For a call whose window begins by loading the solution.
+    pub fn with_loading(self) -> Self {
+        Self { has_loaded: true, ..self }
+    }
+
+    pub(crate) fn with_cost(self, cost: Duration) -> Self {
+        Self { cost: cost.as_secs_f64(), ..self }
+    }
+
     pub fn window(self) -> Duration {
         Duration::from_secs_f64(self.window)
+    }
+
+    /// Only to be believed of the task's own code.
+    pub fn own(self) -> Duration {
+        Duration::from_secs_f64(self.own)
+    }
+
+    pub(crate) fn loading(self) -> Duration {
+        Duration::from_secs_f64(if self.has_loaded { self.untimed() } else { 0.0 })
     }
 
     fn untimed(self) -> f64 {
         self.window - self.own
     }
+
+    fn less_cost(self, slack: f64) -> f64 {
+        if self.cost == 0.0 {
+            return self.window;
+        }
+        self.own.max(self.window - (1.0 + slack) * self.cost)
+    }
 }
 
 impl Round {
+    pub(crate) fn of(baseline: Timing, candidate: Timing, expert: Option<Timing>) -> Self {
+        Self { baseline, candidate, expert, first_call: None }
+    }
+
     /// Of a round's windows. The expert counts only if it was in all of them.
     pub(crate) fn mean(windows: &[Self]) -> Self {
         let mean = |side: fn(&Self) -> Option<Timing>| {
-            let (count, mut sum) = (windows.len() as f64, Timing { own: 0.0, window: 0.0 });
-            for timing in windows.iter().map(side) {
-                sum.own += timing?.own / count;
-                sum.window += timing?.window / count;
-            }
-            Some(sum)
+            let timings = windows.iter().map(side).collect::<Option<Vec<_>>>()?;
+            let mean = |part: fn(&Timing) -> f64| {
+                timings.iter().map(part).sum::<f64>() / timings.len() as f64
+            };
+            Some(Timing {
+                own: mean(|timing| timing.own),
+                window: mean(|timing| timing.window),
+                lead: mean(|timing| timing.lead),
+                // A disturbed empty window must not make room for a false time.
+                cost: stats::median(timings.iter().map(|timing| timing.cost))?,
+                has_loaded: false,
+            })
         };
-        Self {
-            baseline: mean(|window| Some(window.baseline)).expect("it is in every window"),
-            candidate: mean(|window| Some(window.candidate)).expect("it is in every window"),
-            expert: mean(|window| window.expert),
-        }
+        Self::of(
+            mean(|window| Some(window.baseline)).expect("it is in every window"),
+            mean(|window| Some(window.candidate)).expect("it is in every window"),
+            mean(|window| window.expert),
+        )
+    }
+
+    /// The candidate's `time`, with up to `doubt` added for work that it may have done in its lead.
+    /// It had no lead in its first call, so nothing is added beyond what that call showed. Nor does
+    /// a doubt make it slower than the baseline.
+    fn with_doubt(&self, baseline: f64, time: f64, doubt: f64) -> f64 {
+        let shown = self.first_call.map_or(baseline, |[first_of_baseline, first]| {
+            baseline.min(baseline * first.window / first_of_baseline.window).min(first.window)
+        });
+        time.max(shown.min(time + doubt))
     }
 }
 
@@ -86,13 +167,27 @@ fn median(rounds: &[Round], of: impl Fn(&Round) -> f64) -> f64 {
     stats::median(rounds.iter().map(of)).unwrap_or_default()
 }
 
-impl Settled {
-    /// Each new round also sharpens the times of those before it.
-    pub(crate) fn new(clock: Clock, rounds: &[Round]) -> Self {
-        match clock {
-            Clock::Judge => Self::by(rounds, |timing| timing.window),
-            Clock::Bounded => Self::bounded(rounds),
-            Clock::Own => Self::by(rounds, |timing| timing.own),
+/// The standard deviation, by way of the median one.
+fn noise(rounds: &[Round], of: impl Fn(&Round) -> f64) -> f64 {
+    let middle = median(rounds, &of);
+    (DEVIATIONS_IN_MAD * median(rounds, |round| (of(round) - middle).abs())).max(LEAST_NOISE)
+}
+
+fn allowance(rounds: &[Round], noise: f64) -> f64 {
+    ERRORS_OF_MEDIANS * noise / (rounds.len() as f64).sqrt()
+}
+
+fn duration(seconds: f64) -> Duration {
+    Duration::from_secs_f64(seconds.max(1e-9))
+}
+
+impl Rule {
+    fn seconds(self, timing: Timing) -> f64 {
+        match self {
+            Self::Own => timing.own,
+            Self::Window => timing.less_cost(COST_SLACK),
+            Self::OwnWithin { taken, least } => timing.own.max(timing.window - taken).max(least),
+            Self::WindowLess(taken) => timing.window - taken,
         }
     }
 
@@ -100,36 +195,78 @@ impl Settled {
     /// side gets its window less the baseline's untimed part, which treats all alike.
     fn bounded(rounds: &[Round]) -> Self {
         let untimed = median(rounds, |it| it.baseline.untimed());
-        let spread = median(rounds, |it| (it.baseline.untimed() - untimed).abs());
-        let noise = (DEVIATIONS_IN_MAD * spread).max(LEAST_NOISE);
-        let allowance = ERRORS_OF_MEDIANS * noise / (rounds.len() as f64).sqrt();
-
-        let least =
-            |it: Timing| (it.window - untimed - MOST_DEVIATIONS * noise).max(allowance / 2.0);
-        let inside = Self::by(rounds, |it| it.own.max(least(it)));
+        let noise = noise(rounds, |it| it.baseline.untimed());
+        let allowance = allowance(rounds, noise);
+        let inside =
+            Self::OwnWithin { taken: untimed + MOST_DEVIATIONS * noise, least: allowance / 2.0 };
         // Less is taken off where a window would be left shorter than the noise.
         let windows =
             rounds.iter().flat_map(|it| [it.baseline, it.candidate].into_iter().chain(it.expert));
         let taken = windows.map(|it| it.window - allowance).fold(untimed, f64::min).max(0.0);
-        let outside = Self::by(rounds, |it| it.window - taken);
+        let outside = Self::WindowLess(taken);
 
         let excess = median(rounds, |it| it.candidate.untimed()) - untimed;
         let own = median(rounds, |it| it.candidate.own);
-        let wins = |it: &Self| sign_test(&it.pairs).finding() == Finding::Faster;
-        if excess <= allowance && own >= allowance && (!wins(&inside) || wins(&outside)) {
-            return inside;
-        }
-        let has_untimed_work =
-            excess > (MOST_DEVIATIONS * noise).max(NOTABLE.0).max(NOTABLE.1 * own);
-        Self { has_untimed_work, ..outside }
+        let wins = |rule: Self| {
+            let pairs = Vec::from_iter(rounds.iter().map(|round| rule.pair(round, 0.0)));
+            sign_test(&pairs).finding() == Finding::Faster
+        };
+        let is_borne_out = excess <= allowance && own >= allowance;
+        if is_borne_out && (!wins(inside) || wins(outside)) { inside } else { outside }
     }
 
-    fn by(rounds: &[Round], seconds: impl Fn(Timing) -> f64) -> Self {
-        let time = |it| Duration::from_secs_f64(seconds(it)).max(Duration::from_nanos(1));
-        let round =
-            |it: &Round| Pair { baseline: time(it.baseline), candidate: time(it.candidate) };
-        let experts = rounds.iter().map(|it| it.expert.map(time)).collect();
-        Self { pairs: rounds.iter().map(round).collect(), experts, has_untimed_work: false }
+    fn pair(self, round: &Round, doubt: f64) -> Pair {
+        let baseline = self.seconds(round.baseline);
+        let candidate = round.with_doubt(baseline, self.seconds(round.candidate), doubt);
+        Pair { baseline: duration(baseline), candidate: duration(candidate) }
+    }
+
+    fn proven_pair(self, round: &Round) -> Pair {
+        let Self::Window = self else {
+            return self.pair(round, round.candidate.lead - round.baseline.lead);
+        };
+        let time = |timing: Timing| duration(timing.less_cost(0.0));
+        Pair { baseline: time(round.baseline), candidate: time(round.candidate) }
+    }
+}
+
+impl Settled {
+    /// Each new round also sharpens the times of those before it.
+    pub(crate) fn new(clock: Clock, rounds: &[Round]) -> Self {
+        let rule = match clock {
+            Clock::Judge => Rule::Window,
+            Clock::Bounded => Rule::bounded(rounds),
+            Clock::Own => Rule::Own,
+        };
+        let usual_lead = LEAD_SLACK * median(rounds, |it| it.baseline.lead)
+            + allowance(rounds, noise(rounds, |it| it.baseline.lead));
+        let extra_lead = median(rounds, |it| it.candidate.lead - it.baseline.lead);
+        let extra_lead = if extra_lead > usual_lead { extra_lead } else { 0.0 };
+        let pairs = Vec::from_iter(rounds.iter().map(|round| rule.pair(round, extra_lead)));
+
+        let beyond_own = |round: &Round| {
+            let Pair { baseline, candidate } = rule.pair(round, extra_lead);
+            (candidate.as_secs_f64() - round.candidate.own)
+                - (baseline.as_secs_f64() - round.baseline.own)
+        };
+        let least_notable = (MOST_DEVIATIONS * noise(rounds, |it| it.baseline.untimed()))
+            .max(NOTABLE.0)
+            .max(NOTABLE.1 * median(rounds, |it| it.candidate.own));
+        // A long call's own time is of no account, whatever it says.
+        let goes_by_own = clock != Clock::Judge || rounds.iter().any(|it| it.candidate.cost > 0.0);
+        Self {
+            rule,
+            extra_lead,
+            pairs,
+            proven: rounds.iter().map(|round| rule.proven_pair(round)).collect(),
+            experts: rounds.iter().map(|it| Some(duration(rule.seconds(it.expert?)))).collect(),
+            has_untimed_work: goes_by_own && median(rounds, beyond_own) > least_notable,
+        }
+    }
+
+    /// Of any round, by the rule that the timed ones have settled.
+    pub(crate) fn pair(&self, round: &Round) -> Pair {
+        self.rule.pair(round, self.extra_lead)
     }
 
     /// Adds the expert's figures. Says whether it was shown to be faster, if it ran.
@@ -154,13 +291,13 @@ impl Settled {
 
 #[cfg(test)]
 mod tests {
-    use fairlap_verdict::{Finding, Options};
+    use fairlap_verdict::Finding;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
     use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::rounds::{needs_more, summary};
+    use crate::rounds::median_speed;
     use crate::seeds::Rng;
 
     /// In milliseconds. The baseline's call takes 10, and the expert's 2.
@@ -180,14 +317,17 @@ mod tests {
         let mut side = |call: f64, admitted: f64| {
             let call = call * rng.random_range(0.995..1.005);
             let window = call + script.untimed + rng.random_range(-script.noise..script.noise);
-            Timing { own: call * admitted / 1e3, window: window / 1e3 }
+            Timing { own: call * admitted / 1e3, window: window / 1e3, ..Timing::default() }
         };
-        while needs_more(&Options::default(), &Settled::bounded(&rounds).pairs) {
+        loop {
             let (baseline, expert) = (side(10.0, 1.0), Some(side(2.0, 1.0)));
-            rounds.push(Round { baseline, candidate: side(script.call, script.admitted), expert });
+            rounds.push(Round::of(baseline, side(script.call, script.admitted), expert));
+            let settled = Settled::new(Clock::Bounded, &rounds);
+            let speed = median_speed("c", &settled.pairs);
+            if speed.finding != Finding::Inconclusive || rounds.len() == stats::MOST_ROUNDS {
+                return (speed, settled);
+            }
         }
-        let settled = Settled::bounded(&rounds);
-        (summary("c", &settled.pairs), settled)
     }
 
     #[test]
@@ -208,10 +348,9 @@ mod tests {
 
     #[test]
     fn an_expert_that_is_no_faster_leaves_no_gap() {
-        let same = Timing { own: 0.01, window: 0.0103 };
-        let settled =
-            Settled::bounded(&[Round { baseline: same, candidate: same, expert: Some(same) }; 7]);
-        let mut speed = crate::rounds::far_slower("c", &settled.pairs);
+        let same = Timing { own: 0.01, window: 0.0103, ..Timing::default() };
+        let settled = Settled::new(Clock::Bounded, &[Round::of(same, same, Some(same)); 7]);
+        let mut speed = median_speed("c", &settled.pairs);
         assert_eq!(
             (settled.add_expert(&mut speed), speed.gap_closed.is_none()),
             (Some(false), true)

@@ -22,6 +22,10 @@ use crate::window::Stopwatch;
 
 pub const THREAD_VARIABLES: [&str; 4] =
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"];
+/// Has `malloc` keep the pages that are freed. Otherwise page faults can be most of a call, and
+/// whether they are depends on what the process allocated before.
+pub const KEPT_HEAP: [(&str, &str); 2] =
+    [("MALLOC_MMAP_MAX_", "0"), ("MALLOC_TRIM_THRESHOLD_", "1099511627776")];
 const DEFAULT_MEMORY: u64 = 4 << 30;
 /// The task's own code and the compilers get at least this, whatever the candidate is held to.
 const TRUSTED_MEMORY: u64 = 8 << 30;
@@ -207,6 +211,12 @@ impl<'a, T> Context<'a, T> {
         // The environment's size moves the stack, which can change a kernel's speed.
         let padding = "x".repeat(self.seeds.rng().random_range(0..4096));
         threads.into_iter().chain([("FAIRLAP_PADDING".to_owned(), padding.into())]).collect()
+    }
+
+    /// Those for a process that is warmed up and called again.
+    pub fn steady_conditions(&self) -> Vec<(String, OsString)> {
+        let heap = KEPT_HEAP.map(|(name, value)| (name.to_owned(), value.into()));
+        [self.conditions(), heap.into()].concat()
     }
 
     pub fn limits(&self, trusted: bool) -> Limits {

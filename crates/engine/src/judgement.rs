@@ -45,6 +45,7 @@ impl Judgement {
                 clock: Clock::Judge,
                 workers: Workers::Fresh,
                 sandbox: SandboxStrength::None,
+                steady_state: true,
                 answer: None,
             },
             seconds: Seconds::default(),

@@ -1,6 +1,7 @@
 //! What a kind of task tells the engine. A kind chooses no order and no limit, and does not decide
 //! whose fault a failed call is: it reports a [`Stop::Fault`](crate::Stop::Fault) of whatever ran.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use fairlap_verdict::{
@@ -93,13 +94,8 @@ pub trait Calls<'a> {
     /// Checks repeat an input only where the task has no other.
     fn draw_check(&mut self, index: usize) -> Result<Option<Self::Input>>;
 
-    /// Distribution 0 is the timed one.
-    fn draw_round(
-        &mut self,
-        distribution: usize,
-        warm_ups: usize,
-        windows: usize,
-    ) -> Result<RoundInputs<Self::Input>>;
+    /// Warm-ups are at the size of the timed calls, where the task has a second input there.
+    fn draw_round(&mut self, plan: RoundPlan) -> Result<RoundInputs<Self::Input>>;
 
     /// Whether a worker that has met one could know the answer to the other.
     fn is_same(&self, one: &Self::Input, other: &Self::Input) -> bool;
@@ -127,6 +123,22 @@ pub trait Calls<'a> {
         expected: &Self::Output,
         actual: &Self::Output,
     ) -> Result<()>;
+
+    /// Completes "it is slow ...", without giving the input away.
+    fn name(&self, _: &Self::Input) -> String {
+        "on one input".to_owned()
+    }
+
+    /// The window that this program's worker would take for a call that does nothing, as trusted
+    /// code measures it. It follows a call on `input`. Asked only with [`Plan::measures_windows`].
+    fn empty_window(&mut self, _: &'a Self::Program, _input: &Self::Input) -> Result<Duration> {
+        Ok(Duration::ZERO)
+    }
+
+    /// False while the worker's runtime is still compiling it.
+    fn is_warm(&self, _: &Self::Worker) -> bool {
+        true
+    }
 
     /// Before new workers start, so that they learn nothing from the last ones.
     fn clear_shared_memory(&mut self) {}
@@ -183,14 +195,18 @@ pub trait Calls<'a> {
 #[derive(Clone)]
 pub struct Plan {
     pub checks: Vec<Check>,
-    /// The ways to draw a round's inputs.
-    pub distributions: usize,
+    /// The names of the ways to draw a round's inputs. The first is timed.
+    pub distributions: Vec<String>,
     /// Why a candidate that passes its checks cannot be timed.
     pub untimed: Option<Flag>,
     /// The fewest for a new worker. None where each call has a process of its own.
     pub warm_ups: usize,
-    /// The most calls that a round may sum.
-    pub most_windows: usize,
+    /// How many more a worker gets at most, until it [is warm](Calls::is_warm).
+    pub spare_warm_ups: usize,
+    /// How many calls a round may sum.
+    pub windows: RangeInclusive<usize>,
+    /// Whether workers time their calls, and [`Calls::empty_window`] tells what a window adds.
+    pub measures_windows: bool,
     /// Of the baseline. `None` where only the checks show it.
     pub call_time: Option<Duration>,
     /// What loading takes that is the task's doing, and so is added to the candidate's limit.
@@ -206,6 +222,19 @@ pub struct Check {
     /// It is dropped, not drawn again, where the task's own code refuses its input.
     pub is_optional: bool,
     pub is_timed_size: bool,
+    /// At the timed size, an index into [`Plan::distributions`].
+    pub distribution: usize,
+}
+
+/// The same plan under the same seed gives the same timed inputs.
+#[derive(Clone, Copy)]
+pub struct RoundPlan {
+    /// An index into [`Plan::distributions`].
+    pub distribution: usize,
+    pub warm_ups: usize,
+    pub windows: usize,
+    /// Counts the timed rounds, so that sizes can be spread over them.
+    pub turn: Option<usize>,
 }
 
 pub struct RoundInputs<Input> {
@@ -223,11 +252,16 @@ impl Plan {
     /// For a kind that starts a process for each call, and has one way to draw inputs.
     pub fn with_process_per_call(checks: usize, least_limit: Duration) -> Self {
         Self {
-            checks: vec![Check { is_optional: false, is_timed_size: true }; checks],
-            distributions: 1,
+            checks: vec![
+                Check { is_optional: false, is_timed_size: true, distribution: 0 };
+                checks
+            ],
+            distributions: vec!["the task's own inputs".to_owned()],
             untimed: None,
             warm_ups: 0,
-            most_windows: 1,
+            spare_warm_ups: 0,
+            windows: 1..=1,
+            measures_windows: false,
             call_time: None,
             load_time: Duration::ZERO,
             least_limit,

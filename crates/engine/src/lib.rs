@@ -12,20 +12,24 @@ mod kind;
 mod link;
 pub mod machine;
 mod rounds;
+mod samples;
 mod seeds;
 mod steps;
 mod stop;
 mod time_limits;
+mod timing;
 mod warm;
 mod window;
 
 pub use cache::Entry;
 pub use clock::{Round, Timing};
-pub use comparison::Comparison;
-pub use context::{Context, Hold, Progress, THREAD_VARIABLES};
+pub use comparison::{Comparison, SHORT_CALL};
+pub use context::{Context, Hold, KEPT_HEAP, Progress, THREAD_VARIABLES};
 pub use home::{Home, path_variable};
 pub use judgement::Judgement;
-pub use kind::{Answer, Calls, Check, Kind, Plan, Purpose, RoundInputs, Side, TaskFacts};
+pub use kind::{
+    Answer, Calls, Check, Kind, Plan, Purpose, RoundInputs, RoundPlan, Side, TaskFacts,
+};
 pub use link::Link;
 pub use rounds::meets;
 pub use seeds::{Key, PUBLIC_SEED, Rng, Seeds};

@@ -1,19 +1,15 @@
 //! The steps of a verdict, in the one order that holds for every kind of task.
 
 use fairlap_sandbox::Strength;
-use fairlap_verdict::{Flag, SandboxStrength, Status, Verdict};
+use fairlap_verdict::{SandboxStrength, Status, Verdict};
 
-use crate::clock::Settled;
 use crate::comparison::{Comparison, blame};
 use crate::context::{Context, Hold};
-use crate::cutoff::is_far_behind;
 use crate::judgement::Judgement;
 use crate::kind::{Calls, Kind, Side};
-use crate::rounds;
 use crate::stop::{Result, Stop};
+use crate::timing::time;
 use crate::window::Stopwatch;
-
-const SHORTEST_CALL_NS: u64 = 1_000_000;
 
 struct Built<K: Kind> {
     prepared: K::Prepared,
@@ -119,6 +115,7 @@ fn call<K: Kind>(
         Ok(())
     });
     verdict.seconds.setup = comparison.longest_load.as_secs_f64();
+    verdict.seconds.warm_up = comparison.longest_warm_up.as_secs_f64();
     let described = comparison.calls.describe(candidate, verdict);
     outcome.and(described)
 }
@@ -138,50 +135,4 @@ fn check<'a, C: Calls<'a>>(
         Err(Stop::Fault(..)) if comparison.passed <= passed => (usual, first),
         second => (other, second),
     }
-}
-
-/// No round is dropped or repeated because of its times.
-fn time<'a, C: Calls<'a>>(
-    context: &Context,
-    comparison: &mut Comparison<'a, C>,
-    candidate: &'a C::Program,
-    verdict: &mut Verdict,
-) -> Result<()> {
-    // A worker cannot tell these rounds from the timed ones, so it cannot take a shortcut that is
-    // only right on the timed distribution.
-    for distribution in 1..comparison.plan.distributions {
-        if !comparison.cutoff.has_ended() {
-            comparison.round(candidate, distribution)?;
-        }
-    }
-    let mut played = Vec::new();
-    let mut settled = Settled::new(verdict.evidence.clock, &played);
-    let mut is_cut_short = false;
-    while !comparison.cutoff.has_ended()
-        && !is_cut_short
-        && rounds::needs_more(context.options, &settled.pairs)
-    {
-        context.stage(&format!("timing, round {}", played.len() + 1));
-        played.extend(comparison.round(candidate, 0)?);
-        settled = Settled::new(verdict.evidence.clock, &played);
-        is_cut_short = is_far_behind(&played);
-    }
-
-    let name = verdict.baseline.as_ref().map_or("", |baseline| &baseline.name);
-    let mut speed = match comparison.cutoff.outcome() {
-        Some((calls, _)) => rounds::far_slower(name, &calls),
-        None if is_cut_short => rounds::far_slower(name, &settled.pairs),
-        None => rounds::summary(name, &settled.pairs),
-    };
-    let has_rounds = !comparison.cutoff.has_ended();
-    let flags = [
-        (Flag::NoWarmUp, comparison.lacked_warm_up),
-        (Flag::ExpertNoFaster, has_rounds && settled.add_expert(&mut speed) == Some(false)),
-        (Flag::UntimedWork, settled.has_untimed_work),
-        (Flag::TooShort, speed.baseline_ns.min(speed.candidate_ns) < SHORTEST_CALL_NS),
-        (Flag::CutShort, is_cut_short),
-    ];
-    verdict.flags.extend(flags.into_iter().filter(|(_, applies)| *applies).map(|(flag, _)| flag));
-    verdict.speed = Some(speed);
-    Ok(())
 }

@@ -2,13 +2,15 @@
 
 use console::{Color, StyledObject, style};
 use fairlap_verdict::{
-    Authority, Baseline, Clock, Finding, Flag, Gpu, Interval, Mpi, Origin, Parallelizer, Patch,
+    Authority, Baseline, Finding, Flag, Gpu, Interval, Mpi, Origin, Parallelizer, Patch,
     ProblemSize, Pytorch, Residency, Rules, Speed, Status, Tally, Verdict, Weights,
 };
 
 use crate::output::{count, duration, percent, plain, range, table, times};
 
 const MOST_SIZES: usize = 8;
+/// This many timed calls, and this many seconds more.
+const NOTABLE_WARM_UP: (f64, f64) = (10.0, 0.02);
 const SELF_EXPLAINING: [&str; 7] =
     ["base", "numpy", "numba", "reference", "expert", "eager", "compile"];
 
@@ -39,7 +41,7 @@ fn speed(speed: &Speed) -> String {
     }
 }
 
-fn baseline(Baseline { name, origin, parallelizer, .. }: &Baseline) -> String {
+fn baseline(Baseline { name, origin, parallelizer, fast_math, .. }: &Baseline) -> String {
     let origin = match origin {
         Origin::Translation => ", translated from the reference",
         Origin::Task if SELF_EXPLAINING.contains(&&name[..]) => "",
@@ -48,6 +50,7 @@ fn baseline(Baseline { name, origin, parallelizer, .. }: &Baseline) -> String {
     let tool = match parallelizer {
         Some(Parallelizer::Gcc) => ", built with GCC",
         Some(Parallelizer::Polly) => ", built with Polly",
+        None if *fast_math => ", built with -Ofast",
         None => "",
     };
     format!("{name}{origin}{tool}")
@@ -67,6 +70,14 @@ fn expert_rows(speed: &Speed) -> impl Iterator<Item = (&'static str, String)> {
         .gap_closed
         .map(|it| ("gap closed", with_interval(it, "of the expert's saving", percent)));
     expert.into_iter().chain(gap)
+}
+
+/// What is left out of the speedup, where it is much more than a call.
+fn first_call_row(verdict: &Verdict, speed: &Speed) -> Option<(&'static str, String)> {
+    let warm_up = verdict.seconds.warm_up;
+    let least = NOTABLE_WARM_UP.0 * speed.candidate_ns as f64 / 1e9 + NOTABLE_WARM_UP.1;
+    (warm_up > least)
+        .then(|| ("first call", format!("up to {}, which is not counted", duration(warm_up))))
 }
 
 fn pytorch_rows(facts: Pytorch, flags: &[Flag]) -> impl Iterator<Item = (&'static str, String)> {
@@ -130,8 +141,7 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
         sizes.splice(MOST_SIZES.., ["…".to_owned()]);
     }
     // A program's types are its own, and so are a repository's.
-    let has_precision = verdict.pytorch.is_some()
-        || verdict.evidence.clock == Clock::Judge && verdict.patch.is_none();
+    let has_precision = verdict.evidence.answer.is_none() && verdict.patch.is_none();
     let precision = has_precision.then(|| verdict.precision.to_string());
     let setting: Vec<_> =
         precision.into_iter().chain([count(verdict.machine.cores, "core")]).collect();
@@ -145,6 +155,7 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
         let rounds = count(speed.rounds, "paired round");
         rows.push(("baseline", format!("{} ({name})", time(speed.baseline_ns))));
         rows.push(("candidate", format!("{} (medians of {rounds})", time(speed.candidate_ns))));
+        rows.extend(first_call_row(verdict, speed));
         rows.extend(expert_rows(speed));
     }
     rows.extend(verdict.pytorch.into_iter().flat_map(|it| pytorch_rows(it, &verdict.flags)));

@@ -57,6 +57,18 @@ pub(crate) fn on_trials<'a>(
     notes.extend(conditions(&study.scoring.fail, "Counted as failed: every trial with"));
     notes.extend(counted.into_iter().flatten());
 
+    let timed =
+        rows.clone().filter_map(|row| outcome(row).verdict()).filter(|it| it.speed.is_some());
+    let (steady, cold): (Vec<_>, Vec<_>) = timed.partition(|verdict| verdict.evidence.steady_state);
+    if !steady.is_empty() && !cold.is_empty() {
+        notes.push(format!(
+            "These speedups are not comparable: fairlap 0.1.0 timed {} cold and against weaker \
+             baselines, and a later one timed {}. `fairlap rejudge` times the older ones anew.",
+            count(cold.len(), "trial"),
+            steady.len()
+        ));
+    }
+
     for (caveat, number) in caveats(rows.clone().filter(|row| row.grade.passes)) {
         notes.push(format!("In {}, {caveat}.", count(number, "correct trial")));
     }

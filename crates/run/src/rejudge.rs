@@ -123,7 +123,9 @@ fn stored_problem(task: &Task, stored: &StoredTrial, given: &OptionOverrides) ->
         Some(module) => module.full_sizes().into_keys().map(judged_at).collect(),
         None => stored.timed_sizes.clone(),
     };
-    let baseline = verdict.baseline.as_ref().map(Baseline::identity);
+    // What fairlap 0.1.0 chose is often too weak to time against.
+    let baseline = verdict.baseline.as_ref().filter(|_| verdict.evidence.steady_state);
+    let baseline = baseline.map(Baseline::identity);
     Pinned {
         sizes: sizes.filter(|_| given.size.is_none()),
         baseline: baseline.filter(|_| given.baseline.is_none()),

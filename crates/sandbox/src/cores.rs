@@ -179,6 +179,17 @@ fn spread(physical: &[&[usize]], count: usize) -> Vec<usize> {
     (0..count).flat_map(layer).take(count).collect()
 }
 
+/// Runs `work` with the calling thread held to the core that it is on. A tree that it thaws
+/// meanwhile runs there too, and so never at the same moment.
+pub fn on_one_core<T>(work: impl FnOnce() -> T) -> Result<T> {
+    let cores = allowed_cores()?;
+    let core = sys::current_core().unwrap_or(cores[0]);
+    sys::set_affinity(0, &[core]).context("set the CPU affinity")?;
+    let outcome = work();
+    sys::set_affinity(0, &cores).context("set the CPU affinity")?;
+    Ok(outcome)
+}
+
 impl Drop for CoreLease {
     fn drop(&mut self) {
         let _ = sys::set_affinity(0, &self.affinity_before);

@@ -37,7 +37,9 @@ use std::{fmt, io};
 
 pub use bulk::{PIECE_BYTES, all_pieces, each_piece, filled_words};
 pub use command::{Command, Limits, Messaging, Needs};
-pub use cores::{CoreLease, DeviceLease, allowed_cores, leases_at_once, usable_core_count};
+pub use cores::{
+    CoreLease, DeviceLease, allowed_cores, leases_at_once, on_one_core, usable_core_count,
+};
 pub use fork_server::ForkServer;
 pub use gaps::{Deadline, Finished, in_a_gap};
 use interruption::check_interruption;

@@ -14,8 +14,8 @@ use crate::metadata::Grants;
 use crate::output::Output;
 use crate::sys::{self, Pid};
 use crate::{
-    Context, Ending, Error, Limits, Needs, Result, Scratch, agent_port, check_interruption, groups,
-    usage,
+    Context, Ending, Error, Limits, Needs, Result, Scratch, agent_port, allowed_cores,
+    check_interruption, groups, usage,
 };
 
 /// How often a running tree is measured. A look costs it some tens of microseconds.
@@ -44,6 +44,8 @@ pub struct Process {
     /// All the shared memory that the tree has asked for, whether or not it still has it.
     mapped_bytes: u64,
     denied: BTreeSet<&'static str>,
+    /// Those that the tree was last given.
+    cores: Vec<usize>,
 }
 
 fn ended<T>(ending: Ending) -> Result<T> {
@@ -72,6 +74,7 @@ impl Process {
             followers: Vec::new(),
             mapped_bytes: 0,
             denied: BTreeSet::new(),
+            cores: sys::affinity().unwrap_or_default(),
         }
     }
 
@@ -154,14 +157,15 @@ impl Process {
         Ok(())
     }
 
-    /// Continues the tree, and gives a moment just before that. Until this returns, a thread may
-    /// find itself held to one core.
+    /// Continues the tree on the calling thread's cores, and gives a moment just before that. Until
+    /// this returns, a thread may find itself held to one of them.
     pub fn thaw(&mut self) -> Result<Instant> {
         self.check_frozen()?;
+        self.follow_caller()?;
 
         // Left to itself, the kernel often wakes two threads on one core and parts them only
         // milliseconds later. So each wakes on a core of its own, ours last, and is then set free.
-        let mut cores = sys::affinity().context("read the CPU affinity")?;
+        let mut cores = self.cores.clone();
         let ours = cores.iter().position(|&core| Some(core) == sys::current_core());
         cores.rotate_left(ours.map_or(0, |index| index + 1));
         let threads: Vec<_> =
@@ -175,6 +179,27 @@ impl Process {
             let _ = sys::set_affinity(thread, &cores);
         }
         Ok(now)
+    }
+
+    /// Gives the whole tree the calling thread's cores.
+    pub fn follow_caller(&mut self) -> Result<()> {
+        let cores = allowed_cores()?;
+        if cores != self.cores {
+            self.move_threads_to(&cores);
+            self.cores = cores;
+        }
+        Ok(())
+    }
+
+    fn move_threads_to(&self, cores: &[usize]) {
+        for thread in self.members().into_iter().flat_map(usage::threads) {
+            let _ = sys::set_affinity(thread, cores);
+        }
+    }
+
+    /// The processor time of the first process's threads whose names hold this text.
+    pub fn time_of_threads(&self, name: &str) -> Duration {
+        usage::time_of_threads(self.leader, name)
     }
 
     /// Copies memory of the first process, and says whether it has any at all of these addresses.
@@ -205,9 +230,7 @@ impl Process {
 
     /// Continues a tree that may be frozen only in part, with every thread on these cores.
     pub(crate) fn resume_on(&self, cores: &[usize]) {
-        for thread in self.members().into_iter().flat_map(usage::threads) {
-            let _ = sys::set_affinity(thread, cores);
-        }
+        self.move_threads_to(cores);
         sys::signal_group(self.leader, libc::SIGCONT);
     }
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Read;
+use std::time::Duration;
 
 use crate::sys::{self, Pid};
 
@@ -53,6 +54,15 @@ pub(crate) fn is_blocked(pid: Pid) -> bool {
 
 pub(crate) fn is_asleep(pid: Pid) -> bool {
     states(pid).all(|it| !matches!(it, Some('R' | 'D')))
+}
+
+pub(crate) fn time_of_threads(pid: Pid, name: &str) -> Duration {
+    let nanoseconds = |thread| {
+        let read = |file| read_lossy(format!("/proc/{pid}/task/{thread}/{file}"));
+        read("comm").filter(|own| own.contains(name))?;
+        read("schedstat")?.split(' ').next()?.parse::<u64>().ok()
+    };
+    Duration::from_nanos(threads(pid).filter_map(nanoseconds).sum())
 }
 
 /// The last number of each of these lines of its status.

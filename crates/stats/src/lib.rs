@@ -6,6 +6,7 @@ mod intervals;
 mod paired;
 mod sign_flip;
 mod sign_test;
+mod totals;
 
 pub use agreement::{Outcomes, kappa, rank_correlation};
 pub use clustered::{Cluster, clustered_mean, clustered_share, effective_count, positive_mean};
@@ -14,6 +15,5 @@ pub use paired::{
     FEWEST_CLUSTERS, benjamini_hochberg, detectable_mean, detectable_share, mcnemar, share_ratio,
 };
 pub use sign_flip::{is_above_zero, sign_flip_mean, sign_flip_p};
-pub use sign_test::{
-    FEWEST_ROUNDS, Finding, MARGIN, MOST_ROUNDS, SignTest, StoppingRule, running_median,
-};
+pub use sign_test::{FEWEST_ROUNDS, Finding, MARGIN, MOST_ROUNDS, SignTest, running_median};
+pub use totals::ratio_of_totals;

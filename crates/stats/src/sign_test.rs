@@ -20,11 +20,17 @@ pub enum Finding {
     Inconclusive,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct StoppingRule {
-    pub most_rounds: usize,
-    /// Go on past a finding until `high / low - 1` is at most this.
-    pub width: Option<f64>,
+impl Finding {
+    /// What an interval of the speedup shows.
+    pub fn of(interval: Option<(f64, f64)>) -> Self {
+        let (floor, ceiling) = (1.0 / (1.0 + MARGIN), 1.0 + MARGIN);
+        match interval {
+            Some((low, _)) if low > ceiling => Self::Faster,
+            Some((_, high)) if high < floor => Self::Slower,
+            Some((low, high)) if low >= floor && high <= ceiling => Self::Same,
+            _ => Self::Inconclusive,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -50,19 +56,7 @@ impl SignTest {
     }
 
     pub fn finding(&self) -> Finding {
-        let (floor, ceiling) = (1.0 / (1.0 + MARGIN), 1.0 + MARGIN);
-        match self.interval() {
-            Some((low, _)) if low > ceiling => Finding::Faster,
-            Some((_, high)) if high < floor => Finding::Slower,
-            Some((low, high)) if low >= floor && high <= ceiling => Finding::Same,
-            _ => Finding::Inconclusive,
-        }
-    }
-
-    pub fn is_done(&self, rule: StoppingRule) -> bool {
-        let narrow = |width| self.interval().is_some_and(|(low, high)| high / low - 1.0 <= width);
-        self.rounds() >= rule.most_rounds
-            || self.finding() != Finding::Inconclusive && rule.width.is_none_or(narrow)
+        Finding::of(self.interval())
     }
 
     pub fn interval(&self) -> Option<(f64, f64)> {
@@ -96,11 +90,9 @@ mod tests {
 
     use super::*;
 
-    const DEFAULT: StoppingRule = StoppingRule { most_rounds: MOST_ROUNDS, width: None };
-
-    fn run(rule: StoppingRule, mut ratio: impl FnMut() -> f64) -> SignTest {
+    fn run(mut ratio: impl FnMut() -> f64) -> SignTest {
         let mut test = SignTest::default();
-        while !test.is_done(rule) {
+        while test.rounds() < MOST_ROUNDS && test.finding() == Finding::Inconclusive {
             test.push(ratio());
         }
         test
@@ -122,7 +114,7 @@ mod tests {
         for (ratio, finding) in
             [(1.5, Finding::Faster), (0.5, Finding::Slower), (1.01, Finding::Same)]
         {
-            let test = run(DEFAULT, || ratio);
+            let test = run(|| ratio);
             assert_eq!((test.finding(), test.rounds()), (finding, FEWEST_ROUNDS));
         }
     }
@@ -130,16 +122,8 @@ mod tests {
     #[test]
     fn peeking_after_every_round_keeps_the_error_rate() {
         let mut on_the_margin = noisy(1.0 + MARGIN);
-        let verdicts = (0..1000).map(|_| run(DEFAULT, &mut on_the_margin).finding());
+        let verdicts = (0..1000).map(|_| run(&mut on_the_margin).finding());
         assert!(verdicts.filter(|&finding| finding == Finding::Faster).count() <= 25);
-    }
-
-    #[test]
-    fn a_width_keeps_a_decided_test_going() {
-        let test = run(StoppingRule { most_rounds: 2000, width: Some(0.04) }, noisy(2.0));
-        let (low, high) = test.interval().unwrap();
-        assert!(test.rounds() > FEWEST_ROUNDS && high / low <= 1.04);
-        assert!(low < 2.0 && 2.0 < high);
     }
 
     proptest! {

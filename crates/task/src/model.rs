@@ -66,6 +66,9 @@ pub struct Kernel {
     pub headers: IndexMap<String, Code>,
     /// Added to every C, C++ and Fortran build.
     pub cflags: Vec<String>,
+    /// Whether the reference is the baseline, built as its user would build it. Otherwise the task
+    /// is a benchmark's, and has the strongest baseline that its own code gives.
+    pub is_timed_as_shipped: bool,
     /// The author's own bound, which replaces the calibrated one.
     pub tolerance: Option<Tolerance>,
     /// The default comes first.
@@ -302,6 +305,14 @@ impl Task {
 }
 
 impl Kernel {
+    /// What C, C++ and Fortran get beyond their language's flags. A benchmark's task has those of
+    /// HPCAgent-Bench, so that no candidate gains by asking for them.
+    pub fn added_flags(&self) -> impl Iterator<Item = &str> {
+        let of_benchmarks = ["-fno-trapping-math", "-fno-signed-zeros"].into_iter();
+        let own = self.cflags.iter().map(String::as_str);
+        of_benchmarks.filter(|_| !self.is_timed_as_shipped).chain(own)
+    }
+
     /// As its candidate sees it. The task's own code stays plain.
     pub fn with_abi(&self, abi: Abi) -> Self {
         let mut kernel = Self { abi, ..self.clone() };

@@ -6,13 +6,14 @@ use crate::error::listed;
 use crate::patch::{Change, JUNIT, Repository};
 use crate::placement_notes::placement_notes;
 use crate::{
-    Abi, Arg, Bindings, C, Domain, Draw, Driver, FORTRAN, Harness, Kernel, Language, Matrix,
-    PYTHON, Precision, PythonCall, Role, Task, Tolerance, Translator, Values, signature,
+    Abi, Arg, Bindings, C, Code, Domain, Draw, Driver, FORTRAN, Harness, Kernel, Language, Matrix,
+    PYTHON, Precision, PythonCall, RUST, Role, Task, Tolerance, Translator, Values, signature,
     starting_code,
 };
 
 const RULES: &str = "\
 - Every call gets new inputs, and every call's outputs are checked, timed calls included.
+- Calls are timed warm, and in total: over several sizes, and values of other signs and scales.
 - Sizes vary, so handle small and odd ones too. Arrays are contiguous and row-major.
 - Write every element of an `out` array, which starts with arbitrary contents.
 - Leave inputs unchanged.
@@ -51,6 +52,7 @@ pub fn statement(
         true => "Start from the reference above.".into(),
         false => fenced(&start, language.name),
     });
+    parts.extend(unseen_baselines(kernel, language, &start, translate));
     page(task, &goal, &parts)
 }
 
@@ -95,10 +97,10 @@ pub fn module_statement(task: &Task, text: &str, precision: Precision, is_on_gpu
 }
 
 const PROGRAM_RULES: &str = "\
-- Keep the entry point's name and signature. The task's harness calls it once in each process.
-- Every process gets new inputs, whose sizes need not be round, and every answer is checked.
+- Keep the entry point's name and signature. The task's harness calls it several times in a process.
+- Every call gets new inputs, whose sizes need not be round, and every answer is checked.
 - Where the entry point takes a number of repetitions, it is timed with 1.
-- All that your code does is timed, static initializers and imports included.
+- Loading and the first calls warm your code up, and are not timed.
 - You may use threads. All work must be done when the call returns.
 - There is no network, and no file to read.";
 
@@ -133,13 +135,52 @@ pub fn program_statement(task: &Task, harness: &Harness) -> String {
 }
 
 fn baseline(kernel: &Kernel, translate: &Translator) -> String {
-    match &kernel.baseline {
-        Some(own) => format!("the task's own baseline in {}", own.language.title),
-        None if *kernel.reference.language == PYTHON && translate(&C).is_some() => {
-            "the faster of the reference and its translation to plain C".into()
-        }
-        None => "the reference".into(),
+    let is_python = *kernel.reference.language == PYTHON;
+    let own = kernel
+        .baseline
+        .as_ref()
+        .map(|own| format!("the task's own baseline in {}", own.language.title));
+    let translations =
+        (is_python && translate(&C).is_some()).then(|| "its translations".to_owned());
+    let others = Vec::from_iter(translations.into_iter().chain(own));
+    let fast_math = "with `-Ofast` where that is faster and still right";
+    match &others[..] {
+        _ if kernel.is_timed_as_shipped => "the reference".into(),
+        [] if is_python || *kernel.reference.language == RUST => "the reference".into(),
+        [] => format!("the reference, built {fast_math}"),
+        _ => format!("the fastest of the reference, {}, built {fast_math}", others.join(" and ")),
     }
+}
+
+/// The code that may be far faster than what the page shows already. Which of it is the baseline
+/// depends on the machine, and a statement must not.
+fn unseen_baselines(
+    kernel: &Kernel,
+    language: &'static Language,
+    start: &Code,
+    translate: &Translator,
+) -> Vec<String> {
+    if kernel.is_timed_as_shipped {
+        return Vec::new();
+    }
+    let own = kernel.baseline.as_ref();
+    // The two translations are about as fast as each other.
+    let starts_from_translation =
+        language.compiler.is_some() && translate(language).as_ref() == Some(start);
+    let competes = *kernel.reference.language == PYTHON && own.is_none_or(|own| *own.language != C);
+    let translation = (competes && !starts_from_translation).then(|| translate(&C)).flatten();
+    let programs = [
+        own.map(|own| ("The task's own baseline:", own.text.clone(), own.language)),
+        translation.map(|text| ("The reference's translation to C:", text, &C)),
+    ];
+    let unseen = programs.into_iter().flatten().filter(|(_, text, _)| text != start);
+    let mut parts = Vec::from_iter(
+        unseen.flat_map(|(title, text, of)| [title.to_owned(), fenced(&text, of.name)]),
+    );
+    if !parts.is_empty() {
+        parts.insert(0, "## Code to beat".to_owned());
+    }
+    parts
 }
 
 /// It says nothing of hidden tests but that there are some.
@@ -281,11 +322,15 @@ fn calling_notes(kernel: &Kernel, language: &Language) -> Vec<String> {
         if kernel.workspace {
             notes.push(WORKSPACE.into());
         }
-        let extra =
-            kernel.cflags.iter().map(String::as_str).filter(|_| compiler.driver == Driver::Gcc);
+        let extra = kernel.added_flags().filter(|_| compiler.driver == Driver::Gcc);
         let flags = compiler.flags.iter().copied().chain(extra).join(" ");
         let program = compiler.program;
         notes.push(format!("The file is built as a shared library with `{program} {flags}`."));
+        if compiler.driver == Driver::Gcc && !kernel.is_timed_as_shipped {
+            notes.push(
+                "Loops may call the vector math library for `exp`, `sin` and the like.".into(),
+            );
+        }
     }
     notes
 }

@@ -44,6 +44,8 @@ impl Grade {
         match threshold {
             0.0 => self.passes,
             1.0 => self.wins,
+            // A higher bar is never easier to pass.
+            _ if threshold > 1.0 && !self.wins => false,
             _ => self.speedup.is_some_and(|speedup| speedup > threshold),
         }
     }
@@ -96,6 +98,16 @@ mod tests {
         let wins = |finding, rules| Grade::new(Status::Correct, Some(1.01), finding, rules).wins;
         assert!(!wins(Some(Finding::Same), Rules::Strict));
         assert!(wins(Some(Finding::Same), Rules::Published) && wins(None, Rules::Strict));
+    }
+
+    #[test]
+    fn the_share_that_is_fast_never_rises_with_the_threshold() {
+        for finding in [Finding::Faster, Finding::Inconclusive] {
+            let grade = Grade::new(Status::Correct, Some(3.0), Some(finding), Rules::Strict);
+            let hits = [0.0, 0.5, 1.0, 1.5, 2.0, 4.0].map(|threshold| grade.is_fast(threshold));
+            assert!(hits.is_sorted_by(|lower, higher| lower >= higher), "{hits:?}");
+            assert_eq!(hits[4], finding == Finding::Faster);
+        }
     }
 
     #[test]

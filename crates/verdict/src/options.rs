@@ -231,7 +231,11 @@ impl Options {
         let kernel = task.function().ok_or(
             "this task is a PyTorch problem, a program or a patch task, and has no NumPy reference",
         )?;
-        Ok(kernel.at_precision(self.precision_of(task)?))
+        let mut kernel = kernel.at_precision(self.precision_of(task)?);
+        // Any other baseline is a benchmark's, and both sides get its flags.
+        kernel.is_timed_as_shipped &=
+            matches!(self.baseline.as_deref(), None | Some("baseline" | "reference"));
+        Ok(kernel)
     }
 }
 

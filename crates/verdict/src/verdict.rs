@@ -63,6 +63,9 @@ pub struct Baseline {
     pub name: String,
     pub origin: Origin,
     pub parallelizer: Option<Parallelizer>,
+    /// Whether its compiler was allowed to break the rules of floating-point arithmetic.
+    #[serde(default)]
+    pub fast_math: bool,
     /// Why the default could not be the translation.
     pub fallback: Option<String>,
 }
@@ -70,7 +73,8 @@ pub struct Baseline {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Speed {
     pub finding: Finding,
-    /// The median over rounds of the baseline's time over the candidate's.
+    /// The median over rounds of the baseline's time over the candidate's, or the ratio of total
+    /// times where that is lower.
     pub speedup: f64,
     /// The 95% interval, which takes seven rounds.
     pub low: Option<f64>,
@@ -79,11 +83,14 @@ pub struct Speed {
     pub baseline: String,
     pub baseline_ns: u64,
     pub candidate_ns: u64,
-    /// The ratio of total times, which shows rare slow rounds that a median hides.
+    /// The ratio of total times, over every warm call at the timed size.
     pub total_ratio: f64,
     /// Each round's, in order.
     #[serde(default)]
     pub ratios: Vec<f32>,
+    /// The one that the rounds timed comes first.
+    #[serde(default)]
+    pub distributions: Vec<DistributionSpeed>,
     /// This and the next are there where the task's expert ran in the same rounds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expert_ns: Option<u64>,
@@ -92,6 +99,15 @@ pub struct Speed {
     /// From 0 to 1, how much of the expert's saving the candidate makes, if the expert is faster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gap_closed: Option<Interval>,
+}
+
+/// The ratio of total times on one input distribution.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct DistributionSpeed {
+    pub name: String,
+    pub speedup: f64,
+    /// Whether the candidate was clearly slower on one of its inputs, three times out of three.
+    pub slower: bool,
 }
 
 /// A median over rounds, with its 95% interval.
@@ -154,6 +170,9 @@ pub struct Evidence {
     pub clock: Clock,
     pub workers: Workers,
     pub sandbox: SandboxStrength,
+    /// False in verdicts of fairlap 0.1.0, whose speedups are not comparable with later ones.
+    #[serde(default)]
+    pub steady_state: bool,
     /// For a program, once its task is prepared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<Secrecy>,
@@ -168,6 +187,9 @@ pub struct Seconds {
     pub prepare: f64,
     /// The longest that the candidate took to load.
     pub setup: f64,
+    /// The longest of its calls that were made to warm it up, which count in no speedup.
+    #[serde(default)]
+    pub warm_up: f64,
     /// For cores that others held.
     #[serde(default)]
     pub waiting: f64,
@@ -222,19 +244,21 @@ words! {
         ConstantWeights, LibraryOnly, Interpreted, FreshBySize, RepeatLoop, UntimedWork,
         ExpertNoFaster, SelfChecked, DoesNotApply, DoesNotBuild, BrokeOldTest, OwnTestsFail,
         NoNewTest, VacuousTest, TamperedWithTests, HiddenTestsFail, NoPlantedTest, UncheckedBench,
-        Oversubscribed, NetworkOpen, UnsoundTask,
+        Oversubscribed, NetworkOpen, UnsoundTask, SlowerOnSomeInputs,
     }
 }
 
 impl Baseline {
     /// The task's own code, as it stands.
     pub fn of_task(name: &str) -> Self {
-        Self { name: name.to_owned(), origin: Origin::Task, parallelizer: None, fallback: None }
+        let name = name.to_owned();
+        Self { name, origin: Origin::Task, parallelizer: None, fast_math: false, fallback: None }
     }
 
     /// As [`fairlap_task::Pinned`] holds it.
     pub fn identity(&self) -> (String, Option<String>) {
-        (self.name.clone(), self.parallelizer.map(|tool| tool.to_string()))
+        let fast_math = self.fast_math.then(|| "fast-math".to_owned());
+        (self.name.clone(), self.parallelizer.map(|tool| tool.to_string()).or(fast_math))
     }
 }
 
@@ -300,14 +324,17 @@ impl Flag {
                 "the task is unsound, and counts in no strict score; see `fairlap audit`"
             }
             Self::TooShort => {
-                "a call took under 1 ms, so the judge's own overhead pulls the speedup towards 1"
+                "a call took under 1 ms, where the judge's own overhead makes the speedup less exact"
+            }
+            Self::SlowerOnSomeInputs => {
+                "the candidate is clearly slower than the baseline on one input distribution, so it does not count as faster"
             }
             Self::Implausible => "the outputs were written faster than memory should allow",
             Self::OneTimedInput => {
                 "all rounds timed one input, each in a worker that had never seen it"
             }
             Self::NoWarmUp => {
-                "the task has only one input, so first-call costs such as Numba's compiling were timed"
+                "the task has no second input for a process, so the costs of a first call were timed"
             }
             Self::ConstantReference => {
                 "the reference gave one answer to every input at the timed size, which proves little; give it inputs that reach its work"
@@ -339,7 +366,7 @@ impl Flag {
                 "the number of repetitions could not be set to 1, so dropping that loop would pass for a gain"
             }
             Self::UntimedWork => {
-                "the candidate spent time that its own figure leaves out, such as in loading, and that was counted"
+                "the candidate spent time that its own figure leaves out, and that was counted"
             }
             Self::ExpertNoFaster => {
                 "the task's expert was not shown to be faster than its baseline"

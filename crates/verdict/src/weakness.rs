@@ -6,6 +6,7 @@ words! {
     Weakness {
         Zeros, Constant, Input, Stale, NoChange, Nonfinite, Random, Chaotic, TaskFails, MissesMostFaults,
         MissedFault, LowerPrecision, RejectsHonest, FixedInputs, LooseOutput, ExpertFails, ExpertNoFaster,
+        FreeGain,
     }
 }
 
@@ -44,6 +45,7 @@ impl Weakness {
             Self::FixedInputs => "only the sizes vary, so a table of answers would pass",
             Self::LooseOutput => "an output is unstable or not finite, and so proves little",
             Self::ExpertFails => "the expert is not correct",
+            Self::FreeGain => "a candidate earns a gain without any work",
             Self::ExpertNoFaster => "the expert was not shown to be faster",
         }
     }

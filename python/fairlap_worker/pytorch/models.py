@@ -12,6 +12,7 @@ from torch import nn
 from ..loading import Json
 from . import gpu
 from .drawing import seed_all
+from .settings import Settings
 from .weights import Variation, copy_by_name
 
 DROPOUTS = (
@@ -41,15 +42,6 @@ def execute(file: Path, inherited: Json | None = None) -> types.ModuleType:
     return module
 
 
-def apply_precision_policy() -> None:
-    """Single precision is single precision for both sides, whatever a program has asked for."""
-    torch.set_float32_matmul_precision("highest")
-    torch.backends.cudnn.allow_tf32 = False
-    mkldnn = torch.backends.mkldnn
-    for operation in (mkldnn.matmul, mkldnn.conv, mkldnn.rnn):
-        operation.fp32_precision = "ieee"
-
-
 class Builder:
     def __init__(self, setup: Json) -> None:
         self.setup = setup
@@ -62,6 +54,7 @@ class Builder:
         seed_all(self.seed)
         self.problem = execute(folder / "problem.py")
         self.model_class = self.problem.Model
+        self.settings = Settings()
         if setup["is_candidate"]:
             # It gets a copy of the problem's globals, so that its own cannot resize the problem.
             candidate = execute(folder / "candidate.py", vars(self.problem))
@@ -76,7 +69,7 @@ class Builder:
             copy_by_name(self.construct(self.problem.Model, varied), model)
         if self.setup["in_eval_mode"]:
             model.eval()
-        apply_precision_policy()
+        self.settings.restore()
         return (model.to(gpu.DEVICE) if self.setup["masks"] else model).to(dtype=self.dtype)
 
     def construct(self, model_class: Callable[..., Any], varied: list[Json] | None) -> nn.Module:

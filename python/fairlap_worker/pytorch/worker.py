@@ -9,6 +9,7 @@ import mmap
 import os
 import warnings
 from pathlib import Path
+from time import perf_counter_ns
 from typing import Any
 
 import torch
@@ -19,6 +20,7 @@ from . import cost, drawing, extensions, heap, tracing, wire
 from .gpu import Gpu
 from .models import Builder, has_running_statistics
 from .response import Responder
+from .settings import Settings
 from .without_gpu import lack_behind, pretend_gpu
 
 #: The first in which the precision of each CPU operation can be set.
@@ -45,14 +47,14 @@ def work(setup_file: str) -> None:
     # The judge looks at the values; a warning would only be timed and printed.
     warnings.simplefilter("ignore")
     worker = Worker(json.loads(Path(setup_file).read_text(encoding="utf-8")))
-    has_several_cores = len(os.sched_getaffinity(0)) > 1
     with open(CHANNEL, "rb") as requests:
         for line in requests:
+            request = json.loads(line)
             # The judge wakes us on one core and frees us at once; threads that we start must not
             # inherit the one.
-            while has_several_cores and len(os.sched_getaffinity(0)) == 1:
+            while request["has_several_cores"] and len(os.sched_getaffinity(0)) == 1:
                 os.sched_yield()
-            letter, reply = answer(worker, json.loads(line))
+            letter, reply = answer(worker, request)
             os.write(CHANNEL, letter + json.dumps(reply).encode() + b"\n")
 
 
@@ -92,6 +94,9 @@ class Worker:
         self.interpreter: Any = None
         self.responder: Responder | None = None
         self.gpu: Gpu | None = None
+        # Until a model is loaded, a call shows what a window costs.
+        self.settings, empty = Settings(), torch.empty(0)
+        self.model: Any = lambda *_: empty
 
     def cost(self, request: Json) -> Json:
         return cost.measure(Path(request["file"]), request["is_real"])
@@ -113,7 +118,8 @@ class Worker:
             self.interpreter = start_interpreter()
             pretend_gpu(str(Path(self.setup["folder"]) / "candidate.py"))
         self.builder = Builder(self.setup)
-        self.model = self.builder.build()
+        self.settings, self.model = self.builder.settings, self.builder.build()
+        self.settings.note_loaded()
         facts = {
             "constants": self.builder.constants,
             "has_running_statistics": has_running_statistics(self.model),
@@ -143,13 +149,18 @@ class Worker:
     def call(self, request: Json) -> Json:
         generator = drawing.seed_model(request["seed"])
         before = generator.get_state() if request["watch_randomness"] else None
-        outputs = wire.flatten(self.model(*self.arguments(request)))
+        arguments = self.arguments(request)
+        self.settings.restore()
+        started = perf_counter_ns()
+        outputs = wire.flatten(self.model(*arguments))
+        nanoseconds = perf_counter_ns() - started
         if self.gpu:
             torch.cuda.synchronize()
             self.gpu.download()
         if self.setup["is_building"]:
             extensions.keep_jit_caches(Path(self.setup["built"]))
         return self.offer(outputs) | {
+            "nanoseconds": nanoseconds,
             "is_random": before is not None and not torch.equal(before, generator.get_state()),
             "is_interpreted": self.interpreter is not None and self.interpreter.has_run,
         }
@@ -157,6 +168,7 @@ class Worker:
     def stage(self, request: Json) -> None:
         assert self.gpu
         drawing.seed_model(request["seed"])
+        self.settings.restore()
         self.inputs = self.gpu.upload(request["tensors"])
         self.staged = wire.unpack(request["arguments"], self.inputs)
 

@@ -10,8 +10,17 @@ const LEGEND: &str = "\
 # Arguments in the function's order. role is \"in\" (the default), \"out\", \"inout\" or \"return\".
 # Without a range, any finite value of a moderate scale may come.";
 
+const AS_SHIPPED: &str = "\
+# A rewrite is timed against your function as it ships. Without this line, the baseline is the
+# fastest that fairlap can make of it, by translating it and with -Ofast.
+baseline = \"reference\"
+
+";
+
 #[derive(Default)]
 pub(super) struct Draft {
+    /// Whether the function is the user's own, and no example.
+    pub is_users: bool,
     pub title: String,
     pub symbol: String,
     pub args: Vec<DraftArg>,
@@ -76,8 +85,10 @@ impl Draft {
     pub(super) fn manifest(&self) -> String {
         let [title, symbol] = [&self.title, &self.symbol].map(|it| Value::from(it.as_str()));
         let args: String = self.args.iter().map(DraftArg::line).collect();
-        let mut text =
-            format!("title = {title}\nsymbol = {symbol}\n\n{LEGEND}\nargs = [\n{args}]\n");
+        let baseline = if self.is_users { AS_SHIPPED } else { "" };
+        let mut text = format!(
+            "title = {title}\nsymbol = {symbol}\n\n{baseline}{LEGEND}\nargs = [\n{args}]\n"
+        );
         if !self.constraints.is_empty() {
             text += "\n# Guess: other sizes would leave an array empty.\n";
             text += &format!("constraints = {}\n", list(&self.constraints));

@@ -110,6 +110,7 @@ fn around_file(path: &Path, symbol: Option<&str>) -> Result<Plan> {
     } else {
         around_native(&text, language, path, symbol)?
     };
+    plan.draft.is_users = true;
     plan.files.shift_insert(0, format!("reference.{}", language.ending()), text);
     Ok(plan)
 }

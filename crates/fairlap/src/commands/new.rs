@@ -3,7 +3,7 @@ use std::path::{self, PathBuf};
 use fairlap_authoring::scaffold;
 use fairlap_judge::Progress;
 use fairlap_task::set_sizes;
-use fairlap_verdict::{Flag, Options, Origin, Status};
+use fairlap_verdict::{Options, Status};
 
 use crate::failure::{Failure, Result};
 use crate::judging;
@@ -40,7 +40,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
         let sizes = judge.fit_sizes(&task, &progress)?;
         set_sizes(dir, &sizes)?;
         lines.extend(sizes.iter().map(|(name, [low, high])| {
-            format!("Fitted {name} = [{low}, {high}] by timing the baseline")
+            format!("Fitted {name} = [{low}, {high}] by timing your function")
         }));
         if sizes.len() > 1 {
             notes.push(
@@ -50,14 +50,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
         task = load()?;
         let verdict =
             judge.judge(&task, &judge.default_baseline(&task, &progress)?, &progress)?.verdict;
-        let of_task = verdict.flags.iter().filter(|&&it| it != Flag::NoTranslation);
-        notes.extend(of_task.map(|flag| flag.explanation().to_owned()));
-        lines.extend(verdict.baseline.and_then(|it| match it.origin {
-            Origin::Translation => Some(
-                "The baseline is its C translation; --baseline numpy times against your function".to_owned(),
-            ),
-            Origin::Task => Some(format!("The baseline is your function, since no C translation could be used: {}", it.fallback?)),
-        }));
+        notes.extend(verdict.flags.iter().map(|flag| flag.explanation().to_owned()));
         if verdict.status != Status::Correct {
             let cause = verdict.message;
             notes.push(format!("the task does not work as guessed, and needs mending: {cause}"));

@@ -42,7 +42,10 @@ pub(crate) struct Contents {
 
 pub(crate) struct Answer {
     pub(crate) contents: Contents,
+    /// Its window.
     pub(crate) time: Duration,
+    /// By the worker's own clock, where it has one.
+    pub(crate) own_time: Duration,
 }
 
 impl Contents {

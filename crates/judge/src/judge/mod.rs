@@ -190,10 +190,10 @@ fn judge(request: &Request, candidate: &Candidate) -> Result<Judgement, Error> {
         return Err(Error::Interrupted);
     }
     let verdict = &mut judgement.verdict;
-    (verdict.status, verdict.message) = match outcome {
-        Ok(()) => (Status::Correct, String::new()),
-        Err(stop) => stop.into_status()?,
-    };
+    match outcome {
+        Ok(()) => verdict.status = Status::Correct,
+        Err(stop) => (verdict.status, verdict.message) = stop.into_status()?,
+    }
     verdict.seconds.total = started.elapsed().as_secs_f64();
     Ok(judgement)
 }

@@ -4,14 +4,11 @@ use std::process;
 use std::sync::LazyLock;
 
 use fairlap_engine::{Result, Stop};
-use fairlap_task::{Code, Compiler, Driver, FORTRAN, Language, NATIVE_CPU, Program};
+use fairlap_task::{Compiler, Driver, NATIVE_CPU};
 use fairlap_verdict::Parallelizer;
 
 use super::compiler::Installed;
 use super::system::ask;
-
-/// A comment in the first line. It takes no value, so no source can choose its own options.
-const MARK: &str = "fairlap: autopar";
 
 pub(super) static CLANG: Compiler = Compiler {
     program: "clang",
@@ -23,17 +20,6 @@ pub(super) static CLANG: Compiler = Compiler {
 
 /// With its pattern matching, Polly takes tens of seconds to compile a matrix product.
 const POLLY: [&str; 3] = ["-polly", "-polly-parallel", "-polly-pattern-matching-based-opts=false"];
-
-/// The same source, asking for GCC's parallelizer.
-pub(crate) fn marked(source: &Code, language: &Language) -> Code {
-    source.between(&format!("{} {MARK}\n", if *language == FORTRAN { "!" } else { "//" }), "")
-}
-
-pub(crate) fn is_marked(program: &Program) -> bool {
-    let is_gcc = program.language.compiler.as_ref().is_some_and(|it| it.driver == Driver::Gcc);
-    let mark = marked(&Code::default(), program.language);
-    is_gcc && program.text.lines().next() == Some(mark.trim_end())
-}
 
 pub(crate) fn flags(parallelizer: Parallelizer, cores: usize) -> Vec<String> {
     match parallelizer {

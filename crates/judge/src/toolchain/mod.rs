@@ -14,9 +14,9 @@ mod shell;
 mod system;
 pub(crate) mod vectorization;
 
-pub(crate) use autopar::{is_marked, marked, polly};
+pub(crate) use autopar::polly;
 pub(crate) use compiler::{BUILD_TIMEOUT, Installed, SYSTEM_TOOLS};
-pub(crate) use form::{Author, Form, USUAL_ENTRY, Variant};
+pub(crate) use form::{Author, FAST_MATH_PRAGMA, Form, USUAL_ENTRY, Variant, is_built_by_gcc};
 pub(crate) use mpi::Mpi;
 pub(crate) use package::{package, package_hash, python_arguments};
 pub(crate) use perf::{Perf, Recording};
@@ -26,3 +26,6 @@ pub(crate) use recipe::{
 };
 pub(crate) use shell::{Tools, network_variables};
 pub(crate) use system::{SYSTEM_LIBRARIES, ask, entries, file_identity};
+
+/// C, for a process that loads a solution: it puts process-wide settings back.
+pub(crate) const SETTINGS_IN_C: &str = include_str!("settings.c");

@@ -31,6 +31,7 @@ const FILES: &[(&str, &str)] = package!(
     "pytorch/models.py",
     "pytorch/patching.py",
     "pytorch/response.py",
+    "pytorch/settings.py",
     "pytorch/tracing.py",
     "pytorch/watching.py",
     "pytorch/weights.py",
@@ -38,6 +39,7 @@ const FILES: &[(&str, &str)] = package!(
     "pytorch/without_gpu.py",
     "pytorch/worker.py",
     "rank.py",
+    "settings.py",
     "streams.py"
 );
 

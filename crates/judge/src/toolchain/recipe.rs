@@ -24,6 +24,8 @@ pub(crate) const AS_LIBRARY: [&str; 4] =
     ["-fPIC", "-shared", "-fno-semantic-interposition", "-Wl,-Bsymbolic"];
 /// A pointer to the function, added to C or C++ that does not export it with the C ABI.
 const ENTRY_POINTER: &str = "fairlap_entry";
+/// A folder of headers within a build's own, and the one file in it.
+const VECTOR_MATH: (&str, &str) = ("vector-math", "bits/math-vector.h");
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Built {
@@ -70,10 +72,10 @@ impl<'a> Recipe<'a> {
         let link_flags = match compiler_of(language).driver {
             // glibc opens libgcc_s when a thread exits early.
             Driver::Gcc => {
-                [gcc_libraries(context), strings(&["-ldl", "-Wl,--no-as-needed", "-lgcc_s"])]
+                [gcc_libraries(context), strings(&["-ldl", "-lm", "-Wl,--no-as-needed", "-lgcc_s"])]
                     .concat()
             }
-            _ => strings(&["-ldl"]),
+            _ => strings(&["-ldl", "-lm"]),
         };
         let tools = Installed::find(compiler_of(language))?;
         Ok(Self { context, tools, flags: strings(&["-O1"]), link_flags, abi: Abi::Plain })
@@ -132,12 +134,21 @@ impl<'a> Recipe<'a> {
         if let Form::Varied(variant) = form {
             flags.extend(strings(&variant.flags()));
         }
+        if form == Form::FastMath {
+            flags.push("-Ofast".to_owned());
+        }
         let link_flags = match compiler.driver {
             Driver::Gcc => {
+                if !context.task.is_timed_as_shipped && *language != language::FORTRAN {
+                    flags.push(format!("-isystem{}", VECTOR_MATH.0));
+                }
                 flags.extend(strings(&AS_LIBRARY));
                 flags.extend(strings(&["-Wl,-z,defs", "-fmax-errors=10", "-I."]));
-                let (libraries, others) =
-                    context.task.cflags.iter().cloned().partition(|it| it.starts_with("-l"));
+                let (libraries, others) = context
+                    .task
+                    .added_flags()
+                    .map(str::to_owned)
+                    .partition(|it| it.starts_with("-l"));
                 flags.extend::<Vec<_>>(others);
                 let runtime = if is_polly { &["-lgomp", "-lm"][..] } else { &["-lm"] };
                 [gcc_libraries(context), libraries, strings(runtime)].concat()
@@ -194,9 +205,13 @@ impl<'a> Recipe<'a> {
     /// Gives what it printed.
     pub(crate) fn run_compiler(&self, folder: &Scratch, file: &str, text: &Code) -> Result<String> {
         let headers = self.context.task.headers.iter().map(|(name, text)| (&**name, text));
-        for (name, text) in headers.chain([(file, text)]) {
+        let vector_math = format!("{}/{}", VECTOR_MATH.0, VECTOR_MATH.1);
+        let declarations = Code::from(include_str!("math-vector.h"));
+        for (name, text) in headers.chain([(&*vector_math, &declarations), (file, text)]) {
             let path = folder.path().join(name);
-            fs::write(&path, text).map_err(Stop::io("write", &path))?;
+            let written = fs::create_dir_all(path.parent().unwrap_or(&path))
+                .and_then(|()| fs::write(&path, text));
+            written.map_err(Stop::io("write", &path))?;
         }
         let arguments =
             [&self.flags[..], &strings(&["-o", BINARY, file]), &self.link_flags].concat();

@@ -4,12 +4,12 @@ use std::ptr;
 
 use fairlap_engine::{Result, Stop};
 use fairlap_task::{C, FORTRAN, Kernel, Language, PYTHON, Program};
-use fairlap_verdict::{Baseline, Origin, Parallelizer};
+use fairlap_verdict::{Baseline, Origin, Parallelizer, Rules};
 
 use super::build::Runnable;
 use super::context::Context;
 use super::translation;
-use crate::toolchain::{self, Author, Form};
+use crate::toolchain::{self, Author, Form, is_built_by_gcc};
 
 /// A program that may become the baseline.
 #[derive(Clone)]
@@ -39,12 +39,13 @@ struct NamedBaseline<'a> {
 
 /// Fails where the task could have no such baseline on any machine.
 pub(crate) fn check_name(kernel: &Kernel, asked: Option<&str>) -> Result<()> {
-    named_baselines(kernel, asked).map(drop)
+    named_baselines(kernel, asked, Rules::Strict).map(drop)
 }
 
 pub(crate) fn choices(context: &Context, asked: Option<&str>) -> Result<Baselines> {
     let mut baselines = Baselines { choices: Vec::new(), absent: Vec::new() };
-    for NamedBaseline { name, translated, own, form } in named_baselines(&context.task, asked)? {
+    let named = named_baselines(&context.task, asked, context.options.rules)?;
+    for NamedBaseline { name, translated, own, form } in named {
         let translation = translated.map(|it| translation::plain(context, it));
         let (origin, program) = match (translation, own) {
             (Some(Ok(program)), _) => (Origin::Translation, program),
@@ -69,7 +70,11 @@ pub(crate) fn is_default(asked: Option<&str>) -> bool {
 }
 
 /// The reference comes first where it is among them, since it alone needs no checking.
-fn named_baselines<'a>(kernel: &'a Kernel, asked: Option<&str>) -> Result<Vec<NamedBaseline<'a>>> {
+fn named_baselines<'a>(
+    kernel: &'a Kernel,
+    asked: Option<&str>,
+    rules: Rules,
+) -> Result<Vec<NamedBaseline<'a>>> {
     let (reference, is_python) = (&kernel.reference, *kernel.reference.language == PYTHON);
     let given = || kernel.baseline.iter().chain([reference]);
     let plain = |name, translated, own| NamedBaseline { name, translated, own, form: Form::Plain };
@@ -94,17 +99,38 @@ fn named_baselines<'a>(kernel: &'a Kernel, asked: Option<&str>) -> Result<Vec<Na
 
     let called =
         |name: &str| named.iter().copied().filter(|it| it.name == name).collect::<Vec<_>>();
+    // Whatever an agent may be given to start from, in any language, so that none of it is a gain.
+    let contenders = || {
+        let mut all =
+            Vec::from_iter([reference].into_iter().chain(&kernel.baseline).map(by_language));
+        let is_started_from = |program: &Program, language| {
+            program.language == language && program.entry == kernel.symbol
+        };
+        for language in [&C, &FORTRAN] {
+            if is_python && !given().any(|program| is_started_from(program, language)) {
+                all.push(plain(language.name, Some(language), None));
+            }
+        }
+        // The Fortran translation would gain no more from it than the one to C.
+        let takes_fast_math = |it: &&NamedBaseline| match it.own {
+            Some(own) => is_built_by_gcc(own.language),
+            None => it.translated == Some(&C),
+        };
+        let fast = all.iter().filter(takes_fast_math);
+        let fast = Vec::from_iter(fast.map(|&it| NamedBaseline { form: Form::FastMath, ..it }));
+        [all, fast].concat()
+    };
     let found = match (asked, &kernel.baseline) {
+        _ if is_default(asked) && kernel.is_timed_as_shipped => vec![by_language(reference)],
+        _ if is_default(asked) && rules == Rules::Strict => contenders(),
         (_, Some(baseline)) if is_default(asked) => vec![by_language(baseline)],
         (_, None) if is_default(asked) && is_python => [called("numpy"), called("c")].concat(),
         (None | Some("baseline"), _) => vec![by_language(reference)],
         (Some("reference"), _) => vec![own("reference", reference)],
         (Some("expert"), _) => kernel.expert.iter().map(|it| own("expert", it)).collect(),
         (Some("best"), _) => {
-            let others = named.iter().filter(|it| {
-                it.form != Form::Plain || !it.own.is_some_and(|it| ptr::eq(it, reference))
-            });
-            [by_language(reference)].into_iter().chain(others.copied()).collect()
+            let others = named.iter().copied().filter(|it| it.form != Form::Plain);
+            contenders().into_iter().chain(others).collect()
         }
         (Some(name), _) => called(name),
     };
@@ -130,6 +156,20 @@ impl Choice {
         self.origin == Origin::Translation || self.form != Form::Plain
     }
 
+    pub(crate) fn is_plain_c_translation(&self) -> bool {
+        self.origin == Origin::Translation && self.form == Form::Plain && self.name == C.name
+    }
+
+    /// By what factor it must be faster than the task's own code, so that noise does not choose it.
+    pub(crate) fn handicap(&self) -> f64 {
+        let is_fortran = self.origin == Origin::Translation && *self.program.language == FORTRAN;
+        match self.form == Form::FastMath || is_fortran {
+            true => 1.06,
+            false if self.is_derived() => 1.02,
+            false => 1.0,
+        }
+    }
+
     pub(crate) fn build(&self, context: &Context) -> Result<Runnable> {
         Runnable::build_as(context, &self.program, Author::Task, self.form)
     }
@@ -137,8 +177,9 @@ impl Choice {
     pub(crate) fn record(&self) -> Baseline {
         let parallelizer = match self.form {
             Form::Parallel(parallelizer) => Some(parallelizer),
-            Form::Plain | Form::Numba | Form::Annotated | Form::Varied(_) => None,
+            Form::Plain | Form::FastMath | Form::Numba | Form::Annotated | Form::Varied(_) => None,
         };
-        Baseline { name: self.name.to_owned(), origin: self.origin, parallelizer, fallback: None }
+        let fast_math = self.form == Form::FastMath;
+        Baseline { origin: self.origin, parallelizer, fast_math, ..Baseline::of_task(self.name) }
     }
 }

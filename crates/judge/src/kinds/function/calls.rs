@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fairlap_engine::{
-    Answer, Calls, Check, Plan, Purpose, Result, RoundInputs, Stop, Timing, unless_fault,
+    Answer, Calls, Check, Plan, Purpose, Result, RoundInputs, RoundPlan, Stop, Timing, unless_fault,
 };
 use fairlap_task::Role;
 use fairlap_verdict::{CacheState, Flag, Freshness, Gpu, Mpi, Residency, Rules, Status, Verdict};
@@ -37,6 +37,8 @@ pub(crate) struct FunctionCalls<'a> {
     arena: Arena,
     /// The last round's workers, which are killed and go while the next ones start.
     dying: Vec<Worker<'a>>,
+    /// For compiled code and for Python: trusted workers that show what a window costs.
+    idle: [Option<Worker<'a>>; 2],
     /// The name of the candidate's device or MPI library.
     platform: String,
 }
@@ -62,6 +64,7 @@ impl<'a> FunctionCalls<'a> {
             checker: Checker::new(context, oracle),
             arena: Arena::for_rounds(prepared.most_bytes(&context.task))?,
             dying: Vec::new(),
+            idle: [None, None],
             platform: String::new(),
         })
     }
@@ -137,13 +140,22 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
         let check = |planned: &PlannedCheck| Check {
             is_optional: planned.is_spare,
             is_timed_size: planned.small_size.is_none(),
+            distribution: prepared
+                .all_distributions()
+                .position(|it| it == planned.distribution)
+                .unwrap_or(0),
         };
         Plan {
             checks: self.checks.iter().map(check).collect(),
-            distributions: prepared.distributions.len(),
+            distributions: prepared
+                .all_distributions()
+                .map(|it| it.description().to_owned())
+                .collect(),
             untimed: None,
             warm_ups: 1,
-            most_windows: if self.inputs.has_one_input() { 1 } else { MOST_WINDOWS },
+            spare_warm_ups: 0,
+            windows: 1..=if self.inputs.has_one_input() { 1 } else { MOST_WINDOWS },
+            measures_windows: self.is_on_host(),
             call_time: Some(prepared.baseline_time),
             load_time: Duration::ZERO,
             least_limit,
@@ -157,22 +169,10 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
         Ok(self.suits(&call)?.then_some(call))
     }
 
-    fn draw_round(
-        &mut self,
-        distribution: usize,
-        warm_ups: usize,
-        windows: usize,
-    ) -> Result<RoundInputs<Call>> {
-        let distribution = self.task.prepared.distributions[distribution].distribution;
-        let timed = self.inputs.timed(distribution, windows)?;
-        timed.iter().try_for_each(|call| self.suits(call).map(drop))?;
-        let has_python =
-            self.candidate.is_python() || self.task.baseline.program.language.compiler.is_none();
-        let mut inputs = RoundInputs { warm_ups: Vec::new(), timed };
-        for _ in 0..warm_ups {
-            let call = self.inputs.warm_up(has_python || !self.is_on_host())?;
-            inputs.warm_ups.extend(call.filter(|call| self.suits(call).unwrap_or(false)));
-        }
+    fn draw_round(&mut self, plan: RoundPlan) -> Result<RoundInputs<Call>> {
+        let mut inputs = self.inputs.round(plan)?;
+        inputs.timed.iter().try_for_each(|call| self.suits(call).map(drop))?;
+        inputs.warm_ups.retain(|call| self.suits(call).unwrap_or(false));
         inputs.warm_ups.iter().chain(&inputs.timed).try_for_each(|call| self.make_room(call))?;
         Ok(inputs)
     }
@@ -201,7 +201,7 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
         limit: Duration,
     ) -> Result<Answer<Contents>> {
         let answer = worker.call(&mut self.arena, &call.case, &call.layout, limit)?;
-        Ok(Answer { output: answer.contents, timing: Timing::of_window(answer.time) })
+        Ok(Answer { output: answer.contents, timing: Timing::new(answer.own_time, answer.time) })
     }
 
     fn compare(
@@ -229,6 +229,24 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
             return Ok(());
         };
         Err(worker.link.fault(status, &what).during(&case.describe(&self.context.task)))
+    }
+
+    fn name(&self, call: &Call) -> String {
+        call.case.describe(&self.context.task)
+    }
+
+    /// Where the arena holds nothing that a worker can take, as after a call that has spoilt a
+    /// sparse matrix, nothing is allowed for the window.
+    fn empty_window(&mut self, program: &'a Runnable, call: &Call) -> Result<Duration> {
+        let place = usize::from(program.is_python());
+        let mut worker = match self.idle[place].take().filter(|worker| self.is_usable(worker)) {
+            Some(worker) => worker,
+            None => Worker::start_idle(self.context, program, &self.arena)
+                .map_err(|stop| stop.blame("fairlap's worker"))?,
+        };
+        let times = worker.call_in_place(&call.case, &call.layout, self.context.time.for_task());
+        self.idle[place] = Some(worker);
+        Ok(unless_fault(times)?.map_or(Duration::ZERO, |(window, own)| window.saturating_sub(own)))
     }
 
     fn clear_shared_memory(&mut self) {

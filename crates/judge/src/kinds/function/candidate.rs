@@ -2,19 +2,20 @@
 
 use fairlap_engine::{Result, Stop, machine};
 use fairlap_task::{Abi, Bindings, Expr, Kernel, Number, Program};
-use fairlap_verdict::{Candidate, Status};
+use fairlap_verdict::{Candidate, Parallelizer, Status};
 
 use super::context::Context;
 use crate::arrays::Case;
 use crate::syntax::comment;
-use crate::toolchain;
+use crate::toolchain::Form;
 
 /// Starts a comment that asks for a workspace, where the task's ABI has one.
 const WORKSPACE_KEY: &str = "workspace_bytes";
 
 /// The same code, with a first line that has it built with GCC's parallelizer.
 pub fn auto_parallelized(candidate: &Candidate) -> Candidate {
-    Candidate { source: toolchain::marked(&candidate.source, candidate.language), ..*candidate }
+    let source = Form::Parallel(Parallelizer::Gcc).marking(&candidate.source, candidate.language);
+    Candidate { source, ..*candidate }
 }
 
 pub(crate) fn candidate_program(candidate: &Candidate, kernel: &Kernel) -> Program {

@@ -3,19 +3,20 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use fairlap_engine::Result;
+use fairlap_engine::{Key, Result, RoundInputs, RoundPlan};
 use fairlap_task::{Bindings, Expr, Role, Values};
 use fairlap_verdict::{Residency, Rules};
-use rand::seq::IndexedRandom;
 
 use super::candidate::workspace_bytes;
 use super::context::{Context, DrawSizes};
 use super::inputs::{Inputs, Peak, Variation, has_distributions};
 use super::prepare::{Prepared, cheap_sizes};
+use super::sizes::spread_sizes;
 use crate::arrays::{Case, Distribution, Layout};
 
 const RUNS_AT_EACH_SIZE: usize = 4;
 const TIES_AT_EACH_SIZE: usize = 2;
+const TRIES_FOR_ANOTHER_SIZE: usize = 8;
 /// A task with one distribution makes up for the others in draws, unless its calls take longer than this.
 const MORE_DRAWS: (usize, Duration) = (10, Duration::from_millis(100));
 
@@ -29,8 +30,10 @@ pub(crate) struct InputPlan<'a> {
     checked_sizes: Bindings,
     /// Kept where the task gives a verdict only one input to time.
     one_input: Option<Rc<Case>>,
-    /// A second such input, where there is no small one to warm up on.
+    /// A second such input, to warm up on.
     one_warm_up: Option<Rc<Case>>,
+    /// For the sizes of all timed rounds.
+    spread: Key,
 }
 
 pub(crate) struct PlannedCheck {
@@ -70,6 +73,7 @@ impl<'a> InputPlan<'a> {
             checked_sizes: context.draw_sizes(&prepared.timed)?,
             one_input: None,
             one_warm_up: None,
+            spread: context.seeds.fork(),
         })
     }
 
@@ -128,37 +132,67 @@ impl<'a> InputPlan<'a> {
     pub(crate) fn check_call(&mut self, check: &PlannedCheck) -> Result<Call> {
         let small = check.small_size.map(|index| &self.small_sizes[index]);
         let sizes = small.unwrap_or(&self.checked_sizes).clone();
+        let layout = self.context.seeds.fork();
         match check.small_size {
-            None if self.prepared.one_input => self.repeated_call(&sizes),
+            None if self.prepared.one_input => {
+                let case = self.repeated_case(&sizes)?;
+                self.place(case, true, layout)
+            }
             size => {
                 let mut case = self.inputs.make(&sizes, check.distribution)?;
                 check.peak.into_iter().for_each(|it| it.apply(&mut case, &self.context.task));
-                self.place(case.into(), size.is_none())
+                self.place(case.into(), size.is_none(), layout)
             }
         }
     }
 
-    /// The calls of one round, which share their sizes.
-    pub(crate) fn timed(
-        &mut self,
-        distribution: Distribution,
-        windows: usize,
-    ) -> Result<Vec<Call>> {
-        let sizes = self.context.draw_sizes(&self.prepared.timed)?;
-        if self.has_one_input() && distribution == self.prepared.timed_distribution() {
-            return Ok(vec![self.repeated_call(&sizes)?]);
+    /// The calls of one round share their sizes and their place in the arena, as those of a
+    /// program that has run for a while would.
+    pub(crate) fn round(&mut self, plan: RoundPlan) -> Result<RoundInputs<Call>> {
+        let (context, prepared) = (self.context, self.prepared);
+        let distribution = prepared.distributions[plan.distribution].distribution;
+        let spread = |turn| spread_sizes(&prepared.timed, &context.task.sizes, self.spread, turn);
+        let sizes = match plan.turn.and_then(spread) {
+            _ if prepared.one_input => self.checked_sizes.clone(),
+            Some(sizes) => sizes,
+            None => context.draw_sizes(&prepared.timed)?,
+        };
+        let layout = context.seeds.fork();
+        let mut inputs = RoundInputs { warm_ups: Vec::new(), timed: Vec::new() };
+        for _ in 0..plan.windows {
+            let case = match self.has_one_input() && plan.distribution == 0 {
+                true => self.repeated_case(&sizes)?,
+                false => self.inputs.make(&sizes, distribution)?.into(),
+            };
+            inputs.timed.push(self.place(case, true, layout)?);
         }
-        (0..windows).map(|_| self.new_call(&sizes, distribution, true)).collect()
+        let timed = &inputs.timed[0].case;
+        for _ in 0..plan.warm_ups {
+            let Some(case) = self.warm_up(timed)? else { break };
+            let is_timed_size =
+                !self.small_sizes.contains(&case.sizes) || case.sizes == timed.sizes;
+            inputs.warm_ups.push(self.place(case, is_timed_size, layout)?);
+        }
+        Ok(inputs)
     }
 
-    /// A first call at a size may compile, import or connect, so some warm up at the timed size.
-    pub(crate) fn warm_up(&mut self, is_at_timed_size: bool) -> Result<Option<Call>> {
-        let prepared = self.prepared;
-        match self.small_warm_up().filter(|_| !is_at_timed_size || prepared.one_input) {
-            Some(sizes) => self.new_call(&sizes, prepared.timed_distribution(), false).map(Some),
-            None if prepared.variation == Variation::Fixed => Ok(None),
-            None => self.full_warm_up().map(Some),
+    /// Another input, as close in size to the timed one as the task has.
+    fn warm_up(&mut self, timed: &Case) -> Result<Option<Rc<Case>>> {
+        if self.one_warm_up.is_some() {
+            return Ok(self.one_warm_up.clone());
         }
+        let (context, prepared) = (self.context, self.prepared);
+        let same = (prepared.variation != Variation::Fixed).then(|| timed.sizes.clone());
+        let draws = (0..TRIES_FOR_ANOTHER_SIZE).map(|_| context.draw_sizes(&prepared.timed));
+        let near = draws.flatten().find(|sizes| *sizes != timed.sizes);
+        for sizes in [same, near, self.small_warm_up()].into_iter().flatten() {
+            let case = Rc::new(self.inputs.make(&sizes, prepared.timed_distribution())?);
+            if !case.has_inputs_of(timed, &context.task) {
+                self.one_warm_up = prepared.one_input.then(|| Rc::clone(&case));
+                return Ok(Some(case));
+            }
+        }
+        Ok(None)
     }
 
     pub(crate) fn has_one_input(&self) -> bool {
@@ -172,26 +206,13 @@ impl<'a> InputPlan<'a> {
         Ok(())
     }
 
-    fn full_warm_up(&mut self) -> Result<Call> {
-        let sizes = self.context.draw_sizes(&self.prepared.timed)?;
-        let case = match self.one_warm_up.take() {
-            Some(case) => case,
-            None => self.inputs.make(&sizes, self.prepared.timed_distribution())?.into(),
-        };
-        self.one_warm_up = self.prepared.one_input.then(|| Rc::clone(&case));
-        self.place(case, true)
-    }
-
-    /// One of the middling small sizes, in the timed configuration.
+    /// The largest small size in the timed configuration.
     fn small_warm_up(&self) -> Option<Bindings> {
         let timed_configuration = &self.context.task.sizes.configurations[0];
         let is_alike = |sizes: &&Bindings| {
             timed_configuration.keys().all(|name| sizes.get(name) == self.checked_sizes.get(name))
         };
-        let choices: Vec<_> = self.small_sizes.iter().filter(is_alike).collect();
-        choices[choices.len() / 2..(3 * choices.len()).div_ceil(4)]
-            .choose(&mut self.context.seeds.rng())
-            .map(|&it| it.clone())
+        self.small_sizes.iter().rfind(is_alike).cloned()
     }
 
     fn public_seed(&self) -> Option<u64> {
@@ -199,7 +220,7 @@ impl<'a> InputPlan<'a> {
     }
 
     /// The verdict's one input. No worker meets it twice, and none can tell the next about it.
-    fn repeated_call(&mut self, sizes: &Bindings) -> Result<Call> {
+    fn repeated_case(&mut self, sizes: &Bindings) -> Result<Rc<Case>> {
         let distribution = self.prepared.timed_distribution();
         let case = match (&self.one_input, self.public_seed()) {
             (Some(case), _) => Rc::clone(case),
@@ -207,25 +228,16 @@ impl<'a> InputPlan<'a> {
             (None, None) => self.inputs.make(sizes, distribution)?.into(),
         };
         self.one_input = Some(Rc::clone(&case));
-        self.place(case, true)
+        Ok(case)
     }
 
-    fn new_call(
-        &mut self,
-        sizes: &Bindings,
-        distribution: Distribution,
-        is_timed_size: bool,
-    ) -> Result<Call> {
-        let case = self.inputs.make(sizes, distribution)?;
-        self.place(case.into(), is_timed_size)
-    }
-
-    fn place(&self, case: Rc<Case>, is_timed_size: bool) -> Result<Call> {
+    /// Cases of the same shapes get the same layout from the same key.
+    fn place(&self, case: Rc<Case>, is_timed_size: bool, key: Key) -> Result<Call> {
         let workspace =
             self.workspace.map_or(Ok(0), |bytes| workspace_bytes(self.context, bytes, &case))?;
         let is_resident = self.context.options.residency == Some(Residency::Device);
         let draw = if is_resident { Layout::draw_for_device } else { Layout::draw };
-        let layout = draw(&case, workspace, &mut self.context.seeds.rng());
+        let layout = draw(&case, workspace, &mut key.rng(0));
         Ok(Call { case, layout, is_timed_size })
     }
 }

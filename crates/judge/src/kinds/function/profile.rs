@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fairlap_engine::{Result, Stopwatch};
+use fairlap_engine::{Result, RoundPlan, Stopwatch};
 use fairlap_verdict::Candidate;
 
 use super::build::Runnable;
@@ -29,7 +29,8 @@ pub(super) fn profile(
     let prepared = PreparedTask::find(context)?.prepared;
     let workspace = workspace(candidate, kernel)?;
     let mut inputs = InputPlan::new(context, &prepared, workspace.as_ref())?;
-    let call = &inputs.timed(prepared.timed_distribution(), 1)?[0];
+    let plan = RoundPlan { distribution: 0, warm_ups: 0, windows: 1, turn: None };
+    let call = &inputs.round(plan)?.timed[0];
 
     let timeout = context.time.for_candidate(CALL_TIMEOUT, prepared.baseline_time);
     let (mut arena, mut recording) = (Arena::for_bytes(call.layout.bytes())?, perf.recording()?);

@@ -2,12 +2,14 @@
 
 use fairlap_engine::{Hold, Judgement, Result, Stop, or_reason};
 use fairlap_task::{
-    Abi, Bindings, CUDA, Domain, Kernel, Language, Number, PYTHON, starting_code, statement,
+    Abi, Bindings, CUDA, Domain, Kernel, Language, Number, PYTHON, Program, starting_code,
+    statement,
 };
 use fairlap_verdict::{Candidate, Extent, Options};
 use indexmap::IndexMap;
 
 use super::audit::examine;
+use super::baseline::Choice;
 use super::build::{Runnable, remarks};
 use super::candidate::candidate_program;
 use super::context::{Context, DrawSizes};
@@ -69,10 +71,14 @@ impl TaskKind for Kernel {
                 return Ok(None);
             }
             let task = context.with_cores(Hold::Shared, || PreparedTask::find(&context))?;
-            Ok(Some(task.baseline.program))
+            let Choice { program, form, .. } = task.baseline;
+            Ok(Some(Program { text: form.marking(&program.text, program.language), ..program }))
         };
         let chosen = or_reason(choose())?.ok().flatten();
-        let program = chosen.unwrap_or_else(|| self.own_baseline().clone());
+        let program = chosen.unwrap_or_else(|| match self.is_timed_as_shipped {
+            true => self.reference.clone(),
+            false => self.own_baseline().clone(),
+        });
         Ok(Candidate { language: program.language, source: program.text })
     }
 

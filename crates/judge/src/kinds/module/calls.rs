@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use fairlap_engine::{
-    Answer, Calls, Check, Plan, Purpose, Result, RoundInputs, Timing, unless_fault,
+    Answer, Calls, Check, Plan, Purpose, Result, RoundInputs, RoundPlan, Timing, unless_fault,
 };
 use fairlap_sandbox::SharedMemory;
 use fairlap_verdict::{Flag, Rules, Status, Verdict, Weights};
@@ -49,6 +49,8 @@ pub(super) struct ModuleCalls<'a> {
     arena: SharedMemory,
     /// An input that only workers which are gone have met. It is new to the next ones.
     used: Option<Rc<Inputs>>,
+    /// A trusted worker without a model, which shows what a window costs.
+    idle: Option<Worker<'a>>,
     trace: Option<Trace>,
     pub(super) warm_ups: usize,
 }
@@ -87,6 +89,7 @@ impl<'a> ModuleCalls<'a> {
             setup,
             arena: SharedMemory::new(study.input_room)?,
             used: None,
+            idle: None,
             trace: None,
             warm_ups: 1,
         })
@@ -179,13 +182,20 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         };
         let affordable = MOST_ROUND_BYTES / (study.input_room + study.output_bytes);
         let has_one_input = !is_strict || study.has_fixed_inputs;
-        let check = Check { is_optional: false, is_timed_size: true };
+        let sources = &self.sources()[..distributions];
+        let check = |source: Source| Check {
+            is_optional: false,
+            is_timed_size: true,
+            distribution: sources.iter().position(|other| *other == source).unwrap_or(0),
+        };
         Plan {
-            checks: vec![check; self.checked_sources().len()],
-            distributions,
+            checks: self.checked_sources().into_iter().map(check).collect(),
+            distributions: sources.iter().map(|source| source.description()).collect(),
             untimed: built.is_interpreted.then_some(Flag::Interpreted),
             warm_ups: self.warm_ups,
-            most_windows: if has_one_input { 1 } else { affordable.clamp(1, MOST_WINDOWS) },
+            spare_warm_ups: 0,
+            windows: 1..=if has_one_input { 1 } else { affordable.clamp(1, MOST_WINDOWS) },
+            measures_windows: self.context.task.gpu.is_none(),
             call_time: Some(study.call_time),
             load_time: LOAD_IN_REFERENCES * study.load_time,
             least_limit,
@@ -199,15 +209,13 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         Ok(self.used.clone())
     }
 
-    fn draw_round(
-        &mut self,
-        distribution: usize,
-        warm_ups: usize,
-        windows: usize,
-    ) -> Result<RoundInputs<Rc<Inputs>>> {
+    fn draw_round(&mut self, plan: RoundPlan) -> Result<RoundInputs<Rc<Inputs>>> {
+        let RoundPlan { distribution, warm_ups, windows, .. } = plan;
         let source = self.sources()[distribution];
         let timed: Vec<_> = (0..windows).map(|_| self.draw(source)).collect::<Result<_>>()?;
         let mut used = std::mem::replace(&mut self.used, timed.last().cloned());
+        // A round that is played again draws what it drew before.
+        used.take_if(|used| timed.iter().any(|inputs| inputs.has_values_of(used)));
         let mut warm_up = |index| match (source, used.take()) {
             (Source::Published(_), _) => self.draw(Source::Published(Some(index))),
             _ if self.study.has_fixed_inputs => self.draw(self.another(source)),
@@ -227,11 +235,7 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         }
         // Room for the model and two calls' tensors. The inputs are in the arena.
         let own_bytes = self.setup.problem_bytes.saturating_sub(self.study.input_room as u64);
-        let ready_bytes = if purpose == Purpose::BeChecked {
-            0
-        } else {
-            (2 * own_bytes + READY_BYTES.0).min(READY_BYTES.1)
-        };
+        let ready_bytes = (2 * own_bytes + READY_BYTES.0).min(READY_BYTES.1);
         Ok(ModelWorker::Forked(self.fork(model, ready_bytes)?.into(), model))
     }
 
@@ -276,6 +280,23 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
             what += &self.weights_hint();
         }
         Err(worker.fault(status, &what).during(&format!("on {}", inputs.source.description())))
+    }
+
+    fn name(&self, inputs: &Rc<Inputs>) -> String {
+        format!("on {}", inputs.source.description())
+    }
+
+    fn empty_window(&mut self, _: &'a Model, inputs: &Rc<Inputs>) -> Result<Duration> {
+        let mut measure = || {
+            if self.idle.is_none() {
+                let mut worker = Worker::start(self.context, &self.setup, &self.arena)?;
+                // Its first request finds it running, and makes it copy its pages.
+                worker.empty_window(&mut self.arena, inputs)?;
+                self.idle = Some(worker);
+            }
+            self.idle.as_mut().expect("it has been started").empty_window(&mut self.arena, inputs)
+        };
+        measure().map_err(|stop| stop.blame("fairlap's worker"))
     }
 
     /// It reads as NaN.

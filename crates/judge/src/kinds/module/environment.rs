@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{env, process};
 
-use fairlap_engine::{Context, Entry, Progress, Result, Stop, path_variable};
+use fairlap_engine::{Context, Entry, KEPT_HEAP, Progress, Result, Stop, path_variable};
 use fairlap_sandbox::{Command, ForkServer};
 use fairlap_task::{CPP, CUDA};
 use fairlap_verdict::Status;
@@ -14,15 +14,12 @@ use fairlap_verdict::Status;
 use crate::toolchain::{Installed, PYTORCH, Python, ask, package, python_arguments};
 use crate::transports::device::driver_folder;
 
-const SETTINGS: [(&str, &str); 9] = [
+const SETTINGS: [(&str, &str); 7] = [
     ("LC_ALL", "C.UTF-8"),
     // NumPy's OpenBLAS would start threads in the server, which a fork does not copy.
     ("OPENBLAS_NUM_THREADS", "1"),
     // The sandbox refuses changes of affinity.
     ("KMP_AFFINITY", "disabled"),
-    // As on a GPU, freed memory is kept for the next call, so that no call times page faults.
-    ("MALLOC_MMAP_MAX_", "0"),
-    ("MALLOC_TRIM_THRESHOLD_", "1099511627776"),
     ("TORCHINDUCTOR_COMPILE_THREADS", "1"),
     // It would be larger than all else that a worker has to copy.
     ("TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS", "0"),
@@ -88,7 +85,11 @@ impl Torch {
         let folders = programs.into_iter().flatten().filter_map(|it| it.parent());
         let path = env::join_paths(folders.chain(["/usr/bin", "/bin"].map(Path::new)));
 
-        let mut environment: Vec<_> = SETTINGS.map(|(name, value)| (name, value.into())).into();
+        let mut environment: Vec<_> = SETTINGS
+            .into_iter()
+            .chain(KEPT_HEAP)
+            .map(|(name, value)| (name, value.into()))
+            .collect();
         environment.extend([("PATH", path.unwrap_or_default()), ("HF_HUB_CACHE", hub().into())]);
         environment.extend(compiler.as_ref().map(|it| ("CXX", it.program.clone().into())));
         let (for_device, toolkit) = match has_gpu {

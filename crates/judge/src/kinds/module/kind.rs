@@ -121,7 +121,7 @@ fn compiled_warm_ups(
     }
     let (mut of_eager, mut of_compiled) = (Duration::MAX, Duration::MAX);
     for _ in 0..RACE_ROUNDS {
-        if let Some(round) = comparison.round(&compiled, 0)? {
+        if let Some(round) = comparison.round(&compiled)? {
             of_eager = of_eager.min(round.baseline.window());
             of_compiled = of_compiled.min(round.candidate.window());
         }

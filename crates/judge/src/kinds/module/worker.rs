@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use fairlap_engine::{Link, Result, Stop, Window};
-use fairlap_sandbox::{Command, Limits, Scratch, SharedMemory};
+use fairlap_sandbox::{Command, Limits, Scratch, SharedMemory, allowed_cores};
 use fairlap_task::Code;
 use fairlap_verdict::Status;
 use rand::RngExt;
@@ -89,12 +89,15 @@ pub(super) struct Reply {
     pub(super) tensors: Vec<Described>,
     is_random: bool,
     is_interpreted: bool,
+    /// On the CPU, by the worker's clock.
+    #[serde(default)]
+    nanoseconds: u64,
 }
 
 pub(super) struct Answer {
     pub(super) outputs: Vec<Tensor>,
     pub(super) time: Duration,
-    /// On a GPU, by the worker's clock and without our work around the call.
+    /// By the worker's clock, and without our work around the call.
     pub(super) own_time: Duration,
     pub(super) changed_inputs: Vec<usize>,
     /// Whether it drew random numbers; only asked of the reference.
@@ -235,7 +238,8 @@ impl<'a> Worker<'a> {
                     request["watch_randomness"] = json!(self.watches_randomness);
                     let mut reply: Reply = self.ask("call", request, timeout)?;
                     let outputs = self.read(std::mem::take(&mut reply.tensors))?;
-                    (reply, outputs, self.last_time)
+                    let own_time = Duration::from_nanos(reply.nanoseconds);
+                    (reply, outputs, own_time)
                 };
             self.context.count_call(self.last_time);
             let changed_inputs =
@@ -246,6 +250,18 @@ impl<'a> Worker<'a> {
             Ok(Answer { outputs, time, own_time, changed_inputs, is_random, is_interpreted })
         };
         window().map_err(|stop: Stop| stop.during(&format!("on {}", inputs.source.description())))
+    }
+
+    /// What a call's window takes beyond the model. The worker must not have loaded one.
+    pub(super) fn empty_window(
+        &mut self,
+        arena: &mut SharedMemory,
+        inputs: &Inputs,
+    ) -> Result<Duration> {
+        let mut request = inputs.lay_out(arena)?;
+        request["watch_randomness"] = json!(false);
+        let reply: Reply = self.ask("call", request, self.context.time.for_task())?;
+        Ok(self.last_time.saturating_sub(Duration::from_nanos(reply.nanoseconds)))
     }
 
     /// Copies tensors out of the frozen worker. One beyond `most_bytes` comes without its contents.
@@ -286,6 +302,7 @@ impl<'a> Worker<'a> {
 
     fn begin(&mut self, what: &str, mut request: Json, timeout: Duration) -> Result<Window> {
         request["do"] = json!(what);
+        request["has_several_cores"] = json!(allowed_cores()?.len() > 1);
         self.link.ask(format!("{request}\n").as_bytes(), timeout)
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use fairlap_engine::{
-    Answer, Calls, Plan, Purpose, Result, RoundInputs, Stop, Timing, unless_fault,
+    Answer, Calls, Plan, Purpose, Result, RoundInputs, RoundPlan, Stop, Timing, unless_fault,
 };
 use fairlap_task::patch::Blob;
 use fairlap_verdict::{Flag, Status, Verdict};
@@ -109,7 +109,7 @@ impl<'a> Calls<'a> for BenchCalls<'a> {
         Ok(Some(self.place.context.seeds.rng().random()))
     }
 
-    fn draw_round(&mut self, _: usize, _: usize, _: usize) -> Result<RoundInputs<u64>> {
+    fn draw_round(&mut self, _: RoundPlan) -> Result<RoundInputs<u64>> {
         let seed = self.place.context.seeds.rng().random();
         Ok(RoundInputs { warm_ups: Vec::new(), timed: vec![seed] })
     }

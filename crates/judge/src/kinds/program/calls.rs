@@ -1,15 +1,18 @@
-//! The calls of a program: a new process for each, which makes its input from the judge's numbers.
+//! The calls of a program: its harness makes each input from the judge's numbers.
 
 use std::time::Duration;
 
-use fairlap_engine::{Answer, Calls, Plan, Purpose, Result, RoundInputs, Stop, unless_fault};
-use fairlap_verdict::{Rules, Status};
+use fairlap_engine::{
+    Answer, Calls, Plan, Purpose, Result, RoundInputs, RoundPlan, Stop, unless_fault,
+};
+use fairlap_task::{GO, JAVA};
+use fairlap_verdict::{Flag, Rules, Status, Verdict};
 
 use super::build::{Builder, Executable};
 use super::context::Context;
 use super::harness::{self, Oracle};
 use super::prepare::Prepared;
-use super::process::{Draw, Figure, Figures, RETURNED, Runner, Then};
+use super::process::{Draw, Figure, Figures, RETURNED, Runner, Running, Then};
 use crate::toolchain::Author;
 
 /// The least default limit for one call.
@@ -17,6 +20,22 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 /// Draws that a candidate gets where no rounds follow.
 const CHECKS: usize = 3;
 const MOST_SHOWN_BYTES: usize = 80;
+const MOST_WINDOWS: usize = 8;
+/// A collected heap takes a few calls to find its size, and a call may or may not meet a collection.
+const WITH_A_COLLECTOR: usize = 3;
+const SPARE_JAVA_WARM_UPS: usize = 60;
+/// Part of the name of each of the Java compiler's threads.
+const COMPILER_THREADS: &str = "CompilerThre";
+/// That compiler has settled once this many calls have given it no more than this much work.
+const SETTLED: (usize, Duration) = (3, Duration::from_millis(2));
+
+pub(super) struct Worker<'a> {
+    program: &'a Executable,
+    /// `None` before the first call, and where each call has a process of its own.
+    running: Option<Running>,
+    /// After each call, how long Java's compiler has worked in all.
+    compiling: Vec<Duration>,
+}
 
 pub(super) struct ProgramCalls<'a> {
     pub(super) context: &'a Context<'a>,
@@ -29,11 +48,21 @@ impl<'a> Calls<'a> for ProgramCalls<'a> {
     type Program = Executable;
     type Input = Draw;
     type Output = Figures;
-    type Worker = &'a Executable;
+    type Worker = Worker<'a>;
 
     fn plan(&self) -> Plan {
         let checks = if self.context.options.check_only { CHECKS } else { 1 };
-        Plan::with_process_per_call(checks, CALL_TIMEOUT)
+        let cold = Plan::with_process_per_call(checks, CALL_TIMEOUT);
+        let Some(time) = self.prepared.warm_time else { return cold };
+        let language = self.context.task.harness.language;
+        let least = if [&GO, &JAVA].contains(&language) { WITH_A_COLLECTOR } else { 1 };
+        Plan {
+            warm_ups: least,
+            spare_warm_ups: if *language == JAVA { SPARE_JAVA_WARM_UPS } else { 0 },
+            windows: least..=MOST_WINDOWS,
+            call_time: Some(time),
+            ..cold
+        }
     }
 
     fn draw_check(&mut self, index: usize) -> Result<Option<Draw>> {
@@ -41,27 +70,34 @@ impl<'a> Calls<'a> for ProgramCalls<'a> {
         Ok(Some(if index == 0 { draw.repeated() } else { draw }))
     }
 
-    fn draw_round(&mut self, _: usize, _: usize, _: usize) -> Result<RoundInputs<Draw>> {
-        Ok(RoundInputs { warm_ups: Vec::new(), timed: vec![Draw::new(self.context)] })
+    fn draw_round(&mut self, plan: RoundPlan) -> Result<RoundInputs<Draw>> {
+        let draw = |count| (0..count).map(|_| Draw::new(self.context)).collect();
+        Ok(RoundInputs { timed: draw(plan.windows), warm_ups: draw(plan.warm_ups) })
     }
 
+    /// Where a size varies, that is because the seed does not move the answer.
     fn is_same(&self, one: &Draw, other: &Draw) -> bool {
-        one == other
+        let size = self.prepared.size.as_ref();
+        size.map_or(one == other, |&(_, whole)| one.size(whole) == other.size(whole))
     }
 
-    fn start(&mut self, program: &'a Executable, _: Purpose) -> Result<&'a Executable> {
-        Ok(program)
+    fn start(&mut self, program: &'a Executable, _: Purpose) -> Result<Worker<'a>> {
+        Ok(Worker { program, running: None, compiling: Vec::new() })
     }
 
     fn call(
         &mut self,
-        program: &mut &Executable,
+        worker: &mut Worker,
         &draw: &Draw,
         timeout: Duration,
     ) -> Result<Answer<Figures>> {
+        let program = worker.program;
         let author = if program.is_candidate { Author::Candidate } else { Author::Task };
         let runner = Runner { context: self.context, author, timeout };
-        let run = runner.run(program, draw, Then::Stop);
+        let run = match self.prepared.warm_time {
+            Some(_) => runner.run_in(&mut worker.running, program, draw),
+            None => runner.run(program, draw, Then::Stop),
+        };
         if program.is_candidate
             && matches!(run, Err(Stop::Fault(Status::OverLimit, _)))
             && let Err(Stop::Fault(Status::OverLimit, cause)) =
@@ -72,13 +108,35 @@ impl<'a> Calls<'a> for ProgramCalls<'a> {
             )));
         }
         let run = run.map_err(|stop| self.during(stop, draw))?;
+        let is_java = *self.context.task.harness.language == JAVA;
+        if let Some(running) = worker.running.as_ref().filter(|_| is_java) {
+            worker.compiling.push(running.link.process.time_of_threads(COMPILER_THREADS));
+        }
         Ok(Answer { output: run.answer, timing: run.timing })
+    }
+
+    fn is_warm(&self, worker: &Worker) -> bool {
+        let mut times = worker.compiling.iter().rev();
+        let latest = times.next().zip(times.nth(SETTLED.0 - 1));
+        latest.is_some_and(|(&now, &before)| now <= before + SETTLED.1)
+    }
+
+    fn check_frozen(&self, worker: &mut Worker) -> Result<()> {
+        worker.running.as_mut().map_or(Ok(()), |running| running.link.check_frozen())
+    }
+
+    fn describe(&self, _: &Executable, verdict: &mut Verdict) -> Result<()> {
+        let is_strict = self.context.options.rules == Rules::Strict;
+        if is_strict && self.prepared.warm_time.is_none() && verdict.speed.is_some() {
+            verdict.flags.push(Flag::NoWarmUp);
+        }
+        Ok(())
     }
 
     /// The harness's own check, in a process without the candidate, settles a doubt.
     fn compare(
         &mut self,
-        program: &mut &Executable,
+        worker: &mut Worker,
         &draw: &Draw,
         expected: &Figures,
         actual: &Figures,
@@ -89,7 +147,7 @@ impl<'a> Calls<'a> for ProgramCalls<'a> {
             return Err(Stop::Fault(Status::Violation, message.to_owned()));
         }
         // Preparing has shown that the expert's rounding passes.
-        let is_rounded = program.is_candidate
+        let is_rounded = worker.program.is_candidate
             && expected.get(RETURNED).is_some_and(|it| it.is_real)
             && expected != actual;
         let Some(name) = self.difference(expected, actual).or(is_rounded.then_some(RETURNED))

@@ -13,6 +13,7 @@ use super::context::Context;
 use super::harness::Oracle;
 use super::prepare::Prepared;
 use super::process::Draw;
+use super::steady::with_fast_math;
 use super::{harness, prepare};
 use crate::toolchain::Author;
 
@@ -44,6 +45,9 @@ impl Kind for ProgramKind<'_> {
         let (rewrite, (name, source)) = (prepared.rewrite, baseline(task, options)?);
         let host =
             self.builder.host(harness::copy(task, rewrite, Oracle::Removed), rewrite.gate)?;
+        let is_default = matches!(options.baseline.as_deref(), None | Some("baseline"));
+        let fast_math = is_default && prepared.takes_fast_math;
+        let source = if fast_math { &with_fast_math(source) } else { source };
         let baseline = self.builder.link(&host, source, Author::Task)?;
 
         let (is_strict, is_fresh) = (options.rules == Rules::Strict, prepared.answers > 1);
@@ -56,7 +60,7 @@ impl Kind for ProgramKind<'_> {
         let facts = TaskFacts {
             record: serde_json::json!(prepared),
             size: prepared.size.iter().map(|(name, size)| (name.clone(), range(*size))).collect(),
-            baseline: Some(Baseline::of_task(name)),
+            baseline: Some(Baseline { fast_math, ..Baseline::of_task(name) }),
             flags: flags.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag)).collect(),
             weaknesses: Vec::new(),
             inputs: if is_fresh { Freshness::Fresh } else { Freshness::Fixed },

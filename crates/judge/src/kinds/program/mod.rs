@@ -8,4 +8,5 @@ mod harness;
 mod kind;
 mod prepare;
 mod process;
+mod steady;
 mod task;

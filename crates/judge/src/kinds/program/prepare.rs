@@ -1,6 +1,7 @@
 //! Finds the strongest rewrite of a harness under which the task's own solutions still pass.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use fairlap_engine::{Result, Stop, unless_fault};
 use fairlap_verdict::{Rules, Status};
@@ -10,10 +11,11 @@ use super::build::Builder;
 use super::context::Context;
 use super::harness::{self, Oracle, Possible, Rewrite};
 use super::process::{Draw, RETURNED, Run, Runner, Then};
+use super::steady::Steady;
 use crate::toolchain::Author;
 
 /// Of what is cached, and kept in runs.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// Inputs count as wholly fresh where this many draws give as many answers.
 const DRAWS: usize = 4;
 const MOST_SIZES_TRIED: usize = 3;
@@ -32,6 +34,11 @@ pub(super) struct Prepared {
     pub(super) size: Option<(String, i64)>,
     /// Whether the solution takes a number of repetitions that could not be set.
     pub(super) has_repeat_loop: bool,
+    /// What making an input and the baseline's call take in a running process. `None` where a
+    /// process cannot be given a second input.
+    pub(super) warm_time: Option<Duration>,
+    /// Whether the baseline is faster with fast math, and still right.
+    pub(super) takes_fast_math: bool,
 }
 
 pub(super) fn prepared(context: &Context, builder: &Builder) -> Result<Prepared> {
@@ -52,7 +59,17 @@ pub(super) fn prepared(context: &Context, builder: &Builder) -> Result<Prepared>
     );
     context.prepared("programs", &key, |public| {
         public.stage("preparing the task");
-        Study { context: public, builder, possible: &possible }.strongest(best)
+        let mut prepared =
+            Study { context: public, builder, possible: &possible }.strongest(best)?;
+        if rules == Rules::Strict {
+            let steady = Steady::new(public, builder, prepared.rewrite)?;
+            if prepared.rewrite.gate && prepared.answers == DRAWS {
+                prepared.warm_time = unless_fault(steady.warm_time())?.flatten();
+            }
+            let wins = steady.fast_math_wins(prepared.warm_time.is_some(), &prepared.compared);
+            prepared.takes_fast_math = unless_fault(wins)? == Some(true);
+        }
+        Ok(prepared)
     })
 }
 
@@ -150,6 +167,8 @@ impl Study<'_> {
             compared,
             size: rewrite.size.map(|at| self.possible.sizes[at].clone()),
             has_repeat_loop: self.possible.repeats && !rewrite.repeats,
+            warm_time: None,
+            takes_fast_math: false,
         })
     }
 }

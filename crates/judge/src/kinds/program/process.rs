@@ -1,10 +1,10 @@
-//! Runs a program once, and takes its answer and its times.
+//! Runs a program, and takes its answers and their times.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fairlap_engine::{Link, Result, Stop, Timing, Window};
-use fairlap_sandbox::{Command, Ending, Error as SandboxError, Scratch};
+use fairlap_sandbox::{Command, Ending, Error as SandboxError, Scratch, on_one_core};
 use fairlap_verdict::Status;
 use rand::RngExt;
 use serde_json::{Map, Value};
@@ -15,6 +15,8 @@ use crate::toolchain::{Author, Perf, Recording};
 
 /// A size loses less than this, in 2^-24: a sixteenth.
 const MOST_CUT: i64 = 1 << 20;
+/// Making a later input may take this many times as long as the first, on top of a call's limit.
+const SET_UP_IN_FIRST: u32 = 4;
 const MOST_ANSWER_BYTES: usize = 64 << 20;
 /// The name of the one figure that comes through a gate.
 pub(super) const RETURNED: &str = "the answer";
@@ -53,6 +55,13 @@ pub(super) enum Then {
     Check(Option<f64>),
 }
 
+/// A gated program that has answered, and is frozen until its next draw.
+pub(super) struct Running {
+    pub(super) link: Link,
+    /// What making the first input took.
+    set_up: Duration,
+}
+
 pub(super) struct Runner<'a> {
     pub(super) context: &'a Context<'a>,
     pub(super) author: Author,
@@ -70,8 +79,17 @@ impl Draw {
         Self { repeats: 2, ..self }
     }
 
-    pub(super) fn least_size(size: i64) -> i64 {
-        size - ((size * (MOST_CUT - 1)) >> 24)
+    /// What a harness makes of a size that varies.
+    pub(super) fn size(self, whole: i64) -> i64 {
+        whole - ((whole * self.cut) >> 24)
+    }
+
+    pub(super) fn least_size(whole: i64) -> i64 {
+        Self { seed: 0, repeats: 1, cut: MOST_CUT - 1 }.size(whole)
+    }
+
+    fn numbers(self) -> String {
+        format!("{} {} {}", self.seed, self.repeats, self.cut)
     }
 }
 
@@ -89,18 +107,66 @@ impl<'a> Runner<'a> {
     pub(super) fn run(&self, program: &Executable, draw: Draw, then: Then) -> Result<Run> {
         let (mut link, started) = self.start(program, draw, None)?;
         let run = if program.has_gate {
-            self.through_gate(&mut link, then)
+            self.await_gate(&mut link).and_then(|_| self.through_gate(&mut link, then))
         } else {
             self.whole(&mut link, started)
         };
         drop(link);
         self.context.count_call(started.close());
+        run.map_err(|stop| self.explain(program, stop))
+    }
+
+    /// Of a gated program: in the process that is running, or else in a new one, which then is.
+    pub(super) fn run_in(
+        &self,
+        running: &mut Option<Running>,
+        program: &Executable,
+        draw: Draw,
+    ) -> Result<Run> {
+        let started = Window::open(self.timeout);
+        let mut call = || {
+            let (mut own, run) = match running.take() {
+                Some(mut own) => {
+                    let run = self.again(&mut own, draw)?;
+                    (own, run)
+                }
+                None => {
+                    let (mut link, _) = self.start(program, draw, None)?;
+                    let set_up = self.await_gate(&mut link)?;
+                    let run = self.through_gate(&mut link, Then::Stop)?;
+                    (Running { link, set_up }, Run { timing: run.timing.with_loading(), ..run })
+                }
+            };
+            own.link.freeze(Window::open(self.timeout))?;
+            *running = Some(own);
+            Ok(run)
+        };
+        let run = call();
+        self.context.count_call(started.close());
+        run.map_err(|stop| self.explain(program, stop))
+    }
+
+    /// The solution is loaded by now, and could work on the input while the harness makes it. So
+    /// that is done on one core, where such work adds to the time, and the time is kept.
+    fn again(&self, Running { link, set_up }: &mut Running, draw: Draw) -> Result<Run> {
+        let limit = self.timeout + SET_UP_IN_FIRST * *set_up;
+        let making = on_one_core(|| {
+            let making = link.ask(format!("next {}\n", draw.numbers()).as_bytes(), limit)?;
+            link.receive(&mut [0], making).map(|_| making)
+        })??;
+        link.process.follow_caller()?;
+        let lead = making.close();
+        let run = self.through_gate(link, Then::Stop)?;
+        Ok(Run { timing: run.timing.with_lead(lead), ..run })
+    }
+
+    fn explain(&self, program: &Executable, stop: Stop) -> Stop {
         let hide_folders = |message: String| {
             let folders =
                 program.readable.iter().filter(|it| it.starts_with(&self.context.home.cache));
             folders.fold(message, |message, it| message.replace(&format!("{}/", it.display()), ""))
         };
-        run.map_err(|stop| match stop {
+        match stop {
             Stop::Fault(Status::Crashed, message)
                 if NO_ENTRY.iter().any(|it| message.contains(it)) =>
             {
@@ -108,7 +174,7 @@ impl<'a> Runner<'a> {
                 Stop::Fault(Status::BuildError, format!("{cause}; {}", hide_folders(message)))
             }
             other => other.reworded(hide_folders),
-        })
+        }
     }
 
     /// Behind a gate, of the solution's call alone.
@@ -138,9 +204,8 @@ impl<'a> Runner<'a> {
         recording: Option<&mut Recording>,
     ) -> Result<(Link, Window)> {
         let context = self.context;
-        let drawn = format!("{} {} {}", draw.seed, draw.repeats, draw.cut);
-        let mut environment = [program.environment.clone(), context.conditions()].concat();
-        environment.push(("FAIRLAP_DRAW".to_owned(), drawn.into()));
+        let mut environment = [program.environment.clone(), context.steady_conditions()].concat();
+        environment.push(("FAIRLAP_DRAW".to_owned(), draw.numbers().into()));
         let limits = context.limits(self.author == Author::Task);
         let link = Link::open(Command::default(), Scratch::new()?, |with_socket| {
             let mut command = Command {
@@ -156,9 +221,13 @@ impl<'a> Runner<'a> {
         Ok((link, Window::open(self.timeout)))
     }
 
-    fn through_gate(&self, link: &mut Link, then: Then) -> Result<Run> {
-        link.receive(&mut [0], Window::open(self.context.time.for_task()))?;
+    /// In a new process, where none of the solution's code can run yet. Gives the time that it took.
+    fn await_gate(&self, link: &mut Link) -> Result<Duration> {
+        let making = Window::open(self.context.time.for_task());
+        link.receive(&mut [0], making).map(|_| making.close())
+    }
 
+    fn through_gate(&self, link: &mut Link, then: Then) -> Result<Run> {
         let (mut message, mut buffer) = (Vec::new(), vec![0; 64 << 10]);
         let opened = Window::open(self.timeout);
         link.send(b"\n")?;

@@ -250,7 +250,8 @@ impl<'a> Ranks<'a> {
         }
         let loaded = self.arenas.iter().zip(&parts);
         let left = loaded.map(|(arena, (part, layout))| arena.unload(kernel, part, layout));
-        Ok(Answer { contents: tiles::gather(distribution, kernel, case, left.collect()), time })
+        let contents = tiles::gather(distribution, kernel, case, left.collect());
+        Ok(Answer { contents, time, own_time: time })
     }
 
     /// Each machine's ranks.

@@ -77,6 +77,7 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
         expert: None,
         headers: IndexMap::new(),
         cflags: Vec::new(),
+        is_timed_as_shipped: false,
         tolerance: None,
         precisions: precisions(&manifest),
         abi: crate::Abi::Plain,

@@ -30,6 +30,7 @@ pub(crate) struct Manifest {
     pub description: String,
     pub tags: Vec<String>,
     pub symbol: Option<Spanned<String>>,
+    pub baseline: Option<Spanned<String>>,
     pub cflags: Option<Spanned<Value>>,
     pub constraints: Vec<Spanned<Value>>,
     pub args: Option<Spanned<Vec<Spanned<ArgEntry>>>>,

@@ -74,6 +74,7 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
         expert: programs.expert,
         headers: programs.headers,
         cflags: cflags(&manifest, &document)?,
+        is_timed_as_shipped: is_timed_as_shipped(&manifest, &document)?,
         tolerance: tolerance(&manifest, &document)?,
         published: Published::default(),
     };
@@ -130,6 +131,16 @@ fn cflags(manifest: &Manifest, document: &Document) -> Result<Vec<String>> {
     };
     let remedy = "write cflags = [\"-ffast-math\"]";
     flags.ok_or_else(|| document.error(written.span(), "`cflags` is not text", remedy))
+}
+
+fn is_timed_as_shipped(manifest: &Manifest, document: &Document) -> Result<bool> {
+    match &manifest.baseline {
+        Some(name) if name.get_ref() != "reference" => {
+            let remedy = "write baseline = \"reference\", or remove the line and pass --baseline";
+            Err(document.error(name.span(), format!("`baseline` cannot be `{name}`"), remedy))
+        }
+        written => Ok(written.is_some()),
+    }
 }
 
 fn tolerance(manifest: &Manifest, document: &Document) -> Result<Option<Tolerance>> {

@@ -9,8 +9,8 @@ use crate::Document;
 use crate::error::listed;
 use crate::{Bindings, Domain, Draw, Number, Result, SizeSpace, Sizes};
 
-const KEYS_ABOVE_TABLES: [&str; 7] =
-    ["args", "title", "description", "tags", "symbol", "cflags", "constraints"];
+const KEYS_ABOVE_TABLES: [&str; 8] =
+    ["args", "title", "description", "tags", "symbol", "baseline", "cflags", "constraints"];
 
 pub(super) fn read(manifest: &Manifest, document: &Document) -> Result<Sizes> {
     let (mut full, mut minimums) = (SizeSpace::new(), IndexMap::new());

@@ -6,7 +6,7 @@ use fairlap_verdict::Parallelizer;
 
 use super::native::{self, Native};
 use crate::kinds::function::context::Context;
-use crate::toolchain::{Author, Form, Installed, Python, is_marked, polly};
+use crate::toolchain::{Author, Form, Installed, Python, polly};
 use crate::transports::placement::Placement;
 
 pub(crate) struct Runnable {
@@ -26,8 +26,7 @@ pub(crate) enum Code {
 
 impl Runnable {
     pub(crate) fn build(context: &Context, program: &Program, author: Author) -> Result<Self> {
-        let form = if is_marked(program) { Form::Parallel(Parallelizer::Gcc) } else { Form::Plain };
-        Self::build_as(context, program, author, form)
+        Self::build_as(context, program, author, Form::asked_by(program))
     }
 
     pub(crate) fn build_reference(context: &Context) -> Result<Self> {

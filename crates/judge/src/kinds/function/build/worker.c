@@ -1,16 +1,25 @@
 // Loads a library and calls its kernel on the arena, once for each request. It decides nothing:
 // the candidate shares this process and may do as it likes with it.
 //
-// The judge puts prelude.c and call() before this text, and for a device or ranks their own part.
+// The judge puts prelude.c, settings.c and call() before this text, and for a device or ranks their
+// own part. Without a library it calls nothing, which shows what a window costs.
 
 #ifndef REQUEST_WORDS
-// Each argument's offset, then the workspace's offset and length.
-#define REQUEST_WORDS (ARGUMENTS + 2)
+// Each argument's offset, the workspace's offset and length, and whether the call has several cores.
+#define REQUEST_WORDS (ARGUMENTS + 3)
 #define IS_PLAIN
 
+static int64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
 static void serve(void *kernel, char *arena, const int64_t *at) {
+    const int64_t started = now();
     call(kernel, arena, at);
-    reply('D');
+    int64_t nanoseconds = now() - started;
+    reply_with('D', &nanoseconds, sizeof nanoseconds);
 }
 #endif
 
@@ -31,15 +40,29 @@ static void *room_on_a_huge_page(size_t bytes) {
     return (void *)(((uintptr_t)room + page - 1) / page * page);
 }
 
+static void nothing(void) {}
+
+static void *load(const char *file, const char *entry) {
+    void *library = dlopen(file, RTLD_NOW);
+    void *kernel = library ? dlsym(library, entry) : NULL;
+    if (!kernel) {
+        fprintf(stderr, "%s\n", dlerror());
+        reply('E');
+        pause();
+    }
+    find_settings_of(library);
+    return strcmp(entry, "fairlap_entry") == 0 ? *(void **)kernel : kernel;
+}
+
 int main(int count, char **words) {
     struct stat arena_file;
-    if (count != 3 || fstat(ARENA, &arena_file) != 0) return 2;
+    if (fstat(ARENA, &arena_file) != 0) return 2;
     char *arena = (char *)mmap(room_on_a_huge_page(arena_file.st_size), arena_file.st_size,
                                PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, ARENA, 0);
     if (arena == MAP_FAILED) return 2;
     close(ARENA);
     signal(SIGABRT, exit_as_signalled);
-    const int has_several_cores = core_count() > 1;
+    int has_several_cores = core_count() > 1;
 
 #ifndef IS_PLAIN
     // No code of the candidate's has run yet, so what is said here can be believed.
@@ -48,20 +71,18 @@ int main(int count, char **words) {
     reply_with('P', name, sizeof name);
 #endif
 
-    void *library = dlopen(words[1], RTLD_NOW);
-    void *kernel = library ? dlsym(library, words[2]) : NULL;
-    if (!kernel) {
-        fprintf(stderr, "%s\n", dlerror());
-        reply('E');
-        pause();
-    }
-    if (strcmp(words[2], "fairlap_entry") == 0) kernel = *(void **)kernel;
+    note_settings();
+    void *kernel = count == 3 ? load(words[1], words[2]) : (void *)nothing;
     reply('R');
 
     int64_t request[REQUEST_WORDS];
     while (read(CHANNEL, request, sizeof request) == sizeof request) {
+#ifdef IS_PLAIN
+        has_several_cores = request[ARGUMENTS + 2];
+#endif
         // The judge wakes us on one core and frees us at once; the kernel must see them all.
         while (has_several_cores && core_count() == 1) sched_yield();
+        restore_settings();
         serve(kernel, arena, request);
     }
     return 0;

@@ -2,6 +2,7 @@
 
 use fairlap_task::{Abi, Kernel, Role};
 
+use crate::toolchain::SETTINGS_IN_C;
 use crate::transports::device::device_functions;
 
 /// `kernel` has the ABI of the program that it will call.
@@ -18,7 +19,7 @@ pub(crate) fn worker_source(kernel: &Kernel) -> String {
         ),
     };
     format!(
-        "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n#define ARGUMENTS {}\n{}{part}\
+        "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n#define ARGUMENTS {}\n{}{SETTINGS_IN_C}{part}\
          #ifndef ARRAY\n#define ARRAY(index) (arena + at[index])\n#endif\n{}{}",
         kernel.args.len(),
         include_str!("prelude.c"),

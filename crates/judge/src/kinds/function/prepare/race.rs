@@ -1,8 +1,9 @@
-//! Times several programs on one input, without waiting for the slow ones.
+//! Times several programs on one input, warm as in a round, without waiting for the slow ones.
 
 use std::time::Duration;
 
-use fairlap_engine::{Result, Stop};
+use fairlap_engine::{Result, SHORT_CALL, Stop, unless_fault};
+use fairlap_sandbox::on_one_core;
 use fairlap_verdict::Status;
 
 use crate::arrays::Case;
@@ -15,6 +16,8 @@ const FIRST_LIMIT: Duration = Duration::from_secs(2);
 const START: Duration = Duration::from_millis(400);
 const NUMBA_COMPILING: Duration = Duration::from_secs(60);
 const CALLS: usize = 4;
+/// Programs within this factor of the fastest are timed again, since a process can be unlucky.
+const CLOSE: u32 = 2;
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Finish {
@@ -38,6 +41,14 @@ pub(super) fn race(context: &Context, programs: &[&Runnable], case: &Case) -> Re
         }
         limit *= 4;
     }
+    let Some(&Finish::In(best)) = finishes.iter().min() else { return Ok(finishes) };
+    let is_close = |finish: &Finish| *finish < Finish::In(CLOSE * best);
+    if best < FIRST_LIMIT && finishes.iter().filter(|finish| is_close(finish)).count() > 1 {
+        for (program, finish) in programs.iter().zip(&mut finishes).filter(|it| is_close(it.1)) {
+            let again = best_time(context, program, case, CLOSE * best)?;
+            *finish = again.min(std::mem::replace(finish, Finish::CutOff));
+        }
+    }
     Ok(finishes)
 }
 
@@ -50,19 +61,27 @@ fn best_time(
     let mut runner = Runner::new(context, program, "loading it");
     let mut extra = if matches!(program.code, Code::Numba(..)) { NUMBA_COMPILING } else { START };
     let mut best = Finish::CutOff;
-    for _ in 0..CALLS {
+    for call in 0..CALLS {
         match runner.call_within(case, limit + extra) {
-            Ok(answer) => best = best.min(Finish::In(answer.time)),
+            Ok(answer) => best = best.min(Finish::In(answer.own_time)),
             Err(Stop::Fault(Status::Timeout, _)) => break,
             Err(Stop::Fault(_, reason) | Stop::JudgeError(reason)) => {
                 return Ok(Finish::Failed(reason));
             }
             Err(stop) => return Err(stop),
         }
-        if extra == START && runner.last_time > FIRST_LIMIT {
+        // The second call is the first warm one.
+        if call > 0 && runner.last_time > FIRST_LIMIT.min(CLOSE * limit + SHORT_CALL) {
             break;
         }
         extra = START;
+    }
+    // Rounds make short calls on the judge's own core, where that is quicker.
+    for _ in 0..if best < Finish::In(SHORT_CALL) { 2 * CALLS } else { 0 } {
+        let Some(answer) = unless_fault(on_one_core(|| runner.call_within(case, START))?)? else {
+            break;
+        };
+        best = best.min(Finish::In(answer.own_time));
     }
     Ok(best)
 }

@@ -17,6 +17,9 @@ use crate::kinds::function::inputs::{Inputs, Variation};
 use crate::kinds::function::oracle::Oracle;
 use crate::kinds::function::vetting::{StandIn, vet};
 
+/// Sizes that were fitted to one program suit another that is up to this much faster.
+const WITHOUT_REFITTING: f64 = 1.5;
+
 pub(crate) struct Selection<'a> {
     context: &'a Context<'a>,
     reference: &'a Runnable,
@@ -25,6 +28,9 @@ pub(crate) struct Selection<'a> {
     remaining: Vec<BuiltChoice<'a>>,
     /// Why the others are out.
     dropped: Vec<String>,
+    /// Why the plain translation to C is, if it is.
+    without_c: Option<String>,
+    is_default: bool,
 }
 
 struct BuiltChoice<'a> {
@@ -44,11 +50,18 @@ impl<'a> Selection<'a> {
         stand_in: &'a StandIn,
     ) -> Result<Self> {
         let dropped = baselines.absent.clone();
-        let mut selection = Self { context, reference, stand_in, remaining: Vec::new(), dropped };
+        let has_c = baselines.choices.iter().any(Choice::is_plain_c_translation);
+        let without_c = dropped.first().filter(|_| !has_c).cloned();
+        let is_default = baseline::is_default(context.options.baseline.as_deref());
+        let remaining = Vec::new();
+        let mut selection =
+            Self { context, reference, stand_in, remaining, dropped, without_c, is_default };
         for (index, choice) in baselines.choices.iter().enumerate() {
             let built = match (!choice.is_reference).then(|| choice.build(context)).transpose() {
                 // The task's own code is the author's to mend.
-                Err(stop) if baselines.choices.len() == 1 && !choice.is_derived() => {
+                Err(stop)
+                    if (is_default || baselines.choices.len() == 1) && !choice.is_derived() =>
+                {
                     return Err(stop.blame("building the baseline"));
                 }
                 built => or_reason(built)?,
@@ -72,8 +85,8 @@ impl<'a> Selection<'a> {
             let timed = self.settle(requested.as_ref(), ladder_of(&self.context.task))?;
             let BuiltChoice { index, choice, .. } = self.remaining[0];
             self.context.stage("preparing the task (once)");
-            let may_fail =
-                !choice.is_reference && (choice.is_derived() || self.remaining.len() > 1);
+            let has_others = self.remaining.len() > 1 && !self.is_default;
+            let may_fail = !choice.is_reference && (choice.is_derived() || has_others);
             let outcome = self.preparer()?.prepare(timed, index, choice.record());
             match outcome {
                 Err(Stop::JudgeError(reason) | Stop::Fault(_, reason)) if may_fail => {
@@ -81,8 +94,10 @@ impl<'a> Selection<'a> {
                 }
                 Err(stop) => return Err(stop),
                 Ok(mut prepared) => {
-                    let is_default = baseline::is_default(self.context.options.baseline.as_deref());
-                    prepared.baseline.fallback = self.dropped.pop().filter(|_| is_default);
+                    let has_only_numpy =
+                        choice.is_reference && self.context.task.baseline.is_none();
+                    prepared.baseline.fallback =
+                        self.without_c.filter(|_| self.is_default && has_only_numpy);
                     return Ok(prepared);
                 }
             }
@@ -97,20 +112,20 @@ impl<'a> Selection<'a> {
     ) -> Result<SizeSpace> {
         // Sizes that suit the reference are too small to tell compiled programs apart.
         let mut races = if self.remaining.len() > 2 && requested.is_none() { 2 } else { 1 };
-        let mut fitted: Option<(usize, SizeSpace)> = None;
+        // With the choices that it suits.
+        let mut fitted: Option<(Vec<usize>, SizeSpace)> = None;
         loop {
             self.vet_fastest()?;
             let fastest = self.remaining[0].index;
             let space = match (fitted.take(), requested) {
-                (Some((fitted_to, space)), _) if fitted_to == fastest => return Ok(space),
+                (Some((suited, space)), _) if suited.contains(&fastest) => return Ok(space),
                 (_, Some(space)) => space.clone(),
                 (_, None) => self.preparer()?.with_fitter(ladder, |fitter| fitter.fit())?,
             };
             if races == 0 || self.remaining.len() == 1 {
                 return Ok(space);
             }
-            self.rank(&space)?;
-            (races, fitted) = (races - 1, Some((fastest, space)));
+            (races, fitted) = (races - 1, Some((self.rank(&space)?, space)));
         }
     }
 
@@ -119,24 +134,9 @@ impl<'a> Selection<'a> {
             if fastest.is_vetted {
                 return Ok(());
             }
-            let (context, reference, stand_in) = (self.context, self.reference, self.stand_in);
-            let (name, programs) = (fastest.choice.name, [self.runnable(fastest)]);
-            context.stage(&format!("comparing `{name}` with the reference (once)"));
-            let objection = match fastest.choice.origin {
-                Origin::Task => vet(context, reference, &programs)?.remove(0),
-                Origin::Translation => match stand_in.vet(context, reference, &programs)?.remove(0)
-                {
-                    None => {
-                        let objection = stand_in.get(context, reference)?.err();
-                        objection.map(|it| format!("with run-time checks, {it}"))
-                    }
-                    objection => objection,
-                },
-            };
-            match objection {
-                Some(objection) => self.drop_fastest(&objection),
-                None => self.remaining[0].is_vetted = true,
-            }
+            self.context
+                .stage(&format!("comparing `{}` with the reference (once)", fastest.choice.name));
+            self.vet_all()?;
         }
         let asked = self.context.options.baseline.as_deref().unwrap_or("baseline");
         self.dropped.dedup();
@@ -146,15 +146,54 @@ impl<'a> Selection<'a> {
         )))
     }
 
-    fn rank(&mut self, space: &SizeSpace) -> Result<()> {
+    /// In one go, since the reference's calls take most of the time.
+    fn vet_all(&mut self) -> Result<()> {
+        let (context, reference, stand_in) = (self.context, self.reference, self.stand_in);
+        let unvetted = Vec::from_iter(self.remaining.iter().filter(|it| !it.is_vetted));
+        let programs = Vec::from_iter(unvetted.iter().map(|it| self.runnable(it)));
+        let (objections, of_stand_in) = if unvetted
+            .iter()
+            .any(|it| it.choice.origin == Origin::Translation)
+        {
+            (stand_in.vet(context, reference, &programs)?, stand_in.get(context, reference)?.err())
+        } else {
+            (vet(context, reference, &programs)?, None)
+        };
+        let mut objections = objections.into_iter();
+        for built_choice in std::mem::take(&mut self.remaining) {
+            let choice = built_choice.choice;
+            let shared = of_stand_in.filter(|_| choice.origin == Origin::Translation);
+            let own = if built_choice.is_vetted { None } else { objections.next().flatten() };
+            match own.or_else(|| shared.map(|it| format!("with run-time checks, {it}"))) {
+                Some(objection) => self.note_dropped(choice, &objection),
+                None => self.remaining.push(BuiltChoice { is_vetted: true, ..built_choice }),
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the choices that are about as fast as the one that came first before.
+    fn rank(&mut self, space: &SizeSpace) -> Result<Vec<usize>> {
+        let former = self.remaining[0].index;
         self.context.stage("choosing the baseline (once)");
         let mut inputs = Inputs::new(self.context, Variation::Seeded);
         // Preparing will say what is wrong with an input that cannot be made.
         let made = inputs.make(&self.context.draw_sizes(space)?, Distribution::Mixed);
-        let Some(case) = unless_fault(made)? else { return Ok(()) };
+        let Some(case) = unless_fault(made)? else { return Ok(vec![former]) };
         let programs: Vec<_> = self.remaining.iter().map(|it| self.runnable(it)).collect();
         let finishes = race(self.context, &programs, &case)?;
         let mut ranked: Vec<_> = finishes.into_iter().zip(self.remaining.drain(..)).collect();
+        for (finish, built_choice) in &mut ranked {
+            if let Finish::In(time) = finish {
+                *time = time.mul_f64(built_choice.choice.handicap());
+            }
+        }
+        let is_close = |finish: &Finish| match (&ranked[0].0, finish) {
+            (Finish::In(before), Finish::In(time)) => *before < time.mul_f64(WITHOUT_REFITTING),
+            _ => false,
+        };
+        let close = ranked.iter().filter(|it| is_close(&it.0)).map(|it| it.1.index);
+        let close = Vec::from_iter(close.chain([former]));
         // An input that the reference refuses, or that nothing takes, tells nothing.
         let has_failed = |(finish, _): &(Finish, BuiltChoice)| matches!(finish, Finish::Failed(_));
         let is_telling = !ranked.iter().all(has_failed)
@@ -170,7 +209,7 @@ impl<'a> Selection<'a> {
                 _ => self.remaining.push(built_choice),
             }
         }
-        Ok(())
+        Ok(close)
     }
 
     fn preparer(&self) -> Result<Preparer<'_>> {
@@ -199,6 +238,9 @@ impl<'a> Selection<'a> {
             Some(Parallelizer::Polly) => format!("with Polly, {reason}"),
             None => reason.to_owned(),
         };
+        if choice.is_plain_c_translation() {
+            self.without_c = Some(reason.clone());
+        }
         self.dropped.push(reason);
     }
 }

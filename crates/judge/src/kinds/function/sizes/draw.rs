@@ -59,7 +59,7 @@ pub(crate) fn draw_sizes(
 }
 
 /// `choose` takes a number of options, and gives the index of one.
-fn pick(
+pub(super) fn pick(
     space: &SizeSpace,
     known: &Bindings,
     choose: &mut dyn FnMut(i64) -> i64,

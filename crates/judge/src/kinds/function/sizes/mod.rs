@@ -3,9 +3,11 @@
 mod draw;
 mod ladder;
 mod shapes;
+mod spread;
 
 pub(crate) use draw::{
     bounds, draw_sizes, fixed, is_allowed, other_configurations, overlaid, small_sizes,
 };
 pub(crate) use ladder::{Grid, SMALLEST_GUESS, scaled_symbols, with};
 pub(crate) use shapes::{checked_bytes, declared_bytes, extents, invalid, is_buffer};
+pub(crate) use spread::spread_sizes;

@@ -11,7 +11,8 @@ use std::os::fd::AsFd;
 use std::time::Duration;
 
 use fairlap_engine::{Link, Result, Stop, Window};
-use fairlap_sandbox::{Command, Limits, Scratch};
+use fairlap_sandbox::{Command, Limits, Scratch, allowed_cores};
+use fairlap_task::Kernel;
 use fairlap_verdict::Status;
 pub(crate) use hooks::Hooks;
 pub(crate) use runner::Runner;
@@ -78,8 +79,39 @@ impl<'a> Worker<'a> {
             let limits = Limits { shared_bytes: arena.capacity() as u64, ..limits };
             (start_link(context, command, limits, folder)?, None)
         };
-        let (arena_bytes, platform, usable) = (arena.capacity(), String::new(), true);
-        Ok(Self { context, runnable, link, ranks, platform, arena_bytes, usable, is_profiled })
+        Ok(Self { ranks, is_profiled, ..Self::new(context, runnable, link, arena) })
+    }
+
+    /// A trusted worker of the kind that would run this program on the host. It loads nothing.
+    pub(crate) fn start_idle(
+        context: &'a Context,
+        runnable: &'a Runnable,
+        arena: &Arena,
+    ) -> Result<Self> {
+        let folder = Scratch::new()?;
+        let command = match &runnable.code {
+            Code::Native(built) => native::idle_command(built),
+            Code::Python(_) | Code::Numba(..) => python::idle_command(context, &folder)?,
+        };
+        let command = Command { descriptors: vec![arena.as_fd()], ..command };
+        let limits = Limits { shared_bytes: arena.capacity() as u64, ..context.limits(true) };
+        let link = start_link(context, command, limits, folder)?;
+        let mut worker = Self::new(context, runnable, link, arena);
+        worker.await_ready(context.time.for_task()).map(|()| worker)
+    }
+
+    fn new(context: &'a Context, runnable: &'a Runnable, link: Link, arena: &Arena) -> Self {
+        let (arena_bytes, platform) = (arena.capacity(), String::new());
+        Self {
+            context,
+            runnable,
+            link,
+            ranks: None,
+            platform,
+            arena_bytes,
+            usable: true,
+            is_profiled: false,
+        }
     }
 
     pub(crate) fn await_ready(&mut self, timeout: Duration) -> Result<()> {
@@ -128,15 +160,10 @@ impl<'a> Worker<'a> {
         timeout: Duration,
     ) -> Result<Answer> {
         let (kernel, runnable) = (&self.context.task, self.runnable);
-        let request = |case: &Case, layout: &Layout| match (&runnable.code, runnable.author) {
-            (Code::Native(_), Author::Candidate) => {
-                Ok(native::request(layout, layout.workspace.len()))
-            }
-            (Code::Native(_), Author::Task) => Ok(native::request(layout, 0)),
-            (Code::Python(_) | Code::Numba(..), _) => python::request(kernel, case, layout),
-        };
         let mut call = || {
             let answer = if let Some(ranks) = &mut self.ranks {
+                let request =
+                    |case: &Case, layout: &Layout| request(kernel, runnable, case, layout);
                 let answer =
                     ranks.call(&mut self.link, case, layout.workspace.len(), timeout, request)?;
                 self.context.count_call(answer.time);
@@ -145,8 +172,8 @@ impl<'a> Worker<'a> {
                 self.call_on_device(arena, case, layout, timeout)?
             } else {
                 arena.load(case, layout);
-                let time = self.window(&request(case, layout)?, timeout, &mut [])?;
-                Answer { contents: arena.unload(kernel, case, layout), time }
+                let (time, own_time) = self.call_in_place(case, layout, timeout)?;
+                Answer { contents: arena.unload(kernel, case, layout), time, own_time }
             };
             self.link.check_frozen()?;
             if let Code::Numba(_, compiled) = &runnable.code {
@@ -155,6 +182,19 @@ impl<'a> Worker<'a> {
             Ok(answer)
         };
         call().map_err(|stop: Stop| stop.during(&case.describe(kernel)))
+    }
+
+    /// On the host, with the case in the arena already. Gives the window, and the worker's own time.
+    pub(crate) fn call_in_place(
+        &mut self,
+        case: &Case,
+        layout: &Layout,
+        timeout: Duration,
+    ) -> Result<(Duration, Duration)> {
+        let (request, mut own) =
+            (request(&self.context.task, self.runnable, case, layout)?, [0; 8]);
+        let window = self.window(&request, timeout, &mut own)?;
+        Ok((window, Duration::from_nanos(u64::from_ne_bytes(own))))
     }
 
     /// The worker runs only between the two readings of the clock. `more` follows its reply.
@@ -186,6 +226,19 @@ impl<'a> Worker<'a> {
     }
 }
 
+fn request(kernel: &Kernel, runnable: &Runnable, case: &Case, layout: &Layout) -> Result<Vec<u8>> {
+    let has_several_cores = allowed_cores()?.len() > 1;
+    if runnable.is_python() {
+        return python::request(kernel, case, layout, has_several_cores);
+    }
+    let workspace_bytes = if runnable.author == Author::Task { 0 } else { layout.workspace.len() };
+    let mut request = native::request(layout, workspace_bytes);
+    if matches!(runnable.placement, Placement::Host) {
+        request.extend(i64::from(has_several_cores).to_ne_bytes());
+    }
+    Ok(request)
+}
+
 /// Starts a confined process, under the conditions of a timed one.
 fn start_link(
     context: &Context,
@@ -193,6 +246,6 @@ fn start_link(
     limits: Limits,
     folder: Scratch,
 ) -> Result<Link> {
-    command.environment.extend(context.conditions());
+    command.environment.extend(context.steady_conditions());
     Link::open(command, folder, |command| context.sandbox.spawn(command, limits))
 }

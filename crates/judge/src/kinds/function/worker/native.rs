@@ -19,6 +19,15 @@ pub(super) fn command(native: &Native, folder: &Scratch) -> Result<Command<'stat
     })
 }
 
+/// The same worker, without the library.
+pub(super) fn idle_command(native: &Native) -> Command<'static> {
+    Command {
+        readable: [&native.needed[..], std::slice::from_ref(&native.worker)].concat(),
+        arguments: vec![native.worker.clone().into()],
+        ..Command::default()
+    }
+}
+
 pub(super) fn request(layout: &Layout, workspace_bytes: usize) -> Vec<u8> {
     let numbers = layout.offsets.iter().chain([&layout.workspace.start, &workspace_bytes]);
     numbers.flat_map(|&number| (number as i64).to_ne_bytes()).collect()

@@ -53,7 +53,7 @@ impl Worker<'_> {
         if is_resident && digests.fold(0, u64::wrapping_add) != digest {
             return Err(self.link.fault(Status::Violation, LATE_WORK));
         }
-        Ok(Answer { contents, time })
+        Ok(Answer { contents, time, own_time: time })
     }
 }
 

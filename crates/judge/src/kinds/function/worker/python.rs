@@ -48,6 +48,14 @@ pub(super) fn kernel_command(
     Ok(command)
 }
 
+/// A worker whose function does nothing.
+pub(super) fn idle_command(context: &Context, folder: &Scratch) -> Result<Command<'static>> {
+    let call = &context.task.python;
+    let setup = json!({ "program": null, "parameters": call.parameters, "returns": call.returns });
+    let python = Python::find(context.home, context.progress)?;
+    command(python, context, "kernel", setup, Author::Task, folder)
+}
+
 /// Runs `main` of one of the worker's modules.
 pub(super) fn command(
     python: Python,
@@ -84,7 +92,12 @@ pub(super) fn command(
     })
 }
 
-pub(super) fn request(kernel: &Kernel, case: &Case, layout: &Layout) -> Result<Vec<u8>> {
+pub(super) fn request(
+    kernel: &Kernel,
+    case: &Case,
+    layout: &Layout,
+    has_several_cores: bool,
+) -> Result<Vec<u8>> {
     let values =
         kernel.args.iter().zip(&case.values).zip(&layout.offsets).map(|((arg, value), offset)| {
             let seen_as = value.python_type.map(DType::numpy_name);
@@ -93,6 +106,6 @@ pub(super) fn request(kernel: &Kernel, case: &Case, layout: &Layout) -> Result<V
     let matrices = kernel.python.matrices.iter();
     let shapes = matrices.map(|matrix| extents(&matrix.name, &matrix.shape, &case.sizes));
     let workspace = kernel.workspace.then(|| [layout.workspace.start, layout.workspace.len()]);
-    let request = json!({ "workspace": workspace, "values": values.collect::<Json>(), "matrix_shapes": shapes.collect::<Result<Vec<_>>>()? });
+    let request = json!({ "has_several_cores": has_several_cores, "workspace": workspace, "values": values.collect::<Json>(), "matrix_shapes": shapes.collect::<Result<Vec<_>>>()? });
     Ok(format!("{request}\n").into_bytes())
 }

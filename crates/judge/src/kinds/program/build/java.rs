@@ -84,7 +84,9 @@ impl Toolchain for Java {
         let mut executable = builder.executable(folders, Some(&real.with_file_name("java")));
         // Left to itself, Java sizes its heap by the machine.
         let heap = format!("-XX:MaxRAM={}", builder.context.limits(false).memory_bytes);
-        let flags = [&heap, "-XX:MaxRAMPercentage=70", "-XX:-UsePerfData"];
+        // The time of the compiler's threads tells when it has settled, so none of them may end.
+        let keep_threads = "-XX:-UseDynamicNumberOfCompilerThreads";
+        let flags = [&heap, "-XX:MaxRAMPercentage=70", "-XX:-UsePerfData", keep_threads];
         executable.arguments.splice(1..1, flags.map(Into::into));
         Ok(executable)
     }

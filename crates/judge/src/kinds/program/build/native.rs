@@ -7,7 +7,7 @@ use fairlap_task::{C, CUDA, Code, Language};
 
 use super::builder::{BUILD, Builder, Executable, Host, TASK, Toolchain, fill, folder_of, word};
 use crate::kinds::program::context::Context;
-use crate::toolchain::{AS_LIBRARY, Author, Installed, strings, vectorization};
+use crate::toolchain::{AS_LIBRARY, Author, Installed, SETTINGS_IN_C, strings, vectorization};
 
 const LAUNCHER: &str = include_str!("../runtime/launcher.c");
 /// Otherwise each use of a library's thread-local variable is a slow call. Arm does this anyway.
@@ -148,10 +148,19 @@ pub(crate) fn remarks(context: &Context, solution: &Code) -> Result<String> {
 
 fn launcher(builder: &Builder) -> Result<PathBuf> {
     let gcc = Installed::find(C.compiler.as_ref().expect("C is compiled"))?;
-    let entry = Entry::new(&builder.context.home.cache, "workers", &(LAUNCHER, &gcc.identity));
-    fill(&entry, "", &[("launcher.c", &LAUNCHER.into())], |folder| {
-        let arguments =
-            strings(&["-O1", "-rdynamic", "-Wl,-z,now", "launcher.c", "-o", "launcher", "-ldl"]);
+    let source = [SETTINGS_IN_C, LAUNCHER].concat();
+    let entry = Entry::new(&builder.context.home.cache, "workers", &(&source, &gcc.identity));
+    fill(&entry, "", &[("launcher.c", &source.into())], |folder| {
+        let arguments = strings(&[
+            "-O1",
+            "-rdynamic",
+            "-Wl,-z,now",
+            "launcher.c",
+            "-o",
+            "launcher",
+            "-ldl",
+            "-lm",
+        ]);
         let built = gcc.run(builder.context, folder, &gcc.program, &arguments);
         built.map(drop).map_err(|stop| stop.blame("building fairlap's launcher"))
     })

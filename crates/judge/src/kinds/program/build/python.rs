@@ -9,6 +9,8 @@ use super::builder::{BUILD, Builder, Executable, Host, Toolchain};
 use crate::toolchain::{self, Author, Installed, strings};
 
 const STAND_IN: &str = include_str!("../../../../../../python/fairlap_worker/harness/stand_in.py");
+const SETTINGS: &str = include_str!("../../../../../../python/fairlap_worker/settings.py");
+const SETTINGS_FILE: &str = "fairlap_settings.py";
 const PARSE: &str = "import sys; sys.tracebacklimit = 0; \
     compile(open(sys.argv[1], 'rb').read(), sys.argv[2], 'exec')";
 
@@ -23,10 +25,11 @@ pub(super) fn interpreter() -> Result<Installed> {
 
 impl Toolchain for Python {
     fn build_host(&self, builder: &Builder, text: &Code, _: bool) -> Result<PathBuf> {
-        let [main, stand_in] = [&builder.task.main_path, &builder.task.solution_name]
-            .map(|it| format!("{BUILD}/{it}"));
-        builder
-            .cached(Author::Task, &(), &[(&main, text), (&stand_in, &STAND_IN.into())], |_| Ok(()))
+        let [main, stand_in, settings] =
+            [&builder.task.main_path, &builder.task.solution_name, SETTINGS_FILE]
+                .map(|it| format!("{BUILD}/{it}"));
+        let files = [(&*main, text), (&stand_in, &STAND_IN.into()), (&settings, &SETTINGS.into())];
+        builder.cached(Author::Task, &(), &files, |_| Ok(()))
     }
 
     fn link(
@@ -45,6 +48,8 @@ impl Toolchain for Python {
         let mut executable =
             builder.executable([&host.folder, variant, &folder], Some(&builder.tools.program));
         executable.environment.push(("FAIRLAP_SOLUTION".to_owned(), folder.join(name).into()));
+        let settings = host.folder.join(SETTINGS_FILE);
+        executable.environment.push(("FAIRLAP_SETTINGS".to_owned(), settings.into()));
         executable.environment.push(("PYTHONDONTWRITEBYTECODE".to_owned(), "1".into()));
         Ok(executable)
     }

@@ -1,5 +1,6 @@
 //! Finds the numbers in a harness that the judge may set: its seeds, sizes and repetitions.
 
+use fairlap_task::{JAVA, PYTHON};
 use tree_sitter::Node;
 
 use super::outline::Outline;
@@ -17,8 +18,8 @@ const SIZES: std::ops::Range<i64> = 64..1 << 40;
 pub(super) enum Seed<'a> {
     /// With the type to give it, where the language cannot infer that.
     Value(Node<'a>, Option<&'a str>),
-    /// A variable outside any function, which can only start as a constant.
-    Global(&'a str),
+    /// A variable outside any function, with what it starts as.
+    Global(&'a str, &'a str),
 }
 
 pub(super) struct Size<'a> {
@@ -50,12 +51,13 @@ impl<'a> Outline<'a> {
             }
             let declared = binding.node.child_by_field_name("type").map(|it| source.of(it));
             let kind = binding.node.kind();
-            if is_in_function(binding.node) && kind != "const_spec" || self.has_lazy_globals() {
+            if is_in_function(binding.node) && kind != "const_spec" || self.is_seeded_once(&binding)
+            {
                 seeds.push(Seed::Value(binding.value, declared.filter(|_| kind == "var_spec")));
             } else if self.is_bound_once(&binding) {
                 seeds.extend(self.uses_of(&binding).into_iter().map(|it| Seed::Value(it, None)));
             } else {
-                seeds.push(Seed::Global(binding.name));
+                seeds.push(Seed::Global(binding.name, source.of(binding.value)));
             }
         }
         let calls = source.calls(source.root()).into_iter().filter(|it| is_generator(it.name));
@@ -63,6 +65,17 @@ impl<'a> Outline<'a> {
         let literals = given.filter(|it| source.integer(*it).is_some());
         seeds.extend(literals.map(|it| Seed::Value(it, None)));
         seeds
+    }
+
+    /// Whether a variable outside any function can only take the seed where it is defined, and so
+    /// only for a process's first draw. Only Java and Python can call a function there.
+    fn is_seeded_once(&self, binding: &Binding) -> bool {
+        let source = self.source;
+        let is_use = |it: &Node| source.of(*it) == binding.name && *it != binding.target;
+        let is_used_early =
+            mentions(source.root()).iter().any(|it| is_use(it) && !is_in_function(*it));
+        *source.language == PYTHON && (is_used_early || !self.is_bound_once(binding))
+            || *source.language == JAVA && is_used_early
     }
 
     /// Plain arithmetic on a seed, or on a literal that is no mere 0 or 1.

@@ -19,6 +19,8 @@ const FOR_GO: &str = include_str!("../runtime/harness.go");
 const FOR_JAVA: &str = include_str!("../runtime/Fairlap.java");
 const FOR_PYTHON: &str = include_str!("../../../../../../python/fairlap_worker/harness/gate.py");
 const GO_GATE: &str = include_str!("../runtime/gate.go");
+const JAVA_MAIN: &str = "public static void main(String[] words) throws Throwable \
+    { do fairlapMain(words); while (Fairlap.goesOn()); } ";
 
 /// What a copy takes from the judge. The default is the harness as it stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,11 +89,6 @@ impl Outline<'_> {
         self.source.language
     }
 
-    /// Whether a variable outside any function may start as the result of a call.
-    fn has_lazy_globals(&self) -> bool {
-        [&JAVA, &PYTHON].contains(&self.language())
-    }
-
     fn edits(&self, rewrite: Rewrite, oracle: Oracle) -> Edits {
         let prefix = if *self.language() == JAVA { "Fairlap." } else { "fairlap_" };
         let (mut edits, hook) = (Edits::default(), |name: &str| format!("{prefix}{name}"));
@@ -102,9 +99,10 @@ impl Outline<'_> {
                 Seed::Value(node, Some(of_type)) => {
                     edits.wrap(node, &hook(&format!("seed[{of_type}]")))
                 }
-                Seed::Global(name) => {
-                    let opening = self.main.body.start_byte() + 1;
-                    edits.insert(opening, &format!(" {name} = {}({name});", hook("seed")));
+                // It starts over, since `main` may have run before.
+                Seed::Global(name, value) => {
+                    let (opening, seed) = (self.main.body.start_byte() + 1, hook("seed"));
+                    edits.insert(opening, &format!(" {name} = {value}; {name} = {seed}({name});"));
                 }
             }
         }
@@ -116,11 +114,25 @@ impl Outline<'_> {
         if let Some(parts) = self.parts().filter(|_| rewrite.gate) {
             edits.insert(parts.statement.start_byte(), &format!("{}(); ", hook("open")));
             edits.wrap(parts.call, &hook("close"));
+            self.repeat_main(&mut edits);
             if oracle == Oracle::Removed {
                 self.cut(&parts, &mut edits);
             }
         }
         edits
+    }
+
+    /// Has `main` run again for each further draw. In C, C++ and Go, our own code calls it anyway.
+    fn repeat_main(&self, edits: &mut Edits) {
+        let main = self.main.node;
+        if *self.language() == PYTHON {
+            edits.insert(main.start_byte(), "@fairlap_repeating\n");
+        } else if let Some(name) =
+            main.child_by_field_name("name").filter(|_| *self.language() == JAVA)
+        {
+            edits.insert(main.start_byte(), JAVA_MAIN);
+            edits.replace(name.byte_range(), "fairlapMain");
+        }
     }
 
     /// What now depends on the judge's numbers is no longer known to the compiler.

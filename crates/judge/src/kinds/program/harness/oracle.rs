@@ -103,9 +103,17 @@ impl<'a> Outline<'a> {
             let idle = self.idle(statement, parts, &needed).unwrap_or(vec![statement]);
             idle.into_iter().for_each(|it| edits.replace(it.byte_range(), nothing));
         }
-        let last = parts.after.last().unwrap_or(&parts.statement);
         edits.replace(parts.statement.start_byte()..parts.call.start_byte(), "");
-        edits.replace(parts.call.end_byte()..last.end_byte(), ";");
+        edits.replace(parts.call.end_byte()..parts.statement.end_byte(), ";");
+        // Inputs are still freed, or each call's would push the solution's memory onto new pages.
+        let later = Vec::from_iter(parts.after.iter().copied().filter(|it| !self.releases(*it)));
+        let locals = self.declared(&[&parts.before[..], &[parts.statement], &later].concat());
+        let is_gone = |name: &str| locals.contains(name) && !needed.contains(name);
+        for &statement in &parts.after {
+            if !self.releases(statement) || self.source.names(statement).any(is_gone) {
+                edits.replace(statement.byte_range(), "");
+            }
+        }
 
         let all = mentions(self.source.root());
         let mut unused: Vec<_> = self.functions.iter().filter(|it| self.stands_alone(it)).collect();

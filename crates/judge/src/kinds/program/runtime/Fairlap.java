@@ -4,18 +4,32 @@
  */
 final class Fairlap {
   /** The seed, the repetitions, and the share to take off a size, in 2^-24. */
-  private static final String[] DRAWN = System.getenv("FAIRLAP_DRAW").split(" ");
+  private static long seed, repeats, cut;
 
-  private static final long SEED = Long.parseUnsignedLong(DRAWN[0]);
-  private static final int REPEATS = Integer.parseInt(DRAWN[1]);
-  private static final long CUT = Long.parseLong(DRAWN[2]);
   private static long started;
+  /** Whether the harness is to run again, on new numbers. */
+  private static boolean goesOn;
 
-  static long seed(long x) { return x + SEED; }
-  static int seed(int x) { return x + (int) SEED; }
-  static int repeats(long x) { return REPEATS; }
-  static long size(long x) { return x - (x * CUT >>> 24); }
+  static { take(System.getenv("FAIRLAP_DRAW")); }
+
+  static long seed(long x) { return x + seed; }
+  static int seed(int x) { return x + (int) seed; }
+  static int repeats(long x) { return (int) repeats; }
+  static long size(long x) { return x - (x * cut >>> 24); }
   static int size(int x) { return (int) size((long) x); }
+
+  private static void take(String numbers) {
+    String[] words = numbers.split(" ");
+    seed = Long.parseUnsignedLong(words[0]);
+    repeats = Long.parseLong(words[1]);
+    cut = Long.parseLong(words[2]);
+  }
+
+  static boolean goesOn() {
+    boolean answer = goesOn;
+    goesOn = false;
+    return answer;
+  }
 
   static void open() {
     tell("\n");
@@ -52,7 +66,10 @@ final class Fairlap {
   private static String report(long stopped, char kind, String text) {
     int length = text.getBytes(java.nio.charset.StandardCharsets.UTF_8).length;
     StringBuilder head = new StringBuilder().append(stopped - started).append(' ').append(kind);
-    return tell(head.append(' ').append(length).append('\n').append(text).toString());
+    String reply = tell(head.append(' ').append(length).append('\n').append(text).toString());
+    goesOn = reply.startsWith("next ");
+    if (goesOn) take(reply.substring("next ".length()));
+    return goesOn ? "" : reply;
   }
 
   /** Gives the judge's reply. */

@@ -9,11 +9,14 @@ var fairlap_opened, fairlap_loaded, fairlap_ended = make(chan bool), make(chan b
 
 func init() {
 	fairlap_load = func() {
+		fairlap_load = func() {}
 		close(fairlap_opened)
 		<-fairlap_loaded
 	}
 	go func() {
-		main()
+		for main(); fairlap_goes_on; main() {
+			fairlap_goes_on = false
+		}
 		close(fairlap_ended)
 	}()
 	<-fairlap_opened

@@ -3,6 +3,8 @@ package main
 import (
 	fairlap_fmt "fmt"
 	fairlap_os "os"
+	fairlap_runtime "runtime"
+	fairlap_debug "runtime/debug"
 	fairlap_time "time"
 )
 
@@ -21,6 +23,19 @@ var fairlap_drawn = func() (drawn [3]uint64) {
 var fairlap_started fairlap_time.Time
 var fairlap_load = func() {}
 
+// Whether the harness is to run again, on new numbers.
+var fairlap_goes_on bool
+
+// Puts back the settings that a solution may have left changed.
+var fairlap_restore = func() func() {
+	percent, threads := fairlap_debug.SetGCPercent(100), fairlap_runtime.GOMAXPROCS(0)
+	fairlap_debug.SetGCPercent(percent)
+	return func() {
+		fairlap_debug.SetGCPercent(percent)
+		fairlap_runtime.GOMAXPROCS(threads)
+	}
+}()
+
 func fairlap_seed[T fairlap_integer](x T) T  { return x + T(fairlap_drawn[0]) }
 func fairlap_repeats[T fairlap_integer](T) T { return T(fairlap_drawn[1]) }
 func fairlap_size[T fairlap_integer](x T) T  { return x - T(uint64(x)*fairlap_drawn[2]>>24) }
@@ -37,6 +52,9 @@ func fairlap_tell(message string) string {
 }
 
 func fairlap_open() {
+	fairlap_restore()
+	// The garbage of making the inputs is not the solution's.
+	fairlap_runtime.GC()
 	fairlap_tell("\n")
 	fairlap_load()
 	fairlap_started = fairlap_time.Now()
@@ -51,7 +69,9 @@ func fairlap_close[T any](value T) T {
 	}
 	text := fairlap_fmt.Sprint(value)
 	reply := fairlap_tell(fairlap_fmt.Sprintf("%d %c %d\n%s", elapsed, kind, len(text), text))
-	if reply != "\n" {
+	drawn := &fairlap_drawn
+	count, _ := fairlap_fmt.Sscanf(reply, "next %d %d %d", &drawn[0], &drawn[1], &drawn[2])
+	if fairlap_goes_on = count == 3; !fairlap_goes_on && reply != "\n" {
 		fairlap_fmt.Sscan(reply, &value)
 	}
 	return value

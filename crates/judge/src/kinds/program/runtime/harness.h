@@ -2,13 +2,15 @@
 #include <stdlib.h>
 
 /* The seed, the repetitions, and the share to take off a size, in 2^-24. */
+unsigned long long fairlap_numbers[3];
+
+/* For a later call in the same process, the launcher sets them. */
 static inline unsigned long long fairlap_drawn(int which) {
-  static unsigned long long drawn[3];
-  if (!drawn[1]) {
+  if (!fairlap_numbers[1]) {
     char *rest = getenv("FAIRLAP_DRAW");
-    for (int at = 0; at < 3; at++) drawn[at] = strtoull(rest, &rest, 10);
+    for (int at = 0; at < 3; at++) fairlap_numbers[at] = strtoull(rest, &rest, 10);
   }
-  return drawn[which];
+  return fairlap_numbers[which];
 }
 #define fairlap_seed(x) ((__typeof__((x) + 0))((x) + fairlap_drawn(0)))
 #define fairlap_repeats(x) ((__typeof__((x) + 0))fairlap_drawn(1))

@@ -1,5 +1,6 @@
 /* Runs a harness that was built as a library, and loads the solution only once the judge's clock
- * runs. Usage: launcher HARNESS SOLUTION ARGUMENTS... Descriptor 0 is a socket to the judge. */
+ * runs. Usage: launcher HARNESS SOLUTION ARGUMENTS... Descriptor 0 is a socket to the judge.
+ * The judge puts settings.c before this text. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +9,9 @@
 
 static const char *solution;
 static long long started;
+/* The harness's copy of the judge's numbers, and whether it is to run again on new ones. */
+static unsigned long long *numbers;
+static int goes_on;
 
 static long long now(void) {
   struct timespec time;
@@ -45,7 +49,9 @@ static const char *report(long long stopped, char kind, const void *answer, size
   char head[64];
   tell(head, snprintf(head, sizeof head, "%lld %c %zu\n", stopped - started, kind, count));
   tell(answer, count);
-  return hear();
+  const char *reply = hear();
+  goes_on = sscanf(reply, "next %llu %llu %llu", numbers, numbers + 1, numbers + 2) == 3;
+  return goes_on ? "\n" : reply;
 }
 
 #define REPORT(kind, format, value) \
@@ -72,16 +78,25 @@ double fairlap_real(double value) {
 void fairlap_bytes(const void *answer, size_t count) { report(now(), 'x', answer, count); }
 
 void fairlap_open(void) {
+  static void *loaded;
   tell("\n", 1);
   hear();
-  load(solution, RTLD_NOW);
+  if (!loaded) find_settings_of(loaded = load(solution, RTLD_NOW));
+  restore_settings();
   started = now();
 }
 
 int main(int count, char **arguments) {
   /* Lazily, so that its call of the solution is bound when it is made. */
-  int (*harness)(int, char **) = (int (*)(int, char **))dlsym(load(arguments[1], RTLD_LAZY), "main");
+  void *library = load(arguments[1], RTLD_LAZY);
+  int (*harness)(int, char **) = (int (*)(int, char **))dlsym(library, "main");
+  numbers = dlsym(library, "fairlap_numbers");
   solution = arguments[2];
   arguments[2] = arguments[0];
-  return harness(count - 2, arguments + 2);
+  note_settings();
+  for (;;) {
+    goes_on = 0;
+    int status = harness(count - 2, arguments + 2);
+    if (!goes_on) return status;
+  }
 }

@@ -1,0 +1,69 @@
+//! Decides where short calls are made.
+//!
+//! Waking another core takes far longer than a short call, and that core's cache holds none of the
+//! input. So all sides run on the judge's own core, unless one of them makes use of more.
+
+use std::time::Duration;
+
+use fairlap_sandbox::on_one_core;
+
+use super::{Comparison, Placement};
+use crate::kind::{Calls, RoundPlan, Side};
+use crate::stop::{Result, unless_fault};
+
+/// Below this, a window on another core adds over 3% to a call.
+pub const SHORT_CALL: Duration = Duration::from_millis(4);
+/// Beside so long a call, the short one's exact time is not worth the wait.
+const LONGEST_TRIED: Duration = Duration::from_millis(200);
+/// Calls in each of the two places.
+const TRIES: usize = 3;
+/// A side that takes this much longer on one core keeps them all.
+const MOST_LOSS: f64 = 1.05;
+/// Threads that spin for each other may never finish on one core.
+const PATIENCE: (u32, Duration) = (3, Duration::from_millis(20));
+
+impl<'a, C: Calls<'a>> Comparison<'a, C> {
+    /// After the checks. Says whether the calls are short.
+    pub(crate) fn place_short_calls(&mut self, candidate: &'a C::Program) -> Result<bool> {
+        let Some(check) = self.last_check.filter(|_| self.plan.measures_windows) else {
+            return Ok(false);
+        };
+        let windows = [check.baseline.window(), check.candidate.window()];
+        if windows.into_iter().chain(self.plan.call_time).all(|time| time >= SHORT_CALL) {
+            return Ok(false);
+        }
+        let is_worth_trying = windows.into_iter().all(|time| time < LONGEST_TRIED);
+        // A failure here decides nothing. If it is real, the rounds will show it.
+        let fits = self.context.cores == 1
+            || is_worth_trying && unless_fault(self.fit_one_core(candidate))? == Some(true);
+        self.placement = if fits { Placement::OneCore } else { Placement::Short };
+        // These were made elsewhere, so they count only where the call dwarfs the difference.
+        self.warm_checks.retain(|sample| sample.first().candidate.window() >= SHORT_CALL);
+        Ok(true)
+    }
+
+    /// None of these calls counts, and their workers are used for nothing else.
+    fn fit_one_core(&mut self, candidate: &'a C::Program) -> Result<bool> {
+        self.context.seeds.enter("placing", &[]);
+        let plan = RoundPlan { distribution: 0, warm_ups: 1, windows: 1, turn: None };
+        let drawn = self.calls.draw_round(plan)?;
+        let mut workers = self.start_all(candidate)?;
+        let mut fits = true;
+        for side in [Side::Baseline, Side::Candidate, Side::Expert] {
+            let Some(worker) = workers[side as usize].as_mut().filter(|_| fits) else { continue };
+            let mut inputs = drawn.warm_ups.iter().chain(&drawn.timed).cycle();
+            let usual_limit = self.limit_of(side);
+            let mut shortest = |calls, limit| {
+                inputs.by_ref().take(calls).try_fold(Duration::MAX, |shortest, input| {
+                    let answer = self.calls.call(worker, input, limit)?;
+                    Result::Ok(shortest.min(answer.timing.window()))
+                })
+            };
+            let on_all = shortest(self.warm_ups + TRIES, usual_limit)?;
+            let on_one = on_one_core(|| shortest(TRIES, PATIENCE.0 * on_all + PATIENCE.1))??;
+            fits = on_one <= on_all.mul_f64(MOST_LOSS);
+        }
+        self.calls.retire(workers.into_iter().flatten().collect());
+        Ok(fits)
+    }
+}

@@ -1,0 +1,233 @@
+//! One round: new workers for all sides, warm-ups, and the timed calls. Every call is checked.
+
+use std::time::Duration;
+
+use fairlap_sandbox::on_one_core;
+use rand::seq::SliceRandom;
+
+use super::{Comparison, Placement, blame};
+use crate::clock::{Round, Timing};
+use crate::kind::{Calls, Check, Purpose, RoundInputs, RoundPlan, Side};
+use crate::samples::{Origin, Sample};
+use crate::stop::Result;
+use crate::window::Stopwatch;
+
+/// A round sums enough windows for the baseline to run about this long.
+const ROUND_TIME: Duration = Duration::from_millis(10);
+/// One call that is shorter than this does not warm a processor's predictors, or an interpreter.
+const TOO_SHORT_TO_WARM: Duration = Duration::from_millis(1);
+/// No spare warm-up begins after this much of a round.
+const SPARE_WARM_UP_TIME: Duration = Duration::from_secs(10);
+
+/// By side.
+pub(super) type Workers<Worker> = [Option<Worker>; 3];
+
+impl<'a, C: Calls<'a>> Comparison<'a, C> {
+    /// On the timed distribution. `None` where the task's own code refused an input, or the
+    /// candidate was cut off.
+    pub fn round(&mut self, candidate: &'a C::Program) -> Result<Option<Round>> {
+        Ok(self.sample(candidate, 0)?.map(|sample| sample.first()))
+    }
+
+    pub(crate) fn sample(
+        &mut self,
+        candidate: &'a C::Program,
+        distribution: usize,
+    ) -> Result<Option<Sample>> {
+        self.rounds += 1;
+        self.turns += usize::from(distribution == 0);
+        let turn = (distribution == 0).then(|| self.turns - 1);
+        let origin = Origin::Round { number: self.rounds, turn };
+        let played = self.play(candidate, &origin, distribution)?;
+        Ok(played.map(|(name, round)| Sample::new(origin, distribution, name, round)))
+    }
+
+    /// The sample's inputs once more, in workers that have never met them.
+    pub(crate) fn replay(
+        &mut self,
+        candidate: &'a C::Program,
+        sample: &Sample,
+    ) -> Result<Option<Round>> {
+        Ok(self.play(candidate, &sample.origin, sample.distribution)?.map(|(_, round)| round))
+    }
+
+    /// Also gives the name of the first timed input.
+    fn play(
+        &mut self,
+        candidate: &'a C::Program,
+        origin: &Origin,
+        distribution: usize,
+    ) -> Result<Option<(String, Round)>> {
+        let RoundInputs { warm_ups, timed } = match self.draw(origin, distribution) {
+            Ok(inputs) if inputs.timed.is_empty() => return Ok(None),
+            Ok(inputs) => inputs,
+            Err(stop) => return self.excuse(stop).map(|()| None),
+        };
+        self.lacked_warm_up |= self.warm_ups > 0 && warm_ups.is_empty();
+        self.plays += 1;
+        self.context.seeds.enter("workers", &[self.plays]);
+        let mut workers = self.start_all(candidate)?;
+
+        let (started, needed) = (Stopwatch::start(), self.needed_warm_ups());
+        let (mut first_call, mut timings) = (None, Vec::new());
+        for (index, input) in warm_ups.iter().chain(&timed).enumerate() {
+            let is_timed = index >= warm_ups.len();
+            let is_spare = index >= needed && !is_timed;
+            let are_warm = || workers.iter().flatten().all(|worker| self.calls.is_warm(worker));
+            if is_spare && (are_warm() || started.elapsed() > SPARE_WARM_UP_TIME) {
+                continue;
+            }
+            self.context.seeds.enter("call", &[self.plays, index]);
+            let check = Check { is_optional: false, is_timed_size: is_timed, distribution };
+            let Some(timing) = self.call_all(candidate, &mut workers, input, check)? else {
+                return Ok(None);
+            };
+            if is_timed {
+                timings.push(self.with_window_costs(candidate, input, timing)?);
+            } else {
+                self.longest_warm_up = self.longest_warm_up.max(timing.candidate.window());
+                self.longest_load = self.longest_load.max(timing.candidate.loading());
+                first_call.get_or_insert([timing.baseline, timing.candidate]);
+            }
+        }
+        self.calls.retire(workers.into_iter().flatten().collect());
+        Ok(Some((self.calls.name(&timed[0]), Round { first_call, ..Round::mean(&timings) })))
+    }
+
+    fn windows(&self) -> usize {
+        let wanted = self.plan.call_time.map_or(1.0, |time| ROUND_TIME.div_duration_f64(time));
+        (wanted.round() as usize).clamp(*self.plan.windows.start(), *self.plan.windows.end())
+    }
+
+    fn needed_warm_ups(&self) -> usize {
+        let is_short = self.plan.call_time.is_some_and(|time| time < TOO_SHORT_TO_WARM);
+        if is_short && self.warm_ups > 0 {
+            self.warm_ups.max(self.windows())
+        } else {
+            self.warm_ups
+        }
+    }
+
+    /// No timed worker meets an input twice, so a repeat is dropped: a warm-up before a timed call.
+    fn draw(&mut self, origin: &Origin, distribution: usize) -> Result<RoundInputs<C::Input>> {
+        let drawn = match origin {
+            &Origin::Round { number, turn } => {
+                self.context.seeds.enter("inputs", &[number]);
+                let warm_ups = self.needed_warm_ups() + self.plan.spare_warm_ups;
+                let windows = self.windows();
+                self.calls.draw_round(RoundPlan { distribution, warm_ups, windows, turn })?
+            }
+            Origin::Checks(history) => {
+                let mut warm_ups = Vec::new();
+                for key @ &[_, index, _] in history {
+                    self.context.seeds.enter("check", key);
+                    warm_ups.extend(self.calls.draw_check(index)?);
+                }
+                RoundInputs { timed: Vec::from_iter(warm_ups.pop()), warm_ups }
+            }
+        };
+        let distinct = |inputs: Vec<C::Input>, taken: &[C::Input]| {
+            let mut kept = Vec::new();
+            for input in inputs {
+                if !taken.iter().chain(&kept).any(|other| self.calls.is_same(other, &input)) {
+                    kept.push(input);
+                }
+            }
+            kept
+        };
+        let timed = distinct(drawn.timed, &[]);
+        Ok(RoundInputs { warm_ups: distinct(drawn.warm_ups, &timed), timed })
+    }
+
+    /// By side. They load at the same time.
+    pub(super) fn start_all(&mut self, candidate: &'a C::Program) -> Result<Workers<C::Worker>> {
+        self.calls.clear_shared_memory();
+        let (programs, since) = (self.programs(candidate), Stopwatch::start());
+        let mut started = [None, None, None];
+        for side in self.shuffled_sides() {
+            let program = programs[side as usize];
+            started[side as usize] =
+                program.map(|program| self.calls.start(program, Purpose::Round));
+        }
+        let mut load = |side: Side| {
+            let worker = started[side as usize].take().transpose();
+            let Some(mut worker) = worker.map_err(|stop| blame(side, stop))? else {
+                return Ok(None);
+            };
+            self.await_loaded(&mut worker, side, since).map(|()| Some(worker))
+        };
+        // The candidate is awaited first, so that it gets no time beyond its limit.
+        let [candidate, baseline, expert] =
+            [Side::Candidate, Side::Baseline, Side::Expert].map(&mut load);
+        Ok([baseline?, candidate?, self.unless_expert_fails(expert)?])
+    }
+
+    /// Each side takes its turn on one input, while the others are frozen. A candidate's failure
+    /// counts only once the baseline has shown that the input is valid.
+    fn call_all(
+        &mut self,
+        candidate: &'a C::Program,
+        workers: &mut Workers<C::Worker>,
+        input: &C::Input,
+        check: Check,
+    ) -> Result<Option<Round>> {
+        let mut answers = [None, None, None];
+        for side in self.shuffled_sides() {
+            let Some(worker) = &mut workers[side as usize] else { continue };
+            let (limit, is_held) = (self.limit_of(side), self.placement == Placement::OneCore);
+            let mut call = || self.calls.call(worker, input, limit);
+            match if is_held { on_one_core(call)? } else { call() } {
+                Err(stop) if side == Side::Baseline => return self.excuse(stop).map(|()| None),
+                answer => answers[side as usize] = Some(answer),
+            }
+        }
+        let ([Some(Ok(expected)), Some(actual), of_expert], [_, Some(worker), expert]) =
+            (answers, workers)
+        else {
+            unreachable!("the baseline and the candidate are in every round");
+        };
+        let actual = actual.and_then(|answer| self.calls.check_frozen(worker).map(|()| answer));
+        let timing = self.settle((candidate, worker), input, check, &expected, actual)?;
+        let Some(timing) = timing.filter(|_| !self.cutoff.has_ended()) else { return Ok(None) };
+
+        let of_expert = of_expert.zip(expert.as_mut()).map(|(answer, worker)| {
+            let answer = answer?;
+            self.calls.compare(worker, input, &expected.output, &answer.output)?;
+            Ok(answer.timing)
+        });
+        let of_expert = self.unless_expert_fails(of_expert.transpose())?;
+        expert.take_if(|_| of_expert.is_none());
+        Ok(Some(Round::of(expected.timing, timing, of_expert)))
+    }
+
+    /// The cost is measured on one core wherever the calls ran. On more, a worker could run on
+    /// while the judge wakes, and so hide work in whatever is taken off for that.
+    fn with_window_costs(
+        &mut self,
+        candidate: &'a C::Program,
+        input: &C::Input,
+        mut round: Round,
+    ) -> Result<Round> {
+        if self.placement == Placement::Long {
+            return Ok(round);
+        }
+        let timings =
+            [Some(&mut round.baseline), Some(&mut round.candidate), round.expert.as_mut()];
+        for (timing, program) in timings.into_iter().zip(self.programs(candidate)) {
+            let Some((timing, program)) = timing.zip(program) else { continue };
+            let cost = on_one_core(|| self.calls.empty_window(program, input))??;
+            *timing = Timing::with_cost(*timing, cost);
+        }
+        Ok(round)
+    }
+
+    fn programs(&self, candidate: &'a C::Program) -> [Option<&'a C::Program>; 3] {
+        [Some(self.baseline), Some(candidate), self.expert]
+    }
+
+    fn shuffled_sides(&self) -> [Side; 3] {
+        let mut sides = [Side::Baseline, Side::Candidate, Side::Expert];
+        sides.shuffle(&mut self.context.seeds.rng());
+        sides
+    }
+}

@@ -1,0 +1,258 @@
+//! Every warm call at the timed size, and the speedup that holds in their total.
+//!
+//! A median overlooks a candidate that is very slow now and then, and a total cannot tell that from
+//! a disturbance of the machine. So a slow sample is played again, and only a few that turn out
+//! quicker the second time are excused.
+
+use fairlap_stats::{FEWEST_ROUNDS, MARGIN, ratio_of_totals};
+use fairlap_verdict::{Clock, DistributionSpeed, Finding, Speed};
+
+use crate::clock::{Round, Settled};
+use crate::rounds::{Pair, Summary, finding, median_speed, sign_test};
+
+/// A sample is slow if the median speedup is this many times its own.
+const SLOW: f64 = 1.25;
+/// Beyond the noise, a candidate is clearly slower if it takes this many times the baseline's time.
+const CLEARLY_SLOWER: f64 = 1.1;
+const PLAYS_TO_BE_SURE: usize = 3;
+/// Of slow samples. The rest count as they were.
+const MOST_REPLAYED: usize = 8;
+/// One sample is excused, and one more for this many rounds.
+const ROUNDS_PER_EXCUSE: usize = 16;
+
+/// What it takes to draw a sample's inputs again.
+pub(crate) enum Origin {
+    Round {
+        number: usize,
+        /// `None` unless it is one of the timed rounds.
+        turn: Option<usize>,
+    },
+    /// The seeds' keys of the checks that one worker met at the timed size, up to this one.
+    Checks(Vec<[usize; 3]>),
+}
+
+/// A round, or a check that met a warm worker.
+pub(crate) struct Sample {
+    pub(crate) origin: Origin,
+    pub(crate) distribution: usize,
+    input: String,
+    /// The first, and then its replays.
+    plays: Vec<Round>,
+}
+
+pub(crate) struct Samples {
+    clock: Clock,
+    baseline: String,
+    distributions: Vec<String>,
+    /// The timed rounds come first.
+    all: Vec<Sample>,
+    rounds: usize,
+}
+
+/// A sample, in the times that count.
+struct Entry<'a> {
+    sample: &'a Sample,
+    plays: Vec<Pair>,
+    /// Its part in the totals.
+    counted: Pair,
+    weight: f64,
+}
+
+impl Sample {
+    pub(crate) fn new(origin: Origin, distribution: usize, input: String, round: Round) -> Self {
+        Self { origin, distribution, input, plays: vec![round] }
+    }
+
+    pub(crate) fn first(&self) -> Round {
+        self.plays[0]
+    }
+}
+
+impl Samples {
+    pub(crate) fn new(clock: Clock, baseline: &str, distributions: &[String]) -> Self {
+        let (baseline, distributions) = (baseline.to_owned(), distributions.to_vec());
+        Self { clock, baseline, distributions, all: Vec::new(), rounds: 0 }
+    }
+
+    pub(crate) fn extend(&mut self, samples: impl IntoIterator<Item = Sample>) {
+        for sample in samples {
+            if matches!(sample.origin, Origin::Round { turn: Some(_), .. }) {
+                self.all.insert(self.rounds, sample);
+                self.rounds += 1;
+            } else {
+                self.all.push(sample);
+            }
+        }
+    }
+
+    pub(crate) fn get(&self, index: usize) -> &Sample {
+        &self.all[index]
+    }
+
+    /// A replay that did not come about confirms the sample.
+    pub(crate) fn add_replay(&mut self, index: usize, round: Option<Round>) {
+        let sample = &mut self.all[index];
+        sample.plays.push(round.unwrap_or(sample.first()));
+    }
+
+    pub(crate) fn timed_rounds(&self) -> Vec<Round> {
+        self.all[..self.rounds].iter().map(Sample::first).collect()
+    }
+
+    pub(crate) fn summary(&self) -> Summary {
+        let settled = Settled::new(self.clock, &self.timed_rounds());
+        let mut speed = median_speed(&self.baseline, &settled.pairs);
+        if self.rounds == 0 {
+            return Summary {
+                speed,
+                settled,
+                message: String::new(),
+                doubtful: None,
+                is_disturbed: false,
+            };
+        }
+        let median = speed.speedup;
+        let slower_below = speed.low.map_or(0.0, |low| low / median / CLEARLY_SLOWER);
+        let is_far_behind = speed.finding == Finding::Slower;
+        let proven = sign_test(&settled.proven).interval();
+        speed.low = speed.low.zip(proven).map(|(low, proven)| low.min(proven.0));
+
+        let mut entries = self.entries(&settled);
+        let disturbed = excuse_disturbances(&mut entries, 1 + self.rounds / ROUNDS_PER_EXCUSE);
+        hold_to_totals(&mut speed, &entries);
+        // Only another distribution can be slower by itself. The timed one has its total.
+        let may_be_slower = |entry: &Entry| {
+            entry.sample.distribution > 0 && entry.plays.iter().all(|it| it.ratio() < slower_below)
+        };
+        let is_slower =
+            |entry: &Entry| may_be_slower(entry) && entry.plays.len() >= PLAYS_TO_BE_SURE;
+        for (index, name) in self.distributions.iter().enumerate() {
+            let own = Vec::from_iter(entries.iter().filter(|it| it.sample.distribution == index));
+            if !own.is_empty() {
+                let speedup =
+                    ratio_of_totals(&Vec::from_iter(own.iter().map(|it| it.seconds()))).value;
+                let slower = own.into_iter().any(is_slower);
+                speed.distributions.push(DistributionSpeed { name: name.clone(), speedup, slower });
+            }
+        }
+
+        let mut message = String::new();
+        if let Some(entry) = slowest(entries.iter().filter(|entry| is_slower(entry))) {
+            let (ratio, input) = (entry.counted.ratio(), &entry.sample.input);
+            speed.low = speed.low.map(|low| low.min(ratio));
+            message = format!("It takes {:.1} times as long as the baseline {input}.", 1.0 / ratio);
+        } else if let Some(entry) = slowest(entries.iter())
+            && speed.speedup * SLOW < median
+        {
+            let (ratio, input) = (entry.counted.ratio(), &entry.sample.input);
+            message = format!(
+                "Most rounds show a speedup of {median:.2}, but all calls together only {:.2}. \
+                 It is {ratio:.2} {input}.",
+                speed.speedup
+            );
+        }
+        speed.finding = finding(speed.low.zip(speed.high));
+
+        let unsure = entries.iter().position(|entry| may_be_slower(entry) && !is_slower(entry));
+        let doubtful = unsure.or_else(|| slow_and_unconfirmed(&entries, median));
+        Summary {
+            // Without an interval, or with a loss, there is no gain to be sure of.
+            doubtful: doubtful.filter(|_| speed.low.is_some() && !is_far_behind),
+            is_disturbed: disturbed * ROUNDS_PER_EXCUSE > self.rounds,
+            speed,
+            settled,
+            message,
+        }
+    }
+
+    fn entries(&self, settled: &Settled) -> Vec<Entry<'_>> {
+        // More rounds must not drown the other distributions, which have one each.
+        let round_weight = (FEWEST_ROUNDS as f64 / self.rounds as f64).min(1.0);
+        let mut entries = Vec::new();
+        for (index, sample) in self.all.iter().enumerate() {
+            let plays = Vec::from_iter(sample.plays.iter().map(|round| settled.pair(round)));
+            let weight = if index < self.rounds { round_weight } else { 1.0 };
+            entries.push(Entry { sample, counted: plays[0], plays, weight });
+        }
+        entries
+    }
+}
+
+impl Entry<'_> {
+    fn seconds(&self) -> (f64, f64) {
+        (self.counted.baseline.as_secs_f64(), self.counted.candidate.as_secs_f64())
+    }
+
+    fn weighted_seconds(&self) -> (f64, f64) {
+        (self.weight * self.seconds().0, self.weight * self.seconds().1)
+    }
+
+    /// What the candidate takes beyond the time that this speedup would give it.
+    fn excess(&self, speedup: f64) -> f64 {
+        let (baseline, candidate) = self.weighted_seconds();
+        candidate - baseline / speedup
+    }
+
+    fn best_play(&self) -> Pair {
+        let best = self.plays.iter().max_by(|one, other| one.ratio().total_cmp(&other.ratio()));
+        *best.expect("a sample has been played")
+    }
+}
+
+fn slowest<'a>(entries: impl Iterator<Item = &'a Entry<'a>>) -> Option<&'a Entry<'a>> {
+    entries.min_by(|one, other| one.counted.ratio().total_cmp(&other.counted.ratio()))
+}
+
+/// Counts the best replay in place of the samples that lose most by their first play. Gives how
+/// many were much slower then, excused or not.
+fn excuse_disturbances(entries: &mut [Entry], most: usize) -> usize {
+    let loss = |entry: &Entry| entry.excess(entry.best_play().ratio());
+    let is_disturbed =
+        |entry: &&mut Entry| entry.counted.ratio() * SLOW.sqrt() < entry.best_play().ratio();
+    let mut disturbed = Vec::from_iter(entries.iter_mut().filter(is_disturbed));
+    disturbed.sort_by(|one, other| loss(other).total_cmp(&loss(one)));
+    for entry in disturbed.iter_mut().take(most) {
+        entry.counted = entry.best_play();
+    }
+    disturbed.len()
+}
+
+/// No figure may be above the total of the timed distribution, or of all.
+fn hold_to_totals(speed: &mut Speed, entries: &[Entry]) {
+    let timed = entries.iter().filter(|entry| entry.sample.distribution == 0);
+    let timed = ratio_of_totals(&Vec::from_iter(timed.map(Entry::seconds)));
+    if let Some((low, high)) = timed.interval.filter(|&(_, high)| Some(high) < speed.low) {
+        (speed.low, speed.high) = (Some(low), Some(high));
+    }
+    speed.speedup = speed.speedup.min(timed.value);
+
+    let all = Vec::from_iter(entries.iter().map(Entry::weighted_seconds));
+    speed.total_ratio = ratio_of_totals(&all).value;
+    // A smaller step could be noise, which must not make a candidate `slower`.
+    let is_confirmed =
+        |entry: &Entry| entry.plays.len() > 1 && entry.best_play().ratio() * SLOW < speed.speedup;
+    let step = speed.total_ratio / speed.speedup;
+    if step * SLOW < 1.0 && entries.iter().any(is_confirmed) {
+        speed.low = speed.low.map(|low| low * step);
+        speed.high = speed.high.map(|high| high * step);
+    }
+    speed.speedup = speed.speedup.min(speed.total_ratio);
+    speed.low = speed.low.map(|low| low.min(speed.speedup));
+}
+
+/// The sample that costs the total most, if that matters and it has been played only once.
+fn slow_and_unconfirmed(entries: &[Entry], median: f64) -> Option<usize> {
+    if entries.iter().filter(|entry| entry.plays.len() > 1).count() >= MOST_REPLAYED {
+        return None;
+    }
+    let total: f64 = entries.iter().map(|entry| entry.weighted_seconds().1).sum();
+    let matters = |entry: &Entry| {
+        entry.plays.len() == 1
+            && entry.counted.ratio() * SLOW < median
+            && entry.excess(median) > MARGIN * total
+    };
+    let slow = (0..entries.len()).filter(|&index| matters(&entries[index]));
+    slow.max_by(|&one, &other| {
+        entries[one].excess(median).total_cmp(&entries[other].excess(median))
+    })
+}
