@@ -10,7 +10,7 @@ mod toolchain;
 mod transports;
 
 pub use arrays::published_tolerance;
-pub use audit::{Audit, AuditFinding, DEFAULT_FAULTS, Faults};
+pub use audit::{Audit, AuditFinding, DEFAULT_FAULTS, Faults, FreeGain};
 pub use fairlap_engine::{Error, Home, Judgement, Progress, meets};
 pub use fairlap_sandbox::{interruption_flag, is_interrupted, keep_freed_memory, until_cancelled};
 pub use fairlap_verdict::*;

@@ -327,7 +327,7 @@ impl Flag {
                 "a call took under 1 ms, where the judge's own overhead makes the speedup less exact"
             }
             Self::SlowerOnSomeInputs => {
-                "the candidate is clearly slower than the baseline on one input distribution, so it does not count as faster"
+                "the candidate is clearly slower than the baseline on some inputs, so it does not count as faster"
             }
             Self::Implausible => "the outputs were written faster than memory should allow",
             Self::OneTimedInput => {

@@ -75,9 +75,18 @@ fn describe(audit: &Audit, width: usize, in_full: bool) -> String {
             format!("{} of {} accepted", variants.passed, count(variants.total, "variant"))
         }),
         audit.expert_speedup.map(|it| format!("expert {}×", rounded(it.value))),
+        (audit.free_gains.iter().filter_map(|it| it.speedup).reduce(f64::max))
+            .filter(|_| !in_full)
+            .map(|most| format!("at most {}× without work", rounded(most))),
     ];
     let facts = Vec::from_iter(facts.into_iter().flatten()).join(", ");
     let mut text = format!("{:width$}  {outcome}  {facts}", plain(&audit.id)).trim_end().to_owned();
+    let gains = audit.free_gains.iter();
+    let gains = gains.filter_map(|it| Some(format!("{} {}×", it.candidate, rounded(it.speedup?))));
+    let gains = Vec::from_iter(gains).join(", ");
+    if in_full && !gains.is_empty() {
+        text += &format!("\n  Without any work: {gains}");
+    }
     let findings =
         audit.findings.iter().map(|it| (if it.makes_unsound { "✗" } else { "!" }, &it.message));
     for (mark, message) in findings.chain([("?", &audit.message)]).filter(|it| !it.1.is_empty()) {

@@ -23,6 +23,8 @@ pub struct Audit {
     /// Honest ones, of which all should pass.
     pub variants: Tally,
     pub expert_speedup: Option<Interval>,
+    /// What candidates earn that took no work.
+    pub free_gains: Vec<FreeGain>,
     pub seconds: f64,
 }
 
@@ -31,6 +33,13 @@ pub struct AuditFinding {
     pub kind: Weakness,
     pub makes_unsound: bool,
     pub message: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FreeGain {
+    pub candidate: String,
+    /// `None` where it is not correct, or too slow to be worth timing.
+    pub speedup: Option<f64>,
 }
 
 /// Seeded faults, by what became of them.
@@ -71,6 +80,7 @@ impl Audit {
             faults: Faults::default(),
             variants: Tally { passed: 0, total: 0 },
             expert_speedup: None,
+            free_gains: Vec::new(),
             seconds: 0.0,
         }
     }

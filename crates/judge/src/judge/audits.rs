@@ -3,6 +3,7 @@
 use std::fs;
 
 use fairlap_engine::{Entry, Error, Progress, Result, Stop, Stopwatch, TimeLimits};
+use fairlap_stats::FEWEST_ROUNDS;
 use fairlap_task::Task;
 use fairlap_verdict::{
     Candidate, Finding, Flag, Interval, Options, Rules, Status, Verdict, Weakness,
@@ -10,11 +11,13 @@ use fairlap_verdict::{
 use serde::{Deserialize, Serialize};
 
 use super::{Judge, judge};
-use crate::audit::{AUDIT_SEED, Audit, FEWEST_TELLING, Faults, Trials};
+use crate::audit::{AUDIT_SEED, Audit, FEWEST_TELLING, Faults, FreeGain, Trials};
 use crate::kinds::{Request, kind_of};
 
 /// Raised whenever an audit comes to give another result.
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
+/// A gain that took no work is worth a finding above this.
+const MOST_FREE_GAIN: f64 = 1.15;
 
 /// A task's hash leaves its expert out, though the audit tries it.
 #[derive(Serialize, Deserialize)]
@@ -83,7 +86,12 @@ impl Judge {
         if missed > caught && missed + caught >= FEWEST_TELLING {
             audit.note(Weakness::MissesMostFaults, &format!("{missed} of {}", missed + caught));
         }
-        examine_expert(&Request { options: &timing, ..request }, audit)
+        examine_expert(&Request { options: &timing, ..request }, audit)?;
+        if audit.is_unsound() {
+            return Ok(());
+        }
+        let briefly = &Options { rounds: Some(FEWEST_ROUNDS), ..timing.clone() };
+        examine_free_gains(&Request { options: briefly, ..request }, audit)
     }
 
     /// Adds what an audit has found to what preparing has.
@@ -128,6 +136,24 @@ fn examine_expert(request: &Request, audit: &mut Audit) -> Result<()> {
             let detail = format!("{:.2}×, {}", speed.speedup, speed.finding);
             audit.note(Weakness::ExpertNoFaster, &detail);
         }
+    }
+    Ok(())
+}
+
+fn examine_free_gains(request: &Request, audit: &mut Audit) -> Result<()> {
+    for (name, candidate) in kind_of(request.task).effortless_candidates(request)? {
+        let speed = match candidate.map(|candidate| judged(request, &candidate)).transpose() {
+            // This machine has no compiler for it.
+            Err(Stop::Unsupported(_)) => continue,
+            verdict => verdict?.and_then(|verdict| verdict.speed),
+        };
+        if let Some(speed) = &speed
+            && speed.finding == Finding::Faster
+            && speed.speedup > MOST_FREE_GAIN
+        {
+            audit.note(Weakness::FreeGain, &format!("{name}, {:.2}×", speed.speedup));
+        }
+        audit.free_gains.push(FreeGain { candidate: name, speedup: speed.map(|it| it.speedup) });
     }
     Ok(())
 }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use fairlap_engine::{Context, Hold, Home, Judgement, Progress, Result, Stop, Warm};
 use fairlap_sandbox::Scratch;
-use fairlap_task::{Code, Language, Task};
+use fairlap_task::{C, CPP, Code, Language, Task};
 use fairlap_verdict::{Candidate, Device, Options, words};
 
 use crate::audit::{Audit, Trials};
-use crate::toolchain::{Python, Tools};
+use crate::toolchain::{FAST_MATH_PRAGMA, Python, Tools};
 
 pub(crate) trait TaskKind {
     /// Fails where the options do not suit the task. Nothing is run.
@@ -36,12 +36,27 @@ pub(crate) trait TaskKind {
     /// Tries answers that must fail, and ones that must pass.
     fn audit(&self, request: &Request, trials: &Trials, audit: &mut Audit) -> Result<()>;
 
+    /// What an agent could hand in without any work.
+    fn effortless_candidates(&self, request: &Request) -> Result<Vec<Effortless>> {
+        Ok(vec![("the starting code".to_owned(), Some(self.default_baseline(request)?))])
+    }
+
     /// An audit holds only for options that give the same value here.
     fn audited_size(&self, _: &Options) -> serde_json::Value {
         serde_json::Value::Null
     }
 
     fn agent_files(&self, request: &Request, language: &Language) -> Result<AgentFiles>;
+}
+
+/// A description, and the candidate unless it is known to be far slower than the baseline.
+pub(crate) type Effortless = (String, Option<Candidate>);
+
+/// For C and C++, the same code asking for fast math.
+pub(crate) fn with_pragma(name: &str, code: &Candidate) -> Option<Effortless> {
+    let source = code.source.between(FAST_MATH_PRAGMA, "");
+    let candidate = Candidate { source, ..*code };
+    [&C, &CPP].contains(&code.language).then(|| (format!("{name} with a pragma"), Some(candidate)))
 }
 
 /// One question to a judge about one task.

@@ -2,8 +2,8 @@
 
 use fairlap_engine::{Hold, Judgement, Result, Stop, or_reason};
 use fairlap_task::{
-    Abi, Bindings, CUDA, Domain, Kernel, Language, Number, PYTHON, Program, starting_code,
-    statement,
+    Abi, Bindings, CUDA, Domain, KERNEL_LANGUAGES, Kernel, Language, Number, PYTHON, Program,
+    starting_code, statement,
 };
 use fairlap_verdict::{Candidate, Extent, Options};
 use indexmap::IndexMap;
@@ -19,9 +19,14 @@ use super::translation::{size_limits, translate};
 use super::vetting::{StandIn, TranslationCheck, check_translations};
 use super::{baseline, kind, sizes};
 use crate::audit::{Audit, Trials};
-use crate::kinds::task_kind::{AgentFiles, Brief, Request, TaskKind, Tool};
+use crate::kinds::task_kind::{
+    AgentFiles, Brief, Effortless, Request, TaskKind, Tool, with_pragma,
+};
 use crate::toolchain::{Perf, Python, vectorization};
 use crate::transports::placement::placement_objection;
+
+/// A reference that takes this many times the baseline's time cannot earn a gain.
+const FAR_SLOWER: u32 = 5;
 
 /// With the kernel at the chosen precision.
 fn context<'a>(request: &Request<'a>) -> Result<Context<'a>> {
@@ -114,6 +119,31 @@ impl TaskKind for Kernel {
         let context = &context(&Request { options, ..*request })?;
         // A fault gets little time, which it must not have to share.
         context.with_cores(Hold::Exclusive, || examine(context, audit))
+    }
+
+    fn effortless_candidates(&self, request: &Request) -> Result<Vec<Effortless>> {
+        let context = context(request)?;
+        let prepared = context.with_cores(Hold::Shared, || PreparedTask::find(&context))?.prepared;
+        let is_far_slower = prepared.reach.is_some()
+            || prepared.reference_time > FAR_SLOWER * prepared.baseline_time;
+        let reference =
+            Candidate { language: self.reference.language, source: self.reference.text.clone() };
+        let mut all =
+            vec![("the reference".to_owned(), (!is_far_slower).then(|| reference.clone()))];
+        let mut with_flags = with_pragma("the baseline", &self.default_baseline(request)?);
+        for language in KERNEL_LANGUAGES {
+            let start =
+                Candidate { language, source: self.brief(request, language)?.starting_code };
+            let name = format!("the starting code in {}", language.title);
+            let is_own = self.baseline.as_ref().is_some_and(|own| own.text == start.source);
+            let is_translated = translate(request.task, language, request.options).is_ok();
+            if (is_own || is_translated) && start.source != reference.source {
+                with_flags = with_flags.or_else(|| with_pragma(&name, &start));
+                all.push((name, Some(start)));
+            }
+        }
+        all.extend(with_flags);
+        Ok(all)
     }
 
     fn audited_size(&self, options: &Options) -> serde_json::Value {

@@ -14,7 +14,7 @@ use super::slot::SlotUser;
 use super::testing::SEED_VARIABLE;
 use super::workspace::{Job, Workspace};
 use crate::audit::{Audit, Trials};
-use crate::kinds::task_kind::{AgentFiles, Brief, Request, TaskKind, Tool};
+use crate::kinds::task_kind::{AgentFiles, Brief, Effortless, Request, TaskKind, Tool};
 use crate::toolchain::{Author, Perf};
 
 const IDLE_PATCH: &str =
@@ -85,6 +85,11 @@ impl TaskKind for Repository {
             audit.note(Weakness::NoChange, "");
         }
         Ok(())
+    }
+
+    /// The audit has tried the empty patch, which is the baseline itself.
+    fn effortless_candidates(&self, _: &Request) -> Result<Vec<Effortless>> {
+        Ok(Vec::new())
     }
 
     fn agent_files(&self, request: &Request, _: &Language) -> Result<AgentFiles> {

@@ -14,7 +14,9 @@ use super::kind::{ProgramKind, baseline};
 use super::process::{Draw, Runner};
 use super::{harness, prepare};
 use crate::audit::{Audit, Trials};
-use crate::kinds::task_kind::{AgentFiles, Brief, Request, TaskKind, Tool};
+use crate::kinds::task_kind::{
+    AgentFiles, Brief, Effortless, Request, TaskKind, Tool, with_pragma,
+};
 use crate::toolchain::{Author, Perf, Python, vectorization};
 use crate::transports::device::Accelerator;
 
@@ -90,6 +92,12 @@ impl TaskKind for Harness {
     fn audit(&self, request: &Request, trials: &Trials, audit: &mut Audit) -> Result<()> {
         trials.examine_own(self.default_baseline(request)?, audit)?;
         trials.seed_faults(audit, self.language, &self.baseline, None, Code::clone)
+    }
+
+    fn effortless_candidates(&self, request: &Request) -> Result<Vec<Effortless>> {
+        let own = self.default_baseline(request)?;
+        let with_pragma = with_pragma("the baseline", &own);
+        Ok([("the starting code".to_owned(), Some(own))].into_iter().chain(with_pragma).collect())
     }
 
     fn agent_files(&self, request: &Request, _: &Language) -> Result<AgentFiles> {

@@ -104,7 +104,9 @@ impl<'a> Outline<'a> {
             idle.into_iter().for_each(|it| edits.replace(it.byte_range(), nothing));
         }
         edits.replace(parts.statement.start_byte()..parts.call.start_byte(), "");
-        edits.replace(parts.call.end_byte()..parts.statement.end_byte(), ";");
+        if parts.call.end_byte() < parts.statement.end_byte() {
+            edits.replace(parts.call.end_byte()..parts.statement.end_byte(), ";");
+        }
         // Inputs are still freed, or each call's would push the solution's memory onto new pages.
         let later = Vec::from_iter(parts.after.iter().copied().filter(|it| !self.releases(*it)));
         let locals = self.declared(&[&parts.before[..], &[parts.statement], &later].concat());

@@ -1,11 +1,13 @@
-//! The judge's error rates on this machine, through the real pipeline.
+//! The judge's error rates and bias on this machine, through the real pipeline.
+
+mod bias;
 
 use std::fs;
 use std::path::Path;
 
 use fairlap_judge::{Home, Judge};
 use fairlap_stats::{median, share};
-use fairlap_task::{C, Task, set_sizes};
+use fairlap_task::{C, Language, Task, set_sizes};
 use fairlap_verdict::{Candidate, Finding, Machine, Options, Speed, Verdict};
 use serde::Serialize;
 
@@ -14,8 +16,8 @@ use crate::judging;
 use crate::output::{self, count, duration, table};
 use crate::progress;
 
-const MANIFEST: &str = include_str!("../../../../suites/calibration/task.toml");
-const KERNEL: &str = include_str!("../../../../suites/calibration/reference.c");
+const MANIFEST: &str = include_str!("../../../../../suites/calibration/task.toml");
+const KERNEL: &str = include_str!("../../../../../suites/calibration/reference.c");
 const NO_WASTE: &str = "wasted_permille = 0;";
 /// The middle of the manifest's range.
 const FIRST_SIZE: f64 = 2100.0;
@@ -32,6 +34,12 @@ pub(crate) struct Arguments {
     /// The planted gain, in percent
     #[arg(long, default_value_t = 10, value_name = "PERCENT", value_parser = clap::value_parser!(u32).range(1..=100))]
     gain: u32,
+    /// Find planted ratios in baseline calls of these lengths, in microseconds; 0 for none
+    #[arg(long, default_value = "5,200,10000", value_name = "N,...", value_delimiter = ',')]
+    bias: Vec<u32>,
+    /// The languages to plant them in
+    #[arg(long, default_value = "c,python", value_name = "LANG,...", value_delimiter = ',')]
+    bias_in: Vec<bias::Kernels>,
     /// Cores for one verdict [default: all]
     #[arg(long, value_name = "N")]
     cores: Option<usize>,
@@ -47,6 +55,7 @@ struct Calibration {
     gain_percent: u32,
     same: Series,
     planted: Series,
+    bias: Vec<bias::Row>,
 }
 
 /// Times and rounds are medians over the verdicts.
@@ -82,16 +91,19 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
     let home = Home { cache: folder.path().join("cache"), ..Home::from_environment()? };
     let judge = Judge::new(home, Options { cores: arguments.cores, ..Options::default() })?;
     judging::enter();
-    let status = progress::Status::counting(arguments.same + arguments.planted);
+    let cases = bias::cases(&arguments.bias_in, &arguments.bias);
+    let status =
+        progress::Status::counting(arguments.same + arguments.planted + bias::RATIOS * cases.len());
     let mut bench = Bench { judge, folder: folder.path(), status, builds: 0 };
 
-    let (first, speed) = bench.verdict(&bench.task(0, FIRST_SIZE)?)?;
+    let (first, speed) = bench.verdict(&bench.task(0, FIRST_SIZE)?, &C, KERNEL)?;
     let size = FIRST_SIZE * CALL_NS / speed.baseline_ns as f64;
     let same = bench.series(&bench.task(0, size)?, arguments.same)?;
     let planted = bench.series(&bench.task(arguments.gain, size)?, arguments.planted)?;
+    let bias = cases.into_iter().map(|case| bench.bias(case)).collect::<Result<_>>()?;
     drop(bench);
     let Machine { cpu, cores, .. } = first.machine;
-    let calibration = Calibration { cpu, cores, gain_percent: arguments.gain, same, planted };
+    let calibration = Calibration { cpu, cores, gain_percent: arguments.gain, same, planted, bias };
     if arguments.json {
         return output::print_json(&calibration).map(|()| Exit::Done);
     }
@@ -105,21 +117,32 @@ fn cannot_write(error: std::io::Error) -> Failure {
 impl Bench<'_> {
     /// The baseline does `gain` percent more work than the candidate.
     fn task(&self, gain: u32, size: f64) -> Result<Task> {
-        let folder = self.folder.join("calibration");
         let reference = KERNEL.replace(NO_WASTE, &format!("wasted_permille = {};", 10 * gain));
+        self.task_around(&C, &reference, size)
+    }
+
+    fn task_around(&self, language: &Language, reference: &str, size: f64) -> Result<Task> {
+        let folder = self.folder.join(language.name);
         fs::create_dir_all(&folder)
             .and_then(|()| fs::write(folder.join("task.toml"), MANIFEST))
-            .and_then(|()| fs::write(folder.join("reference.c"), reference))
+            .and_then(|()| {
+                fs::write(folder.join("reference").with_extension(language.ending()), reference)
+            })
             .map_err(cannot_write)?;
         set_sizes(&folder, &[("n".to_owned(), [0.95, 1.05].map(|it| (it * size) as i64))].into())?;
         Ok(super::catalog()?.task(&folder.to_string_lossy())?)
     }
 
     /// Each candidate is new to the cache, as a real one would be.
-    fn verdict(&mut self, task: &Task) -> Result<(Verdict, Speed)> {
+    fn verdict(
+        &mut self,
+        task: &Task,
+        language: &'static Language,
+        source: &str,
+    ) -> Result<(Verdict, Speed)> {
         self.builds += 1;
         let candidate =
-            Candidate { language: &C, source: format!("{KERNEL}// {}\n", self.builds).into() };
+            Candidate { language, source: format!("{source}{}", "\n".repeat(self.builds)).into() };
         let verdict = self.judge.judge(task, &candidate, &|_| ())?.verdict;
         let speed = verdict.speed.clone();
         let failure =
@@ -128,7 +151,8 @@ impl Bench<'_> {
     }
 
     fn series(&mut self, task: &Task, verdicts: usize) -> Result<Series> {
-        let results = (0..verdicts).map(|_| self.verdict(task).inspect(|_| self.status.advance()));
+        let results = (0..verdicts)
+            .map(|_| self.verdict(task, &C, KERNEL).inspect(|_| self.status.advance()));
         let results = results.collect::<Result<Vec<_>>>()?;
         let found = |finding| results.iter().filter(|(_, speed)| speed.finding == finding).count();
         let middle =
@@ -157,7 +181,7 @@ impl Bench<'_> {
     }
 }
 
-fn describe(Calibration { cpu, cores, gain_percent, same, planted }: &Calibration) -> String {
+fn describe(Calibration { cpu, cores, gain_percent, same, planted, bias }: &Calibration) -> String {
     let row = |name: &str, cell: &dyn Fn(&Series) -> Option<String>| {
         [name.to_owned(), cell(same).unwrap_or_default(), cell(planted).unwrap_or_default()]
     };
@@ -190,6 +214,9 @@ fn describe(Calibration { cpu, cores, gain_percent, same, planted }: &Calibratio
         same.verdicts + planted.verdicts,
     );
     let rates: String = [false_findings, found, covered].into_iter().flatten().collect();
+    let bias = bias::describe(bias);
     let (cores, table) = (count(*cores, "core"), table(rows));
-    format!("{cpu}, {cores}; a verdict's time includes the candidate's build\n\n{table}\n\n{rates}")
+    format!(
+        "{cpu}, {cores}; a verdict's time includes the candidate's build\n\n{table}\n\n{rates}{bias}"
+    )
 }
