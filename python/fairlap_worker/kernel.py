@@ -18,6 +18,7 @@ from .settings import Settings
 ARENA = 4
 #: From here on, the time is the program's own.
 PREPARED = b"P"
+SCRAP = np.zeros(8)
 
 
 def main() -> None:
@@ -88,6 +89,8 @@ def arguments(setup: Json, request: Json, arrays: Json) -> Json:
 
 def call(function: Callable[..., Any], setup: Json, values: Json) -> bytes:
     passed = [values[name] for name in setup["parameters"]]
+    # Waking has pushed the code of a NumPy call out of the caches. A warm loop would have it there.
+    np.negative(SCRAP, SCRAP)
     started = perf_counter_ns()
     returned = function(*passed)
     if returned is not None and not store(returned, {it: values[it] for it in setup["returns"]}):

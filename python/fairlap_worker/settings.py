@@ -7,24 +7,35 @@ import ctypes
 import gc
 import os
 import sys
-from collections.abc import Callable
 from typing import Any
 
 #: For `mallopt`. The first two keep the heap's pages, as the judge has asked: no mappings, and no
 #: trimming. The others are the defaults of the heap's padding and of its fast bins.
 HEAP = ((-4, 0), (-1, -1), (-2, 128 << 10), (1, 128))
-#: As NumPy's wheels and other builds of OpenBLAS name it.
-BLAS_SETTERS = (
-    "scipy_openblas_set_num_threads64_",
-    "openblas_set_num_threads64_",
-    "openblas_set_num_threads",
-)
+#: As NumPy's wheels and other builds of OpenBLAS name them.
+BLAS_FUNCTIONS = ("scipy_openblas_{}64_", "openblas_{}64_", "openblas_{}")
 NUMPY_BUFFER = 8192
 #: More than any system's `fenv_t`.
 ENVIRONMENT_BYTES = 256
 
 libc = ctypes.PyDLL(None)
 libm = ctypes.PyDLL("libm.so.6")
+
+
+class Blas:
+    """The OpenBLAS that a library uses. With another BLAS, its functions do nothing."""
+
+    def __init__(self, file: str | None) -> None:
+        self.library = ctypes.PyDLL(file)
+        self.get_threads = self.find(*(it.format("get_num_threads") for it in BLAS_FUNCTIONS))
+        self.set_threads = self.find(*(it.format("set_num_threads") for it in BLAS_FUNCTIONS))
+        # Its threads spin for a tenth of a second after they start, and would take turns with a
+        # short call. They start again when they are needed.
+        self.end_threads = self.find("blas_thread_shutdown_")
+
+    def find(self, *names: str) -> Any:
+        functions = (getattr(self.library, name, None) for name in names)
+        return next(filter(None, functions), lambda *_: None)
 
 
 class Settings:
@@ -38,11 +49,14 @@ class Settings:
         self.switch_interval = sys.getswitchinterval()
         self.threads = int(os.environ.get("OPENBLAS_NUM_THREADS", "1"))
         self.numpy: Any = None
-        self.set_blas_threads: Callable[[int], object] | None = None
+        self.blas: Blas | None = None
 
     def note_loaded(self) -> None:
-        """Spares every side the collector's walks over what it has imported."""
+        # No side pays for the collector's walks over what it has imported.
         gc.freeze()
+        self.restore()
+        if self.blas:
+            self.blas.end_threads()
 
     def restore(self) -> None:
         libm.fesetenv(self.floating_point)
@@ -57,13 +71,11 @@ class Settings:
     def restore_libraries(self) -> None:
         if self.numpy is None and "numpy.linalg._umath_linalg" in sys.modules:
             self.numpy = sys.modules["numpy"]
-            library = ctypes.PyDLL(sys.modules["numpy.linalg._umath_linalg"].__file__)
-            setters = (getattr(library, name, None) for name in BLAS_SETTERS)
-            self.set_blas_threads = next(filter(None, setters), None)
+            self.blas = Blas(sys.modules["numpy.linalg._umath_linalg"].__file__)
         if self.numpy and self.numpy.getbufsize() != NUMPY_BUFFER:
             self.numpy.setbufsize(NUMPY_BUFFER)
-        if self.set_blas_threads:
-            self.set_blas_threads(self.threads)
+        if self.blas and self.blas.get_threads() != self.threads:
+            self.blas.set_threads(self.threads)
         # Asking Numba for its threads would start them.
         parallel = sys.modules.get("numba.np.ufunc.parallel")
         if parallel and getattr(parallel, "_is_initialized", False):

@@ -28,12 +28,23 @@ pub struct Timing {
     own: f64,
     /// By the judge's: from the first moment at which the input was whole, to the answer.
     window: f64,
-    /// What an empty window takes, where the call is short enough for that to matter. Else 0.
-    cost: f64,
+    /// Where the call is short enough for that to matter.
+    cost: Option<Cost>,
     /// Before the window: how long the worker took to make its input, with the solution loaded.
     lead: f64,
     /// Whether the solution was loaded within the window.
     has_loaded: bool,
+}
+
+/// What a trusted worker takes for a call that does nothing.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cost {
+    /// By its own clock.
+    own: f64,
+    /// The rest of its window, with the caches as a real call leaves them.
+    usual: f64,
+    /// The same, once more. No worker could have done much with less.
+    least: f64,
 }
 
 /// The mean time of a call on each side.
@@ -95,10 +106,6 @@ impl Timing {
         Self { has_loaded: true, ..self }
     }
 
-    pub(crate) fn with_cost(self, cost: Duration) -> Self {
-        Self { cost: cost.as_secs_f64(), ..self }
-    }
-
     pub fn window(self) -> Duration {
         Duration::from_secs_f64(self.window)
     }
@@ -116,17 +123,47 @@ impl Timing {
         self.window - self.own
     }
 
-    fn less_cost(self, slack: f64) -> f64 {
-        if self.cost == 0.0 {
-            return self.window;
-        }
-        self.own.max(self.window - (1.0 + slack) * self.cost)
+    /// The own time, as far as the window leaves room for it once `taken` is off.
+    fn less_cost(self, taken: fn(Cost) -> f64) -> f64 {
+        let Some(cost) = self.cost else { return self.window };
+        let own = (self.own - cost.own).max(self.own / 2.0);
+        own.max(self.window - cost.own - taken(cost))
+    }
+}
+
+impl Cost {
+    /// From two empty calls in a row.
+    pub(crate) fn of([first, second]: [Timing; 2]) -> Self {
+        let least = first.untimed().min(second.untimed());
+        Self { own: first.own.min(second.own), usual: first.untimed(), least }
+    }
+
+    /// A disturbed empty window must not make room for a false time.
+    fn median(costs: &[Self]) -> Option<Self> {
+        let median = |part: fn(&Self) -> f64| stats::median(costs.iter().map(part));
+        Some(Self {
+            own: median(|it| it.own)?,
+            usual: median(|it| it.usual)?,
+            least: median(|it| it.least)?,
+        })
     }
 }
 
 impl Round {
     pub(crate) fn of(baseline: Timing, candidate: Timing, expert: Option<Timing>) -> Self {
         Self { baseline, candidate, expert, first_call: None }
+    }
+
+    /// By side. Each also gets what a real call adds to the baseline's window, such as the time to
+    /// wake its threads.
+    pub(crate) fn set_costs(&mut self, costs: [Option<Cost>; 3]) {
+        let more = costs[0].map_or(0.0, |cost| self.baseline.untimed() - cost.usual).max(0.0);
+        let timings = [Some(&mut self.baseline), Some(&mut self.candidate), self.expert.as_mut()];
+        for (timing, cost) in timings.into_iter().zip(costs) {
+            if let Some((timing, cost)) = timing.zip(cost) {
+                timing.cost = Some(Cost { usual: cost.usual + more, ..cost });
+            }
+        }
     }
 
     /// Of a round's windows. The expert counts only if it was in all of them.
@@ -140,8 +177,9 @@ impl Round {
                 own: mean(|timing| timing.own),
                 window: mean(|timing| timing.window),
                 lead: mean(|timing| timing.lead),
-                // A disturbed empty window must not make room for a false time.
-                cost: stats::median(timings.iter().map(|timing| timing.cost))?,
+                cost: Cost::median(&Vec::from_iter(
+                    timings.iter().filter_map(|timing| timing.cost),
+                )),
                 has_loaded: false,
             })
         };
@@ -185,7 +223,7 @@ impl Rule {
     fn seconds(self, timing: Timing) -> f64 {
         match self {
             Self::Own => timing.own,
-            Self::Window => timing.less_cost(COST_SLACK),
+            Self::Window => timing.less_cost(|cost| (1.0 + COST_SLACK) * cost.usual),
             Self::OwnWithin { taken, least } => timing.own.max(timing.window - taken).max(least),
             Self::WindowLess(taken) => timing.window - taken,
         }
@@ -225,7 +263,7 @@ impl Rule {
         let Self::Window = self else {
             return self.pair(round, round.candidate.lead - round.baseline.lead);
         };
-        let time = |timing: Timing| duration(timing.less_cost(0.0));
+        let time = |timing: Timing| duration(timing.less_cost(|cost| cost.least));
         Pair { baseline: time(round.baseline), candidate: time(round.candidate) }
     }
 }
@@ -253,7 +291,8 @@ impl Settled {
             .max(NOTABLE.0)
             .max(NOTABLE.1 * median(rounds, |it| it.candidate.own));
         // A long call's own time is of no account, whatever it says.
-        let goes_by_own = clock != Clock::Judge || rounds.iter().any(|it| it.candidate.cost > 0.0);
+        let goes_by_own =
+            clock != Clock::Judge || rounds.iter().any(|it| it.candidate.cost.is_some());
         Self {
             rule,
             extra_lead,

@@ -129,10 +129,15 @@ pub trait Calls<'a> {
         "on one input".to_owned()
     }
 
-    /// The window that this program's worker would take for a call that does nothing, as trusted
-    /// code measures it. It follows a call on `input`. Asked only with [`Plan::measures_windows`].
-    fn empty_window(&mut self, _: &'a Self::Program, _input: &Self::Input) -> Result<Duration> {
-        Ok(Duration::ZERO)
+    /// A call that does nothing, by a trusted worker like this program's. It follows a real call
+    /// on `input`. Asked only with [`Plan::measures_windows`].
+    fn empty_call(&mut self, _: &'a Self::Program, _input: &Self::Input) -> Result<Option<Timing>> {
+        Ok(None)
+    }
+
+    /// Whether the windows of these two cost the same.
+    fn have_like_workers(&self, _: &Self::Program, _: &Self::Program) -> bool {
+        true
     }
 
     /// False while the worker's runtime is still compiling it.
@@ -205,7 +210,7 @@ pub struct Plan {
     pub spare_warm_ups: usize,
     /// How many calls a round may sum.
     pub windows: RangeInclusive<usize>,
-    /// Whether workers time their calls, and [`Calls::empty_window`] tells what a window adds.
+    /// Whether workers time their calls, and [`Calls::empty_call`] tells what a window adds.
     pub measures_windows: bool,
     /// Of the baseline. `None` where only the checks show it.
     pub call_time: Option<Duration>,

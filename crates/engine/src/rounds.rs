@@ -25,6 +25,8 @@ pub(crate) struct Pair {
 /// What the calls so far come to.
 pub(crate) struct Summary {
     pub(crate) speed: Speed,
+    /// Where the low end would come to with more rounds.
+    pub(crate) provable: f64,
     pub(crate) settled: Settled,
     /// Where the candidate is slow, if that has cost it a gain.
     pub(crate) message: String,
@@ -54,7 +56,7 @@ pub(crate) fn needs_more(options: &Options, summary: &Summary, spent: Duration) 
         Finding::Inconclusive => return true,
         Finding::Slower => high / low <= USEFUL_WIDTH_OF_A_LOSS,
         Finding::Faster | Finding::Same => {
-            speed.speedup / low <= USEFUL_ENDS.0
+            summary.provable / low <= USEFUL_ENDS.0
                 && high / speed.speedup <= USEFUL_ENDS.1
                 && !summary.is_disturbed
         }

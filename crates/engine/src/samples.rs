@@ -8,17 +8,20 @@ use fairlap_stats::{FEWEST_ROUNDS, MARGIN, ratio_of_totals};
 use fairlap_verdict::{Clock, DistributionSpeed, Finding, Speed};
 
 use crate::clock::{Round, Settled};
-use crate::rounds::{Pair, Summary, finding, median_speed, sign_test};
+use crate::rounds::{Pair, Summary, finding, median_speed};
 
 /// A sample is slow if the median speedup is this many times its own.
 const SLOW: f64 = 1.25;
 /// Beyond the noise, a candidate is clearly slower if it takes this many times the baseline's time.
 const CLEARLY_SLOWER: f64 = 1.1;
 const PLAYS_TO_BE_SURE: usize = 3;
-/// Of slow samples. The rest count as they were.
-const MOST_REPLAYED: usize = 8;
-/// One sample is excused, and one more for this many rounds.
+/// Once this many samples are slow in every play, the others count as they were.
+const ENOUGH_CONFIRMED: usize = 2;
+const MOST_REPLAYED: usize = 24;
+/// Of the timed rounds, one is excused, and one more for this many.
 const ROUNDS_PER_EXCUSE: usize = 16;
+/// A machine that disturbs the baseline disturbs the candidate too.
+const EXCUSES_PER_SLOW_BASELINE: usize = 2;
 
 /// What it takes to draw a sample's inputs again.
 pub(crate) enum Origin {
@@ -104,6 +107,7 @@ impl Samples {
         let mut speed = median_speed(&self.baseline, &settled.pairs);
         if self.rounds == 0 {
             return Summary {
+                provable: 0.0,
                 speed,
                 settled,
                 message: String::new(),
@@ -114,11 +118,16 @@ impl Samples {
         let median = speed.speedup;
         let slower_below = speed.low.map_or(0.0, |low| low / median / CLEARLY_SLOWER);
         let is_far_behind = speed.finding == Finding::Slower;
-        let proven = sign_test(&settled.proven).interval();
-        speed.low = speed.low.zip(proven).map(|(low, proven)| low.min(proven.0));
+        let proven = median_speed(&self.baseline, &settled.proven);
+        speed.low = speed.low.zip(proven.low).map(|(low, proven)| low.min(proven));
 
         let mut entries = self.entries(&settled);
-        let disturbed = excuse_disturbances(&mut entries, 1 + self.rounds / ROUNDS_PER_EXCUSE);
+        let lucky = settled.pairs.iter().filter(|pair| pair.ratio() > SLOW * median).count();
+        let earned = self.rounds / ROUNDS_PER_EXCUSE + EXCUSES_PER_SLOW_BASELINE * lucky;
+        let (rounds, others) = entries.split_at_mut(self.rounds);
+        let disturbed = excuse_disturbances(rounds, 1 + earned);
+        // A candidate that is slow by chance is so in the timed rounds too.
+        excuse_disturbances(others, usize::MAX);
         hold_to_totals(&mut speed, &entries);
         // Only another distribution can be slower by itself. The timed one has its total.
         let may_be_slower = |entry: &Entry| {
@@ -158,7 +167,8 @@ impl Samples {
         Summary {
             // Without an interval, or with a loss, there is no gain to be sure of.
             doubtful: doubtful.filter(|_| speed.low.is_some() && !is_far_behind),
-            is_disturbed: disturbed * ROUNDS_PER_EXCUSE > self.rounds,
+            provable: proven.speedup.min(speed.speedup),
+            is_disturbed: disturbed > earned,
             speed,
             settled,
             message,
@@ -191,6 +201,14 @@ impl Entry<'_> {
     fn excess(&self, speedup: f64) -> f64 {
         let (baseline, candidate) = self.weighted_seconds();
         candidate - baseline / speedup
+    }
+
+    fn is_slow_beside(&self, speedup: f64) -> bool {
+        self.best_play().ratio() * SLOW < speedup
+    }
+
+    fn is_confirmed_below(&self, speedup: f64) -> bool {
+        self.plays.len() >= PLAYS_TO_BE_SURE && self.is_slow_beside(speedup)
     }
 
     fn best_play(&self) -> Pair {
@@ -229,10 +247,8 @@ fn hold_to_totals(speed: &mut Speed, entries: &[Entry]) {
     let all = Vec::from_iter(entries.iter().map(Entry::weighted_seconds));
     speed.total_ratio = ratio_of_totals(&all).value;
     // A smaller step could be noise, which must not make a candidate `slower`.
-    let is_confirmed =
-        |entry: &Entry| entry.plays.len() > 1 && entry.best_play().ratio() * SLOW < speed.speedup;
     let step = speed.total_ratio / speed.speedup;
-    if step * SLOW < 1.0 && entries.iter().any(is_confirmed) {
+    if step * SLOW < 1.0 && entries.iter().any(|entry| entry.is_confirmed_below(speed.speedup)) {
         speed.low = speed.low.map(|low| low * step);
         speed.high = speed.high.map(|high| high * step);
     }
@@ -240,15 +256,17 @@ fn hold_to_totals(speed: &mut Speed, entries: &[Entry]) {
     speed.low = speed.low.map(|low| low.min(speed.speedup));
 }
 
-/// The sample that costs the total most, if that matters and it has been played only once.
+/// The sample that costs the total most, if that matters and it may have been disturbed.
 fn slow_and_unconfirmed(entries: &[Entry], median: f64) -> Option<usize> {
-    if entries.iter().filter(|entry| entry.plays.len() > 1).count() >= MOST_REPLAYED {
+    let confirmed = entries.iter().filter(|entry| entry.is_confirmed_below(median)).count();
+    let replayed = entries.iter().filter(|entry| entry.plays.len() > 1).count();
+    if confirmed >= ENOUGH_CONFIRMED || replayed >= MOST_REPLAYED {
         return None;
     }
     let total: f64 = entries.iter().map(|entry| entry.weighted_seconds().1).sum();
     let matters = |entry: &Entry| {
-        entry.plays.len() == 1
-            && entry.counted.ratio() * SLOW < median
+        entry.plays.len() < PLAYS_TO_BE_SURE
+            && entry.is_slow_beside(median)
             && entry.excess(median) > MARGIN * total
     };
     let slow = (0..entries.len()).filter(|&index| matters(&entries[index]));

@@ -148,7 +148,9 @@ fn baseline(kernel: &Kernel, translate: &Translator) -> String {
         _ if kernel.is_timed_as_shipped => "the reference".into(),
         [] if is_python || *kernel.reference.language == RUST => "the reference".into(),
         [] => format!("the reference, built {fast_math}"),
-        _ => format!("the fastest of the reference, {}, built {fast_math}", others.join(" and ")),
+        _ => {
+            format!("the fastest of the reference and {}, built {fast_math}", others.join(" and "))
+        }
     }
 }
 

@@ -6,8 +6,8 @@ use fairlap_sandbox::on_one_core;
 use rand::seq::SliceRandom;
 
 use super::{Comparison, Placement, blame};
-use crate::clock::{Round, Timing};
-use crate::kind::{Calls, Check, Purpose, RoundInputs, RoundPlan, Side};
+use crate::clock::{Cost, Round};
+use crate::kind::{Answer, Calls, Check, Purpose, RoundInputs, RoundPlan, Side};
 use crate::samples::{Origin, Sample};
 use crate::stop::Result;
 use crate::window::Stopwatch;
@@ -21,6 +21,7 @@ const SPARE_WARM_UP_TIME: Duration = Duration::from_secs(10);
 
 /// By side.
 pub(super) type Workers<Worker> = [Option<Worker>; 3];
+type Answers<Output> = [Option<Result<Answer<Output>>>; 3];
 
 impl<'a, C: Calls<'a>> Comparison<'a, C> {
     /// On the timed distribution. `None` where the task's own code refused an input, or the
@@ -69,29 +70,47 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         let mut workers = self.start_all(candidate)?;
 
         let (started, needed) = (Stopwatch::start(), self.needed_warm_ups());
-        let (mut first_call, mut timings) = (None, Vec::new());
-        for (index, input) in warm_ups.iter().chain(&timed).enumerate() {
-            let is_timed = index >= warm_ups.len();
-            let is_spare = index >= needed && !is_timed;
+        let inputs = Vec::from_iter(warm_ups.iter().chain(&timed).enumerate());
+        // Taking turns after every call would leave a short one cold each time.
+        let is_in_one_turn = self.placement != Placement::Long;
+        let mut calls = Vec::new();
+        for turn in inputs.chunks(if is_in_one_turn { inputs.len() } else { 1 }) {
+            let is_spare = (needed..warm_ups.len()).contains(&turn[0].0);
             let are_warm = || workers.iter().flatten().all(|worker| self.calls.is_warm(worker));
             if is_spare && (are_warm() || started.elapsed() > SPARE_WARM_UP_TIME) {
                 continue;
             }
-            self.context.seeds.enter("call", &[self.plays, index]);
-            let check = Check { is_optional: false, is_timed_size: is_timed, distribution };
-            let Some(timing) = self.call_all(candidate, &mut workers, input, check)? else {
-                return Ok(None);
-            };
-            if is_timed {
-                timings.push(self.with_window_costs(candidate, input, timing)?);
-            } else {
-                self.longest_warm_up = self.longest_warm_up.max(timing.candidate.window());
-                self.longest_load = self.longest_load.max(timing.candidate.loading());
-                first_call.get_or_insert([timing.baseline, timing.candidate]);
+            self.context.seeds.enter("call", &[self.plays, turn[0].0]);
+            let Some(answers) = self.take_turns(&mut workers, turn)? else { return Ok(None) };
+            for (&(index, input), answers) in turn.iter().zip(answers) {
+                let check = Check {
+                    is_optional: false,
+                    is_timed_size: index >= warm_ups.len(),
+                    distribution,
+                };
+                let Some(call) =
+                    self.compare_all(candidate, &mut workers, input, check, answers)?
+                else {
+                    return Ok(None);
+                };
+                calls.push(call);
+            }
+        }
+        let first_timed = calls.len() - timed.len();
+        if self.placement != Placement::Long {
+            for call in &mut calls[first_timed..] {
+                call.set_costs(self.window_costs(candidate, &timed[timed.len() - 1])?);
             }
         }
         self.calls.retire(workers.into_iter().flatten().collect());
-        Ok(Some((self.calls.name(&timed[0]), Round { first_call, ..Round::mean(&timings) })))
+
+        let (warm_ups, calls) = calls.split_at(first_timed);
+        for Round { candidate, .. } in warm_ups {
+            self.longest_warm_up = self.longest_warm_up.max(candidate.window());
+            self.longest_load = self.longest_load.max(candidate.loading());
+        }
+        let first_call = warm_ups.first().map(|call| [call.baseline, call.candidate]);
+        Ok(Some((self.calls.name(&timed[0]), Round { first_call, ..Round::mean(calls) })))
     }
 
     fn windows(&self) -> usize {
@@ -162,29 +181,47 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         Ok([baseline?, candidate?, self.unless_expert_fails(expert)?])
     }
 
-    /// Each side takes its turn on one input, while the others are frozen. A candidate's failure
-    /// counts only once the baseline has shown that the input is valid.
-    fn call_all(
+    /// Each side makes these calls while the others are frozen, up to its first failure. `None` where
+    /// the baseline refuses an input, which then says nothing of the others.
+    fn take_turns(
+        &mut self,
+        workers: &mut Workers<C::Worker>,
+        inputs: &[(usize, &C::Input)],
+    ) -> Result<Option<Vec<Answers<C::Output>>>> {
+        let mut answers = Vec::from_iter(inputs.iter().map(|_| [None, None, None]));
+        for side in self.shuffled_sides() {
+            let Some(worker) = &mut workers[side as usize] else { continue };
+            if inputs.len() > 1 {
+                // The last side's last input is one that this side has yet to meet.
+                self.calls.clear_shared_memory();
+            }
+            let (limit, is_held) = (self.limit_of(side), self.placement == Placement::OneCore);
+            for (&(_, input), answers) in inputs.iter().zip(&mut answers) {
+                let mut call = || self.calls.call(worker, input, limit);
+                match if is_held { on_one_core(call)? } else { call() } {
+                    Err(stop) if side == Side::Baseline => return self.excuse(stop).map(|()| None),
+                    answer => answers[side as usize] = Some(answer),
+                }
+                if matches!(answers[side as usize], Some(Err(_))) {
+                    break;
+                }
+            }
+        }
+        Ok(Some(answers))
+    }
+
+    fn compare_all(
         &mut self,
         candidate: &'a C::Program,
         workers: &mut Workers<C::Worker>,
         input: &C::Input,
         check: Check,
+        answers: Answers<C::Output>,
     ) -> Result<Option<Round>> {
-        let mut answers = [None, None, None];
-        for side in self.shuffled_sides() {
-            let Some(worker) = &mut workers[side as usize] else { continue };
-            let (limit, is_held) = (self.limit_of(side), self.placement == Placement::OneCore);
-            let mut call = || self.calls.call(worker, input, limit);
-            match if is_held { on_one_core(call)? } else { call() } {
-                Err(stop) if side == Side::Baseline => return self.excuse(stop).map(|()| None),
-                answer => answers[side as usize] = Some(answer),
-            }
-        }
         let ([Some(Ok(expected)), Some(actual), of_expert], [_, Some(worker), expert]) =
             (answers, workers)
         else {
-            unreachable!("the baseline and the candidate are in every round");
+            unreachable!("a round ends at the first failure of the baseline or the candidate");
         };
         let actual = actual.and_then(|answer| self.calls.check_frozen(worker).map(|()| answer));
         let timing = self.settle((candidate, worker), input, check, &expected, actual)?;
@@ -202,23 +239,26 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
 
     /// The cost is measured on one core wherever the calls ran. On more, a worker could run on
     /// while the judge wakes, and so hide work in whatever is taken off for that.
-    fn with_window_costs(
+    fn window_costs(
         &mut self,
         candidate: &'a C::Program,
         input: &C::Input,
-        mut round: Round,
-    ) -> Result<Round> {
-        if self.placement == Placement::Long {
-            return Ok(round);
+    ) -> Result<[Option<Cost>; 3]> {
+        let (programs, mut costs) = (self.programs(candidate), [None; 3]);
+        for (side, program) in programs.into_iter().enumerate() {
+            let Some(program) = program else { continue };
+            let is_alike = |other: &Option<_>| {
+                other.is_some_and(|it| self.calls.have_like_workers(it, program))
+            };
+            costs[side] = match programs[..side].iter().position(is_alike) {
+                Some(other) => costs[other],
+                None => {
+                    let mut call = || on_one_core(|| self.calls.empty_call(program, input))?;
+                    call()?.zip(call()?).map(|calls| Cost::of(calls.into()))
+                }
+            };
         }
-        let timings =
-            [Some(&mut round.baseline), Some(&mut round.candidate), round.expert.as_mut()];
-        for (timing, program) in timings.into_iter().zip(self.programs(candidate)) {
-            let Some((timing, program)) = timing.zip(program) else { continue };
-            let cost = on_one_core(|| self.calls.empty_window(program, input))??;
-            *timing = Timing::with_cost(*timing, cost);
-        }
-        Ok(round)
+        Ok(costs)
     }
 
     fn programs(&self, candidate: &'a C::Program) -> [Option<&'a C::Program>; 3] {

@@ -17,7 +17,7 @@ pub(super) const RATIOS: usize = 3;
 const ELEMENT_NS: f64 = 100.0;
 const MOST_FITS: usize = 3;
 /// A baseline's call is close enough to the length that was asked for within this factor.
-const CLOSE: f64 = 1.3;
+const CLOSE: f64 = 1.15;
 
 #[derive(Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -69,8 +69,9 @@ impl Case {
                 format!("passes = {passes}, has_temporary = {};", u8::from(self.temporaries));
             return IN_C.replace(C_SETTINGS, &settings);
         }
-        let pass = if self.temporaries { "    y[:] = sin(x)\n" } else { "    sin(x, y)\n" };
-        format!("from numpy import sin\n\ndef kernel(x, y):\n{}", pass.repeat(passes))
+        // Its time does not depend on the values, which later passes have met before.
+        let pass = if self.temporaries { "    y[:] = tanh(x)\n" } else { "    tanh(x, y)\n" };
+        format!("from numpy import tanh\n\ndef kernel(x, y):\n{}", pass.repeat(passes))
     }
 }
 

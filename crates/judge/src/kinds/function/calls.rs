@@ -24,6 +24,8 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 const COMPILING_CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const TIMEOUT_IN_REFERENCES: u32 = 4;
 const MOST_WINDOWS: usize = 8;
+/// Inputs of up to this many bytes are drawn in no time, and a round may then have this many.
+const SMALL_INPUTS: (usize, usize) = (64 << 10, 32);
 /// No core writes faster than this many bytes in a nanosecond.
 const MOST_BYTES_PER_NS: f64 = 256.0;
 
@@ -94,6 +96,17 @@ impl<'a> FunctionCalls<'a> {
         })
     }
 
+    fn most_windows(&self) -> usize {
+        let is_drawn = self.context.task.initializer.is_none();
+        if self.inputs.has_one_input() {
+            1
+        } else if is_drawn && self.is_on_host() && self.task.prepared.bytes <= SMALL_INPUTS.0 {
+            SMALL_INPUTS.1
+        } else {
+            MOST_WINDOWS
+        }
+    }
+
     fn is_on_host(&self) -> bool {
         matches!(self.candidate.placement, Placement::Host)
     }
@@ -154,7 +167,7 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
             untimed: None,
             warm_ups: 1,
             spare_warm_ups: 0,
-            windows: 1..=if self.inputs.has_one_input() { 1 } else { MOST_WINDOWS },
+            windows: 1..=self.most_windows(),
             measures_windows: self.is_on_host(),
             call_time: Some(prepared.baseline_time),
             load_time: Duration::ZERO,
@@ -237,7 +250,7 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
 
     /// Where the arena holds nothing that a worker can take, as after a call that has spoilt a
     /// sparse matrix, nothing is allowed for the window.
-    fn empty_window(&mut self, program: &'a Runnable, call: &Call) -> Result<Duration> {
+    fn empty_call(&mut self, program: &'a Runnable, call: &Call) -> Result<Option<Timing>> {
         let place = usize::from(program.is_python());
         let mut worker = match self.idle[place].take().filter(|worker| self.is_usable(worker)) {
             Some(worker) => worker,
@@ -246,7 +259,11 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
         };
         let times = worker.call_in_place(&call.case, &call.layout, self.context.time.for_task());
         self.idle[place] = Some(worker);
-        Ok(unless_fault(times)?.map_or(Duration::ZERO, |(window, own)| window.saturating_sub(own)))
+        Ok(unless_fault(times)?.map(|(window, own)| Timing::new(own, window)))
+    }
+
+    fn have_like_workers(&self, one: &Runnable, other: &Runnable) -> bool {
+        one.is_python() == other.is_python()
     }
 
     fn clear_shared_memory(&mut self) {

@@ -286,17 +286,17 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         format!("on {}", inputs.source.description())
     }
 
-    fn empty_window(&mut self, _: &'a Model, inputs: &Rc<Inputs>) -> Result<Duration> {
+    fn empty_call(&mut self, _: &'a Model, inputs: &Rc<Inputs>) -> Result<Option<Timing>> {
         let mut measure = || {
             if self.idle.is_none() {
                 let mut worker = Worker::start(self.context, &self.setup, &self.arena)?;
                 // Its first request finds it running, and makes it copy its pages.
-                worker.empty_window(&mut self.arena, inputs)?;
+                worker.empty_call(&mut self.arena, inputs)?;
                 self.idle = Some(worker);
             }
-            self.idle.as_mut().expect("it has been started").empty_window(&mut self.arena, inputs)
+            self.idle.as_mut().expect("it has been started").empty_call(&mut self.arena, inputs)
         };
-        measure().map_err(|stop| stop.blame("fairlap's worker"))
+        measure().map(Some).map_err(|stop| stop.blame("fairlap's worker"))
     }
 
     /// It reads as NaN.

@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use fairlap_engine::{Link, Result, Stop, Window};
+use fairlap_engine::{Link, Result, Stop, Timing, Window};
 use fairlap_sandbox::{Command, Limits, Scratch, SharedMemory, allowed_cores};
 use fairlap_task::Code;
 use fairlap_verdict::Status;
@@ -252,16 +252,16 @@ impl<'a> Worker<'a> {
         window().map_err(|stop: Stop| stop.during(&format!("on {}", inputs.source.description())))
     }
 
-    /// What a call's window takes beyond the model. The worker must not have loaded one.
-    pub(super) fn empty_window(
+    /// The worker must not have loaded a model.
+    pub(super) fn empty_call(
         &mut self,
         arena: &mut SharedMemory,
         inputs: &Inputs,
-    ) -> Result<Duration> {
+    ) -> Result<Timing> {
         let mut request = inputs.lay_out(arena)?;
         request["watch_randomness"] = json!(false);
         let reply: Reply = self.ask("call", request, self.context.time.for_task())?;
-        Ok(self.last_time.saturating_sub(Duration::from_nanos(reply.nanoseconds)))
+        Ok(Timing::new(Duration::from_nanos(reply.nanoseconds), self.last_time))
     }
 
     /// Copies tensors out of the frozen worker. One beyond `most_bytes` comes without its contents.

@@ -16,6 +16,11 @@ use crate::toolchain::{Author, strings};
 const QUICK_START: [&str; 4] =
     ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-J-XX:-UsePerfData", "-J-Xmx1g"];
 
+/// Huge pages keep the page faults of a growing heap out of the calls. And the time of the
+/// compiler's threads tells when it has settled, so none of them may end.
+const STEADY: [&str; 2] =
+    ["-XX:+UseTransparentHugePages", "-XX:-UseDynamicNumberOfCompilerThreads"];
+
 pub(super) struct Java;
 
 /// The recipe, without the sources that are `left_out`.
@@ -84,9 +89,8 @@ impl Toolchain for Java {
         let mut executable = builder.executable(folders, Some(&real.with_file_name("java")));
         // Left to itself, Java sizes its heap by the machine.
         let heap = format!("-XX:MaxRAM={}", builder.context.limits(false).memory_bytes);
-        // The time of the compiler's threads tells when it has settled, so none of them may end.
-        let keep_threads = "-XX:-UseDynamicNumberOfCompilerThreads";
-        let flags = [&heap, "-XX:MaxRAMPercentage=70", "-XX:-UsePerfData", keep_threads];
+        let flags =
+            [&*heap, "-XX:MaxRAMPercentage=70", "-XX:-UsePerfData"].into_iter().chain(STEADY);
         executable.arguments.splice(1..1, flags.map(Into::into));
         Ok(executable)
     }
