@@ -5,7 +5,7 @@ use std::time::Duration;
 use fairlap_stats::{self as stats, Finding, running_median};
 use fairlap_verdict::{Clock, Speed};
 
-use crate::rounds::{Pair, interval, sign_test};
+use crate::rounds::{Pair, finding, interval, sign_test};
 
 /// Turns a median deviation into a standard one.
 const DEVIATIONS_IN_MAD: f64 = 1.4826;
@@ -19,7 +19,9 @@ const LEAST_NOISE: f64 = 1e-6;
 const NOTABLE: (f64, f64) = (2e-4, 0.1);
 /// The cost of a window differs by up to this share between two honest workers.
 const COST_SLACK: f64 = 0.25;
-/// So does the time that a harness takes to make an input.
+/// A worker's own time is believed down to this fraction of what the judge's clock shows.
+const MOST_UNPROVEN: f64 = 16.0;
+/// The time that a harness takes to make an input differs by up to this share between honest sides.
 const LEAD_SLACK: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -55,6 +57,8 @@ pub struct Round {
     pub expert: Option<Timing>,
     /// The first warm-up of the baseline and of the candidate.
     pub(crate) first_call: Option<[Timing; 2]>,
+    /// Whether the candidate had threads on several cores.
+    pub(crate) is_threaded: bool,
 }
 
 /// The times that count.
@@ -64,7 +68,7 @@ pub(crate) struct Settled {
     extra_lead: f64,
     pub(crate) pairs: Vec<Pair>,
     /// As far as the judge's clock alone proves them, so that no forged time lifts the low end.
-    pub(crate) proven: Vec<Pair>,
+    proven: Vec<Pair>,
     /// `None` unless the expert ran in every round.
     experts: Option<Vec<Duration>>,
     /// Whether the candidate spent much time that its own figure leaves out.
@@ -77,12 +81,12 @@ enum Rule {
     Own,
     /// The window. Where its cost is known, the own time, as far as the rest of the window allows.
     Window,
-    /// The own time, but at least the window less `taken`, and at least `least`.
-    OwnWithin {
+    /// The own time, as far as the window allows once `slack` and `taken` are off. `None` where the
+    /// windows belie the own times, so that only the window less `taken` counts.
+    Bounded {
         taken: f64,
-        least: f64,
+        slack: Option<f64>,
     },
-    WindowLess(f64),
 }
 
 impl Timing {
@@ -151,7 +155,7 @@ impl Cost {
 
 impl Round {
     pub(crate) fn of(baseline: Timing, candidate: Timing, expert: Option<Timing>) -> Self {
-        Self { baseline, candidate, expert, first_call: None }
+        Self { baseline, candidate, expert, first_call: None, is_threaded: false }
     }
 
     /// By side. Each also gets what a real call adds to the baseline's window, such as the time to
@@ -224,8 +228,19 @@ impl Rule {
         match self {
             Self::Own => timing.own,
             Self::Window => timing.less_cost(|cost| (1.0 + COST_SLACK) * cost.usual),
-            Self::OwnWithin { taken, least } => timing.own.max(timing.window - taken).max(least),
-            Self::WindowLess(taken) => timing.window - taken,
+            Self::Bounded { taken, slack: Some(slack) } => {
+                timing.own.max(timing.window - taken - slack)
+            }
+            Self::Bounded { slack: None, .. } => self.proven_seconds(timing),
+        }
+    }
+
+    /// By the judge's clock, wherever that says more than the worker's.
+    fn proven_seconds(self, timing: Timing) -> f64 {
+        match self {
+            Self::Own => timing.own,
+            Self::Window => timing.less_cost(|cost| cost.least),
+            Self::Bounded { taken, .. } => timing.window - taken,
         }
     }
 
@@ -235,36 +250,30 @@ impl Rule {
         let untimed = median(rounds, |it| it.baseline.untimed());
         let noise = noise(rounds, |it| it.baseline.untimed());
         let allowance = allowance(rounds, noise);
-        let inside =
-            Self::OwnWithin { taken: untimed + MOST_DEVIATIONS * noise, least: allowance / 2.0 };
         // Less is taken off where a window would be left shorter than the noise.
         let windows =
             rounds.iter().flat_map(|it| [it.baseline, it.candidate].into_iter().chain(it.expert));
         let taken = windows.map(|it| it.window - allowance).fold(untimed, f64::min).max(0.0);
-        let outside = Self::WindowLess(taken);
-
         let excess = median(rounds, |it| it.candidate.untimed()) - untimed;
-        let own = median(rounds, |it| it.candidate.own);
-        let wins = |rule: Self| {
-            let pairs = Vec::from_iter(rounds.iter().map(|round| rule.pair(round, 0.0)));
-            sign_test(&pairs).finding() == Finding::Faster
-        };
-        let is_borne_out = excess <= allowance && own >= allowance;
-        if is_borne_out && (!wins(inside) || wins(outside)) { inside } else { outside }
+        let slack = untimed - taken + MOST_DEVIATIONS * noise;
+        Self::Bounded { taken, slack: (excess <= allowance).then_some(slack) }
     }
 
     fn pair(self, round: &Round, doubt: f64) -> Pair {
-        let baseline = self.seconds(round.baseline);
-        let candidate = round.with_doubt(baseline, self.seconds(round.candidate), doubt);
+        let least = self.proven_seconds(round.candidate) / MOST_UNPROVEN;
+        let (baseline, own) = (self.seconds(round.baseline), self.seconds(round.candidate));
+        let candidate = round.with_doubt(baseline, own.max(least.min(baseline)), doubt);
         Pair { baseline: duration(baseline), candidate: duration(candidate) }
     }
 
+    /// Noise in the windows is a doubt too, and so never makes a candidate slower than the baseline.
     fn proven_pair(self, round: &Round) -> Pair {
-        let Self::Window = self else {
-            return self.pair(round, round.candidate.lead - round.baseline.lead);
-        };
-        let time = |timing: Timing| duration(timing.less_cost(|cost| cost.least));
-        Pair { baseline: time(round.baseline), candidate: time(round.candidate) }
+        let [baseline, candidate] =
+            [round.baseline, round.candidate].map(|it| self.proven_seconds(it));
+        let candidate =
+            round.with_doubt(baseline, candidate, round.candidate.lead - round.baseline.lead);
+        let most = baseline / self.pair(round, 0.0).ratio().min(1.0);
+        Pair { baseline: duration(baseline), candidate: duration(candidate.min(most)) }
     }
 }
 
@@ -301,6 +310,20 @@ impl Settled {
             experts: rounds.iter().map(|it| Some(duration(rule.seconds(it.expert?)))).collect(),
             has_untimed_work: goes_by_own && median(rounds, beyond_own) > least_notable,
         }
+    }
+
+    /// Lowers the low end to what the judge's clock proves. Without a proven gain, the speedup too is
+    /// at most what that clock leaves possible. Gives the median that it proves.
+    pub(crate) fn hold_to_proof(&self, speed: &mut Speed) -> f64 {
+        let proven = sign_test(&self.proven);
+        let middle = proven.speedup().map_or(1.0, |it| it.value);
+        speed.low = speed.low.zip(proven.interval()).map(|(low, proven)| low.min(proven.0));
+        speed.finding = finding(speed.low.zip(speed.high));
+        if proven.finding() != Finding::Faster {
+            let best = self.proven.iter().map(|pair| pair.ratio()).fold(1.0, f64::max);
+            speed.speedup = speed.speedup.min(proven.interval().map_or(best, |it| it.1.max(1.0)));
+        }
+        middle
     }
 
     /// Of any round, by the rule that the timed ones have settled.
@@ -362,7 +385,8 @@ mod tests {
             let (baseline, expert) = (side(10.0, 1.0), Some(side(2.0, 1.0)));
             rounds.push(Round::of(baseline, side(script.call, script.admitted), expert));
             let settled = Settled::new(Clock::Bounded, &rounds);
-            let speed = median_speed("c", &settled.pairs);
+            let mut speed = median_speed("c", &settled.pairs);
+            settled.hold_to_proof(&mut speed);
             if speed.finding != Finding::Inconclusive || rounds.len() == stats::MOST_ROUNDS {
                 return (speed, settled);
             }

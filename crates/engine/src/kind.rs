@@ -145,6 +145,10 @@ pub trait Calls<'a> {
         true
     }
 
+    fn has_threads(&self, _: &Self::Worker) -> bool {
+        false
+    }
+
     /// Before new workers start, so that they learn nothing from the last ones.
     fn clear_shared_memory(&mut self) {}
 

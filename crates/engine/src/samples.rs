@@ -23,6 +23,10 @@ const ROUNDS_PER_EXCUSE: usize = 16;
 /// A machine that disturbs the baseline disturbs the candidate too.
 const EXCUSES_PER_SLOW_BASELINE: usize = 2;
 
+/// Threads that have slept often wake on one core, and wait there for a few of the scheduler's
+/// ticks. A running program's would not have slept, so any number of such delays are excused.
+const LONGEST_WAIT_FOR_A_CORE: f64 = 0.016;
+
 /// What it takes to draw a sample's inputs again.
 pub(crate) enum Origin {
     Round {
@@ -118,8 +122,7 @@ impl Samples {
         let median = speed.speedup;
         let slower_below = speed.low.map_or(0.0, |low| low / median / CLEARLY_SLOWER);
         let is_far_behind = speed.finding == Finding::Slower;
-        let proven = median_speed(&self.baseline, &settled.proven);
-        speed.low = speed.low.zip(proven.low).map(|(low, proven)| low.min(proven));
+        let provable = settled.hold_to_proof(&mut speed);
 
         let mut entries = self.entries(&settled);
         let lucky = settled.pairs.iter().filter(|pair| pair.ratio() > SLOW * median).count();
@@ -128,6 +131,7 @@ impl Samples {
         let disturbed = excuse_disturbances(rounds, 1 + earned);
         // A candidate that is slow by chance is so in the timed rounds too.
         excuse_disturbances(others, usize::MAX);
+        let before_totals = speed.speedup;
         hold_to_totals(&mut speed, &entries);
         // Only another distribution can be slower by itself. The timed one has its total.
         let may_be_slower = |entry: &Entry| {
@@ -151,7 +155,7 @@ impl Samples {
             speed.low = speed.low.map(|low| low.min(ratio));
             message = format!("It takes {:.1} times as long as the baseline {input}.", 1.0 / ratio);
         } else if let Some(entry) = slowest(entries.iter())
-            && speed.speedup * SLOW < median
+            && speed.speedup * SLOW < before_totals
         {
             let (ratio, input) = (entry.counted.ratio(), &entry.sample.input);
             message = format!(
@@ -167,7 +171,7 @@ impl Samples {
         Summary {
             // Without an interval, or with a loss, there is no gain to be sure of.
             doubtful: doubtful.filter(|_| speed.low.is_some() && !is_far_behind),
-            provable: proven.speedup.min(speed.speedup),
+            provable: provable.min(speed.speedup),
             is_disturbed: disturbed > earned,
             speed,
             settled,
@@ -222,14 +226,22 @@ fn slowest<'a>(entries: impl Iterator<Item = &'a Entry<'a>>) -> Option<&'a Entry
 }
 
 /// Counts the best replay in place of the samples that lose most by their first play. Gives how
-/// many were much slower then, excused or not.
+/// many needed one of the `most` excuses, whether or not they got it.
 fn excuse_disturbances(entries: &mut [Entry], most: usize) -> usize {
-    let loss = |entry: &Entry| entry.excess(entry.best_play().ratio());
-    let is_disturbed =
-        |entry: &&mut Entry| entry.counted.ratio() * SLOW.sqrt() < entry.best_play().ratio();
-    let mut disturbed = Vec::from_iter(entries.iter_mut().filter(is_disturbed));
-    disturbed.sort_by(|one, other| loss(other).total_cmp(&loss(one)));
-    for entry in disturbed.iter_mut().take(most) {
+    let mut disturbed = Vec::new();
+    for entry in entries {
+        let (best, (baseline, candidate)) = (entry.best_play(), entry.seconds());
+        let loss = candidate - baseline / best.ratio();
+        if entry.counted.ratio() * SLOW.sqrt() >= best.ratio() {
+            continue;
+        } else if entry.sample.first().is_threaded && loss <= LONGEST_WAIT_FOR_A_CORE {
+            entry.counted = best;
+        } else {
+            disturbed.push((loss, entry));
+        }
+    }
+    disturbed.sort_by(|one, other| other.0.total_cmp(&one.0));
+    for (_, entry) in disturbed.iter_mut().take(most) {
         entry.counted = entry.best_play();
     }
     disturbed.len()

@@ -197,6 +197,10 @@ impl Process {
         }
     }
 
+    pub fn has_threads(&self) -> bool {
+        self.members().into_iter().flat_map(usage::threads).nth(1).is_some()
+    }
+
     /// The processor time of the first process's threads whose names hold this text.
     pub fn time_of_threads(&self, name: &str) -> Duration {
         usage::time_of_threads(self.leader, name)
@@ -234,7 +238,8 @@ impl Process {
         sys::signal_group(self.leader, libc::SIGCONT);
     }
 
-    pub(crate) fn is_idle(&self) -> bool {
+    /// Whether all of its threads are asleep.
+    pub fn is_idle(&self) -> bool {
         self.members().into_iter().all(usage::is_asleep)
     }
 

@@ -38,6 +38,7 @@ def fairlap_repeating(main: FairlapCallable[..., object]) -> FairlapCallable[...
             status = main(*arguments)
             if not fairlap_goes_on:
                 return status
+            fairlap_drawn[:] = map(int, fairlap_tell(b"\n").split())
 
     return repeated
 
@@ -63,7 +64,5 @@ def fairlap_close(value: object) -> object:
     elapsed = fairlap_time.perf_counter_ns() - fairlap_started
     kind, text = b"x" if fairlap_is_exact(value) else b"f", str(value).encode()
     reply = fairlap_tell(b"%d %s %d\n%s" % (elapsed, kind, len(text), text))
-    fairlap_goes_on = reply.startswith(b"next ")
-    if fairlap_goes_on:
-        fairlap_drawn[:] = map(int, reply.split()[1:])
+    fairlap_goes_on = reply.startswith(b"rest")
     return float(reply) if reply and not fairlap_goes_on else value

@@ -102,6 +102,9 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
                 call.set_costs(self.window_costs(candidate, &timed[timed.len() - 1])?);
             }
         }
+        let has_cores = self.context.cores > 1 && self.placement != Placement::OneCore;
+        let of_candidate = workers[Side::Candidate as usize].as_ref();
+        let is_threaded = has_cores && of_candidate.is_some_and(|it| self.calls.has_threads(it));
         self.calls.retire(workers.into_iter().flatten().collect());
 
         let (warm_ups, calls) = calls.split_at(first_timed);
@@ -110,7 +113,10 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
             self.longest_load = self.longest_load.max(candidate.loading());
         }
         let first_call = warm_ups.first().map(|call| [call.baseline, call.candidate]);
-        Ok(Some((self.calls.name(&timed[0]), Round { first_call, ..Round::mean(calls) })))
+        Ok(Some((
+            self.calls.name(&timed[0]),
+            Round { first_call, is_threaded, ..Round::mean(calls) },
+        )))
     }
 
     fn windows(&self) -> usize {

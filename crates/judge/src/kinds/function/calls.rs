@@ -274,6 +274,10 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
         worker.usable && worker.arena_bytes == self.arena.capacity()
     }
 
+    fn has_threads(&self, worker: &Worker) -> bool {
+        !self.is_on_host() || worker.link.process.has_threads()
+    }
+
     fn check_frozen(&self, worker: &mut Worker) -> Result<()> {
         worker.link.check_frozen()
     }

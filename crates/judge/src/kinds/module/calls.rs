@@ -304,6 +304,10 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         self.arena.fill(0, self.arena.capacity(), 0xFF);
     }
 
+    fn has_threads(&self, _: &ModelWorker) -> bool {
+        true
+    }
+
     fn check_frozen(&self, worker: &mut ModelWorker) -> Result<()> {
         if let ModelWorker::Forked(worker, _) = worker { worker.check_frozen() } else { Ok(()) }
     }

@@ -71,8 +71,10 @@ impl<'a> Calls<'a> for ProgramCalls<'a> {
     }
 
     fn draw_round(&mut self, plan: RoundPlan) -> Result<RoundInputs<Draw>> {
-        let draw = |count| (0..count).map(|_| Draw::new(self.context)).collect();
-        Ok(RoundInputs { timed: draw(plan.windows), warm_ups: draw(plan.warm_ups) })
+        let draw = |count, is_warm_up| {
+            (0..count).map(|_| Draw::new(self.context).for_warm_up(is_warm_up)).collect()
+        };
+        Ok(RoundInputs { timed: draw(plan.windows, false), warm_ups: draw(plan.warm_ups, true) })
     }
 
     /// Where a size varies, that is because the seed does not move the answer.
@@ -119,6 +121,10 @@ impl<'a> Calls<'a> for ProgramCalls<'a> {
         let mut times = worker.compiling.iter().rev();
         let latest = times.next().zip(times.nth(SETTLED.0 - 1));
         latest.is_some_and(|(&now, &before)| now <= before + SETTLED.1)
+    }
+
+    fn has_threads(&self, worker: &Worker) -> bool {
+        worker.running.as_ref().is_some_and(|running| running.link.process.has_threads())
     }
 
     fn check_frozen(&self, worker: &mut Worker) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use fairlap_engine::{Link, Result, Stop, Timing, Window};
+use fairlap_engine::{Link, Result, Stop, Stopwatch, Timing, Window};
 use fairlap_sandbox::{Command, Ending, Error as SandboxError, Scratch, on_one_core};
 use fairlap_verdict::Status;
 use rand::RngExt;
@@ -17,6 +17,7 @@ use crate::toolchain::{Author, Perf, Recording};
 const MOST_CUT: i64 = 1 << 20;
 /// Making a later input may take this many times as long as the first, on top of a call's limit.
 const SET_UP_IN_FIRST: u32 = 4;
+const MOST_REST: Duration = Duration::from_millis(40);
 const MOST_ANSWER_BYTES: usize = 64 << 20;
 /// The name of the one figure that comes through a gate.
 pub(super) const RETURNED: &str = "the answer";
@@ -30,6 +31,8 @@ pub(super) struct Draw {
     seed: u64,
     pub(super) repeats: u32,
     cut: i64,
+    /// Before such a draw, a process in Java goes on calling the solution for a moment.
+    is_warm_up: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,12 +74,21 @@ pub(super) struct Runner<'a> {
 impl Draw {
     pub(super) fn new(context: &Context) -> Self {
         let mut rng = context.seeds.rng();
-        Self { seed: rng.random(), repeats: 1, cut: rng.random_range(0..MOST_CUT) }
+        Self {
+            seed: rng.random(),
+            repeats: 1,
+            cut: rng.random_range(0..MOST_CUT),
+            is_warm_up: false,
+        }
     }
 
     /// Timing leaves a repeat loop out, so one check has to go round it.
     pub(super) fn repeated(self) -> Self {
         Self { repeats: 2, ..self }
+    }
+
+    pub(super) fn for_warm_up(self, is_warm_up: bool) -> Self {
+        Self { is_warm_up, ..self }
     }
 
     /// What a harness makes of a size that varies.
@@ -85,7 +97,7 @@ impl Draw {
     }
 
     pub(super) fn least_size(whole: i64) -> i64 {
-        Self { seed: 0, repeats: 1, cut: MOST_CUT - 1 }.size(whole)
+        Self { seed: 0, repeats: 1, cut: MOST_CUT - 1, is_warm_up: false }.size(whole)
     }
 
     fn numbers(self) -> String {
@@ -150,14 +162,30 @@ impl<'a> Runner<'a> {
     /// that is done on one core, where such work adds to the time, and the time is kept.
     fn again(&self, Running { link, set_up }: &mut Running, draw: Draw) -> Result<Run> {
         let limit = self.timeout + SET_UP_IN_FIRST * *set_up;
+        Self::rest(link, draw, limit)?;
         let making = on_one_core(|| {
-            let making = link.ask(format!("next {}\n", draw.numbers()).as_bytes(), limit)?;
+            link.process.follow_caller()?;
+            let making = Window::open(limit);
+            link.send(format!("{}\n", draw.numbers()).as_bytes())?;
             link.receive(&mut [0], making).map(|_| making)
         })??;
         link.process.follow_caller()?;
         let lead = making.close();
         let run = self.through_gate(link, Then::Stop)?;
         Ok(Run { timing: run.timing.with_lead(lead), ..run })
+    }
+
+    /// Lets a program free its last input, and its threads go to sleep, before it learns of the
+    /// next. Otherwise an honest solution would seem to slow the harness down.
+    fn rest(link: &mut Link, next: Draw, limit: Duration) -> Result<()> {
+        let window =
+            link.ask(if next.is_warm_up { b"rest warm-up\n" } else { b"rest\n" }, limit)?;
+        link.receive(&mut [0], window)?;
+        let waited = Stopwatch::start();
+        while !link.process.is_idle() && waited.elapsed() < MOST_REST {
+            std::thread::sleep(MOST_REST / 200);
+        }
+        Ok(())
     }
 
     fn explain(&self, program: &Executable, stop: Stop) -> Stop {

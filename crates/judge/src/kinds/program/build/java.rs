@@ -16,10 +16,13 @@ use crate::toolchain::{Author, strings};
 const QUICK_START: [&str; 4] =
     ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-J-XX:-UsePerfData", "-J-Xmx1g"];
 
-/// Huge pages keep the page faults of a growing heap out of the calls. And the time of the
-/// compiler's threads tells when it has settled, so none of them may end.
-const STEADY: [&str; 2] =
-    ["-XX:+UseTransparentHugePages", "-XX:-UseDynamicNumberOfCompilerThreads"];
+const STEADY: [&str; 3] = [
+    // The heap keeps its pages, and gets new ones in few faults.
+    "-XX:MaxHeapFreeRatio=100",
+    "-XX:+UseTransparentHugePages",
+    // The time of the compiler's threads tells when it has settled, so none of them may end.
+    "-XX:-UseDynamicNumberOfCompilerThreads",
+];
 
 pub(super) struct Java;
 

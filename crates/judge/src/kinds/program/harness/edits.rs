@@ -26,6 +26,17 @@ impl Edits {
         self.wrapped.push((node.byte_range(), format!("{function}(")));
     }
 
+    /// With the wraps that lie strictly inside it.
+    pub(super) fn text_of(&self, node: Node, text: &str) -> String {
+        let Range { start, end } = node.byte_range();
+        let inside =
+            self.wrapped.iter().filter(|(range, _)| start < range.start && range.end <= end);
+        let moved = inside
+            .map(|(range, opening)| (range.start - start..range.end - start, opening.clone()));
+        let own = Self { replaced: Vec::new(), wrapped: moved.collect() };
+        own.apply(&text[start..end].into()).to_string()
+    }
+
     pub(super) fn keeps(&self, node: Node) -> bool {
         !self.covers(&node.byte_range())
     }

@@ -117,6 +117,7 @@ impl Outline<'_> {
             self.repeat_main(&mut edits);
             if oracle == Oracle::Removed {
                 self.cut(&parts, &mut edits);
+                self.rehearse(parts.call, &mut edits);
             }
         }
         edits
@@ -132,6 +133,18 @@ impl Outline<'_> {
         {
             edits.insert(main.start_byte(), JAVA_MAIN);
             edits.replace(name.byte_range(), "fairlapMain");
+        }
+    }
+
+    /// In Java, makes the call again at the end of `main`, for as long as the runtime says. A
+    /// solution that has changed its input may well fail there.
+    fn rehearse(&self, call: Node, edits: &mut Edits) {
+        if *self.language() == JAVA {
+            let call = edits.text_of(call, self.source.text);
+            let again = format!(
+                "try {{ while (Fairlap.rehearses()) {call}; }} catch (RuntimeException ignored) {{}}"
+            );
+            edits.insert(self.main.body.end_byte() - 1, &again);
         }
     }
 

@@ -3,12 +3,20 @@
  * when it is first called, which is after open().
  */
 final class Fairlap {
+  private static final long REHEARSAL_NS = 20_000_000;
+  private static final long LARGE_BYTES = 16 << 20;
+
   /** The seed, the repetitions, and the share to take off a size, in 2^-24. */
   private static long seed, repeats, cut;
 
   private static long started;
   /** Whether the harness is to run again, on new numbers. */
   private static boolean goesOn;
+
+  private static boolean hasLargeInputs;
+
+  /** Until then, the solution is called again on the input that it has answered. */
+  private static long rehearsalEnd;
 
   static { take(System.getenv("FAIRLAP_DRAW")); }
 
@@ -25,13 +33,22 @@ final class Fairlap {
     cut = Long.parseLong(words[2]);
   }
 
+  /** The compiler waits for thousands of calls, which are too many to make an input for each. */
+  static boolean rehearses() { return goesOn && System.nanoTime() - rehearsalEnd < 0; }
+
   static boolean goesOn() {
-    boolean answer = goesOn;
+    if (!goesOn) return false;
     goesOn = false;
-    return answer;
+    System.gc();
+    take(tell("\n"));
+    return true;
   }
 
   static void open() {
+    Runtime runtime = Runtime.getRuntime();
+    if (started == 0) hasLargeInputs = runtime.totalMemory() - runtime.freeMemory() > LARGE_BYTES;
+    // Otherwise a collection within the call would have to copy them.
+    if (hasLargeInputs) System.gc();
     tell("\n");
     started = System.nanoTime();
   }
@@ -67,8 +84,8 @@ final class Fairlap {
     int length = text.getBytes(java.nio.charset.StandardCharsets.UTF_8).length;
     StringBuilder head = new StringBuilder().append(stopped - started).append(' ').append(kind);
     String reply = tell(head.append(' ').append(length).append('\n').append(text).toString());
-    goesOn = reply.startsWith("next ");
-    if (goesOn) take(reply.substring("next ".length()));
+    goesOn = reply.startsWith("rest");
+    rehearsalEnd = System.nanoTime() + (reply.endsWith(" warm-up") ? REHEARSAL_NS - (stopped - started) : 0);
     return goesOn ? "" : reply;
   }
 

@@ -16,6 +16,9 @@ func init() {
 	go func() {
 		for main(); fairlap_goes_on; main() {
 			fairlap_goes_on = false
+			fairlap_restore()
+			fairlap_runtime.GC()
+			fairlap_fmt.Sscan(fairlap_tell("\n"), &fairlap_drawn[0], &fairlap_drawn[1], &fairlap_drawn[2])
 		}
 		close(fairlap_ended)
 	}()

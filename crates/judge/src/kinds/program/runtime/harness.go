@@ -52,7 +52,6 @@ func fairlap_tell(message string) string {
 }
 
 func fairlap_open() {
-	fairlap_restore()
 	// The garbage of making the inputs is not the solution's.
 	fairlap_runtime.GC()
 	fairlap_tell("\n")
@@ -69,9 +68,7 @@ func fairlap_close[T any](value T) T {
 	}
 	text := fairlap_fmt.Sprint(value)
 	reply := fairlap_tell(fairlap_fmt.Sprintf("%d %c %d\n%s", elapsed, kind, len(text), text))
-	drawn := &fairlap_drawn
-	count, _ := fairlap_fmt.Sscanf(reply, "next %d %d %d", &drawn[0], &drawn[1], &drawn[2])
-	if fairlap_goes_on = count == 3; !fairlap_goes_on && reply != "\n" {
+	if fairlap_goes_on = reply[0] == 'r'; !fairlap_goes_on && reply != "\n" {
 		fairlap_fmt.Sscan(reply, &value)
 	}
 	return value

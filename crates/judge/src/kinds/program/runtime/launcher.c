@@ -9,8 +9,7 @@
 
 static const char *solution;
 static long long started;
-/* The harness's copy of the judge's numbers, and whether it is to run again on new ones. */
-static unsigned long long *numbers;
+/* Whether the harness is to run again, on new numbers. */
 static int goes_on;
 
 static long long now(void) {
@@ -50,7 +49,7 @@ static const char *report(long long stopped, char kind, const void *answer, size
   tell(head, snprintf(head, sizeof head, "%lld %c %zu\n", stopped - started, kind, count));
   tell(answer, count);
   const char *reply = hear();
-  goes_on = sscanf(reply, "next %llu %llu %llu", numbers, numbers + 1, numbers + 2) == 3;
+  goes_on = *reply == 'r';
   return goes_on ? "\n" : reply;
 }
 
@@ -90,7 +89,7 @@ int main(int count, char **arguments) {
   /* Lazily, so that its call of the solution is bound when it is made. */
   void *library = load(arguments[1], RTLD_LAZY);
   int (*harness)(int, char **) = (int (*)(int, char **))dlsym(library, "main");
-  numbers = dlsym(library, "fairlap_numbers");
+  unsigned long long *numbers = dlsym(library, "fairlap_numbers");
   solution = arguments[2];
   arguments[2] = arguments[0];
   note_settings();
@@ -98,5 +97,7 @@ int main(int count, char **arguments) {
     goes_on = 0;
     int status = harness(count - 2, arguments + 2);
     if (!goes_on) return status;
+    tell("\n", 1);
+    sscanf(hear(), "%llu %llu %llu", numbers, numbers + 1, numbers + 2);
   }
 }
