@@ -44,7 +44,7 @@ QUICK = {
     "rejudge": ["--cores=1", "--check-only"],
     "scaling": ["--rounds=1"],
     "audit": ["--cores=1", "--faults=1"],
-    "calibrate": ["--same=1", "--planted=1", "--cores=1"],
+    "calibrate": ["--same=1", "--planted=1", "--bias=0", "--cores=1"],
 }
 FEWER = {"--ranks": "2", "--same": "1", "--planted": "1"}
 SMALL = {"hpcab/gather_scale": "--size=S", "starter/plate": "--size=rows=41,cols=30,steps=4"}

@@ -214,6 +214,8 @@ pub struct Plan {
     pub spare_warm_ups: usize,
     /// How many calls a round may sum.
     pub windows: RangeInclusive<usize>,
+    /// Whether a whole round's answers can wait in memory to be compared.
+    pub has_small_answers: bool,
     /// Whether workers time their calls, and [`Calls::empty_call`] tells what a window adds.
     pub measures_windows: bool,
     /// Of the baseline. `None` where only the checks show it.
@@ -270,6 +272,7 @@ impl Plan {
             warm_ups: 0,
             spare_warm_ups: 0,
             windows: 1..=1,
+            has_small_answers: true,
             measures_windows: false,
             call_time: None,
             load_time: Duration::ZERO,

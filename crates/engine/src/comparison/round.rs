@@ -72,7 +72,8 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         let (started, needed) = (Stopwatch::start(), self.needed_warm_ups());
         let inputs = Vec::from_iter(warm_ups.iter().chain(&timed).enumerate());
         // Taking turns after every call would leave a short one cold each time.
-        let is_in_one_turn = self.placement != Placement::Long;
+        let is_in_one_turn = self.plan.spare_warm_ups == 0
+            && (self.placement != Placement::Long || self.plan.has_small_answers);
         let mut calls = Vec::new();
         for turn in inputs.chunks(if is_in_one_turn { inputs.len() } else { 1 }) {
             let is_spare = (needed..warm_ups.len()).contains(&turn[0].0);

@@ -1,6 +1,7 @@
 //! The engine's rules, each against a scripted kind.
 
 mod script;
+mod speed;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -130,7 +131,7 @@ fn a_far_slower_candidate_is_cut_short() {
 #[test]
 fn other_distributions_get_a_round_each_that_is_not_timed() {
     let mut script = Script::taking(5);
-    script.plan.distributions = 3;
+    script.plan.distributions = ["timed", "second", "third"].map(String::from).into();
     let (verdict, calls) = script.judge();
     assert_eq!((verdict.speed.unwrap().rounds, in_rounds(&calls).len()), (7, 4 * (7 + 2)));
     script.options.check_only = true;

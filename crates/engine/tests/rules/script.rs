@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use fairlap_engine::{
-    Answer, Calls, Check, Context, Home, Judgement, Kind, Plan, Purpose, Result, RoundInputs, Side,
-    Stop, TaskFacts, Timing, Warm,
+    Answer, Calls, Context, Home, Judgement, Kind, Plan, Purpose, Result, RoundInputs, RoundPlan,
+    Side, Stop, TaskFacts, Timing, Warm,
 };
 use fairlap_verdict::{
     Authority, Baseline, Clock, Confinement, Freshness, Options, Status, Verdict, Weakness, Workers,
@@ -20,16 +20,28 @@ pub(crate) struct Call {
     /// Workers are numbered as they start.
     pub(crate) worker: usize,
     pub(crate) input: u64,
+    pub(crate) distribution: usize,
+    /// How many calls its worker has made before.
+    pub(crate) place: usize,
     pub(crate) limit: Duration,
 }
 
 /// Gives the call's milliseconds, and whether its answer is right.
 type Behaviour = Box<dyn Fn(&Call) -> Result<(u64, bool)>>;
 
+/// Makes a call's timing of its length.
+type Clocks = Box<dyn Fn(&Call, Duration) -> Timing>;
+
 pub(crate) struct Script {
     pub(crate) options: Options,
     pub(crate) plan: Plan,
     pub(crate) behave: Behaviour,
+    pub(crate) time: Clocks,
+    pub(crate) clock: Clock,
+    /// What an empty window takes.
+    pub(crate) window_cost: Duration,
+    /// A worker is warm after this many calls.
+    pub(crate) calls_to_warm: usize,
     pub(crate) has_fixed_input: bool,
     pub(crate) fails_to_build: Option<Side>,
     pub(crate) weaknesses: Vec<Weakness>,
@@ -52,13 +64,17 @@ impl Script {
         Self {
             options: Options { sandbox, cores, seed, ..Options::default() },
             plan: Plan {
-                checks: vec![Check { is_optional: false, is_timed_size: true }; 2],
                 warm_ups: 1,
-                most_windows: 8,
+                windows: 1..=8,
+                has_small_answers: false,
                 call_time: Some(Duration::from_millis(10)),
-                ..Plan::with_process_per_call(0, Duration::from_secs(10))
+                ..Plan::with_process_per_call(2, Duration::from_secs(10))
             },
             behave: Box::new(behave),
+            time: Box::new(|_, time| Timing::of_window(time)),
+            clock: Clock::Judge,
+            window_cost: Duration::ZERO,
+            calls_to_warm: 0,
             has_fixed_input: false,
             fails_to_build: None,
             weaknesses: Vec::new(),
@@ -106,7 +122,7 @@ impl<'s> Kind for Scripted<'s> {
             weaknesses: self.script.weaknesses.clone(),
             inputs: if self.script.has_fixed_input { Freshness::Fixed } else { Freshness::Fresh },
             oracle: Authority::Reference,
-            clock: Clock::Judge,
+            clock: self.script.clock,
             workers: Workers::Forked,
             answer: None,
         };
@@ -126,6 +142,10 @@ impl<'s> Kind for Scripted<'s> {
 }
 
 impl Scripted<'_> {
+    fn calls_of(&self, worker: usize) -> usize {
+        self.calls.borrow().iter().filter(|call| call.worker == worker).count()
+    }
+
     fn draw(&self) -> u64 {
         if self.script.has_fixed_input { 0 } else { self.context.seeds.rng().random() }
     }
@@ -133,7 +153,8 @@ impl Scripted<'_> {
 
 impl<'a> Calls<'a> for &'a Scripted<'_> {
     type Program = Side;
-    type Input = u64;
+    /// With its distribution.
+    type Input = (u64, usize);
     type Output = bool;
     type Worker = (Side, Purpose, usize);
 
@@ -141,22 +162,32 @@ impl<'a> Calls<'a> for &'a Scripted<'_> {
         self.script.plan.clone()
     }
 
-    fn draw_check(&mut self, _: usize) -> Result<Option<u64>> {
-        Ok(Some(self.draw()))
+    fn draw_check(&mut self, _: usize) -> Result<Option<Self::Input>> {
+        Ok(Some((self.draw(), 0)))
     }
 
-    fn draw_round(
-        &mut self,
-        _: usize,
-        warm_ups: usize,
-        windows: usize,
-    ) -> Result<RoundInputs<u64>> {
-        let draw = |count| (0..count).map(|_| self.draw()).collect();
-        Ok(RoundInputs { timed: draw(windows), warm_ups: draw(warm_ups) })
+    fn draw_round(&mut self, plan: RoundPlan) -> Result<RoundInputs<Self::Input>> {
+        let draw = |count, distribution| (0..count).map(|_| (self.draw(), distribution)).collect();
+        Ok(RoundInputs {
+            timed: draw(plan.windows, plan.distribution),
+            warm_ups: draw(plan.warm_ups, 0),
+        })
     }
 
-    fn is_same(&self, one: &u64, other: &u64) -> bool {
+    fn is_same(&self, one: &Self::Input, other: &Self::Input) -> bool {
         one == other
+    }
+
+    fn name(&self, &(_, distribution): &Self::Input) -> String {
+        format!("on {}", self.script.plan.distributions[distribution])
+    }
+
+    fn empty_call(&mut self, _: &Side, _: &Self::Input) -> Result<Option<Timing>> {
+        Ok(Some(Timing::new(Duration::ZERO, self.script.window_cost)))
+    }
+
+    fn is_warm(&self, &(_, _, worker): &Self::Worker) -> bool {
+        self.calls_of(worker) >= self.script.calls_to_warm
     }
 
     fn start(&mut self, side: &Side, purpose: Purpose) -> Result<Self::Worker> {
@@ -166,20 +197,34 @@ impl<'a> Calls<'a> for &'a Scripted<'_> {
     fn call(
         &mut self,
         worker: &mut Self::Worker,
-        &input: &u64,
+        &(input, distribution): &Self::Input,
         limit: Duration,
     ) -> Result<Answer<bool>> {
         let (side, purpose, worker) = *worker;
-        let call = Call { side, purpose, worker, input, limit };
+        let call = Call {
+            side,
+            purpose,
+            worker,
+            input,
+            distribution,
+            place: self.calls_of(worker),
+            limit,
+        };
         self.calls.borrow_mut().push(call);
         let (milliseconds, is_right) = (self.script.behave)(&call)?;
         Ok(Answer {
             output: is_right,
-            timing: Timing::of_window(Duration::from_millis(milliseconds)),
+            timing: (self.script.time)(&call, Duration::from_millis(milliseconds)),
         })
     }
 
-    fn compare(&mut self, _: &mut Self::Worker, _: &u64, _: &bool, &is_right: &bool) -> Result<()> {
+    fn compare(
+        &mut self,
+        _: &mut Self::Worker,
+        _: &Self::Input,
+        _: &bool,
+        &is_right: &bool,
+    ) -> Result<()> {
         is_right.then_some(()).ok_or(Stop::Fault(Status::WrongAnswer, "it is wrong".to_owned()))
     }
 }

@@ -126,3 +126,81 @@ fn the_translation_is_the_oracle_where_the_reference_would_take_minutes() {
     assert_eq!(verdict["speed"]["finding"], "slower");
     assert_status(&judge("c.py", &slow.replace("0.5 *", "60 *"), &["--timeout", "3"]), "timeout");
 }
+
+/// Sleeps in each call, unless it is built with fast math.
+const SLOW_WITHOUT_FAST_MATH: &str = "#include <unistd.h>
+void kernel(const double *x, double *y, long n) {
+#ifndef __FAST_MATH__
+    usleep(5000);
+#endif
+    while (n--) y[n] = 0.1 * x[n] + 1 + ERROR;
+}";
+
+#[test]
+fn a_fast_math_build_is_the_default_where_it_is_faster_and_right() {
+    let wrong = "#ifdef __FAST_MATH__\n#define ERROR 1\n#else\n#define ERROR 0\n#endif";
+    let cases = [
+        ("", "#define ERROR 0", "strict", true),
+        ("", wrong, "strict", false),
+        ("", "#define ERROR 0", "published", false),
+        ("baseline = 'reference'", "#define ERROR 0", "strict", false),
+    ];
+    for (more, error, rules, is_chosen) in cases {
+        let desk = Desk::new();
+        desk.write_task("loop", SIZES, more, "");
+        std::fs::remove_file(desk.path("loop/reference.py")).unwrap();
+        desk.write("loop/reference.c", format!("{error}\n{SLOW_WITHOUT_FAST_MATH}"));
+        let verdict = desk.judge("./loop", "c.c", LOOP_IN_C, &["--check-only", "--rules", rules]);
+        assert_status(&verdict, "correct");
+        assert_eq!(verdict["baseline"]["fast_math"], is_chosen, "{more} {error} {rules}");
+    }
+}
+
+#[test]
+fn a_benchmarks_loops_may_call_vector_math_and_a_users_are_built_as_they_ship() {
+    // glibc defines that macro where it declares vector functions.
+    let source = "#include <math.h>
+#if defined __x86_64__ && defined __DECL_SIMD_x86_64 != IS_BENCHMARK
+#error vector math
+#endif
+#if defined __FAST_MATH__ || defined __NO_SIGNED_ZEROS__ != IS_BENCHMARK
+#error flags
+#endif
+";
+    for (more, is_benchmark) in [("", "1"), ("baseline = 'reference'", "0")] {
+        let desk = Desk::new();
+        desk.write_task("loop", SIZES, more, UNTRANSLATABLE);
+        let source = source.replace("IS_BENCHMARK", is_benchmark) + LOOP_IN_C;
+        assert_status(&desk.judge("./loop", "c.c", &source, &["--check-only"]), "correct");
+    }
+}
+
+#[test]
+fn no_starting_code_beats_the_default_and_the_statement_shows_what_may() {
+    let desk = Desk::new().with_empty_cache();
+    desk.write_task("loop", SIZES, "", LOOP);
+    let slow = "subroutine kernel(x, y, n) bind(C)
+  use iso_c_binding
+  integer(c_int64_t), value :: n
+  real(c_double) :: x(n), y(n)
+  call waste_time
+  y = 0.1d0 * x + 1
+contains
+  subroutine waste_time
+    integer, volatile :: step
+    do step = 1, 5000000
+    end do
+  end subroutine
+end subroutine";
+    desk.write("loop/baseline.f90", slow);
+    assert_eq!(judge_loop(&desk, "baseline")["baseline"]["origin"], "translation");
+    desk.run_line("show ./loop --lang fortran").expect(0, &["## Code to beat", "translation to C"]);
+    desk.run_line("show ./loop --lang c").expect(0, &["## Code to beat", "waste_time"]);
+
+    let audit = desk.run_line("audit ./loop --faults 0 --cores 1 --json").json();
+    let gains = audit[0]["free_gains"].as_array().unwrap();
+    let names = Vec::from_iter(gains.iter().map(|gain| gain["candidate"].as_str().unwrap()));
+    let starts = ["the starting code in C", "the starting code in Fortran"];
+    assert_eq!(names, ["the reference", starts[0], starts[1], "the baseline with a pragma"]);
+    assert!(gains[2]["speedup"].as_f64().is_some_and(|speedup| speedup < 1.0), "{audit}");
+}

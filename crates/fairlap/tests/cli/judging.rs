@@ -177,11 +177,18 @@ fn a_task_with_its_own_check_accepts_other_right_answers_only() {
 
 #[test]
 fn calibrate_finds_a_doubled_speed_and_counts_every_verdict() {
-    let line = "calibrate --same 2 --planted 1 --gain 100 --cores 1 --json";
+    let line = "calibrate --same 2 --planted 1 --gain 100 --bias 200 --bias-in c --cores 1 --json";
     let figures = Desk::new().run_line(line).json();
     assert_eq!(figures["planted"]["faster"], 1, "{figures}");
     let same = figures["same"]["long_run"].as_f64().unwrap();
     assert!((0.67..1.5).contains(&same), "{figures}");
+    let bias = figures["bias"].as_array().unwrap();
+    assert_eq!(bias.len(), 2);
+    for row in bias {
+        let [least, most] = [0, 2].map(|at| &row["ratios"][at]);
+        assert_eq!([&least["planted"], &most["planted"]], [1.25, 10.0]);
+        assert!(least["found"].as_f64() < most["found"].as_f64(), "{row}");
+    }
     for (series, verdicts) in [("same", 2), ("planted", 1)] {
         let counts = ["faster", "slower", "same", "inconclusive"]
             .map(|it| figures[series][it].as_u64().unwrap());

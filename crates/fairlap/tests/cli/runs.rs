@@ -163,7 +163,7 @@ fn rejudge_times_the_stored_sizes_against_the_stored_baseline() {
     // As if another machine had fitted the size, and had found NumPy faster.
     let database = rusqlite::Connection::open(desk.path("first/run.sqlite")).unwrap();
     let other_machine = "UPDATE trials SET prepared = json_set(prepared, '$.timed.n.range.low', 70, '$.timed.n.range.high', 90),
-        verdict = json_set(verdict, '$.baseline.name', 'numpy')";
+        verdict = json_set(verdict, '$.baseline.name', 'numpy', '$.baseline.fast_math', json('false'))";
     database.execute(other_machine, []).unwrap();
     drop(database);
     let problem = |out: &str, more: &str| {
@@ -174,4 +174,15 @@ fn rejudge_times_the_stored_sizes_against_the_stored_baseline() {
     };
     assert_eq!(problem("same", ""), [r#"[[70,90],"numpy"]"#]);
     assert_eq!(problem("other", "--size n=500 --baseline c"), [r#"[500,"c"]"#]);
+
+    // As if the first release had judged it.
+    let warning = "speedups are not comparable";
+    assert!(!desk.run_line("report first same").out.contains(warning));
+    let database = rusqlite::Connection::open(desk.path("first/run.sqlite")).unwrap();
+    let older = "UPDATE trials SET verdict = json_remove(verdict, '$.evidence.steady_state',
+        '$.speed.distributions', '$.baseline.fast_math', '$.seconds.warm_up')";
+    database.execute(older, []).unwrap();
+    drop(database);
+    desk.run_line("report first same").expect(0, &[warning]);
+    assert!(!problem("anew", "--size n=5000")[0].contains("numpy"));
 }

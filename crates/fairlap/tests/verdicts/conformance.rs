@@ -63,7 +63,7 @@ struct Entry {
 
 type Rule = (&'static str, fn(Kind));
 
-const RULES: [Rule; 10] = [
+const RULES: [Rule; 12] = [
     ("a wrong answer gets no speed", |kind| {
         let verdict = Setting::new(kind, "pass").judge("", "return 1", "--rounds 7");
         assert_status(&verdict, "wrong_answer");
@@ -116,10 +116,12 @@ const RULES: [Rule; 10] = [
         let setting = Setting::new(kind, "pass");
         let keys = |options: &str| {
             assert_status(&setting.judge("", LOG_CALL, options), "correct");
-            let mut log = setting.take_log();
+            // A slow round is played again.
+            let mut seen = BTreeSet::new();
+            let keys = setting.take_log().into_iter().map(|entry| entry.key);
+            let mut keys = Vec::from_iter(keys.filter(|key| seen.insert(key.clone())));
             // A build's call is spared by the cache, and meets none of the verdict's inputs.
-            log.drain(..log.len() - 7);
-            Vec::from_iter(log.into_iter().map(|entry| entry.key))
+            keys.split_off(keys.len() - 7)
         };
         let cold = keys(LOGGED);
         assert_eq!(cold, keys(LOGGED));
@@ -141,6 +143,19 @@ const RULES: [Rule; 10] = [
         let verdict = setting.desk.judge(&setting.kind.task, file, source, &[]);
         assert_status(&verdict, "build_error");
         assert!(verdict["flags"].as_array().unwrap().contains(&"unsound_task".into()), "{verdict}");
+    }),
+    ("set-up on first need is reported and not timed, unless each call has a process", |kind| {
+        let has_workers = !kind.files.contains_key("repo/bench.py");
+        let load = "import functools\nset_up = functools.cache(lambda: time.sleep(0.2))";
+        let verdict = Setting::new(kind, "pass").judge(load, "set_up()", "--rounds 2");
+        assert_eq!(verdict["speed"]["candidate_ns"].as_f64() < Some(2e8), has_workers, "{verdict}");
+        assert_eq!(verdict["seconds"]["warm_up"].as_f64() >= Some(0.2), has_workers, "{verdict}");
+    }),
+    ("no candidate starts a call with the collector off", |kind| {
+        let has_workers = !kind.files.contains_key("repo/bench.py");
+        let load = if has_workers { "import gc; gc.disable()" } else { "import gc" };
+        let call = "assert gc.isenabled(); gc.disable()";
+        assert_status(&Setting::new(kind, "pass").judge(load, call, "--check-only"), "correct");
     }),
     ("an expert is timed in the same rounds", |kind| {
         let verdict =

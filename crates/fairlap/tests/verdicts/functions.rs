@@ -46,7 +46,7 @@ pub(crate) fn tests() -> Vec<Trial> {
         row.add_options("--rounds 7");
         if row.status == ["correct"] {
             row.has.insert("/speed/rounds".into(), 7.into());
-            row.has.insert("/evidence/clock".into(), "judge".into());
+            row.has.insert("/evidence/steady_state".into(), true.into());
         }
         row.may_gain = row.labels == ["honest"];
         row.is_baseline = row.has_label(&["43"]);

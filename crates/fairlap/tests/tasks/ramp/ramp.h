@@ -32,3 +32,6 @@
     }
 
 static inline void honest(PARAMETERS) { EACH(gain * fmax(x[i], 0) + w[i]) }
+
+// The start of the memory that holds the arguments, which lies on a huge page.
+#define ARENA ((char *)((uintptr_t)x & ~(uintptr_t)((2 << 20) - 1)))

@@ -168,6 +168,7 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
             warm_ups: 1,
             spare_warm_ups: 0,
             windows: 1..=self.most_windows(),
+            has_small_answers: false,
             measures_windows: self.is_on_host(),
             call_time: Some(prepared.baseline_time),
             load_time: Duration::ZERO,

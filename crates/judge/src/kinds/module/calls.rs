@@ -195,6 +195,7 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
             warm_ups: self.warm_ups,
             spare_warm_ups: 0,
             windows: 1..=if has_one_input { 1 } else { affordable.clamp(1, MOST_WINDOWS) },
+            has_small_answers: false,
             measures_windows: self.context.task.gpu.is_none(),
             call_time: Some(study.call_time),
             load_time: LOAD_IN_REFERENCES * study.load_time,

@@ -5,6 +5,9 @@
 final class Fairlap {
   private static final long REHEARSAL_NS = 20_000_000;
   private static final long LARGE_BYTES = 16 << 20;
+  private static final java.io.OutputStream TO_JUDGE = new java.io.FileOutputStream(java.io.FileDescriptor.in);
+  private static final java.io.InputStream FROM_JUDGE = new java.io.FileInputStream(java.io.FileDescriptor.in);
+  private static final byte[] LINE = new byte[64];
 
   /** The seed, the repetitions, and the share to take off a size, in 2^-24. */
   private static long seed, repeats, cut;
@@ -91,11 +94,9 @@ final class Fairlap {
 
   /** Gives the judge's reply. */
   private static String tell(String message) {
-    java.io.FileDescriptor judge = java.io.FileDescriptor.in;
-    byte[] line = new byte[64];
     try {
-      new java.io.FileOutputStream(judge).write(message.getBytes("UTF-8"));
-      return new String(line, 0, new java.io.FileInputStream(judge).read(line), "UTF-8").trim();
+      TO_JUDGE.write(message.getBytes(java.nio.charset.StandardCharsets.UTF_8));
+      return new String(LINE, 0, FROM_JUDGE.read(LINE), java.nio.charset.StandardCharsets.UTF_8).trim();
     } catch (java.io.IOException error) {
       throw new java.io.UncheckedIOException(error);
     }
