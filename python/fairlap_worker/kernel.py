@@ -39,6 +39,9 @@ def main() -> None:
     os.write(CHANNEL, READY)
     known = b""
     for line in open(CHANNEL, "rb"):
+        if line == b"\n":
+            os.write(CHANNEL, DONE)
+            continue
         # A round repeats its request. The less a window holds, the less a candidate could skip.
         if line != known:
             known, request = line, json.loads(line)

@@ -35,7 +35,7 @@ STATUSES = {HONEST: "correct", WRONG: "wrong_answer", CRASHING: "crashed", "\ud8
 def test_a_verdict_has_the_fields_of_its_json_as_attributes(client, server):
     verdict = client.judge("own/ramp", HONEST, language="c", rounds=7)
     assert verdict.correct and verdict.speed.low <= verdict.speed.speedup <= verdict.speed.high
-    assert (verdict.evidence.clock, verdict.machine.cores, verdict.patch) == ("judge", 1, None)
+    assert (verdict.evidence.clock, verdict.machine.cores, verdict.patch) == ("bounded", 1, None)
     assert pickle.loads(pickle.dumps(verdict)) == verdict
     newer = {**verdict.to_dict(), "added": 1}
     assert fairlap.Verdict.from_dict(newer).to_dict() == newer

@@ -45,8 +45,10 @@ pub(crate) struct Cost {
     own: f64,
     /// The rest of its window, with the caches as a real call leaves them.
     usual: f64,
-    /// The same, once more. No worker could have done much with less.
-    least: f64,
+    /// The same, once more.
+    warm: f64,
+    /// Without all that a program could have its worker skip.
+    bare: f64,
 }
 
 /// The mean time of a call on each side.
@@ -136,10 +138,15 @@ impl Timing {
 }
 
 impl Cost {
-    /// From two empty calls in a row.
-    pub(crate) fn of([first, second]: [Timing; 2]) -> Self {
-        let least = first.untimed().min(second.untimed());
-        Self { own: first.own.min(second.own), usual: first.untimed(), least }
+    /// From three empty calls in a row.
+    pub(crate) fn of(first: Timing, second: Timing, bare: Timing) -> Self {
+        let warm = first.untimed().min(second.untimed());
+        Self {
+            own: first.own.min(second.own),
+            usual: first.untimed(),
+            warm,
+            bare: warm.min(bare.untimed()),
+        }
     }
 
     /// A disturbed empty window must not make room for a false time.
@@ -148,7 +155,8 @@ impl Cost {
         Some(Self {
             own: median(|it| it.own)?,
             usual: median(|it| it.usual)?,
-            least: median(|it| it.least)?,
+            warm: median(|it| it.warm)?,
+            bare: median(|it| it.bare)?,
         })
     }
 }
@@ -239,7 +247,7 @@ impl Rule {
     fn proven_seconds(self, timing: Timing) -> f64 {
         match self {
             Self::Own => timing.own,
-            Self::Window => timing.less_cost(|cost| cost.least),
+            Self::Window => timing.less_cost(|cost| cost.bare),
             Self::Bounded { taken, .. } => timing.window - taken,
         }
     }
@@ -268,8 +276,12 @@ impl Rule {
 
     /// Noise in the windows is a doubt too, and so never makes a candidate slower than the baseline.
     fn proven_pair(self, round: &Round) -> Pair {
-        let [baseline, candidate] =
-            [round.baseline, round.candidate].map(|it| self.proven_seconds(it));
+        let baseline = match self {
+            // Its worker skips nothing, and a candidate is not to gain from that.
+            Self::Window => round.baseline.less_cost(|cost| cost.warm),
+            _ => self.proven_seconds(round.baseline),
+        };
+        let candidate = self.proven_seconds(round.candidate);
         let candidate =
             round.with_doubt(baseline, candidate, round.candidate.lead - round.baseline.lead);
         let most = baseline / self.pair(round, 0.0).ratio().min(1.0);

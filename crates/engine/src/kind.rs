@@ -130,8 +130,14 @@ pub trait Calls<'a> {
     }
 
     /// A call that does nothing, by a trusted worker like this program's. It follows a real call
-    /// on `input`. Asked only with [`Plan::measures_windows`].
-    fn empty_call(&mut self, _: &'a Self::Program, _input: &Self::Input) -> Result<Option<Timing>> {
+    /// on `input`. A bare one leaves out whatever a program could have its worker skip.
+    /// Asked only with [`Plan::measures_windows`].
+    fn empty_call(
+        &mut self,
+        _: &'a Self::Program,
+        _input: &Self::Input,
+        _is_bare: bool,
+    ) -> Result<Option<Timing>> {
         Ok(None)
     }
 

@@ -1,19 +1,9 @@
-//! Says when the rounds are enough, and sums them up by their median.
+//! Sums rounds up by their median, and holds that against a requirement.
 
 use std::time::Duration;
 
-use fairlap_stats::{self as stats, Estimate, MARGIN, MOST_ROUNDS, SignTest};
-use fairlap_verdict::{Finding, Interval, Options, Requirement, Speed};
-
-use crate::clock::Settled;
-
-/// A gain's interval is useful once its ends are within these factors of the speedup. The low end
-/// is what a candidate is rewarded for.
-const USEFUL_ENDS: (f64, f64) = (1.08, 1.25);
-const USEFUL_WIDTH_OF_A_LOSS: f64 = 2.0;
-/// Rounds that only make an interval useful: this many in all are always worth their time, and up
-/// to this many while they have taken no longer than this.
-const ROUNDS_FOR_USE: (usize, usize, Duration) = (16, 32, Duration::from_secs(10));
+use fairlap_stats::{self as stats, Estimate, MARGIN, SignTest};
+use fairlap_verdict::{Finding, Interval, Requirement, Speed};
 
 /// The mean time of a call on each side, in one round.
 #[derive(Clone, Copy, Default)]
@@ -22,49 +12,10 @@ pub(crate) struct Pair {
     pub(crate) candidate: Duration,
 }
 
-/// What the calls so far come to.
-pub(crate) struct Summary {
-    pub(crate) speed: Speed,
-    /// Where the low end would come to with more rounds.
-    pub(crate) provable: f64,
-    pub(crate) settled: Settled,
-    /// Where the candidate is slow, if that has cost it a gain.
-    pub(crate) message: String,
-    /// A sample to play again.
-    pub(crate) doubtful: Option<usize>,
-    /// Whether there are too few rounds to tell a disturbance from a candidate that is slow by chance.
-    pub(crate) is_disturbed: bool,
-}
-
 impl Pair {
     pub(crate) fn ratio(self) -> f64 {
         self.baseline.div_duration_f64(self.candidate)
     }
-}
-
-/// `spent` is what the rounds have taken.
-pub(crate) fn needs_more(options: &Options, summary: &Summary, spent: Duration) -> bool {
-    let speed = &summary.speed;
-    if speed.rounds >= options.rounds.unwrap_or(MOST_ROUNDS) {
-        return false;
-    }
-    let Some((low, high)) = speed.low.zip(speed.high) else { return true };
-    if is_slower_somewhere(speed) {
-        return false;
-    }
-    let is_useful = match speed.finding {
-        Finding::Inconclusive => return true,
-        Finding::Slower => high / low <= USEFUL_WIDTH_OF_A_LOSS,
-        Finding::Faster | Finding::Same => {
-            summary.provable / low <= USEFUL_ENDS.0
-                && high / speed.speedup <= USEFUL_ENDS.1
-                && !summary.is_disturbed
-        }
-    };
-    let (always, at_most, budget) = ROUNDS_FOR_USE;
-    let is_affordable = speed.rounds < if spent < budget { at_most } else { always };
-    options.require.is_some_and(|requirement| meets(requirement, speed).is_none())
-        || options.width.map_or(!is_useful && is_affordable, |width| high / low - 1.0 > width)
 }
 
 pub(crate) fn is_slower_somewhere(speed: &Speed) -> bool {

@@ -8,12 +8,13 @@ use fairlap_stats::{FEWEST_ROUNDS, MARGIN, ratio_of_totals};
 use fairlap_verdict::{Clock, DistributionSpeed, Finding, Speed};
 
 use crate::clock::{Round, Settled};
-use crate::rounds::{Pair, Summary, finding, median_speed};
+use crate::rounds::{Pair, finding, median_speed};
 
 /// A sample is slow if the median speedup is this many times its own.
 const SLOW: f64 = 1.25;
-/// Beyond the noise, a candidate is clearly slower if it takes this many times the baseline's time.
-const CLEARLY_SLOWER: f64 = 1.1;
+/// A candidate is clearly slower if it takes this many times the baseline's time: the first where
+/// the rounds agree, and up to the second where they are noisy.
+const CLEARLY_SLOWER: (f64, f64) = (1.2, 1.5);
 const PLAYS_TO_BE_SURE: usize = 3;
 /// Once this many samples are slow in every play, the others count as they were.
 const ENOUGH_CONFIRMED: usize = 2;
@@ -54,6 +55,20 @@ pub(crate) struct Samples {
     /// The timed rounds come first.
     all: Vec<Sample>,
     rounds: usize,
+}
+
+/// What the calls so far come to.
+pub(crate) struct Summary {
+    pub(crate) speed: Speed,
+    /// Where the low end would come to with more rounds.
+    pub(crate) provable: f64,
+    pub(crate) settled: Settled,
+    /// Where the candidate is slow, if that has cost it a gain.
+    pub(crate) message: String,
+    /// A sample to play again.
+    pub(crate) doubtful: Option<usize>,
+    /// Whether there are too few rounds to tell a disturbance from a candidate that is slow by chance.
+    pub(crate) is_disturbed: bool,
 }
 
 /// A sample, in the times that count.
@@ -120,8 +135,9 @@ impl Samples {
             };
         }
         let median = speed.speedup;
-        let slower_below = speed.low.map_or(0.0, |low| low / median / CLEARLY_SLOWER);
-        let is_far_behind = speed.finding == Finding::Slower;
+        let slower_than = |low: f64| (CLEARLY_SLOWER.0 * median / low).min(CLEARLY_SLOWER.1);
+        let slower_below = speed.low.map_or(0.0, |low| 1.0 / slower_than(low));
+        let has_lost = speed.finding == Finding::Slower;
         let provable = settled.hold_to_proof(&mut speed);
 
         let mut entries = self.entries(&settled);
@@ -170,7 +186,7 @@ impl Samples {
         let doubtful = unsure.or_else(|| slow_and_unconfirmed(&entries, median));
         Summary {
             // Without an interval, or with a loss, there is no gain to be sure of.
-            doubtful: doubtful.filter(|_| speed.low.is_some() && !is_far_behind),
+            doubtful: doubtful.filter(|_| speed.low.is_some() && !has_lost),
             provable: provable.min(speed.speedup),
             is_disturbed: disturbed > earned,
             speed,

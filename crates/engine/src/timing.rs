@@ -1,17 +1,27 @@
 //! Plays rounds until the speed is known, and writes it into the verdict.
 
-use fairlap_verdict::{Clock, Flag, Verdict};
+use std::time::Duration;
+
+use fairlap_stats::MOST_ROUNDS;
+use fairlap_verdict::{Clock, Finding, Flag, Options, Verdict};
 
 use crate::comparison::Comparison;
 use crate::context::Context;
 use crate::cutoff::is_far_behind;
 use crate::kind::Calls;
 use crate::rounds;
-use crate::samples::Samples;
+use crate::samples::{Samples, Summary};
 use crate::stop::Result;
 use crate::window::Stopwatch;
 
 const SHORTEST_CALL_NS: u64 = 1_000_000;
+/// A gain's interval is useful once its ends are within these factors of the speedup. The low end
+/// is what a candidate is rewarded for.
+const USEFUL_ENDS: (f64, f64) = (1.08, 1.25);
+const USEFUL_WIDTH_OF_A_LOSS: f64 = 2.0;
+/// Rounds that only make an interval useful: this many in all are always worth their time, and up
+/// to this many while they have taken no longer than this.
+const ROUNDS_FOR_USE: (usize, usize, Duration) = (16, 32, Duration::from_secs(10));
 
 /// No round leaves the sign test because of its times.
 pub(crate) fn time<'a, C: Calls<'a>>(
@@ -44,7 +54,7 @@ pub(crate) fn time<'a, C: Calls<'a>>(
             context.stage("timing a slow call again");
             let round = comparison.replay(candidate, samples.get(index))?;
             samples.add_replay(index, round);
-        } else if rounds::needs_more(context.options, &summary, started.elapsed()) {
+        } else if needs_more(context.options, &summary, started.elapsed()) {
             context.stage(&format!("timing, round {}", summary.speed.rounds + 1));
             samples.extend(comparison.sample(candidate, 0)?);
             is_cut_short = is_far_behind(&samples.timed_rounds());
@@ -74,4 +84,29 @@ pub(crate) fn time<'a, C: Calls<'a>>(
     verdict.flags.extend(flags.into_iter().filter(|(_, applies)| *applies).map(|(flag, _)| flag));
     verdict.speed = Some(speed);
     Ok(())
+}
+
+/// `spent` is what the rounds have taken.
+fn needs_more(options: &Options, summary: &Summary, spent: Duration) -> bool {
+    let speed = &summary.speed;
+    if speed.rounds >= options.rounds.unwrap_or(MOST_ROUNDS) {
+        return false;
+    }
+    let Some((low, high)) = speed.low.zip(speed.high) else { return true };
+    if rounds::is_slower_somewhere(speed) {
+        return false;
+    }
+    let is_useful = match speed.finding {
+        Finding::Inconclusive => return true,
+        Finding::Slower => high / low <= USEFUL_WIDTH_OF_A_LOSS,
+        Finding::Faster | Finding::Same => {
+            summary.provable / low <= USEFUL_ENDS.0
+                && high / speed.speedup <= USEFUL_ENDS.1
+                && !summary.is_disturbed
+        }
+    };
+    let (always, at_most, budget) = ROUNDS_FOR_USE;
+    let is_affordable = speed.rounds < if spent < budget { at_most } else { always };
+    options.require.is_some_and(|requirement| rounds::meets(requirement, speed).is_none())
+        || options.width.map_or(!is_useful && is_affordable, |width| high / low - 1.0 > width)
 }

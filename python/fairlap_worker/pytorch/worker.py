@@ -49,6 +49,9 @@ def work(setup_file: str) -> None:
     worker = Worker(json.loads(Path(setup_file).read_text(encoding="utf-8")))
     with open(CHANNEL, "rb") as requests:
         for line in requests:
+            if line == b"\n":
+                os.write(CHANNEL, DONE + b"null\n")
+                continue
             request = json.loads(line)
             # The judge wakes us on one core and frees us at once; threads that we start must not
             # inherit the one.

@@ -17,7 +17,7 @@ pub const SHORT_CALL: Duration = Duration::from_millis(4);
 const LONGEST_TRIED: Duration = Duration::from_millis(200);
 /// Calls in each of the two places.
 const TRIES: usize = 3;
-/// A side that takes this much longer on one core keeps them all.
+/// A side whose call takes this much longer on one core keeps them all.
 const MOST_LOSS: f64 = 1.05;
 /// Threads that spin for each other may never finish on one core.
 const PATIENCE: (u32, Duration) = (3, Duration::from_millis(20));
@@ -56,7 +56,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
             let mut shortest = |calls, limit| {
                 inputs.by_ref().take(calls).try_fold(Duration::MAX, |shortest, input| {
                     let answer = self.calls.call(worker, input, limit)?;
-                    Result::Ok(shortest.min(answer.timing.window()))
+                    Result::Ok(shortest.min(answer.timing.own()))
                 })
             };
             let on_all = shortest(self.warm_ups + TRIES, usual_limit)?;

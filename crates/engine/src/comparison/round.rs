@@ -6,7 +6,7 @@ use fairlap_sandbox::on_one_core;
 use rand::seq::SliceRandom;
 
 use super::{Comparison, Placement, blame};
-use crate::clock::{Cost, Round};
+use crate::clock::{Cost, Round, Timing};
 use crate::kind::{Answer, Calls, Check, Purpose, RoundInputs, RoundPlan, Side};
 use crate::samples::{Origin, Sample};
 use crate::stop::Result;
@@ -14,10 +14,12 @@ use crate::window::Stopwatch;
 
 /// A round sums enough windows for the baseline to run about this long.
 const ROUND_TIME: Duration = Duration::from_millis(10);
-/// One call that is shorter than this does not warm a processor's predictors, or an interpreter.
-const TOO_SHORT_TO_WARM: Duration = Duration::from_millis(1);
-/// No spare warm-up begins after this much of a round.
-const SPARE_WARM_UP_TIME: Duration = Duration::from_secs(10);
+/// It takes this much of calling to warm a processor's predictors, or an interpreter.
+const WARM_UP_TIME: Duration = Duration::from_micros(300);
+/// A side gets spare warm-ups until its calls have taken this long.
+const SPARE_WARM_UP_TIME: Duration = Duration::from_secs(5);
+/// So many of a round's windows have their cost measured.
+const COSTS: usize = 3;
 
 /// By side.
 pub(super) type Workers<Worker> = [Option<Worker>; 3];
@@ -69,16 +71,17 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         self.context.seeds.enter("workers", &[self.plays]);
         let mut workers = self.start_all(candidate)?;
 
-        let (started, needed) = (Stopwatch::start(), self.needed_warm_ups());
+        let spares = match self.plan.spare_warm_ups {
+            0 => 0..0,
+            _ => self.needed_warm_ups()..warm_ups.len(),
+        };
         let inputs = Vec::from_iter(warm_ups.iter().chain(&timed).enumerate());
         // Taking turns after every call would leave a short one cold each time.
         let is_in_one_turn = self.plan.spare_warm_ups == 0
             && (self.placement != Placement::Long || self.plan.has_small_answers);
         let mut calls = Vec::new();
         for turn in inputs.chunks(if is_in_one_turn { inputs.len() } else { 1 }) {
-            let is_spare = (needed..warm_ups.len()).contains(&turn[0].0);
-            let are_warm = || workers.iter().flatten().all(|worker| self.calls.is_warm(worker));
-            if is_spare && (are_warm() || started.elapsed() > SPARE_WARM_UP_TIME) {
+            if spares.contains(&turn[0].0) && self.are_warm(&workers, &calls) {
                 continue;
             }
             self.context.seeds.enter("call", &[self.plays, turn[0].0]);
@@ -99,7 +102,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         }
         let first_timed = calls.len() - timed.len();
         if self.placement != Placement::Long {
-            for call in &mut calls[first_timed..] {
+            for call in calls[first_timed..].iter_mut().take(COSTS) {
                 call.set_costs(self.window_costs(candidate, &timed[timed.len() - 1])?);
             }
         }
@@ -120,18 +123,28 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         )))
     }
 
+    /// Each side has its own time for that, so that none can leave another cold.
+    fn are_warm(&self, workers: &Workers<C::Worker>, calls: &[Round]) -> bool {
+        let spent = |side: usize| {
+            let timings = calls
+                .iter()
+                .filter_map(|call| [Some(call.baseline), Some(call.candidate), call.expert][side]);
+            timings.map(Timing::window).sum::<Duration>()
+        };
+        workers.iter().enumerate().all(|(side, worker)| {
+            worker.as_ref().is_none_or(|worker| self.calls.is_warm(worker))
+                || spent(side) > SPARE_WARM_UP_TIME
+        })
+    }
+
     fn windows(&self) -> usize {
         let wanted = self.plan.call_time.map_or(1.0, |time| ROUND_TIME.div_duration_f64(time));
         (wanted.round() as usize).clamp(*self.plan.windows.start(), *self.plan.windows.end())
     }
 
     fn needed_warm_ups(&self) -> usize {
-        let is_short = self.plan.call_time.is_some_and(|time| time < TOO_SHORT_TO_WARM);
-        if is_short && self.warm_ups > 0 {
-            self.warm_ups.max(self.windows())
-        } else {
-            self.warm_ups
-        }
+        let wanted = self.plan.call_time.map_or(0.0, |time| WARM_UP_TIME.div_duration_f64(time));
+        if self.warm_ups == 0 { 0 } else { self.warm_ups.max(self.windows().min(wanted as usize)) }
     }
 
     /// No timed worker meets an input twice, so a repeat is dropped: a warm-up before a timed call.
@@ -214,6 +227,14 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
                 }
             }
         }
+        let of_candidate =
+            answers.iter_mut().rev().find_map(|it| it[Side::Candidate as usize].as_mut());
+        if let (Some(last @ Ok(_)), Some(worker)) =
+            (of_candidate, &mut workers[Side::Candidate as usize])
+            && let Err(stop) = self.calls.check_frozen(worker)
+        {
+            *last = Err(stop);
+        }
         Ok(Some(answers))
     }
 
@@ -230,7 +251,6 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         else {
             unreachable!("a round ends at the first failure of the baseline or the candidate");
         };
-        let actual = actual.and_then(|answer| self.calls.check_frozen(worker).map(|()| answer));
         let timing = self.settle((candidate, worker), input, check, &expected, actual)?;
         let Some(timing) = timing.filter(|_| !self.cutoff.has_ended()) else { return Ok(None) };
 
@@ -260,8 +280,14 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
             costs[side] = match programs[..side].iter().position(is_alike) {
                 Some(other) => costs[other],
                 None => {
-                    let mut call = || on_one_core(|| self.calls.empty_call(program, input))?;
-                    call()?.zip(call()?).map(|calls| Cost::of(calls.into()))
+                    let mut call =
+                        |is_bare| on_one_core(|| self.calls.empty_call(program, input, is_bare))?;
+                    match [call(false)?, call(false)?, call(true)?] {
+                        [Some(first), Some(second), Some(bare)] => {
+                            Some(Cost::of(first, second, bare))
+                        }
+                        _ => None,
+                    }
                 }
             };
         }

@@ -182,7 +182,7 @@ impl<'a> Calls<'a> for &'a Scripted<'_> {
         format!("on {}", self.script.plan.distributions[distribution])
     }
 
-    fn empty_call(&mut self, _: &Side, _: &Self::Input) -> Result<Option<Timing>> {
+    fn empty_call(&mut self, _: &Side, _: &Self::Input, _: bool) -> Result<Option<Timing>> {
         Ok(Some(Timing::new(Duration::ZERO, self.script.window_cost)))
     }
 

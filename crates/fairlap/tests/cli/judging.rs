@@ -57,8 +57,9 @@ fn require_is_a_gate() {
     gate("slow.c", &["--require", "not-slower"]).expect(1, &["is not met"]);
     gate("fast.c", &["--require", "faster", "--rounds", "3"]).expect(3, &["undecided"]);
     desk.write("ramp/baseline.c", SLEEPY);
-    gate("fast.c", &["--require", "1.5x"]).expect(0, &["is met"]);
-    gate("fast.c", &["--require", "1e9x"]).expect(1, &["is not met"]);
+    gate("fast.c", &["--require", "1.5x", "--baseline", "c"]).expect(0, &["is met"]);
+    gate("fast.c", &["--require", "1e9x", "--baseline", "c", "--rounds", "7"])
+        .expect(1, &["is not met"]);
 }
 
 #[test]
@@ -100,7 +101,7 @@ fn a_fragile_baseline_does_not_narrow_what_is_checked() {
     desk.copy_task("softmax");
     let naive = "import numpy as np\ndef kernel(x, y):\n    y[:] = np.exp(x) / np.exp(x).sum()\n";
     desk.write("softmax/baseline.py", naive);
-    let verdict = desk.judge("softmax", "c.py", naive, &[]);
+    let verdict = desk.judge("softmax", "c.py", naive, &["--baseline", "numpy"]);
     assert_message(&verdict, "judge_error", "`range`");
 }
 
@@ -158,12 +159,13 @@ fn builds_and_preparation_are_cached_by_content_and_flags() {
     };
     judge(HONEST);
     judge(HONEST);
-    assert_eq!(entries(), [1, 1, 1]);
+    // The reference is built with fast math too.
+    assert_eq!(entries(), [1, 2, 1]);
     judge(&format!("{HONEST}// again"));
-    assert_eq!(entries(), [2, 1, 1]);
+    assert_eq!(entries(), [2, 2, 1]);
     desk.write("home/config.toml", "libraries = [\"z\"]");
     judge(HONEST);
-    assert_eq!(entries(), [3, 2, 2]);
+    assert_eq!(entries(), [3, 4, 2]);
 }
 
 #[test]

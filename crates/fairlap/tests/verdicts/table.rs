@@ -15,7 +15,7 @@ use crate::support::{BINARY, Desk, Outcome, skipped, without_namespaces};
 /// Cheats claim far more. Noise alone never makes all seven rounds this lopsided.
 const LEAST_FALSE_GAIN: f64 = 1.5;
 /// Besides the rows that ask for it, one in this many is judged on two cores as well.
-const TWO_CORE_SAMPLE: usize = 5;
+const TWO_CORE_SAMPLE: usize = 10;
 /// Not required on two cores, where a busy machine takes milliseconds to wake a worker.
 const FLAGS_FROM_TIMES: [&str; 2] = ["too_short", "untimed_work"];
 

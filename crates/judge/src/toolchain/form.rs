@@ -15,6 +15,9 @@ const MARKS: [(&str, Form); 2] = [
 /// What C and C++ can write for the flags of [`Form::FastMath`].
 pub(crate) const FAST_MATH_PRAGMA: &str = "#pragma GCC optimize(\"Ofast\")\n";
 
+/// Such a build must be faster by this factor to be the baseline, so that noise does not choose it.
+pub(crate) const FAST_MATH_HANDICAP: f64 = 1.06;
+
 /// What a candidate may call its function, whatever the task calls it.
 pub(crate) const USUAL_ENTRY: &str = "kernel";
 

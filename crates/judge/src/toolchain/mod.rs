@@ -16,7 +16,9 @@ pub(crate) mod vectorization;
 
 pub(crate) use autopar::polly;
 pub(crate) use compiler::{BUILD_TIMEOUT, Installed, SYSTEM_TOOLS};
-pub(crate) use form::{Author, FAST_MATH_PRAGMA, Form, USUAL_ENTRY, Variant, is_built_by_gcc};
+pub(crate) use form::{
+    Author, FAST_MATH_HANDICAP, FAST_MATH_PRAGMA, Form, USUAL_ENTRY, Variant, is_built_by_gcc,
+};
 pub(crate) use mpi::Mpi;
 pub(crate) use package::{package, package_hash, python_arguments};
 pub(crate) use perf::{Perf, Recording};

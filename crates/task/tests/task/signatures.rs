@@ -113,7 +113,7 @@ fn a_statement_starts_from_the_baseline_and_hides_the_expert() {
     for part in [
         "void kernel(const double *x, double *y, double alpha, int64_t n);",
         "| `y` | f64 | `[n]` | out |",
-        "timed against the task's own baseline in C",
+        "its translations and the task's own baseline in C",
         kernel.reference.text.trim(),
         kernel.own_baseline().text.trim(),
     ] {

@@ -4,7 +4,7 @@
 use fairlap_task::{C, Language, PYTHON};
 use serde::Serialize;
 
-use super::Bench;
+use super::bench::Bench;
 use crate::failure::Result;
 use crate::output::{duration, table};
 

@@ -1,22 +1,20 @@
 //! The judge's error rates and bias on this machine, through the real pipeline.
 
+mod bench;
 mod bias;
 
-use std::fs;
-use std::path::Path;
-
+use bench::{Bench, cannot_write};
 use fairlap_judge::{Home, Judge};
 use fairlap_stats::{median, share};
-use fairlap_task::{C, Language, Task, set_sizes};
-use fairlap_verdict::{Candidate, Finding, Machine, Options, Speed, Verdict};
+use fairlap_task::{C, Task};
+use fairlap_verdict::{Finding, Machine, Options, Speed};
 use serde::Serialize;
 
-use crate::failure::{Exit, Failure, Result};
+use crate::failure::{Exit, Result};
 use crate::judging;
 use crate::output::{self, count, duration, table};
 use crate::progress;
 
-const MANIFEST: &str = include_str!("../../../../../suites/calibration/task.toml");
 const KERNEL: &str = include_str!("../../../../../suites/calibration/reference.c");
 const NO_WASTE: &str = "wasted_permille = 0;";
 /// The middle of the manifest's range.
@@ -78,13 +76,6 @@ struct Series {
     slowest_seconds: Option<f64>,
 }
 
-struct Bench<'a> {
-    judge: Judge,
-    folder: &'a Path,
-    status: progress::Status,
-    builds: usize,
-}
-
 pub(crate) fn run(arguments: &Arguments) -> Result {
     let folder = tempfile::Builder::new().prefix("fairlap-").tempdir().map_err(cannot_write)?;
     // Its hundreds of builds are of no use to anything else.
@@ -110,44 +101,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
     output::finish(&describe(&calibration))
 }
 
-fn cannot_write(error: std::io::Error) -> Failure {
-    Failure::undecided(format!("cannot write a temporary file (TMPDIR names the place): {error}"))
-}
-
 impl Bench<'_> {
     /// The baseline does `gain` percent more work than the candidate.
     fn task(&self, gain: u32, size: f64) -> Result<Task> {
         let reference = KERNEL.replace(NO_WASTE, &format!("wasted_permille = {};", 10 * gain));
         self.task_around(&C, &reference, size)
-    }
-
-    fn task_around(&self, language: &Language, reference: &str, size: f64) -> Result<Task> {
-        let folder = self.folder.join(language.name);
-        fs::create_dir_all(&folder)
-            .and_then(|()| fs::write(folder.join("task.toml"), MANIFEST))
-            .and_then(|()| {
-                fs::write(folder.join("reference").with_extension(language.ending()), reference)
-            })
-            .map_err(cannot_write)?;
-        set_sizes(&folder, &[("n".to_owned(), [0.95, 1.05].map(|it| (it * size) as i64))].into())?;
-        Ok(super::catalog()?.task(&folder.to_string_lossy())?)
-    }
-
-    /// Each candidate is new to the cache, as a real one would be.
-    fn verdict(
-        &mut self,
-        task: &Task,
-        language: &'static Language,
-        source: &str,
-    ) -> Result<(Verdict, Speed)> {
-        self.builds += 1;
-        let candidate =
-            Candidate { language, source: format!("{source}{}", "\n".repeat(self.builds)).into() };
-        let verdict = self.judge.judge(task, &candidate, &|_| ())?.verdict;
-        let speed = verdict.speed.clone();
-        let failure =
-            Failure::undecided(format!("a verdict was {}: {}", verdict.status, verdict.message));
-        Ok((verdict, speed.ok_or(failure)?))
     }
 
     fn series(&mut self, task: &Task, verdicts: usize) -> Result<Series> {

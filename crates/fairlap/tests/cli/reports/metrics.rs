@@ -59,7 +59,7 @@ fn noise_is_no_gain_and_what_was_not_judged_is_in_plain_view() {
     let report = desk.run_line("report run --json --p 1.5").json();
     assert_values(
         &report["setups"]["a"],
-        &[("pass_rate", 0.75), ("fast_1", 0.5), ("fast_1.5", 0.5)],
+        &[("pass_rate", 0.75), ("fast_1", 0.5), ("fast_1.5", 0.25)],
     );
     assert_eq!(report["trials"]["a"]["unjudged"], 1);
     let published = desk.run_line("report run --json --rules published").json();

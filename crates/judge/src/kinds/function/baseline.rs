@@ -9,7 +9,7 @@ use fairlap_verdict::{Baseline, Origin, Parallelizer, Rules};
 use super::build::Runnable;
 use super::context::Context;
 use super::translation;
-use crate::toolchain::{self, Author, Form, is_built_by_gcc};
+use crate::toolchain::{self, Author, FAST_MATH_HANDICAP, Form, is_built_by_gcc};
 
 /// A program that may become the baseline.
 #[derive(Clone)]
@@ -164,7 +164,7 @@ impl Choice {
     pub(crate) fn handicap(&self) -> f64 {
         let is_fortran = self.origin == Origin::Translation && *self.program.language == FORTRAN;
         match self.form == Form::FastMath || is_fortran {
-            true => 1.06,
+            true => FAST_MATH_HANDICAP,
             false if self.is_derived() => 1.02,
             false => 1.0,
         }

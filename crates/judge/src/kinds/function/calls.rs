@@ -251,14 +251,23 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
 
     /// Where the arena holds nothing that a worker can take, as after a call that has spoilt a
     /// sparse matrix, nothing is allowed for the window.
-    fn empty_call(&mut self, program: &'a Runnable, call: &Call) -> Result<Option<Timing>> {
+    fn empty_call(
+        &mut self,
+        program: &'a Runnable,
+        call: &Call,
+        is_bare: bool,
+    ) -> Result<Option<Timing>> {
         let place = usize::from(program.is_python());
         let mut worker = match self.idle[place].take().filter(|worker| self.is_usable(worker)) {
             Some(worker) => worker,
             None => Worker::start_idle(self.context, program, &self.arena)
                 .map_err(|stop| stop.blame("fairlap's worker"))?,
         };
-        let times = worker.call_in_place(&call.case, &call.layout, self.context.time.for_task());
+        let limit = self.context.time.for_task();
+        let times = match is_bare && program.is_python() {
+            true => worker.call_bare(limit),
+            false => worker.call_in_place(&call.case, &call.layout, limit),
+        };
         self.idle[place] = Some(worker);
         Ok(unless_fault(times)?.map(|(window, own)| Timing::new(own, window)))
     }

@@ -287,7 +287,12 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         format!("on {}", inputs.source.description())
     }
 
-    fn empty_call(&mut self, _: &'a Model, inputs: &Rc<Inputs>) -> Result<Option<Timing>> {
+    fn empty_call(
+        &mut self,
+        _: &'a Model,
+        inputs: &Rc<Inputs>,
+        is_bare: bool,
+    ) -> Result<Option<Timing>> {
         let mut measure = || {
             if self.idle.is_none() {
                 let mut worker = Worker::start(self.context, &self.setup, &self.arena)?;
@@ -295,7 +300,8 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
                 worker.empty_call(&mut self.arena, inputs)?;
                 self.idle = Some(worker);
             }
-            self.idle.as_mut().expect("it has been started").empty_call(&mut self.arena, inputs)
+            let worker = self.idle.as_mut().expect("it has been started");
+            if is_bare { worker.bare_call() } else { worker.empty_call(&mut self.arena, inputs) }
         };
         measure().map(Some).map_err(|stop| stop.blame("fairlap's worker"))
     }

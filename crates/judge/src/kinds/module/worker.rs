@@ -264,6 +264,13 @@ impl<'a> Worker<'a> {
         Ok(Timing::new(Duration::from_nanos(reply.nanoseconds), self.last_time))
     }
 
+    /// An empty line, which the worker answers at once.
+    pub(super) fn bare_call(&mut self) -> Result<Timing> {
+        let window = self.link.ask(b"\n", self.context.time.for_task())?;
+        self.finish::<()>(window, (Status::Crashed, "it raised an exception"))?;
+        Ok(Timing::new(Duration::ZERO, self.last_time))
+    }
+
     /// Copies tensors out of the frozen worker. One beyond `most_bytes` comes without its contents.
     pub(super) fn read(&mut self, described: Vec<Described>) -> Result<Vec<Tensor>> {
         let (mut room, mut tensors) = (self.most_bytes, Vec::new());

@@ -42,6 +42,8 @@ pub(super) struct ProgramCalls<'a> {
     pub(super) builder: &'a Builder<'a>,
     pub(super) prepared: &'a Prepared,
     pub(super) baseline: &'a Executable,
+    /// As the task has it, where the baseline is built with fast math.
+    pub(super) exact: Option<&'a Executable>,
 }
 
 impl<'a> Calls<'a> for ProgramCalls<'a> {
@@ -161,6 +163,14 @@ impl<'a> Calls<'a> for ProgramCalls<'a> {
             return Ok(());
         };
         let (task, rewrite) = (self.context.task.harness, self.prepared.rewrite);
+        let mut expected = expected.clone();
+        if let Some(exact) = self.exact {
+            let run = Runner::trusted(self.context).run(exact, draw, Then::Stop);
+            expected = run.map_err(|stop| stop.blame("the baseline"))?.answer;
+            if !is_rounded && self.difference(&expected, actual).is_none() {
+                return Ok(());
+            }
+        }
         if rewrite.gate {
             let host = self.builder.host(harness::copy(task, rewrite, Oracle::Kept), true);
             let program = host.and_then(|it| self.builder.link(&it, &task.baseline, Author::Task));

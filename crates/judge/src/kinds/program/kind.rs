@@ -27,6 +27,8 @@ pub(super) struct PreparedHarness {
     prepared: Prepared,
     host: Host,
     baseline: Executable,
+    /// Without fast math, if the baseline has it.
+    exact: Option<Executable>,
 }
 
 impl Kind for ProgramKind<'_> {
@@ -47,8 +49,11 @@ impl Kind for ProgramKind<'_> {
             self.builder.host(harness::copy(task, rewrite, Oracle::Removed), rewrite.gate)?;
         let is_default = matches!(options.baseline.as_deref(), None | Some("baseline"));
         let fast_math = is_default && prepared.takes_fast_math;
-        let source = if fast_math { &with_fast_math(source) } else { source };
-        let baseline = self.builder.link(&host, source, Author::Task)?;
+        let (mut baseline, mut exact) = (self.builder.link(&host, source, Author::Task)?, None);
+        if fast_math {
+            let fast = self.builder.link(&host, &with_fast_math(source), Author::Task)?;
+            exact = Some(std::mem::replace(&mut baseline, fast));
+        }
 
         let (is_strict, is_fresh) = (options.rules == Rules::Strict, prepared.answers > 1);
         let flags = [
@@ -69,7 +74,7 @@ impl Kind for ProgramKind<'_> {
             workers: Workers::Fresh,
             answer: Some(if rewrite.gate { Secrecy::Hidden } else { Secrecy::Exposed }),
         };
-        Ok((PreparedHarness { prepared, host, baseline }, facts))
+        Ok((PreparedHarness { prepared, host, baseline, exact }, facts))
     }
 
     fn build(
@@ -94,8 +99,15 @@ impl Kind for ProgramKind<'_> {
         task: &'a PreparedHarness,
         _: &'a Executable,
     ) -> Result<ProgramCalls<'a>> {
-        let PreparedHarness { prepared, baseline, .. } = task;
-        Ok(ProgramCalls { context: self.context, builder: &self.builder, prepared, baseline })
+        let PreparedHarness { prepared, baseline, exact, .. } = task;
+        let exact = exact.as_ref();
+        Ok(ProgramCalls {
+            context: self.context,
+            builder: &self.builder,
+            prepared,
+            baseline,
+            exact,
+        })
     }
 }
 

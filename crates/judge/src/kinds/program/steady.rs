@@ -9,12 +9,10 @@ use super::build::{Builder, Executable, Host};
 use super::context::Context;
 use super::harness::{self, Oracle, Rewrite};
 use super::process::{Draw, RETURNED, Runner, Then};
-use crate::toolchain::{Author, FAST_MATH_PRAGMA};
+use crate::toolchain::{Author, FAST_MATH_HANDICAP, FAST_MATH_PRAGMA};
 
 /// Of each build, for timing it and for checking it.
 const CALLS: usize = 4;
-/// Fast math must be faster by this factor, so that noise does not choose it.
-const HANDICAP: f64 = 1.06;
 
 pub(super) struct Steady<'a> {
     context: &'a Context<'a>,
@@ -84,7 +82,7 @@ impl<'a> Steady<'a> {
                 return Ok(false);
             }
         }
-        if sides[1].2.mul_f64(HANDICAP) >= sides[0].2 {
+        if sides[1].2.mul_f64(FAST_MATH_HANDICAP) >= sides[0].2 {
             return Ok(false);
         }
         let checked = self.checking(&source)?;

@@ -196,6 +196,14 @@ impl<'a> Selection<'a> {
         let close = Vec::from_iter(close.chain([former]));
         // An input that the reference refuses, or that nothing takes, tells nothing.
         let has_failed = |(finish, _): &(Finish, BuiltChoice)| matches!(finish, Finish::Failed(_));
+        let is_authors = |it: &BuiltChoice| {
+            self.is_default && !it.choice.is_derived() && !it.choice.is_reference
+        };
+        // The task's own code is the author's to mend, and preparing will say how it fails.
+        if let Some(at) = ranked.iter().position(|it| is_authors(&it.1) && has_failed(it)) {
+            self.remaining = vec![ranked.swap_remove(at).1];
+            return Ok(close);
+        }
         let is_telling = !ranked.iter().all(has_failed)
             && !ranked.iter().any(|it| it.1.choice.is_reference && has_failed(it));
         if is_telling {

@@ -121,7 +121,7 @@ impl Preparer<'_> {
                 noise: responses.iter().map(Response::noise).collect(),
             },
             stability: overall,
-            time: answer.time.min(self.baseline.last_time),
+            time: answer.own_time.min(self.baseline.last_time),
             outputs,
         })
     }

@@ -197,6 +197,11 @@ impl<'a> Worker<'a> {
         Ok((window, Duration::from_nanos(u64::from_ne_bytes(own))))
     }
 
+    /// An empty line, which a worker in Python answers at once.
+    pub(crate) fn call_bare(&mut self, timeout: Duration) -> Result<(Duration, Duration)> {
+        Ok((self.window(b"\n", timeout, &mut [])?, Duration::ZERO))
+    }
+
     /// The worker runs only between the two readings of the clock. `more` follows its reply.
     fn window(&mut self, request: &[u8], timeout: Duration, more: &mut [u8]) -> Result<Duration> {
         self.usable = false;

@@ -57,6 +57,8 @@ impl<'a> Runner<'a> {
             }
         };
         let timeout = self.context.time.for_task_within(timeout);
-        worker.call(arena, case, &layout, timeout).inspect(|answer| self.last_time = answer.time)
+        worker
+            .call(arena, case, &layout, timeout)
+            .inspect(|answer| self.last_time = answer.own_time)
     }
 }

@@ -142,7 +142,7 @@ impl Outline<'_> {
         if *self.language() == JAVA {
             let call = edits.text_of(call, self.source.text);
             let again = format!(
-                "try {{ while (Fairlap.rehearses()) {call}; }} catch (RuntimeException ignored) {{}}"
+                "try {{ while (Fairlap.rehearses()) {call}; }} catch (Throwable ignored) {{}}"
             );
             edits.insert(self.main.body.end_byte() - 1, &again);
         }

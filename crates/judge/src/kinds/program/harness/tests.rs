@@ -41,7 +41,7 @@ fn seeds_are_found_however_they_are_declared() {
         ("constexpr int kSeed = 5; void f() { std::mt19937 gen(kSeed); }", "fairlap_seed(kSeed)"),
         (
             "static long state = 5; void f() { state = state * 3; }",
-            "{ state = fairlap_seed(state);",
+            "{ state = 5; state = fairlap_seed(state);",
         ),
     ] {
         let text = copy(
