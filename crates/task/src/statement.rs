@@ -169,8 +169,8 @@ fn unseen_baselines(
     // The two translations are about as fast as each other.
     let starts_from_translation =
         language.compiler.is_some() && translate(language).as_ref() == Some(start);
-    let competes = *kernel.reference.language == PYTHON && own.is_none_or(|own| *own.language != C);
-    let translation = (competes && !starts_from_translation).then(|| translate(&C)).flatten();
+    let is_python = *kernel.reference.language == PYTHON;
+    let translation = (is_python && !starts_from_translation).then(|| translate(&C)).flatten();
     let programs = [
         own.map(|own| ("The task's own baseline:", own.text.clone(), own.language)),
         translation.map(|text| ("The reference's translation to C:", text, &C)),

@@ -18,7 +18,6 @@ fn each_name_gives_its_baseline() {
     let desk = Desk::new();
     desk.write_task("loop", SIZES, "", LOOP);
     let names = [
-        ("baseline", "c", "translation"),
         ("numpy", "numpy", "task"),
         ("c", "c", "translation"),
         ("fortran", "fortran", "translation"),
@@ -36,7 +35,7 @@ fn each_name_gives_its_baseline() {
         assert!(baseline["fallback"].is_null() && verdict["evidence"]["oracle"] == "reference");
     }
     let best = judge_loop(&desk, "best")["baseline"]["name"].clone();
-    assert!(names[2..].iter().any(|it| best == it.1), "{best}");
+    assert!(names[1..].iter().any(|it| best == it.1), "{best}");
 }
 
 #[test]
@@ -44,9 +43,12 @@ fn the_tasks_own_code_comes_before_a_translation() {
     let desk = Desk::new();
     desk.write_task("loop", SIZES, "", LOOP);
     desk.write("loop/baseline.c", LOOP_IN_C);
-    for (asked, origin) in [("baseline", "task"), ("c", "task"), ("c-autopar", "translation")] {
+    for (asked, origin) in [("c", "task"), ("c-autopar", "translation")] {
         assert_eq!(judge_loop(&desk, asked)["baseline"]["origin"], origin, "{asked}");
     }
+    let published =
+        desk.judge("./loop", "c.c", LOOP_IN_C, &["--rules", "published", "--check-only"]);
+    assert_eq!(published["baseline"]["origin"], "task");
     let verdict =
         desk.judge(&task("ramp"), "c.c", HONEST, &["--baseline", "c-autopar", "--check-only"]);
     assert!(verdict["status"] == "correct" && verdict["baseline"]["origin"] == "task");
@@ -201,6 +203,7 @@ end subroutine";
     let gains = audit[0]["free_gains"].as_array().unwrap();
     let names = Vec::from_iter(gains.iter().map(|gain| gain["candidate"].as_str().unwrap()));
     let starts = ["the starting code in C", "the starting code in Fortran"];
-    assert_eq!(names, ["the reference", starts[0], starts[1], "the baseline with a pragma"]);
+    assert_eq!(names[..3], ["the reference", starts[0], starts[1]]);
+    assert!(names[3].ends_with("with a pragma"), "{names:?}");
     assert!(gains[2]["speedup"].as_f64().is_some_and(|speedup| speedup < 1.0), "{audit}");
 }

@@ -103,13 +103,8 @@ fn named_baselines<'a>(
     let contenders = || {
         let mut all =
             Vec::from_iter([reference].into_iter().chain(&kernel.baseline).map(by_language));
-        let is_started_from = |program: &Program, language| {
-            program.language == language && program.entry == kernel.symbol
-        };
-        for language in [&C, &FORTRAN] {
-            if is_python && !given().any(|program| is_started_from(program, language)) {
-                all.push(plain(language.name, Some(language), None));
-            }
+        if is_python {
+            all.extend([&C, &FORTRAN].map(|language| plain(language.name, Some(language), None)));
         }
         // The Fortran translation would gain no more from it than the one to C.
         let takes_fast_math = |it: &&NamedBaseline| match it.own {
