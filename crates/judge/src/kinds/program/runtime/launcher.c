@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+enum { MOST_SPARE = 32 << 20 };
+
 static const char *solution;
 static long long started;
 /* Whether the harness is to run again, on new numbers. */
@@ -85,6 +87,15 @@ void fairlap_open(void) {
   started = now();
 }
 
+/* The next input may be larger, or lie elsewhere. In a program that has run for a while, the heap
+ * would have the pages for that. */
+static void add_spare_pages(size_t used) {
+  size_t bytes = used + (used < MOST_SPARE ? used : MOST_SPARE);
+  volatile char *block = malloc(bytes);
+  for (size_t at = 0; block && at < bytes; at += 4096) block[at] = 0;
+  free((void *)block);
+}
+
 int main(int count, char **arguments) {
   /* Lazily, so that its call of the solution is bound when it is made. */
   void *library = load(arguments[1], RTLD_LAZY);
@@ -93,10 +104,12 @@ int main(int count, char **arguments) {
   solution = arguments[2];
   arguments[2] = arguments[0];
   note_settings();
-  for (;;) {
+  const char *heap = sbrk(0);
+  for (int calls = 0;; calls++) {
     goes_on = 0;
     int status = harness(count - 2, arguments + 2);
     if (!goes_on) return status;
+    if (calls == 0) add_spare_pages((char *)sbrk(0) - heap);
     tell("\n", 1);
     sscanf(hear(), "%llu %llu %llu", numbers, numbers + 1, numbers + 2);
   }
