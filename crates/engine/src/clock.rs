@@ -324,14 +324,14 @@ impl Settled {
         }
     }
 
-    /// Lowers the low end to what the judge's clock proves. Without a proven gain, the speedup too is
-    /// at most what that clock leaves possible. Gives the median that it proves.
+    /// Lowers the low end to what the judge's clock proves, and gives the median that it proves.
     pub(crate) fn hold_to_proof(&self, speed: &mut Speed) -> f64 {
         let proven = sign_test(&self.proven);
         let middle = proven.speedup().map_or(1.0, |it| it.value);
         speed.low = speed.low.zip(proven.interval()).map(|(low, proven)| low.min(proven.0));
         speed.finding = finding(speed.low.zip(speed.high));
-        if proven.finding() != Finding::Faster {
+        // Here a whole call can hide in the noise, so a gain must at least be possible by that clock.
+        if matches!(self.rule, Rule::Bounded { .. }) && proven.finding() != Finding::Faster {
             let best = self.proven.iter().map(|pair| pair.ratio()).fold(1.0, f64::max);
             speed.speedup = speed.speedup.min(proven.interval().map_or(best, |it| it.1.max(1.0)));
         }

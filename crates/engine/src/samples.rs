@@ -25,7 +25,8 @@ const ROUNDS_PER_EXCUSE: usize = 16;
 const EXCUSES_PER_SLOW_BASELINE: usize = 2;
 
 /// Threads that have slept often wake on one core, and wait there for a few of the scheduler's
-/// ticks. A running program's would not have slept, so any number of such delays are excused.
+/// ticks. A running program's would not have slept, so any number of such delays are excused, as
+/// are those outside the call.
 const LONGEST_WAIT_FOR_A_CORE: f64 = 0.016;
 
 /// What it takes to draw a sample's inputs again.
@@ -248,9 +249,11 @@ fn excuse_disturbances(entries: &mut [Entry], most: usize) -> usize {
     for entry in entries {
         let (best, (baseline, candidate)) = (entry.best_play(), entry.seconds());
         let loss = candidate - baseline / best.ratio();
+        let first = entry.sample.first();
+        let was_outside_the_call = first.candidate.own().as_secs_f64() < candidate - loss / 2.0;
         if entry.counted.ratio() * SLOW.sqrt() >= best.ratio() {
             continue;
-        } else if entry.sample.first().is_threaded && loss <= LONGEST_WAIT_FOR_A_CORE {
+        } else if (first.is_threaded || was_outside_the_call) && loss <= LONGEST_WAIT_FOR_A_CORE {
             entry.counted = best;
         } else {
             disturbed.push((loss, entry));

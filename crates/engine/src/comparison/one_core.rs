@@ -17,8 +17,11 @@ pub const SHORT_CALL: Duration = Duration::from_millis(4);
 const LONGEST_TRIED: Duration = Duration::from_millis(200);
 /// Calls in each of the two places.
 const TRIES: usize = 3;
-/// A side whose call takes this much longer on one core keeps them all.
-const MOST_LOSS: f64 = 1.05;
+/// A side keeps all cores if a call on one takes this factor longer, and this much more. Any call
+/// loses a little there, since the judge uses the same caches.
+const MOST_LOSS: (f64, Duration) = (1.05, Duration::from_micros(20));
+/// A side with threads keeps them all for a call this long, since a few tries can be unlucky.
+const WORTH_THREADS: Duration = Duration::from_micros(200);
 /// Threads that spin for each other may never finish on one core.
 const PATIENCE: (u32, Duration) = (3, Duration::from_millis(20));
 
@@ -61,7 +64,8 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
             };
             let on_all = shortest(self.warm_ups + TRIES, usual_limit)?;
             let on_one = on_one_core(|| shortest(TRIES, PATIENCE.0 * on_all + PATIENCE.1))??;
-            fits = on_one <= on_all.mul_f64(MOST_LOSS);
+            let may_lose = self.calls.has_threads(worker) && on_one > WORTH_THREADS;
+            fits = on_one <= on_all.mul_f64(MOST_LOSS.0) + MOST_LOSS.1 && !may_lose;
         }
         self.calls.retire(workers.into_iter().flatten().collect());
         Ok(fits)

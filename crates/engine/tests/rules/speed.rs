@@ -171,7 +171,7 @@ fn a_false_time_for_a_short_call_earns_nothing() {
         let speed = speed_of(&short_calls(microseconds, 0.0));
         assert!(is_near(speed.low.unwrap(), truth), "{speed:?}");
         assert_eq!(speed.finding == Finding::Faster, truth > 1.0);
-        assert!(truth > 1.0 || is_near(speed.speedup, 1.0), "{speed:?}");
+        assert!(truth > 1.0 || speed.speedup < 1.1, "{speed:?}");
     }
 }
 

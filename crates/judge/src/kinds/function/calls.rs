@@ -26,6 +26,8 @@ const TIMEOUT_IN_REFERENCES: u32 = 4;
 const MOST_WINDOWS: usize = 8;
 /// Inputs of up to this many bytes are drawn in no time, and a round may then have this many.
 const SMALL_INPUTS: (usize, usize) = (64 << 10, 32);
+/// Python specializes a function only after some calls, which shows in those shorter than this.
+const PYTHON_WARM_UPS: (Duration, usize) = (Duration::from_micros(500), 12);
 /// No core writes faster than this many bytes in a nanosecond.
 const MOST_BYTES_PER_NS: f64 = 256.0;
 
@@ -94,6 +96,13 @@ impl<'a> FunctionCalls<'a> {
             let remedy = "choose fewer --ranks or a larger --size";
             Stop::Unsupported(format!("a rank would have nothing {call}; {remedy}"))
         })
+    }
+
+    fn warm_ups(&self) -> usize {
+        let has_python =
+            self.candidate.is_python() || self.task.baseline.program.language.compiler.is_none();
+        let is_short = self.task.prepared.baseline_time < PYTHON_WARM_UPS.0;
+        if has_python && is_short { self.most_windows().min(PYTHON_WARM_UPS.1) } else { 1 }
     }
 
     fn most_windows(&self) -> usize {
@@ -165,7 +174,7 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
                 .map(|it| it.description().to_owned())
                 .collect(),
             untimed: None,
-            warm_ups: 1,
+            warm_ups: self.warm_ups(),
             spare_warm_ups: 0,
             windows: 1..=self.most_windows(),
             has_small_answers: false,
