@@ -61,8 +61,17 @@ def preload(modules: list[str]) -> None:
             importlib.import_module(name)
     if " rw-s " in Path("/proc/self/maps").read_text(errors="replace"):
         raise RuntimeError("a library has mapped shared memory, through which copies could talk")
+    end_library_threads()
     # A collection in a copy would touch, and so copy, every page of objects.
     gc.freeze()
+
+
+def end_library_threads() -> None:
+    """A copy would wait for threads that it lacks. OpenBLAS ends its own before an ordinary fork."""
+    if len(os.listdir("/proc/self/task")) > 1:
+        if (pid := os.fork()) == 0:
+            os._exit(0)
+        os.waitpid(pid, 0)
 
 
 def find_thread_id() -> ctypes.c_int | None:

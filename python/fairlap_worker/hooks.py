@@ -12,12 +12,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from .loading import CHANNEL, Json, load_function, read_setup, report
+from .loading import CHANNEL, Json, load_function, report
 from .streams import draw_streams
 
 
-def main() -> None:
-    setup = read_setup()
+def work(setup: Json) -> None:
     hook = cache(lambda name: load_function(setup[name]))
     with open(CHANNEL, "rb") as source, open(CHANNEL, "wb", closefd=False) as sink:
         for line in source:

@@ -22,9 +22,12 @@ SCRAP = np.zeros(8)
 
 
 def main() -> None:
+    work(read_setup(sys.argv[1]))
+
+
+def work(setup: Json) -> None:
     arena = mmap.mmap(ARENA, 0, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE)
     os.close(ARENA)
-    setup = read_setup()
     settings = Settings()
     if setup["matrices"]:
         import scipy.sparse  # noqa: F401 (so that no call pays for the import)

@@ -24,9 +24,9 @@ BAD_RESULT = b"S"
 PLUMBING = ("torch/nn/modules/module.py", "torch/utils/cpp_extension.py")
 
 
-def read_setup() -> Json:
+def read_setup(file: str) -> Json:
     """Reads what the judge says of the task, and makes the task's imports work."""
-    setup: Json = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
+    setup: Json = json.loads(Path(file).read_text(encoding="utf-8"))
     sys.path.extend(setup["import_paths"])
     for name, attributes in setup["type_modules"].items():
         module = make_module(name)

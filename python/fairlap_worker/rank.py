@@ -3,6 +3,7 @@
 import json
 import mmap
 import os
+import sys
 
 import numpy as np
 
@@ -18,7 +19,7 @@ def main() -> None:
 
     arena = mmap.mmap(ARENA, 0, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE)
     os.close(ARENA)
-    setup = read_setup()
+    setup = read_setup(sys.argv[1])
     sides = [int(it) for it in os.environ["FAIRLAP_GRID"].split(",")]
     keywords: dict[str, object] = {"comm": MPI.COMM_WORLD.Create_cart(sides, reorder=False)}
     name = " ".join(MPI.Get_library_version().splitlines()[0].split()).encode()

@@ -207,16 +207,23 @@ impl<'a, T> Context<'a, T> {
 
     /// The variables under which every timed process runs.
     pub fn conditions(&self) -> Vec<(String, OsString)> {
-        let threads = THREAD_VARIABLES.map(|name| (name.to_owned(), self.cores.to_string().into()));
         // The environment's size moves the stack, which can change a kernel's speed.
         let padding = "x".repeat(self.seeds.rng().random_range(0..4096));
-        threads.into_iter().chain([("FAIRLAP_PADDING".to_owned(), padding.into())]).collect()
+        [self.threads(), vec![("FAIRLAP_PADDING".to_owned(), padding.into())]].concat()
     }
 
     /// Those for a process that is warmed up and called again.
     pub fn steady_conditions(&self) -> Vec<(String, OsString)> {
-        let heap = KEPT_HEAP.map(|(name, value)| (name.to_owned(), value.into()));
-        [self.conditions(), heap.into()].concat()
+        [self.conditions(), kept_heap()].concat()
+    }
+
+    /// Those of them that a fork server needs as it starts. Nothing in them comes from the seed.
+    pub fn library_settings(&self) -> Vec<(String, OsString)> {
+        [self.threads(), kept_heap()].concat()
+    }
+
+    fn threads(&self) -> Vec<(String, OsString)> {
+        THREAD_VARIABLES.map(|name| (name.to_owned(), self.cores.to_string().into())).into()
     }
 
     pub fn limits(&self, trusted: bool) -> Limits {
@@ -254,6 +261,10 @@ impl<'a, T> Context<'a, T> {
             None => Ok(()),
         }
     }
+}
+
+fn kept_heap() -> Vec<(String, OsString)> {
+    KEPT_HEAP.map(|(name, value)| (name.to_owned(), value.into())).into()
 }
 
 fn count<R>(total: &Cell<Duration>, work: impl FnOnce() -> R) -> R {

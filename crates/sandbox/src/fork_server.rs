@@ -34,8 +34,8 @@ const CONFINED: &[u8] = b"confined";
 
 pub struct ForkServer {
     running: Mutex<(Process, UnixStream)>,
-    /// The server and its copies die with the thread that started it, which waits for this to go.
-    _keeper: mpsc::Sender<()>,
+    /// The server and its copies die with the thread that started it, which waits for these to go.
+    keeper: mpsc::Sender<()>,
 }
 
 /// Comes with these descriptors: the copy's own, the socket for its report, and any Landlock rules.
@@ -55,9 +55,11 @@ struct Order<'a> {
 }
 
 impl Sandbox {
-    /// As [`Sandbox::spawn`], but the program is a copy of the server, and dies with that.
+    /// As [`Sandbox::spawn`], but the program is a copy of the server, which it may outlive.
     pub fn fork(&self, server: &ForkServer, command: &Command, limits: Limits) -> Result<Process> {
-        self.launch(command, limits, true, |plan| server.fork(plan))
+        let mut copy = self.launch(command, limits, true, |plan| server.fork(plan))?;
+        copy.keeper = Some(server.keeper.clone());
+        Ok(copy)
     }
 }
 
@@ -79,7 +81,7 @@ impl ForkServer {
         };
         thread::Builder::new().spawn(keep).context("start a thread")?;
         let process = reported.recv().map_err(io::Error::other).context("start a thread")??;
-        Ok(Self { running: Mutex::new((process, control)), _keeper: keeper })
+        Ok(Self { running: Mutex::new((process, control)), keeper })
     }
 
     pub fn is_alive(&self) -> bool {

@@ -6,6 +6,7 @@ use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 
@@ -46,6 +47,8 @@ pub struct Process {
     denied: BTreeSet<&'static str>,
     /// Those that the tree was last given.
     cores: Vec<usize>,
+    /// Keeps the thread alive that a forked copy would die with.
+    pub(crate) keeper: Option<mpsc::Sender<()>>,
 }
 
 fn ended<T>(ending: Ending) -> Result<T> {
@@ -75,6 +78,7 @@ impl Process {
             mapped_bytes: 0,
             denied: BTreeSet::new(),
             cores: sys::affinity().unwrap_or_default(),
+            keeper: None,
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod autopar;
 mod compiler;
+mod fork_servers;
 mod form;
 pub(crate) mod gpu;
 pub(crate) mod linking;
@@ -16,6 +17,7 @@ pub(crate) mod vectorization;
 
 pub(crate) use autopar::polly;
 pub(crate) use compiler::{BUILD_TIMEOUT, Installed, SYSTEM_TOOLS};
+pub(crate) use fork_servers::WarmPython;
 pub(crate) use form::{
     Author, FAST_MATH_HANDICAP, FAST_MATH_PRAGMA, Form, USUAL_ENTRY, Variant, is_built_by_gcc,
 };

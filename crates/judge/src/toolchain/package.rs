@@ -40,7 +40,8 @@ const FILES: &[(&str, &str)] = package!(
     "pytorch/worker.py",
     "rank.py",
     "settings.py",
-    "streams.py"
+    "streams.py",
+    "with_numpy.py"
 );
 
 pub(crate) fn package_hash() -> &'static str {

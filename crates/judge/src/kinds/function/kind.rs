@@ -1,6 +1,7 @@
 //! A function, as the engine judges it.
 
 use fairlap_engine::{Hold, Judgement, Kind, Result, Side, TaskFacts, unless_fault};
+use fairlap_task::PYTHON;
 use fairlap_verdict::{Authority, Candidate, Clock, Flag, Freshness, Rules, Verdict, Workers};
 
 use super::build::{Runnable, tools_version};
@@ -76,6 +77,8 @@ impl Kind for Function<'_> {
         if prepared.baseline.fallback.is_some() {
             flags.push(Flag::NoTranslation);
         }
+        let is_forked =
+            *self.candidate.language == PYTHON && matches!(self.placement, Ok(Placement::Host));
         let facts = TaskFacts {
             record: serde_json::json!(prepared),
             size: sizes::bounds(&prepared.timed, &kernel.sizes.configurations[0]),
@@ -85,7 +88,7 @@ impl Kind for Function<'_> {
             inputs: if is_fixed { Freshness::Fixed } else { Freshness::Fresh },
             oracle: prepared.reach.map_or(Authority::Reference, |_| Authority::Translation),
             clock: Clock::Judge,
-            workers: Workers::Fresh,
+            workers: if is_forked { Workers::Forked } else { Workers::Fresh },
             answer: None,
         };
         Ok((task, facts))

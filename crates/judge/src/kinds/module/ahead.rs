@@ -11,7 +11,7 @@ use fairlap_verdict::{Candidate, Device, Options};
 
 use super::build::{Attempt, Build, COMPILING_TIMEOUT, Program};
 use super::context::{Context, context};
-use super::environment::Servers;
+use super::environment::FailedBuilds;
 use super::fit::Fit;
 use super::headers;
 use crate::kinds::task_kind::Request;
@@ -55,9 +55,10 @@ pub(crate) fn build_ahead(
                     let mut wanted = wanted.lock().unwrap_or_else(PoisonError::into_inner);
                     wanted.entry(flags).or_default().push(job);
                 }
-                Err(Stop::Fault(status, message)) => {
-                    context.warm.get::<Servers>().note_failure(build.entry.path(), status, message)
-                }
+                Err(Stop::Fault(status, message)) => context
+                    .warm
+                    .get::<FailedBuilds>()
+                    .note_failure(build.entry.path(), status, message),
                 other => drop(other?),
             }
             Ok(())

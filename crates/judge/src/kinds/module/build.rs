@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::constants::Constant;
 use super::context::{Context, cache_key};
-use super::environment::Servers;
+use super::environment::FailedBuilds;
 use super::fit::Fit;
 use super::inputs::{Distribution, PUBLISHED_SEED, Source};
 use super::reference::Reference;
@@ -142,7 +142,8 @@ impl<'a> Build<'a> {
 
     /// `usual` is the limit for code that runs no compiler.
     pub(super) fn finish(&self, usual: Duration) -> Result<Built> {
-        if let Some(failure) = self.context.warm.get::<Servers>().failure_of(self.entry.path()) {
+        if let Some(failure) = self.context.warm.get::<FailedBuilds>().failure_of(self.entry.path())
+        {
             return Err(failure);
         }
         match self.attempt(usual, false)? {

@@ -11,7 +11,7 @@ use fairlap_sandbox::{Command, ForkServer};
 use fairlap_task::{CPP, CUDA};
 use fairlap_verdict::Status;
 
-use crate::toolchain::{Installed, PYTORCH, Python, ask, package, python_arguments};
+use crate::toolchain::{Installed, PYTORCH, Python, WarmPython, ask, package, python_arguments};
 use crate::transports::device::driver_folder;
 
 const SETTINGS: [(&str, &str); 7] = [
@@ -27,49 +27,21 @@ const SETTINGS: [(&str, &str); 7] = [
     ("HF_HUB_DISABLE_PROGRESS_BARS", "1"),
 ];
 
-/// Each takes some 500 MB.
-const MOST_IDLE_SERVERS: usize = 3;
-
-/// What a judge keeps from one verdict to the next.
+/// By their place in the cache, so that a build which failed ahead of its verdict is not repeated.
 #[derive(Default)]
-pub(super) struct Servers {
-    /// By the number of cores and whether it is for a GPU, which PyTorch reads as it starts.
-    torch: Mutex<HashMap<(usize, bool), Arc<Torch>>>,
-    /// By their place in the cache, so that a build which failed ahead of its verdict is not repeated.
-    failed_builds: Mutex<HashMap<PathBuf, (Status, String)>>,
-}
-
-pub(super) struct Torch {
-    pub(super) server: ForkServer,
-    pub(super) environment: Vec<(String, OsString)>,
-    pub(super) readable: Vec<PathBuf>,
-}
+pub(super) struct FailedBuilds(Mutex<HashMap<PathBuf, (Status, String)>>);
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Servers {
-    /// Starts on first need, and again if it has died.
-    pub(super) fn torch<T>(&self, context: &Context<T>, has_gpu: bool) -> Result<Arc<Torch>> {
-        let (mut torch, key) = (lock(&self.torch), (context.cores, has_gpu));
-        if let Some(running) = torch.get(&key).filter(|it| it.server.is_alive()) {
-            return Ok(running.clone());
-        }
-        if torch.len() >= MOST_IDLE_SERVERS {
-            torch.retain(|_, in_use| Arc::strong_count(in_use) > 1);
-        }
-        let started = Arc::new(Torch::start(context, has_gpu)?);
-        torch.insert(key, started.clone());
-        Ok(started)
-    }
-
+impl FailedBuilds {
     pub(super) fn failure_of(&self, build: &Path) -> Option<Stop> {
-        lock(&self.failed_builds).remove(build).map(|(status, text)| Stop::Fault(status, text))
+        lock(&self.0).remove(build).map(|(status, text)| Stop::Fault(status, text))
     }
 
     pub(super) fn note_failure(&self, build: &Path, status: Status, message: String) {
-        lock(&self.failed_builds).insert(build.to_owned(), (status, message));
+        lock(&self.0).insert(build.to_owned(), (status, message));
     }
 }
 
@@ -77,45 +49,44 @@ pub(super) fn python<T>(context: &Context<T>) -> Result<Python> {
     Python::find_in(&PYTORCH, context.home, context.progress)
 }
 
-impl Torch {
-    fn start<T>(context: &Context<T>, has_gpu: bool) -> Result<Self> {
-        let (python, package) = (python(context)?, package(context.home)?);
-        let compiler = CPP.compiler.as_ref().and_then(|it| Installed::find(it).ok());
-        let programs = [Some(&python.executable), compiler.as_ref().map(|it| &it.program)];
-        let folders = programs.into_iter().flatten().filter_map(|it| it.parent());
-        let path = env::join_paths(folders.chain(["/usr/bin", "/bin"].map(Path::new)));
+pub(super) fn torch<T>(context: &Context<T>, has_gpu: bool) -> Result<Arc<WarmPython>> {
+    let name = if has_gpu { "torch on a GPU" } else { "torch" };
+    WarmPython::named(context, name, || start_torch(context, has_gpu))
+}
 
-        let mut environment: Vec<_> = SETTINGS
-            .into_iter()
-            .chain(KEPT_HEAP)
-            .map(|(name, value)| (name, value.into()))
-            .collect();
-        environment.extend([("PATH", path.unwrap_or_default()), ("HF_HUB_CACHE", hub().into())]);
-        environment.extend(compiler.as_ref().map(|it| ("CXX", it.program.clone().into())));
-        let (for_device, toolkit) = match has_gpu {
-            true => toolkit()?,
-            false => (vec![("TRITON_INTERPRET", "1".into())], Vec::new()),
-        };
-        environment.extend(for_device);
-        // No operator runs in the server, so it stays on one thread whatever these allow.
-        let threads = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"];
-        environment.extend(threads.map(|name| (name, context.cores.to_string().into())));
-        let environment: Vec<_> =
-            environment.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+fn start_torch<T>(context: &Context<T>, has_gpu: bool) -> Result<WarmPython> {
+    let (python, package) = (python(context)?, package(context.home)?);
+    let compiler = CPP.compiler.as_ref().and_then(|it| Installed::find(it).ok());
+    let programs = [Some(&python.executable), compiler.as_ref().map(|it| &it.program)];
+    let folders = programs.into_iter().flatten().filter_map(|it| it.parent());
+    let path = env::join_paths(folders.chain(["/usr/bin", "/bin"].map(Path::new)));
 
-        let server = ForkServer::start(Command {
-            arguments: python_arguments(&python, &package, "pytorch.worker", Path::new("")),
-            environment: environment.clone(),
-            ..Command::default()
-        })?;
-        let tools =
-            python.prefixes.iter().flat_map(|it| ["bin", "include"].map(|name| it.join(name)));
-        let mut readable: Vec<_> = tools.chain([package]).chain(python.readable).collect();
-        readable.extend(compiler.into_iter().flat_map(|it| it.readable).chain(toolkit));
-        readable.sort();
-        readable.dedup();
-        Ok(Self { server, environment, readable })
-    }
+    let mut environment: Vec<_> =
+        SETTINGS.into_iter().chain(KEPT_HEAP).map(|(name, value)| (name, value.into())).collect();
+    environment.extend([("PATH", path.unwrap_or_default()), ("HF_HUB_CACHE", hub().into())]);
+    environment.extend(compiler.as_ref().map(|it| ("CXX", it.program.clone().into())));
+    let (for_device, toolkit) = match has_gpu {
+        true => toolkit()?,
+        false => (vec![("TRITON_INTERPRET", "1".into())], Vec::new()),
+    };
+    environment.extend(for_device);
+    // No operator runs in the server, so it stays on one thread whatever these allow.
+    let threads = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"];
+    environment.extend(threads.map(|name| (name, context.cores.to_string().into())));
+    let environment: Vec<_> =
+        environment.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+
+    let server = ForkServer::start(Command {
+        arguments: python_arguments(&python, &package, "pytorch.worker", Path::new("")),
+        environment: environment.clone(),
+        ..Command::default()
+    })?;
+    let tools = python.prefixes.iter().flat_map(|it| ["bin", "include"].map(|name| it.join(name)));
+    let mut readable: Vec<_> = tools.chain([package]).chain(python.readable).collect();
+    readable.extend(compiler.into_iter().flat_map(|it| it.readable).chain(toolkit));
+    readable.sort();
+    readable.dedup();
+    Ok(WarmPython { server, environment, readable })
 }
 
 type Variables = Vec<(&'static str, OsString)>;

@@ -16,7 +16,7 @@ use serde_json::{Value as Json, json};
 
 use super::constants::Constant;
 use super::context::Context;
-use super::environment::Servers;
+use super::environment::torch;
 use super::inputs::Inputs;
 use super::tensor::{Described, Tensor};
 use super::tolerance;
@@ -126,7 +126,7 @@ pub(super) struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     pub(super) fn start(context: &'a Context, setup: &Setup, arena: &SharedMemory) -> Result<Self> {
-        let torch = context.warm.get::<Servers>().torch(context, context.task.gpu.is_some())?;
+        let torch = torch(context, context.task.gpu.is_some())?;
         let folder = Scratch::new()?;
         let candidate = &setup.candidate.clone().unwrap_or_default();
         let mut described = json!(setup);

@@ -14,7 +14,6 @@ use super::{python, start_link};
 use crate::arrays::{Case, Value};
 use crate::kinds::function::context::Context;
 use crate::kinds::function::sizes::{checked_bytes, extents, invalid};
-use crate::toolchain::{Author, Python};
 
 const LONGEST_REPLY: usize = 1 << 20;
 
@@ -122,10 +121,8 @@ impl<'a> Hooks<'a> {
         if let Some(checker) = &kernel.checker {
             setup["checker"] = python::describe(checker, &folder, "reference")?;
         }
-        let interpreter = Python::find(self.context.home, self.context.progress)?;
-        let command =
-            python::command(interpreter, self.context, "hooks", setup, Author::Task, &folder)?;
-        start_link(self.context, command, self.context.limits(true), folder)
+        let (command, warm) = python::Job::hooks(setup).forked(self.context, &folder)?;
+        start_link(self.context, command, Some(&warm), self.context.limits(true), folder)
     }
 
     fn receive(&self, link: &mut Link, window: Window) -> Result<Reply> {

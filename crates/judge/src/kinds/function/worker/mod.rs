@@ -20,7 +20,7 @@ pub(crate) use runner::Runner;
 use super::build::{Code, Runnable};
 use super::context::Context;
 use crate::arrays::{Answer, Arena, Case, Layout};
-use crate::toolchain::{Author, Recording};
+use crate::toolchain::{Author, Recording, WarmPython};
 use crate::transports::placement::Placement;
 use crate::transports::ranks::Ranks;
 use crate::transports::replies::{DONE, NAME_BYTES, READY, name_in, refuse};
@@ -54,10 +54,16 @@ impl<'a> Worker<'a> {
         let spread =
             if let Placement::Ranks(spread) = &runnable.placement { Some(&**spread) } else { None };
         let folder = spread.map_or_else(|| Ok(Scratch::new()?), |it| it.folder(context))?;
-        let mut command = match &runnable.code {
-            Code::Native(built) => native::command(built, &folder)?,
+        let is_profiled = recording.is_some();
+        let (mut command, warm) = match &runnable.code {
+            Code::Native(built) => (native::command(built, &folder)?, None),
             Code::Python(program) | Code::Numba(program, _) => {
-                python::kernel_command(context, program, runnable, &folder)?
+                let job = python::Job::kernel(context, program, runnable, &folder)?;
+                if matches!(runnable.placement, Placement::Host) && !is_profiled {
+                    job.forked(context, &folder).map(|(command, warm)| (command, Some(warm)))?
+                } else {
+                    (job.command(context, runnable.placement.abi(), &folder)?, None)
+                }
             }
         };
         let path = folder.path().to_owned();
@@ -66,7 +72,6 @@ impl<'a> Worker<'a> {
             command.writable = Some(&path);
         }
         runnable.placement.accelerator().into_iter().for_each(|it| it.lend_to(&mut command));
-        let is_profiled = recording.is_some();
         let (link, ranks) = if let Some(spread) = spread {
             let (link, ranks) = Ranks::start(context, spread, command, folder, arena.capacity())?;
             (link, Some(ranks))
@@ -77,7 +82,7 @@ impl<'a> Worker<'a> {
             }
             let limits = context.limits(runnable.author == Author::Task);
             let limits = Limits { shared_bytes: arena.capacity() as u64, ..limits };
-            (start_link(context, command, limits, folder)?, None)
+            (start_link(context, command, warm.as_deref(), limits, folder)?, None)
         };
         Ok(Self { ranks, is_profiled, ..Self::new(context, runnable, link, arena) })
     }
@@ -89,13 +94,16 @@ impl<'a> Worker<'a> {
         arena: &Arena,
     ) -> Result<Self> {
         let folder = Scratch::new()?;
-        let command = match &runnable.code {
-            Code::Native(built) => native::idle_command(built),
-            Code::Python(_) | Code::Numba(..) => python::idle_command(context, &folder)?,
+        let (command, warm) = match &runnable.code {
+            Code::Native(built) => (native::idle_command(built), None),
+            Code::Python(_) | Code::Numba(..) => {
+                let (command, warm) = python::Job::idle(context).forked(context, &folder)?;
+                (command, Some(warm))
+            }
         };
         let command = Command { descriptors: vec![arena.as_fd()], ..command };
         let limits = Limits { shared_bytes: arena.capacity() as u64, ..context.limits(true) };
-        let link = start_link(context, command, limits, folder)?;
+        let link = start_link(context, command, warm.as_deref(), limits, folder)?;
         let mut worker = Self::new(context, runnable, link, arena);
         worker.await_ready(context.time.for_task()).map(|()| worker)
     }
@@ -244,13 +252,17 @@ fn request(kernel: &Kernel, runnable: &Runnable, case: &Case, layout: &Layout) -
     Ok(request)
 }
 
-/// Starts a confined process, under the conditions of a timed one.
+/// Starts a confined process, or a copy of `warm`, under the conditions of a timed one.
 fn start_link(
     context: &Context,
     mut command: Command,
+    warm: Option<&WarmPython>,
     limits: Limits,
     folder: Scratch,
 ) -> Result<Link> {
     command.environment.extend(context.steady_conditions());
-    Link::open(command, folder, |command| context.sandbox.spawn(command, limits))
+    Link::open(command, folder, |command| match warm {
+        Some(warm) => context.sandbox.fork(&warm.server, command, limits),
+        None => context.sandbox.spawn(command, limits),
+    })
 }

@@ -1,9 +1,12 @@
 //! Starts the Python workers, and words their requests.
 
+use std::ffi::OsString;
 use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use fairlap_engine::{Result, Stop};
-use fairlap_sandbox::{Command, Scratch};
+use fairlap_sandbox::{Command, ForkServer, Scratch};
 use fairlap_task::{Abi, C, DType, Kernel, Program};
 use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
@@ -12,7 +15,7 @@ use crate::arrays::{Case, Layout};
 use crate::kinds::function::build::{Code, Runnable};
 use crate::kinds::function::context::Context;
 use crate::kinds::function::sizes::extents;
-use crate::toolchain::{Author, Mpi, Python, USUAL_ENTRY, package, python_arguments};
+use crate::toolchain::{Author, Mpi, Python, USUAL_ENTRY, WarmPython, package, python_arguments};
 
 /// Describes a program to a worker, and copies it to `folder` unless it is imported in place.
 pub(super) fn describe(program: &Program, folder: &Scratch, stem: &str) -> Result<Json> {
@@ -22,73 +25,138 @@ pub(super) fn describe(program: &Program, folder: &Scratch, stem: &str) -> Resul
     Ok(json!({ "file": file, "module": program.module, "entries": [&program.entry] }))
 }
 
-pub(super) fn kernel_command(
-    context: &Context,
-    program: &Program,
-    runnable: &Runnable,
-    folder: &Scratch,
-) -> Result<Command<'static>> {
-    let (call, author) = (&context.task.python, runnable.author);
-    let mut described =
-        describe(program, folder, if author == Author::Task { "reference" } else { "candidate" })?;
-    described["entries"] = json!([&program.entry, USUAL_ENTRY]);
-    described["numba"] = json!(matches!(runnable.code, Code::Numba(..)));
-    let setup =
-        json!({ "program": described, "parameters": call.parameters, "returns": call.returns });
-    let abi = runnable.placement.abi();
-    if abi != Abi::Mpi {
-        let python = Python::find(context.home, context.progress)?;
-        return command(python, context, "kernel", setup, author, folder);
-    }
-    let (python, mpi) = (Python::find_for(abi, context.home, context.progress)?, Mpi::find(&C)?);
-    let mut command = command(python, context, "rank", setup, author, folder)?;
-    let libraries = std::env::join_paths(&mpi.folders).unwrap_or_default();
-    command.environment.push(("LD_LIBRARY_PATH".to_owned(), libraries));
-    command.readable.extend(mpi.folders);
-    Ok(command)
-}
-
-/// A worker whose function does nothing.
-pub(super) fn idle_command(context: &Context, folder: &Scratch) -> Result<Command<'static>> {
-    let call = &context.task.python;
-    let setup = json!({ "program": null, "parameters": call.parameters, "returns": call.returns });
-    let python = Python::find(context.home, context.progress)?;
-    command(python, context, "kernel", setup, Author::Task, folder)
-}
-
-/// Runs `main` of one of the worker's modules.
-pub(super) fn command(
-    python: Python,
-    context: &Context,
-    module: &str,
-    mut setup: Json,
+/// What a worker in Python is to do.
+pub(super) struct Job {
+    setup: Json,
     author: Author,
-    folder: &Scratch,
-) -> Result<Command<'static>> {
-    let package = package(context.home)?;
-    let call = &context.task.python;
-    let of_task = |paths: &[std::path::PathBuf]| {
-        if author == Author::Task { paths.to_vec() } else { Vec::new() }
-    };
-    let numpy_names = |types: &IndexMap<String, DType>| -> Json {
-        types.iter().map(|(name, dtype)| (name.clone(), dtype.numpy_name())).collect()
-    };
-    setup["import_paths"] =
-        of_task(&call.import_paths).iter().map(|it| it.to_string_lossy()).collect();
-    setup["type_modules"] =
-        call.type_modules.iter().map(|(name, types)| (name.clone(), numpy_names(types))).collect();
-    setup["matrices"] = json!(call.matrices);
-    let setup_file = folder.path().join("setup.json");
-    fs::write(&setup_file, setup.to_string()).map_err(Stop::io("write", &setup_file))?;
+    /// Whether its code may use Numba, which is slow to import.
+    has_numba: bool,
+}
 
-    let arguments = python_arguments(&python, &package, module, &setup_file);
-    let own = vec![package, folder.path().to_owned()];
-    Ok(Command {
-        arguments,
-        environment: vec![("LC_ALL".to_owned(), "C.UTF-8".into())],
-        readable: [python.readable, own, of_task(&call.readable), of_task(&call.import_paths)]
-            .concat(),
+impl Job {
+    pub(super) fn kernel(
+        context: &Context,
+        program: &Program,
+        runnable: &Runnable,
+        folder: &Scratch,
+    ) -> Result<Self> {
+        let author = runnable.author;
+        let stem = if author == Author::Task { "reference" } else { "candidate" };
+        let is_jitted = matches!(runnable.code, Code::Numba(..));
+        let mut described = describe(program, folder, stem)?;
+        described["entries"] = json!([&program.entry, USUAL_ENTRY]);
+        described["numba"] = json!(is_jitted);
+        let mut setup = Self::idle(context).setup;
+        setup["program"] = described;
+        Ok(Self { setup, author, has_numba: is_jitted || program.text.contains("numba") })
+    }
+
+    /// Its function does nothing.
+    pub(super) fn idle(context: &Context) -> Self {
+        let call = &context.task.python;
+        let setup = json!({
+            "worker": "kernel",
+            "program": null,
+            "parameters": call.parameters,
+            "returns": call.returns,
+        });
+        Self { setup, author: Author::Task, has_numba: false }
+    }
+
+    pub(super) fn hooks(mut setup: Json) -> Self {
+        setup["worker"] = json!("hooks");
+        Self { setup, author: Author::Task, has_numba: false }
+    }
+
+    /// For a copy of a Python that has imported its libraries, and that Python.
+    pub(super) fn forked(
+        self,
+        context: &Context,
+        folder: &Scratch,
+    ) -> Result<(Command<'static>, Arc<WarmPython>)> {
+        let mut modules = vec!["numpy"];
+        modules.extend((!context.task.python.matrices.is_empty()).then_some("scipy.sparse"));
+        modules.extend(self.has_numba.then_some("numba"));
+        // Each set has a server of its own, so that no worker's memory depends on earlier verdicts.
+        let warm = WarmPython::named(context, &modules.join(" "), || start_server(context))?;
+        let (setup_file, readable) = self.write(context, folder)?;
+        let command = Command {
+            arguments: [setup_file.into()]
+                .into_iter()
+                .chain(modules.iter().map(Into::into))
+                .collect(),
+            environment: warm.environment.clone(),
+            readable: [warm.readable.clone(), readable].concat(),
+            ..Command::default()
+        };
+        Ok((command, warm))
+    }
+
+    /// For a new Python, as a launcher, a profiler or a device needs.
+    pub(super) fn command(
+        self,
+        context: &Context,
+        abi: Abi,
+        folder: &Scratch,
+    ) -> Result<Command<'static>> {
+        let (python, package) =
+            (Python::find_for(abi, context.home, context.progress)?, package(context.home)?);
+        let (setup_file, readable) = self.write(context, folder)?;
+        let module = if abi == Abi::Mpi { "rank" } else { "kernel" };
+        let mut command = Command {
+            arguments: python_arguments(&python, &package, module, &setup_file),
+            environment: locale(),
+            readable: [python.readable, vec![package], readable].concat(),
+            ..Command::default()
+        };
+        if abi == Abi::Mpi {
+            let mpi = Mpi::find(&C)?;
+            let libraries = std::env::join_paths(&mpi.folders).unwrap_or_default();
+            command.environment.push(("LD_LIBRARY_PATH".to_owned(), libraries));
+            command.readable.extend(mpi.folders);
+        }
+        Ok(command)
+    }
+
+    /// Gives the file that describes the job, and all that the job may read.
+    fn write(self, context: &Context, folder: &Scratch) -> Result<(PathBuf, Vec<PathBuf>)> {
+        let (call, mut setup) = (&context.task.python, self.setup);
+        let of_task = |paths: &[PathBuf]| {
+            if self.author == Author::Task { paths.to_vec() } else { Vec::new() }
+        };
+        let numpy_names = |types: &IndexMap<String, DType>| -> Json {
+            types.iter().map(|(name, dtype)| (name.clone(), dtype.numpy_name())).collect()
+        };
+        setup["import_paths"] =
+            of_task(&call.import_paths).iter().map(|it| it.to_string_lossy()).collect();
+        setup["type_modules"] = call
+            .type_modules
+            .iter()
+            .map(|(name, types)| (name.clone(), numpy_names(types)))
+            .collect();
+        setup["matrices"] = json!(call.matrices);
+        let setup_file = folder.path().join("setup.json");
+        fs::write(&setup_file, setup.to_string()).map_err(Stop::io("write", &setup_file))?;
+        let own = vec![folder.path().to_owned()];
+        Ok((setup_file, [own, of_task(&call.readable), of_task(&call.import_paths)].concat()))
+    }
+}
+
+fn locale() -> Vec<(String, OsString)> {
+    vec![("LC_ALL".to_owned(), "C.UTF-8".into())]
+}
+
+fn start_server(context: &Context) -> Result<WarmPython> {
+    let (python, package) = (Python::find(context.home, context.progress)?, package(context.home)?);
+    let server = ForkServer::start(Command {
+        arguments: python_arguments(&python, &package, "with_numpy", Path::new("")),
+        environment: [locale(), context.library_settings()].concat(),
         ..Command::default()
+    })?;
+    Ok(WarmPython {
+        server,
+        environment: locale(),
+        readable: [python.readable, vec![package]].concat(),
     })
 }
 

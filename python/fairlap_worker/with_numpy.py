@@ -1,0 +1,22 @@
+"""The fork server for functions in Python, and for a task's hooks."""
+
+import numpy as np
+import numpy.random
+
+from . import hooks, kernel
+from .forking import serve
+from .loading import read_setup
+
+
+def main() -> None:
+    serve(work)
+
+
+def work(setup_file: str) -> None:
+    # Otherwise every copy would draw the same numbers, and random code would look steady.
+    np.random.seed()
+    setup = read_setup(setup_file)
+    if setup["worker"] == "hooks":
+        hooks.work(setup)
+    else:
+        kernel.work(setup)
