@@ -1,129 +1,175 @@
 #!/usr/bin/env python3
-"""What a verdict costs beyond its floor, as ratios within one run. It needs an idle machine.
+"""Times verdicts, as ratios within one run. It needs an idle machine.
 
-It measures the `fairlap` on the path, and fails where a ratio misses its target.
+It measures the `fairlap` on the path, with an empty cache, and fails where a ratio misses its
+target. docs/speed.md explains the parts.
 """
 
 import argparse
-import ctypes
 import json
-import os
-import statistics
-import subprocess
+import random
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from statistics import geometric_mean, median
 
-STARTER = Path(__file__).resolve().parents[1] / "suites/starter"
-COMPUTE_BOUND = ["gravity", "matmul", "polynomial"]
-STREAM_TASK = """
-args = [
-  { name = "x", type = "f64", shape = ["n"] },
-  { name = "y", type = "f64", shape = ["n"], role = "out" },
-]
-sizes = { n = [%d, %d] }
-"""
-STREAM = """void kernel(const double *x, double *y, long n) {
-    for (long i = 0; i < n; i++) y[i] = %s;
-}
-"""
-# The second rounds otherwise, so that outputs are compared as numbers and not as bytes.
-BASELINE, CANDIDATE = "x[i] * 0.3 * 3", "x[i] * (0.3 * 3)"
-FEW_ROUNDS, MANY_ROUNDS = 7, 35
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "python"))
+from benchmark import cases  # noqa: E402
+from benchmark.judges import INTERFACES, Ask, Case, Json, Judge, Timed, timed  # noqa: E402
+
+import fairlap  # noqa: E402
+
+MOST_ROUNDS_IN_FLOOR = 12
+CALLS_OF_THE_FAR_SLOWER = 4
+BATCH = 32
 LISTED_TASKS = 2700
 
 
-def run(*arguments: object) -> tuple[Any, float, int]:
-    """What it printed as JSON, its seconds, and its largest process in bytes."""
-    started = time.perf_counter()
-    words = ["fairlap", *map(str, arguments), "--json"]
-    with subprocess.Popen(words, stdout=subprocess.PIPE) as process:
-        assert process.stdout
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"{' '.join(words)} failed:\n{printed.decode()}")
-    return json.loads(printed), time.perf_counter() - started, usage.ru_maxrss * 1024
+@dataclass
+class Figure:
+    name: str
+    value: float
+    at_most: float = float("inf")
+    at_least: float = 0
 
 
-def judge(task: Path, source: str, *options: object, ending: str = ".c") -> tuple[Any, float, int]:
-    """The candidate is new to the cache, as a real one would be."""
-    file = Path(f"candidate{ending}")
-    file.write_text(f"{source}{'!' if ending == '.f90' else '//'} {time.time_ns()}\n")
-    return run("judge", task, file, *options)
+def floor(verdict: Json) -> float:
+    """The candidate's build, and a warm-up and a timed call of each side in each round."""
+    speed = verdict["speed"]
+    baseline, candidate = speed["baseline_ns"] / 1e9, speed["candidate_ns"] / 1e9
+    calls = 2 * min(speed["rounds"], MOST_ROUNDS_IN_FLOOR) * (baseline + candidate)
+    if "cut_short" in verdict["flags"]:
+        calls = CALLS_OF_THE_FAR_SLOWER * candidate
+    return float(verdict["seconds"]["build"] + calls)
 
 
-def over_floor(task: Path, repeats: int) -> float:
-    """The whole command's time over that of the candidate's build and the calls."""
-    expert = next(task.glob("expert.*"))
-    runs = [judge(task, expert.read_text(), ending=expert.suffix) for _ in range(1 + repeats)][1:]
-    floors = [(it["seconds"]["build"] + it["seconds"]["calls"], wall) for it, wall, _ in runs]
-    return float(statistics.median(wall / floor for floor, wall in floors))
+class Benchmark:
+    def __init__(self, arguments: argparse.Namespace, folder: Path) -> None:
+        self.arguments = arguments
+        self.folder = folder
+        cases.write_suites(folder / "suites")
+
+    def new_judge(self, program: str = "fairlap") -> Judge:
+        return Judge(program, self.folder / "suites")
+
+    def first_and_warm(self, ask: Ask, case: Case) -> tuple[Timed, list[Timed]]:
+        first, *warm = (timed(ask, case) for _ in range(1 + self.arguments.repeats))
+        for verdict in (it.verdict for it in [first, *warm] if not it.verdict["speed"]):
+            raise LookupError(f"{case.task} was {verdict['status']}: {verdict['message']:.200}")
+        return first, warm
+
+    def floors(self) -> Iterator[Figure]:
+        judge = self.new_judge()
+        targets = [(f"compute-bound, {it}", cases.newton("large", it), 1.5) for it in cases.STEPS]
+        targets += [("NumPy baseline", cases.against_numpy("large"), 2.5)]
+        targets += [("memory-bound", cases.stream(), 4)]
+        for name, case, most in targets:
+            first, warm = self.first_and_warm(judge.by_command_line, case)
+            ratio = median(it.seconds / floor(it.verdict) for it in warm)
+            yield Figure(f"warm verdict over its floor, {name}", ratio, most)
+        ratio = first.seconds / median(floor(it.verdict) for it in warm)
+        yield Figure("first verdict over its floor, memory-bound", ratio, 12)
+        ratio = (judge.peak_bytes - 100e6) / cases.STREAM_BYTES
+        yield Figure("peak memory less 100 MB, in data sizes", ratio, 3)
+
+    def interfaces(self) -> Iterator[Figure]:
+        for interface, connect in INTERFACES.items():
+            with connect(self.new_judge()) as ask:
+                for name, case in cases.of_every_kind().items():
+                    first, warm = self.first_and_warm(ask, case)
+                    yield Figure(f"{interface}, {name}: first, seconds", first.seconds)
+                    seconds = median(it.seconds for it in warm)
+                    yield Figure(f"{interface}, {name}: warm, seconds", seconds)
+
+    def verdicts_a_minute(self, program: str) -> float:
+        candidates = [cases.newton("large", "faster", more) for more in range(BATCH)]
+        judge = self.new_judge(program)
+        with judge.server("--cores=1") as url, fairlap.Client(url) as client:
+            client.judge(candidates[0].task, candidates[0].new_source(), "c")
+            started = time.perf_counter()
+            client.judge_batch([(it.task, it.new_source(), "c") for it in candidates])
+            return 60 * BATCH / (time.perf_counter() - started)
+
+    def batch(self) -> Iterator[Figure]:
+        rate = self.verdicts_a_minute("fairlap")
+        yield Figure(f"verdicts a minute, in a batch of {BATCH}", rate)
+        if self.arguments.against:
+            ratio = rate / self.verdicts_a_minute(self.arguments.against)
+            yield Figure("times the other fairlap's", ratio, at_least=3)
+
+    def drawn_cases(self, selector: str) -> list[Case]:
+        """Each candidate is its task's starting code."""
+        with self.new_judge().server() as url, fairlap.Client(url) as client:
+            tasks = [it.id for it in client.tasks(selector)]
+            count = min(self.arguments.sample, len(tasks))
+            drawn = random.Random(self.arguments.seed).sample(tasks, count)
+            statements = [(task, client.statement(task)) for task in drawn]
+        return [Case(task, it.language, it.starting_code) for task, it in statements]
+
+    def suites(self) -> Iterator[Figure]:
+        programs = ["fairlap", *filter(None, [self.arguments.against])]
+        for selector in self.arguments.tasks:
+            judges, rows = [self.new_judge(it) for it in programs], []
+            for case in self.drawn_cases(selector):
+                try:
+                    times = [self.first_and_warm(it.by_command_line, case) for it in judges]
+                except LookupError as reason:
+                    print(f"Left out: {reason}", file=sys.stderr)
+                    continue
+                row = [(first.seconds, median(it.seconds for it in warm)) for first, warm in times]
+                print(case.task, *(f"{it:.2f}" for pair in row for it in pair), file=sys.stderr)
+                rows.append(row)
+            for at, (name, least) in enumerate([("first", 4), ("warm", 3)]):
+                seconds = median(row[0][at] for row in rows)
+                yield Figure(f"{selector}: {name}, median seconds of {len(rows)}", seconds)
+                if self.arguments.against:
+                    ratio = geometric_mean(row[1][at] / row[0][at] for row in rows)
+                    yield Figure(f"{selector}: {name}, times sooner", ratio, at_least=least)
+
+    def listing(self) -> Iterator[Figure]:
+        many, judge = self.folder / "many", self.new_judge()
+        for number in range(LISTED_TASKS):
+            cases.write_function(
+                many / f"{number // 100}/task_{number}", 1000, cases.stream().source
+            )
+        seconds = []
+        for _ in range(1 + self.arguments.repeats):
+            started = time.perf_counter()
+            assert len(json.loads(judge.command("tasks", many, "--json"))) == LISTED_TASKS
+            seconds.append(time.perf_counter() - started)
+        yield Figure(f"seconds to list {LISTED_TASKS} tasks", median(seconds), 0.3)
 
 
-def memcpy_seconds(size: int) -> float:
-    source, target = (ctypes.create_string_buffer(b"x" * size, size) for _ in range(2))
-
-    def once() -> float:
-        started = time.perf_counter()
-        ctypes.memmove(target, source, size)
-        return time.perf_counter() - started
-
-    return statistics.median(once() for _ in range(15))
-
-
-def streaming(data_bytes: int, repeats: int) -> tuple[float, float]:
-    """What one more round costs the judge in memcpys, and the peak beyond 100 MB in data sizes.
-
-    Where a call takes 7 ms or more, a round is one timed pair. Its cost includes starting and
-    ending both workers.
-    """
-    task = Path("stream")
-    task.mkdir()
-    (task / "task.toml").write_text(STREAM_TASK % (data_bytes // 16 - 8, data_bytes // 16))
-    (task / "reference.c").write_text(STREAM % BASELINE)
-    judge(task, STREAM % CANDIDATE, "--check-only")
-    ratios, peaks = [], []
-    for _ in range(repeats):
-        own = []
-        for rounds in (FEW_ROUNDS, MANY_ROUNDS):
-            verdict, _, peak = judge(task, STREAM % CANDIDATE, f"--rounds={rounds}", "--width=1e-9")
-            seconds = verdict["seconds"]
-            own.append(seconds["total"] - seconds["build"] - seconds["calls"])
-            peaks.append(peak)
-        ratios.append((own[1] - own[0]) / (MANY_ROUNDS - FEW_ROUNDS) / memcpy_seconds(data_bytes))
-    return statistics.median(ratios), (max(peaks) - 100e6) / data_bytes
-
-
-def listing(repeats: int) -> float:
-    for number in range(LISTED_TASKS):
-        task = Path(f"many/{number // 100}/task_{number}")
-        task.mkdir(parents=True)
-        (task / "task.toml").write_text(f'title = "Task {number}"{STREAM_TASK % (900, 1000)}')
-        (task / "reference.c").write_text(STREAM % BASELINE)
-    return statistics.median(run("tasks", "many")[1] for _ in range(1 + repeats))
+PARTS = {
+    "floors": Benchmark.floors,
+    "interfaces": Benchmark.interfaces,
+    "batch": Benchmark.batch,
+    "suites": Benchmark.suites,
+    "listing": Benchmark.listing,
+}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--megabytes", type=int, default=256, help="of the memory-bound task")
-    arguments = parser.parse_args()
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--repeats", type=int, default=3, help="of each warm verdict")
+    parser.add_argument("--against", metavar="PROGRAM", help="another fairlap, to compare with")
+    parser.add_argument("--tasks", nargs="+", default=[], metavar="SELECTOR", help="for `suites`")
+    parser.add_argument("--sample", type=int, default=20, help="tasks of each selector")
+    parser.add_argument("--seed", type=int, help="for that sample")
+    arguments, has_missed = parser.parse_args(), False
     with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        floors = {name: over_floor(STARTER / name, arguments.repeats) for name in COMPUTE_BOUND}
-        memcpys, peak = streaming(arguments.megabytes * 10**6, arguments.repeats)
-        rows = [
-            *[(f"warm verdict over its floor, {name}", it, 1.25) for name, it in floors.items()],
-            ("the judge's cost for a timed pair, in memcpys", memcpys, 5),
-            ("peak memory less 100 MB, in data sizes", peak, 4),
-            (f"seconds to list {LISTED_TASKS} tasks", listing(arguments.repeats), 0.3),
-        ]
-    for name, value, most in rows:
-        print(f"{name:48} {value:6.2f}  (target {most}){'' if value <= most else '  MISSED'}")
-    return int(any(value > most for _, value, most in rows))
+        benchmark = Benchmark(arguments, Path(folder))
+        for figure in (it for part in arguments.parts for it in PARTS[part](benchmark)):
+            target = figure.at_least or figure.at_most
+            remark = f"  (target {target})" if target < float("inf") else ""
+            if not figure.at_least <= figure.value <= figure.at_most:
+                has_missed, remark = True, f"{remark}  MISSED"
+            print(f"{figure.name:60} {figure.value:8.2f}{remark}", flush=True)
+    return int(has_missed)
 
 
 if __name__ == "__main__":

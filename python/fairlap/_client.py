@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import functools
+import json
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
@@ -132,9 +133,12 @@ class Client:
 
         Each is `(task, source)`, `(task, source, language)`, or a dict of `judge`'s arguments.
         An error cancels the rest, unless `return_errors` puts it in its verdict's place.
+        Identical ones are judged once, and get the same verdict.
         """
         shared = {"language": language, **(options or {}), **more}
         requests = [self._request_for(it, shared) for it in submissions]
+        keys = [json.dumps(it, sort_keys=True, default=repr) for it in requests]
+        distinct = dict(zip(keys, requests, strict=True))
         cancellation = Cancellation()
 
         def outcome(request: Mapping[str, Any]) -> Verdict | Error:
@@ -148,10 +152,10 @@ class Client:
         cores = self._pool.cores(cancellation) if requests else 1
         with ThreadPoolExecutor(REQUESTS_FOR_A_CORE * cores) as threads:
             try:
-                futures = [threads.submit(outcome, it) for it in requests]
-                for ended in wait(futures, return_when=FIRST_EXCEPTION).done:
+                futures = {key: threads.submit(outcome, it) for key, it in distinct.items()}
+                for ended in wait(futures.values(), return_when=FIRST_EXCEPTION).done:
                     ended.result()
-                return [it.result() for it in futures]
+                return [futures[key].result() for key in keys]
             finally:
                 cancellation.cancel()
 

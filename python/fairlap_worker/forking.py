@@ -67,7 +67,7 @@ def preload(modules: list[str]) -> None:
 
 
 def end_library_threads() -> None:
-    """A copy would wait for threads that it lacks. OpenBLAS ends its own before an ordinary fork."""
+    """A copy would wait for threads that it lacks. OpenBLAS ends its own before a plain fork."""
     if len(os.listdir("/proc/self/task")) > 1:
         if (pid := os.fork()) == 0:
             os._exit(0)

@@ -101,6 +101,12 @@ def test_a_batch_and_awaited_calls_keep_their_order(client):
     assert len(client._turns) == 1, "closed loops are let go"
 
 
+def test_identical_submissions_in_a_batch_get_one_verdict(client):
+    same, other = ("own/ramp", HONEST), {"task": "own/ramp", "source": HONEST, "timeout": 99}
+    seeds = [it.seed for it in client.judge_batch([same, other, same], **QUICK)]
+    assert seeds[0] == seeds[2] != seeds[1]
+
+
 def test_giving_up_stops_the_judges_work(server):
     client = fairlap.Client(server.url, timeout=300, **QUICK)
     with pytest.raises(fairlap.InputError):
@@ -122,7 +128,8 @@ def test_a_batch_can_outlast_its_errors_but_not_its_client(client):
     assert isinstance(error, fairlap.InputError) and verdict.correct
     judge = client._pool._private._process.pid
     with ThreadPoolExecutor() as threads:
-        hanging = threads.submit(client.judge_batch, 9 * [("own/ramp", HANGING)], timeout=300)
+        batch = [("own/ramp", f"{HANGING}// {copy}") for copy in range(9)]
+        hanging = threads.submit(client.judge_batch, batch, timeout=300)
         until(lambda: children(judge))
         client.close()
         assert "closed" in str(hanging.exception()) and client._pool._private is None

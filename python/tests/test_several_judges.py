@@ -13,7 +13,7 @@ from fairlap import _connection
 from fairlap._connection import Address, Cancellation
 from fairlap._pool import Pool
 
-BATCH = 4 * [("own/ramp", HONEST), ("own/ramp", WRONG)]
+BATCH = [("own/ramp", f"{source}// {copy}") for copy in range(4) for source in (HONEST, WRONG)]
 STATUSES = 4 * ["correct", "wrong_answer"]
 
 

@@ -162,6 +162,10 @@ impl Cost {
 }
 
 impl Round {
+    pub(crate) fn windows(self) -> Pair {
+        Pair { baseline: self.baseline.window(), candidate: self.candidate.window() }
+    }
+
     pub(crate) fn of(baseline: Timing, candidate: Timing, expert: Option<Timing>) -> Self {
         Self { baseline, candidate, expert, first_call: None, is_threaded: false }
     }
@@ -336,6 +340,13 @@ impl Settled {
             speed.speedup = speed.speedup.min(proven.interval().map_or(best, |it| it.1.max(1.0)));
         }
         middle
+    }
+
+    /// Whether more rounds could well show a gain or a loss.
+    pub(crate) fn may_yet_differ(&self) -> bool {
+        let test = sign_test(&self.pairs);
+        test.may_turn_slower()
+            || test.may_turn_faster() && sign_test(&self.proven).may_turn_faster()
     }
 
     /// Of any round, by the rule that the timed ones have settled.

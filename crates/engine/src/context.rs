@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use fairlap_sandbox::{CoreLease, DeviceLease, Limits, Sandbox, Strength};
+use fairlap_sandbox::{CoreLease, DeviceLease, Limits, Sandbox, Strength, side_by_side};
 use fairlap_verdict::{Confinement, Options};
 use rand::RngExt;
 use serde::Serialize;
@@ -199,6 +199,37 @@ impl<'a, T> Context<'a, T> {
         let built = count(&self.usage.building, build);
         self.usage.calling.set(calls_before);
         built
+    }
+
+    /// Makes several builds at once, on the verdict's cores. They report no progress and draw nothing secret.
+    pub fn build_side_by_side<Job: Sync, R: Send>(
+        &self,
+        jobs: &[Job],
+        build: impl Fn(&Context<T>, &Job) -> R + Sync,
+    ) -> Vec<R>
+    where
+        T: Clone + Sync,
+    {
+        let Self { home, options, warm, task_hash, cores, time, ref task, ref sandbox, .. } = *self;
+        let in_a_context = |job| {
+            let (task, sandbox, progress) = (task.clone(), sandbox.clone(), &|_: Progress| ());
+            let (seeds, usage) = (Seeds::new(PUBLIC_SEED).into(), Rc::default());
+            let context = Context {
+                home,
+                options,
+                warm,
+                progress,
+                task_hash,
+                task,
+                sandbox,
+                cores,
+                seeds,
+                time,
+                usage,
+            };
+            build(&context, job)
+        };
+        self.building(|| side_by_side(jobs, cores, in_a_context))
     }
 
     pub fn count_call(&self, time: Duration) {

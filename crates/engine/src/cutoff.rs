@@ -4,19 +4,21 @@ use std::time::Duration;
 
 use fairlap_verdict::Flag;
 
-use crate::clock::Round;
 use crate::rounds::Pair;
 
 /// A call lags if it takes this many of the baseline's at the timed size.
 const LAG: u32 = 20;
 /// At any size, a call is slow if it takes this many of the baseline's, and this long.
 const SLOW: (u32, Duration) = (10, Duration::from_millis(10));
-/// Rounds that all lag end once they have taken this long.
-const LAGGING_ROUNDS: Duration = Duration::from_secs(20);
+/// A candidate is far behind if its calls all take this many of the baseline's, and this long. No
+/// disturbance does that again and again.
+const FAR_BEHIND: (u32, Duration) = (10, Duration::from_millis(20));
+/// It takes this many such calls in the worker of the checks, whose first few may be compiling.
+pub(crate) const LAGGING_CHECKS: usize = 4;
+pub(crate) const LAGGING_ROUNDS: usize = 3;
 
-pub(crate) fn is_far_behind(rounds: &[Round]) -> bool {
-    rounds.iter().all(|round| round.candidate.window() > LAG * round.baseline.window())
-        && rounds.iter().map(|round| round.candidate.window()).sum::<Duration>() > LAGGING_ROUNDS
+pub(crate) fn is_far_behind(call: Pair) -> bool {
+    call.candidate > FAR_BEHIND.1.max(FAR_BEHIND.0 * call.baseline)
 }
 
 /// Ends even the checks, for an interpreted candidate that is about as slow as the reference, at

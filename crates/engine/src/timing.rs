@@ -5,9 +5,10 @@ use std::time::Duration;
 use fairlap_stats::MOST_ROUNDS;
 use fairlap_verdict::{Clock, Finding, Flag, Options, Verdict};
 
+use crate::clock::Round;
 use crate::comparison::Comparison;
 use crate::context::Context;
-use crate::cutoff::is_far_behind;
+use crate::cutoff::{LAGGING_ROUNDS, is_far_behind};
 use crate::kind::Calls;
 use crate::rounds;
 use crate::samples::{Samples, Summary};
@@ -22,6 +23,8 @@ const USEFUL_WIDTH_OF_A_LOSS: f64 = 2.0;
 /// Rounds that only make an interval useful: this many in all are always worth their time, and up
 /// to this many while they have taken no longer than this.
 const ROUNDS_FOR_USE: (usize, usize, Duration) = (16, 32, Duration::from_secs(10));
+/// Code that shows no difference gets this many rounds to be shown the same.
+const ROUNDS_FOR_SAME: usize = 12;
 
 /// No round leaves the sign test because of its times.
 pub(crate) fn time<'a, C: Calls<'a>>(
@@ -31,10 +34,15 @@ pub(crate) fn time<'a, C: Calls<'a>>(
     verdict: &mut Verdict,
 ) -> Result<()> {
     let clock = verdict.evidence.clock;
+    let name = verdict.baseline.as_ref().map_or("", |baseline| &baseline.name);
+    if let Some(calls) = comparison.far_behind.take() {
+        verdict.speed = Some(rounds::far_slower(rounds::median_speed(name, &calls)));
+        verdict.flags.push(Flag::CutShort);
+        return Ok(());
+    }
     if !comparison.cutoff.has_ended() && comparison.place_short_calls(candidate)? {
         verdict.evidence.clock = Clock::Bounded;
     }
-    let name = verdict.baseline.as_ref().map_or("", |baseline| &baseline.name);
     let mut samples = Samples::new(clock, name, &comparison.plan.distributions);
     // The other clocks compare each side with the baseline's worker, which the checks may not have.
     if clock == Clock::Judge {
@@ -57,7 +65,10 @@ pub(crate) fn time<'a, C: Calls<'a>>(
         } else if needs_more(context.options, &summary, started.elapsed()) {
             context.stage(&format!("timing, round {}", summary.speed.rounds + 1));
             samples.extend(comparison.sample(candidate, 0)?);
-            is_cut_short = is_far_behind(&samples.timed_rounds());
+            let played = samples.timed_rounds();
+            is_cut_short = context.options.width.is_none()
+                && played.len() >= LAGGING_ROUNDS
+                && played.into_iter().map(Round::windows).all(is_far_behind);
         } else {
             break;
         }
@@ -97,7 +108,12 @@ fn needs_more(options: &Options, summary: &Summary, spent: Duration) -> bool {
         return false;
     }
     let is_useful = match speed.finding {
-        Finding::Inconclusive => return true,
+        Finding::Inconclusive
+            if speed.rounds < ROUNDS_FOR_SAME || summary.settled.may_yet_differ() =>
+        {
+            return true;
+        }
+        Finding::Inconclusive => summary.provable / low <= USEFUL_ENDS.0,
         Finding::Slower => high / low <= USEFUL_WIDTH_OF_A_LOSS,
         Finding::Faster | Finding::Same => {
             summary.provable / low <= USEFUL_ENDS.0

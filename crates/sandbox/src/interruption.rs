@@ -27,7 +27,11 @@ pub(crate) fn even_if_cancelled<T>(work: impl FnOnce() -> T) -> T {
     heeding(None, work)
 }
 
-fn heeding<T>(flag: Option<Arc<AtomicBool>>, work: impl FnOnce() -> T) -> T {
+pub(crate) fn cancellation() -> Option<Arc<AtomicBool>> {
+    CANCELLED.with_borrow(Clone::clone)
+}
+
+pub(crate) fn heeding<T>(flag: Option<Arc<AtomicBool>>, work: impl FnOnce() -> T) -> T {
     let before = CANCELLED.replace(flag);
     let outcome = work();
     CANCELLED.set(before);

@@ -26,6 +26,7 @@ mod scratch;
 mod script;
 #[expect(unsafe_code, reason = "shares memory with a process that is not trusted")]
 mod shared;
+mod side_by_side;
 #[expect(unsafe_code, reason = "stores that pass the cache take raw pointers")]
 mod streaming;
 #[expect(unsafe_code, reason = "wraps system calls that the standard library lacks")]
@@ -48,6 +49,7 @@ pub use layers::{Sandbox, Strength};
 pub use process::Process;
 pub use scratch::Scratch;
 pub use shared::SharedMemory;
+pub use side_by_side::side_by_side;
 pub use sys::keep_freed_memory;
 
 #[derive(Debug, thiserror::Error)]

@@ -11,6 +11,8 @@ pub const MOST_ROUNDS: usize = 64;
 const ALPHA: f64 = 0.05;
 /// The chances of winning a round that the test bets on.
 const BETS: [f64; 5] = [0.6, 0.7, 0.8, 0.9, 0.99];
+/// A difference that shows in this share of all rounds is given up on at most this often.
+const WORTH_WAITING_FOR: (f64, f64) = (0.8, 0.02);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Finding {
@@ -57,6 +59,22 @@ impl SignTest {
 
     pub fn finding(&self) -> Finding {
         Finding::of(self.interval())
+    }
+
+    /// Whether more rounds could well give the finding `Faster`.
+    pub fn may_turn_faster(&self) -> bool {
+        self.may_show(|log| log > MARGIN.ln_1p())
+    }
+
+    pub fn may_turn_slower(&self) -> bool {
+        self.may_show(|log| log < -MARGIN.ln_1p())
+    }
+
+    /// Wald's test of a coin against a difference that is worth waiting for.
+    fn may_show(&self, is_win: impl Fn(f64) -> bool) -> bool {
+        let (share, risk) = WORTH_WAITING_FOR;
+        let odds = |&log: &f64| 2.0 * if is_win(log) { share } else { 1.0 - share };
+        self.sorted_log_ratios.iter().map(odds).product::<f64>() > risk
     }
 
     pub fn interval(&self) -> Option<(f64, f64)> {
@@ -107,6 +125,25 @@ mod tests {
     fn thresholds_match_exact_binomial_arithmetic() {
         assert_eq!(wins_needed(FEWEST_ROUNDS - 1), None);
         assert_eq!([7, 16, 32, 64].map(wins_needed), [7, 14, 25, 45].map(Some));
+    }
+
+    #[test]
+    fn equal_code_is_soon_given_up_on_and_a_gain_hardly_ever() {
+        let rounds_until_given_up = |ratio: &mut dyn FnMut() -> f64| {
+            let mut test = SignTest::default();
+            (1..=MOST_ROUNDS).find(|_| {
+                test.push(ratio());
+                !test.may_turn_faster() && !test.may_turn_slower()
+            })
+        };
+        let mut equal = noisy(1.0);
+        let rounds = (0..500).map(|_| rounds_until_given_up(&mut equal).unwrap_or(MOST_ROUNDS));
+        assert!(median(rounds.map(|it| it as f64)).unwrap() <= 14.0);
+        // Four rounds in five lie beyond the margin.
+        for mut differing in [1.083, 1.0 / 1.083].map(noisy) {
+            let given_up = (0..500).filter_map(|_| rounds_until_given_up(&mut differing));
+            assert!(given_up.count() <= 10);
+        }
     }
 
     #[test]

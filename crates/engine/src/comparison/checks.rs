@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use super::{Comparison, blame};
 use crate::clock::Round;
-use crate::kind::{Answer, Calls, Purpose, Side};
+use crate::cutoff::{LAGGING_CHECKS, is_far_behind};
+use crate::kind::{Answer, Calls, Check, Purpose, RoundPlan, Side};
+use crate::rounds::Pair;
 use crate::samples::{Origin, Sample};
-use crate::stop::{Result, Stop};
+use crate::stop::{Result, Stop, unless_fault};
 use crate::window::Stopwatch;
 
 /// TorchScript optimizes on its second or third call.
@@ -61,8 +63,65 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         if self.plan.warm_ups > 0 {
             self.warm_ups = self.warm_ups.max(warm_ups(&times));
         }
+        let met =
+            Vec::from_iter(large.iter().map(|(_, sample)| (sample.distribution, sample.first())));
         self.keep_warm_checks(large);
-        Ok(of_candidate)
+        if let (Some(of_baseline), Some(worker)) = (&mut of_baseline, &mut of_candidate) {
+            self.far_behind = self.check_far_behind(of_baseline, (candidate, worker), &met)?;
+        }
+        Ok(of_candidate.filter(|worker| self.calls.is_usable(worker)))
+    }
+
+    /// A candidate that is far slower has no gain to protect. So in place of rounds, it meets each
+    /// distribution that it has not `met` at the timed size. Gives all those calls, if it stays behind.
+    fn check_far_behind(
+        &mut self,
+        of_baseline: &mut C::Worker,
+        (candidate, worker): (&C::Program, &mut C::Worker),
+        met: &[(usize, Round)],
+    ) -> Result<Option<Vec<Pair>>> {
+        let is_new = |distribution: &usize| met.iter().all(|(other, _)| other != distribution);
+        let missing = Vec::from_iter((0..self.plan.distributions.len()).filter(is_new));
+        let options = self.context.options;
+        let needs_rounds = options.width.is_some() || self.expert.is_some();
+        if options.check_only
+            || needs_rounds
+            || self.cutoff.has_ended()
+            || met.is_empty()
+            || met.len() + missing.len() < LAGGING_CHECKS
+        {
+            return Ok(None);
+        }
+        let mut calls = Vec::from_iter(met.iter().map(|(_, call)| *call));
+        let lags = |calls: &[Round]| calls.iter().all(|call| is_far_behind(call.windows()));
+        for distribution in missing {
+            if !lags(&calls) {
+                return Ok(None);
+            }
+            self.context.seeds.enter("far behind", &[self.passes, distribution]);
+            let plan = RoundPlan { distribution, warm_ups: 0, windows: 1, turn: None };
+            // The rounds deal with whatever the task's own code refuses.
+            let drawn = unless_fault(self.calls.draw_round(plan))?;
+            let are_usable = self.calls.is_usable(of_baseline) && self.calls.is_usable(worker);
+            let Some(input) = drawn.and_then(|mut it| it.timed.pop()).filter(|_| are_usable) else {
+                return Ok(None);
+            };
+            let expected = self.calls.call(of_baseline, &input, self.limit_of(Side::Baseline));
+            let Some(expected) = unless_fault(expected)? else { return Ok(None) };
+            let actual = self.calls.call(worker, &input, self.limit);
+            let check = Check { is_optional: false, is_timed_size: true, distribution };
+            match self.settle((candidate, worker), &input, check, &expected, actual)? {
+                Some(timing) if !self.cutoff.has_ended() => {
+                    calls.push(Round::of(expected.timing, timing, None));
+                }
+                _ => return Ok(None),
+            }
+        }
+        let pair = |call: &Round| Pair {
+            baseline: call.baseline.own(),
+            candidate: call.candidate.window(),
+        };
+        Ok(lags(&calls).then(|| calls.iter().map(pair).collect()))
     }
 
     /// Each comes with its place among its worker's calls at the timed size.

@@ -59,6 +59,8 @@ pub struct Comparison<'a, C: Calls<'a>> {
     pub(crate) warm_checks: Vec<Sample>,
     /// The latest check at that size, warm or not.
     last_check: Option<Round>,
+    /// The calls of a candidate that the checks have shown to be so slow that it gets no rounds.
+    pub(crate) far_behind: Option<Vec<Pair>>,
     /// How many calls the latest run through the checks got right.
     pub(crate) passed: usize,
     pub(crate) longest_load: Duration,
@@ -87,6 +89,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
             placement: Placement::Long,
             warm_checks: Vec::new(),
             last_check: None,
+            far_behind: None,
             longest_warm_up: Duration::ZERO,
             passed: 0,
             longest_load: Duration::ZERO,

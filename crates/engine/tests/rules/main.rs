@@ -128,6 +128,36 @@ fn a_far_slower_candidate_is_cut_short() {
     assert_eq!(verdict.flags, [Flag::CutShort]);
 }
 
+fn with_four_distributions(mut script: Script) -> Script {
+    script.plan.distributions = ["timed", "second", "third", "fourth"].map(String::from).into();
+    script
+}
+
+#[test]
+fn a_far_slower_candidate_meets_every_distribution_in_place_of_rounds() {
+    let (verdict, calls) = with_four_distributions(Script::taking(250)).judge();
+    let met = calls.iter().filter(|call| call.side == Side::Candidate).map(|it| it.distribution);
+    assert_eq!(Vec::from_iter(met), [0, 0, 1, 2, 3]);
+    let speed = verdict.speed.unwrap();
+    assert_eq!((speed.finding, speed.speedup), (Finding::Slower, 0.04));
+    assert_eq!(verdict.flags, [Flag::CutShort]);
+
+    let wrong = Script::new(|call| match call.side {
+        Side::Candidate => Ok((250, call.distribution != 3)),
+        _ => Ok((10, true)),
+    });
+    assert_eq!(with_four_distributions(wrong).judge().0.status, Status::WrongAnswer);
+}
+
+#[test]
+fn a_candidate_that_compiles_in_its_first_checks_is_not_far_slower() {
+    let script = Script::new(|call| match call.side {
+        Side::Candidate if call.purpose == Purpose::BeChecked && call.place < 3 => Ok((900, true)),
+        side => Ok((if side == Side::Candidate { 5 } else { 10 }, true)),
+    });
+    assert_eq!(with_four_distributions(script).judge().0.speed.unwrap().finding, Finding::Faster);
+}
+
 #[test]
 fn other_distributions_get_a_round_each_that_is_not_timed() {
     let mut script = Script::taking(5);

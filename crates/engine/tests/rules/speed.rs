@@ -46,7 +46,16 @@ fn one_lucky_round_earns_nothing_and_noise_is_inconclusive() {
     let speed = speed_of(&disturbed(100, 1, |round| round == 3));
     assert_eq!((speed.finding, speed.speedup), (Finding::Same, 1.0));
     let speed = speed_of(&disturbed(90, 110, |round| round % 2 == 0));
-    assert_eq!((speed.finding, speed.rounds), (Finding::Inconclusive, 64));
+    assert_eq!(speed.finding, Finding::Inconclusive);
+}
+
+#[test]
+fn rounds_end_once_no_difference_is_in_reach_unless_a_requirement_is_open() {
+    let mut script = candidate_taking(|call| 96 + call.input % 9);
+    let speed = speed_of(&script);
+    assert!(speed.finding == Finding::Inconclusive && speed.rounds <= 16, "{speed:?}");
+    script.options.require = Some(Requirement::NotSlower);
+    assert!(speed_of(&script).rounds > speed.rounds);
 }
 
 #[test]

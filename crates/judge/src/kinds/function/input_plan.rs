@@ -113,10 +113,10 @@ impl<'a> InputPlan<'a> {
         let mut timed = vec![timed_distribution];
         if !self.prepared.one_input {
             // These are checked at the timed size, but not timed.
-            let others: Vec<_> = self.prepared.all_distributions().skip(1).collect();
+            let others = self.prepared.all_distributions().skip(1);
             let has_decoys = !self.context.options.check_only;
-            let is_repeated = has_decoys || others.is_empty();
-            timed.extend(if is_repeated { vec![timed_distribution] } else { others });
+            timed.extend(others.take(if has_decoys { 1 } else { usize::MAX }));
+            timed.resize(timed.len().max(2), timed_distribution);
         }
         let kernel = &self.context.task;
         let has_peaks =

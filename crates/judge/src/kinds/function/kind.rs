@@ -11,6 +11,7 @@ use super::context::{Context, DrawSizes};
 use super::inputs::Variation;
 use super::prepare::{PreparedTask, requested};
 use super::sizes::declared_bytes;
+use super::worker::start_python_early;
 use super::{baseline, sizes};
 use crate::toolchain::Author;
 use crate::transports::placement::Placement;
@@ -69,6 +70,10 @@ impl Kind for Function<'_> {
 
     fn prepare(&self, _: &mut Verdict) -> Result<(PreparedTask, TaskFacts)> {
         let (kernel, task) = (&self.context.task, PreparedTask::find(self.context)?);
+        let has_hooks = kernel.initializer.is_some() || kernel.checker.is_some();
+        if has_hooks || *task.baseline.program.language == PYTHON {
+            start_python_early(self.context)?;
+        }
         let prepared = &task.prepared;
         let has_public_seed =
             self.context.options.rules == Rules::Published && kernel.published.seed.is_some();

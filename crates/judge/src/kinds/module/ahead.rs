@@ -1,9 +1,7 @@
 //! Builds a run's candidates side by side, before any of them is timed.
 
 use std::collections::BTreeMap;
-use std::panic::resume_unwind;
 use std::sync::{Mutex, PoisonError};
-use std::thread;
 
 use fairlap_engine::{Error, Hold, Progress, Result, Stop, machine, or_reason};
 use fairlap_task::Task;
@@ -86,16 +84,9 @@ fn side_by_side<T: Send>(
     let jobs: Vec<_> = jobs.collect();
     let fits = |lanes: &usize| *lanes == 1 || machine::can_hold(lanes * COMPILER_BYTES);
     let lanes = (1..=fairlap_sandbox::leases_at_once(1).min(jobs.len())).filter(fits).count();
-    let pending = Mutex::new(jobs.into_iter());
-    let next = || pending.lock().unwrap_or_else(PoisonError::into_inner).next();
-    let lane = || {
-        std::iter::from_fn(next).try_for_each(|job| match work(job) {
-            Err(Stop::NoVerdict(error)) => Err(error),
-            _ => Ok(()),
-        })
+    let attempt = |job| match work(job) {
+        Err(Stop::NoVerdict(error)) => Err(error),
+        _ => Ok(()),
     };
-    thread::scope(|scope| {
-        let lanes: Vec<_> = (0..lanes).map(|_| scope.spawn(lane)).collect();
-        lanes.into_iter().try_for_each(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)))
-    })
+    fairlap_sandbox::side_by_side(jobs, lanes, attempt).into_iter().collect()
 }

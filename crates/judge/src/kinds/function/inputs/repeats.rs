@@ -6,8 +6,9 @@ use indexmap::IndexMap;
 
 use crate::arrays::Value;
 
-/// Less is made in no time, and more would weigh on the verdict's memory.
-const WORTH_KEEPING: std::ops::Range<usize> = 1 << 20..64 << 20;
+/// More would weigh on the verdict's memory.
+const MOST_KEPT: usize = 64 << 20;
+const FEWEST_TELLING: usize = 256;
 
 type Made = IndexMap<String, Value>;
 
@@ -18,7 +19,7 @@ pub(super) struct Repeats {
 }
 
 impl Repeats {
-    /// Calls `make`, until it has given the same values twice in a row at these sizes.
+    /// Calls `make`, once for each new size after it has given the same values twice in a row.
     pub(super) fn get(
         &mut self,
         sizes: &Bindings,
@@ -29,8 +30,10 @@ impl Repeats {
             return Ok(last.clone());
         }
         let made = make()?;
-        if WORTH_KEEPING.contains(&made.values().map(|it| it.bytes().len()).sum()) {
-            self.has_repeated = last == Some(&made);
+        if made.values().map(|it| it.bytes().len()).sum::<usize>() < MOST_KEPT {
+            // A few values can be the same by chance.
+            let is_telling = made.values().any(|it| it.len() >= FEWEST_TELLING);
+            self.has_repeated |= is_telling && last == Some(&made);
             self.last = Some((sizes.clone(), made.clone()));
         }
         Ok(made)
@@ -60,10 +63,10 @@ mod tests {
     }
 
     #[test]
-    fn only_values_that_have_repeated_at_this_size_are_kept() {
-        let (small, large, larger) = (8, 1 << 20, 2 << 20);
-        assert_eq!(calls(&[large, large, small, large, large], |_| 7), 3);
+    fn values_are_kept_once_many_have_repeated() {
+        let (small, large, larger) = (8, 1 << 10, 2 << 10);
+        assert_eq!(calls(&[large, large, large, larger, larger], |_| 7), 3);
         assert_eq!(calls(&[large; 4], |call| call), 4);
-        assert_eq!(calls(&[large, large, larger, large], |_| 7), 4);
+        assert_eq!(calls(&[small; 4], |_| 7), 4);
     }
 }

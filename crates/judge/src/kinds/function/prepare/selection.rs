@@ -16,6 +16,7 @@ use crate::kinds::function::context::{Context, DrawSizes};
 use crate::kinds::function::inputs::{Inputs, Variation};
 use crate::kinds::function::oracle::Oracle;
 use crate::kinds::function::vetting::{StandIn, vet};
+use crate::toolchain::{Author, Form};
 
 /// Sizes that were fitted to one program suit another that is up to this much faster.
 const WITHOUT_REFITTING: f64 = 1.5;
@@ -42,6 +43,22 @@ struct BuiltChoice<'a> {
     is_vetted: bool,
 }
 
+/// `None` for the reference. The stand-in is built too, and left in the cache.
+fn build_all(
+    context: &Context,
+    baselines: &Baselines,
+    stand_in: &StandIn,
+) -> Vec<Result<Option<Runnable>>> {
+    let choices =
+        baselines.choices.iter().map(|it| (!it.is_reference).then_some((&it.program, it.form)));
+    let is_needed = baselines.choices.iter().any(|it| it.origin == Origin::Translation);
+    let checked = stand_in.program.as_ref().ok().filter(|_| is_needed).map(|it| (it, Form::Plain));
+    context.build_side_by_side(&Vec::from_iter(choices.chain([checked])), |context, job| {
+        job.map(|(program, form)| Runnable::build_as(context, program, Author::Task, form))
+            .transpose()
+    })
+}
+
 impl<'a> Selection<'a> {
     pub(crate) fn new(
         context: &'a Context,
@@ -56,8 +73,9 @@ impl<'a> Selection<'a> {
         let remaining = Vec::new();
         let mut selection =
             Self { context, reference, stand_in, remaining, dropped, without_c, is_default };
-        for (index, choice) in baselines.choices.iter().enumerate() {
-            let built = match (!choice.is_reference).then(|| choice.build(context)).transpose() {
+        let all = build_all(context, baselines, stand_in);
+        for (index, (choice, built)) in baselines.choices.iter().zip(all).enumerate() {
+            let built = match built {
                 // The task's own code is the author's to mend.
                 Err(stop)
                     if (is_default || baselines.choices.len() == 1) && !choice.is_derived() =>

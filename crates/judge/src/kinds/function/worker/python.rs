@@ -74,11 +74,7 @@ impl Job {
         context: &Context,
         folder: &Scratch,
     ) -> Result<(Command<'static>, Arc<WarmPython>)> {
-        let mut modules = vec!["numpy"];
-        modules.extend((!context.task.python.matrices.is_empty()).then_some("scipy.sparse"));
-        modules.extend(self.has_numba.then_some("numba"));
-        // Each set has a server of its own, so that no worker's memory depends on earlier verdicts.
-        let warm = WarmPython::named(context, &modules.join(" "), || start_server(context))?;
+        let (modules, warm) = server(context, self.has_numba)?;
         let (setup_file, readable) = self.write(context, folder)?;
         let command = Command {
             arguments: [setup_file.into()]
@@ -144,6 +140,21 @@ impl Job {
 
 fn locale() -> Vec<(String, OsString)> {
     vec![("LC_ALL".to_owned(), "C.UTF-8".into())]
+}
+
+/// With the modules that it is to import. It does that in the background.
+fn server(context: &Context, has_numba: bool) -> Result<(Vec<&'static str>, Arc<WarmPython>)> {
+    let mut modules = vec!["numpy"];
+    modules.extend((!context.task.python.matrices.is_empty()).then_some("scipy.sparse"));
+    modules.extend(has_numba.then_some("numba"));
+    // Each set has a server of its own, so that no worker's memory depends on earlier verdicts.
+    let warm = WarmPython::named(context, &modules.join(" "), || start_server(context))?;
+    Ok((modules, warm))
+}
+
+/// Lets Python start while the candidate is built.
+pub(crate) fn start_python_early(context: &Context) -> Result<()> {
+    server(context, false).map(drop)
 }
 
 fn start_server(context: &Context) -> Result<WarmPython> {
