@@ -40,7 +40,9 @@ def floor(verdict: Json) -> float:
     """The candidate's build, and a warm-up and a timed call of each side in each round."""
     speed = verdict["speed"]
     baseline, candidate = speed["baseline_ns"] / 1e9, speed["candidate_ns"] / 1e9
-    calls = 2 * min(speed["rounds"], MOST_ROUNDS_IN_FLOOR) * (baseline + candidate)
+    # Each distribution but the timed one has a round of its own.
+    rounds = speed["rounds"] + len(speed["distributions"][1:])
+    calls = 2 * min(rounds, MOST_ROUNDS_IN_FLOOR) * (baseline + candidate)
     if "cut_short" in verdict["flags"]:
         calls = CALLS_OF_THE_FAR_SLOWER * candidate
     return float(verdict["seconds"]["build"] + calls)

@@ -4,11 +4,13 @@ import numpy as np
 import numpy.random
 
 from . import hooks, kernel
-from .forking import serve
+from .forking import end_library_threads, serve
 from .loading import read_setup
 
 
 def main() -> None:
+    # They spin after the import, and would take a core from the candidate's build.
+    end_library_threads()
     serve(work)
 
 

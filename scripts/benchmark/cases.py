@@ -35,7 +35,7 @@ STREAM_BYTES = 256 * 10**6
 NUMPY = """import numpy as np
 
 def kernel(x, y):
-    y[:] = np.fft.irfft(np.fft.rfft(x, 2**%d))[: len(x)]
+    y[:] = np.fft.irfft(np.fft.rfft(x, 2 ** len(x).bit_length()))[: len(x)]
 """
 MODEL = """import torch
 
@@ -63,7 +63,7 @@ def write_suites(folder: Path) -> None:
     """Each folder in this one is a suite."""
     for name, elements, bits in [("small", 500, 9), ("large", 100_000, 20)]:
         write_function(folder / f"bench/newton_{name}", elements, NEWTON % STEPS["equal"])
-        write_function(folder / f"bench/numpy_{name}", 2**bits, NUMPY % bits, "py")
+        write_function(folder / f"bench/numpy_{name}", 2**bits - 1, NUMPY, "py")
     write_function(folder / "bench/stream", STREAM_BYTES // 16, STREAM % "x[i] * 0.3 * 3")
     problems = folder / "bench-models/KernelBench/level1"
     problems.mkdir(parents=True)

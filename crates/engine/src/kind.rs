@@ -141,6 +141,11 @@ pub trait Calls<'a> {
         Ok(None)
     }
 
+    /// False where other code answers the checks for this baseline, so that their times say nothing.
+    fn answers_checks(&self, _baseline: &Self::Program) -> bool {
+        true
+    }
+
     /// Whether the windows of these two cost the same.
     fn have_like_workers(&self, _: &Self::Program, _: &Self::Program) -> bool {
         true

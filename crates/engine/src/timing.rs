@@ -36,7 +36,9 @@ pub(crate) fn time<'a, C: Calls<'a>>(
     let clock = verdict.evidence.clock;
     let name = verdict.baseline.as_ref().map_or("", |baseline| &baseline.name);
     if let Some(calls) = comparison.far_behind.take() {
-        verdict.speed = Some(rounds::far_slower(rounds::median_speed(name, &calls)));
+        let counted = calls.len().min(context.options.rounds.unwrap_or(MOST_ROUNDS));
+        let speed = rounds::median_speed(name, &calls[calls.len() - counted..]);
+        verdict.speed = Some(rounds::far_slower(speed));
         verdict.flags.push(Flag::CutShort);
         return Ok(());
     }

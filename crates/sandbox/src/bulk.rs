@@ -9,7 +9,6 @@ use crate::{allowed_cores, usable_core_count};
 
 /// A multiple of every element's size.
 pub const PIECE_BYTES: usize = 256 << 10;
-pub(crate) const HUGE_PAGE: usize = 2 << 20;
 /// Fewer are done sooner than a thread starts.
 const PIECES_PER_THREAD: usize = 4;
 /// More would only wait for the memory.
@@ -58,7 +57,6 @@ pub fn each_piece(bytes: &mut [u8], change: impl Fn(usize, &mut [u8]) + Sync) {
 pub fn filled_words(bytes: usize, fill: impl Fn(usize, &mut [u8]) + Sync) -> Vec<u64> {
     let count = bytes.div_ceil(8);
     let mut words = Vec::<u64>::with_capacity(count);
-    ask_for_huge_pages(words.spare_capacity_mut());
     let pieces = words.spare_capacity_mut()[..count].chunks_mut(PIECE_BYTES / 8);
     on_all_cores(pieces.enumerate(), |(index, piece)| {
         let (offset, start) = (index * PIECE_BYTES, piece.as_mut_ptr());
@@ -79,17 +77,6 @@ pub fn filled_words(bytes: usize, fill: impl Fn(usize, &mut [u8]) + Sync) -> Vec
     // SAFETY: every piece has been set, or else a panic has come through.
     unsafe { words.set_len(count) };
     words
-}
-
-/// Touching small pages for the first time takes several times as long as filling them.
-fn ask_for_huge_pages<T>(buffer: &mut [T]) {
-    let start = buffer.as_mut_ptr().cast::<u8>();
-    let skipped = start.align_offset(HUGE_PAGE);
-    let length = size_of_val(buffer).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
-    if length > 0 {
-        // SAFETY: the range lies within the buffer, and the advice changes no contents.
-        unsafe { libc::madvise(start.add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
-    }
 }
 
 #[cfg(test)]

@@ -5,11 +5,12 @@ use std::{io, ptr};
 
 use rustix::fs::{FallocateFlags, MemfdFlags, SealFlags, fallocate, fcntl_add_seals, memfd_create};
 
-use crate::bulk::{HUGE_PAGE, on_all_cores};
+use crate::bulk::on_all_cores;
 use crate::streaming::{BEYOND_CACHE, stream};
 use crate::{Context, PIECE_BYTES, Result, all_pieces};
 
 const LARGEST_PAGE: usize = 64 << 10;
+const HUGE_PAGE: usize = 2 << 20;
 /// Below this, a worker maps small pages in no time.
 const WORTH_HUGE_PAGES: usize = 4 * HUGE_PAGE;
 /// Since Linux 6.1.

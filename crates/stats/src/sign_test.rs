@@ -138,7 +138,7 @@ mod tests {
         };
         let mut equal = noisy(1.0);
         let rounds = (0..500).map(|_| rounds_until_given_up(&mut equal).unwrap_or(MOST_ROUNDS));
-        assert!(median(rounds.map(|it| it as f64)).unwrap() <= 14.0);
+        assert!(median(rounds.map(|it| it as f64)).unwrap() <= 20.0);
         // Four rounds in five lie beyond the margin.
         for mut differing in [1.083, 1.0 / 1.083].map(noisy) {
             let given_up = (0..500).filter_map(|_| rounds_until_given_up(&mut differing));

@@ -65,6 +65,10 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         }
         let met =
             Vec::from_iter(large.iter().map(|(_, sample)| (sample.distribution, sample.first())));
+        self.last_check = met.last().map(|(_, call)| *call);
+        if !self.calls.answers_checks(self.baseline) {
+            return Ok(of_candidate);
+        }
         self.keep_warm_checks(large);
         if let (Some(of_baseline), Some(worker)) = (&mut of_baseline, &mut of_candidate) {
             self.far_behind = self.check_far_behind(of_baseline, (candidate, worker), &met)?;
@@ -126,7 +130,6 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
 
     /// Each comes with its place among its worker's calls at the timed size.
     fn keep_warm_checks(&mut self, large: Vec<(usize, Sample)>) {
-        self.last_check = large.last().map(|(_, sample)| sample.first());
         let warm = large.into_iter().filter(|(place, _)| *place > self.warm_ups.max(1));
         self.warm_checks = warm.map(|(_, sample)| sample).collect();
     }

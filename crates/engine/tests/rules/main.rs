@@ -139,7 +139,7 @@ fn a_far_slower_candidate_meets_every_distribution_in_place_of_rounds() {
     let met = calls.iter().filter(|call| call.side == Side::Candidate).map(|it| it.distribution);
     assert_eq!(Vec::from_iter(met), [0, 0, 1, 2, 3]);
     let speed = verdict.speed.unwrap();
-    assert_eq!((speed.finding, speed.speedup), (Finding::Slower, 0.04));
+    assert_eq!((speed.finding, speed.candidate_ns / speed.baseline_ns), (Finding::Slower, 25));
     assert_eq!(verdict.flags, [Flag::CutShort]);
 
     let wrong = Script::new(|call| match call.side {
@@ -147,6 +147,16 @@ fn a_far_slower_candidate_meets_every_distribution_in_place_of_rounds() {
         _ => Ok((10, true)),
     });
     assert_eq!(with_four_distributions(wrong).judge().0.status, Status::WrongAnswer);
+}
+
+#[test]
+fn checks_that_other_code_has_answered_give_no_speed() {
+    let mut script = with_four_distributions(Script::new(|call| match call.purpose {
+        Purpose::AnswerChecks => Ok((1, true)),
+        _ => Ok((if call.side == Side::Candidate { 50 } else { 100 }, true)),
+    }));
+    script.baseline_answers_checks = false;
+    assert_eq!(script.judge().0.speed.unwrap().speedup, 2.0);
 }
 
 #[test]

@@ -43,6 +43,7 @@ pub(crate) struct Script {
     /// A worker is warm after this many calls.
     pub(crate) calls_to_warm: usize,
     pub(crate) has_fixed_input: bool,
+    pub(crate) baseline_answers_checks: bool,
     pub(crate) fails_to_build: Option<Side>,
     pub(crate) weaknesses: Vec<Weakness>,
 }
@@ -76,6 +77,7 @@ impl Script {
             window_cost: Duration::ZERO,
             calls_to_warm: 0,
             has_fixed_input: false,
+            baseline_answers_checks: true,
             fails_to_build: None,
             weaknesses: Vec::new(),
         }
@@ -184,6 +186,10 @@ impl<'a> Calls<'a> for &'a Scripted<'_> {
 
     fn empty_call(&mut self, _: &Side, _: &Self::Input, _: bool) -> Result<Option<Timing>> {
         Ok(Some(Timing::new(Duration::ZERO, self.script.window_cost)))
+    }
+
+    fn answers_checks(&self, _: &Side) -> bool {
+        self.script.baseline_answers_checks
     }
 
     fn is_warm(&self, &(_, _, worker): &Self::Worker) -> bool {

@@ -92,7 +92,8 @@ fn autopar_hands_in_what_can_be_judged_again_and_says_why_it_has_nothing() {
             .expect(0, &["1 of 2 correct", "no candidate: ", "reference.py:2"]);
         let reasons = column(&desk, "SELECT reason FROM trials WHERE status = 'missing'");
         assert!(reasons[0].contains("eval"));
-        let kept = "SELECT source FROM trials WHERE prepared ->> '$.baseline.name' = 'c'";
+        let kept =
+            "SELECT source FROM trials WHERE prepared ->> '$.baseline.origin' = 'translation'";
         let source = &column(&desk, kept)[0];
         assert!(source.lines().next().unwrap().ends_with("fairlap: autopar"));
         assert_status(&desk.judge("tasks/loop", file, source, &["--check-only"]), "correct");

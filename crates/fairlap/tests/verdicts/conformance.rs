@@ -104,7 +104,11 @@ const RULES: [Rule; 12] = [
         let log = setting.take_log();
         for side in ["baseline", "candidate"] {
             let is_first = |(index, entry): &(usize, &Entry)| {
-                entry.side == side && log[..*index].iter().all(|other| other.key != entry.key)
+                // The calls that only try out the cores repeat their inputs, and decide nothing.
+                let repeats = log.iter().filter(|it| it.side == side && it.key == entry.key);
+                entry.side == side
+                    && repeats.count() < 3
+                    && log[..*index].iter().all(|other| other.key != entry.key)
             };
             let key = &log.iter().enumerate().rfind(is_first).unwrap().1.key;
             setting.desk.write(&format!("log.{key}"), "");

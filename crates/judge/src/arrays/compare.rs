@@ -33,9 +33,11 @@ pub(crate) struct Noise {
 
 /// How one output of the reference moves when the inputs move by a few ulps.
 pub(crate) struct Response {
+    /// Empty in the response of a sample.
     by_element: Vec<f64>,
     /// Evenly spread elements that are not zero, with their magnitudes.
     sampled: Vec<(usize, f64)>,
+    by_sampled: Vec<f64>,
     /// Which elements depend on many inputs; all of them until that is measured.
     long_sums: Option<Vec<bool>>,
 }
@@ -165,10 +167,9 @@ impl Scale {
 
     pub(crate) fn stability(&self, response: &Response) -> Stability {
         let moves_by = |share: f64| {
-            let moved = |&&(element, magnitude): &&(usize, f64)| {
-                response.by_element[element] > share * magnitude.max(self.floor)
-            };
-            4 * response.sampled.iter().filter(moved).count() > response.sampled.len()
+            let sampled = response.sampled.iter().zip(&response.by_sampled);
+            let moved = sampled.filter(|((_, size), moved)| **moved > share * size.max(self.floor));
+            4 * moved.count() > response.sampled.len()
         };
         if moves_by(CHAOTIC_SHARE) {
             Stability::Chaotic
@@ -204,11 +205,23 @@ impl Scale {
 
 impl Response {
     pub(crate) fn new(expected: &Value) -> Self {
-        Self { by_element: vec![0.0; expected.len()], sampled: sample(expected), long_sums: None }
+        Self { by_element: vec![0.0; expected.len()], ..Self::of_a_sample(expected) }
+    }
+
+    /// Enough for its noise and its stability, but not for a bound.
+    pub(crate) fn of_a_sample(expected: &Value) -> Self {
+        let sampled = sample(expected);
+        Self {
+            by_element: Vec::new(),
+            by_sampled: vec![0.0; sampled.len()],
+            sampled,
+            long_sums: None,
+        }
     }
 
     pub(crate) fn add_nudged(&mut self, expected: &Value, nudged: &Value) {
-        for (element, most) in self.by_element.iter_mut().enumerate() {
+        let sampled = self.sampled.iter().map(|it| it.0).zip(&mut self.by_sampled);
+        for (element, most) in self.by_element.iter_mut().enumerate().chain(sampled) {
             let moved = distance(expected, nudged, element);
             if moved.is_finite() {
                 *most = most.max(moved);
@@ -225,8 +238,7 @@ impl Response {
     pub(crate) fn noise(&self) -> Noise {
         let mostly = |marks: &Vec<bool>| 2 * marks.iter().filter(|&&it| it).count() > marks.len();
         Noise {
-            typical: fairlap_stats::median(self.sampled.iter().map(|it| self.by_element[it.0]))
-                .unwrap_or(0.0),
+            typical: fairlap_stats::median(self.by_sampled.iter().copied()).unwrap_or(0.0),
             is_long_sum: self.long_sums.as_ref().is_none_or(mostly),
         }
     }

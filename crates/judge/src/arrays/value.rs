@@ -171,6 +171,10 @@ impl Value {
         with_element!(self.dtype, T => bytemuck::cast_slice_mut::<_, T>(self.bytes_mut()).fill_with(|| next() as T));
     }
 
+    pub(crate) fn count_zeros(&self) -> usize {
+        with_element!(self.dtype, T => self.numbers::<T>().iter().filter(|&&it| it == T::default()).count())
+    }
+
     pub(crate) fn is_finite(&self) -> bool {
         fn are_finite<T: bytemuck::Pod + Into<f64>>(_: usize, piece: &[u8]) -> bool {
             let numbers = bytemuck::cast_slice::<_, T>(piece).iter();

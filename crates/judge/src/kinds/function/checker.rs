@@ -53,7 +53,8 @@ impl<'a> Checker<'a> {
         if found.as_ref().is_some_and(|(output, _)| is_calibrated(&expected[*output])) {
             let nudges = if case.bytes() < SMALL_CASE_BYTES { NUDGES_WHEN_SMALL } else { NUDGES };
             let runner = self.oracle.runner_for(case)?;
-            let responses = measure_responses(self.context, runner, case, &expected, nudges)?;
+            let responses =
+                measure_responses(self.context, runner, case, &expected, nudges, Response::new)?;
             found = (0..expected.len()).find_map(|output| {
                 let scale = Scale::new(case, &expected[output]);
                 let bound = scale.by_response(&responses[output]);
@@ -130,8 +131,9 @@ pub(crate) fn measure_responses(
     case: &Case,
     expected: &[Value],
     nudges: usize,
+    start: fn(&Value) -> Response,
 ) -> Result<Vec<Response>> {
-    let mut responses: Vec<_> = expected.iter().map(Response::new).collect();
+    let mut responses: Vec<_> = expected.iter().map(start).collect();
     let mut learn = |changed: Case, note: fn(&mut Response, &Value, &Value)| {
         let outputs = runner.outputs_unless_fault(&changed)?.unwrap_or_default();
         for ((response, before), after) in responses.iter_mut().zip(expected).zip(&outputs) {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::build::Runnable;
 use super::context::{Context, DrawSizes};
 use super::sizes::scaled_symbols;
-use super::worker::Runner;
+use super::worker::{Runner, SharedArena};
 use crate::arrays::{Answer, Case};
 
 /// Settling a doubt takes up to a dozen calls.
@@ -63,6 +63,10 @@ impl<'a> Oracle<'a> {
         Self { context, reference, stand_in: None, standing_in: None, reach: None }
     }
 
+    pub(crate) fn sharing(self, arena: &SharedArena) -> Self {
+        Self { reference: self.reference.sharing(arena), ..self }
+    }
+
     /// A known `reach` means that preparing has vetted the stand-in.
     pub(crate) fn with_stand_in(self, stand_in: &'a dyn Substitute, reach: Option<Reach>) -> Self {
         Self { stand_in: stand_in.exists().then_some(stand_in), reach, ..self }
@@ -108,7 +112,9 @@ impl<'a> Oracle<'a> {
         let stand_in = self.stand_in.filter(|_| !self.is_affordable(case));
         let trusted = stand_in.map(|it| it.trusted(self.context)).transpose()?.flatten();
         let Some(runnable) = trusted else { return Ok(&mut self.reference) };
-        let start = || Runner::new(self.context, runnable, "the translation");
+        let start = || {
+            Runner::new(self.context, runnable, "the translation").sharing(&self.reference.arena)
+        };
         Ok(self.standing_in.get_or_insert_with(start))
     }
 

@@ -306,6 +306,10 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         measure().map(Some).map_err(|stop| stop.blame("fairlap's worker"))
     }
 
+    fn answers_checks(&self, baseline: &Model) -> bool {
+        !baseline.is_compiled
+    }
+
     /// It reads as NaN.
     fn clear_shared_memory(&mut self) {
         self.arena.fill(0, self.arena.capacity(), 0xFF);

@@ -108,7 +108,7 @@ fn symmetric_side(value: &Value) -> Option<usize> {
 
 /// Many zeros are structure, as in a triangular matrix, and so is a symmetric matrix's diagonal.
 fn fill_stray_zeros(value: &mut Value, salt: u64) {
-    let zeros = value.floats().filter(|&it| it == 0.0).count();
+    let zeros = value.count_zeros();
     let are_stray = zeros > 0 && zeros * STRAY_ZEROS <= value.number_count();
     if !are_stray || value.floats().all(is_whole) || value.floats().is_sorted() {
         return;

@@ -12,7 +12,7 @@ use crate::kinds::function::checker::Checker;
 use crate::kinds::function::context::Context;
 use crate::kinds::function::inputs::{Inputs, Variation};
 use crate::kinds::function::oracle::Oracle;
-use crate::kinds::function::worker::Runner;
+use crate::kinds::function::worker::{Runner, SharedArena};
 
 pub(super) struct Preparer<'a> {
     pub(super) context: &'a Context<'a>,
@@ -32,14 +32,15 @@ impl<'a> Preparer<'a> {
         baseline: &'a Runnable,
         oracle: Option<Oracle<'a>>,
         guard: Option<&'a Runnable>,
+        arena: &SharedArena,
     ) -> Self {
         let name = if oracle.is_some() { "the baseline" } else { "the reference" };
         Self {
             context,
             inputs: Inputs::new(context, Variation::Seeded),
-            baseline: Runner::new(context, baseline, name),
-            checker: oracle.map(|it| Checker::new(context, it)),
-            guard: guard.map(|it| Runner::new(context, it, "the translation")),
+            baseline: Runner::new(context, baseline, name).sharing(arena),
+            checker: oracle.map(|it| Checker::new(context, it.sharing(arena))),
+            guard: guard.map(|it| Runner::new(context, it, "the translation").sharing(arena)),
             has_probed: false,
             scratch_inputs: BTreeSet::new(),
         }

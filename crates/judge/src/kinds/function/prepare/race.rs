@@ -9,7 +9,7 @@ use fairlap_verdict::Status;
 use crate::arrays::Case;
 use crate::kinds::function::build::{Code, Runnable};
 use crate::kinds::function::context::Context;
-use crate::kinds::function::worker::Runner;
+use crate::kinds::function::worker::{Runner, SharedArena};
 
 const FIRST_LIMIT: Duration = Duration::from_secs(2);
 /// A first call may pay for imports and threads.
@@ -27,14 +27,21 @@ pub(super) enum Finish {
     Failed(String),
 }
 
-pub(super) fn race(context: &Context, programs: &[&Runnable], case: &Case) -> Result<Vec<Finish>> {
+/// The sooner a fast program comes, the sooner the slow ones are cut off.
+pub(super) fn race(
+    context: &Context,
+    programs: &[&Runnable],
+    case: &Case,
+    arena: &SharedArena,
+) -> Result<Vec<Finish>> {
+    let runner = |program| Runner::new(context, program, "loading it").sharing(arena);
     let mut finishes: Vec<_> = programs.iter().map(|_| Finish::CutOff).collect();
     let (mut limit, mut has_winner) = (FIRST_LIMIT, false);
     while !has_winner && limit < context.time.for_task() {
-        // The reference comes first, and is the likeliest to be slow.
-        let entrants = programs.iter().zip(&mut finishes).rev();
-        for (program, finish) in entrants.filter(|it| *it.1 == Finish::CutOff) {
-            *finish = best_time(context, program, case, limit)?;
+        for (program, finish) in
+            programs.iter().zip(&mut finishes).filter(|it| *it.1 == Finish::CutOff)
+        {
+            *finish = best_time(runner(program), case, limit)?;
             if let Finish::In(time) = finish {
                 (limit, has_winner) = (limit.min(*time + *time / 2), true);
             }
@@ -45,21 +52,16 @@ pub(super) fn race(context: &Context, programs: &[&Runnable], case: &Case) -> Re
     let is_close = |finish: &Finish| *finish < Finish::In(CLOSE * best);
     if best < FIRST_LIMIT && finishes.iter().filter(|finish| is_close(finish)).count() > 1 {
         for (program, finish) in programs.iter().zip(&mut finishes).filter(|it| is_close(it.1)) {
-            let again = best_time(context, program, case, CLOSE * best)?;
+            let again = best_time(runner(program), case, CLOSE * best)?;
             *finish = again.min(std::mem::replace(finish, Finish::CutOff));
         }
     }
     Ok(finishes)
 }
 
-fn best_time(
-    context: &Context,
-    program: &Runnable,
-    case: &Case,
-    limit: Duration,
-) -> Result<Finish> {
-    let mut runner = Runner::new(context, program, "loading it");
-    let mut extra = if matches!(program.code, Code::Numba(..)) { NUMBA_COMPILING } else { START };
+fn best_time(mut runner: Runner, case: &Case, limit: Duration) -> Result<Finish> {
+    let is_jitted = matches!(runner.runnable.code, Code::Numba(..));
+    let mut extra = if is_jitted { NUMBA_COMPILING } else { START };
     let mut best = Finish::CutOff;
     for call in 0..CALLS {
         match runner.call_within(case, limit + extra) {

@@ -3,6 +3,7 @@
 use fairlap_engine::{Result, Stop, or_reason, unless_fault};
 use fairlap_task::{Bindings, SizeSpace};
 use fairlap_verdict::{Origin, Parallelizer};
+use itertools::Itertools;
 
 use super::prepared::Prepared;
 use super::preparer::Preparer;
@@ -16,6 +17,7 @@ use crate::kinds::function::context::{Context, DrawSizes};
 use crate::kinds::function::inputs::{Inputs, Variation};
 use crate::kinds::function::oracle::Oracle;
 use crate::kinds::function::vetting::{StandIn, vet};
+use crate::kinds::function::worker::SharedArena;
 use crate::toolchain::{Author, Form};
 
 /// Sizes that were fitted to one program suit another that is up to this much faster.
@@ -32,6 +34,7 @@ pub(crate) struct Selection<'a> {
     /// Why the plain translation to C is, if it is.
     without_c: Option<String>,
     is_default: bool,
+    arena: SharedArena,
 }
 
 struct BuiltChoice<'a> {
@@ -70,9 +73,9 @@ impl<'a> Selection<'a> {
         let has_c = baselines.choices.iter().any(Choice::is_plain_c_translation);
         let without_c = dropped.first().filter(|_| !has_c).cloned();
         let is_default = baseline::is_default(context.options.baseline.as_deref());
-        let remaining = Vec::new();
+        let (remaining, arena) = (Vec::new(), SharedArena::default());
         let mut selection =
-            Self { context, reference, stand_in, remaining, dropped, without_c, is_default };
+            Self { context, reference, stand_in, remaining, dropped, without_c, is_default, arena };
         let all = build_all(context, baselines, stand_in);
         for (index, (choice, built)) in baselines.choices.iter().zip(all).enumerate() {
             let built = match built {
@@ -143,7 +146,7 @@ impl<'a> Selection<'a> {
             if races == 0 || self.remaining.len() == 1 {
                 return Ok(space);
             }
-            (races, fitted) = (races - 1, Some((self.rank(&space)?, space)));
+            (races, fitted) = (races - 1, Some((self.rank(&space, requested.is_none())?, space)));
         }
     }
 
@@ -191,7 +194,7 @@ impl<'a> Selection<'a> {
     }
 
     /// Gives the choices that are about as fast as the one that came first before.
-    fn rank(&mut self, space: &SizeSpace) -> Result<Vec<usize>> {
+    fn rank(&mut self, space: &SizeSpace, is_fitted: bool) -> Result<Vec<usize>> {
         let former = self.remaining[0].index;
         self.context.stage("choosing the baseline (once)");
         let mut inputs = Inputs::new(self.context, Variation::Seeded);
@@ -199,8 +202,13 @@ impl<'a> Selection<'a> {
         let made = inputs.make(&self.context.draw_sizes(space)?, Distribution::Mixed);
         let Some(case) = unless_fault(made)? else { return Ok(vec![former]) };
         let programs: Vec<_> = self.remaining.iter().map(|it| self.runnable(it)).collect();
-        let finishes = race(self.context, &programs, &case)?;
-        let mut ranked: Vec<_> = finishes.into_iter().zip(self.remaining.drain(..)).collect();
+        // A size that was fitted to the first is quick for it. At any other, Python may take long.
+        let mut order = Vec::from_iter(0..programs.len());
+        order.sort_by_key(|&at| programs[at].is_python() && !(is_fitted && at == 0));
+        let entrants = Vec::from_iter(order.iter().map(|&at| programs[at]));
+        let finishes = race(self.context, &entrants, &case, &self.arena)?;
+        let finishes = order.into_iter().zip(finishes).sorted().map(|(_, finish)| finish);
+        let mut ranked: Vec<_> = finishes.zip(self.remaining.drain(..)).collect();
         for (finish, built_choice) in &mut ranked {
             if let Finish::In(time) = finish {
                 *time = time.mul_f64(built_choice.choice.handicap());
@@ -246,7 +254,7 @@ impl<'a> Selection<'a> {
             Origin::Translation => self.stand_in.get(self.context, self.reference)?.ok(),
             Origin::Task => None,
         };
-        Ok(Preparer::new(self.context, self.runnable(fastest), oracle, guard))
+        Ok(Preparer::new(self.context, self.runnable(fastest), oracle, guard, &self.arena))
     }
 
     fn runnable<'b>(&'b self, built_choice: &'b BuiltChoice) -> &'b Runnable {

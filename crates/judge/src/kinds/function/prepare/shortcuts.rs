@@ -83,8 +83,8 @@ impl Preparer<'_> {
         sizes: &Bindings,
     ) -> Result<Vec<Weakness>> {
         let kernel = &self.context.task;
-        let mut checker =
-            Checker::new(self.context, Oracle::new(self.context, self.baseline.runnable));
+        let oracle = Oracle::new(self.context, self.baseline.runnable);
+        let mut checker = Checker::new(self.context, oracle.sharing(&self.baseline.arena));
         let mut everywhere = Guess::all(kernel);
         for index in 0..studies.len() {
             let study = &studies[index];

@@ -107,8 +107,14 @@ impl Preparer<'_> {
         let (outputs, mut responses) = (answer.contents.outputs, Vec::new());
         let mut overall = Stability::Nonfinite;
         if outputs.iter().all(Value::is_finite) {
-            responses =
-                measure_responses(self.context, &mut self.baseline, case, &outputs, NUDGES)?;
+            responses = measure_responses(
+                self.context,
+                &mut self.baseline,
+                case,
+                &outputs,
+                NUDGES,
+                Response::of_a_sample,
+            )?;
             overall = stability(case, &outputs, &responses);
         }
         let largest = (0..responses.len()).max_by_key(|&at| outputs[at].len());
@@ -131,7 +137,7 @@ impl Preparer<'_> {
         let mut outputs = || self.baseline.outputs_unless_fault(case);
         let Some((once, again)) = outputs()?.zip(outputs()?) else { return Ok(()) };
         let differs = |(once, again): (&Value, &Value)| {
-            let mut response = Response::new(once);
+            let mut response = Response::of_a_sample(once);
             response.add_nudged(once, again);
             once != again
                 && (once.dtype.float_part().is_none()

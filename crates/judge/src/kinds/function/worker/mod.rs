@@ -16,7 +16,7 @@ use fairlap_task::Kernel;
 use fairlap_verdict::Status;
 pub(crate) use hooks::Hooks;
 pub(crate) use python::start_python_early;
-pub(crate) use runner::Runner;
+pub(crate) use runner::{Runner, SharedArena};
 
 use super::build::{Code, Runnable};
 use super::context::Context;

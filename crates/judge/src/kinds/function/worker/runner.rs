@@ -1,5 +1,7 @@
 //! Calls the task's own code outside any timing, with a worker that starts when it is needed.
 
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::time::Duration;
 
 use fairlap_engine::{Result, unless_fault};
@@ -13,6 +15,11 @@ use crate::kinds::function::context::Context;
 const FIRST_ARENA_BYTES: usize = 8 << 20;
 const MOST_ROOM_TO_GROW: usize = 64 << 20;
 
+/// Runners take turns, and all run the task's own code, so one arena serves any number of them.
+/// Touching a large one's pages for the first time takes as long as dozens of calls.
+#[derive(Clone, Default)]
+pub(crate) struct SharedArena(Rc<RefCell<Option<Arena>>>);
+
 pub(crate) struct Runner<'a> {
     context: &'a Context<'a>,
     pub(crate) runnable: &'a Runnable,
@@ -20,12 +27,24 @@ pub(crate) struct Runner<'a> {
     pub(crate) name: &'static str,
     /// Of the latest call, which is free of a first call's costs.
     pub(crate) last_time: Duration,
-    running: Option<(Worker<'a>, Arena)>,
+    running: Option<Worker<'a>>,
+    pub(crate) arena: SharedArena,
 }
 
 impl<'a> Runner<'a> {
     pub(crate) fn new(context: &'a Context, runnable: &'a Runnable, name: &'static str) -> Self {
-        Self { context, runnable, name, last_time: Duration::MAX, running: None }
+        Self {
+            context,
+            runnable,
+            name,
+            last_time: Duration::MAX,
+            running: None,
+            arena: SharedArena::default(),
+        }
+    }
+
+    pub(crate) fn sharing(self, arena: &SharedArena) -> Self {
+        Self { arena: arena.clone(), ..self }
     }
 
     /// A fault is the call's; failing to load is the judge's error already.
@@ -40,25 +59,33 @@ impl<'a> Runner<'a> {
     pub(crate) fn call_within(&mut self, case: &Case, timeout: Duration) -> Result<Answer> {
         self.context.time.check_deadline()?;
         let layout = Layout::draw(case, 0, &mut self.context.seeds.rng());
-        self.running.take_if(|(worker, arena)| !worker.usable || arena.capacity() < layout.bytes());
-        let (worker, arena) = match &mut self.running {
+        let mut shared = self.arena.0.borrow_mut();
+        shared.take_if(|arena| arena.capacity() < layout.bytes());
+        let arena = match &mut *shared {
+            Some(arena) => arena,
+            none => none.insert(arena_for(layout.bytes())?),
+        };
+        self.running.take_if(|worker| !worker.usable || worker.arena_bytes != arena.capacity());
+        let worker = match &mut self.running {
             Some(running) => running,
             none => {
-                let room = layout.bytes() + (layout.bytes() / 2).min(MOST_ROOM_TO_GROW);
-                let arena = match room > FIRST_ARENA_BYTES {
-                    true => Arena::for_rounds(room)?,
-                    false => Arena::for_bytes(FIRST_ARENA_BYTES)?,
-                };
-                let mut worker = Worker::start(self.context, self.runnable, &arena, None)?;
+                let mut worker = Worker::start(self.context, self.runnable, arena, None)?;
                 worker
                     .await_ready(self.context.time.for_task())
                     .map_err(|stop| stop.during("while loading").blame(self.name))?;
-                none.insert((worker, arena))
+                none.insert(worker)
             }
         };
         let timeout = self.context.time.for_task_within(timeout);
         worker
             .call(arena, case, &layout, timeout)
             .inspect(|answer| self.last_time = answer.own_time)
+    }
+}
+
+fn arena_for(bytes: usize) -> Result<Arena> {
+    match bytes + (bytes / 2).min(MOST_ROOM_TO_GROW) {
+        room if room > FIRST_ARENA_BYTES => Arena::for_rounds(room),
+        _ => Arena::for_bytes(FIRST_ARENA_BYTES),
     }
 }

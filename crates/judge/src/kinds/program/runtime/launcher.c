@@ -92,7 +92,7 @@ void fairlap_open(void) {
 static void add_spare_pages(size_t used) {
   size_t bytes = used + (used < MOST_SPARE ? used : MOST_SPARE);
   volatile char *block = malloc(bytes);
-  for (size_t at = 0; block && at < bytes; at += 4096) block[at] = 0;
+  for (size_t at = 0; block && at < bytes; at += 4096) block[at] = block[at];
   free((void *)block);
 }
 
