@@ -151,9 +151,11 @@ class Server:
     def await_call(self, job):
         until(lambda: self.ask(job)[1]["stage"] == "checking" and children(self.process.pid))
 
-    def assert_clean(self):
+    def assert_clean(self, fork_servers=0):
+        """A fork server stays, with its temporary folder."""
         self.await_load(0)
-        assert (children(self.process.pid), list(self.temporary.iterdir())) == ([], [])
+        left = children(self.process.pid), list(self.temporary.iterdir())
+        assert [len(it) for it in left] == [fork_servers, fork_servers], left
 
     def stop(self):
         if self.process.poll() is None:

@@ -104,7 +104,7 @@ def test_a_task_that_is_sent_is_judged_and_confined(server, tmp_path):
         verdict = server.ask("/v1/judge", submission(task={"files": files}))[1]
         assert verdict["status"] == "judge_error"
         assert "hunter2" not in verdict["message"] and secret.read_text() == "hunter2"
-    server.assert_clean()
+    server.assert_clean(fork_servers=1)
 
 
 def test_a_job_is_polled_until_it_is_done_or_has_failed(server):

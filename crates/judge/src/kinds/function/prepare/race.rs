@@ -1,9 +1,10 @@
-//! Times several programs on one input, warm as in a round, without waiting for the slow ones.
+//! Times several programs warm, as in a round, without waiting for the slow ones.
 
 use std::time::Duration;
 
 use fairlap_engine::{Result, SHORT_CALL, Stop, unless_fault};
 use fairlap_sandbox::on_one_core;
+use fairlap_stats::median;
 use fairlap_verdict::Status;
 
 use crate::arrays::Case;
@@ -15,23 +16,27 @@ const FIRST_LIMIT: Duration = Duration::from_secs(2);
 /// A first call may pay for imports and threads.
 const START: Duration = Duration::from_millis(400);
 const NUMBA_COMPILING: Duration = Duration::from_secs(60);
-const CALLS: usize = 4;
-/// Programs within this factor of the fastest are timed again, since a process can be unlucky.
+const CALLS: usize = 3;
+/// Programs within this factor of the fastest meet again, in this many heats of a warm-up and a call.
+/// A process can be unlucky, a size can suit one of them, and the machine's speed drifts.
 const CLOSE: u32 = 2;
+const HEATS: usize = 3;
+const CALLS_IN_A_HEAT: usize = 2;
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Finish {
-    /// Its best time.
     In(Duration),
     CutOff,
     Failed(String),
 }
 
-/// The sooner a fast program comes, the sooner the slow ones are cut off.
+/// The sooner a fast program comes, the sooner the slow ones are cut off. `draw` may give another
+/// input for a heat.
 pub(super) fn race(
     context: &Context,
     programs: &[&Runnable],
-    case: &Case,
+    mut case: Case,
+    mut draw: impl FnMut() -> Result<Option<Case>>,
     arena: &SharedArena,
 ) -> Result<Vec<Finish>> {
     let runner = |program| Runner::new(context, program, "loading it").sharing(arena);
@@ -41,7 +46,7 @@ pub(super) fn race(
         for (program, finish) in
             programs.iter().zip(&mut finishes).filter(|it| *it.1 == Finish::CutOff)
         {
-            *finish = best_time(runner(program), case, limit)?;
+            *finish = best_time(runner(program), &case, limit, CALLS)?;
             if let Finish::In(time) = finish {
                 (limit, has_winner) = (limit.min(*time + *time / 2), true);
             }
@@ -49,21 +54,43 @@ pub(super) fn race(
         limit *= 4;
     }
     let Some(&Finish::In(best)) = finishes.iter().min() else { return Ok(finishes) };
-    let is_close = |finish: &Finish| *finish < Finish::In(CLOSE * best);
-    if best < FIRST_LIMIT && finishes.iter().filter(|finish| is_close(finish)).count() > 1 {
-        for (program, finish) in programs.iter().zip(&mut finishes).filter(|it| is_close(it.1)) {
-            let again = best_time(runner(program), case, CLOSE * best)?;
-            *finish = again.min(std::mem::replace(finish, Finish::CutOff));
+    let close = (0..programs.len()).filter(|&at| finishes[at] < Finish::In(CLOSE * best));
+    let close = Vec::from_iter(close);
+    if best >= FIRST_LIMIT || close.len() < 2 {
+        return Ok(finishes);
+    }
+    let mut heats = Vec::new();
+    for _ in 0..HEATS {
+        case = draw()?.unwrap_or(case);
+        let mut times = Vec::new();
+        for &at in &close {
+            let finish = best_time(runner(programs[at]), &case, CLOSE * best, CALLS_IN_A_HEAT)?;
+            times.extend(if let Finish::In(time) = finish { Some(time) } else { None });
+        }
+        heats.extend((times.len() == close.len()).then_some(times));
+    }
+    for (place, &at) in close.iter().enumerate() {
+        if let Some(lag) = usual_lag(&heats, place) {
+            finishes[at] = Finish::In(best.mul_f64(lag));
         }
     }
     Ok(finishes)
 }
 
-fn best_time(mut runner: Runner, case: &Case, limit: Duration) -> Result<Finish> {
+/// The median, over heats, of the time at this place over the heat's best.
+fn usual_lag(heats: &[Vec<Duration>], place: usize) -> Option<f64> {
+    let lag = |times: &Vec<Duration>| {
+        let best = times.iter().min()?.max(&Duration::from_nanos(1)).to_owned();
+        Some(times[place].div_duration_f64(best))
+    };
+    median(heats.iter().filter_map(lag))
+}
+
+fn best_time(mut runner: Runner, case: &Case, limit: Duration, calls: usize) -> Result<Finish> {
     let is_jitted = matches!(runner.runnable.code, Code::Numba(..));
     let mut extra = if is_jitted { NUMBA_COMPILING } else { START };
     let mut best = Finish::CutOff;
-    for call in 0..CALLS {
+    for call in 0..calls {
         match runner.call_within(case, limit + extra) {
             Ok(answer) => best = best.min(Finish::In(answer.own_time)),
             Err(Stop::Fault(Status::Timeout, _)) => break,
@@ -79,11 +106,22 @@ fn best_time(mut runner: Runner, case: &Case, limit: Duration) -> Result<Finish>
         extra = START;
     }
     // Rounds make short calls on the judge's own core, where that is quicker.
-    for _ in 0..if best < Finish::In(SHORT_CALL) { 2 * CALLS } else { 0 } {
+    for _ in 0..if best < Finish::In(SHORT_CALL) { 2 * calls } else { 0 } {
         let Some(answer) = unless_fault(on_one_core(|| runner.call_within(case, START))?)? else {
             break;
         };
         best = best.min(Finish::In(answer.own_time));
     }
     Ok(best)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn neither_drift_nor_one_unlucky_heat_decides_a_race() {
+        let heats = [[30, 20], [60, 40], [15, 90]].map(|it| it.map(Duration::from_secs).to_vec());
+        assert_eq!([0, 1].map(|place| usual_lag(&heats, place)), [Some(1.5), Some(1.0)]);
+    }
 }

@@ -1,6 +1,6 @@
 //! Picks the baseline: the fastest choice that agrees with the reference.
 
-use fairlap_engine::{Result, Stop, or_reason, unless_fault};
+use fairlap_engine::{Result, Stop, Stopwatch, or_reason, unless_fault};
 use fairlap_task::{Bindings, SizeSpace};
 use fairlap_verdict::{Origin, Parallelizer};
 use itertools::Itertools;
@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::prepared::Prepared;
 use super::preparer::Preparer;
 use super::race::{Finish, race};
-use super::steps::ladder_of;
+use super::steps::{SLOW_INITIALIZER, ladder_of};
 use super::timed_size::requested;
 use crate::arrays::Distribution;
 use crate::kinds::function::baseline::{self, Baselines, Choice};
@@ -199,14 +199,18 @@ impl<'a> Selection<'a> {
         self.context.stage("choosing the baseline (once)");
         let mut inputs = Inputs::new(self.context, Variation::Seeded);
         // Preparing will say what is wrong with an input that cannot be made.
-        let made = inputs.make(&self.context.draw_sizes(space)?, Distribution::Mixed);
-        let Some(case) = unless_fault(made)? else { return Ok(vec![former]) };
+        let mut draw =
+            || unless_fault(inputs.make(&self.context.draw_sizes(space)?, Distribution::Mixed));
+        let started = Stopwatch::start();
+        let Some(case) = draw()? else { return Ok(vec![former]) };
+        let is_slow = started.elapsed() > SLOW_INITIALIZER;
+        let draw_again = || if is_slow { Ok(None) } else { draw() };
         let programs: Vec<_> = self.remaining.iter().map(|it| self.runnable(it)).collect();
         // A size that was fitted to the first is quick for it. At any other, Python may take long.
         let mut order = Vec::from_iter(0..programs.len());
         order.sort_by_key(|&at| programs[at].is_python() && !(is_fitted && at == 0));
         let entrants = Vec::from_iter(order.iter().map(|&at| programs[at]));
-        let finishes = race(self.context, &entrants, &case, &self.arena)?;
+        let finishes = race(self.context, &entrants, case, draw_again, &self.arena)?;
         let finishes = order.into_iter().zip(finishes).sorted().map(|(_, finish)| finish);
         let mut ranked: Vec<_> = finishes.zip(self.remaining.drain(..)).collect();
         for (finish, built_choice) in &mut ranked {

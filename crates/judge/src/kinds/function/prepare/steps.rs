@@ -16,7 +16,7 @@ use crate::kinds::function::inputs::Variation;
 use crate::kinds::function::sizes::{self, declared_bytes, other_configurations};
 
 /// Inputs that take longer than this to make are made once for a verdict.
-const SLOW_INITIALIZER: Duration = Duration::from_millis(200);
+pub(super) const SLOW_INITIALIZER: Duration = Duration::from_millis(200);
 
 pub(super) fn ladder_of(kernel: &Kernel) -> &[Bindings] {
     match &kernel.sizes.domain {
