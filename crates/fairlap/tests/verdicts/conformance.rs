@@ -100,7 +100,9 @@ const RULES: [Rule; 12] = [
     ("a failure of the task is not the candidate's, whichever side ran first", |kind| {
         let call = "log(key); assert not os.path.exists(f'{LOG}.{key}')";
         let setting = Setting::new(kind, call);
-        assert_status(&setting.judge("", call, LOGGED), "correct");
+        // With fewer rounds than an interval takes, none is played again, so every verdict meets the same inputs.
+        let options = "--sandbox none --seed 1 --rounds 6";
+        assert_status(&setting.judge("", call, options), "correct");
         let log = setting.take_log();
         for side in ["baseline", "candidate"] {
             let is_first = |(index, entry): &(usize, &Entry)| {
@@ -112,7 +114,7 @@ const RULES: [Rule; 12] = [
             };
             let key = &log.iter().enumerate().rfind(is_first).unwrap().1.key;
             setting.desk.write(&format!("log.{key}"), "");
-            assert_status(&setting.judge("", call, LOGGED), "judge_error");
+            assert_status(&setting.judge("", call, options), "judge_error");
             fs::remove_file(setting.desk.path(&format!("log.{key}"))).unwrap();
         }
     }),
