@@ -59,7 +59,7 @@ class Benchmark:
 
     def first_and_warm(self, ask: Ask, case: Case) -> tuple[Timed, list[Timed]]:
         first, *warm = (timed(ask, case) for _ in range(1 + self.arguments.repeats))
-        for verdict in (it.verdict for it in [first, *warm] if not it.verdict["speed"]):
+        for verdict in (it.verdict for it in [first, *warm] if it.verdict["status"] != "correct"):
             raise LookupError(f"{case.task} was {verdict['status']}: {verdict['message']:.200}")
         return first, warm
 

@@ -118,7 +118,8 @@ class Judge:
     def server(self, *options: str) -> Iterator[str]:
         """Gives its URL."""
         listen = ["--listen", "127.0.0.1:0"]
-        with self.start("serve", *listen, *options, stdout=subprocess.PIPE) as process:
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with self.start("serve", *listen, *options, **streams) as process:
             assert process.stdout
             try:
                 words = process.stdout.readline().split()
