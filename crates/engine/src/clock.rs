@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fairlap_stats::{self as stats, Finding, running_median};
+use fairlap_stats::{self as stats, Finding, SignTest, running_median};
 use fairlap_verdict::{Clock, Speed};
 
 use crate::rounds::{Pair, finding, interval, sign_test};
@@ -71,8 +71,8 @@ pub(crate) struct Settled {
     pub(crate) pairs: Vec<Pair>,
     /// As far as the judge's clock alone proves them, so that no forged time lifts the low end.
     proven: Vec<Pair>,
-    /// `None` unless the expert ran in every round.
-    experts: Option<Vec<Duration>>,
+    /// In the first rounds, for as long as it ran.
+    experts: Vec<Duration>,
     /// Whether the candidate spent much time that its own figure leaves out.
     pub(crate) has_untimed_work: bool,
 }
@@ -323,7 +323,10 @@ impl Settled {
             extra_lead,
             pairs,
             proven: rounds.iter().map(|round| rule.proven_pair(round)).collect(),
-            experts: rounds.iter().map(|it| Some(duration(rule.seconds(it.expert?)))).collect(),
+            experts: rounds
+                .iter()
+                .map_while(|it| Some(duration(rule.seconds(it.expert?))))
+                .collect(),
             has_untimed_work: goes_by_own && median(rounds, beyond_own) > least_notable,
         }
     }
@@ -342,10 +345,11 @@ impl Settled {
         middle
     }
 
-    /// Whether more rounds could well show a gain or a loss.
-    pub(crate) fn may_yet_differ(&self) -> bool {
+    /// Whether more rounds could well give a finding.
+    pub(crate) fn may_yet_decide(&self) -> bool {
         let test = sign_test(&self.pairs);
         test.may_turn_slower()
+            || test.may_turn_same()
             || test.may_turn_faster() && sign_test(&self.proven).may_turn_faster()
     }
 
@@ -354,11 +358,19 @@ impl Settled {
         self.rule.pair(round, self.extra_lead)
     }
 
+    fn test_of_expert(&self) -> SignTest {
+        let as_candidate = |(round, &candidate): (&Pair, _)| Pair { candidate, ..*round };
+        sign_test(&Vec::from_iter(self.pairs.iter().zip(&self.experts).map(as_candidate)))
+    }
+
+    pub(crate) fn is_expert_faster(&self) -> bool {
+        self.test_of_expert().finding() == Finding::Faster
+    }
+
     /// Adds the expert's figures. Says whether it was shown to be faster, if it ran.
     pub(crate) fn add_expert(&self, speed: &mut Speed) -> Option<bool> {
-        let with_expert = || self.pairs.iter().zip(self.experts.iter().flatten());
-        let as_candidate = |(round, &candidate): (&Pair, _)| Pair { candidate, ..*round };
-        let test = sign_test(&with_expert().map(as_candidate).collect::<Vec<_>>());
+        let with_expert = || self.pairs.iter().zip(&self.experts);
+        let test = self.test_of_expert();
         speed.expert_speedup = Some(interval(test.speedup()?));
         speed.expert_ns =
             stats::median(with_expert().map(|it| it.1.as_nanos() as f64)).map(|it| it as u64);

@@ -10,6 +10,7 @@ use fairlap_verdict::{
 use indexmap::IndexMap;
 
 use crate::clock::Timing;
+use crate::seeds::{Key, Seeds};
 use crate::stop::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,11 +102,20 @@ pub trait Calls<'a> {
     fn is_same(&self, one: &Self::Input, other: &Self::Input) -> bool;
 
     /// The worker may load its program in the background.
-    fn start(&mut self, program: &'a Self::Program, purpose: Purpose) -> Result<Self::Worker>;
+    fn start(
+        &mut self,
+        program: &'a Self::Program,
+        side: Side,
+        purpose: Purpose,
+    ) -> Result<Self::Worker>;
 
     fn await_loaded(&mut self, _: &mut Self::Worker, _limit: Duration) -> Result<()> {
         Ok(())
     }
+
+    /// Lets workers that make their own inputs get ready for the next side by side, each within its
+    /// limit. The candidate's comes first, and must learn nothing of the input. A failure is the call's.
+    fn get_ready(&mut self, _: Vec<(&mut Self::Worker, Duration)>, _next: &Self::Input) {}
 
     /// When it returns, every process of the worker is frozen or dead.
     fn call(
@@ -227,6 +237,8 @@ pub struct Plan {
     pub windows: RangeInclusive<usize>,
     /// Whether a whole round's answers can wait in memory to be compared.
     pub has_small_answers: bool,
+    /// Whether an answer may depend on the calls that its worker has made before.
+    pub keeps_state: bool,
     /// Whether workers time their calls, and [`Calls::empty_call`] tells what a window adds.
     pub measures_windows: bool,
     /// Of the baseline. `None` where only the checks show it.
@@ -257,6 +269,14 @@ pub struct RoundPlan {
     pub windows: usize,
     /// Counts the timed rounds, so that sizes can be spread over them.
     pub turn: Option<usize>,
+    /// With `turn`, it decides the inputs' sizes and places, and none of their values.
+    pub form: Key,
+}
+
+impl RoundPlan {
+    pub fn of_one_call(distribution: usize, seeds: &Seeds) -> Self {
+        Self { distribution, warm_ups: 0, windows: 1, turn: None, form: seeds.fork() }
+    }
 }
 
 pub struct RoundInputs<Input> {
@@ -284,6 +304,7 @@ impl Plan {
             spare_warm_ups: 0,
             windows: 1..=1,
             has_small_answers: true,
+            keeps_state: false,
             measures_windows: false,
             call_time: None,
             load_time: Duration::ZERO,

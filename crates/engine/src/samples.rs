@@ -33,7 +33,9 @@ const LONGEST_WAIT_FOR_A_CORE: f64 = 0.016;
 pub(crate) enum Origin {
     Round {
         number: usize,
-        /// `None` unless it is one of the timed rounds.
+        /// The number of the round whose sizes it has.
+        leader: usize,
+        /// The place of that round among the timed ones, if it is one.
         turn: Option<usize>,
     },
     /// The seeds' keys of the checks that one worker met at the timed size, up to this one.
@@ -99,7 +101,7 @@ impl Samples {
 
     pub(crate) fn extend(&mut self, samples: impl IntoIterator<Item = Sample>) {
         for sample in samples {
-            if matches!(sample.origin, Origin::Round { turn: Some(_), .. }) {
+            if sample.distribution == 0 && matches!(sample.origin, Origin::Round { .. }) {
                 self.all.insert(self.rounds, sample);
                 self.rounds += 1;
             } else {

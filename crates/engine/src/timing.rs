@@ -19,12 +19,12 @@ const SHORTEST_CALL_NS: u64 = 1_000_000;
 /// A gain's interval is useful once its ends are within these factors of the speedup. The low end
 /// is what a candidate is rewarded for.
 const USEFUL_ENDS: (f64, f64) = (1.08, 1.25);
+/// Without a gain, the low end is only half of a reward.
+const USEFUL_LOW_WITHOUT_GAIN: f64 = 1.16;
 const USEFUL_WIDTH_OF_A_LOSS: f64 = 2.0;
 /// Rounds that only make an interval useful: this many in all are always worth their time, and up
 /// to this many while they have taken no longer than this.
 const ROUNDS_FOR_USE: (usize, usize, Duration) = (16, 32, Duration::from_secs(10));
-/// Code that shows no difference gets this many rounds to be shown the same.
-const ROUNDS_FOR_SAME: usize = 12;
 
 /// No round leaves the sign test because of its times.
 pub(crate) fn time<'a, C: Calls<'a>>(
@@ -50,29 +50,32 @@ pub(crate) fn time<'a, C: Calls<'a>>(
     if clock == Clock::Judge {
         samples.extend(std::mem::take(&mut comparison.warm_checks));
     }
-    // A worker cannot tell these rounds from the timed ones, so it cannot take a shortcut that is
-    // only right on the timed distribution.
-    for distribution in 1..comparison.plan.distributions.len() {
-        if !comparison.cutoff.has_ended() {
-            samples.extend(comparison.sample(candidate, distribution)?);
-        }
-    }
+    let mut decoys = 1..comparison.plan.distributions.len();
     let (started, mut is_cut_short) = (Stopwatch::start(), false);
-    while !comparison.cutoff.has_ended() && !is_cut_short {
+    while !comparison.cutoff.has_ended() {
         let summary = samples.summary();
-        if let Some(index) = summary.doubtful {
+        if let Some(index) = summary.doubtful.filter(|_| !is_cut_short) {
             context.stage("timing a slow call again");
             let round = comparison.replay(candidate, samples.get(index))?;
             samples.add_replay(index, round);
-        } else if needs_more(context.options, &summary, started.elapsed()) {
+            continue;
+        }
+        let plays_round = !is_cut_short && needs_more(context.options, &summary, started.elapsed());
+        if plays_round {
             context.stage(&format!("timing, round {}", summary.speed.rounds + 1));
-            samples.extend(comparison.sample(candidate, 0)?);
+            // Once the expert is known to be faster, its figures are not worth a third of each round.
+            comparison.times_expert &=
+                context.options.width.is_some() || !summary.settled.is_expert_faster();
+            samples.extend(comparison.timed_round(candidate, !decoys.is_empty())?);
             let played = samples.timed_rounds();
             is_cut_short = context.options.width.is_none()
                 && played.len() >= LAGGING_ROUNDS
                 && played.into_iter().map(Round::windows).all(is_far_behind);
-        } else {
-            break;
+        }
+        match decoys.next().filter(|_| !comparison.cutoff.has_ended()) {
+            Some(distribution) => samples.extend(comparison.decoy_round(candidate, distribution)?),
+            None if !plays_round => break,
+            None => {}
         }
     }
 
@@ -85,10 +88,11 @@ pub(crate) fn time<'a, C: Calls<'a>>(
             summary.speed
         }
     };
-    let (settled, has_rounds) = (summary.settled, !comparison.cutoff.has_ended());
+    let settled = summary.settled;
+    let has_expert = comparison.expert.is_some() && !comparison.cutoff.has_ended();
     let flags = [
         (Flag::NoWarmUp, comparison.lacked_warm_up),
-        (Flag::ExpertNoFaster, has_rounds && settled.add_expert(&mut speed) == Some(false)),
+        (Flag::ExpertNoFaster, has_expert && settled.add_expert(&mut speed) == Some(false)),
         (Flag::UntimedWork, settled.has_untimed_work),
         (Flag::TooShort, speed.baseline_ns.min(speed.candidate_ns) < SHORTEST_CALL_NS),
         (Flag::CutShort, is_cut_short),
@@ -110,10 +114,9 @@ fn needs_more(options: &Options, summary: &Summary, spent: Duration) -> bool {
         return false;
     }
     let is_useful = match speed.finding {
-        Finding::Inconclusive
-            if speed.rounds < ROUNDS_FOR_SAME || summary.settled.may_yet_differ() =>
-        {
-            return true;
+        Finding::Inconclusive if summary.settled.may_yet_decide() => return true,
+        Finding::Inconclusive if summary.provable <= USEFUL_ENDS.0 => {
+            summary.provable / low <= USEFUL_LOW_WITHOUT_GAIN
         }
         Finding::Inconclusive => summary.provable / low <= USEFUL_ENDS.0,
         Finding::Slower => high / low <= USEFUL_WIDTH_OF_A_LOSS,

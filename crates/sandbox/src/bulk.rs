@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::{ptr, slice, thread};
 
+use crate::cores::on_own_cores;
 use crate::streaming::{BEYOND_CACHE, stream};
-use crate::{allowed_cores, usable_core_count};
+use crate::usable_core_count;
 
 /// A multiple of every element's size.
 pub const PIECE_BYTES: usize = 256 << 10;
@@ -19,19 +20,21 @@ pub(crate) fn on_all_cores<T>(
     pieces: impl ExactSizeIterator<Item = T> + Send,
     work: impl Fn(T) + Sync,
 ) {
-    let threads = match pieces.len() / PIECES_PER_THREAD {
-        0 | 1 => return pieces.for_each(work),
-        wanted => wanted.min(allowed_cores().map_or(1, |it| it.len())).min(MOST_THREADS),
-    };
+    let wanted = (pieces.len() / PIECES_PER_THREAD).min(MOST_THREADS);
+    if wanted < 2 {
+        return pieces.for_each(work);
+    }
     let queue = Mutex::new(pieces);
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
     let drain = || std::iter::from_fn(next).for_each(&work);
-    thread::scope(|scope| {
-        for _ in 1..threads.min(usable_core_count()) {
-            // Whatever a missing helper leaves is done here.
-            let _ = thread::Builder::new().spawn_scoped(scope, drain);
-        }
-        drain();
+    on_own_cores(|| {
+        thread::scope(|scope| {
+            for _ in 1..wanted.min(usable_core_count()) {
+                // Whatever a missing helper leaves is done here.
+                let _ = thread::Builder::new().spawn_scoped(scope, drain);
+            }
+            drain();
+        })
     });
 }
 

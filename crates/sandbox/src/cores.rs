@@ -3,6 +3,7 @@
 //! The locks are on the kernel's own folder for each core, which all users share whatever their
 //! settings, and which leaves nothing to clean up.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
 use std::marker::PhantomData;
@@ -14,6 +15,11 @@ use crate::{Context, Result, check_interruption, sys};
 
 const CORE_FOLDERS: &str = "/sys/devices/system/cpu";
 const RETRY_INTERVAL: Duration = Duration::from_millis(5);
+
+thread_local! {
+    /// The cores that a thread had before it was held to one.
+    static SET_ASIDE: RefCell<Option<Vec<usize>>> = const { RefCell::new(None) };
+}
 
 /// While it lives, the thread that took it and that thread's children run on these cores alone.
 pub struct CoreLease {
@@ -185,9 +191,21 @@ pub fn on_one_core<T>(work: impl FnOnce() -> T) -> Result<T> {
     let cores = allowed_cores()?;
     let core = sys::current_core().unwrap_or(cores[0]);
     sys::set_affinity(0, &[core]).context("set the CPU affinity")?;
+    let outer = SET_ASIDE.replace(Some(cores.clone()));
     let outcome = work();
+    SET_ASIDE.set(outer);
     sys::set_affinity(0, &cores).context("set the CPU affinity")?;
     Ok(outcome)
+}
+
+/// Undoes [`on_one_core`] for the length of `work`, which is no call.
+pub(crate) fn on_own_cores(work: impl FnOnce()) {
+    let (Some(cores), Ok(one)) = (SET_ASIDE.with_borrow(Clone::clone), allowed_cores()) else {
+        return work();
+    };
+    let _ = sys::set_affinity(0, &cores);
+    work();
+    let _ = sys::set_affinity(0, &one);
 }
 
 impl Drop for CoreLease {

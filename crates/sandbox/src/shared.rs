@@ -3,7 +3,9 @@
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::{io, ptr};
 
-use rustix::fs::{FallocateFlags, MemfdFlags, SealFlags, fallocate, fcntl_add_seals, memfd_create};
+use rustix::fs::{
+    FallocateFlags, MemfdFlags, SealFlags, fallocate, fcntl_add_seals, ftruncate, memfd_create,
+};
 
 use crate::bulk::on_all_cores;
 use crate::streaming::{BEYOND_CACHE, stream};
@@ -41,10 +43,13 @@ fn room_on_a_huge_page(bytes: usize) -> *mut libc::c_void {
 /// A file in memory that nobody can resize.
 fn sealed_memory_file(length: usize) -> io::Result<OwnedFd> {
     let file = memfd_create("fairlap", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
-    // Reserving the pages now turns a later SIGBUS into an error here.
-    fallocate(&file, FallocateFlags::empty(), 0, length as u64)?;
+    ftruncate(&file, length as u64)?;
     fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
     Ok(file)
+}
+
+fn reserving(bytes: usize) -> String {
+    format!("reserve {} MiB of shared memory", bytes >> 20)
 }
 
 // SAFETY: a shared reference only lets its holder read bytes, which a worker may change anyway.
@@ -53,7 +58,8 @@ unsafe impl Sync for SharedMemory {}
 impl SharedMemory {
     pub fn new(capacity: usize) -> Result<Self> {
         // A worker can use all of the last page, so that must be ours to wipe.
-        Self::map(capacity.next_multiple_of(LARGEST_PAGE), libc::MAP_POPULATE)
+        let memory = Self::map(capacity.next_multiple_of(LARGEST_PAGE), libc::MAP_POPULATE)?;
+        memory.reserve(0, memory.capacity).map(|()| memory)
     }
 
     /// On huge pages where the kernel has them, which spares each worker the mapping of small ones.
@@ -61,18 +67,24 @@ impl SharedMemory {
         if capacity < WORTH_HUGE_PAGES {
             return Self::new(capacity);
         }
-        let mut memory = Self::map(capacity.next_multiple_of(HUGE_PAGE), 0)?;
-        // A range without any page is not collapsed.
-        (0..memory.capacity).step_by(HUGE_PAGE).for_each(|offset| memory.fill(offset, 1, 0));
+        let memory = Self::map(capacity.next_multiple_of(HUGE_PAGE), 0)?;
+        // A range without any page is not collapsed, and a full one would be copied.
+        (0..memory.capacity).step_by(HUGE_PAGE).try_for_each(|offset| memory.reserve(offset, 1))?;
         on_all_cores((0..memory.capacity).step_by(HUGE_PAGE), |offset| {
             // SAFETY: `at` checks the bounds, and the advice changes no contents.
             unsafe { libc::madvise(memory.at(offset, HUGE_PAGE).cast(), HUGE_PAGE, MADV_COLLAPSE) };
         });
-        Ok(memory)
+        memory.reserve(0, memory.capacity).map(|()| memory)
+    }
+
+    /// Turns a later SIGBUS into an error here.
+    fn reserve(&self, offset: usize, length: usize) -> Result<()> {
+        let reserved = fallocate(&self.file, FallocateFlags::empty(), offset as u64, length as u64);
+        reserved.map_err(io::Error::from).context(&reserving(self.capacity))
     }
 
     fn map(capacity: usize, flags: i32) -> Result<Self> {
-        let action = format!("reserve {} MiB of shared memory", capacity >> 20);
+        let action = reserving(capacity);
         let file = sealed_memory_file(capacity).context(&action)?;
         let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | flags);
         let place = room_on_a_huge_page(capacity);
@@ -90,8 +102,18 @@ impl SharedMemory {
     }
 
     pub fn write(&mut self, offset: usize, bytes: &[u8]) {
-        on_all_cores(bytes.chunks(PIECE_BYTES).enumerate(), |(index, piece)| {
-            self.put(offset + index * PIECE_BYTES, piece, bytes.len());
+        self.write_pieces(offset, bytes.len(), |start| &bytes[start..]);
+    }
+
+    /// `bytes_from` gives the next [`PIECE_BYTES`] at least, or all that is left.
+    pub fn write_pieces<'a>(
+        &mut self,
+        offset: usize,
+        length: usize,
+        bytes_from: impl Fn(usize) -> &'a [u8] + Sync,
+    ) {
+        on_all_cores((0..length).step_by(PIECE_BYTES), |start| {
+            self.put(offset + start, &bytes_from(start)[..PIECE_BYTES.min(length - start)], length);
         });
     }
 
@@ -116,15 +138,8 @@ impl SharedMemory {
     }
 
     pub fn fill(&mut self, offset: usize, length: usize, byte: u8) {
-        let piece = (length >= BEYOND_CACHE).then(|| vec![byte; PIECE_BYTES]);
-        on_all_cores((0..length).step_by(PIECE_BYTES), |start| {
-            let count = PIECE_BYTES.min(length - start);
-            match &piece {
-                Some(piece) => self.put(offset + start, &piece[..count], length),
-                // SAFETY: as in `put`.
-                None => unsafe { self.at(offset + start, count).write_bytes(byte, count) },
-            }
-        });
+        let piece = vec![byte; PIECE_BYTES.min(length)];
+        self.write_pieces(offset, length, |_| &piece);
     }
 
     pub fn holds(&self, offset: usize, bytes: &[u8]) -> bool {

@@ -12,7 +12,11 @@ const ALPHA: f64 = 0.05;
 /// The chances of winning a round that the test bets on.
 const BETS: [f64; 5] = [0.6, 0.7, 0.8, 0.9, 0.99];
 /// A difference that shows in this share of all rounds is given up on at most this often.
-const WORTH_WAITING_FOR: (f64, f64) = (0.8, 0.02);
+const GAIN_WORTH_WAITING_FOR: (f64, f64) = (0.8, 0.02);
+/// A small loss earns as little as no difference does.
+const LOSS_WORTH_WAITING_FOR: (f64, f64) = (0.9, 0.02);
+/// By then one round may lie beyond the margin on each side.
+const ROUNDS_FOR_SAME: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Finding {
@@ -63,16 +67,24 @@ impl SignTest {
 
     /// Whether more rounds could well give the finding `Faster`.
     pub fn may_turn_faster(&self) -> bool {
-        self.may_show(|log| log > MARGIN.ln_1p())
+        self.may_show(GAIN_WORTH_WAITING_FOR, |log| log > MARGIN.ln_1p())
     }
 
     pub fn may_turn_slower(&self) -> bool {
-        self.may_show(|log| log < -MARGIN.ln_1p())
+        self.may_show(LOSS_WORTH_WAITING_FOR, |log| log < -MARGIN.ln_1p())
+    }
+
+    /// Whether a few more rounds could give the finding `Same`.
+    pub fn may_turn_same(&self) -> bool {
+        let beyond = |sign: f64| {
+            self.sorted_log_ratios.iter().filter(|log| sign * **log > MARGIN.ln_1p()).count()
+        };
+        let allowed = ROUNDS_FOR_SAME - wins_needed(ROUNDS_FOR_SAME).unwrap_or(ROUNDS_FOR_SAME);
+        self.rounds() < ROUNDS_FOR_SAME && beyond(1.0).max(beyond(-1.0)) <= allowed
     }
 
     /// Wald's test of a coin against a difference that is worth waiting for.
-    fn may_show(&self, is_win: impl Fn(f64) -> bool) -> bool {
-        let (share, risk) = WORTH_WAITING_FOR;
+    fn may_show(&self, (share, risk): (f64, f64), is_win: impl Fn(f64) -> bool) -> bool {
         let odds = |&log: &f64| 2.0 * if is_win(log) { share } else { 1.0 - share };
         self.sorted_log_ratios.iter().map(odds).product::<f64>() > risk
     }
@@ -139,11 +151,22 @@ mod tests {
         let mut equal = noisy(1.0);
         let rounds = (0..500).map(|_| rounds_until_given_up(&mut equal).unwrap_or(MOST_ROUNDS));
         assert!(median(rounds.map(|it| it as f64)).unwrap() <= 20.0);
-        // Four rounds in five lie beyond the margin.
-        for mut differing in [1.083, 1.0 / 1.083].map(noisy) {
+        // Four rounds in five show the gain, and nine in ten the loss.
+        for mut differing in [1.083, 1.0 / 1.106].map(noisy) {
             let given_up = (0..500).filter_map(|_| rounds_until_given_up(&mut differing));
             assert!(given_up.count() <= 10);
         }
+    }
+
+    #[test]
+    fn sameness_is_waited_for_past_one_disturbed_round_on_each_side() {
+        let may_be_same = |ratios: &[f64]| {
+            let mut test = SignTest::default();
+            ratios.iter().for_each(|&ratio| test.push(ratio));
+            test.may_turn_same()
+        };
+        assert!(may_be_same(&[1.0, 0.9, 1.1, 1.01]) && !may_be_same(&[1.0, 0.9, 0.9]));
+        assert!(!may_be_same(&[1.0; ROUNDS_FOR_SAME]));
     }
 
     #[test]

@@ -103,7 +103,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
                 return Ok(None);
             }
             self.context.seeds.enter("far behind", &[self.passes, distribution]);
-            let plan = RoundPlan { distribution, warm_ups: 0, windows: 1, turn: None };
+            let plan = RoundPlan::of_one_call(distribution, &self.context.seeds);
             // The rounds deal with whatever the task's own code refuses.
             let drawn = unless_fault(self.calls.draw_round(plan))?;
             let are_usable = self.calls.is_usable(of_baseline) && self.calls.is_usable(worker);
@@ -167,7 +167,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         }
         let purpose =
             if side == Side::Candidate { Purpose::BeChecked } else { Purpose::AnswerChecks };
-        let started = self.calls.start(program, purpose);
+        let started = self.calls.start(program, side, purpose);
         let mut worker = started.map_err(|stop| blame(side, stop))?;
         self.await_loaded(&mut worker, side, Stopwatch::start()).map(|()| worker)
     }

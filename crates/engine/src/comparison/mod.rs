@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use fairlap_verdict::Status;
 pub use one_core::SHORT_CALL;
+use round::Leftover;
 
 use crate::clock::{Round, Timing};
 use crate::context::{Context, Progress};
@@ -42,6 +43,10 @@ pub struct Comparison<'a, C: Calls<'a>> {
     baseline: &'a C::Program,
     /// It leaves the rounds if it fails.
     pub(crate) expert: Option<&'a C::Program>,
+    /// False once the expert has had enough rounds.
+    pub(crate) times_expert: bool,
+    /// What the latest round has left for a decoy round, if it was a timed one.
+    leftover: Option<Leftover<'a, C>>,
     /// For loading the candidate, and for each of its calls.
     pub(crate) limit: Duration,
     pub(crate) cutoff: SlowCutoff,
@@ -78,6 +83,8 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
             calls,
             baseline,
             expert: None,
+            times_expert: true,
+            leftover: None,
             limit,
             cutoff: SlowCutoff::new(limit, usual),
             refusals: 0,

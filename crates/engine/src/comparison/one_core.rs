@@ -13,6 +13,8 @@ use crate::stop::{Result, unless_fault};
 
 /// Below this, a window on another core adds over 3% to a call.
 pub const SHORT_CALL: Duration = Duration::from_millis(4);
+/// From this length on, a call hardly depends on what ran just before it.
+pub(super) const STEADY_CALL: Duration = Duration::from_millis(2);
 /// Beside so long a call, the short one's exact time is not worth the wait.
 const LONGEST_TRIED: Duration = Duration::from_millis(200);
 /// Calls in each of the two places.
@@ -48,26 +50,48 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
     /// None of these calls counts, and their workers are used for nothing else.
     fn fit_one_core(&mut self, candidate: &'a C::Program) -> Result<bool> {
         self.context.seeds.enter("placing", &[]);
-        let plan = RoundPlan { distribution: 0, warm_ups: 1, windows: 1, turn: None };
+        let plan = RoundPlan { warm_ups: 1, ..RoundPlan::of_one_call(0, &self.context.seeds) };
         let drawn = self.calls.draw_round(plan)?;
-        let mut workers = self.start_all(candidate)?;
+        let inputs = Vec::from_iter(drawn.warm_ups.iter().chain(&drawn.timed));
+        let mut workers = self.start_all(candidate, None, true)?;
         let mut fits = true;
-        for side in [Side::Baseline, Side::Candidate, Side::Expert] {
+        // A candidate is the likeliest to have threads, which spares the others' calls.
+        for side in [Side::Candidate, Side::Baseline, Side::Expert] {
             let Some(worker) = workers[side as usize].as_mut().filter(|_| fits) else { continue };
-            let mut inputs = drawn.warm_ups.iter().chain(&drawn.timed).cycle();
-            let usual_limit = self.limit_of(side);
-            let mut shortest = |calls, limit| {
-                inputs.by_ref().take(calls).try_fold(Duration::MAX, |shortest, input| {
-                    let answer = self.calls.call(worker, input, limit)?;
-                    Result::Ok(shortest.min(answer.timing.own()))
-                })
-            };
-            let on_all = shortest(self.warm_ups + TRIES, usual_limit)?;
-            let on_one = on_one_core(|| shortest(TRIES, PATIENCE.0 * on_all + PATIENCE.1))??;
-            let may_lose = self.calls.has_threads(worker) && on_one > WORTH_THREADS;
-            fits = on_one <= on_all.mul_f64(MOST_LOSS.0) + MOST_LOSS.1 && !may_lose;
+            fits = self.is_as_quick_on_one_core(worker, side, &inputs)?;
         }
         self.calls.retire(workers.into_iter().flatten().collect());
         Ok(fits)
+    }
+
+    fn is_as_quick_on_one_core(
+        &mut self,
+        worker: &mut C::Worker,
+        side: Side,
+        inputs: &[&C::Input],
+    ) -> Result<bool> {
+        let (mut inputs, limit, warm_ups) =
+            (inputs.iter().cycle(), self.limit_of(side), self.warm_ups);
+        let mut call = |limit| {
+            let input = inputs.next().expect("a round has an input");
+            Result::Ok(self.calls.call(worker, input, limit)?.timing.own())
+        };
+        let mut on_all = Duration::MAX;
+        for made in 1..=warm_ups + TRIES {
+            on_all = on_all.min(call(limit)?);
+            if made > warm_ups && on_all >= STEADY_CALL {
+                break;
+            }
+        }
+        let (most, limit) =
+            (on_all.mul_f64(MOST_LOSS.0) + MOST_LOSS.1, PATIENCE.0 * on_all + PATIENCE.1);
+        let mut on_one = Duration::MAX;
+        for _ in 0..TRIES {
+            on_one = on_one.min(on_one_core(|| call(limit))??);
+            if on_one <= most && on_all >= STEADY_CALL {
+                break;
+            }
+        }
+        Ok(on_one <= most && !(self.calls.has_threads(worker) && on_one > WORTH_THREADS))
     }
 }

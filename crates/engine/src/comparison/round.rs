@@ -5,6 +5,7 @@ use std::time::Duration;
 use fairlap_sandbox::on_one_core;
 use rand::seq::SliceRandom;
 
+use super::one_core::STEADY_CALL;
 use super::{Comparison, Placement, blame};
 use crate::clock::{Cost, Round, Timing};
 use crate::kind::{Answer, Calls, Check, Purpose, RoundInputs, RoundPlan, Side};
@@ -25,23 +26,54 @@ const COSTS: usize = 3;
 pub(super) type Workers<Worker> = [Option<Worker>; 3];
 type Answers<Output> = [Option<Result<Answer<Output>>>; 3];
 
+/// A decoy round that follows a timed one takes its sizes, its baseline's worker, and its last inputs
+/// as warm-ups. The candidate's worker is new, and sees what it would see in any round.
+pub(super) struct Leftover<'a, C: Calls<'a>> {
+    leader: usize,
+    turn: Option<usize>,
+    baseline: C::Worker,
+    answered: Vec<(C::Input, Answer<C::Output>)>,
+}
+
+/// What a round starts from.
+struct Start<'a, C: Calls<'a>> {
+    inputs: RoundInputs<C::Input>,
+    /// With its answers to the warm-ups.
+    warm_baseline: Option<(C::Worker, Vec<Answer<C::Output>>)>,
+}
+
 impl<'a, C: Calls<'a>> Comparison<'a, C> {
     /// On the timed distribution. `None` where the task's own code refused an input, or the
     /// candidate was cut off.
     pub fn round(&mut self, candidate: &'a C::Program) -> Result<Option<Round>> {
-        Ok(self.sample(candidate, 0)?.map(|sample| sample.first()))
+        Ok(self.timed_round(candidate, false)?.map(|sample| sample.first()))
     }
 
-    pub(crate) fn sample(
+    pub(crate) fn timed_round(
+        &mut self,
+        candidate: &'a C::Program,
+        is_followed: bool,
+    ) -> Result<Option<Sample>> {
+        (self.rounds, self.turns, self.leftover) = (self.rounds + 1, self.turns + 1, None);
+        let (number, turn) = (self.rounds, Some(self.turns - 1));
+        let origin = Origin::Round { number, leader: number, turn };
+        let played = self.play(candidate, &origin, 0, is_followed && self.can_keep_baseline())?;
+        Ok(played.map(|(name, round)| Sample::new(origin, 0, name, round)))
+    }
+
+    /// A worker cannot tell this round from a timed one, so it cannot take a shortcut that is only
+    /// right on the timed distribution.
+    pub(crate) fn decoy_round(
         &mut self,
         candidate: &'a C::Program,
         distribution: usize,
     ) -> Result<Option<Sample>> {
         self.rounds += 1;
-        self.turns += usize::from(distribution == 0);
-        let turn = (distribution == 0).then(|| self.turns - 1);
-        let origin = Origin::Round { number: self.rounds, turn };
-        let played = self.play(candidate, &origin, distribution)?;
+        let number = self.rounds;
+        let (leader, turn) =
+            self.leftover.as_ref().map_or((number, None), |it| (it.leader, it.turn));
+        let origin = Origin::Round { number, leader, turn };
+        let played = self.play(candidate, &origin, distribution, false)?;
         Ok(played.map(|(name, round)| Sample::new(origin, distribution, name, round)))
     }
 
@@ -51,7 +83,16 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         candidate: &'a C::Program,
         sample: &Sample,
     ) -> Result<Option<Round>> {
-        Ok(self.play(candidate, &sample.origin, sample.distribution)?.map(|(_, round)| round))
+        self.leftover = None;
+        let played = self.play(candidate, &sample.origin, sample.distribution, false)?;
+        Ok(played.map(|(_, round)| round))
+    }
+
+    /// A short call is slow after a pause, unless a warm-up comes just before it.
+    fn can_keep_baseline(&self) -> bool {
+        self.plan.call_time >= Some(STEADY_CALL)
+            && !self.plan.keeps_state
+            && self.plan.spare_warm_ups == 0
     }
 
     /// Also gives the name of the first timed input.
@@ -60,44 +101,58 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         candidate: &'a C::Program,
         origin: &Origin,
         distribution: usize,
+        leaves_baseline: bool,
     ) -> Result<Option<(String, Round)>> {
-        let RoundInputs { warm_ups, timed } = match self.draw(origin, distribution) {
-            Ok(inputs) if inputs.timed.is_empty() => return Ok(None),
-            Ok(inputs) => inputs,
+        let Start { inputs, warm_baseline } = match self.draw_start(origin, distribution) {
+            Ok(start) if start.inputs.timed.is_empty() => return Ok(None),
+            Ok(start) => start,
             Err(stop) => return self.excuse(stop).map(|()| None),
         };
+        let RoundInputs { warm_ups, timed } = inputs;
+        let (baseline, known) = warm_baseline.unzip();
         self.lacked_warm_up |= self.warm_ups > 0 && warm_ups.is_empty();
         self.plays += 1;
         self.context.seeds.enter("workers", &[self.plays]);
-        let mut workers = self.start_all(candidate)?;
+        let has_expert = distribution == 0 && self.times_expert;
+        let mut workers = self.start_all(candidate, baseline, has_expert)?;
 
         let spares = match self.plan.spare_warm_ups {
             0 => 0..0,
             _ => self.needed_warm_ups()..warm_ups.len(),
         };
         let inputs = Vec::from_iter(warm_ups.iter().chain(&timed).enumerate());
+        let first_kept =
+            inputs.len().saturating_sub(if leaves_baseline { self.needed_warm_ups() } else { 0 });
         // Taking turns after every call would leave a short one cold each time.
         let is_in_one_turn = self.plan.spare_warm_ups == 0
             && (self.placement != Placement::Long || self.plan.has_small_answers);
-        let mut calls = Vec::new();
+        let (mut calls, mut kept, mut known) =
+            (Vec::new(), Vec::new(), known.into_iter().flatten());
         for turn in inputs.chunks(if is_in_one_turn { inputs.len() } else { 1 }) {
             if spares.contains(&turn[0].0) && self.are_warm(&workers, &calls) {
                 continue;
             }
             self.context.seeds.enter("call", &[self.plays, turn[0].0]);
-            let Some(answers) = self.take_turns(&mut workers, turn)? else { return Ok(None) };
+            let mut answers =
+                Vec::from_iter(turn.iter().map(|_| [known.next().map(Ok), None, None]));
+            if !self.take_turns(&mut workers, turn, &mut answers)? {
+                return Ok(None);
+            }
             for (&(index, input), answers) in turn.iter().zip(answers) {
                 let check = Check {
                     is_optional: false,
                     is_timed_size: index >= warm_ups.len(),
                     distribution,
                 };
-                let Some(call) =
+                let Some((call, expected)) =
                     self.compare_all(candidate, &mut workers, input, check, answers)?
                 else {
                     return Ok(None);
                 };
                 calls.push(call);
+                if index >= first_kept {
+                    kept.push(expected);
+                }
             }
         }
         let first_timed = calls.len() - timed.len();
@@ -109,6 +164,13 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         let has_cores = self.context.cores > 1 && self.placement != Placement::OneCore;
         let of_candidate = workers[Side::Candidate as usize].as_ref();
         let is_threaded = has_cores && of_candidate.is_some_and(|it| self.calls.has_threads(it));
+        let name = self.calls.name(&timed[0]);
+        if let &Origin::Round { leader, turn, .. } = origin
+            && let Some(baseline) = workers[Side::Baseline as usize].take_if(|_| leaves_baseline)
+        {
+            let answered = warm_ups.into_iter().chain(timed).skip(first_kept).zip(kept).collect();
+            self.leftover = Some(Leftover { leader, turn, baseline, answered });
+        }
         self.calls.retire(workers.into_iter().flatten().collect());
 
         let (warm_ups, calls) = calls.split_at(first_timed);
@@ -117,10 +179,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
             self.longest_load = self.longest_load.max(candidate.loading());
         }
         let first_call = warm_ups.first().map(|call| [call.baseline, call.candidate]);
-        Ok(Some((
-            self.calls.name(&timed[0]),
-            Round { first_call, is_threaded, ..Round::mean(calls) },
-        )))
+        Ok(Some((name, Round { first_call, is_threaded, ..Round::mean(calls) })))
     }
 
     /// Each side has its own time for that, so that none can leave another cold.
@@ -147,14 +206,33 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         if self.warm_ups == 0 { 0 } else { self.warm_ups.max(self.windows().min(wanted as usize)) }
     }
 
+    fn draw_start(&mut self, origin: &Origin, distribution: usize) -> Result<Start<'a, C>> {
+        if let Some(Leftover { baseline, answered, .. }) = self.leftover.take() {
+            let timed = self.draw(origin, distribution, 0)?.timed;
+            let (warm_ups, known): (Vec<_>, _) = answered.into_iter().unzip();
+            let is_new = |input| !warm_ups.iter().any(|other| self.calls.is_same(other, input));
+            if self.calls.is_usable(&baseline) && timed.iter().all(is_new) {
+                let inputs = RoundInputs { warm_ups, timed };
+                return Ok(Start { inputs, warm_baseline: Some((baseline, known)) });
+            }
+        }
+        let warm_ups = self.needed_warm_ups() + self.plan.spare_warm_ups;
+        Ok(Start { inputs: self.draw(origin, distribution, warm_ups)?, warm_baseline: None })
+    }
+
     /// No timed worker meets an input twice, so a repeat is dropped: a warm-up before a timed call.
-    fn draw(&mut self, origin: &Origin, distribution: usize) -> Result<RoundInputs<C::Input>> {
+    fn draw(
+        &mut self,
+        origin: &Origin,
+        distribution: usize,
+        warm_ups: usize,
+    ) -> Result<RoundInputs<C::Input>> {
         let drawn = match origin {
-            &Origin::Round { number, turn } => {
+            &Origin::Round { number, leader, turn } => {
+                self.context.seeds.enter("form", &[leader]);
+                let (form, windows) = (self.context.seeds.fork(), self.windows());
                 self.context.seeds.enter("inputs", &[number]);
-                let warm_ups = self.needed_warm_ups() + self.plan.spare_warm_ups;
-                let windows = self.windows();
-                self.calls.draw_round(RoundPlan { distribution, warm_ups, windows, turn })?
+                self.calls.draw_round(RoundPlan { distribution, warm_ups, windows, turn, form })?
             }
             Origin::Checks(history) => {
                 let mut warm_ups = Vec::new();
@@ -179,14 +257,19 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
     }
 
     /// By side. They load at the same time.
-    pub(super) fn start_all(&mut self, candidate: &'a C::Program) -> Result<Workers<C::Worker>> {
+    pub(super) fn start_all(
+        &mut self,
+        candidate: &'a C::Program,
+        warm_baseline: Option<C::Worker>,
+        has_expert: bool,
+    ) -> Result<Workers<C::Worker>> {
         self.calls.clear_shared_memory();
         let (programs, since) = (self.programs(candidate), Stopwatch::start());
+        let is_wanted = [warm_baseline.is_none(), true, has_expert];
         let mut started = [None, None, None];
-        for side in self.shuffled_sides() {
+        for side in self.shuffled_sides().into_iter().filter(|&side| is_wanted[side as usize]) {
             let program = programs[side as usize];
-            started[side as usize] =
-                program.map(|program| self.calls.start(program, Purpose::Round));
+            started[side as usize] = program.map(|it| self.calls.start(it, side, Purpose::Round));
         }
         let mut load = |side: Side| {
             let worker = started[side as usize].take().transpose();
@@ -198,17 +281,23 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         // The candidate is awaited first, so that it gets no time beyond its limit.
         let [candidate, baseline, expert] =
             [Side::Candidate, Side::Baseline, Side::Expert].map(&mut load);
-        Ok([baseline?, candidate?, self.unless_expert_fails(expert)?])
+        Ok([baseline?.or(warm_baseline), candidate?, self.unless_expert_fails(expert)?])
     }
 
-    /// Each side makes these calls while the others are frozen, up to its first failure. `None` where
-    /// the baseline refuses an input, which then says nothing of the others.
+    /// Each side gives the answers that it lacks while the others are frozen, up to its first failure.
+    /// False where the baseline refuses an input, which then says nothing of the others.
     fn take_turns(
         &mut self,
         workers: &mut Workers<C::Worker>,
         inputs: &[(usize, &C::Input)],
-    ) -> Result<Option<Vec<Answers<C::Output>>>> {
-        let mut answers = Vec::from_iter(inputs.iter().map(|_| [None, None, None]));
+        answers: &mut [Answers<C::Output>],
+    ) -> Result<bool> {
+        let [baseline, candidate, expert] = workers.each_mut();
+        let sides =
+            [(candidate, Side::Candidate), (baseline, Side::Baseline), (expert, Side::Expert)];
+        let present =
+            sides.into_iter().filter_map(|(it, side)| Some((it.as_mut()?, self.limit_of(side))));
+        self.calls.get_ready(present.collect(), inputs[0].1);
         for side in self.shuffled_sides() {
             let Some(worker) = &mut workers[side as usize] else { continue };
             if inputs.len() > 1 {
@@ -216,10 +305,15 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
                 self.calls.clear_shared_memory();
             }
             let (limit, is_held) = (self.limit_of(side), self.placement == Placement::OneCore);
-            for (&(_, input), answers) in inputs.iter().zip(&mut answers) {
+            for (&(_, input), answers) in inputs.iter().zip(&mut *answers) {
+                if answers[side as usize].is_some() {
+                    continue;
+                }
                 let mut call = || self.calls.call(worker, input, limit);
                 match if is_held { on_one_core(call)? } else { call() } {
-                    Err(stop) if side == Side::Baseline => return self.excuse(stop).map(|()| None),
+                    Err(stop) if side == Side::Baseline => {
+                        return self.excuse(stop).map(|()| false);
+                    }
                     answer => answers[side as usize] = Some(answer),
                 }
                 if matches!(answers[side as usize], Some(Err(_))) {
@@ -235,9 +329,11 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         {
             *last = Err(stop);
         }
-        Ok(Some(answers))
+        Ok(true)
     }
 
+    /// Hands the baseline's answer back.
+    #[expect(clippy::type_complexity, reason = "the pair has no other use")]
     fn compare_all(
         &mut self,
         candidate: &'a C::Program,
@@ -245,7 +341,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         input: &C::Input,
         check: Check,
         answers: Answers<C::Output>,
-    ) -> Result<Option<Round>> {
+    ) -> Result<Option<(Round, Answer<C::Output>)>> {
         let ([Some(Ok(expected)), Some(actual), of_expert], [_, Some(worker), expert]) =
             (answers, workers)
         else {
@@ -261,7 +357,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         });
         let of_expert = self.unless_expert_fails(of_expert.transpose())?;
         expert.take_if(|_| of_expert.is_none());
-        Ok(Some(Round::of(expected.timing, timing, of_expert)))
+        Ok(Some((Round::of(expected.timing, timing, of_expert), expected)))
     }
 
     /// The cost is measured on one core wherever the calls ran. On more, a worker could run on

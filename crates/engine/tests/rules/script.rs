@@ -196,7 +196,7 @@ impl<'a> Calls<'a> for &'a Scripted<'_> {
         self.calls_of(worker) >= self.script.calls_to_warm
     }
 
-    fn start(&mut self, side: &Side, purpose: Purpose) -> Result<Self::Worker> {
+    fn start(&mut self, side: &Side, _: Side, purpose: Purpose) -> Result<Self::Worker> {
         Ok((*side, purpose, self.workers.replace_with(|count| *count + 1)))
     }
 

@@ -21,7 +21,11 @@ const LONGEST_GAP: usize = 4096;
 /// NaN as a float, so that reading outside an array shows too.
 const GUARD: [u8; LONGEST_GAP + DEVICE_ALIGNMENT] = [0xFF; _];
 
-pub(crate) struct Arena(SharedMemory);
+pub(crate) struct Arena {
+    memory: SharedMemory,
+    /// The next call often leaves the same, which then need not be copied or compared.
+    last_outputs: Vec<Value>,
+}
 
 /// Where one case lies. Both sides of a pair get the same one, in the same pages.
 pub(crate) struct Layout {
@@ -29,6 +33,14 @@ pub(crate) struct Layout {
     pub(crate) workspace: Range<usize>,
     /// The guarded bytes before each argument, and after the last.
     gaps: Vec<Range<usize>>,
+}
+
+/// How much of what a call has left is looked at. Each step adds a pass over the data.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) enum Reading {
+    Guards,
+    Outputs,
+    Inputs,
 }
 
 /// What a call left in the arena.
@@ -76,7 +88,7 @@ impl Layout {
             end = start + length;
             start..end
         };
-        offsets.extend(case.values.iter().map(|value| place(value.bytes().len(), least).start));
+        offsets.extend(case.values.iter().map(|value| place(value.byte_count(), least).start));
         let workspace = place(workspace_bytes, WORKSPACE_ALIGNMENT.max(least));
         Self { offsets, workspace, gaps }
     }
@@ -93,48 +105,68 @@ fn with_spare_room(bytes: usize) -> usize {
 
 impl Arena {
     pub(crate) fn for_bytes(bytes: usize) -> Result<Self> {
-        Ok(Self(SharedMemory::new(with_spare_room(bytes))?))
+        Ok(Self::of(SharedMemory::new(with_spare_room(bytes))?))
     }
 
     /// For one that outlasts many workers.
     pub(crate) fn for_rounds(bytes: usize) -> Result<Self> {
-        Ok(Self(SharedMemory::for_many_workers(with_spare_room(bytes))?))
+        Ok(Self::of(SharedMemory::for_many_workers(with_spare_room(bytes))?))
+    }
+
+    fn of(memory: SharedMemory) -> Self {
+        Self { memory, last_outputs: Vec::new() }
     }
 
     pub(crate) fn capacity(&self) -> usize {
-        self.0.capacity()
+        self.memory.capacity()
     }
 
     pub(crate) fn memory(&mut self) -> &mut SharedMemory {
-        &mut self.0
+        &mut self.memory
     }
 
     /// Before new workers start, so that they learn nothing from the last ones.
     pub(crate) fn wipe(&mut self) {
-        self.0.fill(0, self.capacity(), GUARD[0]);
+        self.memory.fill(0, self.capacity(), GUARD[0]);
     }
 
     pub(crate) fn load(&mut self, case: &Case, layout: &Layout) {
-        self.0.fill(layout.workspace.start, layout.workspace.len(), 0);
+        self.memory.fill(layout.workspace.start, layout.workspace.len(), 0);
         for gap in &layout.gaps {
-            self.0.write(gap.start, &GUARD[..gap.len()]);
+            self.memory.write(gap.start, &GUARD[..gap.len()]);
         }
         for (value, &offset) in case.values.iter().zip(&layout.offsets) {
-            self.0.write(offset, value.bytes());
+            self.memory.write_pieces(offset, value.byte_count(), |start| value.piece(start));
         }
     }
 
-    pub(crate) fn unload(&self, kernel: &Kernel, case: &Case, layout: &Layout) -> Contents {
+    pub(crate) fn unload(
+        &mut self,
+        kernel: &Kernel,
+        case: &Case,
+        layout: &Layout,
+        reading: Reading,
+    ) -> Contents {
         let (mut outputs, mut changed_inputs) = (Vec::new(), Vec::new());
+        let mut last_outputs = std::mem::take(&mut self.last_outputs).into_iter();
         for ((arg, value), &offset) in kernel.args.iter().zip(&case.values).zip(&layout.offsets) {
-            if arg.is_output() {
-                let read = |start, piece: &mut [u8]| self.0.read(offset + start, piece);
-                outputs.push(Value::by_pieces(value.dtype, value.shape.clone(), read));
-            } else if !self.0.holds(offset, value.bytes()) {
+            if arg.is_output() && reading >= Reading::Outputs {
+                let is_there = |last: &Value| {
+                    (last.dtype, &last.shape) == (value.dtype, &value.shape)
+                        && self.memory.holds(offset, last.bytes())
+                };
+                let read = |start, piece: &mut [u8]| self.memory.read(offset + start, piece);
+                let copy = || Value::by_pieces(value.dtype, value.shape.clone(), read);
+                outputs.push(last_outputs.next().filter(is_there).unwrap_or_else(copy));
+            } else if !arg.is_output()
+                && reading >= Reading::Inputs
+                && !self.memory.holds(offset, value.bytes())
+            {
                 changed_inputs.push(arg.name.clone());
             }
         }
-        let holds_guard = |start, length| self.0.holds(start, &GUARD[..length]);
+        self.last_outputs.clone_from(&outputs);
+        let holds_guard = |start, length| self.memory.holds(start, &GUARD[..length]);
         let overrun =
             layout.gaps.iter().position(|gap| !holds_guard(gap.start, gap.len())).map(|index| {
                 let ran_past_the_end = !holds_guard(layout.gaps[index].start, ALIGNMENT / 2);
@@ -147,6 +179,6 @@ impl Arena {
 
 impl AsFd for Arena {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        self.memory.as_fd()
     }
 }

@@ -15,7 +15,7 @@ pub(crate) struct Case {
 
 impl Case {
     pub(crate) fn bytes(&self) -> usize {
-        self.values.iter().map(|value| value.bytes().len()).sum()
+        self.values.iter().map(|value| value.byte_count()).sum()
     }
 
     /// What the outputs hold beforehand makes no difference.

@@ -288,7 +288,7 @@ pub(crate) fn find_mismatch(
             _ => false,
         }
     };
-    if expected.bytes().len() == actual.bytes().len() && all_pieces(expected.bytes(), passes) {
+    if expected.byte_count() == actual.byte_count() && all_pieces(expected.bytes(), passes) {
         return None;
     }
     let is_float = expected.dtype.float_part().is_some();

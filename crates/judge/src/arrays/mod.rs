@@ -7,7 +7,7 @@ mod distribution;
 mod mismatch;
 mod value;
 
-pub(crate) use arena::{Answer, Arena, Contents, Layout};
+pub(crate) use arena::{Answer, Arena, Contents, Layout, Reading};
 pub(crate) use case::Case;
 pub use compare::published_tolerance;
 pub(crate) use compare::{

@@ -1,7 +1,9 @@
 //! One array or scalar.
 
+use std::sync::{Arc, OnceLock};
+
 use fairlap_engine::Rng;
-use fairlap_sandbox::{all_pieces, each_piece, filled_words};
+use fairlap_sandbox::{PIECE_BYTES, all_pieces, each_piece, filled_words};
 use fairlap_task::{DType, Number};
 use rand::{Rng as _, SeedableRng};
 
@@ -26,21 +28,27 @@ macro_rules! with_element {
     };
 }
 
-/// An array, or a scalar where it has no shape.
-#[derive(Debug)]
+/// An array, or a scalar where it has no shape. Clones share their bytes until one is changed.
+#[derive(Clone, Debug)]
 pub(crate) struct Value {
     pub(crate) dtype: DType,
     pub(crate) shape: Option<Vec<usize>>,
     /// What Python is given, where an initializer made another type than the ABI's.
     pub(crate) python_type: Option<DType>,
-    /// Words, so that the bytes are aligned for every type.
-    words: Vec<u64>,
+    storage: Arc<Storage>,
+}
+
+#[derive(Debug)]
+struct Storage {
+    /// Words, so that the bytes are aligned for every type. A pattern's are made on first use.
+    words: OnceLock<Vec<u64>>,
+    pattern: Option<Vec<u8>>,
 }
 
 impl Value {
     pub(crate) fn zeroed(dtype: DType, shape: Option<Vec<usize>>) -> Self {
-        let bytes = shape.iter().flatten().product::<usize>() * dtype.bytes();
-        Self { dtype, shape, python_type: None, words: vec![0; bytes.div_ceil(8)] }
+        let words = vec![0; byte_count(dtype, &shape).div_ceil(8)];
+        Self::of_words(dtype, shape, words)
     }
 
     /// `fill` gets each piece of its bytes with that piece's offset, on any thread.
@@ -49,14 +57,72 @@ impl Value {
         shape: Option<Vec<usize>>,
         fill: impl Fn(usize, &mut [u8]) + Sync,
     ) -> Self {
-        let bytes = shape.iter().flatten().product::<usize>() * dtype.bytes();
-        Self { dtype, shape, python_type: None, words: filled_words(bytes, fill) }
+        let words = filled_words(byte_count(dtype, &shape), fill);
+        Self::of_words(dtype, shape, words)
+    }
+
+    /// One piece over and over. It takes no more memory than that until its elements are read.
+    pub(crate) fn repeating(
+        dtype: DType,
+        shape: Option<Vec<usize>>,
+        fill: impl FnOnce(&mut Self),
+    ) -> Self {
+        let count = byte_count(dtype, &shape).min(PIECE_BYTES) / dtype.bytes();
+        let mut piece = Self::zeroed(dtype, Some(vec![count]));
+        fill(&mut piece);
+        let storage = Storage { words: OnceLock::new(), pattern: Some(piece.bytes().to_vec()) };
+        Self { dtype, shape, python_type: None, storage: storage.into() }
+    }
+
+    fn of_words(dtype: DType, shape: Option<Vec<usize>>, words: Vec<u64>) -> Self {
+        let storage = Storage { words: words.into(), pattern: None };
+        Self { dtype, shape, python_type: None, storage: storage.into() }
+    }
+
+    pub(crate) fn is_repeating(&self) -> bool {
+        self.storage.pattern.is_some()
+    }
+
+    /// `offset` is a multiple of [`PIECE_BYTES`].
+    pub(crate) fn piece(&self, offset: usize) -> &[u8] {
+        let length = PIECE_BYTES.min(self.byte_count() - offset);
+        match &self.storage.pattern {
+            Some(pattern) => &pattern[..length],
+            None => &self.bytes()[offset..][..length],
+        }
+    }
+
+    #[inline]
+    fn words(&self) -> &[u64] {
+        let copy = |offset, piece: &mut [u8]| piece.copy_from_slice(self.piece(offset));
+        self.storage.words.get_or_init(|| filled_words(self.byte_count(), copy))
+    }
+
+    fn words_mut(&mut self) -> &mut [u64] {
+        if !self.owns_its_bytes() {
+            self.copy_and_change(|_, _| {});
+        }
+        let storage = Arc::get_mut(&mut self.storage).and_then(|it| it.words.get_mut());
+        storage.expect("it has bytes of its own by now")
+    }
+
+    fn owns_its_bytes(&self) -> bool {
+        Arc::strong_count(&self.storage) == 1 && !self.is_repeating()
+    }
+
+    /// In one pass through memory.
+    fn copy_and_change(&mut self, change: impl Fn(usize, &mut [u8]) + Sync) {
+        let copy = Self::by_pieces(self.dtype, self.shape.clone(), |offset, piece| {
+            piece.copy_from_slice(self.piece(offset));
+            change(offset, piece);
+        });
+        self.storage = copy.storage;
     }
 
     pub(crate) fn has_bytes_of(&self, other: &Self) -> bool {
-        let (own, other) = (self.bytes(), other.bytes());
-        own.len() == other.len()
-            && all_pieces(own, |at, piece| *piece == other[at..][..piece.len()])
+        Arc::ptr_eq(&self.storage, &other.storage)
+            || self.byte_count() == other.byte_count()
+                && all_pieces(self.bytes(), |offset, piece| piece == other.piece(offset))
     }
 
     /// Uniform floats. Random bits come first, so that the second pass is vectorized.
@@ -66,16 +132,18 @@ impl Value {
         let place = |share: f64| at_most(low + (high - low) * share);
         // One generator waits for its own last step, and two keep the core busy.
         let mut both = [(); 2].map(|()| Rng::seed_from_u64(rng.next_u64()));
-        let (pairs, rest) = self.words.as_chunks_mut();
+        let is_single = self.dtype.float_part() == Some(DType::F32);
+        let words = self.words_mut();
+        let (pairs, rest) = words.as_chunks_mut();
         pairs.fill_with(|| both.each_mut().map(|it| it.next_u64()));
         rest.fill(rng.next_u64());
-        if self.dtype.float_part() == Some(DType::F32) {
-            for bits in bytemuck::cast_slice_mut::<_, u32>(&mut self.words) {
+        if is_single {
+            for bits in bytemuck::cast_slice_mut::<_, u32>(words) {
                 let share = f64::from((*bits >> 1) as i32) / f64::from(1_u32 << 31);
                 *bits = (place(share) as f32).to_bits();
             }
         } else {
-            for bits in &mut self.words {
+            for bits in words {
                 *bits = place(f64::from_bits(ONE | *bits >> 12) - 1.0).to_bits();
             }
         }
@@ -118,13 +186,17 @@ impl Value {
         self.dtype.float_part().map_or(1, |part| self.dtype.bytes() / part.bytes())
     }
 
+    pub(crate) fn byte_count(&self) -> usize {
+        byte_count(self.dtype, &self.shape)
+    }
+
     pub(crate) fn bytes(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.words)[..self.len() * self.dtype.bytes()]
+        &bytemuck::cast_slice(self.words())[..self.byte_count()]
     }
 
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
-        let length = self.len() * self.dtype.bytes();
-        &mut bytemuck::cast_slice_mut(&mut self.words)[..length]
+        let length = self.byte_count();
+        &mut bytemuck::cast_slice_mut(self.words_mut())[..length]
     }
 
     pub(crate) fn numbers<T: bytemuck::Pod>(&self) -> &[T] {
@@ -135,8 +207,8 @@ impl Value {
     #[inline]
     pub(crate) fn float(&self, index: usize) -> f64 {
         match self.dtype.float_part() {
-            Some(DType::F32) => bytemuck::cast_slice::<_, f32>(&self.words)[index].into(),
-            Some(_) => f64::from_bits(self.words[index]),
+            Some(DType::F32) => bytemuck::cast_slice::<_, f32>(self.words())[index].into(),
+            Some(_) => f64::from_bits(self.words()[index]),
             None => self.integer(index) as f64,
         }
     }
@@ -146,7 +218,7 @@ impl Value {
     }
 
     fn integer(&self, index: usize) -> i128 {
-        with_element!(self.dtype, T => bytemuck::cast_slice::<_, T>(&self.words)[index] as i128)
+        with_element!(self.dtype, T => bytemuck::cast_slice::<_, T>(self.words())[index] as i128)
     }
 
     pub(crate) fn number_count(&self) -> usize {
@@ -161,10 +233,15 @@ impl Value {
     /// As `map_floats`, on all cores and so in any order.
     pub(crate) fn change_floats(&mut self, change: impl Fn(usize, f64) -> f64 + Sync) {
         let (dtype, width) = (self.dtype, self.dtype.bytes() / self.parts());
-        each_piece(self.bytes_mut(), |offset, piece| {
+        let change_piece = |offset: usize, piece: &mut [u8]| {
             let first = offset / width;
             map_floats(dtype, piece, |index, number| change(first + index, number));
-        });
+        };
+        match dtype.float_part() {
+            Some(_) if self.owns_its_bytes() => each_piece(self.bytes_mut(), change_piece),
+            Some(_) => self.copy_and_change(change_piece),
+            None => {}
+        }
     }
 
     pub(crate) fn fill_integers(&mut self, mut next: impl FnMut() -> i128) {
@@ -202,6 +279,10 @@ impl Value {
     }
 }
 
+fn byte_count(dtype: DType, shape: &Option<Vec<usize>>) -> usize {
+    shape.iter().flatten().product::<usize>() * dtype.bytes()
+}
+
 fn map_floats(dtype: DType, bytes: &mut [u8], mut change: impl FnMut(usize, f64) -> f64) {
     match dtype.float_part() {
         Some(DType::F32) => {
@@ -216,18 +297,33 @@ fn map_floats(dtype: DType, bytes: &mut [u8], mut change: impl FnMut(usize, f64)
     }
 }
 
-impl Clone for Value {
-    fn clone(&self) -> Self {
-        let copy = |at, piece: &mut [u8]| piece.copy_from_slice(&self.bytes()[at..][..piece.len()]);
-        let copied = Self::by_pieces(self.dtype, self.shape.clone(), copy);
-        Self { python_type: self.python_type, ..copied }
-    }
-}
-
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
         (self.dtype, &self.shape, self.python_type)
             == (other.dtype, &other.shape, other.python_type)
             && self.has_bytes_of(other)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_and_a_clone_read_and_change_like_plain_values() {
+        let period = PIECE_BYTES / 8;
+        for length in [0, 3, period, 2 * period + 5] {
+            let shape = Some(vec![length]);
+            let mut plain = Value::zeroed(DType::F64, shape.clone());
+            plain.map_floats(|index, _| (index % period) as f64);
+            let count = |piece: &mut Value| piece.map_floats(|index, _| index as f64);
+            for original in [Value::repeating(DType::F64, shape, count), plain.clone()] {
+                let [mut at_once, mut in_order] = [original.clone(), original.clone()];
+                at_once.change_floats(|index, number| number + index as f64);
+                in_order.map_floats(|index, number| number + index as f64);
+                assert!(original == plain && plain == original && at_once == in_order);
+                assert!(at_once.floats().eq((0..length).map(|at| (at % period + at) as f64)));
+            }
+        }
     }
 }

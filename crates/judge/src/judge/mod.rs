@@ -60,6 +60,11 @@ impl Judge {
         Ok(judgement)
     }
 
+    /// Spares the task's first verdict the wait. Whatever fails here is left for that to report.
+    pub fn prepare(&self, task: &Task, progress: &dyn Fn(Progress)) {
+        let _ = kind_of(task).prepare(&self.request(task, PUBLIC_SEED, progress));
+    }
+
     /// Builds those candidates that take long to build, side by side, for their verdicts to find.
     pub fn build_ahead(
         &self,

@@ -14,6 +14,9 @@ pub(crate) trait TaskKind {
     /// Fails where the options do not suit the task. Nothing is run.
     fn check_options(&self, request: &Request) -> Result<()>;
 
+    /// Leaves in the cache what a first verdict would have to find out.
+    fn prepare(&self, request: &Request) -> Result<()>;
+
     /// Hands the task and the candidate to [`fairlap_engine::judge`].
     fn judge(
         &self,

@@ -1,7 +1,9 @@
 //! The judge as a run uses it: for the verdicts that count, and for agents' feedback.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Mutex, mpsc};
+use std::thread;
+use std::time::Duration;
 
 use fairlap_agent::{JudgeClient, locked};
 use fairlap_judge::{Brief, Error, Judge, Progress, Tool, Workplace};
@@ -14,6 +16,9 @@ use crate::plan::{Event, Observer};
 
 type Result<T> = std::result::Result<T, Error>;
 
+/// By then an agent has its statement and its folder, for which it must not wait behind preparing.
+const HEAD_START: Duration = Duration::from_secs(1);
+
 pub(super) struct Judges<'a> {
     pub(super) scoring: &'a Judge,
     feedback: Judge,
@@ -21,11 +26,35 @@ pub(super) struct Judges<'a> {
     observe: Observer<'a>,
     /// By task and language.
     briefs: Mutex<HashMap<(String, &'static str), Brief>>,
+    /// The ids of the tasks that have been prepared ahead.
+    prepared: Mutex<HashSet<String>>,
 }
 
 impl<'a> Judges<'a> {
     pub(super) fn new(scoring: &'a Judge, state: &'a RunState, observe: Observer<'a>) -> Self {
-        Self { scoring, feedback: scoring.for_feedback(), state, observe, briefs: Mutex::default() }
+        let (briefs, prepared) = Default::default();
+        Self { scoring, feedback: scoring.for_feedback(), state, observe, briefs, prepared }
+    }
+
+    /// Prepares the task while an agent works on it.
+    pub(super) fn preparing<T>(&self, task: &Task, work: impl FnOnce() -> T) -> T {
+        let (working, ended) = mpsc::channel::<()>();
+        let prepare = move || {
+            let is_working = ended.recv_timeout(HEAD_START) == Err(mpsc::RecvTimeoutError::Timeout);
+            if is_working && locked(&self.prepared).insert(task.id.clone()) {
+                let _ = self.schedule(task, |progress| {
+                    self.scoring.prepare(task, progress);
+                    Ok(())
+                });
+            }
+        };
+        thread::scope(|scope| {
+            // Without the thread, the first verdict prepares the task.
+            let _ = thread::Builder::new().spawn_scoped(scope, prepare);
+            let outcome = work();
+            drop(working);
+            outcome
+        })
     }
 
     /// Waits for a free slot, and then for the work.

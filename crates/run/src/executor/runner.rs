@@ -144,12 +144,16 @@ impl<'a> SetupRunner<'a> {
         let id = state.folder().begin_episode(name, planned)?;
         let ready = self.ready.as_ref().expect("a set-up with work left has had its preflight");
         let journal = Arc::new(EpisodeJournal { state: state.clone(), episode: id });
-        let episode = ready.solve(&planned.task, judges, journal)?;
+        // It is stored before preparing is waited for, since it was paid for.
+        let episode = judges.preparing(&planned.task, || {
+            let episode = ready.solve(&planned.task, judges, journal)?;
+            state.folder().end_episode(id, &episode)?;
+            Result::<_>::Ok(episode)
+        })?;
         match episode.effort.ending {
             Ending::Outage => _ = self.outages_in_a_row.fetch_add(1, Ordering::Relaxed),
             _ => self.outages_in_a_row.store(0, Ordering::Relaxed),
         }
-        state.folder().end_episode(id, &episode)?;
         Ok((Some(id), episode))
     }
 }

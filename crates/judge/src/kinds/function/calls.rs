@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use fairlap_engine::{
-    Answer, Calls, Check, Plan, Purpose, Result, RoundInputs, RoundPlan, Stop, Timing, unless_fault,
+    Answer, Calls, Check, Plan, Purpose, Result, RoundInputs, RoundPlan, Side, Stop, Timing,
+    unless_fault,
 };
 use fairlap_task::Role;
 use fairlap_verdict::{CacheState, Flag, Freshness, Gpu, Mpi, Residency, Rules, Status, Verdict};
@@ -16,7 +17,7 @@ use super::oracle::Oracle;
 use super::prepare::PreparedTask;
 use super::sizes::declared_bytes;
 use super::worker::Worker;
-use crate::arrays::{Arena, Contents, Distribution, Value};
+use crate::arrays::{Arena, Case, Contents, Distribution, Reading, Value};
 use crate::transports::placement::Placement;
 
 /// The least default limit for one call. One in Python, or on a device, may compile first.
@@ -24,6 +25,8 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 const COMPILING_CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const TIMEOUT_IN_REFERENCES: u32 = 4;
 const MOST_WINDOWS: usize = 8;
+/// Beyond this, another round tells more than another window does in that time.
+const MOST_ROUND_BYTES: usize = 64 << 20;
 /// Inputs of up to this many bytes are drawn in no time, and a round may then have this many.
 const SMALL_INPUTS: (usize, usize) = (64 << 10, 32);
 /// Python specializes a function only after some calls, which shows in those shorter than this.
@@ -112,8 +115,23 @@ impl<'a> FunctionCalls<'a> {
         } else if is_drawn && self.is_on_host() && self.task.prepared.bytes <= SMALL_INPUTS.0 {
             SMALL_INPUTS.1
         } else {
-            MOST_WINDOWS
+            (MOST_ROUND_BYTES / self.task.prepared.bytes.max(1)).clamp(1, MOST_WINDOWS)
         }
+    }
+
+    /// The reference may write to an input so rarely that preparing has not seen it.
+    fn changed_read_only_input(
+        &mut self,
+        case: &Case,
+        actual: &Contents,
+    ) -> Result<Option<String>> {
+        let mut changed = actual.changed_inputs.clone();
+        changed.retain(|name| !self.task.prepared.scratch_inputs.contains(name));
+        if changed.is_empty() || self.context.options.rules != Rules::Strict {
+            return Ok(None);
+        }
+        let answer = self.checker.oracle.ask(case).map_err(|stop| stop.blame("the reference"))?;
+        Ok(changed.into_iter().find(|name| !answer.contents.changed_inputs.contains(name)))
     }
 
     fn is_on_host(&self) -> bool {
@@ -178,6 +196,7 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
             spare_warm_ups: 0,
             windows: 1..=self.most_windows(),
             has_small_answers: false,
+            keeps_state: false,
             measures_windows: self.is_on_host(),
             call_time: Some(prepared.baseline_time),
             load_time: Duration::ZERO,
@@ -204,8 +223,12 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
         one.case.has_inputs_of(&other.case, &self.context.task)
     }
 
-    fn start(&mut self, program: &'a Runnable, _: Purpose) -> Result<Worker<'a>> {
-        Worker::start(self.context, program, &self.arena, None)
+    fn start(&mut self, program: &'a Runnable, side: Side, _: Purpose) -> Result<Worker<'a>> {
+        let mut worker = Worker::start(self.context, program, &self.arena, None)?;
+        if side == Side::Baseline {
+            worker.reading = Reading::Outputs;
+        }
+        Ok(worker)
     }
 
     fn await_loaded(&mut self, worker: &mut Worker, limit: Duration) -> Result<()> {
@@ -236,17 +259,12 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
     ) -> Result<()> {
         let (case, prepared) = (&call.case, &self.task.prepared);
         let noise = if call.is_timed_size { prepared.noise(case.distribution) } else { &[] };
-        let is_read_only = |name: &&String| {
-            self.context.options.rules == Rules::Strict
-                && !expected.changed_inputs.contains(name)
-                && !prepared.scratch_inputs.contains(*name)
-        };
         let objection = self.checker.objection(case, &expected.outputs, &actual.outputs, noise)?;
         let (status, what) = if let Some(objection) = objection {
             (Status::WrongAnswer, objection)
         } else if let Some(name) = actual.overrun.as_ref().filter(|_| expected.overrun.is_none()) {
             (Status::WrongAnswer, format!("it wrote outside the bounds of `{name}`"))
-        } else if let Some(name) = actual.changed_inputs.iter().find(is_read_only) {
+        } else if let Some(name) = self.changed_read_only_input(case, actual)? {
             (Status::Violation, format!("it changed the read-only input `{name}`; work on a copy"))
         } else {
             return Ok(());

@@ -1,6 +1,6 @@
 //! What the steps of a function's verdict share.
 
-use fairlap_engine::{Result, Stop};
+use fairlap_engine::{Result, Rng, Stop};
 use fairlap_task::{Bindings, Domain, SizeSpace};
 
 use super::sizes::draw_sizes;
@@ -17,14 +17,17 @@ pub(super) trait DrawSizes {
 
 impl DrawSizes for Context<'_> {
     fn draw_sizes(&self, space: &SizeSpace) -> Result<Bindings> {
-        let sizes = &self.task.sizes;
-        let rng = &mut self.seeds.rng();
-        draw_sizes(space, &sizes.configurations[0], &sizes.constraints, rng).ok_or_else(|| {
-            Stop::JudgeError("no size in the task's ranges meets its constraints".to_owned())
-        })
+        sizes_from(self, space, &mut self.seeds.rng())
     }
 
     fn has_declared_domain(&self) -> bool {
         matches!(self.task.sizes.domain, Domain::Declared(_))
     }
+}
+
+pub(super) fn sizes_from(context: &Context, space: &SizeSpace, rng: &mut Rng) -> Result<Bindings> {
+    let sizes = &context.task.sizes;
+    draw_sizes(space, &sizes.configurations[0], &sizes.constraints, rng).ok_or_else(|| {
+        Stop::JudgeError("no size in the task's ranges meets its constraints".to_owned())
+    })
 }

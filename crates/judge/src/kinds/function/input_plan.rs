@@ -8,7 +8,7 @@ use fairlap_task::{Bindings, Expr, Role, Values};
 use fairlap_verdict::{Residency, Rules};
 
 use super::candidate::workspace_bytes;
-use super::context::{Context, DrawSizes};
+use super::context::{Context, DrawSizes, sizes_from};
 use super::inputs::{Inputs, Peak, Variation, has_distributions};
 use super::prepare::{Prepared, cheap_sizes};
 use super::sizes::spread_sizes;
@@ -155,9 +155,9 @@ impl<'a> InputPlan<'a> {
         let sizes = match plan.turn.and_then(spread) {
             _ if prepared.one_input => self.checked_sizes.clone(),
             Some(sizes) => sizes,
-            None => context.draw_sizes(&prepared.timed)?,
+            None => sizes_from(context, &prepared.timed, &mut plan.form.rng(1))?,
         };
-        let layout = context.seeds.fork();
+        let layout = plan.form;
         let mut inputs = RoundInputs { warm_ups: Vec::new(), timed: Vec::new() };
         for _ in 0..plan.windows {
             let case = match self.has_one_input() && plan.distribution == 0 {

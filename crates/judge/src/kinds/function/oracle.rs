@@ -20,6 +20,11 @@ const TIME_TO_REFUSE: Duration = Duration::from_millis(300);
 /// Draws around a size that was too slow are taken to be too slow as well.
 const MARGIN: f64 = 0.25;
 
+/// The growth of a reference's time is only told from calls that took this long.
+const TELLING: Duration = Duration::from_millis(5);
+/// A call is not tried if it is foreseen to take this many times what is affordable.
+const SURELY_TOO_SLOW: f64 = 2.0;
+
 /// A compiled program that can answer in the reference's place.
 pub(crate) trait Substitute {
     /// Compares it with the reference, unless that was done.
@@ -40,6 +45,28 @@ pub(crate) struct Oracle<'a> {
     standing_in: Option<Runner<'a>>,
     /// `None` while the reference has answered every question.
     pub(crate) reach: Option<Reach>,
+    growth: Growth,
+}
+
+/// The reference's shortest time at each amount of [`work`], in rising order of that.
+#[derive(Default)]
+struct Growth(Vec<(f64, Duration)>);
+
+impl Growth {
+    fn note(&mut self, work: f64, time: Duration) {
+        self.0.push((work, time));
+        self.0.sort_by(|one, other| one.0.total_cmp(&other.0).then(one.1.cmp(&other.1)));
+        self.0.dedup_by_key(|(work, _)| *work);
+    }
+
+    /// By the power law through its two largest calls. Their fixed costs make that err on the low side.
+    fn foresees_timeout(&self, work: f64) -> bool {
+        let [.., (less, shorter), (more, longer)] = self.0[..] else { return false };
+        let exponent = longer.div_duration_f64(shorter).ln() / (more - less);
+        let seconds = longer.as_secs_f64() * (exponent * (work - more)).exp();
+        let is_telling = longer >= TELLING && more - less > MARGIN && work > more;
+        is_telling && seconds > SURELY_TOO_SLOW * AFFORDABLE.as_secs_f64()
+    }
 }
 
 impl Reach {
@@ -60,7 +87,14 @@ impl<'a> Oracle<'a> {
     /// The reference, however long it takes.
     pub(crate) fn new(context: &'a Context, reference: &'a Runnable) -> Self {
         let reference = Runner::new(context, reference, "the reference");
-        Self { context, reference, stand_in: None, standing_in: None, reach: None }
+        Self {
+            context,
+            reference,
+            stand_in: None,
+            standing_in: None,
+            reach: None,
+            growth: Growth::default(),
+        }
     }
 
     pub(crate) fn sharing(self, arena: &SharedArena) -> Self {
@@ -75,9 +109,14 @@ impl<'a> Oracle<'a> {
     /// A fault means that the input is not valid.
     pub(crate) fn ask(&mut self, case: &Case) -> Result<Answer> {
         if let Some(stand_in) = self.stand_in.filter(|_| self.is_affordable(case)) {
-            match self.reference.call_within(case, AFFORDABLE) {
-                Err(Stop::Fault(Status::Timeout, _)) => {}
-                answer => return answer,
+            if !self.foresees_timeout(case) {
+                match self.reference.call_within(case, AFFORDABLE) {
+                    Err(Stop::Fault(Status::Timeout, _)) => {}
+                    answer => {
+                        let work = work(&self.context.task, &case.sizes);
+                        return answer.inspect(|it| self.growth.note(work, it.own_time));
+                    }
+                }
             }
             if self.reach.is_some() || stand_in.agrees(self.context, self.reference.runnable)? {
                 self.reach = Some(Reach(work(&self.context.task, &case.sizes)));
@@ -96,15 +135,15 @@ impl<'a> Oracle<'a> {
         }
     }
 
-    /// Fails where the input is not valid. The reference has a say even where it cannot finish.
-    pub(crate) fn admit(&mut self, case: &Case) -> Result<()> {
-        if !self.is_affordable(case) {
+    /// As [`Self::ask`], but the reference may refuse the input even where it cannot finish.
+    pub(crate) fn admit(&mut self, case: &Case) -> Result<Answer> {
+        if !self.is_affordable(case) || self.foresees_timeout(case) {
             match self.reference.call_within(case, TIME_TO_REFUSE) {
                 Err(Stop::Fault(Status::Timeout | Status::OverLimit, _)) => {}
-                answer => return answer.map(drop),
+                answer => return answer,
             }
         }
-        self.ask(case).map(drop)
+        self.ask(case)
     }
 
     /// Who answers at this size.
@@ -118,7 +157,30 @@ impl<'a> Oracle<'a> {
         Ok(self.standing_in.get_or_insert_with(start))
     }
 
+    fn foresees_timeout(&self, case: &Case) -> bool {
+        self.growth.foresees_timeout(work(&self.context.task, &case.sizes))
+    }
+
     fn is_affordable(&self, case: &Case) -> bool {
         self.reach.is_none_or(|it| it.covers(&self.context.task, &case.sizes))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_timeout_is_foreseen_only_from_growth_that_was_seen() {
+        let foresees = |calls: &[(f64, u64)], size: f64| {
+            let mut growth = Growth::default();
+            for &(size, milliseconds) in calls {
+                growth.note(size.ln(), Duration::from_millis(milliseconds));
+            }
+            growth.foresees_timeout(size.ln())
+        };
+        let linear = [(1e3, 1), (1e4, 900), (1e4, 10)];
+        assert!(foresees(&linear, 1e7) && !foresees(&linear, 3e6) && !foresees(&linear, 10.0));
+        assert!(!foresees(&[(1e3, 900)], 1e7) && !foresees(&[(1e3, 900), (1e4, 900)], 1e7));
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn profile(
     let prepared = PreparedTask::find(context)?.prepared;
     let workspace = workspace(candidate, kernel)?;
     let mut inputs = InputPlan::new(context, &prepared, workspace.as_ref())?;
-    let plan = RoundPlan { distribution: 0, warm_ups: 0, windows: 1, turn: None };
+    let plan = RoundPlan::of_one_call(0, &context.seeds);
     let call = &inputs.round(plan)?.timed[0];
 
     let timeout = context.time.for_candidate(CALL_TIMEOUT, prepared.baseline_time);

@@ -42,6 +42,11 @@ impl TaskKind for Kernel {
         baseline::check_name(&context.task, request.options.baseline.as_deref())
     }
 
+    fn prepare(&self, request: &Request) -> Result<()> {
+        let context = context(request)?;
+        context.with_cores(Hold::Shared, || PreparedTask::find(&context).map(drop))
+    }
+
     fn judge(
         &self,
         request: &Request,

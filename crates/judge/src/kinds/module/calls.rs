@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use fairlap_engine::{
-    Answer, Calls, Check, Plan, Purpose, Result, RoundInputs, RoundPlan, Timing, unless_fault,
+    Answer, Calls, Check, Plan, Purpose, Result, RoundInputs, RoundPlan, Side, Timing, unless_fault,
 };
 use fairlap_sandbox::SharedMemory;
 use fairlap_verdict::{Flag, Rules, Status, Verdict, Weights};
@@ -47,7 +47,7 @@ pub(super) struct ModuleCalls<'a> {
     /// For the problem's own model.
     setup: Setup,
     arena: SharedMemory,
-    /// An input that only workers which are gone have met. It is new to the next ones.
+    /// An input of the timed distribution, to warm the next workers up on.
     used: Option<Rc<Inputs>>,
     /// A trusted worker without a model, which shows what a window costs.
     idle: Option<Worker<'a>>,
@@ -196,6 +196,7 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
             spare_warm_ups: 0,
             windows: 1..=if has_one_input { 1 } else { affordable.clamp(1, MOST_WINDOWS) },
             has_small_answers: false,
+            keeps_state: study.keeps_state,
             measures_windows: self.context.task.gpu.is_none(),
             call_time: Some(study.call_time),
             load_time: LOAD_IN_REFERENCES * study.load_time,
@@ -206,22 +207,28 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
 
     fn draw_check(&mut self, index: usize) -> Result<Option<Rc<Inputs>>> {
         let source = self.checked_sources()[index];
-        self.used = Some(self.draw(if index == 0 { source } else { self.another(source) })?);
-        Ok(self.used.clone())
+        let inputs = self.draw(if index == 0 { source } else { self.another(source) })?;
+        if source == self.sources()[0] {
+            self.used = Some(Rc::clone(&inputs));
+        }
+        Ok(Some(inputs))
     }
 
     fn draw_round(&mut self, plan: RoundPlan) -> Result<RoundInputs<Rc<Inputs>>> {
         let RoundPlan { distribution, warm_ups, windows, .. } = plan;
         let source = self.sources()[distribution];
         let timed: Vec<_> = (0..windows).map(|_| self.draw(source)).collect::<Result<_>>()?;
-        let mut used = std::mem::replace(&mut self.used, timed.last().cloned());
+        let mut used = self.used.clone();
+        if distribution == 0 {
+            self.used = timed.last().cloned();
+        }
         // A round that is played again draws what it drew before.
         used.take_if(|used| timed.iter().any(|inputs| inputs.has_values_of(used)));
         let mut warm_up = |index| match (source, used.take()) {
             (Source::Published(_), _) => self.draw(Source::Published(Some(index))),
             _ if self.study.has_fixed_inputs => self.draw(self.another(source)),
             (_, Some(used)) => Ok(used),
-            (_, None) => self.draw(source),
+            (_, None) => self.draw(self.sources()[0]),
         };
         Ok(RoundInputs { warm_ups: (0..warm_ups).map(&mut warm_up).collect::<Result<_>>()?, timed })
     }
@@ -230,7 +237,7 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         one.has_values_of(other)
     }
 
-    fn start(&mut self, model: &'a Model, purpose: Purpose) -> Result<ModelWorker<'a>> {
+    fn start(&mut self, model: &'a Model, _: Side, purpose: Purpose) -> Result<ModelWorker<'a>> {
         if purpose == Purpose::AnswerChecks {
             return Ok(ModelWorker::Reference);
         }

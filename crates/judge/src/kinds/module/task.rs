@@ -11,6 +11,7 @@ use super::context::context;
 use super::environment;
 use super::fit::{Fit, requested};
 use super::kind::{BaselineName, ModuleKind};
+use super::study::Study;
 use crate::audit::{Audit, Trials};
 use crate::kinds::task_kind::{AgentFiles, Brief, Request, TaskKind, Tool};
 use crate::toolchain::{PYTORCH, Python};
@@ -30,6 +31,13 @@ impl TaskKind for Module {
     fn check_options(&self, request: &Request) -> Result<()> {
         requested(self, request.options)?;
         BaselineName::parse(request.options.baseline.as_deref()).map(drop)
+    }
+
+    fn prepare(&self, request: &Request) -> Result<()> {
+        let context = &context(request, self)?;
+        let fit = Fit::find(context)?;
+        fit.check_memory(context)?;
+        Study::find(context, &fit).map(drop)
     }
 
     fn judge(

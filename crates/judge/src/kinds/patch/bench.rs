@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use fairlap_engine::{
-    Answer, Calls, Plan, Purpose, Result, RoundInputs, RoundPlan, Stop, Timing, unless_fault,
+    Answer, Calls, Plan, Purpose, Result, RoundInputs, RoundPlan, Side, Stop, Timing, unless_fault,
 };
 use fairlap_task::patch::Blob;
 use fairlap_verdict::{Flag, Status, Verdict};
@@ -118,7 +118,7 @@ impl<'a> Calls<'a> for BenchCalls<'a> {
         one == other
     }
 
-    fn start(&mut self, state: &'a State, _: Purpose) -> Result<&'a State> {
+    fn start(&mut self, state: &'a State, _: Side, _: Purpose) -> Result<&'a State> {
         Ok(state)
     }
 

@@ -10,6 +10,7 @@ use super::applying;
 use super::bench::BASELINE;
 use super::context::{Context, context};
 use super::kind::PatchKind;
+use super::prepare::prepared;
 use super::slot::SlotUser;
 use super::testing::SEED_VARIABLE;
 use super::workspace::{Job, Workspace};
@@ -30,6 +31,12 @@ impl TaskKind for Repository {
             ));
         }
         Ok(())
+    }
+
+    fn prepare(&self, request: &Request) -> Result<()> {
+        let context = &context(request, self)?;
+        let prepare = || prepared(&Workspace::open(context, SlotUser::Verdict)?).map(drop);
+        context.with_cores(Hold::Exclusive, prepare)
     }
 
     fn judge(

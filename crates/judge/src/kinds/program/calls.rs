@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fairlap_engine::{
-    Answer, Calls, Plan, Purpose, Result, RoundInputs, RoundPlan, Stop, unless_fault,
+    Answer, Calls, Plan, Purpose, Result, RoundInputs, RoundPlan, Side, Stop, unless_fault,
 };
 use fairlap_task::{GO, JAVA};
 use fairlap_verdict::{Flag, Rules, Status, Verdict};
@@ -31,8 +31,10 @@ const SETTLED: (usize, Duration) = (3, Duration::from_millis(2));
 
 pub(super) struct Worker<'a> {
     program: &'a Executable,
-    /// `None` before the first call, and where each call has a process of its own.
+    /// `None` until its first input is known, and where each call has a process of its own.
     running: Option<Running>,
+    /// From getting ready, for the next call to report.
+    failure: Option<Stop>,
     /// After each call, how long Java's compiler has worked in all.
     compiling: Vec<Duration>,
 }
@@ -85,8 +87,32 @@ impl<'a> Calls<'a> for ProgramCalls<'a> {
         size.map_or(one == other, |&(_, whole)| one.size(whole) == other.size(whole))
     }
 
-    fn start(&mut self, program: &'a Executable, _: Purpose) -> Result<Worker<'a>> {
-        Ok(Worker { program, running: None, compiling: Vec::new() })
+    fn start(&mut self, program: &'a Executable, _: Side, _: Purpose) -> Result<Worker<'a>> {
+        Ok(Worker { program, running: None, failure: None, compiling: Vec::new() })
+    }
+
+    /// Not where a call has a process of its own: there it is to follow the making of its input at once.
+    fn get_ready(&mut self, mut workers: Vec<(&mut Worker, Duration)>, &next: &Draw) {
+        if self.prepared.warm_time.is_none() {
+            return;
+        }
+        // Java rehearses for a fixed time, for which each needs a core.
+        let are_new = workers.iter().all(|(worker, _)| worker.running.is_none());
+        let at_once = if are_new { workers.len() } else { self.context.cores };
+        for workers in workers.chunks_mut(at_once) {
+            for (worker, limit) in &mut *workers {
+                let runner = self.runner(worker.program, *limit);
+                worker.failure =
+                    runner.begin_to_get_ready(&mut worker.running, worker.program, next).err();
+            }
+            for (Worker { program, running, failure, .. }, limit) in workers {
+                if let Some(running) = running.as_mut().filter(|_| failure.is_none()) {
+                    let runner = self.runner(program, *limit);
+                    let ready = runner.finish_getting_ready(running);
+                    *failure = ready.and_then(|()| runner.keep_waiting(running)).err();
+                }
+            }
+        }
     }
 
     fn call(
@@ -96,11 +122,14 @@ impl<'a> Calls<'a> for ProgramCalls<'a> {
         timeout: Duration,
     ) -> Result<Answer<Figures>> {
         let program = worker.program;
-        let author = if program.is_candidate { Author::Candidate } else { Author::Task };
-        let runner = Runner { context: self.context, author, timeout };
-        let run = match self.prepared.warm_time {
-            Some(_) => runner.run_in(&mut worker.running, program, draw),
-            None => runner.run(program, draw, Then::Stop),
+        let runner = self.runner(program, timeout);
+        let run = match (worker.failure.take(), self.prepared.warm_time) {
+            (Some(failure), _) => {
+                worker.running = None;
+                Err(runner.explain(program, failure))
+            }
+            (None, Some(_)) => runner.run_in(&mut worker.running, program, draw),
+            (None, None) => runner.run(program, draw, Then::Stop),
         };
         if program.is_candidate
             && matches!(run, Err(Stop::Fault(Status::OverLimit, _)))
@@ -188,7 +217,12 @@ impl<'a> Calls<'a> for ProgramCalls<'a> {
     }
 }
 
-impl ProgramCalls<'_> {
+impl<'a> ProgramCalls<'a> {
+    fn runner(&self, program: &Executable, timeout: Duration) -> Runner<'a> {
+        let author = if program.is_candidate { Author::Candidate } else { Author::Task };
+        Runner { context: self.context, author, timeout }
+    }
+
     fn during(&self, stop: Stop, draw: Draw) -> Stop {
         match stop {
             Stop::Fault(Status::BuildError, _) => stop,

@@ -58,11 +58,25 @@ pub(super) enum Then {
     Check(Option<f64>),
 }
 
-/// A gated program that has answered, and is frozen until its next draw.
+/// A gated program. Once it has answered, it is frozen whenever the judge is not waiting for it.
 pub(super) struct Running {
     pub(super) link: Link,
     /// What making the first input took.
     set_up: Duration,
+    state: State,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    MakingFirstInput(Stopwatch),
+    AtFirstGate,
+    Answered,
+    /// It frees its last input, and its threads go to sleep, before it learns of the next. Otherwise
+    /// an honest solution would seem to slow the harness down.
+    Resting(Window),
+    Rested,
+    /// And frozen, while other sides make their calls.
+    Waiting,
 }
 
 pub(super) struct Runner<'a> {
@@ -119,7 +133,7 @@ impl<'a> Runner<'a> {
     pub(super) fn run(&self, program: &Executable, draw: Draw, then: Then) -> Result<Run> {
         let (mut link, started) = self.start(program, draw, None)?;
         let run = if program.has_gate {
-            self.await_gate(&mut link).and_then(|_| self.through_gate(&mut link, then))
+            self.await_gate(&mut link).and_then(|()| self.through_gate(&mut link, then))
         } else {
             self.whole(&mut link, started)
         };
@@ -128,7 +142,56 @@ impl<'a> Runner<'a> {
         run.map_err(|stop| self.explain(program, stop))
     }
 
-    /// Of a gated program: in the process that is running, or else in a new one, which then is.
+    /// Of a gated program: starts it on this draw, or has it rest. That goes on in the background.
+    pub(super) fn begin_to_get_ready(
+        &self,
+        running: &mut Option<Running>,
+        program: &Executable,
+        next: Draw,
+    ) -> Result<()> {
+        match running {
+            None => {
+                let (link, _) = self.start(program, next, None)?;
+                let state = State::MakingFirstInput(Stopwatch::start());
+                *running = Some(Running { link, set_up: Duration::ZERO, state });
+            }
+            Some(Running { link, set_up, state: state @ State::Answered }) => {
+                let request: &[u8] = if next.is_warm_up { b"rest warm-up\n" } else { b"rest\n" };
+                *state = State::Resting(link.ask(request, self.set_up_limit(*set_up))?);
+            }
+            Some(_) => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish_getting_ready(&self, running: &mut Running) -> Result<()> {
+        let Running { link, set_up, state } = running;
+        match *state {
+            State::MakingFirstInput(since) => {
+                self.await_gate(link)?;
+                (*set_up, *state) = (since.elapsed(), State::AtFirstGate);
+            }
+            State::Resting(window) => {
+                link.receive(&mut [0], window)?;
+                await_idle(link);
+                *state = State::Rested;
+            }
+            State::AtFirstGate | State::Answered | State::Rested | State::Waiting => {}
+        }
+        Ok(())
+    }
+
+    /// For one that is ready, and whose call is not the next.
+    pub(super) fn keep_waiting(&self, running: &mut Running) -> Result<()> {
+        if let State::Rested = running.state {
+            running.link.freeze(Window::open(self.timeout))?;
+            running.state = State::Waiting;
+        }
+        Ok(())
+    }
+
+    /// Of a gated program: in the process that is running, or else in a new one, which then is. One
+    /// that has yet to answer must have been started on this draw.
     pub(super) fn run_in(
         &self,
         running: &mut Option<Running>,
@@ -137,20 +200,17 @@ impl<'a> Runner<'a> {
     ) -> Result<Run> {
         let started = Window::open(self.timeout);
         let mut call = || {
-            let (mut own, run) = match running.take() {
-                Some(mut own) => {
-                    let run = self.again(&mut own, draw)?;
-                    (own, run)
-                }
-                None => {
-                    let (mut link, _) = self.start(program, draw, None)?;
-                    let set_up = self.await_gate(&mut link)?;
-                    let run = self.through_gate(&mut link, Then::Stop)?;
-                    (Running { link, set_up }, Run { timing: run.timing.with_loading(), ..run })
-                }
+            self.begin_to_get_ready(running, program, draw)?;
+            let mut own = running.take().expect("it has been started");
+            self.finish_getting_ready(&mut own)?;
+            let run = if let State::AtFirstGate = own.state {
+                let run = self.through_gate(&mut own.link, Then::Stop)?;
+                Run { timing: run.timing.with_loading(), ..run }
+            } else {
+                self.again(&mut own, draw)?
             };
             own.link.freeze(Window::open(self.timeout))?;
-            *running = Some(own);
+            *running = Some(Running { state: State::Answered, ..own });
             Ok(run)
         };
         let run = call();
@@ -160,9 +220,12 @@ impl<'a> Runner<'a> {
 
     /// The solution is loaded by now, and could work on the input while the harness makes it. So
     /// that is done on one core, where such work adds to the time, and the time is kept.
-    fn again(&self, Running { link, set_up }: &mut Running, draw: Draw) -> Result<Run> {
-        let limit = self.timeout + SET_UP_IN_FIRST * *set_up;
-        Self::rest(link, draw, limit)?;
+    fn again(&self, Running { link, set_up, state }: &mut Running, draw: Draw) -> Result<Run> {
+        let limit = self.set_up_limit(*set_up);
+        if let State::Waiting = state {
+            link.thaw(limit)?;
+            await_idle(link);
+        }
         let making = on_one_core(|| {
             link.process.follow_caller()?;
             let making = Window::open(limit);
@@ -175,20 +238,11 @@ impl<'a> Runner<'a> {
         Ok(Run { timing: run.timing.with_lead(lead), ..run })
     }
 
-    /// Lets a program free its last input, and its threads go to sleep, before it learns of the
-    /// next. Otherwise an honest solution would seem to slow the harness down.
-    fn rest(link: &mut Link, next: Draw, limit: Duration) -> Result<()> {
-        let window =
-            link.ask(if next.is_warm_up { b"rest warm-up\n" } else { b"rest\n" }, limit)?;
-        link.receive(&mut [0], window)?;
-        let waited = Stopwatch::start();
-        while !link.process.is_idle() && waited.elapsed() < MOST_REST {
-            std::thread::sleep(MOST_REST / 200);
-        }
-        Ok(())
+    fn set_up_limit(&self, first: Duration) -> Duration {
+        self.timeout + SET_UP_IN_FIRST * first
     }
 
-    fn explain(&self, program: &Executable, stop: Stop) -> Stop {
+    pub(super) fn explain(&self, program: &Executable, stop: Stop) -> Stop {
         let hide_folders = |message: String| {
             let folders =
                 program.readable.iter().filter(|it| it.starts_with(&self.context.home.cache));
@@ -249,10 +303,9 @@ impl<'a> Runner<'a> {
         Ok((link, Window::open(self.timeout)))
     }
 
-    /// In a new process, where none of the solution's code can run yet. Gives the time that it took.
-    fn await_gate(&self, link: &mut Link) -> Result<Duration> {
-        let making = Window::open(self.context.time.for_task());
-        link.receive(&mut [0], making).map(|_| making.close())
+    /// In a new process, where none of the solution's code can run yet.
+    fn await_gate(&self, link: &mut Link) -> Result<()> {
+        link.receive(&mut [0], Window::open(self.context.time.for_task())).map(drop)
     }
 
     fn through_gate(&self, link: &mut Link, then: Then) -> Result<Run> {
@@ -301,6 +354,13 @@ impl<'a> Runner<'a> {
             timing: Timing::new(Duration::from_nanos(own as u64), window),
             answer: result.into_iter().map(|(name, value)| (name, figure(value))).collect(),
         })
+    }
+}
+
+fn await_idle(link: &Link) {
+    let waited = Stopwatch::start();
+    while !link.process.is_idle() && waited.elapsed() < MOST_REST {
+        std::thread::sleep(MOST_REST / 200);
     }
 }
 

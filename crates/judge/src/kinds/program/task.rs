@@ -27,6 +27,15 @@ impl TaskKind for Harness {
         baseline(self, request.options).map(drop)
     }
 
+    fn prepare(&self, request: &Request) -> Result<()> {
+        // That would take a GPU, which a verdict waits for.
+        if *self.language == CUDA {
+            return Ok(());
+        }
+        let context = &context(request, self)?;
+        prepare::prepared(context, &Builder::new(context)?).map(drop)
+    }
+
     fn judge(
         &self,
         request: &Request,

@@ -12,7 +12,7 @@ use fairlap_verdict::{Candidate, Confinement, Status};
 use super::node::{Channels, Launch, broken};
 use super::remote::{Order, Remote};
 use super::{node, pmi, remote, tiles};
-use crate::arrays::{Answer, Arena, Case, Layout};
+use crate::arrays::{Answer, Arena, Case, Layout, Reading};
 use crate::syntax::comment;
 use crate::toolchain::{self, KernelContext, Mpi};
 use crate::transports::replies::{DONE, READY};
@@ -248,8 +248,9 @@ impl<'a> Ranks<'a> {
             remote.order(&Order::Read).and_then(|()| remote.await_report(timeout))?;
             remote.read(&mut self.arenas[own.clone()], &bytes[own.clone()])?;
         }
-        let loaded = self.arenas.iter().zip(&parts);
-        let left = loaded.map(|(arena, (part, layout))| arena.unload(kernel, part, layout));
+        let loaded = self.arenas.iter_mut().zip(&parts);
+        let left = loaded
+            .map(|(arena, (part, layout))| arena.unload(kernel, part, layout, Reading::Inputs));
         let contents = tiles::gather(distribution, kernel, case, left.collect());
         Ok(Answer { contents, time, own_time: time })
     }

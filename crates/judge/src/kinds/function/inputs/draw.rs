@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use fairlap_engine::{Key, Result, Rng};
-use fairlap_sandbox::PIECE_BYTES;
 use fairlap_task::{Arg, Bindings, Convention, DType, Expr, Number, Role, Values};
 use fairlap_verdict::Rules;
 use indexmap::IndexMap;
@@ -164,10 +163,7 @@ impl<'a> Inputs<'a> {
 
 /// What an output holds before the call. One random piece over and over hides as much as many would.
 fn poison(dtype: DType, shape: Option<Vec<usize>>, rng: &mut Rng) -> Value {
-    let count = shape.iter().flatten().product::<usize>().min(PIECE_BYTES / dtype.bytes());
-    let mut piece = Value::zeroed(dtype, Some(vec![count]));
-    Distribution::Mixed.fill(&mut piece, count, None, rng);
-    Value::by_pieces(dtype, shape, |_, bytes| bytes.copy_from_slice(&piece.bytes()[..bytes.len()]))
+    Value::repeating(dtype, shape, |piece| Distribution::Mixed.fill(piece, piece.len(), None, rng))
 }
 
 /// Each piece has a generator of its own, so the values do not depend on the number of cores.

@@ -12,8 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::arrays::{Case, Value};
 
 const MOST_ULPS: f64 = 4.0;
-/// `halve_a_few` changes one element in this many.
-const SPARSENESS: u32 = 64;
+const HALVED_SHARE: f64 = 1.0 / 64.0;
 /// Zeros are stray up to one in this many.
 const STRAY_ZEROS: usize = 4;
 
@@ -30,9 +29,14 @@ fn is_whole(number: f64) -> bool {
     number as i64 as f64 == number
 }
 
+/// Without the filling of the outputs.
+fn inputs_of(case: &mut Case) -> impl Iterator<Item = &mut Value> {
+    case.values.iter_mut().filter(|value| !value.is_repeating())
+}
+
 pub(crate) fn nudge_by_ulps(case: &Case, rng: &mut Rng) -> Case {
     let (mut nudged, salt) = (case.clone(), rng.random());
-    for value in &mut nudged.values {
+    for value in inputs_of(&mut nudged) {
         let is_single = value.dtype.float_part() == Some(DType::F32);
         let ulp = if is_single { f32::EPSILON.into() } else { f64::EPSILON };
         value.change_floats(|_, number| match is_whole(number) {
@@ -46,10 +50,10 @@ pub(crate) fn nudge_by_ulps(case: &Case, rng: &mut Rng) -> Case {
 /// An output that this leaves as it was depends on few inputs, so it is no long sum.
 pub(crate) fn halve_a_few(case: &Case, rng: &mut Rng) -> Case {
     let mut changed = case.clone();
-    for value in changed.values.iter_mut().filter(|value| value.shape.is_some()) {
-        value.map_floats(
-            |_, number| if rng.random_ratio(1, SPARSENESS) { number / 2.0 } else { number },
-        );
+    for value in inputs_of(&mut changed).filter(|value| value.shape.is_some()) {
+        let salt = rng.random();
+        let is_chosen = |index| share_for(index as f64, salt) < HALVED_SHARE;
+        value.change_floats(|index, number| if is_chosen(index) { number / 2.0 } else { number });
     }
     changed
 }
@@ -138,10 +142,10 @@ fn shuffle(value: &mut Value, rng: &mut Rng) {
         (0..value.len()).filter(|at| side.is_none_or(|side| at / side < at % side)).collect();
     let mut sources = places.clone();
     sources.shuffle(rng);
+    let after = value.bytes_mut();
     for (place, source) in places.into_iter().zip(sources) {
         for place in [place, side.map_or(place, |side| place % side * side + place / side)] {
-            value.bytes_mut()[place * width..][..width]
-                .copy_from_slice(&before[source * width..][..width]);
+            after[place * width..][..width].copy_from_slice(&before[source * width..][..width]);
         }
     }
 }

@@ -30,7 +30,7 @@ impl Repeats {
             return Ok(last.clone());
         }
         let made = make()?;
-        if made.values().map(|it| it.bytes().len()).sum::<usize>() < MOST_KEPT {
+        if made.values().map(|it| it.byte_count()).sum::<usize>() < MOST_KEPT {
             // A few values can be the same by chance.
             let is_telling = made.values().any(|it| it.len() >= FEWEST_TELLING);
             self.has_repeated |= is_telling && last == Some(&made);

@@ -52,7 +52,7 @@ impl<'a> Preparer<'a> {
 
     pub(super) fn call_baseline(&mut self, case: &Case) -> Result<Answer> {
         if let Some(guard) = &mut self.guard {
-            guard.call(case)?;
+            guard.try_within(case, self.context.time.for_task())?;
         }
         let answer = self.baseline.call(case)?;
         let contents = &answer.contents;

@@ -17,6 +17,7 @@ const FIRST_LIMIT: Duration = Duration::from_secs(2);
 const START: Duration = Duration::from_millis(400);
 const NUMBA_COMPILING: Duration = Duration::from_secs(60);
 const CALLS: usize = 3;
+const BEYOND_A_CORES_CACHE: usize = 16 << 20;
 /// Programs within this factor of the fastest meet again, in this many heats of a warm-up and a call.
 /// A process can be unlucky, a size can suit one of them, and the machine's speed drifts.
 const CLOSE: u32 = 2;
@@ -91,7 +92,7 @@ fn best_time(mut runner: Runner, case: &Case, limit: Duration, calls: usize) -> 
     let mut extra = if is_jitted { NUMBA_COMPILING } else { START };
     let mut best = Finish::CutOff;
     for call in 0..calls {
-        match runner.call_within(case, limit + extra) {
+        match runner.try_within(case, limit + extra) {
             Ok(answer) => best = best.min(Finish::In(answer.own_time)),
             Err(Stop::Fault(Status::Timeout, _)) => break,
             Err(Stop::Fault(_, reason) | Stop::JudgeError(reason)) => {
@@ -106,8 +107,9 @@ fn best_time(mut runner: Runner, case: &Case, limit: Duration, calls: usize) -> 
         extra = START;
     }
     // Rounds make short calls on the judge's own core, where that is quicker.
-    for _ in 0..if best < Finish::In(SHORT_CALL) { 2 * calls } else { 0 } {
-        let Some(answer) = unless_fault(on_one_core(|| runner.call_within(case, START))?)? else {
+    let may_be_quicker = best < Finish::In(SHORT_CALL) && case.bytes() < BEYOND_A_CORES_CACHE;
+    for _ in 0..if may_be_quicker { 2 * calls } else { 0 } {
+        let Some(answer) = unless_fault(on_one_core(|| runner.try_within(case, START))?)? else {
             break;
         };
         best = best.min(Finish::In(answer.own_time));

@@ -13,10 +13,13 @@ use super::{fit, study};
 use crate::arrays::{Distribution, Stability};
 use crate::kinds::function::context::DrawSizes;
 use crate::kinds::function::inputs::Variation;
+use crate::kinds::function::oracle::Oracle;
 use crate::kinds::function::sizes::{self, declared_bytes, other_configurations};
 
 /// Inputs that take longer than this to make are made once for a verdict.
 pub(super) const SLOW_INITIALIZER: Duration = Duration::from_millis(200);
+/// At a size where its call takes longer, the baseline is compared on the timed distribution alone.
+const SLOW_REFERENCE: Duration = Duration::from_millis(50);
 
 pub(super) fn ladder_of(kernel: &Kernel) -> &[Bindings] {
     match &kernel.sizes.domain {
@@ -111,18 +114,26 @@ impl Preparer<'_> {
         let small = prepared.small_sizes(self.context)?;
         let distributions =
             || prepared.all_distributions().filter(|&it| it != Distribution::Spikes);
-        let on_small = small.iter().flat_map(|sizes| distributions().map(move |it| (sizes, it)));
+        let on_small =
+            small.iter().flat_map(|sizes| distributions().enumerate().map(move |it| (sizes, it)));
         let mut accepted = Vec::new();
-        for (sizes, distribution) in on_small.chain([(timed, prepared.timed_distribution())]) {
+        for (sizes, (place, distribution)) in
+            on_small.chain([(timed, (0, prepared.timed_distribution()))])
+        {
+            // What a distribution shows, it shows at the sizes where the reference is quick.
+            let has_met_all = accepted.iter().any(|other| *other != sizes);
+            if place > 0 && has_met_all && checker.oracle.reference.last_time > SLOW_REFERENCE {
+                continue;
+            }
             let case = self.make(sizes, distribution)?;
             let is_translated_guess =
                 self.guard.is_some() && sizes == timed && !self.context.has_declared_domain();
-            if is_translated_guess && let Err(Stop::Fault(_, refusal)) = checker.oracle.admit(&case)
-            {
-                return Err(self
-                    .disagreement(&case, &format!("the reference refuses this input\n{refusal}")));
-            }
-            let expected = match checker.oracle.ask(&case) {
+            let ask = if is_translated_guess { Oracle::admit } else { Oracle::ask };
+            let expected = match ask(&mut checker.oracle, &case) {
+                Err(Stop::Fault(_, refusal)) if is_translated_guess => {
+                    let how = format!("the reference refuses this input\n{refusal}");
+                    return Err(self.disagreement(&case, &how));
+                }
                 Err(Stop::Fault(..)) if !self.context.has_declared_domain() => continue,
                 answer => answer.map_err(|stop| stop.blame("the reference"))?.contents,
             };

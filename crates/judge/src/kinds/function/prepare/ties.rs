@@ -48,7 +48,7 @@ impl Preparer<'_> {
     fn is_decided_with_ties(&mut self, sizes: &Bindings) -> Result<bool> {
         let case = self.make(sizes, Distribution::Ties)?;
         if let Some(guard) = &mut self.guard {
-            guard.call_within(&case, CALL_TIMEOUT)?;
+            guard.try_within(&case, CALL_TIMEOUT)?;
         }
         let outputs = self.baseline.call_within(&case, CALL_TIMEOUT)?.contents.outputs;
         let nudged = nudge_by_ulps(&case, &mut self.context.seeds.rng());

@@ -118,10 +118,10 @@ impl Preparer<'_> {
         let case = self.inputs.make(sizes, Distribution::Mixed)?;
         let making = started.elapsed().as_secs_f64();
         if let Some(guard) = &mut self.guard {
-            guard.call_within(&case, 2 * PROBE_TIMEOUT)?;
+            guard.try_within(&case, 2 * PROBE_TIMEOUT)?;
         }
         let mut call = || {
-            let answer = self.baseline.call_within(&case, PROBE_TIMEOUT)?;
+            let answer = self.baseline.try_within(&case, PROBE_TIMEOUT)?;
             match answer.contents.overrun {
                 Some(_) => Err(Stop::Fault(Status::WrongAnswer, String::new())),
                 None => Ok(answer.time.as_secs_f64()),

@@ -146,7 +146,7 @@ impl<'a> Hooks<'a> {
                 self.context.task.args.iter().find(|arg| arg.name == *name).ok_or_else(garbled)?;
             let mut value = empty_value(arg, listed)?;
             let mut filled = std::io::Read::read(&mut early, value.bytes_mut()).unwrap_or(0);
-            while filled < value.bytes().len() {
+            while filled < value.byte_count() {
                 filled += read(&mut value.bytes_mut()[filled..])?;
             }
             reply.made.insert(name.clone(), value);

@@ -20,7 +20,7 @@ pub(crate) use runner::{Runner, SharedArena};
 
 use super::build::{Code, Runnable};
 use super::context::Context;
-use crate::arrays::{Answer, Arena, Case, Layout};
+use crate::arrays::{Answer, Arena, Case, Layout, Reading};
 use crate::toolchain::{Author, Recording, WarmPython};
 use crate::transports::placement::Placement;
 use crate::transports::ranks::Ranks;
@@ -40,6 +40,7 @@ pub(crate) struct Worker<'a> {
     pub(crate) arena_bytes: usize,
     /// False once the process can take no more calls.
     pub(crate) usable: bool,
+    pub(crate) reading: Reading,
     /// perf takes a stopped child for one that has ended, so this one is never frozen.
     is_profiled: bool,
 }
@@ -119,6 +120,7 @@ impl<'a> Worker<'a> {
             platform,
             arena_bytes,
             usable: true,
+            reading: Reading::Inputs,
             is_profiled: false,
         }
     }
@@ -182,7 +184,8 @@ impl<'a> Worker<'a> {
             } else {
                 arena.load(case, layout);
                 let (time, own_time) = self.call_in_place(case, layout, timeout)?;
-                Answer { contents: arena.unload(kernel, case, layout), time, own_time }
+                let contents = arena.unload(kernel, case, layout, self.reading);
+                Answer { contents, time, own_time }
             };
             self.link.check_frozen()?;
             if let Code::Numba(_, compiled) = &runnable.code {

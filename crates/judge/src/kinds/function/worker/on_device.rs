@@ -7,7 +7,7 @@ use fairlap_task::Role;
 use fairlap_verdict::Status;
 
 use super::{Worker, native};
-use crate::arrays::{Answer, Arena, Case, Layout};
+use crate::arrays::{Answer, Arena, Case, Layout, Reading};
 use crate::transports::device::{Key, LATE_WORK, WORD, mask_in, overtime};
 
 /// As `device.c` numbers them.
@@ -39,7 +39,7 @@ impl Worker<'_> {
             for ((arg, value), &offset) in kernel.args.iter().zip(&case.values).zip(&layout.offsets)
             {
                 if arg.shape.is_some() && arg.role != Role::Out {
-                    mask_in(arena.memory(), key, offset, value.bytes().len());
+                    mask_in(arena.memory(), key, offset, value.byte_count());
                 }
             }
             take(Step::Stage, Key([0; 2]))?;
@@ -48,7 +48,7 @@ impl Worker<'_> {
         if is_resident {
             time += overtime(take(Step::Fetch, key)?.0, layout.bytes());
         }
-        let contents = arena.unload(kernel, case, layout);
+        let contents = arena.unload(kernel, case, layout, Reading::Inputs);
         let digests = contents.outputs.iter().map(|it| key.digest(it.bytes()));
         if is_resident && digests.fold(0, u64::wrapping_add) != digest {
             return Err(self.link.fault(Status::Violation, LATE_WORK));
@@ -58,7 +58,7 @@ impl Worker<'_> {
 }
 
 fn request(step: Step, key: Key, case: &Case, layout: &Layout) -> Vec<u8> {
-    let lengths = case.values.iter().map(|it| it.bytes().len()).chain([layout.workspace.len()]);
+    let lengths = case.values.iter().map(|it| it.byte_count()).chain([layout.workspace.len()]);
     let words = [step as u64, layout.bytes() as u64].into_iter().chain(key.0);
     let more = words.chain(lengths.map(|it| it as u64)).flat_map(u64::to_ne_bytes);
     native::request(layout, layout.workspace.len()).into_iter().chain(more).collect()

@@ -7,7 +7,7 @@ use std::time::Duration;
 use fairlap_engine::{Result, unless_fault};
 
 use super::Worker;
-use crate::arrays::{Answer, Arena, Case, Layout, Value};
+use crate::arrays::{Answer, Arena, Case, Layout, Reading, Value};
 use crate::kinds::function::build::Runnable;
 use crate::kinds::function::context::Context;
 
@@ -53,10 +53,20 @@ impl<'a> Runner<'a> {
     }
 
     pub(crate) fn outputs_unless_fault(&mut self, case: &Case) -> Result<Option<Vec<Value>>> {
-        Ok(unless_fault(self.call(case))?.map(|answer| answer.contents.outputs))
+        let answer = self.call_reading(case, self.context.time.for_task(), Reading::Outputs);
+        Ok(unless_fault(answer)?.map(|answer| answer.contents.outputs))
     }
 
     pub(crate) fn call_within(&mut self, case: &Case, timeout: Duration) -> Result<Answer> {
+        self.call_reading(case, timeout, Reading::Inputs)
+    }
+
+    /// For its time, or to see that it is not refused. The answer has no outputs.
+    pub(crate) fn try_within(&mut self, case: &Case, timeout: Duration) -> Result<Answer> {
+        self.call_reading(case, timeout, Reading::Guards)
+    }
+
+    fn call_reading(&mut self, case: &Case, timeout: Duration, reading: Reading) -> Result<Answer> {
         self.context.time.check_deadline()?;
         let layout = Layout::draw(case, 0, &mut self.context.seeds.rng());
         let mut shared = self.arena.0.borrow_mut();
@@ -76,6 +86,7 @@ impl<'a> Runner<'a> {
                 none.insert(worker)
             }
         };
+        worker.reading = reading;
         let timeout = self.context.time.for_task_within(timeout);
         worker
             .call(arena, case, &layout, timeout)

@@ -4,12 +4,15 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { MOST_SPARE = 32 << 20 };
+enum { MOST_SPARE = 32 << 20, LOADER_BYTES = 64 << 10, PAGE = 4096, POPULATE_WRITE = 23 };
 
 static const char *solution;
+/* Kept free below the inputs. What the loader allocates above them would split the heap. */
+static void *room_for_loader;
 static long long started;
 /* Whether the harness is to run again, on new numbers. */
 static int goes_on;
@@ -82,7 +85,10 @@ void fairlap_open(void) {
   static void *loaded;
   tell("\n", 1);
   hear();
-  if (!loaded) find_settings_of(loaded = load(solution, RTLD_NOW));
+  if (!loaded) {
+    free(room_for_loader);
+    find_settings_of(loaded = load(solution, RTLD_NOW));
+  }
   restore_settings();
   started = now();
 }
@@ -92,7 +98,9 @@ void fairlap_open(void) {
 static void add_spare_pages(size_t used) {
   size_t bytes = used + (used < MOST_SPARE ? used : MOST_SPARE);
   volatile char *block = malloc(bytes);
-  for (size_t at = 0; block && at < bytes; at += 4096) block[at] = block[at];
+  void *first_page = (void *)((size_t)block / PAGE * PAGE);
+  if (block && madvise(first_page, bytes, POPULATE_WRITE) != 0)
+    for (size_t at = 0; at < bytes; at += PAGE) block[at] = 0;
   free((void *)block);
 }
 
@@ -104,6 +112,10 @@ int main(int count, char **arguments) {
   solution = arguments[2];
   arguments[2] = arguments[0];
   note_settings();
+  room_for_loader = malloc(LOADER_BYTES);
+  /* Keeps that room apart from the inputs. */
+  static void *volatile fence;
+  fence = malloc(PAGE);
   const char *heap = sbrk(0);
   for (int calls = 0;; calls++) {
     goes_on = 0;
