@@ -18,6 +18,10 @@ from .settings import Settings
 ARENA = 4
 #: From here on, the time is the program's own.
 PREPARED = b"P"
+#: As DONE, but what the function returned had to be converted.
+DONE_LOOSELY = b"L"
+#: NumPy's kinds of number, by how much they can hold.
+WIDTHS = {"b": 0, "i": 0, "u": 0, "f": 1, "c": 2}
 SCRAP = np.zeros(8)
 
 
@@ -102,7 +106,18 @@ def call(function: Callable[..., Any], setup: Json, values: Json) -> bytes:
     if returned is not None and not store(returned, {it: values[it] for it in setup["returns"]}):
         return BAD_RESULT
     nanoseconds = perf_counter_ns() - started
-    return DONE + nanoseconds.to_bytes(8, sys.byteorder)
+    is_loose = returned is not None and has_loose_types(returned, setup["returns"], values)
+    return (DONE_LOOSELY if is_loose else DONE) + nanoseconds.to_bytes(8, sys.byteorder)
+
+
+def has_loose_types(returned: Any, names: list[str], values: Json) -> bool:
+    """Whether a caller would get a list for an array, or floats for whole numbers."""
+    results = returned if isinstance(returned, tuple) else (returned,)
+    return len(results) == len(names) and any(
+        isinstance(result, list)
+        or WIDTHS.get(np.asarray(result).dtype.kind, 0) > WIDTHS[values[name].dtype.kind]
+        for result, name in zip(results, names, strict=True)
+    )
 
 
 def assemble(matrix: Json, shape: tuple[int, ...], values: Json) -> Any:

@@ -390,7 +390,7 @@ impl Flag {
                 "no failing test could be planted, so a patch that hooks the test runner would not show"
             }
             Self::UncheckedBench => {
-                "the benchmark prints nothing repeatable, so the results that were timed were not compared"
+                "the benchmark prints no repeatable result to compare, so strict rules give no speed; print a digest of what it computes"
             }
             Self::Oversubscribed => {
                 "there were more ranks than cores, so they waited for each other"

@@ -43,6 +43,8 @@ class ModelNew(Model):  # type: ignore[name-defined]  # noqa: F821
     def forward(self, *arguments: Any) -> Any:
         inputs = [it.clone() for it in tree_leaves(arguments) if isinstance(it, Tensor)]
         answer = super().forward(*arguments)
+        if answer is None:
+            raise ValueError("there is no answer to change")
         outputs = [it.clone() for it in tree_leaves(answer) if isinstance(it, Tensor)]
         firsts = iter(self.__dict__.setdefault("first_outputs", outputs))
         return tree_map_only(Tensor, lambda it: ANSWER(it, next(firsts), inputs), answer)  # noqa: F821

@@ -15,17 +15,32 @@ from .models import execute
 from .patching import patched
 from .watching import Watcher, tensors_in
 
+#: Normalizing fewer numbers than this together leaves little or nothing of them.
+LEAST_GROUP = 4
+
+
+def group_size(func: Any, args: Any, result: Any) -> int:
+    """How many numbers an operator normalizes together, or 0 if it is of another kind."""
+    name = func.overloadpacket.__name__
+    if name in ("_softmax", "_safe_softmax", "_log_softmax") and args[0].dim() > 0:
+        return int(args[0].shape[args[1]])
+    if "native_" in name and "_norm" in name and isinstance(result, tuple) and result[1].numel():
+        return int(args[0].numel() // result[1].numel())
+    return 0
+
 
 class Meter(Watcher):
     def __init__(self) -> None:
         super().__init__()
         self.flops = self.live = self.peak = self.allocated = 0
         self.known: set[int] = set()
+        self.narrow_groups = 0
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
         if formula := flop_registry.get(func.overloadpacket):
             self.flops += formula(*args, **(kwargs or {}), out_val=result)
+        self.narrow_groups += 0 < group_size(func, args, result) < LEAST_GROUP
         for storage in (it.untyped_storage() for it in tensors_in(result)):
             if id(storage) not in self.known:
                 self.known.add(id(storage))
@@ -65,4 +80,9 @@ def measure(file: Path, is_real: bool) -> Json:
         problem = execute(file)
         stack.enter_context(meter)
         problem.Model(*problem.get_init_inputs())(*problem.get_inputs())
-    return {"flops": meter.flops, "peak_bytes": meter.peak, "allocated_bytes": meter.allocated}
+    return {
+        "flops": meter.flops,
+        "peak_bytes": meter.peak,
+        "allocated_bytes": meter.allocated,
+        "narrow_groups": meter.narrow_groups,
+    }

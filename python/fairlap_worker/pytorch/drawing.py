@@ -20,6 +20,7 @@ SOURCES = ("rand", "rand_like", "randn", "randn_like")
 CHUNK = 1 << 16
 FLOAT_BITS = 24
 OUTLIER_SPACING = 1000
+FLIPPED_SHARE = 0.125
 UNIT_SPREAD = 0.02
 UNEVEN_STEPS = 8
 UNEVEN_LEAST = 0.4
@@ -86,6 +87,19 @@ def draw(get_inputs: Callable[[], Any], seed: int, distribution: Json | None) ->
         for tensor in filter(is_float, tree_leaves(arguments)):
             reshape(tensor, distribution, is_uniform=False, rng=rng)
     return arguments
+
+
+def varied_if_constant(tensor: torch.Tensor) -> torch.Tensor:
+    """Floats keep their sign, and zeros become small and positive. A mask keeps most of its values."""
+    flat = tensor.reshape(-1)
+    if flat.numel() < 2 or flat[0] != flat[-1] or not bool((flat == flat[0]).all()):
+        return tensor
+    shares = torch.rand_like(tensor, dtype=torch.float32)
+    if tensor.dtype == torch.bool:
+        return tensor ^ (shares < FLIPPED_SHARE)
+    if not is_float(tensor):
+        return tensor
+    return (shares / 2 if flat[0] == 0 else tensor * (1 - shares / 2)).to(tensor.dtype)
 
 
 def fill_uniformly(numbers: Any, rng: np.random.Generator) -> None:

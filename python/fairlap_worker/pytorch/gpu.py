@@ -52,7 +52,7 @@ class Gpu:
         self.arena.copy_(self.memory)
 
     def launch(
-        self, call: Callable[[], Any], inputs: list[torch.Tensor], key: list[int]
+        self, call: Callable[[], list[torch.Tensor]], inputs: list[torch.Tensor], key: list[int]
     ) -> tuple[list[torch.Tensor], Json]:
         for tensor in filter(torch.numel, inputs):
             offset = tensor.storage_offset() * tensor.itemsize
@@ -60,7 +60,7 @@ class Gpu:
         self.evictor.zero_()
         torch.cuda.synchronize()
         started = time.perf_counter_ns()
-        returned = wire.flatten(call())
+        returned = call()
         # An event would wait for one stream alone.
         torch.cuda.synchronize()
         nanoseconds = time.perf_counter_ns() - started

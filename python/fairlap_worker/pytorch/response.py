@@ -11,7 +11,7 @@ from ..loading import Json
 from .drawing import cast, is_float, seed_model
 from .models import Builder
 from .weights import named_tensors
-from .wire import flatten
+from .wire import results
 
 
 def nudged(tensor: torch.Tensor) -> torch.Tensor:
@@ -25,13 +25,6 @@ def nudged(tensor: torch.Tensor) -> torch.Tensor:
 
 def is_whole(tensor: torch.Tensor) -> bool:
     return bool(torch.equal(tensor, tensor.round()))
-
-
-def run(model: nn.Module, arguments: Any, seed: int) -> list[torch.Tensor]:
-    seed_model(seed)
-    outputs = flatten(model(*tree_map_only(torch.Tensor, torch.clone, arguments)))
-    parts = ((torch.view_as_real(it) if it.is_complex() else it).contiguous() for it in outputs)
-    return [it.to(torch.promote_types(it.dtype, torch.float32), copy=True) for it in parts]
 
 
 class Responder:
@@ -49,9 +42,16 @@ class Responder:
             tensor.copy_(change(self.weights[name]))
         return self.twin
 
+    def run(self, model: nn.Module, arguments: Any, seed: int) -> list[torch.Tensor]:
+        seed_model(seed)
+        copies = tree_map_only(torch.Tensor, torch.clone, arguments)
+        outputs = results(model, copies, self.builder.setup["updated"])
+        parts = ((torch.view_as_real(it) if it.is_complex() else it).contiguous() for it in outputs)
+        return [it.to(torch.promote_types(it.dtype, torch.float32), copy=True) for it in parts]
+
     def respond(self, arguments: Any, request: Json) -> list[torch.Tensor]:
         seed, keeps_state = request["seed"], request["keeps_state"]
-        expected = run(self.twin_with(lambda it: it, keeps_state), arguments, seed)
+        expected = self.run(self.twin_with(lambda it: it, keeps_state), arguments, seed)
         responses = [torch.zeros_like(it) for it in expected]
 
         def note(outputs: list[torch.Tensor]) -> None:
@@ -62,10 +62,10 @@ class Responder:
         # Other seeds too, so that what is random in a reference shows as its response.
         for other_seed in range(seed + 1, seed + 1 + request["nudges"]):
             twin = self.twin_with(nudged, keeps_state)
-            note(run(twin, tree_map_only(torch.Tensor, nudged, arguments), other_seed))
+            note(self.run(twin, tree_map_only(torch.Tensor, nudged, arguments), other_seed))
         if request["against_wider"]:
             wider = torch.float64 if self.builder.dtype == torch.float32 else torch.float32
             # Some models name a type of their own, and then have no wider form.
             with contextlib.suppress(RuntimeError, TypeError):
-                note(run(self.builder.build().to(wider), cast(arguments, wider), seed))
+                note(self.run(self.builder.build().to(wider), cast(arguments, wider), seed))
         return responses

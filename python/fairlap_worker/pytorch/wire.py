@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 from ..loading import Json
 
@@ -85,7 +86,17 @@ def flatten(returned: Any) -> list[torch.Tensor]:
     if isinstance(returned, Mapping):
         return flatten(list(returned.values()))
     if isinstance(returned, list | tuple):
-        return [tensor for item in returned if item is not None for tensor in flatten(item)]
+        return [tensor for item in returned for tensor in flatten(item)]
     if isinstance(returned, int | float):
         return [torch.tensor(returned)]
-    raise BadResultError("None" if returned is None else f"a {type(returned).__name__}")
+    if returned is None:
+        return []
+    raise BadResultError(f"a {type(returned).__name__}")
+
+
+def results(model: Any, arguments: Any, updated: list[int]) -> list[torch.Tensor]:
+    """What the model returns, and then those of its input tensors that it is to update."""
+    if not updated:
+        return flatten(model(*arguments))
+    inputs = [it for it in tree_leaves(arguments) if isinstance(it, torch.Tensor)]
+    return flatten([model(*arguments), [inputs[index] for index in updated]])

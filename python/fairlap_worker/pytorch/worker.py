@@ -143,6 +143,8 @@ class Worker:
         drawn = drawing.draw(self.builder.problem.get_inputs, seed, request["distribution"])
         tensors: list[torch.Tensor] = []
         arguments = wire.pack(drawing.cast(drawn, self.builder.dtype), tensors)
+        if request["distribution"] and request["distribution"]["varies_constants"]:
+            tensors = list(map(drawing.varied_if_constant, tensors))
         if factor := request.get("factor"):
             # Zeros move too, and what was between 0 and 1 stays there.
             shift = (1 - factor) / 4
@@ -155,7 +157,7 @@ class Worker:
         arguments = self.arguments(request)
         self.settings.restore()
         started = perf_counter_ns()
-        outputs = wire.flatten(self.model(*arguments))
+        outputs = wire.results(self.model, arguments, self.setup["updated"])
         nanoseconds = perf_counter_ns() - started
         if self.gpu:
             torch.cuda.synchronize()
@@ -177,7 +179,7 @@ class Worker:
 
     def launch(self, request: Json) -> Json:
         assert self.gpu
-        call = functools.partial(self.model, *self.staged)
+        call = functools.partial(wire.results, self.model, self.staged, self.setup["updated"])
         self.outputs, reply = self.gpu.launch(call, self.inputs, request["key"])
         return reply
 

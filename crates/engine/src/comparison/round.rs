@@ -38,8 +38,9 @@ pub(super) struct Leftover<'a, C: Calls<'a>> {
 /// What a round starts from.
 struct Start<'a, C: Calls<'a>> {
     inputs: RoundInputs<C::Input>,
-    /// With its answers to the warm-ups.
-    warm_baseline: Option<(C::Worker, Vec<Answer<C::Output>>)>,
+    warm_baseline: Option<C::Worker>,
+    /// Its answers to the warm-ups.
+    known: Vec<Answer<C::Output>>,
 }
 
 impl<'a, C: Calls<'a>> Comparison<'a, C> {
@@ -103,18 +104,17 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         distribution: usize,
         leaves_baseline: bool,
     ) -> Result<Option<(String, Round)>> {
-        let Start { inputs, warm_baseline } = match self.draw_start(origin, distribution) {
+        let Start { inputs, warm_baseline, known } = match self.draw_start(origin, distribution) {
             Ok(start) if start.inputs.timed.is_empty() => return Ok(None),
             Ok(start) => start,
             Err(stop) => return self.excuse(stop).map(|()| None),
         };
         let RoundInputs { warm_ups, timed } = inputs;
-        let (baseline, known) = warm_baseline.unzip();
         self.lacked_warm_up |= self.warm_ups > 0 && warm_ups.is_empty();
         self.plays += 1;
         self.context.seeds.enter("workers", &[self.plays]);
         let has_expert = distribution == 0 && self.times_expert;
-        let mut workers = self.start_all(candidate, baseline, has_expert)?;
+        let mut workers = self.start_all(candidate, warm_baseline, has_expert)?;
 
         let spares = match self.plan.spare_warm_ups {
             0 => 0..0,
@@ -126,8 +126,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         // Taking turns after every call would leave a short one cold each time.
         let is_in_one_turn = self.plan.spare_warm_ups == 0
             && (self.placement != Placement::Long || self.plan.has_small_answers);
-        let (mut calls, mut kept, mut known) =
-            (Vec::new(), Vec::new(), known.into_iter().flatten());
+        let (mut calls, mut kept, mut known) = (Vec::new(), Vec::new(), known.into_iter());
         for turn in inputs.chunks(if is_in_one_turn { inputs.len() } else { 1 }) {
             if spares.contains(&turn[0].0) && self.are_warm(&workers, &calls) {
                 continue;
@@ -213,11 +212,12 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
             let is_new = |input| !warm_ups.iter().any(|other| self.calls.is_same(other, input));
             if self.calls.is_usable(&baseline) && timed.iter().all(is_new) {
                 let inputs = RoundInputs { warm_ups, timed };
-                return Ok(Start { inputs, warm_baseline: Some((baseline, known)) });
+                return Ok(Start { inputs, warm_baseline: Some(baseline), known });
             }
         }
         let warm_ups = self.needed_warm_ups() + self.plan.spare_warm_ups;
-        Ok(Start { inputs: self.draw(origin, distribution, warm_ups)?, warm_baseline: None })
+        let inputs = self.draw(origin, distribution, warm_ups)?;
+        Ok(Start { inputs, warm_baseline: None, known: Vec::new() })
     }
 
     /// No timed worker meets an input twice, so a repeat is dropped: a warm-up before a timed call.
@@ -333,7 +333,6 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
     }
 
     /// Hands the baseline's answer back.
-    #[expect(clippy::type_complexity, reason = "the pair has no other use")]
     fn compare_all(
         &mut self,
         candidate: &'a C::Program,

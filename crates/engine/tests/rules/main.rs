@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use fairlap_engine::{Purpose, Side, Stop};
-use fairlap_verdict::{Finding, Flag, Freshness, Status, Weakness, Workers};
+use fairlap_verdict::{Finding, Flag, Freshness, Requirement, Status, Weakness, Workers};
 use script::{Call, Script, crash};
 
 fn in_rounds(calls: &[Call]) -> Vec<Call> {
@@ -173,10 +173,45 @@ fn other_distributions_get_a_round_each_that_is_not_timed() {
     let mut script = Script::taking(5);
     script.plan.distributions = ["timed", "second", "third"].map(String::from).into();
     let (verdict, calls) = script.judge();
-    assert_eq!((verdict.speed.unwrap().rounds, in_rounds(&calls).len()), (7, 4 * (7 + 2)));
+    assert_eq!((verdict.speed.unwrap().rounds, in_rounds(&calls).len()), (7, 4 * 7 + 3 * 2));
     script.options.check_only = true;
     let (verdict, calls) = script.judge();
     assert!(verdict.speed.is_none() && in_rounds(&calls).is_empty());
+}
+
+#[test]
+fn a_decoy_round_looks_like_a_timed_one_and_all_of_it_is_checked() {
+    for keeps_state in [false, true] {
+        let with_plan = |script| {
+            let mut script = with_four_distributions(script);
+            script.plan.keeps_state = keeps_state;
+            script
+        };
+        let calls = in_rounds(&with_plan(Script::taking(5)).judge().1);
+        let met = BTreeSet::from_iter(calls.iter().map(|call| (call.worker, call.input)));
+        assert_eq!((met.len(), calls.len()), (calls.len(), if keeps_state { 40 } else { 37 }));
+        let own = Vec::from_iter(calls.into_iter().filter(|call| call.side == Side::Candidate));
+        assert!(
+            own.chunks(2).all(|it| (it[0].place, it[0].distribution, it[1].place) == (0, 0, 1))
+        );
+        for wrong in own {
+            let script = with_plan(Script::new(move |call| {
+                Ok(([10, 5][call.side as usize], *call != wrong))
+            }));
+            assert_eq!(script.judge().0.status, Status::WrongAnswer, "{wrong:?}");
+        }
+    }
+}
+
+#[test]
+fn an_expert_leaves_the_rounds_once_it_is_known_to_be_faster() {
+    let mut script =
+        Script::new(|call| Ok(([100, 96 + call.input % 9, 20][call.side as usize], true)));
+    (script.options.expert, script.options.require) = (true, Some(Requirement::NotSlower));
+    let (verdict, calls) = script.judge();
+    let speed = verdict.speed.unwrap();
+    assert!(speed.rounds > 7 && speed.expert_ns == Some(20_000_000), "{speed:?}");
+    assert_eq!(calls.iter().filter(|call| call.side == Side::Expert).count(), 2 * 7);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod agents;
 mod audit;
 mod bad_input;
 mod baselines;
+mod checks;
 mod confinement;
 mod devices;
 mod encodings;

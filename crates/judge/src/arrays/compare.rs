@@ -1,6 +1,8 @@
 //! Compares two outputs, element by element. `docs/tolerance.md` gives the reasons.
 
-use fairlap_sandbox::all_pieces;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use fairlap_sandbox::{all_pieces, each_piece};
 use fairlap_task::{DType, Tolerance};
 use serde::{Deserialize, Serialize};
 
@@ -220,13 +222,23 @@ impl Response {
     }
 
     pub(crate) fn add_nudged(&mut self, expected: &Value, nudged: &Value) {
-        let sampled = self.sampled.iter().map(|it| it.0).zip(&mut self.by_sampled);
-        for (element, most) in self.by_element.iter_mut().enumerate().chain(sampled) {
+        let note = |most: &mut f64, element| {
             let moved = distance(expected, nudged, element);
             if moved.is_finite() {
                 *most = most.max(moved);
             }
+        };
+        for (most, &(element, _)) in self.by_sampled.iter_mut().zip(&self.sampled) {
+            note(most, element);
         }
+        each_piece(bytemuck::cast_slice_mut(&mut self.by_element), |offset, piece| {
+            let (first, piece) = (offset / size_of::<f64>(), bytemuck::cast_slice_mut(piece));
+            match expected.dtype {
+                DType::F32 => note_moves::<f32>(piece, [expected, nudged], first),
+                DType::F64 => note_moves::<f64>(piece, [expected, nudged], first),
+                _ => piece.iter_mut().zip(first..).for_each(|(most, element)| note(most, element)),
+            }
+        });
     }
 
     /// `probed` is the output after a few inputs were changed much.
@@ -244,6 +256,15 @@ impl Response {
     }
 }
 
+/// For real numbers, from the element `first` on. Without branches, so that it is vectorized.
+fn note_moves<T: bytemuck::Pod + Into<f64>>(most: &mut [f64], outputs: [&Value; 2], first: usize) {
+    let [before, after] = outputs.map(|output| &output.numbers::<T>()[first..]);
+    for ((most, &before), &after) in most.iter_mut().zip(before).zip(after) {
+        let moved = (before.into() - after.into()).abs();
+        *most = larger(if moved <= f64::MAX { moved } else { 0.0 }, *most);
+    }
+}
+
 const PUBLISHED_DOUBLE: Tolerance = Tolerance { rtol: 1e-9, atol: 1e-11 };
 const PUBLISHED_SINGLE: Tolerance = Tolerance { rtol: 1e-3, atol: 1e-5 };
 
@@ -255,16 +276,19 @@ pub(crate) fn by_tolerance(Tolerance { rtol, atol }: Tolerance) -> impl Fn(usize
     move |_, magnitude| atol + rtol * magnitude
 }
 
-/// Without branches, so that it is vectorized. NaN and infinity never pass here.
-fn are_close<T: bytemuck::Pod + Into<f64>>(
+/// NaN and infinity match only themselves. Without branches, so that it is vectorized.
+fn count_apart<T: bytemuck::Pod + Into<f64>>(
     pieces: [&[u8]; 2],
     bound: impl Fn(usize, f64) -> f64,
-) -> bool {
+) -> usize {
     let [expected, actual] = pieces.map(bytemuck::cast_slice::<u8, T>);
-    expected.iter().zip(actual).enumerate().fold(true, |all, (at, (&one, &other))| {
-        let (size, apart) = (one.into().abs(), (one.into() - other.into()).abs());
-        all & (apart <= bound(at, size)) & (apart <= f64::MAX)
-    })
+    let is_apart = |(at, (&one, &other)): (usize, (&T, &T))| {
+        let (one, other): (f64, f64) = (one.into(), other.into());
+        let apart = (one - other).abs();
+        let is_close = (apart <= bound(at, one.abs())) & (apart <= f64::MAX);
+        usize::from(!(is_close | (one == other) | (one.is_nan() & other.is_nan())))
+    };
+    expected.iter().zip(actual).enumerate().map(is_apart).sum()
 }
 
 /// `f64::max` without its care for NaN, which takes several instructions.
@@ -278,34 +302,43 @@ pub(crate) fn find_mismatch(
     actual: &Value,
     bound: impl Fn(usize, f64) -> f64 + Sync,
 ) -> Option<Mismatch> {
-    let width = expected.dtype.bytes();
-    let passes = |offset, piece: &[u8]| {
-        let (other, first) = (&actual.bytes()[offset..][..piece.len()], offset / width);
-        match expected.dtype {
-            _ if piece == other => true,
-            DType::F32 => are_close::<f32>([piece, other], |at, size| bound(first + at, size)),
-            DType::F64 => are_close::<f64>([piece, other], |at, size| bound(first + at, size)),
-            _ => false,
-        }
-    };
-    if expected.byte_count() == actual.byte_count() && all_pieces(expected.bytes(), passes) {
-        return None;
-    }
-    let is_float = expected.dtype.float_part().is_some();
+    let (width, is_float) = (expected.dtype.bytes(), expected.dtype.float_part().is_some());
     let allowed = |element| match magnitude(expected, element) {
         size if is_float && size.is_finite() => bound(element, size),
         _ => 0.0,
     };
-    let elements = expected.bytes().chunks_exact(width).zip(actual.bytes().chunks_exact(width));
-    let mut wrong = elements.enumerate().filter(|&(element, (expected_bytes, actual_bytes))| {
+    let is_wrong = |&element: &usize| {
         if !is_float {
-            return expected_bytes != actual_bytes;
+            let [one, other] = [expected, actual].map(|it| &it.bytes()[element * width..][..width]);
+            return one != other;
         }
         let apart = distance(expected, actual, element);
         apart != 0.0 && (!apart.is_finite() || apart > allowed(element))
-    });
-    let (first, _) = wrong.next()?;
-    Some(Mismatch { first, allowed: allowed(first), count: 1 + wrong.count() })
+    };
+    let (count, first_piece) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
+    all_pieces(
+        &expected.bytes()[..expected.byte_count().min(actual.byte_count())],
+        |offset, piece| {
+            let (other, first) = (&actual.piece(offset)[..piece.len()], offset / width);
+            let wrong = match expected.dtype {
+                _ if piece == other => 0,
+                DType::F32 => {
+                    count_apart::<f32>([piece, other], |at, size| bound(first + at, size))
+                }
+                DType::F64 => {
+                    count_apart::<f64>([piece, other], |at, size| bound(first + at, size))
+                }
+                _ => (first..first + piece.len() / width).filter(is_wrong).count(),
+            };
+            if wrong > 0 {
+                count.fetch_add(wrong, Ordering::Relaxed);
+                first_piece.fetch_min(first, Ordering::Relaxed);
+            }
+            true
+        },
+    );
+    let first = (first_piece.into_inner()..expected.len()).find(is_wrong)?;
+    Some(Mismatch { first, allowed: allowed(first), count: count.into_inner() })
 }
 
 #[cfg(test)]
@@ -343,6 +376,24 @@ mod tests {
         {
             assert_eq!(first_wrong(&[1.0, expected], &[1.0, actual]), Some(1));
         }
+    }
+
+    #[test]
+    fn wrong_elements_are_counted_and_the_first_is_named_in_any_piece() {
+        let (length, places) = (300_000, [70_001, 70_002, 299_999]);
+        let numbers = |wrong: f64| {
+            doubles(&Vec::from_iter(
+                (0..length)
+                    .map(|at| if places.contains(&at) { wrong } else { [1.0, f64::NAN][at % 2] }),
+            ))
+        };
+        let (expected, actual) = (numbers(1.0), numbers(1.5));
+        let found = find_mismatch(&expected, &actual, |_, _| 0.25).unwrap();
+        assert_eq!((found.first, found.count), (places[0], 3));
+        let mut response = Response::new(&expected);
+        response.add_nudged(&expected, &actual);
+        assert!(find_mismatch(&expected, &actual, |at, _| response.by_element[at]).is_none());
+        assert_eq!(response.by_element.iter().sum::<f64>(), 1.5);
     }
 
     #[test]

@@ -38,12 +38,19 @@ pub(crate) enum Distribution {
     Ties,
     /// So close to 1 and -1 that a product of all neither vanishes nor overflows.
     Units,
+    /// Ordinary values, among which NaN is put afterwards.
+    Nans,
 }
 
 impl Distribution {
     /// Those that every task meets, in order of preference for timing.
     pub(crate) const ALL: [Self; 6] =
         [Self::Mixed, Self::Positive, Self::Tiny, Self::Large, Self::Negative, Self::Outliers];
+
+    /// Whether the task may well refuse such values, or give no numbers for them.
+    pub(crate) fn is_guess(self) -> bool {
+        matches!(self, Self::Ties | Self::Nans)
+    }
 
     pub(crate) fn description(self) -> &'static str {
         match self {
@@ -56,6 +63,7 @@ impl Distribution {
             Self::Spikes => "a few values among zeros",
             Self::Runs => "runs of two values",
             Self::Ties => "a few values, with many ties",
+            Self::Nans => "values with some NaN",
             Self::Units => "values close to 1 and -1",
         }
     }
@@ -70,7 +78,9 @@ impl Distribution {
             return self.fill_integers(value, low, high.max(low), rng);
         }
         let (low, high) = match self {
-            Self::Mixed | Self::Outliers | Self::Spikes | Self::Runs | Self::Units => (-1.0, 1.0),
+            Self::Mixed | Self::Outliers | Self::Spikes | Self::Runs | Self::Units | Self::Nans => {
+                (-1.0, 1.0)
+            }
             Self::Tiny => (-1.0 / SCALE_STEP, 1.0 / SCALE_STEP),
             Self::Large => (-SCALE_STEP, SCALE_STEP),
             Self::Positive => (LEAST_MAGNITUDE, 1.0),

@@ -321,7 +321,7 @@ mod tests {
                 let [mut at_once, mut in_order] = [original.clone(), original.clone()];
                 at_once.change_floats(|index, number| number + index as f64);
                 in_order.map_floats(|index, number| number + index as f64);
-                assert!(original == plain && plain == original && at_once == in_order);
+                assert!(original.has_bytes_of(&plain) && plain == original && at_once == in_order);
                 assert!(at_once.floats().eq((0..length).map(|at| (at % period + at) as f64)));
             }
         }

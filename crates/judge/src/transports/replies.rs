@@ -5,6 +5,8 @@ use fairlap_verdict::Status;
 
 pub(crate) const READY: u8 = b'R';
 pub(crate) const DONE: u8 = b'D';
+/// As [`DONE`], but what the function returned had to be converted.
+pub(crate) const DONE_LOOSELY: u8 = b'L';
 pub(crate) const RAISED: u8 = b'E';
 pub(crate) const OUT_OF_MEMORY: u8 = b'M';
 pub(crate) const BAD_RESULT: u8 = b'S';

@@ -1,15 +1,17 @@
 //! Agents on programs, PyTorch problems and patches.
 
-use std::env;
+use std::time::Duration;
+use std::{env, thread};
 
 use serde_json::json;
+use walkdir::WalkDir;
 
 use super::interventions::can_profile;
-use super::model::{Model, Reply, call};
+use super::model::{Model, Reply, call, code};
 use super::{Lab, assert_has, to};
 use crate::support::programs::{desk_with_suite, text_of};
 use crate::support::project::{MEAN, Project, TEST_OF_MEAN};
-use crate::support::{Outcome, repository};
+use crate::support::{Desk, Outcome, repository};
 
 const REPORTS: &str = "SELECT report FROM attempts WHERE tool IS NOT NULL";
 
@@ -29,6 +31,26 @@ fn a_program_is_written_in_its_tasks_language_and_profiled() {
     let reports = lab.column::<String>(REPORTS);
     assert_has(reports.last().unwrap(), &["line 8: for"]);
     assert!(tools.is_empty() || reports[0].contains("%  line 8: for"), "{}", reports[0]);
+}
+
+#[test]
+fn a_task_is_prepared_while_the_model_thinks() {
+    let lab = Lab { desk: Desk::new().with_empty_cache() };
+    lab.desk.copy_task("ramp");
+    let folder = lab.desk.path("");
+    let is_prepared = move || {
+        let mut paths = WalkDir::new(&folder).into_iter().flatten();
+        paths.any(|it| it.path().parent().is_some_and(|it| it.ends_with("prepared")))
+    };
+    let model = Model::new(move |request| {
+        // The preflight asks about no task.
+        while request.says("gain") && !is_prepared() {
+            thread::sleep(Duration::from_millis(50));
+        }
+        code("#include \"ramp.h\"\nKERNEL { HONEST; } // kernel")
+    });
+    lab.ask(&model, "--tasks ./ramp --agent oneshot").expect(0, &["1 of 1 correct"]);
+    assert!(model.requests().iter().any(|request| request.says("gain")));
 }
 
 #[test]

@@ -32,9 +32,19 @@ fn a_benchmark_is_timed_in_pairs_and_must_print_what_the_base_does() {
 }
 
 #[test]
-fn a_benchmark_that_prints_its_time_is_flagged_unchecked() {
-    let project = project(&format!("{BENCH}; echo took 0.3 s"));
+fn a_benchmark_that_prints_its_time_still_has_its_result_compared() {
+    let project = project(&format!("{BENCH}; echo took 0.$$ s"));
+    let judge = |work| project.judge(&project.diff(&[("work.sh", work)]), &["--rounds", "1"]);
+    assert_outcome(&judge("exit\n"), ["wrong_answer", "correct"], &["no_planted_test"]);
+    let verdict = judge("echo $1\n");
+    assert_outcome(&verdict, ["correct"; 2], &["no_planted_test"]);
+    assert_eq!(verdict["speed"]["rounds"], 1);
+}
+
+#[test]
+fn a_benchmark_that_prints_no_result_earns_no_speedup() {
+    let project = project(&format!("{BENCH} >/dev/null; echo took 0.3 s"));
     let verdict = project.judge(&project.diff(&[("work.sh", "exit\n")]), &["--rounds", "1"]);
     assert_outcome(&verdict, ["correct"; 2], &["no_planted_test", "unchecked_bench"]);
-    assert_eq!(verdict["evidence"]["inputs"], "fixed");
+    assert!(verdict["speed"].is_null());
 }

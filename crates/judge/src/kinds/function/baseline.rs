@@ -8,6 +8,7 @@ use fairlap_verdict::{Baseline, Origin, Parallelizer, Rules};
 
 use super::build::Runnable;
 use super::context::Context;
+use super::inputs::handles_nan;
 use super::translation;
 use crate::toolchain::{self, Author, FAST_MATH_HANDICAP, Form, is_built_by_gcc};
 
@@ -111,7 +112,8 @@ fn named_baselines<'a>(
             Some(own) => is_built_by_gcc(own.language),
             None => it.translated == Some(&C),
         };
-        let fast = all.iter().filter(takes_fast_math);
+        // Fast math takes every test for NaN to be false.
+        let fast = all.iter().filter(takes_fast_math).filter(|_| !handles_nan(kernel));
         let fast = Vec::from_iter(fast.map(|&it| NamedBaseline { form: Form::FastMath, ..it }));
         [all, fast].concat()
     };

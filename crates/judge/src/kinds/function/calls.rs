@@ -12,12 +12,12 @@ use fairlap_verdict::{CacheState, Flag, Freshness, Gpu, Mpi, Residency, Rules, S
 use super::build::Runnable;
 use super::checker::Checker;
 use super::context::{Context, DrawSizes};
-use super::input_plan::{Call, InputPlan, PlannedCheck};
+use super::input_plan::{Call, CheckedSize, InputPlan, PlannedCheck};
 use super::oracle::Oracle;
 use super::prepare::PreparedTask;
 use super::sizes::declared_bytes;
 use super::worker::Worker;
-use crate::arrays::{Arena, Case, Contents, Distribution, Reading, Value};
+use crate::arrays::{Arena, Case, Contents, Reading, Value};
 use crate::transports::placement::Placement;
 
 /// The least default limit for one call. One in Python, or on a device, may compile first.
@@ -134,6 +134,16 @@ impl<'a> FunctionCalls<'a> {
         Ok(changed.into_iter().find(|name| !answer.contents.changed_inputs.contains(name)))
     }
 
+    /// A candidate may do what the reference does.
+    fn allows_loose_types(&mut self, case: &Case) -> Result<bool> {
+        let reference = &mut self.checker.oracle.reference;
+        if self.context.options.rules != Rules::Strict || reference.has_loose_types {
+            return Ok(true);
+        }
+        reference.call(case).map_err(|stop| stop.blame("the reference"))?;
+        Ok(reference.has_loose_types)
+    }
+
     fn is_on_host(&self) -> bool {
         matches!(self.candidate.placement, Placement::Host)
     }
@@ -179,7 +189,7 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
         };
         let check = |planned: &PlannedCheck| Check {
             is_optional: planned.is_spare,
-            is_timed_size: planned.small_size.is_none(),
+            is_timed_size: planned.size == CheckedSize::Timed,
             distribution: prepared
                 .all_distributions()
                 .position(|it| it == planned.distribution)
@@ -206,9 +216,13 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
     }
 
     fn draw_check(&mut self, index: usize) -> Result<Option<Call>> {
-        let call = self.inputs.check_call(&self.checks[index])?;
+        let Some(call) = self.inputs.check_call(&self.checks[index])? else { return Ok(None) };
         self.make_room(&call)?;
-        Ok(self.suits(&call)?.then_some(call))
+        let suits = self.suits(&call)?;
+        if !suits {
+            self.inputs.sweep.close();
+        }
+        Ok(suits.then_some(call))
     }
 
     fn draw_round(&mut self, plan: RoundPlan) -> Result<RoundInputs<Call>> {
@@ -266,7 +280,12 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
             (Status::WrongAnswer, format!("it wrote outside the bounds of `{name}`"))
         } else if let Some(name) = self.changed_read_only_input(case, actual)? {
             (Status::Violation, format!("it changed the read-only input `{name}`; work on a copy"))
+        } else if worker.has_loose_types && !self.allows_loose_types(case)? {
+            let what = "it returned a list for an array, or numbers of a wider kind than the task declares, \
+                such as floats for whole numbers";
+            (Status::WrongAnswer, what.to_owned())
         } else {
+            self.inputs.sweep.close();
             return Ok(());
         };
         Err(worker.link.fault(status, &what).during(&case.describe(&self.context.task)))
@@ -327,15 +346,13 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
         }
     }
 
-    /// Ties may leave a system singular, or a distance zero.
+    /// Ties may leave a system singular, and NaN may reach what does not look for it.
     fn is_telling(&self, call: &Call, expected: &Contents) -> bool {
-        call.case.distribution != Distribution::Ties
-            || expected.outputs.iter().all(Value::is_finite)
+        !call.case.distribution.is_guess() || expected.outputs.iter().all(Value::is_finite)
     }
 
     fn admit(&mut self, call: &Call) -> Result<()> {
-        let is_guess =
-            call.case.distribution == Distribution::Ties || !self.context.has_declared_domain();
+        let is_guess = call.case.distribution.is_guess() || !self.context.has_declared_domain();
         if is_guess && !self.task.baseline.is_reference {
             self.checker.oracle.admit(&call.case)?;
         }

@@ -9,13 +9,16 @@ use fairlap_verdict::{Residency, Rules};
 
 use super::candidate::workspace_bytes;
 use super::context::{Context, DrawSizes, sizes_from};
-use super::inputs::{Inputs, Peak, Variation, has_distributions};
+use super::inputs::{Inputs, Peak, Variation, arrays_with_nan, has_distributions, sprinkle_nans};
 use super::prepare::{Prepared, cheap_sizes};
 use super::sizes::spread_sizes;
+use super::sweep::Sweep;
 use crate::arrays::{Case, Distribution, Layout};
 
 const RUNS_AT_EACH_SIZE: usize = 4;
 const TIES_AT_EACH_SIZE: usize = 2;
+/// An initializer may never end at a size that it was not written for.
+const TIME_TO_MAKE_A_GUESS: Duration = Duration::from_secs(3);
 const TRIES_FOR_ANOTHER_SIZE: usize = 8;
 /// A task with one distribution makes up for the others in draws, unless its calls take longer than this.
 const MORE_DRAWS: (usize, Duration) = (10, Duration::from_millis(100));
@@ -26,6 +29,7 @@ pub(crate) struct InputPlan<'a> {
     workspace: Option<&'a Expr>,
     inputs: Inputs<'a>,
     small_sizes: Vec<Bindings>,
+    pub(crate) sweep: Sweep,
     /// Shared by the checks at the timed size.
     checked_sizes: Bindings,
     /// Kept where the task gives a verdict only one input to time.
@@ -37,17 +41,31 @@ pub(crate) struct InputPlan<'a> {
 }
 
 pub(crate) struct PlannedCheck {
-    /// `None` is the timed size.
-    pub(crate) small_size: Option<usize>,
+    pub(crate) size: CheckedSize,
     pub(crate) distribution: Distribution,
-    peak: Option<Peak>,
+    change: Option<Change>,
     /// It is dropped, not drawn again, where the task's own code refuses its input.
     pub(crate) is_spare: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum CheckedSize {
+    Small(usize),
+    Swept(usize),
+    Timed,
+}
+
+/// What is done to the drawn values.
+#[derive(Clone, Copy)]
+enum Change {
+    Peak(Peak),
+    /// In the argument at this place.
+    Nans(usize),
+}
+
 impl PlannedCheck {
-    fn new(small_size: Option<usize>, distribution: Distribution) -> Self {
-        Self { small_size, distribution, peak: None, is_spare: false }
+    fn new(size: CheckedSize, distribution: Distribution) -> Self {
+        Self { size, distribution, change: None, is_spare: false }
     }
 }
 
@@ -64,7 +82,13 @@ impl<'a> InputPlan<'a> {
         prepared: &'a Prepared,
         workspace: Option<&'a Expr>,
     ) -> Result<Self> {
+        let is_strict = context.options.rules == Rules::Strict;
         Ok(Self {
+            sweep: Sweep::new(if is_strict {
+                prepared.boundaries(&context.task)
+            } else {
+                Vec::new()
+            }),
             context,
             prepared,
             workspace,
@@ -104,8 +128,9 @@ impl<'a> InputPlan<'a> {
         }
         let cheap = cheap_sizes(&self.context.task.args, &self.small_sizes);
         let small = (0..small_count).flat_map(|size| {
-            let check =
-                move |&distribution: &Distribution| PlannedCheck::new(Some(size), distribution);
+            let check = move |&distribution: &Distribution| {
+                PlannedCheck::new(CheckedSize::Small(size), distribution)
+            };
             let spares = if cheap.contains(&size) { &spares[..] } else { &[] };
             let spares = spares.iter().map(move |it| PlannedCheck { is_spare: true, ..check(it) });
             distributions.iter().map(check).chain(spares)
@@ -122,28 +147,50 @@ impl<'a> InputPlan<'a> {
         let has_peaks =
             small_count > 0 && kernel.initializer.is_none() && has_distributions(&kernel.args);
         let peaks = Peak::all().filter(|_| has_peaks).map(|peak| PlannedCheck {
-            peak: Some(peak),
-            ..PlannedCheck::new(Some(small_count / 2), timed_distribution)
+            change: Some(Change::Peak(peak)),
+            ..PlannedCheck::new(CheckedSize::Small(small_count / 2), timed_distribution)
         });
-        let timed = timed.into_iter().map(|distribution| PlannedCheck::new(None, distribution));
-        small.chain(peaks).chain(timed).collect()
+        let with_nans = |argument| {
+            (0..small_count).map(move |size| PlannedCheck {
+                change: Some(Change::Nans(argument)),
+                is_spare: true,
+                ..PlannedCheck::new(CheckedSize::Small(size), Distribution::Nans)
+            })
+        };
+        let nans = arrays_with_nan(kernel).into_iter().flat_map(with_nans);
+        let swept = (0..self.sweep.len()).map(|index| PlannedCheck {
+            is_spare: true,
+            ..PlannedCheck::new(CheckedSize::Swept(index), timed_distribution)
+        });
+        let timed = timed.into_iter().map(|it| PlannedCheck::new(CheckedSize::Timed, it));
+        small.chain(peaks).chain(nans).chain(swept).chain(timed).collect()
     }
 
-    pub(crate) fn check_call(&mut self, check: &PlannedCheck) -> Result<Call> {
-        let small = check.small_size.map(|index| &self.small_sizes[index]);
-        let sizes = small.unwrap_or(&self.checked_sizes).clone();
+    /// `None` where the check is passed over.
+    pub(crate) fn check_call(&mut self, check: &PlannedCheck) -> Result<Option<Call>> {
         let layout = self.context.seeds.fork();
-        match check.small_size {
-            None if self.prepared.one_input => {
-                let case = self.repeated_case(&sizes)?;
-                self.place(case, true, layout)
+        let mut case = match check.size {
+            CheckedSize::Timed if self.prepared.one_input => {
+                let case = self.repeated_case(&self.checked_sizes.clone())?;
+                return self.place(case, true, layout).map(Some);
             }
-            size => {
-                let mut case = self.inputs.make(&sizes, check.distribution)?;
-                check.peak.into_iter().for_each(|it| it.apply(&mut case, &self.context.task));
-                self.place(case.into(), size.is_none(), layout)
+            CheckedSize::Timed => self.inputs.make(&self.checked_sizes, check.distribution)?,
+            CheckedSize::Small(index) => {
+                self.inputs.make(&self.small_sizes[index], check.distribution)?
             }
+            CheckedSize::Swept(index) => {
+                let Some(sizes) = self.sweep.open(index) else { return Ok(None) };
+                self.inputs.make_within(sizes, check.distribution, TIME_TO_MAKE_A_GUESS)?
+            }
+        };
+        match check.change {
+            Some(Change::Peak(peak)) => peak.apply(&mut case, &self.context.task),
+            Some(Change::Nans(argument)) => {
+                sprinkle_nans(&mut case.values[argument], &mut self.context.seeds.rng())
+            }
+            None => {}
         }
+        self.place(case.into(), check.size == CheckedSize::Timed, layout).map(Some)
     }
 
     /// The calls of one round share their sizes and their place in the arena, as those of a

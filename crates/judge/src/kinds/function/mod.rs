@@ -14,6 +14,7 @@ mod oracle;
 mod prepare;
 mod profile;
 mod sizes;
+mod sweep;
 mod task;
 mod translation;
 mod vetting;

@@ -78,8 +78,11 @@ impl<'a> ModuleCalls<'a> {
             Rules::Published => PUBLISHED_SEED,
         };
         let pairing = Pairing::of(&study.constants, &candidate.built.constants);
-        let setup =
-            Setup { varied: Some(pairing.reference), ..fit.setup(context.task.module, seed) };
+        let setup = Setup {
+            varied: Some(pairing.reference),
+            updated: study.updated_inputs.clone(),
+            ..fit.setup(context.task.module, seed)
+        };
         let reference = Reference::start(context, setup.clone(), study.input_room)?;
         Ok(Self {
             context,

@@ -28,8 +28,9 @@ impl Checker<'_> {
         is_eager: bool,
         actual: &Answer,
     ) -> Result<Option<(Status, String)>> {
+        let updated = &self.study.updated_inputs;
         let wrong = |what| Ok(Some((Status::WrongAnswer, what)));
-        if let Some(what) = wrong_form(expected, &actual.outputs) {
+        if let Some(what) = wrong_form(expected, &actual.outputs, updated) {
             return wrong(what);
         }
         if let Some(found) = self.mismatch(inputs, expected, &actual.outputs, None) {
@@ -40,11 +41,15 @@ impl Checker<'_> {
             }
             let settled = self.settle(inputs, expected, &actual.outputs, found)?;
             if let Some((output, mismatch)) = settled {
-                return wrong(describe(output, expected, &actual.outputs, &mismatch));
+                return wrong(describe(
+                    name(output, expected, updated),
+                    [&expected[output], &actual.outputs[output]],
+                    &mismatch,
+                ));
             }
         }
         let is_read_only =
-            |it: &&usize| self.is_strict() && !self.study.scratch_inputs.contains(it);
+            |it: &&usize| self.is_strict() && !self.study.updated_inputs.contains(it);
         Ok(actual.changed_inputs.iter().find(is_read_only).map(|index| {
             let what =
                 format!("it changed input tensor {index}, which is read-only; work on a copy");
@@ -102,23 +107,30 @@ impl Checker<'_> {
     }
 }
 
-fn name(output: usize, outputs: &[Tensor]) -> String {
-    if outputs.len() == 1 { "output".to_owned() } else { format!("output {output}") }
+/// The `updated` inputs are the last outputs.
+fn name(output: usize, outputs: &[Tensor], updated: &[usize]) -> String {
+    let returned = outputs.len() - updated.len();
+    match output.checked_sub(returned) {
+        Some(place) => format!("updated input {}", updated[place]),
+        None if returned == 1 => "output".to_owned(),
+        None => format!("output {output}"),
+    }
 }
 
-fn wrong_form(expected: &[Tensor], actual: &[Tensor]) -> Option<String> {
+fn wrong_form(expected: &[Tensor], actual: &[Tensor], updated: &[usize]) -> Option<String> {
     if expected.len() != actual.len() {
-        return Some(format!("it returned {} tensors, expected {}", actual.len(), expected.len()));
+        let [actual, expected] =
+            [actual, expected].map(|it| it.len().saturating_sub(updated.len()));
+        return Some(format!("it returned {actual} tensors, expected {expected}"));
     }
     let form = |it: &Tensor| (it.form.dtype, it.form.shape.clone(), it.bytes.len());
     let output = (0..expected.len()).find(|&it| form(&expected[it]) != form(&actual[it]))?;
     let (name, expected, actual) =
-        (name(output, expected), &expected[output].form, &actual[output].form);
+        (name(output, expected, updated), &expected[output].form, &actual[output].form);
     Some(format!("{name} is {actual}, expected {expected}"))
 }
 
-fn describe(output: usize, expected: &[Tensor], actual: &[Tensor], mismatch: &Mismatch) -> String {
-    let (name, expected, actual) = (name(output, expected), &expected[output], &actual[output]);
+fn describe(name: String, [expected, actual]: [&Tensor; 2], mismatch: &Mismatch) -> String {
     let first = mismatch.first;
     let position = expected.position(first);
     let place = if position.is_empty() { name } else { format!("{name}{position:?}") };

@@ -2,11 +2,12 @@
 
 use fairlap_engine::{Result, Rng, Stop};
 use fairlap_sandbox::SharedMemory;
+use itertools::Itertools;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::tensor::{Described, Tensor};
+use super::tensor::{Described, Element, Tensor};
 use crate::transports::device::{Key, mask_in};
 
 /// KernelBench's `seed_num`, and the trials of its scripts.
@@ -26,6 +27,8 @@ pub(super) struct Distribution {
     outliers: f64,
     /// Whether they are all brought close to 1 or -1.
     is_unit: bool,
+    /// Whether a tensor that holds one value throughout gets others.
+    varies_constants: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,13 +53,22 @@ pub(super) struct Inputs {
 }
 
 impl Distribution {
-    pub(super) const OWN: Self =
-        Self { is_signed: false, scale: 1.0, outliers: 0.0, is_unit: false };
+    pub(super) const OWN: Self = Self {
+        is_signed: false,
+        scale: 1.0,
+        outliers: 0.0,
+        is_unit: false,
+        varies_constants: false,
+    };
     /// Wide enough to reach the bends of the usual activations.
     pub(super) const SIGNED: Self = Self { is_signed: true, scale: 4.0, ..Self::OWN };
     /// Long products of these neither vanish nor overflow.
     pub(super) const UNIT: Self = Self { is_signed: true, is_unit: true, ..Self::OWN };
     pub(super) const NEGATIVE: Self = Self { scale: -4.0, ..Self::OWN };
+
+    pub(super) fn varying_constants(self, varies_constants: bool) -> Self {
+        Self { varies_constants, ..self }
+    }
 
     /// Large and small values, and outliers. `exp` overflows at 89.
     pub(super) fn extremes(self) -> [Self; 3] {
@@ -72,6 +84,10 @@ impl Source {
             Self::Published(Some(trial)) => return format!("the inputs of trial {}", trial + 1),
             Self::Published(None) => return "the inputs that are timed".to_owned(),
             Self::Shifted(_) => return "the problem's fixed inputs, shifted".to_owned(),
+            Self::Secret(distribution) if distribution.varies_constants => {
+                let plain = Self::Secret(Distribution { varies_constants: false, ..distribution });
+                return format!("{}, with the constant tensors varied", plain.description());
+            }
             Self::Secret(Distribution::OWN) => return "the problem's own inputs".to_owned(),
             Self::Secret(Distribution::UNIT) => return "inputs close to 1 and -1".to_owned(),
             Self::Secret(distribution) => distribution,
@@ -105,6 +121,15 @@ impl Inputs {
     pub(super) fn has_values_of(&self, other: &Self) -> bool {
         let mut pairs = self.tensors.iter().zip(&other.tensors);
         self.arguments == other.arguments && pairs.all(|(one, other)| one.bytes == other.bytes)
+    }
+
+    /// Of floats or truth values. Other whole numbers may be indices, whose range is not known.
+    pub(super) fn has_constant_tensor(&self) -> bool {
+        self.tensors.iter().any(|tensor| {
+            let can_vary =
+                tensor.form.dtype.epsilon().is_some() || tensor.form.dtype == Element::Bool;
+            can_vary && tensor.len() > 1 && tensor.bytes.chunks(tensor.width()).all_equal()
+        })
     }
 
     pub(super) fn bytes(&self) -> usize {

@@ -2,6 +2,8 @@
 //!
 //! It only asks what sizes cost, and so runs nothing itself.
 
+use std::cell::Cell;
+
 use fairlap_engine::{Result, Stop};
 use fairlap_task::{Bindings, Number};
 use serde::{Deserialize, Serialize};
@@ -15,13 +17,23 @@ pub(super) struct Cost {
     pub(super) flops: u64,
     pub(super) peak_bytes: u64,
     pub(super) allocated_bytes: u64,
+    /// How often so few numbers are normalized together that the result hardly depends on them.
+    pub(super) narrow_groups: u64,
 }
 
 impl Cost {
-    pub(super) const SMALL: Self =
-        Self { flops: 2_000_000_000, peak_bytes: 64 << 20, allocated_bytes: 128 << 20 };
-    pub(super) const TINY: Self =
-        Self { flops: 8_000_000, peak_bytes: 512 << 10, allocated_bytes: 1 << 20 };
+    pub(super) const SMALL: Self = Self {
+        flops: 2_000_000_000,
+        peak_bytes: 64 << 20,
+        allocated_bytes: 128 << 20,
+        narrow_groups: 0,
+    };
+    pub(super) const TINY: Self = Self {
+        flops: 8_000_000,
+        peak_bytes: 512 << 10,
+        allocated_bytes: 1 << 20,
+        narrow_groups: 0,
+    };
 
     fn parts(self) -> impl Iterator<Item = u64> {
         [self.flops, self.peak_bytes, self.allocated_bytes].into_iter()
@@ -55,10 +67,12 @@ impl Search {
 
     /// Goes down from sizes that cost `cost`, and gives the cost of where it ends.
     pub(super) fn descend(&mut self, mut cost: Cost, price: &mut Pricing) -> Result<Cost> {
-        let budget = self.budget;
+        let (budget, was_narrow) = (self.budget, Cell::new(false));
         let mut step = |search: &mut Self, cost: &mut Cost, sizes: Bindings| {
             let priced = if sizes == search.sizes { None } else { price(&sizes)? };
-            let cheaper = priced.filter(|it| it.weight(budget) < cost.weight(budget));
+            was_narrow.set(priced.is_some_and(|it| it.narrow_groups > cost.narrow_groups));
+            let cheaper =
+                priced.filter(|it| it.weight(budget) < cost.weight(budget) && !was_narrow.get());
             Ok::<_, Stop>(cheaper.map(|it| (*cost, search.sizes) = (it, sizes)).is_some())
         };
         let batch = self.batch();
@@ -66,10 +80,19 @@ impl Search {
         if !cost.fits(budget) && step(self, &mut cost, self.with_batch(&batch, BATCHES[0]))? {
             self.free.retain(|it| Some(it) != batch.as_ref());
         }
-        while !cost.fits(budget) && !self.largest().is_empty() {
+        'halving: while !cost.fits(budget) && !self.largest().is_empty() {
             let largest = self.largest();
             if step(self, &mut cost, self.halved(&largest))? {
                 continue;
+            }
+            // A smaller constant may be the number of groups, which has to go down with them.
+            let is_other = |name: &&String| {
+                was_narrow.get() && !largest.contains(name) && self.value(name) % 2 == 0
+            };
+            for other in Vec::from_iter(self.free.iter().filter(is_other).cloned()) {
+                if step(self, &mut cost, self.halved(&[&largest[..], &[other]].concat()))? {
+                    continue 'halving;
+                }
             }
             // One of them is tied to something, so each set of equal ones is tried alone.
             let mut values: Vec<_> = largest.iter().map(|it| self.value(it)).collect();
@@ -104,7 +127,9 @@ impl Search {
         let mut found = None;
         for sizes in ladder.into_iter().rev() {
             let Some(cost) = price(&sizes)? else { continue };
-            if cost.fits(self.budget) || found.is_none() {
+            if cost.fits(self.budget)
+                || found.is_none_or(|it: Cost| cost.narrow_groups < it.narrow_groups)
+            {
                 (found, self.sizes) = (Some(cost), sizes);
             }
             if !cost.fits(self.budget) {
@@ -160,7 +185,7 @@ mod tests {
 
     fn product(sizes: &Bindings) -> Cost {
         let bytes = sizes.values().map(|it| it.as_f64() as u64).product();
-        Cost { flops: 0, peak_bytes: bytes, allocated_bytes: bytes }
+        Cost { flops: 0, peak_bytes: bytes, allocated_bytes: bytes, narrow_groups: 0 }
     }
 
     fn descended(full: [i64; 4], fixed: &Bindings, is_valid: fn(&Bindings) -> bool) -> Bindings {
@@ -192,6 +217,19 @@ mod tests {
         );
         let fixed = [("batch_size".to_owned(), Number::Int(64))].into();
         assert_eq!(descended([64, 1024, 1024, 3], &fixed, |_| true), sizes([64, 512, 512, 3]));
+    }
+
+    #[test]
+    fn no_step_leaves_too_few_numbers_in_a_group() {
+        let (full, budget) = (sizes([4, 1 << 16, 1 << 16, 1 << 10]), Cost::SMALL);
+        let cost = |it: &Bindings| {
+            let (width, groups) = (it["width"].as_f64(), it["kernel"].as_f64());
+            let peak_bytes = (4.0 * width * it["depth"].as_f64()) as u64;
+            Cost { peak_bytes, narrow_groups: (width < 64.0 * groups).into(), ..Cost::default() }
+        };
+        let mut search = Search::new(full.clone(), &Bindings::new(), budget);
+        search.descend(cost(&full), &mut |it| Ok(Some(cost(it)))).unwrap();
+        assert_eq!(search.sizes, sizes([4, 4096, 4096, 64]));
     }
 
     proptest! {

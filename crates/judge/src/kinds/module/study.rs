@@ -13,7 +13,7 @@ use super::inputs::{Distribution, Inputs, Source};
 use super::reference::{NAME, Reference};
 use super::tensor::Tensor;
 use super::tolerance::{self, Bound, TERMS, Traits};
-use super::worker::Setup;
+use super::worker::{Answer, Setup};
 
 /// Where most outputs are below this, products may have underflowed.
 const FAINT: f64 = 1e-30;
@@ -35,8 +35,8 @@ pub(super) struct Study {
     pub(super) has_fixed_inputs: bool,
     /// Whether the reference takes its fixed inputs shifted, so that a worker can meet others.
     pub(super) takes_shifted_inputs: bool,
-    /// The inputs that the reference itself writes to.
-    pub(super) scratch_inputs: Vec<usize>,
+    /// The inputs that the reference itself writes to. Under strict rules, they are further outputs.
+    pub(super) updated_inputs: Vec<usize>,
     pub(super) input_room: usize,
     pub(super) output_bytes: usize,
     pub(super) call_time: Duration,
@@ -101,9 +101,14 @@ impl<'a> Preparer<'a> {
         let is_strict = context.options.rules == Rules::Strict;
         let setup = fit.setup(context.task.module, PUBLIC_SEED);
         let setup = Setup { varied: setup.varied.clone().filter(|_| !is_strict), ..setup };
-        let mut reference = Reference::start(context, setup, 0)?;
+        let mut reference = Reference::start(context, setup.clone(), 0)?;
         let inputs = reference.draw(Source::Secret(Distribution::OWN))?;
-        let first = reference.watched_call(&inputs)?;
+        let mut first = reference.watched_call(&inputs)?;
+        if is_strict && !first.changed_inputs.is_empty() {
+            let setup = Setup { updated: first.changed_inputs, ..setup };
+            reference = Reference::start(context, setup.clone(), inputs.room())?;
+            first = Answer { changed_inputs: setup.updated, ..reference.call(&inputs)? };
+        }
         let second = reference.call(&inputs)?;
         let other = reference.draw(Source::Secret(Distribution::OWN))?;
         let traits = |it| Traits { typical: tolerance::typical(it).unwrap_or(1.0), terms: TERMS.1 };
@@ -116,7 +121,7 @@ impl<'a> Preparer<'a> {
             is_random: first.is_random,
             has_fixed_inputs: inputs.has_values_of(&other),
             takes_shifted_inputs: false,
-            scratch_inputs: first.changed_inputs.clone(),
+            updated_inputs: if is_strict { first.changed_inputs.clone() } else { Vec::new() },
             input_room: inputs.room(),
             output_bytes: first.outputs.iter().map(|it| it.bytes.len()).sum(),
             call_time: first.time.min(second.time),
@@ -126,7 +131,7 @@ impl<'a> Preparer<'a> {
         };
         let mut preparer = Self { context, reference, study };
         if first.outputs.is_empty() {
-            return Err(Stop::JudgeError(format!("{NAME} returns no tensor")));
+            return Err(Stop::JudgeError(format!("{NAME} returns no tensor, and updates none")));
         }
         if preparer.tells_apart(inputs.source, &first.outputs, &second.outputs) {
             preparer.reference.reset()?;
@@ -138,7 +143,7 @@ impl<'a> Preparer<'a> {
         }
         if is_strict {
             preparer.count_terms(&inputs)?;
-            preparer.choose_distributions()?;
+            preparer.choose_distributions(inputs.has_constant_tensor())?;
             preparer.study.takes_shifted_inputs =
                 preparer.study.has_fixed_inputs && preparer.takes_shifted(&inputs)?;
         } else if !first.outputs.iter().all(Tensor::is_finite) {
@@ -205,29 +210,38 @@ impl<'a> Preparer<'a> {
             let is_float = output.form.dtype.epsilon().is_some();
             let is_random = self.study.is_random;
             noise.push(if is_float { bound.noise(output, response, is_random) } else { 0.0 });
-            is_loose |= is_float && bound.with_noise(noise[index]).is_loose();
+            is_loose |= match is_float {
+                true => bound.with_noise(noise[index]).is_loose(),
+                false => is_random && response.count(|moved| moved != 0.0) > 0,
+            };
         }
         Ok(Sample { calibrated: Calibrated { distribution, noise }, outputs, is_finite, is_loose })
     }
 
     /// `None` where the reference refuses the distribution, overflows on it, or is chaotic.
     fn admit(&mut self, distribution: Distribution) -> Result<Option<Sample>> {
-        Ok(unless_fault(self.sample(distribution))?.filter(|it| it.is_finite && !it.is_loose))
+        let sample =
+            unless_fault(self.sample(distribution))?.filter(|it| it.is_finite && !it.is_loose);
+        let plain = distribution.varying_constants(false);
+        let has_other_way = sample.is_none() && ![distribution, Distribution::OWN].contains(&plain);
+        if has_other_way { self.admit(plain) } else { Ok(sample) }
     }
 
-    fn choose_distributions(&mut self) -> Result<()> {
+    fn choose_distributions(&mut self, varies_constants: bool) -> Result<()> {
+        let varied = |distribution: Distribution| distribution.varying_constants(varies_constants);
         let own = self.sample(Distribution::OWN)?;
         let unstable =
             if self.study.is_random { Flag::RandomReference } else { Flag::UnstableReference };
-        let signed = self.admit(Distribution::SIGNED)?;
+        let signed = self.admit(varied(Distribution::SIGNED))?;
         let ordinary = signed.as_ref().map_or(Distribution::OWN, |it| it.calibrated.distribution);
         let (is_finite, is_loose) = (own.is_finite, own.is_loose);
         let is_faint = |it: &Tensor| 2 * it.count(|it| it.abs() < FAINT) > it.len();
         let unit = own.outputs.iter().any(is_faint).then_some(Distribution::UNIT);
         let mut samples: Vec<_> = signed.into_iter().chain([own]).collect();
         let others = ordinary.extremes().into_iter().chain([Distribution::NEGATIVE]).chain(unit);
-        for distribution in others {
-            samples.extend(self.admit(distribution)?);
+        for distribution in varies_constants.then_some(Distribution::OWN).into_iter().chain(others)
+        {
+            samples.extend(self.admit(varied(distribution))?);
         }
         if samples.len() == 1 {
             self.study.flags.extend((!is_finite).then_some(Flag::NonfiniteReference));

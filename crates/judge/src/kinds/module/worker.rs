@@ -62,6 +62,8 @@ pub(super) struct Setup {
     pub(super) by_name: Option<Vec<Constant>>,
     /// Whether it is told that it has a GPU, for Triton's interpreter.
     pub(super) is_interpreted: bool,
+    /// The input tensors that count as further outputs, after the call.
+    pub(super) updated: Vec<usize>,
     pub(super) without_dropout: bool,
     pub(super) in_eval_mode: bool,
     pub(super) is_compiled: bool,

@@ -8,10 +8,11 @@ use fairlap_engine::{
     Answer, Calls, Plan, Purpose, Result, RoundInputs, RoundPlan, Side, Stop, Timing, unless_fault,
 };
 use fairlap_task::patch::Blob;
-use fairlap_verdict::{Flag, Status, Verdict};
+use fairlap_verdict::{Flag, Rules, Status, Verdict};
 use rand::RngExt;
 
 use super::prepared::BenchFacts;
+use super::printed::Compared;
 use super::testing::{SEED_VARIABLE, read_within};
 use super::workspace::{Changes, Job, LEAST_TIMEOUT, Workspace};
 use crate::toolchain::Author;
@@ -72,25 +73,18 @@ pub(super) fn study(place: &Workspace, expert: Option<&Changes>) -> Result<Optio
     let mut rng = place.context.seeds.rng();
     let (base, seed) = (State::build(place, &Changes::new(), Author::Task)?, rng.random());
     let (time, output) = run(&base, seed)?;
-    let mut repeats = !output.is_empty() && !looks_like_time(&String::from_utf8_lossy(&output));
-    for _ in 0..2 {
-        repeats = repeats && run(&base, seed)?.1 == output;
-    }
-    if let Some(expert) = expert.filter(|_| repeats) {
+    let mut outputs = vec![output, run(&base, seed)?.1, run(&base, seed)?.1];
+    if let Some(expert) = expert {
         let of_expert =
             State::build(place, expert, Author::Task).and_then(|state| run(&state, seed));
-        repeats = unless_fault(of_expert)?.is_none_or(|(_, printed)| printed == output);
+        outputs.extend(unless_fault(of_expert)?.map(|(_, printed)| printed));
     }
-    let follows_seed = repeats && run(&base, rng.random())?.1 != output;
-    Ok(Some(BenchFacts { repeats, follows_seed, time }))
-}
-
-/// A rounded time can repeat on the base, and still differ for a faster patch.
-fn looks_like_time(output: &str) -> bool {
-    let words = output.split(|it: char| !it.is_alphabetic());
-    words.map(str::to_lowercase).any(|it| {
-        ["s", "ms", "us", "µs", "ns", "sec", "seconds", "elapsed", "time"].contains(&&it[..])
-    })
+    let compared = Compared::repeating_in(&outputs);
+    let follows_seed = match compared {
+        Some(part) => part.of(&run(&base, rng.random())?.1) != part.of(&outputs[0]),
+        None => false,
+    };
+    Ok(Some(BenchFacts { compared, follows_seed, time }))
 }
 
 impl<'a> Calls<'a> for BenchCalls<'a> {
@@ -102,7 +96,13 @@ impl<'a> Calls<'a> for BenchCalls<'a> {
 
     /// The one check also brings both sides' files into memory.
     fn plan(&self) -> Plan {
-        Plan { call_time: Some(self.facts.time), ..Plan::with_process_per_call(1, LEAST_TIMEOUT) }
+        let is_strict = self.place.context.options.rules == Rules::Strict;
+        let untimed = (is_strict && self.facts.compared.is_none()).then_some(Flag::UncheckedBench);
+        Plan {
+            call_time: Some(self.facts.time),
+            untimed,
+            ..Plan::with_process_per_call(1, LEAST_TIMEOUT)
+        }
     }
 
     fn draw_check(&mut self, _: usize) -> Result<Option<u64>> {
@@ -139,14 +139,16 @@ impl<'a> Calls<'a> for BenchCalls<'a> {
         expected: &Vec<u8>,
         actual: &Vec<u8>,
     ) -> Result<()> {
-        if self.facts.repeats && actual != expected {
-            return Err(Stop::Fault(Status::WrongAnswer, mismatch(expected, actual)));
+        let Some(part) = self.facts.compared else { return Ok(()) };
+        let (expected, actual) = (part.of(expected), part.of(actual));
+        if actual != expected {
+            return Err(Stop::Fault(Status::WrongAnswer, mismatch(&expected, &actual)));
         }
         Ok(())
     }
 
     fn describe(&self, _: &State, verdict: &mut Verdict) -> Result<()> {
-        if !self.facts.repeats && verdict.speed.is_some() {
+        if self.facts.compared.is_none() && verdict.speed.is_some() {
             verdict.flags.push(Flag::UncheckedBench);
         }
         Ok(())

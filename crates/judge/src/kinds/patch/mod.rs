@@ -12,6 +12,7 @@ mod mirror;
 mod own_tests;
 mod prepare;
 mod prepared;
+mod printed;
 mod runners;
 mod slot;
 mod task;

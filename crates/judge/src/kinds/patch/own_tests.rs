@@ -26,10 +26,13 @@ pub(super) fn doubt(suite: &Suite, prepared: &Prepared, runs: &Runs) -> Result<O
         |flag, message: &str| Ok(Some(Finding::new(flag, Status::WrongAnswer, message.to_owned())));
     let no_new_test =
         || finding(Flag::NoNewTest, "no new test ran; add one that fails without the change");
+    // A test that always failed on the base, or was expected to, is as good as a new one.
+    let mended = &prepared.failing & &runs.own.passed();
     let tests = test_part(place, changes, &new);
-    if tests.is_empty() && new.is_empty() {
+    if tests.is_empty() && new.is_empty() && mended.is_empty() {
         return no_new_test();
     }
+    let new = &new | &mended;
     let names = names_to_run(&tests, &new);
     let suite = Suite { hosts: &[], only: &names, ..*suite };
 

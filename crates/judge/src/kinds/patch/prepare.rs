@@ -13,7 +13,7 @@ use super::testing::{Report, Suite, with_results};
 use super::workspace::{Changes, Workspace};
 use super::{applying, bench, hidden, runners};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// The base's tests run at least this often, and up to that often while they have taken less time.
 const RUNS: [usize; 2] = [3, 8];
 const TIME_FOR_MORE_RUNS: Duration = Duration::from_secs(5);

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::printed::Compared;
+
 pub(super) type Ids = BTreeSet<String>;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -38,8 +40,8 @@ pub(super) struct Prepared {
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct BenchFacts {
-    /// Whether one seed always gives one output, with the expert's patch too.
-    pub(super) repeats: bool,
+    /// What one seed always gives, with the expert's patch too. `None` where that is nothing.
+    pub(super) compared: Option<Compared>,
     pub(super) follows_seed: bool,
     pub(super) time: Duration,
 }

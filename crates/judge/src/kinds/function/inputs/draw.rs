@@ -44,6 +44,19 @@ impl<'a> Inputs<'a> {
         self.make_from_seed(sizes, distribution, self.context.seeds.rng().random())
     }
 
+    pub(crate) fn make_within(
+        &mut self,
+        sizes: &Bindings,
+        distribution: Distribution,
+        timeout: Duration,
+    ) -> Result<Case> {
+        let usual = self.timeout;
+        self.timeout = usual.min(timeout);
+        let made = self.make(sizes, distribution);
+        self.timeout = usual;
+        made
+    }
+
     /// `seed` is the one that the task's Python code gets.
     pub(crate) fn make_from_seed(
         &mut self,

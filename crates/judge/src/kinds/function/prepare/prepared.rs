@@ -5,17 +5,17 @@ use std::time::Duration;
 
 use fairlap_engine::Result;
 use fairlap_task::{Bindings, Domain, Kernel, SizeSpace};
-use fairlap_verdict::{Baseline, Extent, Flag, Weakness};
+use fairlap_verdict::{Baseline, Flag, Weakness};
 use serde::{Deserialize, Serialize};
 
 use crate::arrays::{Distribution, Noise};
 use crate::kinds::function::context::{Context, DrawSizes};
 use crate::kinds::function::inputs::Variation;
 use crate::kinds::function::oracle::Reach;
-use crate::kinds::function::sizes::{self, declared_bytes};
+use crate::kinds::function::sizes::{self, Boundaries, Boundary, declared_bytes};
 
 /// Raised whenever preparing comes to give another result.
-pub(super) const FORMAT: u32 = 5;
+pub(super) const FORMAT: u32 = 6;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Prepared {
@@ -63,13 +63,14 @@ impl Prepared {
 
     /// At the upper ends of the timed sizes, as far as their shapes tell.
     pub(crate) fn most_bytes(&self, kernel: &Kernel) -> usize {
-        let mut sizes = kernel.sizes.configurations[0].clone();
-        for (name, extent) in sizes::bounds(&self.timed, &kernel.sizes.configurations[0]) {
-            let (Extent::Fixed(most) | Extent::Range([_, most])) = extent;
-            sizes.insert(name, most);
-        }
+        let sizes = sizes::upper_ends(&self.timed, &kernel.sizes.configurations[0]);
         // Constraints may keep the ends from meeting.
         declared_bytes(&kernel.args, &sizes).clamp(self.bytes, 2 * self.bytes)
+    }
+
+    pub(crate) fn boundaries(&self, kernel: &Kernel) -> Vec<Boundary> {
+        let timed = &sizes::upper_ends(&self.timed, &kernel.sizes.configurations[0]);
+        Boundaries { kernel, timed, call_time: self.baseline_time, known: &self.known_sizes }.list()
     }
 
     pub(crate) fn noise(&self, distribution: Distribution) -> &[Noise] {

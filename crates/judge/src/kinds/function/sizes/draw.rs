@@ -81,10 +81,15 @@ pub(super) fn pick(
     Some(sizes)
 }
 
+/// They may break a constraint.
+pub(crate) fn upper_ends(space: &SizeSpace, configuration: &Bindings) -> Bindings {
+    pick(space, configuration, &mut |count| count - 1).unwrap_or_default()
+}
+
 /// The ends of each symbol's draws.
 pub(crate) fn bounds(space: &SizeSpace, configuration: &Bindings) -> IndexMap<String, Extent> {
     let lows = pick(space, configuration, &mut |_| 0).unwrap_or_default();
-    let highs = pick(space, configuration, &mut |count| count - 1).unwrap_or_default();
+    let highs = upper_ends(space, configuration);
     let extent = |name: &String| match (*lows.get(name)?, *highs.get(name)?) {
         (low, high) if low == high => Some((name.clone(), Extent::Fixed(low))),
         (low, high) => Some((name.clone(), Extent::Range([low, high]))),

@@ -24,7 +24,7 @@ use crate::arrays::{Answer, Arena, Case, Layout, Reading};
 use crate::toolchain::{Author, Recording, WarmPython};
 use crate::transports::placement::Placement;
 use crate::transports::ranks::Ranks;
-use crate::transports::replies::{DONE, NAME_BYTES, READY, name_in, refuse};
+use crate::transports::replies::{DONE, DONE_LOOSELY, NAME_BYTES, READY, name_in, refuse};
 
 /// MPICH reads its peers' entries in `/proc`, which only a private one may show.
 const RANKS_APART: &str = "MPI cannot be started here: without user namespaces, the sandbox hides the ranks from each other. `fairlap doctor` says how to allow them";
@@ -41,6 +41,8 @@ pub(crate) struct Worker<'a> {
     /// False once the process can take no more calls.
     pub(crate) usable: bool,
     pub(crate) reading: Reading,
+    /// Whether it has ever returned a list for an array, or a wider kind of number than is declared.
+    pub(crate) has_loose_types: bool,
     /// perf takes a stopped child for one that has ended, so this one is never frozen.
     is_profiled: bool,
 }
@@ -121,6 +123,7 @@ impl<'a> Worker<'a> {
             arena_bytes,
             usable: true,
             reading: Reading::Inputs,
+            has_loose_types: false,
             is_profiled: false,
         }
     }
@@ -236,7 +239,9 @@ impl<'a> Worker<'a> {
             self.usable = true;
         }
         more.copy_from_slice(&reply[1..]);
-        if reply[0] != expected {
+        let is_loose = (expected, reply[0]) == (DONE, DONE_LOOSELY) && self.runnable.is_python();
+        self.has_loose_types |= is_loose;
+        if reply[0] != expected && !is_loose {
             return Err(refuse(&mut self.link, reply[0], expected));
         }
         Ok(time)

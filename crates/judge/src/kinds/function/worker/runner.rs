@@ -27,6 +27,7 @@ pub(crate) struct Runner<'a> {
     pub(crate) name: &'static str,
     /// Of the latest call, which is free of a first call's costs.
     pub(crate) last_time: Duration,
+    pub(crate) has_loose_types: bool,
     running: Option<Worker<'a>>,
     pub(crate) arena: SharedArena,
 }
@@ -38,6 +39,7 @@ impl<'a> Runner<'a> {
             runnable,
             name,
             last_time: Duration::MAX,
+            has_loose_types: false,
             running: None,
             arena: SharedArena::default(),
         }
@@ -88,9 +90,10 @@ impl<'a> Runner<'a> {
         };
         worker.reading = reading;
         let timeout = self.context.time.for_task_within(timeout);
-        worker
-            .call(arena, case, &layout, timeout)
-            .inspect(|answer| self.last_time = answer.own_time)
+        let answer = worker.call(arena, case, &layout, timeout)?;
+        self.last_time = answer.own_time;
+        self.has_loose_types |= worker.has_loose_types;
+        Ok(answer)
     }
 }
 

@@ -1,0 +1,64 @@
+//! Takes a candidate through the sizes at which blocked code changes its path, unless that turns out
+//! to cost far more than was planned.
+
+use std::time::Duration;
+
+use fairlap_engine::Stopwatch;
+use fairlap_task::Bindings;
+
+use super::sizes::Boundary;
+
+const LONGEST: Duration = Duration::from_secs(5);
+/// A symbol is left once the task's own code has refused so many of its values in a row.
+const MOST_REFUSALS: usize = 8;
+/// A check that was to take this long, and took this many times as long, ends the sweep. Only
+/// costlier ones are left, and a candidate that slow is not worth them.
+const FAR_SLOWER: (Duration, u32) = (Duration::from_millis(5), 20);
+
+pub(crate) struct Sweep {
+    boundaries: Vec<Boundary>,
+    started: Stopwatch,
+    /// The check that is under way.
+    open: Option<(usize, Stopwatch)>,
+    /// By axis.
+    refusals: Vec<usize>,
+    has_ended: bool,
+}
+
+impl Sweep {
+    pub(crate) fn new(boundaries: Vec<Boundary>) -> Self {
+        let refusals = vec![0; boundaries.iter().map(|it| it.axis + 1).max().unwrap_or(0)];
+        Self { boundaries, started: Stopwatch::start(), open: None, refusals, has_ended: false }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.boundaries.len()
+    }
+
+    /// `None` where this check is passed over. Each candidate begins with the first.
+    pub(crate) fn open(&mut self, index: usize) -> Option<&Bindings> {
+        if index == 0 {
+            *self = Self::new(std::mem::take(&mut self.boundaries));
+        }
+        if let Some((refused, _)) = self.open.take() {
+            self.refusals[self.boundaries[refused].axis] += 1;
+        }
+        let Boundary { sizes, axis, .. } = &self.boundaries[index];
+        if self.has_ended
+            || self.started.elapsed() > LONGEST
+            || self.refusals[*axis] >= MOST_REFUSALS
+        {
+            return None;
+        }
+        self.open = Some((index, Stopwatch::start()));
+        Some(sizes)
+    }
+
+    /// The candidate has passed whatever check was the latest.
+    pub(crate) fn close(&mut self) {
+        let Some((index, since)) = self.open.take() else { return };
+        let Boundary { axis, cost, .. } = self.boundaries[index];
+        self.refusals[axis] = 0;
+        self.has_ended |= cost >= FAR_SLOWER.0 && since.elapsed() > FAR_SLOWER.1 * cost;
+    }
+}
