@@ -90,7 +90,7 @@ def draw(get_inputs: Callable[[], Any], seed: int, distribution: Json | None) ->
 
 
 def varied_if_constant(tensor: torch.Tensor) -> torch.Tensor:
-    """Floats keep their sign, and zeros become small and positive. A mask keeps most of its values."""
+    """Floats keep their sign, zeros become small and positive, and a mask keeps most values."""
     flat = tensor.reshape(-1)
     if flat.numel() < 2 or flat[0] != flat[-1] or not bool((flat == flat[0]).all()):
         return tensor

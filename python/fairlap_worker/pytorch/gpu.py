@@ -8,12 +8,10 @@ import mmap
 import os
 import time
 from collections.abc import Callable
-from typing import Any
 
 import torch
 
 from ..loading import Json
-from . import wire
 
 DEVICE = "cuda"
 WORD = 8

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use fairlap_verdict::Status;
 pub use one_core::SHORT_CALL;
-use round::Leftover;
 
 use crate::clock::{Round, Timing};
 use crate::context::{Context, Progress};
@@ -23,6 +22,8 @@ use crate::window::Stopwatch;
 const MOST_REFUSALS: usize = 16;
 /// The default limit is meant to allow this many calls of a slow reference.
 const LIMIT_IN_REFERENCES: u32 = 4;
+/// From this length on, a call hardly depends on what ran just before it.
+const STEADY_CALL: Duration = Duration::from_millis(2);
 const TASK_CODE: &str = "the task's own code";
 
 /// How the calls of a round are made.
@@ -34,6 +35,15 @@ enum Placement {
     Short,
     /// On the judge's core, with the window's cost measured.
     OneCore,
+}
+
+/// A decoy round that follows a timed one takes its sizes, its baseline's worker, and its last inputs
+/// as warm-ups. The candidate's worker is new, and sees what it would see in any round.
+struct Leftover<'a, C: Calls<'a>> {
+    leader: usize,
+    turn: Option<usize>,
+    baseline: C::Worker,
+    answered: Vec<(C::Input, Answer<C::Output>)>,
 }
 
 pub struct Comparison<'a, C: Calls<'a>> {

@@ -7,14 +7,12 @@ use std::time::Duration;
 
 use fairlap_sandbox::on_one_core;
 
-use super::{Comparison, Placement};
+use super::{Comparison, Placement, STEADY_CALL};
 use crate::kind::{Calls, RoundPlan, Side};
 use crate::stop::{Result, unless_fault};
 
 /// Below this, a window on another core adds over 3% to a call.
 pub const SHORT_CALL: Duration = Duration::from_millis(4);
-/// From this length on, a call hardly depends on what ran just before it.
-pub(super) const STEADY_CALL: Duration = Duration::from_millis(2);
 /// Beside so long a call, the short one's exact time is not worth the wait.
 const LONGEST_TRIED: Duration = Duration::from_millis(200);
 /// Calls in each of the two places.

@@ -5,8 +5,7 @@ use std::time::Duration;
 use fairlap_sandbox::on_one_core;
 use rand::seq::SliceRandom;
 
-use super::one_core::STEADY_CALL;
-use super::{Comparison, Placement, blame};
+use super::{Comparison, Leftover, Placement, STEADY_CALL, blame};
 use crate::clock::{Cost, Round, Timing};
 use crate::kind::{Answer, Calls, Check, Purpose, RoundInputs, RoundPlan, Side};
 use crate::samples::{Origin, Sample};
@@ -25,15 +24,6 @@ const COSTS: usize = 3;
 /// By side.
 pub(super) type Workers<Worker> = [Option<Worker>; 3];
 type Answers<Output> = [Option<Result<Answer<Output>>>; 3];
-
-/// A decoy round that follows a timed one takes its sizes, its baseline's worker, and its last inputs
-/// as warm-ups. The candidate's worker is new, and sees what it would see in any round.
-pub(super) struct Leftover<'a, C: Calls<'a>> {
-    leader: usize,
-    turn: Option<usize>,
-    baseline: C::Worker,
-    answered: Vec<(C::Input, Answer<C::Output>)>,
-}
 
 /// What a round starts from.
 struct Start<'a, C: Calls<'a>> {

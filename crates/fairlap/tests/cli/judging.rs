@@ -89,7 +89,7 @@ fn what_the_machine_or_the_task_lacks_is_not_the_candidates_fault() {
     refuses("--device cuda", &[], &["unsupported"]);
     refuses("-l no_such_library", &[], &["unsupported", "no_such_library"]);
     refuses("--size n=10**13", &[], &["unsupported", "--size"]);
-    desk.write("ramp/baseline.c", "#include \"ramp.h\"\nKERNEL { EACH(w[i]) }");
+    desk.write("ramp/baseline.c", "#include \"ramp.h\"\nKERNEL { *total = 0; }");
     refuses("", &[], &["judge error", "the baseline disagrees with the reference"]);
     desk.write("ramp/baseline.c", "#include \"ramp.h\"\nKERNEL { abort(); }");
     refuses("", &[], &["judge error", "the baseline failed", "SIGABRT"]);

@@ -108,7 +108,9 @@ fn the_control_hands_in_the_baseline_that_was_chosen() {
         || desk.run_line("run --tasks ./loop --agent baseline --out out --cores 1 --check-only");
     run().expect(0, &["1 of 1 correct"]);
     run().expect(0, &["Resuming: 1 trial"]);
-    assert_eq!(column(&desk, "SELECT language FROM trials"), ["c"]);
+    let chosen = column(&desk, "SELECT verdict ->> '$.baseline.name' FROM trials");
+    assert!(chosen == ["c"] || chosen == ["fortran"], "{chosen:?}");
+    assert_eq!(column(&desk, "SELECT language FROM trials"), chosen);
 }
 
 #[test]

@@ -82,19 +82,21 @@ impl<'a> InputPlan<'a> {
         prepared: &'a Prepared,
         workspace: Option<&'a Expr>,
     ) -> Result<Self> {
+        let small_sizes = prepared.small_sizes(context)?;
+        let checked_sizes = context.draw_sizes(&prepared.timed)?;
         let is_strict = context.options.rules == Rules::Strict;
+        let mut boundaries =
+            if is_strict { prepared.boundaries(&context.task) } else { Vec::new() };
+        // Where values are fixed, that would be the same input again.
+        boundaries.retain(|it| it.sizes != checked_sizes && !small_sizes.contains(&it.sizes));
         Ok(Self {
-            sweep: Sweep::new(if is_strict {
-                prepared.boundaries(&context.task)
-            } else {
-                Vec::new()
-            }),
             context,
             prepared,
             workspace,
             inputs: Inputs::new(context, prepared.variation),
-            small_sizes: prepared.small_sizes(context)?,
-            checked_sizes: context.draw_sizes(&prepared.timed)?,
+            small_sizes,
+            sweep: Sweep::new(boundaries),
+            checked_sizes,
             one_input: None,
             one_warm_up: None,
             spread: context.seeds.fork(),

@@ -103,9 +103,12 @@ impl Boundaries<'_> {
         }
         ranked.sort_by(|one, other| one.0.total_cmp(&other.0));
         let mut left = Duration::from_secs_f64(BUDGET.0 * self.cost(&axes, self.timed) + BUDGET.1);
-        let mut affordable = Vec::new();
+        let mut affordable = Vec::<Boundary>::new();
         for (_, boundary) in ranked {
-            if let Some(rest) = left.checked_sub(boundary.cost) {
+            let is_new = || {
+                !affordable.iter().any(|it| it.cost == boundary.cost && it.sizes == boundary.sizes)
+            };
+            if let Some(rest) = left.checked_sub(boundary.cost).filter(|_| is_new()) {
                 left = rest;
                 affordable.push(boundary);
             }
