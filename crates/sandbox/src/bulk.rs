@@ -59,7 +59,8 @@ pub fn each_piece(bytes: &mut [u8], change: impl Fn(usize, &mut [u8]) + Sync) {
 /// after it was zeroed: zeroing all of them first would be one more pass through memory.
 pub fn filled_words(bytes: usize, fill: impl Fn(usize, &mut [u8]) + Sync) -> Vec<u64> {
     let count = bytes.div_ceil(8);
-    let mut words = Vec::<u64>::with_capacity(count);
+    // Buffers of about one size can then take each other's place. Unused room costs no memory.
+    let mut words = Vec::<u64>::with_capacity(count.next_power_of_two());
     let pieces = words.spare_capacity_mut()[..count].chunks_mut(PIECE_BYTES / 8);
     on_all_cores(pieces.enumerate(), |(index, piece)| {
         let (offset, start) = (index * PIECE_BYTES, piece.as_mut_ptr());
