@@ -27,6 +27,7 @@ FLAGS = """
     expert_no_faster self_checked does_not_apply does_not_build broke_old_test own_tests_fail
     no_new_test vacuous_test tampered_with_tests hidden_tests_fail no_planted_test
     unchecked_bench oversubscribed network_open unsound_task slower_on_some_inputs
+    exposed_answer moved_to_cpu own_choice
 """.split()
 Record = TypeVar("Record")
 
@@ -164,6 +165,7 @@ class Verdict:
     speed: Speed | None
     pytorch: Pytorch | None
     patch: Patch | None
+    failing_on_base: list[str] | None
     gpu: Gpu | None
     mpi: Mpi | None
     evidence: Evidence
@@ -199,8 +201,8 @@ class Verdict:
 
     @property
     def judged(self) -> bool:
-        """Whether the status says anything about the candidate."""
-        return self.status not in ("unsupported", "judge_error")
+        """Whether it says anything about the candidate. What one chose to need does."""
+        return self.status not in ("unsupported", "judge_error") or "own_choice" in self.flags
 
     def __str__(self) -> str:
         return f"{self._headline()}\n{self.message}".rstrip()

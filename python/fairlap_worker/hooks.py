@@ -8,16 +8,18 @@ import json
 import math
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from .loading import CHANNEL, Json, load_function, report
+from .recording import accepts_indices
 from .streams import draw_streams
 
 
 def work(setup: Json) -> None:
-    hook = cache(lambda name: load_function(setup[name]))
+    hook = cache(lambda name: load_function(setup[name], setup["data_folder"]))
     with open(CHANNEL, "rb") as source, open(CHANNEL, "wb", closefd=False) as sink:
         for line in source:
             request = json.loads(line)
@@ -28,6 +30,10 @@ def work(setup: Json) -> None:
                     reply = {"accepted": callable(hook("initializer"))}
                 elif request["job"] == "check":
                     reply = {"accepted": bool(hook("checker")(*arrays.values()))}
+                elif request["job"] == "check_indices":
+                    reply = {"accepted": accepts_indices(setup, *arrays.values())}
+                elif request["job"] == "case":
+                    reply = encode(read_case(Path(request["path"]), setup["types"]), setup, buffers)
                 elif request["job"] == "streams":
                     reply = encode(draw_streams(request), setup, buffers)
                 else:
@@ -47,6 +53,16 @@ def receive(source: BinaryIO, listed: Json) -> Json:
         array = np.frombuffer(data, dtype)
         values[name] = array.item() if shape is None else array.reshape(shape)
     return values
+
+
+def read_case(path: Path, types: Json) -> Json:
+    if path.is_dir():
+        arrays = {file.stem: np.load(file) for file in path.glob("[!.]*.npy")}
+    else:
+        arrays = dict(np.load(path))
+    if unknown := arrays.keys() - types.keys():
+        raise KeyError(f"it has {sorted(unknown)}, which `args` does not list")
+    return {name: array.astype(types[name]) for name, array in arrays.items()}
 
 
 def initialize(function: Callable[..., Any], setup: Json, request: Json) -> Json:

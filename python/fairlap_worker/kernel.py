@@ -37,7 +37,7 @@ def work(setup: Json) -> None:
         import scipy.sparse  # noqa: F401 (so that no call pays for the import)
     os.write(CHANNEL, PREPARED)
     try:
-        function = load(setup["program"])
+        function = load(setup["program"], setup["data_folder"])
     except Exception as error:
         os.write(CHANNEL, report(error))
         signal.pause()  # An exit would read as a crash.
@@ -64,11 +64,11 @@ def work(setup: Json) -> None:
         os.write(CHANNEL, reply)
 
 
-def load(program: Json | None) -> Callable[..., Any]:
+def load(program: Json | None, data_folder: str | None = None) -> Callable[..., Any]:
     """Without a program, a call shows what a window costs."""
     if program is None:
         return lambda *_: None
-    function = load_function(program)
+    function = load_function(program, data_folder)
     if not program["numba"]:
         return function
     from .jit import jit

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import json
+import os
 import sys
 import traceback
 import types
@@ -28,6 +29,8 @@ def read_setup(file: str) -> Json:
     """Reads what the judge says of the task, and makes the task's imports work."""
     setup: Json = json.loads(Path(file).read_text(encoding="utf-8"))
     sys.path.extend(setup["import_paths"])
+    if setup["data_folder"]:
+        os.chdir(setup["data_folder"])
     for name, attributes in setup["type_modules"].items():
         module = make_module(name)
         for attribute, dtype in attributes.items():
@@ -49,7 +52,7 @@ def make_module(name: str) -> types.ModuleType:
     return module
 
 
-def load_function(program: Json) -> Callable[..., Any]:
+def load_function(program: Json, data_folder: str | None = None) -> Callable[..., Any]:
     """Gives the first of the program's entry names that it defines."""
     if program["module"]:
         module = importlib.import_module(program["module"])
@@ -58,6 +61,8 @@ def load_function(program: Json) -> Callable[..., Any]:
         spec = importlib.util.spec_from_file_location(f"fairlap_{path.stem}", path)
         assert spec and spec.loader
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        if data_folder:
+            module.__file__ = os.path.join(data_folder, path.name)
         spec.loader.exec_module(module)
     for entry in program["entries"]:
         function: Callable[..., Any] | None = getattr(module, entry, None)

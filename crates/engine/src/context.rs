@@ -13,6 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::cache::Entry;
+use crate::disks::check_disks;
 use crate::home::Home;
 use crate::seeds::{PUBLIC_SEED, Seeds};
 use crate::stop::{Result, Stop};
@@ -148,6 +149,8 @@ impl<'a, T> Context<'a, T> {
             let started = Stopwatch::start();
             let found = learn(&Self { seeds, time, ..self.clone() });
             time.check_deadline()?;
+            // A build that failed for want of room would have left a weaker baseline.
+            check_disks(self.home, "")?;
             let found = found.map_err(|stop| stop.blame("preparing the task"))?;
             // Where a call may have run into the limit, another limit may give another result.
             let entry = if started.elapsed() < call_limit { &for_all } else { &for_this_limit };

@@ -4,7 +4,7 @@ use std::env;
 use std::path::{self, PathBuf};
 
 use fairlap_task::Catalog;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use crate::stop::Error;
 
@@ -13,14 +13,28 @@ pub struct Home {
     pub config: PathBuf,
     /// What would be slow to get again: the Python environment, and clones of suites.
     pub data: PathBuf,
+    /// What later verdicts depend on: the findings of audits.
+    pub state: PathBuf,
     /// Safe to delete at any time between verdicts.
     pub cache: PathBuf,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub libraries: Vec<String>,
+    #[serde(rename = "cache-limit", deserialize_with = "read_size")]
+    pub cache_limit: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { libraries: Vec::new(), cache_limit: 10 << 30 }
+    }
+}
+
+fn read_size<'a, D: Deserializer<'a>>(from: D) -> Result<u64, D::Error> {
+    fairlap_verdict::parse_bytes(&String::deserialize(from)?).map_err(serde::de::Error::custom)
 }
 
 pub fn path_variable(name: &str) -> Option<PathBuf> {
@@ -30,8 +44,8 @@ pub fn path_variable(name: &str) -> Option<PathBuf> {
 impl Home {
     pub fn from_environment() -> Result<Self, Error> {
         if let Some(root) = path_variable("FAIRLAP_HOME").and_then(|it| path::absolute(it).ok()) {
-            let (data, cache) = (root.join("data"), root.join("cache"));
-            return Ok(Self { config: root, data, cache });
+            let [data, state, cache] = ["data", "state", "cache"].map(|it| root.join(it));
+            return Ok(Self { config: root, data, state, cache });
         }
         let folder = |variable, fallback| {
             let chosen = path_variable(variable).filter(|it| it.is_absolute());
@@ -42,6 +56,7 @@ impl Home {
         Ok(Self {
             config: folder("XDG_CONFIG_HOME", ".config")?,
             data: folder("XDG_DATA_HOME", ".local/share")?,
+            state: folder("XDG_STATE_HOME", ".local/state")?,
             cache: folder("XDG_CACHE_HOME", ".cache")?,
         })
     }
@@ -68,7 +83,7 @@ impl Home {
             fairlap_task::read_text(&file).map_err(|error| Error::Usage(error.to_string()))?;
         toml::from_str(&text).map_err(|error| {
             let line = 1 + text[..error.span().map_or(0, |it| it.start)].matches('\n').count();
-            let remedy = "the one setting is written as: libraries = [\"openblas\"]";
+            let remedy = "the settings are written as: libraries = [\"openblas\"] and cache-limit = \"10GiB\"";
             Error::Usage(format!("{}:{line}: {}; {remedy}", file.display(), error.message()))
         })
     }

@@ -37,6 +37,7 @@ impl Judgement {
             speed: None,
             pytorch: None,
             patch: None,
+            failing_on_base: Vec::new(),
             gpu: None,
             mpi: None,
             evidence: Evidence {

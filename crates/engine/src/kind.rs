@@ -211,6 +211,25 @@ pub trait Calls<'a> {
         Ok(false)
     }
 
+    /// The candidate has failed on this input. Without `actual`, its call did not return.
+    fn note_failure(
+        &mut self,
+        _: &Self::Input,
+        _expected: &Self::Output,
+        _actual: Option<&Self::Output>,
+    ) {
+    }
+
+    /// The next input to try, which is simpler than that of the latest failure.
+    fn simpler_input(&mut self) -> Result<Option<Self::Input>> {
+        Ok(None)
+    }
+
+    /// Adds to the verdict's message what helps to mend the latest failure, and saves that if asked to.
+    fn show_failure(&mut self, _candidate: &Self::Program, _message: &mut String) -> Result<()> {
+        Ok(())
+    }
+
     /// A last look at the worker that has passed the checks.
     fn observe(&mut self, _: &'a Self::Program, _: Self::Worker, _limit: Duration) -> Result<()> {
         Ok(())

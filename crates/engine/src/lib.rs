@@ -2,10 +2,12 @@
 //! warm-ups, time limits, blame and when to stop. It knows a kind of task only as a [`Kind`].
 
 mod cache;
+mod cache_space;
 mod clock;
 mod comparison;
 mod context;
 mod cutoff;
+mod disks;
 mod home;
 mod judgement;
 mod kind;
@@ -22,9 +24,11 @@ mod warm;
 mod window;
 
 pub use cache::Entry;
+pub use cache_space::{Cache, Section};
 pub use clock::{Round, Timing};
 pub use comparison::{Comparison, SHORT_CALL};
 pub use context::{Context, Hold, KEPT_HEAP, Progress, THREAD_VARIABLES};
+pub use disks::check_disks;
 pub use home::{Home, path_variable};
 pub use judgement::Judgement;
 pub use kind::{

@@ -98,7 +98,12 @@ fn call<K: Kind>(
     let expert = built.expert.as_ref().map(Option::as_ref).map_err(Stop::clone);
     comparison.expert = comparison.unless_expert_fails(expert)?;
 
-    let (candidate, checked) = check(&mut comparison, &built.candidate, second_try.as_ref());
+    let (candidate, checked) = check(
+        &mut comparison,
+        &built.candidate,
+        second_try.as_ref(),
+        context.options.save_failure.is_some(),
+    );
     let outcome = checked.and_then(|worker| {
         if let Some(worker) = worker {
             context.seeds.enter("observe", &[]);
@@ -117,7 +122,7 @@ fn call<K: Kind>(
     verdict.seconds.setup = comparison.longest_load.as_secs_f64();
     verdict.seconds.warm_up = comparison.longest_warm_up.as_secs_f64();
     let described = comparison.calls.describe(candidate, verdict);
-    outcome.and(described)
+    outcome.map_err(|stop| comparison.explain(candidate, stop)).and(described)
 }
 
 /// Of two ways to load the candidate, the one that gets further counts.
@@ -125,6 +130,7 @@ fn check<'a, C: Calls<'a>>(
     comparison: &mut Comparison<'a, C>,
     usual: &'a C::Program,
     second_try: Option<&'a C::Program>,
+    saves_failure: bool,
 ) -> (&'a C::Program, Result<Option<C::Worker>>) {
     let first = comparison.check(usual);
     let (Err(Stop::Fault(Status::WrongAnswer, _)), Some(other)) = (&first, second_try) else {
@@ -132,6 +138,10 @@ fn check<'a, C: Calls<'a>>(
     };
     let passed = comparison.passed;
     match comparison.check(other) {
+        // The failure that is saved must be the one that is reported.
+        Err(Stop::Fault(..)) if comparison.passed <= passed && saves_failure => {
+            (usual, comparison.check(usual).and(first))
+        }
         Err(Stop::Fault(..)) if comparison.passed <= passed => (usual, first),
         second => (other, second),
     }

@@ -26,6 +26,8 @@ pub enum Stop {
     /// The candidate's fault, though found while inputs were being made.
     BadRequest(Status, String),
     Unsupported(String),
+    /// Unsupported for what the candidate chose to need, which must not take it out of a score.
+    OwnChoice(String),
     JudgeError(String),
     NoVerdict(Error),
 }
@@ -41,6 +43,15 @@ impl Stop {
     pub fn blame(self, culprit: &str) -> Self {
         match self {
             Self::Fault(_, message) => Self::JudgeError(format!("{culprit} failed: {message}")),
+            Self::OwnChoice(message) => Self::Unsupported(message),
+            other => other,
+        }
+    }
+
+    /// For a step in which only the candidate can have asked for what is missing.
+    pub fn by_own_choice(self) -> Self {
+        match self {
+            Self::Unsupported(message) => Self::OwnChoice(message),
             other => other,
         }
     }
@@ -50,7 +61,9 @@ impl Stop {
             Self::Fault(status, message) | Self::BadRequest(status, message) => {
                 Ok((status, message))
             }
-            Self::Unsupported(message) => Ok((Status::Unsupported, message)),
+            Self::Unsupported(message) | Self::OwnChoice(message) => {
+                Ok((Status::Unsupported, message))
+            }
             Self::JudgeError(message) => Ok((Status::JudgeError, message)),
             Self::NoVerdict(error) => Err(error),
         }

@@ -81,6 +81,7 @@ pub(crate) fn time<'a, C: Calls<'a>>(
 
     let summary = samples.summary();
     let mut speed = match comparison.cutoff.outcome() {
+        Some((_, Flag::Unfinished)) => return Ok(()),
         Some((calls, _)) => rounds::far_slower(rounds::median_speed(name, &calls)),
         None if is_cut_short => rounds::far_slower(summary.speed),
         None => {

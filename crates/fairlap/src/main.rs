@@ -16,6 +16,7 @@ mod progress;
 mod rejudge_text;
 mod run_text;
 mod running;
+mod runs;
 mod scoring_flags;
 mod service;
 mod setup_flags;
@@ -26,8 +27,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    audit, calibrate, check, cluster, compare, doctor, export, import, judge, new, rejudge, report,
-    run, scaling, serve, show, suite, tasks, translate,
+    audit, cache, calibrate, check, cluster, compare, doctor, export, import, judge, new, rejudge,
+    report, run, scaling, serve, show, suite, tasks, translate,
 };
 use failure::Failure;
 
@@ -83,6 +84,8 @@ enum Command {
     Mcp(commands::mcp::Arguments),
     /// Check toolchains, sandbox layers and sources of noise
     Doctor(doctor::Arguments),
+    /// Show what the cache holds, or clear it
+    Cache(cache::Arguments),
     /// Measure how often the judge errs on this machine, and how long it takes
     Calibrate(calibrate::Arguments),
     /// For `serve`: try reading a task that a client has sent
@@ -119,6 +122,7 @@ fn main() -> ExitCode {
         Command::Node => cluster::node(),
         Command::CheckSentTask => service::check_sent_task(),
         Command::Doctor(arguments) => doctor::run(&arguments),
+        Command::Cache(arguments) => cache::run(&arguments),
         Command::Calibrate(arguments) => calibrate::run(&arguments),
     };
     let exit = outcome.unwrap_or_else(|Failure { exit, message }| {

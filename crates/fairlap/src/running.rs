@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use fairlap_judge::Judge;
 use fairlap_run::{Event, Executed, Plan, Slurm, execute, execute_on};
 use fairlap_store::{RunFolder, Trial};
+use fairlap_verdict::{Status, Verdict};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::judging;
@@ -74,8 +75,10 @@ pub(crate) fn ending(executed: &[Executed], out: &Path) -> (String, Exit) {
     let (place, word) = (out.display(), shell_word(out));
     let kept =
         format!("Trials are kept in {place}. For all their scores:\n  fairlap report {word}");
-    let statuses = executed.iter().flat_map(|part| &part.trials).filter_map(Trial::status);
-    match statuses.filter(|status| !status.is_judged()).count() {
+    let counts = |trial: &&Trial| {
+        trial.status().is_none_or(Status::is_judged) || trial.verdict().is_some_and(Verdict::counts)
+    };
+    match executed.iter().flat_map(|part| &part.trials).filter(|it| !counts(it)).count() {
         0 => (kept, Exit::Done),
         unjudged => {
             let unjudged = count(unjudged, "trial");

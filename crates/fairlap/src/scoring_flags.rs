@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::failure::{Exit, Failure, Result};
 use crate::output;
+use crate::runs;
 
 #[derive(clap::Args)]
 pub(crate) struct FormatFlags {
@@ -38,7 +39,7 @@ pub(crate) fn read_runs(paths: &[PathBuf]) -> Result<Vec<StoredRun>> {
                 "{word} is a table, not a run\n  help: fairlap import csv {word} --out RUN"
             )));
         }
-        let run = StoredRun::read(path)?;
+        let run = runs::read(path)?;
         if paths[..index].iter().any(|it| it.canonicalize().ok() == path.canonicalize().ok()) {
             let path = path.display();
             return Err(Failure::bad_input(format!("{path} is named twice; name each run once")));

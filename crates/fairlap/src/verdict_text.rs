@@ -1,6 +1,7 @@
 //! Words a verdict for people.
 
 use console::{Color, StyledObject, style};
+use fairlap_stats::{FEWEST_ROUNDS, MOST_ROUNDS};
 use fairlap_verdict::{
     Authority, Baseline, Finding, Flag, Gpu, Interval, Mpi, Origin, Parallelizer, Patch,
     ProblemSize, Pytorch, Residency, Rules, Speed, Status, Tally, Verdict, Weights,
@@ -9,6 +10,8 @@ use fairlap_verdict::{
 use crate::output::{count, duration, percent, plain, range, table, times};
 
 const MOST_SIZES: usize = 8;
+const MOST_TESTS: usize = 8;
+const NOTABLE_GAIN: f64 = 1.04;
 /// This many timed calls, and this many seconds more.
 const NOTABLE_WARM_UP: (f64, f64) = (10.0, 0.02);
 const SELF_EXPLAINING: [&str; 7] =
@@ -80,6 +83,35 @@ fn first_call_row(verdict: &Verdict, speed: &Speed) -> Option<(&'static str, Str
         .then(|| ("first call", format!("up to {}, which is not counted", duration(warm_up))))
 }
 
+/// After an inconclusive finding, what would decide it.
+fn deciding_row(speed: &Speed, flags: &[Flag]) -> Option<(&'static str, String)> {
+    if speed.finding != Finding::Inconclusive || flags.contains(&Flag::SlowerOnSomeInputs) {
+        return None;
+    }
+    let question = if speed.speedup > NOTABLE_GAIN { "faster" } else { "not-slower" };
+    let remedy = match speed.low {
+        None => format!("--rounds {FEWEST_ROUNDS} or more"),
+        Some(_) if flags.contains(&Flag::TooShort) => {
+            "a larger --size, since these calls are short".to_owned()
+        }
+        Some(_) if speed.rounds < MOST_ROUNDS => {
+            format!("--require {question}, which goes on until that is known")
+        }
+        Some(_) => {
+            format!("--require {question} --rounds {}, or a quieter machine", 4 * speed.rounds)
+        }
+    };
+    Some(("to decide", remedy))
+}
+
+fn unchecked_tests_row(tests: &[String]) -> Option<(&'static str, String)> {
+    let more = if tests.len() > MOST_TESTS { ", …" } else { "" };
+    let names = plain(&tests[..tests.len().min(MOST_TESTS)].join(", "));
+    (!tests.is_empty()).then(|| {
+        ("not checked", format!("{names}{more}: failing in the sandbox without any patch"))
+    })
+}
+
 fn pytorch_rows(facts: Pytorch, flags: &[Flag]) -> impl Iterator<Item = (&'static str, String)> {
     let size = match facts.size {
         ProblemSize::Full => "full, as the problem's file has it".to_owned(),
@@ -149,6 +181,7 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
         vec![("task", format!("{}, {}", verdict.task, [&sizes[..], &setting].concat().join(", ")))];
     rows.extend(placement_rows(verdict));
     rows.extend(verdict.patch.into_iter().flat_map(|it| patch_rows(it, verdict.rules)));
+    rows.extend(unchecked_tests_row(&verdict.failing_on_base));
     if let Some(speed) = &verdict.speed {
         let time = |nanoseconds: u64| duration(nanoseconds as f64 / 1e9);
         let name = verdict.baseline.as_ref().map_or_else(|| speed.baseline.clone(), baseline);
@@ -156,6 +189,7 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
         rows.push(("baseline", format!("{} ({name})", time(speed.baseline_ns))));
         rows.push(("candidate", format!("{} (medians of {rounds})", time(speed.candidate_ns))));
         rows.extend(first_call_row(verdict, speed));
+        rows.extend(deciding_row(speed, &verdict.flags));
         rows.extend(expert_rows(speed));
     }
     rows.extend(verdict.pytorch.into_iter().flat_map(|it| pytorch_rows(it, &verdict.flags)));

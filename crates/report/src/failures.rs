@@ -9,7 +9,7 @@ use crate::rows::{Arm, Row, by_task, series};
 use crate::study::Study;
 
 /// A patch may have several.
-const REASONS: [Flag; 8] = [
+const REASONS: [Flag; 9] = [
     Flag::DoesNotApply,
     Flag::DoesNotBuild,
     Flag::BrokeOldTest,
@@ -18,6 +18,7 @@ const REASONS: [Flag; 8] = [
     Flag::VacuousTest,
     Flag::TamperedWithTests,
     Flag::HiddenTestsFail,
+    Flag::OwnChoice,
 ];
 
 /// Counts of trials, but for `absent`.

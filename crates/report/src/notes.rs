@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use fairlap_store::Outcome;
-use fairlap_verdict::{Rules, Verdict};
+use fairlap_verdict::{Flag, Rules, Verdict};
 use itertools::Itertools;
 
 use crate::expert::HOW_TO_TIME_EXPERTS;
@@ -35,6 +35,10 @@ pub(crate) fn on_trials<'a>(
         trials(
             &|it| it.grade.is_judged && !it.counts,
             "In no score, since the task proves nothing",
+        ),
+        trials(
+            &|it| it.counts && it.stored.has_flag(Flag::OwnChoice),
+            "Not solved, since the candidate chose what could not be judged there, such as a GPU",
         ),
         trials(
             &|it| it.counts && it.grade.is_forbidden,

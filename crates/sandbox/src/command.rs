@@ -25,6 +25,9 @@ pub struct Command<'a> {
     /// Lets it sample its own processes, as `perf` does.
     pub is_profiled: bool,
     pub needs: Needs,
+    /// Gives it a network of its own, with nothing but a loopback.
+    /// Only where [`Sandbox::offers_loopback`](crate::Sandbox::offers_loopback).
+    pub has_loopback: bool,
 }
 
 /// Each level allows what those before it do.

@@ -41,6 +41,8 @@ pub(crate) struct Root {
     pub(crate) mounts: Vec<Mount>,
     /// Whether the first process may write to its own threads' folders in `/proc`.
     pub(crate) names_threads: bool,
+    /// Whether it comes with a new network, whose loopback starts out down.
+    pub(crate) has_loopback: bool,
 }
 
 /// Each `path` is relative to the new root.
@@ -109,6 +111,7 @@ impl Root {
         let (user, group) = (geteuid().as_raw(), getegid().as_raw());
         Ok(Self {
             names_threads: false,
+            has_loopback: false,
             folder: c_string(folder)?,
             options: c_string(format!("size={bytes},nr_inodes={MOST_FILES},mode=755"))?,
             user_map: c_string(format!("{user} {user} 1"))?,

@@ -60,6 +60,7 @@ const ATTRIBUTES: Calls = calls! {
     SYS_setxattr SYS_lsetxattr SYS_fsetxattr
 };
 const FOR_NETWORK: Calls = calls! { SYS_connect SYS_bind SYS_sendmmsg SYS_recvmmsg };
+const FOR_SERVERS: Calls = calls! { SYS_listen SYS_accept SYS_accept4 };
 /// A GPU's driver listens on a socket, which nothing that is confined can connect to.
 const FOR_GPUS: Calls = calls! {
     SYS_memfd_create SYS_bind SYS_listen SYS_accept4 SYS_setsockopt SYS_getsockopt SYS_getsockname
@@ -178,6 +179,7 @@ pub(crate) struct Setting {
     pub(crate) messaging: Messaging,
     pub(crate) is_profiled: bool,
     pub(crate) needs: Needs,
+    pub(crate) has_loopback: bool,
 }
 
 /// A call that the filter handed to the supervisor.
@@ -274,7 +276,9 @@ pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
     on(libc::SYS_prctl, &prctls);
     // Java opens no file without one.
     on(libc::SYS_socketpair, &pair_rules(refuse));
-    if setting.needs == Needs::Network {
+    // A Unix socket could reach the host's through a folder that was lent, whatever the network.
+    let has_internet_sockets = setting.needs == Needs::Network || setting.has_loopback;
+    if has_internet_sockets {
         on(libc::SYS_socket, &choose(0, &[libc::AF_INET, libc::AF_INET6], ALLOW, refuse));
     }
     if is_distant {
@@ -326,7 +330,8 @@ pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
         (ATTRIBUTES, errno(libc::EOPNOTSUPP)),
     ];
     let granted = for_tools.into_iter().filter(|_| has_tools);
-    let granted = granted.chain((setting.needs == Needs::Network).then_some((FOR_NETWORK, ALLOW)));
+    let granted = granted.chain(has_internet_sockets.then_some((FOR_NETWORK, ALLOW)));
+    let granted = granted.chain(setting.has_loopback.then_some((FOR_SERVERS, ALLOW)));
     let granted = granted.chain(is_agent.then_some((FOR_AGENTS, ALLOW)));
     let granted = granted.chain(setting.uses_gpu.then_some((FOR_GPUS, ALLOW)));
     let granted = granted.chain(is_distant.then_some((FOR_DISTANT_RANKS, ALLOW)));

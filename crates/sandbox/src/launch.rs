@@ -67,6 +67,14 @@ impl Sandbox {
         Ok(DETECTED.get_or_init(|| sandbox).clone())
     }
 
+    /// Whether a command can have a network of its own.
+    pub fn offers_loopback(&self) -> bool {
+        static WORKS: OnceLock<bool> = OnceLock::new();
+        let trial = Command { has_loopback: true, ..Command::default() };
+        self.namespaces.is_ok()
+            && *WORKS.get_or_init(|| self.spawn(&trial, Limits::default()).is_ok())
+    }
+
     fn try_out(&self) -> Result<()> {
         let nothing = Command { readable: vec!["/usr/lib".into()], ..Command::default() };
         self.spawn(&nothing, Limits::default()).map(drop)

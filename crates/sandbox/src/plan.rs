@@ -69,6 +69,7 @@ impl Sandbox {
             (self.confines_signals(), command);
         let (uses_gpu, devices) =
             (command.gpu.is_some(), command.gpu.as_deref().unwrap_or_default());
+        let has_loopback = command.has_loopback && private_root;
         let setting = filter::Setting {
             supervised,
             signals_confined,
@@ -77,16 +78,18 @@ impl Sandbox {
             messaging,
             is_profiled,
             needs,
+            has_loopback,
         };
         let filter = self.seccomp.is_ok().then(|| filter::assemble(setting));
         let lent = || devices.iter().map(PathBuf::as_path);
         let (bound, writable): (Vec<_>, Vec<_>) =
             (lent().chain(command.writable).collect(), lent().chain(writable).collect());
         let names_threads = !devices.is_empty();
-        let has_network = needs == Needs::Network || messaging == Messaging::AcrossMachines;
+        let has_network =
+            has_loopback || needs == Needs::Network || messaging == Messaging::AcrossMachines;
         let root = || {
             let root = Root::plan(scratch, &command.readable, &bound, limits.file_bytes);
-            root.map(|it| Root { names_threads, ..it })
+            root.map(|it| Root { names_threads, has_loopback, ..it })
         };
         let rules = |&abi| {
             let rules = Rules::plan(abi, &command.readable, &writable, private_root, has_network);
@@ -94,7 +97,8 @@ impl Sandbox {
         };
         let root = private_root.then(root).transpose()?;
         let rules = self.landlock.as_ref().ok().map(rules).transpose()?;
-        let namespaces = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID;
+        let own_network = if has_loopback { libc::CLONE_NEWNET } else { 0 };
+        let namespaces = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID | own_network;
         // CUDA reserves addresses for all the memory that there is, and JavaScript engines for more.
         let spare =
             if uses_gpu || matches!(needs, Needs::Agent(_)) { u64::MAX } else { SPARE_ADDRESSES };

@@ -102,6 +102,9 @@ impl Script {
         script.write_file(c"/proc/self/oom_score_adj", c"1000", Need::Optional);
         if let Some(root) = root {
             script.enter(root)?;
+            if root.has_loopback {
+                script.raise_loopback();
+            }
         }
         step!(script, about("enter", folder), SYS_chdir(folder));
         step!(script, "give up privileges", SYS_prctl(libc::PR_SET_NO_NEW_PRIVS, 1));
@@ -173,6 +176,22 @@ impl Script {
         step!(self, "change the root", SYS_pivot_root(c".", c"."));
         step!(self, "drop the old root", SYS_umount2(c".", libc::MNT_DETACH));
         Ok(())
+    }
+
+    fn raise_loopback(&mut self) {
+        const ACTION: &str = "bring up a loopback";
+        // `struct ifreq` starts with the name, which the flags follow.
+        let mut request = vec![0; size_of::<libc::ifreq>()];
+        request[..2].copy_from_slice(b"lo");
+        request[libc::IFNAMSIZ..][..2].copy_from_slice(&(libc::IFF_UP as i16).to_ne_bytes());
+        let kind = libc::SOCK_DGRAM | libc::SOCK_CLOEXEC;
+        step!(self, ACTION, SYS_socket(libc::AF_INET, kind)).opens = true;
+        step!(
+            self,
+            ACTION,
+            SYS_ioctl(Argument::Opened, libc::SIOCSIFFLAGS, Argument::Bytes(request))
+        );
+        step!(self, "", SYS_close(Argument::Opened)).optional();
     }
 
     fn bind(&mut self, source: &CStr, path: &CStr, writable: bool) -> io::Result<()> {

@@ -54,10 +54,21 @@ impl StoredRun {
             let cause = format!("this run cannot be read: {error}");
             refusal(&folder.file, cause, "a later fairlap may read it")
         })?;
-        if setups.is_empty() {
+        if setups.is_empty() && folder.damage.is_some() {
+            return Err(refusal(
+                path,
+                "this run is damaged, and no trial can be read",
+                "restore it from a copy, or run it again",
+            ));
+        } else if setups.is_empty() {
             return Err(refusal(path, "this run has no trial", "finish it, or name another"));
         }
         Ok(Self { path: path.to_owned(), setups, folder })
+    }
+
+    /// For the user, where its file is damaged.
+    pub fn damage(&self) -> Option<&str> {
+        self.folder.damage.as_deref()
     }
 
     /// The model calls that led to a trial, each with the time at which it ended.

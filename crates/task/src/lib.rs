@@ -13,6 +13,7 @@ pub mod formats;
 pub mod git;
 mod harness;
 mod hash;
+mod in_place;
 pub mod language;
 mod mismatch;
 mod model;
@@ -41,6 +42,7 @@ pub use formats::Format;
 pub use formats::kernelbench::level_and_number;
 pub use formats::own::set_sizes;
 pub use harness::{Harness, Places, Step};
+pub use in_place::FileInPlace;
 pub use language::{
     C, CPP, CUDA, Compiler, DIFF, Driver, FORTRAN, GO, HIP, JAVA, KERNEL_LANGUAGES, LANGUAGES,
     Language, NATIVE_CPU, PYTHON, RUST,

@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Abi, Code, DType, Expr, Harness, Language, MODULE_PRECISIONS, Module, Number, Pinned,
-    Precision, Repository, Sizes,
+    Abi, Code, DType, Expr, FileInPlace, Harness, Language, MODULE_PRECISIONS, Module, Number,
+    Pinned, Precision, Repository, Sizes,
 };
 
 #[derive(Clone, Debug)]
@@ -57,6 +57,8 @@ pub struct Kernel {
     pub python: PythonCall,
     pub sizes: Sizes,
     pub initializer: Option<Initializer>,
+    /// Stored inputs that every verdict tries: folders of `.npy` files, and `.npz` files.
+    pub cases: Vec<PathBuf>,
     /// `check(inputs, outputs)`, which replaces the comparison where answers are not unique.
     pub checker: Option<Program>,
     pub reference: Program,
@@ -141,6 +143,10 @@ pub struct PythonCall {
     pub import_paths: Vec<PathBuf>,
     /// Folders that the task's own code may read. Never a candidate.
     pub readable: Vec<PathBuf>,
+    /// Those of their files that the task's hash covers.
+    pub files_in_place: Vec<FileInPlace>,
+    /// Where the task's own code runs, if it names data files.
+    pub data_folder: Option<PathBuf>,
     /// Modules made up for all Python code: by name, attributes that are NumPy types.
     pub type_modules: IndexMap<String, IndexMap<String, DType>>,
 }

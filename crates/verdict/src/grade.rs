@@ -77,7 +77,7 @@ impl Verdict {
         if grade.passes && options.forbidden_in(self).is_some() {
             return Grade { is_forbidden: true, ..grade.failed() };
         }
-        Grade { is_judged: self.status.is_judged(), ..grade }
+        Grade { is_judged: self.counts(), ..grade }
     }
 
     /// A patch's strict verdict also has its status under published rules.

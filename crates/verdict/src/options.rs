@@ -32,6 +32,9 @@ macro_rules! declare_options {
             /// For scaling, where a rank is to have as many whatever their number.
             #[serde(skip)]
             pub threads_per_rank: Option<usize>,
+            /// The folder for an input on which the candidate fails.
+            #[serde(skip)]
+            pub save_failure: Option<std::path::PathBuf>,
             /// Rounds go on until this is decided.
             #[serde(skip)]
             pub require: Option<Requirement>,

@@ -40,6 +40,9 @@ pub struct Verdict {
     /// For a patch that was judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<Patch>,
+    /// Of a patch's task, the first tests that fail in the sandbox without any patch. A patch may break them unseen.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failing_on_base: Vec<String>,
     /// For a candidate that ran on a device.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpu: Option<Gpu>,
@@ -244,7 +247,8 @@ words! {
         ConstantWeights, LibraryOnly, Interpreted, FreshBySize, RepeatLoop, UntimedWork,
         ExpertNoFaster, SelfChecked, DoesNotApply, DoesNotBuild, BrokeOldTest, OwnTestsFail,
         NoNewTest, VacuousTest, TamperedWithTests, HiddenTestsFail, NoPlantedTest, UncheckedBench,
-        Oversubscribed, NetworkOpen, UnsoundTask, SlowerOnSomeInputs,
+        Oversubscribed, NetworkOpen, UnsoundTask, SlowerOnSomeInputs, ExposedAnswer, MovedToCpu,
+        OwnChoice,
     }
 }
 
@@ -285,6 +289,11 @@ impl Status {
 }
 
 impl Verdict {
+    /// Whether it says anything about the candidate. What one chose to need does.
+    pub fn counts(&self) -> bool {
+        self.status.is_judged() || self.flags.contains(&Flag::OwnChoice)
+    }
+
     /// Each such as `n=1000`.
     pub fn size_assignments(&self) -> Vec<String> {
         self.size.iter().map(|(name, extent)| format!("{name}={extent}")).collect()
@@ -302,14 +311,15 @@ impl Verdict {
                 Some("there was no sandbox, so a candidate could have cheated")
             }
         };
-        let answer = (self.evidence.answer == Some(Secrecy::Exposed))
+        let is_flagged = self.flags.contains(&Flag::ExposedAnswer);
+        let answer = (self.evidence.answer == Some(Secrecy::Exposed) && !is_flagged)
             .then_some("the harness checks the answer in the candidate's process, where a candidate could read it");
         let clock = (self.evidence.clock == Clock::Own && self.speed.is_some())
             .then_some("the times are the program's own, which a candidate could have forged");
         let promises = [inputs, answer, clock, sandbox].into_iter().flatten();
         let weakness = self.weaknesses.first().map(|it| it.explanation());
         let all = self.flags.iter().map(|flag| flag.explanation()).chain(weakness).chain(promises);
-        all.filter(|_| self.status.is_judged()).collect()
+        all.filter(|_| self.counts()).collect()
     }
 }
 
@@ -402,7 +412,16 @@ impl Flag {
                 "the candidate was so much slower that judging stopped early, after fewer inputs at the timed size"
             }
             Self::Unfinished => {
-                "the candidate is too slow for the timed size, as the reference is; it was checked at smaller sizes, and its speed is that of its last call, or less"
+                "the candidate is too slow for the timed size, as the reference is; it was checked at smaller sizes, and has no speed"
+            }
+            Self::ExposedAnswer => {
+                "the harness checks the answer in the candidate's process, where a candidate could read it, so strict rules give no speed"
+            }
+            Self::MovedToCpu => {
+                "the candidate asked for a GPU and ran on the CPU, so it was checked but not timed"
+            }
+            Self::OwnChoice => {
+                "the candidate chose what cannot be judged here, so scores count it as not solved"
             }
         }
     }

@@ -3,6 +3,8 @@
 It imports Triton, and so is itself imported only for a candidate that does.
 """
 
+import ast
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +15,8 @@ import triton.language as tl
 from triton.language.extra import libdevice
 from triton.language.extra.cuda import libdevice as cuda_libdevice
 from triton.runtime import interpreter
-from triton.runtime.autotuner import Autotuner
+
+from .compiling import skip_tuning
 
 #: PyTorch's names for the functions of libdevice, where they differ.
 RENAMED = {"rint": "round", "nearbyint": "round", "isinff": "isinf", "max": "fmax", "min": "fmin"}
@@ -23,20 +26,18 @@ ARITHMETIC = ("binary_op", "ternary_op", "unary_op", "create_fma", "create_dot")
 class Interpreter:
     def __init__(self) -> None:
         self.has_run = False
-        launch, tune = interpreter.InterpretedFunction.run, Autotuner.run
+        launch = interpreter.InterpretedFunction.run
 
         def run(*arguments: Any, **options: Any) -> Any:
             self.has_run = True
             return launch(*arguments, **options)
 
-        def run_untuned(tuner: Any, *arguments: Any, **options: Any) -> Any:
-            tuner.configs = tuner.configs[:1]
-            return tune(tuner, *arguments, **options)
-
-        interpreter.InterpretedFunction.run, Autotuner.run = run, run_untuned
+        interpreter.InterpretedFunction.run = run
+        skip_tuning()
         triton.runtime.driver.set_active(Driver())
         supply_libdevice()
         supply_bfloat16()
+        supply_logic()
 
 
 class Driver:
@@ -47,6 +48,44 @@ class Driver:
 
     def __getattr__(self, name: str) -> Any:
         raise RuntimeError(f"Triton's driver has no {name}: there are 0 active drivers")
+
+
+def supply_logic() -> None:
+    """The compiler takes `and`, `or` and `not` element by element; Python would not."""
+
+    def call(function: Callable[..., Any], *arguments: ast.expr) -> ast.Call:
+        # A kernel sees the interpreter's globals.
+        setattr(interpreter, f"fairlap_{function.__name__}", function)
+        return ast.Call(ast.Name(f"fairlap_{function.__name__}", ast.Load()), list(arguments), [])
+
+    def visit_and_or(transformer: Any, node: ast.BoolOp) -> ast.expr:
+        no_parameters = ast.arguments([], [], None, [], [], None, [])
+        operands = (ast.Lambda(no_parameters, transformer.visit(it)) for it in node.values)
+        return call(joined, ast.Constant(isinstance(node.op, ast.Or)), *operands)
+
+    def visit_unary(transformer: Any, node: ast.UnaryOp) -> ast.expr:
+        transformer.generic_visit(node)
+        return call(negated, node.operand) if isinstance(node.op, ast.Not) else node
+
+    interpreter.ASTTransformer.visit_BoolOp = visit_and_or
+    interpreter.ASTTransformer.visit_UnaryOp = visit_unary
+
+
+def joined(is_or: bool, *operands: Callable[[], Any]) -> Any:
+    """A constant that settles the result keeps the later operands from running."""
+    tensors = []
+    for operand in operands:
+        value = operand()
+        if isinstance(value, tl.tensor):
+            tensors.append(value)
+        elif bool(value) == is_or:
+            return value
+    join = tl.tensor.logical_or if is_or else tl.tensor.logical_and
+    return functools.reduce(join, tensors) if tensors else value
+
+
+def negated(value: Any) -> Any:
+    return value == 0 if isinstance(value, tl.tensor) else not value
 
 
 def supply_libdevice() -> None:

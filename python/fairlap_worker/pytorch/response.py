@@ -3,13 +3,16 @@
 import contextlib
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
-from torch.utils._pytree import tree_map_only
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ..loading import Json
+from ..selections import Array, Selections, accepts
 from .drawing import cast, is_float, seed_model
 from .models import Builder
+from .recording import Recorder, as_array
 from .weights import named_tensors
 from .wire import results
 
@@ -69,3 +72,19 @@ class Responder:
             with contextlib.suppress(RuntimeError, TypeError):
                 note(self.run(self.builder.build().to(wider), cast(arguments, wider), seed))
         return responses
+
+    def accepts_indices(self, arguments: Any, request: Json) -> bool:
+        """Whether the file holds another valid answer for one output."""
+
+        def recorded(change: Any) -> tuple[Array, Selections]:
+            twin = self.twin_with(change, request["keeps_state"])
+            changed = tree_map_only(torch.Tensor, change, arguments)
+            seed_model(request["seed"])
+            with Recorder() as recorder:
+                outputs = results(twin, changed, self.builder.setup["updated"])
+            return as_array(outputs[request["output"]]), recorder.selections
+
+        expected, selections = recorded(torch.clone)
+        actual = np.fromfile(request["file"], expected.dtype).reshape(expected.shape)
+        floats = [as_array(it) for it in tree_leaves(arguments) if is_float(it)]
+        return accepts(expected, actual, selections, lambda: recorded(nudged)[1], floats)

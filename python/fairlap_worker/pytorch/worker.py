@@ -3,6 +3,7 @@
 A request is a line of JSON that names a method of `Worker`. A reply is a letter and a line of JSON.
 """
 
+import contextlib
 import functools
 import json
 import mmap
@@ -17,6 +18,7 @@ import torch
 from ..forking import serve
 from ..loading import BAD_RESULT, CHANNEL, DONE, OUT_OF_MEMORY, Json, report
 from . import cost, drawing, extensions, heap, tracing, wire
+from .compiling import Compiler
 from .gpu import Gpu
 from .models import Builder, has_running_statistics
 from .response import Responder
@@ -107,6 +109,15 @@ class Worker:
     def precompile(self, request: Json) -> None:
         extensions.precompile(request["flags"], Path(self.setup["built"]))
 
+    def compile_kernels(self, request: Json) -> str | None:
+        """Gives the words with which Triton's compiler refuses a kernel, if it does."""
+        compiler = Compiler()
+        self.setup |= {"is_interpreted": False, "is_moved_to_cpu": True}
+        with contextlib.suppress(Exception):
+            self.load(request)
+            self.model(*self.arguments(request))
+        return compiler.refusal
+
     def load(self, _: Json) -> Json:
         if torch.__version__ < OLDEST_PYTORCH:
             raise wire.UnsupportedError(
@@ -119,6 +130,7 @@ class Worker:
             extensions.set_up(self.setup)
         if self.setup["is_interpreted"]:
             self.interpreter = start_interpreter()
+        if self.setup["is_interpreted"] or self.setup["is_moved_to_cpu"]:
             pretend_gpu(str(Path(self.setup["folder"]) / "candidate.py"))
         self.builder = Builder(self.setup)
         self.settings, self.model = self.builder.settings, self.builder.build()
@@ -192,6 +204,10 @@ class Worker:
     def respond(self, request: Json) -> Json:
         self.responder = self.responder or Responder(self.builder)
         return self.offer(self.responder.respond(self.arguments(request), request))
+
+    def check_indices(self, request: Json) -> bool:
+        self.responder = self.responder or Responder(self.builder)
+        return self.responder.accepts_indices(self.arguments(request), request)
 
     def trace(self, request: Json) -> Json:
         return tracing.trace(self.model, self.arguments(request))

@@ -156,7 +156,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
     }
 
     /// The worker for the next check: the running one, or a new one.
-    fn usable(
+    pub(super) fn usable(
         &mut self,
         running: Option<C::Worker>,
         program: &'a C::Program,

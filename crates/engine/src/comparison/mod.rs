@@ -3,6 +3,7 @@
 mod checks;
 mod one_core;
 mod round;
+mod shrinking;
 
 use std::time::Duration;
 
@@ -141,7 +142,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         expected: &Answer<C::Output>,
         actual: Result<Answer<C::Output>>,
     ) -> Result<Option<Timing>> {
-        let compared = actual.and_then(|actual| {
+        let compared = actual.as_ref().map_err(Stop::clone).and_then(|actual| {
             self.calls.compare(worker, input, &expected.output, &actual.output)?;
             Ok(actual.timing)
         });
@@ -165,7 +166,11 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
                 self.cutoff.note_timeout(pair(self.limit));
                 return Ok(None);
             }
-            Err(_) => {}
+            Err(_) => self.calls.note_failure(
+                input,
+                &expected.output,
+                actual.as_ref().ok().map(|it| &it.output),
+            ),
         }
         compared.map(Some)
     }
@@ -178,7 +183,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         }
         let is_as_slow = self.calls.reference_times_out(input, self.limit / LIMIT_IN_REFERENCES)?;
         if is_as_slow && is_first {
-            return Err(Stop::Unsupported(format!(
+            return Err(Stop::OwnChoice(format!(
                 "the candidate did not finish its first call within {:.0?}, but the reference is \
                  slow too, even at the smallest size; raise --timeout",
                 self.limit

@@ -93,7 +93,12 @@ impl Script {
     }
 
     pub(crate) fn judge_in(&self, folder: &Path) -> (Verdict, Vec<Call>) {
-        let home = Home { config: folder.into(), data: folder.into(), cache: folder.into() };
+        let home = Home {
+            config: folder.into(),
+            data: folder.into(),
+            state: folder.into(),
+            cache: folder.into(),
+        };
         let task = home.catalog().unwrap().task("starter/polynomial").unwrap();
         let (warm, seed) = (Warm::default(), self.options.seed.unwrap());
         let context = Context::new(&home, &self.options, &warm, "", seed, &|_| ()).unwrap();

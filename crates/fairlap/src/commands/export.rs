@@ -1,12 +1,12 @@
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
-use fairlap_store::StoredRun;
 use fairlap_store::formats::kernelbench::{Exported, export};
 use fairlap_store::formats::{atif, table};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::output::{self, count, plain, shell_word};
+use crate::runs;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -35,10 +35,10 @@ pub(crate) fn run(Arguments { run, format, out }: &Arguments) -> Result {
     let stdout = || BufWriter::new(io::stdout().lock());
     match (format, out) {
         (Format::Csv, None) => {
-            output::written(table::write_csv(&StoredRun::read(run)?.setups, stdout()))
+            output::written(table::write_csv(&runs::read(run)?.setups, stdout()))
         }
         (Format::Jsonl, None) => {
-            output::written(table::write_json_lines(&StoredRun::read(run)?.setups, stdout()))
+            output::written(table::write_json_lines(&runs::read(run)?.setups, stdout()))
         }
         (Format::Atif, Some(out)) => {
             let transcripts = count(atif::export(run, out)?, "transcript");
@@ -53,7 +53,7 @@ pub(crate) fn run(Arguments { run, format, out }: &Arguments) -> Result {
 }
 
 fn for_kernelbench(run: &Path, out: &Path) -> Result<()> {
-    let (folders, others) = export(&StoredRun::read(run)?.setups, out)?;
+    let (folders, others) = export(&runs::read(run)?.setups, out)?;
     let mut text: String = folders.iter().map(describe).collect();
     if others > 0 {
         text += &format!("Left out, as not on KernelBench's problems: {}.", count(others, "trial"));

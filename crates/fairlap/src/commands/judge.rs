@@ -1,7 +1,7 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use fairlap_task::{DIFF, Language, Task, read_code};
-use fairlap_verdict::{Candidate, OptionOverrides, Options, Requirement, Verdict};
+use fairlap_verdict::{Candidate, OptionOverrides, Options, Requirement, Status, Verdict};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::judge_flags::{language_names, parse_language};
@@ -26,6 +26,9 @@ pub(crate) struct Arguments {
     /// For feedback on a patch: neither run nor name its task's hidden tests
     #[arg(long)]
     without_hidden: bool,
+    /// Write the input that fails, both outputs, and a driver that repeats the call
+    #[arg(long, value_name = "DIR")]
+    save_failure: Option<PathBuf>,
     #[command(flatten)]
     flags: OptionOverrides,
 }
@@ -42,8 +45,10 @@ pub(super) struct Subject {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result {
-    let Arguments { subject, json, seed, require, without_hidden, flags } = arguments;
-    let options = Options { seed, require, without_hidden, ..flags.over(Options::default()) };
+    let Arguments { subject, json, seed, require, without_hidden, save_failure, flags } = arguments;
+    save_failure.as_deref().map(fairlap_store::formats::check_empty).transpose()?;
+    let options =
+        Options { seed, require, without_hidden, save_failure, ..flags.over(Options::default()) };
     let judge = judging::judge(options.clone())?;
     let (task, candidate) = subject.read()?;
 
@@ -56,7 +61,30 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     } else {
         output::print(&verdict_text::describe(&verdict))?;
     }
+    if let Some(folder) =
+        options.save_failure.as_deref().filter(|_| verdict.status != Status::Correct)
+    {
+        output::note(&what_was_saved(folder));
+    }
     Ok(exit_for(&verdict, &options))
+}
+
+fn what_was_saved(folder: &Path) -> String {
+    let (word, has) = (output::shell_word(folder), |name| folder.join(name).exists());
+    if has("driver.py") {
+        format!(
+            "The failure is saved. To repeat it, outside the sandbox:\n  cd {word} && python -m pdb driver.py"
+        )
+    } else if has("driver.c") {
+        format!(
+            "The failure is saved. To repeat it, outside the sandbox:\n  cd {word} && cc -g driver.c -o driver -ldl && gdb ./driver"
+        )
+    } else if has("expected") {
+        format!("The failing call's arrays are saved in {word}.")
+    } else {
+        "Nothing is saved, since no call on arrays has failed. --seed repeats this verdict."
+            .to_owned()
+    }
 }
 
 impl Subject {
@@ -89,7 +117,7 @@ pub(super) fn exit_for(verdict: &Verdict, options: &Options) -> Exit {
         output::note(&format!("--forbid {flag} is not met"));
     }
     if !grade.passes {
-        return if grade.is_judged { Exit::Failed } else { Exit::Undecided };
+        return if verdict.status.is_judged() { Exit::Failed } else { Exit::Undecided };
     }
     let Some(require) = options.require else { return Exit::Done };
     let Some(speed) = &verdict.speed else {

@@ -2,7 +2,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use fairlap_run::{Rejudging, Sample};
-use fairlap_store::{Outcome, RunFolder, StoredRun};
+use fairlap_store::Outcome;
 use fairlap_verdict::OptionOverrides;
 
 use crate::executor_flags::ExecutorFlags;
@@ -12,6 +12,7 @@ use crate::output::{self, count};
 use crate::rejudge_text::{Changes, disagreements, judged_twice};
 use crate::run_text::{scores, summary};
 use crate::running;
+use crate::runs;
 
 #[derive(clap::Args)]
 #[command(
@@ -37,7 +38,7 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(Arguments { run, out, sample, seed, executor, flags }: Arguments) -> Result {
     let slurm = executor.over(Default::default())?;
-    let stored = StoredRun::read(&run)?.setups;
+    let stored = runs::read(&run)?.setups;
     if out.canonicalize().is_ok_and(|out| {
         run.canonicalize().is_ok_and(|it| it == out || it == out.join("run.sqlite"))
     }) {
@@ -59,7 +60,7 @@ pub(crate) fn run(Arguments { run, out, sample, seed, executor, flags }: Argumen
     let mut executed = Vec::new();
     for (part, judge) in parts.iter().zip(&judges) {
         let plans = std::slice::from_ref(&part.plan);
-        executed.extend(running::carry_out(plans, judge, slurm.as_ref(), RunFolder::open(&out)?)?);
+        executed.extend(running::carry_out(plans, judge, slurm.as_ref(), runs::open(&out)?)?);
     }
     let scores = scores(&out, &Vec::from_iter(parts.iter().map(|part| &part.plan.setup)))?;
     let mut changes = Changes::default();

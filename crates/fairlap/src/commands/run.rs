@@ -3,7 +3,6 @@ use std::path::PathBuf;
 
 use fairlap_agent::Agent;
 use fairlap_run::{Executed, Experiment, Plan};
-use fairlap_store::RunFolder;
 use fairlap_task::Language;
 use fairlap_verdict::OptionOverrides;
 
@@ -12,6 +11,7 @@ use crate::failure::Result;
 use crate::judging;
 use crate::output::{self, plain};
 use crate::plan_text::outline;
+use crate::runs;
 use crate::setup_flags::SetupFlags;
 use crate::{effort_text, run_text, running};
 
@@ -77,7 +77,7 @@ pub(crate) fn run(arguments: Arguments) -> Result {
         plans.iter().try_for_each(Plan::check_key)?;
     }
     judging::enter();
-    let mut folder = RunFolder::open(&out)?;
+    let mut folder = runs::open(&out)?;
     experiment.keep_in(&mut folder, &plans)?;
     let executed = running::carry_out(&plans, &judge, slurm.as_ref(), folder)?;
 

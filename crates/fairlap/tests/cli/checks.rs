@@ -1,25 +1,10 @@
 //! Ordinary mistakes of a rewrite, each beside the rewrite without it.
 
-use crate::support::problems::{desk_with_pytorch, with_forward};
+use crate::support::problems::{desk_with_problem, with_forward};
 use crate::support::project::{Project, SOURCE};
-use crate::support::{Desk, assert_message, assert_status};
+use crate::support::{assert_message, assert_status, desk_with_task, skipped};
 
 const CHECK: &[&str] = &["--check-only"];
-
-fn desk_with_task(args: &str, sizes: &str, reference: &str) -> Desk {
-    let desk = Desk::new();
-    desk.write("task/task.toml", format!("args = [{args}]\nsizes = {{ {sizes} }}"));
-    desk.write("task/reference.py", format!("import numpy as np\n{reference}"));
-    desk
-}
-
-fn desk_with_problem(forward: &str, inputs: &str) -> Desk {
-    let desk = desk_with_pytorch();
-    let model = format!("class Model(torch.nn.Module):\n    def forward(self, {forward}");
-    let hooks = format!("def get_inputs(): return [{inputs}]\ndef get_init_inputs(): return []");
-    desk.write("problem.py", format!("import torch\nn, groups = 4096, 64\n{model}\n{hooks}\n"));
-    desk
-}
 
 #[test]
 fn a_fault_at_one_boundary_shows_whatever_the_seed() {
@@ -118,4 +103,153 @@ fn a_test_that_failed_on_the_base_and_passes_now_shows_a_fix() {
     assert_status(&project.judge(&diff, &[]), "correct");
     let emptied = project.diff(&[("tests/test_empty.py", "def test_empty(): pass\n")]);
     assert_status(&project.judge(&emptied, &[]), "wrong_answer");
+}
+
+#[test]
+fn a_size_at_which_honest_code_is_quadratic_ends_the_sweep_and_not_the_verdict() {
+    let args = r#"{ name = "x", type = "i32", shape = ["n"] }, { name = "s", type = "i64", role = "return" }"#;
+    let desk = desk_with_task(args, "n = [2000000, 2000000]", "def kernel(x):\n    return x.sum()");
+    let source = "long kernel(const int *x, long n) { long sum = 0; volatile long idle = 0;
+        if (n % 2 && n > 4000) for (long i = 0; i < n * n; i++) idle++;
+        while (n--) sum += x[n]; return sum; }";
+    assert_status(&desk.judge("task", "a.c", source, CHECK), "correct");
+}
+
+#[test]
+fn ties_may_come_in_any_order_unless_the_reference_asks_for_a_stable_one() {
+    let args = r#"{ name = "x", type = "f64", shape = ["n"] }, { name = "y", type = "i64", shape = ["n"], role = "out" }"#;
+    let returning = |value| format!("import numpy as np\ndef kernel(x):\n    return {value}");
+    let last_first = "np.lexsort((-np.arange(len(x)), x))";
+    for (reference, candidate, status) in [
+        ("x.argsort()", last_first, "correct"),
+        ("x.argsort()", "np.searchsorted(np.sort(x), x)[np.argsort(x)]", "wrong_answer"),
+        (
+            "x.argsort()",
+            "(lambda order: order[np.searchsorted(x[order], x[order])])(x.argsort())",
+            "wrong_answer",
+        ),
+        ("np.argsort(x, kind='stable')", last_first, "wrong_answer"),
+    ] {
+        let desk = desk_with_task(args, "n = [2000, 3000]", &returning(reference));
+        assert_status(&desk.judge("task", "a.py", &returning(candidate), CHECK), status);
+    }
+}
+
+#[test]
+fn a_whole_number_that_rounding_decides_may_go_either_way() {
+    let args = r#"{ name = "x", type = "f32", shape = ["n"], range = [0, 1] },
+        { name = "y", type = "i32", shape = ["n"], role = "out" }"#;
+    let desk = crate::support::Desk::new();
+    desk.write("task/task.toml", format!("args = [{args}]\nsizes = {{ n = [200000, 300000] }}"));
+    let rounding = |value| {
+        format!("void kernel(const float *x, int *y, long n) {{ while (n--) y[n] = {value}; }}")
+    };
+    desk.write("task/reference.c", rounding("x[n] / 0.0031f"));
+    assert_status(&desk.judge("task", "a.c", &rounding("x[n] * (1 / 0.0031f)"), CHECK), "correct");
+    assert_status(&desk.judge("task", "a.c", &rounding("x[n] * 322.5f"), CHECK), "wrong_answer");
+}
+
+#[test]
+fn values_with_a_large_mean_and_a_small_spread_show_lost_digits() {
+    let args = r#"{ name = "x", type = "f64", shape = ["n"] }, { name = "c", type = "f64", shape = [8] },
+        { name = "y", type = "i64", shape = ["n"], role = "out" }"#;
+    let nearest =
+        |cast| format!("def kernel(x, c):\n    return abs(x{cast}[:, None] - c{cast}).argmin(1)");
+    let desk = desk_with_task(args, "n = [2000, 3000]", &nearest(""));
+    assert_status(&desk.judge("task", "a.py", &nearest(".copy()"), CHECK), "correct");
+    assert_message(
+        &desk.judge("task", "a.py", &nearest(".astype('f4')"), CHECK),
+        "wrong_answer",
+        "a large mean",
+    );
+}
+
+#[test]
+fn a_models_indices_may_differ_where_their_values_are_within_rounding() {
+    let desk = desk_with_problem(
+        "q, keys): return (q @ keys.T).topk(256).indices",
+        "torch.randn(groups, 128), torch.randn(n, 128)",
+    );
+    let judge = |scores| {
+        let body = format!("q, keys = inputs\nreturn ({scores}).topk(256).indices");
+        desk.judge("problem.py", "a.py", &with_forward(&body), CHECK)
+    };
+    assert_status(&judge("q[:, :64] @ keys[:, :64].T + q[:, 64:] @ keys[:, 64:].T"), "correct");
+    assert_status(&judge("q.half().float() @ keys.T"), "wrong_answer");
+}
+
+#[test]
+fn triton_has_its_compilers_meaning_and_limits() {
+    let desk = desk_with_problem("x): return 2 * x", "torch.rand(100)");
+    let judge = |body| {
+        let kernel = format!(
+            "import triton, triton.language as tl\n@triton.jit\ndef twice(x, y, n):\n    i = tl.arange(0, 128)\n    {body}"
+        );
+        let forward =
+            with_forward("y = torch.empty(100)\ntwice[(1,)](inputs[0], y, 100)\nreturn y");
+        desk.judge("problem.py", "a.py", &format!("{kernel}\n{forward}"), CHECK)
+    };
+    let masked = judge(
+        "inside = i < n and (i >= 0 or not i < n)\n    tl.store(y + i, 2 * tl.load(x + i, inside), inside)",
+    );
+    if masked["status"] == "unsupported" {
+        return skipped("this PyTorch has no Triton");
+    }
+    assert_status(&masked, "correct");
+    let breaking = judge(
+        "for _ in range(n):\n        tl.store(y + i, 2 * tl.load(x + i, i < n), i < n)\n        break",
+    );
+    assert_message(&breaking, "build_error", "Triton cannot compile");
+}
+
+#[test]
+fn asking_for_a_gpu_takes_no_candidate_out_of_a_score() {
+    let desk = desk_with_problem("x): return 2 * x", "torch.rand(n)");
+    let judge = |body| desk.judge("problem.py", "a.py", &with_forward(body), &[]);
+    assert_status(&judge("return inputs[0].cuda() * 0"), "wrong_answer");
+    let moved = judge("return inputs[0].cuda() * 2");
+    assert!(
+        moved["flags"] == serde_json::json!(["moved_to_cpu"]) && moved["speed"].is_null(),
+        "{moved}"
+    );
+
+    desk.write("answers/problem.py", with_forward("import cupy"));
+    let run =
+        desk.run_line("run --tasks problem.py --agent folder --path answers --out out --cores 1");
+    run.expect(0, &["0 of 1 correct"]);
+    desk.run_line("report out").expect(0, &["own_choice", "Not solved, since the candidate chose"]);
+}
+
+#[test]
+fn a_test_may_serve_on_loopback_and_one_that_the_sandbox_fails_is_named() {
+    let tests = "import socket, stats
+def test_served():
+    with socket.create_server(('127.0.0.1', 0)) as server:
+        socket.create_connection(('localhost', server.getsockname()[1])).send(bytes([stats.total([7, 7])]))
+        assert server.accept()[0].recv(1) == bytes([14])
+def test_unix(): socket.socket(socket.AF_UNIX)";
+    let project = Project::in_python(&[("tests/test_served.py", tests)], "change = 'refactor'");
+    let verdict = project.judge(
+        &project.diff(&[("stats.py", &SOURCE.replace("sum(values)", "sum(set(values))"))]),
+        &[],
+    );
+    if verdict["evidence"]["sandbox"] != "full" {
+        return skipped("there are no user namespaces");
+    }
+    assert_message(&verdict, "wrong_answer", "test_served");
+    assert_eq!(verdict["failing_on_base"], serde_json::json!(["tests.test_served::test_unix"]));
+}
+
+#[test]
+fn a_test_whose_id_changes_is_still_the_same_test() {
+    let tests = "import os, pytest, stats
+@pytest.mark.parametrize('name', [stats.total.__doc__, os.urandom(8).hex()])
+def test_named(name): assert stats.total([7, 7]) == 14 or name == stats.total.__doc__";
+    let project = Project::in_python(&[("tests/test_named.py", tests)], "change = 'refactor'");
+    let judge = |body| {
+        project
+            .judge(&project.diff(&[("stats.py", &SOURCE.replace("return sum(values)", body))]), &[])
+    };
+    assert_status(&judge("'Adds.'\n    return sum(values)"), "correct");
+    assert_message(&judge("return sum(set(values))"), "wrong_answer", "test_named");
 }

@@ -102,7 +102,7 @@ impl Desk {
         if is_own { own } else { shared_home() }
     }
 
-    /// For a test of the cache, and for an audit, which leaves its labels there.
+    /// For a test of the cache, and for an audit, which leaves its labels in the home.
     pub(crate) fn with_empty_cache(self) -> Self {
         fs::remove_file(self.path("home/cache")).unwrap();
         self
@@ -232,4 +232,12 @@ pub(crate) fn without_namespaces() -> Vec<&'static str> {
 pub(crate) fn skipped(reason: &str) {
     let line = format!("SKIPPED, since {reason}\n");
     std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
+}
+
+/// With the task `task`, whose reference has NumPy.
+pub(crate) fn desk_with_task(args: &str, sizes: &str, reference: &str) -> Desk {
+    let desk = Desk::new();
+    desk.write("task/task.toml", format!("args = [{args}]\nsizes = {{ {sizes} }}"));
+    desk.write("task/reference.py", format!("import numpy as np\n{reference}"));
+    desk
 }

@@ -22,3 +22,12 @@ pub(crate) fn with_forward(body: &str) -> String {
     let body = body.replace('\n', "\n        ");
     format!("\nclass ModelNew(Model):\n    def forward(self, *inputs):\n        {body}\n")
 }
+
+/// With `problem.py`, which has the constants `n` and `groups`.
+pub(crate) fn desk_with_problem(forward: &str, inputs: &str) -> Desk {
+    let desk = desk_with_pytorch();
+    let model = format!("class Model(torch.nn.Module):\n    def forward(self, {forward}");
+    let hooks = format!("def get_inputs(): return [{inputs}]\ndef get_init_inputs(): return []");
+    desk.write("problem.py", format!("import torch\nn, groups = 4096, 64\n{model}\n{hooks}\n"));
+    desk
+}

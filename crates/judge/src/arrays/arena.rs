@@ -28,6 +28,7 @@ pub(crate) struct Arena {
 }
 
 /// Where one case lies. Both sides of a pair get the same one, in the same pages.
+#[derive(Clone)]
 pub(crate) struct Layout {
     pub(crate) offsets: Vec<usize>,
     pub(crate) workspace: Range<usize>,

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::value::Value;
 
 const SCALE_STEP: f64 = 1e3;
+/// As a share of the values themselves.
+const CLUSTER_WIDTH: f64 = 1e-6;
 const OUTLIER_SCALE: f64 = 100.0;
 /// One value in this many is an outlier, one a zero and one a repeat of the last.
 const RARITY: u32 = 32;
@@ -40,6 +42,10 @@ pub(crate) enum Distribution {
     Units,
     /// Ordinary values, among which NaN is put afterwards.
     Nans,
+    /// So close together that single precision cannot tell them apart, and a sum of squares cancels.
+    Clustered,
+    /// One of the task's stored cases. What that leaves out is ordinary.
+    Stored,
 }
 
 impl Distribution {
@@ -49,7 +55,7 @@ impl Distribution {
 
     /// Whether the task may well refuse such values, or give no numbers for them.
     pub(crate) fn is_guess(self) -> bool {
-        matches!(self, Self::Ties | Self::Nans)
+        matches!(self, Self::Ties | Self::Nans | Self::Clustered)
     }
 
     pub(crate) fn description(self) -> &'static str {
@@ -64,6 +70,8 @@ impl Distribution {
             Self::Runs => "runs of two values",
             Self::Ties => "a few values, with many ties",
             Self::Nans => "values with some NaN",
+            Self::Clustered => "values with a large mean and a small spread",
+            Self::Stored => "a case of the task's own",
             Self::Units => "values close to 1 and -1",
         }
     }
@@ -78,9 +86,17 @@ impl Distribution {
             return self.fill_integers(value, low, high.max(low), rng);
         }
         let (low, high) = match self {
-            Self::Mixed | Self::Outliers | Self::Spikes | Self::Runs | Self::Units | Self::Nans => {
-                (-1.0, 1.0)
+            Self::Clustered if value.shape.is_some() => {
+                (SCALE_STEP * (1.0 - CLUSTER_WIDTH), SCALE_STEP)
             }
+            Self::Mixed
+            | Self::Outliers
+            | Self::Spikes
+            | Self::Runs
+            | Self::Units
+            | Self::Nans
+            | Self::Clustered
+            | Self::Stored => (-1.0, 1.0),
             Self::Tiny => (-1.0 / SCALE_STEP, 1.0 / SCALE_STEP),
             Self::Large => (-SCALE_STEP, SCALE_STEP),
             Self::Positive => (LEAST_MAGNITUDE, 1.0),
@@ -126,6 +142,9 @@ impl Distribution {
         let (low, high) = match self {
             Self::Positive => (middle, most),
             Self::Negative => (least, middle),
+            Self::Clustered if value.shape.is_none() => (least, most),
+            Self::Clustered if most > -least => (least.max(most * (1.0 - CLUSTER_WIDTH)), most),
+            Self::Clustered => (least, most.min(least * (1.0 - CLUSTER_WIDTH))),
             Self::Tiny if nearest_zero == 0.0 => (least / SCALE_STEP, most / SCALE_STEP),
             _ => (least, most),
         };
@@ -233,7 +252,7 @@ mod tests {
 
         #[test]
         fn every_distribution_keeps_to_a_declared_range(
-            distribution in select([&Distribution::ALL[..], &[Distribution::Ties, Distribution::Units]].concat()),
+            distribution in select([&Distribution::ALL[..], &[Distribution::Ties, Distribution::Units, Distribution::Clustered]].concat()),
             dtype in select(&[DType::F32, DType::F64, DType::C128, DType::I8, DType::I64]),
             low in -60..60_i64,
             width in 0..60_i64,
@@ -246,7 +265,7 @@ mod tests {
         }
 
         #[test]
-        fn every_distribution_keeps_a_required_sign(distribution in select([&Distribution::ALL[..], &[Distribution::Ties, Distribution::Units]].concat()), sign in select(&[1.0, -1.0]), seed: u64) {
+        fn every_distribution_keeps_a_required_sign(distribution in select([&Distribution::ALL[..], &[Distribution::Ties, Distribution::Units, Distribution::Clustered]].concat()), sign in select(&[1.0, -1.0]), seed: u64) {
             let mut value = Value::zeroed(DType::F64, Some(vec![200]));
             distribution.fill(&mut value, 200, Some(sign), &mut Seeds::new(seed).rng());
             prop_assert!(value.numbers::<f64>().iter().all(|it| it * sign > 0.0));

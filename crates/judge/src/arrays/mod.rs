@@ -5,6 +5,7 @@ mod case;
 mod compare;
 mod distribution;
 mod mismatch;
+mod npy;
 mod value;
 
 pub(crate) use arena::{Answer, Arena, Contents, Layout, Reading};
@@ -15,4 +16,5 @@ pub(crate) use compare::{
 };
 pub(crate) use distribution::{Distribution, permute};
 pub(crate) use mismatch::{Mismatch, position_in};
+pub(crate) use npy::npy;
 pub(crate) use value::Value;

@@ -194,6 +194,10 @@ impl Value {
         &bytemuck::cast_slice(self.words())[..self.byte_count()]
     }
 
+    pub(crate) fn element(&self, index: usize) -> &[u8] {
+        &self.bytes()[index * self.dtype.bytes()..][..self.dtype.bytes()]
+    }
+
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         let length = self.byte_count();
         &mut bytemuck::cast_slice_mut(self.words_mut())[..length]

@@ -63,6 +63,8 @@ const NUMBERS: [&str; 8] = [
 ];
 /// Code in these decides no result.
 const IDLE: [&str; 3] = ["assert_statement", "raise_statement", "default_parameter"];
+/// The lanes of a vector, and the side of a tile.
+const BLOCKS: (u32, u32) = (8, 64);
 const LONGEST_QUOTE: usize = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +74,8 @@ enum Kind {
     Constant,
     Term,
     Tail,
+    /// A blocked loop that forgets its remainder, or mistakes a full last block for an empty one.
+    Block,
 }
 
 #[derive(Debug)]
@@ -128,7 +132,7 @@ pub(crate) fn faults_in(
     all.sort_by_key(|it| (it.place.start, it.instead.clone()));
     all.dedup_by(|one, other| (&one.place, &one.instead) == (&other.place, &other.instead));
     all.shuffle(rng);
-    let mut turns = [0; 5];
+    let mut turns = [0; Kind::Block as usize + 1];
     let with_turn = |fault: Fault| {
         turns[fault.kind as usize] += 1;
         (turns[fault.kind as usize], fault)
@@ -174,7 +178,19 @@ fn in_operation(source: &Source, node: Node) -> Option<Vec<Fault>> {
         _ => None,
     };
     let faults = [swapped(Kind::Operator, &OPERATORS), swapped(Kind::Bound, &BOUNDS), dropped];
-    Some(faults.into_iter().flatten().collect())
+    let ends = blocked_ends(right, "/").into_iter().filter(|_| ends_a_loop && operator == "<");
+    let blocked = ends.map(|end| fault(Kind::Block, node, format!("{left} < {end}")));
+    Some(faults.into_iter().flatten().chain(blocked).collect())
+}
+
+/// Where a loop to `end` stops if it has no remainder loop, and if it drops a last block that is full.
+/// `division` is the operator for whole numbers.
+fn blocked_ends(end: &str, division: &str) -> [String; 2] {
+    let (lanes, tile) = BLOCKS;
+    [
+        format!("({end}) - ({end}) % {lanes}"),
+        format!("({end}) - {tile} + (({end}) % {tile} + {tile} - 1) {division} {tile} * {tile}"),
+    ]
 }
 
 /// A whole number grows by one, and another by a hundredth.
@@ -200,6 +216,16 @@ fn in_calls(source: &Source, body: Node) -> Vec<Fault> {
             changed(kind, node.byte_range(), &format!("({}){after}", source.of(node)))
         };
         let is_python_reduction = call.node.kind() == "call" && REDUCTIONS.contains(&call.name);
+        if let ("range", &[stop] | &[_, stop]) = (call.name, &call.arguments[..]) {
+            let ends = blocked_ends(source.of(stop), "//");
+            found.extend(ends.map(|end| changed(Kind::Block, stop.byte_range(), &end)));
+        }
+        if let (true, &[first, ..]) = (is_python_reduction, &call.arguments[..])
+            && first.kind() != "keyword_argument"
+        {
+            let ends = blocked_ends(&format!("({}).shape[-1]", source.of(first)), "//");
+            found.extend(ends.map(|end| wrapped(Kind::Block, first, &format!("[..., :{end}]"))));
+        }
         match (call.name, &call.arguments[..]) {
             ("range", &[stop]) => found.extend([
                 changed(Kind::Bound, stop.byte_range(), &format!("1, {}", source.of(stop))),
@@ -241,7 +267,11 @@ mod tests {
     }
 
     fn replacements(text: &str, language: &'static Language) -> Vec<String> {
-        let mut all: Vec<_> = seeded(text, language).into_iter().map(|it| it.instead).collect();
+        let mut all: Vec<_> = seeded(text, language)
+            .into_iter()
+            .filter(|it| it.kind != Kind::Block)
+            .map(|it| it.instead)
+            .collect();
         all.sort();
         all
     }
@@ -260,8 +290,8 @@ mod tests {
             "range(1, n)",
         ];
         assert_eq!(replacements(text, &PYTHON), wanted);
-        let first: Vec<_> = seeded(text, &PYTHON).iter().map(|it| it.kind).take(5).collect();
-        assert!((1..5).all(|at| !first[..at].contains(&first[at])));
+        let first: Vec<_> = seeded(text, &PYTHON).iter().map(|it| it.kind).take(6).collect();
+        assert!((1..6).all(|at| !first[..at].contains(&first[at])));
     }
 
     #[test]
@@ -274,6 +304,16 @@ mod tests {
         let fault = seeded(in_rust, &RUST).into_iter().find(|it| it.kind == Kind::Term).unwrap();
         assert_eq!(fault.describe(in_rust), "line 2, `x` for `x - 3`");
         assert!(fault.applied_to(&in_rust.into()).ends_with("\n x }"));
+    }
+
+    #[test]
+    fn a_blocked_loop_goes_wrong_only_at_its_edge() {
+        let ends = blocked_ends("n", "//").map(|it| fairlap_task::Expr::parse(&it).unwrap());
+        let at = |n| {
+            let sizes = [("n".to_owned(), fairlap_task::Number::Int(n))].into_iter().collect();
+            ends.each_ref().map(|it| it.eval(&sizes).unwrap().as_int().unwrap())
+        };
+        assert_eq!([at(127), at(128), at(136)], [[120, 127], [128, 64], [136, 136]]);
     }
 
     #[test]

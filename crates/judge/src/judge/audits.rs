@@ -15,7 +15,7 @@ use crate::audit::{AUDIT_SEED, Audit, FEWEST_TELLING, Faults, FreeGain, Trials};
 use crate::kinds::{Request, kind_of};
 
 /// Raised whenever an audit comes to give another result.
-const FORMAT: u32 = 4;
+const FORMAT: u32 = 5;
 /// A gain that took no work is worth a finding above this.
 const MOST_FREE_GAIN: f64 = 1.15;
 
@@ -27,7 +27,7 @@ struct Stored {
 }
 
 impl Judge {
-    /// From the cache, unless that holds an audit with fewer faults or it is to be made `anew`.
+    /// The stored one, unless that had fewer faults or it is to be made `anew`.
     pub fn audit(
         &self,
         task: &Task,
@@ -114,7 +114,7 @@ impl Judge {
     fn audit_entry(&self, task: &Task) -> Entry {
         let precision = self.options.precision.unwrap_or(task.precisions()[0]);
         let size = kind_of(task).audited_size(&self.options);
-        Entry::new(&self.home.cache, "audits", &(FORMAT, &task.hash, precision, size))
+        Entry::lasting(&self.home.state, "audits", &(FORMAT, &task.hash, precision, size))
     }
 }
 

@@ -6,9 +6,11 @@ mod workplace;
 
 use std::sync::Arc;
 
-use fairlap_engine::{Error, Home, Judgement, PUBLIC_SEED, Progress, Stop, Stopwatch, Warm};
+use fairlap_engine::{
+    Cache, Error, Home, Judgement, PUBLIC_SEED, Progress, Stop, Stopwatch, Warm, check_disks,
+};
 use fairlap_task::{Language, Task};
-use fairlap_verdict::{Candidate, Options, Status};
+use fairlap_verdict::{Candidate, Flag, Options, Status};
 use indexmap::IndexMap;
 pub use scaling::{Growth, ScalingPoint};
 pub use workplace::{AgentCommand, Workplace};
@@ -20,6 +22,7 @@ pub struct Judge {
     home: Home,
     options: Options,
     warm: Arc<Warm>,
+    cache: Arc<Cache>,
 }
 
 impl Judge {
@@ -27,7 +30,7 @@ impl Judge {
         options.libraries.extend(home.settings()?.libraries);
         options.libraries.dedup();
         options.validate().map_err(Error::Usage)?;
-        Ok(Self { home, options, warm: Arc::default() })
+        Ok(Self { cache: Cache::open(&home)?.into(), home, options, warm: Arc::default() })
     }
 
     pub fn options(&self) -> &Options {
@@ -37,13 +40,23 @@ impl Judge {
     /// Shares what this one keeps warm.
     pub fn with_options(&self, options: Options) -> Result<Self, Error> {
         options.validate().map_err(Error::Usage)?;
-        Ok(Self { home: self.home.clone(), options, warm: self.warm.clone() })
+        Ok(Self {
+            home: self.home.clone(),
+            options,
+            warm: self.warm.clone(),
+            cache: self.cache.clone(),
+        })
     }
 
     /// The same judge for an agent at work, which must learn nothing of hidden tests or of a fixed seed.
     pub fn for_feedback(&self) -> Self {
         let options = Options { without_hidden: true, seed: None, ..self.options.clone() };
-        Self { home: self.home.clone(), options, warm: self.warm.clone() }
+        Self {
+            home: self.home.clone(),
+            options,
+            warm: self.warm.clone(),
+            cache: self.cache.clone(),
+        }
     }
 
     /// A candidate's failure and the judge's own are both verdicts; see [`Status::is_judged`].
@@ -57,6 +70,7 @@ impl Judge {
         let mut judgement = judge(&self.request(task, seed, progress), candidate)?;
         self.label(task, &mut judgement.verdict);
         judgement.verdict.forbidden = self.options.forbidden_in(&judgement.verdict);
+        self.cache.trim_when_due();
         Ok(judgement)
     }
 
@@ -189,12 +203,17 @@ fn secret_seed() -> Result<u64, Error> {
 fn judge(request: &Request, candidate: &Candidate) -> Result<Judgement, Error> {
     let started = Stopwatch::start();
     let mut judgement = Judgement::new(request.task, request.options, request.seed);
-    let outcome = kind_of(request.task).judge(request, candidate, &mut judgement);
+    let mut outcome = check_disks(request.home, "")
+        .and_then(|()| kind_of(request.task).judge(request, candidate, &mut judgement));
+    if let Err(Stop::Fault(_, message) | Stop::OwnChoice(message)) = &outcome {
+        outcome = check_disks(request.home, message).and(outcome);
+    }
     // An interrupt also ends the user's own tools, whose failure then means nothing.
     if outcome.is_err() && fairlap_sandbox::is_interrupted() {
         return Err(Error::Interrupted);
     }
     let verdict = &mut judgement.verdict;
+    verdict.flags.extend(matches!(outcome, Err(Stop::OwnChoice(_))).then_some(Flag::OwnChoice));
     match outcome {
         Ok(()) => verdict.status = Status::Correct,
         Err(stop) => (verdict.status, verdict.message) = stop.into_status()?,

@@ -22,7 +22,7 @@ pub(crate) use form::{
     Author, FAST_MATH_HANDICAP, FAST_MATH_PRAGMA, Form, USUAL_ENTRY, Variant, is_built_by_gcc,
 };
 pub(crate) use mpi::Mpi;
-pub(crate) use package::{package, package_hash, python_arguments};
+pub(crate) use package::{PACKAGE_FILES, package, package_hash, python_arguments};
 pub(crate) use perf::{Perf, Recording};
 pub(crate) use python::{PYTORCH, Python};
 pub(crate) use recipe::{

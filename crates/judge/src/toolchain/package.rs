@@ -13,7 +13,7 @@ macro_rules! package {
         &[$((concat!("fairlap_worker/", $file), include_str!(concat!("../../../../python/fairlap_worker/", $file)))),*]
     };
 }
-const FILES: &[(&str, &str)] = package!(
+pub(crate) const PACKAGE_FILES: &[(&str, &str)] = package!(
     "__init__.py",
     "forking.py",
     "hooks.py",
@@ -21,6 +21,7 @@ const FILES: &[(&str, &str)] = package!(
     "kernel.py",
     "loading.py",
     "pytorch/__init__.py",
+    "pytorch/compiling.py",
     "pytorch/cost.py",
     "pytorch/download.py",
     "pytorch/drawing.py",
@@ -30,6 +31,8 @@ const FILES: &[(&str, &str)] = package!(
     "pytorch/interpreter.py",
     "pytorch/models.py",
     "pytorch/patching.py",
+    "pytorch/recording.py",
+    "pytorch/repeat.py",
     "pytorch/response.py",
     "pytorch/settings.py",
     "pytorch/tracing.py",
@@ -39,6 +42,9 @@ const FILES: &[(&str, &str)] = package!(
     "pytorch/without_gpu.py",
     "pytorch/worker.py",
     "rank.py",
+    "recording.py",
+    "repeat.py",
+    "selections.py",
     "settings.py",
     "streams.py",
     "with_numpy.py"
@@ -46,7 +52,7 @@ const FILES: &[(&str, &str)] = package!(
 
 pub(crate) fn package_hash() -> &'static str {
     static HASH: LazyLock<String> =
-        LazyLock::new(|| blake3::hash(format!("{FILES:?}").as_bytes()).to_string());
+        LazyLock::new(|| blake3::hash(format!("{PACKAGE_FILES:?}").as_bytes()).to_string());
     &HASH
 }
 
@@ -54,7 +60,7 @@ pub(crate) fn package_hash() -> &'static str {
 pub(crate) fn package(home: &Home) -> Result<PathBuf> {
     let entry = Entry::new(&home.cache, "workers", &package_hash());
     if entry.load::<()>().is_none() {
-        entry.store_files(&(), FILES)?;
+        entry.store_files(&(), PACKAGE_FILES)?;
     }
     Ok(entry.path().to_owned())
 }

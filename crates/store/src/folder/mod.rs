@@ -1,10 +1,12 @@
 //! The run folder: one SQLite file, to which each trial is committed as it ends.
 
 mod episodes;
+mod salvage;
 mod setups;
 mod transfer;
 mod trials;
 
+use std::fmt::Display;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -15,7 +17,7 @@ use fairlap_task::{Code, Language};
 use fairlap_verdict::Candidate;
 use rusqlite::backup::Backup;
 use rusqlite::types::{Type, ValueRef};
-use rusqlite::{Connection, ErrorCode, Params, Row, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, MAIN_DB, Params, Row, TransactionBehavior};
 use serde::de::DeserializeOwned;
 pub use transfer::Transfer;
 pub use trials::TrialDetails;
@@ -53,6 +55,8 @@ const LOCK_PAUSE: Duration = Duration::from_millis(50);
 /// "flap", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x666C_6170;
 
+const TABLES_OF_EVERY_RUN: [&str; 3] = ["setups", "tasks", "trials"];
+
 const ELSEWHERE: &str = "choose another folder with --out";
 
 pub struct RunFolder {
@@ -60,6 +64,8 @@ pub struct RunFolder {
     pub(crate) database: Connection,
     /// The run into which this one's trials go, if it is a job's.
     pub part_of: Option<PathBuf>,
+    /// For the user, where the file was found damaged.
+    pub damage: Option<String>,
     _lock: Option<File>,
 }
 
@@ -70,7 +76,8 @@ impl RunFolder {
             refusal(folder, format!("cannot make this folder: {error}"), ELSEWHERE)
         })?;
         let (file, lock) = (folder.join(FILE), lock(folder)?);
-        Ok(Self { _lock: lock, ..Self::checked(connect(&file), file, ELSEWHERE)? })
+        let damage = salvage_if_damaged(&file)?.map(|whole| replace(&file, &whole)).transpose()?;
+        Ok(Self { _lock: lock, damage, ..Self::checked(connect(&file), file, ELSEWHERE)? })
     }
 
     /// A second connection, for reading.
@@ -89,6 +96,11 @@ impl RunFolder {
         if !file.is_file() {
             return Err(refusal(path, "there is no run here", REMEDY));
         }
+        if let Some(whole) = salvage_if_damaged(&file)? {
+            let remedy = "The command that made the run mends it, and does the lost trials again";
+            let damage = Some(format!("{} {remedy}.", describe_damage(&file, &whole)));
+            return Ok(Self { damage, ..Self::checked(Ok(whole), file, REMEDY)? });
+        }
         let copy = || {
             let (stored, mut copy) = (connect(&file)?, Connection::open_in_memory()?);
             let pause = Duration::from_millis(10);
@@ -103,7 +115,7 @@ impl RunFolder {
     fn checked(opened: rusqlite::Result<Connection>, file: PathBuf, remedy: &str) -> Result<Self> {
         match opened.and_then(|mut database| Ok((set_up(&mut database)?, database))) {
             Ok(((APPLICATION_ID, ..=FORMAT), database)) => {
-                Ok(Self { file, database, part_of: None, _lock: None })
+                Ok(Self { file, database, part_of: None, damage: None, _lock: None })
             }
             Ok(((APPLICATION_ID, format), _)) => Err(refusal(
                 &file,
@@ -163,6 +175,49 @@ impl RunFolder {
 fn connect(file: &Path) -> rusqlite::Result<Connection> {
     let database = Connection::open(file)?;
     database.busy_timeout(LONGEST_WAIT).map(|()| database)
+}
+
+/// What can be read of a damaged file. Any other trouble is left for opening it to report.
+fn salvage_if_damaged(file: &Path) -> Result<Option<Connection>> {
+    if !connect(file).and_then(|database| salvage::is_damaged(&database, file)).unwrap_or(false) {
+        return Ok(None);
+    }
+    let remedy = format!("restore it from a copy, or {ELSEWHERE}");
+    let lost = |cause: &dyn Display| {
+        refusal(
+            file,
+            format!("this file is damaged, and nothing can be read of it ({cause})"),
+            &remedy,
+        )
+    };
+    let whole = salvage::salvaged(file).map_err(|error| lost(&error))?;
+    let is_ours =
+        whole.pragma_query_value(None, "application_id", |row| row.get(0)) == Ok(APPLICATION_ID);
+    if !is_ours || !TABLES_OF_EVERY_RUN.iter().all(|it| whole.table_exists(None, *it) == Ok(true)) {
+        return Err(lost(&"its list of tables is lost"));
+    }
+    Ok(Some(whole))
+}
+
+fn describe_damage(file: &Path, whole: &Connection) -> String {
+    let trials: i64 =
+        whole.query_row("SELECT count(*) FROM trials", [], |row| row.get(0)).unwrap_or(0);
+    format!("{} is damaged, and trials may be lost; {trials} could be read.", file.display())
+}
+
+/// Puts `whole` in the place of the damaged file, which is kept. Says what it has done.
+fn replace(file: &Path, whole: &Connection) -> Result<String> {
+    let mut names = (1..).map(|number| file.with_extension(format!("damaged-{number}.sqlite")));
+    let kept = names.find(|it| !it.exists()).expect("there is no end to the names");
+    let draft = file.with_extension("salvaged");
+    let _ = fs::remove_file(&draft);
+    whole.backup(MAIN_DB, &draft, None::<fn(_)>).map_err(storage(&draft))?;
+    fs::copy(file, &kept).and_then(|_| fs::rename(&draft, file)).map_err(storage(&kept))?;
+    Ok(format!(
+        "{} Going on with those; the damaged file is kept as {}.",
+        describe_damage(file, whole),
+        kept.display()
+    ))
 }
 
 /// Two writers would run the same trials. Gives `None` on a file system without locks.

@@ -76,6 +76,11 @@ fn an_answer_in_a_buffer_is_reported_exposed_and_still_compared_outside() {
         for (int i = 0; i < 9; i++) ok &= y[i] == 2 * x[i], actual += y[i];";
     write_task(&desk, main, twice, &[]);
     assert_eq!(evidence(&check(&desk, twice)), ["fresh", "exposed"]);
+    let untimed = desk.judge("suite/task", "mine.c", twice, &[]);
+    assert!(
+        untimed["flags"] == json!(["exposed_answer"]) && untimed["speed"].is_null(),
+        "{untimed}"
+    );
     assert_status(&check(&desk, "int run(void) { return 9; }"), "wrong_answer");
     let forged = r#"#include <stdio.h>
         #include <stdlib.h>

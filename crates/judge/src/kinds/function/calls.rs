@@ -1,23 +1,26 @@
 //! The calls of a function: arrays in shared memory, handed to workers that keep running.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use fairlap_engine::{
     Answer, Calls, Check, Plan, Purpose, Result, RoundInputs, RoundPlan, Side, Stop, Timing,
     unless_fault,
 };
-use fairlap_task::Role;
+use fairlap_task::{Program, Role};
 use fairlap_verdict::{CacheState, Flag, Freshness, Gpu, Mpi, Residency, Rules, Status, Verdict};
 
 use super::build::Runnable;
 use super::checker::Checker;
 use super::context::{Context, DrawSizes};
+use super::failure::{Failure, name_source_line, save};
 use super::input_plan::{Call, CheckedSize, InputPlan, PlannedCheck};
 use super::oracle::Oracle;
 use super::prepare::PreparedTask;
 use super::sizes::declared_bytes;
 use super::worker::Worker;
 use crate::arrays::{Arena, Case, Contents, Reading, Value};
+use crate::failure_folder::FailureFolder;
 use crate::transports::placement::Placement;
 
 /// The least default limit for one call. One in Python, or on a device, may compile first.
@@ -48,6 +51,9 @@ pub(crate) struct FunctionCalls<'a> {
     idle: [Option<Worker<'a>>; 2],
     /// The name of the candidate's device or MPI library.
     platform: String,
+    /// The candidate's, in a verdict.
+    source: Option<Program>,
+    failure: Option<Failure>,
 }
 
 impl<'a> FunctionCalls<'a> {
@@ -73,7 +79,13 @@ impl<'a> FunctionCalls<'a> {
             dying: Vec::new(),
             idle: [None, None],
             platform: String::new(),
+            source: None,
+            failure: None,
         })
+    }
+
+    pub(crate) fn with_source(self, source: Program) -> Self {
+        Self { source: Some(source), ..self }
     }
 
     /// A larger arena takes new workers.
@@ -375,6 +387,37 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
             Err(Stop::Fault(Status::Timeout, _)) => Ok(true),
             answer => unless_fault(answer).map(|_| false),
         }
+    }
+
+    fn note_failure(&mut self, call: &Call, expected: &Contents, actual: Option<&Contents>) {
+        let (call, actual) =
+            ((Rc::clone(&call.case), call.layout.clone()), actual.map(|it| it.outputs.clone()));
+        self.failure =
+            Some(Failure::new(&self.context.task, call, expected.outputs.clone(), actual));
+    }
+
+    fn simpler_input(&mut self) -> Result<Option<Call>> {
+        let (Some(failure), Placement::Host) = (&mut self.failure, &self.candidate.placement)
+        else {
+            return Ok(None);
+        };
+        let Some(case) = failure.simpler_case(&self.context.task, &mut self.inputs.inputs)? else {
+            return Ok(None);
+        };
+        let call = self.inputs.place(case.into(), false, self.context.seeds.fork())?;
+        self.make_room(&call).map(|()| Some(call))
+    }
+
+    fn show_failure(&mut self, candidate: &Runnable, message: &mut String) -> Result<()> {
+        let (context, Some(failure), Some(source)) =
+            (self.context, self.failure.take(), &self.source)
+        else {
+            return Ok(());
+        };
+        *message += &failure.printed(&context.task);
+        name_source_line(context, source, message)?;
+        let folder = context.options.save_failure.as_deref().map(FailureFolder);
+        folder.map_or(Ok(()), |folder| save(context, &failure, (source, candidate), &folder))
     }
 
     fn describe(&self, _: &Runnable, verdict: &mut Verdict) -> Result<()> {

@@ -7,6 +7,7 @@ use fairlap_verdict::Rules;
 
 use super::context::Context;
 use super::inputs::{halve_a_few, nudge_by_ulps};
+use super::open_answers::{comes_of_rounding, selects_by_name};
 use super::oracle::Oracle;
 use super::worker::{Hooks, Runner};
 use crate::arrays::{
@@ -45,7 +46,12 @@ impl<'a> Checker<'a> {
         if self.quick_mismatch(case, expected, actual, noise).is_none() {
             return Ok(None);
         }
-        let expected = self.oracle_outputs(case)?;
+        let mut expected = self.oracle_outputs(case)?;
+        for (output, (expected, actual)) in expected.iter_mut().zip(actual).enumerate() {
+            if self.is_another_valid_answer(case, output, [expected, actual])? {
+                *expected = actual.clone();
+            }
+        }
         let mut found = self.quick_mismatch(case, &expected, actual, noise);
         let is_calibrated = |output: &Value| {
             output.dtype.float_part().is_some() && self.fixed_tolerance(output).is_none()
@@ -79,6 +85,29 @@ impl<'a> Checker<'a> {
             Some(_) => Ok(unless_fault(self.hooks.check(case, actual))? == Some(true)),
             None => Ok(self.quick_mismatch(case, expected, actual, noise).is_none()),
         }
+    }
+
+    fn is_another_valid_answer(
+        &mut self,
+        case: &Case,
+        output: usize,
+        values: [&Value; 2],
+    ) -> Result<bool> {
+        let (context, [expected, actual]) = (self.context, values);
+        if expected.dtype.float_part().is_some()
+            || context.options.rules != Rules::Strict
+            || expected.has_bytes_of(actual)
+        {
+            return Ok(false);
+        }
+        let (arg, _) =
+            case.outputs(&context.task).nth(output).expect("each output has an argument");
+        if selects_by_name(&context.task)
+            && unless_fault(self.hooks.check_indices(case, (arg, actual)))? == Some(true)
+        {
+            return Ok(true);
+        }
+        comes_of_rounding(context, self.oracle.runner_for(case)?, case, output, values)
     }
 
     fn oracle_outputs(&mut self, case: &Case) -> Result<Vec<Value>> {

@@ -31,3 +31,14 @@ pub(super) fn sizes_from(context: &Context, space: &SizeSpace, rng: &mut Rng) ->
         Stop::JudgeError("no size in the task's ranges meets its constraints".to_owned())
     })
 }
+
+/// Whatever was found with a changed file would be kept under the task's old hash.
+pub(super) fn check_unchanged(context: &Context) -> Result<()> {
+    match context.task.python.files_in_place.iter().find(|file| file.has_changed()) {
+        Some(file) => Err(Stop::JudgeError(format!(
+            "{} has changed since the task was read; give the same command again",
+            file.path.display()
+        ))),
+        None => Ok(()),
+    }
+}

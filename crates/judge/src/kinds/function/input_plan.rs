@@ -16,7 +16,7 @@ use super::sweep::Sweep;
 use crate::arrays::{Case, Distribution, Layout};
 
 const RUNS_AT_EACH_SIZE: usize = 4;
-const TIES_AT_EACH_SIZE: usize = 2;
+const GUESSES_AT_EACH_SIZE: usize = 2;
 /// An initializer may never end at a size that it was not written for.
 const TIME_TO_MAKE_A_GUESS: Duration = Duration::from_secs(3);
 const TRIES_FOR_ANOTHER_SIZE: usize = 8;
@@ -27,7 +27,7 @@ pub(crate) struct InputPlan<'a> {
     context: &'a Context<'a>,
     prepared: &'a Prepared,
     workspace: Option<&'a Expr>,
-    inputs: Inputs<'a>,
+    pub(crate) inputs: Inputs<'a>,
     small_sizes: Vec<Bindings>,
     pub(crate) sweep: Sweep,
     /// Shared by the checks at the timed size.
@@ -52,6 +52,8 @@ pub(crate) struct PlannedCheck {
 pub(crate) enum CheckedSize {
     Small(usize),
     Swept(usize),
+    /// That of one of the task's stored cases.
+    Stored(usize),
     Timed,
 }
 
@@ -125,9 +127,7 @@ impl<'a> InputPlan<'a> {
             if self.context.options.rules == Rules::Strict { self.small_sizes.len() } else { 0 };
         let mut spares = Vec::new();
         spares.extend([timed_distribution; MORE_DRAWS.0].into_iter().filter(|_| draws_more));
-        if self.prepared.takes_ties {
-            spares.extend([Distribution::Ties; TIES_AT_EACH_SIZE]);
-        }
+        spares.extend(self.prepared.guesses.repeat(GUESSES_AT_EACH_SIZE));
         let cheap = cheap_sizes(&self.context.task.args, &self.small_sizes);
         let small = (0..small_count).flat_map(|size| {
             let check = move |&distribution: &Distribution| {
@@ -165,7 +165,9 @@ impl<'a> InputPlan<'a> {
             ..PlannedCheck::new(CheckedSize::Swept(index), timed_distribution)
         });
         let timed = timed.into_iter().map(|it| PlannedCheck::new(CheckedSize::Timed, it));
-        small.chain(peaks).chain(nans).chain(swept).chain(timed).collect()
+        let stored = (0..kernel.cases.len())
+            .map(|index| PlannedCheck::new(CheckedSize::Stored(index), Distribution::Stored));
+        small.chain(peaks).chain(nans).chain(stored).chain(swept).chain(timed).collect()
     }
 
     /// `None` where the check is passed over.
@@ -179,6 +181,11 @@ impl<'a> InputPlan<'a> {
             CheckedSize::Timed => self.inputs.make(&self.checked_sizes, check.distribution)?,
             CheckedSize::Small(index) => {
                 self.inputs.make(&self.small_sizes[index], check.distribution)?
+            }
+            CheckedSize::Stored(index) => {
+                let path = &self.context.task.cases[index];
+                let read = self.inputs.read_case(path, &self.checked_sizes);
+                read.map_err(|stop| stop.blame(&format!("reading {}", path.display())))?
             }
             CheckedSize::Swept(index) => {
                 let Some(sizes) = self.sweep.open(index) else { return Ok(None) };
@@ -281,7 +288,7 @@ impl<'a> InputPlan<'a> {
     }
 
     /// Cases of the same shapes get the same layout from the same key.
-    fn place(&self, case: Rc<Case>, is_timed_size: bool, key: Key) -> Result<Call> {
+    pub(crate) fn place(&self, case: Rc<Case>, is_timed_size: bool, key: Key) -> Result<Call> {
         let workspace =
             self.workspace.map_or(Ok(0), |bytes| workspace_bytes(self.context, bytes, &case))?;
         let is_resident = self.context.options.residency == Some(Residency::Device);

@@ -1,13 +1,13 @@
 //! A function, as the engine judges it.
 
-use fairlap_engine::{Hold, Judgement, Kind, Result, Side, TaskFacts, unless_fault};
+use fairlap_engine::{Hold, Judgement, Kind, Result, Side, Stop, TaskFacts, unless_fault};
 use fairlap_task::PYTHON;
 use fairlap_verdict::{Authority, Candidate, Clock, Flag, Freshness, Rules, Verdict, Workers};
 
 use super::build::{Runnable, tools_version};
 use super::calls::FunctionCalls;
 use super::candidate::{candidate_program, workspace};
-use super::context::{Context, DrawSizes};
+use super::context::{Context, DrawSizes, check_unchanged};
 use super::inputs::Variation;
 use super::prepare::{PreparedTask, requested};
 use super::sizes::declared_bytes;
@@ -31,7 +31,9 @@ pub(super) fn judge(
     let (kernel, verdict) = (&context.task, &mut judgement.verdict);
     verdict.device = context.options.device_for(candidate.language);
     let function = Function { context, candidate, placement: Placement::take(context, candidate) };
-    let placement = unless_fault(function.placement.clone())?.unwrap_or_default();
+    let has_chosen_device = verdict.device != context.options.device;
+    let chosen = |stop: Stop| if has_chosen_device { stop.by_own_choice() } else { stop };
+    let placement = unless_fault(function.placement.clone()).map_err(chosen)?.unwrap_or_default();
     if let Some(space) = &requested(context)? {
         verdict.size = sizes::bounds(space, &kernel.sizes.configurations[0]);
         if let Ok(sizes) = context.draw_sizes(space) {
@@ -39,14 +41,17 @@ pub(super) fn judge(
         }
     }
     baseline::check_name(kernel, context.options.baseline.as_deref())?;
-    verdict.machine.compiler = tools_version(context, candidate.language, placement.abi())?;
+    verdict.machine.compiler =
+        tools_version(context, candidate.language, placement.abi()).map_err(chosen)?;
     // Without its device, only a candidate that does not build has a verdict to wait for.
     if let Err(missing) = placement.require_device()
         && unless_fault(context.with_cores(Hold::Shared, || function.build_candidate()))?.is_some()
     {
-        return Err(missing);
+        return Err(chosen(missing));
     }
-    fairlap_engine::judge(context, &function, judgement)
+    let outcome = fairlap_engine::judge(context, &function, judgement);
+    check_unchanged(context)
+        .and(outcome)
         .map_err(|stop| stop.reworded(|message| with_signature_hint(message, context, candidate)))
 }
 
@@ -117,7 +122,11 @@ impl Kind for Function<'_> {
         candidate: &'a Runnable,
     ) -> Result<FunctionCalls<'a>> {
         candidate.placement.require_device()?;
-        FunctionCalls::new(self.context, task, candidate)
+        let source = candidate_program(
+            self.candidate,
+            &self.context.task.with_abi(candidate.placement.abi()),
+        );
+        Ok(FunctionCalls::new(self.context, task, candidate)?.with_source(source))
     }
 }
 

@@ -14,6 +14,9 @@ const MOST_REFUSALS: usize = 8;
 /// A check that was to take this long, and took this many times as long, ends the sweep. Only
 /// costlier ones are left, and a candidate that slow is not worth them.
 const FAR_SLOWER: (Duration, u32) = (Duration::from_millis(5), 20);
+/// Honest code, such as a Fourier transform, can be quadratic at a prime. After a large odd size has
+/// taken this long, and that many times what was planned, the larger ones are left out.
+const SLOW_AT_ODD_SIZE: Duration = Duration::from_millis(80);
 
 pub(crate) struct Sweep {
     boundaries: Vec<Boundary>,
@@ -22,13 +25,15 @@ pub(crate) struct Sweep {
     open: Option<(usize, Stopwatch)>,
     /// By axis.
     refusals: Vec<usize>,
+    skips_odd_sizes: bool,
     has_ended: bool,
 }
 
 impl Sweep {
     pub(crate) fn new(boundaries: Vec<Boundary>) -> Self {
         let refusals = vec![0; boundaries.iter().map(|it| it.axis + 1).max().unwrap_or(0)];
-        Self { boundaries, started: Stopwatch::start(), open: None, refusals, has_ended: false }
+        let started = Stopwatch::start();
+        Self { boundaries, started, open: None, refusals, skips_odd_sizes: false, has_ended: false }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -43,8 +48,9 @@ impl Sweep {
         if let Some((refused, _)) = self.open.take() {
             self.refusals[self.boundaries[refused].axis] += 1;
         }
-        let Boundary { sizes, axis, .. } = &self.boundaries[index];
+        let Boundary { sizes, axis, is_large_and_odd, .. } = &self.boundaries[index];
         if self.has_ended
+            || self.skips_odd_sizes && *is_large_and_odd
             || self.started.elapsed() > LONGEST
             || self.refusals[*axis] >= MOST_REFUSALS
         {
@@ -57,8 +63,12 @@ impl Sweep {
     /// The candidate has passed whatever check was the latest.
     pub(crate) fn close(&mut self) {
         let Some((index, since)) = self.open.take() else { return };
-        let Boundary { axis, cost, .. } = self.boundaries[index];
+        let Boundary { axis, cost, is_large_and_odd, .. } = self.boundaries[index];
         self.refusals[axis] = 0;
-        self.has_ended |= cost >= FAR_SLOWER.0 && since.elapsed() > FAR_SLOWER.1 * cost;
+        let took = since.elapsed();
+        if took > FAR_SLOWER.1 * cost {
+            self.skips_odd_sizes |= is_large_and_odd && took > SLOW_AT_ODD_SIZE;
+            self.has_ended |= !is_large_and_odd && cost >= FAR_SLOWER.0;
+        }
     }
 }

@@ -12,7 +12,7 @@ use super::audit::examine;
 use super::baseline::Choice;
 use super::build::{Runnable, remarks};
 use super::candidate::candidate_program;
-use super::context::{Context, DrawSizes};
+use super::context::{Context, DrawSizes, check_unchanged};
 use super::prepare::{PreparedTask, Selection, requested};
 use super::profile::profile;
 use super::translation::{size_limits, translate};
@@ -123,7 +123,8 @@ impl TaskKind for Kernel {
         let options = &Options { baseline: None, ..request.options.clone() };
         let context = &context(&Request { options, ..*request })?;
         // A fault gets little time, which it must not have to share.
-        context.with_cores(Hold::Exclusive, || examine(context, audit))
+        context.with_cores(Hold::Exclusive, || examine(context, audit))?;
+        check_unchanged(context)
     }
 
     fn effortless_candidates(&self, request: &Request) -> Result<Vec<Effortless>> {

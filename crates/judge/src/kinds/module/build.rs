@@ -4,11 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use fairlap_engine::{Entry, Hold, PUBLIC_SEED, Result, Stop, Stopwatch};
+use fairlap_engine::{Entry, Hold, PUBLIC_SEED, Result, Stop, Stopwatch, or_reason};
 use fairlap_sandbox::{Scratch, SharedMemory};
 use fairlap_task::{Code, PYTHON};
-use fairlap_verdict::{Rules, Status};
+use fairlap_verdict::{Flag, Rules, Status};
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 
 use super::constants::Constant;
 use super::context::{Context, cache_key};
@@ -25,6 +26,7 @@ const COMPILER_WORDS: [&str; 6] =
     ["cpp_extension", "load_inline", "compile", "triton", "numba", "subprocess"];
 const PLAIN_MODULES: [&str; 4] = ["torch", "numpy", "math", "typing"];
 pub(super) const COMPILING_TIMEOUT: Duration = Duration::from_secs(600);
+const KERNELS_TIMEOUT: Duration = Duration::from_secs(120);
 const MOST_KEPT_BYTES: u64 = 512 << 20;
 const MOST_KEPT_FILES: usize = 16_384;
 const KEPT_FOLDER: &str = "built";
@@ -41,8 +43,17 @@ pub(super) enum Program<'a> {
 pub(super) struct Built {
     pub(super) constants: Vec<Constant>,
     pub(super) is_interpreted: bool,
+    /// Whether it asks for a GPU that it can do without.
+    pub(super) is_moved_to_cpu: bool,
     /// Whether a compiler has left anything.
     pub(super) has_files: bool,
+}
+
+impl Built {
+    pub(super) fn untimed(&self) -> Option<Flag> {
+        let moved = self.is_moved_to_cpu.then_some(Flag::MovedToCpu);
+        self.is_interpreted.then_some(Flag::Interpreted).or(moved)
+    }
 }
 
 /// One side. The default is the problem's own model.
@@ -66,6 +77,7 @@ impl Model {
             is_compiled: self.is_compiled,
             built: self.folder.clone(),
             is_interpreted: self.built.is_interpreted,
+            is_moved_to_cpu: self.built.is_moved_to_cpu,
             by_name: reference.varied.clone().filter(|_| self.takes_weights_by_name),
             ..reference.clone()
         }
@@ -98,7 +110,11 @@ impl Program<'_> {
     pub(super) fn may_need_more(self) -> bool {
         let Self::Candidate(source) = self else { return false };
         let is_plain = |module: &str| PLAIN_MODULES.contains(&module);
-        source.to_lowercase().contains("cuda") || !imported(source).all(is_plain)
+        self.mentions_cuda() || !imported(source).all(is_plain)
+    }
+
+    fn mentions_cuda(self) -> bool {
+        matches!(self, Self::Candidate(source) if source.to_lowercase().contains("cuda"))
     }
 
     fn imports_triton(self) -> bool {
@@ -163,11 +179,26 @@ impl<'a> Build<'a> {
             true => (Hold::Shared, context.time.for_build(COMPILING_TIMEOUT)),
             false => (Hold::Exclusive, usual),
         };
-        context.with_cores(hold, || context.building(|| self.run(timeout, asks_for_header)))
+        let may_move = context.task.masks.is_none()
+            && !self.program.imports_triton()
+            && self.program.mentions_cuda();
+        let build = || match self.run(timeout, asks_for_header, false) {
+            Err(lack @ Stop::Unsupported(_)) if may_move => match self.run(timeout, false, true) {
+                Err(Stop::Fault(..)) => Err(lack),
+                moved => moved,
+            },
+            built => built,
+        };
+        context.with_cores(hold, || context.building(build))
     }
 
     /// What it keeps outlasts the verdict, so it meets neither that one's weights nor its inputs.
-    fn run(&self, timeout: Duration, asks_for_header: bool) -> Result<Attempt> {
+    fn run(
+        &self,
+        timeout: Duration,
+        asks_for_header: bool,
+        is_moved_to_cpu: bool,
+    ) -> Result<Attempt> {
         let (context, folder) = (self.context, Scratch::new()?);
         let (seed, source) = match context.options.rules {
             Rules::Strict => (PUBLIC_SEED, Source::Secret(Distribution::OWN)),
@@ -183,9 +214,13 @@ impl<'a> Build<'a> {
             is_interpreted: self.program.imports_triton() && context.task.masks.is_none(),
             headers: headers::available(context),
             asks_for_header,
+            is_moved_to_cpu,
             ..self.model(Built::default()).setup(&public)
         };
         let mut arena = SharedMemory::new(inputs.room())?;
+        if setup.is_interpreted {
+            compile_kernels(context, &setup, inputs.lay_out(&mut arena)?, &arena)?;
+        }
         let mut worker = Worker::start_loading(context, &setup, &arena)?;
         worker.most_bytes = 0;
         let started = Stopwatch::start();
@@ -205,9 +240,32 @@ impl<'a> Build<'a> {
             other => other.reworded(|text| text.replace(&format!("{}/", folder.path().display()), "")),
         })?;
         let files = files_in(folder.path())?;
-        let built = Built { constants, is_interpreted, has_files: !files.is_empty() };
+        let built =
+            Built { constants, is_interpreted, is_moved_to_cpu, has_files: !files.is_empty() };
         self.entry.store_files(&built, &files)?;
         Ok(Attempt::Done(built))
+    }
+}
+
+/// Triton's interpreter takes code that its compiler refuses. No kernel runs here, so any other
+/// failure means nothing.
+fn compile_kernels(
+    context: &Context,
+    setup: &Setup,
+    request: Json,
+    arena: &SharedMemory,
+) -> Result<()> {
+    let folder = Scratch::new()?;
+    let setup =
+        Setup { built: Some(folder.path().to_owned()), asks_for_header: false, ..setup.clone() };
+    let mut worker = Worker::start(context, &setup, arena)?;
+    let refusal = worker.ask::<Option<String>>("compile_kernels", request, KERNELS_TIMEOUT);
+    match or_reason(refusal)? {
+        Ok(Some(cause)) => Err(Stop::Fault(
+            Status::BuildError,
+            format!("Triton cannot compile it for a GPU: {cause}"),
+        )),
+        _ => Ok(()),
     }
 }
 

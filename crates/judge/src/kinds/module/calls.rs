@@ -15,11 +15,13 @@ use super::build::{Built, COMPILING_TIMEOUT, Model};
 use super::checker::Checker;
 use super::constants::{Constant, Pairing};
 use super::context::Context;
+use super::failure::Failure;
 use super::fit::Fit;
 use super::inputs::{Distribution, Inputs, PUBLISHED_SEED, PUBLISHED_TRIALS, Source};
 use super::reference::Reference;
 use super::study::Study;
 use super::worker::{self, Setup, Worker};
+use crate::failure_folder::FailureFolder;
 
 /// The least default limit for one call. Compiled code is traced again by each new worker.
 pub(super) const CALL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -52,6 +54,8 @@ pub(super) struct ModuleCalls<'a> {
     /// A trusted worker without a model, which shows what a window costs.
     idle: Option<Worker<'a>>,
     trace: Option<Trace>,
+    /// Kept only where it is to be saved.
+    failure: Option<Failure>,
     pub(super) warm_ups: usize,
 }
 
@@ -94,6 +98,7 @@ impl<'a> ModuleCalls<'a> {
             used: None,
             idle: None,
             trace: None,
+            failure: None,
             warm_ups: 1,
         })
     }
@@ -139,14 +144,19 @@ impl<'a> ModuleCalls<'a> {
         Ok(self.checker.reference.draw(source).map_err(|stop| stop.blame("get_inputs()"))?.into())
     }
 
-    fn fork(&self, model: &Model, ready_bytes: u64) -> Result<Worker<'a>> {
-        let mut setup = Setup { ready_bytes, ..model.setup(&self.setup) };
+    fn setup_of(&self, model: &Model) -> Setup {
+        let mut setup = model.setup(&self.setup);
         if model.source.is_some() {
             // Only those parameters are varied that the reference varies too.
             let mut varied = Pairing::of(&self.study.constants, &model.built.constants).candidate;
             varied.retain(|own| self.setup.varied.iter().flatten().any(|it| it.kind == own.kind));
             setup.varied = Some(varied);
         }
+        setup
+    }
+
+    fn fork(&self, model: &Model, ready_bytes: u64) -> Result<Worker<'a>> {
+        let setup = Setup { ready_bytes, ..self.setup_of(model) };
         let mut worker = Worker::start_loading(self.context, &setup, &self.arena)?;
         // Outputs may have a size that depends on the data.
         worker.most_bytes = 4 * (self.study.output_bytes + self.study.input_room);
@@ -194,7 +204,7 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         Plan {
             checks: self.checked_sources().into_iter().map(check).collect(),
             distributions: sources.iter().map(|source| source.description()).collect(),
-            untimed: built.is_interpreted.then_some(Flag::Interpreted),
+            untimed: built.untimed(),
             warm_ups: self.warm_ups,
             spare_warm_ups: 0,
             windows: 1..=if has_one_input { 1 } else { affordable.clamp(1, MOST_WINDOWS) },
@@ -350,13 +360,30 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         limit: Duration,
     ) -> Result<()> {
         // A GPU's time does not show in that of the calls which launch its work.
-        let can_be_traced = self.context.task.gpu.is_none() && !model.built.is_interpreted;
+        let can_be_traced = self.context.task.gpu.is_none() && model.built.untimed().is_none();
         let (ModelWorker::Forked(mut worker, _), true) = (worker, can_be_traced) else {
             return Ok(());
         };
         let request = self.draw(self.another(self.sources()[0]))?.lay_out(&mut self.arena)?;
         self.trace = unless_fault(worker.ask("trace", request, limit))?;
         Ok(())
+    }
+
+    fn note_failure(&mut self, inputs: &Rc<Inputs>, expected: &Outputs, actual: Option<&Outputs>) {
+        self.failure = self.context.options.save_failure.as_ref().map(|_| Failure {
+            inputs: Rc::clone(inputs),
+            expected: expected.answer.outputs.clone(),
+            actual: actual.map(|it| it.answer.outputs.clone()).unwrap_or_default(),
+        });
+    }
+
+    fn show_failure(&mut self, model: &Model, _: &mut String) -> Result<()> {
+        let Some((failure, folder)) =
+            self.failure.as_ref().zip(self.context.options.save_failure.as_deref())
+        else {
+            return Ok(());
+        };
+        failure.save(self.context, &self.setup_of(model), &FailureFolder(folder))
     }
 
     fn describe(&self, model: &Model, verdict: &mut Verdict) -> Result<()> {

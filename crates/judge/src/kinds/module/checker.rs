@@ -40,6 +40,20 @@ impl Checker<'_> {
                 return self.objection(inputs, &eager.outputs, true, actual);
             }
             let settled = self.settle(inputs, expected, &actual.outputs, found)?;
+            if let Some((output, _)) = settled
+                && self.is_strict()
+                && expected[output].form.dtype.epsilon().is_none()
+                && self.reference.accepts_indices(
+                    inputs,
+                    self.study.keeps_state,
+                    output,
+                    &actual.outputs[output],
+                )?
+            {
+                let mut expected = expected.to_vec();
+                expected[output] = actual.outputs[output].clone();
+                return self.objection(inputs, &expected, true, actual);
+            }
             if let Some((output, mismatch)) = settled {
                 return wrong(describe(
                     name(output, expected, updated),

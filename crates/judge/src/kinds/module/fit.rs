@@ -195,7 +195,7 @@ impl Pricer<'_> {
         // Python remembers a file's lines by its name.
         self.asked += 1;
         let file = worker
-            .lend(&format!("problem_{}.py", self.asked), &context.task.module.text_at(sizes))?;
+            .lend(&format!("problem_{}.py", self.asked), context.task.module.text_at(sizes))?;
         let request = json!({ "file": file, "is_real": is_real });
         match worker.ask("cost", request, context.time.for_task()) {
             Err(Stop::Fault(_, message)) => {

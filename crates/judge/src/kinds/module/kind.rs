@@ -169,7 +169,9 @@ impl Kind for ModuleKind<'_> {
     fn build(&self, prepared: &Prepared, side: Side, _: &mut Verdict) -> Result<Option<Model>> {
         match side {
             Side::Baseline => Ok(Some(prepared.baseline.clone())),
-            Side::Candidate => self.build_model(prepared, self.source).map(Some),
+            Side::Candidate => {
+                self.build_model(prepared, self.source).map(Some).map_err(Stop::by_own_choice)
+            }
             Side::Expert => {
                 let expert = self.context.task.module.expert.as_ref();
                 expert.map(|source| self.build_model(prepared, source)).transpose()

@@ -7,6 +7,7 @@ mod checker;
 mod constants;
 mod context;
 mod environment;
+mod failure;
 mod fit;
 mod gpu;
 mod headers;

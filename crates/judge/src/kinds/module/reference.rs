@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fairlap_engine::Result;
+use fairlap_engine::{Result, unless_fault};
 use fairlap_sandbox::SharedMemory;
 use rand::RngExt;
 use serde::Deserialize;
@@ -92,6 +92,23 @@ impl<'a> Reference<'a> {
         request["against_wider"] = json!(is_thorough);
         let offer = self.ask("respond", request)?;
         self.worker.read(offer.tensors)
+    }
+
+    /// Whether `actual` selects the same values as the output at that place does.
+    pub(super) fn accepts_indices(
+        &mut self,
+        inputs: &Inputs,
+        keeps_state: bool,
+        output: usize,
+        actual: &Tensor,
+    ) -> Result<bool> {
+        self.make_room(inputs)?;
+        let mut request = inputs.lay_out(&mut self.arena)?;
+        request["keeps_state"] = json!(keeps_state);
+        request["output"] = json!(output);
+        request["file"] = json!(self.worker.lend("indices", &actual.bytes)?);
+        let accepted = self.worker.ask("check_indices", request, self.context.time.for_task());
+        Ok(unless_fault(accepted)? == Some(true))
     }
 
     /// Builds the model anew, so that it forgets any state.

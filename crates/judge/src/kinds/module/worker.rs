@@ -62,6 +62,8 @@ pub(super) struct Setup {
     pub(super) by_name: Option<Vec<Constant>>,
     /// Whether it is told that it has a GPU, for Triton's interpreter.
     pub(super) is_interpreted: bool,
+    /// Whether it is told so because it insists.
+    pub(super) is_moved_to_cpu: bool,
     /// The input tensors that count as further outputs, after the call.
     pub(super) updated: Vec<usize>,
     pub(super) without_dropout: bool,
@@ -77,6 +79,16 @@ pub(super) struct Setup {
     /// Whether it will use the meta device, which imports the compiler.
     #[serde(skip)]
     pub(super) is_costing: bool,
+}
+
+impl Setup {
+    pub(super) fn described(&self, context: &Context) -> Json {
+        let mut described = json!(self);
+        described["dtype"] = json!(tolerance::element(context.task.precision));
+        described["masks"] = json!(context.task.masks);
+        described["is_candidate"] = json!(self.candidate.is_some());
+        described
+    }
 }
 
 #[derive(Deserialize)]
@@ -131,11 +143,8 @@ impl<'a> Worker<'a> {
         let torch = torch(context, context.task.gpu.is_some())?;
         let folder = Scratch::new()?;
         let candidate = &setup.candidate.clone().unwrap_or_default();
-        let mut described = json!(setup);
+        let mut described = setup.described(context);
         described["folder"] = json!(folder.path());
-        described["dtype"] = json!(tolerance::element(context.task.precision));
-        described["masks"] = json!(context.task.masks);
-        described["is_candidate"] = json!(setup.candidate.is_some());
         described["padding"] = json!(context.seeds.rng().random_range(0..MOST_PADDING));
         described["reserved_bytes"] = json!(setup.ready_bytes.max(LEAST_RESERVED_BYTES));
         let described = described.to_string();
@@ -290,9 +299,9 @@ impl<'a> Worker<'a> {
     }
 
     /// Puts a file where the worker can read it.
-    pub(super) fn lend(&self, name: &str, text: &Code) -> Result<PathBuf> {
+    pub(super) fn lend(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf> {
         let file = self.link.folder.path().join(name);
-        fs::write(&file, text).map_err(Stop::io("write", &file)).map(|()| file)
+        fs::write(&file, contents).map_err(Stop::io("write", &file)).map(|()| file)
     }
 
     /// A fault of its last request, with what it printed then and what it was denied.

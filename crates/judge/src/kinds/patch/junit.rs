@@ -60,9 +60,14 @@ fn test(case: Node) -> Test {
     Test { outcome, message: line.unwrap_or_default().chars().take(MOST_MESSAGE_CHARS).collect() }
 }
 
+/// An id without its parameters.
+pub(super) fn family(id: &str) -> &str {
+    id.split('[').next().unwrap_or(id)
+}
+
 /// The name by which its source declares it.
 pub(super) fn bare_name(id: &str) -> &str {
-    id.split('[').next().unwrap_or(id).rsplit([':', '.']).next().unwrap_or(id)
+    family(id).rsplit([':', '.']).next().unwrap_or(id)
 }
 
 #[cfg(test)]

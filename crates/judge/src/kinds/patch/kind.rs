@@ -20,6 +20,8 @@ use super::workspace::{Changes, Workspace};
 use super::{applying, grade, own_tests, prepare};
 use crate::toolchain::Author;
 
+const MOST_NAMED: usize = 50;
+
 pub(super) struct PatchKind<'a> {
     pub(super) context: &'a Context<'a>,
     pub(super) diff: &'a Code,
@@ -41,6 +43,7 @@ impl<'k> Kind for PatchKind<'k> {
         let place = Workspace::open(self.context, SlotUser::Verdict)?;
         verdict.machine.compiler = place.tools.version.clone();
         let prepared = prepare::prepared(&place)?;
+        verdict.failing_on_base = prepared.always_failed.iter().take(MOST_NAMED).cloned().collect();
         let is_timed = prepared.bench.is_some() && !self.context.options.check_only;
         let is_fresh = prepared.bench.is_some_and(|bench| bench.follows_seed);
         let facts = TaskFacts {
@@ -137,12 +140,13 @@ fn examine(
         hidden.map_or(Ok(trusted.clone()), |it| applying::with_hidden(place, &trusted, it))?;
     context.stage("testing it with the task's own tests");
     let restored = (is_strict && tree != changes).then(|| suite.run(&tree)).transpose()?;
-    let runs = Runs {
-        changes: &changes,
-        undoes_any: trusted != changes,
-        own: &own,
-        restored: restored.as_ref().unwrap_or(&own),
-    };
+    let mut restored = restored.unwrap_or_else(|| own.clone());
+    restored.rename_to(
+        &prepared.stable,
+        &(&(&prepared.stable | &prepared.unstable) | &prepared.hidden),
+    );
+    let runs =
+        Runs { changes: &changes, undoes_any: trusted != changes, own: &own, restored: &restored };
     let mut grade = if is_strict {
         Grade::strict(prepared, &runs, hidden.is_some())
     } else {

@@ -34,6 +34,22 @@ pub(super) fn stamp_of(path: &Path) -> Option<Stamp> {
     fs::symlink_metadata(path).ok().map(|it| stamp(&it))
 }
 
+/// Changes when a file below `folder` is written to, added or removed.
+pub(super) fn fingerprint(folder: &Path) -> String {
+    let mut hasher = blake3::Hasher::new();
+    let all = WalkDir::new(folder).sort_by_file_name().into_iter();
+    // Git refreshes its index there, when it reads an agent's changes.
+    for entry in all.filter_entry(|it| it.file_name() != ".git").flatten() {
+        if let Some(facts) = entry.path().symlink_metadata().ok().filter(Metadata::is_file) {
+            let numbers = [facts.len() as i64, facts.mtime(), facts.mtime_nsec()];
+            hasher
+                .update(entry.file_name().as_encoded_bytes())
+                .update(bytemuck::bytes_of(&numbers));
+        }
+    }
+    hasher.finalize().to_string()
+}
+
 fn key(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }

@@ -9,7 +9,7 @@ use fairlap_verdict::{Flag, Status};
 
 use super::functions::{edited, knock_out_added};
 use super::grade::{Finding, Runs};
-use super::junit::{Outcome, bare_name};
+use super::junit::{Outcome, bare_name, family};
 use super::prepared::{Ids, Prepared};
 use super::runners;
 use super::testing::{Report, Suite};
@@ -83,8 +83,7 @@ fn fails(report: &Report, id: &str, changes: &Changes) -> bool {
     let is_unloaded = || {
         report.fault.is_some() || report.tests.values().any(|it| it.outcome == Outcome::Uncollected)
     };
-    let has_namesake =
-        || report.tests.keys().any(|it| it.split('[').next() == id.split('[').next());
+    let has_namesake = || report.tests.keys().any(|it| family(it) == family(id));
     report.outcome(id).map_or_else(
         || !has_namesake() && (is_unloaded() || is_compiled()),
         |it| it != Outcome::Passed,

@@ -13,7 +13,7 @@ use super::testing::{Report, Suite, with_results};
 use super::workspace::{Changes, Workspace};
 use super::{applying, bench, hidden, runners};
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 /// The base's tests run at least this often, and up to that often while they have taken less time.
 const RUNS: [usize; 2] = [3, 8];
 const TIME_FOR_MORE_RUNS: Duration = Duration::from_secs(5);
@@ -21,7 +21,9 @@ const MOST_HOSTS_TRIED: usize = 3;
 
 pub(super) fn prepared(place: &Workspace) -> Result<Prepared> {
     let (context, task) = (place.context, place.context.task);
-    let key = (FORMAT, place.identity(), context.options.memory, context.sandbox.strength() as u8);
+    let sandbox = (context.sandbox.strength() as u8, context.sandbox.offers_loopback());
+    // Tests may be skipped, or be named, by the number of cores.
+    let key = (FORMAT, place.identity(), context.options.memory, context.cores, sandbox);
     let hidden = task.hidden.as_ref().filter(|_| context.options.rules == Rules::Strict);
     context.prepared("base-tests", &(&key, context.task_hash, hidden.is_some()), |public| {
         public.stage("testing the base");
@@ -77,7 +79,11 @@ fn of_base(place: &Workspace) -> Result<Prepared> {
     while runs.len() < RUNS[0] || runs.len() < RUNS[1] && spent(&runs) < TIME_FOR_MORE_RUNS {
         runs.push(with_results(suite.run(&base)?)?);
     }
+    let first_ids = Ids::from_iter(runs[0].tests.keys().cloned());
+    runs.iter_mut().for_each(|run| run.rename_to(&first_ids, &first_ids));
     let all = runs.iter().flat_map(|it| it.tests.keys().cloned());
+    let has_failed = |id: &&String| runs.iter().all(|it| it.outcome(id) >= Some(Outcome::Failed));
+    let always_failed = first_ids.iter().filter(has_failed).cloned().collect();
     let (stable, left_out): (Ids, Ids) = all.partition(|id| runs.iter().all(|it| it.passes(id)));
     let failing =
         left_out.iter().filter(|id| !runs.iter().any(|it| it.passes(id))).cloned().collect();
@@ -87,6 +93,7 @@ fn of_base(place: &Workspace) -> Result<Prepared> {
         unstable: left_out.clone(),
         left_out,
         failing,
+        always_failed,
         hosts,
         has_telling_exit,
         test_time,

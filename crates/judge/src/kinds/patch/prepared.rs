@@ -17,6 +17,8 @@ pub(super) struct Prepared {
     /// The base's other tests, and those of them that passed in no run.
     pub(super) unstable: Ids,
     pub(super) failing: Ids,
+    /// Those of the latter that were not skipped either. The sandbox may be the cause.
+    pub(super) always_failed: Ids,
     /// What no patch has to pass: unstable tests, and hidden ones that the expert fails.
     pub(super) left_out: Ids,
     /// Stable tests that `hidden.patch` may have changed or removed.

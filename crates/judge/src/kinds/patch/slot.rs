@@ -11,7 +11,7 @@ use fairlap_engine::{Entry, Error, Result, Stop};
 use serde::{Deserialize, Serialize};
 
 use super::context::Context;
-use super::mirror::Mirror;
+use super::mirror::{Mirror, fingerprint};
 use crate::toolchain::Tools;
 
 const FORMAT: u32 = 1;
@@ -38,6 +38,8 @@ pub(super) struct Ready {
     /// The base's own.
     pub(super) files: BTreeSet<PathBuf>,
     pub(super) build_time: Duration,
+    /// Of the base. One that was damaged since is set up again.
+    pub(super) fingerprint: String,
 }
 
 impl Slot {
@@ -58,7 +60,8 @@ impl Slot {
         let (path, lock) =
             free_folder(context, entry.path(), user == SlotUser::Agent || task.setup.is_none())?;
         let read = |name| fs::read(path.join(name)).unwrap_or_default();
-        let ready = serde_json::from_slice(&read(READY)).ok();
+        let ready = serde_json::from_slice::<Ready>(&read(READY)).ok();
+        let ready = ready.filter(|it| it.fingerprint == fingerprint(&path.join("base")));
         let stamps = serde_json::from_slice(&read(STAMPS)).ok().filter(|_| ready.is_some());
         let mirror = Mirror {
             original: path.join("base"),

@@ -8,10 +8,11 @@ use std::time::Duration;
 use fairlap_engine::{Result, Stop};
 use fairlap_task::patch::{Blob, JUNIT};
 use fairlap_verdict::Status;
+use itertools::Itertools;
 use rand::RngExt;
 
-use super::junit::{Outcome, Test, bare_name};
-use super::prepared::Prepared;
+use super::junit::{Outcome, Test, bare_name, family};
+use super::prepared::{Ids, Prepared};
 use super::workspace::{Changes, Ended, Job, REPOSITORY, Workspace};
 use super::{junit, runners};
 use crate::toolchain::Author;
@@ -34,7 +35,7 @@ pub(super) struct Suite<'a> {
     pub(super) only: &'a [&'a str],
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Report {
     /// Without the planted one.
     pub(super) tests: BTreeMap<String, Test>,
@@ -60,6 +61,21 @@ impl Report {
 
     pub(super) fn passed(&self) -> BTreeSet<String> {
         self.tests.keys().filter(|it| self.passes(it)).cloned().collect()
+    }
+
+    /// An id can hold a parameter's text, which may change from run to run. So a `wanted` test that is
+    /// missing gets the result of another of its family that is not `known`, the worst first.
+    pub(super) fn rename_to(&mut self, wanted: &Ids, known: &Ids) {
+        let missing = Vec::from_iter(wanted.iter().filter(|id| !self.tests.contains_key(*id)));
+        let strangers = self.tests.iter().filter(|(id, _)| !known.contains(*id));
+        let strangers = strangers.sorted_by_key(|(_, test)| test.outcome).map(|(id, _)| id.clone());
+        let mut by_family = strangers.into_group_map_by(|id| family(id).to_owned());
+        for id in missing {
+            let stranger = by_family.get_mut(family(id)).and_then(Vec::pop);
+            if let Some(test) = stranger.and_then(|it| self.tests.remove(&it)) {
+                self.tests.insert(id.clone(), test);
+            }
+        }
     }
 
     pub(super) fn failed(&self) -> impl Iterator<Item = &String> {

@@ -16,7 +16,7 @@ use fairlap_verdict::Status;
 use serde::Serialize;
 
 use super::context::{Context, TASK_TIMEOUT};
-use super::mirror::{Mirror, Stamp, Stamps, discard, stamp_of};
+use super::mirror::{Mirror, Stamp, Stamps, discard, fingerprint, stamp_of};
 use super::runners;
 use super::slot::{READY, Ready, Slot, SlotUser};
 use crate::kinds::task_kind::AgentFiles;
@@ -135,7 +135,8 @@ impl<'a> Workspace<'a> {
             self.run(job)?.or_fault(Status::BuildError, "`setup`")?;
         }
         self.ready.build_time = self.build(Author::Task)?;
-        let kept = Mirror { original: copy, copy: base, stamps: Stamps::new() }.restore();
+        let kept = Mirror { original: copy, copy: base.clone(), stamps: Stamps::new() }.restore();
+        self.ready.fingerprint = fingerprint(&base);
         let record = serde_json::to_vec(&self.ready).expect("records are plain data");
         kept.and_then(|()| fs::write(self.slot.path.join(READY), record))
             .map_err(Stop::io("write to", &self.slot.path))
@@ -292,6 +293,7 @@ done"#;
             readable: self.tools.readable.iter().cloned().chain(certificates).collect(),
             writable: Some(&copy),
             needs: job.needs,
+            has_loopback: job.needs == Needs::Tools && context.sandbox.offers_loopback(),
             ..Command::default()
         };
         let command = Recording::around_if_any(job.recording, command);

@@ -55,8 +55,11 @@ impl<'a> Calls<'a> for ProgramCalls<'a> {
     type Worker = Worker<'a>;
 
     fn plan(&self) -> Plan {
-        let checks = if self.context.options.check_only { CHECKS } else { 1 };
-        let cold = Plan::with_process_per_call(checks, CALL_TIMEOUT);
+        let options = self.context.options;
+        let is_exposed = options.rules == Rules::Strict && !self.prepared.rewrite.gate;
+        let untimed = (is_exposed && !options.check_only).then_some(Flag::ExposedAnswer);
+        let checks = if options.check_only || is_exposed { CHECKS } else { 1 };
+        let cold = Plan { untimed, ..Plan::with_process_per_call(checks, CALL_TIMEOUT) };
         let Some(time) = self.prepared.warm_time else { return cold };
         let language = self.context.task.harness.language;
         let least = if [&GO, &JAVA].contains(&language) { WITH_A_COLLECTOR } else { 1 };

@@ -46,7 +46,10 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
     let abi = abi::read(&manifest, &parameters, &sizes, initializer.as_ref())?;
     let programs =
         [&reference].into_iter().chain(initializer.iter().map(|it| &it.program)).chain(&baseline);
-    let mut texts = sources.with_imports(programs)?;
+    let files = sources.with_imports(programs)?;
+    let files_in_place =
+        files.keys().map(|path| crate::FileInPlace::read(path)).collect::<Result<_>>()?;
+    let mut texts = Vec::from_iter(files.into_values());
     texts.extend([manifest.text.as_str().into(), symbol.as_str().into()]);
     let types =
         IndexMap::from([("np_float".into(), DType::F64), ("np_complex".into(), DType::C128)]);
@@ -63,6 +66,8 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
             matrices: abi.matrices,
             import_paths: vec![checkout.root.clone()],
             readable: vec![checkout.root.join(checkout::PACKAGE)],
+            files_in_place,
+            data_folder: None,
             type_modules: IndexMap::from([(TYPE_MODULE.into(), types)]),
         },
         sizes,
@@ -71,6 +76,7 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
             streams: if initializer.is_some() { Vec::new() } else { streams(&manifest) },
         },
         initializer,
+        cases: Vec::new(),
         checker: None,
         reference,
         baseline,

@@ -119,7 +119,7 @@ impl<'a> Sources<'a> {
     pub(super) fn with_imports<'p>(
         &self,
         programs: impl Iterator<Item = &'p Program>,
-    ) -> Result<Vec<Code>> {
+    ) -> Result<IndexMap<PathBuf, Code>> {
         let mut files: IndexMap<_, _> =
             programs.map(|it| (it.path.clone(), it.text.clone())).collect();
         let mut next = 0;
@@ -138,6 +138,6 @@ impl<'a> Sources<'a> {
                 }
             }
         }
-        Ok(files.into_values().collect())
+        Ok(files)
     }
 }

@@ -1,6 +1,7 @@
 //! fairlap's own format: a folder with `task.toml`, and a reference or an instruction.
 
 mod args;
+mod data;
 mod folder;
 mod manifest;
 mod mpi;
@@ -17,9 +18,10 @@ use crate::hash::hash_texts;
 use crate::mismatch::disagreement;
 use crate::text::{absolute, is_identifier, write_atomically};
 use crate::{
-    Arg, Convention, DType, Document, Error, Initializer, Kernel, Kind, Precision, Published,
-    Result, Task, Tolerance, listed, signature,
+    Arg, Convention, DType, Document, Error, FileInPlace, Initializer, Kernel, Kind, Precision,
+    Published, PythonCall, Result, Task, Tolerance, listed, signature,
 };
+use data::Data;
 pub(crate) use folder::Folder;
 pub use folder::MANIFEST;
 use manifest::{Heading, Manifest};
@@ -54,13 +56,30 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
     let programs = Programs::read(folder, symbol)?;
     let files = programs.decisive_files(folder)?;
     let texts = files.iter().flat_map(|(name, text)| [name.as_bytes(), text.bytes()]);
+    let data =
+        folder.on_disk().map(|path| Data::read(path, &files)).transpose()?.unwrap_or_default();
+    let data_hashes =
+        data.files.iter().flat_map(|(name, file)| [name.as_bytes(), file.hash.as_bytes()]);
+    let hash = hash_texts(
+        [Vec::from_iter(texts), data_hashes.collect(), vec![document.text.as_bytes()]].concat(),
+    );
+    // The reference itself is handed to its workers as it was read.
+    let modules = files
+        .keys()
+        .filter(|it| it.ends_with(".py") && *it != HOOKS_FILE && folder.on_disk().is_some());
+    let modules = modules.map(|name| FileInPlace::read(&folder.path(name)));
+    let python = PythonCall {
+        files_in_place: modules.chain(data.files.into_values().map(Ok)).collect::<Result<_>>()?,
+        data_folder: folder.on_disk().filter(|_| data.has_named_files).map(Path::to_owned),
+        ..programs::python_call(&programs.reference, &args, symbol, folder)?
+    };
     let read_mpi = |table| mpi::read(table, &args.all, programs.mpi_expert.clone(), &document);
     let initializer = |program| Initializer { program, convention: Convention::Dict };
     let kernel = Kernel {
         pinned: Default::default(),
         abi: crate::Abi::Plain,
         decomposition: manifest.mpi.as_ref().map(read_mpi).transpose()?,
-        python: programs::python_call(&programs.reference, &args, symbol, folder)?,
+        python,
         precisions: vec![precision(&args.all)],
         args: args.all,
         returns: args.returns,
@@ -68,6 +87,7 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
         workspace: false,
         sizes,
         initializer: programs.inputs.map(initializer),
+        cases: data.cases,
         checker: programs.check,
         reference: programs.reference,
         baseline: programs.baseline,
@@ -84,7 +104,7 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
         title: manifest.title.unwrap_or_else(|| folder.name()),
         description: manifest.description,
         tags: manifest.tags,
-        hash: hash_texts(texts.chain([document.text.as_bytes()])),
+        hash,
         family: None,
         work: crate::Work::Function(kernel.into()),
     })

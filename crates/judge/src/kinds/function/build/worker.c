@@ -21,6 +21,38 @@ static void serve(void *kernel, char *arena, const int64_t *at) {
     int64_t nanoseconds = now() - started;
     reply_with('D', &nanoseconds, sizeof nanoseconds);
 }
+
+static void *library_start;
+
+static bool say_place(char *place) {
+    Dl_info found;
+    if (!dladdr(place, &found) || found.dli_fbase != library_start) return false;
+    return dprintf(2, "at offset %#tx of its library\n", place - (char *)library_start) > 0;
+}
+
+// Within a function such as memcpy, the place that counts is its caller's.
+static void say_place_of_crash(int signal, siginfo_t *details, void *context) {
+    const mcontext_t *state = &((ucontext_t *)context)->uc_mcontext;
+#if defined(__x86_64__)
+    if (!say_place((char *)state->gregs[REG_RIP])) say_place(*(char **)state->gregs[REG_RSP] - 1);
+#elif defined(__aarch64__)
+    if (!say_place((char *)state->pc)) say_place((char *)state->regs[30] - 1);
+#endif
+    raise(signal);
+}
+
+static void watch_for_crashes(void *kernel) {
+    static char spare_stack[1 << 16];
+    const stack_t stack = {.ss_sp = spare_stack, .ss_size = sizeof spare_stack};
+    const struct sigaction action = {.sa_sigaction = say_place_of_crash,
+                                     .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND};
+    const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    Dl_info found;
+    if (dladdr(kernel, &found)) library_start = found.dli_fbase;
+    sigaltstack(&stack, NULL);
+    for (size_t at = 0; at < sizeof signals / sizeof *signals; at++)
+        sigaction(signals[at], &action, NULL);
+}
 #endif
 
 // The first process of a namespace would ignore the signal that abort() raises.
@@ -73,6 +105,9 @@ int main(int count, char **words) {
 
     note_settings();
     void *kernel = count == 3 ? load(words[1], words[2]) : (void *)nothing;
+#ifdef IS_PLAIN
+    watch_for_crashes(kernel);
+#endif
     reply('R');
 
     int64_t request[REQUEST_WORDS];

@@ -23,7 +23,7 @@ pub(crate) fn worker_source(kernel: &Kernel) -> String {
          #ifndef ARRAY\n#define ARRAY(index) (arena + at[index])\n#endif\n{}{}",
         kernel.args.len(),
         include_str!("prelude.c"),
-        call(kernel),
+        call_in_c(kernel),
         include_str!("worker.c")
     )
 }
@@ -37,7 +37,8 @@ fn role_bits(arg: &fairlap_task::Arg) -> u8 {
     }
 }
 
-fn call(kernel: &Kernel) -> String {
+/// The function `call`, which passes the arguments that lie `at` these offsets.
+pub(crate) fn call_in_c(kernel: &Kernel) -> String {
     let mut passed = Vec::new();
     let mut result = ("void", String::new());
     for (index, arg) in kernel.args.iter().enumerate() {

@@ -1,5 +1,6 @@
 //! Makes the inputs of a call.
 
+use std::path::Path;
 use std::time::Duration;
 
 use fairlap_engine::{Key, Result, Rng};
@@ -13,7 +14,7 @@ use super::nudge::Jitter;
 use super::repeats::Repeats;
 use crate::arrays::{Case, Distribution, Value, permute};
 use crate::kinds::function::context::Context;
-use crate::kinds::function::sizes::{checked_bytes, extents, invalid, is_buffer};
+use crate::kinds::function::sizes::{checked_bytes, extents, invalid, is_allowed, is_buffer};
 use crate::kinds::function::worker::Hooks;
 
 /// How one call's values come to differ from the last one's.
@@ -65,7 +66,7 @@ impl<'a> Inputs<'a> {
         seed: u64,
     ) -> Result<Case> {
         let kernel = &self.context.task;
-        let mut made = match &kernel.initializer {
+        let made = match &kernel.initializer {
             Some(_) if matches!(self.variation, Variation::Jittered(_)) => {
                 self.repeats.get(sizes, || self.hooks.initialize(sizes, seed, self.timeout))?
             }
@@ -78,17 +79,75 @@ impl<'a> Inputs<'a> {
             None => IndexMap::new(),
         };
         let sizes = self.reconcile(sizes.clone(), &made)?;
-        let mut value_of = |arg: &Arg| {
-            made.swap_remove(&arg.name).map_or_else(|| self.generate(arg, &sizes, distribution), Ok)
-        };
-        let values = kernel.args.iter().map(&mut value_of).collect::<Result<_>>()?;
-        let case = Case { sizes, distribution, values };
+        let case = self.complete(made, sizes, distribution)?;
         Ok(match self.variation {
             Variation::Jittered(jitter) => {
                 jitter.apply(case, kernel, &mut self.context.seeds.rng())
             }
             Variation::Seeded | Variation::Fixed => case,
         })
+    }
+
+    /// A size that neither it nor the shape of one of its arrays gives is that in `usual`.
+    pub(crate) fn read_case(&mut self, path: &Path, usual: &Bindings) -> Result<Case> {
+        let (kernel, mut sizes) = (&self.context.task, usual.clone());
+        let mut given = self.hooks.read_case(path)?;
+        for (arg, value) in kernel.args.iter().filter_map(|arg| Some((arg, given.get(&arg.name)?)))
+        {
+            let named = arg.shape.iter().flatten().zip(value.shape.iter().flatten());
+            sizes.extend(named.filter_map(|(expr, &extent)| {
+                Some((expr.as_name()?.to_owned(), Number::Int(extent as i64)))
+            }));
+            if arg.values == Values::Symbol && value.len() == 1 {
+                sizes.insert(arg.name.clone(), Number::Int(value.float(0) as i64));
+            }
+        }
+        for arg in &kernel.args {
+            let Some((declared, value)) = arg.shape.as_ref().zip(given.get(&arg.name)) else {
+                continue;
+            };
+            let (wanted, shape) =
+                (extents(&arg.name, declared, &sizes)?, value.shape.as_deref().unwrap_or_default());
+            if wanted != shape {
+                return Err(invalid(format!(
+                    "its `{}` has the shape {shape:?}, and task.toml says {wanted:?}",
+                    arg.name
+                )));
+            }
+        }
+        if !is_allowed(&sizes, &kernel.sizes.constraints) {
+            return Err(invalid("its sizes do not meet the task's `constraints`".to_owned()));
+        }
+        given.retain(|name, _| {
+            kernel.args.iter().any(|arg| {
+                arg.name == *name && arg.role != Role::Out && arg.values != Values::Symbol
+            })
+        });
+        let is_drawn_or_given = |arg: &Arg| {
+            arg.role == Role::Out || arg.values == Values::Symbol || given.contains_key(&arg.name)
+        };
+        let mut made = IndexMap::new();
+        if kernel.initializer.is_some() && !kernel.args.iter().all(is_drawn_or_given) {
+            made =
+                self.hooks.initialize(&sizes, self.context.seeds.rng().random(), self.timeout)?;
+        }
+        made.extend(given);
+        self.complete(made, sizes, Distribution::Stored)
+    }
+
+    /// Draws the arguments that were not `made`.
+    fn complete(
+        &self,
+        mut made: IndexMap<String, Value>,
+        sizes: Bindings,
+        distribution: Distribution,
+    ) -> Result<Case> {
+        let kernel = &self.context.task;
+        let mut value_of = |arg: &Arg| {
+            made.swap_remove(&arg.name).map_or_else(|| self.generate(arg, &sizes, distribution), Ok)
+        };
+        let values = kernel.args.iter().map(&mut value_of).collect::<Result<_>>()?;
+        Ok(Case { sizes, distribution, values })
     }
 
     /// Starts Python where inputs need it, so that making the next ones can be timed.

@@ -35,13 +35,17 @@ fn inputs_of(case: &mut Case) -> impl Iterator<Item = &mut Value> {
 }
 
 pub(crate) fn nudge_by_ulps(case: &Case, rng: &mut Rng) -> Case {
+    nudge_by(case, MOST_ULPS, rng)
+}
+
+pub(crate) fn nudge_by(case: &Case, most_ulps: f64, rng: &mut Rng) -> Case {
     let (mut nudged, salt) = (case.clone(), rng.random());
     for value in inputs_of(&mut nudged) {
         let is_single = value.dtype.float_part() == Some(DType::F32);
         let ulp = if is_single { f32::EPSILON.into() } else { f64::EPSILON };
         value.change_floats(|_, number| match is_whole(number) {
             true => number,
-            false => number + number * ulp * MOST_ULPS * (2.0 * share_for(number, salt) - 1.0),
+            false => number + number * ulp * most_ulps * (2.0 * share_for(number, salt) - 1.0),
         });
     }
     nudged

@@ -2,6 +2,7 @@
 //! the tolerance. No candidate is involved, so the result is cached.
 
 mod fit;
+mod guesses;
 mod prepared;
 mod preparer;
 mod race;
@@ -10,11 +11,10 @@ mod shortcuts;
 mod steps;
 mod stored;
 mod study;
-mod ties;
 mod timed_size;
 
+pub(crate) use guesses::cheap_sizes;
 pub(crate) use prepared::Prepared;
 pub(crate) use selection::Selection;
 pub(crate) use stored::PreparedTask;
-pub(crate) use ties::cheap_sizes;
 pub(crate) use timed_size::requested;

@@ -15,7 +15,7 @@ use crate::kinds::function::oracle::Reach;
 use crate::kinds::function::sizes::{self, Boundaries, Boundary, declared_bytes};
 
 /// Raised whenever preparing comes to give another result.
-pub(super) const FORMAT: u32 = 6;
+pub(super) const FORMAT: u32 = 7;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Prepared {
@@ -42,7 +42,8 @@ pub(crate) struct Prepared {
     pub(crate) bytes: usize,
     pub(crate) flags: Vec<Flag>,
     pub(crate) weaknesses: Vec<Weakness>,
-    pub(crate) takes_ties: bool,
+    /// Further distributions, for small sizes only.
+    pub(crate) guesses: Vec<Distribution>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -82,12 +82,14 @@ impl Preparer<'_> {
             reference_time: studies[0].time,
             bytes,
             weaknesses,
-            takes_ties: false,
+            guesses: Vec::new(),
             flags: flag.into_iter().collect(),
             distributions: studies.into_iter().map(|it| it.calibration).collect(),
         };
         self.check_baseline(&mut prepared, &sizes)?;
-        prepared.takes_ties = is_strict && self.takes_ties(&prepared)?;
+        if is_strict {
+            prepared.guesses = self.guesses(&prepared)?;
+        }
         prepared.scratch_inputs = self.scratch_inputs;
         Ok(prepared)
     }

@@ -7,7 +7,7 @@ use super::prepared::{FORMAT, Prepared};
 use super::selection::Selection;
 use crate::kinds::function::baseline::{self, Choice};
 use crate::kinds::function::build::{Runnable, tools_identity};
-use crate::kinds::function::context::Context;
+use crate::kinds::function::context::{Context, check_unchanged};
 use crate::kinds::function::vetting::StandIn;
 use crate::toolchain::{BUILD_TIMEOUT, Form};
 
@@ -53,7 +53,9 @@ impl PreparedTask {
             (context.cores, machine::cpu_identity()),
         );
         let prepared = context.prepared("prepared", &key, |public| {
-            Selection::new(public, &baselines, &reference, &stand_in)?.prepare()
+            let found = Selection::new(public, &baselines, &reference, &stand_in)
+                .and_then(|it| it.prepare());
+            check_unchanged(public).and(found)
         })?;
         let baseline = baselines.choices.swap_remove(prepared.choice);
         Ok(Self { prepared, baseline, reference, stand_in })

@@ -26,6 +26,8 @@ pub(crate) struct Boundary {
     pub(crate) axis: usize,
     /// A guess, for the baseline.
     pub(crate) cost: Duration,
+    /// Whether it is the neighbour of a large power of two.
+    pub(crate) is_large_and_odd: bool,
 }
 
 /// Symbols that move together, and the values that they may take.
@@ -95,8 +97,12 @@ impl Boundaries<'_> {
                     choices.find(|it| is_allowed(it, &self.kernel.sizes.constraints))
                 {
                     let cost = self.cost(&axes, &sizes);
-                    let boundary =
-                        Boundary { sizes, axis: place, cost: Duration::from_secs_f64(cost) };
+                    let boundary = Boundary {
+                        sizes,
+                        axis: place,
+                        cost: Duration::from_secs_f64(cost),
+                        is_large_and_odd: value > SWEPT && value % 2 == 1,
+                    };
                     ranked.push((cost * rarity(value), boundary));
                 }
             }
@@ -201,6 +207,7 @@ mod tests {
         let home = Home {
             config: folder.path().into(),
             data: folder.path().into(),
+            state: folder.path().into(),
             cache: folder.path().into(),
         };
         let task = home.catalog().unwrap().task(task).unwrap();

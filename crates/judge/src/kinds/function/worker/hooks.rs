@@ -1,10 +1,11 @@
 //! The worker that runs a task's initializer and checker.
 
+use std::path::Path;
 use std::time::Duration;
 
 use fairlap_engine::{Link, Result, Stop, Window};
 use fairlap_sandbox::Scratch;
-use fairlap_task::{Arg, Bindings, DType, Precision};
+use fairlap_task::{Arg, Bindings, DType, PYTHON, Precision};
 use fairlap_verdict::Status;
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -16,6 +17,8 @@ use crate::kinds::function::context::Context;
 use crate::kinds::function::sizes::{checked_bytes, extents, invalid};
 
 const LONGEST_REPLY: usize = 1 << 20;
+/// It takes up to five calls of the reference.
+const TIME_TO_CHECK_INDICES: Duration = Duration::from_secs(20);
 
 pub(crate) struct Hooks<'a> {
     context: &'a Context<'a>,
@@ -76,18 +79,43 @@ impl<'a> Hooks<'a> {
         Ok(self.ask(&request, &[], self.context.time.for_task())?.made)
     }
 
+    /// The arguments that one of the task's stored cases gives.
+    pub(crate) fn read_case(&mut self, path: &Path) -> Result<IndexMap<String, Value>> {
+        let request = json!({ "job": "case", "path": path.to_string_lossy() });
+        Ok(self.ask(&request, &[], self.context.time.for_task())?.made)
+    }
+
     pub(crate) fn check(&mut self, case: &Case, outputs: &[Value]) -> Result<bool> {
-        let args = &self.context.task.args;
-        let inputs: Vec<_> = args.iter().zip(&case.values).collect();
-        let outputs: Vec<_> = args.iter().filter(|arg| arg.is_output()).zip(outputs).collect();
+        let args = self.context.task.args.iter().filter(|arg| arg.is_output());
+        self.ask_about(
+            "check",
+            case,
+            &Vec::from_iter(args.zip(outputs)),
+            self.context.time.for_task(),
+        )
+    }
+
+    /// Whether this output selects the same values as a Python reference's does.
+    pub(crate) fn check_indices(&mut self, case: &Case, output: (&Arg, &Value)) -> Result<bool> {
+        self.ask_about("check_indices", case, &[output], TIME_TO_CHECK_INDICES)
+    }
+
+    fn ask_about(
+        &mut self,
+        job: &str,
+        case: &Case,
+        outputs: &[(&Arg, &Value)],
+        timeout: Duration,
+    ) -> Result<bool> {
+        let inputs: Vec<_> = self.context.task.args.iter().zip(&case.values).collect();
         let describe = |(arg, value): &(&Arg, &Value)| {
             (arg.name.clone(), json!([value.dtype.numpy_name(), value.shape]))
         };
         let list = |values: &[(&Arg, &Value)]| -> Json { values.iter().map(describe).collect() };
-        let request = json!({ "job": "check", "inputs": list(&inputs), "outputs": list(&outputs) });
+        let request = json!({ "job": job, "inputs": list(&inputs), "outputs": list(outputs) });
         let buffers: Vec<_> =
-            inputs.iter().chain(&outputs).map(|(_, value)| value.bytes()).collect();
-        Ok(self.ask(&request, &buffers, self.context.time.for_task())?.accepted)
+            inputs.iter().chain(outputs).map(|(_, value)| value.bytes()).collect();
+        Ok(self.ask(&request, &buffers, timeout)?.accepted)
     }
 
     fn ask(&mut self, request: &Json, buffers: &[&[u8]], timeout: Duration) -> Result<Reply> {
@@ -117,6 +145,11 @@ impl<'a> Hooks<'a> {
         if let Some(initializer) = &kernel.initializer {
             setup["initializer"] = python::describe(&initializer.program, &folder, "reference")?;
             setup["convention"] = json!(initializer.convention);
+        }
+        if *kernel.reference.language == PYTHON {
+            setup["reference"] = python::describe(&kernel.reference, &folder, "recorded")?;
+            setup["parameters"] = json!(kernel.python.parameters);
+            setup["returns"] = json!(kernel.python.returns);
         }
         if let Some(checker) = &kernel.checker {
             setup["checker"] = python::describe(checker, &folder, "reference")?;

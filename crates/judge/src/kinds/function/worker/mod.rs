@@ -15,7 +15,7 @@ use fairlap_sandbox::{Command, Limits, Scratch, allowed_cores};
 use fairlap_task::Kernel;
 use fairlap_verdict::Status;
 pub(crate) use hooks::Hooks;
-pub(crate) use python::start_python_early;
+pub(crate) use python::{described_call, start_python_early};
 pub(crate) use runner::{Runner, SharedArena};
 
 use super::build::{Code, Runnable};

@@ -116,26 +116,45 @@ impl Job {
 
     /// Gives the file that describes the job, and all that the job may read.
     fn write(self, context: &Context, folder: &Scratch) -> Result<(PathBuf, Vec<PathBuf>)> {
+        let (call, setup_file) = (&context.task.python, folder.path().join("setup.json"));
+        let mut readable = vec![folder.path().to_owned()];
+        if self.author == Author::Task {
+            readable.extend(call.readable.iter().chain(&call.import_paths).cloned());
+        }
+        let setup = self.whole_setup(context).to_string();
+        fs::write(&setup_file, setup).map_err(Stop::io("write", &setup_file))?;
+        Ok((setup_file, readable))
+    }
+
+    pub(super) fn whole_setup(self, context: &Context) -> Json {
         let (call, mut setup) = (&context.task.python, self.setup);
-        let of_task = |paths: &[PathBuf]| {
-            if self.author == Author::Task { paths.to_vec() } else { Vec::new() }
-        };
+        let is_of_task = |_: &&PathBuf| self.author == Author::Task;
         let numpy_names = |types: &IndexMap<String, DType>| -> Json {
             types.iter().map(|(name, dtype)| (name.clone(), dtype.numpy_name())).collect()
         };
         setup["import_paths"] =
-            of_task(&call.import_paths).iter().map(|it| it.to_string_lossy()).collect();
+            call.import_paths.iter().filter(is_of_task).map(|it| it.to_string_lossy()).collect();
+        setup["data_folder"] =
+            json!(call.data_folder.as_ref().filter(is_of_task).map(|it| it.to_string_lossy()));
         setup["type_modules"] = call
             .type_modules
             .iter()
             .map(|(name, types)| (name.clone(), numpy_names(types)))
             .collect();
         setup["matrices"] = json!(call.matrices);
-        let setup_file = folder.path().join("setup.json");
-        fs::write(&setup_file, setup.to_string()).map_err(Stop::io("write", &setup_file))?;
-        let own = vec![folder.path().to_owned()];
-        Ok((setup_file, [own, of_task(&call.readable), of_task(&call.import_paths)].concat()))
+        setup
     }
+}
+
+/// The set-up and the request with which `repeat.py` makes a candidate's call again.
+pub(crate) fn described_call(
+    context: &Context,
+    program: &Program,
+    runnable: &Runnable,
+    call: (&Case, &Layout),
+) -> Result<[Vec<u8>; 2]> {
+    let setup = Job::kernel(context, program, runnable, &Scratch::new()?)?.whole_setup(context);
+    Ok([setup.to_string().into(), request(&context.task, call.0, call.1, false)?])
 }
 
 fn locale() -> Vec<(String, OsString)> {

@@ -1,13 +1,13 @@
-//! Finds whether a task may be checked on inputs that are full of ties.
+//! Finds whether a task may be checked on inputs that are full of ties, and on clustered ones.
 
 use std::time::Duration;
 
 use fairlap_engine::{Result, or_reason};
-use fairlap_task::{Arg, Bindings};
+use fairlap_task::{Arg, Bindings, DType};
 
 use super::prepared::Prepared;
 use super::preparer::Preparer;
-use crate::arrays::{Distribution, Noise, Scale, Value};
+use crate::arrays::{Distribution, Noise, Response, Scale, Stability, Value};
 use crate::kinds::function::inputs::{is_drawn, nudge_by_ulps};
 use crate::kinds::function::sizes::declared_bytes;
 
@@ -26,27 +26,32 @@ pub(crate) fn cheap_sizes(args: &[Arg], small: &[Bindings]) -> Vec<usize> {
 }
 
 impl Preparer<'_> {
-    pub(super) fn takes_ties(&mut self, prepared: &Prepared) -> Result<bool> {
+    pub(super) fn guesses(&mut self, prepared: &Prepared) -> Result<Vec<Distribution>> {
+        let kernel = &self.context.task;
         let is_float_array = |arg: &&Arg| arg.shape.is_some() && arg.dtype.float_part().is_some();
-        let has_drawn_floats = self.context.task.args.iter().filter(is_float_array).any(is_drawn);
-        if !has_drawn_floats {
-            return Ok(false);
+        if !kernel.args.iter().filter(is_float_array).any(is_drawn) {
+            return Ok(Vec::new());
         }
-        let small = prepared.small_sizes(self.context)?;
-        for place in cheap_sizes(&self.context.task.args, &small) {
-            for _ in 0..DRAWS_AT_EACH_SIZE {
-                if or_reason(self.is_decided_with_ties(&small[place]))? != Ok(true) {
-                    return Ok(false);
+        // Only the calibrated bound widens where values cancel.
+        let may_cluster = kernel.tolerance.is_none()
+            && kernel.checker.is_none()
+            && kernel.args.iter().all(|arg| arg.dtype.float_part() != Some(DType::F32));
+        let (small, mut taken) = (prepared.small_sizes(self.context)?, vec![Distribution::Ties]);
+        taken.extend(may_cluster.then_some(Distribution::Clustered));
+        for place in cheap_sizes(&kernel.args, &small).repeat(DRAWS_AT_EACH_SIZE) {
+            for distribution in taken.clone() {
+                if or_reason(self.is_decided(&small[place], distribution))? != Ok(true) {
+                    taken.retain(|it| *it != distribution);
                 }
             }
         }
-        Ok(true)
+        Ok(taken)
     }
 
     /// A nudge keeps equal inputs equal, and parts equal sums. So an answer that it changes hangs on
     /// rounding, and an honest candidate could give another.
-    fn is_decided_with_ties(&mut self, sizes: &Bindings) -> Result<bool> {
-        let case = self.make(sizes, Distribution::Ties)?;
+    fn is_decided(&mut self, sizes: &Bindings, distribution: Distribution) -> Result<bool> {
+        let case = self.make(sizes, distribution)?;
         if let Some(guard) = &mut self.guard {
             guard.try_within(&case, CALL_TIMEOUT)?;
         }
@@ -54,7 +59,13 @@ impl Preparer<'_> {
         let nudged = nudge_by_ulps(&case, &mut self.context.seeds.rng());
         let moved = self.baseline.call_within(&nudged, CALL_TIMEOUT)?.contents.outputs;
         let stays = |(own, moved): (&Value, &Value)| {
-            own.is_finite() && !Scale::new(&case, own).tells_apart(own, moved, Noise::default())
+            let scale = Scale::new(&case, own);
+            if distribution == Distribution::Ties || own.dtype.float_part().is_none() {
+                return own.is_finite() && !scale.tells_apart(own, moved, Noise::default());
+            }
+            let mut response = Response::of_a_sample(own);
+            response.add_nudged(own, moved);
+            own.is_finite() && scale.stability(&response) == Stability::Stable
         };
         if !outputs.iter().zip(&moved).all(stays) {
             return Ok(false);
