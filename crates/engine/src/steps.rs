@@ -110,7 +110,7 @@ fn call<K: Kind>(
             comparison.calls.observe(candidate, worker, comparison.limit)?;
         }
         if let Some(flag) = comparison.plan.untimed {
-            verdict.flags.push(flag);
+            verdict.flags.extend((!verdict.flags.contains(&flag)).then_some(flag));
         } else if !context.options.check_only {
             time(context, &mut comparison, candidate, verdict)?;
         }

@@ -373,7 +373,7 @@ impl Flag {
                 "no seed moves the answer enough, so the size varies; a candidate that knows the harness could work the answer out from that"
             }
             Self::RepeatLoop => {
-                "the number of repetitions could not be set to 1, so dropping that loop would pass for a gain"
+                "the number of repetitions could not be set to 1, and dropping that loop would pass for a gain, so strict rules give no speed"
             }
             Self::UntimedWork => {
                 "the candidate spent time that its own figure leaves out, and that was counted"

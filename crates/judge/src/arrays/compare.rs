@@ -19,6 +19,8 @@ const SHORT_SUM: usize = 64;
 const ABSORBED_ULPS: f64 = 8.0;
 const DRIFT_PER_TERM: f64 = 0.125;
 const MOST_DRIFT: f64 = 0.02;
+/// In double precision, a pair of elements and one in this many more may be off by up to this share.
+const STRAYS: (usize, f64) = (256, 1e-7);
 const SAMPLE: usize = 257;
 const FEWEST_SAMPLED: usize = 16;
 /// An output is loose where a quarter of its elements may be off by this share.
@@ -152,19 +154,39 @@ impl Scale {
         }
     }
 
-    /// A bound that needs no further call. What fails it may still pass [`Self::by_response`].
+    /// A bound that needs no further call. What fails it may still pass [`Self::mismatch`].
     pub(crate) fn by_noise(&self, noise: Noise) -> impl Fn(usize, f64) -> f64 {
         // The noise was measured on other inputs, which may have been far worse conditioned.
         let floor = self.floor.max(noise.typical.min(1e3 * self.epsilon * self.typical));
         move |_, magnitude| self.bound(noise.is_long_sum, magnitude, floor)
     }
 
-    pub(crate) fn by_response(&self, response: &Response) -> impl Fn(usize, f64) -> f64 {
+    fn by_response(&self, response: &Response) -> impl Fn(usize, f64) -> f64 {
         let floor = self.floor.max(response.noise().typical);
         move |element, magnitude| {
             let is_long_sum = response.long_sums.as_ref().is_none_or(|it| it[element]);
             self.bound(is_long_sum, magnitude, floor.max(response.by_element[element]))
         }
+    }
+
+    /// What fails the full bound. At a pivot near zero, errors that cancel in the reference need not
+    /// cancel in an equivalent formula. So a few elements are credited with the largest response of all.
+    pub(crate) fn mismatch(
+        &self,
+        expected: &Value,
+        actual: &Value,
+        response: &Response,
+    ) -> Option<Mismatch> {
+        let bound = self.by_response(response);
+        let found = find_mismatch(expected, actual, &bound)?;
+        if self.epsilon > f64::EPSILON || found.count > 2 + expected.len() / STRAYS.0 {
+            return Some(found);
+        }
+        let most = self.short_slack * response.by_element.iter().copied().fold(0.0, larger);
+        let for_strays = |element, size: f64| {
+            bound(element, size).max(most.min(STRAYS.1 * size.max(self.typical)))
+        };
+        find_mismatch(expected, actual, for_strays).and(Some(found))
     }
 
     pub(crate) fn stability(&self, response: &Response) -> Stability {
@@ -400,6 +422,33 @@ mod tests {
     fn a_large_element_loosens_the_bound_of_the_rest_only_a_little() {
         assert_eq!(first_wrong(&[1e12, 1.0, 2.0], &[1e12, 1.0 + 1e-7, 2.0]), Some(1));
         assert_eq!(first_wrong(&[1.0, 1e-6, 2e-6], &[1.0, (1.0 + 1e-6) - 1.0, 2e-6]), None);
+    }
+
+    #[test]
+    fn a_few_elements_may_err_as_the_worst_conditioned_one_could() {
+        let with = |count: usize, error: f64| {
+            doubles(&Vec::from_iter(
+                (0..1000).map(|at| if (1..=count).contains(&at) { 1.0 + error } else { 1.0 }),
+            ))
+        };
+        let passes = |worst_response: f64, actual: Value| {
+            let (expected, mut nudged) = (with(0, 0.0), with(0, 0.0));
+            nudged.map_floats(|at, it| if at == 0 { it + worst_response } else { it });
+            let mut response = Response::new(&expected);
+            response.add_nudged(&expected, &nudged);
+            let case = Case {
+                sizes: Bindings::new(),
+                distribution: Distribution::Mixed,
+                values: vec![expected.clone()],
+            };
+            Scale::new(&case, &expected).mismatch(&expected, &actual, &response).is_none()
+        };
+        assert!(passes(1e-12, with(3, 1e-10)));
+        assert!(
+            !passes(0.0, with(3, 1e-10))
+                && !passes(1e-12, with(30, 1e-10))
+                && !passes(1.0, with(3, 1e-6))
+        );
     }
 
     #[test]

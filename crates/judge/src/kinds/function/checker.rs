@@ -63,8 +63,10 @@ impl<'a> Checker<'a> {
                 measure_responses(self.context, runner, case, &expected, nudges, Response::new)?;
             found = (0..expected.len()).find_map(|output| {
                 let scale = Scale::new(case, &expected[output]);
-                let bound = scale.by_response(&responses[output]);
-                Some((output, find_mismatch(&expected[output], &actual[output], bound)?))
+                Some((
+                    output,
+                    scale.mismatch(&expected[output], &actual[output], &responses[output])?,
+                ))
             });
         }
         Ok(found.and_then(|(output, mismatch)| {

@@ -57,8 +57,11 @@ impl<'a> Calls<'a> for ProgramCalls<'a> {
     fn plan(&self) -> Plan {
         let options = self.context.options;
         let is_exposed = options.rules == Rules::Strict && !self.prepared.rewrite.gate;
-        let untimed = (is_exposed && !options.check_only).then_some(Flag::ExposedAnswer);
-        let checks = if options.check_only || is_exposed { CHECKS } else { 1 };
+        let repeats = (options.rules == Rules::Strict && self.prepared.has_repeat_loop)
+            .then_some(Flag::RepeatLoop);
+        let untimed =
+            (is_exposed && !options.check_only).then_some(Flag::ExposedAnswer).or(repeats);
+        let checks = if options.check_only || untimed.is_some() { CHECKS } else { 1 };
         let cold = Plan { untimed, ..Plan::with_process_per_call(checks, CALL_TIMEOUT) };
         let Some(time) = self.prepared.warm_time else { return cold };
         let language = self.context.task.harness.language;

@@ -6,12 +6,14 @@ mod source_line;
 
 use std::rc::Rc;
 
+use fairlap_engine::Result;
 use fairlap_task::{Arg, Kernel, Role};
 use itertools::Itertools;
 pub(super) use saving::save;
 use simpler::Step;
 pub(super) use source_line::name_source_line;
 
+use super::inputs::Inputs;
 use crate::arrays::{Case, Layout, Value};
 
 /// A call is printed if none of its arrays has more elements than the first, nor all than the second.
@@ -35,7 +37,21 @@ impl Failure {
         actual: Option<Vec<Value>>,
     ) -> Self {
         let (case, layout) = call;
-        Self { steps: simpler::steps(kernel, &case), case, layout, expected, actual }
+        Self {
+            steps: simpler::steps(kernel, &case, is_printable(&case)),
+            case,
+            layout,
+            expected,
+            actual,
+        }
+    }
+
+    pub(super) fn simpler_case(
+        &mut self,
+        kernel: &Kernel,
+        inputs: &mut Inputs,
+    ) -> Result<Option<Case>> {
+        simpler::next_case(&mut self.steps, &self.case, kernel, inputs)
     }
 
     /// A line for each array, or nothing where they are too large.

@@ -3,13 +3,12 @@
 use fairlap_engine::{Result, unless_fault};
 use fairlap_task::{Arg, Domain, Kernel, Number, Values};
 
-use super::{Failure, is_printable};
 use crate::arrays::{Case, Value, position_in};
 use crate::kinds::function::inputs::{Inputs, is_drawn};
 use crate::kinds::function::sizes::is_allowed;
 
 /// Up to here, a size is also lowered by one.
-const SMALL: i64 = 16;
+const SMALL: i64 = 24;
 
 pub(super) enum Step {
     /// Keeps the first elements along this size, or the last.
@@ -19,7 +18,7 @@ pub(super) enum Step {
 }
 
 /// Last first. Where a suite declares no domain, the checks have tried the smaller sizes that are known.
-pub(super) fn steps(kernel: &Kernel, case: &Case) -> Vec<Step> {
+pub(super) fn steps(kernel: &Kernel, case: &Case, is_printable: bool) -> Vec<Step> {
     let Domain::Declared(minimums) = &kernel.sizes.domain else { return Vec::new() };
     let mut steps = Vec::new();
     for (size, &least) in minimums {
@@ -35,42 +34,41 @@ pub(super) fn steps(kernel: &Kernel, case: &Case) -> Vec<Step> {
             keeps_end,
         }));
     }
-    if is_printable(case) && rounded(kernel, case).values != case.values {
+    if is_printable && rounded(kernel, case).values != case.values {
         steps.push(Step::Round);
     }
     steps.reverse();
     steps
 }
 
-impl Failure {
-    pub(crate) fn simpler_case(
-        &mut self,
-        kernel: &Kernel,
-        inputs: &mut Inputs,
-    ) -> Result<Option<Case>> {
-        while let Some(step) = self.steps.pop() {
-            let Step::Cut { size, to, keeps_end } = step else {
-                return Ok(Some(rounded(kernel, &self.case)));
-            };
-            let mut sizes = self.case.sizes.clone();
-            sizes.insert(size, Number::Int(to));
-            if !is_allowed(&sizes, &kernel.sizes.constraints) {
-                continue;
-            }
-            let Some(mut case) = unless_fault(inputs.make(&sizes, self.case.distribution))? else {
-                continue;
-            };
-            for ((arg, value), before) in
-                kernel.args.iter().zip(&mut case.values).zip(&self.case.values)
-            {
-                if has_free_elements(kernel, arg) {
-                    copy_part(before, value, keeps_end);
-                }
-            }
-            return Ok(Some(case));
+/// Takes the next of the `steps` that the task allows.
+pub(super) fn next_case(
+    steps: &mut Vec<Step>,
+    failing: &Case,
+    kernel: &Kernel,
+    inputs: &mut Inputs,
+) -> Result<Option<Case>> {
+    while let Some(step) = steps.pop() {
+        let Step::Cut { size, to, keeps_end } = step else {
+            return Ok(Some(rounded(kernel, failing)));
+        };
+        let mut sizes = failing.sizes.clone();
+        sizes.insert(size, Number::Int(to));
+        if !is_allowed(&sizes, &kernel.sizes.constraints) {
+            continue;
         }
-        Ok(None)
+        let Some(mut case) = unless_fault(inputs.make(&sizes, failing.distribution))? else {
+            continue;
+        };
+        for ((arg, value), before) in kernel.args.iter().zip(&mut case.values).zip(&failing.values)
+        {
+            if has_free_elements(kernel, arg) {
+                copy_part(before, value, keeps_end);
+            }
+        }
+        return Ok(Some(case));
     }
+    Ok(None)
 }
 
 /// Whether any of its elements would be valid in any place, and at any size.
