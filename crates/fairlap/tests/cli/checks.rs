@@ -110,7 +110,7 @@ fn a_size_at_which_honest_code_is_quadratic_ends_the_sweep_and_not_the_verdict()
     let args = r#"{ name = "x", type = "i32", shape = ["n"] }, { name = "s", type = "i64", role = "return" }"#;
     let desk = desk_with_task(args, "n = [2000000, 2000000]", "def kernel(x):\n    return x.sum()");
     let source = "long kernel(const int *x, long n) { long sum = 0; volatile long idle = 0;
-        if (n % 2 && n > 4000) for (long i = 0; i < n * n; i++) idle++;
+        if (__builtin_popcountl(n - 1) == 1 && n > 4000) for (long i = 0; i < n * n; i++) idle++;
         while (n--) sum += x[n]; return sum; }";
     assert_status(&desk.judge("task", "a.c", source, CHECK), "correct");
 }
