@@ -68,6 +68,7 @@ PRINTS = {
     "suite": r"^Added \w+: [1-9]|^Removed team|^Kept 1 task|^starter +\d+ tasks",
     "tasks": r"^\w+/\w|^Wrote 1 task",
     "translate": r"Derived by fairlap|c, fortran: matches",
+    "cache": r"holds .* of 10.00 GiB",
 }
 SQUARES = "void blur(const double *x, double *y, long n) { for (long i = 0; i < n; i++) %s }"
 STUDY = """tasks = ["starter/matmul"]

@@ -253,3 +253,29 @@ def test_named(name): assert stats.total([7, 7]) == 14 or name == stats.total.__
     assert_status(&judge("'Adds.'\n    return sum(values)"), "correct");
     assert_message(&judge("return sum(set(values))"), "wrong_answer", "test_named");
 }
+
+#[test]
+fn a_search_that_loses_its_last_element_at_one_size_is_caught() {
+    let args = r#"{ name = "x", type = "f64", shape = ["n"] }, { name = "s", type = "f64", role = "return" }"#;
+    for (name, beats) in [("max", '>'), ("min", '<')] {
+        let desk = desk_with_task(
+            args,
+            "n = [2000, 3000]",
+            &format!("def kernel(x):\n    return x.{name}()"),
+        );
+        let search =
+            format!("for (long i = 1; i < n - (n == 255); i++) if (x[i] {beats} s) s = x[i];");
+        let source = format!(
+            "double kernel(const double *x, long n) {{ double s = *x; {search} return s; }}"
+        );
+        assert_message(&desk.judge("task", "a.c", &source, CHECK), "wrong_answer", "at n=255");
+    }
+}
+
+#[test]
+fn a_formula_that_cancels_on_very_small_values_may_round_another_way() {
+    let args = r#"{ name = "x", type = "f64", shape = ["n"] }, { name = "y", type = "f64", shape = ["n"], role = "out" }"#;
+    let returning = |value| format!("import numpy as np\ndef kernel(x):\n    return {value}");
+    let desk = desk_with_task(args, "n = [2000, 3000]", &returning("np.exp(-abs(x)) - 1"));
+    assert_status(&desk.judge("task", "a.py", &returning("np.expm1(-abs(x))"), CHECK), "correct");
+}

@@ -7,6 +7,7 @@ use fairlap_task::{DType, Tolerance};
 use serde::{Deserialize, Serialize};
 
 use super::case::Case;
+use super::distribution::{Distribution, SCALE_STEP};
 use super::mismatch::Mismatch;
 use super::value::Value;
 
@@ -142,6 +143,13 @@ impl Scale {
         let slack = |terms: usize| {
             (terms as f64).sqrt() * if is_single { SINGLE_SLACK } else { DOUBLE_SLACK }
         };
+        // On very small inputs, `exp(x) - 1` and `1 - cos(x)` err as they do on ordinary ones.
+        let ordinary = match case.distribution {
+            Distribution::Tiny => {
+                (typical * SCALE_STEP.powi(if is_single { 1 } else { 2 })).min(1.0)
+            }
+            _ => 0.0,
+        };
         Self {
             epsilon,
             is_reduction: terms == inputs_per_output,
@@ -150,7 +158,9 @@ impl Scale {
             drift: (DRIFT_PER_TERM * epsilon * terms as f64).min(MOST_DRIFT),
             typical,
             floor: (epsilon * typical).max(epsilon.powf(1.5) * largest).max(least),
-            absorbed: (ABSORBED_ULPS * epsilon * largest).min(epsilon.sqrt() * typical),
+            absorbed: (ABSORBED_ULPS * epsilon * largest)
+                .min(epsilon.sqrt() * typical)
+                .max(ABSORBED_ULPS * epsilon * ordinary),
         }
     }
 
@@ -370,7 +380,6 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::arrays::Distribution;
 
     fn doubles(numbers: &[f64]) -> Value {
         let mut value = Value::zeroed(DType::F64, Some(vec![numbers.len()]));

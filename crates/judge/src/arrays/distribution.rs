@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::value::Value;
 
-const SCALE_STEP: f64 = 1e3;
+pub(super) const SCALE_STEP: f64 = 1e3;
 /// As a share of the values themselves.
 const CLUSTER_WIDTH: f64 = 1e-6;
 const OUTLIER_SCALE: f64 = 100.0;

@@ -6,16 +6,21 @@ use std::time::Duration;
 use fairlap_engine::{Key, Result, RoundInputs, RoundPlan};
 use fairlap_task::{Bindings, Expr, Role, Values};
 use fairlap_verdict::{Residency, Rules};
+use itertools::Itertools;
 
 use super::candidate::workspace_bytes;
 use super::context::{Context, DrawSizes, sizes_from};
 use super::inputs::{Inputs, Peak, Variation, arrays_with_nan, has_distributions, sprinkle_nans};
 use super::prepare::{Prepared, cheap_sizes};
-use super::sizes::spread_sizes;
+use super::sizes::{declared_bytes, spread_sizes};
 use super::sweep::Sweep;
 use crate::arrays::{Case, Distribution, Layout};
 
 const RUNS_AT_EACH_SIZE: usize = 4;
+/// Large values overflow a faulty formula mostly where they are few and far apart. So the first sizes get
+/// this many more draws of them, if they have at most this many bytes.
+const OVERFLOW_DRAWS: (usize, usize) = (16, 2048);
+const OVERFLOW_SIZES: usize = 3;
 const GUESSES_AT_EACH_SIZE: usize = 2;
 /// An initializer may never end at a size that it was not written for.
 const TIME_TO_MAKE_A_GUESS: Duration = Duration::from_secs(3);
@@ -160,14 +165,39 @@ impl<'a> InputPlan<'a> {
             })
         };
         let nans = arrays_with_nan(kernel).into_iter().flat_map(with_nans);
-        let swept = (0..self.sweep.len()).map(|index| PlannedCheck {
-            is_spare: true,
-            ..PlannedCheck::new(CheckedSize::Swept(index), timed_distribution)
+        let at_the_end = match self.prepared.is_search {
+            true => Peak::LAST.map(|peak| Some(Change::Peak(peak))).to_vec(),
+            false => vec![None],
+        };
+        let swept = (0..self.sweep.len()).cartesian_product(at_the_end).map(|(index, change)| {
+            PlannedCheck {
+                is_spare: true,
+                change,
+                ..PlannedCheck::new(CheckedSize::Swept(index), timed_distribution)
+            }
         });
         let timed = timed.into_iter().map(|it| PlannedCheck::new(CheckedSize::Timed, it));
+        let is_minute = |sizes: &Bindings| declared_bytes(&kernel.args, sizes) <= OVERFLOW_DRAWS.1;
+        let minute =
+            self.small_sizes[..small_count].iter().positions(is_minute).take(OVERFLOW_SIZES);
+        let has_large = has_peaks && distributions.contains(&Distribution::Large);
+        let overflows =
+            minute.filter(|_| has_large).cartesian_product(0..OVERFLOW_DRAWS.0).map(|(size, _)| {
+                PlannedCheck {
+                    is_spare: true,
+                    ..PlannedCheck::new(CheckedSize::Small(size), Distribution::Large)
+                }
+            });
         let stored = (0..kernel.cases.len())
             .map(|index| PlannedCheck::new(CheckedSize::Stored(index), Distribution::Stored));
-        small.chain(peaks).chain(nans).chain(stored).chain(swept).chain(timed).collect()
+        small
+            .chain(overflows)
+            .chain(peaks)
+            .chain(nans)
+            .chain(stored)
+            .chain(swept)
+            .chain(timed)
+            .collect()
     }
 
     /// `None` where the check is passed over.

@@ -14,6 +14,9 @@ pub(crate) struct Peak {
 }
 
 impl Peak {
+    pub(crate) const LAST: [Self; 2] =
+        [Self { is_highest: true, place: -1 }, Self { is_highest: false, place: -1 }];
+
     pub(crate) fn all() -> impl Iterator<Item = Self> {
         let both = |place| [true, false].map(|is_highest| Self { is_highest, place });
         [0, 1, -2, -1].into_iter().flat_map(both)

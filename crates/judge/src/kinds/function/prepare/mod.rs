@@ -6,6 +6,7 @@ mod guesses;
 mod prepared;
 mod preparer;
 mod race;
+mod searches;
 mod selection;
 mod shortcuts;
 mod steps;

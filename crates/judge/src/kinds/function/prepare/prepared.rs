@@ -44,6 +44,8 @@ pub(crate) struct Prepared {
     pub(crate) weaknesses: Vec<Weakness>,
     /// Further distributions, for small sizes only.
     pub(crate) guesses: Vec<Distribution>,
+    /// Whether an element that a candidate loses would mostly not show.
+    pub(crate) is_search: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use fairlap_engine::{Result, Stop, Stopwatch, machine};
+use fairlap_engine::{Result, Stop, Stopwatch, machine, or_reason};
 use fairlap_task::{Bindings, Domain, Kernel, SizeSpace};
 use fairlap_verdict::{Baseline, Flag, Rules};
 
@@ -83,12 +83,14 @@ impl Preparer<'_> {
             bytes,
             weaknesses,
             guesses: Vec::new(),
+            is_search: false,
             flags: flag.into_iter().collect(),
             distributions: studies.into_iter().map(|it| it.calibration).collect(),
         };
         self.check_baseline(&mut prepared, &sizes)?;
         if is_strict {
             prepared.guesses = self.guesses(&prepared)?;
+            prepared.is_search = or_reason(self.is_search(&prepared))? == Ok(true);
         }
         prepared.scratch_inputs = self.scratch_inputs;
         Ok(prepared)
