@@ -21,6 +21,9 @@ const SHORTEST_CALL_NS: u64 = 1_000_000;
 const USEFUL_ENDS: (f64, f64) = (1.08, 1.25);
 /// Without a gain, the low end is only half of a reward.
 const USEFUL_LOW_WITHOUT_GAIN: f64 = 1.16;
+/// A speedup this far above what could be proved is that of a call too short for the judge's clock.
+/// More rounds would only measure the cost of a window.
+const BEYOND_THE_CLOCK: f64 = 2.0;
 const USEFUL_WIDTH_OF_A_LOSS: f64 = 2.0;
 /// Rounds that only make an interval useful: this many in all are always worth their time, and up
 /// to this many while they have taken no longer than this.
@@ -121,6 +124,7 @@ fn needs_more(options: &Options, summary: &Summary, spent: Duration) -> bool {
         }
         Finding::Inconclusive => summary.provable / low <= USEFUL_ENDS.0,
         Finding::Slower => high / low <= USEFUL_WIDTH_OF_A_LOSS,
+        Finding::Faster if speed.speedup > BEYOND_THE_CLOCK * summary.provable => true,
         Finding::Faster | Finding::Same => {
             summary.provable / low <= USEFUL_ENDS.0
                 && high / speed.speedup <= USEFUL_ENDS.1
