@@ -12,8 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from .bfloat16 import on_bits
 from .loading import BAD_RESULT, CHANNEL, DONE, READY, Json, load_function, read_setup, report
 from .settings import Settings
+from .sparse import assemble
 
 ARENA = 4
 #: From here on, the time is the program's own.
@@ -37,7 +39,7 @@ def work(setup: Json) -> None:
         import scipy.sparse  # noqa: F401 (so that no call pays for the import)
     os.write(CHANNEL, PREPARED)
     try:
-        function = load(setup["program"], setup["data_folder"])
+        function = load(setup["program"], setup)
     except Exception as error:
         os.write(CHANNEL, report(error))
         signal.pause()  # An exit would read as a crash.
@@ -64,16 +66,16 @@ def work(setup: Json) -> None:
         os.write(CHANNEL, reply)
 
 
-def load(program: Json | None, data_folder: str | None = None) -> Callable[..., Any]:
+def load(program: Json | None, setup: Json) -> Callable[..., Any]:
     """Without a program, a call shows what a window costs."""
     if program is None:
         return lambda *_: None
-    function = load_function(program, data_folder)
-    if not program["numba"]:
-        return function
-    from .jit import jit
+    function = load_function(program, setup["data_folder"])
+    if program["numba"]:
+        from .jit import jit
 
-    return jit(function, Path(program["file"]))
+        function = jit(function, Path(program["file"]))
+    return on_bits(function, setup["parameters"], setup)
 
 
 def attach(request: Json, arena: mmap.mmap) -> Json:
@@ -93,7 +95,8 @@ def arguments(setup: Json, request: Json, arrays: Json) -> Json:
             # A view of its own, since a kernel may change an array's shape or flags.
             values[name] = array.astype(seen_as) if seen_as else array.view()
     for matrix, shape in zip(setup["matrices"], request["matrix_shapes"], strict=True):
-        values[matrix["name"]] = assemble(matrix, tuple(shape), values)
+        if matrix["name"] in setup["parameters"]:
+            values[matrix["name"]] = assemble(matrix, tuple(shape), values)
     return values
 
 
@@ -118,16 +121,6 @@ def has_loose_types(returned: Any, names: list[str], values: Json) -> bool:
         or WIDTHS.get(np.asarray(result).dtype.kind, 0) > WIDTHS[values[name].dtype.kind]
         for result, name in zip(results, names, strict=True)
     )
-
-
-def assemble(matrix: Json, shape: tuple[int, ...], values: Json) -> Any:
-    import scipy.sparse
-
-    part = {role: values[name] for role, name in matrix["buffers"].items()}
-    if matrix["format"] == "coo":
-        return scipy.sparse.coo_matrix((part["data"], (part["row"], part["col"])), shape)
-    make = getattr(scipy.sparse, f"{matrix['format']}_matrix")
-    return make((part["data"], part["indices"], part["indptr"]), shape)
 
 
 def store(returned: Any, outputs: Json) -> bool:

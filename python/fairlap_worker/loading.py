@@ -31,6 +31,9 @@ def read_setup(file: str) -> Json:
     sys.path.extend(setup["import_paths"])
     if setup["data_folder"]:
         os.chdir(setup["data_folder"])
+    for name in setup["bare_packages"]:
+        sys.modules[name] = package = types.ModuleType(name)
+        package.__path__ = [os.path.join(it, *name.split(".")) for it in setup["import_paths"]]
     for name, attributes in setup["type_modules"].items():
         module = make_module(name)
         for attribute, dtype in attributes.items():

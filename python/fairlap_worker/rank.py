@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 
+from .bfloat16 import on_bits
 from .kernel import ARENA, PREPARED
 from .loading import CHANNEL, DONE, READY, load_function, read_setup, report
 from .settings import Settings
@@ -26,12 +27,12 @@ def main() -> None:
     os.write(CHANNEL, PREPARED + name[:NAME_BYTES].ljust(NAME_BYTES, b"\0"))
     settings = Settings()
     try:
-        function = load_function(setup["program"])
+        function = on_bits(load_function(setup["program"]), setup["passed"], setup)
         settings.note_loaded()
         os.write(CHANNEL, READY)
         for request in map(json.loads, open(CHANNEL, "rb")):
             values = []
-            for dtype, offset, shape, _ in request["values"].values():
+            for dtype, offset, shape, _ in (request["values"][it] for it in setup["passed"]):
                 array = np.ndarray(shape or (), dtype, arena, offset)
                 values.append(array.item() if shape is None else array)
             if request["workspace"] is not None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import kernel
+from .bfloat16 import widen
 from .loading import read_setup
 
 
@@ -18,10 +19,13 @@ def main(folder: Path) -> None:
         file = next(it for it in (folder, folder / "before") if (it / f"{name}.npy").exists())
         arrays[name] = (np.load(file / f"{name}.npy"), shape is None, seen_as)
     values = kernel.arguments(setup, request, arrays)
-    function = kernel.load(setup["program"] | {"file": str(folder / "candidate.py")})
+    function = kernel.load(setup["program"] | {"file": str(folder / "candidate.py")}, setup)
     kernel.call(function, setup, values)
     for file in sorted(folder.glob("expected/*.npy")):
-        print(file.stem, difference(values[file.stem], np.load(file)))
+        pair = [values[file.stem], np.load(file)]
+        print(
+            file.stem, difference(*(map(widen, pair) if file.stem in setup["bfloat16"] else pair))
+        )
 
 
 def difference(actual: Any, expected: Any) -> str:

@@ -121,8 +121,9 @@ class Server:
             env={**os.environ, "TMPDIR": str(folder), **dict(environment)},
             text=True,
         )
-        with self.process.stdout as output:
-            self.url = output.readline().split()[-1]
+        self.url = self.process.stdout.readline().split()[-1]
+        if "--receipts" not in flags:
+            self.process.stdout.close()
         self.port = int(self.url.rpartition(":")[2])
 
     def ask(self, route, body=None, headers=(), method=None):

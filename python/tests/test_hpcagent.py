@@ -1,5 +1,6 @@
 """The routes of HPCAgent-Bench's judge, asked as its client asks."""
 
+import json
 import os
 
 PRODUCT = """#include <stdint.h>
@@ -64,3 +65,17 @@ def test_only_the_shared_folder_is_read(serve, tmp_path):
     assert score(source="", kernel="cube_produce")[0] == 404
     unshared = serve().ask("/score", {**SUBMISSION, "source_file": str(shared / "cube_product.c")})
     assert unshared[0] == 400 and "--shared" in unshared[1]["error"]
+
+
+def test_a_current_agent_gets_a_receipt_and_the_owner_gets_the_score(serve):
+    server = serve("--cores=1", "--rounds=2", "--size=S", "--receipts")
+    with server.process.stdout as printed:
+        receipt = server.ask("/submit", {**SUBMISSION, "source": PRODUCT})[1]
+        record = json.loads(printed.readline())
+        assert receipt == {"correct": "yes", "request_id": record["request_id"]}
+        assert record["cells"][0]["native_ns"] == record["native_ns"] > 0
+        broken = server.ask("/submit", {**SUBMISSION, "source": "no C"})[1]
+        assert broken["correct"] == "no" and "error" in broken["build_log"]
+    for operation in [{"action": "cast", "to": "fp16"}, {"action": "format", "to": "csc"}]:
+        asked = {**SUBMISSION, "source": PRODUCT, "requests": {"operations": [operation]}}
+        assert server.ask("/score", asked)[0] == 400

@@ -22,7 +22,9 @@ impl Ready<'_> {
         let skills = solver.skills.iter().map(|it| (format!("skill:{}", it.name), it.mark()));
         let instructions =
             solver.instructions.iter().map(|it| ("instructions".to_owned(), skills::mark(it, "")));
-        let marks = skills.chain(instructions).collect();
+        let hints = task.hint.iter().filter(|_| solver.hints);
+        let hints = hints.map(|hint| ("hints".to_owned(), skills::mark(hint, "")));
+        let marks = skills.chain(instructions).chain(hints).collect();
         let meter = Arc::new(Meter::new(self.upstream.clone(), journal, solver.limits, marks));
         let mut notes = Default::default();
         let outcome = Session::open(self, task, judge, &meter).and_then(|session| {

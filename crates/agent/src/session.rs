@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use fairlap_judge::{Brief, Candidate, Error, Options, Tool, Verdict, Workplace};
-use fairlap_task::{Code, DIFF, Language, Task};
+use fairlap_task::{Code, DIFF, Language, Task, hint_section};
 
 use crate::meter::Meter;
 use crate::prompts::{SkillFacts, ToolFacts, Variables};
@@ -82,9 +82,10 @@ impl<'a> Session<'a> {
     pub(crate) fn variables(&self) -> Variables {
         let (brief, solver) = (&self.brief, self.solver);
         let tools = self.tools.iter().map(|&name| ToolFacts { name, purpose: name.purpose() });
+        let hint = if solver.hints { hint_section(self.task) } else { String::new() };
         Variables {
             task: self.task.id.clone(),
-            statement: brief.statement.trim_end().to_owned(),
+            statement: format!("{}{hint}", brief.statement).trim_end().to_owned(),
             starting_code: brief.starting_code.to_string(),
             language: brief.language.name,
             language_title: brief.language.title,

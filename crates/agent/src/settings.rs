@@ -35,6 +35,7 @@ pub struct Settings {
     pub(crate) tools: Option<Vec<Tool>>,
     pub(crate) skills: Vec<String>,
     pub(crate) instructions: Option<String>,
+    pub(crate) hints: bool,
     pub(crate) prompts: BTreeMap<String, PathBuf>,
     pub(crate) command: Option<String>,
     pub(crate) program: Option<PathBuf>,

@@ -33,6 +33,7 @@ pub struct Solver {
     pub(crate) tools_key: Option<&'static str>,
     pub(crate) skills: Vec<Skill>,
     pub(crate) instructions: Option<String>,
+    pub(crate) hints: bool,
     pub(crate) prompts: Prompts,
     pub(crate) readable: Vec<PathBuf>,
     pub(crate) env: BTreeMap<String, String>,
@@ -126,6 +127,7 @@ impl Solver {
             skills: skills::load(&settings.skills, folder).map_err(Mistake::within("skills"))?,
             instructions: skills::instructions(settings.instructions.as_deref(), folder)
                 .map_err(Mistake::within("instructions"))?,
+            hints: settings.hints,
             prompts: Prompts::new(templates, &settings.prompts, folder)
                 .map_err(Mistake::within("prompts"))?,
             readable: readable.collect::<Result<_, _>>().map_err(Mistake::within("readable"))?,
@@ -157,6 +159,7 @@ impl Solver {
             "tools": self.tools,
             "skills": skills,
             "instructions": self.instructions,
+            "hints": self.hints.then_some(true),
             "env": Some(&self.env).filter(|it| !it.is_empty()),
             "prompt_hash": self.prompts.hash(),
         });

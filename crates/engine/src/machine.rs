@@ -46,3 +46,38 @@ pub fn can_hold(bytes: usize) -> bool {
     });
     bytes <= *MEMORY / COPIES
 }
+
+/// The widest vector registers, such as "256 bits (AVX2)".
+pub fn vectors() -> Option<String> {
+    const WIDEST_FIRST: [(&str, &str); 5] = [
+        ("avx512f", "512 bits (AVX-512)"),
+        ("avx2", "256 bits (AVX2)"),
+        ("avx", "256 bits (AVX)"),
+        ("sse2", "128 bits (SSE2)"),
+        ("asimd", "128 bits (NEON)"),
+    ];
+    let scalable = fs::read_to_string("/proc/sys/abi/sve_default_vector_length").ok();
+    if let Some(bytes) = scalable.and_then(|text| text.trim().parse::<usize>().ok()) {
+        return Some(format!("{} bits (SVE)", 8 * bytes));
+    }
+    let flags = Vec::from_iter(field("flags").or_else(|| field("Features"))?.split(' '));
+    WIDEST_FIRST.iter().find(|(flag, _)| flags.contains(flag)).map(|(_, name)| (*name).to_owned())
+}
+
+/// The first core's caches for data, such as "L2 512 KiB".
+pub fn caches() -> Vec<String> {
+    let cache = |index: usize| {
+        let read = |name| {
+            fs::read_to_string(format!("/sys/devices/system/cpu/cpu0/cache/index{index}/{name}"))
+                .ok()
+        };
+        let kibibytes: usize = read("size")?.trim().strip_suffix('K')?.parse().ok()?;
+        let size = match kibibytes % 1024 {
+            0 => format!("{} MiB", kibibytes / 1024),
+            _ => format!("{kibibytes} KiB"),
+        };
+        let name = format!("L{} {size}", read("level")?.trim());
+        Some((read("type")?.trim() != "Instruction").then_some(name))
+    };
+    (0..).map_while(cache).flatten().collect()
+}

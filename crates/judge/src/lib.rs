@@ -19,5 +19,5 @@ pub use judge::{AgentCommand, Growth, Judge, ScalingPoint, Workplace};
 pub use kinds::function::{
     Agreement, NoTranslation, TRANSLATED_LANGUAGES, TranslationCheck, auto_parallelized, translate,
 };
-pub use kinds::{Brief, Tool};
+pub use kinds::{Brief, Site, Tool};
 pub use transports::ranks::serve_ranks;

@@ -49,15 +49,18 @@ impl Kernel {
 
     /// The task's own, if it has one.
     pub fn distribution(&self, ranks: usize) -> Option<Distribution> {
-        let Decomposition { dimensions, scheme, block_size, .. } = self.decomposition.as_ref()?;
+        let Decomposition { dimensions, scheme, block_size, splits, .. } =
+            self.decomposition.as_ref()?;
         let block_size = (*scheme == Scheme::BlockCyclic).then_some(*block_size);
         let mut arrays = IndexMap::new();
         for arg in &self.args {
             let names = self.axis_names(arg);
             let mut axes = vec![Axis::default(); names.len()];
             for (dimension, sizes) in dimensions.iter().enumerate() {
-                let is_split =
-                    |it: &Option<String>| it.as_ref().is_some_and(|it| sizes.contains(it));
+                let is_split = |name: &Option<String>| {
+                    name.as_ref().is_some_and(|name| sizes.contains(name))
+                        && splits.get(&arg.name).is_none_or(|own| own == name)
+                };
                 if let Some(axis) = names.iter().position(is_split) {
                     axes[axis] = Axis { grid_dim: Some(dimension), scheme: *scheme, block_size };
                 }

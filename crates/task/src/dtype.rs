@@ -20,6 +20,8 @@ pub enum DType {
     U32,
     U64,
     Bool,
+    F16,
+    BF16,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -32,7 +34,7 @@ pub enum Precision {
 }
 
 /// In the order of [`DType`]: our name, NumPy's, C's, and the size in bytes.
-const FACTS: [(DType, &str, &str, &str, usize); 13] = [
+const FACTS: [(DType, &str, &str, &str, usize); 15] = [
     (DType::F32, "f32", "float32", "float", 4),
     (DType::F64, "f64", "float64", "double", 8),
     (DType::C64, "c64", "complex64", "float _Complex", 8),
@@ -46,15 +48,23 @@ const FACTS: [(DType, &str, &str, &str, usize); 13] = [
     (DType::U32, "u32", "uint32", "uint32_t", 4),
     (DType::U64, "u64", "uint64", "uint64_t", 8),
     (DType::Bool, "bool", "bool", "bool", 1),
+    (DType::F16, "f16", "float16", "_Float16", 2),
+    // Most compilers have no such type, so C gets its bits.
+    (DType::BF16, "bf16", "bfloat16", "uint16_t", 2),
 ];
 
 impl DType {
-    pub fn all() -> [Self; 13] {
+    pub fn all() -> [Self; 15] {
         FACTS.map(|facts| facts.0)
     }
 
     pub fn numpy_name(self) -> &'static str {
         FACTS[self as usize].2
+    }
+
+    /// NumPy has no bfloat16, and holds its bits as integers.
+    pub fn numpy_storage(self) -> &'static str {
+        if self == Self::BF16 { Self::U16.numpy_name() } else { self.numpy_name() }
     }
 
     pub fn from_numpy_name(name: &str) -> Option<Self> {
@@ -97,7 +107,24 @@ impl DType {
         match self {
             Self::F32 | Self::C64 => Some(Self::F32),
             Self::F64 | Self::C128 => Some(Self::F64),
+            Self::F16 | Self::BF16 => Some(self),
             _ => None,
+        }
+    }
+
+    /// Whether it is a float of 16 bits.
+    pub fn is_half(self) -> bool {
+        matches!(self, Self::F16 | Self::BF16)
+    }
+
+    /// The gap between 1 and the next float; zero for integers.
+    pub fn epsilon(self) -> f64 {
+        match self.float_part() {
+            Some(Self::F64) => f64::EPSILON,
+            Some(Self::F32) => f32::EPSILON.into(),
+            Some(Self::F16) => 1.0 / 1024.0,
+            Some(_) => 1.0 / 128.0,
+            None => 0.0,
         }
     }
 
@@ -116,12 +143,27 @@ impl DType {
 
     pub(crate) fn at_precision(self, precision: Precision) -> Self {
         match (self, precision) {
-            (Self::F32, Precision::Fp64) => Self::F64,
-            (Self::C64, Precision::Fp64) => Self::C128,
-            (Self::F64, Precision::Fp32) => Self::F32,
-            (Self::C128, Precision::Fp32) => Self::C64,
+            (Self::C64 | Self::C128, Precision::Fp64) => Self::C128,
+            (Self::C64 | Self::C128, _) => Self::C64,
+            _ if self.float_part().is_some() => precision.float(),
             _ => self,
         }
+    }
+}
+
+impl Precision {
+    pub fn float(self) -> DType {
+        match self {
+            Self::Fp64 => DType::F64,
+            Self::Fp32 => DType::F32,
+            Self::Fp16 => DType::F16,
+            Self::Bf16 => DType::BF16,
+        }
+    }
+
+    /// The one in which values are made and worked on, before they are stored.
+    pub fn working(self) -> Self {
+        if self == Self::Fp64 { self } else { Self::Fp32 }
     }
 }
 

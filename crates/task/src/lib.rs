@@ -21,7 +21,6 @@ mod module;
 mod nesting;
 mod number;
 pub mod patch;
-mod placement_notes;
 pub mod prototype;
 pub mod python;
 mod sent;
@@ -54,8 +53,11 @@ pub use number::{Bindings, Number};
 pub use patch::Repository;
 pub use sent::SentTask;
 pub use signature::{
-    Translator, is_python_keyword, signature, starting_code, with_returning_entry,
+    Translator, is_python_keyword, signature, starting_code, with_half_entry, with_returning_entry,
 };
 pub use sizes::{Domain, Draw, Pinned, SizeSpace, Sizes};
-pub use statement::{fenced, module_statement, patch_statement, program_statement, statement};
+pub use statement::{
+    Conditions, Machine, fenced, function_statement, hint_section, module_statement,
+    patch_statement, program_statement,
+};
 pub use text::{read_code, read_data, read_text};

@@ -81,6 +81,7 @@ fn fits(parameter: &Parameter, slot: &Slot) -> bool {
         && declared.float_part() == Some(slot.dtype)
         && parameter.spelling.contains("; 2]");
     declared == slot.dtype
+        || (slot.dtype.is_half() && declared.bytes() == slot.dtype.bytes())
         || reads_parts
         || reads_pairs
         || (!sign_matters && same_width_and_family(declared, slot.dtype))

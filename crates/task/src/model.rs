@@ -17,6 +17,8 @@ pub struct Task {
     pub id: String,
     pub title: String,
     pub description: String,
+    /// Names the optimization that it calls for, so an agent sees it only on request.
+    pub hint: Option<String>,
     pub tags: Vec<String>,
     /// Shared by tasks that are one problem at different sizes.
     pub family: Option<String>,
@@ -77,8 +79,31 @@ pub struct Kernel {
     pub precisions: Vec<Precision>,
     pub published: Published,
     pub abi: Abi,
+    pub passing: Passing,
+    /// Why it cannot be judged on any machine.
+    pub unsupported: Option<String>,
     pub decomposition: Option<Decomposition>,
     pub pinned: Pinned,
+}
+
+/// How some arguments, by name, differ from the rule that all code gets them whole and as they are.
+#[derive(Clone, Debug, Default)]
+pub struct Passing {
+    /// The only native code that is passed it. Python gets its `parameters`.
+    pub only_to: IndexMap<String, Receiver>,
+    /// Arrays of indexes, which count from 1 for a candidate in Fortran.
+    pub indexes: Vec<String>,
+    /// For an output of which only the start counts, the output that holds that length.
+    pub lengths: IndexMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Receiver {
+    /// Native code has it as a constant.
+    Nobody,
+    /// The task's own code, which keeps the default sparse format.
+    Task,
+    Candidate,
 }
 
 #[derive(Clone, Debug)]
@@ -139,6 +164,10 @@ pub struct PythonCall {
     /// The outputs that returned values go to, when exactly this many are returned.
     pub returns: Vec<String>,
     pub matrices: Vec<Matrix>,
+    /// Whether the task's own code needs Python 3.12.
+    pub needs_recent_python: bool,
+    /// Packages of the task's whose modules are imported without their `__init__.py`.
+    pub bare_packages: Vec<String>,
     /// `sys.path` entries for the task's own code. Never a candidate's.
     pub import_paths: Vec<PathBuf>,
     /// Folders that the task's own code may read. Never a candidate.
@@ -160,6 +189,16 @@ pub struct Matrix {
     pub shape: Vec<Expr>,
     /// Argument names by role: `indptr`, `indices`, `data`, `row`, `col`.
     pub buffers: IndexMap<String, String>,
+    /// The other format in which a candidate gets it, as the arguments `NAME_ROLE`.
+    pub converted_to: Option<SparseFormat>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct SparseFormat {
+    /// `csr`, `csc`, `coo`, `bsr`, `dia` or `ell`.
+    pub name: String,
+    /// The edge of a block of `bsr`.
+    pub block: Option<i64>,
 }
 
 /// Python code that makes inputs.
@@ -181,7 +220,18 @@ pub enum Convention {
         defaults: IndexMap<String, Number>,
         keywords: IndexMap<String, serde_json::Value>,
         results: Vec<String>,
+        helpers: Box<Helpers>,
     },
+}
+
+/// What a suite has of its own for its initializers. Classes are named by their dotted paths.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Helpers {
+    /// Takes a seed, and stands in for NumPy's generator as `rng`.
+    pub generator: Option<String>,
+    /// Its `for_seed(seed, scenarios)` is passed as `perturbation`.
+    pub perturbation: Option<String>,
+    pub scenarios: Vec<String>,
 }
 
 /// An element passes when `|actual - expected| <= atol + rtol * |expected|`.
@@ -221,6 +271,8 @@ pub struct Decomposition {
     pub work_exponent: f64,
     /// The size behind each axis, for arrays whose shape does not say.
     pub axes: IndexMap<String, Vec<String>>,
+    /// For arrays that do not follow `dimensions`: the one size along which each is split, if any.
+    pub splits: IndexMap<String, Option<String>>,
     pub expert: Option<Program>,
 }
 
@@ -329,6 +381,24 @@ impl Kernel {
         kernel
     }
 
+    /// Whether native code takes this argument: a candidate's, unless this is [`Self::for_own_code`].
+    pub fn passes(&self, arg: &Arg) -> bool {
+        self.passing.only_to.get(&arg.name).is_none_or(|it| *it == Receiver::Candidate)
+    }
+
+    /// As the task's own native code sees it.
+    pub fn for_own_code(&self) -> Self {
+        let mut kernel = self.clone();
+        kernel.passing.only_to.retain(|_, receiver| *receiver != Receiver::Task);
+        kernel.passing.only_to.values_mut().for_each(|receiver| *receiver = Receiver::Nobody);
+        kernel
+    }
+
+    /// Whether a candidate gets a matrix in another format than the task's own code does.
+    pub fn converts_matrices(&self) -> bool {
+        self.python.matrices.iter().any(|matrix| matrix.converted_to.is_some())
+    }
+
     /// What the task itself offers as a baseline.
     pub fn own_baseline(&self) -> &Program {
         self.baseline.as_ref().unwrap_or(&self.reference)
@@ -338,11 +408,13 @@ impl Kernel {
     pub fn at_precision(&self, precision: Precision) -> Kernel {
         let mut kernel = self.clone();
         if self.precisions.first() != Some(&precision) {
-            let modules = kernel.python.type_modules.values_mut();
-            let module_types = modules.flat_map(IndexMap::values_mut);
-            let arg_types = kernel.args.iter_mut().map(|arg| &mut arg.dtype);
-            for dtype in arg_types.chain(module_types) {
-                *dtype = dtype.at_precision(precision);
+            for dtype in kernel.python.type_modules.values_mut().flat_map(IndexMap::values_mut) {
+                *dtype = dtype.at_precision(precision.working());
+            }
+            // Only arrays have 16 bits.
+            let is_half = precision.float().is_half();
+            for arg in kernel.args.iter_mut().filter(|arg| arg.shape.is_some() || !is_half) {
+                arg.dtype = arg.dtype.at_precision(precision);
             }
         }
         kernel

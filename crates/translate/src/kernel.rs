@@ -21,8 +21,8 @@ pub struct Kernel {
     /// Its arguments, in order. No two arrays overlap.
     pub arguments: Vec<Argument>,
     pub matrices: Vec<Matrix>,
-    /// Names in shapes that are not arguments.
-    pub constants: IndexMap<String, i64>,
+    /// Parameters and names in shapes that are not arguments.
+    pub constants: IndexMap<String, Constant>,
     /// Importable names that are NumPy types, by dotted path.
     pub type_aliases: IndexMap<String, Type>,
 }
@@ -62,4 +62,11 @@ pub struct Unsupported {
     pub line: usize,
     /// Names the construct.
     pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Constant {
+    Bool(bool),
+    Int(i64),
+    Real(f64),
 }

@@ -13,7 +13,7 @@ mod tidy;
 use std::thread;
 
 pub use ir::Type;
-pub use kernel::{Argument, Kernel, Matrix, Unsupported};
+pub use kernel::{Argument, Constant, Kernel, Matrix, Unsupported};
 
 /// Inlining recurses as deeply as the source nests.
 const STACK_BYTES: usize = 256 << 20;

@@ -64,6 +64,18 @@ pub enum SizeChoice {
     Values(Bindings),
 }
 
+impl SizeChoice {
+    /// For a size such as `2ms`: how long a call of the baseline is to take.
+    pub fn call_seconds(&self) -> Option<f64> {
+        let Self::Preset(text) = self else { return None };
+        let units = [("us", 1e-6), ("µs", 1e-6), ("ms", 1e-3), ("s", 1.0)];
+        let in_unit = |(unit, seconds): (&str, f64)| {
+            Some(text.to_lowercase().strip_suffix(unit)?.trim().parse::<f64>().ok()? * seconds)
+        };
+        units.into_iter().find_map(in_unit)
+    }
+}
+
 /// Text may hold values too, as it may in the flag.
 pub(crate) fn read_size<'a, D: Deserializer<'a>>(from: D) -> Result<Option<SizeChoice>, D::Error> {
     match Option::deserialize(from)? {

@@ -78,8 +78,8 @@ declare_options! {
     #[arg(long, value_parser = one_of::<Precision>(&["fp64", "fp32", "fp16", "bf16"]))]
     precision: Precision => Option<Precision>,
 
-    /// A preset, full, or NAME=N,... [default: the task's, or fitted]. A PyTorch problem has the
-    /// presets small (the default on a CPU) and tiny
+    /// small, tiny, full or another preset; a time for one call, such as 2ms; or NAME=N,...
+    /// [default: the task's, or fitted]
     #[arg(long)]
     #[serde(deserialize_with = "read_size")]
     size: SizeChoice => Option<SizeChoice>,
@@ -147,6 +147,7 @@ declare_options! {
 
 /// The options' flags stand under this in `--help`.
 pub const HELP_HEADING: &str = "Judge options";
+const CALL_SECONDS: std::ops::RangeInclusive<f64> = 49.9e-6..=1.0;
 const LONGEST_TIMEOUT: f64 = 1e6;
 /// The judge has a few descriptors and a thread for each.
 const MOST_RANKS: usize = 256;
@@ -159,6 +160,7 @@ impl Options {
             name.starts_with(char::is_alphanumeric)
                 && name.chars().all(|it| it.is_alphanumeric() || "_+.-".contains(it))
         };
+        let call_seconds = self.size.as_ref().and_then(SizeChoice::call_seconds);
         let problem = if self.cores.is_some_and(|cores| cores == 0 || cores > usable) {
             format!("`cores` must be from 1 to {usable}, which is all that this process may use")
         } else if self.rounds == Some(0) || self.ranks == Some(0) {
@@ -167,6 +169,8 @@ impl Options {
             "`width` must be above 0, such as 0.05 for an interval 5% wide".to_owned()
         } else if self.timeout.is_some_and(|it| it.is_nan() || it <= 0.0 || it > LONGEST_TIMEOUT) {
             format!("`timeout` must be a number of seconds above 0 and at most {LONGEST_TIMEOUT}")
+        } else if call_seconds.is_some_and(|seconds| !CALL_SECONDS.contains(&seconds)) {
+            "a `size` that is a time must be from 50us to 1s".to_owned()
         } else if self.memory.is_some_and(|bytes| bytes < LEAST_MEMORY) {
             "`memory` must be at least 16MiB; give it with its unit, such as 4GiB".to_owned()
         } else if self.ranks.is_some_and(|ranks| ranks > MOST_RANKS) {

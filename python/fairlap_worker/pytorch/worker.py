@@ -17,7 +17,7 @@ import torch
 
 from ..forking import serve
 from ..loading import BAD_RESULT, CHANNEL, DONE, OUT_OF_MEMORY, Json, report
-from . import cost, drawing, extensions, heap, tracing, wire
+from . import cost, drawing, extensions, heap, profiling, tracing, wire
 from .compiling import Compiler
 from .gpu import Gpu
 from .models import Builder, has_running_statistics
@@ -30,8 +30,6 @@ OLDEST_PYTORCH = "2.9"
 ARENA = 4
 UNSUPPORTED = b"U"
 HEADER_WANTED = b"H"
-#: In a profile, its own time is that of Python and of custom code.
-CALL = "(outside operators)"
 ALLOCATOR_COMPLAINTS = (
     "can't allocate memory",
     "not enough memory",
@@ -213,13 +211,8 @@ class Worker:
         return tracing.trace(self.model, self.arguments(request))
 
     def profile(self, request: Json) -> str:
-        arguments = self.arguments(request)
-        # The newer profiler is this one with Kineto, which a CPU has no need of.
-        profiler = torch.autograd.profiler.profile(use_device="cuda" if self.gpu else None)
-        with profiler as recorded, torch.profiler.record_function(CALL):
-            self.model(*arguments)
-        order = "self_device_time_total" if self.gpu else "self_cpu_time_total"
-        return str(recorded.key_averages().table(sort_by=order, row_limit=15))
+        call = functools.partial(self.model, *self.arguments(request))
+        return profiling.profile_on_gpu(call) if self.gpu else profiling.profile_on_cpu(call)
 
     def arguments(self, request: Json) -> Any:
         if self.gpu:

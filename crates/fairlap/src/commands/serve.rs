@@ -45,6 +45,10 @@ pub(crate) struct Arguments {
     /// For HPCAgent-Bench's agents: the folder in which they may name a `source_file`
     #[arg(long, value_name = "DIR")]
     shared: Option<PathBuf>,
+    /// For HPCAgent-Bench's current agents: answer /submit with yes or no, and print its score as
+    /// a line of JSON
+    #[arg(long)]
+    receipts: bool,
     /// For the Python package: be silent, set no limits, and stop when standard input ends
     #[arg(long, hide = true)]
     private: bool,
@@ -53,8 +57,18 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result {
-    let Arguments { listen, token_file, queue, max_request, verbose, rank, shared, private, flags } =
-        arguments;
+    let Arguments {
+        listen,
+        token_file,
+        queue,
+        max_request,
+        verbose,
+        rank,
+        shared,
+        receipts,
+        private,
+        flags,
+    } = arguments;
     let (options, token) = (flags.over(Options::default()), token(token_file.as_deref())?);
     if token.is_none() && !listen.ip().to_canonical().is_loopback() {
         return Err(Failure::bad_input(format!(
@@ -69,7 +83,14 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     let shared = shared.map(real).transpose()?;
     let service = Service::new(options, private.then_some(Limits::NONE), queue.get())?;
     let is_verbose = verbose || !private && io::stderr().is_terminal();
-    let server = Arc::new(Server { service, rank, shared, is_verbose, jobs: Default::default() });
+    let server = Arc::new(Server {
+        service,
+        gives_receipts: receipts,
+        rank,
+        shared,
+        is_verbose,
+        jobs: Default::default(),
+    });
     let guard = Guard::new(token.as_deref(), max_request as usize);
 
     let runtime = service::runtime(0)?;

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use fairlap_judge::{Home, Judge};
-use fairlap_task::{DIFF, Language};
+use fairlap_judge::{Home, Judge, Site};
+use fairlap_task::{DIFF, Language, hint_section};
 use fairlap_verdict::{OptionOverrides, Options};
 
 use crate::failure::{Failure, Result};
@@ -10,9 +10,12 @@ use crate::judging;
 use crate::{output, progress};
 
 #[derive(clap::Args)]
-#[command(mut_args = only_options(&["size", "precision", "rules", "device", "residency", "ranks"]))]
+#[command(mut_args = only_options(&[
+    "size", "precision", "rules", "baseline", "device", "residency", "cores", "ranks", "libraries",
+    "forbid", "timeout", "memory", "sandbox",
+]))]
 #[command(
-    after_help = "Only a PyTorch problem's statement depends on --size, --precision and --rules."
+    after_help = "The task is prepared first, so as to name the timed sizes and the baseline."
 )]
 pub(crate) struct Arguments {
     /// SUITE/ID, or the path of a task folder, manifest or PyTorch problem file
@@ -23,19 +26,19 @@ pub(crate) struct Arguments {
     /// For a patch task, also make this new folder a repository whose one commit is the base
     #[arg(long, value_name = "DIR")]
     checkout: Option<PathBuf>,
+    /// Add the task's hint, which names the optimization, where it has one
+    #[arg(long)]
+    hints: bool,
     #[command(flatten)]
     flags: OptionOverrides,
 }
 
-pub(crate) fn run(Arguments { task, lang, checkout, flags }: Arguments) -> Result {
+pub(crate) fn run(Arguments { task, lang, checkout, hints, flags }: Arguments) -> Result {
     let (task, home) = (super::catalog()?.task(&task)?, Home::from_environment()?);
-    let is_sized = flags.size.is_some() || flags.precision.is_some() || flags.rules.is_some();
     let options = flags.over(Options::default());
     let language = options.language_for(&task, lang);
     let refusal = if checkout.is_some() && task.repository().is_none() {
         Some("only a patch task has a repository; leave out --checkout".to_owned())
-    } else if task.module().is_none() && is_sized {
-        Some("only a PyTorch problem's statement depends on --size, --precision and --rules; leave them out".to_owned())
     } else {
         let verb = if *language == DIFF { "takes" } else { "is solved in" };
         lang.filter(|it| *it != language)
@@ -52,7 +55,8 @@ pub(crate) fn run(Arguments { task, lang, checkout, flags }: Arguments) -> Resul
     let judge = Judge::new(home, options)?;
     judging::enter();
     let status = progress::Status::line();
-    let brief = judge.brief(&task, lang, &|it| status.show(&task.id, it))?;
+    let brief = judge.brief(&task, lang, Site::Here, &|it| status.show(&task.id, it))?;
     drop(status);
-    output::finish(&output::plain(&brief.statement))
+    let hint = if hints { hint_section(&task) } else { String::new() };
+    output::finish(&output::plain(&(brief.statement + &hint)))
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use fairlap_agent::Agent;
-use fairlap_judge::{Brief, Home, Judge};
+use fairlap_judge::{Brief, Home, Judge, Site};
 use fairlap_task::{Entry, Error, Language, Task};
 use fairlap_verdict::Options;
 
@@ -81,7 +81,8 @@ impl Exporter {
     fn write(&mut self, entry: &Entry, name: &str, folder: &Path, status: &Status) -> Result<()> {
         let task = entry.load()?;
         let Brief { statement, language, starting_code, .. } =
-            self.judge.brief(&task, self.language, &|it| status.show(&task.id, it))?;
+            self.judge
+                .brief(&task, self.language, Site::Elsewhere, &|it| status.show(&task.id, it))?;
         let solution = format!("solution.{}", language.ending());
         let put = |name: &str, text: &str| write_file(&folder.join(name), text);
 

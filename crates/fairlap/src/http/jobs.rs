@@ -58,9 +58,7 @@ impl Jobs {
         work: impl Future<Output = Result<Verdict>> + Send + 'static,
         now: Instant,
     ) -> Result<Job> {
-        let mut id = [0; 16];
-        getrandom::fill(&mut id).map_err(|error| Refusal::Broken(error.to_string()))?;
-        let id = format!("{:032x}", u128::from_ne_bytes(id));
+        let id = new_id()?;
         let mut jobs = locked(&self.0);
         if jobs.len() >= MOST_KEPT {
             let collected = jobs.iter().filter(|it| it.1.is_collected);
@@ -136,6 +134,12 @@ impl Drop for Entry {
     fn drop(&mut self) {
         self.work.abort();
     }
+}
+
+pub(super) fn new_id() -> Result<String> {
+    let mut id = [0; 16];
+    getrandom::fill(&mut id).map_err(|error| Refusal::Broken(error.to_string()))?;
+    Ok(format!("{:032x}", u128::from_ne_bytes(id)))
 }
 
 #[cfg(test)]

@@ -18,7 +18,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(crate) struct Server {
     pub(crate) service: Arc<Service>,
-    /// This and `shared`, a real path, are for HPCAgent-Bench's agents.
+    /// This, `rank` and `shared`, a real path, are for HPCAgent-Bench's agents.
+    pub(crate) gives_receipts: bool,
     pub(crate) rank: Option<u64>,
     pub(crate) shared: Option<PathBuf>,
     pub(crate) is_verbose: bool,

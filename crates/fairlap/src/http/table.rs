@@ -65,7 +65,7 @@ fn api() -> Api {
     for path in ["/submit", "/oracle"] {
         api.route(Method::POST, path, hpcagent::submit, "Judge a kernel, at the judge's own size")
             .body::<hpcagent::Submission>()
-            .gives::<hpcagent::Score>(200);
+            .gives::<hpcagent::Submitted>(200);
     }
     api.route(Method::POST, "/profile", hpcagent::profile, "See where a kernel spends its time")
         .body::<hpcagent::Submission>()

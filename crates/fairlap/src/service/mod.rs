@@ -9,7 +9,7 @@ mod signals;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use fairlap_judge::{Brief, Home, Judge, Progress, Tool};
+use fairlap_judge::{Brief, Home, Judge, Progress, Site, Tool};
 use fairlap_run::{JobError, STACK_BYTES};
 use fairlap_task::{Catalog, Entry, KERNEL_LANGUAGES, Language, SentTask, Task};
 use fairlap_verdict::{Candidate, OptionOverrides, Options, Verdict};
@@ -200,7 +200,7 @@ impl Service {
         let language = language.map(language_named).transpose()?;
         let work = move |case: &Case, progress: &dyn Fn(Progress)| {
             let Brief { statement, language, starting_code, .. } =
-                case.judge.brief(case.task(), language, progress)?;
+                case.judge.brief(case.task(), language, Site::Here, progress)?;
             let (task, starting_code) = (case.task().id.clone(), starting_code.to_string());
             Ok(Statement { task, language: language.name, text: statement, starting_code })
         };

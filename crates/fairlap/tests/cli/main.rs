@@ -9,7 +9,9 @@ mod confinement;
 mod devices;
 mod encodings;
 mod failures;
+mod halves;
 mod hpcagent;
+mod hpcagent_current;
 mod judging;
 mod machine;
 mod own_function;
@@ -20,6 +22,7 @@ mod ranks;
 mod reports;
 mod runs;
 mod slurm;
+mod statements;
 #[path = "../support/mod.rs"]
 mod support;
 mod translating;

@@ -31,7 +31,7 @@ fn a_translation_is_a_candidate_as_it_stands_even_where_the_entry_returns() {
         let translation = desk.run(&["translate", "sum", "--to", language]);
         translation.expect(0, &[]);
         assert_status(&desk.judge("sum", file, &translation.out, &["--check-only"]), "correct");
-        let texts = [translation.out.trim(), "the fastest of the reference and its translations"];
+        let texts = [translation.out.trim(), "It is timed against the reference"];
         desk.run(&["show", "sum", "--lang", language]).expect(0, &texts);
     }
 }

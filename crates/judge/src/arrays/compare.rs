@@ -15,6 +15,9 @@ use super::value::Value;
 /// single precision's error is reached; single precision has little before half's.
 const DOUBLE_SLACK: f64 = 128.0;
 const SINGLE_SLACK: f64 = 4.0;
+/// With 16 bits, one ulp is near 1% already, and sums are expected to run in single precision.
+const BFLOAT_SLACK: f64 = 2.0;
+const HALF_SLACK: f64 = 4.0;
 /// Every output may be a sum of this many terms.
 const SHORT_SUM: usize = 64;
 const ABSORBED_ULPS: f64 = 8.0;
@@ -28,6 +31,9 @@ const FEWEST_SAMPLED: usize = 16;
 const LOOSE_SHARE: f64 = 0.03;
 /// It is chaotic where they move by this share themselves.
 const CHAOTIC_SHARE: f64 = 0.003;
+/// With 16 bits, the same two by how many ulps the elements move.
+const LOOSE_HALF_ULPS: f64 = 8.0;
+const CHAOTIC_HALF_ULPS: f64 = 32.0;
 
 /// What is kept of an output's [`Response`], to stand for all inputs of its size and distribution.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -120,6 +126,13 @@ pub(crate) fn has_single_precision(case: &Case) -> bool {
     case.values.iter().any(|value| value.dtype.float_part() == Some(DType::F32))
 }
 
+/// The coarsest type of 16 bits in the case, which then decides the bound of every output.
+pub(crate) fn half_type(case: &Case) -> Option<DType> {
+    [DType::BF16, DType::F16]
+        .into_iter()
+        .find(|&it| case.values.iter().any(|value| value.dtype == it))
+}
+
 impl Scale {
     pub(crate) fn new(case: &Case, expected: &Value) -> Self {
         let (epsilon, least) = match expected.dtype.float_part() {
@@ -132,6 +145,9 @@ impl Scale {
         let of_inputs = || floats.filter_map(|value| typical(&sample(value))).fold(0.0, f64::max);
         let typical = typical(&own).unwrap_or_else(of_inputs);
         let largest = own.last().map_or(0.0, |it| it.1);
+        if let Some(half) = half_type(case) {
+            return Self::of_half(half, typical, largest);
+        }
 
         let longest_axis =
             case.values.iter().flat_map(|value| value.shape.iter().flatten().copied());
@@ -161,6 +177,25 @@ impl Scale {
             absorbed: (ABSORBED_ULPS * epsilon * largest)
                 .min(epsilon.sqrt() * typical)
                 .max(ABSORBED_ULPS * epsilon * ordinary),
+        }
+    }
+
+    fn of_half(half: DType, typical: f64, largest: f64) -> Self {
+        let (epsilon, is_bfloat) = (half.epsilon(), half == DType::BF16);
+        let slack = if is_bfloat { BFLOAT_SLACK } else { HALF_SLACK };
+        let least_step = match is_bfloat {
+            true => f32::MIN_POSITIVE.into(),
+            false => half::f16::MIN_POSITIVE_SUBNORMAL.to_f64(),
+        };
+        Self {
+            epsilon,
+            is_reduction: false,
+            short_slack: slack,
+            long_slack: slack,
+            drift: 0.0,
+            typical,
+            floor: (epsilon * typical).max(least_step),
+            absorbed: ABSORBED_ULPS * DType::F32.epsilon() * largest,
         }
     }
 
@@ -205,9 +240,13 @@ impl Scale {
             let moved = sampled.filter(|((_, size), moved)| **moved > share * size.max(self.floor));
             4 * moved.count() > response.sampled.len()
         };
-        if moves_by(CHAOTIC_SHARE) {
+        let (chaotic, loose) = match self.epsilon > DType::F32.epsilon() {
+            true => (CHAOTIC_HALF_ULPS * self.epsilon, LOOSE_HALF_ULPS * self.epsilon),
+            false => (CHAOTIC_SHARE, LOOSE_SHARE / self.slack(response.noise().is_long_sum)),
+        };
+        if moves_by(chaotic) {
             Stability::Chaotic
-        } else if moves_by(LOOSE_SHARE / self.slack(response.noise().is_long_sum)) {
+        } else if moves_by(loose) {
             Stability::Loose
         } else {
             Stability::Stable
@@ -221,8 +260,9 @@ impl Scale {
 
     /// Whether `other` would surely be rejected in place of `expected`.
     pub(crate) fn tells_apart(&self, expected: &Value, other: &Value, noise: Noise) -> bool {
+        let margin = if self.epsilon > DType::F32.epsilon() { 2.0 } else { 10.0 };
         let bound =
-            |_, magnitude| 10.0 * self.bound(true, magnitude, self.floor.max(noise.typical));
+            |_, magnitude| margin * self.bound(true, magnitude, self.floor.max(noise.typical));
         find_mismatch(expected, other, bound).is_some()
     }
 
@@ -297,11 +337,14 @@ fn note_moves<T: bytemuck::Pod + Into<f64>>(most: &mut [f64], outputs: [&Value; 
     }
 }
 
-const PUBLISHED_DOUBLE: Tolerance = Tolerance { rtol: 1e-9, atol: 1e-11 };
-const PUBLISHED_SINGLE: Tolerance = Tolerance { rtol: 1e-3, atol: 1e-5 };
-
 pub fn published_tolerance(of: DType) -> Tolerance {
-    if of.float_part() == Some(DType::F32) { PUBLISHED_SINGLE } else { PUBLISHED_DOUBLE }
+    let (rtol, atol) = match of.float_part() {
+        Some(DType::F32) => (1e-3, 1e-5),
+        Some(DType::F16) => (1e-2, 1e-3),
+        Some(DType::BF16) => (3e-2, 1e-2),
+        _ => (1e-9, 1e-11),
+    };
+    Tolerance { rtol, atol }
 }
 
 pub(crate) fn by_tolerance(Tolerance { rtol, atol }: Tolerance) -> impl Fn(usize, f64) -> f64 {

@@ -5,17 +5,19 @@ use std::sync::{Arc, OnceLock};
 use fairlap_engine::Rng;
 use fairlap_sandbox::{PIECE_BYTES, all_pieces, each_piece, filled_words};
 use fairlap_task::{DType, Number};
-use rand::{Rng as _, SeedableRng};
+use half::{bf16, f16};
+use rand::{Rng as _, RngExt, SeedableRng};
 
 use super::mismatch::position_in;
 
-/// Runs `$body` with `$T` as the Rust type of the elements, or of a complex number's parts.
+/// Runs `$body` with `$T` as the Rust type of the elements, or of a complex number's parts. Floats
+/// of 16 bits are seen as their bits.
 macro_rules! with_element {
     ($dtype:expr, $T:ident => $body:expr) => {
         with_element!(
             $dtype, $T => $body;
             F32 | C64: f32, F64 | C128: f64, I8: i8, I16: i16, I32: i32, I64: i64,
-            U8 | Bool: u8, U16: u16, U32: u32, U64: u64
+            U8 | Bool: u8, U16 | F16 | BF16: u16, U32: u32, U64: u64
         )
     };
     ($dtype:expr, $T:ident => $body:expr; $($($name:ident)|+: $type:ty),+) => {
@@ -130,6 +132,9 @@ impl Value {
         const ONE: u64 = 1_f64.to_bits();
         let at_most = |number: f64| if number < high { number } else { high };
         let place = |share: f64| at_most(low + (high - low) * share);
+        if self.dtype.is_half() {
+            return self.map_floats(|_, _| place(rng.random()));
+        }
         // One generator waits for its own last step, and two keep the core busy.
         let mut both = [(); 2].map(|()| Rng::seed_from_u64(rng.next_u64()));
         let is_single = self.dtype.float_part() == Some(DType::F32);
@@ -212,6 +217,8 @@ impl Value {
     pub(crate) fn float(&self, index: usize) -> f64 {
         match self.dtype.float_part() {
             Some(DType::F32) => bytemuck::cast_slice::<_, f32>(self.words())[index].into(),
+            Some(DType::F16) => f16::from_bits(self.numbers()[index]).into(),
+            Some(DType::BF16) => bf16::from_bits(self.numbers()[index]).into(),
             Some(_) => f64::from_bits(self.words()[index]),
             None => self.integer(index) as f64,
         }
@@ -252,6 +259,13 @@ impl Value {
         with_element!(self.dtype, T => bytemuck::cast_slice_mut::<_, T>(self.bytes_mut()).fill_with(|| next() as T));
     }
 
+    /// For integers.
+    pub(crate) fn add(&mut self, step: i128) {
+        let before = self.clone();
+        let mut sums = (0..before.len()).map(|index| before.integer(index) + step);
+        self.fill_integers(|| sums.next().unwrap_or_default());
+    }
+
     pub(crate) fn count_zeros(&self) -> usize {
         with_element!(self.dtype, T => self.numbers::<T>().iter().filter(|&&it| it == T::default()).count())
     }
@@ -263,7 +277,8 @@ impl Value {
         }
         match self.dtype.float_part() {
             Some(DType::F32) => all_pieces(self.bytes(), are_finite::<f32>),
-            Some(_) => all_pieces(self.bytes(), are_finite::<f64>),
+            Some(DType::F64) => all_pieces(self.bytes(), are_finite::<f64>),
+            Some(_) => self.floats().all(f64::is_finite),
             None => true,
         }
     }
@@ -272,6 +287,7 @@ impl Value {
         let number =
             |index| with_element!(self.dtype, T => format!("{:?}", self.numbers::<T>()[index]));
         match self.parts() {
+            _ if self.dtype.is_half() => format!("{:?}", self.float(element) as f32),
             1 => number(element),
             _ => format!("({}, {}i)", number(2 * element), number(2 * element + 1)),
         }
@@ -292,6 +308,16 @@ fn map_floats(dtype: DType, bytes: &mut [u8], mut change: impl FnMut(usize, f64)
         Some(DType::F32) => {
             let numbers = bytemuck::cast_slice_mut::<_, f32>(bytes).iter_mut().enumerate();
             numbers.for_each(|(index, it)| *it = change(index, (*it).into()) as f32);
+        }
+        Some(DType::F16) => {
+            for (index, bits) in bytemuck::cast_slice_mut(bytes).iter_mut().enumerate() {
+                *bits = f16::from_f64(change(index, f16::from_bits(*bits).into())).to_bits();
+            }
+        }
+        Some(DType::BF16) => {
+            for (index, bits) in bytemuck::cast_slice_mut(bytes).iter_mut().enumerate() {
+                *bits = bf16::from_f64(change(index, bf16::from_bits(*bits).into())).to_bits();
+            }
         }
         Some(_) => {
             let numbers = bytemuck::cast_slice_mut::<_, f64>(bytes).iter_mut().enumerate();

@@ -16,7 +16,7 @@ pub use scaling::{Growth, ScalingPoint};
 pub use workplace::{AgentCommand, Workplace};
 
 use crate::kinds::function::TranslationCheck;
-use crate::kinds::{Brief, Request, Tool, function, kind_of, module};
+use crate::kinds::{Brief, Request, Site, Tool, function, kind_of, module};
 
 pub struct Judge {
     home: Home,
@@ -95,11 +95,12 @@ impl Judge {
         &self,
         task: &Task,
         wish: Option<&'static Language>,
+        site: Site,
         progress: &dyn Fn(Progress),
     ) -> Result<Brief, Error> {
         let (request, language) =
             (self.request(task, PUBLIC_SEED, progress), self.options.language_for(task, wish));
-        kind_of(task).brief(&request, language).map_err(Stop::into_error)
+        kind_of(task).brief(&request, language, site).map_err(Stop::into_error)
     }
 
     /// As a candidate. Where the task cannot be prepared, its own code, whose verdict will say why.

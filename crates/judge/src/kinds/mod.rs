@@ -9,7 +9,7 @@ mod task_kind;
 use fairlap_task::{Task, Work};
 use task_kind::TaskKind;
 pub(crate) use task_kind::{AgentFiles, Request};
-pub use task_kind::{Brief, Tool};
+pub use task_kind::{Brief, Site, Tool};
 
 pub(crate) fn kind_of(task: &Task) -> &dyn TaskKind {
     match &task.work {

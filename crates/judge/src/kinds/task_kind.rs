@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use fairlap_engine::{Context, Hold, Home, Judgement, Progress, Result, Stop, Warm};
+use fairlap_engine::{
+    Context, Hold, Home, Judgement, Progress, Result, Stop, Warm, machine, or_reason,
+};
 use fairlap_sandbox::Scratch;
-use fairlap_task::{C, CPP, Code, Language, Task};
-use fairlap_verdict::{Candidate, Device, Options, words};
+use fairlap_task::{C, CPP, Code, Conditions, Language, Machine, Task};
+use fairlap_verdict::{Candidate, Device, Options, Rules, words};
 
 use crate::audit::{Audit, Trials};
 use crate::toolchain::{FAST_MATH_PRAGMA, Python, Tools};
@@ -25,7 +27,8 @@ pub(crate) trait TaskKind {
         judgement: &mut Judgement,
     ) -> Result<()>;
 
-    fn brief(&self, request: &Request, language: &'static Language) -> Result<Brief>;
+    /// For this machine it prepares the task, so as to name the sizes and the baseline in use.
+    fn brief(&self, request: &Request, language: &'static Language, site: Site) -> Result<Brief>;
 
     /// Where the task cannot be prepared, its own code, whose verdict will say why.
     fn default_baseline(&self, request: &Request) -> Result<Candidate>;
@@ -80,6 +83,35 @@ impl<'a> Request<'a> {
         Ok(Context::new(home, options, warm, &self.task.hash, seed, progress)?.with_task(task))
     }
 
+    /// What holds for every kind. `tools` is the version of what builds or runs the candidate.
+    pub(crate) fn conditions(
+        &self,
+        site: Site,
+        tools: impl FnOnce() -> Result<Option<String>>,
+    ) -> Result<Conditions> {
+        let options = self.options;
+        let machine = match site {
+            Site::Elsewhere => None,
+            Site::Here => Some(Machine {
+                processor: machine::cpu_name(),
+                cores: self.context(())?.cores,
+                vectors: machine::vectors(),
+                caches: machine::caches(),
+                tools: or_reason(tools())?.ok().flatten(),
+                gpu: None,
+            }),
+        };
+        let forbidden =
+            options.forbid.iter().map(|flag| (flag.to_string(), flag.explanation().to_owned()));
+        Ok(Conditions {
+            machine,
+            libraries: options.libraries.clone(),
+            forbidden: forbidden.collect(),
+            is_published: options.rules == Rules::Published,
+            ..Conditions::default()
+        })
+    }
+
     /// For a kind that has no ranks. `what` says where it runs.
     pub(crate) fn require_device(&self, devices: &[Device], what: &str) -> Result<()> {
         if devices.contains(&self.options.device) && self.options.ranks <= Some(1) {
@@ -87,6 +119,13 @@ impl<'a> Request<'a> {
         }
         Err(Stop::Unsupported(format!("{what}, and has no ranks; change `device` or `ranks`")))
     }
+}
+
+/// Where the candidates for a statement will be judged.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Site {
+    Here,
+    Elsewhere,
 }
 
 /// What an agent is given.

@@ -10,6 +10,7 @@ mod mpi;
 mod package;
 mod perf;
 mod python;
+mod python_install;
 mod recipe;
 mod shell;
 mod system;

@@ -15,7 +15,11 @@ macro_rules! package {
 }
 pub(crate) const PACKAGE_FILES: &[(&str, &str)] = package!(
     "__init__.py",
+    "bfloat16.py",
     "forking.py",
+    "initializing.py",
+    "sparse.py",
+    "pytorch/profiling.py",
     "hooks.py",
     "jit.py",
     "kernel.py",

@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use fairlap_engine::{Home, Progress, Result, Stop, path_variable};
-use fairlap_task::Abi;
+use fairlap_engine::{Context, Home, Progress, Result, Stop, path_variable};
+use fairlap_task::{Abi, Kernel};
 use serde::Deserialize;
 
+use super::python_install::install;
 use super::system::{SYSTEM_LIBRARIES, ask, entries, file_identity, paths};
 
 const VARIABLE: &str = "FAIRLAP_PYTHON";
+const OLDEST_MINOR: u32 = 10;
 
 /// Lists what was installed. It is written last, so that a set-up that was cut short starts again.
 const COMPLETE: &str = "fairlap-complete";
@@ -26,6 +28,8 @@ pub(crate) struct Environment {
     requirements: &'static [&'static str],
     /// The packages that a verdict names. It cannot do without the first.
     packages: &'static [&'static str],
+    /// The least minor version of Python 3.
+    least_minor: u32,
 }
 
 const NUMPY: Environment = Environment {
@@ -34,6 +38,16 @@ const NUMPY: Environment = Environment {
     size: "about 500 MB",
     requirements: &["numpy>=2", "scipy", "numba", "pytest"],
     packages: &["numpy", "scipy", "numba"],
+    least_minor: OLDEST_MINOR,
+};
+
+/// For a suite whose own code is written for Python 3.12.
+const RECENT: Environment = Environment {
+    folder: "python-3.12",
+    contents: "NumPy, SciPy and Numba, on Python 3.12 or later",
+    requirements: &["numpy>=2", "scipy", "numba"],
+    least_minor: 12,
+    ..NUMPY
 };
 
 const MPI: Environment = Environment {
@@ -42,6 +56,7 @@ const MPI: Environment = Environment {
     size: "about 100 MB",
     requirements: &["numpy>=2", "mpi4py>=4.1"],
     packages: &["mpi4py", "numpy"],
+    least_minor: OLDEST_MINOR,
 };
 
 pub(crate) const PYTORCH: Environment = Environment {
@@ -50,6 +65,7 @@ pub(crate) const PYTORCH: Environment = Environment {
     size: "a download of about 3 GB that takes 6 GB of disk",
     requirements: &["torch>=2.9", "numpy>=2", "ninja", "setuptools", "einops", "transformers"],
     packages: &["torch", "numpy", "triton", "transformers"],
+    least_minor: OLDEST_MINOR,
 };
 
 /// Imports nothing heavy: it runs once in every process that needs Python.
@@ -84,6 +100,14 @@ struct Answer {
 }
 
 impl Environment {
+    fn for_function(kernel: &Kernel, abi: Abi) -> &'static Self {
+        match abi {
+            Abi::Mpi => &MPI,
+            _ if kernel.python.needs_recent_python => &RECENT,
+            _ => &NUMPY,
+        }
+    }
+
     fn own(&self, home: &Home) -> PathBuf {
         home.data.join(self.folder)
     }
@@ -98,8 +122,9 @@ impl Environment {
 }
 
 impl Python {
-    pub(crate) fn identity(home: &Home) -> String {
-        Self::identity_of(&NUMPY, home)
+    /// Of the one that a function's workers run on.
+    pub(crate) fn identity(context: &Context<Kernel>) -> String {
+        Self::identity_of(Environment::for_function(&context.task, Abi::Plain), context.home)
     }
 
     /// Installing a package changes its folder, which shows without starting Python.
@@ -119,8 +144,8 @@ impl Python {
         Self::find_in(&NUMPY, home, progress)
     }
 
-    pub(crate) fn find_for(abi: Abi, home: &Home, progress: &dyn Fn(Progress)) -> Result<Self> {
-        Self::find_in(if abi == Abi::Mpi { &MPI } else { &NUMPY }, home, progress)
+    pub(crate) fn for_function(context: &Context<Kernel>, abi: Abi) -> Result<Self> {
+        Self::find_in(Environment::for_function(&context.task, abi), context.home, context.progress)
     }
 
     pub(crate) fn find_in(
@@ -139,10 +164,11 @@ impl Python {
         if environment.needs_set_up(home) {
             set_up(environment, home, progress)?;
         }
-        let python = Self::query(&key.0, environment.packages).map_err(|cause| {
-            let needed = environment.packages[0];
-            let remedy =
-                format!("name a Python 3.10 or later with {needed} in {VARIABLE}, or unset it");
+        let (least, needed) = (environment.least_minor, environment.packages[0]);
+        let python = Self::query(&key.0, environment.packages, least).map_err(|cause| {
+            let remedy = format!(
+                "name a Python 3.{least} or later with {needed} in {VARIABLE}, or unset it"
+            );
             Stop::Unsupported(format!("{} cannot be used: {cause}; {remedy}", key.0.display()))
         })?;
         Ok(found.entry(key).or_insert(python).clone())
@@ -152,7 +178,7 @@ impl Python {
     pub(crate) fn plain() -> Result<Self> {
         static FOUND: OnceLock<std::result::Result<Python, String>> = OnceLock::new();
         let program = path_variable(VARIABLE).unwrap_or_else(|| "python3".into());
-        FOUND.get_or_init(|| Self::query(&program, &[])).clone().map_err(|cause| {
+        FOUND.get_or_init(|| Self::query(&program, &[], OLDEST_MINOR)).clone().map_err(|cause| {
             let remedy =
                 format!("apt-get install python3, or name a Python 3.10 or later in {VARIABLE}");
             Stop::Unsupported(format!("{} cannot be used: {cause}; {remedy}", program.display()))
@@ -164,12 +190,16 @@ impl Python {
         if path_variable(VARIABLE).is_some() { Self::plain() } else { Self::find(home, progress) }
     }
 
-    fn query(program: &Path, names: &[&str]) -> std::result::Result<Self, String> {
+    fn query(
+        program: &Path,
+        names: &[&str],
+        least_minor: u32,
+    ) -> std::result::Result<Self, String> {
         let answer = ask(Command::new(program).args(["-I", "-c", QUERY]).args(names))?;
         let Answer { executable, release, path, prefixes, packages } =
             serde_json::from_str(&answer).map_err(|_| "it does not answer as Python does")?;
         let mut version = format!("Python {}", release.map(|it| it.to_string()).join("."));
-        if release < [3, 10, 0] {
+        if release < [3, least_minor, 0] {
             return Err(format!("it is {version}"));
         }
         let mut missing_packages = Vec::new();
@@ -209,24 +239,13 @@ fn set_up(environment: &Environment, home: &Home, progress: &dyn Fn(Progress)) -
         folder.display()
     )));
     let _ = fs::remove_dir_all(&folder);
-    let python = folder.join("bin/python");
-    let install = |pip: &mut Command| {
-        ask(pip.args(["install", "--quiet", "--disable-pip-version-check"]).args(*requirements))
-    };
-    let venv = |flags: &[&str]| {
-        ask(Command::new("python3").args(["-m", "venv", "--clear"]).args(flags).arg(&folder))
-    };
-    let installed = match venv(&[]) {
-        Ok(_) => install(Command::new(&python).args(["-m", "pip"])),
-        // Debian leaves out the part of `venv` that installs pip.
-        Err(cause) => venv(&["--without-pip"])
-            .and_then(|_| {
-                install(Command::new("python3").args(["-m", "pip", "--python"]).arg(&python))
-            })
-            .map_err(|_| cause),
-    };
-    installed.map_err(|cause| {
-        let remedy = format!("it needs python3 with venv (apt-get install python3-venv) and a package index; or set {VARIABLE}");
+    let least = environment.least_minor;
+    install(&folder, least, requirements).map_err(|cause| {
+        let needed = match least {
+            OLDEST_MINOR => "python3 with venv (apt-get install python3-venv)".to_owned(),
+            _ => format!("python3.{least} or later, uv or micromamba on the path,"),
+        };
+        let remedy = format!("it needs {needed} and a package index; or set {VARIABLE}");
         Stop::Unsupported(format!("cannot set up Python: {remedy}\n{cause}"))
     })?;
     fs::write(folder.join(COMPLETE), requirements.join("\n")).map_err(Stop::io("write to", &folder))

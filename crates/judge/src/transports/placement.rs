@@ -41,7 +41,7 @@ pub(crate) fn placement_objection(
             language.title
         ))
     } else if is_on_device && options.ranks.is_some() {
-        Some("ranks have no device; leave out `ranks`, or write it for the CPU".to_owned())
+        Some("a kernel on several GPUs, one for each rank, is not supported; leave out `ranks`, or write it for the CPU".to_owned())
     } else if !is_on_device && options.residency == Some(Residency::Device) {
         Some("`residency` needs a `device` other than cpu".to_owned())
     } else if kernel.returns.is_some() && (abi == Abi::Mpi || abi.is_resident()) {

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use fairlap_agent::{JudgeClient, locked};
-use fairlap_judge::{Brief, Error, Judge, Progress, Tool, Workplace};
+use fairlap_judge::{Brief, Error, Judge, Progress, Site, Tool, Workplace};
 use fairlap_task::{Language, Task};
 use fairlap_verdict::{Candidate, Options, Verdict};
 
@@ -82,8 +82,9 @@ impl JudgeClient for Judges<'_> {
         if let Some(known) = locked(&self.briefs).get(&key) {
             return Ok(known.clone());
         }
-        let brief =
-            self.schedule(task, |progress| self.feedback.brief(task, Some(language), progress))??;
+        let brief = self.schedule(task, |progress| {
+            self.feedback.brief(task, Some(language), Site::Here, progress)
+        })??;
         Ok(locked(&self.briefs).entry(key).or_insert(brief).clone())
     }
 

@@ -10,7 +10,7 @@ use crate::formats::hpcagent::{self, Checkout};
 use crate::formats::own::{self, Folder, MANIFEST};
 use crate::formats::{kernelbench, perfcodebench};
 use crate::text::file_name;
-use crate::{Format, Kind, Result, Task};
+use crate::{Error, Format, Kind, Result, Task, listed};
 
 /// Bounds the search when a path such as a home folder is given by mistake.
 const DEEPEST_TASK: usize = 6;
@@ -48,7 +48,10 @@ impl Entry {
     /// An id or an absolute path, which `Catalog::task` resolves from any folder.
     pub fn locator(&self) -> String {
         match self.found.path().filter(|_| !self.found.in_suite) {
-            Some(path) => path.to_string_lossy().into_owned(),
+            Some(path) => {
+                let format = self.found.sparse_format.iter().map(|name| format!("[{name}]"));
+                path.to_string_lossy().into_owned() + &String::from_iter(format)
+            }
             None => self.id.clone(),
         }
     }
@@ -60,6 +63,8 @@ pub(super) struct Found {
     pub id: String,
     in_suite: bool,
     pub(super) origin: Origin,
+    /// A sparse format other than the default, which then ends the id, as in `cg[csc]`.
+    sparse_format: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -72,13 +77,18 @@ pub(super) enum Origin {
 
 impl Found {
     pub(super) fn starter() -> Vec<Self> {
-        let found = |it: Folder| Self { id: it.name(), in_suite: false, origin: Origin::Own(it) };
+        let found = |it: Folder| Self {
+            id: it.name(),
+            in_suite: false,
+            origin: Origin::Own(it),
+            sparse_format: None,
+        };
         Folder::starter_tasks().into_iter().map(found).collect()
     }
 
     /// The tasks at or below an absolute path, in whichever format. Ids are relative paths.
     pub(super) fn below(path: &Path) -> Vec<Self> {
-        let found = |id, origin| Self { id, in_suite: false, origin };
+        let found = |id, origin| Self { id, in_suite: false, origin, sparse_format: None };
         let own_task = |id, folder: &Path| found(id, Origin::Own(Folder::Disk(folder.into())));
         let folder = path.parent().filter(|_| file_name(path) == MANIFEST).unwrap_or(path);
         if folder.join(MANIFEST).is_file() {
@@ -161,10 +171,28 @@ impl Found {
         }
     }
 
-    pub(super) fn configuration(&self) -> Result<Option<String>> {
-        match &self.origin {
-            Origin::Own(_) | Origin::KernelBench(_) | Origin::PerfCodeBench(_) => Ok(None),
-            Origin::HpcAgentBench(_, manifest) => hpcagent::configuration(manifest),
+    pub(super) fn in_sparse_format(self, wanted: &str) -> Result<Self> {
+        let offered = match &self.origin {
+            Origin::Own(_) | Origin::KernelBench(_) | Origin::PerfCodeBench(_) => Vec::new(),
+            Origin::HpcAgentBench(_, manifest) => hpcagent::formats(manifest)?,
+        };
+        match offered.iter().position(|name| name == wanted) {
+            Some(0) => Ok(self),
+            Some(_) => Ok(Self {
+                id: format!("{}[{wanted}]", self.id),
+                sparse_format: Some(wanted.to_owned()),
+                ..self
+            }),
+            None => {
+                let cause =
+                    format!("`{}` cannot be judged in the sparse format `{wanted}`", self.id);
+                let others = if offered.is_empty() {
+                    String::new()
+                } else {
+                    format!(", or choose from {}", listed(&offered))
+                };
+                Err(Error::new(cause, format!("leave out the brackets{others}")))
+            }
         }
     }
 
@@ -174,7 +202,7 @@ impl Found {
             Origin::KernelBench(file) => kernelbench::load(file, &self.id),
             Origin::PerfCodeBench(folder) => perfcodebench::load(folder, &self.id),
             Origin::HpcAgentBench(checkout, manifest) => {
-                hpcagent::load(checkout, manifest, &self.id)
+                hpcagent::load(checkout, manifest, &self.id, self.sparse_format.as_deref())
             }
         }
     }

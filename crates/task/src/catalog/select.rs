@@ -72,16 +72,7 @@ impl Catalog {
 
     fn one(&self, name: &str) -> Result<Found> {
         if let Some((base, wanted)) = self.configured(name) {
-            let found = self.one(base)?;
-            return match found.configuration()? {
-                Some(first) if first == wanted => Ok(found),
-                first => {
-                    let remedy = first.map(|it| format!(", which is `{it}`")).unwrap_or_default();
-                    let cause =
-                        format!("`{base}` cannot be judged in the configuration `{wanted}`");
-                    Err(Error::new(cause, format!("use `{base}` for its default{remedy}")))
-                }
-            };
+            return self.one(base)?.in_sparse_format(wanted);
         }
         let mut matches = named(&self.suite_of(name), name);
         if matches.is_empty() && self.is_path(name.as_ref()) {

@@ -158,6 +158,7 @@ fn call(function: &str, arguments: &[Node], bindings: &Bindings) -> Result<Numbe
             arithmetic(Operator::Mult, Int(if value.as_f64() < 0.0 { -1 } else { 1 }), *value)
         }
         ("int", [Float(value)]) => whole(Float(value.trunc())),
+        ("isqrt", [Int(value)]) => Ok(Int(value.checked_isqrt().unwrap_or(-1))),
         ("round", [Float(value)]) => whole(Float(value.round_ties_even())),
         ("int" | "round", [value]) => whole(*value),
         _ => Err(format!("`{function}` takes one argument")),

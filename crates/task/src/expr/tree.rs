@@ -7,7 +7,7 @@ use crate::Number;
 
 const MOST_BYTES: usize = 1000;
 const MOST_DEPTH: usize = 64;
-const FUNCTIONS: [&str; 8] = ["min", "max", "int", "abs", "round", "len", "bool", "float"];
+const FUNCTIONS: [&str; 9] = ["isqrt", "min", "max", "int", "abs", "round", "len", "bool", "float"];
 
 pub(super) enum Node {
     Number(Number),

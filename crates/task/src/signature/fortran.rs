@@ -2,9 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::{Slot, names, return_type, slots, wrap};
-use crate::prototype::tokens::tokenize;
-use crate::{Abi, DType, Expr, FORTRAN, Kernel, PYTHON, Role};
+use super::{Slot, extent, names, return_type, slots, wrap};
+use crate::{Abi, DType, FORTRAN, Kernel, Role};
 
 pub(super) fn procedure(kernel: &Kernel, with_body: bool) -> String {
     let slots = slots(kernel);
@@ -46,24 +45,7 @@ pub(super) fn procedure(kernel: &Kernel, with_body: bool) -> String {
     lines.join("\n")
 }
 
-/// `None` where it uses a name that is not passed, or anything that Fortran spells otherwise.
-fn extent(expr: &Expr, in_scope: &IndexMap<&str, &str>) -> Option<String> {
-    let mut text = String::new();
-    for token in tokenize(&expr.to_string(), &PYTHON) {
-        match token.text.as_str() {
-            "-" if text.is_empty() || text.ends_with(' ') => return None,
-            // Rounding differs only below zero, where there is no array.
-            "//" => text += " / ",
-            operator @ ("+" | "-" | "*" | "**") => text += &format!(" {operator} "),
-            bracket @ ("(" | ")") => text += bracket,
-            number if number.parse::<i32>().is_ok() => text += number,
-            name => text += in_scope.get(name)?,
-        }
-    }
-    Some(text)
-}
-
-/// Fortran has no unsigned integers; the signed ones hold the same bits.
+/// Fortran has no unsigned integers and no floats of 16 bits; signed integers hold their bits.
 pub(super) fn type_name(dtype: DType) -> String {
     match dtype {
         DType::F32 => "real(c_float)".into(),

@@ -4,6 +4,7 @@ mod fortran;
 mod forwarding;
 mod names;
 mod parameters;
+mod widening;
 
 use crate::{
     Abi, Api, C, CPP, CUDA, Code, DType, FORTRAN, HIP, Kernel, Language, PYTHON, RUST, Role,
@@ -11,7 +12,8 @@ use crate::{
 pub use forwarding::with_returning_entry;
 pub use names::is_python_keyword;
 pub(crate) use parameters::{Slot, slots};
-use parameters::{return_type, wrap};
+use parameters::{extent, return_type, wrap};
+pub use widening::with_half_entry;
 
 fn is_cpp(language: &Language) -> bool {
     [&CPP, &CUDA, &HIP].contains(&language)
@@ -33,7 +35,7 @@ pub type Translator<'a> = dyn Fn(&'static Language) -> Option<Code> + 'a;
 /// empty function.
 pub fn starting_code(kernel: &Kernel, language: &'static Language, translate: &Translator) -> Code {
     let entry = if *language == PYTHON { &kernel.python.function } else { &kernel.symbol };
-    let is_plain = kernel.abi == Abi::Plain;
+    let is_plain = kernel.abi == Abi::Plain && (*language == PYTHON || !kernel.converts_matrices());
     let mut given = kernel.baseline.iter().chain([&kernel.reference]).filter(|_| is_plain);
     if let Some(program) = given.find(|it| it.language == language && it.entry == *entry) {
         return program.text.clone();
@@ -71,7 +73,8 @@ fn empty_function(kernel: &Kernel, language: &Language) -> String {
         Abi::Device { api: Api::OpenCl, .. } => "#include <CL/cl.h>\n",
     };
     let body = if returns { "    return 0;\n" } else { "" };
-    format!("{library}{includes}\n\n{head} {{\n{body}}}\n")
+    let helpers = if *language == C || *language == CPP { widening::helpers(kernel) } else { "" };
+    format!("{library}{includes}\n{helpers}\n{head} {{\n{body}}}\n")
 }
 
 fn head(kernel: &Kernel, language: &Language) -> String {
@@ -101,7 +104,8 @@ fn python_parameters(kernel: &Kernel) -> Vec<String> {
         return kernel.python.parameters.clone();
     }
     let keywords = ["*", "comm"].into_iter().chain(kernel.workspace.then_some("workspace"));
-    kernel.args.iter().map(|it| &*it.name).chain(keywords).map(str::to_owned).collect()
+    let passed = kernel.args.iter().filter(|arg| kernel.passes(arg));
+    passed.map(|arg| &*arg.name).chain(keywords).map(str::to_owned).collect()
 }
 
 fn c_type(dtype: DType, language: &Language) -> &'static str {
@@ -124,6 +128,7 @@ fn c_parameter(slot: &Slot, name: &str, language: &Language) -> String {
 
 fn rust_type(dtype: DType) -> String {
     match dtype.float_part() {
+        Some(part) if part.is_half() => DType::U16.to_string(),
         Some(part) if part != dtype => format!("[{part}; 2]"),
         _ => dtype.to_string(),
     }

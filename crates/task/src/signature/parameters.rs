@@ -1,6 +1,9 @@
 //! The parameters and the result of a kernel's entry, in any language.
 
-use crate::{Abi, DType, Expr, Kernel, Role};
+use indexmap::IndexMap;
+
+use crate::prototype::tokens::tokenize;
+use crate::{Abi, DType, Expr, Kernel, PYTHON, Role};
 
 const LINE_WIDTH: usize = 100;
 
@@ -22,7 +25,11 @@ pub(crate) fn slots(kernel: &Kernel) -> Vec<Slot> {
         Slot { name: name.into(), dtype, shape, role, handle }
     };
     let handle = |name, kind| Slot { handle: Some(kind), ..slot(name, DType::I32, None, Role::In) };
-    let passed = kernel.args.iter().enumerate().filter(|(at, _)| kernel.returns != Some(*at));
+    let passed = kernel
+        .args
+        .iter()
+        .enumerate()
+        .filter(|(at, arg)| kernel.returns != Some(*at) && kernel.passes(arg));
     let mut slots: Vec<_> =
         passed.map(|(_, it)| slot(&it.name, it.dtype, it.shape.clone(), it.role)).collect();
     slots.extend((kernel.abi == Abi::Mpi).then(|| handle("comm", "MPI_Fint")));
@@ -52,4 +59,21 @@ pub(super) fn wrap(opening: &str, items: &[String], closing: &str, continuation:
         text += item;
     }
     text + closing
+}
+
+/// `None` where it uses a name that is not passed, or an operator that Fortran lacks.
+pub(super) fn extent(expr: &Expr, in_scope: &IndexMap<&str, &str>) -> Option<String> {
+    let mut text = String::new();
+    for token in tokenize(&expr.to_string(), &PYTHON) {
+        match token.text.as_str() {
+            "-" if text.is_empty() || text.ends_with(' ') => return None,
+            // Rounding differs only below zero, where there is no array.
+            "//" => text += " / ",
+            operator @ ("+" | "-" | "*" | "**") => text += &format!(" {operator} "),
+            bracket @ ("(" | ")") => text += bracket,
+            number if number.parse::<i32>().is_ok() => text += number,
+            name => text += in_scope.get(name)?,
+        }
+    }
+    Some(text)
 }

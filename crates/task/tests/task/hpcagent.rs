@@ -55,9 +55,88 @@ fn settings_are_the_combinations_that_meet_the_constraints() {
             kernel.sizes.configurations.iter().map(|it| (it["width"], it["squared"])).collect();
         assert_eq!(rows, [(Int(4), Int(0)), (Int(4), Int(1)), (Int(8), Int(0))]);
         assert_eq!(outline(&kernel), "sums:f64[N // width]! x:f64[N] N:i64 squared:i64 width:i64");
-        assert_eq!(kernel.symbol.as_str(), "blocks_fp64");
         assert_eq!(kernel.precisions, vec![Precision::Fp64]);
         assert!(matches!(kernel.sizes.presets["fuzzed"]["N"], Draw::Formula { .. }));
+    }
+}
+
+#[test]
+fn a_label_for_figures_names_no_symbol() {
+    assert_eq!(
+        in_both_versions("block_sums").map(|it| it.symbol),
+        ["blocks_fp64", "block_sums_fp64"]
+    );
+}
+
+fn declaration(name: &str) -> String {
+    let declared = fairlap_task::signature(&load("checkout-current", name), &fairlap_task::C);
+    let words = Vec::from_iter(declared.split_whitespace()).join(" ");
+    words.replace(", uint8_t *workspace, int64_t workspace_size);", "").replace("int64_t", "long")
+}
+
+#[test]
+fn a_current_manifest_gives_the_suites_own_signature() {
+    let signatures = [
+        (
+            "pick_above",
+            "void pick_above_fp64(long *count, const int32_t *order, long *picked, const double *x, long N, double gain",
+        ),
+        (
+            "dense_layer",
+            "void linear_with_bias_fp64(const uint16_t *bias, uint16_t *out, const uint16_t *weight, const uint16_t *x, long batch, long inputs, long outputs",
+        ),
+        (
+            "band_product[csr]",
+            "void band_product_csr_fp64(const double *A_data, const long *A_indices, const long *A_indptr, const double *x, double *y, long N, long nnz, double shift",
+        ),
+        (
+            "band_product[coo]",
+            "void band_product_coo_fp64(const long *A_col, const double *A_data, const long *A_row, const double *x, double *y, long N, long nnz, double shift",
+        ),
+        (
+            "band_product[dia]",
+            "void band_product_dia_fp64(const double *A_data, const long *A_offsets, const double *x, double *y, long A_ndiag, long N, double shift",
+        ),
+    ];
+    for (name, expected) in signatures {
+        assert_eq!(declaration(name), expected);
+    }
+}
+
+#[test]
+fn a_networks_weights_and_sizes_are_drawn_as_the_suite_draws_them() {
+    let kernel = load("checkout-current", "dense_layer");
+    let sizes = [("inputs".to_owned(), Int(16)), ("outputs".to_owned(), Int(8))].into();
+    let bounds = kernel.args.iter().filter_map(|arg| match &arg.values {
+        Values::Range(low, high) => Some([low, high].map(|end| end.eval(&sizes).unwrap().as_f64())),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(bounds), [[-1.0, 1.0], [-0.25, 0.25], [-0.5, 0.5], [-1.0, 1.0]]);
+    assert_eq!(kernel.precisions, [Precision::Bf16, Precision::Fp64, Precision::Fp32]);
+    assert_eq!(kernel.sizes.presets["fuzzed"]["inputs"], Draw::Fixed(Int(96)));
+    let smooth = load("checkout-current", "pick_above").sizes.presets["fuzzed"]["N"].clone();
+    assert_eq!(smooth, Draw::OneOf([64, 72, 81, 96].map(Int).into()));
+}
+
+#[test]
+fn a_long_symbol_is_shortened_and_an_unknown_entry_blames_fairlaps_age() {
+    let home = Home::new();
+    home.copy_folder(&fixture("checkout-current"), "suite");
+    let folder = "suite/hpcagent_bench/benchmarks/loop_level_reasoning/new";
+    let name = "a".repeat(60);
+    home.write(&format!("{folder}/{name}_numpy.py"), "def kernel(x):\n    x += 1\n");
+    let load = |entry: &str| {
+        let text = format!("parameters: {{S: {{N: 8}}}}\nargs:\n  x: {{shape: N, {entry}}}\n");
+        home.load(self::text(&home.write(&format!("{folder}/{name}.yaml"), text)))
+    };
+    let symbol = load("out: true").unwrap().function().unwrap().symbol.clone();
+    assert_eq!(symbol, format!("{}_13c30b85", &name[..54]));
+    for entry in ["out: true, stride: 2", "out: true, dtype: fp8_e4m3", "dist: normal"] {
+        let message = load(entry).unwrap_err().to_string();
+        assert!(
+            message.contains("newer than this fairlap") && !message.contains("git"),
+            "{message}"
+        );
     }
 }
 

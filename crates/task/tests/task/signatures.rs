@@ -3,7 +3,7 @@ use std::process::Command;
 use fairlap_task::{
     C, CPP, Driver, FORTRAN, KERNEL_LANGUAGES, Language, PYTHON, Program, RUST, Task,
 };
-use fairlap_task::{signature, signature_mismatch, starting_code, statement};
+use fairlap_task::{Conditions, function_statement, signature, signature_mismatch, starting_code};
 
 use crate::{Home, fixture, text};
 
@@ -109,7 +109,14 @@ fn fortran_sees_extents_in_reverse() {
 fn a_statement_starts_from_the_baseline_and_hides_the_expert() {
     let task = Home::new().catalog().task("starter/ema").unwrap();
     let kernel = task.function().unwrap();
-    let statement = statement(&task, kernel, &C, &|_| Some("translated".into()), 1);
+    let statement = function_statement(
+        &task,
+        kernel,
+        &C,
+        &|_| Some("translated".into()),
+        1,
+        &Conditions::default(),
+    );
     for part in [
         "void kernel(const double *x, double *y, double alpha, int64_t n);",
         "| `y` | f64 | `[n]` | out |",

@@ -8,7 +8,7 @@ use ruff_python_ast as ast;
 use super::value::{Array, Origin, Value};
 use super::{Lowerer, Result};
 use crate::ir::{Access, Buffer, Class, Expr, Op, Parameter, Stmt, Type, Var};
-use crate::{Argument, Kernel, Matrix};
+use crate::{Argument, Constant, Kernel, Matrix};
 
 /// The extents of arguments and matrices, by their text.
 pub(super) type Shapes<'k> = HashMap<&'k str, ast::Expr>;
@@ -31,7 +31,12 @@ impl<'a> Lowerer<'a> {
     ) -> Result<Values<'a>> {
         let (kernel, mut values) = (self.kernel, Values::new());
         for (name, &value) in &kernel.constants {
-            values.insert(name, Value::python(Expr::index(value.into())));
+            let constant = match value {
+                Constant::Bool(value) => Expr::bool(value),
+                Constant::Int(value) => Expr::index(value.into()),
+                Constant::Real(value) => Expr::real(value, Type::F64),
+            };
+            values.insert(name, Value::python(constant));
         }
         let (mut parameters, mut assumptions) = (HashMap::new(), Vec::new());
         for argument in kernel.arguments.iter().filter(|it| it.shape.is_none()) {

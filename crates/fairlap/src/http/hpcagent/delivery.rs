@@ -5,6 +5,7 @@ use std::os::fd::AsRawFd;
 use std::path::Path;
 
 use fairlap_task::{C, CPP, Code, FORTRAN, Language, read_code};
+use itertools::Itertools;
 use rustix::fs::{Mode, OFlags};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -21,8 +22,25 @@ pub(super) struct Delivery {
     /// `-D` counts. Libraries are those that the judge allows.
     build: Option<Vec<String>>,
     workspace_bytes: Option<Workspace>,
+    /// For CUDA and HIP: the kernels, which are put before `source`.
+    device_source: Option<String>,
+    requests: Option<Requests>,
     /// How the arrays are dealt out to ranks.
     distribution: Option<serde_json::Map<String, serde_json::Value>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Requests {
+    #[serde(default)]
+    operations: Vec<Operation>,
+}
+
+/// Casts and other layouts are refused, since code that asks for them would misread its arrays.
+#[derive(Deserialize, JsonSchema)]
+#[serde(tag = "action", rename_all = "lowercase")]
+enum Operation {
+    Format { to: String },
 }
 
 /// Bytes, or an expression over the sizes.
@@ -34,6 +52,12 @@ enum Workspace {
 }
 
 impl Delivery {
+    pub(super) fn sparse_format(&self) -> Result<Option<&str>> {
+        let operations = self.requests.iter().flat_map(|requests| &requests.operations);
+        let formats = operations.map(|Operation::Format { to }| to.as_str()).unique();
+        formats.at_most_one().map_err(|_| bad("all sparse arrays must ask for the same format"))
+    }
+
     pub(super) fn source(self, language: &Language, shared: Option<&Path>) -> Result<Code> {
         let source = match (self.source, self.source_file, self.library) {
             (Some(source), None, None) => language.tidy(&source),
@@ -44,7 +68,7 @@ impl Delivery {
             _ => return Err(bad("give either `source` or `source_file`")),
         };
         let one_line = |text: &str| text.replace(['\n', '\r'], " ");
-        let mut head = String::new();
+        let mut head = self.device_source.map(|text| text + "\n#line 1\n").unwrap_or_default();
         if [&C, &CPP, &FORTRAN].contains(&language) {
             for definition in self.build.iter().flatten().filter_map(|it| it.strip_prefix("-D")) {
                 let (name, value) = definition.split_once('=').unwrap_or((definition, "1"));

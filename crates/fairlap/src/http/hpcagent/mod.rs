@@ -4,6 +4,7 @@ mod delivery;
 mod score;
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -11,14 +12,15 @@ use axum::Json;
 use axum::extract::State;
 use delivery::Delivery;
 use fairlap_judge::{Tool, published_tolerance};
-use fairlap_task::{Catalog, DType, Format, Precision, Task, signature};
+use fairlap_task::{Catalog, Format, Task, signature};
 use fairlap_verdict::{Candidate, OptionOverrides, SizeChoice, Verdict};
 use schemars::JsonSchema;
-use score::ORACLE;
-pub(super) use score::Score;
+use score::{ORACLE, Receipt};
+pub(super) use score::{Score, Submitted};
 use serde::{Deserialize, Serialize};
 
 use super::Server;
+use super::jobs::new_id;
 use super::reply::{Body, Name, Parameters};
 use crate::service::{self, Case, Refusal, Subject, language_named, run_blocking};
 
@@ -125,8 +127,7 @@ pub(super) async fn task(
     let kernel = case.task().function().expect("only functions are found").at_precision(precision);
     let (preset, ticket) = (preset(&case), server.service.queue.admit()?);
     let abi_doc = server.service.statement(ticket, case, Some(language.name)).await?.text;
-    let float = if precision == Precision::Fp64 { DType::F64 } else { DType::F32 };
-    let tolerance = kernel.tolerance.unwrap_or(published_tolerance(float));
+    let tolerance = kernel.tolerance.unwrap_or(published_tolerance(precision.float()));
     Ok(Json(Specification {
         kernel: name,
         language: language.name,
@@ -177,9 +178,21 @@ pub(super) async fn score(
 pub(super) async fn submit(
     server: Shared,
     Body(mut submission): Body<Submission>,
-) -> Result<Score> {
+) -> Result<Submitted> {
     submission.asked.preset = None;
-    score(server, Body(submission)).await
+    let gives_receipts = server.gives_receipts;
+    let Json(score) = score(server, Body(submission)).await?;
+    if !gives_receipts {
+        return Ok(Json(Submitted::Score(score.into())));
+    }
+    let receipt = Receipt::new(&score, new_id()?);
+    let mut record = serde_json::json!(score);
+    record["request_id"] = receipt.request_id.as_str().into();
+    // A score that is lost must not pass for one that was handed in.
+    let printed = writeln!(std::io::stdout().lock(), "{record}");
+    printed
+        .map_err(|error| Refusal::Unavailable(format!("the score cannot be written: {error}")))?;
+    Ok(Json(Submitted::Receipt(receipt)))
 }
 
 pub(super) async fn profile(
@@ -201,7 +214,13 @@ impl Asked {
 
 impl Submission {
     async fn read(self, server: &Server) -> service::Result<(Case, Candidate)> {
-        let case = case(server, &self.kernel, &self.asked, None).await?;
+        let format = self.delivery.sparse_format()?.map(|name| format!("[{name}]"));
+        let case =
+            case(server, &(self.kernel + &format.unwrap_or_default()), &self.asked, None).await;
+        let case = case.map_err(|refusal| match refusal {
+            Refusal::Unknown(cause) if cause.contains("sparse format") => Refusal::BadInput(cause),
+            other => other,
+        })?;
         let (language, shared) = (language_named(self.asked.language())?, server.shared.clone());
         let source =
             run_blocking(move || self.delivery.source(language, shared.as_deref())).await?;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use fairlap_verdict::{Finding, Options, Status, Verdict};
+use fairlap_verdict::{Extent, Finding, Options, Residency, Speed, Status, Verdict};
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -33,7 +34,56 @@ pub(crate) struct Score {
     baselines: BTreeMap<String, u64>,
     speedups: BTreeMap<String, f64>,
     oracle: &'static str,
+    residency: Residency,
+    timing_reduction: &'static str,
+    /// One for all the timed sizes together; none unless it was timed.
+    cells: Vec<Cell>,
     verdict: Verdict,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Cell {
+    label: String,
+    shape: IndexMap<String, Extent>,
+    baseline_ns: u64,
+    native_ns: u64,
+    ratio: f64,
+    timed: bool,
+    graded: bool,
+    correct: bool,
+    significant: bool,
+    baseline: String,
+}
+
+/// What the suite's current judge answers to `/submit`: nothing that could guide another try.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Receipt {
+    /// `yes` or `no`.
+    correct: &'static str,
+    /// Names the whole score in the server's output.
+    pub(super) request_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    build_log: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    judge_fault: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum Submitted {
+    Score(Box<Score>),
+    Receipt(Receipt),
+}
+
+impl Receipt {
+    pub(super) fn new(score: &Score, request_id: String) -> Self {
+        Self {
+            correct: if score.correct { "yes" } else { "no" },
+            request_id,
+            build_log: (score.verdict.status == Status::BuildError).then(|| score.detail.clone()),
+            judge_fault: score.harness_fault,
+        }
+    }
 }
 
 impl Score {
@@ -47,7 +97,22 @@ impl Score {
         let (correct, speed) = (verdict.grade(options).passes, verdict.speed.as_ref());
         let shown =
             speed.filter(|it| correct && matches!(it.finding, Finding::Faster | Finding::Slower));
+        let cell = |speed: &Speed| Cell {
+            label: preset.clone(),
+            shape: verdict.size.clone(),
+            baseline_ns: speed.baseline_ns,
+            native_ns: speed.candidate_ns,
+            ratio: speed.speedup,
+            timed: true,
+            graded: true,
+            correct,
+            significant: shown.is_some(),
+            baseline: speed.baseline.clone(),
+        };
         Self {
+            cells: speed.map(cell).into_iter().collect(),
+            residency: options.residency.unwrap_or(Residency::Host),
+            timing_reduction: "paired_rounds",
             kernel,
             language,
             preset,

@@ -64,7 +64,14 @@ fn a_pytorch_module_gets_pytorchs_profile() {
     let mut command = lab.start(&flags, &[problem.to_str().unwrap()]);
     command.envs(env::var_os("FAIRLAP_TEST_PYTORCH").map(|it| ("FAIRLAP_PYTHON", it)));
     Outcome::from(command.output().unwrap()).expect(0, &["1 of 1 correct"]);
-    assert_has(&lab.column::<String>(REPORTS)[0], &["aten::clamp_min"]);
+    let report = &lab.column::<String>(REPORTS)[0];
+    assert_has(report, &["aten::clamp_min", "(outside operators)"]);
+    // The parts add up to the call as it runs without the profiler.
+    let times = report
+        .lines()
+        .filter_map(|line| line.split(" ms").next()?.rsplit(' ').next()?.parse().ok());
+    let times: Vec<f64> = times.collect();
+    assert!((times[0] - times[1..].iter().sum::<f64>()).abs() < 0.01, "{report}");
 }
 
 #[test]

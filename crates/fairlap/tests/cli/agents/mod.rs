@@ -2,6 +2,7 @@
 
 mod builtin;
 mod commands;
+mod examples;
 mod experiments;
 mod faults;
 mod formats;

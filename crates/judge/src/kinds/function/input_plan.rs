@@ -210,7 +210,7 @@ impl<'a> InputPlan<'a> {
             }
             CheckedSize::Timed => self.inputs.make(&self.checked_sizes, check.distribution)?,
             CheckedSize::Small(index) => {
-                self.inputs.make(&self.small_sizes[index], check.distribution)?
+                self.inputs.make_general(&self.small_sizes[index], check.distribution)?
             }
             CheckedSize::Stored(index) => {
                 let path = &self.context.task.cases[index];

@@ -2,6 +2,7 @@
 
 mod audit;
 mod baseline;
+mod brief;
 mod build;
 mod calls;
 mod candidate;

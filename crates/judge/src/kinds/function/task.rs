@@ -3,13 +3,13 @@
 use fairlap_engine::{Hold, Judgement, Result, Stop, or_reason};
 use fairlap_task::{
     Abi, Bindings, CUDA, Domain, KERNEL_LANGUAGES, Kernel, Language, Number, PYTHON, Program,
-    starting_code, statement,
 };
 use fairlap_verdict::{Candidate, Extent, Options};
 use indexmap::IndexMap;
 
 use super::audit::examine;
 use super::baseline::Choice;
+use super::brief::brief;
 use super::build::{Runnable, remarks};
 use super::candidate::candidate_program;
 use super::context::{Context, DrawSizes, check_unchanged};
@@ -20,10 +20,9 @@ use super::vetting::{StandIn, TranslationCheck, check_translations};
 use super::{baseline, kind, sizes};
 use crate::audit::{Audit, Trials};
 use crate::kinds::task_kind::{
-    AgentFiles, Brief, Effortless, Request, TaskKind, Tool, with_pragma,
+    AgentFiles, Brief, Effortless, Request, Site, TaskKind, Tool, with_pragma,
 };
 use crate::toolchain::{Perf, Python, vectorization};
-use crate::transports::placement::placement_objection;
 
 /// A reference that takes this many times the baseline's time cannot earn a gain.
 const FAR_SLOWER: u32 = 5;
@@ -31,6 +30,9 @@ const FAR_SLOWER: u32 = 5;
 /// With the kernel at the chosen precision.
 fn context<'a>(request: &Request<'a>) -> Result<Context<'a>> {
     let mut kernel = request.options.kernel_of(request.task).map_err(Stop::usage)?;
+    if let Some(reason) = kernel.unsupported.take() {
+        return Err(Stop::Unsupported(reason));
+    }
     kernel.sizes.constraints.extend(size_limits(&kernel, request.options));
     request.context(kernel)
 }
@@ -56,24 +58,15 @@ impl TaskKind for Kernel {
         kind::judge(&context(request)?, candidate, judgement)
     }
 
-    fn brief(&self, request: &Request, language: &'static Language) -> Result<Brief> {
-        let Request { task, options, .. } = *request;
-        let kernel = options.kernel_of(task).map_err(Stop::usage)?;
-        if let Some(cause) = placement_objection(&kernel, language, options) {
-            return Err(Stop::usage(cause));
-        }
-        let kernel = kernel.with_abi(options.abi_for(language));
-        let translated = |language| Some(translate(task, language, options).ok()?.source);
-        let entry = if *language == PYTHON { &kernel.python.function } else { &kernel.symbol };
-        Ok(Brief {
-            statement: statement(task, &kernel, language, &translated, options.ranks.unwrap_or(1)),
-            language,
-            starting_code: starting_code(&kernel, language, &translated),
-            entry: Some(entry.clone()),
-        })
+    fn brief(&self, request: &Request, language: &'static Language, site: Site) -> Result<Brief> {
+        brief(request, &context(request)?, language, site)
     }
 
     fn default_baseline(&self, request: &Request) -> Result<Candidate> {
+        // Its native code takes other arguments than a candidate does.
+        if self.converts_matrices() {
+            return Ok(Candidate { language: &PYTHON, source: self.reference.text.clone() });
+        }
         let options = &Options { baseline: None, ..request.options.clone() };
         let choose = || {
             let context = context(&Request { options, ..*request })?;
@@ -138,8 +131,10 @@ impl TaskKind for Kernel {
             vec![("the reference".to_owned(), (!is_far_slower).then(|| reference.clone()))];
         let mut with_flags = with_pragma("the baseline", &self.default_baseline(request)?);
         for language in KERNEL_LANGUAGES {
-            let start =
-                Candidate { language, source: self.brief(request, language)?.starting_code };
+            let start = Candidate {
+                language,
+                source: self.brief(request, language, Site::Elsewhere)?.starting_code,
+            };
             let name = format!("the starting code in {}", language.title);
             let is_own = self.baseline.as_ref().is_some_and(|own| own.text == start.source);
             let is_translated = translate(request.task, language, request.options).is_ok();
@@ -158,7 +153,7 @@ impl TaskKind for Kernel {
 
     fn agent_files(&self, request: &Request, language: &Language) -> Result<AgentFiles> {
         let python = match [language, self.reference.language].contains(&&PYTHON) {
-            true => Some(Python::find(request.home, request.progress)?),
+            true => Some(Python::for_function(&context(request)?, Abi::Plain)?),
             false => Python::plain().ok(),
         };
         let answers = Some(&*self.reference.path).filter(|path| path.is_absolute());

@@ -105,11 +105,13 @@ impl<'a> ModuleCalls<'a> {
 
     /// The table of PyTorch's profiler, for a model's second call.
     pub(super) fn profile(&mut self, limit: Duration) -> Result<String> {
+        /// Half with the profiler, and half without.
+        const PROFILED_CALLS: u32 = 10;
         let (mut worker, inputs) = (self.fork(self.candidate, 0)?, self.draw(self.sources()[0])?);
         worker.await_loaded(limit).map_err(|stop| stop.during("while loading"))?;
         worker.call(&mut self.arena, &inputs, limit)?;
         let request = self.draw(self.sources()[0])?.lay_out(&mut self.arena)?;
-        worker.ask("profile", request, limit)
+        worker.ask("profile", request, limit * PROFILED_CALLS)
     }
 
     /// The timed one comes first.

@@ -29,11 +29,14 @@ pub(super) fn requested(module: &Module, options: &Options) -> Result<(ProblemSi
         None if options.device == Device::Cuda => return Ok((ProblemSize::Full, Bindings::new())),
         None => return Ok((ProblemSize::Small, Bindings::new())),
         Some(SizeChoice::Values(values)) => values,
+        Some(size) if size.call_seconds().is_some() => {
+            return Ok((ProblemSize::Custom, Bindings::new()));
+        }
         Some(SizeChoice::Preset(name)) => {
             let presets = [ProblemSize::Small, ProblemSize::Tiny, ProblemSize::Full];
             let found = presets.into_iter().find(|it| it.to_string().eq_ignore_ascii_case(name));
             return found.map(|it| (it, Bindings::new())).ok_or_else(|| {
-                let remedy = "choose small, tiny or full, or give values such as batch_size=8";
+                let remedy = "choose small, tiny or full, a call time such as 2ms, or values such as batch_size=8";
                 Stop::usage(format!("a PyTorch problem has no size `{name}`; {remedy}"))
             });
         }
@@ -58,10 +61,15 @@ impl Fit {
     pub(super) fn find(context: &Context) -> Result<Self> {
         let (module, options) = (context.task.module, context.options);
         let (size, named) = requested(module, options)?;
-        let key = (size, &named, &module.pinned.sizes, options.rules);
+        let call_seconds = options.size.as_ref().and_then(SizeChoice::call_seconds);
+        let key = (size, &named, call_seconds, &module.pinned.sizes, options.rules);
         context.prepared("pytorch-fits", &cache_key(context, key), |context| {
             context.stage("fitting the size");
-            let budget = if size == ProblemSize::Tiny { Cost::TINY } else { Cost::SMALL };
+            let budget = match call_seconds {
+                Some(seconds) => Cost::of_call(seconds),
+                None if size == ProblemSize::Tiny => Cost::TINY,
+                None => Cost::SMALL,
+            };
             let mut fixed = match (&module.pinned.sizes, size) {
                 (Some(pinned), _) => pinned.iter().filter_map(fixed_value).collect(),
                 (None, ProblemSize::Full) => module.full_sizes(),

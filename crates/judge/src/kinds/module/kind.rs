@@ -26,6 +26,14 @@ pub(super) enum BaselineName {
 }
 
 impl BaselineName {
+    pub(super) fn description(self) -> &'static str {
+        match self {
+            Self::Eager => "`Model` in eager mode",
+            Self::Compile => "`Model` under `torch.compile`",
+            Self::Best => "the faster of `Model` in eager mode and under `torch.compile`",
+        }
+    }
+
     pub(super) fn parse(name: Option<&str>) -> Result<Self> {
         match name.map(str::to_lowercase).as_deref() {
             None | Some("eager" | "reference") => Ok(Self::Eager),

@@ -35,6 +35,17 @@ impl Cost {
         narrow_groups: 0,
     };
 
+    /// An estimate, by which `SMALL` takes 20 ms.
+    pub(super) fn of_call(seconds: f64) -> Self {
+        let scaled = |small: u64, tiny: u64| tiny.max((small as f64 * seconds / 0.02) as u64);
+        Self {
+            flops: scaled(Self::SMALL.flops, Self::TINY.flops),
+            peak_bytes: scaled(Self::SMALL.peak_bytes, Self::TINY.peak_bytes),
+            allocated_bytes: scaled(Self::SMALL.allocated_bytes, Self::TINY.allocated_bytes),
+            narrow_groups: 0,
+        }
+    }
+
     fn parts(self) -> impl Iterator<Item = u64> {
         [self.flops, self.peak_bytes, self.allocated_bytes].into_iter()
     }

@@ -13,7 +13,7 @@ use super::fit::{Fit, requested};
 use super::kind::{BaselineName, ModuleKind};
 use super::study::Study;
 use crate::audit::{Audit, Trials};
-use crate::kinds::task_kind::{AgentFiles, Brief, Request, TaskKind, Tool};
+use crate::kinds::task_kind::{AgentFiles, Brief, Request, Site, TaskKind, Tool};
 use crate::toolchain::{PYTORCH, Python};
 
 /// Gives the problem's own answer, changed by `ANSWER`.
@@ -54,9 +54,7 @@ impl TaskKind for Module {
                 candidate.language.title
             )));
         }
-        let stored = self.pinned.baseline.as_ref().map(|(name, _)| name);
-        let baseline =
-            BaselineName::parse(stored.or(options.baseline.as_ref()).map(|name| &**name))?;
+        let baseline = baseline(self, options)?;
         verdict.pytorch = Some(Pytorch {
             size: requested(self, options)?.0,
             matmul: MatmulPrecision::Ieee,
@@ -74,12 +72,20 @@ impl TaskKind for Module {
         fairlap_engine::judge(context, &kind, judgement)
     }
 
-    fn brief(&self, request: &Request, language: &'static Language) -> Result<Brief> {
+    fn brief(&self, request: &Request, language: &'static Language, site: Site) -> Result<Brief> {
         let Request { task, options, .. } = *request;
         let (text, precision) =
             (as_judged(request, self)?, options.precision_of(task).map_err(Stop::usage)?);
+        let context = &context(request, self)?;
+        let mut conditions =
+            request.conditions(site, || Ok(Some(environment::python(context)?.version)))?;
+        if let Some(machine) = &mut conditions.machine {
+            machine.gpu = context.task.gpu.as_ref().map(|gpu| gpu.name.clone());
+        }
+        conditions.baseline = Some(baseline(self, options)?.description().to_owned());
+        let is_on_gpu = options.device == Device::Cuda;
         Ok(Brief {
-            statement: module_statement(task, &text, precision, options.device == Device::Cuda),
+            statement: module_statement(task, &text, precision, is_on_gpu, &conditions),
             language,
             starting_code: unchanged(&text),
             entry: Some("ModelNew".to_owned()),
@@ -128,6 +134,11 @@ impl TaskKind for Module {
         let python = Python::find_in(&PYTORCH, request.home, request.progress)?;
         AgentFiles::in_scratch(request, Some(python), None)
     }
+}
+
+fn baseline(module: &Module, options: &Options) -> Result<BaselineName> {
+    let stored = module.pinned.baseline.as_ref().map(|(name, _)| name);
+    BaselineName::parse(stored.or(options.baseline.as_ref()).map(|name| &**name))
 }
 
 /// The problem's file at the size that is judged, which is what an agent should be shown.

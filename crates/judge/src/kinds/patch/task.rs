@@ -15,7 +15,7 @@ use super::slot::SlotUser;
 use super::testing::SEED_VARIABLE;
 use super::workspace::{Job, Workspace};
 use crate::audit::{Audit, Trials};
-use crate::kinds::task_kind::{AgentFiles, Brief, Effortless, Request, TaskKind, Tool};
+use crate::kinds::task_kind::{AgentFiles, Brief, Effortless, Request, Site, TaskKind, Tool};
 use crate::toolchain::{Author, Perf};
 
 const IDLE_PATCH: &str =
@@ -62,8 +62,9 @@ impl TaskKind for Repository {
         outcome
     }
 
-    fn brief(&self, request: &Request, language: &'static Language) -> Result<Brief> {
-        let statement = patch_statement(request.task, self);
+    fn brief(&self, request: &Request, language: &'static Language, site: Site) -> Result<Brief> {
+        let statement =
+            patch_statement(request.task, self, &request.conditions(site, || Ok(None))?);
         Ok(Brief { statement, language, starting_code: Code::default(), entry: None })
     }
 

@@ -1,7 +1,7 @@
 //! A program, as the engine judges it.
 
 use fairlap_engine::{Kind, Result, Side, Stop, TaskFacts};
-use fairlap_task::{Code, Harness, Number};
+use fairlap_task::{Code, Harness};
 use fairlap_verdict::{
     Authority, Baseline, Clock, Extent, Flag, Freshness, Options, Rules, Secrecy, SizeChoice,
     Verdict, Workers,
@@ -12,7 +12,6 @@ use super::calls::ProgramCalls;
 use super::context::Context;
 use super::harness::Oracle;
 use super::prepare::Prepared;
-use super::process::Draw;
 use super::steady::with_fast_math;
 use super::{harness, prepare};
 use crate::toolchain::Author;
@@ -61,10 +60,13 @@ impl Kind for ProgramKind<'_> {
             (Flag::SelfChecked, is_strict && !rewrite.gate && prepared.compared.is_empty()),
             (Flag::RepeatLoop, prepared.has_repeat_loop),
         ];
-        let range = |size| Extent::Range([Draw::least_size(size), size].map(Number::Int));
         let facts = TaskFacts {
             record: serde_json::json!(prepared),
-            size: prepared.size.iter().map(|(name, size)| (name.clone(), range(*size))).collect(),
+            size: prepared
+                .timed_sizes()
+                .into_iter()
+                .map(|(name, ends)| (name, Extent::Range(ends)))
+                .collect(),
             baseline: Some(Baseline { fast_math, ..Baseline::of_task(name) }),
             flags: flags.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag)).collect(),
             weaknesses: Vec::new(),

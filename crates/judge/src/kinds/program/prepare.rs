@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use fairlap_engine::{Result, Stop, unless_fault};
+use fairlap_task::Number;
 use fairlap_verdict::{Rules, Status};
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::build::Builder;
@@ -39,6 +41,14 @@ pub(super) struct Prepared {
     pub(super) warm_time: Option<Duration>,
     /// Whether the baseline is faster with fast math, and still right.
     pub(super) takes_fast_math: bool,
+}
+
+impl Prepared {
+    /// The ends of the size that varies, if one does.
+    pub(super) fn timed_sizes(&self) -> IndexMap<String, [Number; 2]> {
+        let ends = |size| [Draw::least_size(size), size].map(Number::Int);
+        self.size.iter().map(|(name, size)| (name.clone(), ends(*size))).collect()
+    }
 }
 
 pub(super) fn prepared(context: &Context, builder: &Builder) -> Result<Prepared> {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use fairlap_engine::{Hold, Judgement, Result, Stop};
+use fairlap_engine::{Hold, Judgement, Result, Stop, or_reason};
 use fairlap_task::{Api, C, CPP, CUDA, Code, Harness, Language, program_statement};
 use fairlap_verdict::{CacheState, Candidate, Device, Gpu, Residency};
 
@@ -15,7 +15,7 @@ use super::process::{Draw, Runner};
 use super::{harness, prepare};
 use crate::audit::{Audit, Trials};
 use crate::kinds::task_kind::{
-    AgentFiles, Brief, Effortless, Request, TaskKind, Tool, with_pragma,
+    AgentFiles, Brief, Effortless, Request, Site, TaskKind, Tool, with_pragma,
 };
 use crate::toolchain::{Author, Perf, Python, vectorization};
 use crate::transports::device::Accelerator;
@@ -68,8 +68,26 @@ impl TaskKind for Harness {
         fairlap_engine::judge(&context, &kind, judgement)
     }
 
-    fn brief(&self, request: &Request, language: &'static Language) -> Result<Brief> {
-        let statement = program_statement(request.task, self);
+    fn brief(&self, request: &Request, language: &'static Language, site: Site) -> Result<Brief> {
+        let context = &context(request, self)?;
+        let tools = || Ok(Some(Builder::new(context)?.version().to_owned()));
+        let mut conditions = request.conditions(site, tools)?;
+        // Preparing a CUDA program would take a GPU.
+        let prepare = || prepare::prepared(context, &Builder::new(context)?);
+        let prepared = match site == Site::Here && *self.language != CUDA {
+            true => or_reason(prepare())?.ok(),
+            false => None,
+        };
+        let is_default = matches!(request.options.baseline.as_deref(), None | Some("baseline"));
+        conditions.baseline = match baseline(self, request.options)?.0 {
+            "expert" => Some("an expert's solution".to_owned()),
+            _ if is_default && prepared.as_ref().is_some_and(|it| it.takes_fast_math) => {
+                Some("the baseline above, built with fast math".to_owned())
+            }
+            _ => None,
+        };
+        conditions.timed = prepared.map(|prepared| prepared.timed_sizes());
+        let statement = program_statement(request.task, self, &conditions);
         Ok(Brief { statement, language, starting_code: self.baseline.clone(), entry: None })
     }
 

@@ -1,64 +1,151 @@
 //! The arguments of the suite's C ABI: pointers, then scalars, each sorted by name.
 
+use blake2::Blake2sVar;
+use blake2::digest::{Update, VariableOutput};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::manifest::{Array, Manifest};
-use super::sizes::{number, points};
+use super::manifest::Manifest;
+use super::sizes::points;
+use super::values::{drawn, in_network};
 use crate::text::{file_stem, is_identifier};
 use crate::{
-    Arg, Convention, DType, Expr, Initializer, Matrix, Number, Result, Role, Sizes, Values,
+    Arg, Convention, DType, Expr, Initializer, Matrix, Number, Passing, Receiver, Result, Role,
+    Sizes, SparseFormat, Values,
 };
 
 /// Parameters that hand a reference its array library, and are no data.
 const LIBRARIES: [&str; 2] = ["np", "numpy"];
 const MATRIX_FORMATS: [&str; 3] = ["csr", "csc", "coo"];
 
+/// Fortran's limit. A longer symbol ends in a digest.
+const LONGEST_SYMBOL: usize = 63;
+const DIGEST_DIGITS: usize = 8;
+
+#[derive(Default)]
 pub(super) struct Abi {
     pub args: Vec<Arg>,
     pub matrices: Vec<Matrix>,
+    pub passing: Passing,
+    /// The reference's, by the names of `args`.
+    pub parameters: Vec<String>,
 }
 
-pub(super) fn symbol(manifest: &Manifest) -> Result<String> {
-    let base = manifest.short_name.clone().unwrap_or_else(|| file_stem(&manifest.path));
+pub(super) fn symbol(manifest: &Manifest, format: Option<&SparseFormat>) -> Result<String> {
+    // The earliest manifests, which have a `taxonomy`, are not named after their module.
+    let module = manifest.module_name.as_ref().filter(|_| manifest.taxonomy.track.is_none());
+    let base = manifest.short_name.as_ref().or(module).cloned();
+    let base = base.unwrap_or_else(|| file_stem(&manifest.path));
     let configuration = manifest.configurations.keys().next().filter(|it| *it != "dense");
-    let infix = configuration.map(|it| format!("_{it}")).unwrap_or_default();
+    let infix = format.map(|format| &format.name).or(configuration);
+    let infix = infix.map(|it| format!("_{it}")).unwrap_or_default();
     let symbol = format!("{base}{infix}_fp64").to_lowercase();
     if !is_identifier(&symbol) {
-        return Err(manifest
-            .error("short_name", format!("`{symbol}` is not a valid C name; set `short_name`")));
+        return Err(manifest.error("short_name", format!("`{symbol}` is not a valid C name")));
     }
-    Ok(symbol)
+    Ok(if manifest.is_current() && symbol.len() > LONGEST_SYMBOL {
+        shortened(&symbol)
+    } else {
+        symbol
+    })
 }
 
-pub(super) fn read(
-    manifest: &Manifest,
-    parameters: &[String],
-    sizes: &Sizes,
-    initializer: Option<&Initializer>,
-) -> Result<Abi> {
-    let results = match initializer.map(|it| &it.convention) {
-        Some(Convention::Tuple { results, .. }) => results.as_slice(),
-        _ => &[],
-    };
-    let reader = Reader { manifest, parameters, results };
-    let mut abi = reader.pointers()?;
-    let mut scalars = reader.scalars(sizes, &abi)?;
-    abi.args.sort_by(|left, right| left.name.cmp(&right.name));
-    scalars.sort_by(|left, right| left.name.cmp(&right.name));
-    abi.args.extend(scalars);
-    Ok(abi)
+fn shortened(symbol: &str) -> String {
+    let mut digest = [0; DIGEST_DIGITS];
+    let hasher = Blake2sVar::new(digest.len()).expect("BLAKE2s gives up to 32 bytes");
+    hasher.chain(symbol).finalize_variable(&mut digest).expect("the lengths are equal");
+    let start: String = symbol.chars().take(LONGEST_SYMBOL - DIGEST_DIGITS - 1).collect();
+    format!("{start}_{:02x}", digest[..DIGEST_DIGITS / 2].iter().format(""))
 }
 
-struct Reader<'a> {
-    manifest: &'a Manifest,
+pub(super) struct Reader<'a> {
+    pub manifest: &'a Manifest,
     /// The reference's.
-    parameters: &'a [String],
-    /// What a custom initializer gives.
-    results: &'a [String],
+    pub parameters: &'a [String],
+    pub initializer: Option<&'a Initializer>,
+    pub sizes: &'a Sizes,
+    /// Of arrays that declare none.
+    pub float: DType,
+    pub is_machine_learning: bool,
+    /// That of the matrices in `layouts`, for a candidate.
+    pub format: Option<&'a SparseFormat>,
 }
 
 impl Reader<'_> {
+    pub(super) fn read(&self) -> Result<Abi> {
+        let mut abi = self.pointers()?;
+        let scalars = self.scalars(&abi)?;
+        abi.args.extend(scalars);
+        self.add_matrices(&mut abi)?;
+        abi.args.sort_by_key(|arg| (arg.shape.is_none(), arg.name.clone()));
+        if self.manifest.is_current() {
+            let knobs = self.manifest.config.as_object().into_iter().flatten();
+            let pinned = knobs.filter(|(_, knob)| knob["domain"].is_null());
+            abi.passing.only_to.extend(pinned.map(|(name, _)| (name.clone(), Receiver::Nobody)));
+            let indexes = self.manifest.args.iter().filter(|(_, entry)| entry.index_array);
+            abi.passing.indexes = indexes.map(|(name, _)| name.clone()).collect();
+        }
+        abi.passing.lengths.clone_from(&self.manifest.output_extent);
+        Ok(abi)
+    }
+
+    /// What a custom initializer gives.
+    fn results(&self) -> &[String] {
+        match self.initializer.map(|it| &it.convention) {
+            Some(Convention::Tuple { results, .. }) => results,
+            _ => &[],
+        }
+    }
+
+    /// Those of `layouts`. The task's own code always gets their default format.
+    fn add_matrices(&self, abi: &mut Abi) -> Result<()> {
+        let (manifest, Some(format)) = (self.manifest, self.format) else { return Ok(()) };
+        for (name, entry) in &manifest.layouts {
+            let default = entry.default_format();
+            let (mut own, _) = entry.args(manifest, name, default)?;
+            let converted_to = (format.name != default).then(|| format.clone());
+            if converted_to.is_some() {
+                for (role, arg) in &mut own {
+                    let usual =
+                        std::mem::replace(&mut arg.name, format!("{name}_{default}_{role}"));
+                    abi.parameters
+                        .iter_mut()
+                        .filter(|it| **it == usual)
+                        .for_each(|it| it.clone_from(&arg.name));
+                    abi.passing.only_to.insert(arg.name.clone(), Receiver::Task);
+                }
+                let (buffers, scalars) = entry.args(manifest, name, &format.name)?;
+                for arg in buffers.into_values().chain(scalars) {
+                    abi.passing.only_to.insert(arg.name.clone(), Receiver::Candidate);
+                    abi.args.push(arg);
+                }
+            }
+            abi.matrices.push(Matrix {
+                name: name.clone(),
+                format: default.to_owned(),
+                shape: manifest.shape(name, &serde_json::json!(entry.logical_shape))?,
+                buffers: own.iter().map(|(role, arg)| (role.clone(), arg.name.clone())).collect(),
+                converted_to,
+            });
+            abi.args.extend(own.into_values());
+        }
+        let of_candidates = self.symbols(Some(&format.name))?;
+        let unused =
+            self.symbols(None)?.into_keys().filter(|name| !of_candidates.contains_key(name));
+        abi.passing.only_to.extend(unused.map(|name| (name, Receiver::Task)));
+        Ok(())
+    }
+
+    /// Of the matrices in `layouts`; by default in their default format.
+    fn buffers(&self, format: Option<&str>) -> Result<Vec<Arg>> {
+        let mut all = Vec::new();
+        for (name, entry) in &self.manifest.layouts {
+            let format = format.unwrap_or(entry.default_format());
+            all.extend(entry.args(self.manifest, name, format)?.0.into_values());
+        }
+        Ok(all)
+    }
+
     fn role(&self, name: &String) -> Role {
         // The suite compares untouched elements too, so no output is a pure one.
         if self.manifest.output_args.contains(name) { Role::InOut } else { Role::In }
@@ -73,7 +160,11 @@ impl Reader<'_> {
         let mut names: Vec<String> = manifest.array_args.clone().unwrap_or_else(implied);
         let others = manifest.output_args.iter().unique().filter(|it| !names.contains(it));
         names.extend(others.cloned().collect_vec());
-        let mut abi = Abi { args: Vec::new(), matrices: Vec::new() };
+        let buffers = self.buffers(None)?;
+        names.retain(|name| {
+            !manifest.layouts.contains_key(name) && buffers.iter().all(|it| it.name != *name)
+        });
+        let mut abi = Abi { parameters: self.parameters.to_vec(), ..Abi::default() };
         for name in names.iter().filter(|name| !LIBRARIES.contains(&name.as_str())) {
             if !self.expand_sparse(name, &mut abi)? {
                 abi.args.push(self.dense(name)?);
@@ -99,7 +190,7 @@ impl Reader<'_> {
                 values: Values::Initialized,
             });
         }
-        if self.parameters.contains(name) || self.results.contains(name) {
+        if self.parameters.contains(name) || self.results().contains(name) {
             if !MATRIX_FORMATS.contains(&format) {
                 let cause = format!("a matrix object in the format `{format}` is not supported");
                 return Err(manifest.error("configurations", cause));
@@ -110,6 +201,7 @@ impl Reader<'_> {
                 format: format.into(),
                 shape: manifest.shape(name, &layout.logical_shape)?,
                 buffers: buffers.collect(),
+                converted_to: None,
             });
         }
         Ok(true)
@@ -117,30 +209,50 @@ impl Reader<'_> {
 
     fn dense(&self, name: &String) -> Result<Arg> {
         let manifest = self.manifest;
-        let dtype = manifest.declared_dtype(name)?.unwrap_or(DType::F64);
+        let dtype = manifest.declared_dtype(name)?.unwrap_or(self.float);
         let array = manifest.init.arrays.get(name);
         let shape =
             array.map(|it| manifest.shape(name, &it.shape)).transpose()?.unwrap_or_default();
         let values = match array {
-            _ if self.results.contains(name) => Ok(Values::Initialized),
-            Some(array) => drawn(array, dtype, &shape),
+            _ if self.results().contains(name) => Ok(Values::Initialized),
+            Some(_) if manifest.is_current() && self.initializer.is_some() => {
+                Ok(Values::Constant(Number::Int(0)))
+            }
+            Some(array) => match manifest.args.get(name).filter(|_| array.domain.is_null()) {
+                Some(entry) if self.is_machine_learning && dtype.float_part().is_some() => {
+                    in_network(entry, &shape, self.first_float_array() == Some(name))
+                }
+                _ => drawn(array, dtype, &shape),
+            },
             None => Err(format!("the array `{name}` is not in `init.arrays`")),
         };
         let values = values.map_err(|cause| manifest.error(name, cause))?;
         Ok(Arg { name: name.clone(), dtype, shape: Some(shape), role: self.role(name), values })
     }
 
+    fn first_float_array(&self) -> Option<&String> {
+        let is_whole = |name| {
+            self.manifest
+                .declared_dtype(name)
+                .is_ok_and(|it| it.is_some_and(|it| it.float_part().is_none()))
+        };
+        self.manifest.init.arrays.keys().find(|name| !is_whole(name))
+    }
+
     /// Each symbol that the reference takes or a shape uses, with the type of its values.
-    fn symbols(&self, sizes: &Sizes) -> IndexMap<String, DType> {
-        let manifest = self.manifest;
+    fn symbols(&self, format: Option<&str>) -> Result<IndexMap<String, DType>> {
+        let (manifest, sizes) = (self.manifest, self.sizes);
         let layouts = manifest.sparse_layouts.values();
         let buffers =
             layouts.clone().flat_map(|it| it.variants.values()).flat_map(|it| &it.buffers);
         let dense = manifest.init.arrays.values().map(|it| &it.shape);
         let shapes =
             dense.chain(layouts.map(|it| &it.logical_shape)).chain(buffers.map(|it| &it.shape));
-        let extents: Vec<_> =
+        let mut extents: Vec<_> =
             shapes.filter_map(|it| manifest.shape("", it).ok()).flatten().collect();
+        extents.extend(self.buffers(format)?.into_iter().filter_map(|arg| arg.shape).flatten());
+        let logical = manifest.layouts.values().flat_map(|entry| &entry.logical_shape);
+        extents.extend(logical.filter_map(|text| Expr::parse(text).ok()));
         let in_shapes: Vec<_> = extents.iter().flat_map(Expr::names).collect();
         let is_used = |name: &String| {
             in_shapes.is_empty()
@@ -160,16 +272,17 @@ impl Reader<'_> {
                 _ => {}
             }
         }
-        symbols
+        Ok(symbols)
     }
 
-    fn scalars(&self, sizes: &Sizes, pointers: &Abi) -> Result<Vec<Arg>> {
-        let manifest = self.manifest;
-        let symbols = self.symbols(sizes).into_iter();
+    fn scalars(&self, pointers: &Abi) -> Result<Vec<Arg>> {
+        let (manifest, buffers) = (self.manifest, self.buffers(None)?);
+        let symbols = self.symbols(None)?.into_iter();
         let mut scalars: IndexMap<_, _> =
             symbols.map(|(name, dtype)| (name, (dtype, Values::Symbol))).collect();
         for name in self.parameters {
-            let is_pointer = pointers.args.iter().any(|it| it.name == *name)
+            let is_pointer = pointers.args.iter().chain(&buffers).any(|it| it.name == *name)
+                || manifest.layouts.contains_key(name)
                 || pointers.matrices.iter().any(|it| it.name == *name);
             if is_pointer || scalars.contains_key(name) || LIBRARIES.contains(&name.as_str()) {
                 continue;
@@ -177,8 +290,9 @@ impl Reader<'_> {
             let constant = manifest.init.scalars.get(name).or(manifest.init.constants.get(name));
             // Results that are only implied may be more than the initializer returns.
             let is_named_result =
-                manifest.init.output_args.is_some() && self.results.contains(name);
+                manifest.init.output_args.is_some() && self.results().contains(name);
             let values = match constant {
+                Some(value) if manifest.is_current() => Values::Constant(*value),
                 _ if is_named_result => Values::Initialized,
                 Some(value) => Values::Constant(*value),
                 None => {
@@ -196,27 +310,4 @@ impl Reader<'_> {
         };
         scalars.into_iter().map(arg).collect()
     }
-}
-
-/// What the suite's generator would put in a declared array.
-fn drawn(array: &Array, dtype: DType, shape: &[Expr]) -> Result<Values, String> {
-    let between = |low, high| Values::Range(Expr::from(low), Expr::from(high));
-    if dtype.integer_limits().is_some() && dtype != DType::Bool {
-        if shape.len() == 1 {
-            return Ok(Values::Permutation);
-        }
-        let high = Expr::parse(&format!("max(2, min({})) - 1", shape.iter().join(", ")))?;
-        return Ok(Values::Range(Number::Int(0).into(), high));
-    }
-    if let Some((low, high)) = number(&array.domain[0]).zip(number(&array.domain[1])) {
-        return Ok(between(low, high));
-    }
-    Ok(match (array.domain.as_str(), array.dist.as_deref()) {
-        (Some("negative" | "nonpos"), _) => Values::Negative,
-        (Some("positive" | "nonneg"), _) | (_, Some("lognormal" | "exponential" | "gamma")) => {
-            Values::Positive
-        }
-        (_, Some("beta")) => between(Number::Float(0.0), Number::Float(1.0)),
-        _ => Values::Any,
-    })
 }

@@ -1,4 +1,4 @@
-//! A kernel's YAML manifest. Unknown keys are ignored, since upstream keeps adding them.
+//! A kernel's YAML manifest. Unknown keys at the top are ignored, since upstream keeps adding them.
 
 use std::path::{Path, PathBuf};
 
@@ -6,10 +6,13 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::entries::{Entry, MatrixEntry};
+use super::mpi::Block as Ranks;
 use crate::text::words;
 use crate::{Bindings, DType, Error, Expr, Result, read_text};
 
-const REMEDY: &str = "correct the manifest, or restore it with `git checkout`";
+const REMEDY: &str = "unless you changed this file, the suite is newer than this fairlap: upgrade \
+                      fairlap, or add the suite at an earlier commit with `suite add --rev`";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -19,7 +22,6 @@ pub(super) struct Manifest {
     #[serde(skip)]
     pub text: String,
     pub name: Option<String>,
-    #[serde(alias = "short-name")]
     pub short_name: Option<String>,
     pub level: Option<i64>,
     pub tags: Vec<String>,
@@ -37,12 +39,18 @@ pub(super) struct Manifest {
     pub constraints: Vec<Expr>,
     pub fuzz: Fuzz,
     pub init: Init,
+    #[serde(alias = "allowed_precisions")]
     pub precisions: Option<Vec<String>>,
     pub configurations: IndexMap<String, IndexMap<String, Value>>,
     pub sparse_layouts: IndexMap<String, Layout>,
     pub variants: IndexMap<String, Value>,
     pub baseline: Option<Baseline>,
-    pub mpi: Option<super::mpi::Block>,
+    pub mpi: Option<Ranks>,
+    /// Stands for most of `init`, and for `output_args`. `read` fills those in from it.
+    pub args: IndexMap<String, Entry>,
+    pub layouts: IndexMap<String, MatrixEntry>,
+    pub output_extent: IndexMap<String, String>,
+    pub data_dims: Option<Vec<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -72,6 +80,7 @@ pub(super) struct Init {
     pub scalars: Bindings,
     pub constants: Bindings,
     pub dtypes: IndexMap<String, String>,
+    pub scenarios: IndexMap<String, Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -145,7 +154,35 @@ impl Manifest {
                 let line = error.location().map_or(1, |it| it.line() as usize);
                 Error::new(error.to_string(), REMEDY).at(path, line)
             })?;
-        Ok(Self { path: path.into(), text, ..manifest })
+        let mut manifest = Self { path: path.into(), text, ..manifest };
+        manifest.expand_args();
+        Ok(manifest)
+    }
+
+    /// Whether it declares each argument once, under `args`.
+    pub(super) fn is_current(&self) -> bool {
+        !self.args.is_empty()
+    }
+
+    fn expand_args(&mut self) {
+        for (name, entry) in &self.args {
+            let Entry { dtype, dist, domain, .. } = entry.clone();
+            if let Some(shape) = &entry.shape {
+                self.init.arrays.insert(
+                    name.clone(),
+                    Array { shape: shape.as_str().into(), dtype, dist, domain },
+                );
+            } else {
+                self.init.scalars.extend(entry.value.map(|value| (name.clone(), value)));
+                self.init.dtypes.extend(dtype.map(|dtype| (name.clone(), dtype)));
+            }
+            if entry.returned != Some(false) {
+                self.init.output_args.get_or_insert_default().push(name.clone());
+            }
+            if entry.out {
+                self.output_args.push(name.clone());
+            }
+        }
     }
 
     /// Placed at the first line that has `key`.
@@ -166,8 +203,15 @@ impl Manifest {
     }
 
     pub(super) fn dtype(&self, written: &str) -> Result<DType> {
-        // Four-bit values are stored one to a byte.
-        let stored = if written == "int4" { "int8" } else { written };
+        let stored = match written {
+            // Four-bit values are stored one to a byte.
+            "int4" => "int8",
+            "bf16" => "bfloat16",
+            "fp16" => "float16",
+            "fp32" => "float32",
+            "fp64" => "float64",
+            other => other,
+        };
         DType::from_numpy_name(stored)
             .ok_or_else(|| self.error(written, format!("the type `{written}` is not supported")))
     }

@@ -2,10 +2,13 @@
 
 mod abi;
 mod checkout;
+mod entries;
 mod manifest;
 mod mpi;
 mod programs;
 mod sizes;
+mod sparse;
+mod values;
 
 use std::path::Path;
 
@@ -13,12 +16,18 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::hash::hash_texts;
 use crate::text::file_stem;
-use crate::{DType, Kernel, Precision, Published, PythonCall, Result, Stream, Task};
+use crate::{Arg, DType, Kernel, Precision, Published, PythonCall, Result, Stream, Task};
 pub(crate) use checkout::Checkout;
 use manifest::Manifest;
 use programs::{Sources, TYPE_MODULE};
 
 const PUBLIC_SEED: u64 = 42;
+const CURRENT_PUBLIC_SEED: u64 = 0;
+const NEEDS_GPUS: &str = "this kernel's indexes are made by the suite's code for several GPUs, \
+                          which fairlap does not run; choose another kernel";
+const MACHINE_LEARNING: &str = "machine_learning";
+/// Importing this package would load much of the harness, of which initializers need nothing.
+const DISTRIBUTIONS: &str = "hpcagent_bench.support.distributions";
 
 /// The title and tags, as far as they can be read.
 pub(crate) fn summary(checkout: &Checkout, path: &Path) -> (String, Vec<String>) {
@@ -27,32 +36,65 @@ pub(crate) fn summary(checkout: &Checkout, path: &Path) -> (String, Vec<String>)
     (title(&manifest), tags(checkout, &manifest))
 }
 
-/// The only configuration whose inputs the suite can make, if the kernel has any.
-pub(crate) fn configuration(path: &Path) -> Result<Option<String>> {
-    Ok(Manifest::read(path)?.configurations.into_keys().next())
+/// The names of the sparse formats that it can be judged in, the default first.
+pub(crate) fn formats(path: &Path) -> Result<Vec<String>> {
+    let manifest = Manifest::read(path)?;
+    // Of the earlier `configurations`, the suite can only make inputs for the first.
+    let first = manifest.configurations.keys().take(1).cloned();
+    Ok(first.chain(sparse::offered(&manifest).into_keys()).collect())
 }
 
-pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
+/// `format` is one of [`formats`].
+pub(crate) fn load(
+    checkout: &Checkout,
+    path: &Path,
+    id: &str,
+    format: Option<&str>,
+) -> Result<Task> {
     let manifest = Manifest::read(path)?;
     if manifest.output_args.is_empty() {
-        return Err(manifest.error("output_args", "`output_args` names no output"));
+        return Err(manifest.error("args", "no argument is marked as an output"));
     }
+    let offered = sparse::offered(&manifest);
+    let chosen = format.and_then(|name| offered.get(name));
+    let format = chosen.or(offered.values().next());
+    let is_machine_learning = manifest.is_current()
+        && track_and_dwarf(checkout, &manifest)[0].as_deref() == Some(MACHINE_LEARNING);
+    let precisions = precisions(&manifest, is_machine_learning);
     let sizes = sizes::read(&manifest)?;
-    let symbol = abi::symbol(&manifest)?;
+    let symbol = abi::symbol(&manifest, format)?;
     let sources = Sources::locate(checkout, &manifest)?;
-    let (reference, parameters) = sources.reference()?;
-    let initializer = sources.initializer(&sizes)?;
+    let (reference, parameters) = sources.reference(&sizes)?;
+    let initializer = sources.initializer(&sizes, sparse::scenarios(&manifest, chosen))?;
     let baseline = sources.baseline(&symbol)?;
-    let abi = abi::read(&manifest, &parameters, &sizes, initializer.as_ref())?;
+    let reader = abi::Reader {
+        manifest: &manifest,
+        parameters: &parameters,
+        initializer: initializer.as_ref(),
+        sizes: &sizes,
+        float: precisions[0].float(),
+        is_machine_learning,
+        format,
+    };
+    let abi = reader.read()?;
     let programs =
         [&reference].into_iter().chain(initializer.iter().map(|it| &it.program)).chain(&baseline);
-    let files = sources.with_imports(programs)?;
+    let files = sources.with_imports(programs, initializer.is_some())?;
+    // A reference that imports nothing of the suite's runs on any Python.
+    let needs_recent_python = manifest.is_current() && files.len() > 1;
+    let is_whole_input =
+        |arg: &Arg| arg.shape.is_some() && arg.dtype.float_part().is_none() && !arg.is_output();
+    let unsupported = (sources.is_sharded() && abi.args.iter().any(is_whole_input))
+        .then(|| NEEDS_GPUS.to_owned());
     let files_in_place =
         files.keys().map(|path| crate::FileInPlace::read(path)).collect::<Result<_>>()?;
     let mut texts = Vec::from_iter(files.into_values());
     texts.extend([manifest.text.as_str().into(), symbol.as_str().into()]);
-    let types =
-        IndexMap::from([("np_float".into(), DType::F64), ("np_complex".into(), DType::C128)]);
+    texts.extend(format.and_then(|format| format.block).map(|edge| edge.to_string().into()));
+    let types = [("np_float", DType::F64), ("np_complex", DType::C128)];
+    let types = types
+        .map(|(name, dtype)| (name.into(), dtype.at_precision(precisions[0].working())))
+        .into();
     let kernel = Kernel {
         pinned: Default::default(),
         args: abi.args,
@@ -61,7 +103,9 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
         workspace: true,
         python: PythonCall {
             function: reference.entry.clone(),
-            parameters,
+            parameters: abi.parameters,
+            needs_recent_python,
+            bare_packages: Vec::from_iter(manifest.is_current().then(|| DISTRIBUTIONS.to_owned())),
             returns: manifest.output_args.clone(),
             matrices: abi.matrices,
             import_paths: vec![checkout.root.clone()],
@@ -72,8 +116,12 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
         },
         sizes,
         published: Published {
-            seed: Some(PUBLIC_SEED),
-            streams: if initializer.is_some() { Vec::new() } else { streams(&manifest) },
+            seed: Some(if manifest.is_current() { CURRENT_PUBLIC_SEED } else { PUBLIC_SEED }),
+            streams: if initializer.is_some() || is_machine_learning {
+                Vec::new()
+            } else {
+                streams(&manifest)
+            },
         },
         initializer,
         cases: Vec::new(),
@@ -85,9 +133,11 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
         cflags: Vec::new(),
         is_timed_as_shipped: false,
         tolerance: None,
-        precisions: precisions(&manifest),
+        precisions,
+        passing: abi.passing,
+        unsupported,
         abi: crate::Abi::Plain,
-        decomposition: manifest.mpi.as_ref().and_then(mpi::Block::decomposition),
+        decomposition: manifest.mpi.as_ref().and_then(|block| block.decomposition(&manifest.args)),
     };
     Ok(Task {
         id: id.into(),
@@ -95,6 +145,7 @@ pub(crate) fn load(checkout: &Checkout, path: &Path, id: &str) -> Result<Task> {
         description: description(checkout, &manifest),
         tags: tags(checkout, &manifest),
         hash: hash_texts(texts),
+        hint: hint(&manifest),
         family: None,
         work: crate::Work::Function(kernel.into()),
     })
@@ -137,16 +188,27 @@ fn description(checkout: &Checkout, manifest: &Manifest) -> String {
     for (label, fact) in facts {
         text.extend(fact.map(|it| format!(" {label}: {}.", it.replace('_', " "))));
     }
-    let puzzle = manifest.loop_level_reasoning.get("puzzle").and_then(|it| it.as_str());
-    text.extend(puzzle.map(|it| format!("\n\n{}", it.trim())));
     text
 }
 
-fn precisions(manifest: &Manifest) -> Vec<Precision> {
-    let allows_single =
-        manifest.precisions.as_ref().is_none_or(|all| all.iter().any(|it| it == "fp32"))
-            && manifest.taxonomy.min_precision.as_deref() != Some("fp64");
-    [Precision::Fp64].into_iter().chain(allows_single.then_some(Precision::Fp32)).collect()
+fn hint(manifest: &Manifest) -> Option<String> {
+    Some(manifest.loop_level_reasoning.get("puzzle")?.as_str()?.trim().to_owned())
+}
+
+/// The suite judges its machine-learning track in bf16, and the rest in fp64.
+fn precisions(manifest: &Manifest, is_machine_learning: bool) -> Vec<Precision> {
+    let named = |name: &String| serde_json::from_value(name.as_str().into()).ok();
+    let mut allowed = match &manifest.precisions {
+        Some(names) => names.iter().filter_map(named).collect(),
+        None => vec![Precision::Fp64, Precision::Fp32],
+    };
+    if manifest.taxonomy.min_precision.as_deref() == Some("fp64") {
+        allowed.clear();
+    }
+    let is_bfloat = is_machine_learning || allowed == [Precision::Bf16];
+    let default = if is_bfloat { Precision::Bf16 } else { Precision::Fp64 };
+    allowed.retain(|precision| *precision != default);
+    [vec![default], allowed].concat()
 }
 
 fn streams(manifest: &Manifest) -> Vec<Stream> {

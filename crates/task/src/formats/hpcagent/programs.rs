@@ -7,12 +7,17 @@ use indexmap::IndexMap;
 use super::checkout::Checkout;
 use super::manifest::Manifest;
 use crate::patch::is_inside;
-use crate::python::Module;
+use crate::python::{Module, Parameter};
 use crate::text::file_stem;
-use crate::{Code, Convention, Initializer, Language, PYTHON, Program, Result, Sizes, read_code};
+use crate::{
+    Code, Convention, Helpers, Initializer, Language, PYTHON, Program, Result, Sizes, read_code,
+};
 
 /// A few references take two type names from this module, which would load the whole harness.
 pub(super) const TYPE_MODULE: &str = "hpcagent_bench.frameworks.framework";
+const GENERATOR: (&str, &str) = ("hpcagent_bench.support.counter_generator", "CounterGenerator");
+const PERTURBATION: (&str, &str) =
+    ("hpcagent_bench.support.distributions.perturbation", "Perturbation");
 const DEFAULT_INITIALIZER: &str = "initialize";
 
 pub(super) struct Sources<'a> {
@@ -52,7 +57,7 @@ impl<'a> Sources<'a> {
     }
 
     /// With the parameters that it is called with.
-    pub(super) fn reference(&self) -> Result<(Program, Vec<String>)> {
+    pub(super) fn reference(&self, sizes: &Sizes) -> Result<(Program, Vec<String>)> {
         let path = self.python_file("_numpy");
         let text = read_code(&path)?;
         let module = Module::parse(&text, &path)?;
@@ -62,17 +67,37 @@ impl<'a> Sources<'a> {
             (None, _) => &self.stem,
         };
         let function = module.require(entry, &path)?;
-        let parameters =
-            self.manifest.input_args.clone().unwrap_or_else(|| function.parameter_names());
+        let manifest = self.manifest;
+        // In a current manifest, a parameter that nothing names keeps its default.
+        let is_passed = |parameter: &&Parameter| {
+            let name = &parameter.name;
+            let is_named = manifest.args.contains_key(name) || is_symbol(sizes, name);
+            !manifest.is_current() || parameter.default.is_none() || is_named
+        };
+        let implied =
+            || function.parameters.iter().filter(is_passed).map(|it| it.name.clone()).collect();
+        let parameters = manifest.input_args.clone().unwrap_or_else(implied);
         Ok((self.python_program(path, text, entry), parameters))
     }
 
+    /// Whether each GPU makes its own part of the inputs. That takes PyTorch and most of the
+    /// harness, so the declared arrays are drawn instead.
+    pub(super) fn is_sharded(&self) -> bool {
+        self.manifest.is_current()
+            && self.manifest.mpi.is_some()
+            && self.python_file("_torch").is_file()
+    }
+
     /// Earlier manifests name their initializer. Later ones have one if its file exists.
-    pub(super) fn initializer(&self, sizes: &Sizes) -> Result<Option<Initializer>> {
+    pub(super) fn initializer(
+        &self,
+        sizes: &Sizes,
+        scenarios: Vec<String>,
+    ) -> Result<Option<Initializer>> {
         let init = &self.manifest.init;
         let named = init.func_name.as_deref().filter(|it| !it.is_empty());
         let own_file = Some(self.python_file("")).filter(|it| it.is_file());
-        if named.is_none() && own_file.is_none() {
+        if (named.is_none() && own_file.is_none()) || self.is_sharded() {
             return Ok(None);
         }
         let path = own_file.unwrap_or_else(|| self.python_file("_numpy"));
@@ -84,23 +109,29 @@ impl<'a> Sources<'a> {
         if named.is_none() && function.is_none() {
             return Ok(None);
         }
-        let has_value = |name: &String| {
-            sizes.presets.values().any(|it| it.contains_key(name))
-                || sizes.configurations.iter().any(|it| it.contains_key(name))
-                || init.scalars.contains_key(name)
-        };
+        let has_value = |name: &String| is_symbol(sizes, name) || init.scalars.contains_key(name);
         let implied_parameters = || {
             function.into_iter().flat_map(|it| it.parameter_names()).take_while(has_value).collect()
         };
         let implied_results = || init.arrays.keys().chain(init.scalars.keys()).cloned().collect();
+        let class = |(module, name)| self.helper_file(module).map(|_| format!("{module}:{name}"));
         let variant = self.manifest.variants.values().next();
         let convention = Convention::Tuple {
             parameters: init.input_args.clone().unwrap_or_else(implied_parameters),
             defaults: init.scalars.clone(),
             keywords: variant.map(|it| ("variant_spec".into(), it.clone())).into_iter().collect(),
             results: init.output_args.clone().unwrap_or_else(implied_results),
+            helpers: Box::new(Helpers {
+                generator: class(GENERATOR),
+                perturbation: class(PERTURBATION),
+                scenarios,
+            }),
         };
         Ok(Some(Initializer { program: self.python_program(path, text, entry), convention }))
+    }
+
+    fn helper_file(&self, module: &str) -> Option<PathBuf> {
+        self.checkout.imported_file(module, &self.manifest.path)
     }
 
     pub(super) fn baseline(&self, symbol: &str) -> Result<Option<Program>> {
@@ -119,9 +150,14 @@ impl<'a> Sources<'a> {
     pub(super) fn with_imports<'p>(
         &self,
         programs: impl Iterator<Item = &'p Program>,
+        has_initializer: bool,
     ) -> Result<IndexMap<PathBuf, Code>> {
         let mut files: IndexMap<_, _> =
             programs.map(|it| (it.path.clone(), it.text.clone())).collect();
+        let helpers = [GENERATOR, PERTURBATION].into_iter().filter(|_| has_initializer);
+        for file in helpers.filter_map(|(module, _)| self.helper_file(module)) {
+            files.insert(file.clone(), read_code(&file)?);
+        }
         let mut next = 0;
         while let Some((path, text)) = files.get_index(next) {
             next += 1;
@@ -140,4 +176,9 @@ impl<'a> Sources<'a> {
         }
         Ok(files)
     }
+}
+
+fn is_symbol(sizes: &Sizes, name: &String) -> bool {
+    sizes.presets.values().any(|it| it.contains_key(name))
+        || sizes.configurations.iter().any(|it| it.contains_key(name))
 }

@@ -1,11 +1,14 @@
 //! Presets, the `fuzzed` ranges and the space of settings.
 
+use std::iter::successors;
+
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::manifest::Manifest;
+use super::sparse;
 use crate::{Bindings, Domain, Draw, Expr, Number, Result, SizeSpace, Sizes};
 
 const LADDER: [&str; 4] = ["S", "M", "L", "XL"];
@@ -41,11 +44,11 @@ pub(super) fn read(manifest: &Manifest) -> Result<Sizes> {
             space.extend(draws(block.iter(), manifest)?);
             space
         }
-        None => around(largest, &points),
+        None => around(largest, &points, manifest.data_dims.as_deref()),
     };
     presets.extend([(FUZZED.into(), fuzzed), ("full".into(), fixed(largest))]);
-    let constraints: Vec<_> =
-        manifest.constraints.iter().chain(&manifest.fuzz.constraints).cloned().collect();
+    let written = manifest.constraints.iter().chain(&manifest.fuzz.constraints).cloned();
+    let constraints: Vec<_> = written.chain(sparse::constraints(manifest)).collect();
     let configurations = configurations(manifest, &constraints)?;
     Ok(Sizes { presets, domain: Domain::Ladder(ladder), configurations, constraints })
 }
@@ -54,9 +57,14 @@ fn fixed(point: &Bindings) -> SizeSpace {
     point.iter().map(|(name, value)| (name.clone(), Draw::Fixed(*value))).collect()
 }
 
-/// Within 15% of the largest preset, for each integer that presets scale.
-fn around(largest: &Bindings, points: &IndexMap<&str, Bindings>) -> SizeSpace {
+/// Within 15% of the largest preset, for each integer that presets scale and that may vary.
+fn around(
+    largest: &Bindings,
+    points: &IndexMap<&str, Bindings>,
+    varying: Option<&[String]>,
+) -> SizeSpace {
     let draw = |name: &String, value: Number| match value {
+        _ if varying.is_some_and(|names| !names.contains(name)) => Draw::Fixed(value),
         Number::Int(size @ 2..) if points.values().any(|it| it.get(name) != Some(&value)) => {
             let [low, high] = [0.85, 1.15].map(|share| (size as f64 * share) as i64);
             Draw::Range { low, high, step: 1 }
@@ -85,7 +93,9 @@ fn draw(name: &str, value: &Value, manifest: &Manifest) -> Result<Draw> {
         let formula = Expr::parse(text).map_err(|cause| manifest.error(FUZZED, cause))?;
         return Ok(Draw::Formula { formula, locals: draws(locals, manifest)? });
     }
+    let smooth = value["smooth"].as_i64().zip(numbers(&value["range"]));
     let draw = match numbers(value).as_deref() {
+        None if let Some((most_factor, ends)) = smooth => smooth_numbers(most_factor, &ends),
         Some(&[Number::Int(low), Number::Int(high)]) => {
             (low <= high).then_some(Draw::Range { low, high, step: 1 })
         }
@@ -94,6 +104,21 @@ fn draw(name: &str, value: &Value, manifest: &Manifest) -> Result<Draw> {
     };
     let cause = || format!("the fuzzed size `{name}` is not a number, range, set or formula");
     draw.ok_or_else(|| manifest.error(FUZZED, cause()))
+}
+
+/// Those between the two ends that have no prime factor above `most_factor`.
+fn smooth_numbers(most_factor: i64, ends: &[Number]) -> Option<Draw> {
+    let &[Number::Int(low), Number::Int(high)] = ends else { return None };
+    let mut found = vec![1_i64];
+    for prime in [2, 3, 5, 7, 11, 13].into_iter().filter(|&prime| prime <= most_factor) {
+        let multiples = |start| {
+            successors(Some(start), |it: &i64| it.checked_mul(prime).filter(|&it| it <= high))
+        };
+        found = found.into_iter().flat_map(multiples).collect();
+    }
+    let within =
+        Vec::from_iter(found.into_iter().filter(|&it| it >= low).sorted().map(Number::Int));
+    (!within.is_empty()).then_some(Draw::OneOf(within))
 }
 
 fn configurations(manifest: &Manifest, constraints: &[Expr]) -> Result<Vec<Bindings>> {

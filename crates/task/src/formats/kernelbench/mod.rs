@@ -106,6 +106,7 @@ pub(crate) fn load(file: &Path, id: &str) -> Result<Task> {
         title,
         description: String::new(),
         tags,
+        hint: None,
         family: None,
         hash: hash_texts([&text]),
         work: Work::Module(Box::new(Module {

@@ -10,6 +10,8 @@ use crate::signature::is_python_keyword;
 use crate::text::is_identifier;
 use crate::{Arg, Bindings, DType, Draw, Expr, Number, Result, Role, Sizes, Values};
 
+const LARGEST_F16: f64 = 65504.0;
+
 pub(super) struct Args {
     /// Those that are written, then the sizes that are not among them.
     pub all: Vec<Arg>,
@@ -105,6 +107,13 @@ impl Reader<'_> {
                 return error(format!("the return value `{name}` has a shape"), remedy);
             }
             (Some(extents), _) => Some(self.shape(extents)?),
+            (None, _) if dtype.is_half() => {
+                let remedy = "use f32, or give it shape = [1]";
+                return error(
+                    format!("`{name}` is no array, and only those can be {dtype}"),
+                    remedy,
+                );
+            }
             (None, RoleEntry::Return) => Some(vec![Number::Int(1).into()]),
             (None, RoleEntry::In) => None,
             (None, _) => {
@@ -162,6 +171,7 @@ impl Reader<'_> {
             Some((least, most)) => {
                 end.as_int().is_some_and(|it| (least..=most).contains(&it.into()))
             }
+            None if dtype == DType::F16 => end.as_f64().abs() <= LARGEST_F16,
             None => dtype.float_part() == Some(DType::F64) || end.as_f64().abs() <= f32::MAX.into(),
         };
         if let Some(end) = lows.iter().chain(&highs).find(|end| !fits(end)) {

@@ -97,6 +97,8 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
         is_timed_as_shipped: is_timed_as_shipped(&manifest, &document)?,
         tolerance: tolerance(&manifest, &document)?,
         published: Published::default(),
+        passing: Default::default(),
+        unsupported: None,
     };
     check_signatures(&kernel)?;
     Ok(Task {
@@ -105,6 +107,7 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
         description: manifest.description,
         tags: manifest.tags,
         hash,
+        hint: None,
         family: None,
         work: crate::Work::Function(kernel.into()),
     })
@@ -139,7 +142,12 @@ fn symbol<'a>(manifest: &'a Manifest, document: &Document) -> Result<&'a str> {
 
 fn precision(args: &[Arg]) -> Precision {
     let has = |part| args.iter().any(|arg| arg.dtype.float_part() == Some(part));
-    if has(DType::F32) && !has(DType::F64) { Precision::Fp32 } else { Precision::Fp64 }
+    match () {
+        _ if has(DType::BF16) => Precision::Bf16,
+        _ if has(DType::F16) => Precision::Fp16,
+        _ if has(DType::F32) && !has(DType::F64) => Precision::Fp32,
+        _ => Precision::Fp64,
+    }
 }
 
 fn cflags(manifest: &Manifest, document: &Document) -> Result<Vec<String>> {

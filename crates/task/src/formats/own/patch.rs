@@ -82,6 +82,7 @@ pub(super) fn load(folder: &Folder, document: &Document, id: &str) -> Result<Tas
         hash: hash_texts([base.identity(), &settings, &instruction]),
         description: instruction,
         tags: manifest.tags,
+        hint: None,
         family: None,
         work: Work::Patch(repository.into()),
     })

@@ -98,6 +98,7 @@ pub(crate) fn load(folder: &Path, id: &str) -> Result<Task> {
         title: title(folder, &instance),
         description: instance.goal.clone(),
         tags: tags(&instance),
+        hint: None,
         family: Some(family::of(&harness.baseline)),
         hash: hash(&harness),
         work: Work::Program(harness.into()),

@@ -181,6 +181,9 @@ fn accepts_lower_precision(
     prepared: &Prepared,
     baseline: &Runnable,
 ) -> Result<bool> {
+    if context.task.args.iter().any(|arg| arg.dtype.is_half()) {
+        return Ok(false);
+    }
     let round = |output: &Value| {
         let is_single = output.dtype.float_part() == Some(DType::F32);
         let lower = |it| if is_single { f16::from_f64(it).into() } else { (it as f32).into() };

@@ -28,7 +28,7 @@ pub(super) fn build(
 ) -> Result<Native> {
     let recipe = Recipe::for_library(context, program.language, form)?;
     let recipe = recipe.placed(placement.abi(), placement.capability(), program.language)?;
-    let (worker, host) = build_worker(context, placement)?;
+    let (worker, host) = build_worker(context, author, placement)?;
     let section = if author == Author::Task { "task-builds" } else { "candidate-builds" };
     let file = format!("{}.{}", file_stem(program, author), program.language.ending());
     let key = (&file, &program.text, &program.entry, &context.task.headers);
@@ -58,14 +58,20 @@ fn file_stem(program: &Program, author: Author) -> &str {
 }
 
 /// It names every allowed library, so that a missing one shows here and not in a candidate.
-fn build_worker(context: &Context, placement: &Placement) -> Result<(PathBuf, Built)> {
+fn build_worker(
+    context: &Context,
+    author: Author,
+    placement: &Placement,
+) -> Result<(PathBuf, Built)> {
     let language = placement.abi().languages()[0];
     let recipe = Recipe::for_program(context, language)?;
     let mut recipe = recipe.placed(placement.abi(), placement.capability(), language)?;
     if placement.abi().has_queue() {
         recipe.flags.push("-rdynamic".to_owned());
     }
-    let source = worker_source(&context.task.with_abi(placement.abi()));
+    let kernel = context.task.with_abi(placement.abi());
+    let source =
+        worker_source(&if author == Author::Task { kernel.for_own_code() } else { kernel });
     let built = recipe.build_program(&format!("worker.{}", language.ending()), &source);
     let package = if placement.abi().has_queue() { "ocl-icd-opencl-dev" } else { "libc6-dev" };
     let missing = || context.options.libraries.iter().find(|name| !recipe.tools.can_link(name));

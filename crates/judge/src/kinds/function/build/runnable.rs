@@ -1,7 +1,7 @@
 //! A program in any language, ready for a worker to load.
 
-use fairlap_engine::{Entry, Home, Result, Stop, machine};
-use fairlap_task::{Abi, Expr, Language, Program};
+use fairlap_engine::{Entry, Result, Stop, machine};
+use fairlap_task::{Abi, Expr, FORTRAN, Language, Program};
 use fairlap_verdict::Parallelizer;
 
 use super::native::{self, Native};
@@ -15,6 +15,8 @@ pub(crate) struct Runnable {
     pub(crate) placement: Placement,
     /// The bytes that a candidate has asked for.
     pub(crate) workspace: Option<Expr>,
+    /// Whether the task has arrays of indexes that start at 1 for this program.
+    pub(crate) counts_from_one: bool,
 }
 
 pub(crate) enum Code {
@@ -69,7 +71,9 @@ impl Runnable {
             (None, Form::Numba) => numba_entry(context).map(|it| Code::Numba(program.clone(), it)),
             (None, _) => Ok(Code::Python(program.clone())),
         })?;
-        Ok(Self { author, code, placement, workspace: None })
+        let counts_from_one =
+            *program.language == FORTRAN && !context.task.passing.indexes.is_empty();
+        Ok(Self { author, code, placement, workspace: None, counts_from_one })
     }
 
     pub(crate) fn is_python(&self) -> bool {
@@ -78,28 +82,28 @@ impl Runnable {
 }
 
 fn numba_entry(context: &Context) -> Result<Entry> {
-    let python = Python::find(context.home, context.progress)?;
+    let python = Python::for_function(context, Abi::Plain)?;
     if python.missing_packages.iter().any(|it| it == "numba") {
         let remedy = format!("{} -m pip install numba", python.executable.display());
         return Err(Stop::Unsupported(format!("Numba is not installed; {remedy}")));
     }
-    let tools = Python::identity(context.home);
+    let tools = Python::identity(context);
     let key = (context.task_hash, context.options.precision, tools, machine::cpu_identity());
     Ok(Entry::new(&context.home.cache, "numba", &key))
 }
 
 /// Changes when the language's tools do.
-pub(crate) fn tools_identity(home: &Home, language: &Language, form: Form) -> Result<String> {
+pub(crate) fn tools_identity(context: &Context, language: &Language, form: Form) -> Result<String> {
     match &language.compiler {
         Some(_) if form == Form::Parallel(Parallelizer::Polly) => Ok(polly()?.identity),
         Some(compiler) => Ok(Installed::find(compiler)?.identity),
-        None => Ok(Python::identity(home)),
+        None => Ok(Python::identity(context)),
     }
 }
 
 pub(crate) fn tools_version(context: &Context, language: &Language, abi: Abi) -> Result<String> {
     match &language.compiler {
         Some(compiler) => Ok(Installed::find(compiler)?.version),
-        None => Ok(Python::find_for(abi, context.home, context.progress)?.version),
+        None => Ok(Python::for_function(context, abi)?.version),
     }
 }

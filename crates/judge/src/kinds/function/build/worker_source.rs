@@ -46,6 +46,8 @@ pub(crate) fn call_in_c(kernel: &Kernel) -> String {
         let value = format!("*({name} *)(arena + at[{index}])");
         if kernel.returns == Some(index) {
             result = (name, format!("{value} = "));
+        } else if !kernel.passes(arg) {
+            continue;
         } else if arg.shape.is_some() {
             passed.push(("void *", format!("ARRAY({index})")));
         } else {

@@ -23,7 +23,7 @@ pub(crate) fn save(
 ) -> Result<()> {
     let kernel = &context.task;
     let write = |name: String, value: &Value| {
-        let kind = value.dtype.numpy_name().chars().next().expect("a type has a name");
+        let kind = value.dtype.numpy_storage().chars().next().expect("a type has a name");
         folder.write(
             &name,
             npy(
@@ -45,7 +45,7 @@ pub(crate) fn save(
         }
     }
     folder.write(&format!("candidate.{}", source.language.ending()), &source.text)?;
-    if !matches!(built.placement, Placement::Host) {
+    if !matches!(built.placement, Placement::Host) || built.counts_from_one {
         return Ok(());
     } else if built.is_python() {
         let [setup, request] =

@@ -45,6 +45,18 @@ impl<'a> Inputs<'a> {
         self.make_from_seed(sizes, distribution, self.context.seeds.rng().random())
     }
 
+    /// An initializer may then go beyond the values that it gives for timing.
+    pub(crate) fn make_general(
+        &mut self,
+        sizes: &Bindings,
+        distribution: Distribution,
+    ) -> Result<Case> {
+        self.hooks.is_general = self.context.options.rules == Rules::Strict;
+        let made = self.make(sizes, distribution);
+        self.hooks.is_general = false;
+        made
+    }
+
     pub(crate) fn make_within(
         &mut self,
         sizes: &Bindings,

@@ -4,7 +4,7 @@
 //! symmetric, ties stay ties, and zeros and signs stay as they are.
 
 use fairlap_engine::Rng;
-use fairlap_task::{Convention, DType, Kernel, Values};
+use fairlap_task::{Convention, Kernel, Values};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::arrays::{Case, Value};
 
 const MOST_ULPS: f64 = 4.0;
+/// More would be a change of several percent, and no longer one of rounding.
+const MOST_HALF_ULPS: f64 = 1.0;
 const HALVED_SHARE: f64 = 1.0 / 64.0;
 /// Zeros are stray up to one in this many.
 const STRAY_ZEROS: usize = 4;
@@ -41,8 +43,8 @@ pub(crate) fn nudge_by_ulps(case: &Case, rng: &mut Rng) -> Case {
 pub(crate) fn nudge_by(case: &Case, most_ulps: f64, rng: &mut Rng) -> Case {
     let (mut nudged, salt) = (case.clone(), rng.random());
     for value in inputs_of(&mut nudged) {
-        let is_single = value.dtype.float_part() == Some(DType::F32);
-        let ulp = if is_single { f32::EPSILON.into() } else { f64::EPSILON };
+        let (ulp, is_half) = (value.dtype.epsilon(), value.dtype.is_half());
+        let most_ulps = if is_half { most_ulps.min(MOST_HALF_ULPS) } else { most_ulps };
         value.change_floats(|_, number| match is_whole(number) {
             true => number,
             false => number + number * ulp * most_ulps * (2.0 * share_for(number, salt) - 1.0),
@@ -62,9 +64,11 @@ pub(crate) fn halve_a_few(case: &Case, rng: &mut Rng) -> Case {
     changed
 }
 
-/// Values that an author's own `inputs()` chose are not ours to change.
+/// Values that an author's own `inputs()` chose are not ours to change, and the two formats of a
+/// matrix must hold the same entries.
 pub(crate) fn may_jitter(kernel: &Kernel) -> bool {
     kernel.initializer.as_ref().is_some_and(|it| !matches!(it.convention, Convention::Dict))
+        && !kernel.converts_matrices()
 }
 
 /// A way to vary what an initializer made.
@@ -171,6 +175,8 @@ fn scale(value: &mut Value, share: f64, whole_numbers: bool, salt: u64) {
 
 #[cfg(test)]
 mod tests {
+    use fairlap_task::DType;
+
     use super::*;
 
     fn jittered(shape: &[usize], numbers: &[f64], whole_numbers: bool) -> Vec<f64> {

@@ -14,7 +14,7 @@ use crate::kinds::function::sizes::{
     Grid, SMALLEST_GUESS, fixed, is_allowed, overlaid, scaled_symbols, with,
 };
 
-/// Loads that end the search. A load of 1 is a call of 20 ms.
+/// Loads that end the search. A load of 1 is a call of the length aimed at.
 const GOOD_LOAD: std::ops::RangeInclusive<f64> = 0.6..=3.0;
 const MOST_PROBES: usize = 10;
 const POINTS_BETWEEN_PRESETS: i32 = 200;

@@ -35,7 +35,7 @@ impl Preparer<'_> {
         // Only the calibrated bound widens where values cancel.
         let may_cluster = kernel.tolerance.is_none()
             && kernel.checker.is_none()
-            && kernel.args.iter().all(|arg| arg.dtype.float_part() != Some(DType::F32));
+            && kernel.args.iter().all(|arg| arg.dtype.epsilon() <= DType::F64.epsilon());
         let (small, mut taken) = (prepared.small_sizes(self.context)?, vec![Distribution::Ties]);
         taken.extend(may_cluster.then_some(Distribution::Clustered));
         for place in cheap_sizes(&kernel.args, &small).repeat(DRAWS_AT_EACH_SIZE) {

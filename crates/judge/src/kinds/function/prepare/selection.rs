@@ -8,8 +8,8 @@ use itertools::Itertools;
 use super::prepared::Prepared;
 use super::preparer::Preparer;
 use super::race::{Finish, race};
-use super::steps::{SLOW_INITIALIZER, ladder_of};
-use super::timed_size::requested;
+use super::steps::SLOW_INITIALIZER;
+use super::timed_size::{fitting_ladder, requested};
 use crate::arrays::Distribution;
 use crate::kinds::function::baseline::{self, Baselines, Choice};
 use crate::kinds::function::build::Runnable;
@@ -103,7 +103,7 @@ impl<'a> Selection<'a> {
     pub(crate) fn prepare(mut self) -> Result<Prepared> {
         let requested = requested(self.context)?;
         loop {
-            let timed = self.settle(requested.as_ref(), ladder_of(&self.context.task))?;
+            let timed = self.settle(requested.as_ref(), &fitting_ladder(&self.context.task))?;
             let BuiltChoice { index, choice, .. } = self.remaining[0];
             self.context.stage("preparing the task (once)");
             let has_others = self.remaining.len() > 1 && !self.is_default;

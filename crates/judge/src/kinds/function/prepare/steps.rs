@@ -21,7 +21,7 @@ pub(super) const SLOW_INITIALIZER: Duration = Duration::from_millis(200);
 /// At a size where its call takes longer, the baseline is compared on the timed distribution alone.
 const SLOW_REFERENCE: Duration = Duration::from_millis(50);
 
-pub(super) fn ladder_of(kernel: &Kernel) -> &[Bindings] {
+fn ladder_of(kernel: &Kernel) -> &[Bindings] {
     match &kernel.sizes.domain {
         Domain::Ladder(ladder) => ladder,
         Domain::Declared(_) => &[],

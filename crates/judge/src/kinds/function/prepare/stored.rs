@@ -35,7 +35,7 @@ impl PreparedTask {
         let reference = Runnable::build_reference(context)?;
         let stand_in = StandIn::new(context, &baselines);
 
-        let identity = |language, form| tools_identity(context.home, language, form).ok();
+        let identity = |language, form| tools_identity(context, language, form).ok();
         let describe = |choice: &Choice| {
             let Choice { program, form, .. } = choice;
             (choice.record(), program.text.clone(), identity(program.language, *form))

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fairlap_engine::{Result, Seeds, Stop, Stopwatch};
-use fairlap_task::{Bindings, Domain, Draw, SizeSpace};
+use fairlap_task::{Bindings, Domain, Draw, Expr, Kernel, Number, SizeSpace};
 use fairlap_verdict::{SizeChoice, Status};
 
 use super::fit::{Fitter, Outcome};
@@ -16,11 +16,34 @@ use crate::kinds::function::sizes::{self, declared_bytes, draw_sizes};
 const CALL_SECONDS: f64 = 0.02;
 const INITIALIZER_SECONDS: f64 = 1.2;
 const DATA_BYTES: f64 = (128 << 20) as f64;
+/// Every function has these presets, as the seconds of one call.
+const TIMED_PRESETS: [(&str, f64); 2] = [("small", 0.005), ("tiny", 0.001)];
 /// Data beyond this multiple of the aim is not even made.
 const MOST_DATA_LOAD: f64 = 4.0;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 /// A first call may pay for imports, so one that is neither clearly short nor long is repeated.
 const DOUBTFUL_SECONDS: std::ops::Range<f64> = 0.004..0.15;
+
+/// The call time that the `size` option asks for. A task's own presets come first.
+fn asked_seconds(context: &Context) -> Option<f64> {
+    let size @ SizeChoice::Preset(name) = context.options.size.as_ref()? else { return None };
+    let is_own = context.task.sizes.presets.keys().any(|own| own.eq_ignore_ascii_case(name));
+    let preset = TIMED_PRESETS.iter().find(|(preset, _)| preset.eq_ignore_ascii_case(name));
+    preset.map(|(_, seconds)| *seconds).or(size.call_seconds()).filter(|_| !is_own)
+}
+
+/// The points between which sizes are fitted. A declared task's are its least and its largest.
+pub(super) fn fitting_ladder(kernel: &Kernel) -> Vec<Bindings> {
+    match &kernel.sizes.domain {
+        Domain::Ladder(ladder) => ladder.clone(),
+        Domain::Declared(minimums) => {
+            let most = sizes::upper_ends(&kernel.sizes.presets["full"], &Bindings::new());
+            let mut least = most.clone();
+            least.extend(minimums.iter().map(|(name, &least)| (name.clone(), Number::Int(least))));
+            vec![least, most]
+        }
+    }
+}
 
 /// The sizes that the options ask for; `None` where they are to be fitted.
 pub(crate) fn requested(context: &Context) -> Result<Option<SizeSpace>> {
@@ -36,12 +59,13 @@ pub(crate) fn requested(context: &Context) -> Result<Option<SizeSpace>> {
         |names: Vec<&String>| names.iter().map(|it| it.as_str()).collect::<Vec<_>>().join(", ");
     let space = match (&context.options.size, &sizes.domain) {
         (None, _) => return Ok(default),
+        _ if asked_seconds(context).is_some() => return Ok(None),
         (Some(SizeChoice::Preset(name)), _) => {
             let found = sizes.presets.iter().find(|(preset, _)| preset.eq_ignore_ascii_case(name));
             found.map(|(_, space)| space.clone()).ok_or_else(|| {
                 let known = list(sizes.presets.keys().collect());
                 Stop::usage(format!(
-                    "this task has no size `{name}`; choose from {known}, or write NAME=N"
+                    "this task has no size `{name}`; choose from {known}, small or tiny, or write a call time such as 2ms, or NAME=N"
                 ))
             })?
         }
@@ -85,8 +109,20 @@ impl Preparer<'_> {
         work: impl FnOnce(&mut Fitter) -> Result<T>,
     ) -> Result<T> {
         let sizes = &self.context.task.sizes;
+        let mut constraints = sizes.constraints.clone();
+        // No size outside a declared range is known to be valid.
+        if self.context.has_declared_domain() && asked_seconds(self.context).is_some() {
+            let within = |(name, least): (&String, &Number)| {
+                Expr::parse(&format!(
+                    "{least} <= {name} and {name} <= {}",
+                    ladder.last()?.get(name)?
+                ))
+                .ok()
+            };
+            constraints.extend(ladder[0].iter().filter_map(within));
+        }
         let probe = &mut |space: &SizeSpace| self.probe(space);
-        let (configuration, constraints) = (&sizes.configurations[0], &sizes.constraints);
+        let (configuration, constraints) = (&sizes.configurations[0], &constraints);
         work(&mut Fitter { ladder, configuration, constraints, probe })
     }
 
@@ -128,10 +164,12 @@ impl Preparer<'_> {
             }
         };
         let mut seconds = call()?;
-        if DOUBTFUL_SECONDS.contains(&seconds) {
+        if DOUBTFUL_SECONDS.contains(&seconds) || asked_seconds(self.context).is_some() {
             seconds = seconds.min(call()?);
         }
         let data_load = case.bytes() as f64 / DATA_BYTES;
-        Ok((seconds / CALL_SECONDS).max(making / INITIALIZER_SECONDS).max(data_load))
+        let aim = asked_seconds(self.context).unwrap_or(CALL_SECONDS);
+        let share = (aim / CALL_SECONDS).min(1.0);
+        Ok((seconds / aim).max(making / (INITIALIZER_SECONDS * share)).max(data_load))
     }
 }

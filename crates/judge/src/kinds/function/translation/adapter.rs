@@ -6,7 +6,7 @@ use fairlap_verdict::Options;
 
 use super::promises::{Promise, Promises};
 
-/// A translation returns nothing, so it gets a wrapper where the task's entry does.
+/// A translation returns nothing and has no floats of 16 bits, so an entry with either wraps it.
 const INNER_SYMBOL: &str = "translated_kernel";
 
 pub(super) fn describe(kernel: &Kernel, options: &Options) -> translate::Kernel {
@@ -32,6 +32,7 @@ pub(super) fn describe(kernel: &Kernel, options: &Options) -> translate::Kernel 
         types.iter().map(move |(name, &dtype)| (format!("{module}.{name}"), type_of(dtype)))
     });
     let workspace = workspace_pair().into_iter().filter(|_| kernel.workspace);
+    let is_wrapped = kernel.returns.is_some() || kernel.args.iter().any(|arg| arg.dtype.is_half());
     translate::Kernel {
         // Without the folder, the text is the same on every machine.
         file: kernel.reference.path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
@@ -39,8 +40,14 @@ pub(super) fn describe(kernel: &Kernel, options: &Options) -> translate::Kernel 
         entry: kernel.reference.entry.clone(),
         parameters: python.parameters.clone(),
         returns: python.returns.clone(),
-        symbol: if kernel.returns.is_some() { INNER_SYMBOL } else { &kernel.symbol }.to_owned(),
-        arguments: kernel.args.iter().map(argument).chain(workspace).collect(),
+        symbol: if is_wrapped { INNER_SYMBOL } else { &kernel.symbol }.to_owned(),
+        arguments: kernel
+            .args
+            .iter()
+            .filter(|arg| kernel.passes(arg))
+            .map(argument)
+            .chain(workspace)
+            .collect(),
         matrices: matrices.collect(),
         constants: promises.constants(),
         type_aliases: type_aliases.collect(),
@@ -66,5 +73,6 @@ fn texts(shape: &[Expr]) -> Vec<String> {
 }
 
 fn type_of(dtype: DType) -> Type {
+    let dtype = if dtype.is_half() { DType::F32 } else { dtype };
     Type::from_numpy_name(dtype.numpy_name()).expect("the translator knows every type of a task")
 }

@@ -4,7 +4,8 @@ mod adapter;
 mod promises;
 
 use fairlap_task::{
-    C, Code, FORTRAN, Kernel, Language, PYTHON, Program, Task, with_returning_entry,
+    C, Code, FORTRAN, Kernel, Language, PYTHON, Program, Task, with_half_entry,
+    with_returning_entry,
 };
 use fairlap_translate::{Target, Unsupported};
 use fairlap_verdict::{Candidate, Options};
@@ -40,6 +41,9 @@ pub fn translate(
         return Ok(Candidate { language, source: reference.text.clone() });
     } else if let Some(reason) = not_python(&kernel) {
         return Err(NoTranslation::Usage(reason));
+    } else if kernel.converts_matrices() {
+        let reason = "a translation takes the default sparse format; name the task without one";
+        return Err(NoTranslation::Usage(reason.to_owned()));
     }
     let translated = program(&kernel, options, target).map_err(|refusal| {
         let file = reference.path.display().to_string();
@@ -79,13 +83,30 @@ fn not_python(kernel: &Kernel) -> Option<String> {
 }
 
 fn program(kernel: &Kernel, options: &Options, target: Target) -> Result<Program, Unsupported> {
+    let kernel = &kernel.for_own_code();
     let described = adapter::describe(kernel, options);
-    let text = fairlap_translate::translate(&described, target)?;
     let language = if target == Target::Fortran { &FORTRAN } else { &C };
+    let refusal = |construct: &str| Unsupported {
+        file: described.file.clone(),
+        line: 1,
+        reason: construct.to_owned(),
+    };
+    let has_halves = kernel.args.iter().any(|arg| arg.dtype.is_half());
+    if has_halves && (*language == FORTRAN || kernel.returns.is_some()) {
+        return Err(refusal("floats of 16 bits in Fortran, or beside a returned value"));
+    } else if *language == FORTRAN && !kernel.passing.indexes.is_empty() {
+        return Err(refusal("an array of indexes that count from 1"));
+    }
+    let text = fairlap_translate::translate(&described, target)?;
+    let text = match has_halves {
+        true => with_half_entry(kernel, &text, &described.symbol)
+            .ok_or_else(|| refusal("floats of 16 bits in an array of unknown length"))?,
+        false => with_returning_entry(kernel, language, &text, &described.symbol),
+    };
     Ok(Program {
         path: format!("translation.{}", language.ending()).into(),
         language,
-        text: with_returning_entry(kernel, language, &text, &described.symbol).into(),
+        text: text.into(),
         entry: kernel.symbol.clone(),
         module: None,
     })

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use fairlap_task::{Arg, Bindings, Convention, Domain, Draw, Expr, Kernel, Number, Role, Values};
+use fairlap_translate::Constant;
 use fairlap_verdict::{Extent, Options, SizeChoice};
 use indexmap::IndexMap;
 
@@ -77,15 +78,23 @@ impl<'a> Promises<'a> {
     }
 
     /// Settings that are not passed, and never change.
-    pub(super) fn constants(&self) -> IndexMap<String, i64> {
-        let is_passed = |name: &String| self.kernel.args.iter().any(|arg| arg.name == *name);
-        let constant = |name: &String| {
-            let asked = self.asked.and_then(|it| it.get(name)?.as_int());
-            let declared = few(&self.spans(name)?);
-            Some((name.clone(), asked.or((declared.len() == 1).then(|| declared[0]))?))
+    pub(super) fn constants(&self) -> IndexMap<String, Constant> {
+        let kernel = self.kernel;
+        let is_passed =
+            |name: &String| kernel.args.iter().any(|arg| arg.name == *name && kernel.passes(arg));
+        let constant = |(name, first): (&String, &Number)| {
+            let is_steady =
+                kernel.sizes.configurations.iter().all(|it| it.get(name) == Some(first));
+            let asked = self.asked.and_then(|it| it.get(name));
+            let constant = match *asked.or(is_steady.then_some(first))? {
+                Number::Bool(value) => Constant::Bool(value),
+                Number::Int(value) => Constant::Int(value),
+                Number::Float(value) => Constant::Real(value),
+            };
+            Some((name.clone(), constant))
         };
-        let names = self.kernel.sizes.configurations[0].keys();
-        names.filter(|name| !is_passed(name)).filter_map(constant).collect()
+        let settings = kernel.sizes.configurations[0].iter();
+        settings.filter(|(name, _)| !is_passed(name)).filter_map(constant).collect()
     }
 
     fn of_symbol(&self, name: &str) -> Promise {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use fairlap_engine::{Link, Result, Stop, Window};
 use fairlap_sandbox::Scratch;
-use fairlap_task::{Arg, Bindings, DType, PYTHON, Precision};
+use fairlap_task::{Arg, Bindings, DType, PYTHON};
 use fairlap_verdict::Status;
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -24,6 +24,8 @@ pub(crate) struct Hooks<'a> {
     context: &'a Context<'a>,
     /// Frozen between requests, so that no library's threads spin while another worker is timed.
     link: Option<Link>,
+    /// Asks an initializer that can for inputs beyond those that are timed.
+    pub(crate) is_general: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -44,7 +46,7 @@ struct Listed {
 
 impl<'a> Hooks<'a> {
     pub(crate) fn new(context: &'a Context) -> Self {
-        Self { context, link: None }
+        Self { context, link: None, is_general: false }
     }
 
     /// Imports the initializer.
@@ -58,7 +60,7 @@ impl<'a> Hooks<'a> {
         seed: u64,
         timeout: Duration,
     ) -> Result<IndexMap<String, Value>> {
-        let request = json!({ "job": "initialize", "sizes": sizes, "seed": seed });
+        let request = json!({ "job": "initialize", "sizes": sizes, "seed": seed, "is_general": self.is_general });
         Ok(self.ask(&request, &[], timeout)?.made)
     }
 
@@ -73,7 +75,7 @@ impl<'a> Hooks<'a> {
         for arg in &kernel.args {
             if let Some(shape) = &arg.shape {
                 request["arrays"][&arg.name] =
-                    json!([arg.dtype.numpy_name(), extents(&arg.name, shape, sizes)?]);
+                    json!([python_type(arg), extents(&arg.name, shape, sizes)?]);
             }
         }
         Ok(self.ask(&request, &[], self.context.time.for_task())?.made)
@@ -109,7 +111,7 @@ impl<'a> Hooks<'a> {
     ) -> Result<bool> {
         let inputs: Vec<_> = self.context.task.args.iter().zip(&case.values).collect();
         let describe = |(arg, value): &(&Arg, &Value)| {
-            (arg.name.clone(), json!([value.dtype.numpy_name(), value.shape]))
+            (arg.name.clone(), json!([value.dtype.numpy_storage(), value.shape]))
         };
         let list = |values: &[(&Arg, &Value)]| -> Json { values.iter().map(describe).collect() };
         let request = json!({ "job": job, "inputs": list(&inputs), "outputs": list(outputs) });
@@ -137,11 +139,11 @@ impl<'a> Hooks<'a> {
 
     fn start(&self) -> Result<Link> {
         let (kernel, folder) = (&self.context.task, Scratch::new()?);
-        let single = self.context.options.precision == Some(Precision::Fp32);
+        let precision = self.context.options.precision.unwrap_or(kernel.precisions[0]);
         let types: Json =
-            kernel.args.iter().map(|arg| (arg.name.clone(), arg.dtype.numpy_name())).collect();
+            kernel.args.iter().map(|arg| (arg.name.clone(), python_type(arg))).collect();
         let mut setup =
-            json!({ "types": types, "float": if single { "float32" } else { "float64" } });
+            json!({ "types": types, "float": precision.working().float().numpy_name() });
         if let Some(initializer) = &kernel.initializer {
             setup["initializer"] = python::describe(&initializer.program, &folder, "reference")?;
             setup["convention"] = json!(initializer.convention);
@@ -186,6 +188,11 @@ impl<'a> Hooks<'a> {
         }
         Ok(reply)
     }
+}
+
+/// Python works on bfloat16 in single precision.
+fn python_type(arg: &Arg) -> &'static str {
+    if arg.dtype == DType::BF16 { DType::F32 } else { arg.dtype }.numpy_name()
 }
 
 fn empty_value(arg: &Arg, listed: &Listed) -> Result<Value> {

@@ -4,6 +4,7 @@ mod hooks;
 mod native;
 mod numba;
 mod on_device;
+mod passing;
 mod python;
 mod runner;
 
@@ -174,8 +175,10 @@ impl<'a> Worker<'a> {
         timeout: Duration,
     ) -> Result<Answer> {
         let (kernel, runnable) = (&self.context.task, self.runnable);
+        let shifted = runnable.counts_from_one.then(|| passing::counted_from_one(kernel, case));
+        let case = shifted.as_ref().unwrap_or(case);
         let mut call = || {
-            let answer = if let Some(ranks) = &mut self.ranks {
+            let mut answer = if let Some(ranks) = &mut self.ranks {
                 let request =
                     |case: &Case, layout: &Layout| request(kernel, runnable, case, layout);
                 let answer =
@@ -191,6 +194,10 @@ impl<'a> Worker<'a> {
                 Answer { contents, time, own_time }
             };
             self.link.check_frozen()?;
+            if runnable.counts_from_one {
+                passing::count_from_zero(kernel, &mut answer.contents.outputs);
+            }
+            passing::clear_unused(kernel, &mut answer.contents.outputs);
             if let Code::Numba(_, compiled) = &runnable.code {
                 numba::keep(compiled, &self.link.folder)?;
             }

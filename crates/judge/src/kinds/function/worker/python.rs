@@ -95,8 +95,7 @@ impl Job {
         abi: Abi,
         folder: &Scratch,
     ) -> Result<Command<'static>> {
-        let (python, package) =
-            (Python::find_for(abi, context.home, context.progress)?, package(context.home)?);
+        let (python, package) = (Python::for_function(context, abi)?, package(context.home)?);
         let (setup_file, readable) = self.write(context, folder)?;
         let module = if abi == Abi::Mpi { "rank" } else { "kernel" };
         let mut command = Command {
@@ -141,7 +140,14 @@ impl Job {
             .iter()
             .map(|(name, types)| (name.clone(), numpy_names(types)))
             .collect();
+        setup["bare_packages"] =
+            call.bare_packages.iter().filter(|_| self.author == Author::Task).cloned().collect();
         setup["matrices"] = json!(call.matrices);
+        let args = &context.task.args;
+        let passed = args.iter().filter(|arg| context.task.passes(arg));
+        setup["passed"] = passed.map(|arg| &*arg.name).collect();
+        let narrow = args.iter().filter(|arg| arg.dtype == DType::BF16);
+        setup["bfloat16"] = narrow.map(|arg| (arg.name.clone(), arg.is_output())).collect();
         setup
     }
 }
@@ -167,7 +173,8 @@ fn server(context: &Context, has_numba: bool) -> Result<(Vec<&'static str>, Arc<
     modules.extend((!context.task.python.matrices.is_empty()).then_some("scipy.sparse"));
     modules.extend(has_numba.then_some("numba"));
     // Each set has a server of its own, so that no worker's memory depends on earlier verdicts.
-    let warm = WarmPython::named(context, &modules.join(" "), || start_server(context))?;
+    let name = format!("{} {}", context.task.python.needs_recent_python, modules.join(" "));
+    let warm = WarmPython::named(context, &name, || start_server(context))?;
     Ok((modules, warm))
 }
 
@@ -177,7 +184,7 @@ pub(crate) fn start_python_early(context: &Context) -> Result<()> {
 }
 
 fn start_server(context: &Context) -> Result<WarmPython> {
-    let (python, package) = (Python::find(context.home, context.progress)?, package(context.home)?);
+    let (python, package) = (Python::for_function(context, Abi::Plain)?, package(context.home)?);
     let server = ForkServer::start(Command {
         arguments: python_arguments(&python, &package, "with_numpy", Path::new("")),
         environment: [locale(), context.library_settings()].concat(),
@@ -199,7 +206,7 @@ pub(super) fn request(
     let values =
         kernel.args.iter().zip(&case.values).zip(&layout.offsets).map(|((arg, value), offset)| {
             let seen_as = value.python_type.map(DType::numpy_name);
-            (arg.name.clone(), json!([value.dtype.numpy_name(), offset, value.shape, seen_as]))
+            (arg.name.clone(), json!([value.dtype.numpy_storage(), offset, value.shape, seen_as]))
         });
     let matrices = kernel.python.matrices.iter();
     let shapes = matrices.map(|matrix| extents(&matrix.name, &matrix.shape, &case.sizes));

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::{Abi, Api, Arg, Kernel, Language, PYTHON, listed};
 
 /// Paragraphs. `kernel` has its candidate's ABI.
-pub(crate) fn placement_notes(kernel: &Kernel, language: &Language, ranks: usize) -> Vec<String> {
+pub(super) fn placement_notes(kernel: &Kernel, language: &Language, ranks: usize) -> Vec<String> {
     match kernel.abi {
         Abi::Plain => Vec::new(),
         Abi::Mpi => on_ranks(kernel, language, ranks),
@@ -43,7 +43,7 @@ fn on_ranks(kernel: &Kernel, language: &Language, ranks: usize) -> Vec<String> {
     )];
     if let Some(distribution) = kernel.distribution(ranks) {
         let (arrays, scalars): (Vec<_>, Vec<_>) =
-            kernel.args.iter().partition(|it| it.shape.is_some());
+            kernel.args.iter().filter(|arg| kernel.passes(arg)).partition(|it| it.shape.is_some());
         let line = |it: &&Arg| format!("- `{}`: {}.", it.name, distribution.describe(&it.name));
         let names = scalars.iter().map(|it| &it.name);
         let local = listed(names.filter(|it| distribution.is_local(kernel, it)));
