@@ -1,5 +1,6 @@
 """Loads the function that a worker is to call."""
 
+import enum
 import importlib
 import importlib.util
 import json
@@ -34,6 +35,11 @@ def read_setup(file: str) -> Json:
     for name in setup["bare_packages"]:
         sys.modules[name] = package = types.ModuleType(name)
         package.__path__ = [os.path.join(it, *name.split(".")) for it in setup["import_paths"]]
+    for path, values in setup["enums"].items():
+        name, _, title = path.rpartition(".")
+        if not importlib.util.find_spec(name.partition(".")[0]):
+            make_enum: Any = enum.Enum
+            setattr(make_module(name), title, make_enum(title, {it.upper(): it for it in values}))
     for name, attributes in setup["type_modules"].items():
         module = make_module(name)
         for attribute, dtype in attributes.items():

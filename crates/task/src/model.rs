@@ -168,6 +168,8 @@ pub struct PythonCall {
     pub needs_recent_python: bool,
     /// Packages of the task's whose modules are imported without their `__init__.py`.
     pub bare_packages: Vec<String>,
+    /// Enums that are made up where their package is not installed: values by dotted path.
+    pub enums: IndexMap<String, Vec<String>>,
     /// `sys.path` entries for the task's own code. Never a candidate's.
     pub import_paths: Vec<PathBuf>,
     /// Folders that the task's own code may read. Never a candidate.

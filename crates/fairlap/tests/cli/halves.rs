@@ -6,8 +6,8 @@ fn desk(dtype: &str) -> Desk {
     let desk = Desk::new();
     let manifest = format!(
         "args = [
-            {{ name = 'x', dtype = '{dtype}', shape = ['n', 'm'] }},
-            {{ name = 'sums', dtype = '{dtype}', shape = ['n'], role = 'out' }},
+            {{ name = 'x', type = '{dtype}', shape = ['n', 'm'] }},
+            {{ name = 'sums', type = '{dtype}', shape = ['n'], role = 'out' }},
         ]
         sizes = {{ n = [40, 50], m = [2000, 3000] }}"
     );
@@ -46,7 +46,7 @@ fn python_works_on_bfloat16_in_single_precision() {
     let desk = desk("bf16");
     let judge = |sum: &str| {
         let source =
-            format!("def kernel(x, sums):\n    assert x.dtype == 'f4'\n    return {sum}\n");
+            format!("def kernel(x, sums):\n    assert x.dtype == 'f4'\n    sums[:] = {sum}\n");
         desk.judge("sums", "c.py", &source, &["--check-only", "--save-failure", "failure"])
     };
     assert_status(&judge("x[:, ::-1].cumsum(axis=1)[:, -1]"), "correct");

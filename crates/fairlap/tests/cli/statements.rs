@@ -63,8 +63,8 @@ fn a_patchs_statement() {
 fn a_statement_has_the_facts_of_the_verdict() {
     let desk = Desk::new();
     desk.copy_task("counts");
-    let options = "--cores 1 --size 200us";
-    let statement = show(&desk, &format!("counts --lang c {options}"));
+    let options = "--size 200us";
+    let statement = show(&desk, &format!("counts --lang c --cores 1 {options}"));
     let start = desk.run_line("translate counts --to c").out;
     let verdict =
         desk.judge("counts", "c.c", &start, &[&words(options)[..], &["--check-only"]].concat());

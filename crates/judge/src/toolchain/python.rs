@@ -45,7 +45,7 @@ const NUMPY: Environment = Environment {
 const RECENT: Environment = Environment {
     folder: "python-3.12",
     contents: "NumPy, SciPy and Numba, on Python 3.12 or later",
-    requirements: &["numpy>=2", "scipy", "numba"],
+    requirements: &["numpy>=2", "scipy", "numba", "ml_dtypes"],
     least_minor: 12,
     ..NUMPY
 };

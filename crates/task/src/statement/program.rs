@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::conditions::Conditions;
 use super::markdown::{fenced, page};
-use crate::{Harness, Task, listed};
+use crate::{Harness, Number, Task, listed};
 
 const RULES: &str = "\
 - Keep the entry point's name and signature. The task's harness calls it several times in a process.
@@ -39,12 +39,15 @@ pub fn program_statement(task: &Task, harness: &Harness, conditions: &Conditions
         let mut words = [&step.program].into_iter().chain(step.arguments.iter().filter(is_flag));
         format!("It is built with `{}`.", words.join(" "))
     });
-    let sizes = conditions.timed.iter().flatten();
-    let mut lines =
-        Vec::from_iter(sizes.map(|(name, [low, high])| {
-            format!("The size `{name}` is timed from {low} to {high}.")
-        }));
-    lines.extend(settings(harness));
+    let size = |(name, [low, high]): (&String, &[Number; 2])| match low == high {
+        true => format!("`{name}` = {low}"),
+        false => format!("`{name}` from {low} to {high}"),
+    };
+    let sizes = conditions.timed.iter().flatten().map(size).join(", ");
+    let mut lines = Vec::new();
+    if !sizes.is_empty() {
+        lines.push(format!("The harness has these sizes and other constants: {sizes}."));
+    }
     lines.extend(build.chain([libraries]));
     parts.extend([
         "## Rules".into(),
@@ -52,11 +55,4 @@ pub fn program_statement(task: &Task, harness: &Harness, conditions: &Conditions
         conditions.section("the baseline above", lines),
     ]);
     page(task, goal.trim(), &parts)
-}
-
-/// The numbers on the harness's command line, which set its sizes.
-fn settings(harness: &Harness) -> Option<String> {
-    let numbers = harness.run.arguments.iter().filter(|word| word.parse::<f64>().is_ok());
-    let numbers = Vec::from_iter(numbers.map(String::as_str)).join(" ");
-    (!numbers.is_empty()).then(|| format!("The harness is run with the arguments `{numbers}`."))
 }

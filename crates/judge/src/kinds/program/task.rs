@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use fairlap_engine::{Hold, Judgement, Result, Stop, or_reason};
-use fairlap_task::{Api, C, CPP, CUDA, Code, Harness, Language, program_statement};
+use fairlap_task::{Api, C, CPP, CUDA, Code, Harness, Language, Number, program_statement};
 use fairlap_verdict::{CacheState, Candidate, Device, Gpu, Residency};
 
 use super::build::{Builder, remarks};
@@ -86,7 +86,10 @@ impl TaskKind for Harness {
             }
             _ => None,
         };
-        conditions.timed = prepared.map(|prepared| prepared.timed_sizes());
+        let constants = harness::possible(self).sizes.into_iter();
+        let constants = constants.map(|(name, value)| (name, [Number::Int(value); 2]));
+        let varying = prepared.iter().flat_map(|prepared| prepared.timed_sizes());
+        conditions.timed = Some(constants.rev().chain(varying).collect());
         let statement = program_statement(request.task, self, &conditions);
         Ok(Brief { statement, language, starting_code: self.baseline.clone(), entry: None })
     }

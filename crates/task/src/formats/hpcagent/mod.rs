@@ -26,8 +26,9 @@ const CURRENT_PUBLIC_SEED: u64 = 0;
 const NEEDS_GPUS: &str = "this kernel's indexes are made by the suite's code for several GPUs, \
                           which fairlap does not run; choose another kernel";
 const MACHINE_LEARNING: &str = "machine_learning";
-/// Importing this package would load much of the harness, of which initializers need nothing.
-const DISTRIBUTIONS: &str = "hpcagent_bench.support.distributions";
+/// The suite takes this enum from a package that is on no index, and that needs a whole compiler.
+const PRECISION_ENUM: (&str, [&str; 6]) =
+    ("relayout.ops.Precision", ["fp64", "fp32", "fp16", "bf16", "fp8_e4m3", "fp8_e5m2"]);
 
 /// The title and tags, as far as they can be read.
 pub(crate) fn summary(checkout: &Checkout, path: &Path) -> (String, Vec<String>) {
@@ -105,7 +106,15 @@ pub(crate) fn load(
             function: reference.entry.clone(),
             parameters: abi.parameters,
             needs_recent_python,
-            bare_packages: Vec::from_iter(manifest.is_current().then(|| DISTRIBUTIONS.to_owned())),
+            // The package's own start-up is the harness's, and takes Python 3.12.
+            bare_packages: Vec::from_iter(
+                manifest.is_current().then(|| checkout::PACKAGE.to_owned()),
+            ),
+            enums: IndexMap::from_iter(
+                manifest.is_current().then(|| {
+                    (PRECISION_ENUM.0.to_owned(), PRECISION_ENUM.1.map(String::from).into())
+                }),
+            ),
             returns: manifest.output_args.clone(),
             matrices: abi.matrices,
             import_paths: vec![checkout.root.clone()],

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use fairlap_engine::{Key, Result, Rng};
+use fairlap_engine::{Key, Result, Rng, Stop};
 use fairlap_task::{Arg, Bindings, Convention, DType, Expr, Number, Role, Values};
-use fairlap_verdict::Rules;
+use fairlap_verdict::{Rules, Status};
 use indexmap::IndexMap;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,8 @@ use crate::arrays::{Case, Distribution, Value, permute};
 use crate::kinds::function::context::Context;
 use crate::kinds::function::sizes::{checked_bytes, extents, invalid, is_allowed, is_buffer};
 use crate::kinds::function::worker::Hooks;
+
+const MOST_TRIES: usize = 8;
 
 /// How one call's values come to differ from the last one's.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,7 +44,29 @@ impl<'a> Inputs<'a> {
 
     /// A fault means that the task has no inputs at these sizes.
     pub(crate) fn make(&mut self, sizes: &Bindings, distribution: Distribution) -> Result<Case> {
-        self.make_from_seed(sizes, distribution, self.context.seeds.rng().random())
+        // At sizes that are our guess, an initializer may fail for a few of its seeds.
+        let mut tries = if self.scenarios() > 0 { MOST_TRIES } else { 1 };
+        loop {
+            tries -= 1;
+            match self.make_from_seed(sizes, distribution, self.context.seeds.rng().random()) {
+                Err(Stop::Fault(Status::Crashed, _)) if tries > 0 => {}
+                made => return made,
+            }
+        }
+    }
+
+    /// Fails unless the initializer takes these sizes in each of its scenarios.
+    pub(crate) fn try_scenarios(&mut self, sizes: &Bindings) -> Result<()> {
+        // Seeds choose the scenarios in turn.
+        (1..=self.scenarios() as u64)
+            .try_for_each(|seed| self.hooks.initialize(sizes, seed, self.timeout).map(drop))
+    }
+
+    fn scenarios(&self) -> usize {
+        match self.context.task.initializer.as_ref().map(|it| &it.convention) {
+            Some(Convention::Tuple { helpers, .. }) => helpers.scenarios.len(),
+            Some(Convention::Dict) | None => 0,
+        }
     }
 
     /// An initializer may then go beyond the values that it gives for timing.

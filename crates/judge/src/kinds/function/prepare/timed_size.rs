@@ -20,6 +20,8 @@ const DATA_BYTES: f64 = (128 << 20) as f64;
 const TIMED_PRESETS: [(&str, f64); 2] = [("small", 0.005), ("tiny", 0.001)];
 /// Data beyond this multiple of the aim is not even made.
 const MOST_DATA_LOAD: f64 = 4.0;
+/// Each scenario of an initializer is tried at sizes where one takes less than this.
+const QUICK_INITIALIZER_SECONDS: f64 = 0.1;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 /// A first call may pay for imports, so one that is neither clearly short nor long is repeated.
 const DOUBTFUL_SECONDS: std::ops::Range<f64> = 0.004..0.15;
@@ -153,6 +155,9 @@ impl Preparer<'_> {
         let started = Stopwatch::start();
         let case = self.inputs.make(sizes, Distribution::Mixed)?;
         let making = started.elapsed().as_secs_f64();
+        if making < QUICK_INITIALIZER_SECONDS {
+            self.inputs.try_scenarios(sizes)?;
+        }
         if let Some(guard) = &mut self.guard {
             guard.try_within(&case, 2 * PROBE_TIMEOUT)?;
         }

@@ -142,6 +142,7 @@ impl Job {
             .collect();
         setup["bare_packages"] =
             call.bare_packages.iter().filter(|_| self.author == Author::Task).cloned().collect();
+        setup["enums"] = json!(call.enums);
         setup["matrices"] = json!(call.matrices);
         let args = &context.task.args;
         let passed = args.iter().filter(|arg| context.task.passes(arg));
