@@ -11,8 +11,8 @@ use crate::failure::Result;
 #[command(next_help_heading = "The set-up, without a file")]
 #[group(id = "setup", conflicts_with = "experiment", requires = "agent")]
 pub(crate) struct SetupFlags {
-    /// oneshot, refine or tools, with a model; claude-code, codex, gemini-cli, mini-swe-agent,
-    /// openhands or a harness's .toml file; command; or, without a model, expert, baseline, autopar or folder
+    /// oneshot, refine or tools, with a model; claude-code, codex, gemini-cli, mini-swe-agent or a
+    /// harness's .toml file; command; or, without a model, expert, baseline, autopar or folder
     #[arg(long, value_name = "NAME", required_unless_present = "experiment", requires = "tasks")]
     agent: Option<String>,
     /// The provider is openai, openai-responses, anthropic or gemini

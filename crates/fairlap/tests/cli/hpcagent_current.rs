@@ -129,3 +129,14 @@ fn an_operator_for_gpus_runs_on_ranks_without_them() {
         "several GPUs",
     );
 }
+
+#[test]
+fn indexes_that_only_the_code_for_gpus_can_make_are_unsupported() {
+    let (desk, folder) =
+        (Desk::new(), "suite/hpcagent_bench/benchmarks/machine_learning/dist_row_shares");
+    desk.copy("crates/task/tests/fixtures/checkout-current", "suite");
+    let manifest = format!("{folder}/dist_row_shares.yaml");
+    let text = std::fs::read_to_string(desk.path(&manifest)).unwrap();
+    desk.write(&manifest, text.replace("(rows,)\", dtype: bf16", "(rows,)\", dtype: int64"));
+    assert_message(&desk.judge(folder, "c.py", "", &QUICKLY), "unsupported", "several GPUs");
+}

@@ -98,13 +98,6 @@ fn gemini_cli_finishes_a_trial() {
 }
 
 #[test]
-fn openhands_finishes_a_trial() {
-    let shell = ["terminal", "command"];
-    Harness { name: "openhands", program: "openhands", provider: "openai", shell, check: None }
-        .finishes_a_trial(done());
-}
-
-#[test]
 fn a_harness_is_one_data_file_and_is_tried_first() {
     let (lab, model) = (Lab::new(), Model::saying(vec![done()]));
     let harness = r#"program = "curl"
