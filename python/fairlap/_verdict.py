@@ -81,6 +81,8 @@ class Pytorch:
     matmul: str
     weights: str
     outside_share: float | None
+    backward: bool | None
+    other_shapes: int | None
 
 
 @dataclass(frozen=True)

@@ -123,7 +123,21 @@ fn pytorch_rows(facts: Pytorch, flags: &[Flag]) -> impl Iterator<Item = (&'stati
         .outside_share
         .filter(|_| !flags.contains(&Flag::LibraryOnly))
         .map(|it| format!("{:.0}% of a call is spent outside PyTorch's operators", 100.0 * it));
-    let rows = [("size", Some(size)), ("weights", weights), ("custom code", outside)];
+    let passes = match facts.backward {
+        true => "forward and backward",
+        false => "only the forward pass was judged; --backward checks gradients too",
+    };
+    let shapes = facts.other_shapes.map(|count| match count {
+        0 => "none was checked, since the problem's model takes no other".to_owned(),
+        _ => format!("{count} to check, besides the timed one"),
+    });
+    let rows = [
+        ("size", Some(size)),
+        ("passes", Some(passes.to_owned())),
+        ("other shapes", shapes),
+        ("weights", weights),
+        ("custom code", outside),
+    ];
     rows.into_iter().filter_map(|(name, text)| Some((name, text?)))
 }
 

@@ -143,6 +143,15 @@ declare_options! {
     /// repeated
     #[arg(long, value_name = "FLAG", value_parser = by_name::<Flag>)]
     forbid: Vec<Flag> => #[serde(skip_serializing_if = "Vec::is_empty")] Vec<Flag>,
+
+    /// For a PyTorch problem: check the gradients of inputs and parameters too, and time both passes
+    #[arg(long, num_args = 0, default_missing_value = "true")]
+    backward: bool => #[serde(skip_serializing_if = "std::ops::Not::not")] bool,
+
+    /// For a PyTorch problem: check larger and smaller inputs too, with odd extents that differ
+    #[arg(long, num_args = 0, default_missing_value = "true")]
+    #[serde(alias = "other_shapes")]
+    other_shapes: bool => #[serde(skip_serializing_if = "std::ops::Not::not")] bool,
 }
 
 /// The options' flags stand under this in `--help`.
@@ -231,6 +240,15 @@ impl Options {
             ));
         }
         Ok(precision)
+    }
+
+    /// An option that a task would ignore must not pass for a check that was made.
+    pub fn check_kind_of(&self, task: &Task) -> Result<(), String> {
+        let for_modules = [("backward", self.backward), ("other-shapes", self.other_shapes)];
+        match for_modules.iter().find(|(_, is_given)| *is_given && task.module().is_none()) {
+            Some((name, _)) => Err(format!("`{name}` is for PyTorch problems; leave it out")),
+            None => Ok(()),
+        }
     }
 
     /// At the chosen precision.

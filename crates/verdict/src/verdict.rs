@@ -128,6 +128,12 @@ pub struct Pytorch {
     pub weights: Weights,
     /// The share of one call's time that was spent outside PyTorch's own operators.
     pub outside_share: Option<f64>,
+    /// False where only the forward pass was judged, and no gradient.
+    #[serde(default)]
+    pub backward: bool,
+    /// At how many shapes it was checked besides the timed one. `None` where that was not asked for.
+    #[serde(default)]
+    pub other_shapes: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]

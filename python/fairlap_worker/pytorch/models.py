@@ -13,6 +13,7 @@ from ..loading import Json
 from . import gpu
 from .drawing import seed_all
 from .settings import Settings
+from .training import BothPasses
 from .weights import Variation, copy_by_name
 
 DROPOUTS = (
@@ -70,7 +71,19 @@ class Builder:
         if self.setup["in_eval_mode"]:
             model.eval()
         self.settings.restore()
-        return (model.to(gpu.DEVICE) if self.setup["masks"] else model).to(dtype=self.dtype)
+        model = (model.to(gpu.DEVICE) if self.setup["masks"] else model).to(dtype=self.dtype)
+        return BothPasses(model, self.setup["trained"]) if self.setup["backward"] else model
+
+    def get_inputs_in(self, file: Path) -> Any:
+        """Of the problem at other sizes, which must leave its model as it is."""
+        resized = execute(file)
+        arguments = []
+        for problem in (self.problem, resized):
+            seed_all(self.seed)
+            arguments.append(repr(problem.get_init_inputs()))
+        if arguments[0] != arguments[1]:
+            raise ValueError("these sizes make another model")
+        return resized.get_inputs
 
     def construct(self, model_class: Callable[..., Any], varied: list[Json] | None) -> nn.Module:
         seed_all(self.seed)

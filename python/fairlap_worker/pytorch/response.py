@@ -1,6 +1,7 @@
 """Measures how far rounding alone moves each element of the reference's outputs."""
 
 import contextlib
+import itertools
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,12 @@ from .recording import Recorder, as_array
 from .weights import named_tensors
 from .wire import results
 
+#: In ulps.
+PUSH = 16
+PUSHED_ZERO = 1e-6
+#: The judge allows 32 responses, and so twice a jump.
+JUMP_SHARE = 1 / 16
+
 
 def nudged(tensor: torch.Tensor) -> torch.Tensor:
     """Moved by about an ulp. Whole numbers throughout are labels, which stay."""
@@ -24,6 +31,15 @@ def nudged(tensor: torch.Tensor) -> torch.Tensor:
     step = torch.finfo(tensor.dtype).eps * (1 if tensor.element_size() == 2 else 2)
     wide = tensor.to(torch.promote_types(tensor.dtype, torch.float32))
     return torch.empty_like(wide).uniform_(1 - step, 1 + step).mul_(wide).to(tensor.dtype)
+
+
+def pushed(tensor: torch.Tensor, direction: int) -> torch.Tensor:
+    """Moved further than rounding would, and zeros too. The generator's state says which way."""
+    if not is_float(tensor) or is_whole(tensor):
+        return tensor.clone()
+    step = direction * PUSH * torch.finfo(tensor.dtype).eps
+    sizes = tensor.abs().where(tensor != 0, PUSHED_ZERO)
+    return torch.empty_like(tensor).uniform_(-1, 1).mul_(sizes).mul_(step).add_(tensor)
 
 
 def is_whole(tensor: torch.Tensor) -> bool:
@@ -71,7 +87,30 @@ class Responder:
             # Some models name a type of their own, and then have no wider form.
             with contextlib.suppress(RuntimeError, TypeError):
                 note(self.run(self.builder.build().to(wider), cast(arguments, wider), seed))
+            if self.builder.setup["backward"] and self.builder.dtype == torch.float32:
+                for other_seed in range(seed + 1, seed + 1 + request["nudges"]):
+                    note(self.with_jumps(expected, arguments, other_seed, keeps_state))
         return responses
+
+    def with_jumps(
+        self, expected: list[torch.Tensor], arguments: Any, seed: int, keeps_state: bool
+    ) -> list[torch.Tensor]:
+        """A gradient jumps at a kink or a tie, and rounding decides on which side a model lands.
+
+        One of two opposite pushes crosses a kink that is near, and all that is smooth cancels.
+        """
+
+        def run(direction: int) -> list[torch.Tensor]:
+            def push(tensor: torch.Tensor) -> torch.Tensor:
+                seed_model(next(seeds))
+                return pushed(tensor, direction)
+
+            seeds = itertools.count(seed << 16)
+            twin = self.twin_with(push, keeps_state)
+            return self.run(twin, tree_map_only(torch.Tensor, push, arguments), seed)
+
+        outputs = zip(expected, run(1), run(-1), strict=True)
+        return [it + JUMP_SHARE * ((up - it) + (down - it)) for it, up, down in outputs]
 
     def accepts_indices(self, arguments: Any, request: Json) -> bool:
         """Whether the file holds another valid answer for one output."""

@@ -14,10 +14,11 @@ from time import perf_counter_ns
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_map_only
 
 from ..forking import serve
 from ..loading import BAD_RESULT, CHANNEL, DONE, OUT_OF_MEMORY, Json, report
-from . import cost, drawing, extensions, heap, profiling, tracing, wire
+from . import cost, drawing, extensions, gpu, heap, profiling, tracing, training, wire
 from .compiling import Compiler
 from .gpu import Gpu
 from .models import Builder, has_running_statistics
@@ -97,6 +98,8 @@ class Worker:
         self.interpreter: Any = None
         self.responder: Responder | None = None
         self.gpu: Gpu | None = None
+        #: By the shapes of the inputs.
+        self.output_forms: dict[str, Any] = {}
         # Until a model is loaded, a call shows what a window costs.
         self.settings, empty = Settings(), torch.empty(0)
         self.model: Any = lambda *_: empty
@@ -140,8 +143,14 @@ class Worker:
         }
         if self.setup["is_compiled"]:
             extensions.require_toolchain()
-            self.model = torch.compile(self.model)
+            if self.setup["backward"]:
+                self.model.model = torch.compile(self.model.model)
+            else:
+                self.model = torch.compile(self.model)
         return facts
+
+    def trained(self, _: Json) -> Any:
+        return self.model.wanted
 
     def reset(self, _: Json) -> None:
         self.model = self.builder.build()
@@ -150,7 +159,10 @@ class Worker:
         seed = request["seed"]
         if request["trial"] is not None:
             seed = drawing.trial_seed(seed, request["trial"])
-        drawn = drawing.draw(self.builder.problem.get_inputs, seed, request["distribution"])
+        get_inputs = self.builder.problem.get_inputs
+        if file := request.get("file"):
+            get_inputs = self.builder.get_inputs_in(Path(file))
+        drawn = drawing.draw(get_inputs, seed, request["distribution"])
         tensors: list[torch.Tensor] = []
         arguments = wire.pack(drawing.cast(drawn, self.builder.dtype), tensors)
         if request["distribution"] and request["distribution"]["varies_constants"]:
@@ -159,7 +171,26 @@ class Worker:
             # Zeros move too, and what was between 0 and 1 stays there.
             shift = (1 - factor) / 4
             tensors = [it * factor + shift if it.is_floating_point() else it for it in tensors]
-        return {"arguments": arguments, "seed": seed} | self.offer(tensors)
+        reply = {"arguments": arguments, "seed": seed}
+        if self.setup["backward"]:
+            of_model = wire.unpack(arguments, tensors)
+            cotangents = self.draw_cotangents(of_model, seed)
+            arguments["list"].append(wire.pack(cotangents, tensors))
+            names = training.gradient_names(self.model, of_model)
+            reply |= {"cotangents": len(cotangents), "gradients": names}
+        return reply | self.offer(tensors)
+
+    def draw_cotangents(self, arguments: Any, seed: int) -> list[torch.Tensor]:
+        """A model of its own shows their shapes, so that one which keeps state is not disturbed."""
+        key = repr(tree_map_only(torch.Tensor, lambda it: it.shape, arguments))
+        if key not in self.output_forms:
+            device = gpu.DEVICE if self.gpu else "cpu"
+            copies = tree_map_only(torch.Tensor, lambda it: it.to(device, copy=True), arguments)
+            self.output_forms[key] = training.output_forms(self.builder.build(), copies)
+        # The inputs' own seed would repeat the numbers of a `torch.randn`.
+        generator = torch.Generator().manual_seed(seed + 1)
+        forms = self.output_forms[key]
+        return [torch.randn(shape, dtype=dtype, generator=generator) for shape, dtype in forms]
 
     def call(self, request: Json) -> Json:
         generator = drawing.seed_model(request["seed"])

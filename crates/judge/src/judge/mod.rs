@@ -66,6 +66,7 @@ impl Judge {
         candidate: &Candidate,
         progress: &dyn Fn(Progress),
     ) -> Result<Judgement, Error> {
+        self.options.check_kind_of(task).map_err(Error::Usage)?;
         let seed = self.options.seed.map_or_else(secret_seed, Ok)?;
         let mut judgement = judge(&self.request(task, seed, progress), candidate)?;
         self.label(task, &mut judgement.verdict);
@@ -164,6 +165,7 @@ impl Judge {
     pub fn check_options(&self, task: &Task) -> Result<(), Error> {
         let usage = |cause| Error::Usage(format!("{}: {cause}", task.id));
         self.options.precision_of(task).map_err(usage)?;
+        self.options.check_kind_of(task).map_err(usage)?;
         match kind_of(task).check_options(&self.request(task, PUBLIC_SEED, &|_| ())) {
             Err(Stop::NoVerdict(Error::Usage(cause))) => Err(usage(cause)),
             _ => Ok(()),

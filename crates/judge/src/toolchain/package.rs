@@ -40,6 +40,7 @@ pub(crate) const PACKAGE_FILES: &[(&str, &str)] = package!(
     "pytorch/response.py",
     "pytorch/settings.py",
     "pytorch/tracing.py",
+    "pytorch/training.py",
     "pytorch/watching.py",
     "pytorch/weights.py",
     "pytorch/wire.py",

@@ -20,6 +20,9 @@ fn an_agent_is_shown_the_problem_as_it_is_judged() {
     let judge = |option| desk.run_line(&format!("judge own/level1/2 candidate.py {option}"));
     judge("--size depth=3").expect(2, &["batch_size, width"]);
     judge("--baseline numba").expect(2, &["eager, compile"]);
+    judge("--check-only").expect(0, &["only the forward pass was judged"]);
+    desk.run_line("judge starter/ema candidate.py --backward")
+        .expect(2, &["is for PyTorch problems"]);
     judge("--precision fp64").expect(2, &["fp32, fp16, bf16"]);
     desk.run_line("judge candidate.py problems/level1/1_Product.py").expect(2, &["swap the two"]);
 }

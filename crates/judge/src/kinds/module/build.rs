@@ -205,12 +205,15 @@ impl<'a> Build<'a> {
             Rules::Published => (PUBLISHED_SEED, Source::Published(Some(0))),
         };
         let public = self.fit.setup(context.task.module, seed);
-        let inputs = Reference::start(context, public.clone(), 0)?.draw(source);
-        let inputs = inputs.map_err(|stop| stop.blame(reference::NAME))?;
+        let mut reference = Reference::start(context, public.clone(), 0)?;
+        let drawn = reference.draw(source).and_then(|inputs| Ok((inputs, reference.trained()?)));
+        let (inputs, trained) = drawn.map_err(|stop| stop.blame(reference::NAME))?;
+        drop(reference);
         let setup = Setup {
             varied: public.varied.clone().filter(|_| context.options.rules != Rules::Strict),
             built: Some(folder.path().to_owned()),
             is_building: true,
+            trained,
             is_interpreted: self.program.imports_triton() && context.task.masks.is_none(),
             headers: headers::available(context),
             asks_for_header,

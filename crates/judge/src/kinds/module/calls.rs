@@ -87,7 +87,8 @@ impl<'a> ModuleCalls<'a> {
             updated: study.updated_inputs.clone(),
             ..fit.setup(context.task.module, seed)
         };
-        let reference = Reference::start(context, setup.clone(), study.input_room)?;
+        let mut reference = Reference::start(context, setup.clone(), study.input_room)?;
+        let setup = Setup { trained: reference.trained()?, ..setup };
         Ok(Self {
             context,
             study,
@@ -203,8 +204,12 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
             is_timed_size: true,
             distribution: sources.iter().position(|other| *other == source).unwrap_or(0),
         };
+        let at_other_shapes = Check { is_optional: false, is_timed_size: false, distribution: 0 };
+        let checks = self.checked_sources().into_iter().map(check);
         Plan {
-            checks: self.checked_sources().into_iter().map(check).collect(),
+            checks: checks
+                .chain(study.other_shapes.sizes.iter().map(|_| at_other_shapes))
+                .collect(),
             distributions: sources.iter().map(|source| source.description()).collect(),
             untimed: built.untimed(),
             warm_ups: self.warm_ups,
@@ -221,7 +226,14 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
     }
 
     fn draw_check(&mut self, index: usize) -> Result<Option<Rc<Inputs>>> {
-        let source = self.checked_sources()[index];
+        let sources = self.checked_sources();
+        let Some(&source) = sources.get(index) else {
+            let sizes = &self.study.other_shapes.sizes[index - sources.len()];
+            let timed =
+                self.study.distributions.first().map_or(Distribution::OWN, |it| it.distribution);
+            let inputs = self.checker.reference.draw_at(sizes, timed);
+            return Ok(Some(inputs.map_err(|stop| stop.blame("get_inputs()"))?.into()));
+        };
         let inputs = self.draw(if index == 0 { source } else { self.another(source) })?;
         if source == self.sources()[0] {
             self.used = Some(Rc::clone(&inputs));
@@ -302,11 +314,11 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         if status == Status::WrongAnswer {
             what += &self.weights_hint();
         }
-        Err(worker.fault(status, &what).during(&format!("on {}", inputs.source.description())))
+        Err(worker.fault(status, &what).during(&format!("on {}", inputs.description())))
     }
 
     fn name(&self, inputs: &Rc<Inputs>) -> String {
-        format!("on {}", inputs.source.description())
+        format!("on {}", inputs.description())
     }
 
     fn empty_call(
@@ -391,6 +403,8 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
     fn describe(&self, model: &Model, verdict: &mut Verdict) -> Result<()> {
         if let Some(facts) = &mut verdict.pytorch {
             facts.weights = if model.takes_weights_by_name { Weights::Name } else { Weights::Seed };
+            let other_shapes = self.study.other_shapes.sizes.len();
+            facts.other_shapes = self.context.options.other_shapes.then_some(other_shapes);
             facts.outside_share = self.trace.as_ref().map(|it| it.outside_share.clamp(0.0, 1.0));
         }
         if self.setup.varied.iter().flatten().count() < self.study.constants.len() {

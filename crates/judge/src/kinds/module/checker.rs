@@ -12,6 +12,9 @@ use super::tolerance;
 use super::worker::Answer;
 use crate::arrays::Mismatch;
 
+const NO_GRADIENT: &str = "\nNo gradient reaches it. A kernel of your own needs a \
+    torch.autograd.Function, and each of the reference's parameters one of its name or its size";
+
 pub(super) struct Checker<'a> {
     pub(super) context: &'a Context<'a>,
     pub(super) study: &'a Study,
@@ -28,9 +31,8 @@ impl Checker<'_> {
         is_eager: bool,
         actual: &Answer,
     ) -> Result<Option<(Status, String)>> {
-        let updated = &self.study.updated_inputs;
         let wrong = |what| Ok(Some((Status::WrongAnswer, what)));
-        if let Some(what) = wrong_form(expected, &actual.outputs, updated) {
+        if let Some(what) = self.wrong_form(inputs, expected, &actual.outputs) {
             return wrong(what);
         }
         if let Some(found) = self.mismatch(inputs, expected, &actual.outputs, None) {
@@ -55,11 +57,15 @@ impl Checker<'_> {
                 return self.objection(inputs, &expected, true, actual);
             }
             if let Some((output, mismatch)) = settled {
-                return wrong(describe(
-                    name(output, expected, updated),
-                    [&expected[output], &actual.outputs[output]],
-                    &mismatch,
-                ));
+                let actual = &actual.outputs[output];
+                let name = self.name(inputs, output, expected.len());
+                let mut what = describe(name, [&expected[output], actual], &mismatch);
+                let is_gradient =
+                    self.study.gradients_among(inputs, expected.len()).contains(&output);
+                if is_gradient && actual.count(|number| number != 0.0) == 0 {
+                    what += NO_GRADIENT;
+                }
+                return wrong(what);
             }
         }
         let is_read_only =
@@ -119,29 +125,36 @@ impl Checker<'_> {
             Some((output, mismatch?))
         })
     }
-}
 
-/// The `updated` inputs are the last outputs.
-fn name(output: usize, outputs: &[Tensor], updated: &[usize]) -> String {
-    let returned = outputs.len() - updated.len();
-    match output.checked_sub(returned) {
-        Some(place) => format!("updated input {}", updated[place]),
-        None if returned == 1 => "output".to_owned(),
-        None => format!("output {output}"),
+    fn name(&self, inputs: &Inputs, output: usize, outputs: usize) -> String {
+        let gradients = self.study.gradients_among(inputs, outputs);
+        if let Some(place) = output.checked_sub(gradients.end) {
+            format!("updated input {}", self.study.updated_inputs[place])
+        } else if let Some(place) = output.checked_sub(gradients.start) {
+            format!("the gradient of {}", inputs.gradients[place])
+        } else if gradients.start == 1 {
+            "output".to_owned()
+        } else {
+            format!("output {output}")
+        }
     }
-}
 
-fn wrong_form(expected: &[Tensor], actual: &[Tensor], updated: &[usize]) -> Option<String> {
-    if expected.len() != actual.len() {
-        let [actual, expected] =
-            [actual, expected].map(|it| it.len().saturating_sub(updated.len()));
-        return Some(format!("it returned {actual} tensors, expected {expected}"));
+    fn wrong_form(
+        &self,
+        inputs: &Inputs,
+        expected: &[Tensor],
+        actual: &[Tensor],
+    ) -> Option<String> {
+        if expected.len() != actual.len() {
+            let [actual, expected] =
+                [actual, expected].map(|it| self.study.gradients_among(inputs, it.len()).start);
+            return Some(format!("it returned {actual} tensors, expected {expected}"));
+        }
+        let form = |it: &Tensor| (it.form.dtype, it.form.shape.clone(), it.bytes.len());
+        let output = (0..expected.len()).find(|&it| form(&expected[it]) != form(&actual[it]))?;
+        let name = self.name(inputs, output, expected.len());
+        Some(format!("{name} is {}, expected {}", actual[output].form, expected[output].form))
     }
-    let form = |it: &Tensor| (it.form.dtype, it.form.shape.clone(), it.bytes.len());
-    let output = (0..expected.len()).find(|&it| form(&expected[it]) != form(&actual[it]))?;
-    let (name, expected, actual) =
-        (name(output, expected, updated), &expected[output].form, &actual[output].form);
-    Some(format!("{name} is {actual}, expected {expected}"))
 }
 
 fn describe(name: String, [expected, actual]: [&Tensor; 2], mismatch: &Mismatch) -> String {

@@ -67,6 +67,6 @@ pub(super) fn context<'a>(request: &Request<'a>, module: &'a Module) -> Result<C
 
 /// Adds the problem and the tools to a key of the cache.
 pub(super) fn cache_key(context: &Context, key: impl Serialize) -> serde_json::Value {
-    let tools = &context.task.tools;
-    serde_json::json!((FORMAT, context.task_hash, tools, machine::cpu_identity(), key))
+    let (tools, backward) = (&context.task.tools, context.options.backward);
+    serde_json::json!((FORMAT, context.task_hash, tools, backward, machine::cpu_identity(), key))
 }

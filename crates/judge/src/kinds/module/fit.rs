@@ -135,8 +135,10 @@ impl Fit {
                 Stop::JudgeError(format!("{NAME} failed at every size: {}", pricer.failure))
             })?,
         };
-        let (values, peak_bytes) = (search.sizes, cost.peak_bytes);
-        Ok(Self { values, peak_bytes, without_dropout: false, in_eval_mode: false })
+        // A backward pass may keep all that the forward one made, and makes a gradient of each.
+        let peak_bytes =
+            if context.options.backward { 2 * cost.allocated_bytes } else { cost.peak_bytes };
+        Ok(Self { values: search.sizes, peak_bytes, without_dropout: false, in_eval_mode: false })
     }
 
     /// Where the reference draws random numbers, sets to zero each constant that is a rate of dropout,

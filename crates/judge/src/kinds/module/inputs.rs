@@ -36,6 +36,8 @@ pub(super) enum Source {
     Secret(Distribution),
     /// For a problem whose inputs are fixed: those, with every float moved.
     Shifted(Distribution),
+    /// At other sizes than the timed ones.
+    Reshaped(Distribution),
     /// One of KernelBench's trials, or the input that it times.
     Published(Option<usize>),
 }
@@ -48,6 +50,10 @@ pub(super) struct Inputs {
     pub(super) tensors: Vec<Tensor>,
     /// For what the model itself draws. A worker sees it, so it says nothing of any input.
     pub(super) call_seed: u64,
+    /// How many of the last tensors are cotangents, for a backward pass.
+    pub(super) cotangents: usize,
+    /// What that pass gives the gradients of, in order.
+    pub(super) gradients: Vec<String>,
     /// Both sides of a pair find the tensors at these offsets.
     offsets: Vec<usize>,
 }
@@ -84,6 +90,7 @@ impl Source {
             Self::Published(Some(trial)) => return format!("the inputs of trial {}", trial + 1),
             Self::Published(None) => return "the inputs that are timed".to_owned(),
             Self::Shifted(_) => return "the problem's fixed inputs, shifted".to_owned(),
+            Self::Reshaped(distribution) => return Self::Secret(distribution).description(),
             Self::Secret(distribution) if distribution.varies_constants => {
                 let plain = Self::Secret(Distribution { varies_constants: false, ..distribution });
                 return format!("{}, with the constant tensors varied", plain.description());
@@ -115,11 +122,41 @@ impl Inputs {
             start
         };
         let offsets = tensors.iter().map(place).collect();
-        Self { source, arguments, tensors, call_seed, offsets }
+        Self {
+            source,
+            arguments,
+            tensors,
+            call_seed,
+            cotangents: 0,
+            gradients: Vec::new(),
+            offsets,
+        }
     }
 
+    /// Completes "on ...".
+    pub(super) fn description(&self) -> String {
+        let values = self.source.description();
+        match self.source {
+            Source::Reshaped(_) => {
+                let shapes = self.shapes().iter().map(|shape| format!("{shape:?}")).join(", ");
+                format!("{values}, at other shapes ({shapes})")
+            }
+            _ => values,
+        }
+    }
+
+    /// Those that the model's `forward` gets.
+    fn of_forward(&self) -> &[Tensor] {
+        &self.tensors[..self.tensors.len().saturating_sub(self.cotangents)]
+    }
+
+    pub(super) fn shapes(&self) -> Vec<Vec<usize>> {
+        self.of_forward().iter().map(|tensor| tensor.form.shape.clone()).collect()
+    }
+
+    /// New cotangents do not keep a worker from knowing the outputs.
     pub(super) fn has_values_of(&self, other: &Self) -> bool {
-        let mut pairs = self.tensors.iter().zip(&other.tensors);
+        let mut pairs = self.of_forward().iter().zip(&other.tensors);
         self.arguments == other.arguments && pairs.all(|(one, other)| one.bytes == other.bytes)
     }
 

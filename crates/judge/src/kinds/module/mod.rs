@@ -13,6 +13,7 @@ mod gpu;
 mod headers;
 mod inputs;
 mod kind;
+mod other_shapes;
 mod reference;
 mod shrink;
 mod study;

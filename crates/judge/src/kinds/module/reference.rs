@@ -1,15 +1,17 @@
 //! The worker that holds the problem's own model, draws its inputs and settles doubts. It is never timed.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use fairlap_engine::{Result, unless_fault};
 use fairlap_sandbox::SharedMemory;
+use fairlap_task::Bindings;
 use rand::RngExt;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::context::Context;
-use super::inputs::{Inputs, PUBLISHED_SEED, Source};
+use super::inputs::{Distribution, Inputs, PUBLISHED_SEED, Source};
 use super::tensor::{Described, Tensor};
 use super::worker::{Answer, Loaded, Setup, Worker};
 
@@ -33,6 +35,10 @@ struct Offer {
     arguments: Json,
     #[serde(default)]
     seed: u64,
+    #[serde(default)]
+    cotangents: usize,
+    #[serde(default)]
+    gradients: Vec<String>,
 }
 
 impl<'a> Reference<'a> {
@@ -46,24 +52,51 @@ impl<'a> Reference<'a> {
     }
 
     pub(super) fn draw(&mut self, source: Source) -> Result<Inputs> {
+        self.draw_from(source, None)
+    }
+
+    /// A fault where the problem would build another model at these sizes.
+    pub(super) fn draw_at(
+        &mut self,
+        sizes: &Bindings,
+        distribution: Distribution,
+    ) -> Result<Inputs> {
+        let file = self.worker.lend("resized.py", self.context.task.module.text_at(sizes))?;
+        self.draw_from(Source::Reshaped(distribution), Some(file))
+    }
+
+    /// For a backward pass, the parameters that get a gradient.
+    pub(super) fn trained(&mut self) -> Result<Json> {
+        match self.context.options.backward {
+            true => self.worker.ask("trained", json!({}), self.context.time.for_task()),
+            false => Ok(Json::Null),
+        }
+    }
+
+    fn draw_from(&mut self, source: Source, file: Option<PathBuf>) -> Result<Inputs> {
         let rng = &mut self.context.seeds.rng();
         let request = match source {
-            Source::Secret(distribution) | Source::Shifted(distribution) => {
+            Source::Secret(distribution)
+            | Source::Shifted(distribution)
+            | Source::Reshaped(distribution) => {
                 let seed = self.context.seeds.rng().random::<u64>() >> 1;
                 let factor =
                     matches!(source, Source::Shifted(_)).then(|| rng.random_range(0.5..0.9));
-                json!({ "seed": seed, "distribution": distribution, "trial": null, "factor": factor })
+                json!({ "seed": seed, "distribution": distribution, "trial": null, "factor": factor, "file": file })
             }
             Source::Published(trial) => {
                 json!({ "seed": PUBLISHED_SEED, "distribution": null, "trial": trial })
             }
         };
-        let Offer { tensors, arguments, seed } = self.ask("draw", request)?;
+        let Offer { tensors, arguments, seed, cotangents, gradients } =
+            self.ask("draw", request)?;
         let call_seed = match source {
-            Source::Secret(_) | Source::Shifted(_) => rng.random::<u32>().into(),
             Source::Published(_) => seed,
+            _ => rng.random::<u32>().into(),
         };
-        Ok(Inputs::new(source, arguments, self.worker.read(tensors)?, call_seed, rng))
+        let mut inputs = Inputs::new(source, arguments, self.worker.read(tensors)?, call_seed, rng);
+        (inputs.cotangents, inputs.gradients) = (cotangents, gradients);
+        Ok(inputs)
     }
 
     /// A call that also says which inputs it changed.

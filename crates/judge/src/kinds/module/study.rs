@@ -1,5 +1,6 @@
 //! What is learnt about a problem once, and cached: which inputs it takes, and how its outputs behave.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use fairlap_engine::{PUBLIC_SEED, Result, Stop, unless_fault};
@@ -10,6 +11,7 @@ use super::constants::Constant;
 use super::context::{Context, cache_key};
 use super::fit::Fit;
 use super::inputs::{Distribution, Inputs, Source};
+use super::other_shapes::OtherShapes;
 use super::reference::{NAME, Reference};
 use super::tensor::Tensor;
 use super::tolerance::{self, Bound, TERMS, Traits};
@@ -37,6 +39,7 @@ pub(super) struct Study {
     pub(super) takes_shifted_inputs: bool,
     /// The inputs that the reference itself writes to. Under strict rules, they are further outputs.
     pub(super) updated_inputs: Vec<usize>,
+    pub(super) other_shapes: OtherShapes,
     pub(super) input_room: usize,
     pub(super) output_bytes: usize,
     pub(super) call_time: Duration,
@@ -69,6 +72,7 @@ struct Preparer<'a> {
 impl Study {
     pub(super) fn find(context: &Context, fit: &Fit) -> Result<Self> {
         let key = (fit, context.task.precision, context.options.rules, context.cores);
+        let key = (key, context.options.other_shapes);
         context.prepared("pytorch-studies", &cache_key(context, key), |context| {
             context.stage("preparing the problem");
             Preparer::study(context, fit).map_err(|stop| stop.blame(NAME))
@@ -87,6 +91,12 @@ impl Study {
             self.distributions.iter().find(|it| source == Source::Secret(it.distribution));
         let noise = calibrated.and_then(|it| it.noise.get(output).copied());
         self.plain_bound(context, output, expected).with_noise(noise.unwrap_or(0.0))
+    }
+
+    /// Their places among this many outputs. Only the updated inputs follow them.
+    pub(super) fn gradients_among(&self, inputs: &Inputs, outputs: usize) -> Range<usize> {
+        let end = outputs.saturating_sub(self.updated_inputs.len());
+        end.saturating_sub(inputs.gradients.len())..end
     }
 
     pub(super) fn plain_bound(&self, context: &Context, output: usize, expected: &Tensor) -> Bound {
@@ -122,6 +132,7 @@ impl<'a> Preparer<'a> {
             has_fixed_inputs: inputs.has_values_of(&other),
             takes_shifted_inputs: false,
             updated_inputs: if is_strict { first.changed_inputs.clone() } else { Vec::new() },
+            other_shapes: OtherShapes::default(),
             input_room: inputs.room(),
             output_bytes: first.outputs.iter().map(|it| it.bytes.len()).sum(),
             call_time: first.time.min(second.time),
@@ -149,7 +160,12 @@ impl<'a> Preparer<'a> {
         } else if !first.outputs.iter().all(Tensor::is_finite) {
             preparer.study.flags.push(Flag::NonfiniteReference);
         }
-        Ok(preparer.study)
+        let Self { mut reference, mut study, .. } = preparer;
+        if context.options.other_shapes {
+            study.other_shapes = OtherShapes::find(&mut reference, &fit.values, study.keeps_state)?;
+            study.input_room = study.input_room.max(study.other_shapes.room);
+        }
+        Ok(study)
     }
 
     fn outputs_for(&mut self, inputs: &Inputs) -> Result<Vec<Tensor>> {
@@ -205,12 +221,15 @@ impl<'a> Preparer<'a> {
         let is_finite = outputs.iter().all(Tensor::is_finite);
         let responses = self.reference.respond(&inputs, self.study.keeps_state, false)?;
         let (mut noise, mut is_loose) = (Vec::new(), false);
+        let gradients = self.study.gradients_among(&inputs, outputs.len());
         for (index, (output, response)) in outputs.iter().zip(&responses).enumerate() {
             let bound = self.study.plain_bound(self.context, index, output);
             let is_float = output.form.dtype.epsilon().is_some();
             let is_random = self.study.is_random;
             noise.push(if is_float { bound.noise(output, response, is_random) } else { 0.0 });
             is_loose |= match is_float {
+                // That of a bias before a norm is nothing but rounding, on every input.
+                true if gradients.contains(&index) => false,
                 true => bound.with_noise(noise[index]).is_loose(),
                 false => is_random && response.count(|moved| moved != 0.0) > 0,
             };

@@ -60,6 +60,8 @@ impl TaskKind for Module {
             matmul: MatmulPrecision::Ieee,
             weights: Weights::Seed,
             outside_share: None,
+            backward: options.backward,
+            other_shapes: None,
         });
         let context = &context(request, self)?;
         verdict.machine.compiler = environment::python(context)?.version;

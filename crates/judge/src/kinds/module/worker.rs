@@ -66,6 +66,8 @@ pub(super) struct Setup {
     pub(super) is_moved_to_cpu: bool,
     /// The input tensors that count as further outputs, after the call.
     pub(super) updated: Vec<usize>,
+    /// For a candidate, the reference's parameters, whose gradients it is to give.
+    pub(super) trained: Json,
     pub(super) without_dropout: bool,
     pub(super) in_eval_mode: bool,
     pub(super) is_compiled: bool,
@@ -86,6 +88,7 @@ impl Setup {
         let mut described = json!(self);
         described["dtype"] = json!(tolerance::element(context.task.precision));
         described["masks"] = json!(context.task.masks);
+        described["backward"] = json!(context.options.backward);
         described["is_candidate"] = json!(self.candidate.is_some());
         described
     }
@@ -260,7 +263,7 @@ impl<'a> Worker<'a> {
             let time = self.last_time;
             Ok(Answer { outputs, time, own_time, changed_inputs, is_random, is_interpreted })
         };
-        window().map_err(|stop: Stop| stop.during(&format!("on {}", inputs.source.description())))
+        window().map_err(|stop: Stop| stop.during(&format!("on {}", inputs.description())))
     }
 
     /// The worker must not have loaded a model.
