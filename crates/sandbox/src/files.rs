@@ -1,7 +1,7 @@
 //! Which files a confined program sees: as a private root, and as Landlock rules.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::{CString, OsStr};
+use std::ffi::{CStr, CString, OsStr};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
@@ -31,6 +31,9 @@ const TOPOLOGY: &str = "/sys/devices/system";
 const MACHINE_FACTS: [&str; 2] = ["/proc/cpuinfo", "/proc/meminfo"];
 pub(crate) const PRIVATE_TMP: &str = "/tmp";
 const PRIVATE_SHM: &str = "/dev/shm";
+const DRIVER_FOLDERS: [&CStr; 2] = [c"/proc/driver", c"/proc/sys/vm"];
+const DRIVER_FILES: [&CStr; 2] = [c"/proc/devices", c"/proc/modules"];
+const THREADS: &CStr = c"/proc/self/task";
 
 /// A root in memory that holds only what was granted, each at its usual path.
 pub(crate) struct Root {
@@ -61,6 +64,29 @@ pub(crate) struct Rules {
 
 pub(crate) fn c_string(text: impl AsRef<OsStr>) -> io::Result<CString> {
     Ok(CString::new(text.as_ref().as_bytes())?)
+}
+
+/// All that a program may read, and all that it may write, with what every program gets.
+pub(crate) fn granted(
+    readable: &[PathBuf],
+    writable: &[&Path],
+    private_root: bool,
+    has_driver: bool,
+) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    let path = |text: &CStr| PathBuf::from(OsStr::from_bytes(text.to_bytes()));
+    let own = if private_root { "/proc" } else { "/proc/self" };
+    let mut readable = readable.to_vec();
+    readable
+        .extend(DEVICES.iter().chain(&MACHINE_FACTS).chain([&TOPOLOGY, &own]).map(PathBuf::from));
+    let mut writable = Vec::from_iter(writable.iter().map(PathBuf::from).chain([SINK.into()]));
+    if has_driver {
+        readable.extend(DRIVER_FOLDERS.into_iter().chain(DRIVER_FILES).map(path));
+        writable.push(path(THREADS));
+    }
+    if private_root {
+        writable.extend([PRIVATE_TMP, PRIVATE_SHM].map(PathBuf::from));
+    }
+    (readable, writable)
 }
 
 impl Root {
@@ -197,9 +223,9 @@ impl Rules {
     pub(crate) fn for_gpu_driver(mut self, abi: i32) -> Self {
         let abi = ABI::from(abi.min(NEWEST_ABI));
         let (read, write) = (AccessFs::from_read(abi), AccessFs::WriteFile | AccessFs::Truncate);
-        let folders = [c"/proc/driver", c"/proc/sys/vm"].map(|it| (it, read));
-        let files = [c"/proc/devices", c"/proc/modules"].map(|it| (it, AccessFs::ReadFile.into()));
-        let threads = (c"/proc/self/task", read | write & AccessFs::from_all(abi));
+        let folders = DRIVER_FOLDERS.map(|it| (it, read));
+        let files = DRIVER_FILES.map(|it| (it, AccessFs::ReadFile.into()));
+        let threads = (THREADS, read | write & AccessFs::from_all(abi));
         let all = folders.into_iter().chain(files).chain([threads]);
         self.private_paths.extend(all.map(|(path, access)| (path.to_owned(), access.bits())));
         self

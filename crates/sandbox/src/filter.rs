@@ -354,6 +354,39 @@ pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
     program
 }
 
+/// The same filter, but for handing its refusals and these calls to the supervisor.
+pub(crate) fn reporting(filter: &[sock_filter], calls: &[i32]) -> Vec<sock_filter> {
+    let ask = libc::SECCOMP_RET_USER_NOTIF;
+    let is_refusal = |it: &sock_filter| it.code == give(0).code && errno_in(it.k).is_some();
+    let changed = filter.iter().map(|it| if is_refusal(it) { give(ask) } else { *it });
+    [load(0)].into_iter().chain(give_if_any(calls, ask)).chain(changed).collect()
+}
+
+/// The error with which an action fails a call.
+pub(crate) fn errno_in(action: u32) -> Option<i32> {
+    let code = (action & libc::SECCOMP_RET_DATA) as i32;
+    (code != 0 && action == errno(code)).then_some(code)
+}
+
+/// The action that one of our filters gives, as the kernel would find it.
+pub(crate) fn evaluate(filter: &[sock_filter], call: &libc::seccomp_data) -> u32 {
+    let (mut place, mut word) = (0, 0);
+    loop {
+        let sock_filter { code, jt, jf, k } = filter[place];
+        let skipped = |holds| usize::from(if holds { jt } else { jf });
+        place += 1;
+        match code {
+            _ if code == give(0).code => return k,
+            _ if code == mask(0).code => word &= k,
+            _ if code == skip_if(0, 0, 0).code => place += skipped(word == k),
+            _ if code == skip_if_bits(0, 0, 0).code => place += skipped(word & k != 0),
+            _ if k == 0 => word = call.nr as u32,
+            _ if k == 4 => word = call.arch,
+            _ => word = call.args[(k as usize - 16) / 8] as u32,
+        }
+    }
+}
+
 fn clone_rules(fork: u32, refuse: u32) -> Vec<sock_filter> {
     vec![
         load_argument(0),

@@ -6,6 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::OnceLock;
 
+use crate::interruption::even_if_cancelled;
 use crate::metadata::Grants;
 use crate::plan::Plan;
 use crate::sys::{self, Pid};
@@ -34,11 +35,12 @@ impl Sandbox {
         // A pipe could be reopened through /proc and drained, leaving us blocked on it.
         let (output, output_end) = UnixStream::pair().context("make a socket pair")?;
         let plan = self.plan(command, limits, is_forked, scratch.path(), output_end.as_fd());
-        let (pid, listener) = start(&plan.context("plan the sandbox")?)?;
+        let plan = plan.context("plan the sandbox")?;
+        let (pid, listener) = start(&plan)?;
         let writable = command.writable.map(Path::to_owned);
         let grants =
             Grants { writable, has_private_root: self.namespaces.is_ok(), needs: command.needs };
-        Ok(Process::new(pid, listener, output, scratch, limits, grants))
+        Ok(Process::new(pid, listener, output, scratch, limits, grants, plan.refusals))
     }
 
     /// Every layer that works here.
@@ -73,6 +75,17 @@ impl Sandbox {
         let trial = Command { has_loopback: true, ..Command::default() };
         self.namespaces.is_ok()
             && *WORKS.get_or_init(|| self.spawn(&trial, Limits::default()).is_ok())
+    }
+
+    /// The layers under which a GPU's driver can start. It needs a `/proc`, and Linux gives a
+    /// namespace no new one where a part is covered, as NVIDIA's container runtime covers one.
+    pub fn for_gpu(&self) -> Self {
+        static WORKS: OnceLock<std::result::Result<(), String>> = OnceLock::new();
+        let trial = Command { gpu: Some(vec!["/dev/null".into()]), ..Command::default() };
+        let start = || self.spawn(&trial, Limits::default()).map(drop);
+        let works = || even_if_cancelled(start).map_err(|error| error.to_string());
+        let namespaces = self.namespaces.clone().and_then(|()| WORKS.get_or_init(works).clone());
+        Self { namespaces, ..self.clone() }
     }
 
     fn try_out(&self) -> Result<()> {

@@ -18,10 +18,12 @@ mod groups;
 mod interruption;
 mod launch;
 mod layers;
+mod mappings;
 mod metadata;
 mod output;
 mod plan;
 mod process;
+mod refusals;
 mod scratch;
 mod script;
 #[expect(unsafe_code, reason = "shares memory with a process that is not trusted")]

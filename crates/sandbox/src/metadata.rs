@@ -88,7 +88,7 @@ fn place(caller: Pid, descriptor: i32, name: u64) -> io::Result<PathBuf> {
     })
 }
 
-fn read_name(caller: Pid, mut address: u64) -> io::Result<OsString> {
+pub(crate) fn read_name(caller: Pid, mut address: u64) -> io::Result<OsString> {
     let mut name = Vec::new();
     while name.len() < libc::PATH_MAX as usize {
         let mut part = vec![0; (PAGE - address % PAGE) as usize];

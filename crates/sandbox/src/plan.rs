@@ -6,7 +6,8 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
-use crate::files::{PRIVATE_TMP, Root, Rules, c_string};
+use crate::files::{PRIVATE_TMP, Root, Rules, c_string, granted};
+use crate::refusals::{self, Refusals};
 use crate::script::Script;
 use crate::{Command, Limits, Messaging, Needs, Sandbox, filter};
 
@@ -32,6 +33,7 @@ pub(crate) struct Plan {
     pub(crate) script: Script,
     pub(crate) ruleset: Option<OwnedFd>,
     pub(crate) supervised: bool,
+    pub(crate) refusals: Option<Refusals>,
 }
 
 impl Plan {
@@ -97,6 +99,19 @@ impl Sandbox {
         };
         let root = private_root.then(root).transpose()?;
         let rules = self.landlock.as_ref().ok().map(rules).transpose()?;
+        let refusals =
+            filter.clone().filter(|_| supervised && refusals::are_shown()).map(|filter| {
+                let (readable, writable) =
+                    granted(&command.readable, &writable, private_root, names_threads);
+                let hides_files = private_root || rules.is_some();
+                Refusals::new(
+                    filter,
+                    readable,
+                    if hides_files { writable } else { vec!["/".into()] },
+                    private_root,
+                )
+            });
+        let filter = refusals.as_ref().map(Refusals::reporting_filter).or(filter);
         let own_network = if has_loopback { libc::CLONE_NEWNET } else { 0 };
         let namespaces = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID | own_network;
         // CUDA reserves addresses for all the memory that there is, and JavaScript engines for more.
@@ -129,6 +144,7 @@ impl Sandbox {
             )?,
             ruleset: rules.map(|it| it.ruleset),
             supervised: supervised && filter.is_some(),
+            refusals,
         })
     }
 }

@@ -6,17 +6,19 @@ use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
-use std::sync::mpsc;
+use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 
 use crate::filter::{self, Request};
+use crate::mappings::Mappings;
 use crate::metadata::Grants;
 use crate::output::Output;
+use crate::refusals::Refusals;
 use crate::sys::{self, Pid};
 use crate::{
     Context, Ending, Error, Limits, Needs, Result, Scratch, agent_port, allowed_cores,
-    check_interruption, groups, usage,
+    check_interruption, each_piece, groups, usage,
 };
 
 /// How often a running tree is measured. A look costs it some tens of microseconds.
@@ -25,6 +27,7 @@ const RETRY_INTERVAL: Duration = Duration::from_micros(20);
 /// A killed process that is stuck in the kernel is not waited for any longer.
 const DYING_LIMIT: Duration = Duration::from_secs(10);
 
+const FORBIDDEN_CALL: &str = "made a forbidden system call";
 const STOPPED: i32 = libc::WSTOPPED | libc::WEXITED | libc::WNOWAIT;
 
 /// Dropping it kills the tree and removes its files.
@@ -38,12 +41,13 @@ pub struct Process {
     scratch: Scratch,
     limits: Limits,
     grants: Grants,
-    /// Certain where there is a listener, and assumed where there is none.
+    /// Whether it may have followers, which is always assumed where there is no listener.
     has_forked: bool,
     /// The group's other processes, as of the last freeze.
     followers: Vec<Pid>,
-    /// All the shared memory that the tree has asked for, whether or not it still has it.
-    mapped_bytes: u64,
+    mappings: Mappings,
+    /// Only where they are to be printed.
+    refusals: Option<Refusals>,
     denied: BTreeSet<&'static str>,
     /// Those that the tree was last given.
     cores: Vec<usize>,
@@ -63,6 +67,7 @@ impl Process {
         scratch: Scratch,
         limits: Limits,
         grants: Grants,
+        refusals: Option<Refusals>,
     ) -> Self {
         Self {
             leader,
@@ -75,7 +80,8 @@ impl Process {
             limits,
             grants,
             followers: Vec::new(),
-            mapped_bytes: 0,
+            mappings: Mappings::default(),
+            refusals,
             denied: BTreeSet::new(),
             cores: sys::affinity().unwrap_or_default(),
             keeper: None,
@@ -103,7 +109,10 @@ impl Process {
     pub fn freeze(&mut self, deadline: Instant) -> Result<Instant> {
         sys::signal_group(self.leader, libc::SIGSTOP);
         let still_at = if self.has_forked {
-            self.await_still_tree(deadline)?
+            let still_at = self.await_still_tree(deadline)?;
+            // Polling is slower than a wait, and would be charged to all its later calls.
+            self.has_forked = self.listener.is_none() || !self.followers.is_empty();
+            still_at
         } else {
             self.wait(STOPPED).map(|_| Instant::now())?
         };
@@ -212,6 +221,17 @@ impl Process {
 
     /// Copies memory of the first process, and says whether it has any at all of these addresses.
     pub fn read_memory(&self, address: u64, bytes: &mut [u8]) -> Result<bool> {
+        let outcome = Mutex::new(Ok(true));
+        each_piece(bytes, |offset, piece| {
+            match self.read_piece(address.saturating_add(offset as u64), piece) {
+                Ok(true) => {}
+                failed => *outcome.lock().unwrap_or_else(PoisonError::into_inner) = failed,
+            }
+        });
+        outcome.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn read_piece(&self, address: u64, bytes: &mut [u8]) -> Result<bool> {
         let mut done = 0;
         while done < bytes.len() {
             let (place, rest) = (address.saturating_add(done as u64), &mut bytes[done..]);
@@ -255,6 +275,17 @@ impl Process {
 
     pub fn kill(&self) {
         sys::signal_group(self.leader, libc::SIGKILL);
+    }
+
+    /// Returns once the tree is gone, and with it whatever it had a device do.
+    pub fn end(&self) {
+        self.kill();
+        let give_up = Instant::now() + DYING_LIMIT;
+        let lingering = || !usage::followers(self.leader).into_iter().all(usage::is_still);
+        while self.has_forked && lingering() && Instant::now() < give_up {
+            thread::sleep(RETRY_INTERVAL);
+        }
+        let _ = self.wait(libc::WEXITED | libc::WNOWAIT);
     }
 
     /// The start and end of what the tree has printed since this was last asked.
@@ -324,6 +355,14 @@ impl Process {
     fn answer_request(&mut self) -> Result<()> {
         let Some(listener) = self.listener.as_ref().map(AsFd::as_fd) else { return Ok(()) };
         let Some(request) = sys::receive_request(listener) else { return Ok(()) };
+        let action = self.refusals.as_mut().map(|refusals| refusals.note(&request));
+        if let Some(action) = action.filter(|&action| action != libc::SECCOMP_RET_USER_NOTIF) {
+            if action == libc::SECCOMP_RET_KILL_PROCESS {
+                return ended(Ending::Violation(FORBIDDEN_CALL.to_owned()));
+            }
+            sys::answer_request(listener, request.id, filter::errno_in(action));
+            return Ok(());
+        }
         let allowed = match filter::classify(&request.data) {
             Request::Forbidden(what) => return ended(Ending::Violation(what)),
             Request::Fork => {
@@ -332,8 +371,9 @@ impl Process {
                 true
             }
             Request::SharedMemory { bytes } => {
-                self.mapped_bytes = self.mapped_bytes.saturating_add(bytes);
-                self.check_memory(self.mapped_bytes)?;
+                let live = usage::shared_mappings(&self.members());
+                let held = self.mappings.add(request.pid as Pid, bytes, live);
+                self.check_memory(held)?;
                 true
             }
             Request::Metadata => {
@@ -380,6 +420,9 @@ impl Process {
                 false
             }
         };
+        if let Some(refusals) = self.refusals.as_mut().filter(|_| !allowed) {
+            refusals.show_call(&request.data, libc::EPERM);
+        }
         sys::answer_request(listener, request.id, (!allowed).then_some(libc::EPERM));
         Ok(())
     }
@@ -415,9 +458,7 @@ impl Process {
         match self.wait(libc::WEXITED | libc::WNOHANG | libc::WNOWAIT)? {
             Some((libc::CLD_EXITED, status)) => ended(Ending::Exited(status)),
             Some((_, libc::SIGXFSZ)) => ended(Ending::OverLimit(self.too_many_files())),
-            Some((_, libc::SIGSYS)) => {
-                ended(Ending::Violation("made a forbidden system call".to_owned()))
-            }
+            Some((_, libc::SIGSYS)) => ended(Ending::Violation(FORBIDDEN_CALL.to_owned())),
             Some((_, signal)) => ended(Ending::Signalled(signal)),
             None => Ok(()),
         }
@@ -438,12 +479,38 @@ fn over_limit_if(exceeded: bool, what: impl FnOnce() -> String) -> Result<()> {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.kill();
-        let give_up = Instant::now() + DYING_LIMIT;
-        let lingering = || !usage::followers(self.leader).into_iter().all(usage::is_still);
-        while self.has_forked && lingering() && Instant::now() < give_up {
-            thread::sleep(RETRY_INTERVAL);
-        }
+        self.end();
         let _ = self.wait(libc::WEXITED);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+    use crate::{Command, Sandbox};
+
+    #[test]
+    fn a_tree_is_polled_only_while_it_has_followers() {
+        let (mut channel, far_end) = UnixStream::pair().unwrap();
+        let line = "(:); echo >&3; read line <&3; (read line <&3) & echo >&3; wait";
+        let command = Command {
+            arguments: ["/bin/sh", "-c", line].map(Into::into).into(),
+            descriptors: vec![far_end.as_fd()],
+            ..Command::default()
+        };
+        let Sandbox { seccomp, supervision, .. } = Sandbox::detect().unwrap();
+        let sandbox = Sandbox { seccomp, supervision, ..Sandbox::none() };
+        let mut process = sandbox.spawn(&command, Limits::default()).unwrap();
+        let deadline = Instant::now() + Duration::from_secs(60);
+        for has_follower in [false, true] {
+            process.wait_for_message(channel.as_fd(), deadline).unwrap();
+            process.freeze(deadline).unwrap();
+            assert_eq!(process.has_forked, has_follower || sandbox.supervision.is_err());
+            channel.read_exact(&mut [0]).unwrap();
+            channel.write_all(b"\n").unwrap();
+            process.thaw().unwrap();
+        }
     }
 }

@@ -237,13 +237,14 @@ impl Script {
         let encode = |it: &libc::sock_filter| {
             [&it.code.to_ne_bytes()[..], &[it.jt, it.jf], &it.k.to_ne_bytes()].concat()
         };
-        let program = Argument::Filter(filter.iter().flat_map(encode).collect());
-        // Older kernels would otherwise turn off speculation, and slow everything that is timed.
-        let mut flags = libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-        if supervised {
-            flags |= libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
-        }
+        let program = || Argument::Filter(filter.iter().flat_map(encode).collect());
+        let flags = if supervised { libc::SECCOMP_FILTER_FLAG_NEW_LISTENER } else { 0 };
         let mode = c_ulong::from(libc::SECCOMP_SET_MODE_FILTER);
-        step!(self, "install a seccomp filter", SYS_seccomp(mode, flags, program)).opens = true;
+        // Older kernels would otherwise turn off speculation, and slow everything that is timed.
+        let speculating = flags | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+        step!(self, "", SYS_seccomp(mode, speculating, program())).optional().opens = true;
+        // gVisor refuses that flag.
+        let plain = step!(self, "install a seccomp filter", SYS_seccomp(mode, flags, program()));
+        (plain.need, plain.opens) = (Need::Fallback, true);
     }
 }

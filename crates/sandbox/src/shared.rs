@@ -117,6 +117,21 @@ impl SharedMemory {
         });
     }
 
+    /// `change` gets a copy of each piece with its offset in the range, and only its result is written.
+    pub fn change_pieces(
+        &mut self,
+        offset: usize,
+        length: usize,
+        change: impl Fn(usize, &mut [u8]) + Sync,
+    ) {
+        on_all_cores((0..length).step_by(PIECE_BYTES), |start| {
+            let mut piece = vec![0; PIECE_BYTES.min(length - start)];
+            self.read(offset + start, &mut piece);
+            change(start, &mut piece);
+            self.put(offset + start, &piece, length);
+        });
+    }
+
     /// `whole` is the length of what the piece is part of. Callers hold `&mut self`.
     fn put(&self, offset: usize, piece: &[u8], whole: usize) {
         let target = self.at(offset, piece.len());

@@ -1,5 +1,6 @@
 //! What `/proc` says about the members of a process group.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::Read;
 use std::time::Duration;
@@ -70,6 +71,18 @@ pub(crate) fn numbers<const N: usize>(pid: Pid, names: [&str; N]) -> [Option<Pid
     let status = read_lossy(format!("/proc/{pid}/status")).unwrap_or_default();
     let line = |name| status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
     names.map(|name| line(name)?.split_whitespace().last()?.parse().ok())
+}
+
+/// The inodes of their shared anonymous mappings. `None` where one process shows no mappings at all.
+pub(crate) fn shared_mappings(members: &[Pid]) -> Option<BTreeSet<u64>> {
+    let mut inodes = BTreeSet::new();
+    for pid in members {
+        let maps = read_lossy(format!("/proc/{pid}/maps")).filter(|it| !it.is_empty())?;
+        for line in maps.lines().filter(|line| line.ends_with(" /dev/zero (deleted)")) {
+            inodes.insert(line.split_whitespace().nth(4)?.parse().ok()?);
+        }
+    }
+    Some(inodes)
 }
 
 /// Memory is the peak, less mapped files and the `shared_bytes` that are ours.
