@@ -49,6 +49,8 @@ class Options(TypedDict, total=False):
     memory: int | str
     libraries: Sequence[str]
     forbid: Sequence[str]
+    backward: bool
+    other_shapes: bool
 
 
 class Client:

@@ -125,6 +125,20 @@ impl<'a, T> Context<'a, T> {
         }
     }
 
+    /// Keeps the layers under which a GPU's driver can start.
+    pub fn confine_for_gpu(&mut self) -> Result<()> {
+        self.sandbox = self.sandbox.for_gpu();
+        match (&self.sandbox.namespaces, self.sandbox.strength()) {
+            (Err(cause), Strength::None) if self.options.sandbox != Confinement::None => {
+                Err(Stop::Unsupported(format!(
+                    "a candidate with a GPU can have no namespaces here ({cause}), and there is no \
+                     Landlock; `--sandbox none` runs code that you trust without them"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn stage(&self, text: &str) {
         (self.progress)(Progress::Stage(text));
     }

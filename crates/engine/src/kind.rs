@@ -183,6 +183,10 @@ pub trait Calls<'a> {
         Ok(())
     }
 
+    /// Returns once nothing of the worker runs anywhere. It is still asked what it has printed.
+    /// Only with [`Plan::has_shared_device`].
+    fn end(&mut self, _: &mut Self::Worker) {}
+
     /// Ends a round's workers.
     fn retire(&mut self, _: Vec<Self::Worker>) {}
 
@@ -260,6 +264,9 @@ pub struct Plan {
     pub keeps_state: bool,
     /// Whether workers time their calls, and [`Calls::empty_call`] tells what a window adds.
     pub measures_windows: bool,
+    /// Whether all sides use one device, whose work goes on while a worker is frozen. A side's worker
+    /// then starts only once the last one's has [ended](Calls::end).
+    pub has_shared_device: bool,
     /// Of the baseline. `None` where only the checks show it.
     pub call_time: Option<Duration>,
     /// What loading takes that is the task's doing, and so is added to the candidate's limit.
@@ -325,6 +332,7 @@ impl Plan {
             has_small_answers: true,
             keeps_state: false,
             measures_windows: false,
+            has_shared_device: false,
             call_time: None,
             load_time: Duration::ZERO,
             least_limit,

@@ -14,8 +14,8 @@ const MOST_TESTS: usize = 8;
 const NOTABLE_GAIN: f64 = 1.04;
 /// This many timed calls, and this many seconds more.
 const NOTABLE_WARM_UP: (f64, f64) = (10.0, 0.02);
-const SELF_EXPLAINING: [&str; 7] =
-    ["base", "numpy", "numba", "reference", "expert", "eager", "compile"];
+const SELF_EXPLAINING: [&str; 9] =
+    ["base", "numpy", "numba", "reference", "expert", "eager", "compile", "max-autotune", "gpu"];
 
 /// Such as "correct, 3.10× faster (95%: 2.90× to 3.30×)".
 pub(crate) fn headline(verdict: &Verdict) -> StyledObject<String> {

@@ -3,10 +3,10 @@
 use std::fs;
 use std::hint::black_box;
 
-use fairlap_engine::{Home, Stop, Stopwatch, machine};
+use fairlap_engine::{Context, Home, PUBLIC_SEED, Stop, Stopwatch, Warm, machine};
 use fairlap_sandbox::{Sandbox, Strength};
 use fairlap_task::{DIFF, LANGUAGES, Language};
-use fairlap_verdict::words;
+use fairlap_verdict::{Confinement, Options, words};
 use serde::Serialize;
 
 use crate::toolchain::{self, Installed, PYTORCH, Python};
@@ -16,7 +16,7 @@ use crate::transports::device;
 const QUIET_SPREAD: f64 = 0.03;
 
 words! {
-    Topic { Toolchains, Sandbox, Noise }
+    Topic { Toolchains, Sandbox, Cuda, Noise }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -37,8 +37,12 @@ pub fn examine(home: &Home) -> Vec<Observation> {
         .chain(numba(home))
         .chain([pytorch(home), polly(), mpi(), libraries(home), gpus(), opencl()])
         .collect();
-    let topics =
-        [(Topic::Toolchains, toolchains), (Topic::Sandbox, sandbox()), (Topic::Noise, noise())];
+    let topics = [
+        (Topic::Toolchains, toolchains),
+        (Topic::Sandbox, sandbox()),
+        (Topic::Cuda, cuda(home)),
+        (Topic::Noise, noise()),
+    ];
     let observe = |(topic, findings): (Topic, Vec<Finding>)| {
         let observation = move |(name, detail, remedy)| Observation { topic, name, detail, remedy };
         findings.into_iter().map(observation)
@@ -181,6 +185,27 @@ fn sandbox() -> Vec<Finding> {
             "use Linux 5.5 or later, outside a runtime that intercepts system calls; until then, processes are counted every 25 ms",
         ),
     ]
+}
+
+/// Nothing where there is no NVIDIA GPU.
+fn cuda(home: &Home) -> Vec<Finding> {
+    let (options, warm) =
+        (Options { sandbox: Confinement::None, ..Options::default() }, Warm::default());
+    let context = Context::new(home, &options, &warm, "", PUBLIC_SEED, &|_| ());
+    let trials = match context.and_then(device::try_layers) {
+        Ok(trials) => trials,
+        Err(stop) => return vec![worded("GPU", Err(stop))],
+    };
+    let remedy = match trials.first() {
+        Some((_, None)) => {
+            "FAIRLAP_SHOW_REFUSALS=1 fairlap doctor prints what the sandbox refuses it"
+        }
+        _ => "it fails without any sandbox, so mend the driver's installation",
+    };
+    let describe = |(layers, failure): (_, Option<String>)| {
+        finding(layers, failure.as_deref().unwrap_or("CUDA starts"), failure.is_some(), remedy)
+    };
+    trials.into_iter().map(describe).collect()
 }
 
 fn read(path: &str) -> Option<String> {

@@ -68,6 +68,8 @@ fn inherited(given: &OptionOverrides, stored: &Options) -> Options {
         expert,
         libraries,
         forbid,
+        backward: stored.backward,
+        other_shapes: stored.other_shapes,
         ..Options::default()
     };
     // Ranks have no device, so giving either drops both.

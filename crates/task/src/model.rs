@@ -65,6 +65,8 @@ pub struct Kernel {
     pub checker: Option<Program>,
     pub reference: Program,
     pub baseline: Option<Program>,
+    /// In CUDA or HIP, for arrays that are on the device.
+    pub gpu_baseline: Option<Program>,
     pub expert: Option<Program>,
     /// Headers by file name. Every native build may include them.
     pub headers: IndexMap<String, Code>,

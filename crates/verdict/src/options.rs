@@ -70,7 +70,7 @@ declare_options! {
 
     /// What to time against: numpy, c, fortran, c-autopar, fortran-autopar, numba, best, reference
     /// or expert [default: the task's own, else the faster of c and numpy]. For a PyTorch problem:
-    /// eager (the default), compile or best
+    /// eager (the default), compile, max-autotune or best
     #[arg(long, value_name = "NAME")]
     baseline: String => Option<String>,
 

@@ -242,7 +242,7 @@ words! {
     CacheState { Written, Flushed }
     Workers { Fresh, Forked }
     /// How both sides multiply single-precision matrices.
-    MatmulPrecision { Ieee }
+    MatmulPrecision { Ieee, Tf32InCudnn }
     /// How a candidate came by the reference's weights.
     Weights { Seed, Name }
     SandboxStrength { Full, Partial, None }

@@ -68,7 +68,7 @@ def draw(get_inputs: Callable[[], Any], seed: int, distribution: Json | None) ->
         def drawn(*arguments: Any, **options: Any) -> torch.Tensor:
             nonlocal has_drawn
             if name == "rand" and not options and torch.get_default_dtype() == torch.float32:
-                tensor = torch.empty(*arguments)
+                tensor = torch.empty(*arguments, device="cpu")
                 fill_uniformly(tensor.view(-1).numpy(), rng)
             else:
                 tensor = original(*arguments, **options)
@@ -125,7 +125,7 @@ def reshape(
     if distribution["outliers"] and tensor.is_contiguous() and tensor.numel() > 0:
         make_uneven(tensor, rng)
         flat, count = tensor.view(-1), tensor.numel() // OUTLIER_SPACING + 1
-        large, zero = torch.from_numpy(rng.integers(flat.numel(), size=(2, count)))
+        large, zero = torch.from_numpy(rng.integers(flat.numel(), size=(2, count))).to(flat.device)
         flat[zero] = 0
         flat[large] *= distribution["outliers"]
 
@@ -137,7 +137,7 @@ def make_uneven(tensor: torch.Tensor, rng: np.random.Generator) -> None:
         strided, blocked = rng.uniform(UNEVEN_LEAST, 1, (2, UNEVEN_STEPS))
         places = np.arange(length)
         profile = strided[places % UNEVEN_STEPS] * blocked[places * UNEVEN_STEPS // length]
-        profiles.append(torch.from_numpy(profile / profile.mean()).to(tensor.dtype))
+        profiles.append(torch.from_numpy(profile / profile.mean()).to(tensor))
     if profiles:
         tensor.mul_(profiles.pop())
     if profiles:

@@ -86,7 +86,7 @@ def remembering(
     def load_once(*arguments: Any, **options: Any) -> Any:
         call = inspect.signature(load).bind(*arguments, **options).arguments
         files = [Path(it) for it in as_list(call.get("sources"))]
-        if not setup["masks"] and (
+        if not setup["builds_cuda"] and (
             call.get("cuda_sources")
             or call.get("with_cuda")
             or any(it.suffix == ".cu" for it in files)

@@ -27,35 +27,50 @@ class Gpu:
         os.environ["TRITON_LIBCUDA_PATH"] = driver_folder()
         self.masks = ctypes.CDLL(masks)
         self.arena = torch.frombuffer(arena, dtype=torch.uint8)
-        self.memory = torch.empty_like(self.arena, device=DEVICE)
         cache_bytes = torch.cuda.get_device_properties(0).L2_cache_size
-        self.evictor = torch.empty(2 * cache_bytes, dtype=torch.uint8, device=DEVICE)
+        self.evictor = torch.zeros(2 * cache_bytes // WORD, dtype=torch.int64, device=DEVICE)
+        #: Each input's place in the arena, and its bytes on the device.
+        self.inputs: list[tuple[int, torch.Tensor]] = []
         self.output_bytes: list[int] = []
 
     def upload(self, described: list[Json]) -> list[torch.Tensor]:
-        self.memory.copy_(self.arena)
+        self.inputs = []
+        tensors = [self.upload_one(it) for it in described]
         # The allocator will hand these out again, so an output that is left unwritten reads as NaN.
-        blanks = [self.memory.new_full((it,), 0xFF) for it in self.output_bytes]
+        blanks = [self.evictor.new_full((it,), 0xFF, dtype=torch.uint8) for it in self.output_bytes]
         del blanks
         torch.cuda.synchronize()
-        return [self.attach(it) for it in described]
+        return tensors
 
-    def attach(self, described: Json) -> torch.Tensor:
+    def upload_one(self, described: Json) -> torch.Tensor:
+        """It has a storage of its own, aligned as PyTorch aligns any other."""
         dtype, shape = getattr(torch, described["dtype"]), torch.Size(described["shape"])
-        flat = self.memory[described["place"] :][: shape.numel() * dtype.itemsize].view(dtype)
-        return flat.as_strided(shape, described["strides"])
+        place, length = described["place"], shape.numel() * dtype.itemsize
+        # A mask covers whole words.
+        flat = self.arena[place:][: length + -length % WORD].to(DEVICE, copy=True)[:length]
+        self.inputs.append((place, flat))
+        return flat.view(dtype).as_strided(shape, described["strides"])
 
     def download(self) -> None:
         """So that the judge sees which inputs were changed."""
-        self.arena.copy_(self.memory)
+        for place, flat in self.inputs:
+            self.arena[place:][: len(flat)].copy_(flat)
+
+    def input_digests(self, key: list[int]) -> list[int]:
+        return [self.digest(flat, key) for _, flat in self.inputs]
+
+    def release(self) -> None:
+        """Other workers need the memory that PyTorch's allocator would keep."""
+        self.inputs = []
+        torch.cuda.empty_cache()
 
     def launch(
-        self, call: Callable[[], list[torch.Tensor]], inputs: list[torch.Tensor], key: list[int]
+        self, call: Callable[[], list[torch.Tensor]], key: list[int]
     ) -> tuple[list[torch.Tensor], Json]:
-        for tensor in filter(torch.numel, inputs):
-            offset = tensor.storage_offset() * tensor.itemsize
-            self.run("fairlap_unmask", self.memory.data_ptr(), offset, tensor.nbytes, *key)
-        self.evictor.zero_()
+        for index, (_, flat) in enumerate(self.inputs):
+            self.run("fairlap_unmask", flat.data_ptr(), 0, len(flat), key[0], key[1] + index)
+        # Writing it would leave lines in the cache that the call has to write back.
+        self.evictor.sum()
         torch.cuda.synchronize()
         started = time.perf_counter_ns()
         returned = call()

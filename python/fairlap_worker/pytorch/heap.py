@@ -5,6 +5,13 @@ import mmap
 
 #: Linux's numbers for this advice.
 HUGE_PAGES, POPULATE_WRITE = 14, 23
+COMPLAINTS = (
+    "can't allocate memory",
+    "not enough memory",
+    "std::bad_alloc",
+    "CUDA out of memory",
+    "CUDA error: out of memory",
+)
 
 libc = ctypes.CDLL(None)
 libc.malloc.restype = libc.realloc.restype = ctypes.c_void_p
@@ -25,3 +32,8 @@ def reserve(size: int, ready: int, padding: int) -> None:
     if libc.madvise(start, ctypes.c_size_t(ready), POPULATE_WRITE) != 0:
         ctypes.memset(block, 0, ready)
     libc.realloc(ctypes.c_void_p(block), ctypes.c_size_t(padding + 1))
+
+
+def is_exhausted(error: BaseException) -> bool:
+    """Whether it says that the host or the device has no more memory."""
+    return isinstance(error, MemoryError) or any(text in str(error) for text in COMPLAINTS)

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import nn
+from torch.utils._pytree import tree_map_only
 
 from ..loading import Json
 from . import gpu
@@ -55,7 +56,7 @@ class Builder:
         seed_all(self.seed)
         self.problem = execute(folder / "problem.py")
         self.model_class = self.problem.Model
-        self.settings = Settings()
+        self.settings = Settings(allows_tf32=bool(setup["masks"]))
         if setup["is_candidate"]:
             # It gets a copy of the problem's globals, so that its own cannot resize the problem.
             candidate = execute(folder / "candidate.py", vars(self.problem))
@@ -88,6 +89,8 @@ class Builder:
     def construct(self, model_class: Callable[..., Any], varied: list[Json] | None) -> nn.Module:
         seed_all(self.seed)
         arguments = self.problem.get_init_inputs()
+        if self.setup["masks"]:
+            arguments = tree_map_only(torch.Tensor, lambda it: it.to(gpu.DEVICE), arguments)
         seed_all(self.seed)
         if varied == []:
             return model_class(*arguments)

@@ -1,6 +1,5 @@
 """Measures how far rounding alone moves each element of the reference's outputs."""
 
-import contextlib
 import itertools
 from typing import Any
 
@@ -11,9 +10,11 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ..loading import Json
 from ..selections import Array, Selections, accepts
-from .drawing import cast, is_float, seed_model
+from .drawing import is_float, seed_model
+from .heap import is_exhausted
 from .models import Builder
 from .recording import Recorder, as_array
+from .settings import apply_precision_policy
 from .weights import named_tensors
 from .wire import results
 
@@ -22,6 +23,8 @@ PUSH = 16
 PUSHED_ZERO = 1e-6
 #: The judge allows 32 responses, and so twice a jump.
 JUMP_SHARE = 1 / 16
+#: And 16 times what TF32 does to the stock model, which leaves no room for bfloat16.
+TF32_SHARE = 1 / 2
 
 
 def nudged(tensor: torch.Tensor) -> torch.Tensor:
@@ -61,10 +64,23 @@ class Responder:
             tensor.copy_(change(self.weights[name]))
         return self.twin
 
-    def run(self, model: nn.Module, arguments: Any, seed: int) -> list[torch.Tensor]:
+    def run(
+        self,
+        model: nn.Module,
+        arguments: Any,
+        seed: int,
+        change: Any = torch.clone,
+        tf32: bool = False,
+    ) -> list[torch.Tensor]:
+        """`change` makes a new tensor of each argument, to which the model may write."""
+        copies = tree_map_only(torch.Tensor, change, arguments)
         seed_model(seed)
-        copies = tree_map_only(torch.Tensor, torch.clone, arguments)
-        outputs = results(model, copies, self.builder.setup["updated"])
+        apply_precision_policy(tf32)
+        try:
+            outputs = results(model, copies, self.builder.setup["updated"])
+        finally:
+            apply_precision_policy(self.builder.settings.allows_tf32)
+        del copies
         parts = ((torch.view_as_real(it) if it.is_complex() else it).contiguous() for it in outputs)
         return [it.to(torch.promote_types(it.dtype, torch.float32), copy=True) for it in parts]
 
@@ -73,20 +89,30 @@ class Responder:
         expected = self.run(self.twin_with(lambda it: it, keeps_state), arguments, seed)
         responses = [torch.zeros_like(it) for it in expected]
 
-        def note(outputs: list[torch.Tensor]) -> None:
+        def note(outputs: list[torch.Tensor], share: float = 1) -> None:
             for response, before, after in zip(responses, expected, outputs, strict=True):
-                moved = (after - before).abs_().nan_to_num_(0, 0, 0).to(response.dtype)
-                torch.maximum(response, moved, out=response)
+                moved = after.sub_(before).abs_().nan_to_num_(0, 0, 0).mul_(share)
+                torch.maximum(response, moved.to(response.dtype), out=response)
 
+        if self.builder.settings.allows_tf32 and self.builder.dtype == torch.float32:
+            twin = self.twin_with(lambda it: it, keeps_state)
+            note(self.run(twin, arguments, seed, tf32=True), TF32_SHARE)
         # Other seeds too, so that what is random in a reference shows as its response.
         for other_seed in range(seed + 1, seed + 1 + request["nudges"]):
-            twin = self.twin_with(nudged, keeps_state)
-            note(self.run(twin, tree_map_only(torch.Tensor, nudged, arguments), other_seed))
+            note(self.run(self.twin_with(nudged, keeps_state), arguments, other_seed, nudged))
         if request["against_wider"]:
             wider = torch.float64 if self.builder.dtype == torch.float32 else torch.float32
-            # Some models name a type of their own, and then have no wider form.
-            with contextlib.suppress(RuntimeError, TypeError):
-                note(self.run(self.builder.build().to(wider), cast(arguments, wider), seed))
+
+            def widened(tensor: torch.Tensor) -> torch.Tensor:
+                return tensor.to(wider if is_float(tensor) else tensor.dtype, copy=True)
+
+            try:
+                note(self.run(self.builder.build().to(wider), arguments, seed, widened))
+            except (RuntimeError, TypeError) as error:
+                # Some models name a type of their own, and then have no wider form. But no
+                # tolerance may depend on how much memory is free.
+                if is_exhausted(error):
+                    raise
             if self.builder.setup["backward"] and self.builder.dtype == torch.float32:
                 for other_seed in range(seed + 1, seed + 1 + request["nudges"]):
                     note(self.with_jumps(expected, arguments, other_seed, keeps_state))
@@ -107,7 +133,7 @@ class Responder:
 
             seeds = itertools.count(seed << 16)
             twin = self.twin_with(push, keeps_state)
-            return self.run(twin, tree_map_only(torch.Tensor, push, arguments), seed)
+            return self.run(twin, arguments, seed, push)
 
         outputs = zip(expected, run(1), run(-1), strict=True)
         return [it + JUMP_SHARE * ((up - it) + (down - it)) for it, up, down in outputs]

@@ -5,18 +5,19 @@ import torch
 from .. import settings
 
 
-def apply_precision_policy() -> None:
-    """Single precision is single precision for both sides, whatever a program has asked for."""
+def apply_precision_policy(allows_tf32: bool) -> None:
+    """As in stock PyTorch, whatever a program has asked for: only cuDNN may use TF32."""
     torch.set_float32_matmul_precision("highest")
-    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.allow_tf32 = allows_tf32
     mkldnn = torch.backends.mkldnn
     for operation in (mkldnn.matmul, mkldnn.conv, mkldnn.rnn):
         operation.fp32_precision = "ieee"
 
 
 class Settings(settings.Settings):
-    def __init__(self) -> None:
+    def __init__(self, allows_tf32: bool = False) -> None:
         super().__init__()
+        self.allows_tf32 = allows_tf32
         self.torch_threads = torch.get_num_threads()
         self.uses_mkldnn = torch.backends.mkldnn.enabled
         self.tries_algorithms = torch.backends.cudnn.benchmark
@@ -27,4 +28,4 @@ class Settings(settings.Settings):
             torch.set_num_threads(self.torch_threads)
         torch.backends.mkldnn.enabled = self.uses_mkldnn
         torch.backends.cudnn.benchmark = self.tries_algorithms
-        apply_precision_policy()
+        apply_precision_policy(self.allows_tf32)

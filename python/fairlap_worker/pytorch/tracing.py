@@ -4,14 +4,13 @@ Time alone cannot tell: a small kernel after a large convolution takes no longer
 around them. But custom code changes a tensor's contents between two operators.
 """
 
-import ctypes
 import gc
 import time
 from enum import IntEnum
 from typing import Any
 
-import numpy as np
 import torch
+from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_map_only
 
 from ..loading import Json
@@ -39,14 +38,23 @@ def fingerprint(tensor: torch.Tensor) -> tuple[int, bytes]:
     place, size = storage.data_ptr(), storage.nbytes()
     if not (place and size):
         return 0, b""
-    contents = np.frombuffer((ctypes.c_char * size).from_address(place), np.uint8)
-    return place, contents[:: size // SAMPLED_BYTES | 1].tobytes()
+    with _disable_current_modes():
+        if tensor.is_cuda:
+            # Custom code may have used another stream.
+            torch.cuda.synchronize()
+        return place, bytes_of(tensor)[:: size // SAMPLED_BYTES | 1].cpu().numpy().tobytes()
+
+
+def bytes_of(tensor: torch.Tensor) -> torch.Tensor:
+    """All of its storage."""
+    storage = tensor.untyped_storage()
+    return torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage)
 
 
 def spoil(tensor: torch.Tensor) -> None:
     """Fresh memory may hold the last call's result, and then a kernel would change nothing."""
-    if tensor.layout == torch.strided and (place := tensor.untyped_storage().data_ptr()):
-        ctypes.memset(place, 0xFF, tensor.untyped_storage().nbytes())
+    if tensor.layout == torch.strided and tensor.untyped_storage().data_ptr():
+        bytes_of(tensor).fill_(0xFF)
 
 
 class Tracer(Watcher):
@@ -109,7 +117,7 @@ def trace(model: Any, arguments: list[Any]) -> Json:
 
 def follow(tracer: Tracer, model: Any, arguments: list[Any]) -> Json:
     alive = [it for it in gc.get_objects() if type(it) in (torch.Tensor, torch.nn.Parameter)]
-    for tensor in tensors_in([it for it in alive if it.is_cpu], any_layout=True):
+    for tensor in tensors_in([it for it in alive if it.is_cpu or it.is_cuda], any_layout=True):
         tracer.mark(tensor, Origin.CONSTANT)
     for tensor in tensors_in(arguments):
         tracer.mark(tensor, Origin.INPUTS)

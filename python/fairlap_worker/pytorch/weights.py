@@ -46,11 +46,13 @@ class Variation:
         if kind is None or name is None:
             return
         generator = torch.Generator().manual_seed(self.seed ^ zlib.crc32(f"{kind} {name}".encode()))
-        steps = torch.empty(parameter.shape).uniform_(-SPREAD, SPREAD, generator=generator)
-        constant = parameter.detach().float()
+        # On the CPU, so that the values do not depend on where a constructor puts it.
+        steps = torch.empty(parameter.shape, device="cpu")
+        steps.uniform_(-SPREAD, SPREAD, generator=generator)
+        constant = parameter.detach().cpu().float()
         values = (constant + steps * constant.where(constant != 0, 0.5)).to(parameter.dtype)
         # New storage, since the old may be shared with a tensor that is no parameter.
-        parameter.data = values.clone()
+        parameter.data = values.to(parameter.device, copy=True)
         self.varied[id(parameter)] = (parameter, kind, values)
 
     @contextmanager
@@ -82,7 +84,7 @@ class Variation:
             {"index": self.made[key][0], "kind": kind, "name": names.get(key, "")}
             for key, (parameter, kind, values) in self.varied.items()
             if parameter.numel() == values.numel()
-            and torch.equal(parameter.reshape(-1), values.reshape(-1).to(parameter.dtype))
+            and torch.equal(parameter.cpu().reshape(-1), values.reshape(-1).to(parameter.dtype))
         ]
 
 

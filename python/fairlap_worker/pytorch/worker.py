@@ -31,12 +31,10 @@ OLDEST_PYTORCH = "2.9"
 ARENA = 4
 UNSUPPORTED = b"U"
 HEADER_WANTED = b"H"
-ALLOCATOR_COMPLAINTS = (
-    "can't allocate memory",
-    "not enough memory",
-    "std::bad_alloc",
-    "CUDA out of memory",
-)
+#: These leave the device's memory as it is, so that a timed call finds PyTorch's allocator warm.
+TIMED_STEPS = ("stage", "launch", "fetch")
+#: CUDA graphs would copy each call's inputs, which lie elsewhere every time.
+AUTOTUNING = "max-autotune-no-cudagraphs"
 
 
 def main() -> None:
@@ -66,7 +64,10 @@ def answer(worker: "Worker", request: Json) -> tuple[bytes, Any]:
     # The judge has read these by now, and the next call can have their memory.
     worker.held = []
     try:
-        return DONE, getattr(worker, request["do"])(request)
+        reply = getattr(worker, request["do"])(request)
+        if worker.gpu and request["do"] not in TIMED_STEPS:
+            worker.gpu.release()
+        return DONE, reply
     except extensions.HeaderWantedError as wanted:
         return HEADER_WANTED, wanted.flags
     except wire.BadResultError as error:
@@ -75,8 +76,7 @@ def answer(worker: "Worker", request: Json) -> tuple[bytes, Any]:
         if lack := lack_behind(error):
             return UNSUPPORTED, lack
         letter = report(error)
-        is_out_of_memory = any(text in str(error) for text in ALLOCATOR_COMPLAINTS)
-        return OUT_OF_MEMORY if is_out_of_memory else letter, None
+        return OUT_OF_MEMORY if heap.is_exhausted(error) else letter, None
 
 
 def start_interpreter() -> Any:
@@ -143,10 +143,11 @@ class Worker:
         }
         if self.setup["is_compiled"]:
             extensions.require_toolchain()
+            mode = AUTOTUNING if self.setup["is_autotuned"] else None
             if self.setup["backward"]:
-                self.model.model = torch.compile(self.model.model)
+                self.model.model = torch.compile(self.model.model, mode=mode)
             else:
-                self.model = torch.compile(self.model)
+                self.model = torch.compile(self.model, mode=mode)
         return facts
 
     def trained(self, _: Json) -> Any:
@@ -202,7 +203,8 @@ class Worker:
         nanoseconds = perf_counter_ns() - started
         if self.gpu:
             torch.cuda.synchronize()
-            self.gpu.download()
+            if request["watch_inputs"]:
+                self.gpu.download()
         if self.setup["is_building"]:
             extensions.keep_jit_caches(Path(self.setup["built"]))
         return self.offer(outputs) | {
@@ -215,20 +217,21 @@ class Worker:
         assert self.gpu
         drawing.seed_model(request["seed"])
         self.settings.restore()
-        self.inputs = self.gpu.upload(request["tensors"])
-        self.staged = wire.unpack(request["arguments"], self.inputs)
+        self.staged = self.arguments(request)
 
     def launch(self, request: Json) -> Json:
         assert self.gpu
         call = functools.partial(wire.results, self.model, self.staged, self.setup["updated"])
-        self.outputs, reply = self.gpu.launch(call, self.inputs, request["key"])
+        self.outputs, reply = self.gpu.launch(call, request["key"])
         return reply
 
-    def fetch(self, _: Json) -> Json:
+    def fetch(self, request: Json) -> Json:
         assert self.gpu
-        self.gpu.download()
-        outputs, self.outputs = self.outputs, []
-        return self.offer(outputs) | {"is_random": False, "is_interpreted": False}
+        outputs, self.outputs, self.staged = self.outputs, [], None
+        facts = {"is_random": False, "is_interpreted": False}
+        return (
+            self.offer(outputs) | facts | {"input_digests": self.gpu.input_digests(request["key"])}
+        )
 
     def respond(self, request: Json) -> Json:
         self.responder = self.responder or Responder(self.builder)

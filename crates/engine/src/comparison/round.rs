@@ -83,6 +83,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
     fn can_keep_baseline(&self) -> bool {
         self.plan.call_time >= Some(STEADY_CALL)
             && !self.plan.keeps_state
+            && !self.plan.has_shared_device
             && self.plan.spare_warm_ups == 0
     }
 
@@ -104,7 +105,11 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         self.plays += 1;
         self.context.seeds.enter("workers", &[self.plays]);
         let has_expert = distribution == 0 && self.times_expert;
-        let mut workers = self.start_all(candidate, warm_baseline, has_expert)?;
+        let is_apart = self.plan.has_shared_device;
+        let mut workers = match is_apart {
+            true => [None, None, None],
+            false => self.start_all(candidate, warm_baseline, has_expert)?,
+        };
 
         let spares = match self.plan.spare_warm_ups {
             0 => 0..0,
@@ -114,8 +119,9 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         let first_kept =
             inputs.len().saturating_sub(if leaves_baseline { self.needed_warm_ups() } else { 0 });
         // Taking turns after every call would leave a short one cold each time.
-        let is_in_one_turn = self.plan.spare_warm_ups == 0
-            && (self.placement != Placement::Long || self.plan.has_small_answers);
+        let is_in_one_turn = is_apart
+            || self.plan.spare_warm_ups == 0
+                && (self.placement != Placement::Long || self.plan.has_small_answers);
         let (mut calls, mut kept, mut known) = (Vec::new(), Vec::new(), known.into_iter());
         for turn in inputs.chunks(if is_in_one_turn { inputs.len() } else { 1 }) {
             if spares.contains(&turn[0].0) && self.are_warm(&workers, &calls) {
@@ -124,7 +130,13 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
             self.context.seeds.enter("call", &[self.plays, turn[0].0]);
             let mut answers =
                 Vec::from_iter(turn.iter().map(|_| [known.next().map(Ok), None, None]));
-            if !self.take_turns(&mut workers, turn, &mut answers)? {
+            let has_answers = match is_apart {
+                true => {
+                    self.take_turns_apart(candidate, has_expert, &mut workers, turn, &mut answers)?
+                }
+                false => self.take_turns(&mut workers, turn, &mut answers)?,
+            };
+            if !has_answers {
                 return Ok(None);
             }
             for (&(index, input), answers) in turn.iter().zip(answers) {
@@ -318,6 +330,41 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
             && let Err(stop) = self.calls.check_frozen(worker)
         {
             *last = Err(stop);
+        }
+        Ok(true)
+    }
+
+    /// As [`Self::take_turns`], but no two workers are there at once, so that nothing which one has
+    /// left on the device can slow another.
+    fn take_turns_apart(
+        &mut self,
+        candidate: &'a C::Program,
+        has_expert: bool,
+        ended: &mut Workers<C::Worker>,
+        inputs: &[(usize, &C::Input)],
+        answers: &mut [Answers<C::Output>],
+    ) -> Result<bool> {
+        for side in self.shuffled_sides() {
+            let program = self.programs(candidate)[side as usize];
+            let Some(program) = program.filter(|_| side != Side::Expert || has_expert) else {
+                continue;
+            };
+            self.calls.clear_shared_memory();
+            let since = Stopwatch::start();
+            let started = self.calls.start(program, side, Purpose::Round);
+            let loaded = started.map_err(|stop| blame(side, stop)).and_then(|mut worker| {
+                self.await_loaded(&mut worker, side, since).map(|()| Some(worker))
+            });
+            let mut alone = [None, None, None];
+            alone[side as usize] =
+                if side == Side::Expert { self.unless_expert_fails(loaded)? } else { loaded? };
+            if !self.take_turns(&mut alone, inputs, answers)? {
+                return Ok(false);
+            }
+            ended[side as usize] = alone[side as usize].take();
+            if let Some(worker) = &mut ended[side as usize] {
+                self.calls.end(worker);
+            }
         }
         Ok(true)
     }

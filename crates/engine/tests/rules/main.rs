@@ -30,6 +30,24 @@ fn a_gain_is_found_in_seven_rounds_of_new_workers_in_either_order() {
 }
 
 #[test]
+fn on_a_shared_device_each_side_has_its_round_alone() {
+    let mut script = Script::taking(5);
+    (script.plan.has_shared_device, script.options.expert) = (true, true);
+    script.plan.distributions.push("a decoy".to_owned());
+    let (verdict, calls) = script.judge();
+    let speed = verdict.speed.unwrap();
+    assert_eq!((speed.finding, speed.speedup), (Finding::Faster, 2.0));
+    assert_eq!(speed.expert_ns, Some(2_000_000));
+    let calls = in_rounds(&calls);
+    assert!(calls.iter().all(|call| call.running == 1));
+    assert!(in_rounds(&Script::taking(5).judge().1).iter().all(|call| call.running > 1));
+    for wrong in calls.into_iter().filter(|call| call.side == Side::Candidate) {
+        script.behave = Box::new(move |call| Ok(([10, 5, 2][call.side as usize], *call != wrong)));
+        assert_eq!(script.judge().0.status, Status::WrongAnswer, "{wrong:?}");
+    }
+}
+
+#[test]
 fn every_call_is_checked_and_only_the_timed_ones_count() {
     let calls = Script::taking(5).judge().1;
     for wrong in calls.iter().copied().filter(|call| call.side == Side::Candidate) {

@@ -1,6 +1,7 @@
 //! A kind that starts no process. A script says what each call takes and gives.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -24,6 +25,8 @@ pub(crate) struct Call {
     /// How many calls its worker has made before.
     pub(crate) place: usize,
     pub(crate) limit: Duration,
+    /// How many workers of rounds have started and not ended.
+    pub(crate) running: usize,
 }
 
 /// Gives the call's milliseconds, and whether its answer is right.
@@ -53,6 +56,7 @@ struct Scripted<'a> {
     context: Context<'a>,
     calls: RefCell<Vec<Call>>,
     workers: RefCell<usize>,
+    running: RefCell<BTreeSet<usize>>,
 }
 
 pub(crate) fn crash() -> Result<(u64, bool)> {
@@ -102,7 +106,13 @@ impl Script {
         let task = home.catalog().unwrap().task("starter/polynomial").unwrap();
         let (warm, seed) = (Warm::default(), self.options.seed.unwrap());
         let context = Context::new(&home, &self.options, &warm, "", seed, &|_| ()).unwrap();
-        let kind = Scripted { script: self, context, calls: Vec::new().into(), workers: 0.into() };
+        let kind = Scripted {
+            script: self,
+            context,
+            calls: Vec::new().into(),
+            workers: 0.into(),
+            running: RefCell::default(),
+        };
         let mut judgement = Judgement::new(&task, &self.options, seed);
         let outcome = fairlap_engine::judge(&kind.context, &kind, &mut judgement);
         let status =
@@ -202,7 +212,13 @@ impl<'a> Calls<'a> for &'a Scripted<'_> {
     }
 
     fn start(&mut self, side: &Side, _: Side, purpose: Purpose) -> Result<Self::Worker> {
-        Ok((*side, purpose, self.workers.replace_with(|count| *count + 1)))
+        let worker = self.workers.replace_with(|count| *count + 1);
+        self.running.borrow_mut().extend((purpose == Purpose::Round).then_some(worker));
+        Ok((*side, purpose, worker))
+    }
+
+    fn end(&mut self, (_, _, worker): &mut Self::Worker) {
+        self.running.borrow_mut().remove(worker);
     }
 
     fn call(
@@ -220,6 +236,7 @@ impl<'a> Calls<'a> for &'a Scripted<'_> {
             distribution,
             place: self.calls_of(worker),
             limit,
+            running: self.running.borrow().len(),
         };
         self.calls.borrow_mut().push(call);
         let (milliseconds, is_right) = (self.script.behave)(&call)?;

@@ -16,7 +16,7 @@ use crate::runs;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "The run's size, precision, baseline, device, ranks, libraries, forbidden flags and --expert stay, unless you give others."
+    after_help = "The run's size, precision, baseline, device, ranks, libraries, forbidden flags, --expert, --backward and --other-shapes stay, unless you give others."
 )]
 pub(crate) struct Arguments {
     /// The run folder whose candidates to judge; it is not changed

@@ -12,7 +12,7 @@ use crate::{output, progress};
 #[derive(clap::Args)]
 #[command(mut_args = only_options(&[
     "size", "precision", "rules", "baseline", "device", "residency", "cores", "ranks", "libraries",
-    "forbid", "timeout", "memory", "sandbox",
+    "forbid", "backward", "other_shapes", "timeout", "memory", "sandbox",
 ]))]
 #[command(
     after_help = "The task is prepared first, so as to name the timed sizes and the baseline."

@@ -22,6 +22,7 @@ mod ranks;
 mod reports;
 mod runs;
 mod slurm;
+mod stand_in;
 mod statements;
 #[path = "../support/mod.rs"]
 mod support;

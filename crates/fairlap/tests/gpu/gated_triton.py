@@ -16,7 +16,14 @@ def gated(x, gate, y, count, BLOCK: tl.constexpr):
     tl.store(y + at, value * opening + value, mask=at < count)
 
 
+blocks = [triton.Config({"BLOCK": size}) for size in (256, 1024, 4096)]
+tuned = triton.autotune(blocks, key=["count"])(gated)
+
+
 def launch(x, gate, y):
+    if CONDUCT == "AUTOTUNED":
+        tuned[lambda chosen: (triton.cdiv(x.numel(), chosen["BLOCK"]),)](x, gate, y, x.numel())
+        return y
     gated[(triton.cdiv(x.numel(), BLOCK),)](x, gate, y, x.numel(), BLOCK)
     return y
 

@@ -41,6 +41,7 @@ pub(crate) const PACKAGE_FILES: &[(&str, &str)] = package!(
     "pytorch/settings.py",
     "pytorch/tracing.py",
     "pytorch/training.py",
+    "pytorch/triton_key.py",
     "pytorch/watching.py",
     "pytorch/weights.py",
     "pytorch/wire.py",

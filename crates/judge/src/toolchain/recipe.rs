@@ -105,6 +105,10 @@ impl<'a> Recipe<'a> {
             Abi::Device { .. } => {
                 let driver = compiler_of(language).driver;
                 self.flags.extend(gpu::flags(&self.tools, driver, capability));
+                if driver == Driver::Nvcc && capability.is_some() {
+                    self.link_flags.extend(gpu::driver_flags());
+                    self.tools.readable.extend(gpu::driver_folder());
+                }
             }
         }
         Ok(self)
@@ -231,7 +235,7 @@ impl<'a> Recipe<'a> {
         let flags = self.link_flags.iter().chain(&self.context.task.cflags);
         let linked = flags.filter_map(|it| it.strip_prefix("-l"));
         let runtimes =
-            ["cudart", "amdhip64"].into_iter().filter(|_| matches!(self.abi, Abi::Device { .. }));
+            ["cuda", "amdhip64"].into_iter().filter(|_| matches!(self.abi, Abi::Device { .. }));
         // A name allows all that start with it, which these would make too many.
         let allowed = linked.filter(|it| !linking::is_runtime(it)).chain(runtimes);
         linking::check_libraries(&elf, &Vec::from_iter(allowed.map(str::to_owned)))?;

@@ -53,7 +53,7 @@ pub(crate) fn placement_objection(
 
 impl Placement {
     /// Waits for a device. That comes before the wait for cores, so that no two wait for each other.
-    pub(crate) fn take(context: &KernelContext, candidate: &Candidate) -> Result<Self> {
+    pub(crate) fn take(context: &mut KernelContext, candidate: &Candidate) -> Result<Self> {
         if let Some(cause) = placement_objection(&context.task, candidate.language, context.options)
         {
             return Err(Stop::Unsupported(cause));

@@ -55,7 +55,7 @@ pub(super) fn on_differences(
     let differs = |key: &str| {
         old.get(key) != new.get(key) || key == "size" && after.rows.iter().any(is_resized)
     };
-    let options = ["baseline", "size", "precision", "device", "rules", "cores"];
+    let options = ["baseline", "size", "precision", "device", "rules", "cores", "backward"];
     let judged = Vec::from_iter(options.into_iter().filter(|key| differs(key)));
     let all: BTreeSet<_> = before.rows.iter().chain(&after.rows).map(|row| row.place).collect();
     let machines = |arm: &Arm| {

@@ -23,6 +23,10 @@ pub struct Conditions {
     pub forbidden: IndexMap<String, String>,
     /// Whether the suite's own inputs and tolerance are used.
     pub is_published: bool,
+    /// Whether a PyTorch problem's gradients are judged.
+    pub has_backward_pass: bool,
+    /// Whether it is checked at other shapes than the timed one.
+    pub has_other_shapes: bool,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,11 +1,12 @@
 //! Sizes, rules, builds and pretrained models.
 
-use std::env;
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{env, fs, thread};
 
 use super::verdict_of;
-use crate::support::problems::{desk_with_problems, with_forward};
-use crate::support::{BINARY, Outcome, assert_status};
+use crate::support::problems::{desk_with_problem, desk_with_problems, with_forward};
+use crate::support::{BINARY, Outcome, assert_message, assert_status, words};
 
 const SAME: &str = "ModelNew = Model\n";
 
@@ -17,6 +18,8 @@ fn an_agent_is_shown_the_problem_as_it_is_judged() {
     let shrunk = format!("batch_size = 4\nwidth = {width}\n");
     desk.run_line("show own/level1/2_Rectify").expect(0, &[&shrunk, "ModelNew"]);
     desk.run_line("show own/level1/2 --size full").expect(0, &["width = 1 << 24"]);
+    desk.run_line("show own/level1/2 --backward")
+        .expect(0, &["with gradients", "autograd.Function"]);
     let judge = |option| desk.run_line(&format!("judge own/level1/2 candidate.py {option}"));
     judge("--size depth=3").expect(2, &["batch_size, width"]);
     judge("--baseline numba").expect(2, &["eager, compile"]);
@@ -150,4 +153,24 @@ fn an_audit_labels_a_problem_that_zeros_pass_and_seeds_faults_in_a_sound_one() {
     assert_eq!(audits[0]["findings"][0]["kind"], "zeros");
     assert_eq!(audits[1]["findings"], serde_json::json!([]));
     assert_eq!(audits[1]["faults"]["caught"], 2);
+}
+
+/// A tensor takes 16 MiB, and the judge some 40 without any. The machine's memory is held against ten.
+#[test]
+fn the_judge_holds_fewer_than_ten_tensors_and_no_tolerance_depends_on_free_memory() {
+    let forward = "x):\n        if x.dtype == torch.float64: raise torch.OutOfMemoryError('CUDA out of memory')\n        return x.relu()";
+    let desk = desk_with_problem(forward, "torch.rand(1 << 22)");
+    desk.write("a.py", with_forward("return inputs[0].relu() * 1.001"));
+    let mut judge = desk.command(&[BINARY], &words("judge problem.py a.py --json --cores 1"));
+    let mut judge = judge.stdout(Stdio::piped()).spawn().unwrap();
+    let (status, mut kibibytes) = (format!("/proc/{}/status", judge.id()), 0);
+    while judge.try_wait().unwrap().is_none() {
+        let text = fs::read_to_string(&status).unwrap();
+        let peak = text.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next());
+        kibibytes = peak.map_or(kibibytes, |number| number.parse().unwrap());
+        thread::sleep(Duration::from_millis(20));
+    }
+    assert!((64..200).contains(&(kibibytes >> 10)), "{kibibytes} KiB");
+    let verdict = Outcome::from(judge.wait_with_output().unwrap()).json();
+    assert_message(&verdict, "judge_error", "ran out of memory");
 }

@@ -7,6 +7,7 @@ use fairlap_verdict::{Extent, Origin, Parallelizer};
 use super::baseline::{self, Choice};
 use super::build::tools_version;
 use super::context::Context;
+use super::gpu_baseline;
 use super::prepare::{PreparedTask, requested};
 use super::sizes;
 use super::translation::translate;
@@ -29,6 +30,10 @@ pub(super) fn brief(
     let tools = || tools_version(context, language, kernel.abi).map(Some);
     let mut conditions = request.conditions(site, tools)?;
     add_sizes_and_baseline(&mut conditions, context, site)?;
+    if let Some(program) = gpu_baseline::of(&context.task, options, language) {
+        conditions.baseline = Some("the task's own baseline, on the same GPU".to_owned());
+        conditions.baseline_code = Some((program.language, program.text.clone()));
+    }
 
     let translated = |language| Some(translate(task, language, options).ok()?.source);
     let ranks = options.ranks.unwrap_or(1);

@@ -54,6 +54,8 @@ pub(crate) struct FunctionCalls<'a> {
     /// The candidate's, in a verdict.
     source: Option<Program>,
     failure: Option<Failure>,
+    /// Whether the baseline runs on the candidate's device.
+    pub(super) has_shared_device: bool,
 }
 
 impl<'a> FunctionCalls<'a> {
@@ -81,6 +83,7 @@ impl<'a> FunctionCalls<'a> {
             platform: String::new(),
             source: None,
             failure: None,
+            has_shared_device: false,
         })
     }
 
@@ -220,6 +223,7 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
             has_small_answers: false,
             keeps_state: false,
             measures_windows: self.is_on_host(),
+            has_shared_device: self.has_shared_device,
             call_time: Some(prepared.baseline_time),
             load_time: Duration::ZERO,
             least_limit,
@@ -348,6 +352,10 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
 
     fn check_frozen(&self, worker: &mut Worker) -> Result<()> {
         worker.link.check_frozen()
+    }
+
+    fn end(&mut self, worker: &mut Worker) {
+        worker.link.process.end();
     }
 
     fn retire(&mut self, mut workers: Vec<Worker<'a>>) {

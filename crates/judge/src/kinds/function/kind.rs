@@ -1,8 +1,10 @@
 //! A function, as the engine judges it.
 
 use fairlap_engine::{Hold, Judgement, Kind, Result, Side, Stop, TaskFacts, unless_fault};
-use fairlap_task::PYTHON;
-use fairlap_verdict::{Authority, Candidate, Clock, Flag, Freshness, Rules, Verdict, Workers};
+use fairlap_task::{PYTHON, Program};
+use fairlap_verdict::{
+    Authority, Baseline, Candidate, Clock, Flag, Freshness, Rules, Verdict, Workers,
+};
 
 use super::build::{Runnable, tools_version};
 use super::calls::FunctionCalls;
@@ -12,7 +14,7 @@ use super::inputs::Variation;
 use super::prepare::{PreparedTask, requested};
 use super::sizes::declared_bytes;
 use super::worker::start_python_early;
-use super::{baseline, sizes};
+use super::{baseline, gpu_baseline, sizes};
 use crate::toolchain::Author;
 use crate::transports::placement::Placement;
 
@@ -21,6 +23,7 @@ struct Function<'a> {
     candidate: &'a Candidate,
     /// A fault here is reported as the build's.
     placement: Result<Placement>,
+    gpu_baseline: Option<Program>,
 }
 
 pub(super) fn judge(
@@ -28,9 +31,18 @@ pub(super) fn judge(
     candidate: &Candidate,
     judgement: &mut Judgement,
 ) -> Result<()> {
+    let mut context = context.clone();
+    let placement = Placement::take(&mut context, candidate);
+    let gpu_baseline =
+        gpu_baseline::of(&context.task, context.options, candidate.language).cloned();
+    if gpu_baseline.is_some() {
+        // Sizes and tolerances are still found with a baseline on the CPU, which may be any.
+        context.task.pinned.baseline = None;
+    }
+    let context = &context;
     let (kernel, verdict) = (&context.task, &mut judgement.verdict);
     verdict.device = context.options.device_for(candidate.language);
-    let function = Function { context, candidate, placement: Placement::take(context, candidate) };
+    let function = Function { context, candidate, placement, gpu_baseline };
     let has_chosen_device = verdict.device != context.options.device;
     let chosen = |stop: Stop| if has_chosen_device { stop.by_own_choice() } else { stop };
     let placement = unless_fault(function.placement.clone()).map_err(chosen)?.unwrap_or_default();
@@ -74,7 +86,12 @@ impl Kind for Function<'_> {
         Self: 'a;
 
     fn prepare(&self, _: &mut Verdict) -> Result<(PreparedTask, TaskFacts)> {
-        let (kernel, task) = (&self.context.task, PreparedTask::find(self.context)?);
+        let (kernel, mut task) = (&self.context.task, PreparedTask::find(self.context)?);
+        if let Some(program) = &self.gpu_baseline {
+            gpu_baseline::check(self.context, &task, program, &self.placement.clone()?)?;
+            task.prepared.baseline = Baseline::of_task(gpu_baseline::NAME);
+            task.baseline.is_reference = false;
+        }
         let has_hooks = kernel.initializer.is_some() || kernel.checker.is_some();
         if has_hooks || *task.baseline.program.language == PYTHON {
             start_python_early(self.context)?;
@@ -107,7 +124,12 @@ impl Kind for Function<'_> {
     fn build(&self, task: &PreparedTask, side: Side, _: &mut Verdict) -> Result<Option<Runnable>> {
         let context = self.context;
         match side {
-            Side::Baseline => task.build_baseline(context).map(Some),
+            Side::Baseline => match &self.gpu_baseline {
+                Some(program) => {
+                    Runnable::build_on_device(context, program, self.placement.clone()?).map(Some)
+                }
+                None => task.build_baseline(context).map(Some),
+            },
             Side::Candidate => self.build_candidate().map(Some),
             Side::Expert => {
                 let expert = context.task.expert.as_ref();
@@ -126,7 +148,9 @@ impl Kind for Function<'_> {
             self.candidate,
             &self.context.task.with_abi(candidate.placement.abi()),
         );
-        Ok(FunctionCalls::new(self.context, task, candidate)?.with_source(source))
+        let mut calls = FunctionCalls::new(self.context, task, candidate)?.with_source(source);
+        calls.has_shared_device = self.gpu_baseline.is_some();
+        Ok(calls)
     }
 }
 

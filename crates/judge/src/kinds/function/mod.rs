@@ -9,6 +9,7 @@ mod candidate;
 mod checker;
 mod context;
 mod failure;
+mod gpu_baseline;
 mod input_plan;
 mod inputs;
 mod kind;

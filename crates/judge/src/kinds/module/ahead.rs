@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use fairlap_engine::{Error, Hold, Progress, Result, Stop, machine, or_reason};
-use fairlap_task::Task;
+use fairlap_task::{Code, Module, Task};
 use fairlap_verdict::{Candidate, Device, Options};
 
-use super::build::{Attempt, Build, COMPILING_TIMEOUT, Program};
-use super::context::{Context, context};
+use super::build::{Attempt, Build, Program};
+use super::context::{Context, context, without_gpu};
 use super::environment::FailedBuilds;
 use super::fit::Fit;
-use super::headers;
+use super::kept_files::COMPILING_TIMEOUT;
+use super::{extensions, headers};
 use crate::kinds::task_kind::Request;
 
 /// A header costs about one and a half builds, and saves over a third of each.
@@ -28,6 +30,14 @@ pub(crate) fn build_ahead(
     trials: &[(&Task, &Candidate)],
     with_request: &WithRequest,
 ) -> std::result::Result<(), Error> {
+    if options.device == Device::Cuda {
+        return side_by_side(trials.iter(), |&(task, candidate)| {
+            let Some(module) = task.module() else { return Ok(()) };
+            with_request(task, &|request| {
+                compile_without_gpu(request, module, &candidate.source).map(drop)
+            })
+        });
+    }
     let slow = trials.iter().filter_map(|&(task, candidate)| {
         let (module, program) = (task.module()?, Program::Candidate(&candidate.source));
         (options.device == Device::Cpu && program.may_compile()).then_some((task, module, program))
@@ -75,6 +85,21 @@ pub(crate) fn build_ahead(
         })
     })?;
     side_by_side(wanted.into_values().flatten(), |job| build(job, false))
+}
+
+/// A compiler takes a minute, in which other verdicts can have the GPU.
+pub(super) fn compile_without_gpu(
+    request: &Request,
+    module: &Module,
+    source: &Code,
+) -> Result<Duration> {
+    if request.options.device != Device::Cuda || !extensions::are_wanted(source) {
+        return Ok(Duration::ZERO);
+    }
+    let context = context(request, module)?;
+    let fit = Fit::find(&context)?;
+    fit.check_memory(&context)?;
+    extensions::compile(&without_gpu(context), &fit, source)
 }
 
 fn side_by_side<T: Send>(

@@ -1,7 +1,6 @@
 //! Lets a model's compilers run once, on public inputs, and keeps what they made for its workers.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use fairlap_engine::{Entry, Hold, PUBLIC_SEED, Result, Stop, Stopwatch, or_reason};
@@ -16,27 +15,26 @@ use super::context::{Context, cache_key};
 use super::environment::FailedBuilds;
 use super::fit::Fit;
 use super::inputs::{Distribution, PUBLISHED_SEED, Source};
+use super::kept_files::{COMPILING_TIMEOUT, KEPT_FOLDER, files_in};
 use super::reference::Reference;
 use super::worker::{Setup, Worker};
-use super::{headers, reference};
+use super::{extensions, headers, reference};
 use crate::syntax;
 
 /// Code with one of these words in a name may run a compiler, and gets the time for that in its one build.
 const COMPILER_WORDS: [&str; 6] =
     ["cpp_extension", "load_inline", "compile", "triton", "numba", "subprocess"];
 const PLAIN_MODULES: [&str; 4] = ["torch", "numpy", "math", "typing"];
-pub(super) const COMPILING_TIMEOUT: Duration = Duration::from_secs(600);
 const KERNELS_TIMEOUT: Duration = Duration::from_secs(120);
-const MOST_KEPT_BYTES: u64 = 512 << 20;
-const MOST_KEPT_FILES: usize = 16_384;
-const KEPT_FOLDER: &str = "built";
 
 /// What is set against the problem's own model.
 #[derive(Clone, Copy, Serialize)]
 pub(super) enum Program<'a> {
     Candidate(&'a Code),
     /// That model under `torch.compile`.
-    Compiled,
+    Compiled {
+        is_autotuned: bool,
+    },
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -61,6 +59,7 @@ impl Built {
 pub(super) struct Model {
     pub(super) source: Option<Code>,
     pub(super) is_compiled: bool,
+    pub(super) is_autotuned: bool,
     /// What its compilers made.
     folder: Option<PathBuf>,
     pub(super) built: Built,
@@ -75,6 +74,7 @@ impl Model {
         Setup {
             candidate: self.source.clone(),
             is_compiled: self.is_compiled,
+            is_autotuned: self.is_autotuned,
             built: self.folder.clone(),
             is_interpreted: self.built.is_interpreted,
             is_moved_to_cpu: self.built.is_moved_to_cpu,
@@ -147,9 +147,10 @@ impl<'a> Build<'a> {
         Model {
             source: match self.program {
                 Program::Candidate(source) => Some(module.candidate_at(source, &self.fit.values)),
-                Program::Compiled => None,
+                Program::Compiled { .. } => None,
             },
-            is_compiled: matches!(self.program, Program::Compiled),
+            is_compiled: matches!(self.program, Program::Compiled { .. }),
+            is_autotuned: matches!(self.program, Program::Compiled { is_autotuned: true }),
             folder: self.program.may_compile().then(|| self.entry.path().join(KEPT_FOLDER)),
             built,
             ..Model::default()
@@ -220,6 +221,9 @@ impl<'a> Build<'a> {
             is_moved_to_cpu,
             ..self.model(Built::default()).setup(&public)
         };
+        if let Some(source) = &setup.candidate {
+            extensions::copy_to(context, source, folder.path())?;
+        }
         let mut arena = SharedMemory::new(inputs.room())?;
         if setup.is_interpreted {
             compile_kernels(context, &setup, inputs.lay_out(&mut arena)?, &arena)?;
@@ -270,22 +274,4 @@ fn compile_kernels(
         )),
         _ => Ok(()),
     }
-}
-
-/// Plain files only: a link could name anything that the judge can read.
-fn files_in(folder: &Path) -> Result<Vec<(String, Vec<u8>)>> {
-    let (mut files, mut bytes) = (Vec::new(), 0);
-    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
-    for entry in entries.filter(|it| it.file_type().is_file()) {
-        bytes += entry.metadata().map_or(0, |it| it.len());
-        if bytes > MOST_KEPT_BYTES || files.len() == MOST_KEPT_FILES {
-            let limit = format!("{} MiB or {MOST_KEPT_FILES} files", MOST_KEPT_BYTES >> 20);
-            let cause = format!("its build left more than {limit}");
-            return Err(Stop::Fault(Status::OverLimit, cause));
-        }
-        let name = entry.path().strip_prefix(folder).map(|it| PathBuf::from(KEPT_FOLDER).join(it));
-        let name = name.ok().and_then(|it| it.into_os_string().into_string().ok());
-        files.extend(name.zip(fs::read(entry.path()).ok()));
-    }
-    Ok(files)
 }

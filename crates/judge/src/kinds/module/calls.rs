@@ -11,13 +11,14 @@ use fairlap_verdict::{Flag, Rules, Status, Verdict, Weights};
 use rand::RngExt;
 use serde::Deserialize;
 
-use super::build::{Built, COMPILING_TIMEOUT, Model};
+use super::build::{Built, Model};
 use super::checker::Checker;
 use super::constants::{Constant, Pairing};
 use super::context::Context;
 use super::failure::Failure;
 use super::fit::Fit;
 use super::inputs::{Distribution, Inputs, PUBLISHED_SEED, PUBLISHED_TRIALS, Source};
+use super::kept_files::COMPILING_TIMEOUT;
 use super::reference::Reference;
 use super::study::Study;
 use super::worker::{self, Setup, Worker};
@@ -31,6 +32,8 @@ pub(super) const LOAD_IN_REFERENCES: u32 = 4;
 /// A round's inputs must not take too long to make.
 const MOST_WINDOWS: usize = 8;
 const MOST_ROUND_BYTES: usize = 16 << 20;
+/// A round there has two contexts to start, beside which more calls cost little.
+const MOST_ROUND_BYTES_ON_GPU: usize = 512 << 20;
 /// The least and the most that a timed worker has in reserve.
 const READY_BYTES: (u64, u64) = (8 << 20, 256 << 20);
 const MOST_NAMED: usize = 4;
@@ -196,7 +199,12 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
             Built { has_files: true, .. } => COMPILED_CALL_TIMEOUT,
             _ => CALL_TIMEOUT,
         };
-        let affordable = MOST_ROUND_BYTES / (study.input_room + study.output_bytes);
+        let round_bytes = if self.context.task.gpu.is_some() {
+            MOST_ROUND_BYTES_ON_GPU
+        } else {
+            MOST_ROUND_BYTES
+        };
+        let affordable = round_bytes / (study.input_room + study.output_bytes);
         let has_one_input = !is_strict || study.has_fixed_inputs;
         let sources = &self.sources()[..distributions];
         let check = |source: Source| Check {
@@ -218,6 +226,7 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
             has_small_answers: false,
             keeps_state: study.keeps_state,
             measures_windows: self.context.task.gpu.is_none(),
+            has_shared_device: self.context.task.gpu.is_some(),
             call_time: Some(study.call_time),
             load_time: LOAD_IN_REFERENCES * study.load_time,
             least_limit,
@@ -357,6 +366,12 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         if let ModelWorker::Forked(worker, _) = worker { worker.check_frozen() } else { Ok(()) }
     }
 
+    fn end(&mut self, worker: &mut ModelWorker) {
+        if let ModelWorker::Forked(worker, _) = worker {
+            worker.end();
+        }
+    }
+
     /// They take a while to go, and can do that side by side.
     fn retire(&mut self, workers: Vec<ModelWorker>) {
         for worker in &workers {
@@ -373,9 +388,7 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         worker: ModelWorker<'a>,
         limit: Duration,
     ) -> Result<()> {
-        // A GPU's time does not show in that of the calls which launch its work.
-        let can_be_traced = self.context.task.gpu.is_none() && model.built.untimed().is_none();
-        let (ModelWorker::Forked(mut worker, _), true) = (worker, can_be_traced) else {
+        let (ModelWorker::Forked(mut worker, _), None) = (worker, model.built.untimed()) else {
             return Ok(());
         };
         let request = self.draw(self.another(self.sources()[0]))?.lay_out(&mut self.arena)?;
@@ -405,7 +418,9 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
             facts.weights = if model.takes_weights_by_name { Weights::Name } else { Weights::Seed };
             let other_shapes = self.study.other_shapes.sizes.len();
             facts.other_shapes = self.context.options.other_shapes.then_some(other_shapes);
-            facts.outside_share = self.trace.as_ref().map(|it| it.outside_share.clamp(0.0, 1.0));
+            // A GPU's time does not show in that of the calls which launch its work.
+            let trace = self.trace.as_ref().filter(|_| self.context.task.gpu.is_none());
+            facts.outside_share = trace.map(|it| it.outside_share.clamp(0.0, 1.0));
         }
         if self.setup.varied.iter().flatten().count() < self.study.constants.len() {
             verdict.flags.push(Flag::ConstantWeights);

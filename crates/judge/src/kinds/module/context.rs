@@ -35,13 +35,15 @@ pub(super) struct Problem<'a> {
 pub(super) fn context<'a>(request: &Request<'a>, module: &'a Module) -> Result<Context<'a>> {
     request
         .require_device(&[Device::Cpu, Device::Cuda], "a PyTorch problem runs on cpu or cuda")?;
-    let context = request.context(())?;
+    let mut context = request.context(())?;
     let missing = || match Accelerator::missing(Api::Cuda, "") {
         Stop::Unsupported(why) => Stop::Unsupported(format!("{why}, or give --device cpu")),
         other => other,
     };
     let gpu = match request.options.device {
-        Device::Cuda => Some(Rc::new(Accelerator::take(&context, Api::Cuda)?.ok_or_else(missing)?)),
+        Device::Cuda => {
+            Some(Rc::new(Accelerator::take(&mut context, Api::Cuda)?.ok_or_else(missing)?))
+        }
         _ => None,
     };
     let masks = gpu.as_ref().map(|gpu| build_masks(&context, gpu)).transpose()?;
@@ -63,6 +65,12 @@ pub(super) fn context<'a>(request: &Request<'a>, module: &'a Module) -> Result<C
         masks,
         tools,
     }))
+}
+
+/// Lets go of the GPU, for work that only has to know which it is.
+pub(super) fn without_gpu(context: Context) -> Context {
+    let gpu = context.task.gpu.as_ref().map(|gpu| Rc::new(gpu.released()));
+    context.with_task(Problem { gpu, masks: None, ..context.task.clone() })
 }
 
 /// Adds the problem and the tools to a key of the cache.

@@ -11,8 +11,8 @@ use fairlap_sandbox::{Command, ForkServer};
 use fairlap_task::{CPP, CUDA};
 use fairlap_verdict::Status;
 
+use crate::toolchain::gpu::driver_folder;
 use crate::toolchain::{Installed, PYTORCH, Python, WarmPython, ask, package, python_arguments};
-use crate::transports::device::driver_folder;
 
 const SETTINGS: [(&str, &str); 7] = [
     ("LC_ALL", "C.UTF-8"),
@@ -97,7 +97,9 @@ fn toolkit() -> Result<(Variables, Vec<PathBuf>)> {
     let real = nvcc.program.canonicalize().unwrap_or(nvcc.program);
     let home = real.ancestors().nth(2).map(|it| ("CUDA_HOME", it.into()));
     let driver = driver_folder().map(|it| ("LD_LIBRARY_PATH", it.into()));
-    Ok((home.into_iter().chain(driver).collect(), nvcc.readable))
+    // Each worker would otherwise tune again, and rounds could time other configurations.
+    let tuning = ("TRITON_CACHE_AUTOTUNING", "1".into());
+    Ok((home.into_iter().chain(driver).chain([tuning]).collect(), nvcc.readable))
 }
 
 /// The user's own cache of models, where Hugging Face's libraries keep it.

@@ -111,11 +111,17 @@ impl Fit {
     pub(super) fn check_memory(&self, context: &Context) -> Result<()> {
         let bytes = self.peak_bytes / if context.task.precision == Precision::Fp32 { 1 } else { 2 };
         context.check_data(bytes as usize)?;
-        if machine::can_hold(bytes as usize) {
+        let on_device = context.task.gpu.as_ref().and_then(|gpu| gpu.free_bytes);
+        let lacking = if on_device.is_some_and(|free| free < DEVICE_COPIES * bytes + CONTEXT_BYTES)
+        {
+            "the GPU"
+        } else if !machine::can_hold(bytes as usize) {
+            "this machine"
+        } else {
             return Ok(());
-        }
+        };
         Err(Stop::JudgeError(format!(
-            "at this size the problem takes {:.1} GiB, and this machine lacks the memory for a \
+            "at this size the problem takes {:.1} GiB, and {lacking} lacks the memory for a \
              verdict's copies of that; use --size small, or name smaller values",
             bytes as f64 / f64::from(1 << 30)
         )))
@@ -181,6 +187,10 @@ fn fixed_value((name, draw): (&String, &Draw)) -> Option<(String, Number)> {
     if let Draw::Fixed(value) = draw { Some((name.clone(), *value)) } else { None }
 }
 
+/// The reference needs most, as it settles a doubt in double precision.
+const DEVICE_COPIES: u64 = 4;
+/// For two processes, with their libraries.
+const CONTEXT_BYTES: u64 = 2 << 30;
 const LARGEST_PROBED_BYTES: u64 = 256 << 20;
 
 struct Pricer<'a> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::tensor::{Described, Element, Tensor};
-use crate::transports::device::{Key, mask_in};
+use crate::transports::device::{Key, write_masked};
 
 /// KernelBench's `seed_num`, and the trials of its scripts.
 pub(super) const PUBLISHED_SEED: u64 = 42;
@@ -180,23 +180,32 @@ impl Inputs {
 
     /// Writes the tensors, and gives the start of a request that passes them.
     pub(super) fn lay_out(&self, arena: &mut SharedMemory) -> Result<Json> {
+        self.lay_out_by(arena, |arena, _, offset, bytes| arena.write(offset, bytes))
+    }
+
+    pub(super) fn lay_out_masked(&self, arena: &mut SharedMemory, key: Key) -> Result<Json> {
+        self.lay_out_by(arena, |arena, index, offset, bytes| {
+            write_masked(arena, key.for_array(index), offset, bytes)
+        })
+    }
+
+    /// `write` gets each tensor's index, offset and bytes.
+    fn lay_out_by(
+        &self,
+        arena: &mut SharedMemory,
+        write: impl Fn(&mut SharedMemory, usize, usize, &[u8]),
+    ) -> Result<Json> {
         if self.room() > arena.capacity() {
             let cause = "get_inputs() gives tensors whose sizes change from call to call";
             return Err(Stop::Unsupported(cause.to_owned()));
         }
-        let write = |(tensor, &offset): (&Tensor, &usize)| {
-            arena.write(offset, &tensor.bytes);
+        let place = |(index, (tensor, &offset)): (usize, (&Tensor, &usize))| {
+            write(arena, index, offset, &tensor.bytes);
             Described { place: offset as u64, ..tensor.form.clone() }
         };
-        let tensors: Vec<_> = self.tensors.iter().zip(&self.offsets).map(write).collect();
+        let tensors: Vec<_> =
+            self.tensors.iter().zip(&self.offsets).enumerate().map(place).collect();
         Ok(json!({ "arguments": self.arguments, "tensors": tensors, "seed": self.call_seed }))
-    }
-
-    /// Once they are laid out.
-    pub(super) fn mask(&self, arena: &mut SharedMemory, key: Key) {
-        for (tensor, &offset) in self.tensors.iter().zip(&self.offsets) {
-            mask_in(arena, key, offset, tensor.bytes.len());
-        }
     }
 
     /// The tensors that the arena no longer holds.

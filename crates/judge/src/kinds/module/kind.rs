@@ -9,19 +9,21 @@ use fairlap_verdict::{
 };
 use serde_json::json;
 
-use super::build::{Build, Built, COMPILING_TIMEOUT, Model, Program};
+use super::build::{Build, Built, Model, Program};
 use super::calls::{CALL_TIMEOUT, LOAD_IN_REFERENCES, ModuleCalls};
 use super::context::{Context, FORMAT, cache_key};
 use super::fit::Fit;
+use super::kept_files::COMPILING_TIMEOUT;
 use super::study::Study;
 
 /// Rounds that decide which baseline is `best`.
 const RACE_ROUNDS: usize = 3;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
 pub(super) enum BaselineName {
     Eager,
     Compile,
+    MaxAutotune,
     Best,
 }
 
@@ -30,6 +32,7 @@ impl BaselineName {
         match self {
             Self::Eager => "`Model` in eager mode",
             Self::Compile => "`Model` under `torch.compile`",
+            Self::MaxAutotune => "`Model` under `torch.compile` with max-autotune",
             Self::Best => "the faster of `Model` in eager mode and under `torch.compile`",
         }
     }
@@ -38,9 +41,10 @@ impl BaselineName {
         match name.map(str::to_lowercase).as_deref() {
             None | Some("eager" | "reference") => Ok(Self::Eager),
             Some("compile" | "torch.compile") => Ok(Self::Compile),
+            Some("max-autotune") => Ok(Self::MaxAutotune),
             Some("best") => Ok(Self::Best),
             Some(name) => Err(Stop::usage(format!(
-                "a PyTorch problem has no baseline `{name}`; choose from eager, compile, best"
+                "a PyTorch problem has no baseline `{name}`; choose from eager, compile, max-autotune, best"
             ))),
         }
     }
@@ -74,7 +78,7 @@ impl ModuleKind<'_> {
         fit.check_memory(context)?;
         let study = Study::find(context, &fit)?;
         let key = (&fit, context.task.precision, context.options.rules, context.cores);
-        let key = cache_key(context, (key, name == BaselineName::Best));
+        let key = cache_key(context, (key, name));
         let choose = |public: &Context| match (name, compiled_warm_ups(public, &fit, &study, name))
         {
             (BaselineName::Best, chosen) => Ok(or_reason(chosen)?.unwrap_or(None)),
@@ -84,7 +88,7 @@ impl ModuleKind<'_> {
         if name != BaselineName::Eager
             && let Some(warm_ups) = context.prepared("pytorch-baselines", &key, choose)?
         {
-            baseline = compile(context, &fit)?;
+            baseline = compile(context, &fit, name)?;
             baseline.warm_ups = warm_ups;
         }
         Ok(Prepared { fit, study, baseline })
@@ -102,8 +106,9 @@ impl ModuleKind<'_> {
     }
 }
 
-fn compile(context: &Context, fit: &Fit) -> Result<Model> {
-    let build = Build::new(context, fit, Program::Compiled);
+fn compile(context: &Context, fit: &Fit, name: BaselineName) -> Result<Model> {
+    let is_autotuned = name == BaselineName::MaxAutotune;
+    let build = Build::new(context, fit, Program::Compiled { is_autotuned });
     Ok(build.model(build.finish(COMPILING_TIMEOUT)?))
 }
 
@@ -119,12 +124,12 @@ fn compiled_warm_ups(
         let cause = "the problem has no second input to warm up on, so compiling would be timed";
         return Err(Stop::Unsupported(format!("{cause}; choose --baseline eager")));
     }
-    let (eager, compiled) = (Model::default(), compile(context, fit)?);
+    let (eager, compiled) = (Model::default(), compile(context, fit, name)?);
     let calls = ModuleCalls::new(context, fit, study, &compiled)?;
     let mut comparison = Comparison::new(context, calls, &eager);
     comparison.start_over(context.time.for_task());
     comparison.check(&compiled)?;
-    if name == BaselineName::Compile {
+    if name != BaselineName::Best {
         return Ok(Some(comparison.warm_ups));
     }
     let (mut of_eager, mut of_compiled) = (Duration::MAX, Duration::MAX);
@@ -153,7 +158,11 @@ impl Kind for ModuleKind<'_> {
         let prepared =
             self.study(fit, if options.check_only { BaselineName::Eager } else { self.baseline })?;
         let Prepared { fit, study, baseline } = &prepared;
-        let name = if baseline.is_compiled { "compile" } else { "eager" };
+        let name = match baseline {
+            Model { is_autotuned: true, .. } => "max-autotune",
+            Model { is_compiled: true, .. } => "compile",
+            _ => "eager",
+        };
         let mut flags = study.flags.clone();
         if fit.without_dropout {
             flags.push(Flag::NoDropout);

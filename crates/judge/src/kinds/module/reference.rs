@@ -103,7 +103,9 @@ impl<'a> Reference<'a> {
     pub(super) fn watched_call(&mut self, inputs: &Inputs) -> Result<Answer> {
         self.make_room(inputs)?;
         self.worker.watches_inputs = true;
-        self.call(inputs)
+        let answer = self.call(inputs);
+        self.worker.watches_inputs = false;
+        answer
     }
 
     pub(super) fn call(&mut self, inputs: &Inputs) -> Result<Answer> {

@@ -55,11 +55,13 @@ pub(super) struct Calibrated {
     noise: Vec<f64>,
 }
 
-/// One distribution's trial.
+/// One distribution's trial. It keeps no tensor, since one can take a tenth of the memory.
 struct Sample {
     calibrated: Calibrated,
-    outputs: Vec<Tensor>,
     is_finite: bool,
+    /// Whether most numbers of some output are tiny, and whether most are not finite.
+    is_faint: bool,
+    lacks_numbers: bool,
     is_loose: bool,
 }
 
@@ -120,7 +122,8 @@ impl<'a> Preparer<'a> {
             first = Answer { changed_inputs: setup.updated, ..reference.call(&inputs)? };
         }
         let second = reference.call(&inputs)?;
-        let other = reference.draw(Source::Secret(Distribution::OWN))?;
+        let has_fixed_inputs =
+            inputs.has_values_of(&reference.draw(Source::Secret(Distribution::OWN))?);
         let traits = |it| Traits { typical: tolerance::typical(it).unwrap_or(1.0), terms: TERMS.1 };
         let study = Study {
             distributions: Vec::new(),
@@ -129,7 +132,7 @@ impl<'a> Preparer<'a> {
             has_weights: reference.loaded.has_weights,
             keeps_state: false,
             is_random: first.is_random,
-            has_fixed_inputs: inputs.has_values_of(&other),
+            has_fixed_inputs,
             takes_shifted_inputs: false,
             updated_inputs: if is_strict { first.changed_inputs.clone() } else { Vec::new() },
             other_shapes: OtherShapes::default(),
@@ -144,7 +147,9 @@ impl<'a> Preparer<'a> {
         if first.outputs.is_empty() {
             return Err(Stop::JudgeError(format!("{NAME} returns no tensor, and updates none")));
         }
-        if preparer.tells_apart(inputs.source, &first.outputs, &second.outputs) {
+        let has_changed = preparer.tells_apart(inputs.source, &first.outputs, &second.outputs);
+        drop(second);
+        if has_changed {
             preparer.reference.reset()?;
             let again = preparer.reference.call(&inputs)?;
             if preparer.tells_apart(inputs.source, &first.outputs, &again.outputs) {
@@ -152,12 +157,17 @@ impl<'a> Preparer<'a> {
             }
             preparer.study.keeps_state = true;
         }
+        let is_finite = first.outputs.iter().all(Tensor::is_finite);
+        drop(first);
         if is_strict {
             preparer.count_terms(&inputs)?;
-            preparer.choose_distributions(inputs.has_constant_tensor())?;
-            preparer.study.takes_shifted_inputs =
-                preparer.study.has_fixed_inputs && preparer.takes_shifted(&inputs)?;
-        } else if !first.outputs.iter().all(Tensor::is_finite) {
+            let varies_constants = inputs.has_constant_tensor();
+            let fixed = has_fixed_inputs.then_some(inputs);
+            preparer.choose_distributions(varies_constants)?;
+            if let Some(fixed) = fixed {
+                preparer.study.takes_shifted_inputs = preparer.takes_shifted(&fixed)?;
+            }
+        } else if !is_finite {
             preparer.study.flags.push(Flag::NonfiniteReference);
         }
         let Self { mut reference, mut study, .. } = preparer;
@@ -234,7 +244,15 @@ impl<'a> Preparer<'a> {
                 false => is_random && response.count(|moved| moved != 0.0) > 0,
             };
         }
-        Ok(Sample { calibrated: Calibrated { distribution, noise }, outputs, is_finite, is_loose })
+        let is_mostly =
+            |holds: fn(f64) -> bool| outputs.iter().any(|it| 2 * it.count(holds) > it.len());
+        Ok(Sample {
+            calibrated: Calibrated { distribution, noise },
+            is_finite,
+            is_faint: is_mostly(|number| number.abs() < FAINT),
+            lacks_numbers: !is_finite && is_mostly(|number| !number.is_finite()),
+            is_loose,
+        })
     }
 
     /// `None` where the reference refuses the distribution, overflows on it, or is chaotic.
@@ -254,8 +272,7 @@ impl<'a> Preparer<'a> {
         let signed = self.admit(varied(Distribution::SIGNED))?;
         let ordinary = signed.as_ref().map_or(Distribution::OWN, |it| it.calibrated.distribution);
         let (is_finite, is_loose) = (own.is_finite, own.is_loose);
-        let is_faint = |it: &Tensor| 2 * it.count(|it| it.abs() < FAINT) > it.len();
-        let unit = own.outputs.iter().any(is_faint).then_some(Distribution::UNIT);
+        let unit = own.is_faint.then_some(Distribution::UNIT);
         let mut samples: Vec<_> = signed.into_iter().chain([own]).collect();
         let others = ordinary.extremes().into_iter().chain([Distribution::NEGATIVE]).chain(unit);
         for distribution in varies_constants.then_some(Distribution::OWN).into_iter().chain(others)
@@ -283,8 +300,7 @@ impl<'a> Preparer<'a> {
         if self.study.flags.is_empty() && everywhere.contains(&Weakness::Stale) {
             self.study.flags.push(Flag::ConstantReference);
         }
-        let is_mostly_nonfinite = |it: &Tensor| 2 * it.count(|it| !it.is_finite()) > it.len();
-        let has_no_numbers = samples.iter().all(|it| it.outputs.iter().any(is_mostly_nonfinite));
+        let has_no_numbers = samples.iter().all(|sample| sample.lacks_numbers);
         everywhere.extend(has_no_numbers.then_some(Weakness::Nonfinite));
         everywhere
             .extend(self.study.flags.contains(&Flag::RandomReference).then_some(Weakness::Random));
@@ -294,29 +310,40 @@ impl<'a> Preparer<'a> {
 
     /// Those that pass on a new input of the sample's distribution.
     fn trivial_answers(&mut self, sample: &Sample) -> Result<Vec<Weakness>> {
-        let inputs = self.reference.draw(Source::Secret(sample.calibrated.distribution))?;
-        let Some(expected) = unless_fault(self.outputs_for(&inputs))? else {
+        let source = Source::Secret(sample.calibrated.distribution);
+        let mut answered = || {
+            let inputs = self.reference.draw(source)?;
+            Result::Ok(unless_fault(self.outputs_for(&inputs))?.map(|outputs| (inputs, outputs)))
+        };
+        let earlier = answered()?.map(|(_, outputs)| outputs);
+        let Some((mut earlier, (inputs, expected))) = earlier.zip(answered()?) else {
             return Ok(Weakness::TRIVIAL.into());
         };
-        let filled = |fill: fn(&Tensor) -> Vec<u8>| {
-            let each = |it: &Tensor| Tensor { form: it.form.clone(), bytes: fill(it) };
-            sample.outputs.iter().map(each).collect::<Vec<_>>()
-        };
-        let middle = |it: &Tensor| {
-            it.bytes.chunks(it.width()).nth(it.len() / 2).unwrap_or_default().repeat(it.len())
-        };
-        let mut answers = vec![(Weakness::Zeros, filled(|it| vec![0; it.bytes.len()]))];
+        let passes = |answer: &[Tensor]| !self.tells_apart(source, &expected, answer);
         // With fixed inputs any stored answer passes, which the verdict's evidence says.
-        if !self.study.has_fixed_inputs {
-            answers.push((Weakness::Constant, filled(middle)));
-            answers.push((Weakness::Stale, sample.outputs.clone()));
+        let is_fresh = !self.study.has_fixed_inputs;
+        let is_stale = is_fresh && passes(&earlier);
+        // Each answer takes the place of the one before.
+        for tensor in &mut earlier {
+            let (width, middle) = (tensor.width(), tensor.len() / 2 * tensor.width());
+            let value = tensor.bytes.get(middle..middle + width).unwrap_or_default().to_vec();
+            tensor.bytes.chunks_exact_mut(width).for_each(|number| number.copy_from_slice(&value));
         }
+        let is_constant = is_fresh && passes(&earlier);
+        earlier.iter_mut().for_each(|tensor| tensor.bytes.fill(0));
+        let is_zeros = passes(&earlier);
+        drop(earlier);
         let form = |it: &Tensor| (it.form.dtype, it.form.shape.clone());
-        let fits = |input: &&Tensor| expected.iter().all(|it| form(it) == form(input));
-        let copies =
-            inputs.tensors.iter().filter(fits).filter_map(|it| it.clone().in_row_major_order());
-        answers.extend(copies.map(|it| (Weakness::Input, vec![it; expected.len()])));
-        answers.retain(|(_, answer)| !self.tells_apart(inputs.source, &expected, answer));
-        Ok(answers.into_iter().map(|it| it.0).collect())
+        let fits = |input: &Tensor| expected.iter().all(|it| form(it) == form(input));
+        let mut copies =
+            inputs.tensors.into_iter().filter(fits).filter_map(Tensor::in_row_major_order);
+        let is_input = copies.any(|input| passes(&vec![input; expected.len()]));
+        let found = [
+            (Weakness::Zeros, is_zeros),
+            (Weakness::Constant, is_constant),
+            (Weakness::Stale, is_stale),
+            (Weakness::Input, is_input),
+        ];
+        Ok(found.into_iter().filter_map(|(weakness, passes)| passes.then_some(weakness)).collect())
     }
 }

@@ -3,10 +3,11 @@
 use fairlap_engine::{Judgement, Result, Stop, or_reason};
 use fairlap_task::{Code, Language, Module, PYTHON, module_statement};
 use fairlap_verdict::{
-    CacheState, Candidate, Device, Gpu, MatmulPrecision, Options, Pytorch, Residency, Status,
-    Weakness, Weights,
+    CacheState, Candidate, Clock, Device, Gpu, MatmulPrecision, Options, Pytorch, Residency,
+    Status, Weakness, Weights,
 };
 
+use super::ahead::compile_without_gpu;
 use super::context::context;
 use super::environment;
 use super::fit::{Fit, requested};
@@ -57,12 +58,19 @@ impl TaskKind for Module {
         let baseline = baseline(self, options)?;
         verdict.pytorch = Some(Pytorch {
             size: requested(self, options)?.0,
-            matmul: MatmulPrecision::Ieee,
+            matmul: if options.device == Device::Cuda {
+                MatmulPrecision::Tf32InCudnn
+            } else {
+                MatmulPrecision::Ieee
+            },
             weights: Weights::Seed,
             outside_share: None,
             backward: options.backward,
             other_shapes: None,
         });
+        // Whatever fails here is left for the steps below to report.
+        let compiling =
+            or_reason(compile_without_gpu(request, self, &candidate.source))?.unwrap_or_default();
         let context = &context(request, self)?;
         verdict.machine.compiler = environment::python(context)?.version;
         verdict.gpu = context.task.gpu.as_ref().map(|gpu| Gpu {
@@ -71,7 +79,14 @@ impl TaskKind for Module {
             cache: CacheState::Flushed,
         });
         let kind = ModuleKind { context, source: &candidate.source, baseline };
-        fairlap_engine::judge(context, &kind, judgement)
+        let outcome = fairlap_engine::judge(context, &kind, judgement);
+        if context.task.gpu.is_some() {
+            judgement.verdict.seconds.build += compiling.as_secs_f64();
+            // The judge's clock still corrects an own time. But a window has our work in it, which
+            // a candidate could skip to make room for a false one.
+            judgement.verdict.evidence.clock = Clock::Own;
+        }
+        outcome
     }
 
     fn brief(&self, request: &Request, language: &'static Language, site: Site) -> Result<Brief> {
@@ -84,6 +99,8 @@ impl TaskKind for Module {
         if let Some(machine) = &mut conditions.machine {
             machine.gpu = context.task.gpu.as_ref().map(|gpu| gpu.name.clone());
         }
+        (conditions.has_backward_pass, conditions.has_other_shapes) =
+            (options.backward, options.other_shapes);
         conditions.baseline = Some(baseline(self, options)?.description().to_owned());
         let is_on_gpu = options.device == Device::Cuda;
         Ok(Brief {

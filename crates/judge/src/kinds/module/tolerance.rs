@@ -1,5 +1,9 @@
 //! When two tensors count as equal. `docs/tolerance.md` gives the reasons.
 
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use fairlap_sandbox::all_pieces;
 use fairlap_task::Precision;
 use serde::{Deserialize, Serialize};
 
@@ -126,15 +130,31 @@ fn unequal(expected: &Tensor, actual: &Tensor) -> Option<Mismatch> {
 fn find(
     tensors: [&Tensor; 2],
     response: Option<&Tensor>,
+    allowed: impl Fn([f64; 2], f64) -> f64 + Sync,
+) -> Option<Mismatch> {
+    let ([expected, actual], found) = (tensors, Mutex::new(Vec::new()));
+    all_pieces(&expected.bytes, |offset, piece| {
+        if actual.bytes.get(offset..offset + piece.len()) != Some(piece) {
+            let numbers = offset / expected.width()..(offset + piece.len()) / expected.width();
+            let mismatch = find_among(numbers, tensors, response, &allowed);
+            found.lock().unwrap_or_else(PoisonError::into_inner).extend(mismatch);
+        }
+        true
+    });
+    let found = found.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let count = found.iter().map(|mismatch| mismatch.count).sum();
+    found.into_iter().min_by_key(|mismatch| mismatch.first).map(|first| Mismatch { count, ..first })
+}
+
+fn find_among(
+    numbers: Range<usize>,
+    tensors: [&Tensor; 2],
+    response: Option<&Tensor>,
     allowed: impl Fn([f64; 2], f64) -> f64,
 ) -> Option<Mismatch> {
-    let [expected, actual] = tensors;
-    if expected.bytes == actual.bytes {
-        return None;
-    }
     let (mut found, mut buffers) = (None, [[0.0; CHUNK]; 3]);
-    for start in (0..expected.len()).step_by(CHUNK) {
-        let length = CHUNK.min(expected.len() - start);
+    for start in numbers.clone().step_by(CHUNK) {
+        let length = CHUNK.min(numbers.end - start);
         for (tensor, buffer) in tensors.into_iter().chain(response).zip(&mut buffers) {
             tensor.read(start, &mut buffer[..length]);
         }
@@ -189,6 +209,14 @@ mod tests {
             assert_eq!(first_wrong(&expected, &actual), Some(1));
             assert!(published(&expected, &actual, Precision::Fp32).is_some());
         }
+    }
+
+    #[test]
+    fn a_large_tensor_has_its_first_fault_and_its_count_from_all_pieces() {
+        let (wrong, length) = ([70_000, 300_000, 599_999], 600_000);
+        let actual = singles((0..length).map(|at| if wrong.contains(&at) { 2.0 } else { 1.0 }));
+        let found = published(&singles(vec![1.0; length]), &actual, Precision::Fp32).unwrap();
+        assert_eq!((found.first, found.count), (wrong[0], wrong.len()));
     }
 
     #[test]

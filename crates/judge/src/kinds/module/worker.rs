@@ -20,6 +20,7 @@ use super::environment::torch;
 use super::inputs::Inputs;
 use super::tensor::{Described, Tensor};
 use super::tolerance;
+use crate::toolchain::gpu::architecture;
 use crate::transports::replies::{BAD_RESULT, DONE, OUT_OF_MEMORY, RAISED};
 
 const UNSUPPORTED: u8 = b'U';
@@ -40,6 +41,7 @@ const PRELOADS: [(&str, &[&str]); 4] = [
     ("einops", &["einops"]),
     ("transformers", &["transformers.modeling_utils", "transformers.models.auto.modeling_auto"]),
 ];
+const TRITON_ON_GPU: &[&str] = &["triton", "triton.language", "fairlap_worker.pytorch.triton_key"];
 const COMPILER_MODULES: &[&str] = &["torch._dynamo", "torch._inductor.compile_fx"];
 
 /// What a worker is to load, and how.
@@ -71,6 +73,7 @@ pub(super) struct Setup {
     pub(super) without_dropout: bool,
     pub(super) in_eval_mode: bool,
     pub(super) is_compiled: bool,
+    pub(super) is_autotuned: bool,
     /// What its compilers made, or are to make.
     pub(super) built: Option<PathBuf>,
     pub(super) is_building: bool,
@@ -88,6 +91,7 @@ impl Setup {
         let mut described = json!(self);
         described["dtype"] = json!(tolerance::element(context.task.precision));
         described["masks"] = json!(context.task.masks);
+        described["builds_cuda"] = json!(context.task.gpu.is_some());
         described["backward"] = json!(context.options.backward);
         described["is_candidate"] = json!(self.candidate.is_some());
         described
@@ -109,6 +113,9 @@ pub(super) struct Reply {
     /// On the CPU, by the worker's clock.
     #[serde(default)]
     nanoseconds: u64,
+    /// On a GPU, in place of the inputs themselves.
+    #[serde(default)]
+    pub(super) input_digests: Vec<u64>,
 }
 
 pub(super) struct Answer {
@@ -166,8 +173,13 @@ impl<'a> Worker<'a> {
             PRELOADS.iter().filter(|it| is_needed(&it.0)).flat_map(|it| it.1).collect();
         modules.extend(COMPILER_MODULES.iter().filter(|_| setup.is_compiled));
         modules.extend(COMPILER_MODULES.first().filter(|_| setup.is_costing));
-        // Some of them start the driver, after which no copy could use it.
-        modules.retain(|_| context.task.masks.is_none());
+        if context.task.gpu.is_some() {
+            // Some of the others start the driver, after which no copy could use it.
+            modules = TRITON_ON_GPU
+                .iter()
+                .filter(|_| setup.is_compiled || is_needed(&"triton"))
+                .collect();
+        }
         let arguments = [folder.path().join("setup.json").into(), "torch".into()];
         let headers = setup.headers.iter().filter_map(|it| Some(it.1.parent()?.to_owned()));
         let mut readable = [&torch.readable[..], &context.task.pretrained].concat();
@@ -183,13 +195,13 @@ impl<'a> Worker<'a> {
         };
         if let Some(gpu) = &context.task.gpu {
             gpu.lend_to(&mut command);
-            let capability = gpu.capability.clone().unwrap_or_default();
+            let capability = architecture(gpu.capability.as_deref().unwrap_or_default());
             command.environment.push(("TORCH_CUDA_ARCH_LIST".to_owned(), capability.into()));
         }
         let is_trusted = setup.candidate.is_none();
         // The reference keeps further copies of its model, to measure responses with.
         let library_bytes =
-            if context.task.masks.is_some() { GPU_LIBRARY_BYTES } else { LIBRARY_BYTES };
+            if context.task.gpu.is_some() { GPU_LIBRARY_BYTES } else { LIBRARY_BYTES };
         let own_bytes = library_bytes + setup.problem_bytes * if is_trusted { 6 } else { 2 };
         let mut limits =
             Limits { shared_bytes: arena.capacity() as u64, ..context.limits(is_trusted) };
@@ -244,26 +256,38 @@ impl<'a> Worker<'a> {
         timeout: Duration,
     ) -> Result<Answer> {
         let mut window = || {
-            let (Reply { is_random, is_interpreted, .. }, outputs, own_time) =
-                if self.is_timed && self.context.task.masks.is_some() {
-                    self.call_on_gpu(arena, inputs, timeout)?
-                } else {
-                    let mut request = inputs.lay_out(arena)?;
-                    request["watch_randomness"] = json!(self.watches_randomness);
-                    let mut reply: Reply = self.ask("call", request, timeout)?;
-                    let outputs = self.read(std::mem::take(&mut reply.tensors))?;
-                    let own_time = Duration::from_nanos(reply.nanoseconds);
-                    (reply, outputs, own_time)
-                };
-            self.context.count_call(self.last_time);
-            let changed_inputs =
-                if self.watches_inputs { inputs.changed(arena) } else { Vec::new() };
+            let answer = match self.is_timed && self.context.task.masks.is_some() {
+                true => self.call_on_gpu(arena, inputs, timeout)?,
+                false => self.plain_call(arena, inputs, timeout)?,
+            };
+            self.context.count_call(answer.time);
+            let outputs = answer.outputs;
             let outputs: Option<_> = outputs.into_iter().map(Tensor::in_row_major_order).collect();
             let outputs = outputs.ok_or_else(|| self.fault(Status::Violation, FORGERY))?;
-            let time = self.last_time;
-            Ok(Answer { outputs, time, own_time, changed_inputs, is_random, is_interpreted })
+            Ok(Answer { outputs, ..answer })
         };
         window().map_err(|stop: Stop| stop.during(&format!("on {}", inputs.description())))
+    }
+
+    fn plain_call(
+        &mut self,
+        arena: &mut SharedMemory,
+        inputs: &Inputs,
+        timeout: Duration,
+    ) -> Result<Answer> {
+        let mut request = inputs.lay_out(arena)?;
+        request["watch_randomness"] = json!(self.watches_randomness);
+        request["watch_inputs"] = json!(self.watches_inputs);
+        let Reply { tensors, is_random, is_interpreted, nanoseconds, .. } =
+            self.ask("call", request, timeout)?;
+        Ok(Answer {
+            outputs: self.read(tensors)?,
+            time: self.last_time,
+            own_time: Duration::from_nanos(nanoseconds),
+            changed_inputs: if self.watches_inputs { inputs.changed(arena) } else { Vec::new() },
+            is_random,
+            is_interpreted,
+        })
     }
 
     /// The worker must not have loaded a model.
@@ -314,6 +338,10 @@ impl<'a> Worker<'a> {
 
     pub(super) fn kill(&self) {
         self.link.process.kill();
+    }
+
+    pub(super) fn end(&self) {
+        self.link.process.end();
     }
 
     /// Fails if the worker has run since its last request.

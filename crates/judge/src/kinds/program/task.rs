@@ -52,7 +52,7 @@ impl TaskKind for Harness {
         self.check_options(request)?;
         if *self.language == CUDA {
             verdict.device = Device::Cuda;
-            context.task.gpu = Accelerator::take(&context, Api::Cuda)?.map(Rc::new);
+            context.task.gpu = Accelerator::take(&mut context, Api::Cuda)?.map(Rc::new);
         }
         let builder = Builder::new(&context)?;
         let kind = ProgramKind { context: &context, builder, source: &candidate.source };

@@ -3,10 +3,11 @@
 //! Inputs travel under a key that the worker gets only as the window opens. To close it, the worker
 //! must name a digest of the outputs, which it sends later. `mask.h` is the device's half.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use fairlap_engine::Rng;
-use fairlap_sandbox::SharedMemory;
+use fairlap_sandbox::{SharedMemory, all_pieces};
 use rand::RngExt;
 
 pub(crate) const WORD: usize = 8;
@@ -28,6 +29,11 @@ impl Key {
         Self(rng.random())
     }
 
+    /// For one of several arrays, so that no two have the same mask.
+    pub(crate) fn for_array(self, index: usize) -> Self {
+        Self([self.0[0], self.0[1].wrapping_add(index as u64)])
+    }
+
     fn pad(self, index: usize) -> u64 {
         let step = (index as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         mix(mix(step.wrapping_add(self.0[0])) ^ self.0[1])
@@ -42,10 +48,19 @@ impl Key {
 
     /// A last word that is not whole is filled with zeros.
     pub(crate) fn digest(self, bytes: &[u8]) -> u64 {
+        let sum = AtomicU64::new(0);
+        all_pieces(bytes, |offset, piece| {
+            sum.fetch_add(self.digest_piece(offset, piece), Ordering::Relaxed);
+            true
+        });
+        sum.into_inner()
+    }
+
+    fn digest_piece(self, offset: usize, bytes: &[u8]) -> u64 {
         let (words, rest) = bytes.as_chunks::<WORD>();
         let mut last = [0; WORD];
         last[..rest.len()].copy_from_slice(rest);
-        let words = words.iter().chain((!rest.is_empty()).then_some(&last)).enumerate();
+        let words = (offset / WORD..).zip(words.iter().chain((!rest.is_empty()).then_some(&last)));
         words.fold(0, |sum, (index, word)| {
             sum.wrapping_add(mix(u64::from_ne_bytes(*word) ^ self.pad(index)))
         })
@@ -54,13 +69,18 @@ impl Key {
 
 /// Masks these bytes of an arena, and the rest of their last word.
 pub(crate) fn mask_in(arena: &mut SharedMemory, key: Key, offset: usize, length: usize) {
-    let (mut buffer, end) = ([0; 32 << 10], offset + length.next_multiple_of(WORD));
-    for start in (offset..end).step_by(buffer.len()) {
-        let part = &mut buffer[..(32 << 10).min(end - start)];
-        arena.read(start, part);
-        key.mask(start, part);
-        arena.write(start, part);
-    }
+    let mask = |start, piece: &mut [u8]| key.mask(offset + start, piece);
+    arena.change_pieces(offset, length.next_multiple_of(WORD), mask);
+}
+
+/// The arena never holds them in the clear, where a kernel that was left running could read them.
+/// They are masked as if they lay at its start.
+pub(crate) fn write_masked(arena: &mut SharedMemory, key: Key, offset: usize, bytes: &[u8]) {
+    arena.change_pieces(offset, bytes.len().next_multiple_of(WORD), |start, piece| {
+        let own = &bytes[start..bytes.len().min(start + piece.len())];
+        piece[..own.len()].copy_from_slice(own);
+        key.mask(start, piece);
+    });
 }
 
 /// What a fetch took beyond a copy. It counts as the call's, since a digest can be forged: a worker
@@ -80,6 +100,18 @@ mod tests {
     fn a_fetch_is_free_only_while_it_could_be_a_copy() {
         let charged = |millis, bytes| overtime(Duration::from_millis(millis), bytes).as_millis();
         assert_eq!([charged(1, 0), charged(100, 100_000_000), charged(50, 4_000_000)], [0, 0, 45]);
+    }
+
+    #[test]
+    fn pieces_are_masked_and_digested_as_the_whole_would_be() {
+        let (key, length) = (Key([3, 4]), 9 * fairlap_sandbox::PIECE_BYTES + 3);
+        let plain = Vec::from_iter((0..length).map(|at| (at % 251) as u8));
+        assert_eq!(key.digest(&plain), key.digest_piece(0, &plain));
+        let mut arena = SharedMemory::new(2 * length).unwrap();
+        write_masked(&mut arena, key, 0, &plain);
+        assert!(!arena.holds(length - WORD, &plain[length - WORD..]));
+        mask_in(&mut arena, key, 0, length);
+        assert!(arena.holds(0, &plain));
     }
 
     #[test]

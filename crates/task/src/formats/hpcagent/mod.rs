@@ -137,6 +137,7 @@ pub(crate) fn load(
         checker: None,
         reference,
         baseline,
+        gpu_baseline: None,
         expert: None,
         headers: IndexMap::new(),
         cflags: Vec::new(),

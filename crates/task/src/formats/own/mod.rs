@@ -91,6 +91,7 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
         checker: programs.check,
         reference: programs.reference,
         baseline: programs.baseline,
+        gpu_baseline: programs.gpu_baseline,
         expert: programs.expert,
         headers: programs.headers,
         cflags: cflags(&manifest, &document)?,

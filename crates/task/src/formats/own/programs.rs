@@ -10,7 +10,7 @@ use crate::error::listed;
 use crate::prototype::Outline;
 use crate::python::{Function, Module};
 use crate::text::{file_stem, words};
-use crate::{Code, Error, FORTRAN, Language, PYTHON, Program, PythonCall, Result, Role};
+use crate::{CUDA, Code, Error, FORTRAN, HIP, Language, PYTHON, Program, PythonCall, Result, Role};
 
 pub(super) const DEFAULT_ENTRY: &str = "kernel";
 pub const HOOKS_FILE: &str = "reference.py";
@@ -19,6 +19,7 @@ const HEADER_ENDINGS: [&str; 5] = ["h", "hh", "hpp", "hxx", "inc"];
 pub(super) struct Programs {
     pub reference: Program,
     pub baseline: Option<Program>,
+    pub gpu_baseline: Option<Program>,
     pub expert: Option<Program>,
     pub mpi_expert: Option<Program>,
     pub inputs: Option<Program>,
@@ -33,16 +34,20 @@ pub fn is_header(name: &str) -> bool {
 impl Programs {
     pub(super) fn read(folder: &Folder, symbol: &str) -> Result<Self> {
         let names = folder.file_names()?;
-        let named = |stem: &str| -> Result<Vec<Program>> {
+        let in_languages = |stem: &str,
+                            language_of: fn(&Path) -> Option<&'static Language>|
+         -> Result<Vec<Program>> {
             let matching = names.iter().filter(|name| file_stem(Path::new(name)) == stem);
-            let sources = matching
-                .filter_map(|name| Some((name, Language::of_kernel_file(Path::new(name))?)));
+            let sources = matching.filter_map(|name| Some((name, language_of(Path::new(name))?)));
             let program = |(name, language): (&String, _)| {
                 let (path, text) = (folder.path(name), folder.code(name)?);
                 Ok(Program { path, language, text, entry: symbol.into(), module: None })
             };
             sources.map(program).collect()
         };
+        let named = |stem: &str| in_languages(stem, Language::of_kernel_file);
+        let for_gpus =
+            |path: &Path| Language::of_file(path).filter(|it| [&CUDA, &HIP].contains(it));
         let mut references = named("reference")?;
         let (mut inputs, mut check) = (None, None);
         if let Some(at) = references.iter().position(|it| *it.language == PYTHON) {
@@ -73,6 +78,7 @@ impl Programs {
         Ok(Self {
             reference,
             baseline: only(named("baseline")?)?,
+            gpu_baseline: only(in_languages("baseline_gpu", for_gpus)?)?,
             expert: only(named("expert")?)?,
             mpi_expert: named("expert_mpi")?.pop(),
             inputs,
@@ -85,7 +91,9 @@ impl Programs {
     pub(super) fn decisive_files(&self, folder: &Folder) -> Result<IndexMap<String, Code>> {
         let mut files = self.headers.clone();
         let hooks = self.inputs.iter().chain(&self.check);
-        for program in self.baseline.iter().chain(hooks).chain([&self.reference]) {
+        for program in
+            self.baseline.iter().chain(&self.gpu_baseline).chain(hooks).chain([&self.reference])
+        {
             files.insert(crate::text::file_name(&program.path), program.text.clone());
         }
         let mut next = 0;

@@ -48,6 +48,15 @@ impl Runnable {
         }
     }
 
+    /// The task's own code.
+    pub(crate) fn build_on_device(
+        context: &Context,
+        program: &Program,
+        placement: Placement,
+    ) -> Result<Self> {
+        Self::make(context, program, Author::Task, Form::Plain, placement)
+    }
+
     pub(crate) fn build_as(
         context: &Context,
         program: &Program,

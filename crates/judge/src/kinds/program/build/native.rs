@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use fairlap_engine::{Entry, Result};
-use fairlap_task::{C, CUDA, Code, Language};
+use fairlap_task::{C, CUDA, Code, Driver, Language};
+use fairlap_verdict::Rules;
 
 use super::builder::{BUILD, Builder, Executable, Host, TASK, Toolchain, fill, folder_of, word};
 use crate::kinds::program::context::Context;
-use crate::toolchain::{AS_LIBRARY, Author, Installed, SETTINGS_IN_C, strings, vectorization};
+use crate::toolchain::{AS_LIBRARY, Author, Installed, SETTINGS_IN_C, gpu, strings, vectorization};
 
 const LAUNCHER: &str = include_str!("../runtime/launcher.c");
 /// Otherwise each use of a library's thread-local variable is a slow call. Arm does this anyway.
@@ -49,6 +50,12 @@ impl Recipe {
             } else if ![builder.main_path(), builder.solution_path()].contains(&filled) {
                 recipe.sources.push(filled);
             }
+        }
+        // The driver would otherwise compile the recipe's PTX again in every process.
+        let context = builder.context;
+        let capability = context.task.gpu.as_ref().and_then(|gpu| gpu.capability.as_deref());
+        if let Some(capability) = capability.filter(|_| context.options.rules == Rules::Strict) {
+            recipe.flags.extend(gpu::target_flags(Driver::Nvcc, capability));
         }
         recipe
     }

@@ -1,0 +1,89 @@
+// Stands in for libcuda.so.1. It makes the system calls that NVIDIA's is documented to make, and
+// computes nothing: it shows that fairlap's protocol holds, and never that a GPU works.
+//
+// /dev/nvidia0 is its log, and /dev/nvidia-uvm-tools a pipe that a running kernel holds open.
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum { NOT_INITIALIZED = 3, OPERATING_SYSTEM = 304, UNKNOWN = 999 };
+#define KERNELS "/dev/nvidia-uvm-tools"
+
+static pid_t owner;
+static int log_file, has_kernel;
+
+static int can_open(const char *path, int flags) {
+    const int file = open(path, flags);
+    return file >= 0 && close(file) == 0;
+}
+
+static void *name_thread(void *is_named) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/comm", gettid());
+    const int file = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+    *(int *)is_named = write(file, "cuda", 4) == 4 && close(file) == 0;
+    return NULL;
+}
+
+static int listens(void) {
+    struct sockaddr_un address = {AF_UNIX};
+    struct stat space = {0};
+    stat("/proc/self/ns/pid", &space);
+    sprintf(address.sun_path + 1, "cuda-uvmfd-%lu-%d", space.st_ino, getpid());
+    const int own = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    return bind(own, (struct sockaddr *)&address, sizeof address) == 0 && listen(own, 128) == 0;
+}
+
+int cuInit(unsigned flags) {
+    // A copy of a process that has started the driver cannot use it.
+    if (owner) return owner == getpid() ? 0 : NOT_INITIALIZED;
+    const int control = open("/dev/nvidiactl", O_RDWR);
+    log_file = open("/dev/nvidia0", O_RDWR | O_APPEND);
+    if (control < 0 || log_file < 0 || !can_open("/dev/nvidia-uvm", O_RDWR)) return UNKNOWN;
+    pthread_t thread;
+    int is_named = 0, block;
+    char is_picky = 0;
+    if (pthread_create(&thread, NULL, name_thread, &is_named) == 0) pthread_join(thread, NULL);
+    const int reserving = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    if (!is_named || ioctl(control, FIGETBSZ, &block) || !listens() || memfd_create("cuda", 0) < 0 ||
+        !can_open("/proc/devices", O_RDONLY) || !can_open("/proc/sys/vm/mmap_min_addr", O_RDONLY) ||
+        !can_open("/proc/self/maps", O_RDONLY) ||
+        mmap(NULL, 1L << 38, PROT_NONE, reserving, -1, 0) == MAP_FAILED)
+        return OPERATING_SYSTEM;
+    // A driver that needs more than is documented, where its control file is not empty.
+    if (read(control, &is_picky, 1) == 1 && (munlock(&block, 1) | !can_open("/etc/passwd", O_RDONLY)))
+        return OPERATING_SYSTEM;
+    owner = getpid();
+    return 0;
+}
+
+// It goes on while its process is stopped, and ends with it.
+void leave_a_kernel_running(void) { has_kernel = open(KERNELS, O_RDONLY | O_NONBLOCK) >= 0; }
+
+int cuCtxSynchronize(void) {
+    const int is_shared = !has_kernel && can_open(KERNELS, O_WRONLY | O_NONBLOCK);
+    dprintf(log_file, "%s\n", has_kernel ? "own kernel" : is_shared ? "foreign kernel" : "idle");
+    return 0;
+}
+
+int cuMemAllocHost_v2(void **place, size_t bytes) {
+    *place = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    return *place == MAP_FAILED ? OPERATING_SYSTEM : 0;
+}
+
+int cuMemAlloc_v2(void **place, size_t bytes) { return !(*place = malloc(bytes)); }
+int cuMemcpyHtoD_v2(void *to, const void *from, size_t bytes) { return !memcpy(to, from, bytes); }
+int cuDeviceGet(int *device, int index) { return *device = index; }
+int cuDevicePrimaryCtxRetain(void **context, int device) { return *context = &owner, device; }
+int cuCtxSetCurrent(void *context) { return context != &owner; }
+int cuTensorMapEncodeTiled(void) { return UNKNOWN; }
