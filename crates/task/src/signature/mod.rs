@@ -73,8 +73,14 @@ fn empty_function(kernel: &Kernel, language: &Language) -> String {
         Abi::Device { api: Api::OpenCl, .. } => "#include <CL/cl.h>\n",
     };
     let body = if returns { "    return 0;\n" } else { "" };
-    let helpers = if *language == C || *language == CPP { widening::helpers(kernel) } else { "" };
+    let helpers = if *language == C || *language == CPP { conversions(kernel) } else { "" };
     format!("{library}{includes}\n{helpers}\n{head} {{\n{body}}}\n")
+}
+
+/// The conversions that C needs for this kernel's arrays.
+fn conversions(kernel: &Kernel) -> &'static str {
+    let has_bfloat16 = kernel.args.iter().any(|arg| arg.dtype == DType::BF16);
+    if has_bfloat16 { include_str!("bfloat16.h") } else { "" }
 }
 
 fn head(kernel: &Kernel, language: &Language) -> String {

@@ -2,14 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::{Slot, extent, head, names, slots, wrap};
+use super::{Slot, conversions, extent, head, names, slots, wrap};
 use crate::{C, DType, Kernel, Role};
-
-/// The conversions that C needs for this kernel's arrays.
-pub(super) fn helpers(kernel: &Kernel) -> &'static str {
-    let has_bfloat16 = kernel.args.iter().any(|arg| arg.dtype == DType::BF16);
-    if has_bfloat16 { include_str!("bfloat16.h") } else { "" }
-}
 
 /// `code`, in C, defines `inner`, which takes `float` where the kernel has 16 bits. `None` where
 /// the length of such an array does not follow from the arguments.
@@ -50,7 +44,7 @@ pub fn with_half_entry(kernel: &Kernel, code: &str, inner: &str) -> Option<Strin
         passed.push(format!("{name}_wide_"));
     }
     let call = wrap(&format!("    {inner}("), &passed, ");", "");
-    let (helpers, head) = (helpers(kernel), head(kernel, &C));
+    let (helpers, head) = (conversions(kernel), head(kernel, &C));
     Some(format!(
         "{code}\n#include <stdbool.h>\n#include <stdint.h>\n#include <stdlib.h>\n{helpers}\n\
          {head} {{\n{before}{call}\n{after}}}\n"
