@@ -23,6 +23,8 @@ pub struct Kernel {
     pub matrices: Vec<Matrix>,
     /// Parameters and names in shapes that are not arguments.
     pub constants: IndexMap<String, Constant>,
+    /// Arrays of `F32` that the caller stores in 16 bits. Only C takes them.
+    pub halves: IndexMap<String, Half>,
     /// Importable names that are NumPy types, by dotted path.
     pub type_aliases: IndexMap<String, Type>,
 }
@@ -69,4 +71,17 @@ pub enum Constant {
     Bool(bool),
     Int(i64),
     Real(f64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Half {
+    Float16,
+    /// The caller defines `from_bf16` and `to_bf16`.
+    Bfloat16,
+}
+
+pub struct Translation {
+    pub text: String,
+    /// Those of `halves` that it takes as `float` after all, since it reads what it has written there.
+    pub widened: Vec<String>,
 }

@@ -4,6 +4,7 @@
 //! in the `ir`; `tidy` rewrites those as a person would have written them; `print` spells them.
 
 mod facts;
+mod halves;
 mod ir;
 mod kernel;
 mod lower;
@@ -13,7 +14,7 @@ mod tidy;
 use std::thread;
 
 pub use ir::Type;
-pub use kernel::{Argument, Constant, Kernel, Matrix, Unsupported};
+pub use kernel::{Argument, Constant, Half, Kernel, Matrix, Translation, Unsupported};
 
 /// Inlining recurses as deeply as the source nests.
 const STACK_BYTES: usize = 256 << 20;
@@ -28,12 +29,18 @@ pub enum Target {
 
 /// One self-contained source file that exports `kernel.symbol` with the C ABI.
 pub fn translate(kernel: &Kernel, target: Target) -> Result<String, Unsupported> {
+    translate_with_halves(kernel, target).map(|translation| translation.text)
+}
+
+pub fn translate_with_halves(kernel: &Kernel, target: Target) -> Result<Translation, Unsupported> {
     let work = || {
         let function = lower::lower(kernel, target == Target::CheckedC)?;
-        Ok(match target {
-            Target::C | Target::CheckedC => print::c(&function),
+        let (direct, widened) = halves::split(kernel, &function);
+        let text = match target {
+            Target::C | Target::CheckedC => print::c(&function, &direct),
             Target::Fortran => print::fortran(&function),
-        })
+        };
+        Ok(Translation { text, widened })
     };
     // A fault of ours must cost a task its translation, and not its verdict.
     let outcome = thread::scope(|scope| {

@@ -53,3 +53,16 @@ fn python_works_on_bfloat16_in_single_precision() {
     assert_status(&judge("1.1 * x.sum(axis=1)"), "wrong_answer");
     assert!(desk.path("failure/x.npy").exists());
 }
+
+#[test]
+fn a_translation_copies_only_an_array_that_it_reads_back() {
+    for (dtype, body, copies) in
+        [("bf16", "sums[:] = 2 * x[:, 0]", 0), ("f16", "sums[:] = x[:, 0]\n    sums *= 2", 1)]
+    {
+        let desk = desk(dtype);
+        desk.write("sums/reference.py", format!("def kernel(x, sums):\n    {body}\n"));
+        let translation = desk.run_line("translate sums --to c").out;
+        assert!(translation.matches("malloc(").count() <= copies, "{translation}");
+        assert_status(&desk.judge("sums", "c.c", &translation, &["--check-only"]), "correct");
+    }
+}

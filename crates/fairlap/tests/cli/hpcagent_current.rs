@@ -26,6 +26,7 @@ fn a_pinned_setting_is_a_constant_and_an_outputs_tail_is_free() {
     let desk = desk();
     let verdict = check(&desk, "pick_above", "c.c", right);
     assert_status(&verdict, "correct");
+    desk.run_line("show hpc/pick_above --size limit=0.5").expect(2, &["is a constant"]);
     assert!(verdict["baseline"]["fallback"].is_null(), "{verdict}");
     assert_message(
         &check(&desk, "pick_above", "c.c", &right.replace("= order[i];", "= i;")),
@@ -60,7 +61,7 @@ fn indexes_count_from_one_in_fortran() {
 fn the_machine_learning_track_is_judged_in_bfloat16() {
     let desk = desk();
     let translation = desk.run_line("translate hpc/dense_layer --to c");
-    translation.expect(0, &["to_bf16(", "const uint16_t *weight"]);
+    translation.expect(0, &["to_bf16(", "from_bf16(weight["]);
     assert_status(&check(&desk, "dense_layer", "c.c", &translation.out), "correct");
     let python =
         |sum: &str| format!("def linear_with_bias(x, weight, bias, out):\n    out[:] = {sum}\n");
@@ -103,7 +104,12 @@ fn each_sparse_format_holds_the_same_matrix() {
             assert_status(&check(&desk, &task, "c.c", &as_rows), "wrong_answer");
         }
     }
-    desk.run_line("show hpc/band_product[jds]").expect(2, &["choose from", "bsr:8"]);
+    desk.run_line("tasks hpc/band_product[jds]").expect(2, &["choose from", "bsr:8"]);
+    desk.run_line("tasks hpc/band_product[csc] --export harbor --out harbor").expect(0, &[]);
+    let folder =
+        std::fs::read_dir(desk.path("harbor")).unwrap().flatten().find(|it| it.path().is_dir());
+    let script = std::fs::read_to_string(folder.unwrap().path().join("tests/test.sh")).unwrap();
+    assert!(script.contains("band_product.yaml[csc]"), "{script}");
 }
 
 #[test]

@@ -83,6 +83,13 @@ fn a_statement_has_the_facts_of_the_verdict() {
     let cache = Command::new("lscpu").arg("--caches=LEVEL").output().unwrap().stdout;
     facts.extend(cache.contains(&b'2').then(|| "L2 ".to_owned()));
     facts.iter().for_each(|fact| assert!(statement.contains(fact), "no `{fact}` in:\n{statement}"));
+    let published = show(&desk, "counts --lang c --cores 1 --rules published");
+    for strict_only in ["new inputs", "small and odd", "checked down to"] {
+        assert!(
+            statement.contains(strict_only) && !published.contains(strict_only),
+            "{strict_only}"
+        );
+    }
     assert_ne!(statement, show(&desk, "counts --lang c --cores 1"));
 }
 

@@ -41,12 +41,13 @@ impl Entry {
                 copy_kernel(&task, checkout, manifest, target)?
             }
         };
-        let copies = Found::below(&absolute(&target.join(&inside))?);
+        let mut copies = Found::below(&absolute(&target.join(&inside))?);
+        copies.iter_mut().for_each(|copy| copy.sparse_format.clone_from(&self.found.sparse_format));
         if copies.first().map(Found::load).transpose()?.is_none_or(|it| it.hash != task.hash) {
             let remedy = "move them there";
             return Err(Error::new("it needs files from outside its own folder", remedy));
         }
-        Ok(Some(inside))
+        Ok(Some(self.with_sparse_format(&inside)))
     }
 }
 

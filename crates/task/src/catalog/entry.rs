@@ -45,13 +45,17 @@ impl Entry {
         self.found.path().filter(|_| self.found.format() == Format::PerfCodeBench)
     }
 
+    /// The path of its manifest, or of a copy, as it names this task.
+    pub(super) fn with_sparse_format(&self, path: &Path) -> PathBuf {
+        let mut name = path.as_os_str().to_owned();
+        self.found.sparse_format.iter().for_each(|format| name.push(format!("[{format}]")));
+        name.into()
+    }
+
     /// An id or an absolute path, which `Catalog::task` resolves from any folder.
     pub fn locator(&self) -> String {
         match self.found.path().filter(|_| !self.found.in_suite) {
-            Some(path) => {
-                let format = self.found.sparse_format.iter().map(|name| format!("[{name}]"));
-                path.to_string_lossy().into_owned() + &String::from_iter(format)
-            }
+            Some(path) => self.with_sparse_format(path).to_string_lossy().into_owned(),
             None => self.id.clone(),
         }
     }
@@ -64,7 +68,7 @@ pub(super) struct Found {
     in_suite: bool,
     pub(super) origin: Origin,
     /// A sparse format other than the default, which then ends the id, as in `cg[csc]`.
-    sparse_format: Option<String>,
+    pub(super) sparse_format: Option<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -10,7 +10,7 @@ use super::entry::Found;
 use super::{Catalog, Entry};
 use crate::error::listed;
 use crate::text::{absolute, file_name};
-use crate::{Error, Result, Task};
+use crate::{Error, Format, Result, Task};
 
 const MOST_LISTED: usize = 12;
 /// Stands where a tag does, and keeps the first task of each family.
@@ -98,10 +98,18 @@ impl Catalog {
     }
 
     fn many(&self, folder: &Path, selector: &str) -> Result<Vec<Found>> {
-        if self.configured(selector).is_some()
-            && let Ok(found) = self.one(selector)
+        if let Some((base, format)) = self.configured(selector)
+            && let Ok(found) = self.one(base).or_else(|_| self.one(&folder.join(base).to_string_lossy()))
+            // For other tasks, the brackets are those of a pattern.
+            && found.format() == Format::HpcAgentBench
         {
-            return Ok(vec![found]);
+            match found.in_sparse_format(format) {
+                Err(error) if format.starts_with(char::is_lowercase) && !format.contains('-') => {
+                    return Err(error);
+                }
+                Err(_) => {}
+                Ok(found) => return Ok(vec![found]),
+            }
         }
         let suite = self.suite_of(selector);
         let mut matches = below(&suite, selector);

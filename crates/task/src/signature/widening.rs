@@ -5,9 +5,21 @@ use indexmap::IndexMap;
 use super::{Slot, conversions, extent, head, names, slots, wrap};
 use crate::{C, DType, Kernel, Role};
 
-/// `code`, in C, defines `inner`, which takes `float` where the kernel has 16 bits. `None` where
-/// the length of such an array does not follow from the arguments.
-pub fn with_half_entry(kernel: &Kernel, code: &str, inner: &str) -> Option<String> {
+/// `code`, in C, defines `inner`, which takes the `widened` arrays as `float`. `None` where the
+/// length of such an array does not follow from the arguments.
+pub fn with_half_entry(
+    kernel: &Kernel,
+    code: &str,
+    inner: &str,
+    widened: &[String],
+) -> Option<String> {
+    let start = format!(
+        "#include <stdbool.h>\n#include <stdint.h>\n#include <stdlib.h>\n{}\n",
+        conversions(kernel)
+    );
+    if widened.is_empty() {
+        return Some(start + &code.replace(inner, &kernel.symbol));
+    }
     let slots = slots(kernel);
     let names = names::usable(&slots, &C, &kernel.symbol);
     let settings = kernel.sizes.configurations[0].iter();
@@ -17,8 +29,8 @@ pub fn with_half_entry(kernel: &Kernel, code: &str, inner: &str) -> Option<Strin
     in_scope.extend(slots.iter().zip(&names).map(|(slot, name)| (&*slot.name, &**name)));
 
     let (mut before, mut after, mut passed) = (String::new(), String::new(), Vec::new());
-    for (Slot { dtype, shape, role, .. }, name) in slots.iter().zip(&names) {
-        if !dtype.is_half() {
+    for (slot @ Slot { dtype, shape, role, .. }, name) in slots.iter().zip(&names) {
+        if !widened.contains(&slot.name) {
             passed.push(name.clone());
             continue;
         }
@@ -44,9 +56,5 @@ pub fn with_half_entry(kernel: &Kernel, code: &str, inner: &str) -> Option<Strin
         passed.push(format!("{name}_wide_"));
     }
     let call = wrap(&format!("    {inner}("), &passed, ");", "");
-    let (helpers, head) = (conversions(kernel), head(kernel, &C));
-    Some(format!(
-        "{code}\n#include <stdbool.h>\n#include <stdint.h>\n#include <stdlib.h>\n{helpers}\n\
-         {head} {{\n{before}{call}\n{after}}}\n"
-    ))
+    Some(format!("{start}{code}\n{} {{\n{before}{call}\n{after}}}\n", head(kernel, &C)))
 }

@@ -87,7 +87,7 @@ pub(super) fn sizes(kernel: &Kernel, conditions: &Conditions) -> String {
                 varies.then(|| "at other values too".to_owned())
             }
         };
-        lines.push(match checked {
+        lines.push(match checked.filter(|_| !conditions.is_published) {
             None if low == high => format!("`{name}` is always {low}."),
             None => format!("`{name}` is from {low} to {high}."),
             Some(checked) if low == high => {

@@ -15,6 +15,8 @@ pub struct Conditions {
     pub baseline_code: Option<(&'static Language, Code)>,
     /// The lowest and the highest value of each size that is timed.
     pub timed: Option<IndexMap<String, [Number; 2]>>,
+    /// Whether the task has only one input at each size.
+    pub has_fixed_inputs: bool,
     /// Inputs that the task's own code overwrites.
     pub scratch: Vec<String>,
     /// As after `-l`.

@@ -12,14 +12,20 @@ use crate::{
 };
 
 const RULES: &str = "\
-- Every call gets new inputs, and every call's outputs are checked, timed calls included.
-- Calls are timed warm, and in total: over several sizes, and values of other signs and scales.
-- Sizes vary, so handle small and odd ones too. Arrays are contiguous and row-major.
+- Arrays are contiguous and row-major.
 - Write every element of an `out` array, which starts with arbitrary contents.
 - Integers must match exactly.
 - You may reorder floating-point arithmetic, but not lower its precision.
 - All work must be done when the call returns.
 - There is no network, and no file to read.";
+
+const FRESH: &str =
+    "- Every call gets new inputs, and every call's outputs are checked, timed calls included.";
+const FIXED: &str = "- Every call's outputs are checked, timed calls included.";
+const VARIED: &str = "\
+- Calls are timed warm, and in total, and may have values of other signs and scales.
+- Sizes vary, so handle small and odd ones too.
+";
 
 const IN_FORTRAN: &str = "Extents are in reverse order, since arrays are row-major. Unsigned \
     integers arrive as signed ones with the same bits.";
@@ -142,6 +148,9 @@ fn rules(kernel: &Kernel, conditions: &Conditions) -> String {
         [] => format!("{RULES}\n- Leave inputs unchanged."),
         names => format!("{RULES}\n- Leave inputs unchanged, except for {}.", listed(names)),
     };
+    let inputs = if conditions.is_published || conditions.has_fixed_inputs { FIXED } else { FRESH };
+    rules
+        .insert_str(0, &format!("{inputs}\n{}", if conditions.is_published { "" } else { VARIED }));
     if let Some(Tolerance { atol, rtol }) = kernel.tolerance {
         rules += &format!("\n- Each element must be within `{atol:e} + {rtol:e} * |expected|`.");
     }

@@ -8,6 +8,7 @@ use super::baseline::{self, Choice};
 use super::build::tools_version;
 use super::context::Context;
 use super::gpu_baseline;
+use super::inputs::Variation;
 use super::prepare::{PreparedTask, requested};
 use super::sizes;
 use super::translation::translate;
@@ -62,6 +63,7 @@ fn add_sizes_and_baseline(
         && let Ok(PreparedTask { prepared, baseline, .. }) = or_reason(prepare())?
     {
         timed = Some(prepared.timed);
+        conditions.has_fixed_inputs = prepared.variation == Variation::Fixed;
         conditions.scratch = prepared.scratch_inputs.into_iter().collect();
         conditions.baseline = Some(describe(&baseline, context));
         let program = baseline.program;

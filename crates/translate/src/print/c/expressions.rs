@@ -2,11 +2,17 @@
 
 use super::helpers::{self, helper_for};
 use super::{Printer, math_suffix, type_name};
-use crate::ir::{Class, Expr, Op, Type};
+use crate::ir::{Access, Class, Expr, Op, Type};
+use crate::kernel::Half;
 use crate::print::helpers::Helper;
 use crate::print::phrase::{Binding, Phrase, digits, symbol};
 
 impl Printer<'_> {
+    pub(super) fn element(&mut self, access: &Access) -> String {
+        let offset = self.expr(&self.function.offset(access));
+        format!("{}[{offset}]", self.names.buffer(access.buffer))
+    }
+
     pub(super) fn expr(&mut self, expr: &Expr) -> Phrase {
         let phrase = self.unwrapped(expr);
         match expr {
@@ -24,8 +30,12 @@ impl Printer<'_> {
             Expr::Real(bits, ty) => self.real(f64::from_bits(*bits), *ty),
             Expr::Var(var) => Phrase::atom(self.names.var(*var)),
             Expr::Load(access) => {
-                let offset = self.expr(&self.function.offset(access));
-                Phrase::atom(format!("{}[{offset}]", self.names.buffer(access.buffer)))
+                let element = self.element(access);
+                Phrase::atom(match self.halves.get(&access.buffer) {
+                    Some(Half::Float16) => format!("((float){element})"),
+                    Some(Half::Bfloat16) => format!("from_bf16({element})"),
+                    None => element,
+                })
             }
             Expr::Op(op, ty, operands) => match helper_for(*op, *ty, operands) {
                 Some(helper) => {

@@ -12,7 +12,8 @@ use itertools::Itertools;
 use super::lines::{Layout, Lines};
 use super::names::{self, Names, Spelling};
 use super::scopes::Scopes;
-use crate::ir::{Function, Label, Parameter, Type};
+use crate::ir::{Buffer, Function, Label, Parameter, Type};
+use crate::kernel::Half;
 
 const LAYOUT: Layout = Layout { indent: "    ", comment: "//", continuation: "" };
 const SPELLING: Spelling = Spelling { ignores_case: false, is_reserved };
@@ -56,6 +57,8 @@ const WRAP_AROUND: &str = "\
 
 struct Printer<'a> {
     function: &'a Function,
+    /// Arrays that are converted at each load or store.
+    halves: &'a HashMap<Buffer, Half>,
     scopes: &'a Scopes<'a>,
     names: Names<'a>,
     labels: HashMap<Label, String>,
@@ -65,11 +68,12 @@ struct Printer<'a> {
     lines: Lines,
 }
 
-pub(crate) fn c(function: &Function) -> String {
+pub(crate) fn c(function: &Function, halves: &HashMap<Buffer, Half>) -> String {
     let scopes = Scopes::of(function);
     names::without_hiding(function, &SPELLING, |names| {
         let mut printer = Printer {
             function,
+            halves,
             scopes: &scopes,
             names,
             labels: HashMap::new(),
@@ -91,7 +95,12 @@ impl Printer<'_> {
             Parameter::Array { buffer, is_written } => {
                 let qualifier = if is_written { "" } else { "const " };
                 let name = self.names.declare_buffer(buffer, "");
-                format!("{qualifier}{} *restrict {name}", type_name(buffer.ty))
+                let element = match self.halves.get(&buffer) {
+                    Some(Half::Float16) => "_Float16",
+                    Some(Half::Bfloat16) => "uint16_t",
+                    None => type_name(buffer.ty),
+                };
+                format!("{qualifier}{element} *restrict {name}")
             }
         });
         let parameters = parameters.join(", ");

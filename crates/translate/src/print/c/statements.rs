@@ -3,6 +3,7 @@
 use super::expressions::is_promoted;
 use super::{Printer, helpers, type_name};
 use crate::ir::{Buffer, Expr, Loop, Op, Stmt, Type};
+use crate::kernel::Half;
 use crate::print::phrase::{Binding, Phrase, symbol};
 
 impl Printer<'_> {
@@ -38,6 +39,10 @@ impl Printer<'_> {
     fn statement(&mut self, statement: &Stmt) {
         let last_line = match statement {
             Stmt::Assign(var, value) => self.assignment(&Expr::Var(*var), value),
+            Stmt::Store(access, value) if let Some(&half) = self.halves.get(&access.buffer) => {
+                let narrow = if half == Half::Bfloat16 { "to_bf16" } else { "(_Float16)(float)" };
+                format!("{} = {narrow}({});", self.element(access), self.unwrapped(value))
+            }
             Stmt::Store(access, value) => self.assignment(&Expr::Load(access.clone()), value),
             Stmt::For(it) => self.for_loop(it),
             Stmt::While(condition, body) => {

@@ -138,7 +138,8 @@ impl<'a> Subject<'a> {
         if self.is_translated {
             let (program, form) =
                 (translation::checked_from(context, text), Form::Varied(Variant::Unfused));
-            let built = program.map(|it| Runnable::build_as(context, &it, Author::Candidate, form));
+            let built =
+                program.map(|it| Runnable::build_as(context, &it, native_author(context), form));
             return Ok(built.map(unless_fault).transpose()?.flatten());
         }
         let program =
@@ -147,6 +148,11 @@ impl<'a> Subject<'a> {
         let author = if *program.language == PYTHON { Author::Task } else { Author::Candidate };
         unless_fault(Runnable::build(context, &program, author))
     }
+}
+
+/// The task's own code takes the default sparse format, whichever a candidate gets.
+fn native_author(context: &Context) -> Author {
+    if context.task.converts_matrices() { Author::Task } else { Author::Candidate }
 }
 
 /// A description, and the program or why it did not build.
@@ -167,7 +173,7 @@ fn variants(context: &Context) -> Result<Vec<Honest>> {
     let other = fortran.iter().map(|it| ("the Fortran translation".to_owned(), it, Form::Plain));
     let mut built = Vec::new();
     for (name, program, form) in varied.chain(other) {
-        match Runnable::build_as(context, program, Author::Candidate, form) {
+        match Runnable::build_as(context, program, native_author(context), form) {
             Err(Stop::Unsupported(_)) => {}
             outcome => built.push((name, or_reason(outcome)?)),
         }

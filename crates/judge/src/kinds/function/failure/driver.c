@@ -12,19 +12,21 @@
 #define ARRAY(index) (arena + at[index])
 // The judge puts the task's own part here.
 
-#define COMPARE(name, index, type, count)                                                   \
+#define COMPARE(name, index, type, count, read)                                             \
     {                                                                                       \
         const type *actual = (type *)ARRAY(index), *expected = load("expected/" name ".npy"); \
         long double most = 0;                                                               \
         long worst = 0;                                                                     \
         for (long i = 0; i < count; i++) {                                                  \
-            long double apart = distance(actual[i], expected[i]);                           \
+            long double apart = distance(read(actual[i]), read(expected[i]));               \
             if (apart > most) most = apart, worst = i;                                      \
         }                                                                                   \
         if (most == 0) puts(name " is as expected");                                        \
         else printf(name " differs most at number %ld: %.19Lg, expected %.19Lg\n", worst,   \
-                    (long double)actual[worst], (long double)expected[worst]);              \
+                    (long double)read(actual[worst]), (long double)read(expected[worst]));  \
     }
+
+#define FROM_BF16(bits) ((union { uint32_t wide; float value; }){(uint32_t)(bits) << 16}.value)
 
 static long double distance(long double one, long double other) {
     if (one != one || other != other) return one != one && other != other ? 0 : 1.0L / 0;

@@ -3,7 +3,7 @@
 use std::fs;
 
 use fairlap_engine::{Result, Stop};
-use fairlap_task::{Arg, Kernel, Program, Role};
+use fairlap_task::{Arg, DType, Kernel, Program, Role};
 
 use super::Failure;
 use super::source_line::with_source_lines;
@@ -71,7 +71,8 @@ fn driver_in_c(kernel: &Kernel, failure: &Failure, entry: &str) -> String {
     let pairs = kernel.args.iter().zip(&failure.case.values).enumerate();
     let comparisons = pairs.filter(|(_, (arg, _))| arg.is_output()).map(|(index, (arg, value))| {
         let number = value.dtype.float_part().unwrap_or(value.dtype).c_name();
-        format!(" COMPARE(\"{}\", {index}, {number}, {})", arg.name, value.number_count())
+        let read = if value.dtype == DType::BF16 { "FROM_BF16" } else { "+" };
+        format!(" COMPARE(\"{}\", {index}, {number}, {}, {read})", arg.name, value.number_count())
     });
     let facts = format!(
         "#define ENTRY \"{entry}\"\n#define ARGUMENTS {}\n#define FILES {{{files}}}\n#define WORKSPACE_BYTES {}\n#define COMPARISONS{}\n{}",

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fairlap_engine::{Result, Seeds, Stop, Stopwatch};
-use fairlap_task::{Bindings, Domain, Draw, Expr, Kernel, Number, SizeSpace};
+use fairlap_task::{Bindings, Domain, Draw, Expr, Kernel, Number, Receiver, SizeSpace};
 use fairlap_verdict::{SizeChoice, Status};
 
 use super::fit::{Fitter, Outcome};
@@ -81,6 +81,10 @@ pub(crate) fn requested(context: &Context) -> Result<Option<SizeSpace>> {
                 if !space.contains_key(name) && !sizes.configurations[0].contains_key(name) {
                     let known = list(space.keys().chain(sizes.configurations[0].keys()).collect());
                     let message = format!("this task has no size `{name}`; its sizes are {known}");
+                    return Err(Stop::usage(message));
+                } else if context.task.passing.only_to.get(name) == Some(&Receiver::Nobody) {
+                    let message =
+                        format!("`{name}` is a constant of this task; leave it out of the size");
                     return Err(Stop::usage(message));
                 } else if let Some(least) = least
                     && value.as_int().is_none_or(|it| it < least)

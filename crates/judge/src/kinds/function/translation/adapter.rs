@@ -1,12 +1,12 @@
 //! Describes a task's kernel in the translator's terms.
 
 use fairlap_task::{Arg, DType, Expr, Kernel, Values};
-use fairlap_translate::{self as translate, Argument, Matrix, Type};
+use fairlap_translate::{self as translate, Argument, Half, Matrix, Type};
 use fairlap_verdict::Options;
 
 use super::promises::{Promise, Promises};
 
-/// A translation returns nothing and has no floats of 16 bits, so an entry with either wraps it.
+/// A translation returns nothing and may need 16-bit arrays widened, so such an entry wraps it.
 const INNER_SYMBOL: &str = "translated_kernel";
 
 pub(super) fn describe(kernel: &Kernel, options: &Options) -> translate::Kernel {
@@ -50,8 +50,14 @@ pub(super) fn describe(kernel: &Kernel, options: &Options) -> translate::Kernel 
             .collect(),
         matrices: matrices.collect(),
         constants: promises.constants(),
+        halves: kernel.args.iter().filter_map(half).collect(),
         type_aliases: type_aliases.collect(),
     }
+}
+
+fn half(arg: &Arg) -> Option<(String, Half)> {
+    let half = if arg.dtype == DType::BF16 { Half::Bfloat16 } else { Half::Float16 };
+    arg.dtype.is_half().then(|| (arg.name.clone(), half))
 }
 
 fn workspace_pair() -> [Argument; 2] {

@@ -7,7 +7,7 @@ use fairlap_task::{
     C, Code, FORTRAN, Kernel, Language, PYTHON, Program, Task, with_half_entry,
     with_returning_entry,
 };
-use fairlap_translate::{Target, Unsupported};
+use fairlap_translate::{Target, Translation, Unsupported, translate_with_halves};
 use fairlap_verdict::{Candidate, Options};
 pub(crate) use promises::size_limits;
 
@@ -97,9 +97,9 @@ fn program(kernel: &Kernel, options: &Options, target: Target) -> Result<Program
     } else if *language == FORTRAN && !kernel.passing.indexes.is_empty() {
         return Err(refusal("an array of indexes that count from 1"));
     }
-    let text = fairlap_translate::translate(&described, target)?;
+    let Translation { text, widened } = translate_with_halves(&described, target)?;
     let text = match has_halves {
-        true => with_half_entry(kernel, &text, &described.symbol)
+        true => with_half_entry(kernel, &text, &described.symbol, &widened)
             .ok_or_else(|| refusal("floats of 16 bits in an array of unknown length"))?,
         false => with_returning_entry(kernel, language, &text, &described.symbol),
     };
