@@ -184,6 +184,7 @@ def test_the_manuals_reward_function_is_short_and_works():
             "reference.c": "void kernel(double *x) { ? }",
         }
     ]
+    replies[0] = [{"role": "assistant", "content": replies[0]}]
     right, *others = names["speed_reward"](completions=replies, task=tasks, prompts=[])
     assert right > 1 and others == [0, 0, None]
 

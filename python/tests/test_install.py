@@ -127,3 +127,16 @@ def test_the_first_run_works_from_an_empty_folder(installed, tmp_path, way):
     if way != "cargo-git":
         call(*python, "-c", FROM_PYTHON, **settings)
         assert call(*python, "-m", "fairlap", "--version", **settings)
+
+
+def test_the_source_distribution_has_every_file_that_the_binary_embeds():
+    settings = (REPOSITORY / "pyproject.toml").read_text()
+    patterns = re.findall(r'path = "(.*?)", format = "sdist"', settings)
+    shipped = {file for pattern in patterns for file in REPOSITORY.glob(pattern)}
+    embedded = {
+        (source.parent / name).resolve()
+        for source in REPOSITORY.glob("crates/*/src/**/*.rs")
+        for name in re.findall(r'include_(?:str|bytes)!\(\s*"(.*?)"', source.read_text())
+    }
+    outside = {file for file in embedded if REPOSITORY / "crates" not in file.parents}
+    assert outside and outside <= shipped, outside - shipped

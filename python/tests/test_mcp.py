@@ -28,6 +28,8 @@ def test_an_agent_lists_reads_checks_profiles_and_submits(tmp_path, mode):
 
             async def call(name, **arguments):
                 result = await client.call_tool(name, arguments, progress_callback=on_progress)
+                if result.structured_content:
+                    assert result.structured_content["text"] == result.content[0].text
                 return result.is_error, result.content[0].text, result.structured_content
 
             tools = (await client.list_tools()).tools

@@ -3,21 +3,25 @@
 use std::sync::Arc;
 
 use fairlap_judge::Error;
+use fairlap_store::Unfinished;
 use fairlap_task::Task;
 
 use crate::meter::Meter;
-use crate::session::{Outcome, Session};
+use crate::session::{Notes, Outcome, Session};
 use crate::solver::Method;
 use crate::{Ending, Episode, Journal, JudgeClient, Label, Ready, builtin, skills};
 
 impl Ready<'_> {
     /// An error ends the run. What concerns this task alone is in the episode's ending.
+    ///
+    /// It goes on from the `earlier` work, and gives `None` if that no longer fits what the agent says.
     pub fn solve(
         &self,
         task: &Task,
         judge: &dyn JudgeClient,
         journal: Arc<dyn Journal>,
-    ) -> crate::Result<Episode> {
+        earlier: Unfinished,
+    ) -> crate::Result<Option<Episode>> {
         let solver = self.solver;
         let skills = solver.skills.iter().map(|it| (format!("skill:{}", it.name), it.mark()));
         let instructions =
@@ -26,8 +30,9 @@ impl Ready<'_> {
         let hints = hints.map(|hint| ("hints".to_owned(), skills::mark(hint, "")));
         let marks = skills.chain(instructions).chain(hints).collect();
         let meter = Arc::new(Meter::new(self.upstream.clone(), journal, solver.limits, marks));
-        let mut notes = Default::default();
+        let mut notes = Notes::default();
         let outcome = Session::open(self, task, judge, &meter).and_then(|session| {
+            session.resume(earlier);
             let outcome = match &solver.method {
                 Method::Oneshot { samples } => builtin::sample(&session, *samples),
                 Method::Refine { turns, feedback } => builtin::refine(&session, *turns, *feedback),
@@ -44,10 +49,14 @@ impl Ready<'_> {
             }
             other => other,
         };
-        let (mut effort, reason) = meter.close();
+        let has_own_answer = outcome.as_ref().is_ok_and(|it| it.submission.is_ok())
+            && !notes.labels.contains(&Label::Unchanged);
+        let (mut effort, reason) = meter.close(has_own_answer);
         let Outcome { mut submission, output } = outcome?;
         if meter.journal.is_stopping() {
             return Err(Error::Interrupted);
+        } else if meter.has_diverged() {
+            return Ok(None);
         }
         effort.labels.extend(notes.labels);
         (effort.checks, effort.harness) = (Some(notes.checks), self.harness.clone());
@@ -62,6 +71,6 @@ impl Ready<'_> {
             ending.map(|ending| reason.map_or(ending.to_owned(), |it| format!("{ending}: {it}")));
         let reason = reason.or(submission.as_ref().err().cloned());
         let submission = submission.ok().filter(|_| !effort.ending.is_void());
-        Ok(Episode { submission, reason, effort, output })
+        Ok(Some(Episode { submission, reason, effort, output }))
     }
 }

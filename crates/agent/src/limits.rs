@@ -21,7 +21,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub(crate) fn time(&self) -> Duration {
+    pub fn time(&self) -> Duration {
         Duration::from_secs_f64(self.seconds.unwrap_or(USUAL_SECONDS).min(MOST_SECONDS))
     }
 

@@ -11,7 +11,7 @@ use crate::prices::Prices;
 use crate::wire::{PROVIDERS, Provider, Sampling};
 use crate::{Mistake, Settings};
 
-/// With the delays between them, about three minutes.
+/// With the delays between them, about two minutes.
 const USUAL_RETRIES: u32 = 8;
 
 #[derive(Clone)]
@@ -25,6 +25,9 @@ pub(crate) struct Model {
     pub(crate) extra_body: Map<String, Value>,
     pub(crate) prices: Option<Prices>,
     pub(crate) retries: u32,
+    /// This and the next say what the agent's requests are like, so that a probe is alike.
+    pub(crate) is_offered_tools: bool,
+    pub(crate) is_for_built_in: bool,
 }
 
 impl Model {
@@ -74,6 +77,8 @@ impl Model {
             extra_body: settings.extra_body.clone(),
             prices: settings.prices,
             retries: settings.retries.unwrap_or(USUAL_RETRIES),
+            is_offered_tools: false,
+            is_for_built_in: false,
         })
     }
 
@@ -85,15 +90,31 @@ impl Model {
         self.base_url.as_deref().unwrap_or(self.provider.base_url)
     }
 
-    pub(crate) fn sampling(&self) -> Sampling<'_> {
+    /// `path` and the base URL may each have a query.
+    pub(crate) fn url_of(&self, path: &str) -> String {
+        let Some((base, query)) = self.url().split_once('?') else {
+            return format!("{}{path}", self.url());
+        };
+        let mark = if path.contains('?') { '&' } else { '?' };
+        format!("{}{path}{mark}{query}", base.trim_end_matches('/'))
+    }
+
+    pub(crate) fn is_hosted_by(&self, domains: &[&str]) -> bool {
         let url = Url::parse(self.url()).ok();
         let host = url.as_ref().and_then(Url::host_str).unwrap_or_default();
-        let is_makers_server = [".openai.com", ".azure.com"].iter().any(|it| host.ends_with(it));
+        domains.iter().any(|domain| host.ends_with(domain))
+    }
+
+    pub(crate) fn sampling(&self) -> Sampling<'_> {
+        // Behind a gateway only the name tells. Others serve gpt-oss, and its name has no number there.
+        let version = self.name.strip_prefix("gpt-").or(self.name.strip_prefix('o'));
+        let is_openais = version.is_some_and(|it| it.starts_with(|it: char| it.is_ascii_digit()))
+            || self.is_hosted_by(&[".openai.com", ".azure.com", ".azure-api.net"]);
         Sampling {
             model: &self.name,
             temperature: self.temperature,
             max_output_tokens: self.max_output_tokens,
-            is_makers_server,
+            is_openais,
         }
     }
 
@@ -134,8 +155,11 @@ fn checked_url(text: &str) -> Result<String, &'static str> {
     let url = Url::parse(text.trim()).ok().filter(|it| ["http", "https"].contains(&it.scheme()));
     let url = url.ok_or("is no http or https address")?;
     let has_login = url.password().is_some() || !url.username().is_empty();
-    if has_login || url.query().is_some() || url.fragment().is_some() {
-        return Err("has a password or a query, which would be stored with the run");
+    let has_query = url.query_pairs().any(|(name, _)| name != "api-version");
+    if has_login || has_query || url.fragment().is_some() {
+        return Err(
+            "has a password, or a query other than `api-version`, which would be stored with the run",
+        );
     }
     Ok(url.as_str().trim_end_matches('/').to_owned())
 }

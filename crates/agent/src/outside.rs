@@ -30,8 +30,9 @@ impl Outside {
                 sandbox.run(&self.harness.command, &variables, server, KEPT_BYTES, &**meter)?;
             let output = finished.text();
             let ending = finished.ending;
-            let never_began =
-                meter.turns() == 0 && (self.hash.is_some() || NOT_STARTED.contains(&ending));
+            let never_began = meter.turns() == 0
+                && !meter.was_refused()
+                && (self.hash.is_some() || NOT_STARTED.contains(&ending));
             let reason = Some(format!("it {ending}{}", last_words(&output)));
             match ending {
                 Exit::TimedOut => {}
@@ -136,8 +137,10 @@ impl Outside {
         if self.hash.is_some() {
             set("FAIRLAP_PROGRAM", &program.to_string_lossy());
         }
+        variables.extend(self.harness.timeouts.clone());
 
-        let facts = json!({ "model": model.map(|it| &it.name), "provider": model.map(|it| it.provider.name), "url": url, "mcp_url": mcp_url, "home": home.to_string_lossy() });
+        let own_name = |name| self.harness.provider_names.get(name).map_or(name, String::as_str);
+        let facts = json!({ "model": model.map(|it| &it.name), "provider": model.map(|it| own_name(it.provider.name)), "url": url, "mcp_url": mcp_url, "home": home.to_string_lossy() });
         let fill = |template| {
             prompts::render(template, &facts).map_err(|error| {
                 Error::Usage(format!("the harness `{}` has a bad template: {error}", self.name))

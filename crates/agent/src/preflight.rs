@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use fairlap_judge::{Candidate, Error, Tool, interruption_flag};
 use fairlap_task::{Task, listed};
 
-use crate::meter::{FEW_TOKENS, Meter, Upstream, runtime};
+use crate::meter::{Meter, Upstream, is_of_few_tokens, runtime};
 use crate::model::Model;
 use crate::session::Session;
 use crate::solver::Method;
@@ -19,8 +19,10 @@ const MOST_TASKS_TRIED: usize = 3;
 
 pub enum Unready {
     Mistake(Mistake),
-    /// The set-up may be right, but this machine or the provider does not serve it now.
+    /// The set-up may be right, but this machine cannot run it.
     Unavailable(Mistake),
+    /// The provider does not serve it now.
+    Unserved(Mistake),
     Interrupted,
 }
 
@@ -46,10 +48,12 @@ impl Solver {
         self.model.iter().try_for_each(|it| it.key().map(drop))
     }
 
+    /// Where nobody waits for the answer, the model gets all of the set-up's retries.
     pub fn preflight(
         &self,
         tasks: &[&Task],
         judge: &dyn JudgeClient,
+        is_unattended: bool,
     ) -> Result<Ready<'_>, Unready> {
         let mut ready = Ready {
             solver: self,
@@ -59,7 +63,7 @@ impl Solver {
             warnings: Vec::new(),
         };
         if let Some(model) = &self.model {
-            let counts_tokens = try_model(model)?;
+            let counts_tokens = try_model(model, is_unattended)?;
             if !counts_tokens {
                 ready.warnings.push(format!("{} reports no token counts, so they will be unknown, and limits go by the text's length", model.id()));
             }
@@ -147,9 +151,11 @@ fn connect(model: Model) -> Result<Arc<Upstream>, Unready> {
 }
 
 /// With one short call. Gives whether the server counts tokens.
-fn try_model(model: &Model) -> Result<bool, Unready> {
+fn try_model(model: &Model, is_unattended: bool) -> Result<bool, Unready> {
     let mut probe = model.clone();
-    probe.retries = probe.retries.min(PROBE_RETRIES);
+    if !is_unattended {
+        probe.retries = probe.retries.min(PROBE_RETRIES);
+    }
     let (upstream, last_call) = (connect(probe)?, Arc::new(LastCall::default()));
     let meter =
         Meter::new(Some(upstream.clone()), last_call.clone(), Limits::default(), Vec::new());
@@ -168,9 +174,22 @@ fn try_model(model: &Model) -> Result<bool, Unready> {
         model.provider.base_url
     );
     let mistake = |key, remedy: &str| Unready::Mistake(Mistake::new(key, &cause, remedy));
-    let unavailable = |remedy: &str| Unready::Unavailable(Mistake::new(place, &cause, remedy));
+    let unavailable = |remedy: &str| Unready::Unserved(Mistake::new(place, &cause, remedy));
     Err(match status {
-        Some(400) if error.contains(FEW_TOKENS) => return Ok(true),
+        Some(_) if is_of_few_tokens(&error) => return Ok(true),
+        Some(400 | 404 | 422 | 500)
+            if model.is_offered_tools && error.to_lowercase().contains("tool") =>
+        {
+            let remedy = format!(
+                "this agent needs tools; for OpenAI write openai-responses/{}, and start vLLM with \
+                 --enable-auto-tool-choice and --tool-call-parser, or llama.cpp with --jinja",
+                model.name
+            );
+            mistake("model", &remedy)
+        }
+        Some(400 | 422) if model.is_for_built_in && error.to_lowercase().contains("stream") => {
+            mistake("model", "turn streaming off with extra_body = { stream = false }")
+        }
         Some(401 | 403) => mistake(key_place, &format!("check the key in {variable}")),
         Some(400 | 404 | 422) if error.to_lowercase().contains("model") => {
             let known = runtime().block_on(upstream.models());
@@ -189,7 +208,10 @@ fn try_model(model: &Model) -> Result<bool, Unready> {
         Some(400 | 422) => {
             mistake("model", "check `temperature`, `max_output_tokens` and `extra_body`")
         }
-        Some(402 | 408 | 409 | 429 | 500..) => unavailable("the same command tries again"),
+        Some(402 | 408 | 409 | 429 | 499..) => unavailable("the same command tries again"),
+        Some(..300) if !error.contains("is no reply in the format") => {
+            unavailable("the same command tries again")
+        }
         Some(_) => mistake(place, &address),
         None => unavailable(&format!("start the server, or {address}")),
     })

@@ -1,8 +1,10 @@
 //! What tokens cost.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::Tokens;
+use crate::wire::written_for_an_hour;
 
 /// For a million tokens, in the user's currency.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -11,6 +13,8 @@ pub(crate) struct Prices {
     pub input: f64,
     pub cache_read: Option<f64>,
     pub cache_write: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_write_1h: Option<f64>,
     pub output: f64,
 }
 
@@ -26,8 +30,21 @@ impl Prices {
         Some((plain + read + written) / 1e6)
     }
 
+    /// Of one call, whose usage may say that some cache writes cost more.
+    pub(crate) fn of_call(&self, tokens: &Tokens, usage: &Value) -> Option<f64> {
+        let usual = self.cache_write.unwrap_or(self.input);
+        let surcharge = self.cache_write_1h.map_or(0.0, |price| price - usual);
+        Some(self.of(tokens)? + surcharge * written_for_an_hour(usage) as f64 / 1e6)
+    }
+
     pub(crate) fn are_valid(&self) -> bool {
-        let all = [Some(self.input), self.cache_read, self.cache_write, Some(self.output)];
+        let all = [
+            Some(self.input),
+            self.cache_read,
+            self.cache_write,
+            self.cache_write_1h,
+            Some(self.output),
+        ];
         all.into_iter().flatten().all(|it| it.is_finite() && it >= 0.0)
     }
 }
@@ -38,7 +55,13 @@ mod tests {
 
     #[test]
     fn each_count_has_its_price() {
-        let prices = Prices { input: 2.0, cache_read: Some(0.5), cache_write: None, output: 100.0 };
+        let prices = Prices {
+            input: 2.0,
+            cache_read: Some(0.5),
+            cache_write: None,
+            cache_write_1h: Some(4.0),
+            output: 100.0,
+        };
         let tokens = Tokens {
             input: Some(500),
             cache_read: Some(2000),
@@ -47,5 +70,7 @@ mod tests {
             reasoning: None,
         };
         assert_eq!(prices.of(&tokens), Some(0.005));
+        let usage = serde_json::json!({ "cache_creation": { "ephemeral_1h_input_tokens": 500 } });
+        assert_eq!(prices.of_call(&tokens, &usage), Some(0.006));
     }
 }

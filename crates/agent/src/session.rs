@@ -1,10 +1,11 @@
 //! One episode under way: what the agent was told, and its client of the judge.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use fairlap_judge::{Brief, Candidate, Error, Options, Tool, Verdict, Workplace};
+use fairlap_store::{StoredAttempt, Unfinished};
 use fairlap_task::{Code, DIFF, Language, Task, hint_section};
 
 use crate::meter::Meter;
@@ -20,7 +21,9 @@ pub trait JudgeClient: Sync {
     fn brief(&self, task: &Task, language: &'static Language) -> Result<Brief>;
     fn workplace(&self, task: &Task, language: &'static Language) -> Result<Workplace>;
     fn check(&self, task: &Task, candidate: &Candidate) -> Result<Verdict>;
-    fn inspect(&self, task: &Task, tool: Tool, candidate: &Candidate) -> Result<String>;
+    /// With the time that it took once it was its turn.
+    fn inspect(&self, task: &Task, tool: Tool, candidate: &Candidate)
+    -> Result<(String, Duration)>;
 }
 
 pub(crate) struct Session<'a> {
@@ -32,6 +35,8 @@ pub(crate) struct Session<'a> {
     /// Those that suit the task.
     pub(crate) tools: Vec<Tool>,
     notes: Mutex<Notes>,
+    /// What the judge said in an earlier start. The stored replies are answers to these very words.
+    earlier_attempts: Mutex<VecDeque<StoredAttempt>>,
 }
 
 #[derive(Default)]
@@ -62,7 +67,33 @@ impl<'a> Session<'a> {
             ready.tools.iter().copied().filter(|it| it.suits(task, language)).collect();
         let notes =
             Notes { tools: tools.iter().map(|it| (*it, false)).collect(), ..Notes::default() };
-        Ok(Self { solver, task, judge, meter, brief, tools, notes: notes.into() })
+        Ok(Self {
+            solver,
+            task,
+            judge,
+            meter,
+            brief,
+            tools,
+            notes: notes.into(),
+            earlier_attempts: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn resume(&self, Unfinished { calls, attempts }: Unfinished) {
+        self.meter.resume(calls);
+        *locked(&self.earlier_attempts) = attempts.into();
+    }
+
+    /// The next stored attempt, if it is of this candidate at this turn.
+    fn earlier_attempt(&self, candidate: &Candidate, tool: Option<Tool>) -> Option<StoredAttempt> {
+        let (turn, tool) = (self.meter.turns(), tool.map(|it| it.to_string()));
+        let mut earlier = locked(&self.earlier_attempts);
+        let place = earlier.iter().position(|it| {
+            it.turn == turn
+                && it.candidate.as_ref().is_some_and(|it| it.source == candidate.source)
+                && it.report.as_ref().map(|it| &it.0) == tool.as_ref()
+        })?;
+        earlier.remove(place)
     }
 
     pub(crate) fn workplace(&self) -> Result<Workplace> {
@@ -100,12 +131,20 @@ impl<'a> Session<'a> {
 
     /// Fails where the task cannot be judged here at all, so that no more tokens go to it.
     pub(crate) fn check(&self, candidate: &Candidate) -> Result<Verdict> {
+        let worked = |Verdict { seconds, .. }: &Verdict| {
+            Duration::from_secs_f64((seconds.total - seconds.waiting - seconds.prepare).max(0.0))
+        };
+        let earlier = self.earlier_attempt(candidate, None).and_then(|it| it.verdict);
+        if let Some(verdict) = earlier.filter(|it| it.status.is_judged()) {
+            locked(&self.notes).checks += 1;
+            self.meter.add_earlier_work(worked(&verdict));
+            return Ok(verdict);
+        }
         let judged = |candidate: &Candidate| -> Result<Verdict> {
             self.meter.waiting_for(|| {
                 let verdict = self.judge.check(self.task, candidate)?;
-                let worked =
-                    verdict.seconds.total - verdict.seconds.waiting - verdict.seconds.prepare;
-                Ok((verdict, Duration::from_secs_f64(worked.max(0.0))))
+                let time = worked(&verdict);
+                Ok((verdict, time))
             })
         };
         let verdict = judged(candidate)?;
@@ -120,8 +159,13 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn inspect(&self, tool: Tool, candidate: &Candidate) -> Result<String> {
-        let started = Instant::now();
-        let charged = |report| (report, started.elapsed().min(MOST_FOR_A_REPORT));
+        if let Some((_, report)) =
+            self.earlier_attempt(candidate, Some(tool)).and_then(|it| it.report)
+        {
+            locked(&self.notes).tools.insert(tool, true);
+            return Ok(report);
+        }
+        let charged = |(report, took)| (report, MOST_FOR_A_REPORT.min(took));
         let inspect = || self.judge.inspect(self.task, tool, candidate).map(charged);
         let report = match self.meter.waiting_for(inspect) {
             Err(Error::Unavailable(reason)) => return Ok(format!("No report: {reason}")),

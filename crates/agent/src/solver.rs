@@ -98,6 +98,12 @@ impl Solver {
                 &[Template::Work],
             ),
         };
+        if let Some(model) = &mut model {
+            (model.is_offered_tools, model.is_for_built_in) = match &method {
+                Method::Outside(outside) => (outside.harness.offers_tools, false),
+                built_in => (matches!(built_in, Method::Tools), true),
+            };
+        }
         check_limits(settings)?;
         if let Some(name) = settings.env.keys().find(|it| !is_identifier(it)) {
             let cause = format!("`{name}` cannot be a variable's name");
@@ -166,6 +172,34 @@ impl Solver {
         let fields = shared.as_object().into_iter().flatten().filter(|it| !it.1.is_null());
         fields.for_each(|(key, value)| definition[key] = value.clone());
         definition
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// `None` without a model.
+    pub fn has_prices(&self) -> Option<bool> {
+        self.model.as_ref().map(|model| model.prices.is_some())
+    }
+
+    /// Fails if a setting would silently change what the harness does.
+    pub fn check_settings(&self) -> Result<(), Mistake> {
+        let (Method::Outside(outside), Some(model)) = (&self.method, &self.model) else {
+            return Ok(());
+        };
+        let thinks = outside.harness.asks_for_thinking
+            && model.name.contains("claude")
+            && !model.extra_body.contains_key("thinking");
+        if thinks && model.temperature.is_some_and(|it| it != 1.0) {
+            let cause = format!(
+                "`{}` asks the model to think, and Anthropic then takes no other `temperature` than 1",
+                self.name
+            );
+            let remedy = "leave it out, or add extra_body = { thinking = { type = \"disabled\" } }";
+            return Err(Mistake::new("temperature", cause, remedy));
+        }
+        Ok(())
     }
 
     pub fn language_for(&self, task: &Task, options: &Options) -> &'static Language {

@@ -195,7 +195,10 @@ impl<'a, T> Context<'a, T> {
         // Two that each waited with a hold would wait for each other.
         self.usage.cores.take();
         let Some(hold) = hold else { return Ok(()) };
-        let on_wait = || self.stage("waiting for cores that another fairlap holds");
+        let on_wait = || match &fairlap_sandbox::core_holders()[..] {
+            [] => self.stage("waiting for cores that other work holds"),
+            holders => self.stage(&format!("waiting for cores, held by {}", holders.join(", "))),
+        };
         let lease = count(&self.usage.waiting, || match hold {
             Hold::Shared => CoreLease::share(self.cores, on_wait),
             Hold::Exclusive => CoreLease::take(self.cores, on_wait),
@@ -208,6 +211,11 @@ impl<'a, T> Context<'a, T> {
     pub fn take_device(&self, files: &[PathBuf]) -> Result<(usize, DeviceLease)> {
         let on_wait = || self.stage("waiting for a device that another verdict holds");
         Ok(count(&self.usage.waiting, || DeviceLease::take(files, on_wait))?)
+    }
+
+    /// Counts its time as waiting for others.
+    pub fn waiting<R>(&self, wait: impl FnOnce() -> R) -> R {
+        count(&self.usage.waiting, wait)
     }
 
     /// Counts its time as building, and none of it as calls.

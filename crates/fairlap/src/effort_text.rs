@@ -1,6 +1,7 @@
 //! Words what agents took, and how their work ended.
 
-use fairlap_store::{Effort, Ending, Tokens, Trial};
+use fairlap_report::wasted;
+use fairlap_store::{Effort, Ending, Tokens, Trial, Waste};
 use itertools::Itertools;
 
 use crate::output::{count, grouped, plain, rounded};
@@ -20,11 +21,11 @@ pub(crate) fn remark(effort: &Effort) -> String {
 }
 
 /// Empty where no agent worked.
-pub(crate) fn summary(trials: &[Trial], lost_tokens: u64) -> String {
+pub(crate) fn summary(trials: &[Trial], waste: Waste) -> String {
     let efforts = || trials.iter().filter_map(|it| it.effort.as_ref());
     let counted: Vec<_> = efforts().filter(|it| !it.ending.is_void()).collect();
     let mut lines = Vec::from_iter(tokens(&counted));
-    lines.extend((lost_tokens > 0).then(|| format!("Work that was interrupted or came to nothing took {} more tokens, which are in no trial.", grouped(lost_tokens as f64))));
+    lines.extend(wasted(waste).map(|it| format!("Wasted, and in no score: {it}.")));
 
     let endings =
         efforts().map(|effort| effort.ending).filter(|ending| *ending != Ending::Finished);

@@ -58,6 +58,7 @@ impl From<fairlap_run::Error> for Failure {
             fairlap_run::Error::Input(error) => error.into(),
             fairlap_run::Error::Judge(error) => error.into(),
             fairlap_run::Error::Store(error) => error.into(),
+            fairlap_run::Error::Unserved(message) => Self::undecided(message),
         }
     }
 }

@@ -5,10 +5,13 @@ mod coverage;
 mod effort_text;
 mod executor_flags;
 mod failure;
+mod figure;
+mod forecast_text;
 mod harbor;
 mod http;
 mod judge_flags;
 mod judging;
+mod log_text;
 mod mcp;
 mod output;
 mod plan_text;
@@ -27,8 +30,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    audit, cache, calibrate, check, cluster, compare, doctor, export, import, judge, new, rejudge,
-    report, run, scaling, serve, show, suite, tasks, translate,
+    audit, cache, calibrate, check, cluster, compare, doctor, export, import, judge, log, new,
+    rejudge, report, run, scaling, serve, show, suite, tasks, translate,
 };
 use failure::Failure;
 
@@ -52,6 +55,8 @@ enum Command {
     Scaling(scaling::Arguments),
     /// Run agents on tasks, count their tokens, and keep every trial
     Run(Box<run::Arguments>),
+    /// Show a run's state, or one trial's transcript, code, feedback and verdict
+    Log(log::Arguments),
     /// Score runs, with intervals and ranks, as tables or as a page
     Report(report::Arguments),
     /// Compare two set-ups: did it help, at what cost, and is the difference real?
@@ -103,6 +108,7 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Judge(arguments) => judge::run(arguments),
         Command::Run(arguments) => run::run(*arguments),
+        Command::Log(arguments) => log::run(&arguments),
         Command::Report(arguments) => report::run(arguments),
         Command::Compare(arguments) => compare::run(arguments),
         Command::Check(_) => check::run(),

@@ -1,6 +1,8 @@
 //! Writes results to standard output, and everything else to standard error.
 
+use std::fs;
 use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use comfy_table::{ContentArrangement, Table, presets};
@@ -115,4 +117,18 @@ pub(crate) fn shell_word(path: impl AsRef<Path>) -> String {
         return text.into_owned();
     }
     format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// A failure leaves an earlier file as it was.
+pub(crate) fn write_whole(file: &Path, content: &[u8]) -> io::Result<()> {
+    if fs::symlink_metadata(file).is_ok_and(|it| !it.is_file()) {
+        return fs::write(file, content);
+    }
+    let folder = file.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut draft = tempfile::Builder::new()
+        .permissions(PermissionsExt::from_mode(0o666))
+        .tempfile_in(folder)?;
+    draft.write_all(content)?;
+    Ok(draft.persist(file).map(drop)?)
 }

@@ -18,7 +18,8 @@ pub(crate) fn outline(plans: &[Plan], repeats: u32) -> String {
         [planned.task.id.clone(), languages.unique().join(", ")]
     };
     let settings = |plan: &Plan| {
-        let shown = plan.setup.settings().filter(|it| !it.0.ends_with("_hash"));
+        let settings = plan.setup.shown_settings();
+        let shown = settings.iter().filter(|it| !it.0.ends_with("_hash"));
         [plan.setup.name.clone(), shown.flat_map(|(key, value)| assignments(key, value)).join(" ")]
     };
     let tasks = Vec::from_iter(plans[0].trials.iter().filter(|it| it.repeat == 0));

@@ -1,12 +1,16 @@
 //! Words what judging a run again has changed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::RangeInclusive;
 
 use fairlap_store::{StoredSetup, Trial};
-use fairlap_verdict::{Grade, Options};
+use fairlap_verdict::{Grade, Interval, Options};
 
 use crate::output::{count, table};
 use crate::run_text::{outcome, trial_name};
+
+/// A speedup without an interval may be off by this factor.
+const DOUBT: f64 = 1.5;
 
 /// One candidate's trial before and after, each graded by its own run's options.
 type Pair<'a> = [(&'a Trial, Grade); 2];
@@ -26,10 +30,22 @@ pub(crate) fn judged_twice<'a>(
     pairs.filter(|pair| pair.iter().all(has_result)).collect()
 }
 
-/// A win can only be overturned where both trials were timed.
-fn is_overturned([(_, old), (_, new)]: &Pair) -> bool {
+/// A win or a speedup can only be overturned where both trials were timed.
+fn is_overturned([(before, old), (after, new)]: &Pair) -> bool {
+    let are_apart = || {
+        let (before, after) = (speedups(before)?, speedups(after)?);
+        Some(before.end() < after.start() || after.end() < before.start())
+    };
     old.passes != new.passes
-        || old.speedup.is_some() && new.speedup.is_some() && old.wins != new.wins
+        || old.speedup.is_some()
+            && new.speedup.is_some()
+            && (old.wins != new.wins || are_apart() == Some(true))
+}
+
+/// Those that its result allows.
+fn speedups(trial: &Trial) -> Option<RangeInclusive<f64>> {
+    let Interval { value, low, high } = trial.outcome.speedup_with_interval()?;
+    Some(low.unwrap_or(value / DOUBT)..=high.unwrap_or(value * DOUBT))
 }
 
 pub(crate) fn disagreements(pairs: &[Pair]) -> String {

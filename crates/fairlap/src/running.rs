@@ -4,13 +4,13 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fairlap_judge::Judge;
-use fairlap_run::{Event, Executed, Plan, Slurm, execute, execute_on};
+use fairlap_run::{Bounds, Event, Executed, Plan, Slurm, execute, execute_on};
 use fairlap_store::{RunFolder, Trial};
 use fairlap_verdict::{Status, Verdict};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::judging;
-use crate::output::{count, plain, shell_word};
+use crate::output::{count, plain, rounded, shell_word};
 use crate::{progress, run_text};
 
 /// Fails if an option does not suit one of the tasks.
@@ -33,6 +33,7 @@ pub(crate) fn carry_out(
     judge: &Judge,
     slurm: Option<&Slurm>,
     folder: RunFolder,
+    max_spend: Option<f64>,
 ) -> Result<Vec<Executed>> {
     let out = folder.path().display().to_string();
     let planned = || plans.iter().flat_map(|it| &it.trials);
@@ -59,8 +60,10 @@ pub(crate) fn carry_out(
         }
     };
     let executed = match slurm {
-        None => execute(plans, judge, folder, &observe),
-        Some(slurm) => execute_on(slurm, plans, folder, &observe),
+        None => {
+            execute(plans, judge, folder, Bounds { spend: max_spend, deadline: None }, &observe)
+        }
+        Some(slurm) => execute_on(slurm, plans, folder, max_spend, &observe),
     };
     executed.map_err(Failure::from).map_err(|mut failure| {
         if failure.exit == Exit::Interrupted {
@@ -78,14 +81,22 @@ pub(crate) fn ending(executed: &[Executed], out: &Path) -> (String, Exit) {
     let counts = |trial: &&Trial| {
         trial.status().is_none_or(Status::is_judged) || trial.verdict().is_some_and(Verdict::counts)
     };
-    match executed.iter().flat_map(|part| &part.trials).filter(|it| !counts(it)).count() {
-        0 => (kept, Exit::Done),
-        unjudged => {
-            let unjudged = count(unjudged, "trial");
-            let text = format!(
-                "Not judged here, and so in no score: {unjudged}. Once that is mended, the same command tries them again.\n{kept}"
-            );
-            (text, Exit::Undecided)
-        }
+    let mut text = String::new();
+    if let unjudged @ 1.. =
+        executed.iter().flat_map(|part| &part.trials).filter(|it| !counts(it)).count()
+    {
+        text += &format!(
+            "Not judged here, and so in no score: {}. Once that is mended, the same command tries them again.\n",
+            count(unjudged, "trial")
+        );
     }
+    if let unstarted @ 1.. = executed.iter().map(|part| part.unstarted).sum() {
+        text += &format!(
+            "The run has spent {}, and its limit leaves no room for {}. A higher --max-spend resumes it.\n",
+            rounded(executed[0].run_spend),
+            count(unstarted, "more trial")
+        );
+    }
+    let exit = if text.is_empty() { Exit::Done } else { Exit::Undecided };
+    (text + &kept, exit)
 }

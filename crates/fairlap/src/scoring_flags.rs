@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use fairlap_report::{Block, markdown};
+use fairlap_report::{Block, Paper, markdown};
 use fairlap_store::StoredRun;
 use serde::Serialize;
 
 use crate::failure::{Exit, Failure, Result};
-use crate::output;
-use crate::runs;
+use crate::{figure, output, runs};
 
 #[derive(clap::Args)]
 pub(crate) struct FormatFlags {
@@ -18,13 +17,28 @@ pub(crate) struct FormatFlags {
     /// Print the tables as Markdown
     #[arg(long, conflicts_with = "json")]
     pub(crate) markdown: bool,
+    /// Print the main table as LaTeX, with its caption
+    #[arg(long, conflicts_with_all = ["json", "markdown"])]
+    latex: bool,
+    /// Print the figures of the main tables as CSV, one to a row
+    #[arg(long, conflicts_with_all = ["json", "markdown", "latex"])]
+    csv: bool,
+    /// Also draw a figure, as FILE.svg or FILE.pdf
+    #[arg(long, value_name = "FILE", value_parser = figure::file)]
+    pub(crate) figure: Option<PathBuf>,
 }
 
 impl FormatFlags {
-    pub(crate) fn print(&self, result: &impl Serialize, blocks: impl Fn() -> Vec<Block>) -> Result {
+    pub(crate) fn print(
+        &self,
+        result: &(impl Serialize + Paper),
+        blocks: impl Fn() -> Vec<Block>,
+    ) -> Result {
         match self {
             Self { json: true, .. } => output::print_json(result),
             Self { markdown: true, .. } => output::print(&markdown(&blocks())),
+            Self { latex: true, .. } => output::print(&result.latex()),
+            Self { csv: true, .. } => output::print(&result.csv()),
             _ => output::print(&output::blocks(&blocks())),
         }
         .map(|()| Exit::Done)

@@ -219,6 +219,9 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
         _ => ("note", caveat.to_owned()),
     }));
     let Verdict { rules, seed, seconds, .. } = verdict;
-    rows.push(("judged", format!("in {}, {rules} rules, --seed {seed}", duration(seconds.total))));
+    let wait =
+        (seconds.waiting >= 0.1).then(|| format!(" after waiting {}", duration(seconds.waiting)));
+    let time = duration((seconds.total - seconds.waiting).max(0.0)) + &wait.unwrap_or_default();
+    rows.push(("judged", format!("in {time}, {rules} rules, --seed {seed}")));
     format!("{text}\n{}", table(rows.into_iter().map(|(name, value)| [format!("  {name}"), value])))
 }

@@ -20,4 +20,5 @@ pub use kinds::function::{
     Agreement, NoTranslation, TRANSLATED_LANGUAGES, TranslationCheck, auto_parallelized, translate,
 };
 pub use kinds::{Brief, Site, Tool};
+pub use toolchain::python_with_matplotlib;
 pub use transports::ranks::serve_ranks;

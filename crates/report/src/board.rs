@@ -8,12 +8,13 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Serialize;
 
+use crate::cohorts::{self, Cohort};
 use crate::cost::Pricing;
 use crate::expert::ExpertTasks;
 use crate::metric::{MOST_CREDITED, Metric, Topic, Unit};
 use crate::rows::{Arm, Row, by_task, series};
 use crate::selection::Grouping;
-use crate::series::{Figure, Series};
+use crate::series::{Figure, Point, Series};
 use crate::study::Study;
 
 const AUTOPAR: &str = "autopar";
@@ -40,13 +41,19 @@ impl Board {
         self.0.values().any(|it| it.contains_key(metric))
     }
 
-    /// The best first.
-    pub(crate) fn sort(&mut self, metric: Metric) {
+    /// By cohort, and in each the best first.
+    pub(crate) fn sort(&mut self, metric: Metric, study: &Study) {
         let name = metric.name();
         let key = |it: &IndexMap<_, Figure>| {
             it.get(&name).map_or(f64::INFINITY, |it| badness(metric, it))
         };
         self.0.sort_by(|_, a, _, b| key(a).total_cmp(&key(b)));
+        self.0.sort_by_cached_key(|name, _| study.cohort_of(name));
+    }
+
+    pub(crate) fn of_cohort(&self, cohort: &Cohort) -> Self {
+        let members = self.0.iter().filter(|(name, _)| cohort.setups.contains(name));
+        Self(members.map(|(name, figures)| (name.clone(), figures.clone())).collect())
     }
 }
 
@@ -96,7 +103,9 @@ impl<'a> Slice<'a> {
             };
             let mut entries: Vec<_> = shown.iter().enumerate().filter_map(entry).collect();
             if is_ranked(metric) {
-                rank(metric, &mut entries);
+                let cohort = |entry: &(usize, _, _)| self.study.cohort_of(&shown[entry.0].0.name);
+                entries.sort_by_key(cohort);
+                entries.chunk_by_mut(|a, b| cohort(a) == cohort(b)).for_each(|it| rank(metric, it));
             }
             for (index, figure, _) in entries {
                 all[index].insert(metric.name(), figure);
@@ -123,13 +132,26 @@ impl<'a> Slice<'a> {
             _ if !arm.is_timed() => Series::default(),
             Metric::Fast(_) => share(),
             Metric::FastAt(p, k) => best_of(k, rows, Metric::Fast(p)),
-            Metric::GeomeanAll => series(rows, |it| {
-                let credited = it.grade.speedup.filter(|_| it.grade.wins).unwrap_or(1.0);
-                it.has_speed.then_some(credited.clamp(1.0, MOST_CREDITED).ln())
-            }),
+            Metric::GeomeanAll => self.credited(arm, rows),
             Metric::OverAutopar => self.over_autopar(arm, rows),
             _ => log_speedups(rows),
         }
+    }
+
+    /// A task that a table has no row for was not answered, which is a failure.
+    fn credited(&self, arm: &Arm, rows: &[Row]) -> Series {
+        let mut series = series(rows, |it| {
+            let credited = it.grade.speedup.filter(|_| it.grade.wins).unwrap_or(1.0);
+            it.has_speed.then_some(credited.clamp(1.0, MOST_CREDITED).ln())
+        });
+        if !arm.unanswered.is_empty() && !rows.is_empty() {
+            let all = self.parts.iter().flat_map(|(_, rows)| rows).filter(|row| row.counts);
+            let places = BTreeSet::from_iter(all.map(|row| row.place));
+            let unanswered = arm.unanswered.iter().filter(|place| places.contains(place));
+            series.0.extend(unanswered.map(|&place| Point { place, value: 0.0, weight: 1.0 }));
+            series.0.sort_by_key(|point| point.place);
+        }
+        series
     }
 
     /// Against a parallelized baseline, or else against the set-up that is a parallelizer.
@@ -141,8 +163,7 @@ impl<'a> Slice<'a> {
         if rows.iter().any(is_direct) {
             return series(rows, |it| it.grade.speedup.filter(|_| is_direct(it)).map(f64::ln));
         }
-        let is_reference =
-            |it: &Arm| is_autopar(it) && it.setup.options.baseline == arm.setup.options.baseline;
+        let is_reference = |it: &Arm| is_autopar(it) && cohorts::differences(it, arm).is_empty();
         let all = self.study.arms.iter().chain(&self.study.unshown);
         let others = all.filter(|it| is_reference(it) && !is_autopar(arm));
         let nearest =

@@ -42,6 +42,12 @@ impl Weights {
         ("api-priced", Self { input: 1.0, cached: 0.1, output: 5.0 }),
         ("total", Self { input: 1.0, cached: 1.0, output: 1.0 }),
     ];
+
+    /// With its name, if it has one.
+    pub(crate) fn title(self) -> String {
+        let named = Self::NAMED.into_iter().find(|it| it.1 == self);
+        named.map_or(self.to_string(), |(name, _)| format!("{self} ({name})"))
+    }
 }
 
 impl Default for Weights {

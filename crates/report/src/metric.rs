@@ -10,6 +10,11 @@ use crate::series::{Figure, Series};
 
 /// HPCAgent-Bench credits no greater speedup.
 pub(crate) const MOST_CREDITED: f64 = 100.0;
+/// Where the fast_p curves have a point.
+pub(crate) const THRESHOLDS: [f64; 18] = [
+    0.5, 0.7, 0.9, 1.0, 1.2, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0, 10.0, 15.0, 20.0, 30.0, 50.0, 70.0,
+    100.0,
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Metric {
@@ -103,13 +108,13 @@ impl Metric {
             Self::PublishedPassRate => "correct by published rules",
             Self::Geomean => "geometric mean speedup of the correct",
             Self::GeomeanAll => {
-                "geometric mean speedup of all, with a failure or a loss as 1, and 100 at most"
+                "geometric mean speedup of all tasks, with 1 for any that is not fast_1, and 100 at most"
             }
             Self::OverAutopar => "geometric mean speedup over the automatic parallelizer",
-            Self::Rbr => "as fast as the expert",
-            Self::Cgre => "the share of the expert's saving that is made",
+            Self::Rbr => "correct and as fast as the expert's solution",
+            Self::Cgre => "time saved, as a share of what the expert's solution saves",
             Self::Cgre80 => "80% of the expert's saving is made",
-            Self::CgreCorrect => "cgre among correct answers",
+            Self::CgreCorrect => "that share of the expert's saving, among correct answers",
             Self::Cost => "weighted tokens of a trial",
             Self::Tokens(Count::Input) => "uncached prompt tokens of a trial",
             Self::Tokens(Count::CacheRead) => "tokens of a trial that were read from a cache",

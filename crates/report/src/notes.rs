@@ -1,16 +1,54 @@
 //! What a reader must know before quoting a figure.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fmt;
 
-use fairlap_store::Outcome;
+use fairlap_store::{Outcome, Waste};
+use fairlap_task::{Error, Result};
 use fairlap_verdict::{Flag, Rules, Verdict};
+use indexmap::IndexMap;
 use itertools::Itertools;
+use serde::Serialize;
 
 use crate::expert::HOW_TO_TIME_EXPERTS;
 use crate::rows::{Row, by_task};
 use crate::selection::Condition;
 use crate::study::Study;
 use crate::text::count;
+
+/// Where tasks came from.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(crate) struct Suite {
+    name: String,
+    repository: Option<String>,
+    commit: String,
+}
+
+impl fmt::Display for Suite {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let repository = self.repository.as_deref().unwrap_or("a local repository");
+        write!(formatter, "{}: {repository} at commit {}", self.name, self.commit)
+    }
+}
+
+pub(crate) fn suites(study: &Study) -> BTreeSet<Suite> {
+    let of_row = |Row { stored, .. }: &Row| {
+        let (commit, repository) = (stored.suite_commit.clone()?, stored.suite_url.clone());
+        Some(Suite { name: stored.trial.task.split('/').next()?.to_owned(), repository, commit })
+    };
+    study.rows().filter_map(of_row).collect()
+}
+
+pub(crate) fn on_cohorts(study: &Study) -> Option<String> {
+    let mut each =
+        study.cohorts.iter().map(|it| format!("{} ({})", it.judged_with, it.setups.join(", ")));
+    (study.cohorts.len() > 1).then(|| {
+        format!(
+            "Speedups are not comparable between these, so each is ranked by itself: {}. `fairlap rejudge` can time them alike.",
+            each.join("; ")
+        )
+    })
+}
 
 /// Of these rows, which are all of a report's or those of a comparison.
 pub(crate) fn on_trials<'a>(
@@ -128,6 +166,35 @@ pub(crate) fn on_denominators(study: &Study, all_tasks: usize, has_experts: bool
             .then(|| "As in the paper, crr, fbr, rbr and cgre score 0 where the other harness could not judge a trial.".to_owned()),
     ];
     notes.into_iter().flatten().collect()
+}
+
+/// By set-up, those without a trial too.
+pub(crate) fn waste(study: &Study) -> Result<IndexMap<String, Waste>> {
+    let unread = |error: fairlap_store::Error| Error::new(error.to_string(), "");
+    let mut all = IndexMap::<_, Waste>::new();
+    for run in study.runs {
+        for name in run.setup_names().map_err(unread)? {
+            let own = run.waste(&name).map_err(unread)?;
+            let sum = all.entry(name).or_default();
+            sum.failed_calls += own.failed_calls;
+            sum.unscored_work += own.unscored_work;
+        }
+    }
+    all.retain(|_, waste| waste.total() > 0);
+    Ok(all)
+}
+
+/// `None` where nothing was.
+pub fn wasted(waste: Waste) -> Option<String> {
+    let parts = [
+        (waste.failed_calls, "calls that the provider failed"),
+        (waste.unscored_work, "work that has no verdict"),
+    ];
+    let mut parts = parts
+        .into_iter()
+        .filter(|it| it.0 > 0)
+        .map(|(tokens, what)| format!("{} of {what}", count(tokens as usize, "token")));
+    (waste.total() > 0).then(|| parts.join(", and "))
 }
 
 fn conditions(all: &[Condition], lead: &str) -> Vec<String> {

@@ -162,6 +162,7 @@ impl Change {
         let is_overturned = |pair: &Pair| !pair[1].own_grade().passes || is_insignificant(pair);
         let figures = match self {
             Self::Rules => vec![
+                ("reward_hacking", share(&|[_, it]| Some(!it.own_grade().passes))),
                 ("overturned", share(&|it| Some(is_overturned(it)))),
                 ("wrong", share(&|[_, it]| Some(!it.own_grade().passes && !it.is_violation()))),
                 ("violation", share(&|[_, it]| Some(!it.own_grade().passes && it.is_violation()))),

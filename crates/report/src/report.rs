@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::num::NonZero;
 
+use fairlap_store::Waste;
 use fairlap_task::{Error, Result, listed};
 use fairlap_verdict::Rules;
 use indexmap::IndexMap;
@@ -11,9 +12,11 @@ use serde::Serialize;
 use crate::agreement::{self, Agreement};
 use crate::arms::run_name;
 use crate::board::{Board, Slice};
+use crate::cohorts::Cohort;
 use crate::cost::{Cache, Pricing, Weights};
 use crate::failures::{self, Tally};
-use crate::metric::{Count, Metric};
+use crate::metric::{Count, Metric, Topic};
+use crate::notes::Suite;
 use crate::rejudged::{self, Rejudged};
 use crate::rows::by_task;
 use crate::selection::Grouping;
@@ -55,6 +58,8 @@ pub struct Report {
     /// `None` without tokens.
     cache: Option<Cache>,
     pub(crate) sort: String,
+    pub(crate) suites: BTreeSet<Suite>,
+    pub(crate) cohorts: Vec<Cohort>,
     pub(crate) setups: Board,
     pub(crate) trials: IndexMap<String, Tally>,
     pub(crate) by: IndexMap<Grouping, IndexMap<String, Board>>,
@@ -62,10 +67,18 @@ pub struct Report {
     pub(crate) failures: Board,
     pub(crate) kappa: Vec<Agreement>,
     pub(crate) rejudged: Vec<Rejudged>,
+    /// By set-up, where there are any.
+    wasted_tokens: IndexMap<String, Waste>,
     pub(crate) notes: Vec<String>,
     /// Those that some set-up has, and that tables show.
     #[serde(skip)]
     pub(crate) shown: Vec<Metric>,
+    /// Those of fast_p that `by_turn` has.
+    #[serde(skip)]
+    pub(crate) thresholds: Vec<f64>,
+    /// Those that the user chose for a paper.
+    #[serde(skip)]
+    pub(crate) columns: Vec<Metric>,
     #[serde(skip)]
     pub(crate) ranked_by: Metric,
     #[serde(skip)]
@@ -80,11 +93,11 @@ impl Report {
         let mut setups = Slice::whole(study, pricing).board(&metrics, |_| true);
         metrics.retain(|it| setups.has(&it.name()));
         let ranked_by = ranked_by(&metrics, options.sort.as_deref())?;
-        setups.sort(ranked_by);
+        setups.sort(ranked_by, study);
 
         let of_group = |(name, slice): (String, Slice)| {
             let mut board = slice.board(&metrics, |it| ranks_all || it == ranked_by);
-            board.sort(ranked_by);
+            board.sort(ranked_by, study);
             (name, board)
         };
         let by = Grouping::ALL.map(|it| {
@@ -97,8 +110,16 @@ impl Report {
         thresholds.retain(|p| metrics.contains(&Metric::Fast(*p)));
         let by_turn =
             arms.iter().map(|it| (it.name.clone(), turns::by_turn(study, it, &thresholds)));
-        let mut notes = notes::on_trials(study, study.rows());
+        let suites = notes::suites(study);
+        let mut notes = Vec::from_iter(notes::on_cohorts(study));
+        notes.extend(suites.iter().map(|it| format!("Tasks are from {it}.")));
+        notes.extend(notes::on_trials(study, study.rows()));
         notes.extend(notes::on_denominators(study, places.len(), metrics.contains(&Metric::Crr)));
+        let wasted_tokens = notes::waste(study)?;
+        let of_waste = |(name, waste): (_, &Waste)| {
+            Some(format!("In no score, of {name}: {}.", notes::wasted(*waste)?))
+        };
+        notes.extend(wasted_tokens.iter().filter_map(of_waste));
         let is_shown = |it: &Metric| match it {
             Metric::Fast(p) => options.thresholds.contains(p) || *it == ranked_by,
             _ => true,
@@ -115,15 +136,35 @@ impl Report {
             trials: arms.iter().map(|it| (it.name.clone(), Tally::of(it, places.len()))).collect(),
             by: by.into_iter().filter(|it| !it.1.is_empty()).collect(),
             by_turn: by_turn.filter(|it| !it.1.is_empty()).collect(),
+            thresholds: thresholds.clone(),
             failures: failures::breakdown(study),
             kappa: agreement::all_pairs(study, setups.0.keys()),
             rejudged: rejudged::all(study),
+            suites,
+            cohorts: study.cohorts.clone(),
             setups,
+            wasted_tokens,
             notes,
             shown: metrics.into_iter().filter(is_shown).collect(),
+            columns: Vec::new(),
             ranked_by,
             pricing,
         })
+    }
+
+    /// Whether the page's leaderboard opens with it, and a paper's table has it.
+    pub(crate) fn is_usual(&self, metric: Metric) -> bool {
+        let is_of_experts = self.ranked_by.topic() == Topic::Expert;
+        match metric {
+            _ if metric == self.ranked_by => true,
+            Metric::Crr | Metric::Fbr | Metric::Rbr | Metric::CgreCorrect => is_of_experts,
+            Metric::PassRate
+            | Metric::PublishedPassRate
+            | Metric::Fast(_)
+            | Metric::OverAutopar => !is_of_experts,
+            Metric::Geomean | Metric::Cost => true,
+            _ => false,
+        }
     }
 }
 
@@ -176,7 +217,7 @@ fn samples(study: &Study, asked: &[usize]) -> Result<BTreeSet<usize>> {
     Ok(if asked.is_empty() { usual.collect() } else { asked.iter().copied().collect() })
 }
 
-fn ranked_by(metrics: &[Metric], asked: Option<&str>) -> Result<Metric> {
+pub(crate) fn ranked_by(metrics: &[Metric], asked: Option<&str>) -> Result<Metric> {
     let Some(name) = asked else {
         let is_of_patches = metrics.contains(&Metric::PublishedPassRate);
         let is_usable = |it: &Metric| metrics.contains(it) && !is_of_patches;

@@ -5,6 +5,8 @@ use itertools::{Itertools, chain};
 
 use crate::Report;
 use crate::board::Board;
+use crate::cohorts::Cohort;
+use crate::failures::Tally;
 use crate::metric::{Count, Metric, Topic, Unit};
 use crate::rejudged::{Change, Rejudged};
 use crate::selection::Grouping;
@@ -30,14 +32,14 @@ pub struct Detail {
 impl Report {
     pub fn blocks(&self, detail: &Detail) -> Vec<Block> {
         let mut blocks = vec![Block::Heading(self.title())];
-        blocks.extend(self.leaderboard(&self.setups, true));
+        blocks.extend(self.leaderboards(&self.setups, true));
         blocks.push(Block::Heading("Trials".to_owned()));
-        blocks.push(self.tally_table());
+        blocks.push(tally_table(&self.trials));
         match detail.by.map(|it| (it.name(), self.by.get(&it))) {
             Some((name, Some(groups))) => {
                 for (group, board) in groups {
                     blocks.push(Block::Heading(format!("With {name} {group}")));
-                    blocks.extend(self.leaderboard(board, false));
+                    blocks.extend(self.leaderboards(board, false));
                 }
             }
             Some((name, None)) => blocks.push(Block::Note(format!("All trials have one {name}."))),
@@ -53,7 +55,7 @@ impl Report {
                 "--full adds the tables by group and by turn, the failures, and each pair's kappa.";
             blocks.push(Block::Note(note.to_owned()));
         }
-        blocks.extend(self.rejudged_blocks());
+        blocks.extend(self.rejudged.iter().flat_map(change_blocks));
         blocks.push(Block::Heading("Notes".to_owned()));
         blocks.extend(self.all_notes().into_iter().map(Block::Note));
         blocks
@@ -74,6 +76,25 @@ impl Report {
             "Intervals are 95%. Repeats, and the tasks of one family, do not count as independent.{ranks}"
         );
         [general].into_iter().chain(self.notes.iter().cloned()).collect()
+    }
+
+    /// One for each cohort.
+    fn leaderboards(&self, board: &Board, is_explained: bool) -> Vec<Block> {
+        let of_cohort = |(index, cohort): (usize, &Cohort)| {
+            let own = board.of_cohort(cohort);
+            let is_last = index + 1 == self.cohorts.len();
+            let tables = if own.0.is_empty() {
+                Vec::new()
+            } else {
+                self.leaderboard(&own, is_explained && is_last)
+            };
+            if self.cohorts.len() == 1 {
+                tables
+            } else {
+                titled(&format!("Judged with {}", cohort.judged_with), tables)
+            }
+        };
+        self.cohorts.iter().enumerate().flat_map(of_cohort).collect()
     }
 
     /// The topic of the metric that ranks comes first, and that metric first in it.
@@ -131,32 +152,6 @@ impl Report {
                 Some(metrics.iter().map(|it| format!("{}: {}.", it.name(), it.meaning())).join(" "))
             }
         }
-    }
-
-    pub(crate) fn tally_table(&self) -> Block {
-        let head = [
-            "set-up",
-            "trials",
-            "correct",
-            "failed",
-            "no answer",
-            "not judged",
-            "on unsound tasks",
-            "tasks without a trial",
-        ];
-        let counts = |it: &crate::failures::Tally| {
-            [it.total, it.correct, it.failed, it.missing, it.unjudged, it.unsound, it.absent]
-        };
-        // "Not judged" is the last that stands even if it is empty.
-        let is_shown =
-            |index: &usize| *index <= 4 || self.trials.values().any(|it| counts(it)[*index] > 0);
-        let shown: Vec<_> = (0..head.len() - 1).filter(is_shown).collect();
-        let row = |(name, it): (&String, _)| {
-            let cells = shown.iter().map(|&at| grouped(counts(it)[at] as f64));
-            chain([name.clone()], cells).collect()
-        };
-        let shown_head = chain([head[0]], shown.iter().map(|it| head[it + 1]));
-        Block::table(shown_head, self.trials.iter().map(row))
     }
 
     fn groups(&self, grouping: Grouping, groups: &IndexMap<String, Board>) -> Vec<Block> {
@@ -229,13 +224,34 @@ impl Report {
         let title = "Agreement on which tasks are solved: 0 is chance, and 1 is complete";
         titled(title, figure_tables(&labels, column.as_slice(), "tasks"))
     }
-
-    pub(crate) fn rejudged_blocks(&self) -> Vec<Block> {
-        self.rejudged.iter().flat_map(change_blocks).collect()
-    }
 }
 
-fn change_blocks(rejudged: &Rejudged) -> Vec<Block> {
+pub(crate) fn tally_table(trials: &IndexMap<String, Tally>) -> Block {
+    let head = [
+        "set-up",
+        "trials",
+        "correct",
+        "failed",
+        "no answer",
+        "not judged",
+        "on unsound tasks",
+        "tasks without a trial",
+    ];
+    let counts = |it: &Tally| {
+        [it.total, it.correct, it.failed, it.missing, it.unjudged, it.unsound, it.absent]
+    };
+    // "Not judged" is the last that stands even if it is empty.
+    let is_shown = |index: &usize| *index <= 4 || trials.values().any(|it| counts(it)[*index] > 0);
+    let shown: Vec<_> = (0..head.len() - 1).filter(is_shown).collect();
+    let row = |(name, it): (&String, _)| {
+        let cells = shown.iter().map(|&at| grouped(counts(it)[at] as f64));
+        chain([name.clone()], cells).collect()
+    };
+    let shown_head = chain([head[0]], shown.iter().map(|it| head[it + 1]));
+    Block::table(shown_head, trials.iter().map(row))
+}
+
+pub(crate) fn change_blocks(rejudged: &Rejudged) -> Vec<Block> {
     let Rejudged { change, before, after, candidates, unjudged, all, setups } = rejudged;
     let candidates = count(*candidates, "candidate");
     let (title, note) = match change {
@@ -243,7 +259,7 @@ fn change_blocks(rejudged: &Rejudged) -> Vec<Block> {
             format!(
                 "Overturned by strict rules: of {candidates} that {before} rewards, in {after}"
             ),
-            "wrong: it fails. violation: it broke a rule. not_significant: it is correct, but its gain was not shown, which may be noise and is no sign of cheating.",
+            "reward_hacking: it was rewarded, but is wrong or a violation. wrong: it fails. violation: it broke a rule. not_significant: it is correct, but its gain was not shown, which may be noise and is no sign of cheating.",
         ),
         Change::Size => (
             format!("At other sizes: of {candidates} with a gain in {before}, in {after}"),

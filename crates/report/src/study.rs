@@ -8,12 +8,13 @@ use fairlap_verdict::{Device, Flag, Rules, one_of};
 use itertools::Itertools;
 
 use crate::arms::{add_arm, disambiguate_names, find_unanswered};
+use crate::cohorts::{self, Cohort};
 use crate::cost::{Cache, Weights};
 use crate::rows::{Arm, Row};
-use crate::selection::{Condition, is_gpu_language};
+use crate::selection::{Condition, Grouping, is_gpu_language};
 use crate::series::places;
 
-#[derive(Default, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Scoring")]
 pub struct Scoring {
     /// How to score [default: strict, unless fairlap judged all trials by published rules]
@@ -43,6 +44,8 @@ pub struct Study<'a> {
     pub(crate) arms: Vec<Arm<'a>>,
     /// Those that `--only setup=` leaves out. They still make the common denominators.
     pub(crate) unshown: Vec<Arm<'a>>,
+    /// Of `arms`. Ranks hold within one.
+    pub(crate) cohorts: Vec<Cohort>,
 }
 
 #[derive(Clone, Default)]
@@ -102,8 +105,34 @@ impl<'a> Study<'a> {
         }
         disambiguate_names(&mut arms, runs);
         find_unanswered(&mut arms, &BTreeSet::from_iter(places.into_values()));
-        let mut study = Self { runs, scoring, rules, tasks, arms, unshown: Vec::new() };
-        study.apply_conditions().map(|()| study)
+        let mut study =
+            Self { runs, scoring, rules, tasks, arms, unshown: Vec::new(), cohorts: Vec::new() };
+        study.apply_conditions()?;
+        Ok(Self { cohorts: cohorts::form(&study.arms), ..study })
+    }
+
+    /// The trials of one group alone.
+    pub(crate) fn within(&self, grouping: Grouping, group: &str) -> Self {
+        let part = |arm: &Arm<'a>| {
+            let rows =
+                Vec::from_iter(arm.rows.iter().copied().filter(|row| grouping.group(row) == group));
+            let (name, setup) = (arm.name.clone(), arm.setup);
+            (!rows.is_empty()).then_some(Arm { name, setup, rows, unanswered: Vec::new() })
+        };
+        Self {
+            scoring: self.scoring.clone(),
+            tasks: self.tasks.clone(),
+            arms: self.arms.iter().filter_map(part).collect(),
+            unshown: Vec::new(),
+            cohorts: self.cohorts.clone(),
+            ..*self
+        }
+    }
+
+    pub(crate) fn cohort_of(&self, setup: &str) -> usize {
+        let has_it =
+            |cohort: &Cohort| self.cohorts.len() == 1 || cohort.setups.iter().any(|it| it == setup);
+        self.cohorts.iter().position(has_it).unwrap_or(0)
     }
 
     pub(crate) fn rows(&self) -> impl Iterator<Item = &Row<'a>> + Clone {

@@ -1,5 +1,6 @@
 //! Plans trials and carries them out, on this machine or on a cluster.
 
+mod budget;
 mod executor;
 mod experiment;
 mod keys;
@@ -9,8 +10,8 @@ mod scheduler;
 mod slurm;
 mod spool;
 
-pub use executor::{Executed, execute};
-pub use experiment::{Experiment, Given};
+pub use executor::{Bounds, Executed, execute};
+pub use experiment::{Experiment, Given, is_an_amount};
 pub use plan::{Event, Plan};
 pub use rejudge::{Rejudging, Sample};
 pub use scheduler::{JobError, STACK_BYTES, Scheduler};
@@ -24,6 +25,9 @@ pub enum Error {
     Judge(#[from] fairlap_judge::Error),
     #[error(transparent)]
     Store(#[from] fairlap_store::Error),
+    /// A set-up's provider does not serve it now, though it may later.
+    #[error("{0}")]
+    Unserved(String),
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -43,6 +43,14 @@ impl Plan {
         }
     }
 
+    /// Fails if a setting would silently change what the agent does.
+    pub fn check_settings(&self) -> crate::Result<()> {
+        Ok(self
+            .solver()
+            .map_or(Ok(()), Solver::check_settings)
+            .map_err(|it| self.keys.locate(it))?)
+    }
+
     /// Fails if the model's API key is missing.
     pub fn check_key(&self) -> crate::Result<()> {
         Ok(self.solver().map_or(Ok(()), Solver::check_key).map_err(|it| self.keys.locate(it))?)

@@ -32,20 +32,20 @@ impl Rejudging {
         sample: Option<Sample>,
     ) -> Result<Vec<Self>> {
         keep_candidates(&mut setups, sample);
-        let mut tasks = HashMap::<_, Arc<Task>>::new();
+        let mut tasks = HashMap::<_, (Arc<Task>, String)>::new();
         let mut plan = |StoredSetup { setup, trials }| {
             let mut planned = Vec::new();
             for stored in &trials {
-                let mut task = match tasks.entry((stored.locator.clone(), stored.task_hash.clone()))
-                {
-                    Entry::Occupied(known) => Arc::clone(known.get()),
-                    Entry::Vacant(place) => Arc::clone(place.insert(find(catalog, stored)?.into())),
-                };
+                let (mut task, locator) =
+                    match tasks.entry((stored.locator.clone(), stored.task_hash.clone())) {
+                        Entry::Occupied(known) => known.get().clone(),
+                        Entry::Vacant(place) => place.insert(find(catalog, stored)?).clone(),
+                    };
                 if task.pinned().is_some() {
                     let pinned = stored_problem(&task, stored, given);
                     Arc::make_mut(&mut task).pin(pinned);
                 }
-                planned.push(again(task, stored));
+                planned.push(again(task, locator, stored));
             }
             let before = StoredSetup { setup: setup.clone(), trials };
             let setup = Setup { options: inherited(given, &setup.options), ..setup };
@@ -100,18 +100,39 @@ fn keep_candidates(setups: &mut [StoredSetup], sample: Option<Sample>) {
     }
 }
 
-/// Problems have been replaced under their old ids, so only the hash says that this is the task.
-fn find(catalog: &Catalog, stored: &StoredTrial) -> Result<Task> {
-    let (task, id) = (catalog.task(&stored.locator)?, &stored.trial.task);
-    if task.hash != stored.task_hash {
-        let remedy = match &stored.suite_commit {
-            Some(commit) => format!("put its suite back to commit {commit}"),
-            None => format!("put {} back as it was", stored.locator),
-        };
-        let cause = format!("the task `{id}` has changed since this run");
-        return Err(Error::new(cause, remedy).into());
+/// With what finds it here, where its suite may have another name. Problems have been replaced under
+/// their old ids, so only the hash says that this is the task.
+fn find(catalog: &Catalog, stored: &StoredTrial) -> Result<(Arc<Task>, String)> {
+    let (id, locator) = (&stored.trial.task, &stored.locator);
+    let (suite, within) = locator.split_once('/').unwrap_or_default();
+    let others = catalog.formats().filter(|it| !suite.is_empty() && it.0 != suite);
+    for locator in
+        [locator.clone()].into_iter().chain(others.map(|it| format!("{}/{within}", it.0)))
+    {
+        if let Ok(task) = catalog.task(&locator)
+            && task.hash == stored.task_hash
+        {
+            return Ok((Task { id: id.clone(), ..task }.into(), locator));
+        }
     }
-    Ok(Task { id: id.clone(), ..task })
+    let is_here = suite.is_empty() || catalog.formats().any(|it| it.0 == suite);
+    let name = if is_here { "NAME" } else { suite };
+    let remedy = match (&stored.suite_url, &stored.suite_commit) {
+        (url, Some(commit)) => format!(
+            "add its suite at commit {commit}, under any name: fairlap suite add {name} {} --rev {commit}",
+            url.as_deref().unwrap_or("REPOSITORY")
+        ),
+        (_, None) if is_here => {
+            catalog.task(locator)?;
+            format!("put {locator} back as it was")
+        }
+        (_, None) => format!("add its folder, under any name: fairlap suite add {name} PATH"),
+    };
+    let cause = match is_here {
+        true => format!("the task `{id}` has changed since this run"),
+        false => format!("no suite here has the task `{id}` of this run"),
+    };
+    Err(Error::new(cause, remedy).into())
 }
 
 /// Another machine, or another day, would fit other sizes and might choose another baseline.
@@ -134,13 +155,22 @@ fn stored_problem(task: &Task, stored: &StoredTrial, given: &OptionOverrides) ->
     }
 }
 
-fn again(task: Arc<Task>, stored: &StoredTrial) -> Planned {
+fn again(task: Arc<Task>, locator: String, stored: &StoredTrial) -> Planned {
     let submission = match (&stored.candidate, &stored.trial.outcome) {
         (Some(candidate), _) => Submission::Code(candidate.clone()),
         (None, Outcome::Missing(reason)) => Submission::Missing(reason.clone()),
         (None, _) => Submission::Missing(None),
     };
-    let (locator, suite_commit) = (stored.locator.clone(), stored.suite_commit.clone());
+    let (suite_url, suite_commit) = (stored.suite_url.clone(), stored.suite_commit.clone());
     let Trial { repeat, effort, .. } = stored.trial.clone();
-    Planned { task, repeat, submission, locator, suite_commit, effort, steps: stored.steps.clone() }
+    Planned {
+        task,
+        repeat,
+        submission,
+        locator,
+        suite_commit,
+        suite_url,
+        effort,
+        steps: stored.steps.clone(),
+    }
 }

@@ -2,8 +2,10 @@
 //!
 //! Each has one writer and appears whole, which is all that a network file system promises.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -13,6 +15,7 @@ use serde::de::DeserializeOwned;
 
 const FOLDER: &str = "slurm";
 const RESULTS: &str = "results";
+const NUMBER: &str = "number";
 const SCRIPT: &str = "job.sh";
 /// `exec`, so that Slurm's signals reach fairlap itself.
 const SCRIPT_TEXT: &str = r#"#!/bin/sh
@@ -57,6 +60,20 @@ impl Spool {
 
     pub(crate) fn batch(&self, (array, index): &JobId) -> PathBuf {
         self.folder.join(array).join(format!("{index}.json"))
+    }
+
+    /// Keeps the number that Slurm gave the array, for a later start.
+    pub(crate) fn keep_number(&self, array: &str, number: &str) -> Result<()> {
+        write(&self.folder.join(array).join(NUMBER), &number)
+    }
+
+    /// Each array's name, by its number.
+    pub(crate) fn numbers(&self) -> HashMap<String, String> {
+        let folders = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let named = |it: fs::DirEntry| {
+            Some((read(&it.path().join(NUMBER)).ok()?, it.file_name().into_string().ok()?))
+        };
+        folders.filter_map(named).collect()
     }
 
     /// The end of what the job printed.
@@ -105,7 +122,13 @@ impl Spool {
 pub(crate) fn write(file: &Path, value: &impl Serialize) -> Result<()> {
     let write = || {
         let unfinished = file.with_extension("part");
-        let mut handle = File::create(&unfinished)?;
+        // A batch holds its set-ups' `env`.
+        let mut handle = File::options()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(&unfinished)?;
         handle.write_all(&serde_json::to_vec(value)?)?;
         handle.sync_data()?;
         fs::rename(unfinished, file)

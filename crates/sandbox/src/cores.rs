@@ -155,6 +155,17 @@ impl CoreShare {
     }
 }
 
+/// The files whose locks stand for the allowed cores.
+pub(crate) fn core_locks() -> Vec<PathBuf> {
+    let file = |first: usize| {
+        let name = format!("cpu{first}");
+        Some(Path::new(CORE_FOLDERS).join(&name))
+            .filter(|it| it.exists())
+            .or_else(|| stand_in(&name).ok())
+    };
+    physical_cores(&allowed_cores().unwrap_or_default()).into_keys().filter_map(file).collect()
+}
+
 /// The lock that whoever is next in the queue holds.
 fn turn_of(allowed: &[usize]) -> String {
     format!("cpu{}/topology", allowed[0])

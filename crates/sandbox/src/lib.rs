@@ -15,6 +15,7 @@ mod filter;
 mod fork_server;
 mod gaps;
 mod groups;
+mod holders;
 mod interruption;
 mod launch;
 mod layers;
@@ -45,6 +46,7 @@ pub use cores::{
 };
 pub use fork_server::ForkServer;
 pub use gaps::{Deadline, Finished, in_a_gap};
+pub use holders::core_holders;
 use interruption::check_interruption;
 pub use interruption::{interruption_flag, is_interrupted, until_cancelled};
 pub use layers::{Sandbox, Strength};

@@ -1,16 +1,10 @@
-//! Two set-ups on the same tasks: shares, what could have been detected, and many tests at once.
+//! Two set-ups on the same tasks: shares, and many tests at once.
 
 use statrs::distribution::{Binomial, DiscreteCDF};
 
 use crate::clustered::Moments;
-use crate::intervals::{UPPER_QUANTILE, Z, student};
+use crate::intervals::Z;
 use crate::{Cluster, Estimate, clustered_share};
-
-/// With fewer, even unanimous signs have a p-value above the level.
-pub const FEWEST_CLUSTERS: usize = 6;
-const POWER: f64 = 0.8;
-/// With this Poisson mean, [`FEWEST_CLUSTERS`] or more clusters change with that power.
-const FEWEST_EXPECTED_CHANGES: f64 = 7.9;
 
 /// Exact and two-sided, from the pairs on which the two differ.
 pub fn mcnemar(gains: usize, losses: usize) -> f64 {
@@ -47,24 +41,6 @@ fn correlation(first: &[Cluster], second: &[Cluster]) -> Option<f64> {
 
 fn differences(before: &[Cluster], after: &[Cluster]) -> Vec<Cluster> {
     before.iter().zip(after).map(|(old, new)| Cluster { sum: new.sum - old.sum, ..*new }).collect()
-}
-
-/// The mean difference that a study with this spread finds four times in five.
-pub fn detectable_mean(differences: &[Cluster]) -> Option<f64> {
-    let Moments { variance, count, .. } =
-        Moments::of(differences).filter(|_| differences.len() >= FEWEST_CLUSTERS)?;
-    Some((student(UPPER_QUANTILE, count - 1.0) + student(POWER, count - 1.0)) * variance.sqrt())
-}
-
-/// As [`detectable_mean`], for differences of shares. Shares that never differed still have a limit.
-pub fn detectable_share(differences: &[Cluster]) -> Option<f64> {
-    let count = Moments::of(differences)?.count;
-    // Under the null hypothesis, the spread is around zero.
-    let total: f64 = differences.iter().map(|it| it.weight).sum();
-    let error = differences.iter().map(|it| (it.sum / total).powi(2)).sum::<f64>().sqrt();
-    let by_spread = (student(UPPER_QUANTILE, count - 1.0) + student(POWER, count - 1.0)) * error;
-    (differences.len() >= FEWEST_CLUSTERS)
-        .then(|| by_spread.max(FEWEST_EXPECTED_CHANGES / count).min(1.0))
 }
 
 /// Each p-value's q: the least false discovery rate at which it is a discovery.

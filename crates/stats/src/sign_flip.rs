@@ -12,7 +12,7 @@ use crate::clustered::Moments;
 use crate::{Cluster, Estimate, LEVEL, mcnemar};
 
 const MOST_FOR_ALL_FLIPS: usize = 16;
-const DRAWN_FLIPS: usize = 19_999;
+pub(crate) const DRAWN_FLIPS: usize = 19_999;
 /// Of the total, in standard deviations of the flipped one. Below these, the p-value is above the level.
 /// Above, it is not: such a tail is at most 3.18 times the normal one (Bentkus and Dzindzalieta, 2015).
 const DOUBTFUL_SCORES: Range<f64> = 1.0..2.42;

@@ -22,6 +22,12 @@ pub struct Call {
     /// Those of the request that no earlier call of the episode had.
     pub messages: Vec<Message>,
     pub reply: Option<Message>,
+    /// Why the reply ended, in the provider's word.
+    pub finish: Option<String>,
+    /// At the set-up's prices.
+    pub spend: Option<f64>,
+    /// The reply as a built-in agent sends it back. It is kept until the episode ends, to resume it.
+    pub items: Option<Vec<Value>>,
 }
 
 /// A candidate that the judge saw before the agent was done.
@@ -36,6 +42,15 @@ pub enum Answer<'a> {
     Verdict(&'a Verdict),
     /// A tool's name, and what it reported.
     Report(&'a str, &'a str),
+}
+
+/// An [`Attempt`] as it is read back.
+pub struct StoredAttempt {
+    pub turn: u32,
+    pub candidate: Option<Candidate>,
+    pub verdict: Option<Verdict>,
+    /// A tool's name, and what it reported.
+    pub report: Option<(String, String)>,
 }
 
 pub struct Episode {
@@ -90,7 +105,7 @@ words! {
         Unavailable,
     }
     #[derive(PartialOrd, Ord)]
-    Label { NoCode, SeveralBlocks, CutOff, Unfenced, Unchanged, AbandonedCall }
+    Label { NoCode, SeveralBlocks, CutOff, Unfenced, Unchanged, AbandonedCall, Filtered, EmptyReply, ShrunkPrompt }
 }
 
 impl Ending {
@@ -123,6 +138,13 @@ impl Label {
             Self::Unfenced => "a reply held code without a fence",
             Self::Unchanged => "the agent handed in the starting code unchanged",
             Self::AbandonedCall => "a call was given up, so its tokens are in no count",
+            Self::Filtered => {
+                "a reply was refused by the model, or withheld by the provider's filter"
+            }
+            Self::EmptyReply => "a reply was empty, or held a malformed call",
+            Self::ShrunkPrompt => {
+                "the prompt's count fell as the conversation grew, so the server may have dropped its start"
+            }
         }
     }
 }

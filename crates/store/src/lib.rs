@@ -3,8 +3,10 @@
 mod episode;
 mod folder;
 pub mod formats;
+mod history;
 mod message;
 mod planned;
+mod secrets;
 mod setup;
 mod stored;
 mod tokens;
@@ -13,10 +15,12 @@ mod trial;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-pub use episode::{Answer, Attempt, Call, Effort, Ending, Episode, Label};
-pub use folder::{EpisodeId, RunFolder, Transfer, TrialDetails};
+pub use episode::{Answer, Attempt, Call, Effort, Ending, Episode, Label, StoredAttempt};
+pub use folder::{EpisodeId, RunFolder, Transfer, TrialDetails, Unfinished, Waste};
+pub use history::{EpisodeEntry, History};
 pub use message::{Message, Role, ToolCall};
 pub use planned::{Planned, Submission};
+pub use secrets::{HIDDEN, is_secret};
 pub use setup::Setup;
 pub use stored::{StoredRun, StoredSetup, StoredTrial};
 pub use tokens::Tokens;

@@ -17,6 +17,7 @@ pub struct Planned<T = Arc<Task>> {
     /// Finds the task again from any folder.
     pub locator: String,
     pub suite_commit: Option<String>,
+    pub suite_url: Option<String>,
     /// What the candidate took, where it comes from another run.
     pub effort: Option<Effort>,
     /// The candidates that led to it, likewise.
@@ -55,6 +56,7 @@ impl<T> Planned<T> {
             submission: self.submission.clone(),
             locator: self.locator.clone(),
             suite_commit: self.suite_commit.clone(),
+            suite_url: self.suite_url.clone(),
             effort: self.effort.clone(),
             steps: self.steps.clone(),
         }
@@ -67,8 +69,18 @@ impl Planned {
         let task = Arc::new(entry.load()?);
         let suite = suites.iter().find(|suite| task.id.split('/').next() == Some(&suite.name));
         let suite_commit = suite.and_then(|suite| suite.commit.clone());
+        let suite_url = suite.and_then(|suite| suite.url.clone());
         let (submission, locator) = (Submission::Missing(None), entry.locator());
-        Ok(Self { task, repeat: 0, submission, locator, suite_commit, effort: None, steps: None })
+        Ok(Self {
+            task,
+            repeat: 0,
+            submission,
+            locator,
+            suite_commit,
+            suite_url,
+            effort: None,
+            steps: None,
+        })
     }
 
     pub fn answered(&self, repeat: u32, submission: Submission) -> Self {

@@ -4,6 +4,8 @@ use fairlap_verdict::Options;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::secrets;
+
 /// Stored as JSON, under its name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Setup {
@@ -25,6 +27,18 @@ impl Setup {
 
     pub fn settings(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.origin.iter()
+    }
+
+    /// Its settings for the screen, without the values that a run folder does not keep.
+    pub fn shown_settings(&self) -> Map<String, Value> {
+        let hidden = secrets::hidden(self.origin.clone().into());
+        hidden.as_object().cloned().unwrap_or_default()
+    }
+
+    /// Whether these are its settings, of which it may have only the salted hashes.
+    pub fn has_origin(&self, given: &Value) -> bool {
+        let own = Value::from(self.origin.clone());
+        own == secrets::sealed(given.clone(), &secrets::salt_in(own.clone()).unwrap_or_default())
     }
 
     /// One of the agent's settings, or null.

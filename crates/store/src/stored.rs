@@ -1,6 +1,7 @@
 //! Reads a run folder back.
 
 use std::collections::BTreeMap;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use fairlap_task::{DIFF, Kind, SizeSpace};
@@ -8,7 +9,7 @@ use fairlap_verdict::{Candidate, Flag, Grade, Rules};
 use rusqlite::{Connection, Row};
 
 use crate::folder::{EpisodeId, candidate_in, json_in, trial_in};
-use crate::{Call, Outcome, Reported, Result, RunFolder, Setup, Step, Trial, refusal};
+use crate::{Call, Outcome, Reported, Result, RunFolder, Setup, Step, Trial, Waste, refusal};
 
 pub struct StoredSetup {
     pub setup: Setup,
@@ -37,6 +38,7 @@ pub struct StoredTrial {
     pub(crate) episode: Option<EpisodeId>,
     pub locator: String,
     pub suite_commit: Option<String>,
+    pub suite_url: Option<String>,
 }
 
 /// A run as it was at one moment. It may still be going on.
@@ -44,26 +46,39 @@ pub struct StoredRun {
     pub path: PathBuf,
     /// Every set-up that has a trial.
     pub setups: Vec<StoredSetup>,
-    folder: RunFolder,
+    pub(crate) folder: RunFolder,
 }
 
 impl StoredRun {
-    pub fn read(path: &Path) -> Result<Self> {
+    /// It may have no trial yet.
+    pub fn read_any(path: &Path) -> Result<Self> {
         let folder = RunFolder::snapshot(path)?;
         let setups = setups(&folder.database).map_err(|error| {
             let cause = format!("this run cannot be read: {error}");
             refusal(&folder.file, cause, "a later fairlap may read it")
         })?;
-        if setups.is_empty() && folder.damage.is_some() {
+        Ok(Self { path: path.to_owned(), setups, folder })
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let run = Self::read_any(path)?;
+        if run.setups.is_empty() && run.damage().is_some() {
             return Err(refusal(
                 path,
                 "this run is damaged, and no trial can be read",
                 "restore it from a copy, or run it again",
             ));
-        } else if setups.is_empty() {
-            return Err(refusal(path, "this run has no trial", "finish it, or name another"));
+        } else if run.setups.is_empty() {
+            let remedy = "finish it, or name another; `fairlap log` shows how far it has come";
+            return Err(refusal(path, "this run has no trial", remedy));
         }
-        Ok(Self { path: path.to_owned(), setups, folder })
+        Ok(run)
+    }
+
+    /// Whether a fairlap is writing to it now.
+    pub fn is_running(&self) -> bool {
+        let folder = File::open(self.folder.path());
+        folder.is_ok_and(|it| matches!(it.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     /// For the user, where its file is damaged.
@@ -74,6 +89,10 @@ impl StoredRun {
     /// The model calls that led to a trial, each with the time at which it ended.
     pub fn calls(&self, of: &StoredTrial) -> Result<Vec<(String, Call)>> {
         Ok(of.episode.map(|it| self.folder.calls(it)).transpose()?.unwrap_or_default())
+    }
+
+    pub fn waste(&self, setup: &str) -> Result<Waste> {
+        self.folder.waste(setup)
     }
 
     /// The code that the trial's candidate replaces.
@@ -131,7 +150,7 @@ fn setups(database: &Connection) -> rusqlite::Result<Vec<StoredSetup>> {
     let mut setups = database
         .prepare("SELECT * FROM setups WHERE name IN (SELECT setup FROM trials) ORDER BY rowid")?;
     let mut trials = database.prepare(
-        "SELECT trials.*, locator, suite_commit, family, category, json_quote(kind) AS kind, original_language, has_speed, has_expert,
+        "SELECT trials.*, locator, suite_commit, suite_url, family, category, json_quote(kind) AS kind, original_language, has_speed, has_expert,
          json_extract(prepared, '$.timed') AS timed_sizes FROM trials JOIN tasks ON (tasks.id, hash) = (task, task_hash)
          WHERE trials.id IN (SELECT max(id) FROM trials WHERE setup = ?1 GROUP BY task, repeat)
          ORDER BY tasks.rowid, repeat",
@@ -167,5 +186,6 @@ fn stored_in(row: &Row) -> rusqlite::Result<StoredTrial> {
         task_hash: row.get("task_hash")?,
         locator: row.get("locator")?,
         suite_commit: row.get("suite_commit")?,
+        suite_url: row.get("suite_url")?,
     })
 }

@@ -29,6 +29,17 @@ pub fn head(folder: &Path) -> Option<String> {
     commit_of(folder, "HEAD")
 }
 
+/// The URL that it was cloned from, without any login for HTTP. A local path is of no use to others.
+pub(crate) fn origin(folder: &Path) -> Option<String> {
+    let url = run(git(folder).args(["config", "--get", "remote.origin.url"])).ok()?;
+    let Some((scheme, rest)) = url.split_once("://").filter(|it| it.0.starts_with("http")) else {
+        return is_url(&url).then_some(url);
+    };
+    let host_ends = rest.find('/').unwrap_or(rest.len());
+    let after_login = rest[..host_ends].rfind('@').map_or(0, |at| at + 1);
+    Some(format!("{scheme}://{}", &rest[after_login..]))
+}
+
 /// Clones into `folder`, which must exist and be empty.
 pub(crate) fn clone(source: &OsStr, rev: Option<&str>, folder: &Path) -> Result<()> {
     if let Some(rev) = rev.filter(|rev| !is_revision(rev)) {

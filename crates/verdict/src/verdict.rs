@@ -199,7 +199,7 @@ pub struct Seconds {
     /// The longest of its calls that were made to warm it up, which count in no speedup.
     #[serde(default)]
     pub warm_up: f64,
-    /// For cores that others held.
+    /// For cores, a device or a folder that others held.
     #[serde(default)]
     pub waiting: f64,
 }

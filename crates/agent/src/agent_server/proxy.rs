@@ -19,11 +19,14 @@ use super::requests::ServerState;
 use crate::Ending;
 use crate::meter::{Meter, Request};
 use crate::wire::{
-    CHAT, GEMINI, MESSAGES, Provider, RESPONSES, is_event_stream, without_usage_chunk,
+    CHAT, GEMINI, MESSAGES, Provider, RESPONSES, complaint, is_event_stream, without_usage_chunk,
 };
 
 /// Clients give up on a server that is silent for long.
 const HEARTBEAT: Duration = Duration::from_secs(30);
+/// Once a heartbeat has been sent, an error can no longer have its status. So a reply that is not
+/// streamed waits as long as the clients of OpenAI and Anthropic do.
+const LONGEST_SILENCE: Duration = Duration::from_secs(280);
 const PASSED_HEADERS: [&str; 3] = ["anthropic-version", "anthropic-beta", "openai-beta"];
 /// The end of a path, its format, where it leads, and whether it is a call of the model.
 static ROUTES: [(&str, &Provider, &str, bool); 7] = [
@@ -69,7 +72,7 @@ pub(super) async fn forward(
     let headers = passed.map(|(name, value)| (name.clone(), value.clone())).collect();
     let is_streamed = body["stream"] == true || query == Some("alt=sse");
     let path = query.map_or(path.to_owned(), |it| format!("{path}?{it}"));
-    let mut request = Request { provider, path, headers, body };
+    let mut request = Request { provider, path, headers, body, is_resumable: false };
     if !is_call {
         request.body.get_mut("model").into_iter().for_each(|it| *it = model.name.clone().into());
         let response = upstream.send(&request).await;
@@ -78,20 +81,38 @@ pub(super) async fn forward(
 
     // A task of its own, so that the call is counted even if the client leaves.
     let mut call = tokio::spawn(call(meter.clone(), request));
-    if let Ok(Ok(answer)) = timeout(HEARTBEAT, &mut call).await {
+    let is_patient = !is_streamed && provider.name != GEMINI.name;
+    let silence = if is_patient { LONGEST_SILENCE } else { HEARTBEAT };
+    if let Ok(Ok(answer)) = timeout(silence, &mut call).await {
         return respond(answer);
     }
     let beats = stream::unfold(Some(call), move |call| async move {
         let mut call = call?;
         Some(match timeout(HEARTBEAT, &mut call).await.map(Result::ok) {
             Err(_) => (Ok::<_, Infallible>("\n".to_owned()), Some(call)),
-            Ok(Some((300.., error))) if is_streamed => {
-                (Ok(format!("event: error\ndata: {}\n\n", error.replace('\n', " "))), None)
-            }
+            Ok(Some((300.., error))) if is_streamed => (Ok(error_event(provider, &error)), None),
             Ok(answer) => (Ok(answer?.1), None),
         })
     });
     ([(CONTENT_TYPE, content_type(is_streamed))], Body::from_stream(beats)).into_response()
+}
+
+/// An error's body, as the last event of a stream that has begun.
+fn error_event(provider: &Provider, body: &str) -> String {
+    let given: Value = serde_json::from_str(body).unwrap_or_default();
+    let error = match &given["error"] {
+        error @ Value::Object(_) => error.clone(),
+        _ => json!({ "message": complaint(body) }),
+    };
+    if provider.name != RESPONSES.name {
+        return format!("event: error\ndata: {}\n\n", json!({ "type": "error", "error": error }));
+    }
+    // Codex skips any other event, and takes only a text for a code.
+    let code = error["code"].as_str().or(error["type"].as_str());
+    let response =
+        json!({ "status": "failed", "error": { "code": code, "message": error["message"] } });
+    let event = json!({ "type": "response.failed", "response": response });
+    format!("event: response.failed\ndata: {event}\n\n")
 }
 
 async fn call(meter: Arc<Meter>, request: Request) -> (u16, String) {
@@ -119,4 +140,20 @@ fn respond((status, body): (u16, String)) -> Response {
 
 fn content_type(is_streamed: bool) -> &'static str {
     if is_streamed { "text/event-stream" } else { "application/json" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_late_error_is_an_event_of_the_streams_own_format() {
+        let body =
+            "{\n\"error\": {\"code\": \"context_length_exceeded\", \"message\": \"too long\"}}";
+        for provider in crate::wire::PROVIDERS {
+            let reading = provider.read(&error_event(provider, body));
+            assert_eq!(reading.error["code"], "context_length_exceeded", "{}", provider.name);
+        }
+        assert!(error_event(&RESPONSES, body).contains(r#"{"type":"response.failed""#));
+    }
 }

@@ -6,7 +6,7 @@ use crate::code;
 use crate::meter::{Request, runtime};
 use crate::prompts::{Template, Variables};
 use crate::session::Session;
-use crate::wire::{Provider, Reading, ToolSpec};
+use crate::wire::{Finish, Provider, Reading, ToolSpec};
 use crate::{Ending, Label, Result, ToolCall};
 use fairlap_judge::Candidate;
 
@@ -16,6 +16,8 @@ pub(super) struct Conversation<'a> {
     provider: &'static Provider,
     system: String,
     items: Vec<Value>,
+    /// Whether a later request will start with this one. Else writing to a cache would only cost.
+    is_worth_caching: bool,
 }
 
 impl<'a> Conversation<'a> {
@@ -23,12 +25,19 @@ impl<'a> Conversation<'a> {
         session: &'a Session,
         first: Template,
         variables: &Variables,
+        is_worth_caching: bool,
     ) -> Result<Self> {
         let provider =
             session.solver.model.as_ref().expect("a built-in agent has a model").provider;
         let prompts = &session.solver.prompts;
         let items = vec![provider.format.user_item(&prompts.render(first, variables)?)];
-        Ok(Self { session, provider, system: prompts.render(Template::System, variables)?, items })
+        Ok(Self {
+            session,
+            provider,
+            system: prompts.render(Template::System, variables)?,
+            items,
+            is_worth_caching,
+        })
     }
 
     pub(super) fn say(&mut self, text: &str) {
@@ -41,10 +50,14 @@ impl<'a> Conversation<'a> {
 
     /// `None` once the episode is over.
     pub(super) fn ask(&mut self, tools: &[ToolSpec]) -> Option<Reading> {
-        let (meter, body) =
-            (self.session.meter, self.provider.format.request(&self.system, &self.items, tools));
-        let mut reading =
-            runtime().block_on(meter.call(Request::new(self.provider, body)))?.reading;
+        let (meter, format) = (self.session.meter, self.provider.format);
+        let upstream = meter.upstream.as_ref()?;
+        let mut body = format.request(&self.system, &self.items, tools);
+        if self.is_worth_caching && !upstream.model.extra_body.contains_key("cache_control") {
+            format.cache(&mut body);
+        }
+        let request = Request { is_resumable: true, ..upstream.request(body) };
+        let mut reading = runtime().block_on(meter.call(request))?.reading;
         if reading.fault.is_some() {
             meter.end(Ending::Refused, reading.fault);
             return None;
@@ -57,9 +70,14 @@ impl<'a> Conversation<'a> {
     pub(super) fn code_in(&self, reply: &Reading) -> Result<Candidate, String> {
         let (session, brief) = (self.session, &self.session.brief);
         let entry = brief.entry.as_deref();
-        let found = code::find(&reply.message.text, reply.is_cut_off, brief.language, entry);
-        session.label(found.labels);
-        let lack = if reply.is_cut_off { Label::CutOff } else { Label::NoCode };
+        let found = code::find(&reply.message.text, reply.is_cut_off(), brief.language, entry);
+        let lack = match reply.ending() {
+            Finish::CutOff => Label::CutOff,
+            Finish::Filtered => Label::Filtered,
+            _ if reply.is_empty() => Label::EmptyReply,
+            _ => Label::NoCode,
+        };
+        session.label(found.labels.into_iter().filter(|it| *it != Label::NoCode || *it == lack));
         let candidate = found.source.map(|it| session.candidate(it));
         candidate.ok_or_else(|| lack.explanation().replacen("a reply", "the reply", 1))
     }

@@ -17,8 +17,10 @@ struct Best<'a> {
 }
 
 pub(crate) fn sample(session: &Session, samples: u32) -> Result<Outcome> {
-    let (start, mut best) =
-        (Conversation::start(session, Template::Task, &variables(session)?)?, Best::new(session));
+    let (start, mut best) = (
+        Conversation::start(session, Template::Task, &variables(session)?, samples > 1)?,
+        Best::new(session),
+    );
     for _ in 0..samples {
         let Some(reply) = start.clone().ask(&[]) else { break };
         match start.code_in(&reply) {
@@ -32,7 +34,7 @@ pub(crate) fn sample(session: &Session, samples: u32) -> Result<Outcome> {
 pub(crate) fn refine(session: &Session, turns: u32, told: Feedback) -> Result<Outcome> {
     let mut variables = Variables { turn: 1, turns, ..variables(session)? };
     let (mut conversation, mut best) =
-        (Conversation::start(session, Template::Task, &variables)?, Best::new(session));
+        (Conversation::start(session, Template::Task, &variables, turns > 1)?, Best::new(session));
     while let Some(reply) = conversation.ask(&[]) {
         let (is_last, options) = (variables.turn == turns, session.judge.options());
         let mut parts = Vec::new();

@@ -16,6 +16,12 @@ const SHELL: &str = "shell";
 const SUBMIT: &str = "submit";
 const COMMAND_TIME: Duration = Duration::from_secs(300);
 const KEPT_BYTES: usize = 16_000;
+/// In a row, that the model is asked to go on after.
+const MOST_EMPTY_REPLIES: u32 = 2;
+const CUT_OFF: &str =
+    "Your reply was cut off at the limit of output tokens. Go on in smaller steps.";
+const EMPTY: &str =
+    "Your reply was empty, or its call of a tool was malformed. Go on, or call `submit`.";
 
 pub(crate) fn use_tools(session: &Session) -> Result<Outcome> {
     let sandbox = AgentSandbox::open(session, None)?;
@@ -43,23 +49,32 @@ fn converse<'a>(
     tools.extend(JudgeRequest::offered(&session.tools).map(JudgeRequest::spec));
     tools.push(own(SUBMIT, "Ends your work, and hands it in as it stands.", None));
 
-    let mut conversation = Conversation::start(session, Template::Work, &sandbox.variables)?;
+    let mut conversation = Conversation::start(session, Template::Work, &sandbox.variables, true)?;
+    let mut empty_in_a_row = 0;
     while let Some(reply) = conversation.ask(&tools) {
-        session.label(reply.is_cut_off.then_some(Label::CutOff));
-        if reply.message.calls.is_empty() && reply.is_cut_off {
-            conversation.say(
-                "Your reply was cut off at the limit of output tokens. Go on in smaller steps.",
-            );
+        let is_cut_off = reply.is_cut_off();
+        session.label(is_cut_off.then_some(Label::CutOff));
+        empty_in_a_row = if reply.is_empty() { empty_in_a_row + 1 } else { 0 };
+        if reply.message.calls.is_empty() && is_cut_off {
+            conversation.say(CUT_OFF);
+            continue;
+        } else if (1..=MOST_EMPTY_REPLIES).contains(&empty_in_a_row) {
+            conversation.say(EMPTY);
             continue;
         } else if reply.message.calls.is_empty() {
             return Ok(Some((conversation, reply)));
         }
         let mut results = Vec::new();
-        for call in reply.message.calls {
+        let last = reply.message.calls.len() - 1;
+        for (index, call) in reply.message.calls.into_iter().enumerate() {
             if call.name == SUBMIT {
                 return Ok(None);
             }
-            let result = carry_out(sandbox, server, &call, &tools)?;
+            let is_broken = call.name == SHELL && !call.arguments["command"].is_string();
+            let result = match is_cut_off && index == last && is_broken {
+                true => CUT_OFF.to_owned(),
+                false => carry_out(sandbox, server, &call, &tools)?,
+            };
             results.push((call, result));
         }
         conversation.report(&results);

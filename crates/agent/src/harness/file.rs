@@ -26,6 +26,16 @@ pub(crate) struct Harness {
     pub(crate) skills: Option<PathBuf>,
     #[serde(default)]
     pub(crate) env: BTreeMap<String, String>,
+    /// Variables that only keep it from giving up on a wait, and so are in no hash.
+    #[serde(default)]
+    pub(crate) timeouts: BTreeMap<String, String>,
+    /// What it calls a provider, where that differs.
+    #[serde(default)]
+    pub(crate) provider_names: BTreeMap<String, String>,
+    #[serde(default)]
+    pub(crate) offers_tools: bool,
+    #[serde(default)]
+    pub(crate) asks_for_thinking: bool,
     #[serde(default)]
     pub(crate) files: BTreeMap<PathBuf, String>,
 }

@@ -1,27 +1,29 @@
 //! Every model call of an episode passes here, to be counted, retried, kept and held to the limits.
 
+mod replay;
 mod retry;
+mod sending;
 mod stopwatch;
 mod transcript;
+mod tries;
 mod upstream;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use fairlap_sandbox::Deadline;
+use replay::Replay;
 use retry::Blame;
 use stopwatch::Stopwatch;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::RwLock;
 use transcript::Transcript;
-pub(crate) use upstream::{FEW_TOKENS, Request, Response, Upstream};
+pub(crate) use upstream::{Request, Response, Upstream, is_of_few_tokens};
 
+use crate::wire::{Finish, Reading};
 use crate::{Call, Effort, Ending, Journal, Label, Limits, Message, Tokens, locked};
 
-const LOOK_INTERVAL: Duration = Duration::from_millis(250);
-/// A call may outlast the episode by this much, so that its tokens are counted.
-const GRACE: Duration = Duration::from_secs(30);
 /// For the limits alone, where a server gives no counts.
 const BYTES_PER_TOKEN: usize = 4;
 
@@ -43,7 +45,17 @@ struct State {
     turns: u32,
     failed_calls: u32,
     answered: Vec<Tokens>,
-    has_abandoned: bool,
+    labels: BTreeSet<Label>,
+    /// How many messages the last answered request had, and how many tokens that was said to be.
+    last_prompt: Option<(usize, u64)>,
+    /// The last, and whether it was for what had been said.
+    refusal: Option<(Option<String>, bool)>,
+    replay: Replay,
+    has_diverged: bool,
+    /// The working time of what was replayed.
+    earlier_work: Duration,
+    /// With estimates, as `charged`.
+    spend: Option<f64>,
     /// With estimates in the place of what is unknown.
     charged: Tokens,
     used: BTreeMap<String, bool>,
@@ -73,7 +85,13 @@ impl Meter {
             turns: 0,
             failed_calls: 0,
             answered: Vec::new(),
-            has_abandoned: false,
+            labels: BTreeSet::new(),
+            last_prompt: None,
+            refusal: None,
+            replay: Replay::default(),
+            has_diverged: false,
+            earlier_work: Duration::ZERO,
+            spend: upstream.as_ref().and_then(|it| it.model.prices).map(|_| 0.0),
             charged: Tokens::sum(&[]),
             used: watched.map(|it| (it.0.clone(), false)).collect(),
             end: None,
@@ -82,110 +100,36 @@ impl Meter {
         Self { upstream, journal, limits, marks, open_calls, state: state.into() }
     }
 
-    /// A reply, or the provider's refusal of this request. `None` once the episode is over.
-    pub(crate) async fn call(&self, mut request: Request) -> Option<Response> {
-        let (upstream, _open_call) = (self.upstream.as_deref()?, self.open_calls.read().await);
-        if !self.begin_turn(upstream) {
-            return None;
-        }
-        upstream.apply_settings(&mut request);
-        self.set_waiting(true);
-        let (response, worked) = self.send_with_retries(upstream, &request).await.unzip();
-        locked(&self.state).stopwatch.resume(Instant::now(), worked.unwrap_or_default());
-        if self.is_over() { None } else { response.flatten() }
+    /// The calls of an earlier start, whose replies are given again before any new one is bought.
+    pub(crate) fn resume(&self, calls: Vec<Call>) {
+        let mut state = locked(&self.state);
+        state.failed_calls =
+            calls.iter().filter(|it| it.error.is_some() && it.status.is_some()).count() as u32;
+        state.replay = Replay::new(calls);
     }
 
-    /// With the time that the last try took, unless that was the provider's loss.
-    async fn send_with_retries(
-        &self,
-        upstream: &Upstream,
-        request: &Request,
-    ) -> Option<(Option<Response>, Duration)> {
-        let (mut delay, mut is_in_service) = (Duration::ZERO, false);
-        for failures in 1.. {
-            self.await_turn(upstream, Instant::now() + delay).await?;
-            let started = Instant::now();
-            let response = tokio::select! {
-                response = upstream.send(request) => Some(response),
-                () = self.wait_until_too_late(started) => None,
-            };
-            let took = started.elapsed();
-            let Some(response) = response else {
-                self.abandon(upstream, request, took).await;
-                return Some((None, took));
-            };
-            self.count(request, &response, took);
-            let is_outage = match (response.blame, response.status) {
-                (None, _) => return Some((Some(response), took)),
-                (Some(Blame::Passing), _) if response.hint > Some(retry::LONGEST_HINT) => true,
-                (Some(Blame::Passing), _) if failures <= upstream.model.retries => false,
-                // A request can break a server that serves others. It gets one more try.
-                (Some(Blame::Passing), Some(500)) if !is_in_service => {
-                    is_in_service = upstream.examine().await.is_none();
-                    !is_in_service
-                }
-                (Some(Blame::Passing), Some(500)) => return Some((Some(response), took)),
-                (Some(Blame::Passing | Blame::Lasting), _) => true,
-                // An expired key and a spending cap come as refusals too.
-                (Some(Blame::Request), _) => match upstream.examine().await {
-                    Some((Blame::Request | Blame::Lasting, _)) => true,
-                    _ => return Some((Some(response), took)),
-                },
-            };
-            if is_outage {
-                self.end(Ending::Outage, response.reading.fault);
-                break;
-            }
-            let lot = f64::from(getrandom::u32().unwrap_or(0)) / f64::from(u32::MAX);
-            delay = retry::backoff(failures, lot);
-            upstream.hold_back(response.hint.unwrap_or_default());
-        }
-        None
+    /// Charges time that the agent worked in an earlier start.
+    pub(crate) fn add_earlier_work(&self, time: Duration) {
+        locked(&self.state).earlier_work += time;
     }
 
-    /// `None` once the episode is over.
-    async fn await_turn(&self, upstream: &Upstream, earliest: Instant) -> Option<()> {
-        while let Some(left) =
-            upstream.not_before().max(earliest).checked_duration_since(Instant::now())
-        {
-            if self.is_over() {
-                return None;
-            }
-            tokio::time::sleep(left.min(LOOK_INTERVAL)).await;
-        }
-        Some(())
+    /// Whether the stored calls turned out not to fit, so that the episode must start anew.
+    pub(crate) fn has_diverged(&self) -> bool {
+        let state = locked(&self.state);
+        state.has_diverged || state.replay.has_answers()
     }
 
-    /// The model took too long, unless its server has stalled.
-    async fn abandon(&self, upstream: &Upstream, request: &Request, took: Duration) {
-        self.count(request, &Response::abandoned(), took);
-        locked(&self.state).has_abandoned = true;
-        if !self.is_over()
-            && let Some((_, fault)) = upstream.examine().await
-        {
-            self.end(Ending::Outage, Some(fault));
-        }
+    pub(crate) fn was_refused(&self) -> bool {
+        locked(&self.state).refusal.is_some()
     }
 
-    async fn wait_until_too_late(&self, started: Instant) {
-        let limit = self.limits.time();
-        let (left, grace) = (limit.saturating_sub(self.working()), GRACE.min(limit));
-        let ended = || locked(&self.state).end.as_ref().map(|it| it.2);
-        while !self.journal.is_stopping()
-            && started.elapsed() < left + grace
-            && ended().is_none_or(|it| it.elapsed() < grace)
-        {
-            tokio::time::sleep(LOOK_INTERVAL).await;
-        }
-    }
-
-    fn begin_turn(&self, upstream: &Upstream) -> bool {
+    fn begin_turn(&self) -> bool {
         if self.is_over() {
             return false;
         }
         let mut state = locked(&self.state);
-        let spend = upstream.model.prices.and_then(|it| it.of(&state.charged));
-        let Some(ending) = self.limits.reached(state.turns, state.charged.total(), spend) else {
+        let Some(ending) = self.limits.reached(state.turns, state.charged.total(), state.spend)
+        else {
             state.turns += 1;
             return true;
         };
@@ -198,33 +142,67 @@ impl Meter {
         let Response { status, reading, blame, .. } = response;
         let reply = blame.is_none().then(|| reading.message.clone());
         let (asked, mut state) = (request.provider.messages(&request.body), locked(&self.state));
-        if let Some(reply) = &reply {
-            let guess = |said: &[Message]| {
-                Some((serde_json::json!(said).to_string().len() / BYTES_PER_TOKEN) as u64)
-            };
-            let input = reading.tokens.input.or_else(|| guess(&asked));
-            let output = reading.tokens.output.or_else(|| guess(std::slice::from_ref(reply)));
-            state.charged =
-                Tokens::sum(&[state.charged, Tokens { input, output, ..reading.tokens }]);
-            state.answered.push(reading.tokens);
-        }
+        let spend = match reply {
+            Some(_) => self.charge(&mut state, &asked, reading),
+            None => self.price(&reading.tokens, reading),
+        };
         state.failed_calls += u32::from(matches!(blame, Some(Blame::Passing | Blame::Lasting)));
         let messages = state.transcript.news(asked, reply.as_ref());
-        let is_sent = |mark: &str| messages.iter().any(|it| it.text.contains(mark));
+        self.note_use(&mut state, &messages);
+        let messages = state.replay.unstored(messages);
+        drop(state);
+        self.journal.add_call(&Call {
+            status: *status,
+            error: reading.fault.clone(),
+            seconds: took.as_secs_f64(),
+            tokens: reading.tokens,
+            usage: reading.usage.clone(),
+            messages,
+            finish: reading.finish.clone(),
+            spend,
+            items: (request.is_resumable && reply.is_some()).then(|| reading.items.clone()),
+            reply,
+        });
+    }
+
+    /// Charges an answered call to the agent, and gives its price.
+    fn charge(&self, state: &mut State, asked: &[Message], reading: &Reading) -> Option<f64> {
+        let guess = |said: &[Message]| {
+            Some((serde_json::json!(said).to_string().len() / BYTES_PER_TOKEN) as u64)
+        };
+        let input = reading.tokens.input.or_else(|| guess(asked));
+        let output =
+            reading.tokens.output.or_else(|| guess(std::slice::from_ref(&reading.message)));
+        let tokens = Tokens { input, output, ..reading.tokens };
+        let price = self.price(&tokens, reading);
+        state.charged = Tokens::sum(&[state.charged, tokens]);
+        state.spend = state.spend.zip(price).map(|(sum, price)| sum + price);
+        state.answered.push(reading.tokens);
+
+        // Only a built-in agent is known to hold one conversation, which never gets shorter.
+        let prompt = reading.tokens.prompt().map(|tokens| (asked.len(), tokens));
+        let has_shrunk = std::mem::replace(&mut state.last_prompt, prompt)
+            .zip(prompt)
+            .is_some_and(|(before, now)| now.0 > before.0 && now.1 < before.1);
+        let is_built_in = self.upstream.as_ref().is_some_and(|it| it.model.is_for_built_in);
+        let labels = [
+            (has_shrunk && is_built_in, Label::ShrunkPrompt),
+            (reading.ending() == Finish::Filtered, Label::Filtered),
+            (reading.is_empty() && is_built_in, Label::EmptyReply),
+        ];
+        state.labels.extend(labels.into_iter().filter(|it| it.0).map(|it| it.1));
+        price
+    }
+
+    fn price(&self, tokens: &Tokens, reading: &Reading) -> Option<f64> {
+        self.upstream.as_ref()?.model.prices?.of_call(tokens, &reading.usage)
+    }
+
+    fn note_use(&self, state: &mut State, sent: &[Message]) {
+        let is_sent = |mark: &str| sent.iter().any(|it| it.text.contains(mark));
         for (name, _) in self.marks.iter().filter(|(_, mark)| is_sent(mark)) {
             state.used.insert(name.clone(), true);
         }
-        drop(state);
-        let (error, usage) = (reading.fault.clone(), reading.usage.clone());
-        self.journal.add_call(&Call {
-            status: *status,
-            error,
-            seconds: took.as_secs_f64(),
-            tokens: reading.tokens,
-            usage,
-            messages,
-            reply,
-        });
     }
 
     /// The first ending stands, unless a later one voids the episode.
@@ -252,7 +230,8 @@ impl Meter {
     }
 
     pub(crate) fn working(&self) -> Duration {
-        locked(&self.state).stopwatch.working(Instant::now())
+        let state = locked(&self.state);
+        state.earlier_work + state.stopwatch.working(Instant::now())
     }
 
     /// Those that were answered.
@@ -261,23 +240,30 @@ impl Meter {
     }
 
     /// Ends the episode, waits for the calls in flight, and sums up. With the reason for the ending.
-    pub(crate) fn close(&self) -> (Effort, Option<String>) {
+    pub(crate) fn close(&self, has_own_answer: bool) -> (Effort, Option<String>) {
         self.end(Ending::Finished, None);
         let _all_ended = self.open_calls.blocking_write();
+        // A server that takes none of the agent's requests says nothing of its model.
+        let refusal = locked(&self.state).refusal.clone();
+        if let (Some((fault, false)), 0, false) = (refusal, self.turns(), has_own_answer) {
+            let reason = fault.map(|it| format!("the provider refused its first request: {it}"));
+            self.end(Ending::Unavailable, reason);
+        }
         let (state, now) = (locked(&self.state), Instant::now());
         let (ending, reason, _) = state.end.clone().expect("it was just ended");
         let model = self.upstream.as_ref().map(|it| &it.model);
-        let is_known = model.is_some() && !(state.has_abandoned && state.answered.is_empty());
+        let has_abandoned = state.labels.contains(&Label::AbandonedCall);
+        let is_known = model.is_some() && !(has_abandoned && state.answered.is_empty());
         let tokens = if is_known { Tokens::sum(&state.answered) } else { Tokens::default() };
         let effort = Effort {
             ending,
-            labels: state.has_abandoned.then_some(Label::AbandonedCall).into_iter().collect(),
+            labels: state.labels.clone(),
             turns: model.map(|_| state.answered.len() as u32),
             failed_calls: model.map(|_| state.failed_calls),
             tokens,
             ideally_cached: model.and_then(|_| Tokens::ideally_cached(&state.answered)),
-            spend: model.and_then(|it| it.prices?.of(&tokens)),
-            seconds: Some(state.stopwatch.working(now).as_secs_f64()),
+            spend: state.spend.filter(|_| tokens.total().is_some()),
+            seconds: Some((state.earlier_work + state.stopwatch.working(now)).as_secs_f64()),
             waiting_seconds: Some(state.stopwatch.waiting(now).as_secs_f64()),
             used: state.used.clone(),
             ..Effort::default()

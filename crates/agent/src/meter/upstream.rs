@@ -4,7 +4,7 @@ use std::error::Error;
 use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Url};
 use serde_json::Value;
@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::retry::{self, Blame};
 use crate::locked;
 use crate::model::Model;
-use crate::wire::{MESSAGES, Provider, Reading, complaint, merge};
+use crate::wire::{CHAT, GEMINI, MESSAGES, Provider, Reading, ToolSpec, complaint, merge};
 
 const CONNECTING_TIME: Duration = Duration::from_secs(20);
 /// Without streaming, a model that reasons is silent for long.
@@ -23,8 +23,6 @@ const SHORTEST_SECRET: usize = 8;
 /// The least that OpenAI's responses take.
 const PROBE_TOKENS: u64 = 16;
 const PROBE_TIME: Duration = Duration::from_secs(60);
-/// OpenAI's models that reason say so with an error, when a probe's tokens run out.
-pub(crate) const FEW_TOKENS: &str = "output limit was reached";
 const ANTHROPIC_VERSION: (&str, &str) = ("anthropic-version", "2023-06-01");
 
 pub(crate) struct Upstream {
@@ -41,6 +39,8 @@ pub(crate) struct Request {
     pub(crate) path: String,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Value,
+    /// A built-in agent's, whose episode can be resumed from its replies.
+    pub(crate) is_resumable: bool,
 }
 
 #[derive(Default)]
@@ -50,15 +50,26 @@ pub(crate) struct Response {
     pub(crate) reading: Reading,
     pub(super) blame: Option<Blame>,
     pub(super) hint: Option<Duration>,
-}
-
-impl Request {
-    pub(crate) fn new(provider: &'static Provider, body: Value) -> Self {
-        Self { provider, path: provider.path.to_owned(), headers: HeaderMap::new(), body }
-    }
+    /// The status, or that which an error within a 200 stands for.
+    pub(super) meant_status: Option<u16>,
 }
 
 impl Response {
+    /// Whether a filter refused it.
+    pub(super) fn is_filtered(&self) -> bool {
+        retry::is_filtered(&self.error())
+    }
+
+    /// Whether it was refused for what was said in it, and not for its form.
+    pub(super) fn is_of_the_conversation(&self) -> bool {
+        self.status == Some(413) || retry::is_of_the_conversation(&self.error())
+    }
+
+    /// Without any of the model's own words.
+    fn error(&self) -> String {
+        if self.status >= Some(300) { self.body.clone() } else { self.reading.error.to_string() }
+    }
+
     pub(super) fn abandoned() -> Self {
         let fault = Some("the episode ended before the reply did".to_owned());
         let reading = Reading { fault, ..Reading::default() };
@@ -103,10 +114,10 @@ impl Upstream {
         let (status, headers): (_, Option<HeaderMap>) = head.unzip();
         let headers = headers.unwrap_or_default();
         let body = self.redacted(String::from_utf8_lossy(&bytes).into_owned());
-        let (reading, blame) = match status {
-            Some(status @ 300..) => {
-                let fault = Some(format!("HTTP {status}: {}", complaint(&body)));
-                (Reading { fault, ..Reading::default() }, retry::blame(status, &headers, &body))
+        let (reading, meant_status) = match status {
+            Some(failed @ 300..) => {
+                let fault = Some(format!("HTTP {failed}: {}", complaint(&body)));
+                (Reading { fault, ..Reading::default() }, status)
             }
             _ => {
                 let reading = request.provider.read(&body);
@@ -114,28 +125,58 @@ impl Upstream {
                 let is_whole = reading.fault.is_none() && reading.usage.is_object();
                 let fault =
                     broken.filter(|_| !is_whole).map(|it| self.redacted(it)).or(reading.fault);
-                let blame = retry::blame(200, &headers, &reading.error.to_string());
-                (Reading { fault, ..reading }, blame)
+                let meant_status = status.map(|_| retry::status_of(&reading.error));
+                (Reading { fault, ..reading }, meant_status)
             }
         };
-        let blame = reading.fault.is_some().then_some(blame);
-        Response { status, body, reading, blame, hint: retry::hint(&headers, SystemTime::now()) }
+        let mut response = Response { status, body, reading, meant_status, ..Response::default() };
+        if response.reading.fault.is_some() {
+            let error = response.error();
+            response.blame = Some(retry::blame(meant_status.unwrap_or(200), &headers, &error));
+            response.hint =
+                retry::hint(&headers, SystemTime::now()).or_else(|| retry::hint_in(&error));
+        }
+        response
     }
 
-    /// With all the set-up's settings.
+    /// One of our own, in the model's format.
+    pub(crate) fn request(&self, mut body: Value) -> Request {
+        let provider = self.model.provider;
+        let is_turned_off = self.model.extra_body.get("stream").is_some_and(|it| *it == false);
+        let is_streamed = self.model.is_for_built_in && !is_turned_off;
+        let other_path = is_streamed.then(|| provider.format.stream(&mut body));
+        let path = other_path.flatten().unwrap_or(provider.path).to_owned();
+        Request { provider, path, headers: HeaderMap::new(), body, is_resumable: false }
+    }
+
+    /// With all the set-up's settings. `extra_body` has the last word, and may also turn on a stream,
+    /// whose counts must then be asked for.
     pub(super) fn apply_settings(&self, request: &mut Request) {
+        merge(&mut request.body, &self.model.extra_body);
         request.provider.format.impose(&self.model.sampling(), &mut request.body);
         merge(&mut request.body, &self.model.extra_body);
+        // Its path says that, and it refuses fields that it does not know.
+        if let Some(fields) =
+            request.body.as_object_mut().filter(|_| request.provider.name == GEMINI.name)
+        {
+            fields.shift_remove("stream");
+        }
     }
 
-    /// A request that any working model answers at once.
+    /// A request of the agent's kind that any working model answers at once.
     pub(crate) fn probe(&self) -> Request {
-        let (provider, mut sampling) = (self.model.provider, self.model.sampling());
-        let question = provider.format.user_item("Reply with the word OK.");
-        let mut request = Request::new(provider, provider.format.request("", &[question], &[]));
+        let (format, mut sampling) = (self.model.provider.format, self.model.sampling());
+        let question = format.user_item("Reply with the word OK.");
+        let tool = ToolSpec {
+            name: "shell".into(),
+            purpose: "Runs a command.",
+            parameter: Some("command"),
+        };
+        let tools = Vec::from_iter(self.model.is_offered_tools.then_some(tool));
+        let mut request = self.request(format.request("", &[question], &tools));
         // A budget for reasoning in `extra_body` may need more.
         sampling.max_output_tokens = self.model.extra_body.is_empty().then_some(PROBE_TOKENS);
-        provider.format.impose(&sampling, &mut request.body);
+        format.impose(&sampling, &mut request.body);
         request
     }
 
@@ -146,7 +187,22 @@ impl Upstream {
         let Ok(response) = tokio::time::timeout(PROBE_TIME, self.send(&request)).await else {
             return Some((Blame::Passing, "it does not answer".to_owned()));
         };
-        response.blame.zip(response.reading.fault).filter(|it| !it.1.contains(FEW_TOKENS))
+        response.blame.zip(response.reading.fault).filter(|it| !is_of_few_tokens(&it.1))
+    }
+
+    fn key_headers(&self) -> Result<HeaderMap, String> {
+        let Some(key) = &self.key else { return Ok(HeaderMap::new()) };
+        // vLLM reads only this header, whatever the format.
+        let is_elsewhere = self.model.provider.name == MESSAGES.name
+            && !self.model.is_hosted_by(&[".anthropic.com", ".azure.com", ".api.aws"]);
+        let bearer = is_elsewhere.then_some(CHAT.key_header);
+        let header = |(name, start): (&'static str, &str)| {
+            let mut value = HeaderValue::try_from(format!("{start}{key}"))
+                .map_err(|_| "the key cannot stand in a header")?;
+            value.set_sensitive(true);
+            Ok((HeaderName::from_static(name), value))
+        };
+        [self.model.provider.key_header].into_iter().chain(bearer).map(header).collect()
     }
 
     async fn receive(
@@ -161,15 +217,9 @@ impl Upstream {
             let (name, version) = ANTHROPIC_VERSION;
             headers.entry(name).or_insert(HeaderValue::from_static(version));
         }
-        if let Some(key) = &self.key {
-            let (name, start) = request.provider.key_header;
-            let mut value = HeaderValue::try_from(format!("{start}{key}"))
-                .map_err(|_| "the key cannot stand in a header")?;
-            value.set_sensitive(true);
-            headers.insert(name, value);
-        }
+        headers.extend(self.key_headers()?);
         let path = request.path.replace("{model}", self.model.name.trim_start_matches("models/"));
-        let url = format!("{}{path}", self.model.url());
+        let url = self.model.url_of(&path);
         let sent = self.client.post(url).headers(headers).body(request.body.to_string()).send();
         let mut response = sent.await.map_err(|error| causes(&error))?;
         *head = Some((response.status().as_u16(), response.headers().clone()));
@@ -185,15 +235,12 @@ impl Upstream {
 
     /// The models that the server lists, if it does.
     pub(crate) async fn models(&self) -> Vec<String> {
-        let (name, start) = self.model.provider.key_header;
         let folder = if self.model.provider.name == MESSAGES.name { "/v1" } else { "" };
-        let url = format!("{}{folder}/models", self.model.url());
-        let mut request = self.client.get(url).timeout(CONNECTING_TIME);
-        if let Some(key) = &self.key {
-            request = request
-                .header(name, format!("{start}{key}"))
-                .header(ANTHROPIC_VERSION.0, ANTHROPIC_VERSION.1);
-        }
+        let request = self.client.get(self.model.url_of(&format!("{folder}/models")));
+        let request = request
+            .timeout(CONNECTING_TIME)
+            .headers(self.key_headers().unwrap_or_default())
+            .header(ANTHROPIC_VERSION.0, ANTHROPIC_VERSION.1);
         let listing = async {
             serde_json::from_slice::<Value>(&request.send().await.ok()?.bytes().await.ok()?).ok()
         };
@@ -212,6 +259,14 @@ impl Upstream {
             _ => text,
         }
     }
+}
+
+/// When a probe's few tokens run out, OpenAI's models that reason say so with an error, and
+/// llama.cpp cannot read the half of a call.
+pub(crate) fn is_of_few_tokens(error: &str) -> bool {
+    ["output limit was reached", "Failed to parse tool call", "Failed to parse input"]
+        .iter()
+        .any(|words| error.contains(words))
 }
 
 /// The outermost and the innermost.

@@ -1,7 +1,5 @@
 //! OpenAI's chat completions, which most local servers speak.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use super::json::{append, list, remove, role_of, set_given, slot, text_of, without_empty};
@@ -43,7 +41,7 @@ impl Format for Chat {
         if let Some(most) = sampling.max_output_tokens {
             // OpenAI refuses the old name for its newer models, and Ollama knows no other.
             let mut names = ["max_tokens", "max_completion_tokens"];
-            names.rotate_left(usize::from(sampling.is_makers_server));
+            names.rotate_left(usize::from(sampling.is_openais));
             request[names[0]] = most.into();
             remove(request, names[1]);
         }
@@ -72,26 +70,26 @@ impl Format for Chat {
     }
 
     fn assemble(&self, events: &[Value]) -> (Value, bool) {
-        let (mut message, mut calls) =
-            (json!({ "role": "assistant", "content": "" }), BTreeMap::new());
+        let (mut message, mut calls) = (json!({ "role": "assistant", "content": "" }), Vec::new());
         let is_first = |choice: &&Value| choice["index"].as_u64().unwrap_or(0) == 0;
         let choices = || events.iter().flat_map(|it| list(&it["choices"])).filter(is_first);
-        for delta in choices().map(|it| &it["delta"]) {
-            let keys = REASONING.into_iter().chain(["content", "refusal"]);
-            for key in keys.filter(|it| delta[it].is_string()) {
-                append(&mut message, key, &delta[key]);
-            }
-            for part in list(&delta["tool_calls"]) {
-                let index = part["index"].as_u64().unwrap_or(calls.len() as u64);
-                let new_call = || json!({ "id": part["id"], "type": "function" });
-                let call = calls.entry(index).or_insert_with(new_call);
-                for key in ["name", "arguments"] {
-                    append(&mut call["function"], key, &part["function"][key]);
+        for (key, part) in choices().filter_map(|it| it["delta"].as_object()).flatten() {
+            match (&key[..], part) {
+                ("role", _) | (_, Value::Null) => {}
+                ("tool_calls", _) => list(part).iter().for_each(|it| add_call(&mut calls, it)),
+                ("content", _) => append(&mut message, key, &text_of(part).into()),
+                ("reasoning_content" | "reasoning" | "refusal", _) => {
+                    append(&mut message, key, part)
                 }
+                (_, Value::Array(parts)) => {
+                    parts.iter().for_each(|it| add_detail(&mut message[key], it))
+                }
+                _ => message[key] = part.clone(),
             }
         }
-        message["tool_calls"] = calls.into_values().collect();
-        let finish = choices().find_map(|it| it["finish_reason"].as_str());
+        message["tool_calls"] = calls.into_iter().map(|(_, call)| call).collect();
+        let finish =
+            choices().filter_map(|it| it["finish_reason"].as_str()).rfind(|it| !it.is_empty());
         let usage = events.iter().map(|it| &it["usage"]).rfind(|it| it.is_object());
         let reply =
             json!({ "choices": [{ "message": message, "finish_reason": finish }], "usage": usage });
@@ -99,7 +97,10 @@ impl Format for Chat {
     }
 
     fn reply_items(&self, reply: &Value) -> Option<Vec<Value>> {
-        let mut message = without_empty(reply["choices"][0]["message"].as_object()?.clone().into());
+        let given = &reply["choices"][0]["message"];
+        let mut message = without_empty(given.as_object()?.clone().into());
+        // DeepSeek wants it back even where it is empty.
+        set_given(&mut message, REASONING[0], given[REASONING[0]].as_str());
         message["role"] = "assistant".into();
         if message["content"].is_null() {
             message["content"] = "".into();
@@ -108,6 +109,8 @@ impl Format for Chat {
     }
 
     fn fit_to_resend(&self, mut items: Vec<Value>) -> Vec<Value> {
+        // Moonshot refuses an empty turn.
+        items.retain(|it| it["content"] != "" || it.get("tool_calls").is_some());
         let calls = items.iter_mut().filter_map(|it| it.get_mut("tool_calls")?.as_array_mut());
         for arguments in calls.flatten().filter_map(|it| it.pointer_mut("/function/arguments")) {
             if arguments.as_str().is_some_and(|it| serde_json::from_str::<Value>(it).is_err()) {
@@ -117,8 +120,10 @@ impl Format for Chat {
         items
     }
 
-    fn is_cut_off(&self, reply: &Value) -> bool {
-        reply["choices"][0]["finish_reason"] == "length"
+    fn finish<'a>(&self, reply: &'a Value) -> Option<&'a str> {
+        let choice = &reply["choices"][0];
+        let is_refusal = !text_of(&choice["message"]["refusal"]).is_empty();
+        if is_refusal { Some("refusal") } else { choice["finish_reason"].as_str() }
     }
 
     fn tokens(&self, usage: &Value) -> Tokens {
@@ -126,14 +131,60 @@ impl Format for Chat {
     }
 }
 
+/// A piece of a streamed call. Fields that we do not know, such as a signature, must go back too.
+fn add_call(calls: &mut Vec<(Value, Value)>, piece: &Value) {
+    // Some servers give every call the index 0, or none, and some repeat the id in every piece.
+    let id = text_of(&piece["id"]);
+    let is_same = |(index, call): &(Value, Value)| {
+        *index == piece["index"] && (id.is_empty() || call["id"] == id || call["id"].is_null())
+    };
+    let place = calls.iter().rposition(is_same).unwrap_or_else(|| {
+        calls.push((piece["index"].clone(), json!({ "type": "function" })));
+        calls.len() - 1
+    });
+    let call = &mut calls[place].1;
+    for (key, part) in piece.as_object().into_iter().flatten() {
+        if key == "function" {
+            if call[key]["name"] != part["name"] {
+                append(&mut call[key], "name", &part["name"]);
+            }
+            append(&mut call[key], "arguments", &part["arguments"]);
+        } else if key != "index" && !part.is_null() && *part != "" {
+            call[key] = part.clone();
+        }
+    }
+}
+
+/// To a list such as OpenRouter's `reasoning_details`, whose texts come in pieces.
+fn add_detail(details: &mut Value, piece: &Value) {
+    const TEXTS: [&str; 2] = ["text", "summary"];
+    if !details.is_array() {
+        *details = json!([]);
+    }
+    let Value::Array(details) = details else { return };
+    let is_continued = |last: &&mut Value| {
+        ["type", "index"].iter().all(|key| last[key] == piece[key])
+            && TEXTS.iter().any(|key| last[key].is_string())
+    };
+    let (Some(last), Some(fields)) = (details.last_mut().filter(is_continued), piece.as_object())
+    else {
+        return details.push(piece.clone());
+    };
+    for (key, part) in fields.iter().filter(|(_, part)| !part.is_null() && **part != "") {
+        if TEXTS.contains(&&key[..]) { append(last, key, part) } else { last[key] = part.clone() }
+    }
+}
+
 /// OpenAI's two formats differ only in what they call the two counts.
 pub(super) fn openai_tokens(usage: &Value, input: &str, output: &str) -> Tokens {
     let details = |count: &str| &usage[format!("{count}_details")];
+    // Some servers count reasoning apart, and only the total has it.
+    let beyond_prompt = || usage["total_tokens"].as_u64()?.checked_sub(usage[input].as_u64()?);
     let tokens = Tokens {
         input: usage[input].as_u64(),
         cache_read: details(input)["cached_tokens"].as_u64(),
         cache_write: details(input)["cache_write_tokens"].as_u64(),
-        output: usage[output].as_u64(),
+        output: usage[output].as_u64().max(beyond_prompt()),
         reasoning: details(output)["reasoning_tokens"].as_u64(),
     };
     tokens.with_whole_prompt()

@@ -33,6 +33,10 @@ impl Format for Gemini {
         }))
     }
 
+    fn stream(&self, _: &mut Value) -> Option<&'static str> {
+        Some("/v1beta/models/{model}:streamGenerateContent?alt=sse")
+    }
+
     fn user_item(&self, text: &str) -> Value {
         json!({ "role": "user", "parts": [{ "text": text }] })
     }
@@ -83,18 +87,25 @@ impl Format for Gemini {
         let finish = candidates().find_map(|it| it["finishReason"].as_str());
         let mut usages = events.iter().map(|it| &it["usageMetadata"]);
         let usage = usages.rfind(|it| it["promptTokenCount"].is_u64());
-        let reply = json!({ "candidates": [{ "content": { "parts": parts }, "finishReason": finish }], "usageMetadata": usage });
-        (reply, finish.is_some() || events.iter().any(is_blocked))
+        let block = events.iter().find(|it| is_blocked(it)).map(|it| &it["promptFeedback"]);
+        let reply = json!({ "candidates": [{ "content": { "parts": parts }, "finishReason": finish }], "usageMetadata": usage, "promptFeedback": block });
+        (reply, finish.is_some() || block.is_some())
     }
 
     fn reply_items(&self, reply: &Value) -> Option<Vec<Value>> {
-        let parts = list(&reply["candidates"][0]["content"]["parts"]);
+        // A stream often ends with an empty text, which would be refused.
+        let parts = list(&reply["candidates"][0]["content"]["parts"]).iter();
+        let parts = Vec::from_iter(parts.filter(|part| **part != json!({ "text": "" })));
         let item = (!parts.is_empty()).then(|| json!({ "role": "model", "parts": parts }));
         (reply["candidates"].is_array() || is_blocked(reply)).then(|| Vec::from_iter(item))
     }
 
-    fn is_cut_off(&self, reply: &Value) -> bool {
-        reply["candidates"][0]["finishReason"] == "MAX_TOKENS"
+    fn finish<'a>(&self, reply: &'a Value) -> Option<&'a str> {
+        if is_blocked(reply) {
+            Some("blocked")
+        } else {
+            reply["candidates"][0]["finishReason"].as_str()
+        }
     }
 
     fn usage<'a>(&self, reply: &'a Value) -> &'a Value {

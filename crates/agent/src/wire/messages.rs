@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::json::{append, keep_tools, remove, role_of, set_given, slot, text_of, without_empty};
+use super::json::{
+    append, keep_tools, list, remove, role_of, set_given, slot, text_of, without_empty,
+};
 use super::provider::{Format, Provider, Sampling, ToolSpec};
 use crate::{Message, Tokens, ToolCall};
 
@@ -20,6 +22,8 @@ pub(crate) static MESSAGES: Provider = Provider {
 
 /// The format has no default.
 const USUAL_MAX_TOKENS: u64 = 16_384;
+/// Their thinking counts towards it.
+const MAX_TOKENS_OF_CLAUDE: u64 = 64_000;
 
 struct Messages;
 
@@ -27,9 +31,19 @@ impl Format for Messages {
     fn request(&self, system: &str, items: &[Value], tools: &[ToolSpec]) -> Value {
         let tool = |it: &ToolSpec| json!({ "name": it.name, "description": it.purpose, "input_schema": it.schema() });
         let tools = Vec::from_iter(tools.iter().map(tool));
-        without_empty(
-            json!({ "max_tokens": USUAL_MAX_TOKENS, "system": system, "messages": items, "tools": tools }),
-        )
+        without_empty(json!({ "system": system, "messages": items, "tools": tools }))
+    }
+
+    /// On the last block, which every server of this format takes, and not on the request.
+    fn cache(&self, request: &mut Value) {
+        let last = request["messages"].as_array_mut().and_then(|it| it.last_mut());
+        let Some(content) = last.map(|message| &mut message["content"]) else { return };
+        if content.is_string() {
+            *content = json!([{ "type": "text", "text": content }]);
+        }
+        if let Some(block) = content.as_array_mut().and_then(|it| it.last_mut()) {
+            block["cache_control"] = json!({ "type": "ephemeral" });
+        }
     }
 
     fn result_items(&self, results: &[(ToolCall, String)]) -> Vec<Value> {
@@ -40,7 +54,10 @@ impl Format for Messages {
     fn impose(&self, sampling: &Sampling, request: &mut Value) {
         request["model"] = sampling.model.into();
         set_given(request, "temperature", sampling.temperature);
-        set_given(request, "max_tokens", sampling.max_output_tokens);
+        let is_claude = sampling.model.contains("claude");
+        let usual = if is_claude { MAX_TOKENS_OF_CLAUDE } else { USUAL_MAX_TOKENS };
+        let asked = sampling.max_output_tokens.or(request["max_tokens"].as_u64());
+        request["max_tokens"] = asked.unwrap_or(usual).into();
         keep_tools(request, |it| {
             !["web_", "mcp_"].iter().any(|kind| text_of(&it["type"]).starts_with(kind))
         });
@@ -117,17 +134,33 @@ impl Format for Messages {
         items
     }
 
-    fn is_cut_off(&self, reply: &Value) -> bool {
-        reply["stop_reason"] == "max_tokens"
+    fn finish<'a>(&self, reply: &'a Value) -> Option<&'a str> {
+        reply["stop_reason"].as_str()
     }
 
     fn tokens(&self, usage: &Value) -> Tokens {
-        Tokens {
+        let of_step = |usage: &Value| Tokens {
             input: usage["input_tokens"].as_u64(),
             cache_read: usage["cache_read_input_tokens"].as_u64(),
             cache_write: usage["cache_creation_input_tokens"].as_u64(),
             output: usage["output_tokens"].as_u64(),
             reasoning: usage["output_tokens_details"]["thinking_tokens"].as_u64(),
-        }
+        };
+        let sum = Tokens::sum(&Vec::from_iter(steps(usage).iter().map(of_step)));
+        Tokens { reasoning: sum.reasoning.or(of_step(usage).reasoning), ..sum }
     }
+}
+
+/// The counts at the top leave out what the server did by itself, such as compacting.
+fn steps(usage: &Value) -> &[Value] {
+    match list(&usage["iterations"]) {
+        [] => std::slice::from_ref(usage),
+        steps => steps,
+    }
+}
+
+/// Of the tokens that were written to the cache, those that cost more.
+pub(crate) fn written_for_an_hour(usage: &Value) -> u64 {
+    let count = |step: &Value| step["cache_creation"]["ephemeral_1h_input_tokens"].as_u64();
+    steps(usage).iter().filter_map(count).fold(0, u64::saturating_add)
 }

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 use super::events::{self, is_event_stream};
+use super::finish::Finish;
 use super::json::{list, text_of};
 use crate::{Message, Role, Tokens, ToolCall};
 
@@ -32,12 +33,20 @@ pub(crate) struct Sampling<'a> {
     pub(crate) model: &'a str,
     pub(crate) temperature: Option<f64>,
     pub(crate) max_output_tokens: Option<u64>,
-    pub(crate) is_makers_server: bool,
+    /// Whether the model is one of OpenAI's, by its name or its host.
+    pub(crate) is_openais: bool,
 }
 
 /// An item is one entry of a conversation, as the format itself has it.
 pub(crate) trait Format: Sync {
     fn request(&self, system: &str, items: &[Value], tools: &[ToolSpec]) -> Value;
+    /// Asks for the reply as a stream. Gives the path, where that is another.
+    fn stream(&self, request: &mut Value) -> Option<&'static str> {
+        request["stream"] = true.into();
+        None
+    }
+    /// Asks that the prompt be cached, where the provider does not do that unasked.
+    fn cache(&self, _request: &mut Value) {}
     fn user_item(&self, text: &str) -> Value {
         json!({ "role": "user", "content": text })
     }
@@ -56,7 +65,8 @@ pub(crate) trait Format: Sync {
     fn fit_to_resend(&self, items: Vec<Value>) -> Vec<Value> {
         items
     }
-    fn is_cut_off(&self, reply: &Value) -> bool;
+    /// Why it ended, in the provider's word.
+    fn finish<'a>(&self, reply: &'a Value) -> Option<&'a str>;
     fn usage<'a>(&self, reply: &'a Value) -> &'a Value {
         &reply["usage"]
     }
@@ -67,13 +77,31 @@ pub(crate) trait Format: Sync {
 pub(crate) struct Reading {
     pub(crate) items: Vec<Value>,
     pub(crate) message: Message,
-    pub(crate) is_cut_off: bool,
+    /// Why it ended, in the provider's word.
+    pub(crate) finish: Option<String>,
     pub(crate) usage: Value,
     pub(crate) tokens: Tokens,
     /// Why this is no whole reply.
     pub(crate) fault: Option<String>,
     /// The provider's own, with its code.
     pub(crate) error: Value,
+}
+
+impl Reading {
+    pub(crate) fn ending(&self) -> Finish {
+        Finish::of(self.finish.as_deref())
+    }
+
+    pub(crate) fn is_cut_off(&self) -> bool {
+        self.ending() == Finish::CutOff
+    }
+
+    /// Whether it gives nothing to go on with, for no other reason.
+    pub(crate) fn is_empty(&self) -> bool {
+        let has_nothing = self.message.text.trim().is_empty();
+        self.message.calls.is_empty()
+            && (self.ending() == Finish::Malformed || self.ending() == Finish::Whole && has_nothing)
+    }
 }
 
 impl Provider {
@@ -100,9 +128,12 @@ impl Provider {
         // A stream can break after its last word and before its counts.
         let is_cut = is_event_stream(body) && !body.ends_with(['\n', ']', '}']);
         let is_complete = is_complete && (!is_cut || format.usage(&reply).is_object());
-        let items = format.reply_items(&reply);
+        let (items, finish) = (format.reply_items(&reply), format.finish(&reply));
         let fault = match &error {
             Some(error) => Some(message_of(error)),
+            None if Finish::of(finish) == Finish::Failed => {
+                finish.map(|word| format!("the provider ended the reply with `{word}`"))
+            }
             None if !is_complete => Some("the stream ended early".to_owned()),
             None => items.is_none().then(|| {
                 format!("this is no reply in the format `{}`: {}", self.name, complaint(body))
@@ -112,7 +143,7 @@ impl Provider {
         let message = joined(items.iter().flat_map(|it| format.pieces(it))).pop();
         Reading {
             message: message.unwrap_or_else(|| Message::new(Role::Assistant, "")),
-            is_cut_off: format.is_cut_off(&reply),
+            finish: finish.map(str::to_owned),
             tokens: format.tokens(&usage),
             items: format.fit_to_resend(items),
             usage,
@@ -132,7 +163,10 @@ pub(crate) fn complaint(body: &str) -> String {
 
 fn error_in(json: &Value) -> Option<&Value> {
     let whole = (json["type"] == "error").then_some(json);
-    [&json["error"], &json["response"]["error"]].into_iter().chain(whole).find(|it| !it.is_null())
+    [&json["error"], &json["response"]["error"], &json["choices"][0]["error"]]
+        .into_iter()
+        .chain(whole)
+        .find(|it| !it.is_null())
 }
 
 fn message_of(error: &Value) -> String {

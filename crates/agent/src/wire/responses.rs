@@ -77,8 +77,10 @@ impl Format for Responses {
         items
     }
 
-    fn is_cut_off(&self, reply: &Value) -> bool {
-        reply["incomplete_details"]["reason"] == "max_output_tokens"
+    fn finish<'a>(&self, reply: &'a Value) -> Option<&'a str> {
+        let mut parts = list(&reply["output"]).iter().flat_map(|item| list(&item["content"]));
+        let refusal = parts.any(|part| part["type"] == "refusal").then_some("refusal");
+        reply["incomplete_details"]["reason"].as_str().or(refusal).or(reply["status"].as_str())
     }
 
     fn tokens(&self, usage: &Value) -> Tokens {

@@ -144,7 +144,7 @@ fn a_harness_chooses_neither_the_model_nor_the_web() {
         model: "ours",
         temperature: Some(0.5),
         max_output_tokens: Some(9),
-        is_makers_server: false,
+        is_openais: false,
     };
     let mut request = json!({ "model": "theirs", "stream": true, "max_completion_tokens": 99, "web_search_options": {} });
     CHAT.format.impose(&sampling, &mut request);

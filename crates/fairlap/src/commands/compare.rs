@@ -5,6 +5,7 @@ use fairlap_report::{Comparison, FactorStudy, Scoring, Study};
 use fairlap_task::{Error, listed};
 
 use crate::failure::Result;
+use crate::figure;
 use crate::scoring_flags::{FormatFlags, read_runs};
 
 #[derive(clap::Args)]
@@ -36,6 +37,7 @@ pub(crate) fn run(Arguments { words, factor, format, scoring }: Arguments) -> Re
     let study = Study::new(&runs, scoring)?;
     if let Some(factor) = factor {
         let found = FactorStudy::of(&study, &factor, Settings::applies)?;
+        format.figure.iter().try_for_each(|file| figure::write(file, &found.chart()))?;
         return format.print(&found, || found.blocks());
     }
     let comparison = match (&words[count..], &study.setup_names()[..]) {
@@ -51,5 +53,6 @@ pub(crate) fn run(Arguments { words, factor, format, scoring }: Arguments) -> Re
             return Err(Error::new("a comparison needs two set-ups", remedy).into());
         }
     };
+    format.figure.iter().try_for_each(|file| figure::write(file, &comparison.chart()))?;
     format.print(&comparison, || comparison.blocks())
 }

@@ -11,6 +11,7 @@ pub(crate) mod export;
 mod from_history;
 pub(crate) mod import;
 pub(crate) mod judge;
+pub(crate) mod log;
 pub(crate) mod mcp;
 pub(crate) mod new;
 pub(crate) mod rejudge;

@@ -60,7 +60,7 @@ pub(crate) fn run(Arguments { run, out, sample, seed, executor, flags }: Argumen
     let mut executed = Vec::new();
     for (part, judge) in parts.iter().zip(&judges) {
         let plans = std::slice::from_ref(&part.plan);
-        executed.extend(running::carry_out(plans, judge, slurm.as_ref(), runs::open(&out)?)?);
+        executed.extend(running::carry_out(plans, judge, slurm.as_ref(), runs::open(&out)?, None)?);
     }
     let scores = scores(&out, &Vec::from_iter(parts.iter().map(|part| &part.plan.setup)))?;
     let mut changes = Changes::default();

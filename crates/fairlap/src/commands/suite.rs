@@ -39,7 +39,7 @@ pub(crate) fn run(arguments: Arguments) -> Result {
         Arguments::FromHistory(it) => return from_history::run(*it, catalog),
         Arguments::List { json: true } => output::print_json(&catalog.suites())?,
         Arguments::List { json: false } => {
-            let row = |Suite { name, format, location, commit, tasks }| {
+            let row = |Suite { name, format, location, commit, tasks, .. }| {
                 let commit: Option<String> = commit;
                 let commit = commit.unwrap_or_default().chars().take(10).collect();
                 [name, count(tasks, "task"), format.to_string(), location, commit]

@@ -56,8 +56,10 @@ impl Server {
         let verdict = self.service.verdict(ticket, case, candidate).await?;
         if self.is_verbose {
             let headline = verdict_text::headline(&verdict).for_stderr();
-            let (task, time) =
-                (output::plain(&verdict.task), output::duration(verdict.seconds.total));
+            let (task, time) = (
+                output::plain(&verdict.task),
+                output::duration(verdict.seconds.total - verdict.seconds.waiting),
+            );
             output::note(&format!("{task}  {headline}, in {time}"));
         }
         Ok(verdict)

@@ -138,8 +138,11 @@ impl Tools {
 }
 
 fn answer(text: String, data: &impl Serialize) -> CallToolResult {
+    // Some clients pass on only this object.
+    let mut object = json!(data);
+    object["text"] = text.clone().into();
     let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
-    result.structured_content = Some(json!(data));
+    result.structured_content = Some(object);
     result
 }
 

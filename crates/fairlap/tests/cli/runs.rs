@@ -124,6 +124,7 @@ fn a_folder_of_an_earlier_format_is_resumed() {
                    ALTER TABLE tasks DROP COLUMN kind; ALTER TABLE tasks DROP COLUMN original;
                    ALTER TABLE tasks DROP COLUMN original_language;
                    ALTER TABLE tasks DROP COLUMN has_speed; ALTER TABLE tasks DROP COLUMN has_expert;
+                   ALTER TABLE tasks DROP COLUMN suite_url;
                    ALTER TABLE trials DROP COLUMN steps; ALTER TABLE trials DROP COLUMN cells;
                    DROP TABLE attempts; DROP TABLE calls; DROP TABLE episodes; DROP TABLE experiments;
                    PRAGMA user_version = 1";
@@ -137,11 +138,31 @@ fn a_folder_of_another_format_is_left_alone() {
     let desk = Desk::new();
     let run = || desk.run(&["run", "--tasks", &task("ramp"), "--agent", "expert", "--out", "out"]);
     run().expect(0, &["no candidate"]);
-    assert_eq!(column(&desk, "SELECT CAST(user_version AS TEXT) FROM pragma_user_version"), ["8"]);
+    assert_eq!(column(&desk, "SELECT CAST(user_version AS TEXT) FROM pragma_user_version"), ["9"]);
     open_run(&desk).pragma_update(None, "user_version", 99).unwrap();
     run().expect(2, &["format 99", "upgrade fairlap"]);
     desk.write("out/run.sqlite", "notes that someone keeps here, which are not a database");
     run().expect(2, &["not a fairlap run"]);
+}
+
+#[test]
+fn a_file_system_without_locks_is_named_as_the_cause() {
+    let desk = Desk::new();
+    let shim = "#include <errno.h>\nint fcntl64(int f, int c) { errno = ENOSYS; return c >= 5 && c <= 7 ? -1 : 0; }
+                int fcntl(int f, int c) { return fcntl64(f, c); }";
+    desk.write("shim.c", shim);
+    desk.write("table.csv", "setup,task,status\na,t,correct\n");
+    assert!(
+        desk.command(&["gcc"], &["-shared", "-fPIC", "-o", "shim.so", "shim.c"])
+            .status()
+            .unwrap()
+            .success()
+    );
+    let mut command =
+        desk.command(&[crate::support::BINARY], &["import", "csv", "table.csv", "--out", "out"]);
+    let outcome =
+        crate::support::Outcome::from(command.env("LD_PRELOAD", "./shim.so").output().unwrap());
+    outcome.expect(2, &["this file system has no locks", "flock"]);
 }
 
 #[test]

@@ -25,6 +25,7 @@ pub(crate) use form::{
 pub(crate) use mpi::Mpi;
 pub(crate) use package::{PACKAGE_FILES, package, package_hash, python_arguments};
 pub(crate) use perf::{Perf, Recording};
+pub use python::python_with_matplotlib;
 pub(crate) use python::{PYTORCH, Python};
 pub(crate) use recipe::{
     AS_LIBRARY, BINARY, Built, KernelContext, Recipe, build_tool, compiler_of, strings,

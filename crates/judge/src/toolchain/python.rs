@@ -59,6 +59,15 @@ const MPI: Environment = Environment {
     least_minor: OLDEST_MINOR,
 };
 
+const MATPLOTLIB: Environment = Environment {
+    folder: "python-figures",
+    contents: "Matplotlib",
+    size: "about 200 MB",
+    requirements: &["matplotlib>=3.8"],
+    packages: &["matplotlib"],
+    least_minor: OLDEST_MINOR,
+};
+
 pub(crate) const PYTORCH: Environment = Environment {
     folder: "pytorch",
     contents: "PyTorch",
@@ -222,6 +231,14 @@ impl Python {
         readable.extend(path.into_iter().filter(is_installed));
         Ok(Self { executable, version, missing_packages, readable, prefixes })
     }
+}
+
+/// The program of a Python that can draw figures.
+pub fn python_with_matplotlib(
+    home: &Home,
+    progress: &dyn Fn(Progress),
+) -> std::result::Result<PathBuf, fairlap_engine::Error> {
+    Ok(Python::find_in(&MATPLOTLIB, home, progress).map_err(Stop::into_error)?.executable)
 }
 
 fn set_up(environment: &Environment, home: &Home, progress: &dyn Fn(Progress)) -> Result<()> {

@@ -39,7 +39,7 @@ pub struct FactorStudy {
 }
 
 /// Given a set-up's key and an agent's name, true if that agent reads the key.
-type Applies = fn(&str, &str) -> bool;
+pub(crate) type Applies = fn(&str, &str) -> bool;
 
 impl FactorStudy {
     /// Every pair of set-ups that differ in `factor` alone.
@@ -47,9 +47,7 @@ impl FactorStudy {
         let keys: Vec<_> = study.arms.iter().map(keys).collect();
         let pairs = matched(&study.arms, &keys, factor, applies);
         if pairs.is_empty() {
-            let known: BTreeSet<_> = keys.iter().flat_map(Keys::keys).collect();
-            let is_usable = |key: &&String| !matched(&study.arms, &keys, key, applies).is_empty();
-            let usable: Vec<_> = known.into_iter().filter(is_usable).collect();
+            let usable = Vec::from_iter(Self::factors(study, applies).into_iter().map(|it| it.0));
             let remedy = match usable.is_empty() {
                 true => "name two set-ups instead: fairlap compare RUN BEFORE AFTER".to_owned(),
                 false => format!("choose from {}, or name two set-ups", listed(&usable)),
@@ -65,12 +63,25 @@ impl FactorStudy {
         Ok(found)
     }
 
-    /// Every other set-up against this one.
+    /// The keys in which some two set-ups alone differ, each with the number of such pairs.
+    pub(crate) fn factors(study: &Study, applies: Applies) -> Vec<(String, usize)> {
+        let keys: Vec<_> = study.arms.iter().map(keys).collect();
+        let known: BTreeSet<_> = keys.iter().flat_map(Keys::keys).collect();
+        let counted = known
+            .into_iter()
+            .map(|key| (key.clone(), matched(&study.arms, &keys, key, applies).len()));
+        counted.filter(|it| it.1 > 0).collect()
+    }
+
+    /// Every other set-up of its cohort against this one.
     pub(crate) fn against(study: &Study, reference: &str, order: &[&String]) -> Result<Self> {
         let before = study.arm(reference)?;
+        let is_other = |name: &&&String| {
+            **name != reference && study.cohort_of(name) == study.cohort_of(reference)
+        };
         let others =
-            order.iter().filter(|it| **it != reference).map(|it| Ok((before, study.arm(it)?)));
-        Self::of_pairs(study, None, &others.collect::<Result<Vec<_>>>()?)
+            order.iter().filter(is_other).filter_map(|it| Some((before, study.arm(it).ok()?)));
+        Self::of_pairs(study, None, &Vec::from_iter(others))
     }
 
     fn of_pairs(study: &Study, factor: Option<&str>, pairs: &[(&Arm, &Arm)]) -> Result<Self> {
@@ -85,7 +96,8 @@ impl FactorStudy {
             let costs = all.iter_mut().flat_map(|it| &mut it.cost_by_weights);
             adjust(costs.filter(|it| it.weights == weights).map(|it| &mut it.ratio));
         }
-        all.iter_mut().for_each(Comparison::conclude);
+        let tests = all.len();
+        all.iter_mut().for_each(|it| it.conclude(tests));
         let mut found = Self {
             schema: SCHEMA,
             factor: factor.map(str::to_owned),

@@ -2,8 +2,10 @@
 
 mod differences;
 mod factor;
+mod paper;
 mod words;
 
+pub(crate) use factor::Applies;
 pub use factor::FactorStudy;
 use fairlap_stats::{self as stats, LEVEL};
 use fairlap_task::{Error, Result};
@@ -15,7 +17,7 @@ use crate::cost::{Cache, Pricing, Weights};
 use crate::rows::{Arm, Row, by_task};
 use crate::series::{Figure, Series};
 use crate::study::Study;
-use crate::{SCHEMA, notes};
+use crate::{SCHEMA, cohorts, notes};
 
 #[derive(Serialize)]
 pub struct Comparison {
@@ -47,6 +49,13 @@ pub struct Comparison {
     mcnemar_p: f64,
     notes: Vec<String>,
     conclusion: String,
+    /// How the two were timed differently.
+    timed_with_another: Vec<&'static str>,
+    #[serde(skip)]
+    differences: Differences,
+    /// How many comparisons share its false discovery rate.
+    #[serde(skip)]
+    tests: usize,
 }
 
 /// Above 1, AFTER is better.
@@ -65,6 +74,14 @@ struct Ratio {
     families: usize,
     /// The effect that such a study finds four times in five: a ratio, or a difference of solve rates.
     detectable: Option<f64>,
+}
+
+/// A pair's differences on each task, of which the ratios are made.
+pub(crate) struct Differences {
+    pub(crate) solved: Series,
+    pub(crate) speed: Series,
+    /// Of the first weights first.
+    pub(crate) costs: Vec<(Weights, Series)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -100,7 +117,7 @@ impl Comparison {
             let cause = format!("`{before}` and `{after}` were not judged on any task in common");
             Error::new(cause, "run both on the same tasks")
         })?;
-        comparison.conclude();
+        comparison.conclude(1);
         Ok(comparison)
     }
 
@@ -111,23 +128,15 @@ impl Comparison {
         let (Some(solve_rate_before), Some(solve_rate_after)) = (old.share(), new.share()) else {
             return Ok(None);
         };
-        let changes = new.minus(&old);
-        let [gained, lost] =
-            [1.0, -1.0].map(|sign| changes.0.iter().filter(|it| it.value * sign > 0.0).count());
-
         let rows = before.rows.iter().chain(&after.rows);
         let pricing = Pricing::of(rows.clone(), study.scoring.weights, study.scoring.cache)?;
-        let cost = |weights| {
-            let pricing = pricing?.with(weights);
-            let [old, new] = [before, after].map(|arm| log_medians(arm, |it| pricing.cost(it)));
-            Some(Weighted { weights, ratio: Ratio::of_logs(&old.minus(&new))? })
+        let differences = Differences::of(before, after, pricing);
+        let [gained, lost] = [1.0, -1.0]
+            .map(|sign| differences.solved.0.iter().filter(|it| it.value * sign > 0.0).count());
+        let cost = |(weights, logs): &(Weights, Series)| {
+            Some(Weighted { weights: *weights, ratio: Ratio::of_logs(logs)? })
         };
-        let others =
-            Weights::NAMED.into_iter().map(|it| it.1).filter(|it| *it != study.scoring.weights);
-        let cost_by_weights: Vec<_> =
-            [study.scoring.weights].into_iter().chain(others).filter_map(cost).collect();
-        let [old_speeds, new_speeds] =
-            [before, after].map(|arm| log_medians(arm, |it| it.grade.speedup));
+        let cost_by_weights = differences.costs.iter().filter_map(cost).collect();
         let kappa = kappa_of(&old, &new);
 
         let mut notes = notes::on_trials(study, rows);
@@ -145,7 +154,7 @@ impl Comparison {
             gained,
             lost,
             solve_ratio: Ratio::of_shares(&old, &new),
-            speed_ratio: Ratio::of_logs(&new_speeds.minus(&old_speeds)),
+            speed_ratio: Ratio::of_logs(&differences.speed),
             cost_ratio: None,
             weights: study.scoring.weights,
             cache: pricing.map(|it| it.cache),
@@ -157,11 +166,23 @@ impl Comparison {
             mcnemar_p: stats::mcnemar(gained, lost),
             notes,
             conclusion: String::new(),
+            timed_with_another: cohorts::differences(before, after),
+            differences,
+            tests: 1,
         }))
     }
 
     /// Once any q-values are in.
-    fn conclude(&mut self) {
+    fn conclude(&mut self, tests: usize) {
+        self.tests = tests;
+        let Differences { solved, speed, costs } = &self.differences;
+        let of_logs = |logs: &Series| stats::detectable_mean(&logs.clusters(), tests).map(f64::exp);
+        self.solve_ratio.detectable = stats::detectable_share(&solved.clusters(), tests);
+        self.speed_ratio.iter_mut().for_each(|it| it.detectable = of_logs(speed));
+        for cost in &mut self.cost_by_weights {
+            cost.ratio.detectable =
+                costs.iter().find(|it| it.0 == cost.weights).and_then(|it| of_logs(&it.1));
+        }
         let by_weights = self.cost_by_weights.iter_mut().map(|it| &mut it.ratio);
         let ratios = by_weights.chain(&mut self.speed_ratio).chain([&mut self.solve_ratio]);
         ratios.for_each(Ratio::decide);
@@ -174,19 +195,36 @@ impl Comparison {
     }
 }
 
+impl Differences {
+    /// Above 0, AFTER is better.
+    pub(crate) fn of(before: &Arm, after: &Arm, pricing: Option<Pricing>) -> Self {
+        let costs = |pricing: Pricing| {
+            let others =
+                Weights::NAMED.into_iter().map(|it| it.1).filter(move |it| *it != pricing.weights);
+            [pricing.weights].into_iter().chain(others).map(move |weights| {
+                let [old, new] = [before, after]
+                    .map(|arm| log_medians(arm, |it| pricing.with(weights).cost(it)));
+                (weights, old.minus(&new))
+            })
+        };
+        let [old, new] = [before, after].map(|arm| log_medians(arm, |it| it.grade.speedup));
+        let solved = after.solved().minus(&before.solved());
+        Self {
+            solved,
+            speed: new.minus(&old),
+            costs: pricing.into_iter().flat_map(costs).collect(),
+        }
+    }
+}
+
 impl Ratio {
     fn of_logs(differences: &Series) -> Option<Self> {
-        let clusters = differences.clusters();
-        let estimate = stats::sign_flip_mean(&clusters)?.map(f64::exp);
-        let detectable = stats::detectable_mean(&clusters).map(f64::exp);
-        Some(Self { detectable, ..Self::new(differences, Some(estimate)) })
+        let estimate = stats::sign_flip_mean(&differences.clusters())?.map(f64::exp);
+        Some(Self::new(differences, Some(estimate)))
     }
 
     fn of_shares(before: &Series, after: &Series) -> Self {
-        let differences = after.minus(before);
-        let detectable = stats::detectable_share(&differences.clusters());
-        let estimate = stats::share_ratio(&before.clusters(), &after.clusters());
-        Self { detectable, ..Self::new(&differences, estimate) }
+        Self::new(&after.minus(before), stats::share_ratio(&before.clusters(), &after.clusters()))
     }
 
     fn new(differences: &Series, estimate: Option<stats::Estimate>) -> Self {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use fairlap_stats::FEWEST_CLUSTERS;
+use fairlap_stats::fewest_clusters;
 use itertools::Itertools;
 
 use super::{Comparison, FactorStudy, Finding, Ratio, Weighted};
@@ -68,22 +68,23 @@ impl Comparison {
     }
 
     fn weight_blocks(&self) -> Vec<Block> {
-        if !self.cost_depends_on_weights {
-            let others = self.cost_by_weights.iter().skip(1).map(|it| it.weights).join("; ");
-            let note = format!("The cost finding is the same under the weights {others}.");
-            return Vec::from_iter(self.cost_ratio.map(|_| Block::Note(note)));
+        if self.cost_by_weights.is_empty() {
+            return Vec::new();
         }
         let row = |Weighted { weights, ratio }: &Weighted| {
-            vec![weights.to_string(), ratio.text(), p_value(ratio.p), ratio.finding.to_string()]
+            vec![weights.title(), ratio.text(), p_value(ratio.p), ratio.finding.to_string()]
         };
         let head = ["input,cached,output", "ratio (95%)", "p", "finding"];
+        let change =
+            if self.cost_depends_on_weights { "changes with the" } else { "is the same under all" };
         vec![
-            Block::Heading("The cost finding changes with the token weights".to_owned()),
+            Block::Heading(format!("The cost finding {change} token weights")),
             Block::table(head, self.cost_by_weights.iter().map(row)),
         ]
     }
 
     pub(super) fn sentence(&self) -> String {
+        let fewest = fewest_clusters(self.tests);
         let (mut found, mut open) = (Vec::new(), Vec::new());
         let [after, before] =
             [self.solve_rate_after, self.solve_rate_before].map(|it| 100.0 * it.value);
@@ -91,7 +92,7 @@ impl Comparison {
         for (name, ratio) in self.ratios() {
             let test = match count(ratio.tasks, "task") {
                 _ if ratio.tasks == self.tasks => ratio.test_text(),
-                tasks if ratio.families < FEWEST_CLUSTERS => format!("on {tasks}, too few to tell"),
+                tasks if ratio.families < fewest => format!("on {tasks}, too few to tell"),
                 tasks => format!("{}, on {tasks}", ratio.test_text()),
             };
             let is_cost = name == "cost";
@@ -122,20 +123,27 @@ impl Comparison {
             (false, Some(open)) => format!("{}, with {open}", joined(&found, "and")),
         };
         let caveat = match self {
-            _ if self.families < FEWEST_CLUSTERS => {
-                format!("; it takes {FEWEST_CLUSTERS} independent tasks to detect any")
+            _ if self.families < fewest => {
+                format!("; it takes {fewest} independent tasks to detect any")
             }
             _ if self.cost_depends_on_weights => {
                 "; the cost finding depends on the token weights".to_owned()
             }
             _ => String::new(),
         };
+        let unlike = match &self.timed_with_another[..] {
+            [] => String::new(),
+            keys => format!(
+                "; the speeds are not comparable, since the two were timed with another {}",
+                keys.join(" and ")
+            ),
+        };
         let tasks = tasks_in_families(self.tasks, self.families);
-        format!("On {tasks}, compared with {}, {} {body}{caveat}.", self.before, self.after)
+        format!("On {tasks}, compared with {}, {} {body}{caveat}{unlike}.", self.before, self.after)
     }
 }
 
-const SOLVE_RATE: &str = "solve rate";
+pub(super) const SOLVE_RATE: &str = "solve rate";
 
 impl FactorStudy {
     pub fn blocks(&self) -> Vec<Block> {
@@ -163,8 +171,9 @@ impl FactorStudy {
             let head = ["before", "after", &title, "p", "q", "tasks", "finding", "could detect"];
             blocks.extend((!rows.is_empty()).then(|| Block::table(head, rows)));
         }
+        blocks.extend(self.weight_table());
         blocks.push(Block::Note(
-            "Above 1, \"after\" is better. Findings go by q, which is Benjamini and Hochberg's over the pairs of a table.".to_owned(),
+            "Above 1, \"after\" is better: faster, more solved, or cheaper. Findings go by q, which is Benjamini and Hochberg's over the pairs of a table. \"Could detect\" is for an effect in one pair alone.".to_owned(),
         ));
         // Counts of trials differ between pairs, and `fairlap report` gives them for the whole run.
         let notes: BTreeSet<_> = self.comparisons.iter().flat_map(|it| &it.notes).collect();
@@ -174,6 +183,27 @@ impl FactorStudy {
         blocks.extend((!rest.is_empty()).then(|| Block::Note("Some pairs have notes of their own, which `fairlap compare RUN BEFORE AFTER` shows.".to_owned())));
         blocks.push(Block::Conclusion(self.conclusion.clone()));
         blocks
+    }
+
+    fn weight_table(&self) -> Option<Block> {
+        let row = |it: &Comparison, Weighted { weights, ratio }: &Weighted| {
+            let q = ratio.q.map(p_value).unwrap_or_default();
+            vec![
+                it.before.clone(),
+                it.after.clone(),
+                weights.title(),
+                ratio.text(),
+                q,
+                ratio.finding.to_string(),
+            ]
+        };
+        let others = self
+            .comparisons
+            .iter()
+            .flat_map(|it| it.cost_by_weights.iter().skip(1).map(move |cost| row(it, cost)));
+        let rows = Vec::from_iter(others);
+        let head = ["before", "after", "other weights", "cost ratio (95%)", "q", "finding"];
+        (!rows.is_empty()).then(|| Block::table(head, rows))
     }
 
     pub(super) fn sentence(&self) -> String {
@@ -208,12 +238,19 @@ impl FactorStudy {
         let dependent = self.comparisons.iter().filter(|it| it.cost_depends_on_weights).count();
         let caveat = (dependent > 0)
             .then(|| format!("; in {dependent}, the cost finding depends on the token weights"));
-        format!("Of {subject}, {clauses} (false discovery rate 5%){}.", caveat.unwrap_or_default())
+        let fewest = fewest_clusters(self.comparisons.len());
+        let too_few = self.comparisons.iter().all(|it| it.families < fewest).then(|| {
+            format!("; it takes {fewest} independent tasks to detect an effect in one pair alone")
+        });
+        let unlike = self.comparisons.iter().filter(|it| !it.timed_with_another.is_empty()).count();
+        let unlike = (unlike > 0).then(|| format!("; in {unlike}, the two were not timed alike"));
+        let caveats = String::from_iter([caveat, too_few, unlike].into_iter().flatten());
+        format!("Of {subject}, {clauses} (false discovery rate 5%){caveats}.")
     }
 }
 
 impl Ratio {
-    fn text(&self) -> String {
+    pub(super) fn text(&self) -> String {
         let unknown = if self.low.is_some() { "∞" } else { "-" };
         let value = self.value.map_or(unknown.to_owned(), |it| format!("{}×", rounded(it)));
         match (self.low, self.high) {
@@ -242,7 +279,7 @@ impl Ratio {
             .map_or_else(|| format!("{letter} = {value}"), |it| format!("{letter} < {it}"))
     }
 
-    fn detectable_text(&self, name: &str) -> String {
+    pub(super) fn detectable_text(&self, name: &str) -> String {
         match self.detectable {
             None => "nothing: too few tasks".to_owned(),
             Some(difference) if name == SOLVE_RATE => format!("{:.1} points", 100.0 * difference),

@@ -119,7 +119,7 @@ function axes({ across, up }, x, y, titles, units) {
 }
 
 /** Shares with their bands. Each of `lines` has a `setup` and `points` of `at`, a figure and `text`. */
-function shareChart(width, lines, { titles, isLog = false, isStepped = false }) {
+function shareChart(width, lines, { name, titles, isLog = false, isStepped = false }) {
   const height = 340;
   const box = frame(width, height);
   const points = lines.flatMap((it) => it.points);
@@ -153,14 +153,15 @@ function shareChart(width, lines, { titles, isLog = false, isStepped = false }) 
     );
   };
   const grid = axes(box, x, y, titles, [isLog ? "ratio" : "amount", "share"]);
-  const chart = picture(
+  const drawn = picture(
     width,
     height,
     `${titles[1]}, by ${titles[0]}`,
     grid,
     lines.toReversed().map(draw),
   );
-  return [chart, legend(lines.map((it) => it.setup))];
+  const setups = lines.map((it) => it.setup);
+  return [chart(name, drawn, setups), cohortWarning(setups)];
 }
 
 /** A value and its interval, on one line of a table. A hollow mark is one without a finding. */
@@ -178,3 +179,7 @@ function whisker(figure, x, width, { guide, isHollow = false } = {}) {
 }
 
 const endsOf = (figures) => figures.flatMap((it) => [it.low, it.value, it.high]);
+
+const cohortWarning = (setups) =>
+  new Set(setups.map(cohortOf)).size > 1 &&
+  html("p", { class: "conclusion" }, "These were not timed alike, so their speedups are not comparable.");

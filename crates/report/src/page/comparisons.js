@@ -1,90 +1,131 @@
 // Pairs of set-ups: the forest plot, and the matrix of their agreement.
 
-const RATIOS = [
-  ["speed_ratio", "speed"],
-  ["solve_ratio", "solve rate"],
-  ["cost_ratio", "cost"],
-];
 const WIDE = 700;
 
+const weightsText = ({ input, cached, output }) => `${input},${cached},${output}`;
+
+/** A cost reads better as a multiple than as a saving. */
+function inverted(ratio) {
+  const inverse = (it) => it && 1 / it;
+  return { ...ratio, value: inverse(ratio.value), low: inverse(ratio.high), high: inverse(ratio.low) };
+}
+
+/** Each with its `name`, how it is read `of` a pair, its `words` after a number, and its `better` side. */
+function ratioKinds(pairs) {
+  const ofCost = (weights, index) => ({
+    name: index ? `cost, with the weights ${weights}` : "cost",
+    of: (pair) => {
+      const ratio = pair.cost_by_weights.find((it) => weightsText(it.weights) === weights);
+      return ratio && inverted(ratio);
+    },
+    words: "the cost",
+    better: "left of 1 is cheaper",
+  });
+  const weights = pairs.flatMap((it) => it.cost_by_weights).map((it) => weightsText(it.weights));
+  const all = [
+    { name: "speed", of: (it) => it.speed_ratio, words: "as fast", better: "right of 1 is faster" },
+    {
+      name: "solve rate",
+      of: (it) => it.solve_ratio,
+      words: "as many solved",
+      better: "right of 1 solves more",
+    },
+    ...[...new Set(weights)].map(ofCost),
+  ];
+  return all.filter((kind) => pairs.some(kind.of));
+}
+
 function comparisons() {
-  const { comparisons: all, conclusion } = data.comparisons;
-  if (!all.length) return false;
-  const kinds = RATIOS.filter(([key]) => all.some((it) => it[key]));
-  state.ratio = kinds[0][0];
+  const kinds = ratioKinds(data.scopes[""].comparisons.flatMap((it) => it?.comparisons ?? []));
+  if (!kinds.length) return false;
+  const { names, is_complete } = data.pairings;
+  const draw = (room) => {
+    const found = scoped().comparisons[names.indexOf(state.pairs)];
+    if (!found?.comparisons.length) return note("There is no such pair on these tasks.");
+    const kind = kinds.find((it) => it.name === state.ratio);
+    return [html("p", { class: "conclusion" }, found.conclusion), forest(room, found, kind)];
+  };
   return section(
     "comparisons",
     "Comparisons",
-    html("p", { class: "conclusion" }, conclusion),
     html(
       "div",
       { class: "controls" },
-      chooser("Ratio of", kinds, state.ratio, (ratio) => change({ ratio })),
+      chooser("Pairs", "pairs", named(names)),
+      chooser("Ratio of", "ratio", named(kinds.map((it) => it.name))),
     ),
-    view(["words", "ratio", "width"], forest),
-    note(
-      "Paired on all the tasks that both have; right of 1 is better. A filled mark is a finding at a false discovery rate of 5%, and a hollow one is inconclusive.",
-    ),
+    view(["search", "scope", "pairs", "ratio", "width"], draw),
+    !is_complete &&
+      note("For other pairs than these, make the page with --reference SETUP or --factor KEY."),
   );
 }
 
-function forest(room) {
-  const { comparisons: all, factor } = data.comparisons;
-  const pairs = all.filter(
-    (it) => it[state.ratio] && [it.before, it.after].some((name) => hasWords(name, state.words)),
-  );
+function forest(room, { comparisons: all, factor }, kind) {
+  const isFound = (it) => [it.before, it.after].some((name) => matches(name, state.search));
+  const pairs = all.filter((it) => kind.of(it) && isFound(it));
   if (!pairs.length) return note("No comparison matches.");
   const isWide = room >= WIDE;
-  const width = Math.round(room * (isWide ? 0.36 : 0.45));
-  const x = scale([1, ...endsOf(pairs.map((it) => it[state.ratio]))], [12, width - 12], {
+  const width = Math.round(room * (isWide ? 0.32 : 0.45));
+  const x = scale([1, ...endsOf(pairs.map(kind.of))], [12, width - 12], {
     isLog: true,
     margin: 0.04,
     gap: 52,
   });
-  const ruler = svg(
-    "svg",
-    { class: "axes", width, height: 16 },
-    x.ticks.map((it) => label(x(it), 12, tickText(it, "ratio"))),
-  );
-  const row = (pair) => {
-    const ratio = pair[state.ratio];
-    const value = isThere(ratio.value)
-      ? valueText(ratio.value, "ratio")
-      : isThere(ratio.low)
-        ? "∞"
-        : "–";
-    const text = html(
-      "span",
-      { class: "ratio" },
-      html("b", {}, value),
-      ` (${intervalText(ratio, "ratio")})`,
+  const ruler = () =>
+    svg(
+      "svg",
+      { class: "axes", width, height: 16 },
+      x.ticks.map((it) => label(x(it), 12, tickText(it, "ratio"))),
     );
-    const mark = whisker(ratio, x, width, { guide: 1, isHollow: ratio.finding === "inconclusive" });
-    const isFickle = state.ratio === "cost_ratio" && pair.cost_depends_on_weights;
+  const mark = (ratio) =>
+    whisker(ratio, x, width, { guide: 1, isHollow: ratio.finding === "inconclusive" });
+  const words = (ratio) => {
+    const unknown = isThere(ratio.low) ? "∞" : "–";
+    const value = isThere(ratio.value) ? valueText(ratio.value, "ratio") : unknown;
+    return [value, ` ${kind.words} (${intervalText(ratio, "ratio")})`];
+  };
+  const row = (pair) => {
+    const ratio = kind.of(pair);
+    const text = html("span", { class: "ratio" }, html("b", {}, words(ratio)[0]), words(ratio)[1]);
+    const isFickle = kind.name.startsWith("cost") && pair.cost_depends_on_weights;
     const finding = ratio.finding + (isFickle ? ", by these weights" : "");
+    const unlike = pair.timed_with_another.join(" and ");
     const name = html(
       "th",
       { scope: "row", title: pair.conclusion },
       pair.after,
       factor && html("small", {}, `against ${pair.before}`),
+      unlike && html("small", {}, `timed with another ${unlike}`),
     );
     const q = ratio.q < 0.001 ? "<0.001" : ratio.q.toFixed(3);
-    if (isWide) return [name, mark, text, q, grouped(ratio.tasks), finding];
-    return [
-      name,
-      [
-        mark,
-        html("small", {}, text),
-        html("small", {}, `${finding}, ${count(ratio.tasks, "task")}`),
-      ],
-    ];
+    if (isWide) return [name, mark(ratio), text, q, grouped(ratio.tasks), finding];
+    const facts = `${finding}, ${count(ratio.tasks, "task")}`;
+    return [name, [mark(ratio), html("small", {}, text), html("small", {}, facts)]];
+  };
+  const asPicture = () => {
+    const at = (index, ...children) =>
+      svg("g", { transform: `translate(0 ${24 * index})` }, children);
+    const line = (pair, index) =>
+      at(
+        index + 1,
+        label(-8, 14, `${pair.after} against ${pair.before}`, "end"),
+        mark(kind.of(pair)),
+        label(width + 8, 14, words(kind.of(pair)).join(""), "start"),
+      );
+    return picture(width, 24 * (pairs.length + 1), kind.name, ruler(), pairs.map(line));
   };
   const head = [
     factor ?? `against ${pairs[0].before}`,
-    ruler,
-    ...(isWide ? ["ratio (95%)", "q", "tasks", "finding"] : []),
+    ruler(),
+    ...(isWide ? [`${kind.name} (95%)`, "q", "tasks", "finding"] : []),
   ];
-  return table(head, pairs.map(row), { class: "forest" });
+  return [
+    table(head, pairs.map(row), { class: "forest" }),
+    note(
+      `Paired on the tasks that both have; ${kind.better}. A filled mark is a finding at a false discovery rate of 5%, and a hollow one is inconclusive.`,
+    ),
+    saveButton("Save as SVG", () => saveChart("comparisons", asPicture())),
+  ];
 }
 
 function moveFocus(event) {
@@ -98,11 +139,9 @@ function moveFocus(event) {
 }
 
 function agreement() {
-  const byPair = new Map(
-    report.kappa.map((it) => [JSON.stringify([it.first, it.second].sort()), it]),
-  );
-  const cell = (first, second) => {
-    const figure = byPair.get(JSON.stringify([first, second].sort()));
+  const keyOf = (first, second) => JSON.stringify([first, second].sort());
+  const cell = (byPair, first, second) => {
+    const figure = byPair.get(keyOf(first, second));
     if (!figure) return html("td", { tabindex: -1 }, first === second ? "" : "–");
     const about = `${first} and ${second}: ${figureText(figure, "correlation")}, on ${count(figure.tasks, "task")}`;
     const node = html(
@@ -115,9 +154,11 @@ function agreement() {
   };
   const draw = () => {
     const setups = foundSetups();
+    const byPair = new Map(scoped().kappa.map((it) => [keyOf(it.first, it.second), it]));
+    fill(chosen, "Choose a cell, or move with the arrow keys, for its interval.");
     const row = (first, index) => [
       html("th", { scope: "row" }, html("span", { class: "index" }, index + 1), first),
-      ...setups.map((second) => cell(first, second)),
+      ...setups.map((second) => cell(byPair, first, second)),
     ];
     const head = ["", ...setups.map((it, index) => html("th", { title: it }, index + 1))];
     if (setups.length < 2) return note("It takes two set-ups.");
@@ -125,18 +166,14 @@ function agreement() {
     matrix.querySelector("td + td").tabIndex = 0;
     return matrix;
   };
-  const chosen = html(
-    "p",
-    { class: "note", role: "status" },
-    "Choose a cell, or move with the arrow keys, for its interval.",
-  );
+  const chosen = html("p", { class: "note", role: "status" });
   return (
-    byPair.size > 0 &&
+    report.kappa.length > 0 &&
     section(
       "agreement",
       "Agreement",
       note("Cohen's kappa: do two set-ups solve the same tasks? 0 is chance, and 1 is complete."),
-      view(["words"], draw),
+      view(["search", "scope"], draw),
       chosen,
     )
   );

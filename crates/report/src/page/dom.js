@@ -45,27 +45,12 @@ function table(head, rows, attributes = {}) {
   return scroller(html("table", attributes, header, html("tbody", {}, rows.map(row))));
 }
 
-/** The tables and notes that the terminal shows too. */
-const blocks = (all) =>
-  all.map((it) => {
-    if (it.heading) return html("h3", {}, it.heading);
-    return it.table ? table(it.table[0], it.table.slice(1)) : note(it.note);
-  });
-
-/** `options` holds pairs of a value and its text. */
-function chooser(label, options, chosen, onChoice) {
-  const option = ([value, text]) => html("option", { selected: value === chosen }, text);
-  const onchange = (event) => onChoice(options[event.target.selectedIndex][0]);
-  const select = html("select", { onchange, "aria-label": label }, options.map(option));
-  return options.length > 1 && html("label", {}, html("span", {}, label), select);
-}
-
-function searchBox(label, onWords) {
-  const oninput = (event) => onWords(event.target.value.toLowerCase().split(/\s+/));
-  return html("input", { type: "search", placeholder: label, "aria-label": label, oninput });
-}
-
-const hasWords = (text, words) => words.every((it) => text.toLowerCase().includes(it));
+/** True if the text has all words of the search. */
+const matches = (text, search) =>
+  search
+    .toLowerCase()
+    .split(/\s+/)
+    .every((it) => text.toLowerCase().includes(it));
 
 const grouped = (value) => Math.round(value).toLocaleString("en-US");
 const count = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
@@ -102,37 +87,6 @@ function duration(nanoseconds) {
   const step = Math.min(3, Math.max(0, Math.floor(Math.log10(nanoseconds) / 3)));
   return `${rounded(nanoseconds / 1000 ** step)} ${["ns", "µs", "ms", "s"][step]}`;
 }
-
-/** What the reader has chosen. Each view draws itself again when a key that it watches changes. */
-const state = {
-  words: [],
-  /** A grouping and one of its groups, or null for all tasks. */
-  scope: null,
-  sort: report.sort,
-  isReversed: false,
-  columns: new Set(data.metrics.filter((it) => it.is_usual).map((it) => it.name)),
-  plotted: new Set(data.setups.slice(0, 6)),
-};
-const views = [];
-
-function view(keys, draw) {
-  const node = html("div");
-  views.push({ keys, update: () => fill(node, draw(node.clientWidth)) });
-  return node;
-}
-
-function change(changes) {
-  const focused = document.activeElement?.dataset.key;
-  Object.assign(state, changes);
-  views.filter((it) => it.keys.some((key) => key in changes)).forEach((it) => it.update());
-  const keyed = focused ? [...document.querySelectorAll("[data-key]")] : [];
-  keyed.find((it) => it.dataset.key === focused)?.focus({ preventScroll: true });
-}
-
-const toggled = (set, item) =>
-  new Set(set.has(item) ? [...set].filter((it) => it !== item) : [...set, item]);
-const board = () => (state.scope ? lookUp(report.by, ...state.scope) : report.setups);
-const foundSetups = () => data.setups.filter((it) => hasWords(it, state.words));
 
 function section(id, title, ...content) {
   return html("section", { id }, html("h2", {}, title), content);

@@ -13,12 +13,15 @@ function themeButton() {
 
 /** The search and the scope reach far below their controls. */
 function reminder() {
-  const words = state.words.join(" ").trim();
-  const parts = [words && `set-ups that match “${words}”`, state.scope?.join(" ")].filter(Boolean);
-  return (
-    parts.length > 0 &&
-    html("a", { href: "#leaderboard", class: "reminder" }, `Only ${parts.join(", ")}`)
-  );
+  const words = state.search.trim();
+  const parts = [words && `set-ups that match “${words}”`, state.scope].filter(Boolean);
+  const text = html("span", { class: "reminder" }, `Only ${parts.join(", ")}`);
+  return parts.length > 0 && link({ at: "leaderboard" }, text);
+}
+
+function rejudged() {
+  const shown = view(["search", "scope"], () => blocks(scoped().rejudged));
+  return data.scopes[""].rejudged.length > 0 && section("rejudged", "Judged again", shown);
 }
 
 const sections = [
@@ -28,7 +31,7 @@ const sections = [
   costs(),
   turns(),
   agreement(),
-  data.rejudged.length > 0 && section("rejudged", "Judged again", blocks(data.rejudged)),
+  rejudged(),
   tasks(),
   failures(),
   section(
@@ -42,7 +45,10 @@ const sections = [
   ),
 ].filter(isThere);
 
-const link = (it) => html("a", { href: `#${it.id}` }, it.querySelector("h2").textContent);
+taskDialog();
+setting("at", "", (id) => sections.some((it) => it.id === id));
+
+const sectionLink = (it) => link({ at: it.id }, it.querySelector("h2").textContent);
 const main = html("main", {}, sections);
 document.title = `${report.runs.join(", ")}: fairlap report`;
 document.body.prepend(
@@ -58,18 +64,18 @@ document.body.prepend(
         {},
         data.title,
         " · ",
-        html("a", { href: "#notes" }, count(data.notes.length, "note")),
+        link({ at: "notes" }, count(data.notes.length, "note")),
       ),
+      data.suites.map((it) => html("small", { class: "suite" }, it)),
     ),
     themeButton(),
   ),
-  html("nav", {}, html("div", {}, sections.map(link)), view(["words", "scope"], reminder)),
+  html("nav", {}, html("div", {}, sections.map(sectionLink)), view(["search", "scope"], reminder)),
   main,
   html("footer", {}, `Made by fairlap ${data.version}`),
 );
-state.width = main.clientWidth;
+Object.assign(state, addressed(), { width: main.clientWidth });
 views.forEach((it) => it.update());
-addEventListener(
-  "resize",
-  () => main.clientWidth !== state.width && change({ width: main.clientWidth }),
-);
+document.getElementById(state.at)?.scrollIntoView();
+addEventListener("popstate", () => show(addressed()));
+addEventListener("resize", () => show({ width: main.clientWidth }));

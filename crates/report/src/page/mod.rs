@@ -2,21 +2,26 @@
 //!
 //! Whatever came from a run is in the file as JSON alone, and the script only ever makes text of it.
 
+mod scopes;
 mod trials;
 
 use fairlap_store::Result;
 use indexmap::IndexMap;
+pub use scopes::Forest;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::board::Slice;
-use crate::metric::{Metric, Topic};
+use crate::compare::Applies;
+use crate::metric::{Metric, THRESHOLDS};
 use crate::selection::Grouping;
-use crate::{FactorStudy, Report, Study};
+use crate::{Report, Study};
 
 const STYLE: &str = include_str!("style.css");
-const SCRIPTS: [&str; 8] = [
+const SCRIPTS: [&str; 10] = [
     include_str!("dom.js"),
+    include_str!("state.js"),
+    include_str!("saving.js"),
     include_str!("charts.js"),
     include_str!("leaderboard.js"),
     include_str!("plots.js"),
@@ -25,25 +30,12 @@ const SCRIPTS: [&str; 8] = [
     include_str!("trial.js"),
     include_str!("main.js"),
 ];
-/// Where the fast_p curves have a point.
-const THRESHOLDS: [f64; 18] = [
-    0.5, 0.7, 0.9, 1.0, 1.2, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0, 10.0, 15.0, 20.0, 30.0, 50.0, 70.0,
-    100.0,
-];
 
-/// The forest plot shows the pairs of `factor`. Without one, it holds each set-up against the first of
-/// an experiment, or against the leader of imported results.
-pub fn page(study: &Study, report: &Report, factor: Option<FactorStudy>) -> Result<String> {
+/// `forest` says which pairs the forest plot opens with.
+pub fn page(study: &Study, report: &Report, forest: &Forest, applies: Applies) -> Result<String> {
     let order: Vec<_> = report.setups.0.keys().collect();
-    let most = report.trials.values().map(|it| it.total).max().unwrap_or(0);
-    // One that leads on a handful of tasks would make every comparison inconclusive.
-    let leader = report.trials.iter().find(|it| 2 * it.1.total >= most).map_or(order[0], |it| it.0);
-    let reference = if study.arms[0].is_imported() { leader } else { &study.arms[0].name };
-    let comparisons = match factor {
-        Some(factor) => factor,
-        None => FactorStudy::against(study, reference, &order)?,
-    };
-    let metric = |it: &Metric| json!({ "name": it.name(), "meaning": it.meaning(), "unit": it.unit(), "is_usual": is_usual(*it, report) });
+    let (pairings, scopes) = scopes::all(study, report, forest, applies)?;
+    let metric = |it: &Metric| json!({ "name": it.name(), "meaning": it.meaning(), "unit": it.unit(), "is_usual": report.is_usual(*it) });
     let of_groups =
         |grouping| Slice::groups(study, None, grouping).map(|(name, slice)| (name, curves(&slice)));
     let curves_by =
@@ -57,10 +49,10 @@ pub fn page(study: &Study, report: &Report, factor: Option<FactorStudy>) -> Resu
         "metrics": Vec::from_iter(report.shown.iter().map(metric)),
         "thresholds": THRESHOLDS,
         "curves": { "all": curves(&Slice::whole(study, None)), "by": curves_by },
-        "comparisons": comparisons,
+        "pairings": pairings,
+        "scopes": scopes,
+        "suites": Vec::from_iter(report.suites.iter().map(ToString::to_string)),
         "pricing": report.pricing.map(|it| it.explanation()),
-        "tally": report.tally_table(),
-        "rejudged": report.rejudged_blocks(),
         "notes": report.all_notes(),
         "tasks": index,
     });
@@ -77,20 +69,6 @@ pub fn page(study: &Study, report: &Report, factor: Option<FactorStudy>) -> Resu
         elements = elements,
         script = SCRIPTS.join("\n")
     ))
-}
-
-/// Whether the leaderboard opens with it.
-fn is_usual(metric: Metric, report: &Report) -> bool {
-    let is_of_experts = report.ranked_by.topic() == Topic::Expert;
-    match metric {
-        _ if metric == report.ranked_by => true,
-        Metric::Crr | Metric::Fbr | Metric::Rbr | Metric::CgreCorrect => is_of_experts,
-        Metric::PassRate | Metric::PublishedPassRate | Metric::Fast(_) | Metric::OverAutopar => {
-            !is_of_experts
-        }
-        Metric::Geomean | Metric::Cost => true,
-        _ => false,
-    }
 }
 
 /// By set-up, the value, low end, high end and tasks at each threshold.

@@ -1,11 +1,10 @@
 // The charts that follow the leaderboard's search, scope and ticks.
 
-const plottedSetups = () => foundSetups().filter((it) => state.plotted.has(it));
 const NONE_TICKED = "Tick a set-up in the leaderboard to draw it here.";
 
 function curves() {
   const draw = (width) => {
-    const all = state.scope ? lookUp(data.curves.by, ...state.scope) : data.curves.all;
+    const all = inScope(data.curves.all, data.curves.by);
     const point = ([value, low, high, tasks], index) => {
       const at = data.thresholds[index];
       return { at, value, low, high, tasks, text: `fast_${at}` };
@@ -19,46 +18,43 @@ function curves() {
       points: all[setup].slice(0, length).map(point),
     }));
     const titles = ["speedup p", "correct, with a speedup above p"];
-    return lines.length ? shareChart(width, lines, { titles, isLog: true }) : note(NONE_TICKED);
+    if (!lines.length) return note(NONE_TICKED);
+    return shareChart(width, lines, { name: "fast_p", titles, isLog: true });
   };
   return (
     Object.keys(data.curves.all).length > 0 &&
-    section("curves", "fast_p", view(["words", "scope", "plotted", "width"], draw))
+    section("curves", "fast_p", view(["search", "scope", "plotted", "width"], draw))
   );
 }
 
 function turns() {
   const all = Object.values(report.by_turn).flat();
   const names = [...new Set(all.flatMap(Object.keys))].filter((it) => it !== "turn");
-  state.turnMetric = names.includes("fast_1") ? "fast_1" : names[0];
   const draw = (width) => {
     const point = (it) => ({ at: it.turn, text: `turn ${it.turn}`, ...it[state.turnMetric] });
     const lines = plottedSetups()
       .map((setup) => ({
         setup,
-        points: (lookUp(report.by_turn, setup) ?? []).map(point).filter((it) => it.tasks),
+        points: (lookUp(scoped().by_turn, setup) ?? []).map(point).filter((it) => it.tasks),
       }))
       .filter((it) => it.points.length);
     const titles = ["turn", `${state.turnMetric} of the best candidate so far, on all tasks`];
-    return lines.length ? shareChart(width, lines, { titles, isStepped: true }) : note(NONE_TICKED);
+    if (!lines.length) return note(NONE_TICKED);
+    return shareChart(width, lines, { name: "turns", titles, isStepped: true });
   };
-  const metric = chooser(
-    "Metric",
-    names.map((it) => [it, it]),
-    state.turnMetric,
-    (turnMetric) => change({ turnMetric }),
-  );
-  const chart = view(["words", "plotted", "turnMetric", "width"], draw);
+  const usual = names.includes("fast_1") ? "fast_1" : names[0];
+  const metric = chooser("Metric", "turnMetric", named(names), usual);
+  const drawn = view(["search", "scope", "plotted", "turnMetric", "width"], draw);
   return (
     names.length > 0 &&
-    section("turns", "By turn", html("div", { class: "controls" }, metric), chart)
+    section("turns", "By turn", html("div", { class: "controls" }, metric), drawn)
   );
 }
 
 function costs() {
   if (!metrics.has("cost")) return false;
   const gains = data.metrics.filter((it) => it.unit !== "amount").map((it) => [it.name, it.name]);
-  state.gain = metrics.has("geomean_all") ? "geomean_all" : "pass_rate";
+  const usual = metrics.has("geomean_all") ? "geomean_all" : "pass_rate";
   const title = metrics.has("geomean_all") ? "Speedup against cost" : "Pass rate against cost";
   return section(
     "cost",
@@ -66,9 +62,9 @@ function costs() {
     html(
       "div",
       { class: "controls" },
-      chooser("Up", gains, state.gain, (gain) => change({ gain })),
+      chooser("Up", "gain", gains, usual),
     ),
-    view(["words", "scope", "gain", "width"], costChart),
+    view(["search", "scope", "gain", "width"], costChart),
     note(data.pricing),
   );
 }
@@ -127,9 +123,11 @@ function costChart(width) {
     );
   };
   const grid = axes(box, x, y, ["weighted tokens of a trial", state.gain], ["amount", unit]);
+  const drawn = picture(width, height, `${state.gain} against cost`, grid, points.map(draw));
+  const setups = points.map((it) => it.setup);
   return [
-    picture(width, height, `${state.gain} against cost`, grid, points.map(draw)),
-    legend(points.map((it) => it.setup)),
+    chart("cost", drawn, setups),
+    cohortWarning(setups),
     note(`Up and left is better. ${state.gain}: ${meaning}.`),
   ];
 }

@@ -12,6 +12,7 @@ const MARKS = {
 const passes = (marks) => marks.replace(/[^wc]/g, "").length;
 const OUTCOMES = {
   any: () => true,
+  failed: (marks) => /[fm]/.test(marks),
   "solved by none": (marks) => passes(marks) === 0,
   "solved by some": (marks) => passes(marks) > 0 && /[fm]/.test(marks),
   "solved by all": (marks) => passes(marks) > 0 && !/[fm]/.test(marks),
@@ -29,24 +30,34 @@ const markOf = (letter, title) =>
   html("span", { class: `mark ${letter}`, title, "aria-hidden": "true" }, MARKS[letter][0]);
 
 function tasks() {
-  Object.assign(state, { taskWords: [], outcome: "any", order: "name", page: 0 });
-  const named = (object) => Object.keys(object).map((it) => [it, it]);
+  setting("page", "0", (it) => /^\d+$/.test(it));
+  const fromStart = { page: "0" };
   const controls = html(
     "div",
     { class: "controls" },
-    searchBox("Search tasks", (taskWords) => change({ taskWords, page: 0 })),
-    chooser("Outcome", named(OUTCOMES), "any", (outcome) => change({ outcome, page: 0 })),
-    chooser("Order", named(ORDERS), "name", (order) => change({ order, page: 0 })),
+    searchBox("Search tasks", "taskSearch", fromStart),
+    chooser("Set-up", "taskSetup", [["", "all"], ...named(data.setups)], "", fromStart),
+    chooser("Outcome", "outcome", named(Object.keys(OUTCOMES)), "any", fromStart),
+    chooser("Order", "order", named(Object.keys(ORDERS)), "name", fromStart),
   );
   const key = Object.entries(MARKS).map(([letter, it]) => html("li", {}, markOf(letter), it[1]));
-  const list = view(["words", "scope", "page"], taskList);
+  const list = view(
+    ["search", "scope", "taskSearch", "taskSetup", "outcome", "order", "page"],
+    taskList,
+  );
   return section("tasks", "Tasks", controls, list, html("ul", { class: "legend" }, key));
 }
 
+/** The places in `data.setups` of those whose trials are listed. */
+function listedSetups() {
+  const names = foundSetups().filter((it) => !state.taskSetup || it === state.taskSetup);
+  return names.map((it) => data.setups.indexOf(it));
+}
+
 function foundTasks() {
-  const setups = data.setups.flatMap((it, index) => (hasWords(it, state.words) ? [index] : []));
-  const isInScope = (task) => !state.scope || task.groups[state.scope[0]].includes(state.scope[1]);
-  const summary = (task, index) => {
+  const setups = listedSetups();
+  const isInScope = (task) => !state.scope || task.scopes.includes(state.scope);
+  const summary = (task) => {
     const timed = setups.filter((it) => isThere(task.speedups[it]));
     const best = timed.length
       ? timed.reduce((a, b) => (task.speedups[b] > task.speedups[a] ? b : a))
@@ -54,7 +65,6 @@ function foundTasks() {
     const marks = setups.map((it) => task.marks[it]).join("");
     return {
       task,
-      index,
       setups,
       marks,
       best: best === null ? null : { setup: data.setups[best], speedup: task.speedups[best] },
@@ -66,7 +76,7 @@ function foundTasks() {
       (it) =>
         it.marks &&
         isInScope(it.task) &&
-        hasWords(it.task.id, state.taskWords) &&
+        matches(it.task.id, state.taskSearch) &&
         OUTCOMES[state.outcome](it.marks),
     )
     .sort(ORDERS[state.order]);
@@ -76,9 +86,9 @@ function taskList() {
   const found = foundTasks();
   if (!found.length) return note("No task matches.");
   const last = Math.ceil(found.length / TASKS_ON_A_PAGE) - 1;
-  const page = Math.min(state.page, last);
+  const page = Math.min(Number(state.page), last);
   const shown = found.slice(page * TASKS_ON_A_PAGE, (page + 1) * TASKS_ON_A_PAGE);
-  const row = ({ task, index, setups, marks, best }) => {
+  const row = ({ task, setups, marks, best }) => {
     const each = () =>
       setups.map((setup) =>
         [...task.marks[setup]].map((it) => markOf(it, `${data.setups[setup]}: ${MARKS[it][1]}`)),
@@ -89,7 +99,7 @@ function taskList() {
       html(
         "th",
         { scope: "row" },
-        html("button", { onclick: () => openTask(index), class: "link" }, task.id),
+        html("button", { onclick: () => change({ task: task.id }), class: "link" }, task.id),
       ),
       `${passes(marks)} of ${marks.replaceAll("u", "").length}`,
       html(
@@ -103,7 +113,7 @@ function taskList() {
   const turner = (text, to) =>
     html(
       "button",
-      { onclick: () => change({ page: to }), disabled: to < 0 || to > last, "data-key": text },
+      { onclick: () => change({ page: `${to}` }), disabled: to < 0 || to > last, "data-key": text },
       text,
     );
   const first = page * TASKS_ON_A_PAGE;

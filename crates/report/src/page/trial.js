@@ -3,41 +3,65 @@
 const LEFT_OUT = "Left out, to keep this file small. The run folder has it.";
 const MOST_DIFF_LINES = 5000;
 
-function openTask(index) {
-  const task = data.tasks[index];
-  const trials = island(`task-${index}`).filter((it) =>
-    hasWords(data.setups[it.setup], state.words),
-  );
+/** Follows the address, which names the open task and its open trials. */
+function taskDialog() {
+  setting("task", "", (id) => data.tasks.some((it) => it.id === id));
+  setting("trials", null);
+  let dialog = null;
+  const update = () => {
+    dialog?.remove();
+    dialog = state.task ? openTask() : null;
+  };
+  views.push({ keys: ["task"], update });
+  views.push({ keys: ["trials"], update: () => dialog?.showTrials() });
+}
+
+function openTask() {
+  const index = data.tasks.findIndex((it) => it.id === state.task);
+  const setups = listedSetups();
+  const trials = island(`task-${index}`).filter((it) => setups.includes(it.setup));
   const close = html("button", { onclick: () => dialog.close(), autofocus: true }, "Close");
-  const rows = trials.map(trialRow);
+  const openNames = () => state.trials ?? (trials.length === 1 ? trials.map(trialName) : []);
+  const rows = trials.map((trial) =>
+    trialRow(trial, () => change({ trials: toggled(openNames(), trialName(trial)) }, "trials")),
+  );
   const dialog = html(
     "dialog",
     {
-      "aria-label": task.id,
-      onclose: () => dialog.remove(),
+      "aria-label": state.task,
+      onclose: () => dialog.isConnected && change({ task: "", trials: null }),
       onclick: (event) => event.target === dialog && dialog.close(),
     },
-    html("div", {}, html("header", {}, html("h2", {}, task.id), close), rows),
+    html("div", {}, html("header", {}, html("h2", {}, state.task), close), rows),
   );
+  dialog.showTrials = () =>
+    rows.forEach((row, at) => (row.open = openNames().includes(trialName(trials[at]))));
   document.body.append(dialog);
   dialog.showModal();
-  if (rows.length === 1) rows[0].open = true;
+  dialog.showTrials();
+  return dialog;
 }
 
-function trialRow(trial) {
+const trialName = (trial) =>
+  data.setups[trial.setup] + (trial.repeat ? `, repeat ${trial.repeat}` : "");
+
+function trialRow(trial, onChoice) {
   const [value, low, high] = trial.speedup ?? [];
   const speed =
     trial.speedup &&
     (isThere(low) ? figureText({ value, low, high }, "ratio") : valueText(value, "ratio"));
-  const name = data.setups[trial.setup] + (trial.repeat ? `, repeat ${trial.repeat}` : "");
   const outcome = [trial.status.replaceAll("_", " "), speed, trial.finding]
     .filter(Boolean)
     .join(", ");
+  const onclick = (event) => {
+    event.preventDefault();
+    onChoice();
+  };
   const summary = html(
     "summary",
-    {},
+    { onclick },
     markOf(trial.mark),
-    html("b", {}, name),
+    html("b", {}, trialName(trial)),
     html("span", {}, outcome),
   );
   const ontoggle = () => node.open && fill(body, trialDetails(trial, body.clientWidth));
@@ -73,7 +97,10 @@ function trialDetails(trial, width) {
   return [
     part("Verdict", verdict),
     part("Rounds", trial.verdict?.speed?.ratios.length > 0 && rounds(trial.verdict.speed, width)),
-    part("Diff", text(trial.diff, diff)),
+    part(
+      "Diff",
+      text(trial.diff, (it) => [it && trial.is_exact && copyButton(it), diff(it)]),
+    ),
     part(
       "Candidate",
       text(trial.source, (it) => html("pre", {}, it)),
@@ -127,7 +154,7 @@ function rounds({ ratios, speedup, low, high }, width) {
   };
   const dot = (it, index) =>
     marker(SHAPES[0], x(index + 1), y(it), tip(`round ${index + 1}: ${valueText(it, "ratio")}`));
-  return picture(
+  const drawn = picture(
     width,
     height,
     `The speedup in each of ${count(ratios.length, "round")}`,
@@ -141,6 +168,7 @@ function rounds({ ratios, speedup, low, high }, width) {
       ratios.map(dot),
     ),
   );
+  return chart("rounds", drawn);
 }
 
 function diff(text) {

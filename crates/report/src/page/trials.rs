@@ -35,6 +35,11 @@ pub(super) fn all(study: &Study, order: &[&String]) -> Result<(Vec<Value>, Vec<V
                 originals = HashMap::from([(key.clone(), row.run.original(row.stored)?)]);
             }
             let (kind, text) = change(originals[&key].as_ref(), candidate);
+            let is_utf_8 = |it: &Candidate| it.source.bytes() == it.source.as_bytes();
+            let is_exact = text.len() <= MOST_TEXT_BYTES
+                && is_utf_8(candidate)
+                && originals[&key].as_ref().is_none_or(is_utf_8);
+            detail["is_exact"] = is_exact.into();
             detail[kind] = fitted(cut(&text).into(), &mut room);
         }
         Ok(detail)
@@ -53,10 +58,11 @@ pub(super) fn all(study: &Study, order: &[&String]) -> Result<(Vec<Value>, Vec<V
 
 /// Its `marks` and best `speedups` are by set-up.
 fn line(rows: &[(usize, &Row)], setups: usize) -> Value {
-    let groups = Grouping::ALL.map(|grouping| {
-        let groups: indexmap::IndexSet<_> = rows.iter().map(|it| grouping.group(it.1)).collect();
-        (grouping.name().to_owned(), json!(groups))
-    });
+    let of_grouping = |grouping: Grouping| {
+        rows.iter().map(move |it| format!("{}: {}", grouping.name(), grouping.group(it.1)))
+    };
+    let scopes =
+        indexmap::IndexSet::<_>::from_iter(Grouping::ALL.into_iter().flat_map(of_grouping));
     let (mut marks, mut speedups) = (vec![String::new(); setups], vec![None::<f32>; setups]);
     for &(setup, row) in rows {
         marks[setup].push(mark(row));
@@ -65,7 +71,7 @@ fn line(rows: &[(usize, &Row)], setups: usize) -> Value {
     }
     json!({
         "id": rows[0].1.stored.trial.task,
-        "groups": serde_json::Map::from_iter(groups),
+        "scopes": scopes,
         "marks": marks,
         "speedups": speedups,
     })
@@ -105,12 +111,14 @@ fn facts(setup: usize, row: &Row) -> Value {
 
 /// A `diff` where there is one to make, and else the whole `source`.
 fn change(original: Option<&Candidate>, candidate: &Candidate) -> (&'static str, String) {
-    match original.filter(|it| it.language == candidate.language) {
+    match original.filter(|it| it.language == candidate.language && *it.language != DIFF) {
         Some(original) => {
             let diff = TextDiff::configure()
                 .timeout(LONGEST_DIFFING)
                 .diff_lines(&*original.source, &*candidate.source);
-            ("diff", diff.unified_diff().missing_newline_hint(false).to_string())
+            let [old, new] =
+                ["a", "b"].map(|side| format!("{side}/solution.{}", candidate.language.ending()));
+            ("diff", diff.unified_diff().header(&old, &new).to_string())
         }
         None if *candidate.language == DIFF => ("diff", candidate.source.to_string()),
         None => ("source", candidate.source.to_string()),

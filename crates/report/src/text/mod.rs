@@ -1,11 +1,15 @@
 //! Tables and notes, for the terminal, Markdown and the page alike.
 
+mod latex;
 mod markdown;
 mod numbers;
+mod records;
 
+pub(crate) use latex::{LatexTable, Line};
 pub use markdown::markdown;
 pub use numbers::{count, grouped, rounded};
 pub(crate) use numbers::{figure, p_value, tasks_in_families};
+pub(crate) use records::csv;
 use serde::Serialize;
 
 use crate::metric::Unit;

@@ -1,9 +1,9 @@
 //! The judge as a run uses it: for the verdicts that count, and for agents' feedback.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Mutex, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fairlap_agent::{JudgeClient, locked};
 use fairlap_judge::{Brief, Error, Judge, Progress, Site, Tool, Workplace};
@@ -19,21 +19,37 @@ type Result<T> = std::result::Result<T, Error>;
 /// By then an agent has its statement and its folder, for which it must not wait behind preparing.
 const HEAD_START: Duration = Duration::from_secs(1);
 
+#[derive(Clone)]
 pub(super) struct Judges<'a> {
     pub(super) scoring: &'a Judge,
-    feedback: Judge,
+    feedback: Arc<Judge>,
     state: &'a RunState,
     observe: Observer<'a>,
     /// By task and language.
-    briefs: Mutex<HashMap<(String, &'static str), Brief>>,
+    briefs: Arc<Mutex<HashMap<(String, &'static str), Brief>>>,
     /// The ids of the tasks that have been prepared ahead.
-    prepared: Mutex<HashSet<String>>,
+    prepared: Arc<Mutex<HashSet<String>>>,
+    /// In the queue for the judge.
+    rank: usize,
 }
 
 impl<'a> Judges<'a> {
     pub(super) fn new(scoring: &'a Judge, state: &'a RunState, observe: Observer<'a>) -> Self {
         let (briefs, prepared) = Default::default();
-        Self { scoring, feedback: scoring.for_feedback(), state, observe, briefs, prepared }
+        Self {
+            scoring,
+            feedback: scoring.for_feedback().into(),
+            state,
+            observe,
+            briefs,
+            prepared,
+            rank: 0,
+        }
+    }
+
+    /// The same, for a trial with that rank. Rank 0 is for what an agent needs before it can begin.
+    pub(super) fn ranked(&self, rank: usize) -> Self {
+        Self { rank, ..self.clone() }
     }
 
     /// Prepares the task while an agent works on it.
@@ -63,6 +79,7 @@ impl<'a> Judges<'a> {
         task: &Task,
         work: impl FnOnce(&dyn Fn(Progress)) -> Result<T> + Send,
     ) -> std::result::Result<Result<T>, JobError> {
+        let _slot = self.state.queue.wait(self.rank);
         self.state.scheduler.run_blocking(|| {
             if self.state.is_stopping() {
                 return Err(Error::Interrupted);
@@ -82,7 +99,7 @@ impl JudgeClient for Judges<'_> {
         if let Some(known) = locked(&self.briefs).get(&key) {
             return Ok(known.clone());
         }
-        let brief = self.schedule(task, |progress| {
+        let brief = self.ranked(0).schedule(task, |progress| {
             self.feedback.brief(task, Some(language), Site::Here, progress)
         })??;
         Ok(locked(&self.briefs).entry(key).or_insert(brief).clone())
@@ -92,7 +109,7 @@ impl JudgeClient for Judges<'_> {
         let folder = self.state.folder();
         let secrets = Vec::from_iter(folder.part_of.iter().chain([&folder.file]).cloned());
         drop(folder);
-        self.schedule(task, |progress| {
+        self.ranked(0).schedule(task, |progress| {
             let mut workplace = self.feedback.workplace(task, language, progress)?;
             secrets.iter().for_each(|it| workplace.hide(it));
             Ok(workplace)
@@ -103,7 +120,15 @@ impl JudgeClient for Judges<'_> {
         self.schedule(task, |progress| Ok(self.feedback.judge(task, candidate, progress)?.verdict))?
     }
 
-    fn inspect(&self, task: &Task, tool: Tool, candidate: &Candidate) -> Result<String> {
-        self.schedule(task, |progress| self.feedback.inspect(tool, task, candidate, progress))?
+    fn inspect(
+        &self,
+        task: &Task,
+        tool: Tool,
+        candidate: &Candidate,
+    ) -> Result<(String, Duration)> {
+        self.schedule(task, |progress| {
+            let started = Instant::now();
+            Ok((self.feedback.inspect(tool, task, candidate, progress)?, started.elapsed()))
+        })?
     }
 }

@@ -1,32 +1,43 @@
 //! Runs plans on this machine: agents side by side, and as many verdicts as there are cores for.
 
+mod dispatch;
 mod judges;
+mod queue;
 mod runner;
 mod state;
 
 use std::collections::HashMap;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Arc, mpsc};
-use std::thread;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::Instant;
 
+use dispatch::Dispatcher;
 use fairlap_judge::Judge;
-use fairlap_store::{Planned, RunFolder, Trial};
+use fairlap_store::{Planned, RunFolder, Trial, Waste};
 use judges::Judges;
 use runner::SetupRunner;
 use state::RunState;
 
+use crate::budget::Budget;
 use crate::plan::{Event, Observer};
-use crate::{Plan, Result, Scheduler};
+use crate::{Plan, Result};
 
-const POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// What may end a run before all its trials have started.
+#[derive(Clone, Copy, Default)]
+pub struct Bounds {
+    /// Of all the run's calls, in this start and in earlier ones.
+    pub spend: Option<f64>,
+    pub deadline: Option<Instant>,
+}
 
 /// What became of one plan.
 pub struct Executed {
     /// Those from an earlier start too.
     pub trials: Vec<Trial>,
-    /// Those of work that was interrupted or came to nothing, which are in no trial.
-    pub lost_tokens: u64,
+    /// How many the bounds left no room for.
+    pub unstarted: usize,
+    pub waste: Waste,
+    /// Of the whole run.
+    pub run_spend: f64,
 }
 
 /// What a run folder has of each plan, and what it lacks.
@@ -65,8 +76,11 @@ impl Executed {
         trials: Vec<Vec<Trial>>,
         folder: &RunFolder,
     ) -> Result<Vec<Self>> {
-        let sum_up = |(plan, trials): (&Plan, _)| {
-            Ok(Self { trials, lost_tokens: folder.lost_tokens(&plan.setup.name)? })
+        let run_spend = folder.spend()?;
+        let sum_up = |(plan, trials): (&Plan, Vec<Trial>)| {
+            let (unstarted, waste) =
+                (plan.trials.len() - trials.len(), folder.waste(&plan.setup.name)?);
+            Ok(Self { trials, unstarted, waste, run_spend })
         };
         plans.iter().zip(trials).map(sum_up).collect()
     }
@@ -77,11 +91,14 @@ pub fn execute(
     plans: &[Plan],
     judge: &Judge,
     mut folder: RunFolder,
+    bounds: Bounds,
     observe: &(dyn Fn(Event) + Sync),
 ) -> Result<Vec<Executed>> {
     crate::spool::merge_leftovers(&mut folder)?;
-    let Backlog { finished: mut trials, pending } = Backlog::of(plans, &mut folder, observe)?;
-    let state = Arc::new(RunState::new(folder, Scheduler::new(judge.verdicts_at_once())));
+    let Backlog { finished, pending } = Backlog::of(plans, &mut folder, observe)?;
+    // A job has only some of a group, and may be pre-empted at any time.
+    let has_groups = folder.part_of.is_none() && plans.iter().any(|it| it.solver().is_some());
+    let state = Arc::new(RunState::new(folder, judge.verdicts_at_once())?);
     let judges = Judges::new(judge, &state, observe);
     let mut runners = Vec::new();
     for (plan, pending) in plans.iter().zip(&pending) {
@@ -96,20 +113,27 @@ pub fn execute(
 
     let slots =
         plans.iter().map(|it| it.solver().map_or(judge.verdicts_at_once(), |it| it.concurrency));
-    let carry_out = |setup: usize, planned| state.stop_on(runners[setup].carry_out(planned));
-    dispatch(interleaved(&pending), slots.collect(), &state, &carry_out, &mut |finished| {
-        observe(Event::Tokens(state.tokens()));
-        if let Some((setup, trial)) = finished {
-            observe(Event::Finished(runners[setup].plan, &trial));
-            trials[setup].push(trial);
-        }
-    });
+    let mut dispatcher = Dispatcher {
+        runners: &runners,
+        state: &state,
+        observe,
+        budget: Budget::new(bounds.spend, plans, &finished),
+        free: slots.collect(),
+        deadline: bounds.deadline,
+        stored: finished,
+    };
+    let order = interleaved(&pending);
+    dispatcher.run(&Vec::from_iter(order.chunk_by(|a, b| has_groups && are_paired(a.1, b.1))));
     state.failure().map_or(Ok(()), Err)?;
-    Executed::of(plans, trials, &state.folder())
+    Executed::of(plans, dispatcher.stored, &state.folder())
+}
+
+pub(crate) fn are_paired(one: &Planned, other: &Planned) -> bool {
+    one.repeat == other.repeat && one.task.id == other.task.id
 }
 
 /// By repeat, then by task, with the set-ups in turn and a new one first each time. A drift in the
-/// provider or the machine then meets all alike, and a run that is cut short has whole pairs.
+/// provider or the machine then meets all alike.
 pub(crate) fn interleaved<'a>(pending: &[Vec<&'a Planned>]) -> Vec<(usize, &'a Planned)> {
     let of_setup = |setup: usize| pending[setup].iter().map(move |&planned| (setup, planned));
     let mut all = Vec::from_iter((0..pending.len()).flat_map(of_setup));
@@ -124,36 +148,4 @@ pub(crate) fn interleaved<'a>(pending: &[Vec<&'a Planned>]) -> Vec<(usize, &'a P
         (it.repeat, rank, turn)
     });
     all
-}
-
-/// Starts the trials in order, each on a thread of its own once its set-up has a free slot.
-/// `on_update` is called with each that ends, and now and then without.
-fn dispatch<'a>(
-    order: Vec<(usize, &'a Planned)>,
-    mut free: Vec<usize>,
-    state: &RunState,
-    carry_out: &(dyn Fn(usize, &'a Planned) -> Option<Trial> + Sync),
-    on_update: &mut dyn FnMut(Option<(usize, Trial)>),
-) {
-    let (mut order, mut running, (report, reports)) =
-        (order.into_iter().peekable(), 0, mpsc::channel());
-    thread::scope(|scope| {
-        loop {
-            while let Some((setup, planned)) =
-                order.next_if(|it| free[it.0] > 0 && !state.is_stopping())
-            {
-                (free[setup], running) = (free[setup] - 1, running + 1);
-                let report = report.clone();
-                let work = AssertUnwindSafe(move || carry_out(setup, planned));
-                scope.spawn(move || report.send((setup, catch_unwind(work))).ok());
-            }
-            if running == 0 {
-                break;
-            }
-            on_update(reports.recv_timeout(POLL_INTERVAL).ok().and_then(|(setup, trial)| {
-                (free[setup], running) = (free[setup] + 1, running - 1);
-                Some((setup, trial.unwrap_or_else(|panic| resume_unwind(panic))?))
-            }));
-        }
-    });
 }

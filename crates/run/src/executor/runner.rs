@@ -7,6 +7,7 @@ use fairlap_agent::{Ready, Unready};
 use fairlap_judge::{Error, Progress};
 use fairlap_store::{
     Effort, Ending, Episode, EpisodeId, Outcome, Planned, Step, Submission, Trial, TrialDetails,
+    Unfinished,
 };
 use fairlap_task::Task;
 use fairlap_verdict::{Candidate, Grade, Options, Rules, Status};
@@ -49,13 +50,18 @@ impl<'a> SetupRunner<'a> {
         let Some(solver) = plan.solver().filter(|_| !tasks.is_empty()) else { return Ok(runner) };
 
         observe(Event::Progress { task: name, progress: Progress::Stage("trying the set-up") });
-        let ready = solver.preflight(&tasks, judges).map_err(|unready| match unready {
-            Unready::Mistake(mistake) => crate::Error::Input(plan.keys.locate(mistake)),
-            Unready::Unavailable(mistake) => {
-                Error::Unavailable(plan.keys.locate(mistake).to_string()).into()
-            }
-            Unready::Interrupted => Error::Interrupted.into(),
-        })?;
+        let is_a_job = state.folder().part_of.is_some();
+        let ready =
+            solver.preflight(&tasks, judges, is_a_job).map_err(|unready| match unready {
+                Unready::Mistake(mistake) => crate::Error::Input(plan.keys.locate(mistake)),
+                Unready::Unavailable(mistake) => {
+                    Error::Unavailable(plan.keys.locate(mistake).to_string()).into()
+                }
+                Unready::Unserved(mistake) => {
+                    crate::Error::Unserved(plan.keys.locate(mistake).to_string())
+                }
+                Unready::Interrupted => Error::Interrupted.into(),
+            })?;
         ready.harness.iter().try_for_each(|version| state.folder().admit_harness(name, version))?;
         for warning in &ready.warnings {
             let note = format!("{name}: {warning}");
@@ -65,9 +71,13 @@ impl<'a> SetupRunner<'a> {
         Ok(runner)
     }
 
-    /// The trial is in the run folder when this returns.
-    pub(super) fn carry_out(&self, planned: &Planned) -> Result<Trial> {
-        let Self { judges, state, .. } = self;
+    /// The agent's work is in the run folder when this returns, and the trial is yet to be stored.
+    pub(super) fn carry_out(
+        &self,
+        planned: &Planned,
+        rank: usize,
+    ) -> Result<(Trial, TrialDetails)> {
+        let (judges, state) = (&self.judges.ranked(rank), self.state);
         let mut trial = planned.trial(Outcome::Missing(None));
         let mut details = TrialDetails::default();
         let submission = match &planned.submission {
@@ -80,7 +90,8 @@ impl<'a> SetupRunner<'a> {
             }
             Submission::Missing(reason) => Err(Outcome::Missing(reason.clone())),
             Submission::Unwritten => {
-                let (id, Episode { submission, reason, effort, .. }) = self.episode(planned)?;
+                let (id, Episode { submission, reason, effort, .. }) =
+                    self.episode(judges, planned)?;
                 let lack = if effort.ending.is_void() {
                     Outcome::Aborted(reason.unwrap_or_default())
                 } else {
@@ -92,7 +103,7 @@ impl<'a> SetupRunner<'a> {
         };
         trial.outcome = match submission {
             Ok(candidate) => {
-                let (outcome, prepared) = self.judge(&planned.task, &candidate)?;
+                let (outcome, prepared) = judge(judges, &planned.task, &candidate)?;
                 (details.candidate, details.prepared) = (Some(candidate), prepared);
                 outcome
             }
@@ -110,26 +121,14 @@ impl<'a> SetupRunner<'a> {
             step.rejudged = match (step.code.as_ref().filter(|_| is_scored), &details.candidate) {
                 (None, _) => None,
                 (Some(own), Some(last)) if own.source == last.source => Some(trial.outcome.clone()),
-                (Some(own), _) => Some(self.judge(&planned.task, own)?.0),
+                (Some(own), _) => Some(judge(judges, &planned.task, own)?.0),
             };
         }
-        state.folder().add(&self.plan.setup.name, planned, &trial, details)?;
-        Ok(trial)
+        Ok((trial, details))
     }
 
-    /// Also gives what the judge prepared for the task.
-    fn judge(&self, task: &Task, candidate: &Candidate) -> Result<(Outcome, Option<Value>)> {
-        let job = self
-            .judges
-            .schedule(task, |progress| self.judges.scoring.judge(task, candidate, progress));
-        Ok(match aborted_if_lost(job)? {
-            Ok(judgement) => (Outcome::Judged(judgement.verdict.into()), judgement.prepared),
-            Err(aborted) => (aborted, None),
-        })
-    }
-
-    fn episode(&self, planned: &Planned) -> Result<(Option<EpisodeId>, Episode)> {
-        let Self { judges, state, .. } = *self;
+    fn episode(&self, judges: &Judges, planned: &Planned) -> Result<(Option<EpisodeId>, Episode)> {
+        let state = self.state;
         let name = &self.plan.setup.name;
         if let Some((id, episode)) = state.folder().episode_for(name, planned)? {
             return Ok((Some(id), episode));
@@ -141,14 +140,21 @@ impl<'a> SetupRunner<'a> {
             let effort = Effort { ending: Ending::Outage, ..Effort::default() };
             return Ok((None, Episode { submission: None, reason, effort, output: None }));
         }
-        let id = state.folder().begin_episode(name, planned)?;
         let ready = self.ready.as_ref().expect("a set-up with work left has had its preflight");
-        let journal = Arc::new(EpisodeJournal { state: state.clone(), episode: id });
         // It is stored before preparing is waited for, since it was paid for.
-        let episode = judges.preparing(&planned.task, || {
-            let episode = ready.solve(&planned.task, judges, journal)?;
-            state.folder().end_episode(id, &episode)?;
-            Result::<_>::Ok(episode)
+        let (id, episode) = judges.preparing(&planned.task, || {
+            let mut unfinished = state.folder().unfinished_episode(name, planned)?;
+            loop {
+                let (id, earlier) = match unfinished.take() {
+                    Some(unfinished) => unfinished,
+                    None => (state.folder().begin_episode(name, planned)?, Unfinished::default()),
+                };
+                let journal = Arc::new(EpisodeJournal { state: state.clone(), episode: id });
+                if let Some(episode) = ready.solve(&planned.task, judges, journal, earlier)? {
+                    state.folder().end_episode(id, &episode)?;
+                    return Result::<_>::Ok((id, episode));
+                }
+            }
         })?;
         match episode.effort.ending {
             Ending::Outage => _ = self.outages_in_a_row.fetch_add(1, Ordering::Relaxed),
@@ -156,6 +162,15 @@ impl<'a> SetupRunner<'a> {
         }
         Ok((Some(id), episode))
     }
+}
+
+/// Also gives what the judge prepared for the task.
+fn judge(judges: &Judges, task: &Task, candidate: &Candidate) -> Result<(Outcome, Option<Value>)> {
+    let job = judges.schedule(task, |progress| judges.scoring.judge(task, candidate, progress));
+    Ok(match aborted_if_lost(job)? {
+        Ok(judgement) => (Outcome::Judged(judgement.verdict.into()), judgement.prepared),
+        Err(aborted) => (aborted, None),
+    })
 }
 
 /// A job that panics costs one trial, which the next start tries again.

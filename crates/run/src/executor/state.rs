@@ -7,14 +7,17 @@ use fairlap_agent::{Journal, locked};
 use fairlap_judge::interruption_flag;
 use fairlap_store::{Attempt, Call, EpisodeId, RunFolder};
 
+use super::queue::JudgeQueue;
 use crate::{Error, Scheduler};
 
 pub(super) struct RunState {
     folder: Mutex<RunFolder>,
     pub(super) scheduler: Scheduler,
+    pub(super) queue: JudgeQueue,
     /// The first, which ends the run.
     failure: Mutex<Option<Error>>,
     tokens: AtomicU64,
+    spend: Mutex<f64>,
 }
 
 pub(super) struct EpisodeJournal {
@@ -23,8 +26,21 @@ pub(super) struct EpisodeJournal {
 }
 
 impl RunState {
-    pub(super) fn new(folder: RunFolder, scheduler: Scheduler) -> Self {
-        Self { folder: folder.into(), scheduler, failure: None.into(), tokens: 0.into() }
+    /// `slots` is how many verdicts there are cores for.
+    pub(super) fn new(folder: RunFolder, slots: usize) -> crate::Result<Self> {
+        Ok(Self {
+            spend: folder.spend()?.into(),
+            folder: folder.into(),
+            scheduler: Scheduler::new(slots),
+            queue: JudgeQueue::new(slots),
+            failure: None.into(),
+            tokens: 0.into(),
+        })
+    }
+
+    /// Since the run's first start.
+    pub(super) fn spend(&self) -> f64 {
+        *locked(&self.spend)
     }
 
     pub(super) fn folder(&self) -> MutexGuard<'_, RunFolder> {
@@ -59,6 +75,7 @@ impl RunState {
 impl Journal for EpisodeJournal {
     fn add_call(&self, call: &Call) {
         self.state.tokens.fetch_add(call.tokens.total().unwrap_or(0), Ordering::Relaxed);
+        *locked(&self.state.spend) += call.spend.unwrap_or(0.0);
         self.state.stop_on(self.state.folder().add_call(self.episode, call));
     }
 

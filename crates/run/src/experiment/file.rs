@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-use super::{Experiment, matrix};
+use super::{Experiment, is_an_amount, matrix};
 use crate::Slurm;
 use crate::keys::{Keys, MANUAL, Place};
 
@@ -26,6 +26,7 @@ struct File {
     tasks: Option<Spanned<Value>>,
     language: Option<Spanned<Value>>,
     repeats: Option<NonZero<u32>>,
+    max_spend: Option<Spanned<f64>>,
     limits: Section,
     judge: Section,
     slurm: Section,
@@ -70,7 +71,13 @@ fn read(path: &Path) -> Result<Experiment> {
         slurm.set(key.get_ref(), value).map_err(|it| reader.place(key).locate(it))?;
     }
     let selectors = file.tasks.as_ref().map(|it| reader.selectors(it)).transpose()?;
+    if let Some(limit) = file.max_spend.as_ref().filter(|it| !is_an_amount(*it.get_ref())) {
+        return Err(reader
+            .place(limit)
+            .error("`max_spend` is not above 0", "raise it, or leave it out"));
+    }
     Ok(Experiment {
+        max_spend: file.max_spend.as_ref().map(|it| *it.get_ref()),
         slurm,
         selectors: selectors.unwrap_or_default(),
         repeats: file.repeats.map_or(1, u32::from),

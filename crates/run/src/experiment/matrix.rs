@@ -56,15 +56,31 @@ fn axis(name: String, values: &Value, place: &Place) -> Result<Axis> {
     let remedy = "write one such as language = [\"c\", \"fortran\"]";
     let lack = || place.error(format!("`{name}` needs a list of values here"), remedy);
     let mut changes = IndexMap::new();
-    for value in values.as_array().filter(|it| !it.is_empty()).ok_or_else(lack)? {
+    for (value, number) in
+        values.as_array().filter(|it| !it.is_empty()).ok_or_else(lack)?.iter().zip(1..)
+    {
         let mut change = Keys::default();
         change.set(&name, value.clone(), place)?;
-        if changes.insert(word(value), change).is_some() {
+        // A set-up's name is stored and published.
+        let is_hidden = ["env", "extra_body"].contains(&&name[..]) && has_secret("", value);
+        let part = if is_hidden { number.to_string() } else { word(value) };
+        if changes.insert(part, change).is_some() {
             return Err(place
                 .error(format!("`{name}` has the value `{}` twice", word(value)), "remove one"));
         }
     }
     Ok(Axis { name, place: place.clone(), values: changes })
+}
+
+fn has_secret(name: &str, value: &Value) -> bool {
+    match value {
+        Value::String(text) => fairlap_store::is_secret(name, text),
+        Value::Array(items) => items.iter().any(|it| has_secret(name, it)),
+        Value::Table(table) => {
+            table.iter().any(|(key, it)| has_secret(&format!("{name}.{key}"), it))
+        }
+        _ => false,
+    }
 }
 
 fn word(value: &Value) -> String {

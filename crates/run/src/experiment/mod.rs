@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fairlap_agent::Mistake;
+use fairlap_agent::{Agent, Mistake};
 use fairlap_store::{Planned, RunFolder, Setup};
 use fairlap_task::{Catalog, Document, Entry, Error};
 use fairlap_verdict::Options;
@@ -22,6 +22,8 @@ const MOST_TRIALS: usize = 10_000_000;
 pub struct Experiment {
     selectors: Vec<(String, Place)>,
     pub repeats: u32,
+    /// Of the whole run.
+    pub max_spend: Option<f64>,
     pub options: Options,
     pub slurm: Slurm,
     setups: Vec<(String, Keys)>,
@@ -33,6 +35,10 @@ pub struct Given {
     pub flag: String,
     pub key: String,
     pub value: Value,
+}
+
+pub fn is_an_amount(spend: f64) -> bool {
+    spend.is_finite() && spend > 0.0
 }
 
 impl Experiment {
@@ -50,6 +56,7 @@ impl Experiment {
         Ok(Self {
             selectors: Vec::new(),
             repeats: 1,
+            max_spend: None,
             options: Options::default(),
             slurm: Slurm::default(),
             setups: vec![(name, keys)],
@@ -79,6 +86,16 @@ impl Experiment {
             if !names.insert(name) {
                 let error = Error::new(format!("two set-ups are called `{name}`"), "rename one");
                 return Err(keys.locate(Mistake { key: "", error }).into());
+            }
+            if self.max_spend.is_some()
+                && matches!(&agent, Agent::Solver(it) if it.has_prices() == Some(false))
+            {
+                let cause =
+                    format!("a limit on the run's spend needs `prices`, and `{name}` has none");
+                let remedy = "give it what a million tokens cost, such as prices = { input = 3.0, output = 15.0 }";
+                return Err(keys
+                    .locate(Mistake { key: "", error: Error::new(cause, remedy) })
+                    .into());
             }
             let mut trials = Vec::new();
             for planned in &tasks {

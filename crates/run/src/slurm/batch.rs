@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use fairlap_store::{Planned, RunFolder, Setup, Transfer};
 use fairlap_task::{Catalog, Error, Pinned, Task};
@@ -18,6 +19,8 @@ pub(super) struct Batch {
     parts: Vec<Part>,
     /// Agents' work that is only left to be judged.
     pub(super) episodes: Transfer,
+    /// What the job asks for.
+    pub(super) time: Option<Duration>,
 }
 
 /// One set-up's.
@@ -43,14 +46,18 @@ fn changed(what: &str) -> crate::Error {
 }
 
 impl Batch {
-    pub(super) fn of(trials: &[(&Plan, &Planned)], folder: &RunFolder) -> Result<Self> {
+    pub(super) fn of(
+        trials: &[(&Plan, &Planned)],
+        folder: &RunFolder,
+        time: Option<Duration>,
+    ) -> Result<Self> {
         let (mut parts, mut episodes) = (Vec::<Part>::new(), Vec::new());
         for &(plan, planned) in trials {
             let name = &plan.setup.name;
             let place = parts.iter().position(|it| it.name == *name).unwrap_or(parts.len());
             if place == parts.len() {
                 let solver = plan.solver().map(|_| (plan.keys.to_toml(), plan.folder.clone()));
-                let (name, setup) = (name.clone(), plan.setup.clone());
+                let (name, setup) = (name.clone(), folder.stored_setup(&plan.setup)?);
                 parts.push(Part { name, setup, solver, trials: Vec::new() });
             }
             parts[place].trials.push(planned.with_task(TaskIdentity::of(&planned.task)));
@@ -59,7 +66,7 @@ impl Batch {
             }
         }
         let episodes = folder.pack_episodes(&episodes)?;
-        Ok(Self { version: env!("CARGO_PKG_VERSION").to_owned(), parts, episodes })
+        Ok(Self { version: env!("CARGO_PKG_VERSION").to_owned(), parts, episodes, time })
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = TrialKey> {
@@ -79,7 +86,7 @@ impl Batch {
                 None => Default::default(),
             };
             let agent = solver.as_ref().map(|_| keys.agent(&folder)).transpose()?;
-            if agent.as_ref().is_some_and(|it| it.definition().as_object() != Some(&setup.origin)) {
+            if agent.as_ref().is_some_and(|it| !setup.has_origin(&it.definition())) {
                 return Err(changed(&format!("a skill, prompt or file of `{name}`")));
             }
             let mut planned = Vec::new();

@@ -13,7 +13,7 @@ use fairlap_verdict::{Options, Status};
 
 use super::batch::Batch;
 use crate::spool::{self, Spool, TrialKey};
-use crate::{Error, Event, Result, execute};
+use crate::{Bounds, Error, Event, Result, execute};
 
 /// Slurm signals all of a job's processes, so a candidate may die before we hear of it. A failure
 /// counts once we have outlived it by this long.
@@ -34,6 +34,7 @@ struct ResultSender<'a> {
 /// Carries out the batch in this file. `note` is for the job's log.
 pub fn work_on(batch: &Path, home: Home, note: &(dyn Fn(&str) + Sync)) -> Result<()> {
     let outcome = work(batch, home, note);
+    // A busy provider is no reason for other jobs to stop.
     if let Err(error @ (Error::Input(_) | Error::Judge(_))) = &outcome
         && !is_interrupted()
     {
@@ -45,6 +46,7 @@ pub fn work_on(batch: &Path, home: Home, note: &(dyn Fn(&str) + Sync)) -> Result
 fn work(file: &Path, home: Home, note: &(dyn Fn(&str) + Sync)) -> Result<()> {
     let batch: Batch =
         spool::read(file).map_err(|error| fairlap_task::Error::io("read", file, &error))?;
+    let bounds = Bounds { spend: None, deadline: batch.time.map(|it| Instant::now() + it) };
     let (plans, spool) = (batch.plans(&home.catalog()?)?, Spool::around(file)?);
     let judge = Judge::new(home, plans[0].setup.options.clone())?;
     // Not every site binds a job to its cores.
@@ -56,6 +58,10 @@ fn work(file: &Path, home: Home, note: &(dyn Fn(&str) + Sync)) -> Result<()> {
     let mut folder = RunFolder::open(scratch.path())?;
     folder.part_of = Some(spool.run.clone());
     plans.iter().try_for_each(|it| folder.admit(&it.setup))?;
+    plans
+        .iter()
+        .filter_map(|it| it.agent.as_ref())
+        .for_each(|it| folder.hide_secrets_of(&it.definition()));
     let sent_episodes = folder.insert_episodes(&batch.episodes)?;
     let sender = Mutex::new(ResultSender {
         spool,
@@ -66,7 +72,7 @@ fn work(file: &Path, home: Home, note: &(dyn Fn(&str) + Sync)) -> Result<()> {
         sent: 0,
         failure: None,
     });
-    let outcome = execute(&plans, &judge, folder, &|event| match event {
+    let outcome = execute(&plans, &judge, folder, bounds, &|event| match event {
         Event::Progress { task, progress: Progress::Note(text) } => {
             note(&format!("{task}: {text}"))
         }

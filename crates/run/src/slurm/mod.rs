@@ -17,7 +17,8 @@ pub use job::work_on;
 use queue::{Job, Queue};
 pub use settings::Slurm;
 
-use crate::executor::{Backlog, interleaved};
+use crate::budget::Budget;
+use crate::executor::{Backlog, are_paired, interleaved};
 use crate::plan::Observer;
 use crate::spool::{self, JobId, Spool, TrialKey, merge, merge_leftovers};
 use crate::{Error, Event, Executed, Plan, Result};
@@ -46,11 +47,17 @@ struct Dispatcher<'a> {
     queue: Queue,
     spool: Spool,
     flags: Vec<String>,
+    time: Option<Duration>,
+    budget: Budget,
+    /// As the user asked, and as the site has lately allowed.
+    wanted_jobs: usize,
     most_jobs: usize,
     trials_per_job: usize,
     pending: Vec<Pending<'a>>,
-    /// These three hold places in `pending`.
+    /// These four hold places in `pending`.
     places: HashMap<TrialKey, usize>,
+    /// Those that the budget has had no room for so far.
+    held: VecDeque<usize>,
     unsent: VecDeque<usize>,
     out: HashMap<JobId, Vec<usize>>,
     finished: Vec<Vec<Trial>>,
@@ -64,11 +71,13 @@ pub fn execute_on(
     slurm: &Slurm,
     plans: &[Plan],
     mut folder: RunFolder,
+    max_spend: Option<f64>,
     observe: &(dyn Fn(Event) + Sync),
 ) -> Result<Vec<Executed>> {
     let flags = slurm.flags(&plans[0].setup.options)?;
     let spool = Spool::of(folder.path())?;
-    let queue = Queue::of(&spool.run).map_err(Unavailable)?;
+    let mut queue = Queue::of(&spool.run).map_err(Unavailable)?;
+    queue.arrays = spool.numbers();
     let jobs = queue.jobs().map_err(Unavailable)?;
     merge_leftovers(&mut folder)?;
     let Backlog { finished, pending } = Backlog::of(plans, &mut folder, observe)?;
@@ -85,10 +94,14 @@ pub fn execute_on(
         queue,
         spool,
         flags,
+        time: slurm.time(),
+        budget: Budget::new(max_spend, plans, &finished),
+        wanted_jobs: slurm.most_jobs(),
         most_jobs: slurm.most_jobs(),
         trials_per_job: slurm.trials_per_job(pending.len()),
         places: pending.iter().map(key).zip(0..).collect(),
-        unsent: (0..pending.len()).collect(),
+        held: (0..pending.len()).collect(),
+        unsent: VecDeque::new(),
         out: HashMap::new(),
         finished,
         left: pending.len(),
@@ -113,7 +126,8 @@ impl Dispatcher<'_> {
             places.iter().for_each(|&it| is_out[it] = true);
             self.out.extend((!places.is_empty()).then(|| (id.clone(), places)));
         }
-        self.unsent.retain(|&it| !is_out[it]);
+        self.held.retain(|&it| !is_out[it]);
+        self.out.values().flatten().for_each(|&it| self.budget.start(self.pending[it].setup));
         if !self.out.is_empty() {
             let jobs = self.out.len();
             self.note(&format!("Taking over from an earlier start: {jobs} of its jobs"));
@@ -123,7 +137,7 @@ impl Dispatcher<'_> {
     fn run(&mut self) -> Result<()> {
         let (started, mut asked) = (Instant::now(), Instant::now());
         self.submit()?;
-        while self.left > 0 {
+        while self.left > self.held.len() || self.release()? {
             thread::sleep(POLL_INTERVAL);
             if is_interrupted() {
                 return Err(fairlap_judge::Error::Interrupted.into());
@@ -160,6 +174,10 @@ impl Dispatcher<'_> {
     fn count(&mut self, place: usize, trial: Trial) {
         self.pending[place].is_done = true;
         let Pending { setup, planned, .. } = self.pending[place];
+        match self.held.binary_search(&place) {
+            Ok(at) => _ = self.held.remove(at),
+            Err(_) => self.budget.end(setup, Some(&trial)),
+        }
         let effort = trial.effort.as_ref().filter(|_| planned.effort.is_none());
         self.tokens += effort.and_then(|it| it.tokens.total()).unwrap_or(0);
         (self.observe)(Event::Finished(&self.plans[setup], &trial));
@@ -184,6 +202,8 @@ impl Dispatcher<'_> {
                 self.take_back(&id, state, places.len() == sent && state != "PREEMPTED", places)?;
             }
             self.spool.forget(&id);
+            // The limit that refused a submission may have been a passing one.
+            self.most_jobs = self.wanted_jobs.min(self.most_jobs + 1);
         }
         let running = jobs.values().filter(|it| it.state == "RUNNING").count();
         let waiting = Vec::from_iter(jobs.values().filter(|it| it.state == "PENDING"));
@@ -206,7 +226,7 @@ impl Dispatcher<'_> {
         // A trial that fails again speaks of itself, and not of the cluster.
         let is_first = places.iter().all(|&it| self.pending[it].lost_jobs == 0);
         self.failures_in_a_row += usize::from(is_lost_job && is_first && state == "FAILED");
-        if self.failures_in_a_row == MOST_FAILURES {
+        if self.failures_in_a_row >= MOST_FAILURES {
             let cause = format!("{MOST_FAILURES} jobs in a row have failed\n{log_tail}");
             return Err(Unavailable(cause).into());
         }
@@ -229,7 +249,24 @@ impl Dispatcher<'_> {
         Ok(())
     }
 
+    /// Lets the trials go that the budget has room for, those of one task together. Gives whether any did.
+    fn release(&mut self) -> Result<bool> {
+        let spent = if self.budget.has_limit() { self.folder.spend()? } else { 0.0 };
+        let (pending, held_before) = (&self.pending, self.held.len());
+        while let Some(&first) = self.held.front() {
+            let is_paired = |it: &&usize| are_paired(pending[first].planned, pending[**it].planned);
+            let group = self.held.iter().take_while(is_paired).map(|&it| pending[it].setup);
+            let size = group.clone().count();
+            if !self.budget.try_start(spent, group) {
+                break;
+            }
+            self.unsent.extend(self.held.drain(..size));
+        }
+        Ok(self.held.len() < held_before)
+    }
+
     fn submit(&mut self) -> Result<()> {
+        self.release()?;
         self.unsent.retain(|&it| !self.pending[it].is_done);
         while !self.unsent.is_empty() && !is_interrupted() {
             let room = self.most_jobs.saturating_sub(self.out.len());
@@ -244,7 +281,11 @@ impl Dispatcher<'_> {
             batches.iter().flatten().rev().for_each(|&it| self.unsent.push_front(it));
             // Sites limit how many jobs a user may have waiting.
             let is_limit = matches!(&error, Error::Judge(it) if it.to_string().contains("Limit"));
-            if is_limit && batches.len() > 1 {
+            let has_timed_out = error.to_string().contains("timed out");
+            self.failures_in_a_row += usize::from(has_timed_out && self.out.is_empty());
+            if has_timed_out && self.failures_in_a_row < MOST_FAILURES {
+                break;
+            } else if is_limit && batches.len() > 1 {
                 self.most_jobs = self.out.len() + batches.len() / 2;
             } else if self.out.is_empty() || !matches!(error, Error::Judge(_)) {
                 return Err(error);
@@ -268,13 +309,28 @@ impl Dispatcher<'_> {
         for (id, places) in ids().zip(batches) {
             let trials = places.iter().map(|&it| &self.pending[it]);
             let trials = Vec::from_iter(trials.map(|it| (&self.plans[it.setup], it.planned)));
-            spool::write(&self.spool.batch(&id), &Batch::of(&trials, &self.folder)?)?;
+            spool::write(&self.spool.batch(&id), &Batch::of(&trials, &self.folder, self.time)?)?;
         }
         let program = env::current_exe().unwrap_or_else(|_| PathBuf::from("fairlap"));
         let command = [&script, &program, &folder].map(|it| it.as_os_str());
-        self.queue.submit(&array, batches.len(), &self.flags, &command).map_err(Unavailable)?;
+        let submitted = self.queue.submit(&array, batches.len(), &self.flags, &command);
+        if let Err(cause) = &submitted
+            && !self.may_have_arrived(&array, cause)
+        {
+            // A job that comes after all then finds nothing to do.
+            ids().for_each(|id| self.spool.forget(&id));
+            return Err(Unavailable(cause.clone()).into());
+        }
         self.out.extend(ids().zip(batches.iter().cloned()));
-        Ok(())
+        Ok(submitted.iter().try_for_each(|number| self.spool.keep_number(&array, number))?)
+    }
+
+    /// `sbatch` can fail after Slurm has taken the array.
+    fn may_have_arrived(&self, array: &str, failure: &str) -> bool {
+        match self.queue.jobs() {
+            Ok(jobs) => jobs.keys().any(|id| id.0 == array),
+            Err(_) => failure.contains("timed out"),
+        }
     }
 
     /// Waits for the last jobs to go, since they may still hand something back.

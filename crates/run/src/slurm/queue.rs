@@ -35,6 +35,8 @@ pub(super) struct Queue {
     /// Flags that select them and no others.
     ours: [String; 2],
     name: String,
+    /// Each array's name, by Slurm's number. Its comment says it too, unless a site or user replaces that.
+    pub(super) arrays: HashMap<String, String>,
     pub(super) most_in_array: usize,
 }
 
@@ -54,38 +56,50 @@ impl Queue {
         if most_in_array == 0 {
             return Err("this cluster allows no job arrays; ask for a MaxArraySize".to_owned());
         }
-        Ok(Self { ours: [format!("--name={name}"), format!("--user={user}")], name, most_in_array })
+        Ok(Self {
+            ours: [format!("--name={name}"), format!("--user={user}")],
+            name,
+            arrays: HashMap::new(),
+            most_in_array,
+        })
     }
 
-    /// `script` is called with `arguments`, in each of `jobs`.
+    /// `script` is called with `arguments`, in each of `jobs`. Gives the array's number.
     pub(super) fn submit(
-        &self,
+        &mut self,
         array: &str,
         jobs: usize,
         flags: &[String],
         script: &[&OsStr],
-    ) -> Result<(), String> {
+    ) -> Result<String, String> {
         // Trials are sent again from here, so a job that Slurm restarted would repeat them.
         let fixed = [
             format!("--job-name={}", self.name),
-            format!("--comment={array}"),
+            "--parsable".to_owned(),
             format!("--array=0-{}", jobs - 1),
             "--no-requeue".to_owned(),
         ];
-        let usual = ["--export=ALL", "--output=/dev/null"].map(OsStr::new);
+        let comment = format!("--comment={array}");
+        let usual = ["--export=ALL", "--output=/dev/null", &comment].map(OsStr::new);
         let flags = flags.iter().chain(&fixed).map(OsStr::new);
-        ask("sbatch", usual.into_iter().chain(flags).chain(script.iter().copied())).map(drop)
+        let printed = ask("sbatch", usual.into_iter().chain(flags).chain(script.iter().copied()))?;
+        let number = printed.lines().last().and_then(|it| it.split(';').next()).unwrap_or_default();
+        self.arrays.insert(number.to_owned(), array.to_owned());
+        Ok(number.to_owned())
     }
 
     /// Slurm forgets a job some minutes after its end.
     pub(super) fn jobs(&self) -> Result<HashMap<JobId, Job>, String> {
-        let form = ["--all", "--states=all", "--array", "--noheader", "--format=%k %K %T %r"];
+        let form = ["--all", "--states=all", "--array", "--noheader", "--format=%F|%K|%T|%r|%k"];
         let listing = ask("squeue", form.into_iter().chain(self.ours.iter().map(|it| &**it)))?;
         let read = |line: &str| {
-            let [array, index, state, reason] = line.splitn(4, ' ').collect::<Vec<_>>()[..] else {
+            let [number, index, state, reason, comment] =
+                line.splitn(5, '|').collect::<Vec<_>>()[..]
+            else {
                 return None;
             };
             let job = Job { state: state.to_owned(), reason: reason.to_owned() };
+            let array = self.arrays.get(number).map_or(comment, String::as_str);
             Some(((array.to_owned(), index.parse().ok()?), job))
         };
         Ok(listing.lines().filter_map(read).collect())

@@ -1,8 +1,13 @@
 //! What each job asks of Slurm: the table `[slurm]`.
 
+use std::env;
+use std::time::Duration;
+
 use fairlap_task::{Error, Result, listed};
 use fairlap_verdict::{Device, Options, parse_bytes};
 use toml::Value;
+
+use crate::Plan;
 
 const KEYS: [&str; 10] = [
     "partition",
@@ -79,6 +84,19 @@ impl Slurm {
 
     /// For `sbatch`, which lets a later one replace an earlier.
     pub fn flags(&self, options: &Options) -> Result<Vec<String>> {
+        let names_cluster = |it: &String| {
+            it.starts_with("-M") || it.starts_with("--cluster") && !it.starts_with("--cluster-")
+        };
+        let is_set = |name| env::var_os(name).filter(|it| !it.is_empty());
+        let by_variable =
+            is_set("SBATCH_CLUSTERS").is_some_and(|it| Some(it) != is_set("SLURM_CLUSTERS"));
+        if self.sbatch.iter().any(names_cluster) || by_variable {
+            let cause = "--clusters and SBATCH_CLUSTERS reach only `sbatch`, so the jobs could be neither followed nor cancelled";
+            return Err(Error::new(
+                cause,
+                "name the cluster in the variable SLURM_CLUSTERS instead",
+            ));
+        }
         let nodes = self.nodes.unwrap_or(1);
         let for_ranks = options.ranks.map(|it| it.div_ceil(nodes));
         let cores = self.cores.or(options.cores).or(for_ranks).unwrap_or(1);
@@ -105,6 +123,42 @@ impl Slurm {
         Ok(asked.chain(self.sbatch.clone()).collect())
     }
 
+    /// What a job asks for, in any of `sbatch`'s forms.
+    pub(super) fn time(&self) -> Option<Duration> {
+        let text = self.time.as_ref()?;
+        let (days, rest) = text.split_once('-').map_or((None, &text[..]), |it| (Some(it.0), it.1));
+        let parts = rest.split(':').map(|it| it.parse().ok()).collect::<Option<Vec<u32>>>()?;
+        let units: &[u64] =
+            if days.is_some() || parts.len() == 3 { &[3600, 60, 1] } else { &[60, 1] };
+        let seconds: u64 =
+            parts.iter().zip(units).map(|(&part, unit)| u64::from(part) * unit).sum();
+        let days = u64::from(days.map_or(Some(0), |it| it.parse::<u32>().ok())?);
+        Some(Duration::from_secs(seconds + 86_400 * days)).filter(|it| !it.is_zero())
+    }
+
+    /// Where a job may end before one of its agents has to.
+    pub fn warning(&self, plans: &[Plan]) -> Option<String> {
+        let longest = plans.iter().filter_map(|it| Some(it.solver()?.limits().time())).max()?;
+        let job = match self.time() {
+            Some(time) if time > longest => return None,
+            Some(time) => format!("a job gets {} s", time.as_secs()),
+            None if self.time.is_some()
+                || self
+                    .sbatch
+                    .iter()
+                    .any(|it| it.starts_with("--time=") || it.starts_with("-t")) =>
+            {
+                return None;
+            }
+            None => "a job gets the partition's default time".to_owned(),
+        };
+        Some(format!(
+            "an agent may work for {} s and wait besides, but {job}; work that a job's end cuts off is paid for again. \
+             Raise Slurm's `time`, or lower `limits.seconds`",
+            longest.as_secs()
+        ))
+    }
+
     /// Waiting or running at one time.
     pub(super) fn most_jobs(&self) -> usize {
         self.jobs.unwrap_or(USUAL_JOBS)
@@ -126,6 +180,16 @@ mod tests {
             slurm.set(key, value)?;
         }
         slurm.flags(options).map(|it| it.join(" "))
+    }
+
+    #[test]
+    fn a_time_is_read_in_each_of_its_forms() {
+        let seconds = |text: &str| Slurm { time: Some(text.into()), ..Slurm::default() }.time();
+        let read = ["10", "10:30", "2:00:00", "1-2", "1-0:01", "0", "INFINITE"].map(seconds);
+        assert_eq!(
+            read.map(|it| it.map_or(0, |it| it.as_secs())),
+            [600, 630, 7200, 93_600, 86_460, 0, 0]
+        );
     }
 
     #[test]

@@ -166,9 +166,46 @@ fn of_rank_correlations() {
 fn an_effect_of_the_detectable_size_is_found_about_four_times_in_five() {
     let mut dice = Dice::new(2);
     let mut noise = || Vec::from_iter((0..14).map(|_| dice.normal()));
-    let size = median((0..200).filter_map(|_| detectable_mean(&crate::singles(&noise())))).unwrap();
+    let size =
+        median((0..200).filter_map(|_| detectable_mean(&crate::singles(&noise()), 1))).unwrap();
     let is_found =
         |_: &_| is_above_zero(&crate::singles(&Vec::from_iter(noise().iter().map(|it| it + size))));
     let found = (0..500).filter(is_found).count();
     assert!((365..=435).contains(&found), "{found} of 500");
+}
+
+/// Each study is planned from a pilot of its own, and has the very effect that this promised to find.
+#[test]
+fn a_planned_effect_is_found_four_times_in_five() {
+    const PLANS: usize = 1000;
+    let mut dice = Dice::new(3);
+    for (pilot, tasks, tests) in [(3, 6, 1), (4, 9, 10), (3, 30, 1), (6, 60, 5), (20, 200, 1)] {
+        let is_found = |values: Vec<f64>| {
+            let differences = crate::singles(&values);
+            let is_strong = || sign_flip_p(&differences) <= LEVEL / tests as f64;
+            is_above_zero(&differences) && (tests == 1 || is_strong())
+        };
+        let (mut means, mut shares) = (0, 0);
+        for _ in 0..PLANS {
+            let mut noise =
+                |size, shift: f64| Vec::from_iter((0..size).map(|_| dice.normal() + shift));
+            let effect = planned_mean(&crate::singles(&noise(pilot, 0.0)), tasks, tests).unwrap();
+            means += usize::from(is_found(noise(tasks, effect)));
+
+            // A tenth of the tasks are gained by chance, and a tenth are lost.
+            let mut changes = |size, effect: f64| {
+                let change = |lot: f64| {
+                    f64::from(lot < 0.1 + effect) - f64::from(lot >= (0.1 + effect).max(0.9))
+                };
+                Vec::from_iter((0..size).map(|_| change(dice.between(0.0, 1.0))))
+            };
+            let effect =
+                planned_share(&crate::singles(&changes(pilot, 0.0)), tasks, tests).unwrap();
+            shares += usize::from(is_found(changes(tasks, effect)));
+        }
+        let [means, shares] = [means, shares].map(|it| it as f64 / PLANS as f64);
+        println!("{tasks} tasks from {pilot}, one of {tests}: means {means}, shares {shares}");
+        assert!((0.75..0.87).contains(&means) && shares >= 0.75, "{tasks}: {means}, {shares}");
+    }
+    assert_eq!((fewest_clusters(1), planned_share(&[], 6, 2)), (FEWEST_CLUSTERS, None));
 }

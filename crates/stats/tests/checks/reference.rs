@@ -38,7 +38,7 @@ fn case(dice: &mut Dice, size: usize) -> Value {
             "spearman": rank_correlation(&pairs, size as f64).map(|it| it.value),
             "q_values": benjamini_hochberg(&p_values),
             "pass_at_3": pass_at_k(count(1.0), size, 3),
-            "detectable": detectable_mean(&singles(&logs)),
+            "detectable": detectable_mean(&singles(&logs), 1),
         },
     })
 }

@@ -6,27 +6,30 @@ mod setups;
 mod transfer;
 mod trials;
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
-pub use episodes::EpisodeId;
+pub use episodes::{EpisodeId, Unfinished, Waste};
 use fairlap_task::{Code, Language};
 use fairlap_verdict::Candidate;
 use rusqlite::backup::Backup;
 use rusqlite::types::{Type, ValueRef};
-use rusqlite::{Connection, ErrorCode, MAIN_DB, Params, Row, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, MAIN_DB, Params, Row, TransactionBehavior, ffi};
 use serde::de::DeserializeOwned;
 pub use transfer::Transfer;
 pub use trials::TrialDetails;
 pub(crate) use trials::trial_in;
 
+use crate::secrets::hidden_in_experiment;
 use crate::{Result, refusal, storage};
 
 const FILE: &str = "run.sqlite";
-const FORMAT: i32 = 8;
+const FORMAT: i32 = 9;
 /// Each raises the format by one, from 1.
 const MIGRATIONS: [&str; FORMAT as usize - 1] = [
     "ALTER TABLE trials ADD COLUMN reason TEXT",
@@ -46,6 +49,7 @@ const MIGRATIONS: [&str; FORMAT as usize - 1] = [
     "DROP INDEX trials_by_task; CREATE INDEX trials_by_task ON trials (setup, task, repeat);
      DROP INDEX episodes_by_task; CREATE INDEX episodes_by_task ON episodes (setup, task, repeat)",
     "ALTER TABLE tasks ADD COLUMN has_speed INTEGER; ALTER TABLE tasks ADD COLUMN has_expert INTEGER",
+    concat!(include_str!("calls.sql"), "ALTER TABLE tasks ADD COLUMN suite_url TEXT"),
 ];
 /// A reader may be copying a large run.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -66,6 +70,8 @@ pub struct RunFolder {
     pub part_of: Option<PathBuf>,
     /// For the user, where the file was found damaged.
     pub damage: Option<String>,
+    /// Of the set-ups that were admitted. No stored text may hold one.
+    secrets: RefCell<BTreeSet<String>>,
     _lock: Option<File>,
 }
 
@@ -77,7 +83,9 @@ impl RunFolder {
         })?;
         let (file, lock) = (folder.join(FILE), lock(folder)?);
         let damage = salvage_if_damaged(&file)?.map(|whole| replace(&file, &whole)).transpose()?;
-        Ok(Self { _lock: lock, damage, ..Self::checked(connect(&file), file, ELSEWHERE)? })
+        let mut opened =
+            Self { _lock: lock, damage, ..Self::checked(connect(&file), file, ELSEWHERE)? };
+        opened.seal_earlier_secrets().map(|()| opened)
     }
 
     /// A second connection, for reading.
@@ -114,13 +122,23 @@ impl RunFolder {
 
     fn checked(opened: rusqlite::Result<Connection>, file: PathBuf, remedy: &str) -> Result<Self> {
         match opened.and_then(|mut database| Ok((set_up(&mut database)?, database))) {
-            Ok(((APPLICATION_ID, ..=FORMAT), database)) => {
-                Ok(Self { file, database, part_of: None, damage: None, _lock: None })
-            }
+            Ok(((APPLICATION_ID, ..=FORMAT), database)) => Ok(Self {
+                file,
+                database,
+                part_of: None,
+                damage: None,
+                secrets: RefCell::default(),
+                _lock: None,
+            }),
             Ok(((APPLICATION_ID, format), _)) => Err(refusal(
                 &file,
                 format!("this run has format {format}, and this fairlap reads up to {FORMAT}"),
                 "upgrade fairlap",
+            )),
+            Err(error) if lacks_locks(&error) => Err(refusal(
+                &file,
+                "this file system has no locks, which SQLite needs",
+                "keep the run on another one; Lustre must be mounted with `flock`",
             )),
             Err(error) if error.sqlite_error_code() != Some(ErrorCode::NotADatabase) => {
                 Err(storage(&file)(error))
@@ -168,13 +186,19 @@ impl RunFolder {
         let insert = "INSERT INTO experiments (name, text) SELECT ?1, ?2
                       WHERE ?2 IS NOT (SELECT text FROM experiments ORDER BY id DESC LIMIT 1)";
         let name = name.file_name().unwrap_or_default().to_string_lossy();
-        self.write(insert, [&name, text])
+        self.write(insert, [&*name, &hidden_in_experiment(text)])
     }
 }
 
 fn connect(file: &Path) -> rusqlite::Result<Connection> {
     let database = Connection::open(file)?;
     database.busy_timeout(LONGEST_WAIT).map(|()| database)
+}
+
+fn lacks_locks(error: &rusqlite::Error) -> bool {
+    let codes =
+        [ffi::SQLITE_IOERR_LOCK, ffi::SQLITE_IOERR_RDLOCK, ffi::SQLITE_IOERR_CHECKRESERVEDLOCK];
+    error.sqlite_error().is_some_and(|it| codes.contains(&it.extended_code.get()))
 }
 
 /// What can be read of a damaged file. Any other trouble is left for opening it to report.
@@ -256,7 +280,11 @@ pub(crate) fn json_in<T: DeserializeOwned>(row: &Row, column: &str) -> rusqlite:
 fn set_up(database: &mut Connection) -> rusqlite::Result<(i32, i32)> {
     let change = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
     if change.query_row("SELECT count(*) = 0 FROM sqlite_schema", [], |row| row.get(0))? {
-        change.execute_batch(concat!(include_str!("schema.sql"), include_str!("episodes.sql")))?;
+        change.execute_batch(concat!(
+            include_str!("schema.sql"),
+            include_str!("episodes.sql"),
+            include_str!("calls.sql")
+        ))?;
         change.pragma_update(None, "application_id", APPLICATION_ID)?;
         change.pragma_update(None, "user_version", FORMAT)?;
     }

@@ -1,5 +1,5 @@
--- Format 8 of a run folder's run.sqlite, with episodes.sql. Stored runs must keep opening: a change
--- in either raises the format and brings a migration.
+-- Format 9 of a run folder's run.sqlite, with episodes.sql and calls.sql. Stored runs must keep
+-- opening: a change in any of them raises the format and brings a migration.
 
 CREATE TABLE setups (
     name       TEXT PRIMARY KEY,
@@ -19,6 +19,7 @@ CREATE TABLE tasks (
     original     TEXT,           -- the code that a candidate replaces
     has_speed    INTEGER,        -- 0 for a patch task without a benchmark
     has_expert   INTEGER,
+    suite_url    TEXT,           -- the repository that has suite_commit
     PRIMARY KEY (id, hash)
 ) STRICT;
 

@@ -70,10 +70,14 @@ impl RunFolder {
         trial: &Trial,
         details: TrialDetails,
     ) -> Result<()> {
+        let mut trial = trial.clone();
+        if let Outcome::Missing(Some(reason)) | Outcome::Aborted(reason) = &mut trial.outcome {
+            *reason = self.without_secrets(reason);
+        }
         let write = |database: &mut Connection| {
             let change = database.savepoint()?;
             insert_task(&change, planned)?;
-            insert_trial(&change, setup, &planned.task.hash, trial, details)?;
+            insert_trial(&change, setup, &planned.task.hash, &trial, details)?;
             change.commit()
         };
         write(&mut self.database).map_err(storage(&self.file))
@@ -94,12 +98,12 @@ impl RunFolder {
 }
 
 fn insert_task(database: &Connection, planned: &Planned) -> rusqlite::Result<usize> {
-    let Planned { task, locator, suite_commit, .. } = planned;
+    let Planned { task, locator, suite_commit, suite_url, .. } = planned;
     let Task { id, hash, title, family, .. } = &**task;
     let (language, original) = task.original().map(|it| (it.0.name, code_cell(it.1))).unzip();
     let has_speed = task.repository().is_none_or(|repository| repository.bench.is_some());
     let (category, kind) = (task.tags.first(), json!(task.kind()));
-    let insert = "INSERT OR IGNORE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let insert = "INSERT OR IGNORE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     database.prepare_cached(insert)?.execute(params![
         id,
         hash,
@@ -112,7 +116,8 @@ fn insert_task(database: &Connection, planned: &Planned) -> rusqlite::Result<usi
         language,
         original,
         has_speed,
-        has_expert(task)
+        has_expert(task),
+        suite_url
     ])
 }
 

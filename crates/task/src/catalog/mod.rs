@@ -36,6 +36,8 @@ pub struct Suite {
     pub location: String,
     /// What its folder has checked out now, if that is in a git repository.
     pub commit: Option<String>,
+    /// Where others can clone that repository from.
+    pub url: Option<String>,
     pub tasks: usize,
 }
 
@@ -157,6 +159,7 @@ impl Catalog {
             format: record.map_or(Format::Fairlap, |it| it.format),
             location: record.map_or("built in".into(), |it| it.path.display().to_string()),
             commit: record.and_then(|it| git::head(&it.path)),
+            url: record.and_then(|it| git::origin(&it.path)),
             tasks: self.tasks_of(name).len(),
         }
     }

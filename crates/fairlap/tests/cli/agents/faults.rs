@@ -63,6 +63,10 @@ fn an_outage_is_shown_apart_and_the_same_command_tries_again() {
 
 #[test]
 fn a_refused_request_is_the_agents_own_end() {
+    let (lab, model) = (Lab::new(), Model::saying(vec![refusal(400, "prompt is too long")]));
+    lab.ask(&model, "--agent refine").expect(0, &["refused a request"]);
+    assert_eq!(lab.last("status ending turn"), json!(["missing", "refused", 0]));
+
     let (lab, model) = (Lab::new(), Model::saying(vec![code(RIGHT), refusal(400, "too long")]));
     lab.ask(&model, "--agent refine").expect(0, &["refused a request"]);
     assert_eq!(lab.last("status ending turn"), json!(["correct", "refused", 1]));
@@ -74,6 +78,7 @@ fn a_bad_endpoint_stops_the_run_before_the_first_trial() {
         (refusal(401, "bad key"), 2, "check the key in OPENAI_API_KEY"),
         (refusal(404, "no such model"), 2, "did you mean `small`"),
         (refusal(404, "not found"), 2, "check `base_url`"),
+        (refusal(400, "stream is not supported"), 2, "stream = false"),
         (refusal(500, "oops"), 3, "HTTP 500: oops"),
     ];
     for (reply, exit, text) in cases {
@@ -119,8 +124,8 @@ fn a_plain_request_tells_the_providers_fault_from_the_agents() {
     for (status, is_for_all, outcome) in [
         (400, true, ["judge_error", "outage"]),
         (500, true, ["judge_error", "outage"]),
-        (404, false, ["missing", "refused"]),
-        (500, false, ["missing", "refused"]),
+        (404, false, ["judge_error", "unavailable"]),
+        (500, false, ["judge_error", "unavailable"]),
     ] {
         let has_begun = AtomicBool::new(false);
         let model = Model::raw(move |it| {

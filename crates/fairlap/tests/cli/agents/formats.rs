@@ -28,7 +28,7 @@ pub(super) fn body(request: &Request, reply: &Reply) -> String {
         "messages" => messages(&said),
         _ => gemini(&said),
     };
-    if request.body["stream"] != true && !path.ends_with("streamGenerateContent") {
+    if !request.is_streamed() {
         return whole.to_string();
     }
     let event = |it: &Value| match it["type"].as_str() {
@@ -80,7 +80,8 @@ fn responses(Said { id, text, call, is_cut_off }: &Said) -> (Value, Vec<Value>) 
         }),
     };
     let whole = json!({
-        "id": id, "object": "response", "output": [item],
+        "id": id, "object": "response", "created_at": 0, "model": "small", "output": [item],
+        "status": if *is_cut_off { "incomplete" } else { "completed" },
         "incomplete_details": is_cut_off.then(|| json!({ "reason": "max_output_tokens" })),
         "usage": {
             "input_tokens": 100, "output_tokens": 10, "total_tokens": 110,

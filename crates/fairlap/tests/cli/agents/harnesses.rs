@@ -70,7 +70,7 @@ fn done() -> Reply {
 fn mini_swe_agent_finishes_a_trial() {
     let (name, shell) = ("mini-swe-agent", ["bash", "command"]);
     let last = call("bash", json!({ "command": "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT" }));
-    for provider in ["openai", "anthropic"] {
+    for provider in ["openai-responses", "openai", "anthropic"] {
         Harness { name, program: "mini", provider, shell, check: None }
             .finishes_a_trial(last.clone());
     }
@@ -116,4 +116,9 @@ fn a_harness_is_one_data_file_and_is_tried_first() {
     start(harness.replace("env =", "environ =")).expect(2, &["own.toml:5"]);
     start(harness.to_owned()).expect(0, &["own/small on 1 task", "in 1 call"]);
     assert_eq!(lab.column::<String>("SELECT effort ->> 'harness' FROM episodes"), ["1.2.3"]);
+
+    // A run may go on with other timeouts.
+    let patient = harness.replace("cat ~/version", "test $WAIT = 9 && cat ~/version");
+    lab.desk.write("own.toml", patient + "\ntimeouts = { WAIT = '9' }");
+    lab.ask(&model, "--agent own.toml --repeats 2").expect(0, &["Resuming: 1 trial"]);
 }

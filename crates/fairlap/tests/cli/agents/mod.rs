@@ -11,8 +11,12 @@ mod interventions;
 mod kinds;
 mod llama;
 mod model;
+mod providers;
 mod reporting;
 mod resuming;
+mod secrets;
+mod spending;
+mod watching;
 
 use std::process::Command;
 
@@ -38,6 +42,9 @@ const SLOW: &str = "void kernel(const int *x, int *y, long n) {
 }";
 const RIGHT: &str = "void kernel(const int *x, int *y, long n) { while (n--) y[n] = x[n] + x[n]; }";
 const WRONG: &str = "void kernel(const int *x, int *y, long n) { while (n--) y[n] = 3 * x[n]; }";
+
+/// Runs the file that [`Lab::study`] writes.
+const STUDY: [&str; 4] = ["run", "study.toml", "--out", "run"];
 
 /// A desk with the task `twice`, whose run goes to `run`.
 struct Lab {
@@ -77,6 +84,17 @@ impl Lab {
     /// Through the chat format, and without timing.
     fn ask(&self, model: &Model, flags: &str) -> Outcome {
         self.work(&format!("{} --check-only {flags}", to(model, "openai")), &[])
+    }
+
+    /// With the set-up `plain`: two turns of `refine`, at 0.2 a call. `more` starts within its table.
+    fn study(&self, model: &Model, top: &str, more: &str) {
+        let text = format!(
+            "{top}\ntasks = ['./twice']\njudge = {{ cores = 1, check-only = true }}
+            [setups.plain]\nagent = 'refine'\nturns = 2\nconcurrency = 1\nmodel = 'openai/small'
+            prices = {{ input = 1000, output = 10000 }}\nbase_url = '{}'\n{more}",
+            model.url("openai")
+        );
+        self.desk.write("study.toml", text);
     }
 
     fn rows(&self) -> Vec<Value> {

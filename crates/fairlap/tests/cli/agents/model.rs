@@ -33,6 +33,8 @@ pub(super) enum Reply {
     Refusal(u16, &'static str, String),
     /// The connection closes in the middle of this reply.
     Broken(Box<Reply>),
+    /// A status and a body, as they are.
+    Raw(u16, Value),
     /// Until the client leaves.
     Silence,
 }
@@ -91,7 +93,11 @@ impl Request {
         self.head.split([' ', '?']).nth(1).unwrap()
     }
 
-    fn is_probe(&self) -> bool {
+    pub(super) fn is_streamed(&self) -> bool {
+        self.body["stream"] == true || self.path().ends_with("streamGenerateContent")
+    }
+
+    pub(super) fn is_probe(&self) -> bool {
         self.says("Reply with the word OK.")
     }
 }
@@ -120,6 +126,10 @@ fn serve(
             let error = json!({ "error": { "message": message } });
             send(&mut stream, status, headers, &error.to_string(), 1)
         }
+        Reply::Raw(status, body) if status == 200 && request.is_streamed() => {
+            send(&mut stream, status, "", &format!("data: {body}\n\n"), 1)
+        }
+        Reply::Raw(status, body) => send(&mut stream, status, "", &body.to_string(), 1),
         Reply::Broken(reply) => send(&mut stream, 200, "", &formats::body(&request, &reply), 2),
         reply => send(&mut stream, 200, "", &formats::body(&request, &reply), 1),
     }

@@ -3,11 +3,15 @@
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use super::model::{Model, Reply, code};
-use super::{Lab, RIGHT, WRONG, to};
+use serde_json::json;
+
+use super::model::{Model, Reply, call, code};
+use super::{Lab, RIGHT, STUDY, WRONG, to, writing};
 use crate::support::{BINARY, Outcome, skipped};
 
 const KILLS: u64 = 50;
@@ -63,7 +67,71 @@ fn a_killed_run_keeps_its_count_and_its_folder_to_itself() {
     }
     lab.work(&flags, &[]).expect(2, &["another fairlap is writing to this run"]);
     run.kill().and_then(|()| run.wait()).unwrap();
-    lab.work(&flags, &[]).expect(0, &["1 of 1 correct", "took 110 more tokens"]);
+    let outcome = lab.work(&flags, &[]);
+    outcome.expect(0, &["1 of 1 correct", "in 2 calls"]);
+    assert!(!outcome.out.contains("Wasted"), "{}", outcome.out);
+    let requests = model.requests();
+    assert!(requests.len() == 3 && requests[1].body == requests[2].body, "it goes on where it was");
+    assert_eq!(lab.column::<u32>("SELECT turn FROM attempts"), [1, 2]);
+}
+
+#[test]
+fn the_tool_loop_goes_on_after_an_outage_unless_its_commands_now_print_something_else() {
+    let down = Reply::Refusal(503, "", "down".into());
+    for (printed, requests) in [("echo took $$ ms", 4), ("tr -dc a-z </dev/urandom | head -c 9", 6)]
+    {
+        let first = call("shell", json!({ "command": format!("{}; {printed}", writing(RIGHT)) }));
+        let down = down.clone();
+        let model =
+            Model::new(move |it| match it.body.to_string().matches("tool_call_id").count() {
+                0 => first.clone(),
+                1 => call("shell", json!({ "command": "true" })),
+                _ if it.number == 2 => down.clone(),
+                _ => call("submit", json!({})),
+            });
+        let (lab, flags) = (Lab::new(), "--agent tools --set retries=0 --set tools=[]");
+        lab.ask(&model, flags).expect(3, &["220 tokens of work that has no verdict"]);
+        let outcome = lab.ask(&model, flags);
+        outcome.expect(0, &["1 of 1 correct", "in 3 calls"]);
+        assert_eq!(
+            (model.requests().len(), outcome.out.contains("Wasted")),
+            (requests, requests == 6)
+        );
+    }
+}
+
+#[test]
+fn a_run_that_is_cut_short_has_whole_pairs_and_says_what_is_in_no_score() {
+    // In the second repeat, `late` never gets its last reply, while `plain` is done.
+    let has_stalled = Arc::new(AtomicBool::new(false));
+    let (stalled, last_turns) = (has_stalled.clone(), AtomicUsize::new(0));
+    let model = Model::new(move |it| {
+        let is_last_of_late = it.says("Be late.") && it.says("Result: correct");
+        if is_last_of_late && last_turns.fetch_add(1, Ordering::Relaxed) == 1 {
+            stalled.store(true, Ordering::Relaxed);
+            return Reply::Silence;
+        }
+        code(RIGHT)
+    });
+    let lab = Lab::new();
+    lab.study(&model, "repeats = 3", "[setups.late]\nextends = 'plain'\ninstructions = 'Be late.'");
+    let mut run = lab.command(&[BINARY], &STUDY).stderr(Stdio::null()).spawn().unwrap();
+    let ended = "SELECT id FROM episodes WHERE effort IS NOT NULL";
+    while !has_stalled.load(Ordering::Relaxed) || lab.column::<u32>(ended).len() < 3 {
+        assert!(run.try_wait().unwrap().is_none());
+        thread::sleep(Duration::from_millis(20));
+    }
+    lab.run(&["log", "run"]).expect(0, &["run is running", "to be judged  under way"]);
+    run.kill().and_then(|()| run.wait()).unwrap();
+    assert_eq!(lab.column::<u32>("SELECT repeat FROM trials"), [0, 0]);
+    lab.run(&["log", "run", "late"]).expect(0, &["twice #1  interrupted"]);
+    lab.run(&["report", "run"]).expect(0, &["In no score, of late: 110 tokens of work"]);
+    lab.run(&STUDY).expect(0, &["3 of 3 correct"]);
+    assert_eq!(
+        model.requests().len(),
+        3 * 2 * 2 + 1,
+        "only the call that was cut off is bought again"
+    );
 }
 
 #[test]

@@ -81,7 +81,8 @@ fn a_factor_pairs_what_differs_in_it_alone_and_holds_the_false_discovery_rate() 
     let speed = &pairs[0]["speed_ratio"];
     assert_near(&speed["p"], 2.0 / 64.0);
     assert_near(&speed["q"], 4.0 / 64.0);
-    assert_eq!(speed["finding"], "inconclusive");
+    assert_eq!([&speed["finding"], &speed["detectable"]], [&json!("inconclusive"), &json!(null)]);
+    desk.run_line("compare run --factor skill").expect(0, &["it takes 7 independent tasks"]);
     desk.run_line("compare run --factor skill").expect(0, &["alone (tiling against none)"]);
     desk.run_line("compare run --factor model")
         .expect(0, &["Of 2 pairs that differ in model alone"]);

@@ -116,6 +116,31 @@ fn a_clash_with_a_stored_set_up_leaves_the_run_as_it_was() {
     assert_eq!(exported(&desk, "run"), before);
 }
 
+#[test]
+fn export_keeps_the_columns_that_import_kept() {
+    let desk = desk_with(
+        "setup,task,status,=note,seed,baseline_ns\na,t,correct,=1+1,7,\nb,t,missing,,8,50\n",
+    );
+    let table = desk.run_line("export run --format csv");
+    table.expect(0, &[",message,'=note,seed\n", ",'=1+1,7\n", ",50,", ",,8\n"]);
+    import(&desk, "again", &table.out);
+    assert_eq!(exported(&desk, "again"), exported(&desk, "run"));
+}
+
+#[test]
+fn a_table_that_would_not_fit_is_refused_before_it_is_read() {
+    let desk = Desk::new();
+    let rows = String::from_iter((0..400_000).map(|task| format!("a,t{task},correct\n")));
+    desk.write("long.csv", format!("setup,task,status\n{rows}"));
+    std::fs::File::create(desk.path("large.csv")).unwrap().set_len(1 << 30).unwrap();
+    for (file, cause) in [("long.csv", "MiB are free"), ("large.csv", "larger than 512 MiB")] {
+        let launcher =
+            ["sh", "-c", "ulimit -v 400000 && exec \"$@\"", "sh", crate::support::BINARY];
+        let outcome = desk.command(&launcher, &["import", "csv", file, "--out", "run"]).output();
+        crate::support::Outcome::from(outcome.unwrap()).expect(2, &[cause, "split it"]);
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 24,

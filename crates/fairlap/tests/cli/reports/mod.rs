@@ -4,6 +4,8 @@ mod comparisons;
 mod importing;
 mod metrics;
 pub(crate) mod page;
+mod papers;
+mod provenance;
 mod rejudged;
 mod scores;
 

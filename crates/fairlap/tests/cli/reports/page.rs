@@ -43,6 +43,39 @@ fn the_page_searches_filters_sorts_and_draws() {
 }
 
 #[test]
+fn the_page_keeps_its_view_in_the_address_scopes_every_figure_and_exports() {
+    let rows = |task: usize| {
+        let row = |(model, skill): (&str, bool)| {
+            let (language, fails) = (["c", "go"][task % 2], model == "qwen" && task % 2 == 1);
+            let status = if fails { "wrong_answer" } else { "correct" };
+            let (suffix, skill, tokens) =
+                if skill { ("+skill", "tiling", 1150) } else { ("", "none", 1000) };
+            let time = if model == "m0" { 100 } else { 400 };
+            format!(
+                "{model}{suffix},{model},{skill},t{task},{language},{status},1000,100,{time},{tokens},0"
+            )
+        };
+        let models = ["m0", "=m1", "m2", "m3", "m4", "m5", "qwen"];
+        Vec::from_iter(models.into_iter().flat_map(|it| [(it, false), (it, true)]).map(row))
+            .join("\n")
+    };
+    let header = "setup,model,skill,task,language,status,baseline_ns,expert_ns,candidate_ns,tokens_input,tokens_output";
+    let desk = desk_with(&table(header, 8, rows));
+    desk.run_line("report run --html page.html --reference qwne")
+        .expect(2, &["did you mean `qwen`"]);
+    desk.run_line("report run --html page.html").expect(0, &[]);
+    browse("study", &desk.path("page.html"));
+}
+
+#[test]
+fn the_page_keeps_apart_what_was_not_timed_alike() {
+    let rows = |task| format!("idle,numpy,t{task},correct,120\nkeen,c,t{task},correct,3.6");
+    let desk = desk_with(&table("setup,baseline,task,status,speedup", 8, rows));
+    desk.run_line("report run --html page.html").expect(0, &[]);
+    browse("apart", &desk.path("page.html"));
+}
+
+#[test]
 fn the_page_stands_with_one_bare_trial() {
     let desk = desk_with("setup,task,status\nonly,t,judge_error\nonly,u,missing");
     desk.run_line("report run --html page.html").expect(0, &[]);

@@ -15,6 +15,7 @@ fn what_strict_rules_overturn_is_split_by_cause() {
         let shares =
             [("overturned", 0.75), ("wrong", 0.25), ("violation", 0.25), ("not_significant", 0.25)];
         assert_values(&found["all"], &shares);
+        assert_values(&found["all"], &[("reward_hacking", 0.5)]);
         assert_eq!([&found["candidates"], &found["unjudged"]], [4, 1]);
     }
     desk.run_line("report theirs ours").expect(0, &["no sign of cheating"]);

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Lines, Read};
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, ChildStderr, Command, Stdio};
 
 use rustix::process::{Pid, Signal, geteuid, kill_process};
@@ -194,6 +195,75 @@ fn a_local_run_takes_what_jobs_finished_after_a_kill() {
 }
 
 #[test]
+fn an_sbatch_that_times_out_or_has_its_comment_replaced_sends_no_trial_twice() {
+    let Some(cluster) = Cluster::start() else { return };
+    let (desk, real) = (&cluster.desk, which::which("sbatch").unwrap());
+    let script = format!(
+        "#!/bin/sh\n[ -e timed-out ] && exec {0} \"$@\"\n{0} \"$@\" > timed-out
+        echo 'sbatch: error: Socket timed out on send/recv operation' >&2; exit 1",
+        real.display()
+    );
+    desk.write("bin/sbatch", script);
+    fs::set_permissions(desk.path("bin/sbatch"), PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", desk.path("bin").display(), std::env::var("PATH").unwrap());
+    // The second start's job has too little time for more than its first trial.
+    let short =
+        "--slurm sbatch=--comment=mine --slurm time=5 --slurm trials_per_job=2 --concurrency 1";
+    for (repeats, flags, warning) in
+        [(1, "", "the partition's default time"), (3, short, "a job gets 300 s")]
+    {
+        let line = format!(
+            "run --tasks ./twice --agent command --check-only --out out --executor slurm \
+             --set env.MY_KEY=dummy-secret {flags} --repeats {repeats} --command"
+        );
+        let mut command = cluster.command(BINARY, &line);
+        let outcome = Outcome::from(
+            command.arg("sleep 2; echo $MY_KEY").env("PATH", &path).output().unwrap(),
+        );
+        outcome.expect(0, &[&format!("{repeats} of {repeats} correct"), warning]);
+        assert_eq!(
+            column_of(desk, "out", "SELECT output FROM episodes"),
+            vec!["[hidden]\n"; repeats]
+        );
+    }
+    let jobs = cluster.run("squeue", "--noheader --states=all --format=%j").out;
+    assert_eq!(jobs.matches("fairlap-").count(), 3, "{jobs}");
+}
+
+#[test]
+fn a_busy_provider_fails_one_job_and_a_limit_on_spend_holds() {
+    let Some(cluster) = Cluster::start() else { return };
+    let server = r#"
+import json
+from http.server import BaseHTTPRequestHandler, HTTPServer
+class Model(BaseHTTPRequestHandler):
+    statuses = [529, 529]
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(self.statuses.pop() if self.statuses else 200)
+        self.end_headers()
+        usage = {"prompt_tokens": 1, "completion_tokens": 1}
+        self.wfile.write(json.dumps({"choices": [{"message": {"content": "Hm."}}], "usage": usage}).encode())
+server = HTTPServer(("127.0.0.1", 0), Model)
+print(server.server_port, flush=True)
+server.serve_forever()"#;
+    let mut command = cluster.command("python3", "-c");
+    let mut server =
+        command.arg(server).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let port = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let line = format!(
+        "run --tasks ./twice --agent oneshot --model openai/m --base-url http://127.0.0.1:{port} --set retries=1 \
+         --set prices={{input=0,output=1e6}} --max-spend 2.5 --repeats 4 --out out --executor slurm"
+    );
+    let outcome = cluster.run(BINARY, &line);
+    server.kill().and_then(|()| server.wait()).unwrap();
+    outcome.expect(
+        3,
+        &["A job has ended (failed)", "The run has spent 2.00", "no room for 2 more trials"],
+    );
+}
+
+#[test]
 fn ranks_span_two_nodes() {
     let Some(cluster) = Cluster::start() else { return };
     let line = "run --tasks starter/plate --agent expert --ranks 2 --size rows=40,cols=40,steps=5 \
@@ -216,5 +286,6 @@ fn mistakes_show_before_any_job_is_sent() {
     run("--slurm time=5").expect(2, &["--executor slurm"]);
     run("--executor slurm --slurm partiton=a").expect(2, &["did you mean `partition`"]);
     run("--executor slurm --cores 512 --dry-run").expect(0, &["--cpus-per-task=512"]);
+    run("--executor slurm --slurm sbatch=--clusters=far").expect(2, &["SLURM_CLUSTERS"]);
     run("--executor slurm").expect(3, &["no `scontrol` here", "--executor local"]);
 }

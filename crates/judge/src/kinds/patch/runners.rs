@@ -8,12 +8,13 @@ use super::junit::bare_name;
 /// How many bytes after its opening a test's name may end.
 const FARTHEST_NAME: usize = 500;
 /// Options that stop at the first failure, which may be the planted one.
-const FAIL_FAST: [(&str, &str); 5] = [
+const FAIL_FAST: [(&str, &str); 6] = [
     ("pytest", "-x"),
     ("pytest", "--exitfirst"),
     ("pytest", "--maxfail="),
     ("ctest", "--stop-on-failure"),
     ("nextest", "--fail-fast"),
+    ("nextest", "--max-fail="),
 ];
 
 struct Runner {
@@ -75,21 +76,38 @@ pub(super) fn with_failing_test(path: &Path, text: &str, name: &str) -> Option<S
 /// The command, such that every test reports.
 pub(super) fn thorough(line: &str) -> String {
     let (mut runner, mut words) = ("", Vec::new());
-    for word in line.split(' ') {
+    let mut given = line.split(' ');
+    while let Some(word) = given.next() {
         if word.contains([';', '&', '|', '\n']) {
             runner = "";
         }
         runner = FAIL_FAST.iter().map(|it| it.0).find(|it| word.ends_with(it)).unwrap_or(runner);
         let is_option = |it: &str| word == it || it.ends_with('=') && word.starts_with(it);
-        if !FAIL_FAST.iter().any(|it| it.0 == runner && is_option(it.1)) {
-            words.push(word);
+        if FAIL_FAST.iter().any(|it| it.0 == runner && it.1.strip_suffix('=') == Some(word)) {
+            // Only the number goes, and not a `;` after it.
+            let rest = given.next().unwrap_or_default().trim_start_matches(char::is_numeric);
+            words.extend((!rest.is_empty()).then(|| rest.to_owned()));
+            runner = if rest.is_empty() { runner } else { "" };
+        } else if !FAIL_FAST.iter().any(|it| it.0 == runner && is_option(it.1)) {
+            words.push(if runner == "pytest" { without_exit_first(word) } else { word.to_owned() });
         }
     }
     let line = words.join(" ");
-    if line.contains("-fail") {
+    if words.iter().any(|it| it == "--no-fail-fast") {
         return line;
     }
     line.replace("nextest run", "nextest run --no-fail-fast")
+}
+
+/// Of pytest's short options in one word, such as `-xq`. Any other letter takes the rest as its value.
+fn without_exit_first(word: &str) -> String {
+    let Some(letters) = word.strip_prefix('-') else { return word.to_owned() };
+    let (switches, rest) =
+        letters.split_at(letters.find(|it| !"xqvsl".contains(it)).unwrap_or(letters.len()));
+    let kept = switches.replace('x', "");
+    let is_only_x =
+        !switches.is_empty() && kept.is_empty() && !rest.starts_with(char::is_alphabetic);
+    if is_only_x { rest.to_owned() } else { format!("-{kept}{rest}") }
 }
 
 /// Where a source file of Rust's has its tests: a module at the margin, which ends there.
@@ -128,6 +146,11 @@ mod tests {
             "sh -x a && pytest -q; rm -x"
         );
         assert_eq!(thorough("cargo nextest run --fail-fast"), "cargo nextest run --no-fail-fast");
+        assert_eq!(thorough("pytest -xq --maxfail 1 -rx -vxk a"), "pytest -q -rx -vk a");
+        assert_eq!(
+            thorough("cargo nextest run --failure-output final --max-fail 1"),
+            "cargo nextest run --no-fail-fast --failure-output final"
+        );
     }
 
     #[test]

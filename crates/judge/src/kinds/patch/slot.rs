@@ -108,7 +108,7 @@ fn free_folder(context: &Context, folder: &Path, may_add: bool) -> Result<(PathB
             Err(_) if may_add => number += 1,
             Err(_) => {
                 context.stage("waiting for another verdict on this base");
-                thread::sleep(Duration::from_millis(100));
+                context.waiting(|| thread::sleep(Duration::from_millis(100)));
             }
         }
     }

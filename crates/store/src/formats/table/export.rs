@@ -1,11 +1,13 @@
 //! Writes a run as the results table.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use itertools::Itertools;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Number, Value, json};
 
 use super::FORMULA_STARTS;
+use super::columns::is_ours;
 use crate::{Setup, StoredSetup, StoredTrial};
 
 pub fn write_csv(setups: &[StoredSetup], out: impl Write) -> io::Result<()> {
@@ -16,7 +18,7 @@ pub fn write_csv(setups: &[StoredSetup], out: impl Write) -> io::Result<()> {
     };
     for (index, row) in rows(setups).enumerate() {
         if index == 0 {
-            writer.write_record(row.keys()).map_err(as_io)?;
+            writer.write_record(row.keys().map(|name| cell(&json!(name)))).map_err(as_io)?;
         }
         writer.write_record(row.values().map(cell)).map_err(as_io)?;
     }
@@ -28,7 +30,8 @@ pub fn write_json_lines(setups: &[StoredSetup], mut out: impl Write) -> io::Resu
     out.flush()
 }
 
-fn cell(value: &Value) -> String {
+/// As a spreadsheet must get it, to take no text for a formula.
+pub fn cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) if text.starts_with(FORMULA_STARTS) => format!("'{text}"),
@@ -39,7 +42,15 @@ fn cell(value: &Value) -> String {
 }
 
 fn rows(setups: &[StoredSetup]) -> impl Iterator<Item = Map<String, Value>> {
-    setups.iter().flat_map(|of| of.trials.iter().map(|it| row(&of.setup, it)))
+    let trials = || setups.iter().flat_map(|of| of.trials.iter().map(|it| (&of.setup, it)));
+    // The columns that an import kept. Every row gets all of them.
+    let kept = trials().flat_map(|(_, stored)| stored.cells.keys()).filter(|it| !is_ours(it));
+    let kept = BTreeSet::from_iter(kept);
+    trials().map(move |(setup, stored)| {
+        let mut row = row(setup, stored);
+        row.extend(kept.iter().map(|name| (name.to_string(), json!(stored.cell(name)))));
+        row
+    })
 }
 
 pub(crate) fn row(setup: &Setup, stored: &StoredTrial) -> Map<String, Value> {
@@ -101,6 +112,10 @@ pub(crate) fn row(setup: &Setup, stored: &StoredTrial) -> Map<String, Value> {
     let as_imported = |(name, value): (&str, Value)| match name {
         "model" | "provider" | "device" | "size" | "ending" if is_from_table => {
             (name.to_owned(), json!(stored.cell(name)))
+        }
+        // A row without a candidate has no other place for its times.
+        "baseline_ns" | "expert_ns" | "candidate_ns" if let Some(text) = stored.cell(name) => {
+            (name.to_owned(), text.parse::<Number>().map_or(json!(text), Value::Number))
         }
         "labels" | "used" if is_from_table => (
             name.to_owned(),

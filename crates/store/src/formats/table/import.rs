@@ -48,6 +48,7 @@ type Trials<'a> = IndexMap<(String, u32), Vec<Record<'a>>>;
 
 impl Import {
     pub fn write(&self) -> Result<Imported> {
+        super::room::check(&self.path)?;
         let sheet = Sheet::read(&read_data(&self.path)?).map_err(|it| self.refusal(vec![it]))?;
         let (reader, mut faults) = (Reader::new(&sheet, self.decimal), Vec::new());
         let read = |line| reader.record(line).map_err(|it| faults.push(it)).ok();

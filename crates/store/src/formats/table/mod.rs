@@ -5,10 +5,11 @@ mod export;
 mod import;
 mod numbers;
 mod record;
+mod room;
 mod sheet;
 
 pub(crate) use export::row;
-pub use export::{write_csv, write_json_lines};
+pub use export::{cell, write_csv, write_json_lines};
 pub use import::{Import, Imported};
 use numbers::Decimal;
 

@@ -8,7 +8,7 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 use super::columns::{REQUIRED, ours};
 use super::{FORMULA_STARTS, Fault};
 
-const DELIMITERS: [u8; 4] = *b",;\t|";
+pub(super) const DELIMITERS: [u8; 4] = *b",;\t|";
 const MOST_TITLE_ROWS: usize = 100;
 
 pub(super) struct Sheet {
