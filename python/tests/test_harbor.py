@@ -71,7 +71,10 @@ def test_other_formats_are_copied_whole(tmp_path, selector):
     for folder in folders:
         script = (folder / "tests/test.sh").read_text()
         task = next(it for it in script.splitlines() if it.startswith("task="))
-        show = f'tests={folder}/tests; {task}; "$tests/fairlap" show "$task"'
-        statement = subprocess.check_output(["bash", "-c", show], text=True)
-        assert (folder / "instruction.md").read_text().startswith(statement)
+        export = f'tests={folder}/tests; {task}; "$tests/fairlap" tasks "$task" --export=harbor'
+        again = tmp_path / "again" / folder.name
+        again.mkdir(parents=True)
+        subprocess.run(["bash", "-c", export], cwd=again, check=True)
+        [instruction] = again.glob("harbor-tasks/*/instruction.md")
+        assert instruction.read_text() == (folder / "instruction.md").read_text()
     assert "not empty" in run("tasks", selector, "--export=harbor", cwd=tmp_path).stderr

@@ -196,8 +196,9 @@ contains
 end subroutine";
     desk.write("loop/baseline.f90", slow);
     assert_eq!(judge_loop(&desk, "baseline")["baseline"]["origin"], "translation");
-    desk.run_line("show ./loop --lang fortran").expect(0, &["## Code to beat", "translation to C"]);
-    desk.run_line("show ./loop --lang c").expect(0, &["## Code to beat", "waste_time"]);
+    desk.run_line("show ./loop --lang fortran").expect(0, &["## Code to beat", "translation to"]);
+    desk.run_line("show ./loop --lang c --baseline fortran")
+        .expect(0, &["## Code to beat", "waste_time"]);
 
     let audit = desk.run_line("audit ./loop --faults 0 --cores 1 --json").json();
     let gains = audit[0]["free_gains"].as_array().unwrap();

@@ -58,7 +58,7 @@ fn a_name_that_matches_nothing_gets_a_suggestion() {
         (catalog.task("starter/emma").err(), "did you mean `starter/ema`?"),
         (catalog.task("ema").err(), "did you mean `starter/ema`?"),
         (catalog.task("old").err(), "stands for 5 tasks"),
-        (catalog.task("old/damped_walk[coo]").err(), "its default, which is `csr`"),
+        (catalog.task("old/damped_walk[coo]").err(), "choose from `csr`"),
         (catalog.select("startr").err(), "did you mean `starter`?"),
         (catalog.select("starter@lops").err(), "did you mean `loops`?"),
         (catalog.select(text(&home.path(""))).err(), "there is no task here"),

@@ -111,7 +111,8 @@ fn a_networks_weights_and_sizes_are_drawn_as_the_suite_draws_them() {
         Values::Range(low, high) => Some([low, high].map(|end| end.eval(&sizes).unwrap().as_f64())),
         _ => None,
     });
-    assert_eq!(Vec::from_iter(bounds), [[-1.0, 1.0], [-0.25, 0.25], [-0.5, 0.5], [-1.0, 1.0]]);
+    let [bias, out, weight, x] = [1.0, 8_f64.powf(-0.5), 0.5, 1.0].map(|end| [-end, end]);
+    assert_eq!(Vec::from_iter(bounds), [bias, out, weight, x]);
     assert_eq!(kernel.precisions, [Precision::Bf16, Precision::Fp64, Precision::Fp32]);
     assert_eq!(kernel.sizes.presets["fuzzed"]["inputs"], Draw::Fixed(Int(96)));
     let smooth = load("checkout-current", "pick_above").sizes.presets["fuzzed"]["N"].clone();
