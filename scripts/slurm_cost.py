@@ -36,8 +36,8 @@ def sbatch(arguments: list[str]) -> None:
     task, trial = parcel["trial"]["task"], parcel["trial"]["trial"]
     for batch in array.glob("*.json"):
         for number, order in enumerate(json.loads(batch.read_text())["parts"][0]["trials"]):
-            task |= {"id": order["task"], "hash": order["task_hash"]}
-            trial |= {key: order[key] for key in ("task", "task_hash", "repeat")}
+            task |= {key: order["task"][key] for key in ("id", "hash")}
+            trial |= {"task": task["id"], "task_hash": task["hash"], "repeat": order["repeat"]}
             (results / f"{array.name}-{batch.stem}-{number}.json").write_text(json.dumps(parcel))
 
 
