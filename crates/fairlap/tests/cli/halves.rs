@@ -66,3 +66,21 @@ fn a_translation_copies_only_an_array_that_it_reads_back() {
         assert_status(&desk.judge("sums", "c.c", &translation, &["--check-only"]), "correct");
     }
 }
+
+#[test]
+fn a_translation_updates_in_place_unless_it_would_round_twice() {
+    for (body, copies) in [
+        ("x[:] = 2 * x + 1", 0),
+        ("for i in range(1, len(x)):\n        x[i] += x[i - 1]", 1),
+        ("for _ in range(3):\n        x *= 1.1", 1),
+    ] {
+        let desk = Desk::new();
+        let manifest = "args = [{ name = 'x', type = 'bf16', shape = ['n'], role = 'inout' }]
+            sizes = { n = [2000, 3000] }";
+        desk.write("update/task.toml", manifest);
+        desk.write("update/reference.py", format!("def kernel(x):\n    {body}\n"));
+        let translation = desk.run_line("translate update --to c").out;
+        assert_eq!(translation.matches("malloc(").count(), copies, "{translation}");
+        assert_status(&desk.judge("update", "c.c", &translation, &["--check-only"]), "correct");
+    }
+}
