@@ -228,7 +228,7 @@ def follow(shown):
     flags = {it.split("=")[0] for it in words}
     skipped = flags | ({"--check-only"} if "--require" in words else set())
     words += [it for it in QUICK.get(words[0], []) if it.split("=")[0] not in skipped]
-    if words[0] in ("judge", "scaling", "run"):
+    if words[0] in ("judge", "scaling", "run") and "--size" not in flags:
         words += [SMALL[it] for it in words if it in SMALL]
     if words[0] == "run" and NEEDS_OTHERS & flags and "--dry-run" not in words:
         words.append("--dry-run")
