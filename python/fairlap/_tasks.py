@@ -21,7 +21,7 @@ SOURCE_ENDINGS = frozenset(
 @dataclass(frozen=True)
 class Task:
     id: str
-    kind: Literal["kernel", "program", "patch"]
+    kind: Literal["kernel", "python", "program", "patch"]
     title: str
     tags: list[str] = field(hash=False)
     family: str | None

@@ -27,7 +27,7 @@ FLAGS = """
     expert_no_faster self_checked does_not_apply does_not_build broke_old_test own_tests_fail
     no_new_test vacuous_test tampered_with_tests hidden_tests_fail no_planted_test
     unchecked_bench oversubscribed network_open unsound_task slower_on_some_inputs
-    exposed_answer moved_to_cpu own_choice
+    exposed_answer moved_to_cpu own_choice few_inputs
 """.split()
 Record = TypeVar("Record")
 
@@ -89,6 +89,13 @@ class Pytorch:
 class Tally:
     passed: int
     total: int
+
+
+@dataclass(frozen=True)
+class PythonCalls:
+    inputs: str
+    in_window: int
+    checked: int
 
 
 @dataclass(frozen=True)
@@ -166,6 +173,7 @@ class Verdict:
     baseline: Baseline | None
     speed: Speed | None
     pytorch: Pytorch | None
+    python: PythonCalls | None
     patch: Patch | None
     failing_on_base: list[str] | None
     gpu: Gpu | None

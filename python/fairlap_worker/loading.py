@@ -12,8 +12,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 Json = dict[str, Any]
 
 CHANNEL = 3
@@ -28,6 +26,9 @@ PLUMBING = ("torch/nn/modules/module.py", "torch/utils/cpp_extension.py")
 
 def read_setup(file: str) -> Json:
     """Reads what the judge says of the task, and makes the task's imports work."""
+    # The rest of this file also serves a Python that has no NumPy.
+    import numpy as np
+
     setup: Json = json.loads(Path(file).read_text(encoding="utf-8"))
     sys.path.extend(setup["import_paths"])
     if setup["data_folder"]:

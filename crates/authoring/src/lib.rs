@@ -4,4 +4,4 @@ mod history;
 mod scaffold;
 
 pub use history::{Commands, Commit, History};
-pub use scaffold::{Scaffold, scaffold};
+pub use scaffold::{Scaffold, python_function_in, scaffold, scaffold_python};

@@ -32,7 +32,8 @@ pub struct Timing {
     window: f64,
     /// Where the call is short enough for that to matter.
     cost: Option<Cost>,
-    /// Before the window: how long the worker took to make its input, with the solution loaded.
+    /// Outside the window, with the solution loaded: how long the worker took to make or read its
+    /// input, and to write its answer.
     lead: f64,
     /// Whether the solution was loaded within the window.
     has_loaded: bool,
@@ -102,7 +103,7 @@ impl Timing {
         Self::new(window, window)
     }
 
-    /// For a worker that makes its own input, while the solution's code could run.
+    /// For a worker that makes or moves its own values, while the solution's code could run.
     pub fn with_lead(self, lead: Duration) -> Self {
         Self { lead: lead.as_secs_f64(), ..self }
     }
@@ -207,10 +208,11 @@ impl Round {
     }
 
     /// The candidate's `time`, with up to `doubt` added for work that it may have done in its lead.
-    /// It had no lead in its first call, so nothing is added beyond what that call showed. Nor does
-    /// a doubt make it slower than the baseline.
+    /// Where its first call had no lead, nothing is added beyond what that call showed. Nor does a
+    /// doubt make it slower than the baseline.
     fn with_doubt(&self, baseline: f64, time: f64, doubt: f64) -> f64 {
-        let shown = self.first_call.map_or(baseline, |[first_of_baseline, first]| {
+        let first_call = self.first_call.filter(|[_, first]| first.lead == 0.0);
+        let shown = first_call.map_or(baseline, |[first_of_baseline, first]| {
             baseline.min(baseline * first.window / first_of_baseline.window).min(first.window)
         });
         time.max(shown.min(time + doubt))

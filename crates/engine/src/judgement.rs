@@ -36,6 +36,7 @@ impl Judgement {
             baseline: None,
             speed: None,
             pytorch: None,
+            python: None,
             patch: None,
             failing_on_base: Vec::new(),
             gpu: None,

@@ -229,6 +229,11 @@ pub trait Calls<'a> {
         Ok(None)
     }
 
+    /// True where each simpler input is only a little simpler, so that many have to be tried.
+    fn shrinks_in_small_steps(&self) -> bool {
+        false
+    }
+
     /// Adds to the verdict's message what helps to mend the latest failure, and saves that if asked to.
     fn show_failure(&mut self, _candidate: &Self::Program, _message: &mut String) -> Result<()> {
         Ok(())

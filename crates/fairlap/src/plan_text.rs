@@ -36,7 +36,11 @@ pub(crate) fn outline(plans: &[Plan], repeats: u32) -> String {
 fn language(plan: &Plan, planned: &Planned) -> String {
     match &planned.submission {
         Submission::Code(candidate) => candidate.language.title.to_owned(),
-        Submission::Baseline if planned.task.module().is_some() => "Python".to_owned(),
+        Submission::Baseline
+            if planned.task.module().is_some() || planned.task.python().is_some() =>
+        {
+            "Python".to_owned()
+        }
         Submission::Baseline => "Python or C, whichever is faster".to_owned(),
         Submission::Unwritten => plan
             .solver()

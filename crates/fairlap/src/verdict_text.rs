@@ -3,8 +3,9 @@
 use console::{Color, StyledObject, style};
 use fairlap_stats::{FEWEST_ROUNDS, MOST_ROUNDS};
 use fairlap_verdict::{
-    Authority, Baseline, Finding, Flag, Gpu, Interval, Mpi, Origin, Parallelizer, Patch,
-    ProblemSize, Pytorch, Residency, Rules, Speed, Status, Tally, Verdict, Weights,
+    Authority, Baseline, Finding, Flag, Gpu, InputSource, Interval, Mpi, Origin, Parallelizer,
+    Patch, ProblemSize, PythonCalls, Pytorch, Residency, Rules, Speed, Status, Tally, Verdict,
+    Weights,
 };
 
 use crate::output::{count, duration, percent, plain, range, table, times};
@@ -141,6 +142,23 @@ fn pytorch_rows(facts: Pytorch, flags: &[Flag]) -> impl Iterator<Item = (&'stati
     rows.into_iter().filter_map(|(name, text)| Some((name, text?)))
 }
 
+fn python_row(facts: PythonCalls, verdict: &Verdict) -> (&'static str, String) {
+    let mut text = match facts.inputs {
+        InputSource::Task => "from the task",
+        InputSource::TypeHints => "made up from the type hints",
+        InputSource::Recorded => "the recorded calls, and variations of them",
+        InputSource::Docstring => "the docstring's examples, and variations of them",
+    }
+    .to_owned();
+    if verdict.status == Status::Correct {
+        text += &format!("; {} checked", facts.checked);
+    }
+    if verdict.speed.is_some() && facts.in_window > 1 {
+        text += &format!(", and timed {} at a time", facts.in_window);
+    }
+    ("inputs", text)
+}
+
 fn patch_rows(facts: Patch, rules: Rules) -> impl Iterator<Item = (&'static str, String)> {
     let passing = |Tally { passed, total }| match total {
         0 => "none".to_owned(),
@@ -186,13 +204,15 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
     if sizes.len() > MOST_SIZES {
         sizes.splice(MOST_SIZES.., ["…".to_owned()]);
     }
-    // A program's types are its own, and so are a repository's.
-    let has_precision = verdict.evidence.answer.is_none() && verdict.patch.is_none();
+    // A program's types are its own, and so are a repository's and a Python function's.
+    let has_precision =
+        verdict.evidence.answer.is_none() && verdict.patch.is_none() && verdict.python.is_none();
     let precision = has_precision.then(|| verdict.precision.to_string());
     let setting: Vec<_> =
         precision.into_iter().chain([count(verdict.machine.cores, "core")]).collect();
     let mut rows =
         vec![("task", format!("{}, {}", verdict.task, [&sizes[..], &setting].concat().join(", ")))];
+    rows.extend(verdict.python.map(|facts| python_row(facts, verdict)));
     rows.extend(placement_rows(verdict));
     rows.extend(verdict.patch.into_iter().flat_map(|it| patch_rows(it, verdict.rules)));
     rows.extend(unchecked_tests_row(&verdict.failing_on_base));

@@ -132,17 +132,19 @@ impl<'a> Slice<'a> {
             _ if !arm.is_timed() => Series::default(),
             Metric::Fast(_) => share(),
             Metric::FastAt(p, k) => best_of(k, rows, Metric::Fast(p)),
-            Metric::GeomeanAll => self.credited(arm, rows),
+            Metric::GeomeanAll => self.credited(arm, rows, |it| it.min(MOST_CREDITED).ln()),
+            Metric::HarmonicAll => self.credited(arm, rows, |it| 1.0 - 1.0 / it),
             Metric::OverAutopar => self.over_autopar(arm, rows),
             _ => log_speedups(rows),
         }
     }
 
-    /// A task that a table has no row for was not answered, which is a failure.
-    fn credited(&self, arm: &Arm, rows: &[Row]) -> Series {
+    /// A task that a table has no row for was not answered, which is a failure. `scale` gives 0
+    /// for a speedup of 1.
+    fn credited(&self, arm: &Arm, rows: &[Row], scale: fn(f64) -> f64) -> Series {
         let mut series = series(rows, |it| {
             let credited = it.grade.speedup.filter(|_| it.grade.wins).unwrap_or(1.0);
-            it.has_speed.then_some(credited.clamp(1.0, MOST_CREDITED).ln())
+            it.has_speed.then_some(scale(credited.max(1.0)))
         });
         if !arm.unanswered.is_empty() && !rows.is_empty() {
             let all = self.parts.iter().flat_map(|(_, rows)| rows).filter(|row| row.counts);

@@ -1,6 +1,6 @@
 //! The metrics: their names, what they mean, and how each is summed up.
 
-use fairlap_stats::{clustered_mean, positive_mean};
+use fairlap_stats::{clustered_mean, clustered_share, positive_mean};
 use fairlap_store::Tokens;
 use fairlap_verdict::{Rules, Status};
 use serde::Serialize;
@@ -25,6 +25,7 @@ pub(crate) enum Metric {
     FastAt(f64, usize),
     Geomean,
     GeomeanAll,
+    HarmonicAll,
     OverAutopar,
     Crr,
     Fbr,
@@ -49,7 +50,7 @@ pub(crate) enum Count {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Unit {
     Share,
-    /// Its series holds logarithms.
+    /// Its series holds logarithms, or for a harmonic mean the shares of time that are saved.
     Ratio,
     /// Less is better.
     Amount,
@@ -79,6 +80,7 @@ impl Metric {
             Self::PublishedPassRate => "published_pass_rate",
             Self::Geomean => "geomean",
             Self::GeomeanAll => "geomean_all",
+            Self::HarmonicAll => "harmonic_all",
             Self::OverAutopar => "over_autopar",
             Self::Crr => "crr",
             Self::Fbr => "fbr",
@@ -110,6 +112,9 @@ impl Metric {
             Self::GeomeanAll => {
                 "geometric mean speedup of all tasks, with 1 for any that is not fast_1, and 100 at most"
             }
+            Self::HarmonicAll => {
+                "harmonic mean speedup of all tasks, with 1 for any that is not fast_1: AlgoTune's score"
+            }
             Self::OverAutopar => "geometric mean speedup over the automatic parallelizer",
             Self::Rbr => "correct and as fast as the expert's solution",
             Self::Cgre => "time saved, as a share of what the expert's solution saves",
@@ -136,7 +141,7 @@ impl Metric {
 
     pub(crate) fn unit(self) -> Unit {
         match self {
-            Self::Geomean | Self::GeomeanAll | Self::OverAutopar => Unit::Ratio,
+            Self::Geomean | Self::GeomeanAll | Self::HarmonicAll | Self::OverAutopar => Unit::Ratio,
             _ if self.topic() == Topic::Cost => Unit::Amount,
             _ => Unit::Share,
         }
@@ -158,6 +163,10 @@ impl Metric {
         match self.unit() {
             _ if self == Self::GeomeanAll => series.figure(|it| {
                 Some(clustered_mean(it)?.map(|it| it.exp().clamp(1.0, MOST_CREDITED)))
+            }),
+            _ if self == Self::HarmonicAll => series.figure(|it| {
+                // The interval of a share stays below 1, as it must here.
+                Some(clustered_share(it)?.map(|saved| 1.0 / (1.0 - saved).max(f64::EPSILON)))
             }),
             Unit::Ratio => series.figure(|it| Some(clustered_mean(it)?.map(f64::exp))),
             Unit::Amount => series.figure(positive_mean),

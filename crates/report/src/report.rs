@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::num::NonZero;
 
 use fairlap_store::Waste;
-use fairlap_task::{Error, Result, listed};
+use fairlap_task::{Error, Kind, Result, listed};
 use fairlap_verdict::Rules;
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -162,7 +162,7 @@ impl Report {
             | Metric::PublishedPassRate
             | Metric::Fast(_)
             | Metric::OverAutopar => !is_of_experts,
-            Metric::Geomean | Metric::Cost => true,
+            Metric::Geomean | Metric::HarmonicAll | Metric::Cost => true,
             _ => false,
         }
     }
@@ -191,7 +191,13 @@ pub(crate) fn metrics(study: &Study, options: &ReportOptions) -> Result<Vec<Metr
     }
     all.extend(thresholds.iter().filter(|it| has_speed || **it == 0.0).map(|it| Metric::Fast(*it)));
     if has_speed {
-        all.extend([Metric::Geomean, Metric::GeomeanAll, Metric::OverAutopar]);
+        all.extend([Metric::Geomean, Metric::GeomeanAll]);
+        if study.rows().all(|it| it.stored.kind == Some(Kind::Python))
+            || options.sort == Some(Metric::HarmonicAll.name())
+        {
+            all.push(Metric::HarmonicAll);
+        }
+        all.push(Metric::OverAutopar);
     }
     if expert::has_experts(study) {
         all.extend(Metric::OF_EXPERTS);
@@ -221,7 +227,8 @@ pub(crate) fn ranked_by(metrics: &[Metric], asked: Option<&str>) -> Result<Metri
     let Some(name) = asked else {
         let is_of_patches = metrics.contains(&Metric::PublishedPassRate);
         let is_usable = |it: &Metric| metrics.contains(it) && !is_of_patches;
-        let usual = [Metric::Cgre, Metric::Fast(1.0)].into_iter().find(is_usable);
+        let usual =
+            [Metric::Cgre, Metric::HarmonicAll, Metric::Fast(1.0)].into_iter().find(is_usable);
         return Ok(usual.unwrap_or(Metric::PassRate));
     };
     let names = || metrics.iter().map(|it| it.name());

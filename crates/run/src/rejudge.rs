@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use fairlap_store::{Outcome, Planned, Setup, StoredSetup, StoredTrial, Submission, Trial};
-use fairlap_task::{Catalog, Draw, Error, Pinned, Task};
+use fairlap_task::{Catalog, Draw, Error, Number, Pinned, Task};
 use fairlap_verdict::{Baseline, Device, Extent, OptionOverrides, Options};
 
 use crate::{Plan, Result};
@@ -144,6 +144,16 @@ fn stored_problem(task: &Task, stored: &StoredTrial, given: &OptionOverrides) ->
     };
     let sizes = match task.module() {
         Some(module) => module.full_sizes().into_keys().map(judged_at).collect(),
+        None if task.python().is_some() => {
+            let draw = |extent: &Extent| match *extent {
+                Extent::Range([Number::Int(low), Number::Int(high)]) => {
+                    Draw::Range { low, high, step: 1 }
+                }
+                Extent::Fixed(value) | Extent::Range([value, _]) => Draw::Fixed(value),
+            };
+            let sizes = verdict.size.iter().map(|(name, extent)| (name.clone(), draw(extent)));
+            Some(sizes.collect()).filter(|_| !verdict.size.is_empty())
+        }
         None => stored.timed_sizes.clone(),
     };
     // What fairlap 0.1.0 chose is often too weak to time against.

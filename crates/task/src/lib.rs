@@ -2,6 +2,7 @@
 //! here.
 
 mod abi;
+mod bundle;
 mod catalog;
 mod code;
 mod distribution;
@@ -23,6 +24,7 @@ mod number;
 pub mod patch;
 pub mod prototype;
 pub mod python;
+mod python_function;
 mod sent;
 mod signature;
 mod sizes;
@@ -30,6 +32,7 @@ mod statement;
 pub mod text;
 
 pub use abi::{Abi, Api};
+pub use bundle::Bundle;
 pub use catalog::{Catalog, Entry, Suite};
 pub use code::Code;
 pub use distribution::Distribution;
@@ -51,6 +54,9 @@ pub use model::*;
 pub use module::{Constant, MODULE_PRECISIONS, Module};
 pub use number::{Bindings, Number};
 pub use patch::Repository;
+pub use python_function::{
+    NamedFunction, Place, PythonFunction, RECORDED_FILE, REFERENCE_FILE, definition,
+};
 pub use sent::SentTask;
 pub use signature::{
     Translator, is_python_keyword, signature, starting_code, with_half_entry, with_returning_entry,
@@ -58,6 +64,6 @@ pub use signature::{
 pub use sizes::{Domain, Draw, Pinned, SizeSpace, Sizes};
 pub use statement::{
     Conditions, Machine, fenced, function_statement, hint_section, module_statement,
-    patch_statement, program_statement,
+    patch_statement, program_statement, python_statement,
 };
 pub use text::{read_code, read_data, read_text};

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Abi, Code, DType, Expr, FileInPlace, Harness, Language, MODULE_PRECISIONS, Module, Number,
-    Pinned, Precision, Repository, Sizes,
+    Pinned, Precision, PythonFunction, Repository, Sizes,
 };
 
 #[derive(Clone, Debug)]
@@ -31,6 +31,7 @@ pub struct Task {
 #[derive(Clone, Debug)]
 pub enum Work {
     Function(Box<Kernel>),
+    Python(Box<PythonFunction>),
     Module(Box<Module>),
     Program(Arc<Harness>),
     Patch(Arc<Repository>),
@@ -42,6 +43,7 @@ pub enum Kind {
     Kernel,
     Program,
     Patch,
+    Python,
 }
 
 /// A function that the judge's worker calls.
@@ -293,6 +295,7 @@ impl Task {
     pub fn kind(&self) -> Kind {
         match &self.work {
             Work::Function(_) | Work::Module(_) => Kind::Kernel,
+            Work::Python(_) => Kind::Python,
             Work::Program(_) => Kind::Program,
             Work::Patch(_) => Kind::Patch,
         }
@@ -302,6 +305,7 @@ impl Task {
     pub fn original(&self) -> Option<(&'static Language, &Code)> {
         match &self.work {
             Work::Function(kernel) => Some(kernel.own_baseline()).map(|it| (it.language, &it.text)),
+            Work::Python(function) => Some((&crate::PYTHON, &function.source)),
             Work::Module(module) => Some((&crate::PYTHON, &module.text)),
             Work::Program(harness) => Some((harness.language, &harness.baseline)),
             Work::Patch(_) => None,
@@ -312,13 +316,23 @@ impl Task {
     pub fn pin(&mut self, pinned: Pinned) {
         match &mut self.work {
             Work::Function(kernel) => kernel.pinned = pinned,
+            Work::Python(function) => function.pinned = pinned,
             Work::Module(module) => module.pinned = pinned,
             Work::Program(_) | Work::Patch(_) => {}
         }
     }
 
     pub fn pinned(&self) -> Option<&Pinned> {
-        self.function().map(|kernel| &kernel.pinned).or(self.module().map(|module| &module.pinned))
+        match &self.work {
+            Work::Function(kernel) => Some(&kernel.pinned),
+            Work::Python(function) => Some(&function.pinned),
+            Work::Module(module) => Some(&module.pinned),
+            Work::Program(_) | Work::Patch(_) => None,
+        }
+    }
+
+    pub fn python(&self) -> Option<&PythonFunction> {
+        if let Work::Python(function) = &self.work { Some(function) } else { None }
     }
 
     pub fn function(&self) -> Option<&Kernel> {
@@ -342,6 +356,7 @@ impl Task {
         match &self.work {
             Work::Program(harness) => Some(harness.language),
             Work::Patch(_) => Some(&crate::DIFF),
+            Work::Python(_) => Some(&crate::PYTHON),
             Work::Function(_) | Work::Module(_) => None,
         }
     }
@@ -361,7 +376,7 @@ impl Task {
             Work::Function(kernel) => &kernel.precisions,
             Work::Module(_) => &MODULE_PRECISIONS,
             // Its types are its own.
-            Work::Program(_) | Work::Patch(_) => &[Precision::Fp64],
+            Work::Python(_) | Work::Program(_) | Work::Patch(_) => &[Precision::Fp64],
         }
     }
 }

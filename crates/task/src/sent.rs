@@ -41,7 +41,7 @@ pub struct SentTask {
 }
 
 impl SentTask {
-    /// The files of a kernel task's folder, or one PyTorch problem.
+    /// The files of a kernel or Python task's folder, or one PyTorch problem.
     pub fn new(files: &BTreeMap<String, String>) -> Result<Self> {
         let folder = write(files)?;
         let place = crate::text::absolute(folder.path())?;
@@ -87,6 +87,14 @@ fn load(place: &Path, files: &BTreeMap<String, String>) -> Result<Task> {
         let heading = own::document(&folder)?.heading()?;
         if heading.kind() == Kind::Patch {
             return Err(Error::new("a patch task cannot be sent as files", REGISTER));
+        }
+        let keys: toml::Table = own::document(&folder)?.parse()?;
+        if let Some(key) = ["module", "import_paths"].into_iter().find(|it| keys.contains_key(*it))
+        {
+            return Err(Error::new(
+                format!("a task that is sent as files cannot have `{key}`"),
+                REGISTER,
+            ));
         }
         let title = heading.title.unwrap_or_else(|| "A task that was sent".to_owned());
         return own::load(&folder, ID).map(|task| Task { title, ..task });

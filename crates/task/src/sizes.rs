@@ -37,6 +37,18 @@ pub struct Sizes {
     pub constraints: Vec<Expr>,
 }
 
+impl Sizes {
+    /// `full` is timed, and each of its ranges is valid from its minimum up.
+    pub fn declared(full: SizeSpace, minimums: IndexMap<String, i64>) -> Self {
+        Self {
+            presets: IndexMap::from([("full".into(), full)]),
+            domain: Domain::Declared(minimums),
+            configurations: vec![Bindings::new()],
+            constraints: Vec::new(),
+        }
+    }
+}
+
 /// Which sizes are known to be valid.
 #[derive(Clone, Debug)]
 pub enum Domain {

@@ -14,8 +14,8 @@ pub use option_values::{Requirement, SizeChoice, one_of, parse_bytes};
 pub use options::{HELP_HEADING, OptionOverrides, Options};
 pub use verdict::{
     Authority, Baseline, CacheState, Clock, Confinement, Device, DistributionSpeed, Evidence,
-    Extent, Finding, Flag, Freshness, Gpu, Interval, Machine, MatmulPrecision, Mpi, Origin,
-    Parallelizer, Patch, ProblemSize, Pytorch, Residency, Rules, SCHEMA, SandboxStrength, Seconds,
-    Secrecy, Speed, Status, Tally, Verdict, Weights, Workers,
+    Extent, Finding, Flag, Freshness, Gpu, InputSource, Interval, Machine, MatmulPrecision, Mpi,
+    Origin, Parallelizer, Patch, ProblemSize, PythonCalls, Pytorch, Residency, Rules, SCHEMA,
+    SandboxStrength, Seconds, Secrecy, Speed, Status, Tally, Verdict, Weights, Workers,
 };
 pub use weakness::Weakness;

@@ -9,6 +9,8 @@ use schemars::JsonSchema;
 use serde::de::{DeserializeOwned, Error, IntoDeserializer, value};
 use serde::{Deserialize, Deserializer, Serialize};
 
+const TIMED_PRESETS: [(&str, f64); 2] = [("small", 0.005), ("tiny", 0.001)];
+
 /// Reads an enum by the name under which it is stored.
 pub(crate) fn by_name<T: DeserializeOwned>(name: &str) -> Result<T, value::Error> {
     T::deserialize(name.into_deserializer())
@@ -65,6 +67,13 @@ pub enum SizeChoice {
 }
 
 impl SizeChoice {
+    /// As [`Self::call_seconds`], and for the presets `small` and `tiny`.
+    pub fn aimed_seconds(&self) -> Option<f64> {
+        let Self::Preset(name) = self else { return None };
+        let preset = TIMED_PRESETS.iter().find(|(preset, _)| preset.eq_ignore_ascii_case(name));
+        preset.map(|(_, seconds)| *seconds).or(self.call_seconds())
+    }
+
     /// For a size such as `2ms`: how long a call of the baseline is to take.
     pub fn call_seconds(&self) -> Option<f64> {
         let Self::Preset(text) = self else { return None };

@@ -254,7 +254,7 @@ impl Options {
     /// At the chosen precision.
     pub fn kernel_of(&self, task: &Task) -> Result<Kernel, String> {
         let kernel = task.function().ok_or(
-            "this task is a PyTorch problem, a program or a patch task, and has no NumPy reference",
+            "this task is a Python function, a PyTorch problem, a program or a patch task, and has no NumPy reference",
         )?;
         let mut kernel = kernel.at_precision(self.precision_of(task)?);
         // Any other baseline is a benchmark's, and both sides get its flags.

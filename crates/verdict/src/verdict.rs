@@ -37,6 +37,9 @@ pub struct Verdict {
     pub speed: Option<Speed>,
     /// `None` for other tasks.
     pub pytorch: Option<Pytorch>,
+    /// For a Python task that has been prepared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub python: Option<PythonCalls>,
     /// For a patch that was judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<Patch>,
@@ -134,6 +137,15 @@ pub struct Pytorch {
     /// At how many shapes it was checked besides the timed one. `None` where that was not asked for.
     #[serde(default)]
     pub other_shapes: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct PythonCalls {
+    pub inputs: InputSource,
+    /// So many calls, each on its own input, were timed together. The times in `speed` are for one.
+    pub in_window: usize,
+    /// On how many distinct inputs the candidate gave the right answer.
+    pub checked: usize,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
@@ -241,6 +253,8 @@ words! {
     /// What a device's cache holds as a call begins: what writing the inputs left, or none of them.
     CacheState { Written, Flushed }
     Workers { Fresh, Forked }
+    /// Where the inputs of a Python task come from.
+    InputSource { Task, TypeHints, Recorded, Docstring }
     /// How both sides multiply single-precision matrices.
     MatmulPrecision { Ieee, Tf32InCudnn }
     /// How a candidate came by the reference's weights.
@@ -254,7 +268,7 @@ words! {
         ExpertNoFaster, SelfChecked, DoesNotApply, DoesNotBuild, BrokeOldTest, OwnTestsFail,
         NoNewTest, VacuousTest, TamperedWithTests, HiddenTestsFail, NoPlantedTest, UncheckedBench,
         Oversubscribed, NetworkOpen, UnsoundTask, SlowerOnSomeInputs, ExposedAnswer, MovedToCpu,
-        OwnChoice,
+        OwnChoice, FewInputs,
     }
 }
 
@@ -425,6 +439,9 @@ impl Flag {
             }
             Self::MovedToCpu => {
                 "the candidate asked for a GPU and ran on the CPU, so it was checked but not timed"
+            }
+            Self::FewInputs => {
+                "there are too few distinct inputs to prove anything, so the candidate was not timed"
             }
             Self::OwnChoice => {
                 "the candidate chose what cannot be judged here, so scores count it as not solved"

@@ -6,6 +6,7 @@ mod guess;
 mod interval;
 mod measured;
 mod polynomial;
+mod python_task;
 mod shapes;
 mod strings;
 mod untyped;
@@ -20,12 +21,13 @@ use fairlap_task::prototype::Outline;
 use fairlap_task::python::Module;
 use fairlap_task::text::{file_stem, is_identifier};
 use fairlap_task::{
-    Code, DType, Error, KERNEL_LANGUAGES, Language, PYTHON, Result, is_python_keyword, listed,
-    read_code,
+    Code, DType, Error, KERNEL_LANGUAGES, Language, NamedFunction, PYTHON, Result,
+    is_python_keyword, listed, read_code,
 };
 use indexmap::IndexMap;
 
 use draft::{Draft, DraftArg};
+pub use python_task::scaffold_python;
 
 #[derive(Clone, Debug)]
 pub struct Scaffold {
@@ -63,6 +65,22 @@ pub fn scaffold(dir: &Path, from: Option<&Path>, symbol: Option<&str>) -> Result
         notes.push(format!("the task needs an edit before it works: {error}"));
     }
     Ok(Scaffold { files, notes })
+}
+
+/// The function of a Python file that a Python task suits, and a kernel task does not.
+pub fn python_function_in(
+    file: &Path,
+    symbol: Option<&str>,
+    is_recorded: bool,
+) -> Result<Option<NamedFunction>> {
+    if Language::of_kernel_file(file) != Some(&PYTHON) {
+        return Ok(None);
+    }
+    let module = Module::parse(&read_code(file)?, file)?;
+    let declared = Vec::from_iter(module.functions.iter().map(untyped::declare));
+    let name = &entry::choose(&Vec::from_iter(&declared), symbol, file)?.0.name;
+    let is_suited = is_recorded || python_task::takes_other_values(module.require(name, file)?);
+    is_suited.then(|| NamedFunction::in_file(file, name)).transpose()
 }
 
 fn example(symbol: &str) -> Result<Plan> {

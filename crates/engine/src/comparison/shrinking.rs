@@ -12,6 +12,7 @@ use crate::window::Stopwatch;
 
 /// The verdict is known already, so it waits for this only briefly, unless the input is to be saved.
 const TIME: Duration = Duration::from_millis(400);
+const TIME_FOR_SMALL_STEPS: Duration = Duration::from_secs(3);
 const TIME_BEFORE_SAVING: Duration = Duration::from_secs(10);
 
 impl<'a, C: Calls<'a>> Comparison<'a, C> {
@@ -35,8 +36,11 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         status: Status,
         simplest: &mut Option<String>,
     ) -> Result<()> {
-        let time =
-            if self.context.options.save_failure.is_some() { TIME_BEFORE_SAVING } else { TIME };
+        let time = match self.context.options.save_failure {
+            Some(_) => TIME_BEFORE_SAVING,
+            None if self.calls.shrinks_in_small_steps() => TIME_FOR_SMALL_STEPS,
+            None => TIME,
+        };
         let (started, mut running) = (Stopwatch::start(), (None, None));
         self.context.seeds.enter("shrink", &[]);
         while started.elapsed() < time

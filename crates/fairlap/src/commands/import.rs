@@ -1,6 +1,7 @@
 use std::collections::HashSet;
+use std::path::Path;
 
-use fairlap_store::formats::{kernelbench, perfcodebench, swebench, table};
+use fairlap_store::formats::{algotune, kernelbench, perfcodebench, swebench, table};
 use fairlap_store::{Outcome, Setup};
 use fairlap_task::listed;
 
@@ -16,6 +17,8 @@ pub(crate) enum Arguments {
     Kernelbench(kernelbench::Import),
     /// A checkout, with each model's candidates and eval_result.json files
     Perfcodebench(perfcodebench::Import),
+    /// A checkout, with agent_summary.json and the solutions in results/
+    Algotune(algotune::Import),
     /// Patches, in a file of predictions with instance_id, model_name_or_path and model_patch
     Swebench(swebench::Import),
 }
@@ -25,7 +28,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
     let (text, next, out) = match arguments {
         Arguments::Csv(it) => return output::finish(&of_csv(it)?),
         Arguments::Kernelbench(it) => (of_kernelbench(it)?, own, &it.out),
-        Arguments::Perfcodebench(it) => (of_perfcodebench(it)?, own, &it.out),
+        Arguments::Perfcodebench(it) => {
+            (of_models(&it.write(&super::catalog()?)?, &it.out)?, own, &it.out)
+        }
+        Arguments::Algotune(it) => {
+            (of_models(&it.write(&super::catalog()?)?, &it.out)?, own, &it.out)
+        }
         Arguments::Swebench(it) => (of_swebench(it)?, "To judge them", &it.out),
     };
     let out = shell_word(out);
@@ -71,10 +79,9 @@ fn of_swebench(import: &swebench::Import) -> Result<String> {
     Ok(text)
 }
 
-fn of_perfcodebench(import: &perfcodebench::Import) -> Result<String> {
-    let setups = import.write(&super::catalog()?)?;
-    let setups = Vec::from_iter(&setups);
-    let scores = scores(&import.out, &setups)?;
+fn of_models(setups: &[Setup], out: &Path) -> Result<String> {
+    let setups = Vec::from_iter(setups);
+    let scores = scores(out, &setups)?;
     let tasks = count(scores[0].trials.total, "task");
     let (models, overview) = (count(setups.len(), "model"), overview(&setups, &scores));
     let mut text = format!("{models} on {tasks}, published rules\n\n{overview}\n\n");

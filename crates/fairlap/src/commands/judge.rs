@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use fairlap_task::{DIFF, Language, Task, read_code};
+use fairlap_task::{Bundle, DIFF, Language, NamedFunction, PYTHON, Task, read_code};
 use fairlap_verdict::{Candidate, OptionOverrides, Options, Requirement, Status, Verdict};
 
 use crate::failure::{Exit, Failure, Result};
@@ -14,6 +14,9 @@ use crate::{output, progress, verdict_text};
 pub(crate) struct Arguments {
     #[command(flatten)]
     subject: Subject,
+    /// For a Python function: take its inputs from the calls that this shell command makes
+    #[arg(long, value_name = "COMMAND")]
+    record: Option<String>,
     /// Print the verdict as JSON
     #[arg(long)]
     json: bool,
@@ -35,9 +38,10 @@ pub(crate) struct Arguments {
 
 #[derive(clap::Args)]
 pub(super) struct Subject {
-    /// SUITE/ID, or the path of a task folder, manifest or PyTorch problem file
+    /// SUITE/ID; the path of a task folder, manifest or PyTorch problem file; or a Python function,
+    /// as FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION
     task: String,
-    /// The source file or diff to judge
+    /// The source file or diff to judge, or for a Python task a folder of files
     candidate: PathBuf,
     /// The candidate's language [default: by its file ending]
     #[arg(long, value_parser = parse_language)]
@@ -45,15 +49,23 @@ pub(super) struct Subject {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result {
-    let Arguments { subject, json, seed, require, without_hidden, save_failure, flags } = arguments;
+    let Arguments { subject, record, json, seed, require, without_hidden, save_failure, flags } =
+        arguments;
     save_failure.as_deref().map(fairlap_store::formats::check_empty).transpose()?;
     let options =
         Options { seed, require, without_hidden, save_failure, ..flags.over(Options::default()) };
     let judge = judging::judge(options.clone())?;
-    let (task, candidate) = subject.read()?;
+    let (mut task, candidate) = subject.read()?;
 
     judging::enter();
     let status = progress::Status::line();
+    if let Some(line) = record {
+        let remedy = "--record is for a Python function, named as FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION";
+        let function =
+            NamedFunction::parse(&subject.task).ok_or_else(|| Failure::bad_input(remedy))??;
+        let calls = judge.record(&function, &line, &|it| status.show(&task.id, it))?;
+        task = function.task(&task.id, Some(calls))?;
+    }
     let verdict = judge.judge(&task, &candidate, &|it| status.show(&task.id, it))?.verdict;
     drop(status);
     if json {
@@ -82,8 +94,7 @@ fn what_was_saved(folder: &Path) -> String {
     } else if has("expected") {
         format!("The failing call's arrays are saved in {word}.")
     } else {
-        "Nothing is saved, since no call on arrays has failed. --seed repeats this verdict."
-            .to_owned()
+        "Nothing is saved, since no single call has failed. --seed repeats this verdict.".to_owned()
     }
 }
 
@@ -91,12 +102,20 @@ impl Subject {
     pub(super) fn read(&self) -> Result<(Task, Candidate)> {
         let Self { task, candidate: file, lang } = self;
         let catalog = super::catalog()?;
-        let task = catalog.task(task);
-        if task.is_err() && catalog.task(&file.to_string_lossy()).is_ok() {
+        let find = |name: &str| match NamedFunction::parse(name) {
+            Some(function) => function?.task(name, None),
+            None => catalog.task(name),
+        };
+        let task = find(task);
+        if task.is_err() && find(&file.to_string_lossy()).is_ok() {
             let remedy = "the task comes first, and then the candidate: swap the two";
             return Err(Failure::bad_input(remedy));
         }
         let task = task?;
+        if let Some(function) = task.python().filter(|_| file.is_dir()) {
+            let source = Bundle::read(file, &function.symbol)?;
+            return Ok((task, Candidate { language: &PYTHON, source }));
+        }
         let language =
             lang.or_else(|| Language::of_file(file)).or(task.repository().map(|_| &DIFF));
         let source = language.map_or_else(|| read_code(file), |it| it.read(file))?;

@@ -1,11 +1,11 @@
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 
-use fairlap_authoring::scaffold;
-use fairlap_judge::Progress;
-use fairlap_task::set_sizes;
+use fairlap_authoring::{Scaffold, python_function_in, scaffold, scaffold_python};
+use fairlap_judge::{Judge, Progress};
+use fairlap_task::{NamedFunction, Task, set_sizes};
 use fairlap_verdict::{Options, Status};
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Exit, Failure, Result};
 use crate::judging;
 use crate::output::{self, plain, shell_word};
 use crate::progress;
@@ -14,28 +14,28 @@ use crate::progress;
 pub(crate) struct Arguments {
     /// The folder to make
     dir: PathBuf,
-    /// Your function, in C, C++, Fortran, Rust or Python; it becomes the reference
+    /// Your function, which becomes the reference: a file in C, C++, Fortran, Rust or Python, or any
+    /// Python function as FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
     /// Which function of FILE, where it has several
     #[arg(long, value_name = "NAME", requires = "from")]
     symbol: Option<String>,
+    /// For a Python function: keep the calls that this shell command makes, as its inputs
+    #[arg(long, value_name = "COMMAND", requires = "from")]
+    record: Option<String>,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result {
-    let Arguments { dir, from, symbol } = arguments;
+    let Arguments { dir, from, .. } = arguments;
     let judge = judging::judge(Options { check_only: true, ..Options::default() })?;
-    let made = scaffold(dir, from.as_deref(), symbol.as_deref())?;
-    let whole_path = path::absolute(dir).unwrap_or_else(|_| dir.clone());
-    let load = || Ok::<_, Failure>(super::catalog()?.task(&whole_path.to_string_lossy())?);
-    let mut task = load()?;
-    let mut lines: Vec<_> =
-        made.files.iter().map(|file| format!("Wrote {}", file.display())).collect();
-    let mut notes = made.notes;
-    if from.is_some() {
-        judging::enter();
-        let status = progress::Status::line();
-        let progress = |it: Progress| status.show(&dir.to_string_lossy(), it);
+    judging::enter();
+    let status = progress::Status::line();
+    let progress = |it: Progress| status.show(&dir.to_string_lossy(), it);
+    let Scaffold { files, mut notes } = write(arguments, &judge, &progress)?;
+    let mut lines = Vec::from_iter(files.iter().map(|file| format!("Wrote {}", file.display())));
+    let (mut task, mut fault) = (load(dir)?, None);
+    if from.is_some() && task.function().is_some() {
         // Where fitting fails, so does the trial below, which says why.
         let sizes = judge.fit_sizes(&task, &progress)?;
         set_sizes(dir, &sizes)?;
@@ -47,20 +47,56 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
                 "[sizes] were all fitted alike; set them as your real workload has them".to_owned(),
             );
         }
-        task = load()?;
+        task = load(dir)?;
+    }
+    if from.is_some() {
         let verdict =
             judge.judge(&task, &judge.default_baseline(&task, &progress)?, &progress)?.verdict;
         notes.extend(verdict.flags.iter().map(|flag| flag.explanation().to_owned()));
-        if verdict.status != Status::Correct {
-            let cause = verdict.message;
-            notes.push(format!("the task does not work as guessed, and needs mending: {cause}"));
-        }
+        fault = (verdict.status != Status::Correct).then_some(verdict.message);
     }
+    drop(status);
     if !notes.is_empty() {
         lines.push(format!("\nCheck in {}:", dir.join("task.toml").display()));
         lines.extend(notes.iter().map(|note| format!("  - {note}")));
     }
+    if let Some(cause) = &fault {
+        lines.push(format!("\nThe task does not work as guessed, and needs mending: {cause}"));
+        if task.function().is_some_and(|kernel| kernel.reference.language.compiler.is_none()) {
+            lines.push(
+                "If its arguments are no arrays of numbers, write --from FILE.py:FUNCTION."
+                    .to_owned(),
+            );
+        }
+    }
     let ending = task.function().map_or("py", |it| it.own_baseline().language.ending());
-    lines.push(format!("\nNext: fairlap judge {} rewrite.{ending}", shell_word(dir)));
-    output::finish(&plain(&lines.join("\n")))
+    let next = if fault.is_some() { "Then" } else { "Next" };
+    lines.push(format!("\n{next}: fairlap judge {} rewrite.{ending}", shell_word(dir)));
+    let exit = output::finish(&plain(&lines.join("\n")))?;
+    Ok(if fault.is_some() { Exit::Undecided } else { exit })
+}
+
+fn write(arguments: &Arguments, judge: &Judge, progress: &dyn Fn(Progress)) -> Result<Scaffold> {
+    let Arguments { dir, from, symbol, record } = arguments;
+    let function = match from.as_deref().map(|it| (it, NamedFunction::parse(&it.to_string_lossy())))
+    {
+        Some((_, Some(named))) => Some(named?),
+        Some((file, None)) => python_function_in(file, symbol.as_deref(), record.is_some())?,
+        None => None,
+    };
+    match function {
+        Some(function) => {
+            let recorded = record.as_ref().map(|line| judge.record(&function, line, progress));
+            Ok(scaffold_python(dir, &function, recorded.transpose()?)?)
+        }
+        None if record.is_some() => {
+            Err(Failure::bad_input("--record is for a Python function; leave it out"))
+        }
+        None => Ok(scaffold(dir, from.as_deref(), symbol.as_deref())?),
+    }
+}
+
+fn load(dir: &Path) -> Result<Task> {
+    let whole_path = path::absolute(dir).unwrap_or_else(|_| dir.to_owned());
+    Ok(super::catalog()?.task(&whole_path.to_string_lossy())?)
 }

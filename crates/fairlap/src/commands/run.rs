@@ -135,7 +135,7 @@ fn naming_hint(plan: &Plan) -> Option<String> {
     let Some(Agent::Folder { path, .. }) = &plan.agent else { return None };
     let task = &plan.trials.iter().find(|it| it.submission.code().is_none())?.task;
     let file = path.join(task.id.rsplit('/').next().unwrap_or_default());
-    let usual = if task.module().is_some() { "py" } else { "c" };
+    let usual = if task.module().is_some() || task.python().is_some() { "py" } else { "c" };
     let ending = task.language().map_or(usual, Language::ending);
     let (file, id) = (file.display(), &task.id);
     Some(plain(&format!(

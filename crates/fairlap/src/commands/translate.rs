@@ -1,5 +1,5 @@
 use fairlap_judge::{NoTranslation, TRANSLATED_LANGUAGES, translate};
-use fairlap_task::{Kind, Language};
+use fairlap_task::{Entry, Kind, Language};
 use fairlap_verdict::{OptionOverrides, Options};
 
 use crate::failure::{Failure, Result};
@@ -41,9 +41,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result {
             let judge = judging::judge(options)?;
             let languages = to.map_or(TRANSLATED_LANGUAGES.to_vec(), |it| vec![it]);
             let mut entries = super::select_all(selectors)?;
-            // A suite may mix kinds, and a patch task has nothing to translate.
-            if entries.iter().any(|it| it.kind != Kind::Patch) {
-                entries.retain(|it| it.kind != Kind::Patch);
+            // A suite may mix kinds, and only a kernel has something to translate.
+            let has_nothing = |it: &Entry| matches!(it.kind, Kind::Patch | Kind::Python);
+            if !entries.iter().all(has_nothing) {
+                entries.retain(|it| !has_nothing(it));
             }
             coverage::run(&judge, &entries, &languages, arguments.json)
         }

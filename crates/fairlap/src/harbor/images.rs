@@ -1,6 +1,6 @@
 //! The two images of an exported task. They start alike, and so share their layers.
 
-use fairlap_task::{FORTRAN, GO, JAVA, Language, RUST, Task};
+use fairlap_task::{FORTRAN, GO, JAVA, Language, RUST, Task, Work};
 
 /// Beyond C and C++, by language.
 const COMPILERS: [(&Language, &str); 4] =
@@ -11,9 +11,14 @@ fn base(task: &Task, language: &Language) -> String {
     let used: Vec<_> = own.map(|it| it.language).chain([language]).collect();
     let compilers = COMPILERS.iter().filter(|it| used.contains(&it.0)).map(|it| it.1);
     let packages: Vec<_> = ["build-essential", "cmake"].into_iter().chain(compilers).collect();
-    let for_python = match task.module() {
-        Some(_) => "torch numpy ninja setuptools einops transformers",
-        None => "numpy scipy numba pytest",
+    let for_python = match &task.work {
+        Work::Module(_) => "torch numpy ninja setuptools einops transformers",
+        Work::Python(function) if function.is_algotune() => {
+            "'numpy<2' scipy numba cython setuptools pandas cvxpy ecos highspy ortools python-sat \
+             networkx scikit-learn hdbscan faiss-cpu pot sympy cryptography"
+        }
+        Work::Python(_) => "numpy scipy numba cython setuptools hypothesis",
+        _ => "numpy scipy numba pytest",
     };
     include_str!("Dockerfile")
         .replace("@PACKAGES@", &packages.join(" "))

@@ -204,8 +204,9 @@ impl Service {
             let (task, starting_code) = (case.task().id.clone(), starting_code.to_string());
             Ok(Statement { task, language: language.name, text: statement, starting_code })
         };
-        // A PyTorch problem is run to fit its size, and a sent task may be slow to translate.
-        if case.task().module().is_some() || matches!(case.subject, Subject::Sent(_)) {
+        // These two kinds are run to fit their sizes, and a sent task may be slow to translate.
+        let is_fitted = case.task().module().is_some() || case.task().python().is_some();
+        if is_fitted || matches!(case.subject, Subject::Sent(_)) {
             self.run(ticket, case, work).await
         } else {
             run_blocking(move || work(&case, &|_| ())).await

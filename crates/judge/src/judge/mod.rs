@@ -9,14 +9,14 @@ use std::sync::Arc;
 use fairlap_engine::{
     Cache, Error, Home, Judgement, PUBLIC_SEED, Progress, Stop, Stopwatch, Warm, check_disks,
 };
-use fairlap_task::{Language, Task};
+use fairlap_task::{Language, NamedFunction, Task};
 use fairlap_verdict::{Candidate, Flag, Options, Status};
 use indexmap::IndexMap;
 pub use scaling::{Growth, ScalingPoint};
 pub use workplace::{AgentCommand, Workplace};
 
 use crate::kinds::function::TranslationCheck;
-use crate::kinds::{Brief, Request, Site, Tool, function, kind_of, module};
+use crate::kinds::{Brief, Request, Site, Tool, function, kind_of, module, python};
 
 pub struct Judge {
     home: Home,
@@ -89,6 +89,16 @@ impl Judge {
         module::build_ahead(&self.options, trials, &|task, work| {
             work(&self.request(task, PUBLIC_SEED, &|event| progress(task, event)))
         })
+    }
+
+    /// Runs a shell line, and gives the calls that it has made of the function.
+    pub fn record(
+        &self,
+        function: &NamedFunction,
+        line: &str,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Vec<u8>, Error> {
+        python::record(function, line, &self.home, progress).map_err(Stop::into_error)
     }
 
     /// What an agent is given. `wish` counts only where the task takes several languages.

@@ -4,6 +4,7 @@ pub(crate) mod function;
 pub(crate) mod module;
 mod patch;
 mod program;
+pub(crate) mod python;
 mod task_kind;
 
 use fairlap_task::{Task, Work};
@@ -14,6 +15,7 @@ pub use task_kind::{Brief, Site, Tool};
 pub(crate) fn kind_of(task: &Task) -> &dyn TaskKind {
     match &task.work {
         Work::Function(kernel) => &**kernel,
+        Work::Python(function) => &**function,
         Work::Module(module) => &**module,
         Work::Program(harness) => &**harness,
         Work::Patch(repository) => &**repository,

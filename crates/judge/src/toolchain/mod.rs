@@ -11,6 +11,7 @@ mod package;
 mod perf;
 mod python;
 mod python_install;
+pub(crate) mod python_packages;
 mod recipe;
 mod shell;
 mod system;
@@ -30,7 +31,7 @@ pub(crate) use python::{PYTORCH, Python};
 pub(crate) use recipe::{
     AS_LIBRARY, BINARY, Built, KernelContext, Recipe, build_tool, compiler_of, strings,
 };
-pub(crate) use shell::{Tools, network_variables};
+pub(crate) use shell::{Tools, network_variables, readable_by_request};
 pub(crate) use system::{SYSTEM_LIBRARIES, ask, entries, file_identity};
 
 /// C, for a process that loads a solution: it puts process-wide settings back.

@@ -1,7 +1,7 @@
 //! Finds the Python that workers run on, and sets one up where the user names none.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -11,10 +11,11 @@ use fairlap_task::{Abi, Kernel};
 use serde::Deserialize;
 
 use super::python_install::install;
+use super::python_packages::lock;
 use super::system::{SYSTEM_LIBRARIES, ask, entries, file_identity, paths};
 
-const VARIABLE: &str = "FAIRLAP_PYTHON";
-const OLDEST_MINOR: u32 = 10;
+pub(super) const VARIABLE: &str = "FAIRLAP_PYTHON";
+pub(super) const OLDEST_MINOR: u32 = 10;
 
 /// Lists what was installed. It is written last, so that a set-up that was cut short starts again.
 const COMPLETE: &str = "fairlap-complete";
@@ -194,6 +195,27 @@ impl Python {
         })
     }
 
+    /// One whose packages may change while we run.
+    pub(crate) fn at(program: &Path) -> Result<Self> {
+        Self::query(program, &["numpy", "scipy", "numba"], OLDEST_MINOR).map_err(|cause| {
+            Stop::Unsupported(format!("{} cannot be used: {cause}", program.display()))
+        })
+    }
+
+    fn package_folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.readable.iter().filter(|it| it.to_string_lossy().ends_with("-packages"))
+    }
+
+    /// By the name that imports it.
+    pub(crate) fn has_package(&self, name: &str) -> bool {
+        self.package_folders().any(|folder| folder.join(name).is_dir())
+    }
+
+    /// Installing a package changes it.
+    pub(crate) fn identity_of_packages(&self) -> String {
+        self.package_folders().chain([&self.executable]).map(|it| file_identity(it)).collect()
+    }
+
     /// For a repository, whose packages are its own affair.
     pub(crate) fn for_repository(home: &Home, progress: &dyn Fn(Progress)) -> Result<Self> {
         if path_variable(VARIABLE).is_some() { Self::plain() } else { Self::find(home, progress) }
@@ -244,10 +266,7 @@ pub fn python_with_matplotlib(
 fn set_up(environment: &Environment, home: &Home, progress: &dyn Fn(Progress)) -> Result<()> {
     let (folder, Environment { contents, size, requirements, .. }) =
         (environment.own(home), environment);
-    let lock =
-        fs::create_dir_all(&home.data).and_then(|()| File::create(folder.with_extension("lock")));
-    let _lock =
-        lock.and_then(|it| it.lock().map(|()| it)).map_err(Stop::io("write to", &home.data))?;
+    let _lock = lock(&folder)?;
     if !environment.needs_set_up(home) {
         return Ok(());
     }

@@ -1,5 +1,6 @@
 //! Makes a Python environment with the tools that the machine has.
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
@@ -15,23 +16,16 @@ pub(super) fn install(
     requirements: &[&str],
 ) -> Result<(), String> {
     let (python, version) = (folder.join("bin/python"), format!("3.{least_minor}"));
-    let install = |pip: &mut Command| {
-        let quietly = ["install", "--quiet", "--disable-pip-version-check"];
-        ask(pip.args(quietly).args(requirements)).map(drop)
-    };
-    let with_own_pip = || install(Command::new(&python).args(["-m", "pip"]));
+    let arguments = Vec::from_iter(requirements.iter().map(OsString::from));
+    let fill = || if arguments.is_empty() { Ok(()) } else { pip_install(&python, &arguments) };
     if let Some(base) = base_python(least_minor) {
         let venv = |flags: &[&str]| {
             ask(Command::new(&base).args(["-m", "venv", "--clear"]).args(flags).arg(folder))
         };
         return match venv(&[]) {
-            Ok(_) => with_own_pip(),
+            Ok(_) => fill(),
             // Debian leaves out the part of `venv` that installs pip.
-            Err(cause) => venv(&["--without-pip"])
-                .and_then(|_| {
-                    install(Command::new(&base).args(["-m", "pip", "--python"]).arg(&python))
-                })
-                .map_err(|_| cause),
+            Err(cause) => venv(&["--without-pip"]).and_then(|_| fill()).map_err(|_| cause),
         };
     }
     let mut uv = Command::new("uv");
@@ -50,11 +44,36 @@ pub(super) fn install(
     for mut tool in [uv, micromamba].into_iter().filter(|it| which::which(it.get_program()).is_ok())
     {
         match ask(&mut tool) {
-            Ok(_) => return with_own_pip(),
+            Ok(_) => return fill(),
             Err(failure) => cause = failure,
         }
     }
     Err(cause)
+}
+
+/// With that Python's own pip, or else with the machine's pip or uv.
+pub(super) fn pip_install(python: &Path, arguments: &[OsString]) -> Result<(), String> {
+    let has_pip =
+        |python: &Path| ask(Command::new(python).args(["-I", "-c", "import pip"])).is_ok();
+    let with_pip = |program: &Path| {
+        let mut pip = Command::new(program);
+        pip.args(["-I", "-m", "pip", "--disable-pip-version-check"]);
+        pip
+    };
+    let mut tool = with_pip(python);
+    if has_pip(python) {
+        tool.arg("install");
+    } else if which::which("uv").is_ok() {
+        tool = Command::new("uv");
+        tool.args(["pip", "install", "--python"]).arg(python);
+    } else {
+        let bases = ["python3", "/usr/bin/python3"].map(Path::new);
+        tool = with_pip(
+            bases.into_iter().find(|base| has_pip(base)).ok_or("there is neither pip nor uv")?,
+        );
+        tool.arg("--python").arg(python).arg("install");
+    }
+    ask(tool.arg("--quiet").args(arguments)).map(drop)
 }
 
 fn base_python(least_minor: u32) -> Option<String> {

@@ -75,10 +75,6 @@ pub(crate) struct Tools {
 impl Tools {
     /// `answers` are the folders that give the task away.
     pub(crate) fn find(home: &Home, python: Option<Python>, answers: &[&Path]) -> Self {
-        let listed = |name| {
-            let list = env::var_os(name).unwrap_or_default();
-            env::split_paths(&list).filter(|it| it.is_absolute()).collect::<Vec<_>>()
-        };
         // A version manager's stand-ins need the user's home folder.
         let is_usable =
             |it: &PathBuf| !it.ends_with("shims") && !answers.iter().any(|of| it.starts_with(of));
@@ -183,6 +179,16 @@ impl Tools {
         let mut words = start.lines().next()?.split_whitespace();
         self.locate(words.find(|it| !it.ends_with("/env") && !it.starts_with('-'))?.as_ref())
     }
+}
+
+fn listed(variable: &str) -> Vec<PathBuf> {
+    let list = env::var_os(variable).unwrap_or_default();
+    env::split_paths(&list).filter(|it| it.is_absolute()).collect()
+}
+
+/// The further paths that the user lends.
+pub(crate) fn readable_by_request() -> Vec<PathBuf> {
+    listed(READABLE)
 }
 
 fn folders_of(prefix: &Path) -> Vec<PathBuf> {

@@ -129,6 +129,7 @@ fn has_expert(task: &Task) -> bool {
         }
         Work::Program(harness) => harness.expert.is_some(),
         Work::Patch(repository) => repository.expert.is_some(),
+        Work::Python(function) => function.expert.is_some(),
         Work::Module(module) => module.expert.is_some(),
     }
 }

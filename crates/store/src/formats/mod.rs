@@ -1,5 +1,6 @@
 //! Importers and exporters, one for each format of another tool.
 
+pub mod algotune;
 pub mod atif;
 pub mod kernelbench;
 pub mod perfcodebench;
@@ -9,7 +10,19 @@ pub mod table;
 use std::fs;
 use std::path::Path;
 
-use fairlap_task::{Error, Result};
+use fairlap_task::{Catalog, Entry, Error, Result};
+
+/// `selector` may start with the path of a checkout. A registered one's tasks keep their ids.
+fn select_in_checkout(catalog: &Catalog, selector: &str) -> Result<Vec<Entry>> {
+    let (base, tags) = match selector.find('@').filter(|_| !Path::new(selector).exists()) {
+        Some(at) => selector.split_at(at),
+        None => (selector, ""),
+    };
+    let place = Path::new(base).canonicalize().ok();
+    let mut suites = catalog.suites().into_iter();
+    let suite = suites.find(|it| place.as_deref() == Some(Path::new(&it.location)));
+    catalog.select(&suite.map_or_else(|| selector.to_owned(), |it| it.name + tags))
+}
 
 /// Refuses a folder that has files, which an export could replace.
 pub fn check_empty(folder: &Path) -> Result<()> {

@@ -9,6 +9,7 @@ use fairlap_verdict::{Options, Rules, Status};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use super::select_in_checkout;
 use crate::{Outcome, Planned, Reported, Result, RunFolder, Setup, Submission, refusal};
 
 const CANDIDATES: &str = "candidate";
@@ -62,21 +63,13 @@ impl Import {
         Ok(setups.into_iter().map(|(setup, _)| setup).collect())
     }
 
-    /// Each with its folder of candidates. A registered checkout's tasks keep their ids.
+    /// Each with its folder of candidates.
     fn entries(&self, catalog: &Catalog) -> Result<Vec<(Entry, PathBuf)>> {
-        let (base, tags) = match self.path.find('@').filter(|_| !Path::new(&self.path).exists()) {
-            Some(at) => self.path.split_at(at),
-            None => (&*self.path, ""),
-        };
-        let place = Path::new(base).canonicalize().ok();
-        let mut suites = catalog.suites().into_iter();
-        let suite = suites.find(|it| place.as_deref() == Some(Path::new(&it.location)));
-        let selector = suite.map_or_else(|| self.path.to_owned(), |it| it.name + tags);
         let with_folder = |entry: Entry| {
             entry.perfcodebench_folder().map(|it| it.join(CANDIDATES)).map(|it| (entry, it))
         };
         let entries: Vec<_> =
-            catalog.select(&selector)?.into_iter().filter_map(with_folder).collect();
+            select_in_checkout(catalog, &self.path)?.into_iter().filter_map(with_folder).collect();
         if entries.is_empty() {
             let remedy = "name the checkout, which has the folder executable_tasks";
             let cause = "these are not PerfCodeBench's tasks";

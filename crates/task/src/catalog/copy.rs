@@ -7,6 +7,7 @@ use walkdir::WalkDir;
 
 use super::Entry;
 use super::entry::{Found, Origin};
+use crate::formats::algotune;
 use crate::formats::hpcagent::Checkout;
 use crate::formats::own::{Folder, MANIFEST};
 use crate::patch::is_left_out;
@@ -18,6 +19,11 @@ impl Entry {
     /// has. A remote repository is cloned below `clones`.
     pub fn copy_to(&self, target: &Path, clones: &Path) -> Result<Option<PathBuf>> {
         let task = self.load()?;
+        if task.python().is_some_and(|function| function.place.is_some()) {
+            let remedy =
+                "put the function and its helpers in the task's folder, and remove `module`";
+            return Err(Error::new("its function is outside its folder", remedy));
+        }
         let inside = match &self.found.origin {
             Origin::Own(Folder::Embedded(_)) => return Ok(None),
             Origin::Own(Folder::Disk(folder)) => {
@@ -36,6 +42,15 @@ impl Entry {
             Origin::KernelBench(path) | Origin::PerfCodeBench(path) => {
                 copy(path, &target.join(file_name(path)))?;
                 file_name(path).into()
+            }
+            Origin::AlgoTune(folder) => {
+                let checkout = algotune::checkout_of(folder);
+                for name in algotune::SHARED_FILES.iter().filter(|it| checkout.join(it).exists()) {
+                    copy(&checkout.join(name), &target.join(name))?;
+                }
+                let inside = Path::new(algotune::TASKS_FOLDER).join(file_name(folder));
+                copy(folder, &target.join(&inside))?;
+                inside
             }
             Origin::HpcAgentBench(checkout, manifest) => {
                 copy_kernel(&task, checkout, manifest, target)?

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use crate::formats::hpcagent::{self, Checkout};
 use crate::formats::own::{self, Folder, MANIFEST};
-use crate::formats::{kernelbench, perfcodebench};
+use crate::formats::{algotune, kernelbench, perfcodebench};
 use crate::text::file_name;
 use crate::{Error, Format, Kind, Result, Task, listed};
 
@@ -45,6 +45,14 @@ impl Entry {
         self.found.path().filter(|_| self.found.format() == Format::PerfCodeBench)
     }
 
+    /// The checkout that it is in, if it is one of AlgoTune's.
+    pub fn algotune_checkout(&self) -> Option<&Path> {
+        self.found
+            .path()
+            .filter(|_| self.found.format() == Format::AlgoTune)
+            .map(algotune::checkout_of)
+    }
+
     /// The path of its manifest, or of a copy, as it names this task.
     pub(super) fn with_sparse_format(&self, path: &Path) -> PathBuf {
         let mut name = path.as_os_str().to_owned();
@@ -77,6 +85,7 @@ pub(super) enum Origin {
     HpcAgentBench(Arc<Checkout>, PathBuf),
     KernelBench(PathBuf),
     PerfCodeBench(PathBuf),
+    AlgoTune(PathBuf),
 }
 
 impl Found {
@@ -102,6 +111,11 @@ impl Found {
         if !programs.is_empty() {
             let program = |it: PathBuf| found(file_name(&it), Origin::PerfCodeBench(it));
             return programs.into_iter().map(program).collect();
+        }
+        let functions = algotune::folders(path);
+        if !functions.is_empty() {
+            let function = |it: PathBuf| found(file_name(&it), Origin::AlgoTune(it));
+            return functions.into_iter().map(function).collect();
         }
         if let Some(checkout) = Checkout::around(path).map(Arc::new) {
             let manifests = checkout.manifests(path).into_iter();
@@ -162,6 +176,7 @@ impl Found {
             Origin::Own(folder) => folder.on_disk(),
             Origin::HpcAgentBench(_, file)
             | Origin::KernelBench(file)
+            | Origin::AlgoTune(file)
             | Origin::PerfCodeBench(file) => Some(file),
         }
     }
@@ -172,13 +187,14 @@ impl Found {
             Origin::HpcAgentBench(..) => Format::HpcAgentBench,
             Origin::KernelBench(_) => Format::KernelBench,
             Origin::PerfCodeBench(_) => Format::PerfCodeBench,
+            Origin::AlgoTune(_) => Format::AlgoTune,
         }
     }
 
     pub(super) fn in_sparse_format(self, wanted: &str) -> Result<Self> {
         let offered = match &self.origin {
-            Origin::Own(_) | Origin::KernelBench(_) | Origin::PerfCodeBench(_) => Vec::new(),
             Origin::HpcAgentBench(_, manifest) => hpcagent::formats(manifest)?,
+            _ => Vec::new(),
         };
         match offered.iter().position(|name| name == wanted) {
             Some(0) => Ok(self),
@@ -204,6 +220,7 @@ impl Found {
         match &self.origin {
             Origin::Own(folder) => own::load(folder, &self.id),
             Origin::KernelBench(file) => kernelbench::load(file, &self.id),
+            Origin::AlgoTune(folder) => algotune::load(folder, &self.id),
             Origin::PerfCodeBench(folder) => perfcodebench::load(folder, &self.id),
             Origin::HpcAgentBench(checkout, manifest) => {
                 hpcagent::load(checkout, manifest, &self.id, self.sparse_format.as_deref())
@@ -220,6 +237,10 @@ impl Found {
             }
             Origin::KernelBench(file) => kernel(kernelbench::summary(file)),
             Origin::HpcAgentBench(checkout, file) => kernel(hpcagent::summary(checkout, file)),
+            Origin::AlgoTune(folder) => {
+                let (title, tags) = algotune::summary(folder);
+                (Kind::Python, (title, tags, None))
+            }
             Origin::PerfCodeBench(folder) => (Kind::Program, perfcodebench::summary(folder)),
         };
         Entry { id: self.id.clone(), kind, title, tags, family, found: self }

@@ -195,8 +195,8 @@ fn check_unused(name: &str, registry: &Registry) -> Result<()> {
 }
 
 fn format_of(path: &Path, source: &str) -> Result<Format> {
-    let remedy = "add a folder of task folders, or a checkout of HPCAgent-Bench, KernelBench \
-        or PerfCodeBench";
+    let remedy = "add a folder of task folders, or a checkout of HPCAgent-Bench, KernelBench, \
+        PerfCodeBench or AlgoTune";
     let format = Found::below(path).first().map(Found::format);
     format.ok_or_else(|| Error::new("there is no task here", remedy).at(source, None))
 }

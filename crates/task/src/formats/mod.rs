@@ -1,5 +1,6 @@
 //! One reader for each suite format.
 
+pub(crate) mod algotune;
 pub(crate) mod hpcagent;
 pub(crate) mod kernelbench;
 pub mod own;
@@ -19,6 +20,8 @@ pub enum Format {
     KernelBench,
     #[serde(rename = "perfcodebench")]
     PerfCodeBench,
+    #[serde(rename = "algotune")]
+    AlgoTune,
 }
 
 impl fmt::Display for Format {

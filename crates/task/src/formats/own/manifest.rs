@@ -30,6 +30,8 @@ pub(crate) struct Manifest {
     pub description: String,
     pub tags: Vec<String>,
     pub symbol: Option<Spanned<String>>,
+    pub module: Option<Spanned<String>>,
+    pub import_paths: Vec<Spanned<String>>,
     pub baseline: Option<Spanned<String>>,
     pub cflags: Option<Spanned<Value>>,
     pub constraints: Vec<Spanned<Value>>,
@@ -64,8 +66,11 @@ pub(crate) enum RoleEntry {
 
 impl Heading {
     pub(crate) fn kind(&self) -> Kind {
-        let is_patch = self.kind.as_ref().is_some_and(|kind| kind.get_ref() == "patch");
-        if is_patch { Kind::Patch } else { Kind::Kernel }
+        match self.kind.as_ref().map(|kind| kind.get_ref().as_str()) {
+            Some("patch") => Kind::Patch,
+            Some("python") => Kind::Python,
+            _ => Kind::Kernel,
+        }
     }
 }
 
@@ -80,9 +85,9 @@ impl Document {
             );
             return Err(self.error(format.span(), cause, "upgrade fairlap, or correct `format`"));
         }
-        let is_known = |kind: &str| ["kernel", "patch"].contains(&kind);
+        let is_known = |kind: &str| ["kernel", "python", "patch"].contains(&kind);
         if let Some(kind) = heading.kind.as_ref().filter(|it| !is_known(it.get_ref())) {
-            let remedy = "write kind = \"kernel\" or kind = \"patch\"";
+            let remedy = "write kind = \"kernel\", \"python\" or \"patch\"";
             return Err(self.error(kind.span(), format!("unknown kind `{kind}`"), remedy));
         }
         Ok(heading)

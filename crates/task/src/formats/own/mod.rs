@@ -7,6 +7,7 @@ mod manifest;
 mod mpi;
 mod patch;
 mod programs;
+mod python;
 mod sizes;
 
 use std::path::Path;
@@ -46,10 +47,16 @@ pub fn load_folder(folder: &Path, id: &str) -> Result<Task> {
 
 pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
     let document = document(folder)?;
-    if document.heading()?.kind() == Kind::Patch {
-        return patch::load(folder, &document, id);
+    match document.heading()?.kind() {
+        Kind::Patch => return patch::load(folder, &document, id),
+        Kind::Python => return python::load(folder, &document, id),
+        Kind::Kernel | Kind::Program => {}
     }
     let manifest: Manifest = document.parse()?;
+    if let Some(key) = manifest.module.iter().chain(&manifest.import_paths).next() {
+        let remedy = "write kind = \"python\", or remove the line";
+        return Err(document.error(key.span(), "this key is for Python tasks", remedy));
+    }
     let sizes = sizes::read(&manifest, &document)?;
     let args = args::read(&manifest, &sizes, &document)?;
     let symbol = symbol(&manifest, &document)?;

@@ -96,28 +96,36 @@ impl Programs {
         {
             files.insert(crate::text::file_name(&program.path), program.text.clone());
         }
-        let mut next = 0;
-        while let Some((name, text)) = files.get_index(next) {
-            next += 1;
-            if !name.ends_with(".py") {
-                continue;
-            }
-            let package =
-                name.rsplit_once('/').map_or(String::new(), |(package, _)| format!("{package}/"));
-            for import in Module::parse(text, &folder.path(name))?.imports {
-                let base = if import.starts_with('.') { package.as_str() } else { "" };
-                let stem = format!("{base}{}", import.trim_start_matches('.').replace('.', "/"));
-                for sibling in [format!("{stem}.py"), format!("{stem}/__init__.py")] {
-                    if !stem.is_empty() && !files.contains_key(&sibling) && folder.has(&sibling) {
-                        let text = folder.code(&sibling)?;
-                        files.insert(sibling, text);
-                    }
+        with_imported_siblings(folder, files)
+    }
+}
+
+/// Adds the modules of the folder that these import, directly or not.
+pub(super) fn with_imported_siblings(
+    folder: &Folder,
+    mut files: IndexMap<String, Code>,
+) -> Result<IndexMap<String, Code>> {
+    let mut next = 0;
+    while let Some((name, text)) = files.get_index(next) {
+        next += 1;
+        if !name.ends_with(".py") {
+            continue;
+        }
+        let package =
+            name.rsplit_once('/').map_or(String::new(), |(package, _)| format!("{package}/"));
+        for import in Module::parse(text, &folder.path(name))?.imports {
+            let base = if import.starts_with('.') { package.as_str() } else { "" };
+            let stem = format!("{base}{}", import.trim_start_matches('.').replace('.', "/"));
+            for sibling in [format!("{stem}.py"), format!("{stem}/__init__.py")] {
+                if !stem.is_empty() && !files.contains_key(&sibling) && folder.has(&sibling) {
+                    let text = folder.code(&sibling)?;
+                    files.insert(sibling, text);
                 }
             }
         }
-        files.sort_keys();
-        Ok(files)
     }
+    files.sort_keys();
+    Ok(files)
 }
 
 /// The one program of its kind, with its entry settled.

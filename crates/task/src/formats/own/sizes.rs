@@ -7,10 +7,20 @@ use super::args::check_name;
 use super::manifest::Manifest;
 use crate::Document;
 use crate::error::listed;
-use crate::{Bindings, Domain, Draw, Number, Result, SizeSpace, Sizes};
+use crate::{Draw, Number, Result, SizeSpace, Sizes};
 
-const KEYS_ABOVE_TABLES: [&str; 8] =
-    ["args", "title", "description", "tags", "symbol", "baseline", "cflags", "constraints"];
+const KEYS_ABOVE_TABLES: [&str; 10] = [
+    "args",
+    "title",
+    "description",
+    "tags",
+    "symbol",
+    "baseline",
+    "cflags",
+    "constraints",
+    "module",
+    "import_paths",
+];
 
 pub(super) fn read(manifest: &Manifest, document: &Document) -> Result<Sizes> {
     let (mut full, mut minimums) = (SizeSpace::new(), IndexMap::new());
@@ -43,12 +53,8 @@ pub(super) fn read(manifest: &Manifest, document: &Document) -> Result<Sizes> {
         };
     }
     let constraints = manifest.constraints.iter().map(|it| document.expression(it, &full));
-    Ok(Sizes {
-        constraints: constraints.collect::<Result<_>>()?,
-        presets: IndexMap::from([("full".into(), full)]),
-        domain: Domain::Declared(minimums),
-        configurations: vec![Bindings::new()],
-    })
+    let constraints = constraints.collect::<Result<_>>()?;
+    Ok(Sizes { constraints, ..Sizes::declared(full, minimums) })
 }
 
 /// TOML reads `1e4` as a float.

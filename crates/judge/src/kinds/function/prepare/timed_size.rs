@@ -16,8 +16,6 @@ use crate::kinds::function::sizes::{self, declared_bytes, draw_sizes};
 const CALL_SECONDS: f64 = 0.02;
 const INITIALIZER_SECONDS: f64 = 1.2;
 const DATA_BYTES: f64 = (128 << 20) as f64;
-/// Every function has these presets, as the seconds of one call.
-const TIMED_PRESETS: [(&str, f64); 2] = [("small", 0.005), ("tiny", 0.001)];
 /// Data beyond this multiple of the aim is not even made.
 const MOST_DATA_LOAD: f64 = 4.0;
 /// Each scenario of an initializer is tried at sizes where one takes less than this.
@@ -30,8 +28,7 @@ const DOUBTFUL_SECONDS: std::ops::Range<f64> = 0.004..0.15;
 fn asked_seconds(context: &Context) -> Option<f64> {
     let size @ SizeChoice::Preset(name) = context.options.size.as_ref()? else { return None };
     let is_own = context.task.sizes.presets.keys().any(|own| own.eq_ignore_ascii_case(name));
-    let preset = TIMED_PRESETS.iter().find(|(preset, _)| preset.eq_ignore_ascii_case(name));
-    preset.map(|(_, seconds)| *seconds).or(size.call_seconds()).filter(|_| !is_own)
+    size.aimed_seconds().filter(|_| !is_own)
 }
 
 /// The points between which sizes are fitted. A declared task's are its least and its largest.

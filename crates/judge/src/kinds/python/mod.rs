@@ -1,0 +1,19 @@
+//! Judges Python functions that take and give any values. `docs/python-tasks.md` describes how.
+
+mod batch;
+mod build;
+mod calls;
+mod checker;
+mod checks;
+mod context;
+mod failure;
+mod imports;
+mod kind;
+mod own_code;
+mod record;
+mod sizes;
+mod study;
+mod task;
+mod worker;
+
+pub(crate) use record::record;

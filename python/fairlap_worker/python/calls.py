@@ -1,0 +1,164 @@
+"""One call of a function, and how a batch of them is made."""
+
+import dataclasses
+import inspect
+import pickle
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from .comparing import brief
+from .encoding import Encoder, Raised, drain
+
+#: The arguments by position and by name.
+Call = tuple[tuple[Any, ...], dict[str, Any]]
+Function = Callable[..., Any]
+
+IMMUTABLE = {type(None), bool, int, float, complex, str, bytes, range}
+LONGEST_DESCRIPTION = 400
+
+
+def pack(call: Call) -> bytes:
+    """Only the task's own code and the user's recording make inputs, so they can be pickles."""
+    return pickle.dumps(call, protocol=5)
+
+
+def unpack(data: Any) -> Call:
+    call: Call = pickle.loads(data)
+    return call
+
+
+class Batch:
+    """Calls that share a window."""
+
+    def __init__(self, function: Function, calls: list[Call]) -> None:
+        self.calls = calls
+        self.bound = [partial(function, *arguments, **named) for arguments, named in calls]
+        self.results: list[Any] = []
+
+    def run(self, drains_deeply: bool) -> None:
+        """The loop is in C, since a call may take less time than a line of Python."""
+        results, pending = self.results, map(partial.__call__, self.bound)
+        while len(results) < len(self.bound):
+            try:
+                results.extend(pending)
+                if len(results) < len(self.bound):
+                    # That ends the loop without a word.
+                    raise StopIteration
+            except MemoryError:
+                raise
+            except BaseException as error:
+                results.append(Raised(error))
+        if drains_deeply:
+            results[:] = map(drained_deeply, results)
+        elif lazy := {kind for kind in set(map(type, results)) if issubclass(kind, Iterator)}:
+            results[:] = [drain(it) if type(it) in lazy else it for it in results]
+
+    def encode(self, encoder: Encoder, with_arguments: bool) -> list[Any]:
+        """A result comes with the arguments as they are now, and with any that it is a part of."""
+        pairs = zip(self.calls, self.results, strict=True)
+        left = [after(call, result) if with_arguments else None for call, result in pairs]
+        return encoder.encode(self.results, left)
+
+
+def after(call: Call, result: Any) -> Any:
+    arguments = (*call[0], *call[1].values())
+    if IMMUTABLE.issuperset(map(type, arguments)):
+        return None
+    shared = next((at for at, it in enumerate(arguments) if shares_memory(result, it)), None)
+    return [None if type(it) in IMMUTABLE else it for it in arguments], shared
+
+
+def shares_memory(result: Any, argument: Any) -> bool:
+    if type(result) in (list, dict, set, bytearray):
+        return result is argument and bool(result)
+    if type(result).__name__ == type(argument).__name__ == "ndarray":
+        import numpy as np
+
+        return bool(np.may_share_memory(result, argument))
+    return result is argument and type(result).__name__ in ("DataFrame", "Series")
+
+
+def drained_deeply(value: Any) -> Any:
+    kind = type(value)
+    if kind in IMMUTABLE:
+        return value
+    if isinstance(value, Iterator):
+        return drain(value, drained_deeply)
+    if kind in (list, tuple) and not IMMUTABLE.issuperset(map(type, value)):
+        return kind(map(drained_deeply, value))
+    if kind is dict:
+        return {key: drained_deeply(item) for key, item in value.items()}
+    return value
+
+
+@dataclasses.dataclass
+class Signature:
+    """Turns arguments by name into a call, and back."""
+
+    name: str
+    #: `None` for a built-in function that does not tell.
+    known: inspect.Signature | None
+
+    @classmethod
+    def of(cls, name: str, function: Function) -> "Signature":
+        try:
+            return cls(name, inspect.signature(function))
+        except ValueError:
+            return cls(name, None)
+
+    @property
+    def parameters(self) -> dict[str, inspect.Parameter]:
+        return dict(self.known.parameters) if self.known else {}
+
+    def has_default(self, name: str) -> bool:
+        return (
+            name in self.parameters and self.parameters[name].default is not inspect.Parameter.empty
+        )
+
+    def call(self, values: dict[str, Any], by_keyword: bool = False) -> Call:
+        """`*args` and `**kwargs` are a tuple and a dict under their names."""
+        if self.known is None:
+            return tuple(values.values()), {}
+        rest, arguments, is_in_line = dict(values), [], True
+        by_keyword &= not any(it.kind == it.VAR_POSITIONAL for it in self.parameters.values())
+        for name, parameter in self.parameters.items():
+            is_positional = parameter.kind == parameter.POSITIONAL_ONLY or (
+                parameter.kind == parameter.POSITIONAL_OR_KEYWORD and not by_keyword
+            )
+            if name not in rest:
+                is_in_line = False
+            elif parameter.kind == parameter.VAR_POSITIONAL:
+                arguments.extend(rest.pop(name))
+            elif parameter.kind == parameter.VAR_KEYWORD:
+                rest.update(rest.pop(name))
+            elif is_positional and is_in_line:
+                arguments.append(rest.pop(name))
+        return tuple(arguments), rest
+
+    def values(self, call: Call, with_defaults: bool = False) -> dict[str, Any]:
+        if self.known is None:
+            return {f"argument {at + 1}": it for at, it in enumerate(call[0])} | call[1]
+        bound = self.known.bind(*call[0], **call[1])
+        if with_defaults:
+            bound.apply_defaults()
+        return dict(bound.arguments)
+
+    def argument_name(self, call: Call, index: int) -> str:
+        if index >= len(call[0]):
+            return list(call[1])[index - len(call[0])]
+        ordinary = [name for name, it in self.parameters.items() if it.kind < it.VAR_POSITIONAL]
+        return ordinary[index] if index < len(ordinary) else f"argument {index + 1}"
+
+    def describe(self, call: Call) -> str:
+        shown = [*map(shown_value, call[0]), *(f"{k}={shown_value(v)}" for k, v in call[1].items())]
+        text = ", ".join(shown)
+        if len(text) > LONGEST_DESCRIPTION:
+            text = text[:LONGEST_DESCRIPTION] + "..."
+        return f"{self.name}({text})"
+
+
+def shown_value(value: Any) -> str:
+    if type(value).__name__ == "DataFrame":
+        return f"DataFrame({brief(value.head(13).to_dict('list'))})"
+    return brief(value)

@@ -1,0 +1,156 @@
+"""Awkward calls that are near a recorded one, and smaller calls that may fail as a larger one did."""
+
+import itertools
+import math
+import random
+from collections.abc import Iterator
+from typing import Any
+
+from .values import child, children, choose, is_array, is_table, length_of, with_child
+
+Values = dict[str, Any]
+
+#: A longer value is usually cut to this before it is edited.
+SHORT = 16
+#: Shrinking looks into so many items of a container.
+MOST_CHILDREN = 30
+
+
+class Editor:
+    """An edit keeps the type of a value."""
+
+    def __init__(self, rng: random.Random, pieces: list[str]) -> None:
+        self.rng, self.pieces = rng, pieces
+
+    def call(self, values: Values, optional: list[str]) -> Values:
+        rng, values = self.rng, dict(values)
+        for name in optional:
+            if name in values and rng.random() < 0.25:
+                del values[name]
+        for length in sorted({length_of(it) or 0 for it in values.values()}):
+            if length > SHORT and rng.random() < 0.9 or length and rng.random() < 0.15:
+                start = rng.randrange(length)
+                places = range(start, min(length, start + rng.choice([0, 1, 2, 5, SHORT, SHORT])))
+                values = cut_alike(values, length, list(places))
+        for _ in range(rng.randint(1, 4) if values else 0):
+            name = rng.choice(list(values))
+            values[name] = self.value(values[name])
+        return values
+
+    def value(self, value: Any) -> Any:
+        rng, kind, length = self.rng, type(value), length_of(value)
+        if kind is bool:
+            return not value
+        if kind is int:
+            return rng.choice([0, 1, 2, -1, value - 1, value + 1, -value, value // 2, value + 7])
+        if kind is float:
+            return rng.choice([0.0, 1.0, -value, value / 2, value * 3, value + 0.5])
+        if kind in (str, bytes) and rng.random() < 0.75:
+            piece = rng.choice(self.pieces)
+            starts = [at + 1 for at in range(len(value)) if value[at : at + 1] in ("\n", b"\n")]
+            place = rng.choice([0, len(value), *starts, *rng.choices(range(len(value) + 1), k=3)])
+            piece = piece if kind is str else piece.encode()
+            return value[:place] + piece + value[place + rng.randint(0, 1) :]
+        keys = children(value)
+        if keys and (length is None or is_record(value) or rng.random() < 0.5):
+            key = rng.choice(keys)
+            return with_child(value, key, self.value(child(value, key)))
+        if length and (is_array(value) or is_table(value)) and rng.random() < 0.5:
+            return self.cell(value)
+        if not length:
+            return value
+        places = list(range(length))
+        first, second = rng.randrange(length), rng.randrange(length)
+        rows = [
+            [],
+            places[:first] + places[first + 1 :],
+            places[:first] + [second] + places[first:],
+            places[:first] + [second] + places[first + 1 :],
+            rng.sample(places, length),
+        ]
+        return choose(value, rng.choices(rows, [1, 3, 3, 3, 3])[0])
+
+    def cell(self, value: Any) -> Any:
+        """One cell gets the value of another in its column, or an edited one."""
+        if 0 in value.shape:
+            return value
+        changed = value.copy()
+        cells = changed.iloc if is_table(value) else changed
+        place = tuple(map(self.rng.randrange, value.shape))
+        old = cells[(self.rng.randrange(len(value)), *place[1:])]
+        letter = getattr(getattr(old, "dtype", None), "kind", "")
+        is_text = type(old) is str and "category" not in str(getattr(value, "dtypes", ""))
+        if self.rng.random() < 0.6 and (is_text or letter in ("i", "f")):
+            old = self.value(old) if is_text else self.rng.choice([old * 0, -old])
+        cells[place if len(place) > 1 else place[0]] = old
+        return changed
+
+
+def is_record(value: Any) -> bool:
+    """A dict whose keys name unlike fields."""
+    is_named = isinstance(value, dict) and set(map(type, value)) == {str}
+    return is_named and len(set(map(type, value.values()))) > 1
+
+
+def cut_alike(values: Values, length: int, places: list[int]) -> Values:
+    """Arguments of one length may belong together."""
+    return {
+        name: choose(it, places) if length_of(it) == length and not is_record(it) else it
+        for name, it in values.items()
+    }
+
+
+def broken_rules(values: Values) -> set[tuple[str, ...]]:
+    """Rules that a function may count on without checking them, and that these values do not keep."""
+    broken: set[tuple[str, ...]] = set()
+    lengths = {name: length_of(it) for name, it in values.items()}
+    for one, other in itertools.combinations(values, 2):
+        if None not in (lengths[one], lengths[other]) and lengths[one] != lengths[other]:
+            broken.add(("same length", one, other))
+    for name, value in values.items():
+        if type(value) in (list, tuple):
+            if len({len(it) for it in value if type(it) in (list, tuple)}) > 1:
+                broken.add(("rows of one length", name))
+        if type(value) in (list, tuple) or is_array(value) and value.ndim == 1:
+            try:
+                if any(later < earlier for earlier, later in itertools.pairwise(value)):
+                    broken.add(("sorted", name))
+            except (TypeError, ValueError):
+                pass
+    return broken
+
+
+def smaller_calls(values: Values, fixed: set[str], optional: list[str]) -> Iterator[Values]:
+    """The boldest cuts come first."""
+    for name in optional:
+        if name in values:
+            yield {other: it for other, it in values.items() if other != name}
+    lengths = [length_of(it) for name, it in values.items() if name not in fixed]
+    for length in {it for it in lengths if it and lengths.count(it) > 1}:
+        yield from (cut_alike(values, length, places) for places in fewer(length))
+    for name in values.keys() - fixed:
+        yield from (values | {name: it} for it in smaller(values[name]))
+
+
+def fewer(length: int) -> Iterator[list[int]]:
+    """Without a half, a quarter, and so on, for as long as there are not too many of those."""
+    size = length
+    while size >= 1 and length <= 2 * MOST_CHILDREN * size:
+        for start in range(0, length, size):
+            yield [*range(start), *range(start + size, length)]
+        size //= 2
+
+
+def smaller(value: Any) -> Iterator[Any]:
+    length = length_of(value)
+    if type(value) is int:
+        simpler = (0, 1, abs(value), value // 2 if value > 0 else -(-value // 2), value - 1)
+        yield from (it for it in simpler if (abs(it), -it) < (abs(value), -value))
+    elif type(value) is float and math.isfinite(value):
+        rounded = (0.0, 1.0, float(round(value)), round(value, 2))
+        yield from (it for it in rounded if len(repr(it)) < len(repr(value)))
+    elif length and not is_record(value):
+        yield from (choose(value, places) for places in fewer(length))
+    if len(keys := children(value)) <= MOST_CHILDREN:
+        for key in keys:
+            yield from (with_child(value, key, it) for it in smaller(child(value, key)))

@@ -1,0 +1,107 @@
+"""Records the calls that a command makes. It is that command's `sitecustomize`, and stands alone."""
+
+import functools
+import importlib
+import importlib.util
+import os
+import pickle
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+MOST_CALLS = 2000
+MOST_BYTES = 64 << 20
+TARGET, FOLDER = "FAIRLAP_RECORD_FUNCTION", "FAIRLAP_RECORD_FOLDER"
+
+
+def recording(function: Callable[..., Any], keep: Callable[[bytes], None]) -> Callable[..., Any]:
+    """Keeps each distinct call that can be pickled, but for those that the function makes itself."""
+    seen: set[bytes] = set()
+    inside, room = threading.local(), MOST_BYTES
+
+    @functools.wraps(function)
+    def wrapper(*arguments: Any, **named: Any) -> Any:
+        nonlocal room
+        if getattr(inside, "is_set", False):
+            return function(*arguments, **named)
+        try:
+            call = pickle.dumps((arguments, named), protocol=5) if len(seen) < MOST_CALLS else b""
+        except Exception:
+            call = b""
+        if 0 < len(call) <= room and call not in seen:
+            seen.add(call)
+            room -= len(call)
+            keep(call)
+        inside.is_set = True
+        try:
+            return function(*arguments, **named)
+        finally:
+            inside.is_set = False
+
+    return wrapper
+
+
+def write(call: bytes) -> None:
+    # At once, since a test runner's processes may end without a warning.
+    with open(os.path.join(os.environ[FOLDER], f"{os.getpid()}.calls"), "ab") as file:
+        file.write(len(call).to_bytes(8, "little") + call)
+
+
+def wrap(module: Any, name: str) -> None:
+    """Also where other modules of its package hold the function."""
+    function = getattr(module, name, None)
+    if not callable(function):
+        return
+    wrapper, package = recording(function, write), module.__name__.partition(".")[0]
+    for title, other in list(sys.modules.items()):
+        if title.partition(".")[0] == package and vars(other).get(name) is function:
+            setattr(other, name, wrapper)
+
+
+class Finder:
+    """Wraps the function as soon as its module has been imported."""
+
+    def __init__(self, module: str, name: str) -> None:
+        self.module, self.name, self.is_searching = module, name, False
+
+    def find_spec(self, title: str, path: Any = None, target: Any = None) -> Any:
+        if title != self.module or self.is_searching:
+            return None
+        self.is_searching = True
+        try:
+            spec: Any = importlib.util.find_spec(title)
+        finally:
+            self.is_searching = False
+        if spec and spec.loader:
+            spec.loader = Loader(spec.loader, self.name)
+        return spec
+
+
+class Loader:
+    def __init__(self, loader: Any, name: str) -> None:
+        self.loader, self.symbol = loader, name
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        self.loader.exec_module(module)
+        wrap(module, self.symbol)
+
+
+def start() -> None:
+    module, _, name = os.environ[TARGET].partition(":")
+    if module in sys.modules:
+        wrap(sys.modules[module], name)
+    else:
+        sys.meta_path.insert(0, Finder(module, name))
+    # The environment may have a file of this name too.
+    others = [it for it in sys.path if it != os.path.dirname(__file__)]
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
+    if spec and spec.loader:
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+
+
+if __name__ == "sitecustomize":
+    start()
