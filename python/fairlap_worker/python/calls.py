@@ -9,6 +9,7 @@ from typing import Any
 
 from .comparing import brief
 from .encoding import Encoder, Raised, drain
+from .values import is_graph
 
 #: The arguments by position and by name.
 Call = tuple[tuple[Any, ...], dict[str, Any]]
@@ -161,4 +162,10 @@ class Signature:
 def shown_value(value: Any) -> str:
     if type(value).__name__ == "DataFrame":
         return f"DataFrame({brief(value.head(13).to_dict('list'))})"
+    if type(value).__name__ == "list_iterator":
+        return f"iter({brief(list(value))})"
+    if is_graph(value):
+        return (
+            f"{type(value).__name__}(nodes={brief(list(value))}, edges={brief(list(value.edges))})"
+        )
     return brief(value)

@@ -17,6 +17,7 @@ from .rebuilding import rebuild
 from .rounding import Nudger
 from .sides import function_of, load_task
 from .sources import Recorded, Shrinker, Sizes, source_of
+from .words import Literals
 
 NUDGES = 4
 #: A study makes at least so many calls, and more while it has time.
@@ -34,12 +35,13 @@ class Checker:
         self.setup, self.outbox = setup, Outbox()
         self.shrinker: Shrinker | None = None
 
-    def load(self, studied: Json | None) -> str:
+    def load(self, studied: Json | None, literals: list[Any]) -> str:
         task, name = load_task(self.setup), self.setup["symbol"]
         self.function = function_of(task, name)
         self.signature = Signature.of(name, self.function)
         self.check = getattr(task, "check", None) if name != "check" else None
         self.source = source_of(task, self.function, self.signature, self.setup)
+        self.source.literals = Literals.of(self.function, literals)
         if studied is not None:
             self.source.resume(studied)
         return self.source.name
@@ -159,7 +161,10 @@ class Checker:
     def compare(self, skipped: list[int]) -> Json | None:
         """The first call that the answer on file gets wrong."""
         calls, left_out = self.calls(), set(skipped)
-        pairs = zip(*(self.answers(it, len(calls)) for it in ("expected", "actual")), strict=True)
+        # There, only `check` has a say, and the reference has not raised.
+        is_alone = self.setup["is_algotune"]
+        wanted = [(None, None)] * len(calls) if is_alone else self.answers("expected", len(calls))
+        pairs = zip(wanted, self.answers("actual", len(calls)), strict=True)
         for index, (expected, actual) in enumerate(pairs):
             try:
                 if index not in left_out:
@@ -175,6 +180,7 @@ class Checker:
         if wanted != given:
             did = f"raised {given}" if given else f"returned {brief(actual[0])}"
             should = f"raises {wanted}" if wanted else f"returns {brief(expected[0])}"
+            should = "does not" if self.check and not wanted else should
             raise Wrong(f"it {did}, and the reference {should}", bool(given and not wanted))
         if wanted:
             return

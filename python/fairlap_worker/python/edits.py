@@ -1,4 +1,4 @@
-"""Awkward calls that are near a recorded one, and smaller calls that may fail as a larger one did."""
+"""Awkward calls near a recorded one, and smaller calls that may fail as a larger one did."""
 
 import itertools
 import math
@@ -6,7 +6,8 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from .values import child, children, choose, is_array, is_table, length_of, with_child
+from .values import child, children, choose, is_array, is_graph, is_table, length_of, with_child
+from .words import Literals
 
 Values = dict[str, Any]
 
@@ -14,13 +15,16 @@ Values = dict[str, Any]
 SHORT = 16
 #: Shrinking looks into so many items of a container.
 MOST_CHILDREN = 30
+#: A whole number may say how much work there is.
+LARGEST_LITERAL = 10_000
 
 
 class Editor:
     """An edit keeps the type of a value."""
 
-    def __init__(self, rng: random.Random, pieces: list[str]) -> None:
-        self.rng, self.pieces = rng, pieces
+    def __init__(self, rng: random.Random, literals: Literals) -> None:
+        self.rng, self.pieces = rng, literals.pieces()
+        self.numbers = [0, *(it for it in literals.numbers if abs(it) <= LARGEST_LITERAL)]
 
     def call(self, values: Values, optional: list[str]) -> Values:
         rng, values = self.rng, dict(values)
@@ -42,15 +46,18 @@ class Editor:
         if kind is bool:
             return not value
         if kind is int:
-            return rng.choice([0, 1, 2, -1, value - 1, value + 1, -value, value // 2, value + 7])
+            near = [value - 1, value + 1, -value, value // 2, value + 7]
+            return rng.choice([0, 1, 2, -1, rng.choice(self.numbers), *near])
         if kind is float:
             return rng.choice([0.0, 1.0, -value, value / 2, value * 3, value + 0.5])
         if kind in (str, bytes) and rng.random() < 0.75:
-            piece = rng.choice(self.pieces)
+            piece: Any = rng.choice(self.pieces) * rng.choice([1, 1, 1, 2, 3])
             starts = [at + 1 for at in range(len(value)) if value[at : at + 1] in ("\n", b"\n")]
             place = rng.choice([0, len(value), *starts, *rng.choices(range(len(value) + 1), k=3)])
             piece = piece if kind is str else piece.encode()
             return value[:place] + piece + value[place + rng.randint(0, 1) :]
+        if is_graph(value) and length and rng.random() < 0.7:
+            return self.edge(value)
         keys = children(value)
         if keys and (length is None or is_record(value) or rng.random() < 0.5):
             key = rng.choice(keys)
@@ -69,6 +76,16 @@ class Editor:
             rng.sample(places, length),
         ]
         return choose(value, rng.choices(rows, [1, 3, 3, 3, 3])[0])
+
+    def edge(self, graph: Any) -> Any:
+        """With one edge less, or one more that is like another."""
+        changed, edges = graph.copy(), list(graph.edges(data=True))
+        start, end, data = self.rng.choice(edges) if edges else (None, None, {})
+        if edges and self.rng.random() < 0.4:
+            changed.remove_edge(start, end)
+        else:
+            changed.add_edges_from([(*self.rng.choices(list(graph), k=2), data)])
+        return changed
 
     def cell(self, value: Any) -> Any:
         """One cell gets the value of another in its column, or an edited one."""
@@ -101,7 +118,7 @@ def cut_alike(values: Values, length: int, places: list[int]) -> Values:
 
 
 def broken_rules(values: Values) -> set[tuple[str, ...]]:
-    """Rules that a function may count on without checking them, and that these values do not keep."""
+    """Of the rules that a function may count on unchecked, those that these values break."""
     broken: set[tuple[str, ...]] = set()
     lengths = {name: length_of(it) for name, it in values.items()}
     for one, other in itertools.combinations(values, 2):
@@ -151,6 +168,11 @@ def smaller(value: Any) -> Iterator[Any]:
         yield from (it for it in rounded if len(repr(it)) < len(repr(value)))
     elif length and not is_record(value):
         yield from (choose(value, places) for places in fewer(length))
+    if is_graph(value) and value.number_of_edges() <= MOST_CHILDREN:
+        for edge in value.edges():
+            without = value.copy()
+            without.remove_edge(*edge)
+            yield without
     if len(keys := children(value)) <= MOST_CHILDREN:
         for key in keys:
             yield from (with_child(value, key, it) for it in smaller(child(value, key)))

@@ -11,9 +11,9 @@ from typing import Any
 import hypothesis
 from hypothesis import strategies as st
 
-from .calls import Call, Function, Signature, pack
+from .calls import Call, Signature, pack
 from .hints import Shape
-from .words import literals, pieces_for
+from .words import Literals
 
 MOST_ITEMS = 12
 #: Beyond this range, a harmless change in the order of operations overflows.
@@ -27,12 +27,13 @@ class Fails(Exception):
 
 
 class Examples:
-    def __init__(self, function: Function, signature: Signature, shapes: dict[str, Shape]) -> None:
+    def __init__(
+        self, signature: Signature, shapes: dict[str, Shape], literals: Literals, longest: int
+    ) -> None:
         self.signature, self.shapes = signature, shapes
-        self.pieces = pieces_for(function)
-        self.numbers = [
-            it + step for it in literals(function) if type(it) is int for step in (-1, 0, 1)
-        ]
+        self.pieces, self.numbers = literals.pieces(), literals.numbers
+        # A function that is timed on a short list may never end on a longer one.
+        self.most_items = min(MOST_ITEMS, longest)
 
     def calls(self, most: int | None) -> st.SearchStrategy[Call]:
         """Whole numbers are at most `most` in size, if that is given."""
@@ -77,13 +78,15 @@ class Examples:
             return st.tuples(*parts).map(functools.partial(built, shape.make))
         if kind == "other":
             return st.from_type(shape.parts[0])
-        items = st.lists(st.tuples(*parts) if kind == "pairs" else parts[0], max_size=MOST_ITEMS)
+        items = st.lists(
+            st.tuples(*parts) if kind == "pairs" else parts[0], max_size=self.most_items
+        )
         made = items.map(shape.make)
         return made | items.map(iter) if shape.may_be_iterator and is_top else made
 
     def text(self, has_any_letter: bool) -> Any:
         def joined(pieces: list[str]) -> Any:
-            return st.lists(st.sampled_from(pieces), max_size=3 * MOST_ITEMS).map("".join)
+            return st.lists(st.sampled_from(pieces), max_size=3 * self.most_items).map("".join)
 
         # Few pieces give the repeats and near misses that many would not.
         few = st.lists(st.sampled_from(self.pieces), min_size=1, max_size=3)
@@ -101,7 +104,7 @@ class Examples:
     def smaller(
         self, seed: int, count: int, most: int | None, failing: bytes
     ) -> Generator[bytes, bool, None]:
-        """Draws the same calls again up to the one that failed. It is then told which others fail."""
+        """Draws the same calls again, up to the one that failed. It is told which others fail."""
         asked: queue.Queue[bytes | None] = queue.Queue()
         told: queue.Queue[bool] = queue.Queue()
         known: dict[bytes, bool] = {}

@@ -87,7 +87,8 @@ def parameter_shapes(function: Function, signature: Signature, home: Any) -> dic
 
 def hints_of(function: Any) -> dict[str, Any]:
     """One by one, since a name that only a type checker imports spoils just its own."""
-    function, found = inspect.unwrap(function), {}
+    function = inspect.unwrap(function)
+    found: dict[str, Any] = {}
     space = getattr(function, "__globals__", None) or vars(sys.modules[function.__module__])
     for name, written in getattr(function, "__annotations__", {}).items():
         holder = types.SimpleNamespace(__annotations__={name: written})

@@ -1,4 +1,4 @@
-"""Says where the user's Python finds a module. It imports nothing of the user's, and stands alone."""
+"""Says where the user's Python finds a module. It stands alone, and imports none of theirs."""
 
 import importlib.machinery
 import importlib.util
@@ -16,7 +16,7 @@ def main() -> None:
     spec = importlib.machinery.PathFinder.find_spec(top, folders) if folders else None
     if spec is None or spec.origin is None:
         spec = importlib.util.find_spec(top)
-    places = list(spec.submodule_search_locations or [spec.origin]) if spec else []
+    places = list(spec.submodule_search_locations or [spec.origin or ""]) if spec else []
     for part in rest:
         inside = list(spec.submodule_search_locations or []) if spec else []
         spec = importlib.machinery.PathFinder.find_spec(part, inside)

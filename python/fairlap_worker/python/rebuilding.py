@@ -1,4 +1,4 @@
-"""Makes ordinary values of a decoded answer, for a task's `check()`. No code of a candidate's runs."""
+"""Makes ordinary values of a decoded answer, for `check()`. No code of a candidate's runs."""
 
 import collections
 import dataclasses
@@ -54,7 +54,7 @@ def rebuild_record(record: Record) -> Any:
     if form == "enum" and kind and issubclass(kind, enum.Enum):
         return kind(state)
     if form == "fields" and kind and dataclasses.is_dataclass(kind):
-        made = object.__new__(kind)
+        made = object.__new__(known_class(name))
         for field in dataclasses.fields(kind):
             object.__setattr__(made, field.name, state[field.name])
         return made

@@ -1,4 +1,4 @@
-"""Records the calls that a command makes. It is that command's `sitecustomize`, and stands alone."""
+"""Records the calls that a command makes, as its `sitecustomize`. It stands alone."""
 
 import functools
 import importlib
@@ -16,7 +16,7 @@ TARGET, FOLDER = "FAIRLAP_RECORD_FUNCTION", "FAIRLAP_RECORD_FOLDER"
 
 
 def recording(function: Callable[..., Any], keep: Callable[[bytes], None]) -> Callable[..., Any]:
-    """Keeps each distinct call that can be pickled, but for those that the function makes itself."""
+    """Keeps each distinct call that can be pickled, but for the function's calls of itself."""
     seen: set[bytes] = set()
     inside, room = threading.local(), MOST_BYTES
 

@@ -3,7 +3,6 @@
 import importlib
 import importlib.util
 import os
-import shutil
 import sys
 import tempfile
 import types
@@ -88,8 +87,11 @@ def keep_compiled_code(setup: Json) -> None:
     """Lets Numba reuse what it compiled as the side was built. Workers cannot add to that."""
     numba, kept = sys.modules["numba"], Path(setup["files"], ".numba")
     if not setup["is_building"]:
-        copy = Path(tempfile.mkdtemp(), "numba")
-        kept = Path(shutil.copytree(kept, copy)) if kept.exists() else copy
+        built, kept = kept, Path(tempfile.mkdtemp())
+        for file in built.glob("*/*"):
+            copy = kept / file.relative_to(built)
+            copy.parent.mkdir(exist_ok=True)
+            copy.write_bytes(file.read_bytes())
     os.environ["NUMBA_CACHE_DIR"] = numba.config.CACHE_DIR = str(kept)
     if not setup["keeps_compiled_code"]:
         return

@@ -19,7 +19,7 @@ from .sides import home_of
 from .typical import Typical
 from .values import length_of
 from .variations import WAYS, Variation
-from .words import expects_order, pieces_for
+from .words import Literals, expects_order
 
 Sizes = dict[str, int]
 #: It gives packed calls, and is told of each whether it fails too.
@@ -36,6 +36,7 @@ class Source:
     def __init__(self, function: Function, signature: Signature) -> None:
         self.function, self.signature = function, signature
         self.optional = list(filter(signature.has_default, signature.parameters))
+        self.literals = Literals([], [])
 
     def study(self) -> Json:
         """What later workers get back in `resume`, and what the judge needs to know."""
@@ -134,12 +135,16 @@ class Hinted(Source):
         # Callers seldom set an option, so none is timed.
         needed = {name: it for name, it in self.shapes.items() if name not in self.optional}
         self.timed = needed or self.shapes
+        self.longest = 0
 
     def study(self) -> Json:
         return {"has_lengths": any(shape.has_length() for shape in self.timed.values())}
 
+    def resume(self, studied: Json) -> None:
+        self.longest = studied.get("largest", 0)
+
     def typical(self, rng: random.Random, sizes: list[Sizes], is_timed: bool) -> Iterator[Call]:
-        makers = [Typical(rng, False)] if is_timed else [Typical(rng, it) for it in (False, True)]
+        makers = [Typical(rng, None)] + ([] if is_timed else [Typical(rng, self.literals)] * 3)
         for size in sizes:
             shapes = self.timed if is_timed or rng.random() < 0.5 else self.shapes
             try:
@@ -153,7 +158,7 @@ class Hinted(Source):
         # Hypothesis is slow to import, and may have to be installed first.
         from .examples import Examples
 
-        return Examples(self.function, self.signature, self.shapes)
+        return Examples(self.signature, self.shapes, self.literals, self.longest)
 
     def awkward(self, seed: int, count: int, most: int | None) -> list[bytes]:
         drawn: list[bytes] = self.examples().draw(seed, count, most)
@@ -264,7 +269,7 @@ class Recorded(Source):
 
     def awkward(self, seed: int, count: int, most: int | None) -> list[bytes]:
         rng = random.Random(seed)
-        editor, found = Editor(rng, pieces_for(self.function)), []
+        editor, found = Editor(rng, self.literals), []
         for _ in range(count):
             values = editor.call(rng.choice(self.values), self.optional)
             if self.keeps_rules(values):

@@ -6,7 +6,7 @@ import string
 from typing import Any
 
 from .hints import Shape
-from .words import NOT_ASCII, SPACES
+from .words import NOT_ASCII, SPACES, Literals
 
 #: The items of a list are of this size, and so are whole numbers beside one.
 SMALL = 8
@@ -14,9 +14,12 @@ WORDS = 400
 
 
 class Typical:
-    def __init__(self, rng: random.Random, is_unusual: bool) -> None:
-        """Unusual values have negative numbers, many ties, and text that is not ASCII."""
+    def __init__(self, rng: random.Random, literals: Literals | None) -> None:
+        """With `literals`, values are unusual, with negative numbers, ties and odd text."""
+        is_unusual = literals is not None
         self.rng, self.is_unusual = rng, is_unusual
+        self.pieces = literals.pieces() if literals else []
+        self.numbers = [0, 1, -1, *(literals.numbers if literals else ())]
         letters = string.ascii_lowercase
         self.words = ["".join(rng.choices(letters, k=rng.randint(2, 9))) for _ in range(WORDS)]
         self.words += [word.title() for word in self.words[: WORDS // 10]]
@@ -32,6 +35,8 @@ class Typical:
         rng, kind, parts = self.rng, shape.kind, shape.parts
         if kind is bool:
             return rng.random() < 0.5
+        if kind in (int, float) and self.is_unusual and rng.random() < 0.2:
+            return kind(rng.choice([it for it in self.numbers if abs(it) <= max(most, 1)]))
         if kind is int:
             return rng.randint(min(least, most), most)
         if kind is float:
@@ -39,7 +44,8 @@ class Typical:
         if kind is complex:
             return complex(rng.gauss(0, 1), rng.gauss(0, 1))
         if kind is bytes:
-            return rng.randbytes(length)
+            is_text = self.is_unusual and rng.random() < 0.5
+            return self.text(length).encode() if is_text else rng.randbytes(length)
         if kind is str:
             return self.text(length)
         if kind == "choice":
@@ -65,10 +71,15 @@ class Typical:
         if shape.kind is int and are_keys:
             return list(range(count))
         if shape.kind is int:
-            few = math.isqrt(count)
+            reach = math.isqrt(count) + 1
+            if self.is_unusual and rng.random() < 0.2:
+                return rng.choices(self.numbers, k=count)
             return rng.choices(
-                range(-few, few + 1) if self.is_unusual else range(most + 1), k=count
+                range(-reach, reach + 1) if self.is_unusual else range(most + 1), k=count
             )
+        if shape.kind is str and self.is_unusual and not are_keys:
+            few = [self.text(rng.randint(0, SMALL)) for _ in range(count // 2 + 1)]
+            return rng.choices(few + [it.swapcase() for it in few[:2]], k=count)
         if shape.kind is str:
             words = rng.choices(self.words, k=count)
             return [f"{word}{at}" for at, word in enumerate(words)] if are_keys else words
@@ -82,6 +93,10 @@ class Typical:
         """Words in lines, which may be indented."""
         if length <= SMALL and not self.is_unusual:
             return self.rng.choice(self.words)[:length]
+        if self.is_unusual and self.rng.random() < 0.8:
+            # Few pieces give the runs and near misses that many would not.
+            few = ["a", *self.rng.choices(self.pieces, k=self.rng.randint(1, 5))]
+            return "".join(self.rng.choices(few, k=length))
         count = length // 3 + 1
         words, gaps = self.rng.choices(self.words, k=count), self.rng.choices(self.gaps, k=count)
         indent = self.rng.choice(["", "", "    "])

@@ -14,6 +14,10 @@ def is_table(value: Any) -> bool:
     return kind.__name__ in ("DataFrame", "Series") and kind.__module__.startswith("pandas")
 
 
+def is_graph(value: Any) -> bool:
+    return type(value).__module__.startswith("networkx.classes") and hasattr(value, "add_edge")
+
+
 def is_array(value: Any) -> bool:
     return type(value).__name__ == "ndarray" and value.ndim > 0
 
@@ -44,6 +48,12 @@ def map_leaves(value: Any, change: Callable[[Any], Any], with_keys: bool = False
         return made
     if is_table(value):
         return map_table(value, change)
+    if is_graph(value):
+        graph, name = kind(**value.graph), below if with_keys else lambda node: node
+        graph.add_nodes_from((name(node), dict(data)) for node, data in value.nodes(data=True))
+        edges = value.edges(data=True)
+        graph.add_edges_from((name(a), name(b), map_leaves(data, change)) for a, b, data in edges)
+        return graph
     if hasattr(value, "tocsr") and value.format in ("csr", "csc", "coo"):
         matrix = value.copy()
         matrix.data = change(matrix.data)
@@ -78,7 +88,7 @@ def is_text(value: Any) -> bool:
 def length_of(value: Any) -> int | None:
     """Where its items can be chosen by `choose`. A short tuple is a record, and not a list."""
     is_list = type(value) in (str, bytes, bytearray, list, set, frozenset, deque, range)
-    if is_list or isinstance(value, dict) or is_array(value) or is_table(value):
+    if is_list or isinstance(value, dict) or is_array(value) or is_table(value) or is_graph(value):
         return len(value)
     is_long_tuple = type(value) is tuple and len(value) > 4 and len(set(map(type, value))) == 1
     return len(value) if is_long_tuple else None
@@ -93,6 +103,10 @@ def choose(value: Any, places: list[int]) -> Any:
         return chosen.reset_index(drop=True) if has_plain_index else chosen
     if is_array(value):
         return value[places]
+    if is_graph(value):
+        chosen, kept = value.copy(), set(places)
+        chosen.remove_nodes_from([node for place, node in enumerate(value) if place not in kept])
+        return chosen
     if kind is range:
         return value[: len(places)]
     if isinstance(value, dict):

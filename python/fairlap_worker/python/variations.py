@@ -1,4 +1,4 @@
-"""New calls that are as much work as a recorded one, so that no stored answer helps. These are timed."""
+"""New calls to time, each as much work as a recorded one, so that no stored answer helps."""
 
 import random
 import string

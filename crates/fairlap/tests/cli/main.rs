@@ -1,6 +1,7 @@
 //! Drives the binary as a user would.
 
 mod agents;
+mod algotune;
 mod audit;
 mod bad_input;
 mod baselines;
@@ -17,6 +18,7 @@ mod machine;
 mod own_function;
 mod patches;
 mod programs;
+mod python_functions;
 mod pytorch;
 mod ranks;
 mod reports;

@@ -49,6 +49,11 @@ fn a_modules_statement() {
 }
 
 #[test]
+fn a_python_tasks_statement() {
+    assert_snapshot!(portable(show(&Desk::new(), "starter/build_order --cores 1")));
+}
+
+#[test]
 fn a_programs_statement() {
     assert_snapshot!(portable(show(&desk_with_suite(), "own/c_pairs --cores 1 --baseline expert")));
 }

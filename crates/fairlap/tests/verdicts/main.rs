@@ -6,6 +6,7 @@ mod conformance;
 mod functions;
 mod patches;
 mod programs;
+mod python;
 mod pytorch;
 mod server;
 #[expect(dead_code, reason = "the tests in `cli` use the rest")]
@@ -21,6 +22,7 @@ fn main() -> ExitCode {
     let tables = [
         conformance::tests(),
         functions::tests(),
+        python::tests(),
         pytorch::tests(),
         programs::tests(),
         patches::tests(),

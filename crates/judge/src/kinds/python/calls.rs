@@ -20,6 +20,7 @@ use super::checker::{Checker, Objection};
 use super::checks::{Step, steps};
 use super::context::Context;
 use super::failure::Failure;
+use super::literals::Literals;
 use super::study::Study;
 use super::worker::{LOADING, Pieces, Worker};
 use crate::failure_folder::FailureFolder;
@@ -44,6 +45,8 @@ pub(super) struct PythonCalls<'a> {
     /// The inputs that the checks have drawn, and those that the candidate has got right.
     drawn: HashSet<blake3::Hash>,
     passed: HashSet<blake3::Hash>,
+    /// The hashes of a batch and of an answer that `check()` has taken.
+    right_answers: HashSet<(Vec<blake3::Hash>, blake3::Hash)>,
     endless_guesses: usize,
     /// Timed inputs, to warm the next workers up on.
     used: Vec<Call>,
@@ -78,10 +81,16 @@ struct Reply {
 }
 
 impl<'a> PythonCalls<'a> {
-    pub(super) fn new(context: &'a Context, study: &'a Study, reference: &'a Program) -> Self {
+    pub(super) fn new(
+        context: &'a Context,
+        study: &'a Study,
+        reference: &'a Program,
+        candidate: &Program,
+    ) -> Self {
         let mut checker =
             Checker::new(context, reference.folder.path(), study.seen.has_nested_iterators);
         checker.studied = Some(study.of_source.clone());
+        checker.literals = Literals::of(candidate.source.as_deref().unwrap_or_default());
         Self {
             context,
             study,
@@ -90,6 +99,7 @@ impl<'a> PythonCalls<'a> {
             steps: steps(context, study),
             drawn: HashSet::new(),
             passed: HashSet::new(),
+            right_answers: HashSet::new(),
             endless_guesses: 0,
             used: Vec::new(),
             candidate_objects: f64::INFINITY,
@@ -224,7 +234,7 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
 
     fn draw_check(&mut self, index: usize) -> Result<Option<Batch>> {
         let step = self.steps[index];
-        if matches!(step, Step::Edited | Step::Examples(_))
+        if matches!(step, Step::Edited | Step::Examples(_) | Step::Literal(_))
             && self.endless_guesses >= MOST_ENDLESS_GUESSES
         {
             return Ok(None);
@@ -286,8 +296,8 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
         batch: &Batch,
         limit: Duration,
     ) -> Result<Answer<Outputs>> {
-        let is_guess = worker.side == Side::Baseline
-            && matches!(batch.origin, Origin::Awkward(_) | Origin::Shrunk);
+        let is_made_up = !matches!(batch.origin, Origin::Timed | Origin::Recorded);
+        let is_guess = worker.side == Side::Baseline && is_made_up && self.study.is_guessed();
         let usual =
             Duration::from_secs_f64(self.study.seen.call_seconds * batch.calls.len() as f64);
         let limit = if is_guess { limit.min(GUESS_TIMEOUT + usual) } else { limit };
@@ -308,7 +318,14 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
         expected: &Outputs,
         actual: &Outputs,
     ) -> Result<()> {
-        let objection = match expected.encoded == actual.encoded {
+        // A warm-up repeats an earlier round's input, and `check()` may be slow.
+        let answered = self
+            .study
+            .seen
+            .has_check
+            .then(|| (batch.hashes().collect(), blake3::hash(&actual.encoded)));
+        let has_passed = answered.as_ref().is_some_and(|it| self.right_answers.contains(it));
+        let objection = match has_passed || expected.encoded == actual.encoded {
             true => Ok(None),
             false => self.checker.compare(
                 &batch.calls,
@@ -319,6 +336,7 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
         let index = objection.as_ref().ok().and_then(|it| Some(it.as_ref()?.index));
         self.objected = (!matches!(objection, Ok(None))).then(|| (index, expected.clone()));
         let Some(Objection { index, call, what, has_raised }) = objection? else {
+            self.right_answers.extend(answered);
             let compared =
                 batch.hashes().enumerate().filter(|(index, _)| !expected.skipped.contains(index));
             self.passed

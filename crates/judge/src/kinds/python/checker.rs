@@ -12,6 +12,7 @@ use serde_json::{Value as Json, json};
 
 use super::batch::Call;
 use super::context::Context;
+use super::literals::Literals;
 use super::worker::{Job, LOADING, Pieces, Worker};
 use crate::toolchain::python_packages;
 
@@ -31,13 +32,14 @@ pub(super) struct Checker<'a> {
     job: Job<'a>,
     /// What an earlier checker found out about the source of the inputs.
     pub(super) studied: Option<Json>,
+    pub(super) literals: Literals,
     running: Option<(Worker, InputSource)>,
 }
 
 impl<'a> Checker<'a> {
     pub(super) fn new(context: &'a Context, files: &'a Path, drains_deeply: bool) -> Self {
         let job = Job { is_checker: true, drains_deeply, ..Job::of_reference(files) };
-        Self { context, job, studied: None, running: None }
+        Self { context, job, studied: None, literals: Literals::default(), running: None }
     }
 
     pub(super) fn source(&mut self) -> Result<InputSource> {
@@ -66,7 +68,7 @@ impl<'a> Checker<'a> {
         self.running.take_if(|(worker, _)| worker.has_ended);
         if self.running.is_none() {
             let mut worker = Worker::start(self.context, self.job)?;
-            let request = json!({ "do": "load", "studied": self.studied });
+            let request = json!({ "do": "load", "studied": self.studied, "literals": self.literals.listed() });
             let window = worker.begin(&request, self.context.time.for_task())?;
             let source = worker.finish(window, LOADING).map_err(|stop| self.while_loading(stop))?;
             self.running = Some((worker, source));
@@ -123,9 +125,11 @@ impl<'a> Checker<'a> {
         [expected, actual]: [&[u8]; 2],
         skipped: &[usize],
     ) -> Result<Option<Objection>> {
+        // AlgoTune's checkers solve a problem themselves.
+        let needs_expected = !self.context.task.function.is_algotune();
         let worker = &self.running()?.0;
         worker.lend_calls(calls)?;
-        worker.lend("expected", [expected])?;
+        worker.lend("expected", needs_expected.then_some(expected))?;
         worker.lend("actual", [actual])?;
         self.ask(&json!({ "do": "compare", "skipped": skipped })).map_err(|stop| match stop {
             Stop::Fault(_, message) => {

@@ -1,14 +1,16 @@
 //! Which inputs a candidate is checked on, and how each batch of them is drawn.
 
 use fairlap_engine::{Check, Result, Rng};
-use fairlap_task::Bindings;
+use fairlap_task::{Bindings, Number};
 use fairlap_verdict::InputSource;
+use itertools::Itertools;
 use rand::RngExt;
 use serde_json::json;
 
 use super::batch::{AwkwardDraw, Call, Origin};
 use super::checker::Checker;
 use super::context::Context;
+use super::sizes::{HINTED, Ranges};
 use super::study::Study;
 
 /// Around the sizes at which code tends to change its method.
@@ -17,9 +19,16 @@ const POOLS: [&[i64]; 3] = [
     &[3, 5, 6, 7, 8, 9, 12, 15, 16, 17],
     &[23, 31, 32, 33, 63, 64, 65, 100, 127, 128, 129, 255, 256, 257],
 ];
+/// The pools hold all sizes below this, or one near it.
+const MOST_POOLED: i64 = 10;
 /// The timed size is divided by each.
 const FRACTIONS: [i64; 3] = [30, 10, 3];
+/// A task's own generator may be slow, and ours are quick.
 const MOST_IN_CHECK: usize = 40;
+const MOST_IN_GUESSED_CHECK: usize = 400;
+/// Inputs from type hints are tried up to this many times the timed size, where a literal asks for that.
+const MOST_BEYOND_TIMED: i64 = 100;
+const MOST_LITERAL_SIZES: usize = 8;
 /// The calls of one check are meant to take this long at most.
 const CHECK_SECONDS: f64 = 0.1;
 const HYPOTHESIS_EXAMPLES: [usize; 3] = [200, 50, 50];
@@ -33,6 +42,8 @@ pub(super) enum Step {
     /// An index into [`POOLS`].
     Small(usize),
     Fractions,
+    /// Just beyond the larger numbers in the candidate, from the smallest on.
+    Literal(usize),
     Recorded,
     Edited,
     /// An index into [`HYPOTHESIS_EXAMPLES`].
@@ -43,6 +54,7 @@ pub(super) enum Step {
 /// Small inputs come first, so that a failure is easy to read.
 pub(super) fn steps(context: &Context, study: &Study) -> Vec<Step> {
     let smaller = (0..POOLS.len()).map(Step::Small).chain([Step::Fractions]);
+    let smaller = smaller.chain((0..MOST_LITERAL_SIZES).map(Step::Literal));
     let mut steps = match study.source {
         // Its solvers are written for one size.
         InputSource::Task if context.task.function.is_algotune() => vec![Step::Timed; 2],
@@ -78,8 +90,9 @@ impl Step {
         let (function, ranges, mut rng) =
             (context.task.function, &study.sizes, context.seeds.rng());
         let seed = rng.random::<u64>();
-        let affordable =
-            ((CHECK_SECONDS / study.seen.call_seconds) as usize).clamp(2, MOST_IN_CHECK);
+        let most = if study.is_guessed() { MOST_IN_GUESSED_CHECK } else { MOST_IN_CHECK };
+        let affordable = (CHECK_SECONDS / study.seen.call_seconds) as usize;
+        let affordable = affordable.clamp(2, most / 4);
         let mut from_pool = |pool: &[i64], count: usize| {
             Vec::from_iter((0..count).filter_map(|_| ranges.draw_from(function, pool, &mut rng)))
         };
@@ -109,11 +122,35 @@ impl Step {
                     Origin::Empty,
                 )
             }
-            // A pool may reach the timed size, where calls are slow.
-            Self::Small(index) if POOLS[index].last() >= Some(&(ranges.largest() / 4)) => {
-                (from_pool(POOLS[index], affordable), Origin::Small)
+            Self::Small(index) => {
+                let mut sizes = from_pool(POOLS[index], most);
+                // A pool may come near the timed size, where calls are slow.
+                let is_large = |size: &Number| 4.0 * size.as_f64() >= ranges.largest() as f64;
+                if sizes.iter().flat_map(Bindings::values).any(is_large) {
+                    sizes.truncate(affordable);
+                }
+                (sizes, Origin::Small)
             }
-            Self::Small(index) => (from_pool(POOLS[index], MOST_IN_CHECK), Origin::Small),
+            Self::Literal(index) => {
+                let largest =
+                    ranges.largest() * if study.is_guessed() { MOST_BEYOND_TIMED } else { 1 };
+                let sizes = checker
+                    .literals
+                    .numbers
+                    .iter()
+                    .filter(|it| (MOST_POOLED..largest).contains(it));
+                let Some(&size) = sizes.sorted().nth(index) else {
+                    return Ok((Vec::new(), Origin::Small));
+                };
+                let ranges = if study.is_guessed() {
+                    Ranges([(HINTED.to_owned(), [0, largest])].into())
+                } else {
+                    ranges.clone()
+                };
+                let draws =
+                    [size, size + 1].map(|size| ranges.draw_from(function, &[size], &mut rng));
+                (draws.into_iter().flatten().collect(), Origin::Small)
+            }
             Self::Fractions => {
                 let scaled = FRACTIONS.map(|part| ranges.scaled(function, 1.0 / part as f64));
                 (

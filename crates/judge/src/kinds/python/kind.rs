@@ -140,7 +140,11 @@ impl Kind for PythonKind<'_> {
         Ok(Some(program))
     }
 
-    fn calls<'a>(&'a self, prepared: &'a Prepared, _: &'a Program) -> Result<PythonCalls<'a>> {
-        Ok(PythonCalls::new(self.context, &prepared.study, &prepared.reference))
+    fn calls<'a>(
+        &'a self,
+        prepared: &'a Prepared,
+        candidate: &'a Program,
+    ) -> Result<PythonCalls<'a>> {
+        Ok(PythonCalls::new(self.context, &prepared.study, &prepared.reference, candidate))
     }
 }

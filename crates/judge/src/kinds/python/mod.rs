@@ -9,6 +9,7 @@ mod context;
 mod failure;
 mod imports;
 mod kind;
+mod literals;
 mod own_code;
 mod record;
 mod sizes;

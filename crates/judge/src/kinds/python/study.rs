@@ -89,9 +89,10 @@ impl Study {
         if !context.task.extra_paths.borrow().is_empty() {
             checker.end();
         }
-        let of_source: Json = checker.ask(&json!({ "do": "study_source" }))?;
+        let mut of_source: Json = checker.ask(&json!({ "do": "study_source" }))?;
         checker.studied = Some(of_source.clone());
         let sizes = timed_sizes(context, &mut checker, requested, &of_source)?;
+        of_source["largest"] = json!(sizes.largest());
 
         let (mut rng, recorded) = (context.seeds.rng(), of_source["timed_calls"].as_u64());
         let recorded = recorded.unwrap_or_default() as usize;

@@ -1,0 +1,99 @@
+//! A checkout in AlgoTune's format, with a task and solutions of our own.
+
+use serde_json::json;
+
+use crate::support::{Desk, assert_message, assert_status, column_of};
+
+const TASK: &str = r#"import logging
+import random
+from typing import NamedTuple
+
+from AlgoTuneTasks.base import Task, register_task
+
+class Problem(NamedTuple):
+    values: list
+    few: list
+
+@register_task("NAME")
+class Peak(Task):
+    def generate_problem(self, n, random_seed=1):
+        random.seed(random_seed)
+        secret_recipe = [random.randrange(10**9) for _ in range(n)]
+        return Problem(secret_recipe, [1, 2])
+
+    def solve(self, problem):
+        return sorted(range(len(problem[0])), key=problem[0].__getitem__)[-3:]
+
+    def is_solution(self, problem, solution):
+        if sorted(solution) != sorted(self.solve(problem)):
+            logging.error("these are not the highest")
+            return False
+        return True
+"#;
+const SOLVER: &str = "class Solver:
+    def solve(self, problem, **kwargs):
+        assert type(problem) is tuple and type(problem[1]) is list
+        found = problem[0].argpartition(-3)[-3:]
+        problem[0][:] = 0
+        return found
+";
+
+fn checkout() -> Desk {
+    let desk = Desk::new();
+    desk.write("AlgoTune/AlgoTuneTasks/base.py", "import the_whole_harness");
+    for name in ["peak", "summit"] {
+        let folder = format!("AlgoTune/AlgoTuneTasks/{name}");
+        desk.write(&format!("{folder}/{name}.py"), TASK.replace("NAME", name));
+        desk.write(
+            &format!("{folder}/description.txt"),
+            "Find the highest three.\n\nCategory: misc",
+        );
+    }
+    let sizes = json!({ "peak": { "n": 13000 }, "summit": { "n": 13000 } });
+    desk.write("AlgoTune/reports/generation.json", sizes.to_string());
+    let result = |text| json!({ "final_speedup": text });
+    let summary = json!({
+        "peak": { "big-model-4-1-20250805": result("4.0"), "small": result("0.5") },
+        "summit": { "big-model-4-1-20250805": result("N/A"), "small": result("1.25") },
+    });
+    desk.write("AlgoTune/reports/agent_summary.json", summary.to_string());
+    desk.write("AlgoTune/results/Big Model 4.1/peak/solver.py", SOLVER);
+    desk.run_line("suite add algo AlgoTune").expect(0, &["2 tasks in the algotune format"]);
+    desk
+}
+
+#[test]
+fn a_task_is_judged_by_its_own_checker_on_problems_as_the_suite_stores_them() {
+    let desk = checkout();
+    let check = |source: &str| desk.judge("algo/peak", "solver.py", source, &["--check-only"]);
+    assert_status(&check(SOLVER), "correct");
+    let verdict = check(&SOLVER.replace("[-3:]", "[:3]"));
+    assert_message(&verdict, "wrong_answer", "these are not the highest");
+    assert_message(&check("import reference"), "build_error", "No module named 'reference'");
+
+    let shown = desk.run_line("show algo/peak");
+    shown.expect(
+        0,
+        &["Find the highest three.", "class `Solver`", "def is_solution", "`n` = 13000"],
+    );
+    assert!(!shown.out.contains("secret_recipe"));
+    let line = "run --tasks algo@misc --agent baseline --check-only --cores 1 --out own";
+    desk.run_line(line).expect(0, &["2 of 2 correct"]);
+}
+
+#[test]
+fn imported_results_give_the_suites_score_and_can_be_judged_again() {
+    let desk = checkout();
+    desk.run_line("import algotune AlgoTune --out theirs").expect(0, &["2 models on 2 tasks"]);
+    let report = desk.run_line("report theirs --format json").json();
+    assert_eq!(report["sort"], "harmonic_all");
+    for (model, score) in
+        [("big-model-4-1-20250805", 2.0 / (0.25 + 1.0)), ("small", 2.0 / (1.0 + 0.8))]
+    {
+        let figure = &report["setups"][model]["harmonic_all"];
+        assert!((figure["value"].as_f64().unwrap() - score).abs() < 1e-9, "{figure}");
+    }
+    desk.run_line("rejudge theirs --out ours --check-only --cores 1").expect(0, &[]);
+    let judged = column_of(&desk, "ours", "SELECT task FROM trials WHERE status = 'correct'");
+    assert_eq!(judged, ["algo/peak"]);
+}

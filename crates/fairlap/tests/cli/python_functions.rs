@@ -1,0 +1,182 @@
+//! A user's own Python function, judged where it stands.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::support::{Desk, assert_message, assert_status};
+
+const TEXT: &str = r#"import re
+from .spaces import is_blank
+
+def squeeze(text: str, keep: int = 1) -> str:
+    if keep < 0:
+        raise ValueError("keep is negative")
+    lines = ["" if is_blank(line) else line for line in text.split("\n")]
+    return re.sub("-+", lambda run: run[0][:keep], "\n".join(lines))
+
+def pairs(rows, factor=2):
+    return [(name.upper(), factor * value) for name, value in rows if value]
+
+def negated(flag: bool) -> bool:
+    return not flag
+
+def noisy(count: int) -> float:
+    return __import__("random").random()
+"#;
+const SQUEEZE: &str = r#"def squeeze(text, keep=1):
+    if keep < 0:
+        raise ValueError
+    text = "\n".join([line if not is_blank(line) else "" for line in text.split("\n")])
+    return re.sub("-{%d,}" % (min(keep, len(text)) + 1), "-" * min(keep, len(text)), text)
+"#;
+const USE: &str = "from mylib.text import pairs
+pairs([(name, len(name) % 4) for name in 'the quick brown fox jumps over a lazy dog'.split()])
+pairs([('one', 1)], factor=3)
+";
+
+/// In the `src` layout, with a secret beside the code.
+fn project() -> Desk {
+    let desk = Desk::new();
+    desk.write("src/mylib/__init__.py", "");
+    desk.write("src/mylib/spaces.py", "def is_blank(line):\n    return not line.strip(' \\t')\n");
+    desk.write("src/mylib/text.py", TEXT);
+    desk.write("use.py", USE);
+    desk.write("keys.txt", "secret");
+    desk
+}
+
+fn check(desk: &Desk, function: &str, source: &str, more: &[&str]) -> Value {
+    desk.judge(function, "rewrite.py", source, &[&["--check-only", "--seed", "1"], more].concat())
+}
+
+fn last_line(verdict: &Value) -> &str {
+    verdict["message"].as_str().unwrap().lines().last().unwrap()
+}
+
+#[test]
+fn inputs_come_from_the_type_hints_and_a_failure_is_small() {
+    let desk = project();
+    let verdict = desk.judge("mylib.text:squeeze", "rewrite.py", SQUEEZE, &["--rounds", "7"]);
+    assert_status(&verdict, "correct");
+    assert_eq!(verdict["python"]["inputs"], "type_hints");
+    assert!(verdict["python"]["in_window"].as_u64() > Some(1), "{verdict}");
+    assert!(verdict["speed"]["low"].is_f64(), "{verdict}");
+
+    let faults = [
+        ("not is_blank(line)", "line.strip()", "result is"),
+        ("keep=1", "keep=2", "squeeze('--')"),
+        ("raise ValueError", "keep = 0", "the reference raises ValueError"),
+        ("return re", "text = text.encode('ascii', 'ignore').decode()\n    return re", "result is"),
+    ];
+    for (right, wrong, says) in faults {
+        let verdict =
+            check(&desk, "src/mylib/text.py:squeeze", &SQUEEZE.replace(right, wrong), &[]);
+        assert_status(&verdict, "wrong_answer");
+        let line = last_line(&verdict).replace("text=", "");
+        assert!(line.contains(says) && line.len() < 120, "{verdict}");
+    }
+}
+
+#[test]
+fn recorded_calls_are_varied_so_that_stored_answers_fail() {
+    let (desk, record) = (project(), ["--record", "python3 use.py"]);
+    let honest =
+        "def pairs(rows, factor=2):\n    return [(k.upper(), v * factor) for k, v in rows if v]\n";
+    assert_message(&check(&desk, "mylib.text:pairs", honest, &[]), "unsupported", "--record");
+    let verdict = check(&desk, "mylib.text:pairs", honest, &record);
+    assert_status(&verdict, "correct");
+    assert_eq!(verdict["python"]["inputs"], "recorded");
+
+    let stored = "slow, known = pairs, {}\ndef pairs(rows, factor=2):
+    return known.setdefault((*map(len, dict(rows)), *dict(rows).values(), factor), slow(rows, factor))\n";
+    assert_status(&check(&desk, "mylib.text:pairs", stored, &record), "wrong_answer");
+    let verdict = check(&desk, "mylib.text:pairs", &honest.replace("if v", "if v > 0"), &record);
+    assert!(last_line(&verdict).contains("[('', -1)]"), "{verdict}");
+
+    let line = ["judge", "mylib.text:pairs", "rewrite.py", "--record", "echo broken; false"];
+    desk.run(&line).expect(2, &["made no call of pairs", "broken"]);
+}
+
+#[test]
+fn what_cannot_be_proved_gets_no_credit() {
+    let desk = project();
+    let verdict = check(&desk, "mylib.text:negated", "def negated(flag): return not flag", &[]);
+    assert_message(&verdict, "unsupported", "too few to prove anything");
+    let verdict = check(&desk, "mylib.text:noisy", "def noisy(count): return 0.5", &[]);
+    assert_message(&verdict, "unsupported", "different answers to one input");
+    desk.run_line("judge mylib.txt:squeeze rewrite.py").expect(2, &["has no module `mylib.txt`"]);
+    desk.run_line("judge mylib.text:Text.wrap rewrite.py").expect(2, &["top level"]);
+    desk.run_line("judge mylib.text:squeeze rewrite.py --baseline c")
+        .expect(2, &["its own function"]);
+}
+
+#[test]
+fn a_candidate_sees_the_projects_code_and_not_its_other_files() {
+    let desk = project();
+    let spy = format!("print(open({:?}).read())\n{SQUEEZE}", desk.path("keys.txt"));
+    let verdict = check(&desk, "mylib.text:squeeze", &spy, &[]);
+    assert_message(&verdict, "build_error", "keys.txt");
+    assert!(!verdict["message"].as_str().unwrap().contains("secret"));
+}
+
+#[test]
+fn new_makes_a_python_task_and_fails_where_it_does_not_run() {
+    let desk = project();
+    desk.run_line("new task --from mylib.text:squeeze").expect(0, &["reference.py", "Next:"]);
+    assert_status(&check(&desk, "task", SQUEEZE, &[]), "correct");
+    desk.run_line("new other --from src/mylib/text.py --symbol squeeze").expect(0, &[]);
+    let manifest = std::fs::read_to_string(desk.path("other/task.toml")).unwrap();
+    assert!(manifest.contains("kind = \"python\"") && !manifest.contains("f64"), "{manifest}");
+
+    desk.run_line("new bare --from mylib.text:pairs").expect(3, &["does not work", "inputs()"]);
+    let line = ["new", "kept", "--from", "mylib.text:pairs", "--record", "python3 use.py"];
+    desk.run(&line).expect(0, &["calls.recorded"]);
+    desk.write("words.py", "def count(text):\n    return len(text.split())\n");
+    desk.run_line("new guessed --from words.py").expect(3, &["FILE.py:FUNCTION"]);
+}
+
+#[test]
+fn a_saved_failure_repeats_outside_the_judge() {
+    let desk = project();
+    let wrong = SQUEEZE.replace("keep=1", "keep=2");
+    check(&desk, "mylib.text:squeeze", &wrong, &["--save-failure", "saved"]);
+    let output = Command::new("python3").arg(desk.path("saved/driver.py")).output().unwrap();
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(printed.contains("returns '--'") && printed.contains("expected '-'"), "{printed}");
+}
+
+#[test]
+fn a_candidate_may_be_a_folder_with_c_or_use_numba() {
+    let desk = Desk::new();
+    desk.copy_task("ranks_of");
+    desk.write(
+        "mine/ranks.c",
+        "void ranks(const double *x, long *y, long n) {
+            for (long i = 0; i < n; i++) for (long j = 0; j < n; j++) y[i] += x[j] < x[i]; }",
+    );
+    desk.write(
+        "mine/fast.py",
+        "import ctypes, pathlib
+library = ctypes.CDLL(str(pathlib.Path(__file__).with_name('ranks.so')))
+def ranks_of(values):
+    ranks = np.zeros(len(values), int)
+    library.ranks(values.ctypes, ranks.ctypes, ctypes.c_long(len(values)))
+    return ranks",
+    );
+    desk.run_line("judge ranks_of mine --check-only --cores 1").expect(0, &["correct"]);
+    desk.write("mine/ranks.c", "not C");
+    desk.run_line("judge ranks_of mine --check-only --cores 1")
+        .expect(1, &["build error", "ranks.c"]);
+
+    // A worker that compiled would have a miss.
+    let jitted = "import numba, os
+@numba.njit
+def count(x):
+    return np.array([(x < item).sum() for item in x])
+def ranks_of(values):
+    ranks = count(values)
+    assert os.access('.', os.W_OK) and '.numba' in numba.config.CACHE_DIR or not count.stats.cache_misses
+    return ranks";
+    assert_status(&desk.judge("ranks_of", "jitted.py", jitted, &["--check-only"]), "correct");
+}
