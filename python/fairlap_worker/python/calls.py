@@ -1,14 +1,16 @@
 """One call of a function, and how a batch of them is made."""
 
 import dataclasses
+import gc
 import inspect
+import operator
 import pickle
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 from .comparing import brief
-from .encoding import Encoder, Raised, drain
+from .encoding import DEEPEST, Encoder, Raised, drain
 from .values import is_graph
 
 #: The arguments by position and by name.
@@ -17,6 +19,8 @@ Function = Callable[..., Any]
 
 IMMUTABLE = {type(None), bool, int, float, complex, str, bytes, range}
 LONGEST_DESCRIPTION = 400
+#: Python 3.10 lacks the first, which is quicker.
+CALL: Any = getattr(operator, "call", operator.methodcaller("__call__"))
 
 
 def pack(call: Call) -> bytes:
@@ -34,22 +38,27 @@ class Batch:
 
     def __init__(self, function: Function, calls: list[Call]) -> None:
         self.calls = calls
-        self.bound = [partial(function, *arguments, **named) for arguments, named in calls]
+        self.steps: list[Any] = []
+        for arguments, named in calls:
+            # No call may switch the collector off for the next.
+            self.steps += [gc.enable, partial(function, *arguments, **named)]
         self.results: list[Any] = []
 
     def run(self, drains_deeply: bool) -> None:
         """The loop is in C, since a call may take less time than a line of Python."""
-        results, pending = self.results, map(partial.__call__, self.bound)
-        while len(results) < len(self.bound):
+        outcomes: list[Any] = []
+        pending = map(CALL, self.steps)
+        while len(outcomes) < len(self.steps):
             try:
-                results.extend(pending)
-                if len(results) < len(self.bound):
+                outcomes.extend(pending)
+                if len(outcomes) < len(self.steps):
                     # That ends the loop without a word.
                     raise StopIteration
             except MemoryError:
                 raise
             except BaseException as error:
-                results.append(Raised(error))
+                outcomes.append(Raised(error))
+        results = self.results = outcomes[1::2]
         if drains_deeply:
             results[:] = map(drained_deeply, results)
         elif lazy := {kind for kind in set(map(type, results)) if issubclass(kind, Iterator)}:
@@ -80,16 +89,17 @@ def shares_memory(result: Any, argument: Any) -> bool:
     return result is argument and type(result).__name__ in ("DataFrame", "Series")
 
 
-def drained_deeply(value: Any) -> Any:
+def drained_deeply(value: Any, depth: int = 0) -> Any:
     kind = type(value)
-    if kind in IMMUTABLE:
+    if kind in IMMUTABLE or depth > DEEPEST:
         return value
+    below = partial(drained_deeply, depth=depth + 1)
     if isinstance(value, Iterator):
-        return drain(value, drained_deeply)
+        return drain(value, lambda it: it if type(it) in IMMUTABLE else below(it))
     if kind in (list, tuple) and not IMMUTABLE.issuperset(map(type, value)):
-        return kind(map(drained_deeply, value))
-    if kind is dict:
-        return {key: drained_deeply(item) for key, item in value.items()}
+        return kind(map(below, value))
+    if kind is dict and not IMMUTABLE.issuperset(map(type, value.values())):
+        return dict(zip(value, map(below, value.values()), strict=True))
     return value
 
 

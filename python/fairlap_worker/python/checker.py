@@ -22,6 +22,8 @@ from .words import Literals
 NUDGES = 4
 #: A study makes at least so many calls, and more while it has time.
 FEWEST_STUDIED, STUDY_SECONDS = 3, 0.15
+#: It takes this many equal answers to call the reference constant.
+FEWEST_ALIKE = 24
 LONGEST_MESSAGE = 2000
 
 
@@ -95,7 +97,8 @@ class Checker:
                     f"{self.signature.name} cannot be judged: it returned {error}"
                 ) from None
             latest = perf_counter()
-            if len(calling) >= max(fewest, FEWEST_STUDIED) and latest - started > STUDY_SECONDS:
+            least = max(fewest, FEWEST_STUDIED if len(answers) > 1 else FEWEST_ALIKE)
+            if len(calling) >= least and latest - started > STUDY_SECONDS:
                 break
         if first is None:
             raise errors[0] if errors else Unsupported("no input could be made from the type hints")

@@ -85,7 +85,7 @@ fn a_task_is_judged_by_its_own_checker_on_problems_as_the_suite_stores_them() {
 fn imported_results_give_the_suites_score_and_can_be_judged_again() {
     let desk = checkout();
     desk.run_line("import algotune AlgoTune --out theirs").expect(0, &["2 models on 2 tasks"]);
-    let report = desk.run_line("report theirs --format json").json();
+    let report = desk.run_line("report theirs --json").json();
     assert_eq!(report["sort"], "harmonic_all");
     for (model, score) in
         [("big-model-4-1-20250805", 2.0 / (0.25 + 1.0)), ("small", 2.0 / (1.0 + 0.8))]

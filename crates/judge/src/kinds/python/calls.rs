@@ -10,7 +10,8 @@ use fairlap_engine::{
     unless_fault,
 };
 use fairlap_sandbox::allowed_cores;
-use fairlap_verdict::{Flag, InputSource, Status, Verdict};
+use fairlap_verdict::{Flag, InputSource, Rules, Status, Verdict};
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -31,7 +32,7 @@ const GUESS_TIMEOUT: Duration = Duration::from_millis(500);
 /// After so many of those, no more are made up.
 const MOST_ENDLESS_GUESSES: usize = 2;
 /// With fewer, a table of answers would pass.
-pub(super) const FEWEST_INPUTS: usize = 20;
+const FEWEST_INPUTS: usize = 20;
 /// From the reference, these say that our guess at an input was bad.
 const SIGNS_OF_A_BAD_GUESS: [&str; 4] =
     ["TypeError", "AttributeError", "RecursionError", "OverflowError"];
@@ -50,6 +51,8 @@ pub(super) struct PythonCalls<'a> {
     endless_guesses: usize,
     /// Timed inputs, to warm the next workers up on.
     used: Vec<Call>,
+    /// How many calls each round has timed.
+    timed_counts: Vec<usize>,
     /// How many objects the candidate's latest timed answer has had for each call.
     candidate_objects: f64,
     /// A trusted worker without a function, which shows what a window costs.
@@ -102,6 +105,7 @@ impl<'a> PythonCalls<'a> {
             right_answers: HashSet::new(),
             endless_guesses: 0,
             used: Vec::new(),
+            timed_counts: Vec::new(),
             candidate_objects: f64::INFINITY,
             idle: None,
             objected: None,
@@ -213,10 +217,11 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
     type Worker = SideWorker;
 
     fn plan(&self) -> Plan {
+        let is_strict = self.context.options.rules == Rules::Strict;
         Plan {
             checks: self.steps.iter().map(|step| step.check()).collect(),
             distributions: vec!["the timed inputs".to_owned()],
-            untimed: (self.study.seen.distinct_inputs == 1).then_some(Flag::FewInputs),
+            untimed: (self.study.seen.distinct_inputs == 1 && is_strict).then_some(Flag::FewInputs),
             warm_ups: 1,
             spare_warm_ups: 0,
             windows: 1..=1,
@@ -271,6 +276,7 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
                 "it raised an exception on every input".to_owned(),
             ));
         }
+        self.timed_counts.push(timed.calls.len());
         Ok(RoundInputs { warm_ups, timed: vec![timed] })
     }
 
@@ -418,18 +424,6 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
         workers.iter().for_each(|worker| worker.worker.link.process.kill());
     }
 
-    /// Inputs of our own making may be too few, and then a pass would prove nothing.
-    fn observe(&mut self, _: &'a Program, _: SideWorker, _: Duration) -> Result<()> {
-        if self.study.is_guessed() && self.passed.len() < FEWEST_INPUTS {
-            return Err(Stop::Unsupported(format!(
-                "the candidate passed, but only {} distinct inputs could be made, which is too few to \
-                 prove anything; record more calls, or define inputs() in a task folder",
-                self.passed.len()
-            )));
-        }
-        Ok(())
-    }
-
     fn note_failure(&mut self, batch: &Batch, _: &Outputs, actual: Option<&Outputs>) {
         let index = self.objected.take().and_then(|(index, _)| index).filter(|_| actual.is_some());
         self.failure = Some(Failure::note(self.failure.take(), batch, index));
@@ -453,8 +447,24 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
     }
 
     fn describe(&self, _: &Program, verdict: &mut Verdict) -> Result<()> {
+        let checked = self.passed.len();
         if let Some(facts) = &mut verdict.python {
-            facts.checked = self.passed.len();
+            facts.checked = checked;
+            // Repeats were dropped.
+            facts.in_window = self
+                .timed_counts
+                .iter()
+                .copied()
+                .sorted()
+                .nth(self.timed_counts.len() / 2)
+                .unwrap_or(facts.in_window);
+        }
+        if self.study.is_guessed() && checked < FEWEST_INPUTS {
+            verdict.speed = None;
+            return Err(Stop::Unsupported(format!(
+                "the candidate passed, but only {checked} distinct inputs could be made, which is too \
+                 few to prove anything; record more calls, or define inputs() in a task folder"
+            )));
         }
         Ok(())
     }

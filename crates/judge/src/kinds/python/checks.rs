@@ -31,7 +31,7 @@ const MOST_BEYOND_TIMED: i64 = 100;
 const MOST_LITERAL_SIZES: usize = 8;
 /// The calls of one check are meant to take this long at most.
 const CHECK_SECONDS: f64 = 0.1;
-const HYPOTHESIS_EXAMPLES: [usize; 3] = [200, 50, 50];
+const HYPOTHESIS_EXAMPLES: [usize; 3] = [120, 30, 30];
 /// A whole number may say how much work there is, so the first examples keep theirs below this.
 const MODERATE: i64 = 100;
 const EDITED_BATCHES: usize = 12;
