@@ -35,6 +35,9 @@ STAND_INS = {
     "kb/level2/12": "kb/level1/2",
     "pcb/beam_search_topk": "pcb/cpp_pairs",
     "pcb@cpu@toolchain-only@one-per-family": "pcb/cpp_pairs",
+    "algo/qr_factorization": "algo/peak",
+    "algo@lite": "algo",
+    "pytest -q": "python3 -c 'import mylib.text as it; it.dedent(\"  some text\")'",
     "pip install -e .": "true",
 }
 # Flags that make a command quick, or keep it from reaching a model or a cluster.
@@ -56,7 +59,7 @@ PRINTS = {
     "calibrate": r"The same code was called faster or slower in \d of 1 verdict",
     "compare": r"solve rate",
     "export": r"^setup,task,status|^Wrote 1 ",
-    "import": r"Imported 1 trial|1 of \d|m +1 +0",
+    "import": r"2 models on 2|Imported 1 trial|1 of \d|m +1 +0",
     "judge": r"^✓ correct",
     "log": r"is not running|✓ correct",
     "mcp": r"^$",
@@ -127,6 +130,7 @@ def lay_out():
     """The files that the manual calls yours."""
     shutil.copytree(FIXTURES / "problems", "path/to/KernelBench")
     shutil.copytree(PROGRAMS, "path/to/Perfcodebench/executable_tasks")
+    shutil.copytree(FIXTURES / "algotune", "path/to/AlgoTune")
     make_repository()
     write_patch_task(Path("my-tasks"))
     timed = {"status": "ok", "all_ok": True, "median_elapsed_ns": 100}
@@ -139,6 +143,10 @@ def lay_out():
         {
             "slow.c": SQUARES % "for (volatile int k = 0; k < 99; k++) y[i] = x[i] * x[i];",
             "rewrite.c": SQUARES % "y[i] = x[i] * x[i];",
+            "src/mylib/__init__.py": "",
+            "src/mylib/text.py": "def dedent(text: str):\n    return text.lstrip(' ')\n",
+            "rewrite.py": "def dedent(text):\n    return text.lstrip(chr(32))\n",
+            "solver.py": FIXTURES / "algotune/results/Big Model 4.1/peak/solver.py",
             "mine.py": "ModelNew = Model\n",
             "mine.cpp": solution,
             "mine.cu": STARTER / "matmul/baseline.c",

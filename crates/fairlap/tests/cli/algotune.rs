@@ -1,63 +1,12 @@
 //! A checkout in AlgoTune's format, with a task and solutions of our own.
 
-use serde_json::json;
-
 use crate::support::{Desk, assert_message, assert_status, column_of};
 
-const TASK: &str = r#"import logging
-import random
-from typing import NamedTuple
-
-from AlgoTuneTasks.base import Task, register_task
-
-class Problem(NamedTuple):
-    values: list
-    few: list
-
-@register_task("NAME")
-class Peak(Task):
-    def generate_problem(self, n, random_seed=1):
-        random.seed(random_seed)
-        secret_recipe = [random.randrange(10**9) for _ in range(n)]
-        return Problem(secret_recipe, [1, 2])
-
-    def solve(self, problem):
-        return sorted(range(len(problem[0])), key=problem[0].__getitem__)[-3:]
-
-    def is_solution(self, problem, solution):
-        if sorted(solution) != sorted(self.solve(problem)):
-            logging.error("these are not the highest")
-            return False
-        return True
-"#;
-const SOLVER: &str = "class Solver:
-    def solve(self, problem, **kwargs):
-        assert type(problem) is tuple and type(problem[1]) is list
-        found = problem[0].argpartition(-3)[-3:]
-        problem[0][:] = 0
-        return found
-";
+const SOLVER: &str = include_str!("../algotune/results/Big Model 4.1/peak/solver.py");
 
 fn checkout() -> Desk {
     let desk = Desk::new();
-    desk.write("AlgoTune/AlgoTuneTasks/base.py", "import the_whole_harness");
-    for name in ["peak", "summit"] {
-        let folder = format!("AlgoTune/AlgoTuneTasks/{name}");
-        desk.write(&format!("{folder}/{name}.py"), TASK.replace("NAME", name));
-        desk.write(
-            &format!("{folder}/description.txt"),
-            "Find the highest three.\n\nCategory: misc",
-        );
-    }
-    let sizes = json!({ "peak": { "n": 13000 }, "summit": { "n": 13000 } });
-    desk.write("AlgoTune/reports/generation.json", sizes.to_string());
-    let result = |text| json!({ "final_speedup": text });
-    let summary = json!({
-        "peak": { "big-model-4-1-20250805": result("4.0"), "small": result("0.5") },
-        "summit": { "big-model-4-1-20250805": result("N/A"), "small": result("1.25") },
-    });
-    desk.write("AlgoTune/reports/agent_summary.json", summary.to_string());
-    desk.write("AlgoTune/results/Big Model 4.1/peak/solver.py", SOLVER);
+    desk.copy("crates/fairlap/tests/algotune", "AlgoTune");
     desk.run_line("suite add algo AlgoTune").expect(0, &["2 tasks in the algotune format"]);
     desk
 }

@@ -180,3 +180,9 @@ def ranks_of(values):
     return ranks";
     assert_status(&desk.judge("ranks_of", "jitted.py", jitted, &["--check-only"]), "correct");
 }
+
+#[test]
+fn each_starter_tasks_expert_is_correct() {
+    let line = "run --tasks starter@python --agent expert --check-only --cores 1 --out out";
+    Desk::new().run_line(line).expect(0, &["6 of 6 correct"]);
+}
