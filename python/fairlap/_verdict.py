@@ -96,6 +96,7 @@ class PythonCalls:
     inputs: str
     in_window: int
     checked: int
+    untried: list[str]
 
 
 @dataclass(frozen=True)

@@ -142,7 +142,7 @@ fn pytorch_rows(facts: Pytorch, flags: &[Flag]) -> impl Iterator<Item = (&'stati
     rows.into_iter().filter_map(|(name, text)| Some((name, text?)))
 }
 
-fn python_row(facts: PythonCalls, verdict: &Verdict) -> (&'static str, String) {
+fn python_rows(facts: &PythonCalls, verdict: &Verdict) -> Vec<(&'static str, String)> {
     let mut text = match facts.inputs {
         InputSource::Task => "from the task",
         InputSource::TypeHints => "made up from the type hints",
@@ -156,7 +156,12 @@ fn python_row(facts: PythonCalls, verdict: &Verdict) -> (&'static str, String) {
     if verdict.speed.is_some() && facts.in_window > 1 {
         text += &format!(", and timed {} at a time", facts.in_window);
     }
-    ("inputs", text)
+    let mut rows = vec![("inputs", text)];
+    if verdict.status == Status::Correct && !facts.untried.is_empty() {
+        let names = plain(&facts.untried.join(", "));
+        rows.push(("not checked", format!("no call passes {names}, so other values may be wrong")));
+    }
+    rows
 }
 
 fn patch_rows(facts: Patch, rules: Rules) -> impl Iterator<Item = (&'static str, String)> {
@@ -205,14 +210,17 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
         sizes.splice(MOST_SIZES.., ["…".to_owned()]);
     }
     // A program's types are its own, and so are a repository's and a Python function's.
-    let has_precision =
-        verdict.evidence.answer.is_none() && verdict.patch.is_none() && verdict.python.is_none();
+    let is_prepared = verdict.baseline.is_some() || !verdict.size.is_empty();
+    let has_precision = is_prepared
+        && verdict.evidence.answer.is_none()
+        && verdict.patch.is_none()
+        && verdict.python.is_none();
     let precision = has_precision.then(|| verdict.precision.to_string());
     let setting: Vec<_> =
         precision.into_iter().chain([count(verdict.machine.cores, "core")]).collect();
     let mut rows =
         vec![("task", format!("{}, {}", verdict.task, [&sizes[..], &setting].concat().join(", ")))];
-    rows.extend(verdict.python.map(|facts| python_row(facts, verdict)));
+    rows.extend(verdict.python.iter().flat_map(|facts| python_rows(facts, verdict)));
     rows.extend(placement_rows(verdict));
     rows.extend(verdict.patch.into_iter().flat_map(|it| patch_rows(it, verdict.rules)));
     rows.extend(unchecked_tests_row(&verdict.failing_on_base));

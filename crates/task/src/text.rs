@@ -120,6 +120,13 @@ pub(crate) fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
 }
 
+/// As a whole string, or as a part of a path in one.
+pub fn is_quoted_in(source: &str, name: &str) -> bool {
+    const EDGES: [char; 3] = ['"', '\'', '/'];
+    let mut places = source.match_indices(name).map(|(at, _)| at);
+    places.any(|at| source[..at].ends_with(EDGES) && source[at + name.len()..].starts_with(EDGES))
+}
+
 pub fn is_identifier(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
         && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')

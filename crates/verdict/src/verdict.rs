@@ -139,13 +139,15 @@ pub struct Pytorch {
     pub other_shapes: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PythonCalls {
     pub inputs: InputSource,
     /// So many calls, each on its own input, were timed together. The times in `speed` are for one.
     pub in_window: usize,
     /// On how many distinct inputs the candidate gave the right answer.
     pub checked: usize,
+    /// Parameters that no call has passed, so that only their defaults were checked.
+    pub untried: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]

@@ -3,6 +3,7 @@
 import dis
 import gc
 import os
+from collections import Counter
 from pathlib import Path
 from time import perf_counter_ns
 from typing import Any
@@ -11,6 +12,7 @@ from ..loading import Json, report
 from ..settings import Settings
 from .calls import Batch, Function, unpack
 from .channel import Outbox, read_file, split
+from .comparing import brief
 from .encoding import Encoder, Raised, type_name
 from .sides import load_side
 
@@ -47,16 +49,27 @@ class Caller:
         batch.run(drains_deeply)
         return perf_counter_ns() - started
 
-    def answer(self) -> Json:
+    def answer(self, is_timed: bool) -> Json:
         gc.disable()
         encoder = Encoder()
-        pieces = self.batch.encode(encoder, self.setup["compares_arguments"])
+        pieces = self.batch.encode(encoder, self.setup["compares_arguments"], not is_timed)
         raised = [
             (index, type_name(type(it.error))[:LONGEST_NAME], is_deliberate(it.error))
             for index, it in enumerate(self.batch.results)
             if type(it) is Raised
         ]
         return self.outbox.offer(pieces) | {"objects": encoder.objects, "raised": raised}
+
+    def tally(self) -> list[tuple[int, int]]:
+        """How often the latest calls have had each outcome, by its hash."""
+        outcomes: Counter[int] = Counter()
+        pieces = split(read_file(Path(self.setup["folder"], "input")))
+        for packed, call, result in zip(pieces, self.batch.calls, self.batch.results, strict=True):
+            outcome = type(result.error) if type(result) is Raised else result
+            if result is None and brief(call) != brief(unpack(packed)):
+                outcome = call
+            outcomes[hash(brief(outcome))] += 1
+        return list(outcomes.items())
 
     def warm_up(self) -> None:
         """Makes the calls that are on file. Fails if all of them raise."""

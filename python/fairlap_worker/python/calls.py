@@ -11,6 +11,7 @@ from typing import Any
 
 from .comparing import brief
 from .encoding import DEEPEST, Encoder, Raised, drain
+from .sharing import sharing
 from .values import is_graph
 
 #: The arguments by position and by name.
@@ -21,11 +22,6 @@ IMMUTABLE = {type(None), bool, int, float, complex, str, bytes, range}
 LONGEST_DESCRIPTION = 400
 #: Python 3.10 lacks the first, which is quicker.
 CALL: Any = getattr(operator, "call", operator.methodcaller("__call__"))
-
-
-def pack(call: Call) -> bytes:
-    """Only the task's own code and the user's recording make inputs, so they can be pickles."""
-    return pickle.dumps(call, protocol=5)
 
 
 def unpack(data: Any) -> Call:
@@ -64,29 +60,24 @@ class Batch:
         elif lazy := {kind for kind in set(map(type, results)) if issubclass(kind, Iterator)}:
             results[:] = [drain(it) if type(it) in lazy else it for it in results]
 
-    def encode(self, encoder: Encoder, with_arguments: bool) -> list[Any]:
-        """A result comes with the arguments as they are now, and with any that it is a part of."""
+    def encode(
+        self, encoder: Encoder, with_arguments: bool, looks_closely: bool = False
+    ) -> list[Any]:
+        """A result comes with the arguments as they are now, and with what it shares."""
         pairs = zip(self.calls, self.results, strict=True)
-        left = [after(call, result) if with_arguments else None for call, result in pairs]
+        left = [
+            after(call, result, looks_closely) if with_arguments else None for call, result in pairs
+        ]
         return encoder.encode(self.results, left)
 
 
-def after(call: Call, result: Any) -> Any:
+def after(call: Call, result: Any, looks_closely: bool) -> Any:
+    """Looking for what is shared takes too long for timed calls."""
     arguments = (*call[0], *call[1].values())
-    if IMMUTABLE.issuperset(map(type, arguments)):
+    if IMMUTABLE.issuperset(map(type, arguments)) and not looks_closely:
         return None
-    shared = next((at for at, it in enumerate(arguments) if shares_memory(result, it)), None)
-    return [None if type(it) in IMMUTABLE else it for it in arguments], shared
-
-
-def shares_memory(result: Any, argument: Any) -> bool:
-    if type(result) in (list, dict, set, bytearray):
-        return result is argument and bool(result)
-    if type(result).__name__ == type(argument).__name__ == "ndarray":
-        import numpy as np
-
-        return bool(np.may_share_memory(result, argument))
-    return result is argument and type(result).__name__ in ("DataFrame", "Series")
+    changeable = [None if type(it) in IMMUTABLE else it for it in arguments]
+    return changeable, *(sharing(result, arguments) if looks_closely else (None, False))
 
 
 def drained_deeply(value: Any, depth: int = 0) -> Any:

@@ -8,18 +8,20 @@ from time import perf_counter
 from typing import Any
 
 from ..loading import Json
-from .calls import Batch, Call, Signature, pack, unpack
+from .calls import Batch, Call, Signature, unpack
 from .channel import Outbox, Unsupported, read_file, split
 from .comparing import Comparer, Difference, brief
 from .decoding import Record, decode
 from .encoding import Encoder, NotPlain, Raised
 from .rebuilding import rebuild
+from .recorder import pack
 from .rounding import Nudger
 from .sides import function_of, load_task
 from .sources import Recorded, Shrinker, Sizes, source_of
 from .words import Literals
 
 NUDGES = 4
+LIMITS = (RecursionError, OverflowError)
 #: A study makes at least so many calls, and more while it has time.
 FEWEST_STUDIED, STUDY_SECONDS = 3, 0.15
 #: It takes this many equal answers to call the reference constant.
@@ -62,15 +64,21 @@ class Checker:
         pieces = batch.encode(encoder or Encoder(), self.setup["compares_arguments"])
         return b"".join(it if isinstance(it, bytes) else it.tobytes() for it in pieces)
 
-    def time(self, seed: int, sizes: list[Sizes]) -> Json:
-        """The shortest of a few calls, and the size of an input."""
-        times, size = [], 0
+    def time(self, seed: int, sizes: list[Sizes], enough: float) -> Json:
+        """The longest of a few calls, the size of an input, and whether that is too large."""
+        longest, size, has_returned = 0.0, 0, True
         for packed in map(pack, self.source.typical(random.Random(seed), sizes, True)):
-            batch, size = Batch(self.function, [unpack(packed)]), len(packed)
-            started = perf_counter()
-            batch.run(drains_deeply=False)
-            times.append(perf_counter() - started)
-        return {"seconds": min(times, default=0.0), "bytes": size}
+            times, size = [], len(packed)
+            # A first call may pay for imports.
+            for _ in range(2):
+                batch, started = Batch(self.function, [unpack(packed)]), perf_counter()
+                batch.run(drains_deeply=False)
+                times.append(perf_counter() - started)
+                result = batch.results[0]
+                has_returned &= type(result) is not Raised or type(result.error) not in LIMITS
+            if (longest := max(longest, min(times))) >= enough:
+                break
+        return {"seconds": longest, "bytes": size, "is_too_large": not has_returned}
 
     def study(self, seed: int, sizes: list[Sizes], fewest: int) -> Json:
         """What the reference does with timed inputs."""
@@ -100,8 +108,14 @@ class Checker:
             least = max(fewest, FEWEST_STUDIED if len(answers) > 1 else FEWEST_ALIKE)
             if len(calling) >= least and latest - started > STUDY_SECONDS:
                 break
+        if first is None and self.source.name == "task":
+            raise errors[0]
         if first is None:
-            raise errors[0] if errors else Unsupported("no input could be made from the type hints")
+            outcome = f"raises {brief(errors[0])} on each" if errors else "has none"
+            raise Unsupported(
+                f"{self.signature.name} {outcome} of the inputs that could be made for it; record "
+                "calls that need no files with --record, or define inputs() in a task folder"
+            )
         # A first call may pay for imports and compiling.
         steady = calling[1:] or calling
         return {
@@ -208,7 +222,7 @@ class Checker:
             comparer.at("result", expected[0], actual[0], [it[0] for it in nearby])
         if expected[1] is None:
             return
-        (wanted, may_share), (given, shared) = expected[1], actual[1]
+        (wanted, may_share, may_repeat), (given, shared, repeats) = expected[1], actual[1]
 
         def name(index: int) -> str:
             return self.signature.argument_name(unpack(packed), index)
@@ -219,9 +233,13 @@ class Checker:
             except Difference as difference:
                 difference.path = f"after the call, {name(index)}{difference.path}"
                 raise
-        if shared is not None and may_share is None:
+        if self.check or may_share is not None:
+            return
+        if shared is not None:
+            raise Wrong(f"its result shares a part with {name(shared)}, and the reference's is new")
+        if repeats and not may_repeat:
             raise Wrong(
-                f"its result shares its memory with {name(shared)}, and the reference's is new"
+                "its result holds one list, dict or array twice, and the reference's does not"
             )
 
     def nearby(self, packed: Any, comparer: Comparer) -> Iterator[tuple[Any, Any]]:
@@ -238,7 +256,9 @@ class Checker:
         refusal = "is_solution()" if self.setup["is_algotune"] else "check()"
         try:
             assert self.check
-            is_right = bool(self.check(values, rebuild(result)))
+            is_right = self.check(values, rebuild(result))
+            assert is_right is not None, "it returned None, and must return True or False"
+            is_right = bool(is_right)
         except Exception as error:
             kind = "" if isinstance(error, AssertionError) else f"{type(error).__name__}: "
             raise Wrong(f"{refusal} refuses the result: {kind}{error}") from None

@@ -7,6 +7,7 @@ import statistics
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from .decoding import Record
@@ -129,7 +130,7 @@ class Comparer:
         if type(expected) is list and set(kinds) == {float}:
             typical = statistics.median_low(abs(it) if cmath.isfinite(it) else 0 for it in expected)
         for index, (wanted, given) in enumerate(zip(expected, actual, strict=False)):
-            near = parts(nearby, lambda it, index=index: it[index]) if nearby else nearby  # type: ignore[misc]
+            near = parts(nearby, itemgetter(index)) if nearby else nearby
             try:
                 if type(wanted) is float and type(given) is float:
                     self.number(wanted, given, near, typical)
@@ -150,7 +151,7 @@ class Comparer:
                     f"has its keys in another order: {brief(other)} where {brief(key)} is expected"
                 )
         for (key, wanted), given in zip(expected.items(), actual.values(), strict=True):
-            near = parts(nearby, lambda it, key=key: it[key]) if nearby else nearby  # type: ignore[misc]
+            near = parts(nearby, itemgetter(key)) if nearby else nearby
             try:
                 self.compare(wanted, given, near)
             except Difference as difference:
@@ -220,9 +221,14 @@ class Comparer:
         states = parts(nearby, lambda it: it.state)
         if expected.form == "sparse":
             self.sparse(expected, actual, nearby)
+        elif expected.form == "defaults":
+            for name, step in (("items", ""), ("default_factory", ".default_factory()")):
+                self.at(
+                    step, expected.state[name], actual.state[name], parts(states, itemgetter(name))
+                )
         elif expected.form in ("fields", "table") and list(expected.state) == list(actual.state):
             for name, wanted in expected.state.items():
-                near = parts(states, lambda it, name=name: it[name])  # type: ignore[misc]
+                near = parts(states, itemgetter(name))
                 if expected.form == "table" and name == "values":
                     labels = expected.state["columns"].state["cells"]["values"]
                     self.columns(labels, wanted, actual.state[name], near)
@@ -241,13 +247,16 @@ class Comparer:
 
     def columns(self, labels: Any, expected: Any, actual: Any, nearby: list[Any]) -> None:
         for index, (label, wanted, given) in enumerate(zip(labels, expected, actual, strict=True)):
-            near = parts(nearby, lambda it, index=index: it[index])  # type: ignore[misc]
+            near = parts(nearby, itemgetter(index))
             self.cells(f"{key_step(label)}.iloc", wanted, given, near)
 
     def cells(self, step: str, expected: Any, actual: Any, nearby: list[Any]) -> None:
+        # pandas guesses the dtype of a column that has no cells.
+        if len(expected["values"]) == len(actual["values"]) == 0:
+            return
         for name, wanted in expected.items():
             where = step if name == "values" else f"{step.removesuffix('.iloc')}.{name}"
-            near = parts(nearby, lambda it, name=name: it[name])  # type: ignore[misc]
+            near = parts(nearby, itemgetter(name))
             self.at(where, wanted, actual[name], near)
 
     def sparse(self, expected: Record, actual: Record, nearby: list[Any]) -> None:

@@ -6,7 +6,17 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from .values import child, children, choose, is_array, is_graph, is_table, length_of, with_child
+from .values import (
+    child,
+    children,
+    choose,
+    is_array,
+    is_graph,
+    is_sparse,
+    is_table,
+    length_of,
+    with_child,
+)
 from .words import Literals
 
 Values = dict[str, Any]
@@ -56,6 +66,12 @@ class Editor:
             place = rng.choice([0, len(value), *starts, *rng.choices(range(len(value) + 1), k=3)])
             piece = piece if kind is str else piece.encode()
             return value[:place] + piece + value[place + rng.randint(0, 1) :]
+        if is_sparse(value) and 0 not in value.shape:
+            changed = value.tolil(copy=True)
+            for _ in range(rng.randint(1, 4)):
+                entry = rng.choice(value.data) if value.nnz else 1
+                changed[tuple(map(rng.randrange, value.shape))] = entry * rng.choice([0, 1, 2, -1])
+            return changed.asformat(value.format)
         if is_graph(value) and length and rng.random() < 0.7:
             return self.edge(value)
         keys = children(value)
@@ -99,6 +115,9 @@ class Editor:
         is_text = type(old) is str and "category" not in str(getattr(value, "dtypes", ""))
         if self.rng.random() < 0.6 and (is_text or letter in ("i", "f")):
             old = self.value(old) if is_text else self.rng.choice([old * 0, -old])
+        # Any table may have a cell missing.
+        if is_table(value) and self.rng.random() < 0.25 and (is_text or letter == "f"):
+            old = math.nan
         cells[place if len(place) > 1 else place[0]] = old
         return changed
 

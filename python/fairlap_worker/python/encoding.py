@@ -12,7 +12,7 @@ import re
 import sys
 import types
 from array import array
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, MappingView
 from itertools import chain, compress, islice, repeat
 from operator import is_
@@ -181,6 +181,8 @@ class Encoder:
             return "sparse", sparse_state
         if pandas and issubclass(kind, (pandas.DataFrame, pandas.Series, pandas.Index)):
             return "table", lambda it: table_state(pandas, it)
+        if kind is defaultdict:
+            return "defaults", lambda it: {"default_factory": made_by(it), "items": dict(it)}
         if issubclass(kind, Mapping):
             return "container", lambda it: dict(it.items())
         if issubclass(kind, (set, frozenset)):
@@ -214,6 +216,10 @@ class Encoder:
             kind = type(value)
             state = {key: state[key] for key in sorted(state, key=str) if not is_cache(kind, key)}
         return arguments, state, list(items or ()), list(pairs or ())
+
+
+def made_by(table: defaultdict[Any, Any]) -> str | None:
+    return type_name(type(table.default_factory())) if table.default_factory else None
 
 
 def size_of(buffer: Any) -> int:

@@ -11,8 +11,9 @@ from typing import Any
 import hypothesis
 from hypothesis import strategies as st
 
-from .calls import Call, Signature, pack
+from .calls import Call, Signature
 from .hints import Shape
+from .recorder import pack
 from .words import Literals
 
 MOST_ITEMS = 12
@@ -28,9 +29,14 @@ class Fails(Exception):
 
 class Examples:
     def __init__(
-        self, signature: Signature, shapes: dict[str, Shape], literals: Literals, longest: int
+        self,
+        signature: Signature,
+        shapes: dict[str, Shape],
+        literals: Literals,
+        longest: int,
+        admits: Callable[[dict[str, Any]], bool],
     ) -> None:
-        self.signature, self.shapes = signature, shapes
+        self.signature, self.shapes, self.admits = signature, shapes, admits
         self.pieces, self.numbers = literals.pieces(), literals.numbers
         # A function that is timed on a short list may never end on a longer one.
         self.most_items = min(MOST_ITEMS, longest)
@@ -43,7 +49,7 @@ class Examples:
             {name: it for name, it in values.items() if not has_default(name)},
             optional={name: it for name, it in values.items() if has_default(name)},
         )
-        return st.builds(self.signature.call, named, st.booleans())
+        return st.builds(self.signature.call, named.filter(self.admits), st.booleans())
 
     def strategy(self, shape: Shape, most: int | None, is_top: bool = False) -> Any:
         kind = shape.kind

@@ -79,7 +79,7 @@ def parameter_shapes(function: Function, signature: Signature, home: Any) -> dic
                 raise NoValues(f"its parameter `{name}` {error}") from None
             continue
         if parameter.kind == parameter.VAR_POSITIONAL:
-            shapes[name] = Shape("fields", [shapes[name]] * 2, tuple)
+            shapes[name] = Shape("items", [shapes[name]], tuple)
     if not shapes:
         raise NoValues("it has no parameter with a type hint")
     return shapes
@@ -130,6 +130,12 @@ def shape_of(hint: Any, depth: int = 0) -> Shape:
     if origin is tuple or origin in COLLECTIONS:
         item = below(arguments[0] if arguments else Any)
         return Shape("items", [item], COLLECTIONS.get(origin, tuple), origin is abc.Iterable)
+    if origin is abc.Callable and arguments and arguments[0] is not ... and len(arguments[0]) == 1:
+        # These take any value.
+        made = arguments[1] if arguments[1] in (bool, int, float) else str
+        return Shape(
+            "choice", [{bool: bool, int: length_of_text, float: length_of_text, str: repr}[made]]
+        )
     if origin in MAPPINGS:
         key, value = (*arguments, int)[:2] if arguments else (str, int)
         return Shape("pairs", [below(key), below(value)], MAPPINGS[origin])
@@ -137,6 +143,10 @@ def shape_of(hint: Any, depth: int = 0) -> Shape:
         element = typing.get_args(arguments[1])[0] if arguments[1:] else float
         return array_shape(element if isinstance(element, type) else float)
     return class_shape(origin, below)
+
+
+def length_of_text(value: Any) -> int:
+    return len(repr(value))
 
 
 def union(hints: tuple[Any, ...], depth: int) -> Shape:
@@ -160,7 +170,7 @@ def array_shape(element: Any) -> Shape:
     scalar = {"f": float, "c": complex, "b": bool}.get(dtype.kind, int)
 
     def make(items: list[Any]) -> Any:
-        return np.array([it % 100 for it in items] if scalar is int else items, dtype)
+        return (np.array(items, object) % 100 if scalar is int else np.array(items)).astype(dtype)
 
     return Shape("array", [Shape(scalar)], make)
 

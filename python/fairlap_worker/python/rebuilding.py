@@ -49,6 +49,8 @@ def rebuild_record(record: Record) -> Any:
         return state[()] if state.ndim == 0 else state
     if form == "container":
         return CONTAINERS[name](state) if name in CONTAINERS else state
+    if form == "defaults":
+        return state["items"]
     if form == "table":
         return table(state)
     if form == "enum" and kind and issubclass(kind, enum.Enum):

@@ -2,11 +2,15 @@
 
 import functools
 import importlib
+import importlib.machinery
 import importlib.util
+import io
+import marshal
 import os
 import pickle
 import sys
 import threading
+import types
 from collections.abc import Callable
 from typing import Any
 
@@ -15,8 +19,45 @@ MOST_BYTES = 64 << 20
 TARGET, FOLDER = "FAIRLAP_RECORD_FUNCTION", "FAIRLAP_RECORD_FOLDER"
 
 
+#: Makes a function of the names that `Packer` gives.
+REMAKE = (
+    "(types := __import__('types')).FunctionType(__import__('marshal').loads(code), space, None, "
+    "defaults, tuple(map(types.CellType, cells)))"
+)
+
+
+class Packer(pickle.Pickler):
+    """Writes out the functions that a worker could not import, such as a test's lambdas."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, types.ModuleType):
+            return importlib.import_module, (value.__name__,)
+        if not isinstance(value, types.FunctionType):
+            return NotImplemented
+        module = (value.__module__ or "__main__").rpartition(".")[2]
+        if "<" not in value.__qualname__ and not module.startswith(
+            ("test", "conftest", "__main__")
+        ):
+            return NotImplemented
+        code, space = value.__code__, value.__globals__
+        parts = {
+            "code": marshal.dumps(code),
+            "space": {name: space[name] for name in code.co_names if name in space},
+            "defaults": value.__defaults__,
+            "cells": [cell.cell_contents for cell in value.__closure__ or ()],
+        }
+        return eval, (REMAKE, parts)
+
+
+def pack(call: Any) -> bytes:
+    """Only the task's own code and the user's recording make inputs, so they can be pickles."""
+    file = io.BytesIO()
+    Packer(file, protocol=5).dump(call)
+    return file.getvalue()
+
+
 def recording(function: Callable[..., Any], keep: Callable[[bytes], None]) -> Callable[..., Any]:
-    """Keeps each distinct call that can be pickled, but for the function's calls of itself."""
+    """Keeps each distinct call but the function's own. One that cannot be pickled is empty."""
     seen: set[bytes] = set()
     inside, room = threading.local(), MOST_BYTES
 
@@ -26,10 +67,10 @@ def recording(function: Callable[..., Any], keep: Callable[[bytes], None]) -> Ca
         if getattr(inside, "is_set", False):
             return function(*arguments, **named)
         try:
-            call = pickle.dumps((arguments, named), protocol=5) if len(seen) < MOST_CALLS else b""
+            call = pack((arguments, named)) if len(seen) < MOST_CALLS else None
         except Exception:
             call = b""
-        if 0 < len(call) <= room and call not in seen:
+        if call is not None and len(call) <= room and call not in seen:
             seen.add(call)
             room -= len(call)
             keep(call)

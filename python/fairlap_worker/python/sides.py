@@ -1,5 +1,8 @@
 """Loads the task's function, and puts a candidate's in its place."""
 
+import __future__
+
+import ast
 import importlib
 import importlib.util
 import os
@@ -14,6 +17,8 @@ from . import algotune
 from .calls import Function
 
 CANDIDATE = "candidate.py"
+#: A copy of a module has this share of its functions and classes, which must be so many.
+FEWEST_IN_COPY, SHARE_IN_COPY = 4, 0.8
 
 
 def enter(setup: Json) -> None:
@@ -71,16 +76,35 @@ def load_side(setup: Json) -> Function:
 
 def replace(module: types.ModuleType, name: str, file: Path) -> Function:
     """Runs the candidate at the end of the module, as it will run once it is merged."""
-    code = compile(file.read_bytes(), str(file), "exec", dont_inherit=True)
-    original = getattr(module, name)
+    source, original = file.read_bytes(), getattr(module, name)
+    is_lazy = isinstance(vars(module).get("annotations"), type(__future__.annotations))
+    flags = __future__.annotations.compiler_flag if is_lazy else 0
+    if is_whole_copy(module, source):
+        flags = 0
+        for known in [it for it in vars(module) if not it.startswith("__")]:
+            if getattr(vars(module)[known], "__name__", None) != f"{module.__name__}.{known}":
+                delattr(module, known)
+    code = compile(source, str(file), "exec", flags, dont_inherit=True)
     if any(file.parent.glob("*.so")):
         # That is where it looks for the libraries that were built for it.
         module.__file__ = str(file)
     exec(code, vars(module))
-    function: Function = getattr(module, name, original)
+    function: Function | None = getattr(module, name, None)
     if not callable(function) or function is original and name not in code.co_names:
         raise NameError(f"the file defines no function named {name}")
     return function
+
+
+def is_whole_copy(module: types.ModuleType, source: bytes) -> bool:
+    """Such a file takes the module's place in a merge, so it must bring all that it needs."""
+    definitions = (ast.FunctionDef, ast.ClassDef)
+    names = {it.name for it in ast.parse(source, CANDIDATE).body if isinstance(it, definitions)}
+    own = {
+        name
+        for name, it in vars(module).items()
+        if callable(it) and getattr(it, "__module__", None) == module.__name__
+    }
+    return len(own) >= FEWEST_IN_COPY and len(own & names) >= SHARE_IN_COPY * len(own)
 
 
 def keep_compiled_code(setup: Json) -> None:

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from ..loading import Json
-from .calls import Batch, Call, Function, Signature, pack, unpack
+from .calls import Batch, Call, Function, Signature, unpack
 from .channel import Unsupported, read_file, split
 from .edits import Editor, Values, broken_rules, smaller_calls
 from .encoding import Encoder, NotPlain, Raised, size_of, type_name
 from .hints import NoValues, parameter_shapes
-from .recorder import recording
+from .recorder import pack, recording
 from .sides import home_of
-from .typical import Typical
-from .values import length_of
+from .typical import Style, Typical
+from .values import is_array, length_of
 from .variations import WAYS, Variation
 from .words import Literals, expects_order
 
@@ -28,6 +28,9 @@ Shrinker = Generator[bytes, bool, None]
 RECORDED = "calls.recorded"
 #: A way to vary calls is tried on so many, and may change the size of their answers by this share.
 TRIED_CALLS, MOST_CHANGE = 24, 0.2
+#: A style of values is tried at this size, which is more than the length of an item.
+TRIED_SIZE = 9
+SIGNS_OF_OTHER_LENGTHS = ("IndexError", "ValueError")
 
 
 class Source:
@@ -55,6 +58,17 @@ class Source:
     def smaller(self, failing: bytes, drawn_as: Json | None) -> Shrinker:
         """Only where inputs are ours. A task's generator may count on rules that we cannot see."""
         yield from ()
+
+    def outcome(self, values: Values) -> int | str:
+        """The size of the answer, or the type of the exception."""
+        batch = Batch(self.function, [unpack(pack(self.signature.call(values)))])
+        try:
+            batch.run(drains_deeply=True)
+            if type(batch.results[0]) is Raised:
+                return type_name(type(batch.results[0].error))
+            return sum(map(size_of, batch.encode(Encoder(), with_arguments=False)))
+        except NotPlain as error:
+            return str(error)
 
     def in_some_form(self, rng: random.Random, values: Values) -> Call:
         """Callers name their arguments, and leave out those with defaults."""
@@ -135,16 +149,47 @@ class Hinted(Source):
         # Callers seldom set an option, so none is timed.
         needed = {name: it for name, it in self.shapes.items() if name not in self.optional}
         self.timed = needed or self.shapes
-        self.longest = 0
+        self.longest, self.style = 0, Style()
 
     def study(self) -> Json:
-        return {"has_lengths": any(shape.has_length() for shape in self.timed.values())}
+        """Finds a style of values that the function takes."""
+
+        def drawn(style: Style) -> Values:
+            return Typical(random.Random(0), None, style).arguments(self.timed, TRIED_SIZE)
+
+        def returns(style: Style) -> bool:
+            with contextlib.suppress(ValueError, AssertionError):
+                return type(self.outcome(drawn(style))) is int
+            return False
+
+        styles = [Style(), Style(is_square=True), Style(has_digits=True)]
+        rows = (
+            it.parts[0]
+            for shape in self.timed.values()
+            for it in shape.shapes()
+            if it.kind == "items"
+        )
+        if any(row.kind == "items" and row.parts[0].kind is float for row in rows):
+            styles.insert(0, styles[1])
+        if style := next(filter(returns, styles), None):
+            outcomes = map(self.outcome, with_one_list_cut(drawn(style)))
+            style.needs_like_lengths = any(it in SIGNS_OF_OTHER_LENGTHS for it in outcomes)
+        return {
+            "has_lengths": any(shape.has_length() for shape in self.timed.values()),
+            "style": vars(style or Style()),
+            "untried": [name for name in self.optional if name not in self.shapes],
+        }
 
     def resume(self, studied: Json) -> None:
-        self.longest = studied.get("largest", 0)
+        self.longest, self.style = studied.get("largest", 0), Style(**studied["style"])
+
+    def keeps_rules(self, values: Values) -> bool:
+        broken = (rule[0] for rule in broken_rules(values)) if self.style.needs_like_lengths else ()
+        return all(rule == "sorted" for rule in broken)
 
     def typical(self, rng: random.Random, sizes: list[Sizes], is_timed: bool) -> Iterator[Call]:
-        makers = [Typical(rng, None)] + ([] if is_timed else [Typical(rng, self.literals)] * 3)
+        makers = [Typical(rng, None, self.style)]
+        makers += [] if is_timed else [Typical(rng, self.literals, self.style)] * 3
         for size in sizes:
             shapes = self.timed if is_timed or rng.random() < 0.5 else self.shapes
             try:
@@ -158,7 +203,7 @@ class Hinted(Source):
         # Hypothesis is slow to import, and may have to be installed first.
         from .examples import Examples
 
-        return Examples(self.signature, self.shapes, self.literals, self.longest)
+        return Examples(self.signature, self.shapes, self.literals, self.longest, self.keeps_rules)
 
     def awkward(self, seed: int, count: int, most: int | None) -> list[bytes]:
         drawn: list[bytes] = self.examples().draw(seed, count, most)
@@ -174,7 +219,7 @@ class Hinted(Source):
             for name, shape in self.shapes.items()
             if any(it.kind in ("choice", "other") and it.parts != [None] for it in shape.shapes())
         }
-        yield from self.cut_down(failing, closed, lambda _: True)
+        yield from self.cut_down(failing, closed, self.keeps_rules)
 
 
 class Recorded(Source):
@@ -184,7 +229,7 @@ class Recorded(Source):
         super().__init__(function, signature)
         self.packed: list[bytes] = []
         self.values: list[Values] = []
-        for call in dict.fromkeys(packed):
+        for call in filter(None, dict.fromkeys(packed)):
             # A test may pass its own classes, or arguments that do not fit.
             with contextlib.suppress(Exception):
                 self.values.append(signature.values(unpack(call)))
@@ -193,17 +238,6 @@ class Recorded(Source):
         self.keeps_order = expects_order(function)
         self.timed = list(range(len(self.values)))
         self.ways: dict[str, str] = {}
-
-    def outcome(self, values: Values) -> int | str:
-        """The size of the answer, or the type of the exception."""
-        batch = Batch(self.function, [unpack(pack(self.signature.call(values)))])
-        try:
-            batch.run(drains_deeply=True)
-            if type(batch.results[0]) is Raised:
-                return type_name(type(batch.results[0].error))
-            return sum(map(size_of, batch.encode(Encoder(), with_arguments=False)))
-        except NotPlain as error:
-            return str(error)
 
     def study(self) -> Json:
         outcomes = list(map(self.outcome, self.values))
@@ -239,7 +273,7 @@ class Recorded(Source):
         return {
             "ways": next(filter(suits, plans), {}),
             "timed": timed,
-            "recorded": len(self.values),
+            "untried": [it for it in self.optional if all(it not in call for call in self.values)],
             "timed_calls": len(timed),
             "known_errors": sorted({it for it in outcomes if type(it) is str}),
         }
@@ -280,6 +314,17 @@ class Recorded(Source):
         given = self.signature.values(unpack(failing))
         options = {name for name in self.optional if length_of(given.get(name)) is not None}
         return self.cut_down(failing, options, self.keeps_rules)
+
+
+def with_one_list_cut(values: Values) -> Iterator[Values]:
+    """Where there are several lists, or several rows."""
+    lists = [name for name, it in values.items() if type(it) in (list, tuple) or is_array(it)]
+    for name in lists:
+        value = values[name]
+        if len(lists) > 1:
+            yield values | {name: value[:-2]}
+        if type(value) is list and value and type(value[-1]) is list:
+            yield values | {name: [*value[:-1], value[-1][:-2]]}
 
 
 def is_like(outcome: int | str, recorded: int | str) -> bool:

@@ -14,6 +14,10 @@ def is_table(value: Any) -> bool:
     return kind.__name__ in ("DataFrame", "Series") and kind.__module__.startswith("pandas")
 
 
+def is_sparse(value: Any) -> bool:
+    return hasattr(value, "tocsr") and value.format in ("csr", "csc", "coo")
+
+
 def is_graph(value: Any) -> bool:
     return type(value).__module__.startswith("networkx.classes") and hasattr(value, "add_edge")
 
@@ -54,7 +58,7 @@ def map_leaves(value: Any, change: Callable[[Any], Any], with_keys: bool = False
         edges = value.edges(data=True)
         graph.add_edges_from((name(a), name(b), map_leaves(data, change)) for a, b, data in edges)
         return graph
-    if hasattr(value, "tocsr") and value.format in ("csr", "csc", "coo"):
+    if is_sparse(value):
         matrix = value.copy()
         matrix.data = change(matrix.data)
         return matrix

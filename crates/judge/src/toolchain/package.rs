@@ -66,6 +66,7 @@ pub(crate) const PACKAGE_FILES: &[(&str, &str)] = package!(
     "python/repeat.py",
     "python/rounding.py",
     "python/server.py",
+    "python/sharing.py",
     "python/sides.py",
     "python/sources.py",
     "python/stubs.py",

@@ -1,6 +1,6 @@
 //! The calls of a Python function. A worker takes its inputs, calls and answers in three windows.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::slice;
 use std::time::Duration;
@@ -33,6 +33,8 @@ const GUESS_TIMEOUT: Duration = Duration::from_millis(500);
 const MOST_ENDLESS_GUESSES: usize = 2;
 /// With fewer, a table of answers would pass.
 const FEWEST_INPUTS: usize = 20;
+/// So many calls must have another outcome than the most usual one.
+const FEWEST_UNUSUAL: usize = 5;
 /// From the reference, these say that our guess at an input was bad.
 const SIGNS_OF_A_BAD_GUESS: [&str; 4] =
     ["TypeError", "AttributeError", "RecursionError", "OverflowError"];
@@ -48,6 +50,8 @@ pub(super) struct PythonCalls<'a> {
     passed: HashSet<blake3::Hash>,
     /// The hashes of a batch and of an answer that `check()` has taken.
     right_answers: HashSet<(Vec<blake3::Hash>, blake3::Hash)>,
+    /// How often the reference has had each outcome on small inputs of our making.
+    outcomes: HashMap<i64, usize>,
     endless_guesses: usize,
     /// Timed inputs, to warm the next workers up on.
     used: Vec<Call>,
@@ -103,6 +107,7 @@ impl<'a> PythonCalls<'a> {
             drawn: HashSet::new(),
             passed: HashSet::new(),
             right_answers: HashSet::new(),
+            outcomes: HashMap::new(),
             endless_guesses: 0,
             used: Vec::new(),
             timed_counts: Vec::new(),
@@ -120,7 +125,10 @@ impl<'a> PythonCalls<'a> {
             _ if name == "AssertionError" || self.context.task.function.is_algotune() => true,
             InputSource::Task => origin == Origin::Empty && !is_deliberate,
             _ if is_deliberate => false,
-            InputSource::TypeHints => SIGNS_OF_A_BAD_GUESS.contains(&name),
+            InputSource::TypeHints => {
+                SIGNS_OF_A_BAD_GUESS.contains(&name)
+                    || name == "IndexError" && self.study.needs_like_lengths()
+            }
             // A test has asked for this very call.
             _ if origin == Origin::Recorded => false,
             _ => {
@@ -137,6 +145,7 @@ impl<'a> PythonCalls<'a> {
         limit: Duration,
     ) -> Result<Answer<Outputs>> {
         let SideWorker { worker, side } = worker;
+        let is_timed = batch.origin == Origin::Timed;
         let for_moving = limit.max(self.context.time.for_candidate(CALL_TIMEOUT, Duration::ZERO));
         worker.lend_calls(&batch.calls)?;
         worker.ask::<()>(&json!({ "do": "take" }), for_moving)?;
@@ -149,16 +158,24 @@ impl<'a> PythonCalls<'a> {
         self.context.count_call(worker.last_time);
         // What it has printed in the call belongs in a message about it.
         let printed = worker.link.process.take_output();
-        let reply: Reply = worker.ask(&json!({ "do": "answer" }), for_moving)?;
+        let reply: Reply =
+            worker.ask(&json!({ "do": "answer", "is_timed": is_timed }), for_moving)?;
         let mut answering = worker.last_time;
         worker.printed = printed;
         let encoded = worker.read_whole(&reply.pieces)?.into();
+        if *side == Side::Baseline && !is_timed && self.study.is_guessed() {
+            for (outcome, count) in
+                worker.ask::<Vec<(i64, usize)>>(&json!({ "do": "tally" }), for_moving)?
+            {
+                *self.outcomes.entry(outcome).or_default() += count;
+            }
+        }
 
         // The engine charges a candidate for what it takes here beyond the baseline. Where answers
         // may differ, one with fewer objects is not to hide work in the time that this saves.
         let objects = reply.objects / batch.calls.len() as f64;
         match side {
-            _ if !self.study.seen.has_check || batch.origin != Origin::Timed => {}
+            _ if !self.study.seen.has_check || !is_timed => {}
             Side::Candidate => self.candidate_objects = objects.max(0.0),
             _ => answering = answering.mul_f64((self.candidate_objects / objects).min(1.0)),
         }
@@ -166,9 +183,7 @@ impl<'a> PythonCalls<'a> {
         let refused = raised
             .filter(|(_, name, is_deliberate)| self.is_refusal(batch.origin, name, *is_deliberate));
         let skipped = Vec::from_iter(refused.map(|(index, ..)| *index));
-        if let Some(&index) =
-            skipped.first().filter(|_| batch.origin == Origin::Timed && !self.study.is_guessed())
-        {
+        if let Some(&index) = skipped.first().filter(|_| is_timed && !self.study.is_guessed()) {
             return Err(with_traceback(
                 worker,
                 &batch.calls[index],
@@ -218,10 +233,16 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
 
     fn plan(&self) -> Plan {
         let is_strict = self.context.options.rules == Rules::Strict;
+        let untimed = match self.study.source {
+            _ if self.study.seen.distinct_inputs == 1 && is_strict => Some(Flag::FewInputs),
+            // Then they have not reached its work, and their time says nothing.
+            InputSource::TypeHints if self.study.has_one_answer() => Some(Flag::ConstantReference),
+            _ => None,
+        };
         Plan {
             checks: self.steps.iter().map(|step| step.check()).collect(),
             distributions: vec!["the timed inputs".to_owned()],
-            untimed: (self.study.seen.distinct_inputs == 1 && is_strict).then_some(Flag::FewInputs),
+            untimed,
             warm_ups: 1,
             spare_warm_ups: 0,
             windows: 1..=1,
@@ -459,13 +480,20 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
                 .nth(self.timed_counts.len() / 2)
                 .unwrap_or(facts.in_window);
         }
-        if self.study.is_guessed() && checked < FEWEST_INPUTS {
-            verdict.speed = None;
-            return Err(Stop::Unsupported(format!(
-                "the candidate passed, but only {checked} distinct inputs could be made, which is too \
-                 few to prove anything; record more calls, or define inputs() in a task folder"
-            )));
-        }
-        Ok(())
+        let counts = || self.outcomes.values();
+        let unusual = counts().sum::<usize>() - counts().max().unwrap_or(&0);
+        let weakness = match self.study.is_guessed() {
+            true if checked < FEWEST_INPUTS => {
+                format!("only {checked} distinct inputs could be made, which is too few to prove anything")
+            }
+            true if unusual < FEWEST_UNUSUAL => {
+                "the reference gave one answer to nearly all inputs that could be made, which proves nothing".to_owned()
+            }
+            _ => return Ok(()),
+        };
+        verdict.speed = None;
+        Err(Stop::Unsupported(format!(
+            "the candidate passed, but {weakness}; record real calls with --record, or define inputs() in a task folder"
+        )))
     }
 }

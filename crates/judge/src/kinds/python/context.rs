@@ -49,8 +49,11 @@ pub(super) fn context<'a>(
     sources.for_each(|(_, text)| imports.add(text));
 
     let (python, workers) = (python_for(request, function, &imports)?, package(request.home)?);
-    let own_code =
-        function.place.as_ref().map(|it| OwnCode::find(it, &python, &workers)).transpose()?;
+    let own_code = function
+        .place
+        .as_ref()
+        .map(|it| OwnCode::find(it, &python, &workers, &imports))
+        .transpose()?;
     own_code.iter().flat_map(|own| &own.source).for_each(|source| imports.add(source));
     if function.place.is_none() {
         // For the generator that `inputs()` gets.

@@ -100,6 +100,7 @@ impl Kind for PythonKind<'_> {
             inputs: study.source,
             in_window: study.in_window,
             checked: 0,
+            untried: serde_json::from_value(study.of_source["untried"].clone()).unwrap_or_default(),
         });
         let facts = TaskFacts {
             record: json!({ "format": FORMAT, "python": { "sizes": study.sizes, "seen": study.seen } }),

@@ -1,17 +1,21 @@
 //! Finds a function in the user's own code, and lends workers that code and nothing else of theirs.
 
-use std::fs;
-use std::os::unix::fs::symlink;
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use fairlap_engine::{Result, Stop};
 use fairlap_sandbox::Scratch;
-use fairlap_task::text::{file_name, file_stem};
+use fairlap_task::text::{file_name, is_quoted_in};
 use fairlap_task::{Code, Place, read_code};
+use itertools::Itertools;
 use serde::Deserialize;
+use walkdir::WalkDir;
 
-use crate::toolchain::{Python, ask, entries};
+use super::imports::Imports;
+use crate::toolchain::{Python, ask, entries, readable_by_request};
 
 #[derive(Deserialize)]
 struct Located {
@@ -26,7 +30,7 @@ struct Located {
 }
 
 pub(super) struct OwnCode {
-    /// Holds the user's top-level modules and packages. A project's folder may hold secrets too.
+    /// Holds copies of the user's modules that are imported. A project's folder may hold secrets too.
     pub(super) folder: Scratch,
     pub(super) modules: Vec<String>,
     /// The function's top-level package, unless it is installed.
@@ -39,7 +43,13 @@ pub(super) struct OwnCode {
 }
 
 impl OwnCode {
-    pub(super) fn find(place: &Place, python: &Python, workers: &Path) -> Result<Self> {
+    /// `imports` are those of the task's own files and of the candidate.
+    pub(super) fn find(
+        place: &Place,
+        python: &Python,
+        workers: &Path,
+        imports: &Imports,
+    ) -> Result<Self> {
         let mut command = Command::new(&python.executable);
         command.arg("-B").arg(workers.join("fairlap_worker/python/locating.py"));
         let answer = ask(command.arg(&place.module).args(&place.import_paths));
@@ -68,41 +78,79 @@ impl OwnCode {
                 .and_then(|it| read_code(it).ok()),
             user_base: located.user_base,
         };
-        let is_code = |path: &PathBuf| {
-            has_ending(path, "py")
-                || has_ending(path, "pyi")
-                || has_ending(path, "so")
-                || path.join("__init__.py").is_file()
-        };
-        let modules = located.own_paths.iter().flat_map(entries).filter(is_code);
-        let beside = located.own_places.iter().filter_map(|it| it.parent()).flat_map(entries);
-        let source = own.source.clone().unwrap_or_default();
-        let data = beside.filter(|it| {
-            it.is_file() && it.extension().is_some() && source.contains(&file_name(it))
-        });
-        for path in located.own_places.iter().cloned().chain(modules).chain(data) {
-            own.lend(&path)?;
+        // The first of each name counts, as on Python's path.
+        let is_importable = |path: &PathBuf| is_code(path) || path.join("__init__.py").is_file();
+        let others = located.own_paths.iter().flat_map(entries).filter(is_importable);
+        let mut waiting = Vec::from_iter(
+            others.filter(|it| module_name(it) != top).unique_by(|it| file_name(it)),
+        );
+        let stubs =
+            located.own_places.iter().map(|it| it.with_extension("pyi")).filter(|it| it.is_file());
+        let mut wanted = Vec::from_iter(located.own_places.iter().cloned().chain(stubs));
+        let is_test = |name: &str| name.starts_with("test") || name == "conftest";
+        wanted.extend(
+            waiting
+                .extract_if(.., |it| imports.has(&module_name(it)) && !is_test(&module_name(it))),
+        );
+        while let Some(path) = wanted.pop() {
+            let imported = own.lend(&path)?;
+            wanted.extend(waiting.extract_if(.., |it| imported.has(&module_name(it))));
         }
         own.readable.push(own.folder.path().to_owned());
         Ok(own)
     }
 
-    /// The first of each name counts, as on Python's path.
-    fn lend(&mut self, path: &Path) -> Result<()> {
-        let place = self.folder.path().join(file_name(path));
-        if place.symlink_metadata().is_ok() || file_name(path).starts_with('.') {
-            return Ok(());
+    /// Copies a module or a package, with the data that its code names. Gives what it imports.
+    fn lend(&mut self, path: &Path) -> Result<Imports> {
+        let root = path.parent().unwrap_or(path);
+        let is_shown = |it: &walkdir::DirEntry| !it.file_name().to_string_lossy().starts_with('.');
+        let files =
+            WalkDir::new(path).follow_links(true).into_iter().filter_entry(is_shown).flatten();
+        let files = files.filter(|it| it.file_type().is_file()).map(walkdir::DirEntry::into_path);
+        let (code, mut data): (Vec<_>, Vec<_>) = files.partition(|it| is_code(it));
+        let (mut imports, mut text) = (Imports::default(), String::new());
+        for source in code.iter().filter(|it| has_ending(it, "py")).flat_map(|it| read_code(it)) {
+            imports.add(&source);
+            text += &source;
         }
-        self.modules.push(file_stem(path));
-        // Each path that is lent costs every worker a mount, so single files are copied.
-        if path.is_dir() {
-            self.readable.push(path.to_owned());
-            return symlink(path, &place).map_err(Stop::io("write", &place));
+        data.extend(
+            entries(root)
+                .filter(|it| it.is_file() && !file_name(it).starts_with('.') && !is_code(it)),
+        );
+        let (lent, mut is_quoted) = (readable_by_request(), HashMap::new());
+        data.retain(|file| {
+            let inside = file.strip_prefix(path).unwrap_or(file.strip_prefix(root).unwrap_or(file));
+            let mut names = inside.iter().map(|name| name.to_string_lossy().into_owned());
+            names.any(|name| {
+                *is_quoted.entry(name).or_insert_with_key(|name| is_quoted_in(&text, name))
+            }) || lent.iter().any(|it| file.starts_with(it))
+        });
+        for file in code.iter().chain(&data) {
+            let place = self.folder.path().join(file.strip_prefix(root).unwrap_or(file));
+            copy_with_date(file, &place).map_err(Stop::io("copy", file))?;
         }
-        // One that cannot be read could not be imported either.
-        let _ = fs::copy(path, place);
-        Ok(())
+        self.modules.push(module_name(path));
+        Ok(imports)
     }
+}
+
+/// Python trusts compiled code by the date of its source.
+fn copy_with_date(from: &Path, to: &Path) -> io::Result<()> {
+    if to.exists() {
+        return Ok(());
+    }
+    fs::create_dir_all(to.parent().unwrap_or(to))?;
+    fs::copy(from, to)?;
+    File::open(to)?.set_modified(from.metadata()?.modified()?)
+}
+
+fn module_name(path: &Path) -> String {
+    file_name(path).split('.').next().unwrap_or_default().to_owned()
+}
+
+fn is_code(path: &Path) -> bool {
+    ["py", "pyi", "pyc", "so"].iter().any(|ending| has_ending(path, ending))
+        || file_name(path).contains(".so.")
 }
 
 fn has_ending(path: &Path, ending: &str) -> bool {

@@ -11,6 +11,7 @@ use crate::toolchain::{Python, entries, package};
 
 const MOST_CALLS: usize = 1000;
 const MOST_BYTES: usize = 64 << 20;
+const LENGTH_BYTES: usize = 8;
 const SHOWN_LINES: usize = 20;
 
 /// Each call follows its length. The command runs as the user would run it, outside the sandbox.
@@ -43,7 +44,9 @@ pub(crate) fn record(
 
     let mut files = Vec::from_iter(entries(calls.path()).flat_map(fs::read));
     files.sort();
-    let recorded = spread(Vec::from_iter(files.iter().flat_map(|file| whole_calls(file))));
+    let all = files.iter().flat_map(|file| whole_calls(file));
+    let (calls, left_out): (Vec<_>, Vec<_>) = all.partition(|call| call.len() > LENGTH_BYTES);
+    let recorded = spread(calls);
     let printed = String::from_utf8_lossy(&output.stdout);
     let lines = Vec::from_iter(printed.trim_end().lines());
     let end = lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n");
@@ -57,6 +60,11 @@ pub(crate) fn record(
     } else if !output.status.success() {
         progress(Progress::Note(&format!("`{line}` failed, but its calls are used:\n{end}")));
     }
+    if !left_out.is_empty() {
+        progress(Progress::Note(
+            "Some calls are left out, since their arguments cannot be pickled",
+        ));
+    }
     Ok(recorded)
 }
 
@@ -64,7 +72,7 @@ pub(crate) fn record(
 fn whole_calls(mut file: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         let length = u64::from_le_bytes(*file.first_chunk()?);
-        file.split_off(..usize::try_from(length).ok()?.checked_add(8)?)
+        file.split_off(..usize::try_from(length).ok()?.checked_add(LENGTH_BYTES)?)
     })
 }
 

@@ -20,11 +20,13 @@ pub(super) const FORMAT: u32 = 1;
 const HINTED_SECONDS: f64 = 0.002;
 const MOST_HINTED_LENGTH: i64 = 1000;
 const MOST_HINTED_NUMBER: i64 = 1_000_000;
+const MOST_HINTED_BYTES: usize = 256 << 10;
 const MOST_FITTED_BYTES: usize = 64 << 20;
 /// A function may take twice as long for each step in its size.
 const GROWTH: f64 = 1.3;
 /// A size that is asked for as a time is at most this many times the task's own.
 const MOST_SCALING: f64 = 16.0;
+const PROBED_CALLS: usize = 6;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 const STUDIED_CALLS: usize = 64;
 /// Calls share a window until it is this long, or their inputs take too long to make or to move.
@@ -66,6 +68,7 @@ pub(super) struct Seen {
 struct Probe {
     seconds: f64,
     bytes: usize,
+    is_too_large: bool,
 }
 
 impl Study {
@@ -125,6 +128,11 @@ impl Study {
         let is_published =
             context.options.rules == Rules::Published && context.task.function.is_algotune();
         is_published || self.seen.has_repeats()
+    }
+
+    /// Whether lists of other lengths make the reference raise.
+    pub(super) fn needs_like_lengths(&self) -> bool {
+        self.of_source["style"]["needs_like_lengths"] == true
     }
 
     pub(super) fn has_one_answer(&self) -> bool {
@@ -200,14 +208,18 @@ fn fit(
     most: f64,
 ) -> Result<Ranges> {
     let (function, mut rng) = (context.task.function, context.seeds.rng());
+    let most_bytes =
+        if context.options.size.is_some() { MOST_FITTED_BYTES } else { MOST_HINTED_BYTES };
     let mut factor = 2.0 / whole.largest() as f64;
     let mut fitted = whole.scaled(function, factor);
     loop {
         let tried = whole.scaled(function, factor.min(most));
-        let sizes = Vec::from_iter((0..2).filter_map(|_| tried.draw(function, &mut rng).ok()));
-        let request = json!({ "do": "time", "seed": rng.random::<u64>(), "sizes": sizes });
+        let sizes =
+            Vec::from_iter((0..PROBED_CALLS).filter_map(|_| tried.draw(function, &mut rng).ok()));
+        let request =
+            json!({ "do": "time", "seed": rng.random::<u64>(), "sizes": sizes, "enough": seconds });
         match checker.ask_within::<Probe>(&request, context.time.for_task_within(PROBE_TIMEOUT)) {
-            Ok(probe) if probe.bytes > MOST_FITTED_BYTES => return Ok(fitted),
+            Ok(probe) if probe.bytes > most_bytes || probe.is_too_large => return Ok(fitted),
             Ok(probe) if probe.seconds >= seconds => return Ok(tried),
             Ok(probe) if probe.seconds > 0.0 => fitted = tried,
             Err(Stop::Fault(Status::Timeout | Status::OverLimit, _)) => return Ok(fitted),

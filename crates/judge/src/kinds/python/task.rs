@@ -116,7 +116,7 @@ impl TaskKind for PythonFunction {
 
 /// The engine's times are those of whole windows.
 fn for_one_call(verdict: &mut Verdict) {
-    let Some((speed, facts)) = verdict.speed.as_mut().zip(verdict.python) else { return };
+    let Some((speed, facts)) = verdict.speed.as_mut().zip(verdict.python.as_ref()) else { return };
     let times = [&mut speed.baseline_ns, &mut speed.candidate_ns].into_iter();
     for time in times.chain(&mut speed.expert_ns) {
         *time = (*time / facts.in_window as u64).max(1);

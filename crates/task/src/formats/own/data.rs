@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use walkdir::WalkDir;
 
 use super::MANIFEST;
-use crate::text::file_name;
+use crate::text::{file_name, is_quoted_in};
 use crate::{Code, Error, FileInPlace, Language, Result};
 
 const CASES: &str = "cases";
@@ -65,11 +65,4 @@ fn visible(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> + use<>
 
 fn has_ending(path: &Path, ending: &str) -> bool {
     path.extension().is_some_and(|it| it == ending)
-}
-
-/// As a whole string, or as a part of a path in one.
-fn is_quoted_in(source: &str, name: &str) -> bool {
-    const EDGES: [char; 3] = ['"', '\'', '/'];
-    let mut places = source.match_indices(name).map(|(at, _)| at);
-    places.any(|at| source[..at].ends_with(EDGES) && source[at + name.len()..].starts_with(EDGES))
 }
