@@ -69,7 +69,12 @@ def load_task() -> Any:
 def load_solver() -> Function:
     provide_base()
     module = importlib.import_module("solver")
-    kind = getattr(module, "Solver", None) or task_class(module)
+    kind = getattr(module, "Solver", None)
+    # A task's own file may import a library's class of that name.
+    if kind is None or "-packages/" in str(
+        getattr(sys.modules.get(kind.__module__), "__file__", "")
+    ):
+        kind = task_class(module)
     solve: Function | None = getattr(kind() if kind else module, "solve", None)
     if not callable(solve):
         raise NameError("the file defines no class Solver with a method solve")

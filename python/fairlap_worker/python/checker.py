@@ -10,14 +10,16 @@ from typing import Any
 from ..loading import Json
 from .calls import Batch, Call, Signature, unpack
 from .channel import Outbox, Unsupported, read_file, split
+from .choosing import source_of
 from .comparing import Comparer, Difference, brief
 from .decoding import Record, decode
 from .encoding import Encoder, NotPlain, Raised
 from .rebuilding import rebuild
+from .recorded import Recorded
 from .recorder import pack
 from .rounding import Nudger
 from .sides import function_of, load_task
-from .sources import Recorded, Shrinker, Sizes, source_of
+from .sources import Shrinker, Sizes
 from .words import Literals
 
 NUDGES = 4

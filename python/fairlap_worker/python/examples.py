@@ -161,7 +161,9 @@ def search(strategy: Any, seed: int, count: int, test: Callable[[Any], None]) ->
     def run(value: Any) -> None:
         test(value)
 
-    run()
+    # The rules that a function counts on may leave none.
+    with contextlib.suppress(hypothesis.errors.Unsatisfiable):
+        run()
 
 
 @functools.cache

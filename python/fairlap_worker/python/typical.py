@@ -60,7 +60,7 @@ class Typical:
         self.nodes = self.distinct_words(n) if has_graph else []
         if any(shape.has_length() for shape in shapes.values()):
             return {name: self.value(shape, n, SMALL) for name, shape in shapes.items()}
-        return {name: self.value(shape, n, n, n // 2) for name, shape in shapes.items()}
+        return {name: self.value(shape, n, n, n - n // 16) for name, shape in shapes.items()}
 
     def value(self, shape: Shape, length: int, most: int, least: int = 1) -> Any:
         rng, kind, parts = self.rng, shape.kind, shape.parts
@@ -91,7 +91,7 @@ class Typical:
             keys = self.keys(parts[0], length)
             return shape.make(zip(keys, self.items(parts[1], len(keys)), strict=True))
         if kind == "array" and self.style.is_square:
-            return shape.make([self.items(parts[0], length) for _ in range(length)])
+            return shape.make(self.items(parts[0], length * length)).reshape(length, length)
         if kind in ("items", "array"):
             return shape.make(self.items(parts[0], length))
         from .examples import example_of

@@ -114,10 +114,28 @@ fn what_cannot_be_proved_gets_no_credit() {
 #[test]
 fn a_candidate_sees_the_projects_code_and_not_its_other_files() {
     let desk = project();
-    let spy = format!("print(open({:?}).read())\n{SQUEEZE}", desk.path("keys.txt"));
+    for name in ["src/mylib/.env", "src/mylib/keys.json", "settings.py", "tests/__init__.py"] {
+        desk.write(name, "secret = 1");
+    }
+    desk.write("src/mylib/words.txt", "public");
+    desk.write("src/mylib/data.py", "FILE = 'words.txt'");
+    let spy = format!(
+        "import os, pathlib, sys
+folders = {{{:?}, *sys.path[:2]}}
+files = [it for folder in folders for it in pathlib.Path(folder).rglob('*') if it.is_file()]
+raise Exception([it.read_bytes()[:6] for it in files if os.access(it, os.R_OK)])",
+        desk.path("")
+    );
     let verdict = check(&desk, "mylib.text:squeeze", &spy, &[]);
-    assert_message(&verdict, "build_error", "keys.txt");
-    assert!(!verdict["message"].as_str().unwrap().contains("secret"));
+    assert_message(&verdict, "build_error", "public");
+    assert!(!verdict["message"].as_str().unwrap().contains("secret"), "{verdict}");
+}
+
+#[test]
+fn a_copy_of_the_whole_module_must_bring_its_imports() {
+    let desk = project();
+    let verdict = check(&desk, "mylib.text:squeeze", &TEXT.replace("import re\n", ""), &[]);
+    assert_message(&verdict, "crashed", "name 're' is not defined");
 }
 
 #[test]
@@ -185,4 +203,90 @@ def ranks_of(values):
 fn each_starter_tasks_expert_is_correct() {
     let line = "run --tasks starter@python --agent expert --check-only --cores 1 --out out";
     Desk::new().run_line(line).expect(0, &["6 of 6 correct"]);
+}
+
+/// A module with a function `f`, an honest rewrite, a wrong one, and what is said of that.
+const HINTED: [[&str; 4]; 8] = [
+    [
+        "def f(graph: dict[str, list[str]], start: str):
+    seen = [start]
+    for node in seen: seen += [it for it in dict.fromkeys(graph.get(node, ())) if it not in seen]
+    return set(seen)",
+        "f = f",
+        "def f(graph, start): return {start, *graph.get(start, ())}",
+        "lacks the member",
+    ],
+    [
+        "def f(rows: int): return [[0, rows] for _ in range(rows % 5)]",
+        "def f(rows): return [[0, rows] for _ in [0] * (rows % 5)]",
+        "def f(rows): return [[0, rows]] * (rows % 5)",
+        "holds one list, dict or array twice",
+    ],
+    [
+        "def f(table: dict[str, list[int]]): return {k: list(v) for k, v in table.items()}",
+        "def f(table): return {k: v[:] for k, v in table.items()}",
+        "def f(table): return dict(table)",
+        "shares a part with table",
+    ],
+    [
+        "from __future__ import annotations\nfrom typing import Callable
+def f(items: list[int], key: Callable[[int], int] | None = None): return sorted(items, key=key)",
+        "def f(items: OnlyForTypeCheckers, key=None): return sorted(list(items), key=key)",
+        "def f(items, key=None): return sorted(items)",
+        "key",
+    ],
+    [
+        "def f(*numbers: int): return sum(numbers)",
+        "def f(*numbers): return sum(reversed(numbers))",
+        "def f(*numbers): return sum(numbers[:2])",
+        "result is",
+    ],
+    [
+        "def f(n: int): return n if n < 2 else f(n - 1) + f(n - 2)",
+        "def f(n):\n    a, b = 0, 1\n    for _ in range(n): a, b = b, a + b\n    return min(n, 0) + a",
+        "def f(n):\n    a, b = 0, 1\n    for _ in range(n): a, b = b, a + b\n    return a",
+        "-1)",
+    ],
+    [
+        "def f(a: list[float], b: list[float]): return sum(a[i] * b[i] for i in range(len(a)))",
+        "import math\ndef f(a, b): return math.fsum(x * y for x, y in zip(a, b)) if a else 0",
+        "def f(a, b): return sum(x * y for x, y in zip(a, b) if x >= 0 or y < 0)",
+        "result",
+    ],
+    [
+        "import re\nRUN = re.compile('[-_.]+')\ndef f(name: str): return RUN.sub('-', name)",
+        "def f(name): return '-'.join(RUN.split(name))",
+        "def f(name): return name.replace('_', '-').replace('.', '-').replace('--', '-')",
+        "'--'",
+    ],
+];
+
+#[test]
+fn hinted_inputs_tell_honest_rewrites_from_subtly_wrong_ones() {
+    let desk = Desk::new();
+    for [module, honest, wrong, says] in HINTED {
+        desk.write("mine.py", module);
+        assert_status(&check(&desk, "mine.py:f", honest, &[]), "correct");
+        assert_message(&check(&desk, "mine.py:f", wrong, &[]), "wrong_answer", says);
+    }
+    desk.write(
+        "mine.py",
+        "import re\ndef f(text: str): return re.findall(r'\\d{4}/\\d\\d/\\d\\dT', text)",
+    );
+    assert_message(
+        &check(&desk, "mine.py:f", "def f(text): return []", &[]),
+        "unsupported",
+        "one answer",
+    );
+}
+
+#[test]
+fn a_recorded_lambda_is_used_and_a_parameter_that_no_call_passes_is_named() {
+    let desk = Desk::new();
+    desk.write("mine.py", "def f(items, key=None, reverse=False):\n    return sorted(items, key=key, reverse=reverse)");
+    let record =
+        ["--record", "python3 -c 'import mine; mine.f([3, -5, 1], key=lambda it: abs(it))'"];
+    let verdict = check(&desk, "mine:f", "def f(items, key=None): return sorted(items)", &record);
+    assert_status(&verdict, "wrong_answer");
+    assert_eq!(verdict["python"]["untried"], serde_json::json!(["reverse"]));
 }

@@ -1,6 +1,6 @@
 //! The calls of a Python function. A worker takes its inputs, calls and answers in three windows.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
 use std::slice;
 use std::time::Duration;
@@ -20,8 +20,10 @@ use super::build::Program;
 use super::checker::{Checker, Objection};
 use super::checks::{Step, steps};
 use super::context::Context;
+use super::coverage::Coverage;
 use super::failure::Failure;
 use super::literals::Literals;
+use super::refusal::is_refusal;
 use super::study::Study;
 use super::worker::{LOADING, Pieces, Worker};
 use crate::failure_folder::FailureFolder;
@@ -31,27 +33,18 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const GUESS_TIMEOUT: Duration = Duration::from_millis(500);
 /// After so many of those, no more are made up.
 const MOST_ENDLESS_GUESSES: usize = 2;
-/// With fewer, a table of answers would pass.
-const FEWEST_INPUTS: usize = 20;
-/// So many calls must have another outcome than the most usual one.
-const FEWEST_UNUSUAL: usize = 5;
-/// From the reference, these say that our guess at an input was bad.
-const SIGNS_OF_A_BAD_GUESS: [&str; 4] =
-    ["TypeError", "AttributeError", "RecursionError", "OverflowError"];
-
 pub(super) struct PythonCalls<'a> {
     context: &'a Context<'a>,
     study: &'a Study,
     reference: &'a Program,
     checker: Checker<'a>,
     steps: Vec<Step>,
-    /// The inputs that the checks have drawn, and those that the candidate has got right.
+    /// The inputs that the checks have drawn.
     drawn: HashSet<blake3::Hash>,
-    passed: HashSet<blake3::Hash>,
+    coverage: Coverage,
     /// The hashes of a batch and of an answer that `check()` has taken.
     right_answers: HashSet<(Vec<blake3::Hash>, blake3::Hash)>,
-    /// How often the reference has had each outcome on small inputs of our making.
-    outcomes: HashMap<i64, usize>,
+    refused: HashSet<blake3::Hash>,
     endless_guesses: usize,
     /// Timed inputs, to warm the next workers up on.
     used: Vec<Call>,
@@ -105,9 +98,9 @@ impl<'a> PythonCalls<'a> {
             checker,
             steps: steps(context, study),
             drawn: HashSet::new(),
-            passed: HashSet::new(),
+            coverage: Coverage::default(),
             right_answers: HashSet::new(),
-            outcomes: HashMap::new(),
+            refused: HashSet::new(),
             endless_guesses: 0,
             used: Vec::new(),
             timed_counts: Vec::new(),
@@ -115,26 +108,6 @@ impl<'a> PythonCalls<'a> {
             idle: None,
             objected: None,
             failure: None,
-        }
-    }
-
-    /// Whether an exception of the reference's means that the input is none of its own.
-    fn is_refusal(&self, origin: Origin, name: &str, is_deliberate: bool) -> bool {
-        let is_known = |errors: &Vec<_>| errors.contains(&json!(name));
-        match self.study.source {
-            _ if name == "AssertionError" || self.context.task.function.is_algotune() => true,
-            InputSource::Task => origin == Origin::Empty && !is_deliberate,
-            _ if is_deliberate => false,
-            InputSource::TypeHints => {
-                SIGNS_OF_A_BAD_GUESS.contains(&name)
-                    || name == "IndexError" && self.study.needs_like_lengths()
-            }
-            // A test has asked for this very call.
-            _ if origin == Origin::Recorded => false,
-            _ => {
-                SIGNS_OF_A_BAD_GUESS.contains(&name)
-                    || !self.study.of_source["known_errors"].as_array().is_some_and(is_known)
-            }
         }
     }
 
@@ -147,7 +120,14 @@ impl<'a> PythonCalls<'a> {
         let SideWorker { worker, side } = worker;
         let is_timed = batch.origin == Origin::Timed;
         let for_moving = limit.max(self.context.time.for_candidate(CALL_TIMEOUT, Duration::ZERO));
-        worker.lend_calls(&batch.calls)?;
+        // A candidate may never end on an input that the reference has refused, so another stands in.
+        let is_taken = |call: &&Call| {
+            is_timed || *side == Side::Baseline || !self.refused.contains(&call.hash)
+        };
+        let stand_in = batch.calls.iter().find(is_taken);
+        let calls =
+            batch.calls.iter().map(|call| Some(call).filter(is_taken).or(stand_in).unwrap_or(call));
+        worker.lend_calls(&Vec::from_iter(calls.cloned()))?;
         worker.ask::<()>(&json!({ "do": "take" }), for_moving)?;
         let taking = worker.last_time;
         let own = worker.ask(
@@ -167,7 +147,7 @@ impl<'a> PythonCalls<'a> {
             for (outcome, count) in
                 worker.ask::<Vec<(i64, usize)>>(&json!({ "do": "tally" }), for_moving)?
             {
-                *self.outcomes.entry(outcome).or_default() += count;
+                *self.coverage.outcomes.entry(outcome).or_default() += count;
             }
         }
 
@@ -180,9 +160,11 @@ impl<'a> PythonCalls<'a> {
             _ => answering = answering.mul_f64((self.candidate_objects / objects).min(1.0)),
         }
         let raised = reply.raised.iter().filter(|_| *side == Side::Baseline);
-        let refused = raised
-            .filter(|(_, name, is_deliberate)| self.is_refusal(batch.origin, name, *is_deliberate));
+        let refused = raised.filter(|(_, name, is_deliberate)| {
+            is_refusal(self.context, self.study, batch.origin, name, *is_deliberate)
+        });
         let skipped = Vec::from_iter(refused.map(|(index, ..)| *index));
+        self.refused.extend(skipped.iter().map(|&index| batch.calls[index].hash));
         if let Some(&index) = skipped.first().filter(|_| is_timed && !self.study.is_guessed()) {
             return Err(with_traceback(
                 worker,
@@ -366,7 +348,8 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
             self.right_answers.extend(answered);
             let compared =
                 batch.hashes().enumerate().filter(|(index, _)| !expected.skipped.contains(index));
-            self.passed
+            self.coverage
+                .passed
                 .extend(compared.map(|(_, hash)| hash).filter(|_| worker.side == Side::Candidate));
             return Ok(());
         };
@@ -468,7 +451,7 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
     }
 
     fn describe(&self, _: &Program, verdict: &mut Verdict) -> Result<()> {
-        let checked = self.passed.len();
+        let checked = self.coverage.passed.len();
         if let Some(facts) = &mut verdict.python {
             facts.checked = checked;
             // Repeats were dropped.
@@ -480,16 +463,8 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
                 .nth(self.timed_counts.len() / 2)
                 .unwrap_or(facts.in_window);
         }
-        let counts = || self.outcomes.values();
-        let unusual = counts().sum::<usize>() - counts().max().unwrap_or(&0);
-        let weakness = match self.study.is_guessed() {
-            true if checked < FEWEST_INPUTS => {
-                format!("only {checked} distinct inputs could be made, which is too few to prove anything")
-            }
-            true if unusual < FEWEST_UNUSUAL => {
-                "the reference gave one answer to nearly all inputs that could be made, which proves nothing".to_owned()
-            }
-            _ => return Ok(()),
+        let Some(weakness) = self.coverage.weakness().filter(|_| self.study.is_guessed()) else {
+            return Ok(());
         };
         verdict.speed = None;
         Err(Stop::Unsupported(format!(

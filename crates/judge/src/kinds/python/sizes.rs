@@ -114,7 +114,7 @@ impl Ranges {
         })
     }
 
-    /// Each size is one of `pool`, as far as its range allows.
+    /// Each size is one of `pool`, as far as its range allows. Without a pool it is the greatest.
     pub(super) fn draw_from(
         &self,
         function: &PythonFunction,

@@ -26,7 +26,9 @@ const MOST_FITTED_BYTES: usize = 64 << 20;
 const GROWTH: f64 = 1.3;
 /// A size that is asked for as a time is at most this many times the task's own.
 const MOST_SCALING: f64 = 16.0;
-const PROBED_CALLS: usize = 6;
+const PROBED_CALLS: usize = 3;
+/// A size that takes this many times too long gives way to the one before it.
+const MOST_OVERSHOOT: f64 = 4.0;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 const STUDIED_CALLS: usize = 64;
 /// Calls share a window until it is this long, or their inputs take too long to make or to move.
@@ -167,11 +169,11 @@ fn timed_sizes(
     of_source: &Json,
 ) -> Result<Ranges> {
     let (source, declared) = (checker.source()?, Ranges::declared(context.task.function));
-    let most_hinted = match of_source["has_lengths"].as_bool() {
-        Some(true) => MOST_HINTED_LENGTH,
-        _ => MOST_HINTED_NUMBER,
-    };
-    let hinted = |most: i64| Ranges([(HINTED.to_owned(), [most - most / 5, most])].into());
+    let has_lengths = of_source["has_lengths"] == true;
+    let most_hinted = if has_lengths { MOST_HINTED_LENGTH } else { MOST_HINTED_NUMBER };
+    // Where a number is the whole input, a wider range gives more distinct ones.
+    let least = |most: i64| if has_lengths { most - most / 5 } else { most / 2 };
+    let hinted = |most: i64| Ranges([(HINTED.to_owned(), [least(most), most])].into());
     match (source, requested) {
         (InputSource::Recorded | InputSource::Docstring, Requested::Ranges(_)) => {
             Err(Stop::usage("recorded calls keep their sizes; leave out --size"))
@@ -214,12 +216,14 @@ fn fit(
     let mut fitted = whole.scaled(function, factor);
     loop {
         let tried = whole.scaled(function, factor.min(most));
-        let sizes =
-            Vec::from_iter((0..PROBED_CALLS).filter_map(|_| tried.draw(function, &mut rng).ok()));
+        let sizes = Vec::from_iter((0..PROBED_CALLS).filter_map(|_| {
+            tried.draw_from(function, &[], &mut rng).or_else(|| tried.draw(function, &mut rng).ok())
+        }));
         let request =
             json!({ "do": "time", "seed": rng.random::<u64>(), "sizes": sizes, "enough": seconds });
         match checker.ask_within::<Probe>(&request, context.time.for_task_within(PROBE_TIMEOUT)) {
             Ok(probe) if probe.bytes > most_bytes || probe.is_too_large => return Ok(fitted),
+            Ok(probe) if probe.seconds > MOST_OVERSHOOT * seconds => return Ok(fitted),
             Ok(probe) if probe.seconds >= seconds => return Ok(tried),
             Ok(probe) if probe.seconds > 0.0 => fitted = tried,
             Err(Stop::Fault(Status::Timeout | Status::OverLimit, _)) => return Ok(fitted),
