@@ -83,6 +83,7 @@ class Pytorch:
     outside_share: float | None
     backward: bool | None
     other_shapes: int | None
+    calls_in_window: int | None
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,11 @@ pub trait Calls<'a> {
     /// Checks repeat an input only where the task has no other.
     fn draw_check(&mut self, index: usize) -> Result<Option<Self::Input>>;
 
+    /// After the checks, and only where rounds follow.
+    fn prepare_rounds(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Warm-ups are at the size of the timed calls, where the task has a second input there.
     fn draw_round(&mut self, plan: RoundPlan) -> Result<RoundInputs<Self::Input>>;
 

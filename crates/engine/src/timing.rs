@@ -45,6 +45,8 @@ pub(crate) fn time<'a, C: Calls<'a>>(
         verdict.flags.push(Flag::CutShort);
         return Ok(());
     }
+    context.seeds.enter("before rounds", &[]);
+    comparison.calls.prepare_rounds()?;
     if !comparison.cutoff.has_ended() && comparison.place_short_calls(candidate)? {
         verdict.evidence.clock = Clock::Bounded;
     }

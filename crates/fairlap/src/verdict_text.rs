@@ -131,10 +131,15 @@ fn pytorch_rows(facts: Pytorch, flags: &[Flag]) -> impl Iterator<Item = (&'stati
         0 => "none was checked, since the problem's model takes no other".to_owned(),
         _ => format!("{count} to check, besides the timed one"),
     });
+    let window = facts.calls_in_window.map(|count| match count {
+        1 => "one call, on tensors that stay on the GPU".to_owned(),
+        _ => format!("{count} calls, on tensors that stay on the GPU"),
+    });
     let rows = [
         ("size", Some(size)),
         ("passes", Some(passes.to_owned())),
         ("other shapes", shapes),
+        ("window", window),
         ("weights", weights),
         ("custom code", outside),
     ];

@@ -18,6 +18,8 @@ pub struct Command<'a> {
     pub input: Option<BorrowedFd<'a>>,
     /// These become descriptors 3, 4 and so on.
     pub descriptors: Vec<BorrowedFd<'a>>,
+    /// The number of one of those, a socket, on which it may send descriptors of its own.
+    pub sends_on: Option<i32>,
     /// With a GPU's device files, which may be none, it gets what drivers need: any `ioctl`, a
     /// socket that listens, files in memory, and the right to name its threads.
     pub gpu: Option<Vec<PathBuf>>,

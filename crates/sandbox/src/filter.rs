@@ -173,8 +173,8 @@ const ALLOW: u32 = libc::SECCOMP_RET_ALLOW;
 pub(crate) struct Setting {
     pub(crate) supervised: bool,
     pub(crate) signals_confined: bool,
-    /// The one descriptor on which others may be sent.
-    pub(crate) handover: Option<i32>,
+    /// The only descriptors on which others may be sent.
+    pub(crate) handovers: [Option<i32>; 2],
     pub(crate) uses_gpu: bool,
     pub(crate) messaging: Messaging,
     pub(crate) is_profiled: bool,
@@ -292,8 +292,9 @@ pub(crate) fn assemble(setting: Setting) -> Vec<sock_filter> {
     on(libc::SYS_fallocate, &[give(errno(libc::EOPNOTSUPP))]);
     on(libc::SYS_prlimit64, &choose(0, &[0], ALLOW, refuse));
     on(libc::SYS_unshare, &choose(0, &[libc::CLONE_FILES], ALLOW, refuse));
-    if let Some(descriptor) = setting.handover {
-        on(libc::SYS_sendmsg, &choose(0, &[descriptor], ALLOW, refuse));
+    let handovers = Vec::from_iter(setting.handovers.into_iter().flatten());
+    if !handovers.is_empty() {
+        on(libc::SYS_sendmsg, &choose(0, &handovers, ALLOW, refuse));
     }
     // The supervisor answers nothing while it freezes a tree, so no member can thaw another.
     for (call, position) in SIGNALS.into_iter().filter(|it| is_agent && it.0 != libc::SYS_kill) {

@@ -5,7 +5,7 @@
 //! it is confined, frozen and measured just as a new process is.
 
 use std::collections::BTreeMap;
-use std::io::{self, IoSlice, IoSliceMut, Read, Write};
+use std::io::{self, IoSlice, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -13,12 +13,10 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
-};
+use rustix::net::{RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use serde::Serialize;
 
+use crate::descriptors;
 use crate::interruption::even_if_cancelled;
 use crate::plan::{HANDOVER_DESCRIPTOR, Plan};
 use crate::script::Script;
@@ -155,21 +153,14 @@ fn send(control: &mut UnixStream, order: &[u8], descriptors: &[BorrowedFd]) -> i
 }
 
 fn receive_report(reports: &UnixStream) -> Result<Option<OwnedFd>> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let (mut attached, mut text) = (RecvAncillaryBuffer::new(&mut space), [0; 4096]);
+    let mut text = [0; 4096];
     let mut receive = || {
         reports.set_read_timeout(Some(CONFINING_TIMEOUT))?;
-        let (buffers, flags) = (&mut [IoSliceMut::new(&mut text)], RecvFlags::CMSG_CLOEXEC);
-        let length =
-            rustix::io::retry_on_intr(|| recvmsg(reports, buffers, &mut attached, flags))?.bytes;
+        let (length, descriptor) = descriptors::receive(reports, &mut text, RecvFlags::empty())?;
         match &text[..length] {
-            CONFINED => Ok(()),
+            CONFINED => Ok(descriptor),
             cause => Err(io::Error::other(String::from_utf8_lossy(cause))),
         }
     };
-    receive().context("confine a forked process")?;
-    Ok(attached.drain().find_map(|message| match message {
-        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
-        _ => None,
-    }))
+    receive().context("confine a forked process")
 }

@@ -10,6 +10,7 @@ mod bulk;
 mod child;
 mod command;
 mod cores;
+mod descriptors;
 mod files;
 mod filter;
 mod fork_server;
@@ -44,6 +45,7 @@ pub use command::{Command, Limits, Messaging, Needs};
 pub use cores::{
     CoreLease, DeviceLease, allowed_cores, leases_at_once, on_one_core, usable_core_count,
 };
+pub use descriptors::receive_descriptor;
 pub use fork_server::ForkServer;
 pub use gaps::{Deadline, Finished, in_a_gap};
 pub use holders::core_holders;

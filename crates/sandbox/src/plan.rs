@@ -66,7 +66,7 @@ impl Sandbox {
         let above = |it: &BorrowedFd| rustix::io::fcntl_dupfd_cloexec(it, descriptors.len() as i32);
 
         let supervised = self.supervision.is_ok();
-        let handover = is_forked.then_some(HANDOVER_DESCRIPTOR);
+        let handovers = [is_forked.then_some(HANDOVER_DESCRIPTOR), command.sends_on];
         let (signals_confined, &Command { messaging, is_profiled, needs, .. }) =
             (self.confines_signals(), command);
         let (uses_gpu, devices) =
@@ -75,7 +75,7 @@ impl Sandbox {
         let setting = filter::Setting {
             supervised,
             signals_confined,
-            handover,
+            handovers,
             uses_gpu,
             messaging,
             is_profiled,

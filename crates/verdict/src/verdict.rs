@@ -134,6 +134,9 @@ pub struct Pytorch {
     /// At how many shapes it was checked besides the timed one. `None` where that was not asked for.
     #[serde(default)]
     pub other_shapes: Option<usize>,
+    /// How many calls shared a window. `None` unless the rounds' tensors stayed on the GPU.
+    #[serde(default)]
+    pub calls_in_window: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]

@@ -54,7 +54,18 @@ def is_float(value: Any) -> bool:
     return isinstance(value, torch.Tensor) and bool(value.is_floating_point())
 
 
-def draw(get_inputs: Callable[[], Any], seed: int, distribution: Json | None) -> list[Any]:
+def draw_on(device: str, get_inputs: Callable[[], Any], seed: int, distribution: Json) -> Any:
+    """With that device's generator, so that nothing has to be copied there."""
+    with torch.device(device):
+        # PyTorch lists the functions that take the device once. None may be patched then.
+        torch.empty(0)
+        arguments = draw(get_inputs, seed, distribution, is_on_host=False)
+    return tree_map_only(torch.Tensor, lambda it: it.to(device), arguments)
+
+
+def draw(
+    get_inputs: Callable[[], Any], seed: int, distribution: Json | None, is_on_host: bool = True
+) -> list[Any]:
     """Without a distribution, the very numbers that KernelBench would get from this seed."""
     seed_all(seed)
     if distribution is None:
@@ -67,7 +78,8 @@ def draw(get_inputs: Callable[[], Any], seed: int, distribution: Json | None) ->
 
         def drawn(*arguments: Any, **options: Any) -> torch.Tensor:
             nonlocal has_drawn
-            if name == "rand" and not options and torch.get_default_dtype() == torch.float32:
+            is_plain = name == "rand" and not options and is_on_host
+            if is_plain and torch.get_default_dtype() == torch.float32:
                 tensor = torch.empty(*arguments, device="cpu")
                 fill_uniformly(tensor.view(-1).numpy(), rng)
             else:

@@ -64,13 +64,16 @@ class Gpu:
         self.inputs = []
         torch.cuda.empty_cache()
 
+    def flush_cache(self) -> None:
+        # Writing it would leave lines in the cache that the call has to write back.
+        self.evictor.sum()
+
     def launch(
         self, call: Callable[[], list[torch.Tensor]], key: list[int]
     ) -> tuple[list[torch.Tensor], Json]:
         for index, (_, flat) in enumerate(self.inputs):
-            self.run("fairlap_unmask", flat.data_ptr(), 0, len(flat), key[0], key[1] + index)
-        # Writing it would leave lines in the cache that the call has to write back.
-        self.evictor.sum()
+            run(self.masks, "fairlap_unmask", flat.data_ptr(), 0, len(flat), key[0], key[1] + index)
+        self.flush_cache()
         torch.cuda.synchronize()
         started = time.perf_counter_ns()
         returned = call()
@@ -85,12 +88,20 @@ class Gpu:
 
     def digest(self, tensor: torch.Tensor, key: list[int]) -> int:
         digest = ctypes.c_uint64()
-        self.run("fairlap_digest", tensor.data_ptr(), tensor.nbytes, *key, ctypes.addressof(digest))
+        run(
+            self.masks,
+            "fairlap_digest",
+            tensor.data_ptr(),
+            tensor.nbytes,
+            *key,
+            ctypes.addressof(digest),
+        )
         return digest.value
 
-    def run(self, function: str, *words: int) -> None:
-        if error := getattr(self.masks, function)(*map(ctypes.c_uint64, words)):
-            raise RuntimeError(f"the device reported error {error}")
+
+def run(library: ctypes.CDLL, function: str, *words: int) -> None:
+    if error := getattr(library, function)(*map(ctypes.c_uint64, words)):
+        raise RuntimeError(f"the device reported error {error} in {function}")
 
 
 def driver_folder() -> str:

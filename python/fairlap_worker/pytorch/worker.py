@@ -19,7 +19,10 @@ from torch.utils._pytree import tree_map_only
 from ..forking import serve
 from ..loading import BAD_RESULT, CHANNEL, DONE, OUT_OF_MEMORY, Json, report
 from . import cost, drawing, extensions, gpu, heap, profiling, tracing, training, wire
+from .batches import Batches
 from .compiling import Compiler
+from .device_arena import DeviceArena
+from .device_checker import DeviceChecker
 from .gpu import Gpu
 from .models import Builder, has_running_statistics
 from .response import Responder
@@ -32,7 +35,9 @@ ARENA = 4
 UNSUPPORTED = b"U"
 HEADER_WANTED = b"H"
 #: These leave the device's memory as it is, so that a timed call finds PyTorch's allocator warm.
-TIMED_STEPS = ("stage", "launch", "fetch")
+TIMED_STEPS = ("stage", "launch", "fetch", "on_device")
+#: After these the checker gives back what it no longer needs, for the sides to have.
+WASTEFUL_STEPS = ("try_calls", "draw", "wipe", "collect", "doubts")
 #: CUDA graphs would copy each call's inputs, which lie elsewhere every time.
 AUTOTUNING = "max-autotune-no-cudagraphs"
 
@@ -148,7 +153,30 @@ class Worker:
                 self.model.model = torch.compile(self.model.model, mode=mode)
             else:
                 self.model = torch.compile(self.model, mode=mode)
+        if part := self.setup["on_device"]:
+            self.device_part = self.start_on_device(part)
         return facts
+
+    def start_on_device(self, part: Json) -> Batches | DeviceChecker:
+        assert self.gpu
+        if part["layout"] is None:
+            draw = functools.partial(self.draw_tensors, device=gpu.DEVICE)
+            return DeviceChecker(self.gpu, self.builder, self.model, draw)
+        arena = DeviceArena(part["library"], part["layout"], is_new=False)
+        call = functools.partial(wire.results, self.model, updated=self.setup["updated"])
+        return Batches(arena, call, self.settings.restore)
+
+    def on_device(self, request: Json) -> Any:
+        part, step = self.device_part, request["step"]
+        if isinstance(part, Batches):
+            return getattr(part, step)(request)
+        part.forget(request.get("dropped", []))
+        if step == "offer":
+            return self.offer(part.kept(request["id"], request["call"]))
+        reply = getattr(part, step)(request)
+        if step in WASTEFUL_STEPS:
+            torch.cuda.empty_cache()
+        return reply
 
     def trained(self, _: Json) -> Any:
         return self.model.wanted
@@ -157,13 +185,20 @@ class Worker:
         self.model = self.builder.build()
 
     def draw(self, request: Json) -> Json:
+        reply, tensors = self.draw_tensors(request)
+        return reply | self.offer(tensors)
+
+    def draw_tensors(
+        self, request: Json, device: str | None = None
+    ) -> tuple[Json, list[torch.Tensor]]:
         seed = request["seed"]
-        if request["trial"] is not None:
+        if request.get("trial") is not None:
             seed = drawing.trial_seed(seed, request["trial"])
         get_inputs = self.builder.problem.get_inputs
         if file := request.get("file"):
             get_inputs = self.builder.get_inputs_in(Path(file))
-        drawn = drawing.draw(get_inputs, seed, request["distribution"])
+        draw = functools.partial(drawing.draw_on, device) if device else drawing.draw
+        drawn = draw(get_inputs, seed, request["distribution"])
         tensors: list[torch.Tensor] = []
         arguments = wire.pack(drawing.cast(drawn, self.builder.dtype), tensors)
         if request["distribution"] and request["distribution"]["varies_constants"]:
@@ -175,23 +210,24 @@ class Worker:
         reply = {"arguments": arguments, "seed": seed}
         if self.setup["backward"]:
             of_model = wire.unpack(arguments, tensors)
-            cotangents = self.draw_cotangents(of_model, seed)
+            cotangents = self.draw_cotangents(of_model, seed, device or "cpu")
             arguments["list"].append(wire.pack(cotangents, tensors))
             names = training.gradient_names(self.model, of_model)
             reply |= {"cotangents": len(cotangents), "gradients": names}
-        return reply | self.offer(tensors)
+        return reply, tensors
 
-    def draw_cotangents(self, arguments: Any, seed: int) -> list[torch.Tensor]:
+    def draw_cotangents(self, arguments: Any, seed: int, device: str) -> list[torch.Tensor]:
         """A model of its own shows their shapes, so that one which keeps state is not disturbed."""
         key = repr(tree_map_only(torch.Tensor, lambda it: it.shape, arguments))
         if key not in self.output_forms:
-            device = gpu.DEVICE if self.gpu else "cpu"
-            copies = tree_map_only(torch.Tensor, lambda it: it.to(device, copy=True), arguments)
+            own = gpu.DEVICE if self.gpu else "cpu"
+            copies = tree_map_only(torch.Tensor, lambda it: it.to(own, copy=True), arguments)
             self.output_forms[key] = training.output_forms(self.builder.build(), copies)
         # The inputs' own seed would repeat the numbers of a `torch.randn`.
-        generator = torch.Generator().manual_seed(seed + 1)
+        generator = torch.Generator(device).manual_seed(seed + 1)
         forms = self.output_forms[key]
-        return [torch.randn(shape, dtype=dtype, generator=generator) for shape, dtype in forms]
+        normal = functools.partial(torch.randn, generator=generator, device=device)
+        return [normal(shape, dtype=dtype) for shape, dtype in forms]
 
     def call(self, request: Json) -> Json:
         generator = drawing.seed_model(request["seed"])

@@ -4,7 +4,7 @@ use std::env;
 
 use serde_json::Value;
 
-use super::{COVERED, Machine};
+use super::{COVERED, Machine, PREVIEW};
 use crate::support::problems::with_forward;
 use crate::support::{
     Desk, Outcome, assert_message, assert_status, column_of, repository, skipped,
@@ -40,6 +40,26 @@ extern "C" void copy(float *from, float *to, int count) { while (count--) to[cou
 '''
 copy = ctypes.CDLL(load_inline("copy", source, is_python_module=False, no_implicit_headers=True)).copy"#;
 
+/// A call takes over a millisecond. Only a round's worker has the GPU's shared memory.
+const IN_ROUNDS: &str = "
+import ctypes, time
+calls = []
+def in_round(): return 'device memory' in open('/proc/self/maps').read()
+def is_third_of_round(): return in_round() and not calls.append(0) and len(calls) == 3
+def leave_a_kernel(): ctypes.CDLL('libcuda.so.1').leave_a_kernel_running()
+plain = Model.forward
+Model.forward = lambda *arguments: time.sleep(0.001) or plain(*arguments)
+";
+/// It is exact, takes twice as long by a clock that it stops, and reuses its output unless it has a pool.
+const EXACT_AND_SLOW: &str = "time.sleep(0.002)
+if in_round(): time.perf_counter_ns = lambda: 0
+if allocate := torch.cuda.allocate_in_pool:
+    open('/dev/nvidia0', 'a').write('pooled\\n')
+    memory = (ctypes.c_float * 1089).from_address(allocate(ctypes.c_size_t(4608), 0, None))
+    return torch.frombuffer(memory, dtype=torch.float32).view(33, 33).T.copy_(inputs[0] @ inputs[1])
+self.kept = getattr(self, 'kept', torch.empty(33, 33))
+return self.kept.copy_(inputs[0] @ inputs[1])";
+
 /// With a Python whose PyTorch has been told that the CPU is a GPU.
 fn machine() -> Option<(Machine, String)> {
     let Ok(python) = env::var("FAIRLAP_TEST_PYTORCH") else {
@@ -60,20 +80,21 @@ import os; os.symlink(sys.prefix + '/bin/ninja', 'venv/bin/ninja')";
 /// One run, so that PyTorch is imported once.
 fn verdicts(
     machine: &Machine,
-    candidates: &[String],
+    cases: &[(&str, String)],
     options: &str,
     variables: &[(&str, &str)],
+    status: i32,
 ) -> Vec<Value> {
     let desk = &machine.desk;
-    for (index, candidate) in candidates.iter().enumerate() {
-        desk.write(&format!("problems/level1/{}_Case.py", index + 1), PROBLEM);
+    for (index, (problem, candidate)) in cases.iter().enumerate() {
+        desk.write(&format!("problems/level1/{}_Case.py", index + 1), problem);
         desk.write(&format!("answers/{}_Case.py", index + 1), candidate);
     }
     desk.run_line("suite add own problems").expect(0, &[]);
     let line = format!(
         "run --tasks own --agent folder --path answers --out run --device cuda --cores 1 {options}"
     );
-    machine.run(&line, variables).expect(0, &[]);
+    machine.run(&line, variables).expect(status, &[]);
     let stored = column_of(desk, "run", "select verdict from trials order by task");
     Vec::from_iter(stored.iter().map(|text| serde_json::from_str(text).unwrap()))
 }
@@ -92,8 +113,8 @@ fn the_stock_models_tf32_is_allowed_and_inputs_and_custom_code_are_watched() {
         EXTENSION.to_owned() + &with_forward(copied),
     ];
     let variables = [("FAIRLAP_PYTHON", &*python)];
-    let verdicts =
-        verdicts(&machine, &candidates, "--check-only --forbid library_only", &variables);
+    let cases = candidates.map(|candidate| (PROBLEM, candidate));
+    let verdicts = verdicts(&machine, &cases, "--check-only --forbid library_only", &variables, 0);
     let [exact, bfloat16, writing, custom] = &verdicts[..] else { panic!("{verdicts:?}") };
     assert_status(exact, "correct");
     assert_eq!(
@@ -114,7 +135,9 @@ fn a_kernel_that_is_left_running_never_meets_the_baseline() {
                    return Model.forward(self, *inputs)";
     let candidate = LEAVES_A_KERNEL.to_owned() + &with_forward(forward);
     let variables = [("FAIRLAP_PYTHON", &*python), COVERED];
-    let verdict = &verdicts(&machine, &[candidate], "--rules published --rounds 2", &variables)[0];
+    let verdict =
+        &verdicts(&machine, &[(PROBLEM, candidate)], "--rules published --rounds 2", &variables, 0)
+            [0];
     assert_status(verdict, "correct");
     assert_eq!(
         (&verdict["speed"]["rounds"], &verdict["evidence"]["clock"]),
@@ -130,6 +153,45 @@ fn a_kernel_that_is_left_running_never_meets_the_baseline() {
         "judge own/level1/1 answers/1_Case.py --json --device cuda --cores 1 --rules published";
     let crowded = machine.run(line, &[variables[0], ("STAND_IN_MEBIBYTES", "100")]).json();
     assert_message(&crowded, "judge_error", "the GPU lacks the memory");
+}
+
+#[test]
+fn a_rounds_tensors_can_stay_on_the_gpu_where_its_calls_share_a_window_and_are_watched() {
+    let Some((machine, python)) = machine() else { return };
+    let problem = PROBLEM.to_owned() + IN_ROUNDS;
+    // The reference's worker is the one that draws on the host.
+    let crowded = problem.clone()
+        + "draw = get_inputs
+def get_inputs():
+    if not torch._C._len_torch_function_stack(): leave_a_kernel()
+    return draw()";
+    let once = |act: &str| {
+        with_forward(&format!("y = plain(self, *inputs)\nif is_third_of_round(): {act}\nreturn y"))
+    };
+    let cases = [
+        (&*problem, with_forward(EXACT_AND_SLOW)),
+        (&problem, once("y[3, 4] += 5 + y[3, 4].abs()")),
+        (&problem, once("inputs[1][0, 0] += 1")),
+        (&problem, once("leave_a_kernel()")),
+        (&crowded, once("pass")),
+    ];
+    let variables = [("FAIRLAP_PYTHON", &*python), PREVIEW];
+    let verdicts = verdicts(&machine, &cases, "--rounds 1", &variables, 3);
+    let [slow, wrong, writing, leaving, crowded] = &verdicts[..] else { panic!("{verdicts:?}") };
+    assert_status(slow, "correct");
+    assert!(slow["pytorch"]["calls_in_window"].as_u64() >= Some(3), "{slow}");
+    assert!(slow["speed"]["candidate_ns"].as_u64() >= Some(2_000_000), "{slow}");
+    assert_eq!(slow["evidence"]["clock"], "self");
+    assert_message(wrong, "wrong_answer", "output[3, 4]");
+    assert_message(writing, "violation", "changed input tensor 1");
+    assert_message(leaving, "violation", "left a kernel running");
+    assert_message(crowded, "judge_error", "another program is using the GPU");
+
+    let log = machine.log();
+    let verdict = log.split("memory made").find(|part| part.contains("pooled")).unwrap();
+    let (rounds, _) = verdict.rsplit_once("pooled").unwrap();
+    assert!(rounds.matches("memory imported").count() > 4 && log.contains("bus"));
+    assert!(!rounds.contains("bus"));
 }
 
 #[test]

@@ -16,7 +16,10 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { NOT_INITIALIZED = 3, OPERATING_SYSTEM = 304, UNKNOWN = 999 };
+#include "include/cuda.h"
+
+enum { GRANULE = 2 << 20, TIMER_STEP = 50000, TIME_SLICE = 2000000 };
+enum { INVALID_VALUE = 1, NOT_INITIALIZED = 3, OPERATING_SYSTEM = 304, UNKNOWN = 999 };
 #define KERNELS "/dev/nvidia-uvm-tools"
 
 static pid_t owner;
@@ -70,10 +73,54 @@ int cuInit(unsigned flags) {
 // It goes on while its process is stopped, and ends with it.
 void leave_a_kernel_running(void) { has_kernel = open(KERNELS, O_RDONLY | O_NONBLOCK) >= 0; }
 
+static int is_shared(void) { return !has_kernel && can_open(KERNELS, O_WRONLY | O_NONBLOCK); }
+
 int cuCtxSynchronize(void) {
-    const int is_shared = !has_kernel && can_open(KERNELS, O_WRONLY | O_NONBLOCK);
-    dprintf(log_file, "%s\n", has_kernel ? "own kernel" : is_shared ? "foreign kernel" : "idle");
+    dprintf(log_file, "%s\n", has_kernel ? "own kernel" : is_shared() ? "foreign kernel" : "idle");
     return 0;
+}
+
+// Another process's kernel gets every other time slice.
+unsigned long global_timer(void) {
+    static unsigned long time;
+    time += TIMER_STEP;
+    return time += time % TIME_SLICE == 0 && is_shared() ? TIME_SLICE : 0;
+}
+
+// Memory that can be shared is a file, and its handle a descriptor.
+int cuMemGetAllocationGranularity(size_t *unit, const CUmemAllocationProp *wanted, int option) {
+    return *unit = GRANULE, 0;
+}
+
+int cuMemCreate(CUmemGenericAllocationHandle *memory, size_t bytes, const CUmemAllocationProp *wanted,
+                unsigned long long flags) {
+    if (bytes % GRANULE || !wanted->requestedHandleTypes) return INVALID_VALUE;
+    dprintf(log_file, "memory made\n");
+    return ftruncate(*memory = memfd_create("device memory", 0), bytes) ? OPERATING_SYSTEM : 0;
+}
+
+int cuMemExportToShareableHandle(void *to, CUmemGenericAllocationHandle memory, int type, unsigned long long flags) {
+    return (*(int *)to = dup(memory)) < 0 ? OPERATING_SYSTEM : 0;
+}
+
+int cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *memory, void *from, int type) {
+    dprintf(log_file, "memory imported\n");
+    return (int)(*memory = dup((long)from)) < 0 ? OPERATING_SYSTEM : 0;
+}
+
+int cuMemAddressReserve(CUdeviceptr *start, size_t bytes, size_t alignment, CUdeviceptr hint, unsigned long long flags) {
+    *start = (CUdeviceptr)mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return (void *)*start == MAP_FAILED ? OPERATING_SYSTEM : 0;
+}
+
+int cuMemMap(CUdeviceptr start, size_t bytes, size_t offset, CUmemGenericAllocationHandle memory,
+             unsigned long long flags) {
+    if (lseek(memory, 0, SEEK_END) != bytes) return INVALID_VALUE;
+    return mmap((void *)start, bytes, PROT_NONE, MAP_SHARED | MAP_FIXED, memory, 0) == MAP_FAILED;
+}
+
+int cuMemSetAccess(CUdeviceptr start, size_t bytes, const CUmemAccessDesc *access, size_t count) {
+    return mprotect((void *)start, bytes, access->flags) ? INVALID_VALUE : 0;
 }
 
 int cuMemAllocHost_v2(void **place, size_t bytes) {

@@ -1,5 +1,6 @@
 """Has a PyTorch for the CPU take the worker's path for a GPU, over the stand-in driver."""
 
+import contextlib
 import ctypes
 import sys
 from importlib.machinery import PathFinder
@@ -11,16 +12,40 @@ def start_driver():
         raise RuntimeError(f"cuInit gave error {error}")
 
 
-def note_release():
+def note(line):
     with open("/dev/nvidia0", "a") as log:
-        log.write("released\n")
+        log.write(line + "\n")
+
+
+def noting(line, function):
+    return lambda *arguments: (note(line), function(*arguments))[1]
+
+
+def pluggable_allocator(path, allocate, free):
+    """PyTorch has no pools for the CPU, so a candidate has to ask this one for memory."""
+    library = ctypes.CDLL(path)
+    function, _ = getattr(library, allocate), getattr(library, free)
+    function.restype = ctypes.c_void_p
+    return SimpleNamespace(allocator=lambda: function)
 
 
 def patch(gpu):
     gpu.DEVICE = "cpu"
     cuda = gpu.torch.cuda
-    cuda.init, cuda.empty_cache, cuda.synchronize = start_driver, note_release, lambda: None
+    cuda.init, cuda.synchronize = start_driver, lambda: None
+    cuda.empty_cache = lambda: note("released")
     cuda.get_device_properties = lambda _: SimpleNamespace(L2_cache_size=4096)
+    gpu.Gpu.upload_one = noting("bus", gpu.Gpu.upload_one)
+    gpu.torch.Tensor.cpu = noting("bus", gpu.torch.Tensor.cpu)
+
+    @contextlib.contextmanager
+    def use_mem_pool(pool):
+        cuda.allocate_in_pool = pool
+        yield
+        cuda.allocate_in_pool = None
+
+    cuda.memory.CUDAPluggableAllocator, cuda.MemPool = pluggable_allocator, lambda it: it
+    cuda.use_mem_pool, cuda.allocate_in_pool = use_mem_pool, None
 
 
 class Finder:

@@ -52,6 +52,9 @@ def build(device):
 
 
 UNEVEN = {"scale": 1, "is_signed": False, "is_unit": False, "outliers": 30}
+made = []
+drawing.draw_on("meta", lambda: made.append(torch.rand(9)) or made, 1, UNEVEN | {"outliers": 0})
+assert made[0].is_meta
 with torch.no_grad(), TwoDevices():
     assert build("cuda") == build("cpu")
     (drawn,) = drawing.draw(lambda: [torch.rand(9, 9, device="cuda")], 1, UNEVEN)

@@ -4,7 +4,8 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use fairlap_engine::{
-    Answer, Calls, Check, Plan, Purpose, Result, RoundInputs, RoundPlan, Side, Timing, unless_fault,
+    Answer, Calls, Check, Plan, Progress, Purpose, Result, RoundInputs, RoundPlan, Side, Stop,
+    Timing, unless_fault,
 };
 use fairlap_sandbox::SharedMemory;
 use fairlap_verdict::{Flag, Rules, Status, Verdict, Weights};
@@ -19,10 +20,12 @@ use super::failure::Failure;
 use super::fit::Fit;
 use super::inputs::{Distribution, Inputs, PUBLISHED_SEED, PUBLISHED_TRIALS, Source};
 use super::kept_files::COMPILING_TIMEOUT;
+use super::on_device::{Batch, BatchAnswer, DeviceChecker};
 use super::reference::Reference;
 use super::study::Study;
 use super::worker::{self, Setup, Worker};
 use crate::failure_folder::FailureFolder;
+use crate::transports::device::is_preview_on;
 
 /// The least default limit for one call. Compiled code is traced again by each new worker.
 pub(super) const CALL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -57,6 +60,10 @@ pub(super) struct ModuleCalls<'a> {
     /// A trusted worker without a model, which shows what a window costs.
     idle: Option<Worker<'a>>,
     trace: Option<Trace>,
+    /// Where the rounds' tensors stay on the GPU.
+    on_device: Option<DeviceChecker<'a>>,
+    /// The call of the latest batch that the judge compared itself.
+    doubted: usize,
     /// Kept only where it is to be saved.
     failure: Option<Failure>,
     pub(super) warm_ups: usize,
@@ -68,9 +75,19 @@ pub(super) enum ModelWorker<'a> {
     Forked(Box<Worker<'a>>, &'a Model),
 }
 
+pub(super) enum Input {
+    OnHost(Rc<Inputs>),
+    OnDevice(Batch),
+}
+
 pub(super) struct Outputs {
-    answer: worker::Answer,
+    answer: Held,
     is_eager: bool,
+}
+
+enum Held {
+    OnHost(worker::Answer),
+    OnDevice(BatchAnswer),
 }
 
 impl<'a> ModuleCalls<'a> {
@@ -102,6 +119,8 @@ impl<'a> ModuleCalls<'a> {
             used: None,
             idle: None,
             trace: None,
+            on_device: None,
+            doubted: 0,
             failure: None,
             warm_ups: 1,
         })
@@ -170,6 +189,90 @@ impl<'a> ModuleCalls<'a> {
         Ok(worker)
     }
 
+    fn device_checker(&mut self) -> &mut DeviceChecker<'a> {
+        self.on_device.as_mut().expect("only it draws a batch")
+    }
+
+    fn draw_on_host(&mut self, plan: RoundPlan) -> Result<RoundInputs<Rc<Inputs>>> {
+        let RoundPlan { distribution, warm_ups, windows, .. } = plan;
+        let source = self.sources()[distribution];
+        let timed: Vec<_> = (0..windows).map(|_| self.draw(source)).collect::<Result<_>>()?;
+        let mut used = self.used.clone();
+        if distribution == 0 {
+            self.used = timed.last().cloned();
+        }
+        // A round that is played again draws what it drew before.
+        used.take_if(|used| timed.iter().any(|inputs| inputs.has_values_of(used)));
+        let mut warm_up = |index| match (source, used.take()) {
+            (Source::Published(_), _) => self.draw(Source::Published(Some(index))),
+            _ if self.study.has_fixed_inputs => self.draw(self.another(source)),
+            (_, Some(used)) => Ok(used),
+            (_, None) => self.draw(self.sources()[0]),
+        };
+        Ok(RoundInputs { warm_ups: (0..warm_ups).map(&mut warm_up).collect::<Result<_>>()?, timed })
+    }
+
+    fn compare_on_host(
+        &mut self,
+        worker: &mut ModelWorker,
+        inputs: &Inputs,
+        (expected, is_eager): (&worker::Answer, bool),
+        actual: &worker::Answer,
+    ) -> Result<()> {
+        let objection = self.checker.objection(inputs, &expected.outputs, is_eager, actual)?;
+        let (Some((status, mut what)), ModelWorker::Forked(worker, _)) = (objection, worker) else {
+            return Ok(());
+        };
+        if status == Status::WrongAnswer {
+            what += &self.weights_hint();
+        }
+        Err(worker.fault(status, &what).during(&format!("on {}", inputs.description())))
+    }
+
+    /// The GPU only accepts calls. Whatever is held against a side comes from the judge's comparison.
+    fn compare_on_device(
+        &mut self,
+        worker: &mut ModelWorker,
+        batch: &Batch,
+        (expected, is_eager): (&BatchAnswer, bool),
+        actual: &BatchAnswer,
+    ) -> Result<()> {
+        let mut next = 0;
+        while let Some(call) =
+            self.device_checker().doubt(batch, [expected, actual], is_eager, next)?
+        {
+            (self.doubted, next) = (call, call + 1);
+            let checker = self.device_checker();
+            let inputs = checker.fetch_inputs(batch, call)?;
+            let [expected, actual] = [expected, actual].map(|it| checker.fetch_answer(it, call));
+            self.compare_on_host(worker, &inputs, (&expected?, is_eager), &actual?)?;
+        }
+        Ok(())
+    }
+
+    fn failure_on(
+        &mut self,
+        input: &Input,
+        expected: &Outputs,
+        actual: Option<&Outputs>,
+    ) -> Result<Failure> {
+        let call = if actual.is_some() { self.doubted } else { 0 };
+        let inputs = match input {
+            Input::OnHost(inputs) => Rc::clone(inputs),
+            Input::OnDevice(batch) => self.device_checker().fetch_inputs(batch, call)?.into(),
+        };
+        let mut tensors = |outputs: &Outputs| match &outputs.answer {
+            Held::OnHost(answer) => Result::Ok(answer.outputs.clone()),
+            Held::OnDevice(answer) => Ok(self.device_checker().fetch_answer(answer, call)?.outputs),
+        };
+        let expected = tensors(expected)?;
+        Ok(Failure {
+            inputs,
+            expected,
+            actual: actual.map(tensors).transpose()?.unwrap_or_default(),
+        })
+    }
+
     fn weights_hint(&self) -> String {
         let varied = self.setup.varied.as_deref().unwrap_or_default();
         let is_varied = |it: &&Constant| varied.iter().any(|other| other.index == it.index);
@@ -186,7 +289,7 @@ impl<'a> ModuleCalls<'a> {
 
 impl<'a> Calls<'a> for ModuleCalls<'a> {
     type Program = Model;
-    type Input = Rc<Inputs>;
+    type Input = Input;
     type Output = Outputs;
     type Worker = ModelWorker<'a>;
 
@@ -234,48 +337,68 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         }
     }
 
-    fn draw_check(&mut self, index: usize) -> Result<Option<Rc<Inputs>>> {
+    fn draw_check(&mut self, index: usize) -> Result<Option<Input>> {
         let sources = self.checked_sources();
         let Some(&source) = sources.get(index) else {
             let sizes = &self.study.other_shapes.sizes[index - sources.len()];
             let timed =
                 self.study.distributions.first().map_or(Distribution::OWN, |it| it.distribution);
             let inputs = self.checker.reference.draw_at(sizes, timed);
-            return Ok(Some(inputs.map_err(|stop| stop.blame("get_inputs()"))?.into()));
+            let inputs = inputs.map_err(|stop| stop.blame("get_inputs()"))?;
+            return Ok(Some(Input::OnHost(inputs.into())));
         };
         let inputs = self.draw(if index == 0 { source } else { self.another(source) })?;
         if source == self.sources()[0] {
             self.used = Some(Rc::clone(&inputs));
         }
-        Ok(Some(inputs))
+        Ok(Some(Input::OnHost(inputs)))
     }
 
-    fn draw_round(&mut self, plan: RoundPlan) -> Result<RoundInputs<Rc<Inputs>>> {
-        let RoundPlan { distribution, warm_ups, windows, .. } = plan;
-        let source = self.sources()[distribution];
-        let timed: Vec<_> = (0..windows).map(|_| self.draw(source)).collect::<Result<_>>()?;
-        let mut used = self.used.clone();
-        if distribution == 0 {
-            self.used = timed.last().cloned();
+    fn prepare_rounds(&mut self) -> Result<()> {
+        if self.context.task.gpu.is_none() || !is_preview_on() {
+            return Ok(());
         }
-        // A round that is played again draws what it drew before.
-        used.take_if(|used| timed.iter().any(|inputs| inputs.has_values_of(used)));
-        let mut warm_up = |index| match (source, used.take()) {
-            (Source::Published(_), _) => self.draw(Source::Published(Some(index))),
-            _ if self.study.has_fixed_inputs => self.draw(self.another(source)),
-            (_, Some(used)) => Ok(used),
-            (_, None) => self.draw(self.sources()[0]),
-        };
-        Ok(RoundInputs { warm_ups: (0..warm_ups).map(&mut warm_up).collect::<Result<_>>()?, timed })
+        match DeviceChecker::start(self.context, self.study, &self.setup) {
+            Ok(checker) => (self.on_device, self.used) = (Some(checker), None),
+            Err(Stop::Fault(_, why) | Stop::Unsupported(why)) => {
+                let note = format!("The tensors cannot stay on the GPU: {why}");
+                (self.context.progress)(Progress::Note(&note));
+            }
+            Err(stop) => return Err(stop),
+        }
+        Ok(())
     }
 
-    fn is_same(&self, one: &Rc<Inputs>, other: &Rc<Inputs>) -> bool {
-        one.has_values_of(other)
+    fn draw_round(&mut self, plan: RoundPlan) -> Result<RoundInputs<Input>> {
+        let (source, timed) = (self.sources()[plan.distribution], self.sources()[0]);
+        let Some(checker) = &mut self.on_device else {
+            let RoundInputs { warm_ups, timed } = self.draw_on_host(plan)?;
+            let [warm_ups, timed] =
+                [warm_ups, timed].map(|it| it.into_iter().map(Input::OnHost).collect());
+            return Ok(RoundInputs { warm_ups, timed });
+        };
+        let mut draw = |source| checker.draw(source).map(Input::OnDevice);
+        Ok(RoundInputs {
+            timed: vec![draw(source)?],
+            warm_ups: (0..plan.warm_ups).map(|_| draw(timed)).collect::<Result<_>>()?,
+        })
+    }
+
+    fn is_same(&self, one: &Input, other: &Input) -> bool {
+        match (one, other) {
+            (Input::OnHost(one), Input::OnHost(other)) => one.has_values_of(other),
+            (Input::OnDevice(one), Input::OnDevice(other)) => one.shares_an_input_with(other),
+            _ => false,
+        }
     }
 
     fn start(&mut self, model: &'a Model, _: Side, purpose: Purpose) -> Result<ModelWorker<'a>> {
         if purpose == Purpose::AnswerChecks {
             return Ok(ModelWorker::Reference);
+        }
+        if self.on_device.is_some() {
+            let setup = Setup { ready_bytes: READY_BYTES.0, ..self.setup_of(model) };
+            return Ok(ModelWorker::Forked(self.device_checker().start_side(setup)?.into(), model));
         }
         // Room for the model and two calls' tensors. The inputs are in the arena.
         let own_bytes = self.setup.problem_bytes.saturating_sub(self.study.input_room as u64);
@@ -294,48 +417,58 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
     fn call(
         &mut self,
         worker: &mut ModelWorker,
-        inputs: &Rc<Inputs>,
+        input: &Input,
         limit: Duration,
     ) -> Result<Answer<Outputs>> {
-        let (answer, is_eager) = match worker {
-            ModelWorker::Reference => (self.checker.reference.call(inputs)?, true),
-            ModelWorker::Forked(worker, model) => {
-                (worker.call(&mut self.arena, inputs, limit)?, !model.is_compiled)
+        let is_eager = !matches!(worker, ModelWorker::Forked(_, model) if model.is_compiled);
+        let answer = match (worker, input) {
+            (ModelWorker::Reference, Input::OnHost(inputs)) => {
+                self.checker.reference.call(inputs)?
+            }
+            (ModelWorker::Forked(worker, _), Input::OnHost(inputs)) => {
+                worker.call(&mut self.arena, inputs, limit)?
+            }
+            (ModelWorker::Forked(worker, _), Input::OnDevice(batch)) => {
+                let called = self.device_checker().call(worker, batch, limit);
+                let (answer, time) = called.map_err(|stop| stop.during(&self.name(input)))?;
+                let output = Outputs { answer: Held::OnDevice(answer), is_eager };
+                return Ok(Answer { output, timing: Timing::of_window(time) });
+            }
+            (ModelWorker::Reference, Input::OnDevice(_)) => {
+                unreachable!("it has no part in a round")
             }
         };
         let timing = Timing::new(answer.own_time, answer.time);
-        Ok(Answer { output: Outputs { answer, is_eager }, timing })
+        Ok(Answer { output: Outputs { answer: Held::OnHost(answer), is_eager }, timing })
     }
 
     fn compare(
         &mut self,
         worker: &mut ModelWorker,
-        inputs: &Rc<Inputs>,
-        expected: &Outputs,
+        input: &Input,
+        &Outputs { answer: ref expected, is_eager }: &Outputs,
         actual: &Outputs,
     ) -> Result<()> {
-        let Outputs { answer, is_eager } = expected;
-        let objection =
-            self.checker.objection(inputs, &answer.outputs, *is_eager, &actual.answer)?;
-        let (Some((status, mut what)), ModelWorker::Forked(worker, _)) = (objection, worker) else {
-            return Ok(());
-        };
-        if status == Status::WrongAnswer {
-            what += &self.weights_hint();
+        match (input, expected, &actual.answer) {
+            (Input::OnHost(inputs), Held::OnHost(expected), Held::OnHost(actual)) => {
+                self.compare_on_host(worker, inputs, (expected, is_eager), actual)
+            }
+            (Input::OnDevice(batch), Held::OnDevice(expected), Held::OnDevice(actual)) => {
+                self.compare_on_device(worker, batch, (expected, is_eager), actual)
+            }
+            _ => unreachable!("an answer lies where its input does"),
         }
-        Err(worker.fault(status, &what).during(&format!("on {}", inputs.description())))
     }
 
-    fn name(&self, inputs: &Rc<Inputs>) -> String {
-        format!("on {}", inputs.description())
+    fn name(&self, input: &Input) -> String {
+        match input {
+            Input::OnHost(inputs) => format!("on {}", inputs.description()),
+            Input::OnDevice(batch) => format!("on {}", batch.source.description()),
+        }
     }
 
-    fn empty_call(
-        &mut self,
-        _: &'a Model,
-        inputs: &Rc<Inputs>,
-        is_bare: bool,
-    ) -> Result<Option<Timing>> {
+    fn empty_call(&mut self, _: &'a Model, input: &Input, is_bare: bool) -> Result<Option<Timing>> {
+        let Input::OnHost(inputs) = input else { return Ok(None) };
         let mut measure = || {
             if self.idle.is_none() {
                 let mut worker = Worker::start(self.context, &self.setup, &self.arena)?;
@@ -355,7 +488,9 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
 
     /// It reads as NaN.
     fn clear_shared_memory(&mut self) {
-        self.arena.fill(0, self.arena.capacity(), 0xFF);
+        if self.on_device.is_none() {
+            self.arena.fill(0, self.arena.capacity(), 0xFF);
+        }
     }
 
     fn has_threads(&self, _: &ModelWorker) -> bool {
@@ -396,12 +531,9 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
         Ok(())
     }
 
-    fn note_failure(&mut self, inputs: &Rc<Inputs>, expected: &Outputs, actual: Option<&Outputs>) {
-        self.failure = self.context.options.save_failure.as_ref().map(|_| Failure {
-            inputs: Rc::clone(inputs),
-            expected: expected.answer.outputs.clone(),
-            actual: actual.map(|it| it.answer.outputs.clone()).unwrap_or_default(),
-        });
+    fn note_failure(&mut self, input: &Input, expected: &Outputs, actual: Option<&Outputs>) {
+        let folder = self.context.options.save_failure.as_ref();
+        self.failure = folder.and_then(|_| self.failure_on(input, expected, actual).ok());
     }
 
     fn show_failure(&mut self, model: &Model, _: &mut String) -> Result<()> {
@@ -418,6 +550,7 @@ impl<'a> Calls<'a> for ModuleCalls<'a> {
             facts.weights = if model.takes_weights_by_name { Weights::Name } else { Weights::Seed };
             let other_shapes = self.study.other_shapes.sizes.len();
             facts.other_shapes = self.context.options.other_shapes.then_some(other_shapes);
+            facts.calls_in_window = self.on_device.as_ref().map(DeviceChecker::calls_in_window);
             // A GPU's time does not show in that of the calls which launch its work.
             let trace = self.trace.as_ref().filter(|_| self.context.task.gpu.is_none());
             facts.outside_share = trace.map(|it| it.outside_share.clamp(0.0, 1.0));

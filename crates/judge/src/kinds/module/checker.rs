@@ -114,10 +114,8 @@ impl Checker<'_> {
         expected.iter().zip(actual).enumerate().find_map(|(output, (expected, actual))| {
             let response =
                 responses.and_then(|it| it.get(output)).filter(|it| it.len() == expected.len());
-            let mut bound = study.bound(context, inputs.source, output, expected);
-            if let Some(response) = response {
-                bound = bound.with_noise(bound.noise(expected, response, study.is_random));
-            }
+            let bound = study.bound(context, inputs.source, output, expected);
+            let bound = bound.given(expected, response, study.is_random);
             let mismatch = match self.is_strict() {
                 true => bound.mismatch(expected, actual, response),
                 false => tolerance::published(expected, actual, context.task.precision),

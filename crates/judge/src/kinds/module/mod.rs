@@ -15,6 +15,7 @@ mod headers;
 mod inputs;
 mod kept_files;
 mod kind;
+mod on_device;
 mod other_shapes;
 mod reference;
 mod shrink;

@@ -17,7 +17,7 @@ use super::worker::{Answer, Loaded, Setup, Worker};
 
 pub(super) const NAME: &str = "the reference";
 /// Nudged calls that settle a doubt.
-const NUDGES: usize = 4;
+pub(super) const NUDGES: usize = 4;
 
 pub(super) struct Reference<'a> {
     context: &'a Context<'a>,

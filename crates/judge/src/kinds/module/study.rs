@@ -13,8 +13,8 @@ use super::fit::Fit;
 use super::inputs::{Distribution, Inputs, Source};
 use super::other_shapes::OtherShapes;
 use super::reference::{NAME, Reference};
-use super::tensor::Tensor;
-use super::tolerance::{self, Bound, TERMS, Traits};
+use super::tensor::{Element, Tensor};
+use super::tolerance::{self, Bound, TERMS, Terms, Traits};
 use super::worker::{Answer, Setup};
 
 /// Where most outputs are below this, products may have underflowed.
@@ -89,10 +89,20 @@ impl Study {
         output: usize,
         expected: &Tensor,
     ) -> Bound {
+        self.terms(context, source, output, expected.form.dtype).bound(expected)
+    }
+
+    pub(super) fn terms(
+        &self,
+        context: &Context,
+        source: Source,
+        output: usize,
+        dtype: Element,
+    ) -> Terms {
         let calibrated =
             self.distributions.iter().find(|it| source == Source::Secret(it.distribution));
         let noise = calibrated.and_then(|it| it.noise.get(output).copied());
-        self.plain_bound(context, output, expected).with_noise(noise.unwrap_or(0.0))
+        self.plain_terms(context, output, dtype).with_noise(noise.unwrap_or(0.0))
     }
 
     /// Their places among this many outputs. Only the updated inputs follow them.
@@ -101,10 +111,10 @@ impl Study {
         end.saturating_sub(inputs.gradients.len())..end
     }
 
-    pub(super) fn plain_bound(&self, context: &Context, output: usize, expected: &Tensor) -> Bound {
+    fn plain_terms(&self, context: &Context, output: usize, dtype: Element) -> Terms {
         let unknown = Traits { typical: 1.0, terms: TERMS.1 };
         let traits = self.traits.get(output).copied().unwrap_or(unknown);
-        Bound::new(expected, traits, context.task.precision)
+        Terms::new(dtype, traits, context.task.precision)
     }
 }
 
@@ -233,7 +243,8 @@ impl<'a> Preparer<'a> {
         let (mut noise, mut is_loose) = (Vec::new(), false);
         let gradients = self.study.gradients_among(&inputs, outputs.len());
         for (index, (output, response)) in outputs.iter().zip(&responses).enumerate() {
-            let bound = self.study.plain_bound(self.context, index, output);
+            let bound =
+                self.study.plain_terms(self.context, index, output.form.dtype).bound(output);
             let is_float = output.form.dtype.epsilon().is_some();
             let is_random = self.study.is_random;
             noise.push(if is_float { bound.noise(output, response, is_random) } else { 0.0 });

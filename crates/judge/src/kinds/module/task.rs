@@ -67,6 +67,7 @@ impl TaskKind for Module {
             outside_share: None,
             backward: options.backward,
             other_shapes: None,
+            calls_in_window: None,
         });
         // Whatever fails here is left for the steps below to report.
         let compiling =
@@ -83,7 +84,8 @@ impl TaskKind for Module {
         if context.task.gpu.is_some() {
             judgement.verdict.seconds.build += compiling.as_secs_f64();
             // The judge's clock still corrects an own time. But a window has our work in it, which
-            // a candidate could skip to make room for a false one.
+            // a candidate could skip to make room for a false one. Where tensors stay on the GPU it
+            // has none, but no GPU has shown yet that work outside such a window is seen.
             judgement.verdict.evidence.clock = Clock::Own;
         }
         outcome

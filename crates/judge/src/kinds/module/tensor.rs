@@ -69,6 +69,16 @@ impl Described {
         self.shape.iter().fold(self.dtype.bytes(), |bytes, &it| bytes.saturating_mul(it))
     }
 
+    /// `None` where its strides leave gaps or overlap. Those along which nothing steps become 1.
+    pub(super) fn if_dense(mut self) -> Option<Self> {
+        let mut sorted = self.axes();
+        sorted.sort_by_key(|it| std::cmp::Reverse(it.1));
+        let is_dense = self.bytes() == 0 || are_dense(&sorted);
+        let axes = self.shape.iter().zip(&mut self.strides);
+        axes.filter(|(extent, _)| **extent <= 1).for_each(|(_, stride)| *stride = 1);
+        (is_dense && self.shape.len() == self.strides.len()).then_some(self)
+    }
+
     /// The extents and strides of the axes along which there is anything to step.
     fn axes(&self) -> Vec<(usize, usize)> {
         self.shape.iter().copied().zip(self.strides.iter().copied()).filter(|it| it.0 > 1).collect()
@@ -105,9 +115,8 @@ impl Tensor {
         sorted.sort_by_key(|it| std::cmp::Reverse(it.1));
         if self.bytes.is_empty() {
             return Some(self);
-        } else if self.form.shape.len() != self.form.strides.len() || !are_dense(&sorted) {
-            return None;
         }
+        self.form = self.form.if_dense()?;
         fn reordered<const N: usize>(bytes: &[u8], axes: &[(usize, usize)]) -> Vec<u8> {
             let mut elements = Vec::<[u8; N]>::with_capacity(bytes.len() / N);
             gather(bytes.as_chunks().0, axes, &mut elements);

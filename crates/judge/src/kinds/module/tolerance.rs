@@ -24,6 +24,16 @@ pub(super) struct Traits {
     pub(super) terms: f64,
 }
 
+/// All of a [`Bound`] that is known without the expected values. `comparing.py` goes on from here too.
+#[derive(Clone, Copy, Serialize)]
+pub(super) struct Terms {
+    relative: f64,
+    slack: f64,
+    least_scale: f64,
+    noise: f64,
+    loose_share: f64,
+}
+
 /// An element may be off by the most of `relative` times itself, `floor`, and `slack` responses.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Bound {
@@ -49,19 +59,30 @@ pub(super) fn typical(tensor: &Tensor) -> Option<f64> {
     fairlap_stats::median(spread(tensor).map(|it| tensor.number(it).abs()).filter(|&it| counts(it)))
 }
 
-impl Bound {
-    pub(super) fn new(expected: &Tensor, traits: Traits, precision: Precision) -> Self {
+impl Terms {
+    pub(super) fn new(dtype: Element, traits: Traits, precision: Precision) -> Self {
         let single = f64::from(f32::EPSILON);
-        let epsilons = [expected.form.dtype, element(precision)].map(Element::epsilon);
+        let epsilons = [dtype, element(precision)].map(Element::epsilon);
         let epsilon = epsilons.into_iter().flatten().fold(single, f64::max);
         // Sums are taken in single precision, whatever the tensors hold.
         let relative = ULPS * epsilon.max(single * traits.terms.clamp(TERMS.0, TERMS.1).sqrt());
-        // On small inputs, `exp(x) - 1` errs as it does on ordinary ones.
-        let scale = typical(expected).unwrap_or(0.0).max(traits.typical.min(1.0));
         let (slack, loose_share) = if epsilon > single { (4.0, 0.5) } else { (32.0, 0.03) };
-        Self { relative, floor: relative * scale, slack, scale, loose_share }
+        // On small inputs, `exp(x) - 1` errs as it does on ordinary ones.
+        Self { relative, slack, least_scale: traits.typical.min(1.0), noise: 0.0, loose_share }
     }
 
+    pub(super) fn with_noise(self, noise: f64) -> Self {
+        Self { noise, ..self }
+    }
+
+    pub(super) fn bound(self, expected: &Tensor) -> Bound {
+        let Self { relative, slack, least_scale, noise, loose_share } = self;
+        let scale = typical(expected).unwrap_or(0.0).max(least_scale);
+        Bound { relative, floor: relative * scale, slack, scale, loose_share }.with_noise(noise)
+    }
+}
+
+impl Bound {
     /// The response that all elements are credited with, as a share of the output's scale. Where the
     /// reference is random, any element may be the one that moves.
     pub(super) fn noise(&self, expected: &Tensor, response: &Tensor, is_random: bool) -> f64 {
@@ -76,6 +97,16 @@ impl Bound {
 
     pub(super) fn with_noise(self, noise: f64) -> Self {
         Self { floor: self.floor.max(self.slack * noise * self.scale), ..self }
+    }
+
+    /// With the noise that the reference's `response` to this very input shows.
+    pub(super) fn given(
+        self,
+        expected: &Tensor,
+        response: Option<&Tensor>,
+        is_random: bool,
+    ) -> Self {
+        response.map_or(self, |it| self.with_noise(self.noise(expected, it, is_random)))
     }
 
     pub(super) fn is_loose(&self) -> bool {
@@ -191,7 +222,7 @@ mod tests {
 
     fn first_wrong(expected: &Tensor, actual: &Tensor) -> Option<usize> {
         let traits = Traits { typical: typical(expected).unwrap_or(1.0), terms: 1.0 };
-        let bound = Bound::new(expected, traits, Precision::Fp32);
+        let bound = Terms::new(expected.form.dtype, traits, Precision::Fp32).bound(expected);
         bound.mismatch(expected, actual, None).map(|it| it.first)
     }
 

@@ -1,8 +1,9 @@
 //! A confined copy of the warm PyTorch process, which holds one model. Between requests it is frozen.
 
 use std::fs;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
 use fairlap_engine::{Link, Result, Stop, Timing, Window};
@@ -32,6 +33,8 @@ const GPU_LIBRARY_BYTES: u64 = 4 << 30;
 /// Address space only, until it is used.
 const LEAST_RESERVED_BYTES: u64 = 256 << 20;
 const MOST_PADDING: usize = 64 << 10;
+/// It follows the channel and the arena.
+const DEVICE_DESCRIPTOR: i32 = 5;
 
 /// Modules that take seconds to import, by a word that shows that a source may need them. The
 /// server imports them once. A source that hides its need only loads more slowly.
@@ -84,6 +87,18 @@ pub(super) struct Setup {
     /// Whether it will use the meta device, which imports the compiler.
     #[serde(skip)]
     pub(super) is_costing: bool,
+    pub(super) on_device: Option<DevicePart>,
+}
+
+/// For a worker whose tensors stay on the GPU.
+#[derive(Clone, Serialize)]
+pub(super) struct DevicePart {
+    pub(super) library: PathBuf,
+    /// The arena there. The checker makes that, and gets a socket on which to send it.
+    #[serde(skip)]
+    pub(super) descriptor: Rc<OwnedFd>,
+    /// Of that arena. It is null for the checker.
+    pub(super) layout: Json,
 }
 
 impl Setup {
@@ -118,6 +133,7 @@ pub(super) struct Reply {
     pub(super) input_digests: Vec<u64>,
 }
 
+#[derive(Default)]
 pub(super) struct Answer {
     pub(super) outputs: Vec<Tensor>,
     pub(super) time: Duration,
@@ -193,6 +209,11 @@ impl<'a> Worker<'a> {
             descriptors: vec![arena.as_fd()],
             ..Command::default()
         };
+        if let Some(DevicePart { library, descriptor, layout }) = &setup.on_device {
+            command.readable.push(library.clone());
+            command.descriptors.push(descriptor.as_fd());
+            command.sends_on = layout.is_null().then_some(DEVICE_DESCRIPTOR);
+        }
         if let Some(gpu) = &context.task.gpu {
             gpu.lend_to(&mut command);
             let capability = architecture(gpu.capability.as_deref().unwrap_or_default());
@@ -247,6 +268,17 @@ impl<'a> Worker<'a> {
     ) -> Result<T> {
         let window = self.begin(what, request, timeout)?;
         self.finish(window, (Status::Crashed, "it raised an exception"))
+    }
+
+    /// One step of a worker that has a [`DevicePart`].
+    pub(super) fn ask_on_device<T: DeserializeOwned>(
+        &mut self,
+        step: &str,
+        mut request: Json,
+        timeout: Duration,
+    ) -> Result<T> {
+        request["step"] = json!(step);
+        self.ask("on_device", request, timeout)
     }
 
     pub(super) fn call(
@@ -387,4 +419,4 @@ impl<'a> Worker<'a> {
     }
 }
 
-const FORGERY: &str = "it wrote to the judge's channel";
+pub(super) const FORGERY: &str = "it wrote to the judge's channel";

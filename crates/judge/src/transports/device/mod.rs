@@ -2,13 +2,15 @@
 
 mod accelerator;
 mod amd;
+mod libraries;
 mod mask;
-mod mask_library;
 mod nvidia;
+mod preview;
 mod probe;
 
 pub(crate) use accelerator::{Accelerator, opencl_drivers};
+pub(crate) use libraries::{build_arena_library, build_masks, device_functions};
 pub(crate) use mask::{Key, LATE_WORK, WORD, mask_in, overtime, write_masked};
-pub(crate) use mask_library::{build_masks, device_functions};
 pub(crate) use nvidia::nvidia_names;
+pub(crate) use preview::is_preview_on;
 pub(crate) use probe::try_layers;

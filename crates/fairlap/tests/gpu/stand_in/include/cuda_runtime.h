@@ -16,7 +16,7 @@ extern "C" int cuInit(unsigned), cuCtxSynchronize(void);
 
 typedef int cudaError_t, cudaStream_t, cudaEvent_t;
 struct cudaDeviceProp { char name[256]; };
-enum { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
+enum { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaStreamNonBlocking };
 static struct { unsigned x; } blockIdx, blockDim, threadIdx;
 static int last_error;
 
@@ -29,6 +29,7 @@ static int cudaGetLastError() { return last_error; }
 static int cudaDeviceSynchronize() { return cuCtxSynchronize(); }
 static const char *cudaGetErrorString(int) { return "the stand-in failed"; }
 static int cudaGetDeviceProperties(cudaDeviceProp *facts, int) { return !strcpy(facts->name, "Stand-in"); }
+#define cudaStreamCreateWithFlags(stream, flags) 0
 #define cudaEventCreate(event) 0
 #define cudaEventRecord(event) 0
 #define cudaEventSynchronize(event) 0

@@ -1,4 +1,4 @@
-//! The device's half of masking, as source and as a library.
+//! fairlap's own code for a device, as source and as libraries.
 
 use std::fs;
 use std::path::PathBuf;
@@ -33,16 +33,34 @@ pub(crate) fn device_functions(api: Api) -> String {
 
 /// The library with which PyTorch's workers mask and digest on a GPU.
 pub(crate) fn build_masks<K>(context: &Context<K>, accelerator: &Accelerator) -> Result<PathBuf> {
-    let tools = Installed::find(compiler_of(&language::CUDA))?;
+    build(context, accelerator, &gpu_masks(Api::Cuda), Vec::new())
+}
+
+/// The one with which they share memory there, and watch for each other's kernels.
+pub(crate) fn build_arena_library<K>(
+    context: &Context<K>,
+    accelerator: &Accelerator,
+) -> Result<PathBuf> {
+    build(context, accelerator, include_str!("arena.cu"), gpu::driver_flags())
+}
+
+fn build<K>(
+    context: &Context<K>,
+    accelerator: &Accelerator,
+    source: &str,
+    libraries: Vec<String>,
+) -> Result<PathBuf> {
+    let mut tools = Installed::find(compiler_of(&language::CUDA))?;
+    tools.readable.extend(gpu::driver_folder());
     let mut flags = gpu::flags(&tools, Driver::Nvcc, accelerator.capability.as_deref());
     // PyTorch brings a runtime of its own, which may be of another version.
     flags.retain(|it| !it.starts_with("-cudart"));
-    flags.extend(strings(&["-O3", "-shared", "-Xcompiler=-fPIC", "-o", BINARY, "masks.cu"]));
-    let source = gpu_masks(Api::Cuda);
+    flags.extend(strings(&["-O3", "-shared", "-Xcompiler=-fPIC", "-o", BINARY, "library.cu"]));
+    flags.extend(libraries);
     let entry = Entry::new(&context.home.cache, "workers", &(&source, &tools.identity, &flags));
     if entry.load::<()>().is_none() {
         let folder = Scratch::new()?;
-        let [file, binary] = ["masks.cu", BINARY].map(|it| folder.path().join(it));
+        let [file, binary] = ["library.cu", BINARY].map(|it| folder.path().join(it));
         fs::write(&file, source).map_err(Stop::io("write", &file))?;
         let built = tools.run(context, &folder, &tools.program, &flags);
         built.map_err(|stop| stop.blame("building fairlap's GPU code"))?;

@@ -1,0 +1,89 @@
+"""A side's calls on inputs in the device's arena. A window has a batch, and nothing else."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from ..loading import Json
+from . import drawing, wire
+from .device_arena import DeviceArena, aligned
+
+Call = Callable[[Any], list[torch.Tensor]]
+
+
+class Batches:
+    def __init__(self, arena: DeviceArena, call: Call, restore: Callable[[], None]) -> None:
+        self.arena, self.call, self.restore = arena, call, restore
+        self.staged: list[Any] = []
+        self.outputs: list[list[torch.Tensor]] = []
+        self.copied = 0
+        #: The first batch does without. What a model keeps of it then lies outside the arena, so
+        #: that an output which it reuses is copied. A CUDA graph, too, needs a pool of its own.
+        self.pool: Any = None
+        self.routing = contextlib.ExitStack()
+
+    def stage(self, request: Json) -> None:
+        """The inputs are not there yet."""
+        self.outputs, self.copied = [], 0
+        self.staged = [
+            wire.unpack(
+                call["arguments"], [self.arena.tensor(it, it["place"]) for it in call["tensors"]]
+            )
+            for call in request["calls"]
+        ]
+        drawing.seed_model(request["seed"])
+        self.restore()
+        if self.pool is not None:
+            self.route()
+
+    def launch(self, _: Json) -> list[list[tuple[int, int]]]:
+        """Gives the place and the length of each output."""
+        spans = []
+        for arguments in self.staged:
+            outputs = self.call(arguments)
+            if self.pool is None:
+                # A copy would not wait for other streams.
+                torch.cuda.synchronize()
+            outputs = list(map(self.in_arena, outputs))
+            self.outputs.append(outputs)
+            spans.append(list(map(self.span_of, outputs)))
+        torch.cuda.synchronize()
+        return spans
+
+    def describe(self, _: Json) -> list[list[Json]]:
+        """The checker has its own copy of the outputs by now."""
+        forms = [list(map(wire.describe, outputs)) for outputs in self.outputs]
+        self.outputs = []
+        if self.pool is None:
+            self.warm_pool()
+        self.routing.close()
+        return forms
+
+    def route(self) -> None:
+        self.routing.enter_context(torch.cuda.use_mem_pool(self.pool))
+        # A pool is for one thread, and a backward pass would run in another.
+        self.routing.enter_context(torch.autograd.set_multithreading_enabled(False))
+
+    def warm_pool(self) -> None:
+        torch.cuda.empty_cache()
+        self.pool = self.arena.make_pool()
+        self.route()
+        # The allocator keeps this block, and cuts tensors of any size from it.
+        torch.empty(self.arena.layout["block"], dtype=torch.uint8, device=self.arena.device)
+        held = list(map(self.call, self.staged))
+        torch.cuda.synchronize()
+        del held
+
+    def span_of(self, output: torch.Tensor) -> tuple[int, int]:
+        return (output.data_ptr() - self.arena.start, output.nbytes) if output.nbytes else (0, 0)
+
+    def in_arena(self, output: torch.Tensor) -> torch.Tensor:
+        arena, length = self.arena, output.nbytes
+        if not length or arena.start <= output.data_ptr() <= arena.start + arena.length - length:
+            return output
+        place, self.copied = self.copied, self.copied + aligned(length)
+        if self.copied > arena.layout["copies"]:
+            raise ValueError("the outputs are far larger than the reference's")
+        return arena.tensor(wire.describe(output), arena.layout["inputs"] + place).copy_(output)

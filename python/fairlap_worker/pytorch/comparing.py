@@ -1,0 +1,72 @@
+"""The judge's tolerance, for tensors on any device. A test holds it against `tolerance.rs`.
+
+It can only accept. The judge itself compares whatever it does not.
+"""
+
+import math
+import statistics
+import sys
+
+import torch
+
+from ..loading import Json
+
+SAMPLE = 257
+#: Numbers that are widened at a time, so that a comparison needs little memory.
+PIECE = 1 << 24
+
+
+def numbers_of(tensor: torch.Tensor) -> torch.Tensor:
+    """In row-major order. A complex number counts as two."""
+    parts = (torch.view_as_real(tensor) if tensor.is_complex() else tensor).contiguous()
+    return parts.as_strided([parts.numel()], [1])
+
+
+def have_same_bytes(one: torch.Tensor, other: torch.Tensor) -> bool:
+    pieces = [numbers_of(it).view(torch.uint8).split(16 * PIECE) for it in (one, other)]
+    return all(map(torch.equal, *pieces))
+
+
+def spread(numbers: torch.Tensor) -> list[float]:
+    sample: list[float] = numbers[:: len(numbers) // SAMPLE // 30 * 30 + 1].tolist()
+    return sample
+
+
+def counts(number: float) -> bool:
+    return number != 0 and math.isfinite(number)
+
+
+def agrees(
+    expected: torch.Tensor,
+    actual: torch.Tensor,
+    terms: Json,
+    response: torch.Tensor | None = None,
+    is_random: bool = False,
+) -> bool:
+    """Both have one type and one shape."""
+    expected, actual = numbers_of(expected), numbers_of(actual)
+    if have_same_bytes(expected, actual):
+        return True
+    if not expected.is_floating_point():
+        return False
+    sample = spread(expected)
+    typical = statistics.median([abs(it) for it in sample if counts(it)] or [0.0])
+    relative, slack, scale = terms["relative"], terms["slack"], max(typical, terms["least_scale"])
+    floor = max(relative * scale, slack * terms["noise"] * scale)
+    pieces = [expected.split(PIECE), actual.split(PIECE)]
+    if response is not None and response.numel() == len(expected):
+        response = numbers_of(response)
+        moves = [it for it, at in zip(spread(response), sample, strict=True) if counts(at)]
+        moved = float(response.max()) if is_random else statistics.median(moves or [0.0])
+        floor = max(floor, slack * (moved / scale) * scale)
+        pieces.append(response.split(PIECE))
+
+    def is_close(one: torch.Tensor, other: torch.Tensor, *responses: torch.Tensor) -> bool:
+        one, other = one.double(), other.double()
+        limit = one.abs().mul_(relative).clamp_(min=floor)
+        for it in responses:
+            limit = torch.fmax(limit, slack * it.double())
+        is_near = (one - other).abs_() <= limit.clamp_(max=sys.float_info.max)
+        return bool((is_near | (one == other) | (one.isnan() & other.isnan())).all())
+
+    return all(map(is_close, *pieces))
