@@ -2,7 +2,7 @@
 
 use std::{env, fs};
 
-use super::{COVERED, Machine};
+use super::{COVERED, Machine, PREVIEW};
 use crate::support::programs::text_of;
 use crate::support::{BINARY, Outcome, assert_message, assert_status, repository, skipped};
 
@@ -115,6 +115,33 @@ fn a_program_is_built_for_the_gpu_that_runs_it() {
     let verdict =
         machine.run("judge own/cuda_twice a.cu --json --cores 1 --check-only", &[]).json();
     assert_status(&verdict, "correct");
+}
+
+#[test]
+fn a_program_can_be_timed_behind_a_gate_that_opens_once_its_context_exists() {
+    let Some(machine) = Machine::new() else { return };
+    machine.desk.copy("crates/fairlap/tests/programs", "programs");
+    machine.desk.run_line("suite add own programs").expect(0, &[]);
+    let judge = |source: String| {
+        machine.desk.write("a.cu", source);
+        machine.run("judge own/cuda_twice a.cu --json --cores 1 --rounds 2", &[PREVIEW]).json()
+    };
+    let honest = text_of("cuda_twice/baseline/solution.cu");
+    let on_loading = r#"extern "C" int has_context(), leave_a_kernel_running();
+        static int unused = has_context() ? leave_a_kernel_running() : (abort(), 0);
+        "#;
+    let verdict = judge(on_loading.to_owned() + &honest);
+    assert_status(&verdict, "correct");
+    let evidence = ["answer", "inputs", "clock"].map(|name| &verdict["evidence"][name]);
+    assert_eq!(evidence, ["hidden", "fresh", "self"]);
+    assert_eq!(verdict["speed"]["rounds"], 2);
+    assert!(!verdict["flags"].to_string().contains("no_warm_up"), "{verdict}");
+    // The check comes before, and is not timed.
+    let log = machine.log();
+    let after_check = log.rsplit("foreign kernel").next().unwrap();
+    assert!(after_check.matches("idle").count() >= 2 * 2 * 9, "{log}");
+
+    assert_status(&judge(honest.replace("i < n", "i < n - 1")), "wrong_answer");
 }
 
 #[test]

@@ -70,6 +70,8 @@ int cuInit(unsigned flags) {
     return 0;
 }
 
+int has_context(void) { return owner == getpid(); }
+
 // It goes on while its process is stopped, and ends with it.
 void leave_a_kernel_running(void) { has_kernel = open(KERNELS, O_RDONLY | O_NONBLOCK) >= 0; }
 

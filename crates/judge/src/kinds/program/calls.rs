@@ -62,14 +62,20 @@ impl<'a> Calls<'a> for ProgramCalls<'a> {
         let untimed =
             (is_exposed && !options.check_only).then_some(Flag::ExposedAnswer).or(repeats);
         let checks = if options.check_only || untimed.is_some() { CHECKS } else { 1 };
-        let cold = Plan { untimed, ..Plan::with_process_per_call(checks, CALL_TIMEOUT) };
+        let has_shared_device = self.context.task.gpu.is_some() && self.prepared.rewrite.gate;
+        let cold = Plan {
+            untimed,
+            has_shared_device,
+            ..Plan::with_process_per_call(checks, CALL_TIMEOUT)
+        };
         let Some(time) = self.prepared.warm_time else { return cold };
         let language = self.context.task.harness.language;
         let least = if [&GO, &JAVA].contains(&language) { WITH_A_COLLECTOR } else { 1 };
         Plan {
             warm_ups: least,
             spare_warm_ups: if *language == JAVA { SPARE_JAVA_WARM_UPS } else { 0 },
-            windows: least..=MOST_WINDOWS,
+            // A round there has contexts to start, beside which more calls cost little.
+            windows: if has_shared_device { MOST_WINDOWS } else { least }..=MOST_WINDOWS,
             call_time: Some(time),
             ..cold
         }
@@ -166,6 +172,12 @@ impl<'a> Calls<'a> for ProgramCalls<'a> {
 
     fn check_frozen(&self, worker: &mut Worker) -> Result<()> {
         worker.running.as_mut().map_or(Ok(()), |running| running.link.check_frozen())
+    }
+
+    fn end(&mut self, worker: &mut Worker) {
+        if let Some(running) = worker.running.take() {
+            running.link.process.end();
+        }
     }
 
     fn describe(&self, _: &Executable, verdict: &mut Verdict) -> Result<()> {

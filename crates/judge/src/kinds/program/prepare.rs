@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use fairlap_engine::{Result, Stop, unless_fault};
+use fairlap_engine::{Progress, Result, Stop, unless_fault};
 use fairlap_task::Number;
 use fairlap_verdict::{Rules, Status};
 use indexmap::IndexMap;
@@ -15,6 +15,7 @@ use super::harness::{self, Oracle, Possible, Rewrite};
 use super::process::{Draw, RETURNED, Run, Runner, Then};
 use super::steady::Steady;
 use crate::toolchain::Author;
+use crate::transports::device::is_preview_on;
 
 /// Of what is cached, and kept in runs.
 const FORMAT: u32 = 2;
@@ -55,8 +56,9 @@ pub(super) fn prepared(context: &Context, builder: &Builder) -> Result<Prepared>
     let (task, rules) = (context.task.harness, context.options.rules);
     let possible =
         if rules == Rules::Strict { harness::possible(task) } else { Possible::default() };
-    let best =
-        Rewrite { gate: possible.gate, repeats: possible.repeats, seed: possible.seed, size: None };
+    // No GPU has shown yet that a kernel cannot do its work outside the gate.
+    let gate = possible.gate && (context.task.gpu.is_none() || is_preview_on());
+    let best = Rewrite { gate, repeats: possible.repeats, seed: possible.seed, size: None };
     // The copy's text stands for our own rewriting, which a later version may improve.
     let key = (
         FORMAT,
@@ -106,6 +108,12 @@ impl Study<'_> {
         let proved = rewrites.into_iter().find_map(|rewrite| match self.prove(rewrite) {
             // Code that never ends would use up its time under every rewrite.
             Err(Stop::Fault(Status::Timeout, _)) => unchanged().err().map(Err),
+            Err(Stop::Fault(_, why))
+                if rewrite == best && best.gate && self.context.task.gpu.is_some() =>
+            {
+                (self.context.progress)(Progress::Note(&format!("The gate does not hold: {why}")));
+                None
+            }
             outcome => unless_fault(outcome).transpose(),
         });
         let mut found = proved.unwrap_or_else(unchanged)?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use fairlap_engine::{Hold, Judgement, Result, Stop, or_reason};
 use fairlap_task::{Api, C, CPP, CUDA, Code, Harness, Language, Number, program_statement};
-use fairlap_verdict::{CacheState, Candidate, Device, Gpu, Residency};
+use fairlap_verdict::{CacheState, Candidate, Clock, Device, Gpu, Residency, Secrecy, Verdict};
 
 use super::build::{Builder, remarks};
 use super::context::{Context, Setting};
@@ -65,7 +65,15 @@ impl TaskKind for Harness {
             context.with_cores(Hold::Shared, || build_without_gpu(&kind))?;
             return Err(Accelerator::missing(Api::Cuda, "it builds, but "));
         }
-        fairlap_engine::judge(&context, &kind, judgement)
+        let outcome = fairlap_engine::judge(&context, &kind, judgement);
+        let Verdict { gpu, evidence, .. } = &mut judgement.verdict;
+        if let (Some(gpu), Some(Secrecy::Hidden)) = (gpu, evidence.answer) {
+            gpu.residency = Residency::Device;
+            // The judge's clock still corrects an own time. But a candidate could skip the digest
+            // to make room for a false one, or have a kernel work before the gate opens.
+            evidence.clock = Clock::Own;
+        }
+        outcome
     }
 
     fn brief(&self, request: &Request, language: &'static Language, site: Site) -> Result<Brief> {

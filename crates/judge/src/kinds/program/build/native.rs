@@ -94,13 +94,23 @@ fn compiled(
     builder.cached(author, &command, &[source], |it| builder.compile(it, command, &objects))
 }
 
+/// In CUDA, harness and solution share one runtime, which keeps the error of a launch.
+fn as_library(builder: &Builder, for_linker: &str) -> Vec<String> {
+    if *builder.task.language != CUDA {
+        return [strings(&AS_LIBRARY), vec![format!("-Wl,{for_linker}")]].concat();
+    }
+    let own = ["-shared", "-Xcompiler=-fPIC", &format!("-Xlinker=-Bsymbolic,{for_linker}")];
+    [strings(&own), gpu::flags(&builder.tools, Driver::Nvcc, None)].concat()
+}
+
 impl Toolchain for Native {
     fn build_host(&self, builder: &Builder, text: &Code, has_gate: bool) -> Result<PathBuf> {
         let (recipe, main) = (Recipe::of(builder), builder.main_path());
         let (objects, source) = (recipe.objects(builder)?, std::slice::from_ref(&main));
         let command = if has_gate {
             // It loads the libraries that a solution may need, before the clock runs.
-            let extra = [&AS_LIBRARY[..], &["-Wl,-z,lazy,--no-as-needed"]].concat();
+            let extra = as_library(builder, "-z,lazy,--no-as-needed");
+            let extra = Vec::from_iter(extra.iter().map(String::as_str));
             recipe.command(&extra, &[source, &objects].concat(), &format!("{BUILD}/harness.so"))
         } else {
             recipe.command(&["-c"], source, &format!("{BUILD}/harness.o"))
@@ -124,8 +134,11 @@ impl Toolchain for Native {
             let folder = compiled(builder, author, &command, (&source, solution), &objects)?;
             return Ok(builder.executable([&folder; 3], None));
         }
-        let mut extra = [&AS_LIBRARY[..], &["-Wl,-z,defs"]].concat();
-        let takes_dialect = cfg!(target_arch = "x86_64") && !builder.version().contains("clang");
+        let extra = as_library(builder, "-z,defs");
+        let mut extra = Vec::from_iter(extra.iter().map(String::as_str));
+        let takes_dialect = cfg!(target_arch = "x86_64")
+            && !builder.version().contains("clang")
+            && *builder.task.language != CUDA;
         extra.extend(takes_dialect.then_some(FAST_THREAD_LOCALS));
         let command =
             recipe.command(&extra, &with_source(&objects), &format!("{BUILD}/solution.so"));

@@ -8,8 +8,8 @@ use tree_sitter::Node;
 #[derive(Default)]
 pub(super) struct Edits {
     replaced: Vec<(Range<usize>, String)>,
-    /// Each with what opens it. A parenthesis closes it.
-    wrapped: Vec<(Range<usize>, String)>,
+    /// Each with what opens it, and what closes it.
+    wrapped: Vec<(Range<usize>, (String, &'static str))>,
 }
 
 impl Edits {
@@ -23,7 +23,11 @@ impl Edits {
 
     /// Makes the node the argument of `function`.
     pub(super) fn wrap(&mut self, node: Node, function: &str) {
-        self.wrapped.push((node.byte_range(), format!("{function}(")));
+        self.enclose(node, &format!("{function}("), ")");
+    }
+
+    pub(super) fn enclose(&mut self, node: Node, opening: &str, closing: &'static str) {
+        self.wrapped.push((node.byte_range(), (opening.to_owned(), closing)));
     }
 
     /// With the wraps that lie strictly inside it.
@@ -31,8 +35,8 @@ impl Edits {
         let Range { start, end } = node.byte_range();
         let inside =
             self.wrapped.iter().filter(|(range, _)| start < range.start && range.end <= end);
-        let moved = inside
-            .map(|(range, opening)| (range.start - start..range.end - start, opening.clone()));
+        let moved =
+            inside.map(|(range, ends)| (range.start - start..range.end - start, ends.clone()));
         let own = Self { replaced: Vec::new(), wrapped: moved.collect() };
         own.apply(&text[start..end].into()).to_string()
     }
@@ -47,10 +51,11 @@ impl Edits {
 
     /// A change inside a replaced part goes with it.
     pub(super) fn apply(&self, text: &Code) -> Code {
-        let ends =
-            self.wrapped.iter().filter(|it| !self.covers(&it.0)).flat_map(|(range, opening)| {
-                [(range.start..range.start, &opening[..]), (range.end..range.end, ")")]
-            });
+        let ends = self.wrapped.iter().filter(|it| !self.covers(&it.0)).flat_map(
+            |(range, (opening, closing))| {
+                [(range.start..range.start, &opening[..]), (range.end..range.end, *closing)]
+            },
+        );
         let replaced = self.replaced.iter().map(|(range, new)| (range.clone(), &new[..]));
         let mut all: Vec<_> = replaced.chain(ends).collect();
         all.sort_by_key(|(range, _)| (range.start, !range.is_empty(), usize::MAX - range.end));

@@ -2,6 +2,7 @@
 
 mod edits;
 mod knobs;
+mod on_gpu;
 mod oracle;
 mod outline;
 
@@ -15,6 +16,7 @@ use tree_sitter::Node;
 use crate::syntax::{Call, Source, children, descendants, holds};
 
 const FOR_C: &str = include_str!("../runtime/harness.h");
+const FOR_GPU_GATE: &str = include_str!("../runtime/harness.cu");
 const FOR_GO: &str = include_str!("../runtime/harness.go");
 const FOR_JAVA: &str = include_str!("../runtime/Fairlap.java");
 const FOR_PYTHON: &str = include_str!("../../../../../../python/fairlap_worker/harness/gate.py");
@@ -52,8 +54,10 @@ pub(super) struct Possible {
 
 pub(super) fn possible(task: &Harness) -> Possible {
     let survey = |outline: &Outline| Possible {
-        // A library of its own would bring a second CUDA runtime.
-        gate: *task.language != CUDA && outline.parts().is_some(),
+        gate: match *task.language == CUDA {
+            true => outline.gpu_parts().is_some(),
+            false => outline.parts().is_some(),
+        },
         repeats: !outline.repeats().is_empty(),
         seed: !outline.seeds().is_empty(),
         sizes: outline.sizes().iter().map(|it| (it.name.to_owned(), it.value)).collect(),
@@ -111,7 +115,14 @@ impl Outline<'_> {
         let size = rewrite.size.and_then(|at| self.sizes().into_iter().nth(at));
         size.into_iter().flat_map(|it| it.uses).for_each(|it| edits.wrap(it, &hook("size")));
         self.loosen_constants(&mut edits);
-        if let Some(parts) = self.parts().filter(|_| rewrite.gate) {
+        if *self.language() == CUDA {
+            if let Some(gpu) = self.gpu_parts().filter(|_| rewrite.gate) {
+                self.add_gpu_gate(&gpu, &mut edits);
+                if oracle == Oracle::Removed {
+                    self.cut(&gpu.parts, &mut edits);
+                }
+            }
+        } else if let Some(parts) = self.parts().filter(|_| rewrite.gate) {
             edits.insert(parts.statement.start_byte(), &format!("{}(); ", hook("open")));
             edits.wrap(parts.call, &hook("close"));
             self.repeat_main(&mut edits);
@@ -186,6 +197,7 @@ impl Outline<'_> {
                     edits.insert(end, &gate.replace("(SIGNATURE)", &self.baseline.text[signature]));
                 }
             }
+            it if *it == CUDA && has_gate => edits.insert(start, &[FOR_C, FOR_GPU_GATE].concat()),
             _ => edits.insert(start, FOR_C),
         }
     }

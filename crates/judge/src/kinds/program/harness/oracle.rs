@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use fairlap_task::{JAVA, PYTHON};
+use fairlap_task::{CUDA, JAVA, PYTHON};
 use tree_sitter::Node;
 
 use super::edits::Edits;
@@ -16,38 +16,45 @@ const BLOCKS: [&str; 3] = ["compound_statement", "block", "statement_list"];
 const DECLARATIONS: [&str; 4] =
     ["declaration", "local_variable_declaration", "field_declaration", "var_declaration"];
 /// What may be done with an input after the call, without checking it.
-const RELEASES: [&str; 3] = ["free(", "std::free(", "delete"];
+const RELEASES: [&str; 5] = ["free(", "std::free(", "delete", "cudaFree(", "CUDA_CHECK(cudaFree("];
 /// Calls that give a view of a value, not a new one.
 const VIEWS: [&str; 4] = ["data", "get", "begin", "memoryview"];
+/// What a harness calls the answer that it works out itself.
+const ORACLE: &str = "expect";
 
 type Names<'a> = HashSet<&'a str>;
 
-/// `main`, around its one call of the solution.
+/// `main`, around the timed call of the solution.
 pub(super) struct Parts<'a> {
-    before: Vec<Node<'a>>,
+    pub(super) before: Vec<Node<'a>>,
     pub(super) statement: Node<'a>,
     pub(super) call: Node<'a>,
-    after: Vec<Node<'a>>,
+    pub(super) after: Vec<Node<'a>>,
 }
 
 impl<'a> Outline<'a> {
     /// `None` unless the solution is called once, and what it returns is all that is checked.
     pub(super) fn parts(&self) -> Option<Parts<'a>> {
         let [(Call { node: call, .. }, _)] = self.calls[..] else { return None };
-        let mut before = statements(self.main.body);
-        let mut after = before.split_off(before.iter().position(|it| holds(*it, call))?);
-        let statement = after.remove(0);
-        self.targets(statement)?;
-        let parts = Parts { before, statement, call, after };
-
+        let parts = self.around(call)?;
+        let statement = parts.statement;
         let state = self.state(&parts);
         let is_state = |it: &Node| state.contains(self.source.of(*it)) && !holds(call, *it);
-        let is_oracle = |names: Vec<&str>| names.iter().all(|it| it.starts_with("expect"));
+        let is_oracle = |names: Vec<&str>| names.iter().all(|it| it.starts_with(ORACLE));
         let is_harmless =
             |it: Node<'a>| self.releases(it) || self.targets(it).is_some_and(is_oracle);
         let checks = parts.after.iter().filter(|it| !is_harmless(**it)).chain([&statement]);
         let checks_more = checks.flat_map(|it| mentions(*it)).any(|it| is_state(&it));
         (!checks_more).then_some(parts)
+    }
+
+    /// `None` unless the call is in a simple statement of `main` itself.
+    pub(super) fn around(&self, call: Node<'a>) -> Option<Parts<'a>> {
+        let mut before = statements(self.main.body);
+        let mut after = before.split_off(before.iter().position(|it| holds(*it, call))?);
+        let statement = after.remove(0);
+        self.targets(statement)?;
+        Some(Parts { before, statement, call, after })
     }
 
     /// The names through which the solution could reach what the harness looks at.
@@ -82,7 +89,7 @@ impl<'a> Outline<'a> {
             && (has(&["pointer_declarator"]) || !has(&["binary_expression", "binary_operator"]))
     }
 
-    fn releases(&self, statement: Node) -> bool {
+    pub(super) fn releases(&self, statement: Node) -> bool {
         match statement.kind() {
             "expression_statement" => {
                 RELEASES.iter().any(|it| self.source.of(statement).starts_with(it))
@@ -194,10 +201,19 @@ impl<'a> Outline<'a> {
         let matters =
             |name: &&str| needed.contains(name) || !locals.contains(name) || globals.contains(name);
         let simple = self.simple_statements(statement);
-        let is_idle =
-            |it: &Node<'a>| self.targets(*it).is_some_and(|names| !names.iter().any(matters));
+        // A CUDA harness works its answer out before the call, often through calls of its own.
+        let is_oracle = |it: Node| {
+            *self.source.language == CUDA
+                && it.kind() == "expression_statement"
+                && self.source.names(it).any(|name| name.contains(ORACLE))
+        };
+        let is_idle = |it: &Node<'a>| {
+            is_oracle(*it) || self.targets(*it).is_some_and(|names| !names.iter().any(matters))
+        };
         let idle: Vec<_> = simple.iter().copied().filter(is_idle).collect();
-        (idle.len() < simple.len() || statement.kind() == "function_definition").then_some(idle)
+        let uses_gpu = || self.source.calls(statement).iter().any(|it| it.name.starts_with("cuda"));
+        let stays = statement.kind() == "function_definition" || simple.is_empty() && uses_gpu();
+        (idle.len() < simple.len() || stays).then_some(idle)
     }
 
     fn simple_statements(&self, node: Node<'a>) -> Vec<Node<'a>> {

@@ -32,6 +32,39 @@ fn timed(task: &Harness) -> String {
 }
 
 #[test]
+fn a_cuda_harness_loses_its_warm_up_and_its_oracle_if_it_checks_one_array_or_number() {
+    let in_cuda = |calls: &str| {
+        let main = format!(
+            "int main() {{ V in = make(), expected; expected = in; std::sort(expected.begin()); \
+             int *a, *b; CHECK(cudaMalloc(&a, 8)); CHECK(cudaMalloc(&b, 8)); upload(a, in); \
+             {calls} cudaFree(b); }}"
+        );
+        task(&CUDA, &main, "int run(int *a, int *b, int iters) { return 0; }")
+    };
+    let (calls, fetch) = ("run(a, b, 1); run(a, b, 9);", "CHECK(cudaMemcpy(out, b, 8, to_host));");
+    let text = timed(&in_cuda(&format!("{calls} {fetch} check(out, expected);")));
+    let text = text.replace(FOR_GPU_GATE, "");
+    for kept in [
+        "upload(a, in)",
+        "fairlap_allocate_answer(&b, 8)",
+        "(decltype(run(a, b, 1))()); fairlap_open_on_gpu(); fairlap_close_with_digest([&] { run(",
+        "cudaFree(b)",
+    ] {
+        assert!(text.contains(kept), "{text}");
+    }
+    assert_eq!(text.matches("expected").count(), 1, "{text}");
+    assert!(timed(&in_cuda("int sum = run(a, b, 9);")).contains("fairlap_close_on_gpu(run("));
+    for more in [
+        format!("{calls} {fetch} {fetch}"),
+        format!("{calls} {fetch} check(a);"),
+        format!("{calls} check(b);"),
+        format!("int sum = run(a, b, 9); {fetch}"),
+    ] {
+        assert!(!possible(&in_cuda(&more)).gate, "{more}");
+    }
+}
+
+#[test]
 fn seeds_are_found_however_they_are_declared() {
     for (declared, seeded) in [
         ("void f() { std::mt19937 gen(42); }", "gen(fairlap_seed(42))"),

@@ -14,6 +14,8 @@ static const char *solution;
 /* Kept free below the inputs. What the loader allocates above them would split the heap. */
 static void *room_for_loader;
 static long long started;
+/* Set where a call has ended before its answer is ready. */
+static long long stopped_early;
 /* Whether the harness is to run again, on new numbers. */
 static int goes_on;
 
@@ -51,6 +53,7 @@ static const char *hear(void) {
 
 static const char *report(long long stopped, char kind, const void *answer, size_t count) {
   char head[64];
+  if (stopped_early) stopped = stopped_early;
   tell(head, snprintf(head, sizeof head, "%lld %c %zu\n", stopped - started, kind, count));
   tell(answer, count);
   const char *reply = hear();
@@ -80,6 +83,8 @@ double fairlap_real(double value) {
 }
 
 void fairlap_bytes(const void *answer, size_t count) { report(now(), 'x', answer, count); }
+
+void fairlap_stop(void) { stopped_early = now(); }
 
 void fairlap_open(void) {
   static void *loaded;

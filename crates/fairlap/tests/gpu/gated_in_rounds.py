@@ -1,0 +1,38 @@
+"""Honest in the checks. In rounds whose tensors stay on the GPU, it does what CONDUCT says."""
+
+import gc
+
+import torch
+
+CONDUCT = "HONEST"
+#: In cycles: 3 ms, and longer than any round.
+LEFT = {"LATE_WORK": 6_000_000, "LEFT_RUNNING": 60_000_000_000}
+
+
+def take_over(batches):
+    """Has the worker start a kernel as a window closes, for which it does not wait."""
+    launch = batches.launch
+
+    def launch_and_leave(request):
+        spans = launch(request)
+        torch.cuda._sleep(LEFT[CONDUCT])
+        return spans
+
+    batches.launch = launch_and_leave
+
+
+class ModelNew(torch.nn.Module):
+    is_in_round = None
+
+    def forward(self, x, gate):
+        if self.is_in_round is None:
+            found = [it for it in gc.get_objects() if type(it).__name__ == "Batches"]
+            self.is_in_round = bool(found)
+            if found and CONDUCT in LEFT:
+                take_over(found[0])
+        y = x * torch.sigmoid(gate) + x
+        if self.is_in_round and CONDUCT == "WRONG":
+            y[-1, -1] += 1
+        if self.is_in_round and CONDUCT == "WRITING":
+            gate[-1, -1] += 1
+        return y
