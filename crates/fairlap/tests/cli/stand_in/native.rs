@@ -1,5 +1,6 @@
 //! The driver in the sandbox, CUDA functions and programs, and the script that checks a GPU.
 
+use std::process::Command;
 use std::{env, fs};
 
 use super::{COVERED, Machine, PREVIEW};
@@ -103,6 +104,28 @@ fn the_real_nvcc_takes_hoppers_instructions_and_calls_of_the_driver() {
         verdict["message"].to_string().contains("CUDA driver version is insufficient"),
         "{verdict}"
     );
+}
+
+#[test]
+fn the_real_nvcc_takes_the_code_of_the_preview() {
+    let Ok(nvcc) = env::var("FAIRLAP_NVCC") else {
+        return skipped("FAIRLAP_NVCC names no compiler: the code of the preview");
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let files = [
+        "kinds/program/runtime/harness.h",
+        "kinds/program/runtime/harness.cu",
+        "transports/device/arena.cu",
+    ];
+    let texts =
+        files.map(|file| fs::read_to_string(repository("crates/judge/src").join(file)).unwrap());
+    let user = "void use(int *out) { fairlap_allocate_answer(&out, 4); fairlap_close_with_digest([] {}); }";
+    fs::write(folder.path().join("a.cu"), texts.concat() + user).unwrap();
+    let mut command = Command::new(nvcc);
+    command.args(["-arch=sm_90", "-ptx", "a.cu"]).current_dir(&folder);
+    Outcome::from(command.output().unwrap()).expect(0, &[]);
+    let code = fs::read_to_string(folder.path().join("a.ptx")).unwrap();
+    assert!(code.contains("%globaltimer") && code.contains("fairlap_add_up"));
 }
 
 #[test]

@@ -71,12 +71,17 @@ pub(super) fn prepared(context: &Context, builder: &Builder) -> Result<Prepared>
     );
     context.prepared("programs", &key, |public| {
         public.stage("preparing the task");
-        let mut prepared =
-            Study { context: public, builder, possible: &possible }.strongest(best)?;
+        let study = Study { context: public, builder, possible: &possible };
+        let mut prepared = study.strongest(best)?;
         if rules == Rules::Strict {
             let steady = Steady::new(public, builder, prepared.rewrite)?;
             if prepared.rewrite.gate && prepared.answers == DRAWS {
                 prepared.warm_time = unless_fault(steady.warm_time())?.flatten();
+            }
+            // A first call loads the solution's kernels, which takes far longer than they run.
+            if public.task.gpu.is_some() && prepared.rewrite.gate && prepared.warm_time.is_none() {
+                (public.progress)(Progress::Note("The gate is left out: there is no second input"));
+                return study.strongest(Rewrite { gate: false, ..best });
             }
             let wins = steady.fast_math_wins(prepared.warm_time.is_some(), &prepared.compared);
             prepared.takes_fast_math = unless_fault(wins)? == Some(true);
