@@ -1,8 +1,9 @@
 //! The driver in the sandbox, CUDA functions and programs, and the script that checks a GPU.
 
+use std::process::Command;
 use std::{env, fs};
 
-use super::{COVERED, Machine};
+use super::{COVERED, Machine, PREVIEW};
 use crate::support::programs::text_of;
 use crate::support::{BINARY, Outcome, assert_message, assert_status, repository, skipped};
 
@@ -106,6 +107,28 @@ fn the_real_nvcc_takes_hoppers_instructions_and_calls_of_the_driver() {
 }
 
 #[test]
+fn the_real_nvcc_takes_the_code_of_the_preview() {
+    let Ok(nvcc) = env::var("FAIRLAP_NVCC") else {
+        return skipped("FAIRLAP_NVCC names no compiler: the code of the preview");
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let files = [
+        "kinds/program/runtime/harness.h",
+        "kinds/program/runtime/harness.cu",
+        "transports/device/arena.cu",
+    ];
+    let texts =
+        files.map(|file| fs::read_to_string(repository("crates/judge/src").join(file)).unwrap());
+    let user = "void use(int *out) { fairlap_allocate_answer(&out, 4); fairlap_close_with_digest([] {}); }";
+    fs::write(folder.path().join("a.cu"), texts.concat() + user).unwrap();
+    let mut command = Command::new(nvcc);
+    command.args(["-arch=sm_90", "-ptx", "a.cu"]).current_dir(&folder);
+    Outcome::from(command.output().unwrap()).expect(0, &[]);
+    let code = fs::read_to_string(folder.path().join("a.ptx")).unwrap();
+    assert!(code.contains("%globaltimer") && code.contains("fairlap_add_up"));
+}
+
+#[test]
 fn a_program_is_built_for_the_gpu_that_runs_it() {
     let Some(machine) = Machine::new() else { return };
     machine.desk.copy("crates/fairlap/tests/programs", "programs");
@@ -115,6 +138,33 @@ fn a_program_is_built_for_the_gpu_that_runs_it() {
     let verdict =
         machine.run("judge own/cuda_twice a.cu --json --cores 1 --check-only", &[]).json();
     assert_status(&verdict, "correct");
+}
+
+#[test]
+fn a_program_can_be_timed_behind_a_gate_that_opens_once_its_context_exists() {
+    let Some(machine) = Machine::new() else { return };
+    machine.desk.copy("crates/fairlap/tests/programs", "programs");
+    machine.desk.run_line("suite add own programs").expect(0, &[]);
+    let judge = |source: String| {
+        machine.desk.write("a.cu", source);
+        machine.run("judge own/cuda_twice a.cu --json --cores 1 --rounds 2", &[PREVIEW]).json()
+    };
+    let honest = text_of("cuda_twice/baseline/solution.cu");
+    let on_loading = r#"extern "C" int has_context(), leave_a_kernel_running();
+        static int unused = has_context() ? leave_a_kernel_running() : (abort(), 0);
+        "#;
+    let verdict = judge(on_loading.to_owned() + &honest);
+    assert_status(&verdict, "correct");
+    let evidence = ["answer", "inputs", "clock"].map(|name| &verdict["evidence"][name]);
+    assert_eq!(evidence, ["hidden", "fresh", "self"]);
+    assert_eq!(verdict["speed"]["rounds"], 2);
+    assert!(!verdict["flags"].to_string().contains("no_warm_up"), "{verdict}");
+    // The check comes before, and is not timed.
+    let log = machine.log();
+    let after_check = log.rsplit("foreign kernel").next().unwrap();
+    assert!(after_check.matches("idle").count() >= 2 * 2 * 9, "{log}");
+
+    assert_status(&judge(honest.replace("i < n", "i < n - 1")), "wrong_answer");
 }
 
 #[test]
