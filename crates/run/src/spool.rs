@@ -120,6 +120,11 @@ impl Spool {
 }
 
 pub(crate) fn write(file: &Path, value: &impl Serialize) -> Result<()> {
+    write_all(file, &[value])
+}
+
+/// One value to a line.
+pub(crate) fn write_all(file: &Path, values: &[impl Serialize]) -> Result<()> {
     let write = || {
         let unfinished = file.with_extension("part");
         // A batch holds its set-ups' `env`.
@@ -129,7 +134,11 @@ pub(crate) fn write(file: &Path, value: &impl Serialize) -> Result<()> {
             .truncate(true)
             .mode(0o600)
             .open(&unfinished)?;
-        handle.write_all(&serde_json::to_vec(value)?)?;
+        for value in values {
+            let mut line = serde_json::to_vec(value)?;
+            line.push(b'\n');
+            handle.write_all(&line)?;
+        }
         handle.sync_data()?;
         fs::rename(unfinished, file)
     };
@@ -138,6 +147,12 @@ pub(crate) fn write(file: &Path, value: &impl Serialize) -> Result<()> {
 
 pub(crate) fn read<T: DeserializeOwned>(file: &Path) -> io::Result<T> {
     Ok(serde_json::from_slice(&fs::read(file)?)?)
+}
+
+fn read_all<T: DeserializeOwned>(file: &Path) -> io::Result<Vec<T>> {
+    let bytes = fs::read(file)?;
+    let values = serde_json::Deserializer::from_slice(&bytes).into_iter();
+    Ok(values.collect::<serde_json::Result<_>>()?)
 }
 
 /// What jobs have finished since an earlier start was killed.
@@ -156,16 +171,18 @@ pub(crate) fn merge(
         let unpack = |folder: &mut RunFolder| {
             let mut trials = Vec::new();
             for file in files {
-                let remedy = "remove it, and its trial is run again";
-                let mut transfer: Transfer = read(file).map_err(|error| {
+                let remedy = "remove it, and its trials are run again";
+                let transfers: Vec<Transfer> = read_all(file).map_err(|error| {
                     fairlap_task::Error::new(format!("cannot read this result: {error}"), remedy)
                         .at(file, None)
                 })?;
-                let key = transfer.key().filter(|it| folder.fits(&transfer) && is_wanted(it));
-                if key.is_none() {
-                    transfer.drop_trial();
+                for mut transfer in transfers {
+                    let key = transfer.key().filter(|it| folder.fits(&transfer) && is_wanted(it));
+                    if key.is_none() {
+                        transfer.drop_trial();
+                    }
+                    trials.extend(key.zip(folder.unpack(&transfer)?));
                 }
-                trials.extend(key.zip(folder.unpack(&transfer)?));
             }
             Ok(trials)
         };

@@ -96,8 +96,7 @@ pub fn execute(
 ) -> Result<Vec<Executed>> {
     crate::spool::merge_leftovers(&mut folder)?;
     let Backlog { finished, pending } = Backlog::of(plans, &mut folder, observe)?;
-    // A job has only some of a group, and may be pre-empted at any time.
-    let has_groups = folder.part_of.is_none() && plans.iter().any(|it| it.solver().is_some());
+    let has_groups = has_groups(plans);
     let state = Arc::new(RunState::new(folder, judge.verdicts_at_once())?);
     let judges = Judges::new(judge, &state, observe);
     let mut runners = Vec::new();
@@ -126,6 +125,11 @@ pub fn execute(
     dispatcher.run(&Vec::from_iter(order.chunk_by(|a, b| has_groups && are_paired(a.1, b.1))));
     state.failure().map_or(Ok(()), Err)?;
     Executed::of(plans, dispatcher.stored, &state.folder())
+}
+
+/// Whether the trials of one task and repeat start together and are stored together.
+pub(crate) fn has_groups(plans: &[Plan]) -> bool {
+    plans.iter().any(|it| it.solver().is_some())
 }
 
 pub(crate) fn are_paired(one: &Planned, other: &Planned) -> bool {

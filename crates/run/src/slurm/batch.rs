@@ -19,6 +19,9 @@ pub(super) struct Batch {
     parts: Vec<Part>,
     /// Agents' work that is only left to be judged.
     pub(super) episodes: Transfer,
+    /// Built-in agents' work that was cut short, and goes on from its stored calls.
+    #[serde(default)]
+    pub(super) unfinished: Transfer,
     /// What the job asks for.
     pub(super) time: Option<Duration>,
 }
@@ -51,7 +54,8 @@ impl Batch {
         folder: &RunFolder,
         time: Option<Duration>,
     ) -> Result<Self> {
-        let (mut parts, mut episodes) = (Vec::<Part>::new(), Vec::new());
+        let mut parts = Vec::<Part>::new();
+        let (mut episodes, mut unfinished) = (Vec::new(), Vec::new());
         for &(plan, planned) in trials {
             let name = &plan.setup.name;
             let place = parts.iter().position(|it| it.name == *name).unwrap_or(parts.len());
@@ -61,12 +65,21 @@ impl Batch {
                 parts.push(Part { name, setup, solver, trials: Vec::new() });
             }
             parts[place].trials.push(planned.with_task(TaskIdentity::of(&planned.task)));
-            if plan.solver().is_some() {
-                episodes.extend(folder.episode_for(name, planned)?.map(|it| it.0));
+            if plan.solver().is_none() {
+                continue;
+            }
+            match folder.episode_for(name, planned)? {
+                Some((id, _)) => episodes.push(id),
+                None => unfinished.extend(folder.unfinished_episode(name, planned)?.map(|it| it.0)),
             }
         }
-        let episodes = folder.pack_episodes(&episodes)?;
-        Ok(Self { version: env!("CARGO_PKG_VERSION").to_owned(), parts, episodes, time })
+        Ok(Self {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            parts,
+            episodes: folder.pack_episodes(&episodes)?,
+            unfinished: folder.pack_episodes(&unfinished)?,
+            time,
+        })
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = TrialKey> {

@@ -1,10 +1,10 @@
-//! One job: runs its batch into a run folder on its own node, and hands each trial back as a file.
+//! One job: runs its batch into a run folder on its own node, and hands its trials back in files.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, mem, thread};
 
 use fairlap_agent::locked;
 use fairlap_judge::{Home, Judge, Progress, interruption_flag, is_interrupted};
@@ -12,6 +12,7 @@ use fairlap_store::{EpisodeId, RunFolder, Transfer, storage};
 use fairlap_verdict::{Options, Status};
 
 use super::batch::Batch;
+use crate::executor::has_groups;
 use crate::spool::{self, Spool, TrialKey};
 use crate::{Bounds, Error, Event, Result, execute};
 
@@ -23,8 +24,12 @@ struct ResultSender<'a> {
     spool: Spool,
     batch: &'a Path,
     folder: RunFolder,
-    /// Each with the moment from which it counts.
-    held: Vec<(TrialKey, Instant)>,
+    /// By task and repeat, how many trials go back together. Empty where each goes by itself.
+    group_sizes: HashMap<(String, u32), usize>,
+    /// The group that is being stored, each trial with the moment from which it counts.
+    arriving: Vec<(TrialKey, Instant)>,
+    /// Whole groups, each with the moment from which it counts.
+    held: Vec<(Vec<TrialKey>, Instant)>,
     /// Those that the run has, or will get.
     sent_episodes: HashSet<EpisodeId>,
     sent: usize,
@@ -63,10 +68,17 @@ fn work(file: &Path, home: Home, note: &(dyn Fn(&str) + Sync)) -> Result<()> {
         .filter_map(|it| it.agent.as_ref())
         .for_each(|it| folder.hide_secrets_of(&it.definition()));
     let sent_episodes = folder.insert_episodes(&batch.episodes)?;
+    folder.insert_episodes(&batch.unfinished)?;
+    let mut group_sizes = HashMap::new();
+    for (_, task, repeat) in batch.keys().filter(|_| has_groups(&plans)) {
+        *group_sizes.entry((task, repeat)).or_default() += 1;
+    }
     let sender = Mutex::new(ResultSender {
         spool,
         batch: file,
         folder: folder.beside()?,
+        group_sizes,
+        arriving: Vec::new(),
         held: Vec::new(),
         sent_episodes,
         sent: 0,
@@ -91,32 +103,39 @@ fn work(file: &Path, home: Home, note: &(dyn Fn(&str) + Sync)) -> Result<()> {
 
 impl ResultSender<'_> {
     fn hold(&mut self, key: TrialKey, counts_from: Instant) {
-        let is_sure = counts_from <= Instant::now();
-        if is_sure {
-            self.send_trial(&key);
-        } else {
-            self.held.push((key, counts_from));
+        let size = self.group_sizes.get(&(key.1.clone(), key.2)).copied().unwrap_or(1);
+        self.arriving.push((key, counts_from));
+        if self.arriving.len() < size {
+            return;
+        }
+        let (group, moments): (Vec<_>, Vec<_>) = mem::take(&mut self.arriving).into_iter().unzip();
+        match moments.into_iter().max().filter(|it| *it > Instant::now()) {
+            Some(counts_from) => self.held.push((group, counts_from)),
+            None => self.send_group(&group),
         }
     }
 
     fn send_sure(&mut self) {
         let now = Instant::now();
-        for (key, _) in Vec::from_iter(self.held.extract_if(.., |it| it.1 <= now)) {
-            self.send_trial(&key);
+        for (group, _) in Vec::from_iter(self.held.extract_if(.., |it| it.1 <= now)) {
+            self.send_group(&group);
         }
     }
 
-    fn send_trial(&mut self, (setup, task, repeat): &TrialKey) {
-        let transfer = self.folder.pack_trial(setup, task, *repeat, &mut self.sent_episodes);
-        if let Err(error) = transfer.and_then(|it| self.send(&it)) {
+    fn send_group(&mut self, group: &[TrialKey]) {
+        let pack = |(setup, task, repeat): &TrialKey| {
+            self.folder.pack_trial(setup, task, *repeat, &mut self.sent_episodes)
+        };
+        let transfers: fairlap_store::Result<Vec<_>> = group.iter().map(pack).collect();
+        if let Err(error) = transfers.and_then(|it| self.send(&it)) {
             self.failure.get_or_insert(error.into());
             interruption_flag().store(true, std::sync::atomic::Ordering::Relaxed);
         }
     }
 
-    fn send(&mut self, transfer: &Transfer) -> fairlap_store::Result<()> {
+    fn send(&mut self, transfers: &[Transfer]) -> fairlap_store::Result<()> {
         self.sent += 1;
-        spool::write(&self.spool.result(self.batch, self.sent), transfer)
+        spool::write_all(&self.spool.result(self.batch, self.sent), transfers)
     }
 
     /// Work that led to no trial goes back too: its tokens are spent, and it may only lack a verdict.
@@ -130,7 +149,7 @@ impl ResultSender<'_> {
         let mut rest = self.folder.episode_ids()?;
         rest.retain(|it| !self.sent_episodes.contains(it));
         if !rest.is_empty() {
-            self.send(&self.folder.pack_episodes(&rest)?)?;
+            self.send(&[self.folder.pack_episodes(&rest)?])?;
         }
         self.failure.take().map_or(Ok(()), Err)
     }

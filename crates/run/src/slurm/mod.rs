@@ -18,7 +18,7 @@ use queue::{Job, Queue};
 pub use settings::Slurm;
 
 use crate::budget::Budget;
-use crate::executor::{Backlog, are_paired, interleaved};
+use crate::executor::{Backlog, are_paired, has_groups, interleaved};
 use crate::plan::Observer;
 use crate::spool::{self, JobId, Spool, TrialKey, merge, merge_leftovers};
 use crate::{Error, Event, Executed, Plan, Result};
@@ -296,11 +296,17 @@ impl Dispatcher<'_> {
         Ok(())
     }
 
-    /// A trial that may have ended its last job goes alone, so that it takes no other with it.
+    /// A group stays in one job, which hands it back whole. One that may have ended its last job goes
+    /// alone, and at the last try each of its trials does, so that one takes no other with it.
     fn next_batch(&mut self) -> Option<Vec<usize>> {
         let is_clean = |it: &&usize| self.pending[**it].lost_jobs == 0;
         let clean = self.unsent.iter().take(self.trials_per_job).take_while(is_clean).count();
-        (!self.unsent.is_empty()).then(|| self.unsent.drain(..clean.max(1)).collect())
+        let size = clean.max(1);
+        let last = &self.pending[*self.unsent.get(size - 1)?];
+        let keeps_group = has_groups(self.plans) && last.lost_jobs + 1 < MOST_LOST_JOBS;
+        let is_paired = |it: &&usize| are_paired(last.planned, self.pending[**it].planned);
+        let rest = self.unsent.range(size..).take_while(|it| keeps_group && is_paired(it)).count();
+        Some(self.unsent.drain(..size + rest).collect())
     }
 
     fn send(&mut self, batches: &[Vec<usize>]) -> Result<()> {

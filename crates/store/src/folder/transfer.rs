@@ -114,9 +114,7 @@ impl RunFolder {
     pub fn unpack(&self, transfer: &Transfer) -> Result<Option<Trial>> {
         let mut ids = HashMap::new();
         for rows in transfer.episodes.iter().filter(|_| self.fits(transfer)) {
-            let known = self.duplicate("episodes", &rows.episode, ["started", "effort"])?;
-            let id = known.map_or_else(|| self.insert_episode(rows, None), Ok)?;
-            ids.insert(number(&rows.episode, "id"), id);
+            ids.insert(number(&rows.episode, "id"), self.merge_episode(rows)?);
         }
         let Some(TrialRows { task, trial }) = &transfer.trial else { return Ok(None) };
         let episode = number(trial, "episode");
@@ -126,6 +124,29 @@ impl RunFolder {
         let id = known.map_or_else(|| self.insert("INTO trials", trial, &own), Ok)?;
         let query = "SELECT *, ? AS family FROM trials WHERE id = ?";
         self.last(query, params![text(task, "family"), id], trial_in)
+    }
+
+    fn merge_episode(&self, rows: &EpisodeRows) -> Result<EpisodeId> {
+        if let Some(id) = self.beginning_of(rows)? {
+            self.write("DELETE FROM calls WHERE episode = ?", [id])?;
+            self.write("DELETE FROM attempts WHERE episode = ?", [id])?;
+            return self.insert_episode(rows, Some(id));
+        }
+        let known = self.duplicate("episodes", &rows.episode, ["started", "effort"])?;
+        known.map_or_else(|| self.insert_episode(rows, None), Ok)
+    }
+
+    /// The episode that was cut short, and that `rows` went on from: its calls are their first ones.
+    fn beginning_of(&self, rows: &EpisodeRows) -> Result<Option<EpisodeId>> {
+        let query = "SELECT id FROM episodes WHERE (setup, task, repeat, started) = (?, ?, ?, ?)
+                     AND EXISTS (SELECT * FROM calls WHERE episode = episodes.id AND items IS NOT NULL)";
+        let key = ["setup", "task", "repeat", "started"];
+        let key = key.map(|it| sql(rows.episode.get(it).unwrap_or(&Value::Null)));
+        let Some(id) = self.last(query, key, |row| row.get(0))? else { return Ok(None) };
+        let query = "SELECT finished FROM calls WHERE episode = ? ORDER BY id";
+        let stored: Vec<String> = self.all(query, [id], |row| row.get(0))?;
+        let given = rows.calls.iter().filter_map(|it| text(it, "finished"));
+        Ok(given.take(stored.len()).eq(&stored).then_some(id))
     }
 
     /// The same row, from a merge that was cut off before it had removed its files.
@@ -142,7 +163,7 @@ impl RunFolder {
     }
 
     fn insert_episode(&self, rows: &EpisodeRows, id: Option<i64>) -> Result<EpisodeId> {
-        let id = self.insert("INTO episodes", &rows.episode, &[("id", id)])?;
+        let id = self.insert("OR REPLACE INTO episodes", &rows.episode, &[("id", id)])?;
         for (place, rows) in [("INTO calls", &rows.calls), ("INTO attempts", &rows.attempts)] {
             for row in rows {
                 self.insert(place, row, &[("id", None), ("episode", Some(id))])?;

@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{BufRead, BufReader, Lines, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, ChildStderr, Command, Stdio};
+use std::thread;
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, geteuid, kill_process};
 use tempfile::TempDir;
@@ -40,6 +42,12 @@ struct Cluster {
 
 struct Started(Child, Lines<BufReader<ChildStderr>>);
 
+/// `model.py`, in the cluster's network.
+struct Model {
+    server: Child,
+    port: String,
+}
+
 impl Cluster {
     fn start() -> Option<Self> {
         let isolate = Command::new("unshare").args(["--net", "true"]).status();
@@ -71,11 +79,24 @@ impl Cluster {
     }
 
     fn start_slowly(&self) -> Started {
-        let mut command = self.command(BINARY, SLOWLY);
-        command.args(["--command", SLOW_AGENT]);
-        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-        let lines = BufReader::new(child.stderr.take().unwrap()).lines();
-        Started(child, lines)
+        Started::new(self.command(BINARY, SLOWLY).args(["--command", SLOW_AGENT]))
+    }
+
+    /// It is overloaded for its first `failures` requests.
+    fn start_model(&self, failures: usize) -> Model {
+        self.desk.write("model.py", include_str!("model.py"));
+        let mut command = self.command("python3", &format!("model.py {failures}"));
+        let mut server = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let port = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        Model { server, port }
+    }
+
+    /// Gives a `PATH` on which `sbatch` is this script. `$sbatch` in it is the real one.
+    fn path_with_sbatch(&self, script: &str) -> String {
+        let (desk, real) = (&self.desk, which::which("sbatch").unwrap());
+        desk.write("bin/sbatch", format!("#!/bin/sh\nsbatch={}\n{script}", real.display()));
+        fs::set_permissions(desk.path("bin/sbatch"), PermissionsExt::from_mode(0o755)).unwrap();
+        format!("{}:{}", desk.path("bin").display(), std::env::var("PATH").unwrap())
     }
 
     fn job_names(&self) -> String {
@@ -96,7 +117,19 @@ impl Drop for Cluster {
     }
 }
 
+impl Drop for Model {
+    fn drop(&mut self) {
+        let _ = self.server.kill().and_then(|()| self.server.wait());
+    }
+}
+
 impl Started {
+    fn new(command: &mut Command) -> Self {
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let lines = BufReader::new(child.stderr.take().unwrap()).lines();
+        Self(child, lines)
+    }
+
     #[track_caller]
     fn await_line(&mut self, text: &str) {
         let mut said = String::new();
@@ -186,7 +219,7 @@ fn a_local_run_takes_what_jobs_finished_after_a_kill() {
     run.signal(Signal::KILL);
     assert_eq!(run.exit(), None);
     while !cluster.job_names().is_empty() {
-        std::thread::sleep(std::time::Duration::from_millis(200));
+        thread::sleep(Duration::from_millis(200));
     }
     let locally = SLOWLY.replace("--executor slurm --slurm trials_per_job=4", "");
     let mut command = cluster.command(BINARY, &locally);
@@ -197,15 +230,12 @@ fn a_local_run_takes_what_jobs_finished_after_a_kill() {
 #[test]
 fn an_sbatch_that_times_out_or_has_its_comment_replaced_sends_no_trial_twice() {
     let Some(cluster) = Cluster::start() else { return };
-    let (desk, real) = (&cluster.desk, which::which("sbatch").unwrap());
-    let script = format!(
-        "#!/bin/sh\n[ -e timed-out ] && exec {0} \"$@\"\n{0} \"$@\" > timed-out
-        echo 'sbatch: error: Socket timed out on send/recv operation' >&2; exit 1",
-        real.display()
+    let desk = &cluster.desk;
+    let path = cluster.path_with_sbatch(
+        r#"[ -e timed-out ] && exec $sbatch "$@"
+        $sbatch "$@" > timed-out
+        echo 'sbatch: error: Socket timed out on send/recv operation' >&2; exit 1"#,
     );
-    desk.write("bin/sbatch", script);
-    fs::set_permissions(desk.path("bin/sbatch"), PermissionsExt::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", desk.path("bin").display(), std::env::var("PATH").unwrap());
     // The second start's job has too little time for more than its first trial.
     let short =
         "--slurm sbatch=--comment=mine --slurm time=5 --slurm trials_per_job=2 --concurrency 1";
@@ -233,34 +263,65 @@ fn an_sbatch_that_times_out_or_has_its_comment_replaced_sends_no_trial_twice() {
 #[test]
 fn a_busy_provider_fails_one_job_and_a_limit_on_spend_holds() {
     let Some(cluster) = Cluster::start() else { return };
-    let server = r#"
-import json
-from http.server import BaseHTTPRequestHandler, HTTPServer
-class Model(BaseHTTPRequestHandler):
-    statuses = [529, 529]
-    def do_POST(self):
-        self.rfile.read(int(self.headers["Content-Length"]))
-        self.send_response(self.statuses.pop() if self.statuses else 200)
-        self.end_headers()
-        usage = {"prompt_tokens": 1, "completion_tokens": 1}
-        self.wfile.write(json.dumps({"choices": [{"message": {"content": "Hm."}}], "usage": usage}).encode())
-server = HTTPServer(("127.0.0.1", 0), Model)
-print(server.server_port, flush=True)
-server.serve_forever()"#;
-    let mut command = cluster.command("python3", "-c");
-    let mut server =
-        command.arg(server).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let port = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let model = cluster.start_model(2);
+    let port = &model.port;
     let line = format!(
         "run --tasks ./twice --agent oneshot --model openai/m --base-url http://127.0.0.1:{port} --set retries=1 \
          --set prices={{input=0,output=1e6}} --max-spend 2.5 --repeats 4 --out out --executor slurm"
     );
-    let outcome = cluster.run(BINARY, &line);
-    server.kill().and_then(|()| server.wait()).unwrap();
-    outcome.expect(
+    cluster.run(BINARY, &line).expect(
         3,
         &["A job has ended (failed)", "The run has spent 2.00", "no room for 2 more trials"],
     );
+}
+
+#[test]
+fn a_run_that_is_cut_short_has_whole_pairs_and_its_agents_go_on_from_their_calls() {
+    let Some(cluster) = Cluster::start() else { return };
+    let (desk, model) = (&cluster.desk, cluster.start_model(0));
+    let study = format!(
+        "tasks = ['./twice']\njudge = {{ check-only = true }}\nslurm = {{ trials_per_job = 1 }}
+        [setups.plain]\nagent = 'refine'\nturns = 2\nmodel = 'openai/m'\nbase_url = 'http://127.0.0.1:{}'
+        [setups.late]\nextends = 'plain'\ninstructions = 'Be late.'",
+        model.port
+    );
+    desk.write("study.toml", study);
+    let line = "run study.toml --out out --executor slurm";
+    let requests = || fs::read_to_string(desk.path("requests")).unwrap_or_default().lines().count();
+    let mut run = Started::new(&mut cluster.command(BINARY, line));
+    while requests() < 4 {
+        assert!(run.0.try_wait().unwrap().is_none());
+        thread::sleep(Duration::from_millis(50));
+    }
+    // Long enough for a job to hand back `plain` alone, if it did.
+    thread::sleep(Duration::from_secs(2));
+    run.signal(Signal::INT);
+    assert_eq!(run.exit(), Some(130));
+    assert_eq!(column_of(desk, "out", STATUSES), [""; 0]);
+
+    let outcome = cluster.run(BINARY, line);
+    outcome.expect(0, &[]);
+    assert!(!outcome.out.contains("Wasted"), "{}", outcome.out);
+    assert_eq!(requests(), 5, "only the call that was cut off is bought again");
+    let calls = "SELECT concat_ws(' ', setup, effort ->> 'turns', count(*)) FROM trials
+                 JOIN calls USING (episode) WHERE error IS NULL GROUP BY setup";
+    assert_eq!(column_of(desk, "out", calls), ["late 2 2", "plain 2 2"]);
+    assert_eq!(column_of(desk, "out", "SELECT setup FROM episodes").len(), 2);
+}
+
+#[test]
+fn arrays_shrink_at_a_limit_on_submissions_and_grow_again() {
+    let Some(cluster) = Cluster::start() else { return };
+    let path = cluster.path_with_sbatch(
+        r#"echo "$@" | grep -o 'array=[0-9-]*' >> arrays
+        [ $(wc -l < arrays) = 1 ] || exec $sbatch "$@"
+        echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1"#,
+    );
+    let line = "run --tasks ./twice --agent expert --repeats 3 --out out --executor slurm \
+                --slurm trials_per_job=1";
+    Outcome::from(cluster.command(BINARY, line).env("PATH", path).output().unwrap()).expect(0, &[]);
+    let arrays = fs::read_to_string(cluster.desk.path("arrays")).unwrap();
+    assert_eq!(Vec::from_iter(arrays.lines()), ["array=0-2", "array=0-0", "array=0-1"]);
 }
 
 #[test]
