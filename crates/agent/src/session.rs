@@ -12,7 +12,7 @@ use crate::meter::Meter;
 use crate::prompts::{SkillFacts, ToolFacts, Variables};
 use crate::{Answer, Attempt, Label, Ready, Result, Solver, locked};
 
-/// Of the agent's time. The rest is likely a wait for cores, or for the task to be prepared.
+/// Of the agent's time. More is likely the set-up of a tool or a toolchain, which comes only once.
 const MOST_FOR_A_REPORT: Duration = Duration::from_secs(2);
 
 /// The judge, as an agent may use it: on seeds of its own, and without hidden tests.
@@ -21,7 +21,7 @@ pub trait JudgeClient: Sync {
     fn brief(&self, task: &Task, language: &'static Language) -> Result<Brief>;
     fn workplace(&self, task: &Task, language: &'static Language) -> Result<Workplace>;
     fn check(&self, task: &Task, candidate: &Candidate) -> Result<Verdict>;
-    /// With the time that it took once it was its turn.
+    /// With the time that it took, without any wait.
     fn inspect(&self, task: &Task, tool: Tool, candidate: &Candidate)
     -> Result<(String, Duration)>;
 }

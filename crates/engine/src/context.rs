@@ -64,11 +64,19 @@ pub struct Context<'a, T = ()> {
 
 /// What one verdict holds and has spent, through all of its contexts.
 #[derive(Default)]
-pub(crate) struct Usage {
+pub struct Usage {
     cores: RefCell<Option<(Hold, CoreLease)>>,
     pub(crate) building: Cell<Duration>,
     pub(crate) calling: Cell<Duration>,
     pub(crate) waiting: Cell<Duration>,
+    preparing: Cell<Duration>,
+}
+
+impl Usage {
+    /// Waiting for others, and preparing the task. No candidate has a say in either.
+    pub fn overhead(&self) -> Duration {
+        self.waiting.get() + self.preparing.get()
+    }
 }
 
 impl<'a> Context<'a> {
@@ -106,6 +114,10 @@ impl<'a> Context<'a> {
 }
 
 impl<'a, T> Context<'a, T> {
+    pub fn counting_in(self, usage: Rc<Usage>) -> Self {
+        Self { usage, ..self }
+    }
+
     pub fn with_task<U>(&self, task: U) -> Context<'a, U> {
         let Self { home, options, warm, progress, task_hash, cores, time, .. } = *self;
         let (sandbox, seeds, usage) =
@@ -160,8 +172,9 @@ impl<'a, T> Context<'a, T> {
         let known = || for_all.load().or_else(|| for_this_limit.load());
         let learn_and_store = || {
             let (seeds, time) = (Seeds::new(PUBLIC_SEED).into(), self.time.start_preparing());
-            let started = Stopwatch::start();
+            let (started, before) = (Stopwatch::start(), self.usage.preparing.get());
             let found = learn(&Self { seeds, time, ..self.clone() });
+            self.usage.preparing.set(before + started.elapsed());
             time.check_deadline()?;
             // A build that failed for want of room would have left a weaker baseline.
             check_disks(self.home, "")?;

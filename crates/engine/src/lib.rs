@@ -27,7 +27,7 @@ pub use cache::Entry;
 pub use cache_space::{Cache, Section};
 pub use clock::{Round, Timing};
 pub use comparison::{Comparison, SHORT_CALL};
-pub use context::{Context, Hold, KEPT_HEAP, Progress, THREAD_VARIABLES};
+pub use context::{Context, Hold, KEPT_HEAP, Progress, THREAD_VARIABLES, Usage};
 pub use disks::check_disks;
 pub use home::{Home, path_variable};
 pub use judgement::Judgement;

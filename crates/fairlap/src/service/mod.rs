@@ -186,7 +186,7 @@ impl Service {
             )));
         }
         let work = move |case: &Case, progress: &dyn Fn(Progress)| {
-            Ok(case.judge.inspect(tool, case.task(), &candidate, progress)?)
+            Ok(case.judge.inspect(tool, case.task(), &candidate, progress)?.0)
         };
         self.run(ticket, case, work).await
     }

@@ -4,7 +4,9 @@ mod audits;
 mod scaling;
 mod workplace;
 
+use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use fairlap_engine::{
     Cache, Error, Home, Judgement, PUBLIC_SEED, Progress, Stop, Stopwatch, Warm, check_disks,
@@ -114,21 +116,25 @@ impl Judge {
         kind_of(task).default_baseline(&request).map_err(Stop::into_error)
     }
 
-    /// The tool's report, or how the candidate failed. The tool must suit the task.
+    /// The tool's report, or how the candidate failed. The tool must suit the task. Also gives the
+    /// time that it took, without waiting for others and preparing the task.
     pub fn inspect(
         &self,
         tool: Tool,
         task: &Task,
         candidate: &Candidate,
         progress: &dyn Fn(Progress),
-    ) -> Result<String, Error> {
-        match kind_of(task).inspect(&self.request(task, secret_seed()?, progress), tool, candidate)
-        {
+    ) -> Result<(String, Duration), Error> {
+        let (started, usage) = (Stopwatch::start(), Rc::default());
+        let request =
+            Request { usage: Some(&usage), ..self.request(task, secret_seed()?, progress) };
+        let report = match kind_of(task).inspect(&request, tool, candidate) {
             Err(Stop::Fault(status, message) | Stop::BadRequest(status, message)) => {
-                Ok(format!("No report, because of the result `{status}`:\n{message}"))
+                format!("No report, because of the result `{status}`:\n{message}")
             }
-            other => other.map_err(Stop::into_error),
-        }
+            other => other.map_err(Stop::into_error)?,
+        };
+        Ok((report, started.elapsed().saturating_sub(usage.overhead())))
     }
 
     /// Ranges for a function's varying sizes at which its baseline takes some 20 ms. None where the
@@ -188,7 +194,8 @@ impl Judge {
         seed: u64,
         progress: &'a dyn Fn(Progress),
     ) -> Request<'a> {
-        Request { task, home: &self.home, options: &self.options, warm: &self.warm, seed, progress }
+        let Self { home, options, warm, .. } = self;
+        Request { task, home, options, warm, seed, progress, usage: None }
     }
 }
 

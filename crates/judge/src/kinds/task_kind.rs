@@ -1,9 +1,10 @@
 //! What a judge asks of every kind of task. What the engine asks is [`fairlap_engine::Kind`].
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use fairlap_engine::{
-    Context, Hold, Home, Judgement, Progress, Result, Stop, Warm, machine, or_reason,
+    Context, Hold, Home, Judgement, Progress, Result, Stop, Usage, Warm, machine, or_reason,
 };
 use fairlap_sandbox::Scratch;
 use fairlap_task::{C, CPP, Code, Conditions, Language, Machine, Task};
@@ -74,13 +75,16 @@ pub(crate) struct Request<'a> {
     pub(crate) warm: &'a Warm,
     pub(crate) seed: u64,
     pub(crate) progress: &'a dyn Fn(Progress),
+    /// For a caller that wants to know where the time went.
+    pub(crate) usage: Option<&'a Rc<Usage>>,
 }
 
 impl<'a> Request<'a> {
     pub(crate) fn context<T>(&self, task: T) -> Result<Context<'a, T>> {
         let Self { home, options, warm, seed, progress, .. } = *self;
         options.precision_of(self.task).map_err(Stop::usage)?;
-        Ok(Context::new(home, options, warm, &self.task.hash, seed, progress)?.with_task(task))
+        let context = Context::new(home, options, warm, &self.task.hash, seed, progress)?;
+        Ok(context.counting_in(self.usage.cloned().unwrap_or_default()).with_task(task))
     }
 
     /// What holds for every kind. `tools` is the version of what builds or runs the candidate.

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use fairlap_agent::{JudgeClient, locked};
 use fairlap_judge::{Brief, Error, Judge, Progress, Site, Tool, Workplace};
@@ -126,9 +126,6 @@ impl JudgeClient for Judges<'_> {
         tool: Tool,
         candidate: &Candidate,
     ) -> Result<(String, Duration)> {
-        self.schedule(task, |progress| {
-            let started = Instant::now();
-            Ok((self.feedback.inspect(tool, task, candidate, progress)?, started.elapsed()))
-        })?
+        self.schedule(task, |progress| self.feedback.inspect(tool, task, candidate, progress))?
     }
 }
