@@ -22,8 +22,8 @@ SOME_TASKS = ["starter/{compact,ema}", "--size=n=1000", "--rounds=1", "--cores=1
 FROM_PYTHON = """
 import fairlap, pathlib
 assert (pathlib.Path(fairlap.__file__).parent / "py.typed").exists()
-source = fairlap.statement("starter/ema").starting_code
-verdict = fairlap.judge("starter/ema", source, check_only=True, size="n=1000")
+source = fairlap.statement("starter/ema", size="n=1000", cores=1).starting_code
+verdict = fairlap.judge("starter/ema", source, check_only=True, size="n=1000", cores=1)
 assert verdict.correct and verdict.version == fairlap.__version__, verdict
 """
 # The binary was built from the repository, so the parts that it could fall back on are hidden too.
@@ -122,7 +122,7 @@ def test_the_first_run_works_from_an_empty_folder(installed, tmp_path, way):
     rows = call(*program, "export", folder, "--format=jsonl", **settings).splitlines()
     listed = json.loads(call(*program, "tasks", tasks[0], "--json", **settings))
     assert [json.loads(it)["status"] for it in rows] == len(listed) * ["correct"], printed
-    call(*program, "show", "starter/tensorlet_csc", "--checkout=work", **settings)
+    call(*program, "show", "starter/tensorlet_csc", "--checkout=work", "--cores=1", **settings)
     assert (tmp_path / "empty/work/tensorlet").is_dir()
     if way != "cargo-git":
         call(*python, "-c", FROM_PYTHON, **settings)

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
-from support import FIXTURES, PATCH, REPOSITORY, Server, run, write_patch_task
+from support import FIXTURES, PATCH, REPOSITORY, Server, run, shared_cache, write_patch_task
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 STARTER = REPOSITORY / "suites/starter"
@@ -42,8 +42,9 @@ QUICK = {
     "judge": ["--cores=1", "--check-only"],
     "run": ["--cores=1", "--check-only"],
     "rejudge": ["--cores=1", "--check-only"],
+    "show": ["--cores=1"],
     "scaling": ["--rounds=1"],
-    "audit": ["--cores=1", "--faults=1"],
+    "audit": ["--cores=1", "--faults=1", "--size=tiny"],
     "calibrate": ["--same=1", "--planted=1", "--bias=0", "--cores=1"],
 }
 FEWER = {"--ranks": "2", "--same": "1", "--planted": "1"}
@@ -228,7 +229,7 @@ def follow(shown):
     flags = {it.split("=")[0] for it in words}
     skipped = flags | ({"--check-only"} if "--require" in words else set())
     words += [it for it in QUICK.get(words[0], []) if it.split("=")[0] not in skipped]
-    if words[0] in ("judge", "scaling", "run") and "--size" not in flags:
+    if words[0] in ("judge", "scaling", "run", "show") and "--size" not in flags:
         words += [SMALL[it] for it in words if it in SMALL]
     if words[0] == "run" and NEEDS_OTHERS & flags and "--dry-run" not in words:
         words.append("--dry-run")
@@ -244,17 +245,12 @@ def follow(shown):
     write({saved: done.stdout} if saved else {})
 
 
-@pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
-
-
 @pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda it: it.name)
-def test_the_commands_of_a_page_run_in_order(page, home, cache, tmp_path, monkeypatch):
+def test_the_commands_of_a_page_run_in_order(page, home, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("home").mkdir()
     Path("home/data").mkdir()
-    Path("home/cache").symlink_to(cache)
+    Path("home/cache").symlink_to(shared_cache())
     monkeypatch.setenv("FAIRLAP_HOME", str(tmp_path / "home"))
     if "FAIRLAP_TEST_PYTORCH" not in os.environ:
         pytest.skip("FAIRLAP_TEST_PYTORCH names no Python with PyTorch")

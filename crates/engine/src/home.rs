@@ -45,6 +45,8 @@ impl Home {
     pub fn from_environment() -> Result<Self, Error> {
         if let Some(root) = path_variable("FAIRLAP_HOME").and_then(|it| path::absolute(it).ok()) {
             let [data, state, cache] = ["data", "state", "cache"].map(|it| root.join(it));
+            // Some entries' keys hold the paths of others, which a link to the cache must not change.
+            let cache = cache.canonicalize().unwrap_or(cache);
             return Ok(Self { config: root, data, state, cache });
         }
         let folder = |variable, fallback| {

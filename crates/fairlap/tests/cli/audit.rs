@@ -41,7 +41,7 @@ fn each_kind_of_weak_task_is_found() {
         ("stale", "", "y[:] = np.arange(len(x))", "stale", false),
         ("tiny", "tolerance.atol = 1e-2", "y[:] = 1e-9 * np.tanh(x)", "zeros", false),
     ];
-    let desk = Desk::new().with_empty_cache();
+    let desk = Desk::new();
     for (name, more, body, ..) in tasks {
         // `eval` keeps the translator out, and with it the builds of variants.
         let reference =
@@ -68,7 +68,7 @@ fn each_kind_of_weak_task_is_found() {
 
 #[test]
 fn a_sound_task_catches_its_faults_accepts_its_variants_and_is_audited_once() {
-    let desk = Desk::new().with_empty_cache();
+    let desk = Desk::new();
     let reference =
         "def kernel(x, y):\n    for i in range(len(x)):\n        y[i] = 0.1 * x[i] + 1.0\n";
     desk.write_task("scale", SIZES, "", reference);
@@ -88,7 +88,7 @@ fn a_sound_task_catches_its_faults_accepts_its_variants_and_is_audited_once() {
 
 #[test]
 fn faults_that_pass_make_a_task_unsound_for_later_verdicts() {
-    let desk = Desk::new().with_empty_cache();
+    let desk = Desk::new();
     let body = "*y = 1e3 * x[0] + 0.01 * (x[1] + x[2] - x[3] + x[4] * x[5] - x[6] * x[7]);";
     let source = write_reduction(&desk, "blunt", "tolerance = { rtol = 0.02, atol = 2e4 }", body);
     let flags = || desk.judge("blunt", "c.c", &source, &["--check-only"])["flags"].clone();
@@ -150,7 +150,7 @@ fn a_warm_verdict_on_a_native_baseline_starts_no_python() {
 
 #[test]
 fn an_honest_variant_that_does_not_build_is_counted() {
-    let desk = Desk::new().with_empty_cache();
+    let desk = Desk::new();
     let body = "\n#ifdef __clang__\n#error GCC alone\n#endif\n*y = x[n - 1];";
     write_reduction(&desk, "picky", "", body);
     let found = audit(&desk, &["picky", "--faults=0"]);

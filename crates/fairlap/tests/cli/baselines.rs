@@ -179,7 +179,7 @@ fn a_benchmarks_loops_may_call_vector_math_and_a_users_are_built_as_they_ship() 
 
 #[test]
 fn no_starting_code_beats_the_default_and_the_statement_shows_what_may() {
-    let desk = Desk::new().with_empty_cache();
+    let desk = Desk::new();
     desk.write_task("loop", SIZES, "", LOOP);
     let slow = "subroutine kernel(x, y, n) bind(C)
   use iso_c_binding
@@ -196,8 +196,9 @@ contains
 end subroutine";
     desk.write("loop/baseline.f90", slow);
     assert_eq!(judge_loop(&desk, "baseline")["baseline"]["origin"], "translation");
-    desk.run_line("show ./loop --lang fortran").expect(0, &["## Code to beat", "translation to"]);
-    desk.run_line("show ./loop --lang c --baseline fortran")
+    desk.run_line("show ./loop --lang fortran --cores 1")
+        .expect(0, &["## Code to beat", "translation to"]);
+    desk.run_line("show ./loop --lang c --baseline fortran --cores 1")
         .expect(0, &["## Code to beat", "waste_time"]);
 
     let audit = desk.run_line("audit ./loop --faults 0 --cores 1 --json").json();

@@ -115,7 +115,7 @@ fn doctor_names_a_missing_layer_and_compiler_with_their_remedies() {
 fn a_missing_layer_shows_in_the_evidence() {
     let desk = Desk::new();
     desk.write("c.c", HONEST);
-    let arguments = ["judge", &task("ramp"), "c.c", "--json", "--check-only"];
+    let arguments = ["judge", &task("ramp"), "c.c", "--json", "--check-only", "--cores=1"];
     let output = desk.command(&without_namespaces(), &arguments).output();
     assert_eq!(Outcome::from(output.unwrap()).json()["evidence"]["sandbox"], "partial");
 }

@@ -67,7 +67,7 @@ fn cuda_is_built_by_nvcc_and_gets_no_time_without_a_gpu() {
 
 #[test]
 fn a_statement_has_the_devices_signature() {
-    let show = |line: &str| Desk::new().run_line(line);
+    let show = |line: &str| Desk::new().run_line(&format!("{line} --cores 1 --size n=500"));
     show("show starter/ema --device opencl --residency device")
         .expect(0, &["cl_mem x", "cl_command_queue queue"]);
     show("show starter/ema --device cuda")

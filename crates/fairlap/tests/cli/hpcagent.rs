@@ -40,12 +40,11 @@ fn desk_with(checkout: &str) -> Desk {
 }
 
 fn judge_each_reference(checkout: &str, options: &[&str]) {
-    let desk = Desk::new();
+    let desk = desk_with(checkout);
     let root = repository(&format!("{CHECKOUT}-{checkout}/hpcagent_bench/benchmarks"));
-    for task in desk_with(checkout).run_line("tasks hpc --json").json().as_array().unwrap() {
+    for task in desk.run_line("tasks hpc --json").json().as_array().unwrap() {
         let id = task["id"].as_str().unwrap();
         let file = root.join(format!("{}_numpy.py", &id["hpc/".len()..]));
-        // By its folder, since a desk without suites finds the fitted sizes in the shared cache.
         let folder = file.parent().unwrap().to_str().unwrap();
         let verdict = desk.judge(folder, "c.py", &fs::read_to_string(&file).unwrap(), options);
         assert_status(&verdict, "correct");
@@ -55,7 +54,8 @@ fn judge_each_reference(checkout: &str, options: &[&str]) {
 
 #[test]
 fn each_reference_is_correct_in_the_earlier_manifest_version() {
-    judge_each_reference("earlier", &["--rounds", "1"]);
+    // Fitting to the default length of a call is slow, and has a test of its own below.
+    judge_each_reference("earlier", &["--rounds", "1", "--size", "500us"]);
 }
 
 #[test]

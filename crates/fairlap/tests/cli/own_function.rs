@@ -12,12 +12,13 @@ fn the_example_task_accepts_its_own_reference() {
 }
 
 /// It must be accepted as it stands, and refused once `wrong` replaces `right`.
-fn judge_own_signature(file: &str, source: &str, right: &str, wrong: &str) {
+fn judge_own_signature(file: &str, source: &str, [right, wrong]: [&str; 2], size: &str) {
     let desk = Desk::new();
     desk.write(file, source);
     desk.run(&["new", "mine", "--from", file]).expect(0, &["Fitted"]);
-    assert_status(&desk.judge("mine", file, source, &["--rounds", "2"]), "correct");
-    assert_status(&desk.judge("mine", file, &source.replace(right, wrong), &[]), "wrong_answer");
+    let judge = |source: &str| desk.judge("mine", file, source, &["--rounds", "2", "--size", size]);
+    assert_status(&judge(source), "correct");
+    assert_status(&judge(&source.replace(right, wrong)), "wrong_answer");
 }
 
 #[test]
@@ -25,21 +26,21 @@ fn a_rewrite_in_c_keeps_the_users_own_signature() {
     let source = "#include <stddef.h>\nstatic double pair_sum(size_t n, const double *a) {\n    double s = 0;\n    \
         for (size_t i = 0; i < n; i++)\n        for (size_t j = 0; j < n; j++) s += a[i] * a[j] * a[j];\n    return s;\n}\n\
         int main(void) { double a[1] = {1}; return pair_sum(1, a) != 1; }\n";
-    judge_own_signature("slow.c", source, "j = 0", "j = 1");
+    judge_own_signature("slow.c", source, ["j = 0", "j = 1"], "full");
 }
 
 #[test]
 fn a_rewrite_in_cpp_keeps_the_users_own_signature() {
     let source = "void row_sums(const float *m, float *out, int rows, int cols) {\n    for (int i = 0; i < rows; i++) {\n        \
         out[i] = 0;\n        for (int j = 0; j < cols; j++) out[i] += m[i * cols + j];\n    }\n}\n";
-    judge_own_signature("slow.cpp", source, "i * cols", "i * (cols - 1)");
+    judge_own_signature("slow.cpp", source, ["i * cols", "i * (cols - 1)"], "tiny");
 }
 
 #[test]
 fn a_rewrite_in_fortran_keeps_the_users_own_signature() {
     let source = "subroutine relax(n, a, b)\n  integer, intent(in) :: n\n  real(8), intent(in) :: a(n)\n  real(8), intent(inout) :: b(n)\n  \
         integer :: i\n  do i = 1, n\n    b(i) = b(i) + sin(a(i))\n  end do\nend subroutine\n";
-    judge_own_signature("slow.f90", source, "do i = 1", "do i = 2");
+    judge_own_signature("slow.f90", source, ["do i = 1", "do i = 2"], "tiny");
 }
 
 #[test]

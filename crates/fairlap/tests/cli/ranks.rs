@@ -121,5 +121,6 @@ fn scaling_keeps_the_size_and_then_the_work_for_each_rank() {
     assert_eq!(found, expected);
     assert_eq!(points[2]["efficiency"]["value"], 1.0);
     desk.run(&["scaling", "starter/ema", "plate.c"]).expect(2, &["[mpi]"]);
-    desk.run(&["show", "starter/plate", "--ranks", "4"]).expect(0, &["kernel_mpi(", "4 MPI ranks"]);
+    desk.run(&["show", "starter/plate", "--ranks", "4", "--size", SMALL])
+        .expect(0, &["kernel_mpi(", "4 MPI ranks"]);
 }

@@ -78,7 +78,9 @@ fn an_option_that_one_task_lacks_stops_the_run_before_it_starts() {
 fn the_summary_says_what_was_not_guaranteed() {
     let ramp = task("ramp");
     let arguments = ["run", "--tasks", &ramp, "--agent=baseline", "--sandbox=none", "--check-only"];
-    Desk::new().run(&arguments).expect(0, &["In 1 task, there was no sandbox"]);
+    Desk::new()
+        .run(&[&arguments[..], &["--cores=1"]].concat())
+        .expect(0, &["In 1 task, there was no sandbox"]);
 }
 
 #[test]
@@ -171,7 +173,8 @@ fn suites_are_added_listed_shown_and_removed() {
     desk.run(&["suite", "add", "mine", &task("")]).expect(0, &["7 tasks"]);
     desk.run(&["suite", "list"]).expect(0, &["starter", "mine"]);
     desk.run(&["tasks", "mine/r*"]).expect(0, &["mine/ramp", "2 tasks"]);
-    desk.run(&["show", "mine/counts", "--lang", "fortran"]).expect(0, &["bind(C", "np.bincount"]);
+    desk.run_line("show mine/counts --lang fortran --cores 1")
+        .expect(0, &["bind(C", "np.bincount"]);
     desk.run_line("run --tasks mine --agent baseline --limit 1 --dry-run")
         .expect(0, &["mine/counts"]);
     desk.run(&["suite", "remove", "mine"]).expect(0, &[]);

@@ -95,7 +95,7 @@ fn a_statement_has_the_facts_of_the_verdict() {
 
 #[test]
 fn a_hint_is_shown_only_on_request() {
-    let (desk, line) = (desk_with_checkout(), "hpc/pick_above --size S");
+    let (desk, line) = (desk_with_checkout(), "hpc/pick_above --size S --cores 1");
     assert!(!show(&desk, line).contains("prefix sum"));
     assert!(
         show(&desk, &format!("{line} --hints"))

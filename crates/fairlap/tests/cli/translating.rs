@@ -32,7 +32,7 @@ fn a_translation_is_a_candidate_as_it_stands_even_where_the_entry_returns() {
         translation.expect(0, &[]);
         assert_status(&desk.judge("sum", file, &translation.out, &["--check-only"]), "correct");
         let texts = [translation.out.trim(), "It is timed against the reference"];
-        desk.run(&["show", "sum", "--lang", language]).expect(0, &texts);
+        desk.run(&["show", "sum", "--lang", language, "--cores=1"]).expect(0, &texts);
     }
 }
 
@@ -43,7 +43,8 @@ fn what_cannot_be_translated_says_why() {
     let refused = desk.run(&["translate", "odd", "--to", "c"]);
     refused.expect(3, &["odd/reference.py:2: ", "eval"]);
     assert!(refused.out.is_empty());
-    desk.run(&["show", "odd"]).expect(0, &["timed against the reference.", "int64_t n) {\n}"]);
+    desk.run_line("show odd --cores 1")
+        .expect(0, &["timed against the reference.", "int64_t n) {\n}"]);
 
     desk.run(&["translate", &ramp, "--to", "c"]).expect(0, &["ramp.h"]);
     desk.run(&["translate", &ramp, "--to", "fortran"]).expect(2, &["only Python"]);

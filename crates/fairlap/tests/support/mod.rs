@@ -39,6 +39,8 @@ sizes = { n = [2000, 3000] }"#;
 pub(crate) struct Desk {
     folder: TempDir,
     python: Option<OsString>,
+    /// A command that ends with the binary.
+    pub(crate) launcher: Vec<&'static str>,
 }
 
 pub(crate) struct Outcome {
@@ -81,7 +83,7 @@ fn shared_home() -> PathBuf {
 impl Desk {
     pub(crate) fn new() -> Self {
         let folder = tempfile::Builder::new().prefix("fairlap tést ").tempdir().unwrap();
-        let desk = Self { folder, python: None };
+        let desk = Self { folder, python: None, launcher: vec![BINARY] };
         for name in ["home", "tmp"] {
             fs::create_dir(desk.path(name)).unwrap();
         }
@@ -91,21 +93,19 @@ impl Desk {
         desk
     }
 
-    /// The shared home, until this desk has settings or a cache of its own. Keys of the cache hold
-    /// the path to Python, so links to the shared folders would miss many entries.
-    fn home(&self, arguments: &[&str]) -> PathBuf {
-        let own = self.path("home");
-        let has_settings =
-            ["suites.toml", "config.toml"].iter().any(|name| own.join(name).exists());
-        let is_own =
-            has_settings || arguments.contains(&"suite") || !own.join("cache").is_symlink();
-        if is_own { own } else { shared_home() }
-    }
-
-    /// For a test of the cache, and for an audit, which leaves its labels in the home.
+    /// For a test of the cache.
     pub(crate) fn with_empty_cache(self) -> Self {
         fs::remove_file(self.path("home/cache")).unwrap();
         self
+    }
+
+    /// For verdicts that mostly sleep. They lock cores of their own, and leave the real ones to others.
+    pub(crate) fn without_holding_cores(self) -> Self {
+        let hide = "for core in /sys/devices/system/cpu/cpu[0-9]*; do
+            mount -t tmpfs none $core || exit; done; exec \"$@\"";
+        let launcher = vec!["unshare", "-Urm", "sh", "-c", hide, "sh", BINARY];
+        let tried = self.command(&launcher, &["--version"]).output();
+        if tried.is_ok_and(|it| it.status.success()) { Self { launcher, ..self } } else { self }
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -149,13 +149,13 @@ impl Desk {
     pub(crate) fn command(&self, launcher: &[&str], arguments: &[&str]) -> Command {
         let mut command = Command::new(launcher[0]);
         command.args(&launcher[1..]).args(arguments).current_dir(self.folder.path());
-        command.env("FAIRLAP_HOME", self.home(arguments)).env("TMPDIR", self.path("tmp"));
+        command.env("FAIRLAP_HOME", self.path("home")).env("TMPDIR", self.path("tmp"));
         command.envs(self.python.iter().map(|python| ("FAIRLAP_PYTHON", python)));
         command
     }
 
     pub(crate) fn run(&self, arguments: &[&str]) -> Outcome {
-        self.command(&[BINARY], arguments).output().unwrap().into()
+        self.command(&self.launcher, arguments).output().unwrap().into()
     }
 
     /// The words of `line` are the arguments.

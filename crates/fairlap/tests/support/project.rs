@@ -45,6 +45,10 @@ impl Project {
         Self { desk: self.desk.with_empty_cache() }
     }
 
+    pub(crate) fn without_holding_cores(self) -> Self {
+        Self { desk: self.desk.without_holding_cores() }
+    }
+
     pub(crate) fn git(&self, arguments: &[&str]) -> String {
         let mut git = Command::new("git");
         git.current_dir(self.desk.path("repo")).env("GIT_CONFIG_GLOBAL", "/dev/null");

@@ -77,7 +77,7 @@ const RULES: [Rule; 12] = [
         }
     }),
     ("a reference that never ends is bound", |kind| {
-        let verdict = Setting::new(kind, "time.sleep(1e6)").judge("", "pass", "--timeout 1");
+        let verdict = Setting::sleeping(kind, "1e6").judge("", "pass", "--timeout 1");
         assert_status(&verdict, "judge_error");
         assert!(verdict["message"].as_str().unwrap().contains("ran out of time"), "{verdict}");
     }),
@@ -164,8 +164,7 @@ const RULES: [Rule; 12] = [
         assert_status(&Setting::new(kind, "pass").judge(load, call, "--check-only"), "correct");
     }),
     ("an expert is timed in the same rounds", |kind| {
-        let verdict =
-            Setting::new(kind, "time.sleep(0.05)").judge("", "pass", "--expert --rounds 7");
+        let verdict = Setting::sleeping(kind, "0.05").judge("", "pass", "--expert --rounds 7");
         assert_status(&verdict, "correct");
         let speed = &verdict["speed"];
         assert!(speed["expert_speedup"]["low"].is_f64(), "{verdict}");
@@ -189,6 +188,12 @@ impl Setting {
     /// `call` is what the baseline does in each call.
     fn new(kind: Kind, call: &str) -> Self {
         Self::with_inputs(kind, call, true)
+    }
+
+    /// Each call of the baseline sleeps for so many seconds.
+    fn sleeping(kind: Kind, seconds: &str) -> Self {
+        let setting = Self::new(kind, &format!("time.sleep({seconds})"));
+        Self { desk: setting.desk.without_holding_cores(), ..setting }
     }
 
     /// Its answer is always zero, and it has nothing to time.

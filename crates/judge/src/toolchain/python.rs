@@ -121,6 +121,13 @@ impl Environment {
         home.data.join(self.folder)
     }
 
+    /// By its folder's real path, so that homes that link to one environment share the cache's entries.
+    fn own_program(&self, home: &Home) -> PathBuf {
+        let own = self.own(home);
+        let real = own.canonicalize().ok().filter(|_| !self.needs_set_up(home));
+        real.unwrap_or(own).join("bin/python")
+    }
+
     pub(crate) fn needs_set_up(&self, home: &Home) -> bool {
         let own = self.own(home);
         let installed = fs::read_to_string(own.join(COMPLETE)).unwrap_or_default();
@@ -139,7 +146,7 @@ impl Python {
     /// Installing a package changes its folder, which shows without starting Python.
     pub(crate) fn identity_of(environment: &Environment, home: &Home) -> String {
         let named = path_variable(VARIABLE).and_then(|it| which::which(it).ok());
-        let program = named.unwrap_or_else(|| environment.own(home).join("bin/python"));
+        let program = named.unwrap_or_else(|| environment.own_program(home));
         let libraries = program.ancestors().nth(2).map(|prefix| entries(prefix.join("lib")));
         let packages = libraries.into_iter().flatten().map(|it| it.join("site-packages"));
         packages.filter(|it| it.exists()).chain([program]).map(|it| file_identity(&it)).collect()
@@ -164,8 +171,7 @@ impl Python {
     ) -> Result<Self> {
         static FOUND: Mutex<BTreeMap<(PathBuf, &str), Python>> = Mutex::new(BTreeMap::new());
         let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
-        let program =
-            path_variable(VARIABLE).unwrap_or_else(|| environment.own(home).join("bin/python"));
+        let program = path_variable(VARIABLE).unwrap_or_else(|| environment.own_program(home));
         let key = (program, environment.folder);
         if let Some(python) = found.get(&key) {
             return Ok(python.clone());

@@ -79,7 +79,9 @@ impl Program {
 /// Gives what it prints, as an error if it fails.
 fn driver(folder: &Path, arguments: &[&str]) -> Result<String, String> {
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/translate/python/driver.py");
-    let mut command = Command::new(python());
+    // It holds no cores, so it yields to the verdicts of other tests, and fills the gaps between them.
+    let mut command = Command::new("nice");
+    command.arg(python());
     // More threads would only wait, and the driver forks.
     command.env("OPENBLAS_NUM_THREADS", "1").arg("-B").arg(script).arg(folder).args(arguments);
     let output = command.output().unwrap();

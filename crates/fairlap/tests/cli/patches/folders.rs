@@ -36,7 +36,7 @@ fn an_agent_gets_the_request_and_a_copy_without_later_history() {
     let hidden = project.diff(&[("tests/test_secret.py", TEST_OF_MEAN)]);
     project.desk.write("task/hidden.patch", hidden);
     project.commit("The answer", &[("stats.py", MEAN)]);
-    let show = || project.desk.run(&["show", "task", "--checkout", "work"]);
+    let show = || project.desk.run(&["show", "task", "--checkout", "work", "--cores=1"]);
     let shown = show();
     shown
         .expect(0, &["Add `stats.mean(values)`.", "--junitxml=report.xml", "which you do not see"]);
@@ -93,7 +93,7 @@ fn history_gives_a_task_for_each_commit_whose_tests_fail_before_and_pass_after()
     make("task", &[]).expect(2, &["no git repository"]);
 
     let task = format!("repo-tasks/{}_add_a_mean", &good[..7]);
-    let shown = desk.run(&["show", &task]);
+    let shown = desk.run(&["show", &task, "--cores=1"]);
     shown
         .expect(0, &["# Add a \"mean\"\n\nOf a list.", "In `stats.py`:\n\n- `mean(values)` (new)"]);
     assert!(!shown.out.contains("Signed") && !shown.out.contains("len(values)"));

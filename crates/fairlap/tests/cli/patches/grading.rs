@@ -60,17 +60,22 @@ fn hidden_tests_must_pass_replace_the_bases_and_stay_out_of_feedback() {
 #[test]
 fn a_command_that_stops_at_its_first_failure_still_runs_every_test() {
     let files = [("stats.py", SOURCE), ("tests/test_a.py", TESTS)];
-    let project = Project::new(&files, r#"test = 'python -m pytest -x --junitxml="{junit}"'"#);
+    let project = Project::new(
+        &files,
+        r#"test = 'python -m pytest -x -xq --maxfail 1 --junitxml="{junit}"'"#,
+    );
     assert_outcome(&project.judge(&project.honest_diff(), &[]), ["correct"; 2], &[]);
 }
 
 #[test]
 fn a_refactoring_needs_no_test_and_a_hang_is_a_timeout() {
     let project = Project::in_python(&[], "change = 'refactor'");
-    let with =
-        |source: &str| project.judge(&project.diff(&[("stats.py", source)]), &["--timeout", "5"]);
-    assert_outcome(&with(&SOURCE.replace("values", "numbers")), ["correct"; 2], &[]);
-    assert_outcome(&with("import time\ntime.sleep(99)"), ["timeout"; 2], &[]);
+    let with = |project: &Project, source: &str| {
+        project.judge(&project.diff(&[("stats.py", source)]), &["--timeout", "5"])
+    };
+    assert_outcome(&with(&project, &SOURCE.replace("values", "numbers")), ["correct"; 2], &[]);
+    let hanging = with(&project.without_holding_cores(), "import time\ntime.sleep(99)");
+    assert_outcome(&hanging, ["timeout"; 2], &[]);
 }
 
 #[test]
@@ -83,7 +88,7 @@ fn a_base_whose_tests_cannot_run_is_never_the_patchs_fault() {
 
 #[test]
 fn an_audit_labels_a_refactoring_that_nothing_checks() {
-    let project = Project::in_python(&[], "change = 'refactor'").with_empty_cache();
+    let project = Project::in_python(&[], "change = 'refactor'");
     project.desk.run(&["audit", "task", "--cores=1"]).expect(0, &["✗ unsound", "changes no code"]);
     let verdict = project.judge(&project.honest_diff(), &["--size=full"]);
     assert!(verdict["flags"].to_string().contains("unsound_task"), "{verdict}");

@@ -4,6 +4,7 @@ mod grading;
 mod runners;
 mod sandboxing;
 mod speed;
+mod waiting;
 
 use serde_json::Value;
 

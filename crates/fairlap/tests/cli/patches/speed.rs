@@ -9,6 +9,7 @@ fn project(bench: &str) -> Project {
         test = "echo '<testcase name=\"runs\"/>' >{junit}"
         bench = 'sh bench.sh'"#;
     Project::new(&[("work.sh", "sleep 0.3; echo $1\n"), ("bench.sh", bench)], more)
+        .without_holding_cores()
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn tasks_that_differ_only_in_numbers_are_one_family() {
 
 #[test]
 fn a_statement_shows_the_interface_and_the_baseline_and_no_answer() {
-    let shown = desk_with_suite().run(&["show", "own/cpp_pairs"]);
+    let shown = desk_with_suite().run_line("show own/cpp_pairs --cores 1");
     shown.expect(0, &["`solution.cpp`", "int iters);"]);
     shown.expect(0, &["values[i] == values[j]", "`g++ -O3 -std=c++17 -fopenmp`"]);
     assert!(!shown.out.contains("seen["));

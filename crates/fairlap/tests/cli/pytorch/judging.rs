@@ -16,11 +16,12 @@ fn an_agent_is_shown_the_problem_as_it_is_judged() {
     let width = &verdict_of(&desk, "own/level1/2", SAME, "--check-only")["size"]["width"];
     assert!(width.as_u64().unwrap() < 1 << 24);
     let shrunk = format!("batch_size = 4\nwidth = {width}\n");
-    desk.run_line("show own/level1/2_Rectify").expect(0, &[&shrunk, "ModelNew"]);
-    desk.run_line("show own/level1/2 --size full").expect(0, &["width = 1 << 24"]);
-    desk.run_line("show own/level1/2 --backward")
+    desk.run_line("show own/level1/2_Rectify --cores 1").expect(0, &[&shrunk, "ModelNew"]);
+    desk.run_line("show own/level1/2 --size full --cores 1").expect(0, &["width = 1 << 24"]);
+    desk.run_line("show own/level1/2 --backward --cores 1")
         .expect(0, &["with gradients", "autograd.Function"]);
-    let judge = |option| desk.run_line(&format!("judge own/level1/2 candidate.py {option}"));
+    let judge =
+        |option| desk.run_line(&format!("judge own/level1/2 candidate.py --cores 1 {option}"));
     judge("--size depth=3").expect(2, &["batch_size, width"]);
     judge("--baseline numba").expect(2, &["eager, compile"]);
     judge("--check-only").expect(0, &["only the forward pass was judged"]);
@@ -140,7 +141,7 @@ t.GPT2LMHeadModel(t.GPT2Config(vocab_size=50, n_embd=16, n_layer=1, n_head=2)).s
 
 #[test]
 fn an_audit_labels_a_problem_that_zeros_pass_and_seeds_faults_in_a_sound_one() {
-    let desk = desk_with_problems().with_empty_cache();
+    let desk = desk_with_problems();
     for (name, answer) in [("gone", "x - x"), ("relu", "torch.relu(x) * 2 + 1")] {
         let model = format!(
             "class Model(torch.nn.Module):\n    def forward(self, x):\n        return {answer}\n"
