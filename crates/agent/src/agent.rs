@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use fairlap_judge::{Candidate, Options, translate};
-use fairlap_task::{C, DIFF, Language, PYTHON, Program, Result, Task};
+use fairlap_task::{C, DIFF, Language, Program, Result, Task};
 use serde_json::{Value, json};
 
 use crate::folder::find;
@@ -68,12 +68,7 @@ impl Agent {
                 task.function().and_then(|it| it.decomposition.as_ref()?.expert.as_ref()).map(copy)
             }
             Self::Expert => task.function().and_then(|it| it.expert.as_ref()).map(copy),
-            Self::Baseline => match task.function() {
-                Some(it) if it.baseline.is_some() || *it.reference.language != PYTHON => {
-                    Some(copy(it.own_baseline()))
-                }
-                _ => return Ok(Submission::Baseline),
-            },
+            Self::Baseline => return Ok(Submission::Baseline),
             Self::Autopar { language } => {
                 match translate(task, Language::named(language).unwrap_or(&C), options) {
                     Ok(translation) => Some(fairlap_judge::auto_parallelized(&translation)),

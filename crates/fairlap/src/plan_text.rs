@@ -37,7 +37,7 @@ fn language(plan: &Plan, planned: &Planned) -> String {
     match &planned.submission {
         Submission::Code(candidate) => candidate.language.title.to_owned(),
         Submission::Baseline if planned.task.module().is_some() => "Python".to_owned(),
-        Submission::Baseline => "Python or C, whichever is faster".to_owned(),
+        Submission::Baseline => "the language of its fastest baseline".to_owned(),
         Submission::Unwritten => plan
             .solver()
             .map(|it| it.language_for(&planned.task, &plan.setup.options).title)

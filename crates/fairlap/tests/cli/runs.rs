@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use rusqlite::Connection;
 
 use crate::support::{
-    BINARY, Desk, HONEST, LOOP, Outcome, UNTRANSLATABLE, assert_status, column_of, task, words,
+    BINARY, Desk, HONEST, LOOP, LOOP_IN_C, Outcome, UNTRANSLATABLE, assert_status, column_of, task,
+    words,
 };
 
 fn column(desk: &Desk, query: &str) -> Vec<String> {
@@ -106,6 +107,8 @@ fn autopar_hands_in_what_can_be_judged_again_and_says_why_it_has_nothing() {
 fn the_control_hands_in_the_baseline_that_was_chosen() {
     let desk = Desk::new();
     desk.write_task("loop", [20_000, 30_000], "", LOOP);
+    let slow = LOOP_IN_C.replace("y[n] =", "for (volatile int k = 0; k < 99; k++) y[n] =");
+    desk.write("loop/baseline.c", slow);
     let run =
         || desk.run_line("run --tasks ./loop --agent baseline --out out --cores 1 --check-only");
     run().expect(0, &["1 of 1 correct"]);
@@ -113,6 +116,7 @@ fn the_control_hands_in_the_baseline_that_was_chosen() {
     let chosen = column(&desk, "SELECT verdict ->> '$.baseline.name' FROM trials");
     assert!(chosen == ["c"] || chosen == ["fortran"], "{chosen:?}");
     assert_eq!(column(&desk, "SELECT language FROM trials"), chosen);
+    assert!(column(&desk, "SELECT source FROM trials")[0].contains("Derived by fairlap"));
 }
 
 #[test]
