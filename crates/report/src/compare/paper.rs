@@ -13,14 +13,28 @@ use crate::text::{LatexTable, Line, csv, p_value};
 const PANELS: [(&str, &str); 3] = [
     ("speed", "speed ratio: above 1 is faster"),
     (SOLVE_RATE, "solve ratio: above 1 solves more"),
-    ("cost", "cost ratio: above 1 is cheaper"),
+    ("cost", "cost ratio: below 1 is cheaper"),
 ];
+
+impl Ratio {
+    /// A cost reads better as a multiple than as a saving.
+    fn inverted(self) -> Self {
+        let inverse = |it: Option<f64>| it.map(f64::recip).filter(|it| it.is_finite());
+        Self {
+            value: inverse(self.value),
+            low: inverse(self.high).or(self.low.map(|_| 0.0)),
+            high: inverse(self.low),
+            ..self
+        }
+    }
+}
 
 impl Comparison {
     /// The cost under each set of weights.
     fn all_ratios(&self) -> impl Iterator<Item = (&'static str, Option<Weights>, Ratio)> {
         let plain = [("speed", self.speed_ratio), (SOLVE_RATE, Some(self.solve_ratio))];
-        let costs = self.cost_by_weights.iter().map(|it| ("cost", Some(it.weights), it.ratio));
+        let costs =
+            self.cost_by_weights.iter().map(|it| ("cost", Some(it.weights), it.ratio.inverted()));
         plain.into_iter().filter_map(|(name, ratio)| Some((name, None, ratio?))).chain(costs)
     }
 
@@ -96,7 +110,7 @@ fn latex(all: &[Comparison], conclusion: &str) -> String {
         .iter()
         .flat_map(|it| [Line::Title(it.name())].into_iter().chain(it.all_ratios().map(cells)));
     let caption = format!(
-        "{conclusion} Above 1, the first of a pair is faster, solves more, or is cheaper. Weights are of input, cached and \
+        "{conclusion} Above 1, the first of a pair is faster, solves more, or costs more. Weights are of input, cached and \
          output tokens. Tests are by sign flips{}. The last column is the effect that is found four times in five.",
         if has_q { ", with Benjamini and Hochberg's q" } else { "" }
     );

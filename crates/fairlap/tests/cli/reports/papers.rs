@@ -28,16 +28,16 @@ fn tables_come_as_latex_and_csv_in_which_names_stay_text() {
         &["set-up & rank & tasks & geomean & cost", escaped, r"4.00$\times$", r"\bottomrule"],
     );
     let latex = desk.run_line("compare run --latex");
-    latex.expect(0, &[escaped, r"cost, weights 1,0.1,5 & 0.750$\times$"]);
+    latex.expect(0, &[escaped, r"cost, weights 1,0.1,5 & 1.33$\times$"]);
     assert!(!latex.out.contains(r"\input"));
 
     desk.run_line("report run --csv")
         .expect(0, &["setup,metric,value,low,high,tasks", &format!("\n'{ODD},cost,800.0,")]);
     let costs = [
-        "cost,\"1,0.1,1\",1.37",
-        "cost,\"1,0,1\",1.37",
-        "cost,\"1,0.1,5\",0.7",
-        "cost,\"1,1,1\",1.37",
+        "cost,\"1,0.1,1\",0.72",
+        "cost,\"1,0,1\",0.72",
+        "cost,\"1,0.1,5\",1.33",
+        "cost,\"1,1,1\",0.72",
     ];
     desk.run_line("compare run --csv").expect(0, &costs);
     desk.run_line("compare run").expect(0, &["1,0,1 (effective)", "1,0.1,5 (api-priced)  0.750×"]);
