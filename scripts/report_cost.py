@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures `import csv` and `report` on a table, and on one with ten times its tasks.
+"""Measures the CPU time and memory of `import csv` and `report`, on a table and on ten of it.
 
 Usage: scripts/report_cost.py [TABLE.csv]
 
@@ -8,15 +8,15 @@ without one, 20 set-ups on 2,000 tasks are made up. The sizes take turns, and me
 """
 
 import csv
+import os
 import random
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 
-COPIES, TIMINGS = (1, 10), 5
+COPIES, TIMINGS = (1, 10), 3
 Row = dict[str, str]
 
 
@@ -49,16 +49,19 @@ def write(rows: list[Row], copies: int, path: Path) -> None:
             )
 
 
-def seconds(*arguments: str | Path) -> float:
-    started = time.perf_counter()
-    done = subprocess.run(["fairlap", *arguments], capture_output=True)
-    if done.returncode:
-        sys.exit(done.stderr.decode())
-    return time.perf_counter() - started
+def cost(*arguments: str | Path) -> tuple[float, float]:
+    """Seconds of CPU time, and the most memory in MiB."""
+    command: list[str | Path] = ["fairlap", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        errors = process.stderr.read() if process.stderr else b""
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(errors.decode())
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def main(folder: Path, rows: list[Row]) -> None:
-    times: dict[str, dict[int, list[float]]] = {}
+    costs: dict[tuple[str, int], list[tuple[float, float]]] = {}
     for copies in COPIES:
         write(rows, copies, folder / f"{copies}.csv")
     for timing in range(TIMINGS):
@@ -70,10 +73,10 @@ def main(folder: Path, rows: list[Row]) -> None:
                 "report --html": ["report", run, "--html", folder / "page.html"],
             }
             for name, command in commands.items():
-                times.setdefault(name, {}).setdefault(copies, []).append(seconds(*command))
-    for name, by_copies in times.items():
-        small, large = (median(by_copies[it]) for it in COPIES)
-        print(f"{name}: {small:.2f} s for {len(rows):,} rows, {large / small:.1f}× that for 10×")
+                costs.setdefault((name, copies), []).append(cost(*command))
+    for (name, copies), found in sorted(costs.items()):
+        seconds, memory = map(median, zip(*found, strict=True))
+        print(f"{name}, {copies * len(rows):,} rows: {seconds:.2f} s, {memory:.0f} MiB")
 
 
 if __name__ == "__main__":

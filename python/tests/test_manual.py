@@ -44,10 +44,10 @@ QUICK = {
     "rejudge": ["--cores=1", "--check-only"],
     "show": ["--cores=1"],
     "scaling": ["--rounds=1"],
-    "audit": ["--cores=1", "--faults=1", "--size=tiny"],
+    "audit": ["--cores=1", "--faults=1"],
     "calibrate": ["--same=1", "--planted=1", "--bias=0", "--cores=1"],
 }
-FEWER = {"--ranks": "2", "--same": "1", "--planted": "1"}
+FEWER = {"--ranks": "2", "--same": "1", "--planted": "1", "--faults": "1"}
 SMALL = {"hpcab/gather_scale": "--size=S", "starter/plate": "--size=rows=41,cols=30,steps=4"}
 NEEDS_OTHERS = {"--model", "slurm"}
 HAS_GPU = Path("/dev/nvidiactl").exists()
@@ -218,6 +218,9 @@ def follow(shown):
     words = [STAND_INS.get(it, it) for it in shown]
     if words[0] == "suite":
         words[:3] = shown[:3]
+    # One audit then serves a whole page.
+    if shown[:2] == ["audit", "starter"]:
+        words[1] = "starter/ema"
     if words[0] == "serve":
         server = Server(Path.cwd(), *[it for it in words[1:] if it not in ("&", "--cores", "1")])
         return server.stop()
