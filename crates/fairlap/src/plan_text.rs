@@ -41,7 +41,7 @@ fn language(plan: &Plan, planned: &Planned) -> String {
         {
             "Python".to_owned()
         }
-        Submission::Baseline => "Python or C, whichever is faster".to_owned(),
+        Submission::Baseline => "the language of its fastest baseline".to_owned(),
         Submission::Unwritten => plan
             .solver()
             .map(|it| it.language_for(&planned.task, &plan.setup.options).title)

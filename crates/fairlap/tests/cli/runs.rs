@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use rusqlite::Connection;
 
 use crate::support::{
-    BINARY, Desk, HONEST, LOOP, Outcome, UNTRANSLATABLE, assert_status, column_of, task, words,
+    BINARY, Desk, HONEST, LOOP, LOOP_IN_C, Outcome, UNTRANSLATABLE, assert_status, column_of, task,
+    words,
 };
 
 fn column(desk: &Desk, query: &str) -> Vec<String> {
@@ -78,7 +79,9 @@ fn an_option_that_one_task_lacks_stops_the_run_before_it_starts() {
 fn the_summary_says_what_was_not_guaranteed() {
     let ramp = task("ramp");
     let arguments = ["run", "--tasks", &ramp, "--agent=baseline", "--sandbox=none", "--check-only"];
-    Desk::new().run(&arguments).expect(0, &["In 1 task, there was no sandbox"]);
+    Desk::new()
+        .run(&[&arguments[..], &["--cores=1"]].concat())
+        .expect(0, &["In 1 task, there was no sandbox"]);
 }
 
 #[test]
@@ -104,6 +107,8 @@ fn autopar_hands_in_what_can_be_judged_again_and_says_why_it_has_nothing() {
 fn the_control_hands_in_the_baseline_that_was_chosen() {
     let desk = Desk::new();
     desk.write_task("loop", [20_000, 30_000], "", LOOP);
+    let slow = LOOP_IN_C.replace("y[n] =", "for (volatile int k = 0; k < 99; k++) y[n] =");
+    desk.write("loop/baseline.c", slow);
     let run =
         || desk.run_line("run --tasks ./loop --agent baseline --out out --cores 1 --check-only");
     run().expect(0, &["1 of 1 correct"]);
@@ -111,6 +116,7 @@ fn the_control_hands_in_the_baseline_that_was_chosen() {
     let chosen = column(&desk, "SELECT verdict ->> '$.baseline.name' FROM trials");
     assert!(chosen == ["c"] || chosen == ["fortran"], "{chosen:?}");
     assert_eq!(column(&desk, "SELECT language FROM trials"), chosen);
+    assert!(column(&desk, "SELECT source FROM trials")[0].contains("Derived by fairlap"));
 }
 
 #[test]
@@ -171,7 +177,8 @@ fn suites_are_added_listed_shown_and_removed() {
     desk.run(&["suite", "add", "mine", &task("")]).expect(0, &["7 tasks"]);
     desk.run(&["suite", "list"]).expect(0, &["starter", "mine"]);
     desk.run(&["tasks", "mine/r*"]).expect(0, &["mine/ramp", "2 tasks"]);
-    desk.run(&["show", "mine/counts", "--lang", "fortran"]).expect(0, &["bind(C", "np.bincount"]);
+    desk.run_line("show mine/counts --lang fortran --cores 1")
+        .expect(0, &["bind(C", "np.bincount"]);
     desk.run_line("run --tasks mine --agent baseline --limit 1 --dry-run")
         .expect(0, &["mine/counts"]);
     desk.run(&["suite", "remove", "mine"]).expect(0, &[]);
