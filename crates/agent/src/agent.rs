@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use fairlap_judge::{Candidate, Options, translate};
-use fairlap_task::{C, DIFF, Language, Program, Result, Task};
+use fairlap_task::{C, DIFF, Language, PYTHON, Program, Result, Task};
 use serde_json::{Value, json};
 
 use crate::folder::find;
@@ -47,6 +47,7 @@ impl Agent {
             language: program.language,
             source: program.text.clone(),
         };
+        let in_python = |source| Candidate { language: &PYTHON, source };
         let candidate = match self {
             Self::Solver(solver) => {
                 return solver.check_language(task, options).map(|()| Submission::Unwritten);
@@ -64,6 +65,8 @@ impl Agent {
                 let reason = "a patch task's baseline is no change at all";
                 return Ok(Submission::Missing(Some(reason.to_owned())));
             }
+            Self::Expert if let Some(it) = task.python() => it.expert.clone().map(in_python),
+            Self::Expert if let Some(it) = task.module() => it.expert.clone().map(in_python),
             Self::Expert if options.ranks.is_some() => {
                 task.function().and_then(|it| it.decomposition.as_ref()?.expert.as_ref()).map(copy)
             }

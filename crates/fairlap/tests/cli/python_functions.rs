@@ -233,7 +233,7 @@ const HINTED: [[&str; 4]; 8] = [
 def f(items: list[int], key: Callable[[int], int] | None = None): return sorted(items, key=key)",
         "def f(items: OnlyForTypeCheckers, key=None): return sorted(list(items), key=key)",
         "def f(items, key=None): return sorted(items)",
-        "key",
+        "<function",
     ],
     [
         "def f(*numbers: int): return sum(numbers)",

@@ -34,6 +34,18 @@ fn a_program_is_written_in_its_tasks_language_and_profiled() {
 }
 
 #[test]
+fn a_solver_for_algotune_is_written_and_profiled() {
+    let lab = Lab { desk: Desk::new() };
+    lab.desk.copy("crates/fairlap/tests/algotune", "suite");
+    let model =
+        fenced("python", include_str!("../../algotune/results/Big Model 4.1/peak/solver.py"));
+    let flags = "--tasks suite/AlgoTuneTasks/peak --agent refine --turns 2 --tool profile";
+    lab.ask(&model, flags).expect(0, &["1 of 1 correct"]);
+    assert!(model.requests()[0].says("def is_solution"));
+    assert_has(&lab.column::<String>(REPORTS)[0], &["argpartition"]);
+}
+
+#[test]
 fn a_task_is_prepared_while_the_model_thinks() {
     let lab = Lab { desk: Desk::new().with_empty_cache() };
     lab.desk.copy_task("ramp");
