@@ -29,7 +29,8 @@ def main() -> None:
         if b"pythran export" in file.read_bytes():
             commands.append([*python, "-m", "pythran.run", "-O3", "-march=native", f"./{file}"])
     for command in commands:
-        flags = {"CFLAGS": " ".join(includes())}
+        # CFLAGS would replace Python's own, which optimize.
+        flags = {"CPPFLAGS": " ".join(includes())}
         if status := subprocess.run(command, env=os.environ | flags).returncode:
             sys.exit(status)
 

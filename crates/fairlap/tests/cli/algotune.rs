@@ -19,6 +19,7 @@ fn a_task_is_judged_by_its_own_checker_on_problems_as_the_suite_stores_them() {
     let verdict = check(&SOLVER.replace("[-3:]", "[:3]"));
     assert_message(&verdict, "wrong_answer", "these are not the highest");
     assert_message(&check("import reference"), "build_error", "No module named 'reference'");
+    assert_message(&check("import torch"), "unsupported", "FAIRLAP_PYTHON");
 
     let shown = desk.run_line("show algo/peak");
     shown.expect(

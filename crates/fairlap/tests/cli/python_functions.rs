@@ -183,6 +183,12 @@ def ranks_of(values):
     return ranks",
     );
     desk.run_line("judge ranks_of mine --check-only --cores 1").expect(0, &["correct"]);
+    desk.write(
+        "mine/setup.py",
+        "import os\nassert 'CFLAGS' not in os.environ\nraise Exception('it ran')",
+    );
+    desk.run_line("judge ranks_of mine --check-only --cores 1").expect(1, &["Exception: it ran"]);
+    std::fs::remove_file(desk.path("mine/setup.py")).unwrap();
     desk.write("mine/ranks.c", "not C");
     desk.run_line("judge ranks_of mine --check-only --cores 1")
         .expect(1, &["build error", "ranks.c"]);

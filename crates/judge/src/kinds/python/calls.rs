@@ -22,6 +22,7 @@ use super::checks::{Step, steps};
 use super::context::Context;
 use super::coverage::Coverage;
 use super::failure::Failure;
+use super::imports::too_large_to_install;
 use super::literals::Literals;
 use super::refusal::is_refusal;
 use super::study::Study;
@@ -296,7 +297,12 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
     }
 
     fn await_loaded(&mut self, worker: &mut SideWorker, limit: Duration) -> Result<()> {
-        worker.worker.finish(Window::open(limit), LOADING)
+        worker.worker.finish(Window::open(limit), LOADING).map_err(|stop| match &stop {
+            Stop::Fault(_, message) if self.context.task.function.is_algotune() && let Some(package) = too_large_to_install(message) => {
+                Stop::OwnChoice(format!("it needs {package}, which fairlap does not install; name a Python that has it in FAIRLAP_PYTHON"))
+            }
+            _ => stop,
+        })
     }
 
     fn call(

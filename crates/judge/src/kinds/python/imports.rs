@@ -43,7 +43,7 @@ const PRELOADS: [&str; 37] = [
     "sklearn.neighbors",
 ];
 const NUMBA_READY: &str = "fairlap_worker.python.with_numba";
-/// What AlgoTune offers its solvers, by the name that imports it. PyTorch and DaCe are too large.
+/// What AlgoTune offers its solvers, by the name that imports it.
 const OF_ALGOTUNE: [(&str, &[&str]); 27] = [
     ("numpy", &["numpy"]),
     ("scipy", &["scipy"]),
@@ -108,4 +108,11 @@ impl Imports {
         packages.dedup();
         packages
     }
+}
+
+/// The package that a failure to load asks for, if AlgoTune offers it and we do not.
+pub(super) fn too_large_to_install(message: &str) -> Option<&'static str> {
+    ["torch", "dace"]
+        .into_iter()
+        .find(|name| message.ends_with(&format!("No module named '{name}'")))
 }
