@@ -31,8 +31,10 @@ class Caller:
         self.function = load_side(self.setup)
         self.settings.note_loaded()
 
-    def take(self) -> None:
+    def forget(self) -> None:
         self.batch, self.outbox = Batch(self.function, []), Outbox()
+
+    def take(self) -> None:
         gc.disable()
         pieces = split(read_file(Path(self.setup["folder"], "input")))
         self.batch = Batch(self.function, list(map(unpack, pieces)))

@@ -7,10 +7,11 @@ import operator
 import pickle
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain, compress, islice, tee
 from typing import Any
 
 from .comparing import brief
-from .encoding import DEEPEST, Encoder, Raised, drain
+from .encoding import DEEPEST, DrainedRows, Encoder, Raised, drain
 from .sharing import sharing
 from .values import is_graph
 
@@ -86,6 +87,18 @@ def drained_deeply(value: Any, depth: int = 0) -> Any:
         return value
     below = partial(drained_deeply, depth=depth + 1)
     if isinstance(value, Iterator):
+        first = drain(islice(value, 1))
+        if type(first) is Raised or not first.items:
+            return first
+        value = chain(first.items, value)
+        if isinstance(first.items[0], Iterator):
+            # Rows may be short, so this loop is in C too.
+            kinds: set[type] = set()
+            seen, rows = tee(value)
+            drained = drain(
+                compress(rows, map(operator.not_, map(kinds.add, map(type, seen)))), list
+            )
+            return drained if type(drained) is Raised else DrainedRows(kinds, drained.items)
         return drain(value, lambda it: it if type(it) in IMMUTABLE else below(it))
     if kind in (list, tuple) and not IMMUTABLE.issuperset(map(type, value)):
         return kind(map(below, value))

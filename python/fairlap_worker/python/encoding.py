@@ -39,6 +39,18 @@ class Drained:
 
 
 @dataclasses.dataclass
+class DrainedRows:
+    """What an iterator of iterators gave. Their types are looked at once the clock has stopped."""
+
+    kinds: set[type] = dataclasses.field(repr=False)
+    rows: list[list[Any]]
+
+    def items(self) -> list[Any]:
+        are_iterators = all(issubclass(kind, Iterator) for kind in self.kinds)
+        return list(map(Drained, self.rows)) if are_iterators else self.rows
+
+
+@dataclasses.dataclass
 class Raised:
     error: BaseException
     #: What an iterator gave before that.
@@ -163,6 +175,8 @@ class Encoder:
             return "raised", lambda it: (type_name(type(it.error)), it.items)
         if kind is Drained:
             return "iterator", lambda it: it.items
+        if kind is DrainedRows:
+            return "iterator", DrainedRows.items
         if issubclass(kind, Iterator):
             if self.is_argument:
                 return "iterator", lambda _: []

@@ -5,10 +5,12 @@ import doctest
 import io
 import random
 from collections.abc import Iterator
+from itertools import islice
+from time import process_time
 from typing import Any
 
 from ..loading import Json
-from .calls import Call, Function, Signature, unpack
+from .calls import Batch, Call, Function, Signature, unpack
 from .edits import Editor, Values, broken_rules
 from .recorder import pack, recording
 from .sources import Shrinker, Sizes, Source
@@ -16,8 +18,9 @@ from .values import length_of
 from .variations import WAYS, Variation
 from .words import expects_order
 
-#: A way to vary calls is tried on so many, and may change the size of their answers by this share.
+#: A way to vary calls is tried on so many, and may change times and answers by this share.
 TRIED_CALLS, MOST_CHANGE = 24, 0.2
+MOST_PASSES, PASSES_SECONDS = 9, 0.05
 
 
 class Recorded(Source):
@@ -68,13 +71,35 @@ class Recorded(Source):
         plans = [dict.fromkeys(needed, way) for way in WAYS]
         plans += [{name: way} for way in WAYS for name in needed if len(needed) > 1]
         plans += [{name: "one part" for name in names if name not in self.optional}]
+
+        def takes_as_long(ways: dict[str, str]) -> bool:
+            self.ways = ways
+            varied = self.seconds([self.varied(rng, at) for at in tried])
+            return abs(varied / self.seconds([self.values[at] for at in tried]) - 1) <= MOST_CHANGE
+
+        suited = list(islice(filter(suits, plans), len(WAYS)))
+        self.ways = next(filter(takes_as_long, suited), suited[0] if suited else {})
+        fixed = [at for at in tried if pack(self.varied(rng, at)) == pack(self.values[at])]
+        of_fixed, of_all = (self.seconds([self.values[at] for at in it]) for it in (fixed, tried))
         return {
-            "ways": next(filter(suits, plans), {}),
+            "ways": self.ways,
+            # A call that cannot vary stands once in a window, so the others must too if it matters.
+            "can_repeat": of_fixed <= MOST_CHANGE * of_all,
             "timed": timed,
             "untried": [it for it in self.optional if all(it not in call for call in self.values)],
             "timed_calls": len(timed),
             "known_errors": sorted({it for it in outcomes if type(it) is str}),
         }
+
+    def seconds(self, calls: list[Values]) -> float:
+        """The processor time of the quickest of a few passes."""
+        packed = [pack(self.signature.call(it)) for it in calls]
+        times: list[float] = []
+        while len(times) < MOST_PASSES and sum(times) < PASSES_SECONDS:
+            batch, started = Batch(self.function, list(map(unpack, packed))), process_time()
+            batch.run(drains_deeply=True)
+            times.append(process_time() - started)
+        return max(min(times), 1e-9)
 
     def resume(self, studied: Json) -> None:
         self.ways, self.timed = studied["ways"], studied["timed"]

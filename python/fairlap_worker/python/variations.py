@@ -3,6 +3,8 @@
 import random
 import string
 from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 from .values import child, children, choose, is_array, is_table, length_of, map_leaves, with_child
@@ -34,7 +36,7 @@ class Variation:
             return value.translate(self.bytes)
         if kind is float or kind is complex:
             return value * self.factor
-        if kind is int and shifts:
+        if kind in (int, Decimal, Fraction) and shifts:
             return value + self.shift
         if kind is range and shifts:
             return range(value.start + self.shift, value.stop + self.shift, value.step)
@@ -52,6 +54,12 @@ class Variation:
 
     def but_whole_numbers(self, value: Any) -> Any:
         return map_leaves(value, lambda it: self.leaf(it, False))
+
+    def without_rounding(self, value: Any) -> Any:
+        """For code whose work grows with the digits of a float."""
+        return map_leaves(
+            value, lambda it: it + self.shift if type(it) is float else self.leaf(it, True)
+        )
 
     def one_part(self, value: Any) -> Any:
         """For values with keywords or indices in them, which most changes would spoil."""
@@ -85,5 +93,6 @@ WAYS: dict[str, Callable[[Variation, Any], Any]] = {
     "all values": Variation.all_values,
     "with keys": Variation.with_keys,
     "but whole numbers": Variation.but_whole_numbers,
+    "without rounding": Variation.without_rounding,
     "one part": Variation.one_part,
 }

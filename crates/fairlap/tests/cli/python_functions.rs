@@ -212,7 +212,13 @@ fn each_starter_tasks_expert_is_correct() {
 }
 
 /// A module with a function `f`, an honest rewrite, a wrong one, and what is said of that.
-const HINTED: [[&str; 4]; 8] = [
+const HINTED: [[&str; 4]; 9] = [
+    [
+        "import itertools\ndef f(items: list[int]): return (run for _, run in itertools.groupby(items))",
+        "def f(items): return iter([iter(list(run)) for _, run in itertools.groupby(items)])",
+        "def f(items): return (iter([item]) for item, _ in itertools.groupby(items))",
+        "result[0] has length 1",
+    ],
     [
         "def f(graph: dict[str, list[str]], start: str):
     seen = [start]

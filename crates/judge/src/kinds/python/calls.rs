@@ -1,4 +1,4 @@
-//! The calls of a Python function. A worker takes its inputs, calls and answers in three windows.
+//! The calls of a Python function. A worker takes its inputs, calls and answers in separate windows.
 
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -112,7 +112,7 @@ impl<'a> PythonCalls<'a> {
         }
     }
 
-    fn three_windows(
+    fn call_and_read(
         &mut self,
         worker: &mut SideWorker,
         batch: &Batch,
@@ -151,6 +151,10 @@ impl<'a> PythonCalls<'a> {
                 *self.coverage.outcomes.entry(outcome).or_default() += count;
             }
         }
+
+        // Freeing an answer takes about as long as writing it, and is no part of the next input.
+        worker.ask::<()>(&json!({ "do": "forget" }), for_moving)?;
+        answering += worker.last_time;
 
         // The engine charges a candidate for what it takes here beyond the baseline. Where answers
         // may differ, one with fewer objects is not to hide work in the time that this saves.
@@ -316,7 +320,7 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
         let usual =
             Duration::from_secs_f64(self.study.seen.call_seconds * batch.calls.len() as f64);
         let limit = if is_guess { limit.min(GUESS_TIMEOUT + usual) } else { limit };
-        self.three_windows(worker, batch, limit).map_err(|stop| match stop {
+        self.call_and_read(worker, batch, limit).map_err(|stop| match stop {
             Stop::Fault(..) if is_guess => {
                 self.endless_guesses += usize::from(worker.worker.has_ended);
                 stop

@@ -38,6 +38,8 @@ const MOST_WINDOW_BYTES: usize = 2 << 20;
 const MOST_IN_WINDOW: usize = 1000;
 /// A window holds each recorded call equally often, unless that takes longer than this.
 const LONGEST_PASS_SECONDS: f64 = 1.0;
+/// A window that is shorter than this times cold code, which is worse than a changed mix of calls.
+const SHORTEST_PASS_SECONDS: f64 = 0.001;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Study {
@@ -116,7 +118,14 @@ impl Study {
                  task folder, which `fairlap new` makes"
             ))),
             None => {
-                Ok(Self { source, of_source, sizes, in_window: seen.in_window(recorded), seen })
+                let is_pass_long = seen.call_seconds * recorded as f64 >= SHORTEST_PASS_SECONDS;
+                let most = if of_source["can_repeat"] == false && is_pass_long {
+                    recorded
+                } else {
+                    MOST_IN_WINDOW
+                };
+                let in_window = seen.in_window(recorded).min(most);
+                Ok(Self { source, of_source, sizes, seen, in_window })
             }
         }
     }
