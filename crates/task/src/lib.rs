@@ -30,6 +30,7 @@ mod signature;
 mod sizes;
 mod statement;
 pub mod text;
+mod tolerance;
 
 pub use abi::{Abi, Api};
 pub use bundle::Bundle;
@@ -42,6 +43,7 @@ pub use error::{Error, Result, listed};
 pub use expr::Expr;
 pub use formats::Format;
 pub use formats::kernelbench::level_and_number;
+pub use formats::named_function::NamedFunction;
 pub use formats::own::set_sizes;
 pub use harness::{Harness, Places, Step};
 pub use in_place::FileInPlace;
@@ -54,9 +56,7 @@ pub use model::*;
 pub use module::{Constant, MODULE_PRECISIONS, Module};
 pub use number::{Bindings, Number};
 pub use patch::Repository;
-pub use python_function::{
-    NamedFunction, Place, PythonFunction, RECORDED_FILE, REFERENCE_FILE, definition,
-};
+pub use python_function::{Place, PythonFunction, RECORDED_FILE, REFERENCE_FILE};
 pub use sent::SentTask;
 pub use signature::{
     Translator, is_python_keyword, signature, starting_code, with_half_entry, with_returning_entry,
@@ -67,3 +67,4 @@ pub use statement::{
     patch_statement, program_statement, python_statement,
 };
 pub use text::{read_code, read_data, read_text};
+pub use tolerance::Tolerance;

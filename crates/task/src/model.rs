@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Abi, Code, DType, Expr, FileInPlace, Harness, Language, MODULE_PRECISIONS, Module, Number,
-    Pinned, Precision, PythonFunction, Repository, Sizes,
+    Pinned, Precision, PythonFunction, Repository, Sizes, Tolerance,
 };
 
 #[derive(Clone, Debug)]
@@ -238,14 +238,6 @@ pub struct Helpers {
     /// Its `for_seed(seed, scenarios)` is passed as `perturbation`.
     pub perturbation: Option<String>,
     pub scenarios: Vec<String>,
-}
-
-/// An element passes when `|actual - expected| <= atol + rtol * |expected|`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Tolerance {
-    pub rtol: f64,
-    pub atol: f64,
 }
 
 /// How the suite's own harness makes inputs, for `--rules published`.

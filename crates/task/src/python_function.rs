@@ -1,6 +1,6 @@
-//! A Python function that takes and gives any values, and the name by which a user gives one.
+//! A Python function that takes and gives any values.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use ruff_python_ast::Stmt;
@@ -8,8 +8,8 @@ use ruff_text_size::Ranged;
 use walkdir::WalkDir;
 
 use crate::hash::hash_texts;
-use crate::text::{absolute, file_name, file_stem, is_identifier};
-use crate::{Code, Error, Pinned, Result, Sizes, Task, Tolerance, Work, python, read_code};
+use crate::text::is_identifier;
+use crate::{Code, Pinned, Result, Sizes, Tolerance, python, read_code};
 
 pub const REFERENCE_FILE: &str = "reference.py";
 /// Each call is a pickle that follows its length.
@@ -41,13 +41,6 @@ pub struct Place {
     pub import_paths: Vec<PathBuf>,
 }
 
-/// `FILE.py:FUNCTION` or `PACKAGE.MODULE:FUNCTION`.
-#[derive(Clone, Debug)]
-pub struct NamedFunction {
-    pub place: Place,
-    pub symbol: String,
-}
-
 impl PythonFunction {
     pub fn is_algotune(&self) -> bool {
         self.algotune_pins.is_some()
@@ -60,79 +53,6 @@ impl PythonFunction {
         }
         let module = self.place.as_ref().map_or("reference", |place| &place.module);
         definition(&self.source, &self.symbol).unwrap_or_else(|| import_line(module, &self.symbol))
-    }
-}
-
-impl NamedFunction {
-    /// `None` where the text has another form.
-    pub fn parse(text: &str) -> Option<Result<Self>> {
-        let (module, symbol) = text.rsplit_once(':').filter(|_| !Path::new(text).exists())?;
-        let is_file = module.ends_with(".py");
-        if !is_file && !module.split('.').all(is_identifier) {
-            return None;
-        } else if !is_identifier(symbol) {
-            let remedy =
-                "name a function at the top level of its module; a method needs one that calls it";
-            return Some(Err(Error::new(format!("`{symbol}` is not a function's name"), remedy)));
-        }
-        Some(if is_file {
-            Self::in_file(module.as_ref(), symbol)
-        } else {
-            Self::in_module(module, symbol)
-        })
-    }
-
-    /// A file in a package is imported as a part of that.
-    pub fn in_file(file: &Path, symbol: &str) -> Result<Self> {
-        read_code(file)?;
-        let file = absolute(file)?;
-        let mut parts = Vec::from_iter(Some(file_stem(&file)).filter(|stem| stem != "__init__"));
-        let mut root = file.parent().unwrap_or(&file);
-        while let Some(parent) = root.parent().filter(|_| root.join("__init__.py").is_file()) {
-            parts.insert(0, file_name(root));
-            root = parent;
-        }
-        let place = Place { module: parts.join("."), import_paths: vec![root.to_owned()] };
-        Ok(Self { place, symbol: symbol.to_owned() })
-    }
-
-    fn in_module(module: &str, symbol: &str) -> Result<Self> {
-        let here = absolute(".".as_ref())?;
-        let import_paths = [here.clone(), here.join("src")].into_iter().filter(|it| it.is_dir());
-        let place = Place { module: module.to_owned(), import_paths: import_paths.collect() };
-        Ok(Self { place, symbol: symbol.to_owned() })
-    }
-
-    pub fn reference(&self) -> Code {
-        import_line(&self.place.module, &self.symbol)
-    }
-
-    /// `recorded` are calls to take its inputs from.
-    pub fn task(&self, id: &str, recorded: Option<Vec<u8>>) -> Result<Task> {
-        let mut files = IndexMap::from([(REFERENCE_FILE.to_owned(), self.reference())]);
-        files.extend(recorded.map(|calls| (RECORDED_FILE.to_owned(), calls.into())));
-        let function = PythonFunction {
-            symbol: self.symbol.clone(),
-            source: self.place.source()?.unwrap_or_else(|| self.reference()),
-            files,
-            place: Some(self.place.clone()),
-            sizes: Sizes::declared(IndexMap::new(), IndexMap::new()),
-            may_be_empty: Vec::new(),
-            tolerance: None,
-            expert: None,
-            algotune_pins: None,
-            pinned: Pinned::default(),
-        };
-        Ok(Task {
-            id: id.to_owned(),
-            title: self.symbol.clone(),
-            description: String::new(),
-            hint: None,
-            tags: Vec::new(),
-            family: None,
-            hash: hash_of(&function, "")?,
-            work: Work::Python(function.into()),
-        })
     }
 }
 
@@ -169,7 +89,7 @@ pub(crate) fn hash_of(function: &PythonFunction, manifest: &str) -> Result<Strin
     Ok(hash_texts(files.chain(of_package.iter().map(Code::bytes)).chain(settings)))
 }
 
-fn import_line(module: &str, symbol: &str) -> Code {
+pub(crate) fn import_line(module: &str, symbol: &str) -> Code {
     match module.split('.').all(is_identifier) {
         true => format!("from {module} import {symbol}\n").into(),
         false => format!("{symbol} = __import__({module:?}, fromlist=[\"_\"]).{symbol}\n").into(),
@@ -177,7 +97,7 @@ fn import_line(module: &str, symbol: &str) -> Code {
 }
 
 /// The function's own lines, with its decorators.
-pub fn definition(source: &Code, symbol: &str) -> Option<Code> {
+fn definition(source: &Code, symbol: &str) -> Option<Code> {
     let parsed = python::parse(source, "".as_ref()).ok()?;
     let mut functions = parsed.suite().iter().filter_map(Stmt::as_function_def_stmt);
     let range: std::ops::Range<usize> =

@@ -5,7 +5,6 @@ import doctest
 import io
 import random
 from collections.abc import Iterator
-from itertools import islice
 from time import process_time
 from typing import Any
 
@@ -18,8 +17,9 @@ from .values import length_of
 from .variations import WAYS, Variation
 from .words import expects_order
 
-#: A way to vary calls is tried on so many, and may change times and answers by this share.
+#: A way to vary calls is tried on so many, and may change the size of answers by this share.
 TRIED_CALLS, MOST_CHANGE = 24, 0.2
+MOST_SLOWING = 0.1
 MOST_PASSES, PASSES_SECONDS = 9, 0.05
 
 
@@ -45,51 +45,43 @@ class Recorded(Source):
         timed = [at for at, it in enumerate(outcomes) if type(it) is int] or self.timed
         rng = random.Random(0)
         tried = rng.sample(timed, min(len(timed), TRIED_CALLS))
-        names = list(dict.fromkeys(name for at in timed for name in self.values[at]))
-        # Numbers and options say how much work there is, and change only if nothing else can.
-        data = [
-            name
-            for name in names
-            if any(
-                type(self.values[at].get(name)) not in (int, float, bool, type(None))
-                for at in timed
-            )
-        ]
-
-        def suits(ways: dict[str, str]) -> bool:
+        trials = []
+        for ways in self.plans(timed):
             self.ways = ways
-            varied = [self.varied(rng, at) for at in tried]
-            if all(
-                pack(((), it)) == pack(((), self.values[at]))
-                for it, at in zip(varied, tried, strict=True)
-            ):
-                return False
-            pairs = zip(map(self.outcome, varied), (outcomes[at] for at in tried), strict=True)
-            return sum(map(is_like, *zip(*pairs, strict=True))) >= (1 - MOST_CHANGE) * len(tried)
-
-        needed = [name for name in data if name not in self.optional] or data
-        plans = [dict.fromkeys(needed, way) for way in WAYS]
-        plans += [{name: way} for way in WAYS for name in needed if len(needed) > 1]
-        plans += [{name: "one part" for name in names if name not in self.optional}]
-
-        def takes_as_long(ways: dict[str, str]) -> bool:
-            self.ways = ways
-            varied = self.seconds([self.varied(rng, at) for at in tried])
-            return abs(varied / self.seconds([self.values[at] for at in tried]) - 1) <= MOST_CHANGE
-
-        suited = list(islice(filter(suits, plans), len(WAYS)))
-        self.ways = next(filter(takes_as_long, suited), suited[0] if suited else {})
-        fixed = [at for at in tried if pack(self.varied(rng, at)) == pack(self.values[at])]
-        of_fixed, of_all = (self.seconds([self.values[at] for at in it]) for it in (fixed, tried))
+            varied = {at: self.varied(rng, at) for at in tried}
+            fixed = [it for at, it in varied.items() if pack(it) == pack(self.values[at])]
+            alike = sum(is_like(self.outcome(it), outcomes[at]) for at, it in varied.items())
+            if len(fixed) == len(tried) or alike < (1 - MOST_CHANGE) * len(tried):
+                continue
+            taken = self.seconds(list(varied.values()))
+            usual = self.seconds([self.values[at] for at in tried])
+            # A call that does not vary stands once in a window, however often the others do.
+            skews_the_mix = bool(fixed) and self.seconds(fixed) > MOST_CHANGE * usual
+            changes_the_time = abs(taken / usual - 1) > MOST_SLOWING
+            trials.append((skews_the_mix, changes_the_time, ways))
+            if not skews_the_mix and not changes_the_time:
+                break
+        skews_the_mix, _, ways = min(trials, key=lambda it: it[:2], default=(False, False, {}))
         return {
-            "ways": self.ways,
-            # A call that cannot vary stands once in a window, so the others must too if it matters.
-            "can_repeat": of_fixed <= MOST_CHANGE * of_all,
+            "ways": ways,
+            "can_repeat": not skews_the_mix,
             "timed": timed,
             "untried": [it for it in self.optional if all(it not in call for call in self.values)],
             "timed_calls": len(timed),
             "known_errors": sorted({it for it in outcomes if type(it) is str}),
         }
+
+    def plans(self, timed: list[int]) -> list[dict[str, str]]:
+        """Ways to vary each argument, from the strongest to the weakest."""
+        arguments = [pair for at in timed for pair in self.values[at].items()]
+        names = list(dict.fromkeys(name for name, _ in arguments))
+        # Numbers and options say how much work there is, and change only if nothing else can.
+        data = {name for name, it in arguments if type(it) not in (int, float, bool, type(None))}
+        varying = [name for name in names if name in data]
+        needed = [name for name in varying if name not in self.optional] or varying
+        plans = [dict.fromkeys(needed, way) for way in WAYS]
+        plans += [{name: way} for way in WAYS for name in needed if len(needed) > 1]
+        return [*plans, {name: "one part" for name in names if name not in self.optional}]
 
     def seconds(self, calls: list[Values]) -> float:
         """The processor time of the quickest of a few passes."""

@@ -11,10 +11,9 @@ mod shapes;
 mod strings;
 mod untyped;
 mod usage;
+mod writing;
 
-use std::fs::{self, File};
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use fairlap_task::formats::own::{self, HOOKS_FILE, MANIFEST, is_header};
 use fairlap_task::prototype::Outline;
@@ -28,13 +27,8 @@ use indexmap::IndexMap;
 
 use draft::{Draft, DraftArg};
 pub use python_task::scaffold_python;
-
-#[derive(Clone, Debug)]
-pub struct Scaffold {
-    pub files: Vec<PathBuf>,
-    /// What was guessed, for the user to check.
-    pub notes: Vec<String>,
-}
+pub use writing::Scaffold;
+use writing::write_new;
 
 /// A task in memory: texts by file name, beside the manifest.
 struct Plan {
@@ -202,24 +196,4 @@ fn siblings(
         }
     }
     Ok(files)
-}
-
-/// Writes nothing if any file is in the way. A source that is already there, unchanged, is not.
-fn write_new(dir: &Path, files: &IndexMap<String, Code>) -> Result<Vec<PathBuf>> {
-    let mut missing = Vec::new();
-    for (name, text) in files {
-        let path = dir.join(name);
-        if path.symlink_metadata().is_err() {
-            missing.push((path, text));
-        } else if name == MANIFEST || read_code(&path).as_ref() != Ok(text) {
-            let remedy = "choose another folder, or delete the file";
-            return Err(Error::new("this file already exists", remedy).at(path, None));
-        }
-    }
-    fs::create_dir_all(dir).map_err(|error| Error::io("create", dir, &error))?;
-    for (path, text) in &missing {
-        let written = File::create_new(path).and_then(|mut file| file.write_all(text.bytes()));
-        written.map_err(|error| Error::io("write", path, &error))?;
-    }
-    Ok(missing.into_iter().map(|(path, _)| path).collect())
 }

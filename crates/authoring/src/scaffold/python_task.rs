@@ -8,7 +8,7 @@ use fairlap_task::text::absolute;
 use fairlap_task::{Code, Error, NamedFunction, RECORDED_FILE, REFERENCE_FILE, Result};
 use indexmap::IndexMap;
 
-use super::{Scaffold, write_new};
+use super::writing::{Scaffold, write_new};
 
 /// A hint with one of these in it is of no array of numbers.
 const OTHER_TYPES: [&str; 16] = [

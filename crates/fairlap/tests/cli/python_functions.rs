@@ -46,8 +46,11 @@ fn project() -> Desk {
     desk
 }
 
+/// Saving the failure gives a busy machine the time to shrink it.
 fn check(desk: &Desk, function: &str, source: &str, more: &[&str]) -> Value {
-    desk.judge(function, "rewrite.py", source, &[&["--check-only", "--seed", "1"], more].concat())
+    let _ = std::fs::remove_dir_all(desk.path("saved"));
+    let options = ["--check-only", "--seed", "1", "--save-failure", "saved"];
+    desk.judge(function, "rewrite.py", source, &[&options, more].concat())
 }
 
 fn last_line(verdict: &Value) -> &str {
@@ -158,7 +161,7 @@ fn new_makes_a_python_task_and_fails_where_it_does_not_run() {
 fn a_saved_failure_repeats_outside_the_judge() {
     let desk = project();
     let wrong = SQUEEZE.replace("keep=1", "keep=2");
-    check(&desk, "mylib.text:squeeze", &wrong, &["--save-failure", "saved"]);
+    check(&desk, "mylib.text:squeeze", &wrong, &[]);
     let output = Command::new("python3").arg(desk.path("saved/driver.py")).output().unwrap();
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(printed.contains("returns '--'") && printed.contains("expected '-'"), "{printed}");
@@ -301,4 +304,13 @@ fn a_recorded_lambda_is_used_and_a_parameter_that_no_call_passes_is_named() {
     let verdict = check(&desk, "mine:f", "def f(items, key=None): return sorted(items)", &record);
     assert_status(&verdict, "wrong_answer");
     assert_eq!(verdict["python"]["untried"], serde_json::json!(["reverse"]));
+}
+
+#[test]
+fn a_large_honest_gain_shows() {
+    let desk = Desk::new();
+    desk.copy_task("ranks_of");
+    let source = "def ranks_of(values): return values.argsort().argsort()";
+    let verdict = desk.judge("ranks_of", "rewrite.py", source, &["--rounds", "7"]);
+    assert!(verdict["speed"]["high"].as_f64() > Some(5.0), "{verdict}");
 }

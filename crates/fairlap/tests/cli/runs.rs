@@ -174,9 +174,9 @@ fn a_file_system_without_locks_is_named_as_the_cause() {
 #[test]
 fn suites_are_added_listed_shown_and_removed() {
     let desk = Desk::new();
-    desk.run(&["suite", "add", "mine", &task("")]).expect(0, &["7 tasks"]);
+    desk.run(&["suite", "add", "mine", &task("")]).expect(0, &["9 tasks"]);
     desk.run(&["suite", "list"]).expect(0, &["starter", "mine"]);
-    desk.run(&["tasks", "mine/r*"]).expect(0, &["mine/ramp", "2 tasks"]);
+    desk.run(&["tasks", "mine/r*"]).expect(0, &["mine/ramp", "3 tasks"]);
     desk.run_line("show mine/counts --lang fortran --cores 1")
         .expect(0, &["bind(C", "np.bincount"]);
     desk.run_line("run --tasks mine --agent baseline --limit 1 --dry-run")

@@ -122,9 +122,10 @@ const RULES: [Rule; 12] = [
         let setting = Setting::new(kind, "pass");
         let keys = |options: &str| {
             assert_status(&setting.judge("", LOG_CALL, options), "correct");
-            // A slow round is played again.
-            let mut seen = BTreeSet::new();
-            let keys = setting.take_log().into_iter().map(|entry| entry.key);
+            // A slow round is played again, and may warm up on a new input. Its last one is the same.
+            let (log, mut seen) = (setting.take_log(), BTreeSet::new());
+            let of_workers = log.chunk_by(|one, other| one.process == other.process);
+            let keys = of_workers.filter_map(<[Entry]>::last).map(|entry| entry.key.clone());
             let mut keys = Vec::from_iter(keys.filter(|key| seen.insert(key.clone())));
             // A build's call is spared by the cache, and meets none of the verdict's inputs.
             keys.split_off(keys.len() - 7)

@@ -10,8 +10,7 @@ use fairlap_engine::{Context, Home, Progress, Result, Stop, path_variable};
 use fairlap_task::{Abi, Kernel};
 use serde::Deserialize;
 
-use super::python_install::install;
-use super::python_packages::lock;
+use super::python_install::{install, lock};
 use super::system::{SYSTEM_LIBRARIES, ask, entries, file_identity, paths};
 
 pub(super) const VARIABLE: &str = "FAIRLAP_PYTHON";

@@ -1,8 +1,11 @@
 //! Makes a Python environment with the tools that the machine has.
 
 use std::ffi::OsString;
+use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
+
+use fairlap_engine::Stop;
 
 use super::system::ask;
 
@@ -81,4 +84,13 @@ fn base_python(least_minor: u32) -> Option<String> {
     let versioned = (least_minor..=least_minor + LATER_VERSIONS).map(|it| format!("python3.{it}"));
     let mut names = ["python3".to_owned()].into_iter().chain(versioned);
     names.find(|name| ask(Command::new(name).args(["-I", "-c", &check])).is_ok())
+}
+
+/// Another process may be installing there.
+pub(super) fn lock(folder: &Path) -> fairlap_engine::Result<File> {
+    let parent = folder.parent().unwrap_or(folder);
+    let mut name = folder.as_os_str().to_owned();
+    name.push(".lock");
+    let file = fs::create_dir_all(parent).and_then(|()| File::create(name));
+    file.and_then(|it| it.lock().map(|()| it)).map_err(Stop::io("write to", parent))
 }

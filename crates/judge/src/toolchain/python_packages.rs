@@ -1,13 +1,13 @@
 //! Python packages that are installed on first need. The user's own environment is never changed.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 
 use fairlap_engine::{Home, Progress, Result, Stop};
 
 use super::python::{OLDEST_MINOR, Python, VARIABLE};
-use super::python_install::{install, pip_install};
+use super::python_install::{install, lock, pip_install};
 
 /// Lists what has been installed, one name a line.
 const INSTALLED: &str = "fairlap-installed";
@@ -94,13 +94,4 @@ pub(crate) fn for_suite(
         fs::write(&list, installed).map_err(Stop::io("write", &list))?;
     }
     Ok(program)
-}
-
-/// Another process may be installing there.
-pub(super) fn lock(folder: &Path) -> Result<File> {
-    let parent = folder.parent().unwrap_or(folder);
-    let mut name = folder.as_os_str().to_owned();
-    name.push(".lock");
-    let file = fs::create_dir_all(parent).and_then(|()| File::create(name));
-    file.and_then(|it| it.lock().map(|()| it)).map_err(Stop::io("write to", parent))
 }

@@ -3,6 +3,7 @@
 pub(crate) mod algotune;
 pub(crate) mod hpcagent;
 pub(crate) mod kernelbench;
+pub(crate) mod named_function;
 pub mod own;
 pub(crate) mod perfcodebench;
 

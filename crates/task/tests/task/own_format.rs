@@ -12,6 +12,7 @@ fn every_starter_task_loads_with_an_expert() {
         let task = entry.load().unwrap();
         let has_answers = match task.repository() {
             Some(it) => it.expert.is_some() && it.hidden.is_some(),
+            None if let Some(function) = task.python() => function.expert.is_some(),
             None => task.function().unwrap().expert.is_some(),
         };
         assert!(has_answers && task.title == entry.title, "{}", entry.id);

@@ -23,6 +23,6 @@ def tally(words, weights, scale=2):
 
 def inputs(rng, n):
     words = [f"wé{number}" for number in rng.integers(n // 2 + 1, size=n)]
-    if n < 5 and rng.random() < 0.3:
+    if 0 < n < 5 and rng.random() < 0.3:
         words.append("stop")
     return {"words": words, "weights": rng.normal(size=n).tolist(), "scale": 3}

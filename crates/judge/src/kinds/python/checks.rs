@@ -94,7 +94,9 @@ impl Step {
         let affordable = (CHECK_SECONDS / study.seen.call_seconds) as usize;
         let affordable = affordable.clamp(2, most / 4);
         let mut from_pool = |pool: &[i64], count: usize| {
-            Vec::from_iter((0..count).filter_map(|_| ranges.draw_from(function, pool, &mut rng)))
+            // Each comes once for all sizes alike, and then they are mixed.
+            let pools = pool.chunks(1).chain(std::iter::repeat(pool)).take(count);
+            Vec::from_iter(pools.filter_map(|pool| ranges.draw_from(function, pool, &mut rng)))
         };
         let mut awkward = |count, most| {
             let drawn = AwkwardDraw { seed, count, most };

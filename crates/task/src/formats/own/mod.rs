@@ -3,6 +3,7 @@
 mod args;
 mod data;
 mod folder;
+mod keys;
 mod manifest;
 mod mpi;
 mod patch;
@@ -17,16 +18,17 @@ use toml::Value;
 
 use crate::hash::hash_texts;
 use crate::mismatch::disagreement;
-use crate::text::{absolute, is_identifier, write_atomically};
+use crate::text::{absolute, write_atomically};
 use crate::{
     Arg, Convention, DType, Document, Error, FileInPlace, Initializer, Kernel, Kind, Precision,
-    Published, PythonCall, Result, Task, Tolerance, listed, signature,
+    Published, PythonCall, Result, Task, listed, signature,
 };
 use data::Data;
 pub(crate) use folder::Folder;
 pub use folder::MANIFEST;
+use keys::{symbol, tolerance};
 use manifest::{Heading, Manifest};
-use programs::{DEFAULT_ENTRY, Programs};
+use programs::Programs;
 pub use programs::{HOOKS_FILE, is_header};
 
 const MANUAL: &str = "docs/tasks.md";
@@ -139,15 +141,6 @@ pub fn set_sizes(dir: &Path, sizes: &IndexMap<String, [i64; 2]>) -> Result<()> {
     write_atomically(&document.path, &text)
 }
 
-fn symbol<'a>(manifest: &'a Manifest, document: &Document) -> Result<&'a str> {
-    let Some(symbol) = &manifest.symbol else { return Ok(DEFAULT_ENTRY) };
-    if is_identifier(symbol.get_ref()) {
-        return Ok(symbol.get_ref());
-    }
-    let cause = format!("`{symbol}` is not a function's name");
-    Err(document.error(symbol.span(), cause, "write the name alone"))
-}
-
 fn precision(args: &[Arg]) -> Precision {
     let has = |part| args.iter().any(|arg| arg.dtype.float_part() == Some(part));
     match () {
@@ -177,16 +170,6 @@ fn is_timed_as_shipped(manifest: &Manifest, document: &Document) -> Result<bool>
         }
         written => Ok(written.is_some()),
     }
-}
-
-fn tolerance(manifest: &Manifest, document: &Document) -> Result<Option<Tolerance>> {
-    let Some(written) = &manifest.tolerance else { return Ok(None) };
-    let bound = *written.get_ref();
-    if [bound.rtol, bound.atol].iter().all(|it| (0.0..f64::INFINITY).contains(it)) {
-        return Ok(Some(bound));
-    }
-    let remedy = "write a small number, such as rtol = 1e-9";
-    Err(document.error(written.span(), "a tolerance is negative or not finite", remedy))
 }
 
 fn check_signatures(kernel: &Kernel) -> Result<()> {

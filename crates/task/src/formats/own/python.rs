@@ -5,9 +5,11 @@ use std::fs;
 use indexmap::IndexMap;
 
 use super::data::Data;
+use super::folder::{Folder, MANIFEST};
+use super::keys::{symbol, tolerance};
 use super::manifest::Manifest;
 use super::programs::with_imported_siblings;
-use super::{Folder, MANIFEST, sizes, symbol, tolerance};
+use super::sizes;
 use crate::python::Module;
 use crate::python_function::hash_of;
 use crate::text::absolute;

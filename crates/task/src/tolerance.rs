@@ -1,0 +1,11 @@
+//! The bound that a task's author may state.
+
+use serde::Deserialize;
+
+/// An element passes when `|actual - expected| <= atol + rtol * |expected|`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tolerance {
+    pub rtol: f64,
+    pub atol: f64,
+}
