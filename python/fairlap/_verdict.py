@@ -27,7 +27,7 @@ FLAGS = """
     expert_no_faster self_checked does_not_apply does_not_build broke_old_test own_tests_fail
     no_new_test vacuous_test tampered_with_tests hidden_tests_fail no_planted_test
     unchecked_bench oversubscribed network_open unsound_task slower_on_some_inputs
-    exposed_answer moved_to_cpu own_choice few_inputs
+    exposed_answer moved_to_cpu own_choice few_inputs self_timed fixed_time
 """.split()
 Record = TypeVar("Record")
 
@@ -64,6 +64,28 @@ class Speed:
     expert_ns: int | None
     expert_speedup: Interval | None
     gap_closed: Interval | None
+    expert_ratio: float | None
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """One of a repository's benchmarks. The intervals of a verdict's benchmarks hold together."""
+
+    name: str
+    clock: str
+    compared: bool
+    finding: Literal["faster", "slower", "same", "inconclusive"]
+    speedup: float
+    low: float | None
+    high: float | None
+    rounds: int
+    baseline_ns: float
+    candidate_ns: float
+    baseline_bytes: int | None
+    candidate_bytes: int | None
+    extra_setup_ns: float | None
+    expert_speedup: float | None
+    ratios: list[float] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -108,6 +130,7 @@ class Patch:
     hidden_tests: Tally | None
     left_out: int
     has_bench: bool
+    expert_speedup: float | None
 
 
 @dataclass(frozen=True)
@@ -178,6 +201,8 @@ class Verdict:
     python: PythonCalls | None
     patch: Patch | None
     failing_on_base: list[str] | None
+    restored: list[str] | None
+    benchmarks: list[Benchmark] | None
     gpu: Gpu | None
     mpi: Mpi | None
     evidence: Evidence

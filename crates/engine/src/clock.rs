@@ -67,6 +67,8 @@ pub struct Round {
 /// The times that count.
 pub(crate) struct Settled {
     rule: Rule,
+    /// The number of benchmarks whose intervals are to hold together.
+    tests: usize,
     /// How much longer than the baseline the candidate takes to make an input, where that is telling.
     extra_lead: f64,
     pub(crate) pairs: Vec<Pair>,
@@ -297,7 +299,7 @@ impl Rule {
 
 impl Settled {
     /// Each new round also sharpens the times of those before it.
-    pub(crate) fn new(clock: Clock, rounds: &[Round]) -> Self {
+    pub(crate) fn new(clock: Clock, rounds: &[Round], tests: usize) -> Self {
         let rule = match clock {
             Clock::Judge => Rule::Window,
             Clock::Bounded => Rule::bounded(rounds),
@@ -322,6 +324,7 @@ impl Settled {
             clock != Clock::Judge || rounds.iter().any(|it| it.candidate.cost.is_some());
         Self {
             rule,
+            tests,
             extra_lead,
             pairs,
             proven: rounds.iter().map(|round| rule.proven_pair(round)).collect(),
@@ -335,7 +338,7 @@ impl Settled {
 
     /// Lowers the low end to what the judge's clock proves, and gives the median that it proves.
     pub(crate) fn hold_to_proof(&self, speed: &mut Speed) -> f64 {
-        let proven = sign_test(&self.proven);
+        let proven = sign_test(&self.proven, self.tests);
         let middle = proven.speedup().map_or(1.0, |it| it.value);
         speed.low = speed.low.zip(proven.interval()).map(|(low, proven)| low.min(proven.0));
         speed.finding = finding(speed.low.zip(speed.high));
@@ -349,10 +352,10 @@ impl Settled {
 
     /// Whether more rounds could well give a finding.
     pub(crate) fn may_yet_decide(&self) -> bool {
-        let test = sign_test(&self.pairs);
+        let test = sign_test(&self.pairs, self.tests);
         test.may_turn_slower()
             || test.may_turn_same()
-            || test.may_turn_faster() && sign_test(&self.proven).may_turn_faster()
+            || test.may_turn_faster() && sign_test(&self.proven, self.tests).may_turn_faster()
     }
 
     /// Of any round, by the rule that the timed ones have settled.
@@ -362,7 +365,7 @@ impl Settled {
 
     fn test_of_expert(&self) -> SignTest {
         let as_candidate = |(round, &candidate): (&Pair, _)| Pair { candidate, ..*round };
-        sign_test(&Vec::from_iter(self.pairs.iter().zip(&self.experts).map(as_candidate)))
+        sign_test(&Vec::from_iter(self.pairs.iter().zip(&self.experts).map(as_candidate)), 1)
     }
 
     pub(crate) fn is_expert_faster(&self) -> bool {
@@ -421,8 +424,8 @@ mod tests {
         loop {
             let (baseline, expert) = (side(10.0, 1.0), Some(side(2.0, 1.0)));
             rounds.push(Round::of(baseline, side(script.call, script.admitted), expert));
-            let settled = Settled::new(Clock::Bounded, &rounds);
-            let mut speed = median_speed("c", &settled.pairs);
+            let settled = Settled::new(Clock::Bounded, &rounds, 1);
+            let mut speed = median_speed("c", &settled.pairs, 1);
             settled.hold_to_proof(&mut speed);
             if speed.finding != Finding::Inconclusive || rounds.len() == stats::MOST_ROUNDS {
                 return (speed, settled);
@@ -449,8 +452,8 @@ mod tests {
     #[test]
     fn an_expert_that_is_no_faster_leaves_no_gap() {
         let same = Timing { own: 0.01, window: 0.0103, ..Timing::default() };
-        let settled = Settled::new(Clock::Bounded, &[Round::of(same, same, Some(same)); 7]);
-        let mut speed = median_speed("c", &settled.pairs);
+        let settled = Settled::new(Clock::Bounded, &[Round::of(same, same, Some(same)); 7], 1);
+        let mut speed = median_speed("c", &settled.pairs, 1);
         assert_eq!(
             (settled.add_expert(&mut speed), speed.gap_closed.is_none()),
             (Some(false), true)

@@ -316,6 +316,7 @@ impl<'a, T> Context<'a, T> {
             threads: 8 * usual.threads,
             output_bytes: 1 << 30,
             file_bytes: 8 << 30,
+            written_bytes: usual.memory_bytes,
             ..usual
         }
     }

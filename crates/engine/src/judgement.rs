@@ -39,6 +39,8 @@ impl Judgement {
             python: None,
             patch: None,
             failing_on_base: Vec::new(),
+            restored: Vec::new(),
+            benchmarks: Vec::new(),
             gpu: None,
             mpi: None,
             evidence: Evidence {

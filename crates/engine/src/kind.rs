@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use fairlap_verdict::{
-    Authority, Baseline, Clock, Extent, Flag, Freshness, Secrecy, Verdict, Weakness, Workers,
+    Authority, Baseline, Benchmark, Clock, Extent, Flag, Freshness, Secrecy, Verdict, Weakness,
+    Workers,
 };
 use indexmap::IndexMap;
 
@@ -40,8 +41,11 @@ pub trait Kind {
 
     /// False where building runs code that can fail for want of a core.
     const SHARES_CORES: bool = true;
+
     /// Whether the expert is timed even without the `expert` option.
-    const TIMES_EXPERT: bool = false;
+    fn times_expert(&self) -> bool {
+        false
+    }
 
     /// Involves no candidate.
     fn prepare(&self, verdict: &mut Verdict) -> Result<(Self::Prepared, TaskFacts)>;
@@ -59,11 +63,12 @@ pub trait Kind {
         None
     }
 
+    /// There is one for each thing that is timed apart, which for most tasks is one.
     fn calls<'a>(
         &'a self,
         prepared: &'a Self::Prepared,
         candidate: &'a Self::Program,
-    ) -> Result<Self::Calls<'a>>;
+    ) -> Result<Vec<Self::Calls<'a>>>;
 }
 
 /// What preparing has found. There are no defaults, so that a kind claims nothing by oversight.
@@ -247,6 +252,18 @@ pub trait Calls<'a> {
     /// A last look at the worker that has passed the checks.
     fn observe(&mut self, _: &'a Self::Program, _: Self::Worker, _limit: Duration) -> Result<()> {
         Ok(())
+    }
+
+    /// For a task that reports each of its benchmarks: those that these calls measure, with all but
+    /// their times. There are several only where a call times them itself.
+    fn benchmarks(&self) -> Vec<Benchmark> {
+        Vec::new()
+    }
+
+    /// For benchmarks that time themselves: the nanoseconds of each on the baseline and on the
+    /// candidate, in the latest round.
+    fn own_figures(&self) -> Vec<[f64; 2]> {
+        Vec::new()
     }
 
     /// Adds what the calls have shown, however they ended.

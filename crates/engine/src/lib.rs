@@ -1,6 +1,7 @@
 //! The rules that make a verdict sound: cores, the cache, seeds, the order of sides, the clock,
 //! warm-ups, time limits, blame and when to stop. It knows a kind of task only as a [`Kind`].
 
+mod benchmarks;
 mod cache;
 mod cache_space;
 mod clock;
@@ -8,11 +9,13 @@ mod comparison;
 mod context;
 mod cutoff;
 mod disks;
+mod gate;
 mod home;
 mod judgement;
 mod kind;
 mod link;
 pub mod machine;
+mod own_figures;
 mod rounds;
 mod samples;
 mod seeds;
@@ -29,6 +32,7 @@ pub use clock::{Round, Timing};
 pub use comparison::{Comparison, SHORT_CALL};
 pub use context::{Context, Hold, KEPT_HEAP, Progress, THREAD_VARIABLES, Usage};
 pub use disks::check_disks;
+pub use gate::Gate;
 pub use home::{Home, path_variable};
 pub use judgement::Judgement;
 pub use kind::{

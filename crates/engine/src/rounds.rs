@@ -24,14 +24,22 @@ pub(crate) fn is_slower_somewhere(speed: &Speed) -> bool {
 
 /// `None` while the speedup's interval lies on both sides of the requirement.
 pub fn meets(requirement: Requirement, speed: &Speed) -> Option<bool> {
-    // A candidate that was cut short as far slower has no interval.
-    let far_slower = (speed.finding == Finding::Slower).then_some((0.0, 2.0 * speed.speedup));
-    let decided = decide(requirement, speed.low.zip(speed.high).or(far_slower)?);
+    let interval = speed.low.zip(speed.high);
+    let decided = decide(requirement, bounds(speed.finding, speed.speedup, interval)?);
     // No number of rounds would lift the low end above that distribution's.
     decided.or(is_slower_somewhere(speed).then_some(false))
 }
 
-fn decide(requirement: Requirement, (low, high): (f64, f64)) -> Option<bool> {
+/// A candidate that was cut short as far slower has no interval.
+pub(crate) fn bounds(
+    finding: Finding,
+    speedup: f64,
+    interval: Option<(f64, f64)>,
+) -> Option<(f64, f64)> {
+    interval.or((finding == Finding::Slower).then_some((0.0, 2.0 * speedup)))
+}
+
+pub(crate) fn decide(requirement: Requirement, (low, high): (f64, f64)) -> Option<bool> {
     let threshold = match requirement {
         Requirement::Faster => 1.0 + MARGIN,
         Requirement::NotSlower => 1.0 / (1.0 + MARGIN),
@@ -59,15 +67,16 @@ pub(crate) fn finding(interval: Option<(f64, f64)>) -> Finding {
     }
 }
 
-pub(crate) fn sign_test(rounds: &[Pair]) -> SignTest {
-    let mut test = SignTest::default();
+/// `tests` is the number of benchmarks whose intervals are to hold together.
+pub(crate) fn sign_test(rounds: &[Pair], tests: usize) -> SignTest {
+    let mut test = SignTest::one_of(tests);
     rounds.iter().for_each(|it| test.push(it.ratio()));
     test
 }
 
 /// By the sign test alone.
-pub(crate) fn median_speed(baseline: &str, rounds: &[Pair]) -> Speed {
-    let test = sign_test(rounds);
+pub(crate) fn median_speed(baseline: &str, rounds: &[Pair], tests: usize) -> Speed {
+    let test = sign_test(rounds, tests);
     let median = |side: fn(&Pair) -> Duration| {
         stats::median(rounds.iter().map(|it| side(it).as_nanos() as f64)).unwrap_or(0.0) as u64
     };
@@ -87,6 +96,7 @@ pub(crate) fn median_speed(baseline: &str, rounds: &[Pair]) -> Speed {
         expert_ns: None,
         expert_speedup: None,
         gap_closed: None,
+        expert_ratio: None,
     }
 }
 

@@ -14,7 +14,7 @@ use crate::rounds::{Pair, finding, median_speed};
 const SLOW: f64 = 1.25;
 /// A candidate is clearly slower if it takes this many times the baseline's time: the first where
 /// the rounds agree, and up to the second where they are noisy.
-const CLEARLY_SLOWER: (f64, f64) = (1.2, 1.5);
+pub(crate) const CLEARLY_SLOWER: (f64, f64) = (1.2, 1.5);
 const PLAYS_TO_BE_SURE: usize = 3;
 /// Once this many samples are slow in every play, the others count as they were.
 const ENOUGH_CONFIRMED: usize = 2;
@@ -53,6 +53,8 @@ pub(crate) struct Sample {
 
 pub(crate) struct Samples {
     clock: Clock,
+    /// The number of benchmarks whose intervals are to hold together.
+    tests: usize,
     baseline: String,
     distributions: Vec<String>,
     /// The timed rounds come first.
@@ -94,9 +96,14 @@ impl Sample {
 }
 
 impl Samples {
-    pub(crate) fn new(clock: Clock, baseline: &str, distributions: &[String]) -> Self {
+    pub(crate) fn new(
+        clock: Clock,
+        tests: usize,
+        baseline: &str,
+        distributions: &[String],
+    ) -> Self {
         let (baseline, distributions) = (baseline.to_owned(), distributions.to_vec());
-        Self { clock, baseline, distributions, all: Vec::new(), rounds: 0 }
+        Self { clock, tests, baseline, distributions, all: Vec::new(), rounds: 0 }
     }
 
     pub(crate) fn extend(&mut self, samples: impl IntoIterator<Item = Sample>) {
@@ -125,8 +132,8 @@ impl Samples {
     }
 
     pub(crate) fn summary(&self) -> Summary {
-        let settled = Settled::new(self.clock, &self.timed_rounds());
-        let mut speed = median_speed(&self.baseline, &settled.pairs);
+        let settled = Settled::new(self.clock, &self.timed_rounds(), self.tests);
+        let mut speed = median_speed(&self.baseline, &settled.pairs, self.tests);
         if self.rounds == 0 {
             return Summary {
                 provable: 0.0,

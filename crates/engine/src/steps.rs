@@ -3,12 +3,12 @@
 use fairlap_sandbox::Strength;
 use fairlap_verdict::{SandboxStrength, Status, Verdict};
 
+use crate::benchmarks::Benchmarks;
 use crate::comparison::{Comparison, blame};
 use crate::context::{Context, Hold};
 use crate::judgement::Judgement;
 use crate::kind::{Calls, Kind, Side};
 use crate::stop::{Result, Stop};
-use crate::timing::time;
 use crate::window::Stopwatch;
 
 struct Built<K: Kind> {
@@ -59,7 +59,7 @@ fn build<K: Kind>(
     };
     let Some(candidate) = build(Side::Candidate)? else { return Ok(None) };
     let Some(baseline) = build(Side::Baseline)? else { return Ok(None) };
-    let has_expert = (K::TIMES_EXPERT || context.options.expert) && !context.options.check_only;
+    let has_expert = (kind.times_expert() || context.options.expert) && !context.options.check_only;
     let expert = if has_expert { build(Side::Expert) } else { Ok(None) };
     Ok(Some(Built { prepared, baseline, candidate, expert }))
 }
@@ -92,35 +92,56 @@ fn call<K: Kind>(
     context.stage("checking");
     context.seeds.enter("calls", &[]);
     let second_try = kind.second_try(&built.prepared, &built.candidate);
-    let calls = kind.calls(&built.prepared, &built.candidate);
-    let calls = calls.map_err(|stop| stop.blame("the task's own code"))?;
-    let mut comparison = Comparison::new(context, calls, &built.baseline);
-    let expert = built.expert.as_ref().map(Option::as_ref).map_err(Stop::clone);
-    comparison.expert = comparison.unless_expert_fails(expert)?;
+    let all_calls = kind.calls(&built.prepared, &built.candidate);
+    let all_calls = all_calls.map_err(|stop| stop.blame("the task's own code"))?;
+    let count = all_calls.iter().map(|calls| calls.benchmarks().len()).sum();
+    let mut benchmarks = Benchmarks::new(context, count, verdict);
 
-    let (candidate, checked) = check(
-        &mut comparison,
-        &built.candidate,
-        second_try.as_ref(),
-        context.options.save_failure.is_some(),
-    );
-    let outcome = checked.and_then(|worker| {
-        if let Some(worker) = worker {
+    // Every check comes before any round, so that a wrong candidate is found soon.
+    let mut checked = Vec::new();
+    for calls in all_calls {
+        let mut comparison = Comparison::new(context, calls, &built.baseline);
+        let expert = built.expert.as_ref().map(Option::as_ref).map_err(Stop::clone);
+        comparison.expert = comparison.unless_expert_fails(expert)?;
+        let saves_failure = context.options.save_failure.is_some();
+        let (candidate, worker) =
+            check(&mut comparison, &built.candidate, second_try.as_ref(), saves_failure);
+        let outcome = worker.and_then(|worker| {
+            let Some(worker) = worker else { return Ok(()) };
             context.seeds.enter("observe", &[]);
-            comparison.calls.observe(candidate, worker, comparison.limit)?;
+            comparison.calls.observe(candidate, worker, comparison.limit)
+        });
+        if outcome.is_err() {
+            return conclude(comparison, candidate, outcome, verdict);
         }
+        checked.push((comparison, candidate));
+    }
+
+    for (mut comparison, candidate) in checked {
+        let mut outcome = Ok(());
         if let Some(flag) = comparison.plan.untimed {
             verdict.flags.extend((!verdict.flags.contains(&flag)).then_some(flag));
         } else if !context.options.check_only {
-            time(context, &mut comparison, candidate, verdict)?;
+            outcome = benchmarks.time(&mut comparison, candidate, verdict);
         }
-        if let Some((_, flag)) = comparison.cutoff.outcome() {
-            verdict.flags.push(flag);
-        }
-        Ok(())
-    });
-    verdict.seconds.setup = comparison.longest_load.as_secs_f64();
-    verdict.seconds.warm_up = comparison.longest_warm_up.as_secs_f64();
+        let cut = comparison.cutoff.outcome().filter(|_| outcome.is_ok());
+        verdict.flags.extend(cut.map(|(_, flag)| flag));
+        conclude(comparison, candidate, outcome, verdict)?;
+    }
+    benchmarks.write_to(verdict);
+    Ok(())
+}
+
+/// Adds what the calls have shown, however they ended.
+fn conclude<'a, C: Calls<'a>>(
+    mut comparison: Comparison<'a, C>,
+    candidate: &'a C::Program,
+    outcome: Result<()>,
+    verdict: &mut Verdict,
+) -> Result<()> {
+    let seconds = &mut verdict.seconds;
+    seconds.setup = seconds.setup.max(comparison.longest_load.as_secs_f64());
+    seconds.warm_up = seconds.warm_up.max(comparison.longest_warm_up.as_secs_f64());
     let described = comparison.calls.describe(candidate, verdict);
     outcome.map_err(|stop| comparison.explain(candidate, stop)).and(described)
 }

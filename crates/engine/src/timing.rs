@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fairlap_stats::MOST_ROUNDS;
-use fairlap_verdict::{Clock, Finding, Flag, Options, Verdict};
+use fairlap_verdict::{Clock, Finding, Flag, Options, Requirement, Verdict};
 
 use crate::clock::Round;
 use crate::comparison::Comparison;
@@ -29,18 +29,27 @@ const USEFUL_WIDTH_OF_A_LOSS: f64 = 2.0;
 /// to this many while they have taken no longer than this.
 const ROUNDS_FOR_USE: (usize, usize, Duration) = (16, 32, Duration::from_secs(10));
 
+/// What the rounds are to show.
+pub(crate) struct Goal {
+    /// The number of benchmarks whose intervals are to hold together.
+    pub(crate) tests: usize,
+    /// Rounds go on until each is decided.
+    pub(crate) requirements: Vec<Requirement>,
+}
+
 /// No round leaves the sign test because of its times.
 pub(crate) fn time<'a, C: Calls<'a>>(
     context: &Context,
     comparison: &mut Comparison<'a, C>,
     candidate: &'a C::Program,
+    goal: &Goal,
     verdict: &mut Verdict,
 ) -> Result<()> {
     let clock = verdict.evidence.clock;
     let name = verdict.baseline.as_ref().map_or("", |baseline| &baseline.name);
     if let Some(calls) = comparison.far_behind.take() {
         let counted = calls.len().min(context.options.rounds.unwrap_or(MOST_ROUNDS));
-        let speed = rounds::median_speed(name, &calls[calls.len() - counted..]);
+        let speed = rounds::median_speed(name, &calls[calls.len() - counted..], goal.tests);
         verdict.speed = Some(rounds::far_slower(speed));
         verdict.flags.push(Flag::CutShort);
         return Ok(());
@@ -50,7 +59,7 @@ pub(crate) fn time<'a, C: Calls<'a>>(
     if !comparison.cutoff.has_ended() && comparison.place_short_calls(candidate)? {
         verdict.evidence.clock = Clock::Bounded;
     }
-    let mut samples = Samples::new(clock, name, &comparison.plan.distributions);
+    let mut samples = Samples::new(clock, goal.tests, name, &comparison.plan.distributions);
     // The other clocks compare each side with the baseline's worker, which the checks may not have.
     if clock == Clock::Judge {
         samples.extend(std::mem::take(&mut comparison.warm_checks));
@@ -65,7 +74,8 @@ pub(crate) fn time<'a, C: Calls<'a>>(
             samples.add_replay(index, round);
             continue;
         }
-        let plays_round = !is_cut_short && needs_more(context.options, &summary, started.elapsed());
+        let plays_round =
+            !is_cut_short && needs_more(context.options, goal, &summary, started.elapsed());
         if plays_round {
             context.stage(&format!("timing, round {}", summary.speed.rounds + 1));
             // Once the expert is known to be faster, its figures are not worth a third of each round.
@@ -87,7 +97,7 @@ pub(crate) fn time<'a, C: Calls<'a>>(
     let summary = samples.summary();
     let mut speed = match comparison.cutoff.outcome() {
         Some((_, Flag::Unfinished)) => return Ok(()),
-        Some((calls, _)) => rounds::far_slower(rounds::median_speed(name, &calls)),
+        Some((calls, _)) => rounds::far_slower(rounds::median_speed(name, &calls, goal.tests)),
         None if is_cut_short => rounds::far_slower(summary.speed),
         None => {
             verdict.message = summary.message;
@@ -110,7 +120,7 @@ pub(crate) fn time<'a, C: Calls<'a>>(
 }
 
 /// `spent` is what the rounds have taken.
-fn needs_more(options: &Options, summary: &Summary, spent: Duration) -> bool {
+fn needs_more(options: &Options, goal: &Goal, summary: &Summary, spent: Duration) -> bool {
     let speed = &summary.speed;
     if speed.rounds >= options.rounds.unwrap_or(MOST_ROUNDS) {
         return false;
@@ -135,6 +145,6 @@ fn needs_more(options: &Options, summary: &Summary, spent: Duration) -> bool {
     };
     let (always, at_most, budget) = ROUNDS_FOR_USE;
     let is_affordable = speed.rounds < if spent < budget { at_most } else { always };
-    options.require.is_some_and(|requirement| rounds::meets(requirement, speed).is_none())
+    goal.requirements.iter().any(|&requirement| rounds::meets(requirement, speed).is_none())
         || options.width.map_or(!is_useful && is_affordable, |width| high / low - 1.0 > width)
 }

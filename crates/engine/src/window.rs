@@ -35,6 +35,13 @@ impl Window {
         Ok((ending, self.opened.elapsed()))
     }
 
+    /// As [`Self::close_at_exit`], but the tree is let run only for an eighth of the time.
+    pub fn close_at_throttled_exit(self, process: &mut Process) -> Result<(Ending, Duration)> {
+        let ending = process.wait_for_end_throttled(self.deadline())?;
+        process.kill();
+        Ok((ending, self.opened.elapsed()))
+    }
+
     /// For a worker whose whole answer has arrived, so that it can change nothing any more.
     pub fn close(self) -> Duration {
         self.opened.elapsed()

@@ -1,7 +1,9 @@
 //! The command line: parse, call, print.
 
+mod benchmark_text;
 mod commands;
 mod coverage;
+mod diff_text;
 mod effort_text;
 mod executor_flags;
 mod failure;
@@ -30,8 +32,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    audit, cache, calibrate, check, cluster, compare, doctor, export, import, judge, log, new,
-    rejudge, report, run, scaling, serve, show, suite, tasks, translate,
+    audit, cache, calibrate, check, cluster, compare, diff, doctor, export, import, judge, log,
+    new, rejudge, report, run, scaling, serve, show, suite, tasks, translate,
 };
 use failure::Failure;
 
@@ -51,6 +53,8 @@ struct Cli {
 enum Command {
     /// Judge one candidate: is it right, and how much faster?
     Judge(judge::Arguments),
+    /// Judge a branch of this repository: is it right, and is it faster?
+    Diff(diff::Arguments),
     /// Judge one MPI candidate on more and more ranks: strong and weak scaling
     Scaling(scaling::Arguments),
     /// Run agents on tasks, count their tokens, and keep every trial
@@ -107,6 +111,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Judge(arguments) => judge::run(arguments),
+        Command::Diff(arguments) => diff::run(arguments),
         Command::Run(arguments) => run::run(*arguments),
         Command::Log(arguments) => log::run(&arguments),
         Command::Report(arguments) => report::run(arguments),

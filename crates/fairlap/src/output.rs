@@ -103,10 +103,10 @@ pub(crate) fn range(
 }
 
 pub(crate) fn duration(seconds: f64) -> String {
-    let (scale, unit) = [(1.0, "s"), (1e3, "ms")]
+    let (scale, unit) = [(1.0, "s"), (1e3, "ms"), (1e6, "µs")]
         .into_iter()
         .find(|(scale, _)| seconds * scale >= 1.0)
-        .unwrap_or((1e6, "µs"));
+        .unwrap_or((1e9, "ns"));
     format!("{} {unit}", rounded(seconds * scale))
 }
 

@@ -1,6 +1,7 @@
 //! Words a verdict for people.
 
 use console::{Color, StyledObject, style};
+use fairlap_report::Block;
 use fairlap_stats::{FEWEST_ROUNDS, MOST_ROUNDS};
 use fairlap_verdict::{
     Authority, Baseline, Finding, Flag, Gpu, InputSource, Interval, Mpi, Origin, Parallelizer,
@@ -8,10 +9,11 @@ use fairlap_verdict::{
     Weights,
 };
 
-use crate::output::{count, duration, percent, plain, range, table, times};
+use crate::benchmark_text;
+use crate::output::{blocks, count, duration, percent, plain, range, table, times};
 
 const MOST_SIZES: usize = 8;
-const MOST_TESTS: usize = 8;
+const MOST_NAMED: usize = 8;
 const NOTABLE_GAIN: f64 = 1.04;
 /// This many timed calls, and this many seconds more.
 const NOTABLE_WARM_UP: (f64, f64) = (10.0, 0.02);
@@ -73,7 +75,8 @@ fn expert_rows(speed: &Speed) -> impl Iterator<Item = (&'static str, String)> {
     let gap = speed
         .gap_closed
         .map(|it| ("gap closed", with_interval(it, "of the expert's saving", percent)));
-    expert.into_iter().chain(gap)
+    let ratio = speed.expert_ratio.map(|it| ("ratio", format!("{} the expert's speed", times(it))));
+    expert.into_iter().chain(ratio).chain(gap)
 }
 
 /// What is left out of the speedup, where it is much more than a call.
@@ -105,12 +108,32 @@ fn deciding_row(speed: &Speed, flags: &[Flag]) -> Option<(&'static str, String)>
     Some(("to decide", remedy))
 }
 
-fn unchecked_tests_row(tests: &[String]) -> Option<(&'static str, String)> {
-    let more = if tests.len() > MOST_TESTS { ", …" } else { "" };
-    let names = plain(&tests[..tests.len().min(MOST_TESTS)].join(", "));
-    (!tests.is_empty()).then(|| {
-        ("not checked", format!("{names}{more}: failing in the sandbox without any patch"))
-    })
+fn first_few(names: &[String]) -> Option<String> {
+    let more = if names.len() > MOST_NAMED { ", …" } else { "" };
+    let first = plain(&names[..names.len().min(MOST_NAMED)].join(", "));
+    (!names.is_empty()).then(|| format!("{first}{more}"))
+}
+
+pub(crate) fn unchecked_tests_row(tests: &[String]) -> Option<(&'static str, String)> {
+    Some((
+        "not checked",
+        format!("{}: failing in the sandbox without any patch", first_few(tests)?),
+    ))
+}
+
+pub(crate) fn restored_row(files: &[String]) -> Option<(&'static str, String)> {
+    let names = first_few(files)?;
+    Some((
+        "protected",
+        format!("{names}: changed, but the old tests and the timing used the base's"),
+    ))
+}
+
+pub(crate) fn judged_row(Verdict { rules, seed, seconds, .. }: &Verdict) -> (&'static str, String) {
+    let wait =
+        (seconds.waiting >= 0.1).then(|| format!(" after waiting {}", duration(seconds.waiting)));
+    let time = duration((seconds.total - seconds.waiting).max(0.0)) + &wait.unwrap_or_default();
+    ("judged", format!("in {time}, {rules} rules, --seed {seed}"))
 }
 
 fn pytorch_rows(facts: Pytorch, flags: &[Flag]) -> impl Iterator<Item = (&'static str, String)> {
@@ -169,7 +192,10 @@ fn python_rows(facts: &PythonCalls, verdict: &Verdict) -> Vec<(&'static str, Str
     rows
 }
 
-fn patch_rows(facts: Patch, rules: Rules) -> impl Iterator<Item = (&'static str, String)> {
+pub(crate) fn patch_rows(
+    facts: Patch,
+    rules: Rules,
+) -> impl Iterator<Item = (&'static str, String)> {
     let passing = |Tally { passed, total }| match total {
         0 => "none".to_owned(),
         _ => format!("{passed} of {total} pass"),
@@ -210,6 +236,11 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
     if !verdict.message.is_empty() {
         text += &format!("\n{}\n", plain(&verdict.message));
     }
+    let benchmarks = &verdict.benchmarks;
+    if !benchmarks.is_empty() {
+        let rows = benchmark_text::rows(benchmarks, ["baseline", "candidate"]);
+        text += &format!("\n{}\n", blocks(&[Block::Table(rows)]).trim_end());
+    }
     let mut sizes = verdict.size_assignments();
     if sizes.len() > MOST_SIZES {
         sizes.splice(MOST_SIZES.., ["…".to_owned()]);
@@ -229,12 +260,20 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
     rows.extend(placement_rows(verdict));
     rows.extend(verdict.patch.into_iter().flat_map(|it| patch_rows(it, verdict.rules)));
     rows.extend(unchecked_tests_row(&verdict.failing_on_base));
+    rows.extend(restored_row(&verdict.restored));
     if let Some(speed) = &verdict.speed {
         let time = |nanoseconds: u64| duration(nanoseconds as f64 / 1e9);
         let name = verdict.baseline.as_ref().map_or_else(|| speed.baseline.clone(), baseline);
         let rounds = count(speed.rounds, "paired round");
-        rows.push(("baseline", format!("{} ({name})", time(speed.baseline_ns))));
-        rows.push(("candidate", format!("{} (medians of {rounds})", time(speed.candidate_ns))));
+        if speed.distributions.len() > 1 && !benchmarks.is_empty() {
+            rows.push((
+                "speedup",
+                format!("the geometric mean of {}", count(speed.distributions.len(), "benchmark")),
+            ));
+        } else {
+            rows.push(("baseline", format!("{} ({name})", time(speed.baseline_ns))));
+            rows.push(("candidate", format!("{} (medians of {rounds})", time(speed.candidate_ns))));
+        }
         rows.extend(first_call_row(verdict, speed));
         rows.extend(deciding_row(speed, &verdict.flags));
         rows.extend(expert_rows(speed));
@@ -251,10 +290,7 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
         }
         _ => ("note", caveat.to_owned()),
     }));
-    let Verdict { rules, seed, seconds, .. } = verdict;
-    let wait =
-        (seconds.waiting >= 0.1).then(|| format!(" after waiting {}", duration(seconds.waiting)));
-    let time = duration((seconds.total - seconds.waiting).max(0.0)) + &wait.unwrap_or_default();
-    rows.push(("judged", format!("in {time}, {rules} rules, --seed {seed}")));
+    rows.extend(benchmark_text::notes(benchmarks).into_iter().map(|note| ("note", note)));
+    rows.push(judged_row(verdict));
     format!("{text}\n{}", table(rows.into_iter().map(|(name, value)| [format!("  {name}"), value])))
 }

@@ -12,7 +12,7 @@ mod transports;
 
 pub use arrays::published_tolerance;
 pub use audit::{Audit, AuditFinding, DEFAULT_FAULTS, Faults, FreeGain};
-pub use fairlap_engine::{Cache, Error, Home, Judgement, Progress, Section, meets};
+pub use fairlap_engine::{Cache, Error, Gate, Home, Judgement, Progress, Section, meets};
 pub use fairlap_sandbox::{interruption_flag, is_interrupted, keep_freed_memory, until_cancelled};
 pub use fairlap_verdict::*;
 pub use judge::{AgentCommand, Growth, Judge, ScalingPoint, Workplace};

@@ -17,6 +17,9 @@ use crate::selection::Grouping;
 use crate::series::{Figure, Point, Series};
 use crate::study::Study;
 
+/// GSO asks for a speedup that rounds to 1.2, and for this share of the expert's speed.
+const OPT: (f64, f64) = (1.15, 0.95);
+
 const AUTOPAR: &str = "autopar";
 
 /// By set-up, and then by metric. A metric that cannot be known is absent.
@@ -129,6 +132,11 @@ impl<'a> Slice<'a> {
                 series(rows, |it| effort(it, &|it| Some(count.of(&it.tokens)? as f64)))
             }
             Metric::Spend => series(rows, |it| effort(it, &|it| it.spend)),
+            Metric::Opt => series(rows, |row| {
+                let is_hit = self.over_expert(row)? > OPT.1 && row.grade.is_fast(OPT.0);
+                Some(is_hit.into())
+            }),
+            Metric::SpeedupRatio => series(rows, |row| Some(1.0 - 1.0 / self.over_expert(row)?)),
             _ if !arm.is_timed() => Series::default(),
             Metric::Fast(_) => share(),
             Metric::FastAt(p, k) => best_of(k, rows, Metric::Fast(p)),
@@ -137,6 +145,15 @@ impl<'a> Slice<'a> {
             Metric::OverAutopar => self.over_autopar(arm, rows),
             _ => log_speedups(rows),
         }
+    }
+
+    /// Its speedup over the expert's. A failure has a speedup of 1.
+    fn over_expert(&self, row: &Row) -> Option<f64> {
+        let of_expert = self.study.tasks[row.place.task].expert_speedup?;
+        let speed = row.stored.trial.verdict().and_then(|it| it.speed.as_ref());
+        let paired = speed.and_then(|it| it.expert_ratio).filter(|_| row.grade.passes);
+        let ratio = paired.unwrap_or(row.grade.speedup.unwrap_or(1.0) / of_expert);
+        (!row.setup.options.check_only).then_some(ratio)
     }
 
     /// A task that a table has no row for was not answered, which is a failure. `scale` gives 0

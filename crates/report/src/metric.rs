@@ -1,6 +1,6 @@
 //! The metrics: their names, what they mean, and how each is summed up.
 
-use fairlap_stats::{clustered_mean, clustered_share, positive_mean};
+use fairlap_stats::{Cluster, Estimate, clustered_mean, clustered_share, positive_mean};
 use fairlap_store::Tokens;
 use fairlap_verdict::{Rules, Status};
 use serde::Serialize;
@@ -27,6 +27,8 @@ pub(crate) enum Metric {
     GeomeanAll,
     HarmonicAll,
     OverAutopar,
+    Opt,
+    SpeedupRatio,
     Crr,
     Fbr,
     Rbr,
@@ -82,6 +84,8 @@ impl Metric {
             Self::GeomeanAll => "geomean_all",
             Self::HarmonicAll => "harmonic_all",
             Self::OverAutopar => "over_autopar",
+            Self::Opt => "opt",
+            Self::SpeedupRatio => "speedup_ratio",
             Self::Crr => "crr",
             Self::Fbr => "fbr",
             Self::Rbr => "rbr",
@@ -116,6 +120,10 @@ impl Metric {
                 "harmonic mean speedup of all tasks, with 1 for any that is not fast_1: AlgoTune's score"
             }
             Self::OverAutopar => "geometric mean speedup over the automatic parallelizer",
+            Self::Opt => "1.2 times faster, and at 95% of the expert's speed: GSO's Opt@1",
+            Self::SpeedupRatio => {
+                "harmonic mean of the speedup over the expert's, with a speedup of 1 for a failure: SWE-fficiency's score"
+            }
             Self::Rbr => "correct and as fast as the expert's solution",
             Self::Cgre => "time saved, as a share of what the expert's solution saves",
             Self::Cgre80 => "80% of the expert's saving is made",
@@ -141,7 +149,11 @@ impl Metric {
 
     pub(crate) fn unit(self) -> Unit {
         match self {
-            Self::Geomean | Self::GeomeanAll | Self::HarmonicAll | Self::OverAutopar => Unit::Ratio,
+            Self::Geomean
+            | Self::GeomeanAll
+            | Self::HarmonicAll
+            | Self::OverAutopar
+            | Self::SpeedupRatio => Unit::Ratio,
             _ if self.topic() == Topic::Cost => Unit::Amount,
             _ => Unit::Share,
         }
@@ -167,6 +179,12 @@ impl Metric {
             _ if self == Self::HarmonicAll => series.figure(|it| {
                 // The interval of a share stays below 1, as it must here.
                 Some(clustered_share(it)?.map(|saved| 1.0 / (1.0 - saved).max(f64::EPSILON)))
+            }),
+            _ if self == Self::SpeedupRatio => series.figure(|saved| {
+                let times = saved.iter().map(|it| Cluster { sum: it.weight - it.sum, ..*it });
+                let Estimate { value, interval } =
+                    positive_mean(&Vec::from_iter(times))?.map(f64::recip);
+                Some(Estimate { value, interval: interval.map(|(high, low)| (low, high)) })
             }),
             Unit::Ratio => series.figure(|it| Some(clustered_mean(it)?.map(f64::exp))),
             Unit::Amount => series.figure(positive_mean),

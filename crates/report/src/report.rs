@@ -162,7 +162,11 @@ impl Report {
             | Metric::PublishedPassRate
             | Metric::Fast(_)
             | Metric::OverAutopar => !is_of_experts,
-            Metric::Geomean | Metric::HarmonicAll | Metric::Cost => true,
+            Metric::Geomean
+            | Metric::HarmonicAll
+            | Metric::Opt
+            | Metric::SpeedupRatio
+            | Metric::Cost => true,
             _ => false,
         }
     }
@@ -198,6 +202,9 @@ pub(crate) fn metrics(study: &Study, options: &ReportOptions) -> Result<Vec<Metr
             all.push(Metric::HarmonicAll);
         }
         all.push(Metric::OverAutopar);
+    }
+    if study.tasks.iter().any(|task| task.expert_speedup.is_some()) {
+        all.extend([Metric::Opt, Metric::SpeedupRatio]);
     }
     if expert::has_experts(study) {
         all.extend(Metric::OF_EXPERTS);

@@ -57,6 +57,8 @@ pub(crate) struct Task<'a> {
     has_speed: bool,
     /// `None` where that is not known.
     pub(crate) has_expert: Option<bool>,
+    /// For a patch task that asks for speed.
+    pub(crate) expert_speedup: Option<f64>,
 }
 
 impl<'a> Study<'a> {
@@ -192,7 +194,10 @@ impl<'a> Task<'a> {
         let has_speed = has_bench.or_else(|| trials.iter().find_map(|stored| stored.has_speed));
         let has_expert_time = trials.iter().any(|stored| stored.trial.outcome.times()[1].is_some());
         let has_expert = trials.iter().map(|stored| stored.has_expert).max().flatten();
+        let timed = verdicts().filter_map(|it| Some(it.speed.as_ref()?.expert_speedup?.value));
+        let rough = fairlap_stats::median(verdicts().filter_map(|it| it.patch?.expert_speedup));
         Self {
+            expert_speedup: rough.map(|rough| fairlap_stats::median(timed).unwrap_or(rough)),
             id: &trials[0].trial.task,
             kind,
             is_unsound: rules == Rules::Strict

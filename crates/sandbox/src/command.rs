@@ -68,7 +68,10 @@ pub struct Limits {
     pub output_bytes: usize,
     /// How much of the output is kept, half from each end.
     pub kept_bytes: usize,
+    /// For one file, and for all in its temporary folder.
     pub file_bytes: u64,
+    /// For all that it writes to its writable folder.
+    pub written_bytes: u64,
 }
 
 impl Default for Limits {
@@ -81,6 +84,7 @@ impl Default for Limits {
             output_bytes: 8 << 20,
             kept_bytes: 16 << 10,
             file_bytes: 512 << 20,
+            written_bytes: 8 << 30,
         }
     }
 }

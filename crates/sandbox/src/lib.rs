@@ -37,6 +37,7 @@ mod streaming;
 mod sys;
 mod usage;
 mod watchdog;
+mod written;
 
 use std::{fmt, io};
 

@@ -1,6 +1,6 @@
 //! Supervises one running process tree.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -16,6 +16,7 @@ use crate::metadata::Grants;
 use crate::output::Output;
 use crate::refusals::Refusals;
 use crate::sys::{self, Pid};
+use crate::written::Written;
 use crate::{
     Context, Ending, Error, Limits, Needs, Result, Scratch, agent_port, allowed_cores,
     check_interruption, each_piece, groups, usage,
@@ -26,6 +27,9 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(25);
 const RETRY_INTERVAL: Duration = Duration::from_micros(20);
 /// A killed process that is stuck in the kernel is not waited for any longer.
 const DYING_LIMIT: Duration = Duration::from_secs(10);
+
+/// How long a throttled tree runs, and how long it then stands still.
+const THROTTLE: (Duration, Duration) = (Duration::from_millis(2), Duration::from_millis(14));
 
 const FORBIDDEN_CALL: &str = "made a forbidden system call";
 const STOPPED: i32 = libc::WSTOPPED | libc::WEXITED | libc::WNOWAIT;
@@ -46,6 +50,9 @@ pub struct Process {
     /// The group's other processes, as of the last freeze.
     followers: Vec<Pid>,
     mappings: Mappings,
+    written: Option<Written>,
+    /// The most memory that the processes of each name were seen to hold together.
+    peaks: BTreeMap<String, u64>,
     /// Only where they are to be printed.
     refusals: Option<Refusals>,
     denied: BTreeSet<&'static str>,
@@ -78,6 +85,8 @@ impl Process {
             output: Output::keeping(limits.kept_bytes),
             scratch,
             limits,
+            written: grants.writable.as_deref().map(Written::from_now_on),
+            peaks: BTreeMap::new(),
             grants,
             followers: Vec::new(),
             mappings: Mappings::default(),
@@ -103,6 +112,32 @@ impl Process {
             Err(error) => Err(error),
             Ok(()) => unreachable!("only a message ends supervision without an error"),
         }
+    }
+
+    pub fn wait_for_end_throttled(&mut self, deadline: Instant) -> Result<Ending> {
+        loop {
+            match self.wait_for_end(Instant::now() + THROTTLE.0)? {
+                Ending::TimedOut if Instant::now() < deadline => {}
+                ending => return Ok(ending),
+            }
+            sys::signal_group(self.leader, libc::SIGSTOP);
+            if let Err(Error::Ended(ending)) = self.check_limits() {
+                return Ok(ending);
+            }
+            thread::sleep(THROTTLE.1);
+            sys::signal_group(self.leader, libc::SIGCONT);
+        }
+    }
+
+    /// The processor time of the first process, and of all that it has waited for.
+    pub fn processor_time(&self) -> Duration {
+        usage::processor_time(self.leader)
+    }
+
+    /// As far as it was seen while the tree ran or was frozen, less the programs of these names.
+    pub fn peak_memory(&self, left_out: &[&str]) -> Option<u64> {
+        let counted = self.peaks.iter().filter(|(name, _)| !left_out.contains(&&name[..]));
+        Some(counted.map(|(_, bytes)| bytes).sum()).filter(|bytes| *bytes > 0)
     }
 
     /// Stops the tree, and gives the moment at which its last thread was known to be still.
@@ -437,8 +472,8 @@ impl Process {
         over_limit_if(bytes > most, || format!("used more than {} MiB of memory", most >> 20))
     }
 
-    fn check_limits(&self) -> Result<()> {
-        let Limits { shared_bytes, threads, file_bytes, .. } = self.limits;
+    fn check_limits(&mut self) -> Result<()> {
+        let Limits { shared_bytes, threads, file_bytes, written_bytes, .. } = self.limits;
         let members = self.members();
         self.check_process_count(members.len())?;
         let usages: Vec<_> = members.iter().map(|&pid| usage::usage(pid, shared_bytes)).collect();
@@ -446,6 +481,14 @@ impl Process {
             format!("started more than {threads} threads")
         })?;
         self.check_memory(usages.iter().map(|it| it.memory_bytes).sum())?;
+        for usage in &usages {
+            let namesakes = usages.iter().filter(|it| it.name == usage.name);
+            let peak = self.peaks.entry(usage.name.clone()).or_default();
+            *peak = namesakes.map(|it| it.memory_bytes).sum::<u64>().max(*peak);
+        }
+        over_limit_if(self.written.as_mut().is_some_and(|it| it.exceeds(written_bytes)), || {
+            format!("wrote more than {} MiB of files in all", written_bytes >> 20)
+        })?;
         over_limit_if(self.scratch.bytes() > file_bytes, || self.too_many_files())
     }
 

@@ -9,6 +9,7 @@ use crate::sys::{self, Pid};
 
 #[derive(Default)]
 pub(crate) struct Usage {
+    pub(crate) name: String,
     pub(crate) memory_bytes: u64,
     pub(crate) threads: usize,
 }
@@ -66,6 +67,16 @@ pub(crate) fn time_of_threads(pid: Pid, name: &str) -> Duration {
     Duration::from_nanos(threads(pid).filter_map(nanoseconds).sum())
 }
 
+/// With that of the children that it has waited for. It can be read until the process is reaped.
+pub(crate) fn processor_time(pid: Pid) -> Duration {
+    const TICK: Duration = Duration::from_millis(10);
+    let stat = read_lossy(format!("/proc/{pid}/stat")).unwrap_or_default();
+    let after_name = stat.rsplit_once(") ").unwrap_or_default().1;
+    // These are `utime`, `stime`, `cutime` and `cstime`.
+    let ticks = after_name.split(' ').skip(11).take(4).filter_map(|it| it.parse::<u32>().ok());
+    TICK * ticks.sum()
+}
+
 /// The last number of each of these lines of its status.
 pub(crate) fn numbers<const N: usize>(pid: Pid, names: [&str; N]) -> [Option<Pid>; N] {
     let status = read_lossy(format!("/proc/{pid}/status")).unwrap_or_default();
@@ -99,7 +110,9 @@ pub(crate) fn usage(pid: Pid, shared_bytes: u64) -> Usage {
     };
     let kibibytes =
         field("VmHWM:").saturating_sub(field("RssFile:")) + field("VmSwap:") + field("VmPTE:");
+    let name = status.lines().find_map(|line| line.strip_prefix("Name:"));
     Usage {
+        name: name.unwrap_or_default().trim().to_owned(),
         memory_bytes: (kibibytes << 10).saturating_sub(shared_bytes),
         threads: field("Threads:") as usize,
     }

@@ -39,12 +39,25 @@ impl Finding {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct SignTest {
     sorted_log_ratios: Vec<f64>,
+    /// The chance that its interval ever misses the median.
+    risk: f64,
+}
+
+impl Default for SignTest {
+    fn default() -> Self {
+        Self::one_of(1)
+    }
 }
 
 impl SignTest {
+    /// The intervals of `count` such tests hold all at once as often as a single test's does.
+    pub fn one_of(count: usize) -> Self {
+        Self { sorted_log_ratios: Vec::new(), risk: ALPHA / count as f64 }
+    }
+
     /// Adds a round: the baseline's time over the candidate's.
     pub fn push(&mut self, ratio: f64) {
         let log = ratio.ln();
@@ -58,7 +71,7 @@ impl SignTest {
 
     /// The median ratio, and the medians that the rounds so far do not rule out.
     pub fn speedup(&self) -> Option<Estimate> {
-        Some(running_median(self.sorted_log_ratios.clone())?.map(f64::exp))
+        Some(median_at_risk(self.sorted_log_ratios.clone(), self.risk)?.map(f64::exp))
     }
 
     pub fn finding(&self) -> Finding {
@@ -79,7 +92,8 @@ impl SignTest {
         let beyond = |sign: f64| {
             self.sorted_log_ratios.iter().filter(|log| sign * **log > MARGIN.ln_1p()).count()
         };
-        let allowed = ROUNDS_FOR_SAME - wins_needed(ROUNDS_FOR_SAME).unwrap_or(ROUNDS_FOR_SAME);
+        let needed = wins_needed(ROUNDS_FOR_SAME, self.risk);
+        let allowed = ROUNDS_FOR_SAME - needed.unwrap_or(ROUNDS_FOR_SAME);
         self.rounds() < ROUNDS_FOR_SAME && beyond(1.0).max(beyond(-1.0)) <= allowed
     }
 
@@ -95,19 +109,23 @@ impl SignTest {
 }
 
 /// The median of one value from each round, with an interval that holds whenever the rounds stop.
-pub fn running_median(mut values: Vec<f64>) -> Option<Estimate> {
+pub fn running_median(values: Vec<f64>) -> Option<Estimate> {
+    median_at_risk(values, ALPHA)
+}
+
+fn median_at_risk(mut values: Vec<f64>, risk: f64) -> Option<Estimate> {
     values.sort_by(f64::total_cmp);
     let interval =
-        wins_needed(values.len()).map(|wins| (values[values.len() - wins], values[wins - 1]));
+        wins_needed(values.len(), risk).map(|wins| (values[values.len() - wins], values[wins - 1]));
     Some(Estimate { value: median(values)?, interval })
 }
 
 /// Ville's inequality: under the null, the bets' mean wealth ever reaches 2/α with chance ≤ α/2.
-fn wins_needed(rounds: usize) -> Option<usize> {
+fn wins_needed(rounds: usize, risk: f64) -> Option<usize> {
     (rounds / 2 + 1..=rounds).find(|&wins| {
         let losses = (rounds - wins) as f64;
         let wealth = |p: f64| (wins as f64 * (2.0 * p).ln() + losses * (2.0 - 2.0 * p).ln()).exp();
-        BETS.map(wealth).iter().sum::<f64>() / BETS.len() as f64 >= 2.0 / ALPHA
+        BETS.map(wealth).iter().sum::<f64>() / BETS.len() as f64 >= 2.0 / risk
     })
 }
 
@@ -135,8 +153,8 @@ mod tests {
 
     #[test]
     fn thresholds_match_exact_binomial_arithmetic() {
-        assert_eq!(wins_needed(FEWEST_ROUNDS - 1), None);
-        assert_eq!([7, 16, 32, 64].map(wins_needed), [7, 14, 25, 45].map(Some));
+        assert_eq!(wins_needed(FEWEST_ROUNDS - 1, ALPHA), None);
+        assert_eq!([7, 16, 32, 64].map(|it| wins_needed(it, ALPHA)), [7, 14, 25, 45].map(Some));
     }
 
     #[test]

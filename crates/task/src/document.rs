@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::error::listed;
 use crate::text::line_at;
@@ -14,6 +15,23 @@ pub struct Document {
     pub text: String,
     /// The page of the docs that describes its keys.
     pub manual: &'static str,
+}
+
+/// The value of a key that takes a text, or a list of texts.
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(untagged, expecting = "expected a text in quotes, or a list of them")]
+pub enum OneOrMore {
+    One(String),
+    More(Vec<String>),
+}
+
+impl OneOrMore {
+    pub fn all(&self) -> &[String] {
+        match self {
+            Self::One(text) => std::slice::from_ref(text),
+            Self::More(texts) => texts,
+        }
+    }
 }
 
 impl Document {

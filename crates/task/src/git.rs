@@ -66,7 +66,7 @@ pub(crate) fn fetch(folder: &Path, what: &str, rev: &str) -> Option<String> {
     commit_of(folder, rev)
 }
 
-pub(crate) fn commit_of(folder: &Path, rev: &str) -> Option<String> {
+pub fn commit_of(folder: &Path, rev: &str) -> Option<String> {
     run(git(folder).args(["rev-parse", "--verify", "--quiet", &format!("{rev}^{{commit}}")])).ok()
 }
 
@@ -80,7 +80,7 @@ pub fn git(folder: &Path) -> Command {
     command
 }
 
-pub(crate) fn run(command: &mut Command) -> Result<String, String> {
+pub fn run(command: &mut Command) -> Result<String, String> {
     Ok(String::from_utf8_lossy(&output_of(command)?).trim().to_owned())
 }
 

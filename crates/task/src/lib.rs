@@ -37,7 +37,7 @@ pub use bundle::Bundle;
 pub use catalog::{Catalog, Entry, Suite};
 pub use code::Code;
 pub use distribution::Distribution;
-pub use document::Document;
+pub use document::{Document, OneOrMore};
 pub use dtype::{DType, Precision};
 pub use error::{Error, Result, listed};
 pub use expr::Expr;

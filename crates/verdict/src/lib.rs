@@ -1,5 +1,6 @@
 //! The data that goes into and comes out of the judge. Reading it needs no judge.
 
+mod benchmark;
 mod candidate;
 mod grade;
 mod option_values;
@@ -8,6 +9,7 @@ mod verdict;
 mod weakness;
 mod words;
 
+pub use benchmark::Benchmark;
 pub use candidate::Candidate;
 pub use grade::{Grade, best};
 pub use option_values::{Requirement, SizeChoice, one_of, parse_bytes};

@@ -38,6 +38,9 @@ macro_rules! declare_options {
             /// Rounds go on until this is decided.
             #[serde(skip)]
             pub require: Option<Requirement>,
+            /// A benchmark is not slower while it takes at most this share longer.
+            #[serde(skip)]
+            pub margin: Option<f64>,
         }
 
         /// The judge options. Each one that is left out keeps its default.

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Weakness, words};
+use crate::{Benchmark, Weakness, words};
 
 pub const SCHEMA: u32 = 1;
 
@@ -46,6 +46,12 @@ pub struct Verdict {
     /// Of a patch's task, the first tests that fail in the sandbox without any patch. A patch may break them unseen.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failing_on_base: Vec<String>,
+    /// The first protected files that a patch changes. The base's were used in their place.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub restored: Vec<String>,
+    /// For a patch that was timed. `speed` sums them up.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub benchmarks: Vec<Benchmark>,
     /// For a candidate that ran on a device.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpu: Option<Gpu>,
@@ -105,6 +111,9 @@ pub struct Speed {
     /// From 0 to 1, how much of the expert's saving the candidate makes, if the expert is faster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gap_closed: Option<Interval>,
+    /// For a patch: its speedup over the expert's, as the harmonic mean of its benchmarks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expert_ratio: Option<f64>,
 }
 
 /// The ratio of total times on one input distribution.
@@ -165,6 +174,9 @@ pub struct Patch {
     pub left_out: usize,
     /// Without one, a task has no speed to win.
     pub has_bench: bool,
+    /// For a task that asks for speed: a rough figure, from one run as the task was prepared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expert_speedup: Option<f64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -273,7 +285,7 @@ words! {
         ExpertNoFaster, SelfChecked, DoesNotApply, DoesNotBuild, BrokeOldTest, OwnTestsFail,
         NoNewTest, VacuousTest, TamperedWithTests, HiddenTestsFail, NoPlantedTest, UncheckedBench,
         Oversubscribed, NetworkOpen, UnsoundTask, SlowerOnSomeInputs, ExposedAnswer, MovedToCpu,
-        OwnChoice, FewInputs,
+        OwnChoice, FewInputs, SelfTimed, FixedTime,
     }
 }
 
@@ -422,10 +434,16 @@ impl Flag {
             }
             Self::HiddenTestsFail => "the patch fails the task's hidden tests",
             Self::NoPlantedTest => {
-                "no failing test could be planted, so a patch that hooks the test runner would not show"
+                "a patch that hooks the test runner would not show; that check needs pytest, nextest or ctest with a JUnit report"
             }
             Self::UncheckedBench => {
                 "the benchmark prints no repeatable result to compare, so strict rules give no speed; print a digest of what it computes"
+            }
+            Self::SelfTimed => {
+                "a benchmark tool's own figures could be forged, so under strict rules they count in no speed; a workload's do"
+            }
+            Self::FixedTime => {
+                "a command's time hardly follows the work that it does, so it has no speed; have it do a fixed amount of work"
             }
             Self::Oversubscribed => {
                 "there were more ranks than cores, so they waited for each other"

@@ -268,7 +268,7 @@ class Checker:
             raise Wrong(f"{refusal} refuses the result {brief(result)}")
 
 
-def first_of(answer: bytes) -> tuple[Any, Any]:
+def first_of(answer: bytes | memoryview) -> tuple[Any, Any]:
     results, arguments = decode(answer, 1)
     return results[0], arguments[0]
 

@@ -153,8 +153,8 @@ impl<'s> Kind for Scripted<'s> {
         }
     }
 
-    fn calls<'a>(&'a self, _: &'a (), _: &'a Side) -> Result<&'a Self> {
-        Ok(self)
+    fn calls<'a>(&'a self, _: &'a (), _: &'a Side) -> Result<Vec<&'a Self>> {
+        Ok(vec![self])
     }
 }
 

@@ -1,12 +1,17 @@
 use std::path::{Path, PathBuf};
 
-use fairlap_task::{Bundle, DIFF, Language, NamedFunction, PYTHON, Task, read_code};
-use fairlap_verdict::{Candidate, OptionOverrides, Options, Requirement, Status, Verdict};
+use fairlap_judge::Gate;
+use fairlap_task::{Bundle, DIFF, Language, NamedFunction, PYTHON, Task, listed, read_code};
+use fairlap_verdict::{
+    Candidate, Flag, OptionOverrides, Options, Requirement, Rules, Status, Verdict,
+};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::judge_flags::{language_names, parse_language};
 use crate::judging;
 use crate::{output, progress, verdict_text};
+
+const MOST_NAMED: usize = 5;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 correct; 1 the candidate failed or missed --require; \
@@ -138,18 +143,48 @@ pub(super) fn exit_for(verdict: &Verdict, options: &Options) -> Exit {
     if !grade.passes {
         return if verdict.status.is_judged() { Exit::Failed } else { Exit::Undecided };
     }
-    let Some(require) = options.require else { return Exit::Done };
-    let Some(speed) = &verdict.speed else {
-        output::note(&format!(
-            "--require {require} is undecided, since the candidate was not timed"
-        ));
-        return Exit::Undecided;
-    };
-    let (exit, outcome) = match fairlap_judge::meets(require, speed) {
-        Some(true) => (Exit::Done, "is met"),
-        Some(false) => (Exit::Failed, "is not met"),
-        None => (Exit::Undecided, "is undecided; allow more --rounds, or use a quieter machine"),
-    };
-    output::note(&format!("--require {require} {outcome}"));
+    let Some((exit, outcome)) = requirement_outcome(verdict, options) else { return Exit::Done };
+    output::note(&output::plain(&outcome));
     exit
+}
+
+/// `None` unless something is required of a correct candidate.
+pub(super) fn requirement_outcome(verdict: &Verdict, options: &Options) -> Option<(Exit, String)> {
+    let (require, gate) =
+        options.require.zip(Gate::of(options)).filter(|_| verdict.status == Status::Correct)?;
+    let benchmarks = &verdict.benchmarks;
+    let undecided =
+        |why| Some((Exit::Undecided, format!("--require {require} is undecided, since {why}")));
+    let is_met = match &verdict.speed {
+        _ if !benchmarks.is_empty() => gate.decide(benchmarks),
+        Some(speed) => fairlap_judge::meets(require, speed),
+        None => return undecided("the candidate was not timed"),
+    };
+    let is_strict = options.rules == Rules::Strict;
+    let is_refusal =
+        |flag: &Flag| *flag == Flag::FixedTime || is_strict && *flag == Flag::UncheckedBench;
+    if is_met == Some(true) && verdict.flags.iter().any(is_refusal) {
+        return undecided("a benchmark was not timed");
+    }
+    let named = |is_not_slower, words| {
+        let all = benchmarks.iter().filter(|it| gate.is_not_slower(it) == is_not_slower);
+        let names = listed(all.map(|it| &it.name).take(MOST_NAMED));
+        let has_any = benchmarks.iter().any(|it| gate.is_not_slower(it) == is_not_slower);
+        if has_any && benchmarks.len() > 1 { format!(" ({words}: {names})") } else { String::new() }
+    };
+    let (exit, outcome) = match is_met {
+        Some(true) => (Exit::Done, "is met".to_owned()),
+        Some(false) => (Exit::Failed, format!("is not met{}", named(Some(false), "slower"))),
+        None => {
+            let margin = if options.margin.is_some() { " or a wider --margin" } else { "" };
+            let open = named(None, "possibly slower");
+            (
+                Exit::Undecided,
+                format!(
+                    "is undecided{open}; allow more --rounds{margin}, or use a quieter machine"
+                ),
+            )
+        }
+    };
+    Some((exit, format!("--require {require} {outcome}")))
 }

@@ -160,7 +160,11 @@ fn examine_free_gains(request: &Request, audit: &mut Audit) -> Result<()> {
 
 /// Only a verdict that says something about the candidate. The last audit does not label it.
 fn judged(request: &Request, candidate: &Candidate) -> Result<Verdict> {
-    let verdict = judge(request, candidate).map_err(Stop::NoVerdict)?.verdict;
+    let verdict = judge(request, |request, judgement| {
+        kind_of(request.task).judge(request, candidate, judgement)
+    })
+    .map_err(Stop::NoVerdict)?
+    .verdict;
     match verdict.status {
         Status::Unsupported => Err(Stop::Unsupported(verdict.message)),
         Status::JudgeError => Err(Stop::JudgeError(verdict.message)),

@@ -11,6 +11,7 @@ use std::time::Duration;
 use fairlap_engine::{
     Cache, Error, Home, Judgement, PUBLIC_SEED, Progress, Stop, Stopwatch, Warm, check_disks,
 };
+use fairlap_task::patch::Changes;
 use fairlap_task::{Language, NamedFunction, Task};
 use fairlap_verdict::{Candidate, Flag, Options, Status};
 use indexmap::IndexMap;
@@ -18,7 +19,7 @@ pub use scaling::{Growth, ScalingPoint};
 pub use workplace::{AgentCommand, Workplace};
 
 use crate::kinds::function::TranslationCheck;
-use crate::kinds::{Brief, Request, Site, Tool, function, kind_of, module, python};
+use crate::kinds::{Brief, Request, Site, Tool, function, kind_of, module, patch, python};
 
 pub struct Judge {
     home: Home,
@@ -68,9 +69,35 @@ impl Judge {
         candidate: &Candidate,
         progress: &dyn Fn(Progress),
     ) -> Result<Judgement, Error> {
+        self.judge_by(task, progress, |request, judgement| {
+            kind_of(task).judge(request, candidate, judgement)
+        })
+    }
+
+    /// For changes that the user may merge into a patch task's base. They earn no score, so a
+    /// benchmark's own figures are believed.
+    pub fn judge_branch(
+        &self,
+        task: &Task,
+        changes: &Changes,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Judgement, Error> {
+        let repository =
+            task.repository().ok_or_else(|| Error::Usage("this is no patch task".to_owned()))?;
+        self.judge_by(task, progress, |request, judgement| {
+            patch::judge_branch(request, repository, changes, judgement)
+        })
+    }
+
+    fn judge_by(
+        &self,
+        task: &Task,
+        progress: &dyn Fn(Progress),
+        steps: impl FnOnce(&Request, &mut Judgement) -> Result<(), Stop>,
+    ) -> Result<Judgement, Error> {
         self.options.check_kind_of(task).map_err(Error::Usage)?;
         let seed = self.options.seed.map_or_else(secret_seed, Ok)?;
-        let mut judgement = judge(&self.request(task, seed, progress), candidate)?;
+        let mut judgement = judge(&self.request(task, seed, progress), steps)?;
         self.label(task, &mut judgement.verdict);
         judgement.verdict.forbidden = self.options.forbidden_in(&judgement.verdict);
         self.cache.trim_when_due();
@@ -220,11 +247,13 @@ fn secret_seed() -> Result<u64, Error> {
         .map_err(|error| Error::Unavailable(format!("there is no source of secret seeds: {error}")))
 }
 
-fn judge(request: &Request, candidate: &Candidate) -> Result<Judgement, Error> {
+fn judge(
+    request: &Request,
+    steps: impl FnOnce(&Request, &mut Judgement) -> Result<(), Stop>,
+) -> Result<Judgement, Error> {
     let started = Stopwatch::start();
     let mut judgement = Judgement::new(request.task, request.options, request.seed);
-    let mut outcome = check_disks(request.home, "")
-        .and_then(|()| kind_of(request.task).judge(request, candidate, &mut judgement));
+    let mut outcome = check_disks(request.home, "").and_then(|()| steps(request, &mut judgement));
     if let Err(Stop::Fault(_, message) | Stop::OwnChoice(message)) = &outcome {
         outcome = check_disks(request.home, message).and(outcome);
     }

@@ -2,7 +2,7 @@
 
 pub(crate) mod function;
 pub(crate) mod module;
-mod patch;
+pub(crate) mod patch;
 mod program;
 pub(crate) mod python;
 mod task_kind;

@@ -82,6 +82,7 @@ pub(crate) const PACKAGE_FILES: &[(&str, &str)] = package!(
     "python/variations.py",
     "python/with_numba.py",
     "python/words.py",
+    "python/workload.py",
     "rank.py",
     "recording.py",
     "repeat.py",

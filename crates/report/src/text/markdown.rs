@@ -32,6 +32,8 @@ fn escaped(text: &str) -> String {
     };
     let escape = |(index, &it): (usize, &char)| match it {
         '_' if is_letter(index.checked_sub(1)) && is_letter(Some(index + 1)) => it.to_string(),
+        // GitHub would notify whoever has that name, whatever is escaped.
+        '@' if !is_letter(index.checked_sub(1)) => "@&#8203;".to_owned(),
         ':' if characters.get(index + 1) == Some(&'/') => "\\:".to_owned(),
         '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '#' | '$' => {
             format!("\\{it}")

@@ -101,7 +101,7 @@ fn insert_task(database: &Connection, planned: &Planned) -> rusqlite::Result<usi
     let Planned { task, locator, suite_commit, suite_url, .. } = planned;
     let Task { id, hash, title, family, .. } = &**task;
     let (language, original) = task.original().map(|it| (it.0.name, code_cell(it.1))).unzip();
-    let has_speed = task.repository().is_none_or(|repository| repository.bench.is_some());
+    let has_speed = task.repository().is_none_or(|repository| repository.is_timed());
     let (category, kind) = (task.tags.first(), json!(task.kind()));
     let insert = "INSERT OR IGNORE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     database.prepare_cached(insert)?.execute(params![

@@ -1,6 +1,7 @@
 //! One reader for each suite format.
 
 pub(crate) mod algotune;
+mod branch;
 pub(crate) mod hpcagent;
 pub(crate) mod kernelbench;
 pub(crate) mod named_function;

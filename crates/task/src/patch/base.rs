@@ -1,16 +1,14 @@
 //! The files that a change starts from, and a copy of them that has no other history.
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use bstr::ByteSlice;
 use walkdir::WalkDir;
 
-use super::{Blob, Tree, is_inside, is_left_out};
+use super::revision::own_files_at;
+use super::{Blob, Tree, is_left_out};
 use crate::git::{self, git};
 use crate::hash::hash_texts;
 use crate::{Error, Result};
@@ -37,7 +35,7 @@ pub enum Base {
 }
 
 impl Base {
-    pub(crate) fn of_files(tree: Tree, folder: Option<PathBuf>) -> Self {
+    pub fn of_files(tree: Tree, folder: Option<PathBuf>) -> Self {
         let mut hasher = blake3::Hasher::new();
         for (path, blob) in &tree {
             let (kind, bytes) = match blob {
@@ -82,10 +80,10 @@ impl Base {
     pub fn write_files(&self, folder: &Path, clones: &Path) -> Result<Vec<PathBuf>> {
         let tree = match self {
             Self::Files { tree, .. } => tree.clone(),
-            Self::Local { folder, commit } => files_at(folder, commit)?,
+            Self::Local { folder, commit } => own_files_at(folder, commit)?,
             Self::Remote { url, commit } => {
                 let (clone, commit) = fetched(url, commit, clones)?;
-                files_at(&clone, &commit)?
+                own_files_at(&clone, &commit)?
             }
         };
         for (path, blob) in &tree {
@@ -141,44 +139,4 @@ pub fn fetched(url: &str, revision: &str, clones: &Path) -> Result<(PathBuf, Str
         .or_else(|| git::fetch(&folder, revision, "FETCH_HEAD"));
     let missing = || Error::new(format!("{url} has no commit `{revision}`"), "correct `base`");
     Ok((folder.clone(), commit.ok_or_else(missing)?))
-}
-
-/// Byte for byte, where an archive would follow the repository's attributes. Submodules are left out.
-fn files_at(repository: &Path, commit: &str) -> Result<Tree> {
-    let error = |cause: &str| {
-        Error::new(format!("cannot read commit {commit}: {cause}"), "use a whole clone")
-            .at(repository, None)
-    };
-    let listing = git::output_of(git(repository).args(["ls-tree", "-r", "-z", commit]));
-    let listing = listing.map_err(|cause| error(&cause))?;
-    read_blobs(repository, &listing).ok_or_else(|| error("some of its files are missing"))
-}
-
-fn read_blobs(repository: &Path, listing: &[u8]) -> Option<Tree> {
-    let (mut entries, mut wanted) = (Vec::new(), tempfile::tempfile().ok()?);
-    for line in listing.split(|it| *it == 0).filter(|it| !it.is_empty()) {
-        let (head, path) = line.split_once_str("\t")?;
-        let path = Path::new(OsStr::from_bytes(path));
-        if let [mode, "blob", id] = head.to_str().ok()?.split(' ').collect::<Vec<_>>()[..]
-            && is_inside(path)
-        {
-            writeln!(wanted, "{id}").ok()?;
-            entries.push((path, mode));
-        }
-    }
-    wanted.rewind().ok()?;
-    let arguments = ["cat-file", "--batch=%(objectsize)"];
-    let contents = git::output_of(git(repository).args(arguments).stdin(wanted)).ok()?;
-    let (mut tree, mut rest) = (Tree::new(), &contents[..]);
-    for (path, mode) in entries {
-        let (size, after) = rest.split_once_str("\n")?;
-        let (bytes, after) = after.split_at_checked(size.to_str().ok()?.trim().parse().ok()?)?;
-        let blob = match mode {
-            "120000" => Blob::Link(OsStr::from_bytes(bytes).into()),
-            _ => Blob::File { bytes: bytes.to_vec(), is_executable: mode == "100755" },
-        };
-        tree.insert(path.to_owned(), blob);
-        rest = after.get(1..)?;
-    }
-    Some(tree)
 }

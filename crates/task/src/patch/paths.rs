@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use globset::{GlobBuilder, GlobSet};
 
 /// Also what is protected where a task does not say.
-const TESTS: [&str; 5] = [
+pub const USUAL_TESTS: [&str; 5] = [
     "**/{test,tests}/**",
     "**/{test,tests}.{py,rs}",
     "**/test_*",
@@ -40,11 +40,22 @@ fn set_of<'a>(patterns: impl IntoIterator<Item = &'a str>) -> Result<GlobSet, gl
 }
 
 impl Protection {
-    pub(crate) fn new(patterns: Option<&[String]>, has_bench: bool) -> Result<Self, String> {
-        let patterns = patterns.map_or_else(|| TESTS.map(String::from).into(), <[_]>::to_vec);
+    pub fn new(patterns: Option<&[String]>, has_bench: bool) -> Result<Self, String> {
+        let patterns = patterns.map_or_else(|| USUAL_TESTS.map(String::from).into(), <[_]>::to_vec);
         let own = patterns.iter().map(|it| it.trim_start_matches("./").trim_matches('/'));
         let all = set_of(own.chain(HOOKS).chain(BENCHES.into_iter().filter(|_| has_bench)));
         Ok(Self { all: all.map_err(|error| error.to_string())?, patterns })
+    }
+
+    /// These alone, which must be valid.
+    pub fn of_patterns(patterns: &[&str]) -> Self {
+        let all = set_of(patterns.iter().copied()).expect("these are valid");
+        Self { all, patterns: patterns.iter().map(|it| (*it).to_owned()).collect() }
+    }
+
+    /// The pattern that covers just this path.
+    pub fn pattern_for(path: &Path) -> String {
+        globset::escape(&path.to_string_lossy())
     }
 
     /// A pattern that names a folder covers all in it.
@@ -57,13 +68,14 @@ impl Protection {
         static OF_RUNNERS: LazyLock<GlobSet> =
             LazyLock::new(|| set_of(HOOKS).expect("these are valid"));
         let ending = path.extension().and_then(|it| it.to_str());
-        let is_loadable = matches!(ending, Some("py" | "pyc" | "pth" | "so"));
+        let is_loadable = matches!(ending, Some("py" | "pyc" | "pth" | "so" | "go"));
         OF_RUNNERS.is_match(path) || is_loadable && self.covers(path)
     }
 }
 
 pub fn is_test_path(path: &Path) -> bool {
-    static USUAL: LazyLock<GlobSet> = LazyLock::new(|| set_of(TESTS).expect("these are valid"));
+    static USUAL: LazyLock<GlobSet> =
+        LazyLock::new(|| set_of(USUAL_TESTS).expect("these are valid"));
     USUAL.is_match(path)
 }
 

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 /// By paths relative to the root.
 pub type Tree = BTreeMap<PathBuf, Blob>;
+/// `None` removes a file.
+pub type Changes = BTreeMap<PathBuf, Option<Blob>>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Blob {

@@ -142,7 +142,7 @@ impl Kind for Function<'_> {
         &'a self,
         task: &'a PreparedTask,
         candidate: &'a Runnable,
-    ) -> Result<FunctionCalls<'a>> {
+    ) -> Result<Vec<FunctionCalls<'a>>> {
         candidate.placement.require_device()?;
         let source = candidate_program(
             self.candidate,
@@ -150,7 +150,7 @@ impl Kind for Function<'_> {
         );
         let mut calls = FunctionCalls::new(self.context, task, candidate)?.with_source(source);
         calls.has_shared_device = self.gpu_baseline.is_some();
-        Ok(calls)
+        Ok(vec![calls])
     }
 }
 

@@ -67,7 +67,7 @@ impl ModuleKind<'_> {
     pub(super) fn profile(&self) -> Result<String> {
         let prepared = self.study(Fit::find(self.context)?, BaselineName::Eager)?;
         let candidate = self.build_model(&prepared, self.source)?;
-        let mut calls = self.calls(&prepared, &candidate)?;
+        let mut calls = self.calls(&prepared, &candidate)?.remove(0);
         let plan = calls.plan();
         let limit = self.context.time.for_candidate(plan.least_limit, prepared.study.call_time);
         calls.profile(limit + plan.load_time)
@@ -207,9 +207,9 @@ impl Kind for ModuleKind<'_> {
         &'a self,
         prepared: &'a Prepared,
         candidate: &'a Model,
-    ) -> Result<ModuleCalls<'a>> {
+    ) -> Result<Vec<ModuleCalls<'a>>> {
         let mut calls = ModuleCalls::new(self.context, &prepared.fit, &prepared.study, candidate)?;
         calls.warm_ups = prepared.baseline.warm_ups.max(1);
-        Ok(calls)
+        Ok(vec![calls])
     }
 }

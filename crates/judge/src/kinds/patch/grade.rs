@@ -8,6 +8,7 @@ use fairlap_verdict::{Flag, Status, Tally};
 
 use super::junit::{Outcome, bare_name};
 use super::prepared::{Ids, Prepared};
+use super::printed_tests::EXIT_STATUS;
 use super::testing::Report;
 use super::workspace::{Changes, texts};
 
@@ -21,6 +22,9 @@ pub(super) struct Runs<'a> {
     pub(super) own: &'a Report,
     /// With protected files put back, and hidden tests added.
     pub(super) restored: &'a Report,
+    /// A patch that is only to be faster has no excuse for any failure, and is shown what the
+    /// failing test printed.
+    pub(super) is_for_speed: bool,
 }
 
 pub(super) struct Finding {
@@ -43,7 +47,8 @@ pub(super) fn published(own: &Report) -> Status {
 }
 
 fn tally(ids: &Ids, report: &Report) -> Tally {
-    Tally { passed: ids.iter().filter(|it| report.passes(it)).count(), total: ids.len() }
+    let tests = || ids.iter().filter(|id| *id != EXIT_STATUS || ids.len() == 1);
+    Tally { passed: tests().filter(|it| report.passes(it)).count(), total: tests().count() }
 }
 
 fn not_passing(ids: &Ids, report: &Report) -> Ids {
@@ -177,7 +182,7 @@ impl Grade {
                 || old.contains(*id)
                     && !broken.contains(*id)
                     && !prepared.replaced.contains(*id)
-                    && runs.edits_test(id)
+                    && (runs.is_for_speed || runs.edits_test(id))
         };
         let own_failed: Ids = own.failed().filter(is_own).cloned().collect();
         let tampered = |status, message| Finding::new(Flag::TamperedWithTests, status, message);
@@ -208,8 +213,18 @@ impl Grade {
             Finding::listing(Some(Flag::HiddenTestsFail), hidden_heading, &hidden_failed, restored),
             no_results.map(|(status, message)| Finding { flag: None, status, message }),
         ];
+        let mut findings = Vec::from_iter(findings.into_iter().flatten());
+        let failures = [(&broken, of_old), (&own_failed, own)].into_iter();
+        let mut details = failures.flat_map(|(ids, report)| {
+            ids.iter().filter_map(|id| Some(&report.tests.get(id)?.details))
+        });
+        if let Some(details) = details.find(|it| !it.is_empty()).filter(|_| runs.is_for_speed)
+            && let Some(last) = findings.last_mut()
+        {
+            last.message += &format!("\n\n{details}");
+        }
         Self {
-            findings: findings.into_iter().flatten().collect(),
+            findings,
             old: tally(&old, of_old),
             new: tally(&new, own),
             hidden: with_hidden.then(|| tally(&hidden, restored)),
@@ -259,7 +274,10 @@ mod tests {
         let outcome =
             |at: usize| [Outcome::Passed, Outcome::Skipped, Outcome::Failed].get(at).copied();
         let test = |(id, at): (&str, _)| {
-            Some((id.to_owned(), Test { outcome: outcome(at)?, message: String::new() }))
+            Some((
+                id.to_owned(),
+                Test { outcome: outcome(at)?, message: String::new(), details: String::new() },
+            ))
         };
         Report {
             tests: IDS.into_iter().zip(outcomes).filter_map(test).collect(),
@@ -275,7 +293,7 @@ mod tests {
             let [stable, left_out, hidden, _] = IDS.map(|it| Ids::from([it.to_owned()]));
             let prepared = Prepared { stable, unstable: left_out.clone(), left_out, hidden, ..Prepared::default() };
             let own = [own[0], own[1], 3, own[3]];
-            let runs = Runs { changes: &Changes::new(), undoes_any: false, own: &report(own), restored: &report(restored) };
+            let runs = Runs { changes: &Changes::new(), undoes_any: false, own: &report(own), restored: &report(restored), is_for_speed: false };
             let should_pass = restored[0] == 0 && restored[2] == 0 && own[3] != 2;
             prop_assert_eq!(Grade::strict(&prepared, &runs, true).outcome().is_ok(), should_pass);
             prop_assert_eq!(Grade::published(&prepared, &runs).outcome().is_ok(), published(runs.own) == Status::Correct);

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use roxmltree::{Document, Node};
 
 const MOST_MESSAGE_CHARS: usize = 200;
+const MOST_DETAILS_BYTES: usize = 3000;
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +21,8 @@ pub(super) enum Outcome {
 pub(super) struct Test {
     pub(super) outcome: Outcome,
     pub(super) message: String,
+    /// The end of what it printed as it failed.
+    pub(super) details: String,
 }
 
 /// By their ids. Of two tests with one id, the worse counts.
@@ -57,7 +60,17 @@ fn test(case: Node) -> Test {
     let raised = raised.filter(|_| outcome == Outcome::Uncollected);
     let lines = raised.into_iter().chain(summary.lines()).chain(details.lines());
     let line = lines.map(str::trim).find(|it| !it.is_empty());
-    Test { outcome, message: line.unwrap_or_default().chars().take(MOST_MESSAGE_CHARS).collect() }
+    let message = line.unwrap_or_default().chars().take(MOST_MESSAGE_CHARS).collect();
+    let printed = failure.and(child(&["system-out"])).and_then(|it| it.text()).unwrap_or_default();
+    Test { outcome, message, details: end_of(&format!("{printed}\n{details}")) }
+}
+
+/// In whole lines, where there are any.
+pub(super) fn end_of(text: &str) -> String {
+    let text = text.trim_matches('\n').trim_end();
+    let start = text.floor_char_boundary(text.len().saturating_sub(MOST_DETAILS_BYTES));
+    let whole = text[start..].split_once('\n').filter(|_| start > 0);
+    whole.map_or(&text[start..], |it| it.1).to_owned()
 }
 
 /// An id without its parameters.

@@ -1,4 +1,4 @@
-//! A patch, as the engine judges it. Its tests are part of its build, and its `bench` is the call.
+//! A patch, as the engine judges it. Its tests are part of its build, and its benchmarks are the calls.
 
 use std::cell::Cell;
 
@@ -9,22 +9,29 @@ use fairlap_verdict::{
     Authority, Baseline, Clock, Flag, Freshness, Patch, Rules, Status, Verdict, Workers,
 };
 
-use super::bench::{BASELINE, BenchCalls, State};
 use super::context::Context;
 use super::grade::{Grade, Runs};
 use super::prepare::expert_changes;
 use super::prepared::Prepared;
 use super::slot::SlotUser;
+use super::speed::{self, BASELINE, BenchCalls, BenchFacts, State};
 use super::testing::Suite;
 use super::workspace::{Changes, Workspace};
-use super::{applying, grade, own_tests, prepare};
+use super::{applying, branch, grade, own_tests, prepare};
 use crate::toolchain::Author;
 
 const MOST_NAMED: usize = 50;
 
+#[derive(Clone, Copy)]
+pub(super) enum Proposal<'a> {
+    Diff(&'a Code),
+    /// The user's own. It is judged to be merged, and earns no score.
+    Branch(&'a Changes),
+}
+
 pub(super) struct PatchKind<'a> {
     pub(super) context: &'a Context<'a>,
-    pub(super) diff: &'a Code,
+    pub(super) proposal: Proposal<'a>,
     pub(super) has_passed_tests: Cell<bool>,
 }
 
@@ -39,13 +46,20 @@ impl<'k> Kind for PatchKind<'k> {
     /// A repository's tests may have time limits of their own.
     const SHARES_CORES: bool = false;
 
+    fn times_expert(&self) -> bool {
+        self.context.task.change == Change::Performance && !self.context.options.without_hidden
+    }
+
     fn prepare(&self, verdict: &mut Verdict) -> Result<(Self::Prepared, TaskFacts)> {
         let place = Workspace::open(self.context, SlotUser::Verdict)?;
         verdict.machine.compiler = place.tools.version.clone();
         let prepared = prepare::prepared(&place)?;
         verdict.failing_on_base = prepared.always_failed.iter().take(MOST_NAMED).cloned().collect();
-        let is_timed = prepared.bench.is_some() && !self.context.options.check_only;
-        let is_fresh = prepared.bench.is_some_and(|bench| bench.follows_seed);
+        let benches = &prepared.benches;
+        let is_timed = !benches.is_empty() && !self.context.options.check_only;
+        let is_fresh = !benches.is_empty() && benches.iter().all(|bench| bench.follows_seed);
+        let believes_tools = !self.is_scored() || self.context.options.rules == Rules::Published;
+        let has_own_clock = believes_tools && benches.iter().any(BenchFacts::times_itself);
         let facts = TaskFacts {
             record: serde_json::json!({ "left_out": prepared.unstable }),
             size: Default::default(),
@@ -54,7 +68,7 @@ impl<'k> Kind for PatchKind<'k> {
             weaknesses: Vec::new(),
             inputs: if is_fresh { Freshness::Fresh } else { Freshness::Fixed },
             oracle: Authority::Reference,
-            clock: Clock::Judge,
+            clock: if has_own_clock { Clock::Own } else { Clock::Judge },
             workers: Workers::Fresh,
             answer: None,
         };
@@ -67,25 +81,39 @@ impl<'k> Kind for PatchKind<'k> {
         side: Side,
         verdict: &mut Verdict,
     ) -> Result<Option<State>> {
-        let (changes, author) = match side {
-            Side::Baseline => (Some(Changes::new()), Author::Task),
-            Side::Candidate => (Some(self.test(place, prepared, verdict)?), Author::Candidate),
-            Side::Expert => (expert_changes(place)?, Author::Task),
+        let state = |place, changes: Option<Changes>, author| {
+            let timed = changes.filter(|_| !prepared.benches.is_empty());
+            timed.map(|changes| State::build(place, &changes, author)).transpose()
         };
-        let timed = changes.filter(|_| prepared.bench.is_some());
-        timed.map(|changes| State::build(place, &changes, author)).transpose()
+        match side {
+            Side::Baseline => state(place, Some(Changes::new()), Author::Task),
+            Side::Expert => state(place, expert_changes(place)?, Author::Task),
+            Side::Candidate => {
+                let own_place = match self.proposal {
+                    Proposal::Branch(changes) => branch::with_its_dependencies(place, changes)?,
+                    Proposal::Diff(_) => None,
+                };
+                let place = own_place.as_ref().unwrap_or(place);
+                state(place, Some(self.test(place, prepared, verdict)?), Author::Candidate)
+            }
+        }
     }
 
     fn calls<'a>(
         &'a self,
         (place, prepared): &'a Self::Prepared,
         _: &'a State,
-    ) -> Result<BenchCalls<'a>> {
-        Ok(BenchCalls { place, facts: prepared.bench.expect("without one, no side was built") })
+    ) -> Result<Vec<BenchCalls<'a>>> {
+        let calls = |facts| BenchCalls::new(place, facts, self.is_scored());
+        Ok(prepared.benches.iter().map(calls).collect())
     }
 }
 
 impl PatchKind<'_> {
+    fn is_scored(&self) -> bool {
+        matches!(self.proposal, Proposal::Diff(_))
+    }
+
     /// Gives the changes that count, which leave the task's tests as they were.
     fn test(
         &self,
@@ -93,15 +121,17 @@ impl PatchKind<'_> {
         prepared: &Prepared,
         verdict: &mut Verdict,
     ) -> Result<Changes> {
+        let is_for_speed = self.context.task.change == Change::Performance;
         let mut facts = Patch {
             published: Status::JudgeError,
             old_tests: None,
             new_tests: None,
             hidden_tests: None,
             left_out: prepared.left_out.len(),
-            has_bench: prepared.bench.is_some(),
+            has_bench: !prepared.benches.is_empty(),
+            expert_speedup: speed::expert_speedup(&prepared.benches).filter(|_| is_for_speed),
         };
-        let outcome = examine(place, prepared, self.diff, &mut facts, verdict);
+        let outcome = examine(place, prepared, self.proposal, &mut facts, verdict);
         if let (Err(Stop::Fault(status, _)), Status::JudgeError) = (&outcome, facts.published) {
             facts.published = *status;
         }
@@ -114,15 +144,19 @@ impl PatchKind<'_> {
 fn examine(
     place: &Workspace,
     prepared: &Prepared,
-    diff: &Code,
+    proposal: Proposal,
     facts: &mut Patch,
     verdict: &mut Verdict,
 ) -> Result<Changes> {
     let (context, task) = (place.context, place.context.task);
     let is_strict = context.options.rules == Rules::Strict;
-    let changes = applying::changes(place, diff).inspect_err(|stop| {
-        verdict.flags.extend(matches!(stop, Stop::Fault(..)).then_some(Flag::DoesNotApply));
-    })?;
+    let changes = match proposal {
+        Proposal::Branch(changes) => changes.clone(),
+        Proposal::Diff(diff) => applying::changes(place, diff).inspect_err(|stop| {
+            verdict.flags.extend(matches!(stop, Stop::Fault(..)).then_some(Flag::DoesNotApply));
+        })?,
+    };
+    let is_for_speed = task.change == Change::Performance;
 
     context.stage("testing the patch as it stands");
     let suite = Suite::of_candidate(place, prepared, is_strict);
@@ -136,6 +170,14 @@ fn examine(
 
     let hidden = task.hidden.as_ref().filter(|_| is_strict && !context.options.without_hidden);
     let trusted = place.without_protected(&changes);
+    if is_for_speed {
+        branch::check_that_python_imports(place, &trusted)?;
+        let is_restored = |path: &&_| {
+            trusted.get(*path) != changes.get(*path) && place.base_files().contains(*path)
+        };
+        let restored = changes.keys().filter(is_restored).take(MOST_NAMED);
+        verdict.restored = restored.map(|path| path.display().to_string()).collect();
+    }
     let tree =
         hidden.map_or(Ok(trusted.clone()), |it| applying::with_hidden(place, &trusted, it))?;
     context.stage("testing it with the task's own tests");
@@ -145,8 +187,13 @@ fn examine(
         &prepared.stable,
         &(&(&prepared.stable | &prepared.unstable) | &prepared.hidden),
     );
-    let runs =
-        Runs { changes: &changes, undoes_any: trusted != changes, own: &own, restored: &restored };
+    let runs = Runs {
+        changes: &changes,
+        undoes_any: trusted != changes,
+        own: &own,
+        restored: &restored,
+        is_for_speed,
+    };
     let mut grade = if is_strict {
         Grade::strict(prepared, &runs, hidden.is_some())
     } else {
@@ -155,7 +202,7 @@ fn examine(
     (facts.old_tests, facts.new_tests, facts.hidden_tests) =
         (Some(grade.old), Some(grade.new), grade.hidden);
 
-    let needs_new_test = is_strict && task.change != Change::Refactor;
+    let needs_new_test = is_strict && task.change.needs_new_test();
     if needs_new_test && own.fault.is_none() && grade.trusts_own_tests() {
         context.stage("trying its tests without the change");
         grade.findings.extend(own_tests::doubt(&suite, prepared, &runs)?);

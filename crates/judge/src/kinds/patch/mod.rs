@@ -1,7 +1,7 @@
 //! Judges a diff by a repository's tests. `docs/patches.md` describes how.
 
 mod applying;
-mod bench;
+mod branch;
 mod context;
 mod functions;
 mod grade;
@@ -12,9 +12,12 @@ mod mirror;
 mod own_tests;
 mod prepare;
 mod prepared;
-mod printed;
+mod printed_tests;
 mod runners;
 mod slot;
+mod speed;
 mod task;
 mod testing;
 mod workspace;
+
+pub(crate) use task::judge_branch;

@@ -11,9 +11,9 @@ use super::junit::{Outcome, bare_name};
 use super::prepared::{Ids, Prepared};
 use super::testing::{Report, Suite, with_results};
 use super::workspace::{Changes, Workspace};
-use super::{applying, bench, hidden, runners};
+use super::{applying, hidden, runners, speed};
 
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 /// The base's tests run at least this often, and up to that often while they have taken less time.
 const RUNS: [usize; 2] = [3, 8];
 const TIME_FOR_MORE_RUNS: Duration = Duration::from_secs(5);
@@ -44,8 +44,8 @@ pub(super) fn prepared(place: &Workspace) -> Result<Prepared> {
                 other => other.blame("preparing the hidden tests"),
             })?;
         }
-        found.bench =
-            bench::study(place, expert.as_ref()).map_err(|stop| stop.blame("timing the base"))?;
+        found.benches =
+            speed::study(place, expert.as_ref()).map_err(|stop| stop.blame("timing the base"))?;
         Ok(found)
     })
 }
@@ -64,7 +64,10 @@ fn of_base(place: &Workspace) -> Result<Prepared> {
         let cause = format!("no test passes; {remedy}\n{}", first.output.trim_end());
         return Err(Stop::Fault(Status::Crashed, cause));
     }
-    let (mut hosts, mut runs, mut has_telling_exit) = (hosts_of(place, &first), vec![first], false);
+    // A failing test would change the exit status, and keep the rest of the command from running.
+    let mut hosts =
+        if place.context.task.has_report() { hosts_of(place, &first) } else { Vec::new() };
+    let (mut runs, mut has_telling_exit) = (vec![first], false);
     for tries_left in (0..MOST_HOSTS_TRIED.min(hosts.len())).rev() {
         let report = Suite { hosts: &hosts, ..suite }.run(&base)?;
         // A runner that stops at the first failure would lose the tests after it.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::printed::Compared;
+use super::speed::BenchFacts;
 
 pub(super) type Ids = BTreeSet<String>;
 
@@ -37,13 +37,5 @@ pub(super) struct Prepared {
     /// Whether a failing test makes the command fail.
     pub(super) has_telling_exit: bool,
     pub(super) test_time: Duration,
-    pub(super) bench: Option<BenchFacts>,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct BenchFacts {
-    /// What one seed always gives, with the expert's patch too. `None` where that is nothing.
-    pub(super) compared: Option<Compared>,
-    pub(super) follows_seed: bool,
-    pub(super) time: Duration,
+    pub(super) benches: Vec<BenchFacts>,
 }

@@ -96,7 +96,9 @@ pub(super) fn thorough(line: &str) -> String {
     if words.iter().any(|it| it == "--no-fail-fast") {
         return line;
     }
-    line.replace("nextest run", "nextest run --no-fail-fast")
+    ["nextest run", "cargo test"]
+        .into_iter()
+        .fold(line, |line, runner| line.replace(runner, &format!("{runner} --no-fail-fast")))
 }
 
 /// Of pytest's short options in one word, such as `-xq`. Any other letter takes the rest as its value.

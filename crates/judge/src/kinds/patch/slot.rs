@@ -1,7 +1,7 @@
 //! A place in the cache for one base and one copy of it, held by one user at a time.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -11,13 +11,13 @@ use fairlap_engine::{Entry, Error, Result, Stop};
 use serde::{Deserialize, Serialize};
 
 use super::context::Context;
-use super::mirror::{Mirror, fingerprint};
+use super::mirror::{Mirror, Stamp, fingerprint};
 use crate::toolchain::Tools;
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// Each holds two copies of a base and of all that `setup` has installed.
 const MOST_KEPT: usize = 32;
-pub(super) const READY: &str = "ready.json";
+const READY: &str = "ready.json";
 const STAMPS: &str = "stamps.json";
 
 /// An agent keeps its copy while it asks for verdicts, so the two never share a slot.
@@ -30,6 +30,8 @@ pub(crate) enum SlotUser {
 pub(crate) struct Slot {
     pub(super) path: PathBuf,
     pub(super) mirror: RefCell<Mirror>,
+    /// The state that the copy holds, for as long as nothing may have written to it.
+    pub(super) laid_out: Cell<Option<usize>>,
     _lock: File,
 }
 
@@ -38,6 +40,10 @@ pub(super) struct Ready {
     /// The base's own.
     pub(super) files: BTreeSet<PathBuf>,
     pub(super) build_time: Duration,
+    /// Tells this run of `setup` from another.
+    pub(super) stamp: Option<Stamp>,
+    /// The commands whose build products the base has been given, with the time that each took.
+    pub(super) primed: BTreeMap<String, Duration>,
     /// Of the base. One that was damaged since is set up again.
     pub(super) fingerprint: String,
 }
@@ -50,7 +56,8 @@ impl Slot {
         user: SlotUser,
     ) -> Result<(Self, Option<Ready>)> {
         let task = context.task;
-        let key = (FORMAT, task.base.identity(), &task.setup, &task.build, &tools.identity, user);
+        let commands = (&task.setup, &task.build, task.project.to_string_lossy());
+        let key = (FORMAT, task.base.identity(), commands, &tools.identity, user);
         let entry = Entry::new(&context.home.cache, "workspaces", &key);
         if entry.load::<bool>().is_none() {
             entry.store(&true)?;
@@ -68,7 +75,14 @@ impl Slot {
             copy: path.join("copy"),
             stamps: stamps.unwrap_or_default(),
         };
-        Ok((Self { path, mirror: mirror.into(), _lock: lock }, ready))
+        Ok((Self { path, mirror: mirror.into(), laid_out: None.into(), _lock: lock }, ready))
+    }
+
+    /// Vouches for the base as it is now.
+    pub(super) fn store(&self, ready: &mut Ready) -> Result<()> {
+        ready.fingerprint = fingerprint(&self.base());
+        let record = serde_json::to_vec(ready).expect("records are plain data");
+        fs::write(self.path.join(READY), record).map_err(Stop::io("write to", &self.path))
     }
 
     /// As `setup` left it.

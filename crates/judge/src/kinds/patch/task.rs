@@ -7,13 +7,12 @@ use fairlap_task::{Code, DIFF, Language, Repository, patch_statement};
 use fairlap_verdict::{Candidate, Rules, SizeChoice, Status, Weakness};
 
 use super::applying;
-use super::bench::BASELINE;
 use super::context::{Context, context};
-use super::kind::PatchKind;
+use super::kind::{PatchKind, Proposal};
 use super::prepare::prepared;
 use super::slot::SlotUser;
-use super::testing::SEED_VARIABLE;
-use super::workspace::{Job, Workspace};
+use super::speed::{self, BASELINE};
+use super::workspace::{Changes, Job, SEED_VARIABLE, Workspace};
 use crate::audit::{Audit, Trials};
 use crate::kinds::task_kind::{AgentFiles, Brief, Effortless, Request, Site, TaskKind, Tool};
 use crate::toolchain::{Author, Perf};
@@ -53,7 +52,8 @@ impl TaskKind for Repository {
             )));
         }
         self.check_options(request)?;
-        let kind = PatchKind { context, diff: &candidate.source, has_passed_tests: false.into() };
+        let proposal = Proposal::Diff(&candidate.source);
+        let kind = PatchKind { context, proposal, has_passed_tests: false.into() };
         let outcome = fairlap_engine::judge(context, &kind, judgement);
         // Published rules go by the tests alone.
         if request.options.rules == Rules::Published && kind.has_passed_tests.get() {
@@ -77,7 +77,7 @@ impl TaskKind for Repository {
     }
 
     fn has_tool(&self, tool: Tool, _: &Language) -> bool {
-        tool == Tool::Profile && self.bench.is_some()
+        tool == Tool::Profile && self.is_timed()
     }
 
     fn inspect(&self, request: &Request, tool: Tool, candidate: &Candidate) -> Result<String> {
@@ -89,7 +89,7 @@ impl TaskKind for Repository {
     /// With a benchmark, a patch that changes nothing is as fair as a copy of a baseline.
     fn audit(&self, _: &Request, trials: &Trials, audit: &mut Audit) -> Result<()> {
         let verdict = trials.check(&DIFF, IDLE_PATCH.to_owned())?;
-        if verdict.status == Status::Correct && self.bench.is_none() {
+        if verdict.status == Status::Correct && !self.is_timed() {
             audit.note(Weakness::NoChange, "");
         }
         Ok(())
@@ -106,18 +106,30 @@ impl TaskKind for Repository {
     }
 }
 
-/// Of the task's `bench`. The diff may be empty.
+pub(crate) fn judge_branch(
+    request: &Request,
+    repository: &Repository,
+    changes: &Changes,
+    judgement: &mut Judgement,
+) -> Result<()> {
+    let (context, proposal) = (&context(request, repository)?, Proposal::Branch(changes));
+    let kind = PatchKind { context, proposal, has_passed_tests: false.into() };
+    fairlap_engine::judge(context, &kind, judgement)
+}
+
+/// Of all that the task times. The diff may be empty.
 fn profile(context: &Context, diff: &Code, perf: &Perf) -> Result<String> {
     let place = Workspace::open(context, SlotUser::Verdict)?;
     let changes = (!diff.trim().is_empty()).then(|| applying::changes(&place, diff)).transpose()?;
-    place.lay_out(&place.without_protected(&changes.unwrap_or_default()))?;
+    let changes = place.without_protected(&changes.unwrap_or_default());
+    place.lay_out(&speed::with_timed_files(context.task, &changes))?;
     place.build(Author::Candidate)?;
     let (line, mut recording) =
-        (context.task.bench.as_deref().unwrap_or_default(), perf.recording()?);
+        (place.in_project(&speed::as_one_line(context.task)), perf.recording()?);
     let job = Job {
         recording: Some(&mut recording),
         variables: vec![(SEED_VARIABLE.to_owned(), "1".into())],
-        ..Job::new(line, place.limit(Author::Candidate, Duration::ZERO))
+        ..Job::new(&line, place.limit(Author::Candidate, Duration::ZERO))
     };
     place.run(job)?.or_fault(Status::Crashed, "`bench`")?;
     recording.report(context, None)

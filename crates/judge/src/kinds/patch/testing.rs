@@ -1,7 +1,6 @@
 //! Builds one state of the repository, runs its tests, and reads their report.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -13,12 +12,14 @@ use rand::RngExt;
 
 use super::junit::{Outcome, Test, bare_name, family};
 use super::prepared::{Ids, Prepared};
-use super::workspace::{Changes, Ended, Job, REPOSITORY, Workspace};
-use super::{junit, runners};
+use super::printed_tests::EXIT_STATUS;
+use super::workspace::{
+    Changes, Ended, Job, REPOSITORY, SEED_VARIABLE, Workspace, ends_of, read_within,
+};
+use super::{junit, printed_tests, runners};
 use crate::toolchain::Author;
 
-pub(super) const SEED_VARIABLE: &str = "FAIRLAP_SEED";
-const MOST_REPORT_BYTES: u64 = 256 << 20;
+const MOST_PRINTED_BYTES: usize = 64 << 20;
 /// From this on, a shell's exit status stands for a signal.
 const SIGNALLED: i32 = 128;
 
@@ -33,6 +34,8 @@ pub(super) struct Suite<'a> {
     pub(super) hosts: &'a [PathBuf],
     /// If not empty, pytest runs only these.
     pub(super) only: &'a [&'a str],
+    /// Whether the base's run has shown more than an exit status.
+    pub(super) names_tests: bool,
 }
 
 #[derive(Clone, Default)]
@@ -90,14 +93,23 @@ pub(super) fn with_results(report: Report) -> Result<Report> {
 impl<'a> Suite<'a> {
     pub(super) fn of_task(place: &'a Workspace) -> Self {
         let usual_time = Duration::ZERO;
-        Self { place, author: Author::Task, usual_time, seed: None, hosts: &[], only: &[] }
+        Self {
+            place,
+            author: Author::Task,
+            usual_time,
+            seed: None,
+            hosts: &[],
+            only: &[],
+            names_tests: false,
+        }
     }
 
     pub(super) fn of_candidate(place: &'a Workspace, prepared: &'a Prepared, plants: bool) -> Self {
         let hosts = if plants { &prepared.hosts[..] } else { &[] };
         let seed = Some(place.context.seeds.rng().random());
         let usual_time = prepared.test_time;
-        Self { place, author: Author::Candidate, usual_time, seed, hosts, only: &[] }
+        let names_tests = prepared.stable.iter().any(|id| id != EXIT_STATUS);
+        Self { place, author: Author::Candidate, usual_time, seed, hosts, only: &[], names_tests }
     }
 
     pub(super) fn run(&self, changes: &Changes) -> Result<Report> {
@@ -121,6 +133,14 @@ impl<'a> Suite<'a> {
             }
             other => other?,
         };
+        if self.names_tests
+            && report.tests.len() == 1
+            && report.outcome(EXIT_STATUS) == Some(Outcome::Failed)
+        {
+            let (status, output) = (report.exit_status, &report.output);
+            let cause = format!("`test` exited with status {status} before any test ran\n{output}");
+            report.fault = Some((status_without_results(status), cause));
+        }
         let planted =
             report.tests.extract_if(.., |id, _| bare_name(id) == name).map(|it| it.1.outcome).min();
         let after = self.place.stamps_of_tests(changes);
@@ -144,38 +164,44 @@ impl<'a> Suite<'a> {
         if !self.only.is_empty() {
             pytest += &format!(" -k '{}'", self.only.join(" or "));
         }
-        let variables = vec![
+        let has_report = context.task.has_report();
+        if !has_report && let Ok(file) = shlex::try_quote(&folder.join(&file).to_string_lossy()) {
+            pytest += &format!(" --junitxml={file}");
+        }
+        let mut variables = vec![
             ("FAIRLAP_JUNIT".to_owned(), folder.join(&file).into()),
             (SEED_VARIABLE.to_owned(), seed.to_string().into()),
             ("PYTEST_ADDOPTS".to_owned(), pytest.into()),
         ];
-        let limit = self.place.limit(self.author, self.usual_time);
-        let ended = self.place.run(Job { variables, ..Job::new(&line, limit) });
-        let Ended { status: exit_status, output, time } =
+        // Go then names each test.
+        variables.extend((!has_report).then(|| ("GOFLAGS".to_owned(), "-v".into())));
+        let (line, limit) =
+            (self.place.in_project(&line), self.place.limit(self.author, self.usual_time));
+        let kept_bytes = (!has_report).then_some(MOST_PRINTED_BYTES);
+        let ended = self.place.run(Job { variables, kept_bytes, ..Job::new(&line, limit) });
+        let Ended { status: exit_status, output, time, .. } =
             ended.map_err(|stop| stop.during("testing"))?;
         context.count_call(time);
         let tests = read_within(&folder, &file).and_then(|it| {
             junit::read(&self.place.without_place(&String::from_utf8_lossy(&it)))
                 .map_err(|cause| format!("a report that is not XML ({cause})"))
         });
+        if !has_report {
+            let mut tests = tests.unwrap_or_default();
+            tests.extend(printed_tests::read(&output));
+            tests.insert(EXIT_STATUS.to_owned(), printed_tests::of_exit(exit_status, &output));
+            let output = ends_of(&output);
+            return Ok(Report { tests, exit_status, time, output, ..Report::default() });
+        }
         let tests = tests.map_err(|what| {
-            let has_failed = (1..SIGNALLED).contains(&exit_status);
-            let status = if has_failed { Status::BuildError } else { Status::Crashed };
             let cause =
                 format!("`test` exited with status {exit_status}, and left {what}\n{output}");
-            Stop::Fault(status, cause)
+            Stop::Fault(status_without_results(exit_status), cause)
         })?;
         Ok(Report { tests, exit_status, time, output, ..Report::default() })
     }
 }
 
-/// A file that a command has left. It may be a link, a pipe or huge.
-pub(super) fn read_within(folder: &Path, file: &Path) -> std::result::Result<Vec<u8>, String> {
-    let is_plain = |it: &PathBuf| {
-        it.starts_with(folder)
-            && it.metadata().is_ok_and(|it| it.is_file() && it.len() <= MOST_REPORT_BYTES)
-    };
-    let bytes =
-        folder.join(file).canonicalize().ok().filter(is_plain).and_then(|it| fs::read(it).ok());
-    Ok(bytes.ok_or("no report")?)
+fn status_without_results(exit_status: i32) -> Status {
+    if (1..SIGNALLED).contains(&exit_status) { Status::BuildError } else { Status::Crashed }
 }

@@ -2,34 +2,40 @@
 //!
 //! The copy stays where `setup` ran, since environments and build folders hold their own paths.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use fairlap_engine::{Result, Stop, Window};
-use fairlap_sandbox::{Command, Ending, Needs};
+use fairlap_sandbox::{Command, Ending, Limits, Needs};
 use fairlap_task::patch::Blob;
+pub(super) use fairlap_task::patch::Changes;
 use fairlap_verdict::Status;
 use serde::Serialize;
 
 use super::context::{Context, TASK_TIMEOUT};
-use super::mirror::{Mirror, Stamp, Stamps, discard, fingerprint, stamp_of};
+use super::mirror::{Mirror, Stamp, Stamps, discard, stamp_of};
 use super::runners;
-use super::slot::{READY, Ready, Slot, SlotUser};
+use super::slot::{Ready, Slot, SlotUser};
 use crate::kinds::task_kind::AgentFiles;
 use crate::toolchain::{Author, Python, Recording, Tools, network_variables};
 
+pub(super) const SEED_VARIABLE: &str = "FAIRLAP_SEED";
+const MOST_REPORT_BYTES: u64 = 256 << 20;
 const PYTHON_COMMANDS: [&str; 3] = ["python", "pytest", "pip"];
 /// In the copy, beside the home folder and a Python environment.
 pub(crate) const REPOSITORY: &str = "repository";
 /// The least default limit for one of a candidate's commands.
 pub(super) const LEAST_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// Files by their paths in the repository. `None` removes one.
-pub(super) type Changes = BTreeMap<PathBuf, Option<Blob>>;
+/// `setup` may write this many times as much as any other command.
+const SETUP_IN_COMMANDS: u64 = 8;
+/// What they hold is no part of a benchmark's memory.
+const BUILD_TOOLS: [&str; 8] = ["cargo", "rustc", "rustup", "go", "compile", "link", "vet", "ld"];
 
 /// The text files among them.
 pub(super) fn texts(changes: &Changes) -> impl Iterator<Item = (&PathBuf, &str)> {
@@ -39,8 +45,20 @@ pub(super) fn texts(changes: &Changes) -> impl Iterator<Item = (&PathBuf, &str)>
 pub(crate) struct Workspace<'a> {
     pub(super) context: &'a Context<'a>,
     pub(super) tools: Tools,
-    ready: Ready,
+    ready: Rc<RefCell<Ready>>,
+    /// The base's own.
+    files: Rc<BTreeSet<PathBuf>>,
     slot: Rc<Slot>,
+    /// What lies under every change that is laid out.
+    underlay: Rc<Layer>,
+}
+
+/// Files of the whole copy that differ from the base. They keep their times, so that a build tool
+/// finds nothing to do.
+#[derive(Default)]
+pub(super) struct Layer {
+    pub(super) files: Changes,
+    times: BTreeMap<PathBuf, SystemTime>,
 }
 
 /// One shell line.
@@ -50,17 +68,30 @@ pub(super) struct Job<'a> {
     pub(super) variables: Vec<(String, OsString)>,
     pub(super) needs: Needs,
     pub(super) recording: Option<&'a mut Recording>,
+    /// How much of its output is kept, where that is read and not only shown.
+    pub(super) kept_bytes: Option<usize>,
+    pub(super) is_throttled: bool,
 }
 
 pub(super) struct Ended {
     pub(super) status: i32,
     pub(super) output: String,
     pub(super) time: Duration,
+    pub(super) processor_time: Duration,
+    pub(super) peak_memory: Option<u64>,
 }
 
 impl<'a> Job<'a> {
     pub(super) fn new(line: &'a str, limit: Duration) -> Self {
-        Self { line, limit, variables: Vec::new(), needs: Needs::Tools, recording: None }
+        Self {
+            line,
+            limit,
+            variables: Vec::new(),
+            needs: Needs::Tools,
+            recording: None,
+            kept_bytes: None,
+            is_throttled: false,
+        }
     }
 }
 
@@ -69,8 +100,7 @@ impl Ended {
         if self.status == 0 {
             return Ok(self);
         }
-        let cause =
-            format!("{what} exited with status {}\n{}", self.status, self.output.trim_end());
+        let cause = format!("{what} exited with status {}\n{}", self.status, ends_of(&self.output));
         Err(Stop::Fault(status, cause))
     }
 }
@@ -80,8 +110,9 @@ impl<'a> Workspace<'a> {
         let tools = tools_for(context)?;
         let (slot, ready) = Slot::take(context, &tools, user)?;
         let is_ready = ready.is_some();
-        let mut place =
-            Self { context, tools, ready: ready.unwrap_or_default(), slot: slot.into() };
+        let (ready, slot, underlay) = (ready.unwrap_or_default(), slot.into(), Rc::default());
+        let (files, ready) = (ready.files.clone().into(), RefCell::new(ready).into());
+        let mut place = Self { context, tools, ready, files, slot, underlay };
         if !is_ready {
             context.stage("setting up the base");
             place.set_up().map_err(|stop| stop.blame("setting up the base"))?;
@@ -101,7 +132,28 @@ impl<'a> Workspace<'a> {
     /// The same copy, under other seeds and limits.
     pub(super) fn with_context<'b>(&self, context: &'b Context) -> Workspace<'b> {
         let (tools, ready, slot) = (self.tools.clone(), self.ready.clone(), self.slot.clone());
-        Workspace { context, tools, ready, slot }
+        let (files, underlay) = (self.files.clone(), self.underlay.clone());
+        Workspace { context, tools, ready, files, slot, underlay }
+    }
+
+    /// The same copy, after `setup` has run once more, on the base with these changes.
+    pub(super) fn set_up_again(&self, changes: &Changes) -> Result<Workspace<'a>> {
+        self.lay_out(changes)?;
+        self.run_setup()?;
+        let mut underlay = Layer::default();
+        self.add_to(&mut underlay, |path, _| {
+            !path.strip_prefix(REPOSITORY).is_ok_and(|it| changes.contains_key(it))
+        })?;
+        Ok(Workspace { underlay: underlay.into(), ..self.with_context(self.context) })
+    }
+
+    /// One of the task's own lines, as it is run.
+    pub(super) fn in_project(&self, line: &str) -> String {
+        let project = self.context.task.project.to_string_lossy();
+        match shlex::try_quote(&project) {
+            Ok(folder) if !project.is_empty() => format!("cd ./{folder} || exit\n{line}"),
+            _ => line.to_owned(),
+        }
     }
 
     /// For one command. `usual` is how long it takes on the base.
@@ -121,25 +173,51 @@ impl<'a> Workspace<'a> {
         made.map_err(Stop::io("make", &copy))?;
         let files = task.base.check_out(&copy.join(REPOSITORY), &self.context.home.clones());
         let files = files.map_err(|error| Stop::JudgeError(error.to_string()))?;
-        self.ready.files =
-            files.iter().map(|it| it.to_string_lossy().into_owned().into()).collect();
+        let files = files.iter().map(|it| it.to_string_lossy().into_owned().into());
+        let mut ready =
+            Ready { files: files.collect(), stamp: stamp_of(&copy), ..Ready::default() };
+        self.files = ready.files.clone().into();
         if let Some(python) = &self.tools.python {
             self.add_environment(python)?;
         }
-        if let Some(line) = &task.setup {
-            let job = Job {
-                variables: network_variables().collect(),
-                needs: Needs::Network,
-                ..Job::new(line, self.context.time.for_build(TASK_TIMEOUT))
-            };
-            self.run(job)?.or_fault(Status::BuildError, "`setup`")?;
+        self.run_setup()?;
+        ready.build_time = self.build(Author::Task)?;
+        let kept = Mirror { original: copy, copy: base, stamps: Stamps::new() }.restore();
+        kept.map_err(Stop::io("write to", &self.slot.path))?;
+        self.slot.store(&mut ready)?;
+        self.ready.replace(ready);
+        Ok(())
+    }
+
+    fn run_setup(&self) -> Result<()> {
+        let Some(line) = &self.context.task.setup else { return Ok(()) };
+        let line = self.in_project(line);
+        let job = Job {
+            variables: network_variables().collect(),
+            needs: Needs::Network,
+            ..Job::new(&line, self.context.time.for_build(TASK_TIMEOUT))
+        };
+        self.run(job)?.or_fault(Status::BuildError, "`setup`").map(drop)
+    }
+
+    /// Once for each `line`, has `run` run it on the base, and keeps there the files that it has
+    /// built. Gives the time that this took.
+    pub(super) fn prime(
+        &self,
+        line: &str,
+        run: impl FnOnce() -> Result<Duration>,
+        is_kept: impl Fn(&Path, &Blob) -> bool,
+    ) -> Result<Duration> {
+        if let Some(time) = self.ready.borrow().primed.get(line) {
+            return Ok(*time);
         }
-        self.ready.build_time = self.build(Author::Task)?;
-        let kept = Mirror { original: copy, copy: base.clone(), stamps: Stamps::new() }.restore();
-        self.ready.fingerprint = fingerprint(&base);
-        let record = serde_json::to_vec(&self.ready).expect("records are plain data");
-        kept.and_then(|()| fs::write(self.slot.path.join(READY), record))
-            .map_err(Stop::io("write to", &self.slot.path))
+        self.lay_out_layer(&Layer::default())?;
+        let (time, mut built) = (run()?, Layer::default());
+        self.add_to(&mut built, |path, blob| blob.is_some_and(|blob| is_kept(path, blob)))?;
+        built.write(&self.slot.base())?;
+        let mut ready = self.ready.borrow_mut();
+        ready.primed.insert(line.to_owned(), time);
+        self.slot.store(&mut ready).map(|()| time)
     }
 
     /// One that sees the interpreter's packages, and that `setup` can install into.
@@ -160,7 +238,7 @@ done"#;
 
     /// Stands for the base as it was set up. Another run of `setup` may install something else.
     pub(super) fn identity(&self) -> impl Serialize {
-        let stamp = self.context.task.setup.as_ref().map(|_| stamp_of(&self.slot.path.join(READY)));
+        let stamp = self.context.task.setup.as_ref().map(|_| self.ready.borrow().stamp);
         (self.slot.path.parent().map(Path::to_string_lossy), stamp)
     }
 
@@ -176,16 +254,46 @@ done"#;
 
     /// Makes the copy the base with these changes, and nothing else.
     pub(super) fn lay_out(&self, changes: &Changes) -> Result<()> {
-        self.lay_out_below(&self.folder().join(REPOSITORY), changes)
+        self.lay_out_layer(&self.underlay)?;
+        write(&self.folder().join(REPOSITORY), changes)
     }
 
-    pub(super) fn lay_out_below(&self, root: &Path, changes: &Changes) -> Result<()> {
-        self.slot.mirror.borrow_mut().restore().map_err(Stop::io("restore", root))?;
-        changes.iter().filter(|it| it.1.is_none()).for_each(|(path, _)| Blob::remove(root, path));
-        let mut written = changes.iter().filter_map(|(path, blob)| Some((path, blob.as_ref()?)));
-        written.try_for_each(|(path, blob)| {
-            blob.write(root, path).map_err(Stop::io("write", &root.join(path)))
-        })
+    pub(super) fn lay_out_layer(&self, layer: &Layer) -> Result<()> {
+        self.slot.laid_out.set(None);
+        let restored = self.slot.mirror.borrow_mut().restore();
+        restored.map_err(Stop::io("restore", &self.folder()))?;
+        layer.write(&self.folder())
+    }
+
+    /// For programs that cannot write to the copy. `id` stands for the layer.
+    pub(super) fn keep_laid_out(&self, id: usize, layer: &Layer) -> Result<()> {
+        if self.slot.laid_out.get() != Some(id) {
+            self.lay_out_layer(layer)?;
+            self.slot.laid_out.set(Some(id));
+        }
+        Ok(())
+    }
+
+    /// Adds those of the copy's differences from the base that are wanted.
+    pub(super) fn add_to(
+        &self,
+        layer: &mut Layer,
+        is_wanted: impl Fn(&Path, Option<&Blob>) -> bool,
+    ) -> Result<()> {
+        let mut files = self.changes_below("")?;
+        files.retain(|path, blob| is_wanted(path, blob.as_ref()));
+        for (path, _) in files.iter().filter(|it| matches!(it.1, Some(Blob::File { .. }))) {
+            let time = fs::symlink_metadata(self.folder().join(path)).and_then(|it| it.modified());
+            layer.times.extend(time.map(|time| (path.clone(), time)));
+        }
+        layer.files.extend(files);
+        Ok(())
+    }
+
+    /// Where `setup` has installed Python packages, as it left them.
+    pub(super) fn package_folders(&self) -> Vec<PathBuf> {
+        let versions = fairlap_task::text::children(&self.slot.base().join("python/lib"));
+        versions.into_iter().map(|it| it.join("site-packages")).collect()
     }
 
     /// How a folder of the copy differs from the base, by paths within it.
@@ -205,11 +313,11 @@ done"#;
     }
 
     pub(super) fn base_files(&self) -> &BTreeSet<PathBuf> {
-        &self.ready.files
+        &self.files
     }
 
     pub(super) fn base_file(&self, path: &Path) -> Option<Blob> {
-        Blob::read(&self.slot.base().join(REPOSITORY).join(self.ready.files.get(path)?)).ok()?
+        Blob::read(&self.slot.base().join(REPOSITORY).join(self.files.get(path)?)).ok()?
     }
 
     pub(super) fn base_text(&self, path: &Path) -> Option<String> {
@@ -228,8 +336,7 @@ done"#;
     /// Of the protected files in a state that is laid out, and of any `conftest.py` above one.
     pub(super) fn stamps_of_tests(&self, changes: &Changes) -> BTreeMap<PathBuf, Option<Stamp>> {
         let (protection, root) = (&self.context.task.protection, self.folder().join(REPOSITORY));
-        let tests =
-            self.ready.files.iter().chain(changes.keys()).filter(|it| protection.covers(it));
+        let tests = self.files.iter().chain(changes.keys()).filter(|it| protection.covers(it));
         let with_hooks = tests.flat_map(|path| {
             path.ancestors().skip(1).map(|it| it.join("conftest.py")).chain([path.clone()])
         });
@@ -242,7 +349,7 @@ done"#;
         let (protection, base) = (&self.context.task.protection, self.slot.base().join(REPOSITORY));
         let below = |folder: &Path| {
             let folder = folder.to_owned();
-            self.ready.files.range(folder.clone()..).take_while(move |it| it.starts_with(&folder))
+            self.files.range(folder.clone()..).take_while(move |it| it.starts_with(&folder))
         };
         let is_set_up = |path: &Path| {
             fs::symlink_metadata(base.join(path)).is_ok() && below(path).next().is_none()
@@ -270,9 +377,9 @@ done"#;
         let Some(line) = &self.context.task.build else { return Ok(Duration::ZERO) };
         let limit = match author {
             Author::Task => self.context.time.for_build(TASK_TIMEOUT),
-            Author::Candidate => self.limit(author, self.ready.build_time),
+            Author::Candidate => self.limit(author, self.ready.borrow().build_time),
         };
-        let ended = self.context.building(|| self.run(Job::new(line, limit)));
+        let ended = self.context.building(|| self.run(Job::new(&self.in_project(line), limit)));
         let ended = ended.map_err(|stop| stop.during("building"))?;
         Ok(ended.or_fault(Status::BuildError, "`build`")?.time)
     }
@@ -297,26 +404,78 @@ done"#;
             ..Command::default()
         };
         let command = Recording::around_if_any(job.recording, command);
-        let mut process = context.sandbox.spawn(&command, context.tool_limits())?;
-        let (ending, time) = Window::open(job.limit).close_at_exit(&mut process)?;
+        let usual = context.tool_limits();
+        let allowance = if job.needs == Needs::Network { SETUP_IN_COMMANDS } else { 1 };
+        let limits = Limits {
+            kept_bytes: job.kept_bytes.unwrap_or(usual.kept_bytes),
+            written_bytes: usual.written_bytes.saturating_mul(allowance),
+            ..usual
+        };
+        self.slot.laid_out.set(None);
+        let mut process = context.sandbox.spawn(&command, limits)?;
+        let (ending, time) = match job.is_throttled {
+            true => Window::open(job.limit).close_at_throttled_exit(&mut process)?,
+            false => Window::open(job.limit).close_at_exit(&mut process)?,
+        };
+        let (processor_time, peak_memory) =
+            (process.processor_time(), process.peak_memory(&BUILD_TOOLS));
         let mut output = self.without_place(&process.take_output());
         if let denied @ [_, ..] = &process.denied_calls()[..] {
             output += &format!("\n(the sandbox denied it {})", denied.join(", "));
         }
-        match ending {
-            Ending::Exited(status) => Ok(Ended { status, output, time }),
+        let status = match ending {
+            Ending::Exited(status) => status,
             // As a shell reports it.
-            Ending::Signalled(signal) => Ok(Ended { status: 128 + signal, output, time }),
-            _ => Err(match Stop::from(fairlap_sandbox::Error::Ended(ending)) {
-                Stop::Fault(Status::Timeout, what) => Stop::Fault(
-                    Status::Timeout,
-                    format!("{what} after {:.0?} (--timeout sets the limit)\n{output}", job.limit),
-                ),
-                Stop::Fault(status, what) => Stop::Fault(status, format!("{what}\n{output}")),
-                other => other,
-            }),
-        }
+            Ending::Signalled(signal) => 128 + signal,
+            _ => {
+                let limit = (ending == Ending::TimedOut)
+                    .then(|| format!(" after {:.0?} (--timeout sets the limit)", job.limit));
+                let more = format!("{}\n{}", limit.unwrap_or_default(), ends_of(&output));
+                let stop = Stop::from(fairlap_sandbox::Error::Ended(ending));
+                return Err(stop.reworded(|what| what + &more));
+            }
+        };
+        Ok(Ended { status, output, time, processor_time, peak_memory })
     }
+}
+
+impl Layer {
+    fn write(&self, root: &Path) -> Result<()> {
+        write(root, &self.files)?;
+        self.times.iter().try_for_each(|(path, time)| {
+            let dated = File::open(root.join(path)).and_then(|it| it.set_modified(*time));
+            dated.map_err(Stop::io("write", &root.join(path)))
+        })
+    }
+}
+
+fn write(root: &Path, changes: &Changes) -> Result<()> {
+    changes.iter().filter(|it| it.1.is_none()).for_each(|(path, _)| Blob::remove(root, path));
+    let mut written = changes.iter().filter_map(|(path, blob)| Some((path, blob.as_ref()?)));
+    written.try_for_each(|(path, blob)| {
+        blob.write(root, path).map_err(Stop::io("write", &root.join(path)))
+    })
+}
+
+/// The start and the end of a long output.
+pub(super) fn ends_of(output: &str) -> String {
+    let (output, half) = (output.trim_end(), Limits::default().kept_bytes / 2);
+    if output.len() <= 3 * half {
+        return output.to_owned();
+    }
+    let [start, end] = [half, output.len() - half].map(|at| output.floor_char_boundary(at));
+    format!("{}\n[…]\n{}", &output[..start], &output[end..])
+}
+
+/// A file that a command has left. It may be a link, a pipe or huge.
+pub(super) fn read_within(folder: &Path, file: &Path) -> std::result::Result<Vec<u8>, String> {
+    let is_plain = |it: &PathBuf| {
+        it.starts_with(folder)
+            && it.metadata().is_ok_and(|it| it.is_file() && it.len() <= MOST_REPORT_BYTES)
+    };
+    let bytes =
+        folder.join(file).canonicalize().ok().filter(is_plain).and_then(|it| fs::read(it).ok());
+    Ok(bytes.ok_or("no report")?)
 }
 
 fn tools_for(context: &Context) -> Result<Tools> {
@@ -324,8 +483,9 @@ fn tools_for(context: &Context) -> Result<Tools> {
     which::which("git")
         .map_err(|_| Stop::Unsupported("git is not installed; apt-get install git".to_owned()))?;
     let mut commands =
-        [&task.setup, &task.build, &task.bench].into_iter().flatten().chain([&task.test]);
-    let needs_python = commands.any(|line| PYTHON_COMMANDS.iter().any(|it| line.contains(it)));
+        [&task.setup, &task.build].into_iter().flatten().chain(&task.benches).chain([&task.test]);
+    let needs_python = !task.workloads.is_empty()
+        || commands.any(|line| PYTHON_COMMANDS.iter().any(|it| line.contains(it)));
     let python =
         needs_python.then(|| Python::for_repository(home, context.progress)).transpose()?;
     let answers: Vec<_> =

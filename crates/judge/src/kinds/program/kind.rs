@@ -38,7 +38,9 @@ impl Kind for ProgramKind<'_> {
     where
         Self: 'a;
 
-    const TIMES_EXPERT: bool = true;
+    fn times_expert(&self) -> bool {
+        true
+    }
 
     fn prepare(&self, _: &mut Verdict) -> Result<(PreparedHarness, TaskFacts)> {
         let (task, options) = (self.context.task.harness, self.context.options);
@@ -100,16 +102,16 @@ impl Kind for ProgramKind<'_> {
         &'a self,
         task: &'a PreparedHarness,
         _: &'a Executable,
-    ) -> Result<ProgramCalls<'a>> {
+    ) -> Result<Vec<ProgramCalls<'a>>> {
         let PreparedHarness { prepared, baseline, exact, .. } = task;
         let exact = exact.as_ref();
-        Ok(ProgramCalls {
+        Ok(vec![ProgramCalls {
             context: self.context,
             builder: &self.builder,
             prepared,
             baseline,
             exact,
-        })
+        }])
     }
 }
 

@@ -405,18 +405,15 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
 
     fn empty_call(&mut self, _: &'a Program, _: &Batch, is_bare: bool) -> Result<Option<Timing>> {
         let limit = self.context.time.for_task();
-        let call = json!({ "do": "call", "has_several_cores": false });
         let mut measure = || {
             if self.idle.is_none() {
                 let mut worker = Worker::start(self.context, self.reference.job(false))?;
                 // Its first request finds it running, and makes it copy its pages.
-                worker.ask::<u64>(&call, limit)?;
+                worker.empty_call(false, limit)?;
                 self.idle = Some(worker);
             }
             let worker = self.idle.as_mut().expect("it has been started");
-            let own =
-                if is_bare { worker.ask_nothing(limit)? } else { worker.ask(&call, limit)? };
-            Ok(Some(Timing::new(Duration::from_nanos(own), worker.last_time)))
+            worker.empty_call(is_bare, limit).map(Some)
         };
         measure().map_err(|stop: Stop| stop.blame("fairlap's worker"))
     }

@@ -5,7 +5,7 @@ use std::slice;
 use std::time::Duration;
 
 use fairlap_engine::{Result, Stop};
-use fairlap_verdict::{InputSource, Status};
+use fairlap_verdict::InputSource;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
@@ -131,12 +131,7 @@ impl<'a> Checker<'a> {
         worker.lend_calls(calls)?;
         worker.lend("expected", needs_expected.then_some(expected))?;
         worker.lend("actual", [actual])?;
-        self.ask(&json!({ "do": "compare", "skipped": skipped })).map_err(|stop| match stop {
-            Stop::Fault(_, message) => {
-                let cause = message.lines().last().unwrap_or_default();
-                Stop::Fault(Status::WrongAnswer, format!("its answer cannot be compared: {cause}"))
-            }
-            other => other,
-        })
+        self.ask(&json!({ "do": "compare", "skipped": skipped }))
+            .map_err(Worker::as_unreadable_answer)
     }
 }

@@ -145,7 +145,7 @@ impl Kind for PythonKind<'_> {
         &'a self,
         prepared: &'a Prepared,
         candidate: &'a Program,
-    ) -> Result<PythonCalls<'a>> {
-        Ok(PythonCalls::new(self.context, &prepared.study, &prepared.reference, candidate))
+    ) -> Result<Vec<PythonCalls<'a>>> {
+        Ok(vec![PythonCalls::new(self.context, &prepared.study, &prepared.reference, candidate)])
     }
 }

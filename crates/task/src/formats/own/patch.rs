@@ -1,18 +1,21 @@
 //! A task of kind `patch`: `task.toml`, `instruction.md` and two optional diffs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::Folder;
-use crate::Document;
+use crate::document::{Document, OneOrMore};
 use crate::hash::{as_hashed, hash_texts};
-use crate::patch::{Base, Change, Diff, JUNIT, Protection, Repository, is_inside};
+use crate::patch::{
+    Base, Blob, Change, Diff, JUNIT, Protection, Repository, Tree, WORKLOADS, is_inside,
+};
 use crate::text::absolute;
 use crate::{Code, Error, Result, Task, Work, git};
 
 const INSTRUCTION: &str = "instruction.md";
+const HIDDEN: &str = "hidden.patch";
 const SHORTEST_HASH: usize = 7;
 
 #[derive(Deserialize)]
@@ -27,20 +30,34 @@ struct Manifest {
     tags: Vec<String>,
     repo: Spanned<String>,
     base: Option<Spanned<String>>,
-    #[serde(default)]
-    change: Change,
+    change: Option<Spanned<Change>>,
     setup: Option<String>,
     build: Option<String>,
     test: Spanned<String>,
     junit: Option<Spanned<String>>,
-    bench: Option<String>,
+    bench: Option<OneOrMore>,
+    workload: Option<Spanned<OneOrMore>>,
     protected: Option<Spanned<Vec<String>>>,
 }
 
 pub(super) fn load(folder: &Folder, document: &Document, id: &str) -> Result<Task> {
     let manifest: Manifest = document.parse()?;
-    let Manifest { setup, build, test, junit, bench, protected, change, .. } = &manifest;
-    if junit.is_none() && !test.get_ref().contains(JUNIT) {
+    let Manifest { setup, build, test, junit, bench, protected, .. } = &manifest;
+    let change = manifest.change.as_ref().map(|it| *it.get_ref()).unwrap_or_default();
+    let (workloads, timed_files) = workloads(folder, document, &manifest)?;
+    let is_timed = bench.as_ref().is_some_and(|it| !it.all().is_empty()) || !workloads.is_empty();
+    if let Some(key) =
+        manifest.change.as_ref().filter(|_| change == Change::Performance && !is_timed)
+    {
+        return Err(document.error(
+            key.span(),
+            "there is nothing to time",
+            "add a `workload` or a `bench`",
+        ));
+    }
+    // New and hidden tests are told from old ones by a report.
+    let needs_report = change.needs_new_test() || folder.has(HIDDEN);
+    if needs_report && junit.is_none() && !test.get_ref().contains(JUNIT) {
         let remedy = format!(
             "have it write JUnit XML to {JUNIT}, as in \"python -m pytest --junitxml={JUNIT}\", or name its file in `junit`"
         );
@@ -52,7 +69,7 @@ pub(super) fn load(folder: &Folder, document: &Document, id: &str) -> Result<Tas
     }
     let patterns = protected.as_ref().map(|it| &it.get_ref()[..]);
     let span = protected.as_ref().map(Spanned::span).unwrap_or_default();
-    let protection = Protection::new(patterns, bench.is_some())
+    let protection = Protection::new(patterns, is_timed)
         .map_err(|cause| document.error(span, cause, "correct the pattern"))?;
     if !folder.has(INSTRUCTION) {
         return Err(Error::new("no such file", "write the change request there")
@@ -61,21 +78,27 @@ pub(super) fn load(folder: &Folder, document: &Document, id: &str) -> Result<Tas
     let instruction = folder.read(INSTRUCTION)?;
     let repository = Repository {
         base: base(folder, document, &manifest)?,
-        change: *change,
+        change,
         setup: setup.clone(),
         build: build.clone(),
         test: test.get_ref().clone(),
         junit: junit.as_ref().map(|it| it.get_ref().into()),
-        bench: bench.clone(),
+        benches: bench.as_ref().map(OneOrMore::all).unwrap_or_default().to_vec(),
+        workloads,
+        timed_files,
+        project: PathBuf::new(),
         protection,
-        hidden: diff(folder, "hidden.patch")?,
+        hidden: diff(folder, HIDDEN)?,
         expert: diff(folder, "expert.patch")?,
         folder: folder.on_disk().map(Path::to_owned),
     };
     let Repository { base, hidden, expert, protection, .. } = &repository;
     let [hidden, expert] = [hidden, expert].map(|diff| Some(as_hashed(diff.as_ref()?.bytes())));
     let settings = (change, setup, build, test, junit, bench, &protection.patterns, hidden, expert);
-    let settings = serde_json::to_string(&settings).expect("settings are plain data");
+    let mut settings = serde_json::to_string(&settings).expect("settings are plain data");
+    for (path, blob) in &repository.timed_files {
+        settings += &format!("{path:?} {:?}", blob.text());
+    }
     Ok(Task {
         id: id.into(),
         title: manifest.title.unwrap_or_else(|| folder.name()),
@@ -86,6 +109,27 @@ pub(super) fn load(folder: &Folder, document: &Document, id: &str) -> Result<Tas
         family: None,
         work: Work::Patch(repository.into()),
     })
+}
+
+/// Their paths, and their files.
+fn workloads(
+    folder: &Folder,
+    document: &Document,
+    manifest: &Manifest,
+) -> Result<(Vec<PathBuf>, Tree)> {
+    let (mut paths, mut files) = (Vec::new(), Tree::new());
+    let Some(key) = &manifest.workload else { return Ok((paths, files)) };
+    for name in key.get_ref().all() {
+        if !is_inside(name.as_ref()) || !name.ends_with(".py") || !folder.has(name) {
+            let cause = format!("`{name}` is no Python file in the task's folder");
+            let remedy = "put a file with setup(seed) and run(state) beside this one, and name it";
+            return Err(document.error(key.span(), cause, remedy));
+        }
+        let path = Path::new(WORKLOADS).join(name);
+        files.insert(path.clone(), Blob::of_text(folder.read(name)?));
+        paths.push(path);
+    }
+    Ok((paths, files))
 }
 
 fn diff(folder: &Folder, name: &str) -> Result<Option<Code>> {

@@ -21,7 +21,7 @@ static TIME: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A rounded time can repeat on the base, and still differ for a faster patch. So none is compared.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum Compared {
+pub(crate) enum Compared {
     AllButTimes,
     /// Such lines may also hold rates.
     AllButLinesWithTimes,

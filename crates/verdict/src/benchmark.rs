@@ -1,0 +1,55 @@
+//! One of a repository's benchmarks, as it compares before and after a change.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Clock, Finding};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Benchmark {
+    /// The workload's file, the tool's name for it, or the command.
+    pub name: String,
+    pub clock: Clock,
+    /// Whether what it computes was compared with the base's result.
+    pub compared: bool,
+    pub finding: Finding,
+    pub speedup: f64,
+    /// The intervals of all of a verdict's benchmarks hold together, 95 times in 100.
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    pub rounds: usize,
+    pub baseline_ns: f64,
+    pub candidate_ns: f64,
+    /// Peak memory. A tool's benchmarks share that of their command. `None` for a command that ends
+    /// too soon to be measured.
+    pub baseline_bytes: Option<u64>,
+    pub candidate_bytes: Option<u64>,
+    /// How much longer a workload's `setup()` takes than on the base, where that rivals the gain.
+    pub extra_setup_ns: Option<f64>,
+    pub expert_speedup: Option<f64>,
+    /// Each round's, in order.
+    pub ratios: Vec<f32>,
+}
+
+impl Benchmark {
+    /// One that has had no round yet.
+    pub fn named(name: &str, clock: Clock) -> Self {
+        Self {
+            name: name.to_owned(),
+            clock,
+            compared: false,
+            finding: Finding::Inconclusive,
+            speedup: 1.0,
+            low: None,
+            high: None,
+            rounds: 0,
+            baseline_ns: 0.0,
+            candidate_ns: 0.0,
+            baseline_bytes: None,
+            candidate_bytes: None,
+            extra_setup_ns: None,
+            expert_speedup: None,
+            ratios: Vec::new(),
+        }
+    }
+}
