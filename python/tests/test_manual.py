@@ -45,6 +45,7 @@ QUICK = {
     "judge": ["--cores=1", "--check-only"],
     "run": ["--cores=1", "--check-only"],
     "rejudge": ["--cores=1", "--check-only"],
+    "diff": ["--cores=1", "--check-only", "--test=true"],
     "show": ["--cores=1"],
     "scaling": ["--rounds=1"],
     "audit": ["--cores=1", "--faults=1"],
@@ -59,6 +60,7 @@ PRINTS = {
     "audit": r'✓ sound|"sound": true',
     "calibrate": r"The same code was called faster or slower in \d of 1 verdict",
     "compare": r"solve rate",
+    "diff": r"✓ correct",
     "export": r"^setup,task,status|^Wrote 1 ",
     "import": r"2 models on 2|Imported 1 trial|1 of \d|m +1 +0",
     "judge": r"^✓ correct",
@@ -125,6 +127,18 @@ def make_repository():
         for step in (["init", "-q"], ["add", "-A"], ["commit", "-qm", f"Add sums.{names[-1]}"]):
             subprocess.run(git + step, check=True)
     subprocess.run([*git, "tag", "v1.2"], check=True)
+
+
+def make_branch():
+    """A repository of its own, with the page's workload and a benchmark that has steady figures."""
+    page = (REPOSITORY / "docs/branches.md").read_text()
+    workload = re.search(r"```python\n(.*?)```", page, re.S)[1]
+    settings = "bench = 'echo BenchmarkParse 1 10 ns/op'"
+    files = {"mylib.py": "parse = str.split", "bench/parse.py": workload, "fairlap.toml": settings}
+    write({f"branch/{name}": text for name, text in files.items()})
+    git = ["git", "-C", "branch", "-c", "user.name=test", "-c", "user.email="]
+    for step in (["init", "-qb", "main"], ["add", "-A"], ["commit", "-qm", "Start"]):
+        subprocess.run(git + step, check=True)
 
 
 def lay_out():
@@ -271,6 +285,10 @@ def test_the_commands_of_a_page_run_in_order(page, home, tmp_path, monkeypatch):
         with monkeypatch.context() as context:
             if any(it.startswith("kb") or it in ("theirs", "kernelbench") for it in shown):
                 context.setenv("FAIRLAP_PYTHON", os.environ["FAIRLAP_TEST_PYTORCH"])
+            if shown[0] == "diff":
+                if not Path("branch").exists():
+                    make_branch()
+                context.chdir("branch")
             follow(shown)
 
 

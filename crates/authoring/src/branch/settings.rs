@@ -8,7 +8,7 @@ use fairlap_task::{Document, Error, OneOrMore, Result, read_text};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::Branch;
+use super::revisions::Branch;
 
 const FILE: &str = "fairlap.toml";
 const FORMAT: i64 = 1;

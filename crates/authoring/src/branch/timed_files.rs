@@ -7,7 +7,7 @@ use fairlap_task::patch::{Blob, Protection, Tree, WORKLOADS, is_test_path, worki
 use fairlap_task::text::file_name;
 use fairlap_task::{Error, Result, read_code};
 
-use super::Branch;
+use super::revisions::Branch;
 
 pub(super) const BENCHMARKS: [&str; 4] = [
     "**/{bench,benches,benchmark,benchmarks,benchmarking}/**",

@@ -1,85 +1,22 @@
 //! The usual commands of a project, going by its files.
 
+mod files;
+mod native;
 mod python;
+mod usual;
 
-use std::path::{Path, PathBuf};
+pub(crate) use files::{Project, nearest};
+use native::{of_cargo, of_cmake, of_go};
+use usual::Usual;
 
-use fairlap_task::patch::{JUNIT, Tree, is_test_path};
-use itertools::Itertools;
-
-const MANIFESTS: [&str; 6] =
-    ["fairlap.toml", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "CMakeLists.txt"];
-
-/// Each is a list of shell lines, all of which must succeed.
-#[derive(Default)]
-pub(crate) struct Usual {
-    /// Such as "Python".
-    pub(crate) systems: Vec<&'static str>,
-    setup: Vec<String>,
-    build: Vec<String>,
-    test: Vec<String>,
-    /// These run apart.
-    pub(crate) benches: Vec<String>,
-}
-
-/// The files of one project, by their paths within it.
-pub(crate) struct Project<'a> {
-    tree: &'a Tree,
-    folder: &'a Path,
-}
-
-impl Usual {
-    fn of(system: &'static str) -> Self {
-        Self { systems: vec![system], ..Self::default() }
-    }
-
-    pub(crate) fn setup(&self) -> Option<String> {
-        joined(&self.setup)
-    }
-
-    pub(crate) fn build(&self) -> Option<String> {
-        joined(&self.build)
-    }
-
-    /// Two runners cannot share a report, so their exit status stands for it.
-    pub(crate) fn test(&self) -> Option<String> {
-        let without_report =
-            |line: &String| line.split(' ').filter(|it| !it.contains(JUNIT)).join(" ");
-        match &self.test[..] {
-            [only] => Some(only.clone()),
-            several => joined(&Vec::from_iter(several.iter().map(without_report)))
-                .map(|line| line.replace(" --output-junit", "")),
-        }
-    }
-}
-
-fn joined(lines: &[String]) -> Option<String> {
-    (!lines.is_empty()).then(|| lines.join(" && "))
-}
-
-/// The nearest folder, from `folder` up, in which a project starts.
-pub(crate) fn nearest(tree: &Tree, folder: &Path) -> PathBuf {
-    let is_project = |folder: &&Path| {
-        let texts =
-            MANIFESTS.iter().filter_map(|name| Some((name, tree.get(&folder.join(name))?.text()?)));
-        // CMake has such a file in every folder.
-        texts.into_iter().any(|(name, text)| *name != "CMakeLists.txt" || text.contains("project("))
-    };
-    folder.ancestors().find(is_project).unwrap_or(Path::new("")).to_owned()
-}
-
-impl<'a> Project<'a> {
-    pub(crate) fn new(tree: &'a Tree, folder: &'a Path) -> Self {
-        Self { tree, folder }
-    }
-
+impl Project<'_> {
     /// `benches` are the user's own, whose tools may have to be installed.
     pub(crate) fn usual(&self, benches: &[String]) -> Usual {
         let of_python = python::usual(self, benches);
         // A package that builds its own extension is tested through Python.
         let builds_all =
             of_python.as_ref().is_some_and(|it| !it.build.is_empty() && !it.test.is_empty());
-        let native = [self.of_cargo(), self.of_go(), self.of_cmake()].into_iter().flatten();
+        let native = [of_cargo(self), of_go(self), of_cmake(self)].into_iter().flatten();
         let mut all = Vec::from_iter(of_python.into_iter().chain(native.filter(|_| !builds_all)));
         if all.iter().any(|it| !it.test.is_empty()) {
             all.retain(|it| !it.test.is_empty());
@@ -93,89 +30,13 @@ impl<'a> Project<'a> {
             whole
         })
     }
-
-    fn text(&self, name: &str) -> Option<&'a str> {
-        self.tree.get(&self.folder.join(name))?.text()
-    }
-
-    /// Those whose names end in one of these ways.
-    fn texts(&self, endings: &[&str]) -> impl Iterator<Item = (&'a Path, &'a str)> {
-        self.tree.iter().filter_map(move |(path, blob)| {
-            let path = path.strip_prefix(self.folder).ok()?;
-            let is_wanted = endings.iter().any(|it| path.to_string_lossy().ends_with(it));
-            Some((path, is_wanted.then(|| blob.text())??))
-        })
-    }
-
-    fn mentions(&self, ending: &str, words: &[&str]) -> bool {
-        self.texts(&[ending]).any(|(_, text)| words.iter().any(|word| text.contains(word)))
-    }
-
-    fn of_cargo(&self) -> Option<Usual> {
-        self.text("Cargo.toml")?;
-        let has_criterion = self.mentions("Cargo.toml", &["criterion"]);
-        Some(Usual {
-            setup: vec!["cargo fetch && cargo test --workspace --no-run".to_owned()],
-            test: vec!["cargo test --workspace".to_owned()],
-            benches: Vec::from_iter(has_criterion.then(|| "cargo bench --workspace".to_owned())),
-            ..Usual::of("Cargo")
-        })
-    }
-
-    fn of_go(&self) -> Option<Usual> {
-        self.text("go.mod")?;
-        let has = |word| self.mentions("_test.go", &[word]);
-        Some(Usual {
-            // This builds the tests without running them.
-            setup: vec!["go test -exec true ./...".to_owned()],
-            test: Vec::from_iter(
-                (has("func Test") || has("func Example")).then(|| "go test ./...".to_owned()),
-            ),
-            benches: Vec::from_iter(
-                has("func Benchmark").then(|| "go test -bench . ./...".to_owned()),
-            ),
-            ..Usual::of("Go")
-        })
-    }
-
-    fn of_cmake(&self) -> Option<Usual> {
-        self.text("CMakeLists.txt")?;
-        let mut builds = vec![("build", "-DCMAKE_BUILD_TYPE=Release")];
-        // A release build would leave out the assertions that these tests consist of.
-        let sources = self.texts(&[".c", ".cc", ".cpp", ".cxx"]);
-        let is_test = |path: &Path| is_test_path(path) || path.to_string_lossy().contains("test");
-        if sources.into_iter().any(|(path, text)| is_test(path) && text.contains("assert(")) {
-            builds.push((
-                "build/checked",
-                "-DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-O2 -DCMAKE_CXX_FLAGS=-O2",
-            ));
-        }
-        let fetches = self.mentions("CMakeLists.txt", &["FetchContent"]);
-        let offline = if fetches { " -DFETCHCONTENT_UPDATES_DISCONNECTED=ON" } else { "" };
-        let has_tests = self.mentions(
-            "CMakeLists.txt",
-            &["add_test", "_discover_tests", "enable_testing", "CTest"],
-        );
-        let tested = builds[builds.len() - 1].0;
-        let test = format!("ctest --test-dir {tested} --no-tests=error --output-junit {JUNIT}");
-        Some(Usual {
-            setup: builds
-                .iter()
-                .map(|(folder, flags)| format!("cmake -B {folder} {flags}{offline}"))
-                .collect(),
-            build: builds
-                .iter()
-                .map(|(folder, _)| format!("cmake --build {folder} -j \"$(nproc)\""))
-                .collect(),
-            test: Vec::from_iter(has_tests.then_some(test)),
-            ..Usual::of("CMake")
-        })
-    }
 }
 
 #[cfg(test)]
 mod tests {
-    use fairlap_task::patch::Blob;
+    use std::path::{Path, PathBuf};
+
+    use fairlap_task::patch::{Blob, Tree};
 
     use super::*;
 
@@ -185,7 +46,7 @@ mod tests {
 
     fn commands(files: &[(&str, &str)]) -> [String; 4] {
         let usual = Project::new(&tree(files), Path::new("")).usual(&[]);
-        [usual.setup(), usual.build(), usual.test(), joined(&usual.benches)]
+        [usual.setup(), usual.build(), usual.test(), usual.benches.first().cloned()]
             .map(Option::unwrap_or_default)
     }
 

@@ -7,7 +7,8 @@ use itertools::Itertools;
 use regex::Regex;
 use toml::{Table, Value};
 
-use super::{Project, Usual};
+use super::files::Project;
+use super::usual::Usual;
 
 /// The names of extras and dependency groups. The last counts only without any other.
 const FOR_TESTS: [&str; 4] = ["test", "tests", "testing", "dev"];

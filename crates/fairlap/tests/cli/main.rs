@@ -5,6 +5,7 @@ mod algotune;
 mod audit;
 mod bad_input;
 mod baselines;
+mod branches;
 mod checks;
 mod confinement;
 mod devices;

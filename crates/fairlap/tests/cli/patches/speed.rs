@@ -24,7 +24,7 @@ fn a_benchmark_is_timed_in_pairs_and_must_print_what_the_base_does() {
     let wrong = ["wrong_answer", "correct"];
     let constant = judge(&[("work.sh", "echo 7\n")]);
     assert_outcome(&constant, wrong, &["no_planted_test"]);
-    assert_says(&constant, "line 1 of what `bench` prints is `7`");
+    assert_says(&constant, "line 1 of what `sh bench.sh` prints is `7`");
     // With its own script, it would print the right thing.
     let own_script = judge(&[("work.sh", "exit\n"), ("bench.sh", "echo $FAIRLAP_SEED\n")]);
     assert_outcome(&own_script, wrong, &["no_planted_test"]);

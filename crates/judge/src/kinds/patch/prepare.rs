@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use fairlap_engine::{Result, Stop};
+use fairlap_task::patch::Change;
 use fairlap_verdict::{Rules, Status};
 
 use super::junit::{Outcome, bare_name};
@@ -16,6 +17,8 @@ use super::{applying, hidden, runners, speed};
 const FORMAT: u32 = 4;
 /// The base's tests run at least this often, and up to that often while they have taken less time.
 const RUNS: [usize; 2] = [3, 8];
+/// Where benchmarks follow, slow tests run only this often.
+const FEWEST_RUNS_FOR_SPEED: usize = 2;
 const TIME_FOR_MORE_RUNS: Duration = Duration::from_secs(5);
 const MOST_HOSTS_TRIED: usize = 3;
 
@@ -28,9 +31,12 @@ pub(super) fn prepared(place: &Workspace) -> Result<Prepared> {
     context.prepared("base-tests", &(&key, context.task_hash, hidden.is_some()), |public| {
         public.stage("testing the base");
         // Tasks that share a base share this part.
+        let fewest =
+            if task.change == Change::Performance { FEWEST_RUNS_FOR_SPEED } else { RUNS[0] };
         let mut found =
-            public.prepared("base-tests", &(&key, &task.test, &task.junit), |public| {
-                of_base(&place.with_context(public)).map_err(|stop| stop.blame("testing the base"))
+            public.prepared("base-tests", &(&key, &task.test, &task.junit, fewest), |public| {
+                of_base(&place.with_context(public), fewest)
+                    .map_err(|stop| stop.blame("testing the base"))
             })?;
         let place = &place.with_context(public);
         let expert = expert_changes(place).map_err(|stop| stop.blame("applying expert.patch"))?;
@@ -55,7 +61,7 @@ pub(super) fn expert_changes(place: &Workspace) -> Result<Option<Changes>> {
     Ok(changes.transpose()?.map(|changes| place.without_protected(&changes)))
 }
 
-fn of_base(place: &Workspace) -> Result<Prepared> {
+fn of_base(place: &Workspace, fewest_runs: usize) -> Result<Prepared> {
     let (suite, base) = (Suite::of_task(place), Changes::new());
     let first = with_results(suite.run(&base)?)?;
     if first.passed().is_empty() {
@@ -79,7 +85,7 @@ fn of_base(place: &Workspace) -> Result<Prepared> {
         hosts.drain(..if tries_left == 0 { hosts.len() } else { 1 });
     }
     let spent = |runs: &[Report]| runs.iter().map(|it| it.time).sum::<Duration>();
-    while runs.len() < RUNS[0] || runs.len() < RUNS[1] && spent(&runs) < TIME_FOR_MORE_RUNS {
+    while runs.len() < fewest_runs || runs.len() < RUNS[1] && spent(&runs) < TIME_FOR_MORE_RUNS {
         runs.push(with_results(suite.run(&base)?)?);
     }
     let first_ids = Ids::from_iter(runs[0].tests.keys().cloned());

@@ -6,8 +6,8 @@ use std::slice;
 use std::time::Duration;
 
 use fairlap_engine::{
-    Answer, Calls, Plan, Purpose, Result, RoundInputs, RoundPlan, Side, Stop, Timing, Window,
-    unless_fault,
+    Answer, Calls, Plan, Purpose, Result, RoundInputs, RoundPlan, Side, Stop, Stopwatch, Timing,
+    Window, unless_fault,
 };
 use fairlap_sandbox::allowed_cores;
 use fairlap_verdict::{Flag, InputSource, Rules, Status, Verdict};
@@ -34,6 +34,9 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const GUESS_TIMEOUT: Duration = Duration::from_millis(500);
 /// After so many of those, no more are made up.
 const MOST_ENDLESS_GUESSES: usize = 2;
+/// Further inputs are tried for no longer than this.
+const TIME_FOR_FURTHER_INPUTS: Duration = Duration::from_secs(60);
+
 pub(super) struct PythonCalls<'a> {
     context: &'a Context<'a>,
     study: &'a Study,
@@ -47,6 +50,7 @@ pub(super) struct PythonCalls<'a> {
     right_answers: HashSet<(Vec<blake3::Hash>, blake3::Hash)>,
     refused: HashSet<blake3::Hash>,
     endless_guesses: usize,
+    since_further_inputs: Option<Stopwatch>,
     /// Timed inputs, to warm the next workers up on.
     used: Vec<Call>,
     /// How many calls each round has timed.
@@ -103,6 +107,7 @@ impl<'a> PythonCalls<'a> {
             right_answers: HashSet::new(),
             refused: HashSet::new(),
             endless_guesses: 0,
+            since_further_inputs: None,
             used: Vec::new(),
             timed_counts: Vec::new(),
             candidate_objects: f64::INFINITY,
@@ -249,6 +254,12 @@ impl<'a> Calls<'a> for PythonCalls<'a> {
         let step = self.steps[index];
         if matches!(step, Step::Edited | Step::Examples(_) | Step::Literal(_))
             && self.endless_guesses >= MOST_ENDLESS_GUESSES
+        {
+            return Ok(None);
+        }
+        if step == Step::Further
+            && self.since_further_inputs.get_or_insert_with(Stopwatch::start).elapsed()
+                > TIME_FOR_FURTHER_INPUTS
         {
             return Ok(None);
         }

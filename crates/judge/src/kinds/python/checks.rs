@@ -35,6 +35,8 @@ const HYPOTHESIS_EXAMPLES: [usize; 3] = [120, 30, 30];
 /// A whole number may say how much work there is, so the first examples keep theirs below this.
 const MODERATE: i64 = 100;
 const EDITED_BATCHES: usize = 12;
+/// AlgoTune tries 100 problems, and the other checks and the rounds have at least the rest.
+const FURTHER_PROBLEMS: usize = 90;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Step {
@@ -48,6 +50,8 @@ pub(super) enum Step {
     Edited,
     /// An index into [`HYPOTHESIS_EXAMPLES`].
     Examples(usize),
+    /// Inputs like the timed ones, for a fault that few of them show.
+    Further,
     Timed,
 }
 
@@ -57,7 +61,10 @@ pub(super) fn steps(context: &Context, study: &Study) -> Vec<Step> {
     let smaller = smaller.chain((0..MOST_LITERAL_SIZES).map(Step::Literal));
     let mut steps = match study.source {
         // Its solvers are written for one size.
-        InputSource::Task if context.task.function.is_algotune() => vec![Step::Timed; 2],
+        InputSource::Task if context.task.function.is_algotune() => {
+            let further = vec![Step::Further; FURTHER_PROBLEMS.div_ceil(study.in_window)];
+            [vec![Step::Timed; 2], further].concat()
+        }
         InputSource::Task => [Step::Empty].into_iter().chain(smaller).collect(),
         InputSource::TypeHints => {
             (0..HYPOTHESIS_EXAMPLES.len()).map(Step::Examples).chain(smaller).collect()
@@ -113,7 +120,7 @@ impl Step {
                 let most = (index == 0).then(|| MODERATE.min(ranges.largest()));
                 return awkward(HYPOTHESIS_EXAMPLES[index], most);
             }
-            Self::Timed => {
+            Self::Timed | Self::Further => {
                 let sizes = (0..study.in_window).map(|_| ranges.draw(function, sizes_rng));
                 (sizes.collect::<Result<_>>()?, Origin::Timed)
             }

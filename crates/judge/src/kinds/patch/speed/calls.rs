@@ -104,8 +104,8 @@ impl<'a> Calls<'a> for BenchCalls<'a> {
                 let untimed = (is_strict && self.is_unchecked()).then_some(Flag::UncheckedBench);
                 Plan { untimed, ..plan(1) }
             }
-            // It has run as its side was built, and has no result to compare.
-            Subject::Tool { .. } => plan(0),
+            // It has no result to compare, so a round shows all that a check would.
+            Subject::Tool { .. } => plan(self.place.context.options.check_only.into()),
             Subject::Workload(workload) => {
                 let affordable = MOST_WINDOWS.1.div_duration_f64(workload.setup_time) as usize;
                 Plan {
@@ -157,7 +157,10 @@ impl<'a> Calls<'a> for BenchCalls<'a> {
         let (answer, peak_memory) = match &self.facts.subject {
             Subject::Command { line, .. } | Subject::Tool { line, .. } => {
                 worker.state.lay_out(self.place)?;
-                let ran = Invocation::new(line, seed, limit).run(self.place)?;
+                let mut invocation = Invocation::new(line, seed, limit);
+                invocation.may_fail =
+                    matches!(self.facts.subject, Subject::Tool { has_failures: true, .. });
+                let ran = invocation.run(self.place)?;
                 if let Subject::Tool { names, .. } = &self.facts.subject {
                     self.figures(line, names, &ran.printed)?;
                 }
@@ -201,7 +204,7 @@ impl<'a> Calls<'a> for BenchCalls<'a> {
                 let (expected, actual) = (part.of(expected), part.of(actual));
                 if expected == actual { Ok(()) } else { Err(mismatch(line, &expected, &actual)) }
             }
-            Subject::Tool { line, names } => {
+            Subject::Tool { line, names, .. } => {
                 let [before, after] = [expected, actual].map(|it| self.figures(line, names, it));
                 self.own_figures = before?.into_iter().zip(after?).map(Into::into).collect();
                 Ok(())
@@ -270,11 +273,19 @@ impl<'a> Calls<'a> for BenchCalls<'a> {
         {
             verdict.flags.push(Flag::UncheckedBench);
         }
-        if let Subject::Command { line, has_fixed_time: true, .. } = &self.facts.subject {
-            verdict.message += &format!(
-                "`{line}` is not timed: it takes about as long on a far slower processor.\n"
-            );
-        }
+        verdict.message += &match &self.facts.subject {
+            Subject::Command { line, has_fixed_time: true, .. } => {
+                format!(
+                    "`{line}` is not timed: it takes about as long on a far slower processor.\n"
+                )
+            }
+            Subject::Tool { line, has_failures: true, .. } => {
+                format!(
+                    "`{line}` fails on the base. Only the benchmarks that it finishes there count.\n"
+                )
+            }
+            _ => String::new(),
+        };
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use fairlap_engine::{Result, Stop};
 use fairlap_verdict::Status;
 
 use super::tools;
-use crate::kinds::patch::workspace::{Job, SEED_VARIABLE, Workspace, ends_of, read_within};
+use crate::kinds::patch::workspace::{Ended, Job, SEED_VARIABLE, Workspace, ends_of, read_within};
 
 const OUTPUT: &str = "bench.out";
 const MOST_SHOWN_CHARS: usize = 120;
@@ -16,6 +16,8 @@ pub(super) struct Invocation<'a> {
     seed: u64,
     limit: Duration,
     pub(super) is_throttled: bool,
+    /// Whether a tool may fail, as long as it has timed something.
+    pub(super) may_fail: bool,
 }
 
 pub(super) struct Ran {
@@ -24,11 +26,17 @@ pub(super) struct Ran {
     pub(super) peak_memory: Option<u64>,
     /// On standard output.
     pub(super) printed: Vec<u8>,
+    pub(super) has_failed: bool,
 }
 
 impl<'a> Invocation<'a> {
     pub(super) fn new(line: &'a str, seed: u64, limit: Duration) -> Self {
-        Self { line, seed, limit, is_throttled: false }
+        Self { line, seed, limit, is_throttled: false, may_fail: false }
+    }
+
+    /// For a first run, of which it is not known whether it is a tool's.
+    pub(super) fn trying(line: &'a str, seed: u64, limit: Duration) -> Self {
+        Self { may_fail: true, ..Self::new(line, seed, limit) }
     }
 
     pub(super) fn run(self, place: &Workspace) -> Result<Ran> {
@@ -42,6 +50,9 @@ impl<'a> Invocation<'a> {
         let name = format!("`{}`", self.line);
         let ended = ended.map_err(|stop| stop.during(&name)).and_then(|ended| {
             place.context.count_call(ended.time);
+            if self.may_fail && !tools::figures(&printed, place.context.cores).is_empty() {
+                return Ok(ended);
+            }
             ended.or_fault(Status::Crashed, &name)
         });
         let with_printed = |message: String| {
@@ -49,8 +60,8 @@ impl<'a> Invocation<'a> {
             format!("{}\n{printed}", message.trim_end()).trim_end().to_owned()
         };
         let ended = ended.map_err(|stop| stop.reworded(with_printed))?;
-        let (time, processor_time) = (ended.time, ended.processor_time);
-        Ok(Ran { time, processor_time, peak_memory: ended.peak_memory, printed })
+        let Ended { status, time, processor_time, peak_memory, .. } = ended;
+        Ok(Ran { time, processor_time, peak_memory, printed, has_failed: status != 0 })
     }
 }
 

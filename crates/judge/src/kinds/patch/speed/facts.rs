@@ -30,6 +30,8 @@ pub(super) enum Subject {
     Tool {
         line: String,
         names: Vec<String>,
+        /// Whether others of its benchmarks fail on the base.
+        has_failures: bool,
     },
     Workload(WorkloadFacts),
 }

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
 use fairlap_engine::{Result, unless_fault};
 use fairlap_task::Repository;
@@ -15,7 +14,8 @@ use crate::toolchain::Author;
 
 const BUILD_FOLDERS: [&str; 4] = ["target", "build", "go-build", "__pycache__"];
 const BUILD_ENDINGS: [&str; 5] = ["o", "a", "so", "d", "class"];
-/// A workload cannot write to the repository, so each of its workers would compile it again.
+/// A workload cannot write to the repository, so each of its workers would compile it again, and
+/// seem to need more memory.
 const COMPILE_PYTHON: &str = "python -m compileall -qq .";
 
 pub(crate) struct State {
@@ -34,33 +34,26 @@ impl State {
             is_build_product(path, blob)
                 && !path.strip_prefix(REPOSITORY).is_ok_and(|it| place.base_files().contains(it))
         };
-        let mut usual_times = Vec::new();
-        for line in &task.benches {
-            let run = || {
-                // It may need a file that the base lacks. Any other failure shows later.
-                let ran = unless_fault(
-                    Invocation::new(line, seed(), context.time.for_task()).run(place),
-                )?;
-                Ok(ran.map_or(Duration::ZERO, |it| it.time))
-            };
-            usual_times.push(context.building(|| place.prime(line, run, is_built))?);
-        }
-        if !task.workloads.is_empty() {
-            let job = || Job::new(COMPILE_PYTHON, context.time.for_task());
-            context.building(|| {
-                place.prime(COMPILE_PYTHON, || Ok(place.run(job())?.time), is_built)
-            })?;
+        let run = |line: &str, limit| match line {
+            COMPILE_PYTHON => Ok(place.run(Job::new(line, limit))?.time),
+            _ => Ok(Invocation::trying(line, seed(), limit).run(place)?.time),
+        };
+        let compiling = (!task.workloads.is_empty()).then_some(COMPILE_PYTHON);
+        let mut lines = Vec::new();
+        for line in task.benches.iter().map(String::as_str).chain(compiling) {
+            // It may need a file that the base lacks. Any other failure shows later.
+            let on_base =
+                || Ok(unless_fault(run(line, context.time.for_task()))?.unwrap_or_default());
+            lines.push((line, context.building(|| place.prime(line, on_base, is_built))?));
         }
 
         let (changes, mut layer) = (with_timed_files(task, changes), Layer::default());
         place.lay_out(&changes)?;
         place.build(author)?;
         place.add_to(&mut layer, |_, _| true)?;
-        for (line, usual) in task.benches.iter().zip(usual_times).filter(|_| !changes.is_empty()) {
+        for (line, usual) in lines.into_iter().filter(|_| !changes.is_empty()) {
             place.lay_out_layer(&layer)?;
-            context.building(|| {
-                Invocation::new(line, seed(), place.limit(author, usual)).run(place)
-            })?;
+            context.building(|| run(line, place.limit(author, usual)))?;
             place.add_to(&mut layer, |path, blob| blob.is_some_and(|blob| is_built(path, blob)))?;
         }
         Ok(Self { id: COUNT.fetch_add(1, Ordering::Relaxed), layer })

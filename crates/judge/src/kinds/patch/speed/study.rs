@@ -48,14 +48,15 @@ impl Sides<'_> {
         let (place, context, base) = (self.place, self.place.context, &self.base);
         let run = |state: &State, seed| {
             state.lay_out(place)?;
-            Invocation::new(line, seed, context.time.for_task()).run(place)
+            Invocation::trying(line, seed, context.time.for_task()).run(place)
         };
         let mut rng = context.seeds.rng();
         let seed = rng.random();
         let first = run(base, seed)?;
         let names = Vec::from_iter(tools::figures(&first.printed, context.cores).into_keys());
         if !names.is_empty() {
-            let subject = Subject::Tool { line: line.to_owned(), names };
+            let subject =
+                Subject::Tool { line: line.to_owned(), names, has_failures: first.has_failed };
             return Ok(BenchFacts {
                 subject,
                 time: first.time,
