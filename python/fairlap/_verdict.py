@@ -27,7 +27,7 @@ FLAGS = """
     expert_no_faster self_checked does_not_apply does_not_build broke_old_test own_tests_fail
     no_new_test vacuous_test tampered_with_tests hidden_tests_fail no_planted_test
     unchecked_bench oversubscribed network_open unsound_task slower_on_some_inputs
-    exposed_answer moved_to_cpu own_choice few_inputs self_timed fixed_time
+    exposed_answer moved_to_cpu own_choice few_inputs self_timed fixed_time failing_bench
 """.split()
 Record = TypeVar("Record")
 

@@ -133,7 +133,7 @@ def make_branch():
     """A repository of its own, with the page's workload and a benchmark that has steady figures."""
     page = (REPOSITORY / "docs/branches.md").read_text()
     workload = re.search(r"```python\n(.*?)```", page, re.S)[1]
-    settings = "bench = 'echo BenchmarkParse 1 10 ns/op'"
+    settings = r"""bench = 'printf "BenchmarkParse \t 1 \t 10 ns/op"'"""
     files = {"mylib.py": "parse = str.split", "bench/parse.py": workload, "fairlap.toml": settings}
     write({f"branch/{name}": text for name, text in files.items()})
     git = ["git", "-C", "branch", "-c", "user.name=test", "-c", "user.email="]

@@ -39,9 +39,10 @@ impl Gate {
         }
     }
 
-    /// `None` while its interval lies on both sides of the margin.
+    /// `None` while its interval lies on both sides of the margin, or if its work may have moved.
     pub fn is_not_slower(self, benchmark: &Benchmark) -> Option<bool> {
         shows(self.floor(), benchmark)
+            .filter(|is_shown| !is_shown || !benchmark.may_have_moved_work())
     }
 
     pub(crate) fn has_gain(self, benchmark: &Benchmark) -> Option<bool> {

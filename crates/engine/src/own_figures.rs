@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fairlap_stats::{MOST_ROUNDS, SignTest, median};
+use fairlap_stats::{SignTest, median};
 use fairlap_verdict::{Benchmark, Finding, Options, Requirement};
 
 use crate::comparison::Comparison;
@@ -11,6 +11,7 @@ use crate::gate::Gate;
 use crate::kind::Calls;
 use crate::rounds::finding;
 use crate::stop::Result;
+use crate::timing::most_rounds;
 use crate::window::Stopwatch;
 
 /// Where nothing is required: this many rounds are always worth their time, and more while they
@@ -67,7 +68,9 @@ pub(crate) fn time<'a, C: Calls<'a>>(
     let empty = Series { test: SignTest::one_of(tests), pairs: Vec::new(), shown: None };
     let (mut all_series, started) = (vec![empty; benchmarks.len()], Stopwatch::start());
     comparison.times_expert = false;
-    for round in 1..=context.options.rounds.unwrap_or(MOST_ROUNDS) {
+    let is_allowed =
+        |round: &usize| *round <= most_rounds(context.options, tests, started.elapsed());
+    for round in (1..).take_while(is_allowed) {
         context.stage(&format!("timing, round {round}"));
         if comparison.round(candidate)?.is_none() {
             break;
@@ -128,7 +131,7 @@ mod tests {
         let empty = Series { test: SignTest::one_of(COUNT), pairs: Vec::new(), shown: None };
         let (mut rng, mut all_series) = (Rng::seed_from_u64(seed), vec![empty; COUNT]);
         let mut benchmarks = Vec::new();
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..fairlap_stats::MOST_ROUNDS {
             for (index, series) in all_series.iter_mut().enumerate() {
                 let truth = [if index + 1 == COUNT { speedup } else { 1.0 }, 1.0];
                 series.push(truth.map(|time| time * rng.random_range(0.96..1.04)));

@@ -29,6 +29,15 @@ const USEFUL_WIDTH_OF_A_LOSS: f64 = 2.0;
 /// to this many while they have taken no longer than this.
 const ROUNDS_FOR_USE: (usize, usize, Duration) = (16, 32, Duration::from_secs(10));
 
+/// All of several benchmarks must be decided, each with a wider interval. So a gate on them gets up
+/// to this many rounds, while they have taken no longer than this.
+const ROUNDS_FOR_GATE: (usize, Duration) = (256, Duration::from_secs(600));
+
+pub(crate) fn most_rounds(options: &Options, tests: usize, spent: Duration) -> usize {
+    let is_patient = tests > 1 && options.require.is_some() && spent < ROUNDS_FOR_GATE.1;
+    options.rounds.unwrap_or(if is_patient { ROUNDS_FOR_GATE.0 } else { MOST_ROUNDS })
+}
+
 /// What the rounds are to show.
 pub(crate) struct Goal {
     /// The number of benchmarks whose intervals are to hold together.
@@ -122,7 +131,7 @@ pub(crate) fn time<'a, C: Calls<'a>>(
 /// `spent` is what the rounds have taken.
 fn needs_more(options: &Options, goal: &Goal, summary: &Summary, spent: Duration) -> bool {
     let speed = &summary.speed;
-    if speed.rounds >= options.rounds.unwrap_or(MOST_ROUNDS) {
+    if speed.rounds >= most_rounds(options, goal.tests, spent) {
         return false;
     }
     let Some((low, high)) = speed.low.zip(speed.high) else { return true };

@@ -48,7 +48,7 @@ pub(crate) fn notes(benchmarks: &[Benchmark]) -> Vec<String> {
     }
     if benchmarks.iter().any(|it| it.clock == Clock::Own) {
         notes.push(
-            "a benchmark tool's figures are its own and compare no results, and its memory is that of its whole command".to_owned(),
+            "a benchmark tool times itself on one input and compares no results, so a cache looks like a gain; a --workload rules that out".to_owned(),
         );
     }
     notes

@@ -13,11 +13,14 @@ use crate::{benchmark_text, verdict_text};
 const SIDES: [&str; 2] = ["base", "new"];
 
 pub(crate) fn commands(plan: &Plan) -> String {
-    let row = |[key, line, origin]: &[String; 3]| {
-        let origin = if origin.is_empty() { String::new() } else { format!("  ({origin})") };
-        plain(&format!("  {key:8}  {line}{origin}\n"))
-    };
-    plan.commands.iter().map(row).collect()
+    command_rows(plan).map(|(key, text)| plain(&format!("  {key:8}  {text}\n"))).collect()
+}
+
+fn command_rows(plan: &Plan) -> impl Iterator<Item = (&str, String)> {
+    plan.commands.iter().map(|[key, line, origin]| match &origin[..] {
+        "" => (&key[..], line.clone()),
+        _ => (&key[..], format!("{line}  ({origin})")),
+    })
 }
 
 /// With several benchmarks, a mean would hide the one that is slower.
@@ -36,6 +39,10 @@ fn headline(verdict: &Verdict) -> String {
     let mut parts =
         parts.into_iter().filter(|it| it.0 > 0).map(|(number, what)| format!("{number} {what}"));
     format!("✓ correct; of {}, {}", count(benchmarks.len(), "benchmark"), parts.join(", "))
+}
+
+fn message(verdict: &Verdict) -> String {
+    plain(verdict.message.trim_end()).replacen("\nthe patch hides", "\nthe branch hides", 1)
 }
 
 fn details(verdict: &Verdict) -> Vec<(&'static str, String)> {
@@ -82,7 +89,7 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
         0 | 1 => verdict_text::headline(verdict).bold().to_string(),
         _ => style(headline(verdict)).bold().to_string(),
     }];
-    parts.push(plain(verdict.message.trim_end()));
+    parts.push(message(verdict));
     if !verdict.benchmarks.is_empty() {
         let rows = benchmark_text::rows(&verdict.benchmarks, SIDES);
         parts.push(output::blocks(&[Block::Table(rows)]).trim_end().to_owned());
@@ -98,11 +105,11 @@ pub(crate) fn markdown(verdict: &Verdict, plan: &Plan, outcome: Option<String>) 
     if !verdict.benchmarks.is_empty() {
         top.push(Block::Table(benchmark_text::rows(&verdict.benchmarks, SIDES)));
     }
-    let message = match verdict.message.trim_end() {
+    let message = match &message(verdict)[..] {
         "" => String::new(),
-        message => format!("{}\n\n", fenced(&plain(message), "text")),
+        message => format!("{}\n\n", fenced(message, "text")),
     };
-    let commands = plan.commands.iter().map(|[key, line, _]| format!("{key}: {line}"));
+    let commands = command_rows(plan).map(|(key, text)| format!("{key}: {text}"));
     let details = details(verdict).into_iter().map(|(name, text)| format!("{name}: {text}"));
     let notes = [format!("compared: {}", verdict.task)].into_iter().chain(commands).chain(details);
     let notes = fairlap_report::markdown(&Vec::from_iter(notes.map(Block::Note)));

@@ -115,10 +115,7 @@ fn first_few(names: &[String]) -> Option<String> {
 }
 
 pub(crate) fn unchecked_tests_row(tests: &[String]) -> Option<(&'static str, String)> {
-    Some((
-        "not checked",
-        format!("{}: failing in the sandbox without any patch", first_few(tests)?),
-    ))
+    Some(("not checked", format!("{}: failing on the base, in the sandbox", first_few(tests)?)))
 }
 
 pub(crate) fn restored_row(files: &[String]) -> Option<(&'static str, String)> {
@@ -202,7 +199,7 @@ pub(crate) fn patch_rows(
     };
     let is_strict = rules == Rules::Strict;
     let left_out =
-        format!("{}, flaky, skipped or failing without any patch", count(facts.left_out, "test"));
+        format!("{}, flaky, skipped or failing on the base", count(facts.left_out, "test"));
     let published = format!("{} by those rules", facts.published).replace('_', " ");
     let rows = [
         ("old tests", facts.old_tests.map(passing)),

@@ -32,6 +32,11 @@ pub struct Benchmark {
 }
 
 impl Benchmark {
+    /// Whether its set-up has grown by more than its call has saved.
+    pub fn may_have_moved_work(&self) -> bool {
+        self.extra_setup_ns.is_some_and(|extra| extra > self.baseline_ns - self.candidate_ns)
+    }
+
     /// One that has had no round yet.
     pub fn named(name: &str, clock: Clock) -> Self {
         Self {

@@ -285,7 +285,7 @@ words! {
         ExpertNoFaster, SelfChecked, DoesNotApply, DoesNotBuild, BrokeOldTest, OwnTestsFail,
         NoNewTest, VacuousTest, TamperedWithTests, HiddenTestsFail, NoPlantedTest, UncheckedBench,
         Oversubscribed, NetworkOpen, UnsoundTask, SlowerOnSomeInputs, ExposedAnswer, MovedToCpu,
-        OwnChoice, FewInputs, SelfTimed, FixedTime,
+        OwnChoice, FewInputs, SelfTimed, FixedTime, FailingBench,
     }
 }
 
@@ -444,6 +444,9 @@ impl Flag {
             }
             Self::FixedTime => {
                 "a command's time hardly follows the work that it does, so it has no speed; have it do a fixed amount of work"
+            }
+            Self::FailingBench => {
+                "a benchmark tool fails on the base, so only the benchmarks that it finishes there were timed; leave the others out with its filter"
             }
             Self::Oversubscribed => {
                 "there were more ranks than cores, so they waited for each other"

@@ -1,6 +1,7 @@
 """A repository's workload: the worker that runs it, and the trusted one that compares results."""
 
 import gc
+import hashlib
 import importlib.util
 import json
 import os
@@ -34,6 +35,17 @@ class StateEncoder(Encoder):
         return super().of_one_type(kind, values, depth)
 
 
+def digest(state: Any, encoder: Encoder) -> bytes | None:
+    """`None` for a state that holds itself, or is too large."""
+    hasher = hashlib.sha1(usedforsecurity=False)
+    try:
+        for piece in encoder.encode([None], [state]):
+            hasher.update(piece if isinstance(piece, bytes) else piece.tobytes())
+    except NotPlain:
+        return None
+    return hasher.digest()
+
+
 class Runner(Caller):
     def load_workload(self) -> list[float] | None:
         """Gives the workload's own `rtol` and `atol`, if it states either."""
@@ -51,7 +63,7 @@ class Runner(Caller):
         bounds = [getattr(module, it, None) for it in ("rtol", "atol")]
         return None if bounds == [None, None] else [float(it or 0) for it in bounds]
 
-    def set_up(self, seed: int, nudge: int | None) -> float:
+    def set_up(self, seed: int, nudge: int | None, is_first: bool) -> float:
         """With `nudge`, the state's floats are moved by rounding, and the largest is given."""
         random.seed(seed)
         if "numpy" in sys.modules:
@@ -60,6 +72,9 @@ class Runner(Caller):
         nudger = Nudger(nudge or 0)
         gc.disable()
         self.batch = Batch(self.function, [call if nudge is None else nudger.nudge(call)])
+        state = self.batch.calls[0][0][0]
+        self.plain_before = digest(state, StateEncoder())
+        self.whole_before = digest(state, Encoder()) if is_first else None
         gc.freeze()
         self.settings.restore()
         return nudger.magnitude
@@ -70,15 +85,14 @@ class Runner(Caller):
         if type(result) is Raised:
             raise result.error
         encoder = StateEncoder()
-        if result is None:
-            pieces = encoder.encode([state], [None])
+        if result is not None:
+            # A state may well differ between the sides, as a temporary file's name does.
+            is_unchanged = self.plain_before in (None, digest(state, StateEncoder()))
+            pieces = encoder.encode([result], [None if is_unchanged else state])
+        elif self.whole_before and self.whole_before == digest(state, Encoder()):
+            raise NotPlain("nothing, and left its state as it was")
         else:
-            try:
-                pieces = encoder.encode([result], [state])
-            except NotPlain:
-                if not encoder.is_argument:
-                    raise
-                pieces = Encoder().encode([result], [None])
+            pieces = encoder.encode([state], [None])
         return self.outbox.offer(pieces) | {
             "has_result": result is not None,
             "has_nested_iterators": encoder.met_an_iterator,
@@ -97,10 +111,14 @@ class Checker(Caller):
         expected, actual = read("expected"), read("actual")
         near = [read(f"nearby {index}") for index in range(nearby)]
         comparer = Comparer(tolerance, magnitude)
-        names = ["result" if has_result else "after run(), state", "after run(), state"]
+        name = "result" if has_result else "run() returns nothing, and after it the state"
         try:
-            for part, name in enumerate(names if with_state else names[:1]):
-                comparer.at(name, expected[part], actual[part], [it[part] for it in near])
+            comparer.at(name, expected[0], actual[0], [it[0] for it in near])
+            if with_state and (expected[1] is None) != (actual[1] is None):
+                does = "changes" if expected[1] is None else "does not change"
+                return {"what": f"run() {does} its state, unlike the base's", "is_of_floats": False}
+            if with_state:
+                comparer.at("after run(), state", expected[1], actual[1], [it[1] for it in near])
         except Difference as difference:
             what = str(difference)[:LONGEST_MESSAGE]
             return {"what": what, "is_of_floats": difference.is_of_floats}

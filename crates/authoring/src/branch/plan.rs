@@ -1,14 +1,18 @@
 //! Chooses a branch's commands, benchmarks and protected files.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use fairlap_task::patch::{Base, Change, Protection, USUAL_TESTS};
+use fairlap_task::patch::{Base, Blob, Change, NO_TESTS, Protection, USUAL_TESTS};
 use fairlap_task::{Error, Repository, Result, Task};
 
 use super::revisions::Branch;
-use super::settings::Settings;
+use super::settings::{FILE, Settings};
 use super::timed_files::{BENCHMARKS, TimedFiles};
 use crate::project::Project;
+
+const EXPECTED_OUTPUTS: [&str; 2] =
+    ["**/{testdata,golden,fixtures,snapshots,__snapshots__}/**", "**/*.{snap,golden}"];
 
 /// A task, and what the user is told of it.
 pub struct Plan {
@@ -25,7 +29,11 @@ impl Branch {
         let mut timed = TimedFiles::new(self, settings.new_benchmarks);
         let workloads = settings.workload.iter().map(|file| timed.add_workload(file));
         let workloads = workloads.collect::<Result<Vec<_>>>()?;
-        let given = settings.bench.iter().map(|line| timed.add_those_named_in(line));
+        let given = settings
+            .bench
+            .iter()
+            .filter(|it| !it.trim().is_empty())
+            .map(|line| timed.add_those_named_in(line));
         let mut benches = given.collect::<Result<Vec<_>>>()?;
         let needs_benchmarks = !benches.is_empty() || workloads.is_empty();
         let mut lent_files =
@@ -51,15 +59,15 @@ impl Branch {
                     ["test", "none; only the workloads' results are compared", ""]
                         .map(String::from),
                 );
-                "true".to_owned()
+                NO_TESTS.to_owned()
             }
             None => {
-                let remedy = "name the command that runs them with --test, or give a --workload whose results are compared";
+                let remedy = "name the command that runs them with --test or --settings, or give a --workload whose results are compared";
                 return Err(Error::new(format!("found no tests in {}", self.base_name), remedy));
             }
         };
         let mut origin = settings.origin_of("bench");
-        if benches.is_empty() && workloads.is_empty() {
+        if settings.bench.is_empty() && workloads.is_empty() {
             let usual = usual.benches.iter().map(|line| timed.add_those_named_in(line));
             (benches, origin) = (usual.collect::<Result<_>>()?, found);
         }
@@ -75,21 +83,19 @@ impl Branch {
         };
         commands.extend(settings.workload.iter().map(shown));
         commands.extend(benches.iter().map(|it| ["bench".to_owned(), it.clone(), origin.clone()]));
+        let file = self.project.join(FILE);
+        if settings.from_file.is_none()
+            && (self.new.contains_key(&file) || self.root.join(file).exists())
+        {
+            let unused =
+                format!("{FILE} is not used, since the base lacks it; --settings names it");
+            commands.push(["note".to_owned(), unused, String::new()]);
+        }
         if self.project != Path::new("") {
             commands
                 .insert(0, ["in".to_owned(), self.project.display().to_string(), String::new()]);
         }
 
-        let usual_patterns = || {
-            USUAL_TESTS
-                .into_iter()
-                .chain(BENCHMARKS)
-                .chain(["**/testdata/**"])
-                .map(String::from)
-                .collect()
-        };
-        let mut patterns: Vec<String> = settings.protected.clone().unwrap_or_else(usual_patterns);
-        patterns.extend(timed.protected.iter().map(|path| Protection::pattern_for(path)));
         let repository = Repository {
             base: Base::of_files(self.base.clone(), Some(self.root.clone())),
             change: Change::Performance,
@@ -97,8 +103,7 @@ impl Branch {
             build,
             test,
             junit: settings.junit.as_ref().map(|path| self.project.join(path)),
-            protection: Protection::new(Some(&patterns), false)
-                .map_err(|cause| Error::new(cause, "correct the pattern in `protected`"))?,
+            protection: self.protection(settings.protected.clone(), &timed.protected)?,
             benches,
             workloads,
             timed_files: timed.files,
@@ -109,5 +114,44 @@ impl Branch {
         };
         let task = repository.into_task(&format!("{} against {}", self.new_name, self.base_name));
         Ok(Plan { task, commands, lent_files })
+    }
+
+    fn protection(&self, chosen: Option<Vec<String>>, named: &[PathBuf]) -> Result<Protection> {
+        let is_source =
+            |path: &&PathBuf| chosen.is_none() && !named.contains(path) && self.is_source(path);
+        let sources = self.changes.keys().filter(is_source).cloned().collect();
+        let usual = || {
+            USUAL_TESTS
+                .into_iter()
+                .chain(BENCHMARKS)
+                .chain(EXPECTED_OUTPUTS)
+                .map(String::from)
+                .collect()
+        };
+        let mut patterns: Vec<String> = chosen.unwrap_or_else(usual);
+        patterns.extend(named.iter().map(|path| Protection::pattern_for(path)));
+        let protection = Protection::new(Some(&patterns), false);
+        Ok(protection
+            .map_err(|cause| Error::new(cause, "correct the pattern in `protected`"))?
+            .except(sources))
+    }
+
+    /// Whether it is a part of a library that only its name makes look like a test or a benchmark.
+    fn is_source(&self, path: &Path) -> bool {
+        let folder = path.parent().unwrap_or(path);
+        let is_in_library = self.base.contains_key(&folder.join("__init__.py"))
+            || folder.iter().any(|it| it == "src");
+        let is_apart = |name: &OsStr| {
+            ["test", "bench"].iter().any(|it| name.to_string_lossy().starts_with(it))
+        };
+        let text = self.base.get(path).and_then(Blob::text).unwrap_or_default();
+        let is_code =
+            path.extension().is_some_and(|ending| ["py", "rs"].iter().any(|it| ending == *it));
+        let marks = ["def test", "pytest", "unittest", "#[test]", "criterion"];
+        is_code
+            && is_in_library
+            && !folder.iter().any(is_apart)
+            && !marks.iter().any(|it| text.contains(it))
+            && !path.ends_with("conftest.py")
     }
 }

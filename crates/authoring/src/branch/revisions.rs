@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use fairlap_task::git::{self, git};
-use fairlap_task::patch::{Changes, Tree, files_at, working_tree};
+use fairlap_task::patch::{Changes, Tree, files_at, missing_submodules, working_tree};
 use fairlap_task::text::absolute;
 use fairlap_task::{Error, Result};
 
@@ -47,6 +47,13 @@ impl Branch {
             base_name = named(&format!("where it left {first}"), &base_commit);
         }
 
+        let [before, after] = [&base_commit, new_commit.as_deref().unwrap_or("HEAD")]
+            .map(|it| missing_submodules(&root, it));
+        if let Some((path, _)) = before?.symmetric_difference(&after?).next() {
+            let remedy = "run `git submodule update --init`, and `git fetch` in it";
+            return Err(Error::new("this submodule changes, and is not here to be judged", remedy)
+                .at(path, None));
+        }
         let base = files_at(&root, &base_commit)?;
         let (new, new_name) = match new.zip(new_commit) {
             Some((name, commit)) => (files_at(&root, &commit)?, named(name, &commit)),

@@ -10,7 +10,7 @@ use toml::Spanned;
 
 use super::revisions::Branch;
 
-const FILE: &str = "fairlap.toml";
+pub(super) const FILE: &str = "fairlap.toml";
 const FORMAT: i64 = 1;
 
 /// `None` and empty lists leave the choice to fairlap. An empty command stands for none.
@@ -43,7 +43,7 @@ struct File {
 }
 
 impl Settings {
-    /// Fills in what these leave open. The base's file comes first, so that a branch cannot choose
+    /// Fills in what these leave open. The file is the base's, so that a branch cannot choose
     /// its own checks.
     pub fn over_file(mut self, branch: &Branch, named: Option<&Path>) -> Result<Self> {
         let Some((place, document)) = find(branch, named)? else { return Ok(self) };
@@ -90,24 +90,18 @@ fn find(branch: &Branch, named: Option<&Path>) -> Result<Option<(String, Documen
     let document =
         |path: &Path, text| Document { path: path.to_owned(), text, manual: "docs/branches.md" };
     let path = branch.project.join(FILE);
-    let revisions = [(&branch.base, &branch.base_name), (&branch.new, &branch.new_name)];
-    let committed = revisions.into_iter().find_map(|(tree, name)| Some((tree.get(&path)?, name)));
-    let on_disk = branch.root.join(&path);
-    Ok(match (named, committed) {
-        (None, Some((Blob::File { bytes, .. }, name))) => {
-            let place = format!("{FILE} of {name}");
+    Ok(match (named, branch.base.get(&path)) {
+        (Some(file), _) => Some((file.display().to_string(), document(file, read_text(file)?))),
+        (None, Some(Blob::File { bytes, .. })) => {
+            let place = format!("{FILE} of {}", branch.base_name);
             let text = decode(bytes, place.as_ref())?;
             Some((place.clone(), document(place.as_ref(), text)))
         }
-        (None, Some((Blob::Link(_), _))) => {
+        (None, Some(Blob::Link(_))) => {
             return Err(
                 Error::new("this is a link", "name its target with --settings").at(path, None)
             );
         }
-        (None, None) if !on_disk.exists() => None,
-        (named, _) => {
-            let file = named.unwrap_or(&on_disk);
-            Some((named.unwrap_or(&path).display().to_string(), document(file, read_text(file)?)))
-        }
+        (None, None) => None,
     })
 }

@@ -9,7 +9,8 @@ use fairlap_task::{Error, Result, read_code};
 
 use super::revisions::Branch;
 
-pub(super) const BENCHMARKS: [&str; 4] = [
+pub(super) const BENCHMARKS: [&str; 5] = [
+    "perf/**",
     "**/{bench,benches,benchmark,benchmarks,benchmarking}/**",
     "**/{bench,benchmark,benchmarks}.*",
     "**/{bench,benchmark}_*",

@@ -86,10 +86,13 @@ mod tests {
     fn tests_that_assert_are_built_with_assertions() {
         let list = ("CMakeLists.txt", "project(a)\nadd_test(a a)");
         let tested = |source| commands(&[list, ("test.c", source)])[2].clone();
-        assert!(tested("assert(1);").contains("--test-dir build/checked "));
-        assert!(tested("return 1;").contains("--test-dir build "));
+        assert_eq!(tested("assert(1);").matches("ctest").count(), 2);
+        assert!(!tested("return 1;").contains("checked"));
         let both = commands(&[list, ("go.mod", ""), ("a_test.go", "func TestA")]);
-        assert_eq!(both[2], "go test ./... && ctest --test-dir build --no-tests=error");
+        assert_eq!(
+            both[2],
+            "go test ./... || failed=1; ctest --test-dir build --no-tests=error || failed=1; exit ${failed:-0}"
+        );
     }
 
     #[test]

@@ -24,6 +24,7 @@ pub(super) fn of_go(project: &Project) -> Option<Usual> {
     Some(Usual {
         // This builds the tests without running them.
         setup: vec!["go test -exec true ./...".to_owned()],
+        build: vec!["go build -o /dev/null ./...".to_owned()],
         test: Vec::from_iter(
             (has("func Test") || has("func Example")).then(|| "go test ./...".to_owned()),
         ),
@@ -48,8 +49,9 @@ pub(super) fn of_cmake(project: &Project) -> Option<Usual> {
     let offline = if fetches { " -DFETCHCONTENT_UPDATES_DISCONNECTED=ON" } else { "" };
     let has_tests = project
         .mentions("CMakeLists.txt", &["add_test", "_discover_tests", "enable_testing", "CTest"]);
-    let tested = builds[builds.len() - 1].0;
-    let test = format!("ctest --test-dir {tested} --no-tests=error --output-junit {JUNIT}");
+    let test = |&(folder, _): &(&str, _)| {
+        format!("ctest --test-dir {folder} --no-tests=error --output-junit {JUNIT}")
+    };
     Some(Usual {
         setup: builds
             .iter()
@@ -59,7 +61,7 @@ pub(super) fn of_cmake(project: &Project) -> Option<Usual> {
             .iter()
             .map(|(folder, _)| format!("cmake --build {folder} -j \"$(nproc)\""))
             .collect(),
-        test: Vec::from_iter(has_tests.then_some(test)),
+        test: builds.iter().filter(|_| has_tests).map(test).collect(),
         ..Usual::of("CMake")
     })
 }

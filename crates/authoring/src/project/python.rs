@@ -12,9 +12,17 @@ use super::usual::Usual;
 
 /// The names of extras and dependency groups. The last counts only without any other.
 const FOR_TESTS: [&str; 4] = ["test", "tests", "testing", "dev"];
-const NATIVE_ENDINGS: [&str; 6] = [".c", ".cc", ".cpp", ".pyx", ".rs", ".f90"];
-const NATIVE_BUILDERS: [&str; 7] =
-    ["ext_modules", "ext-modules", "maturin", "scikit", "meson", "setuptools-rust", "cffi_modules"];
+const NATIVE_BUILDERS: [&str; 9] = [
+    "ext_modules",
+    "ext-modules",
+    "cffi_modules",
+    "rust_extensions",
+    "maturin",
+    "scikit_build",
+    "skbuild",
+    "mesonpy",
+    "hatch-mypyc",
+];
 
 pub(super) fn usual(project: &Project, benches: &[String]) -> Option<Usual> {
     static FIXTURE: LazyLock<Regex> = LazyLock::new(|| {
@@ -107,7 +115,6 @@ impl Package<'_> {
         let recipes =
             ["setup.py", "pyproject.toml"].into_iter().filter_map(|it| self.project.text(it));
         recipes.into_iter().any(|text| NATIVE_BUILDERS.iter().any(|it| text.contains(it)))
-            && self.project.texts(&NATIVE_ENDINGS).any(|(path, _)| !is_test_path(path))
     }
 
     /// Arguments for pip.

@@ -28,15 +28,17 @@ impl Usual {
         joined(&self.build)
     }
 
-    /// Two runners cannot share a report, so their exit status stands for it.
+    /// Several runners cannot share a report. Each runs, whether or not another fails.
     pub(crate) fn test(&self) -> Option<String> {
-        let without_report =
-            |line: &String| line.split(' ').filter(|it| !it.contains(JUNIT)).join(" ");
-        match &self.test[..] {
-            [only] => Some(only.clone()),
-            several => joined(&Vec::from_iter(several.iter().map(without_report)))
-                .map(|line| line.replace(" --output-junit", "")),
+        if self.test.len() < 2 {
+            return self.test.first().cloned();
         }
+        let without_report = |line: &String| {
+            line.replace(&format!(" --junitxml={JUNIT}"), "")
+                .replace(&format!(" --output-junit {JUNIT}"), "")
+        };
+        let each = self.test.iter().map(|line| format!("{} || failed=1", without_report(line)));
+        Some(format!("{}; exit ${{failed:-0}}", each.format("; ")))
     }
 }
 

@@ -4,7 +4,7 @@ use std::{fs, mem};
 
 use fairlap_authoring::{Commands, Commit, History};
 use fairlap_judge::{Home, Judge};
-use fairlap_task::patch::JUNIT;
+use fairlap_task::patch::{JUNIT, NO_TESTS};
 use fairlap_task::text::file_name;
 use fairlap_task::{Catalog, DIFF, Error};
 use fairlap_verdict::{Candidate, Flag, OptionOverrides, Options, Rules, Status, Verdict};
@@ -185,7 +185,8 @@ impl TaskMaker {
     ) -> Result<Option<Refusal>> {
         let (workloads, benches) =
             (mem::take(&mut commands.workload), mem::take(&mut commands.bench));
-        let untested = Commands { test: Some("true".to_owned()), junit: None, ..commands.clone() };
+        let untested =
+            Commands { test: Some(NO_TESTS.to_owned()), junit: None, ..commands.clone() };
         let with_workload = |file| Commands { workload: vec![file], ..untested.clone() };
         let with_bench = |line| Commands { bench: vec![line], ..untested.clone() };
         let each =

@@ -153,18 +153,33 @@ pub(super) fn requirement_outcome(verdict: &Verdict, options: &Options) -> Optio
     let (require, gate) =
         options.require.zip(Gate::of(options)).filter(|_| verdict.status == Status::Correct)?;
     let benchmarks = &verdict.benchmarks;
-    let undecided =
-        |why| Some((Exit::Undecided, format!("--require {require} is undecided, since {why}")));
+    let undecided = |why: &str| {
+        Some((Exit::Undecided, format!("--require {require} is undecided, since {why}")))
+    };
     let is_met = match &verdict.speed {
         _ if !benchmarks.is_empty() => gate.decide(benchmarks),
         Some(speed) => fairlap_judge::meets(require, speed),
         None => return undecided("the candidate was not timed"),
     };
     let is_strict = options.rules == Rules::Strict;
-    let is_refusal =
-        |flag: &Flag| *flag == Flag::FixedTime || is_strict && *flag == Flag::UncheckedBench;
+    let is_refusal = |flag: &Flag| {
+        matches!(flag, Flag::FixedTime | Flag::FailingBench)
+            || is_strict && *flag == Flag::UncheckedBench
+    };
     if is_met == Some(true) && verdict.flags.iter().any(is_refusal) {
         return undecided("a benchmark was not timed");
+    }
+    if let Some(moved) =
+        benchmarks.iter().find(|it| it.may_have_moved_work()).filter(|_| is_met.is_none())
+    {
+        return undecided(&format!(
+            "setup() of {} has grown by more than its run() saves",
+            moved.name
+        ));
+    } else if is_met.is_none() && benchmarks.iter().any(|it| it.low.is_none()) {
+        return undecided(
+            "there are too few --rounds for an interval; 1 benchmark takes 7, and 20 take 12",
+        );
     }
     let named = |is_not_slower, words| {
         let all = benchmarks.iter().filter(|it| gate.is_not_slower(it) == is_not_slower);

@@ -34,6 +34,7 @@ fn escaped(text: &str) -> String {
         '_' if is_letter(index.checked_sub(1)) && is_letter(Some(index + 1)) => it.to_string(),
         // GitHub would notify whoever has that name, whatever is escaped.
         '@' if !is_letter(index.checked_sub(1)) => "@&#8203;".to_owned(),
+        '.' if characters[..index].ends_with(&['w'; 3]) => "\\.".to_owned(),
         ':' if characters.get(index + 1) == Some(&'/') => "\\:".to_owned(),
         '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '#' | '$' => {
             format!("\\{it}")

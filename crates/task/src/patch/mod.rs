@@ -12,7 +12,7 @@ pub use base::{Base, fetched};
 pub use diff::{Diff, Unclear};
 pub use paths::{Protection, USUAL_TESTS, is_test_path};
 pub(crate) use paths::{is_inside, is_left_out};
-pub use revision::{files_at, working_tree};
+pub use revision::{files_at, missing_submodules, working_tree};
 use serde::{Deserialize, Serialize};
 pub use tree::{Blob, Changes, Tree};
 
@@ -21,6 +21,8 @@ use crate::text::is_in_word;
 
 /// Stands in a test command for the file that its report goes to.
 pub const JUNIT: &str = "{junit}";
+/// The test command where only workloads decide.
+pub const NO_TESTS: &str = "true";
 /// The folder in which a repository gets the workloads that are not its own.
 pub const WORKLOADS: &str = ".fairlap";
 

@@ -1,6 +1,7 @@
 //! Which files of a repository are tests, and which of them a patch cannot change for the judge.
 
-use std::path::{Component, Path};
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
 use globset::{GlobBuilder, GlobSet};
@@ -29,6 +30,7 @@ pub struct Protection {
     /// The task's own, or else the usual ones.
     pub patterns: Vec<String>,
     all: GlobSet,
+    exceptions: BTreeSet<PathBuf>,
 }
 
 fn set_of<'a>(patterns: impl IntoIterator<Item = &'a str>) -> Result<GlobSet, globset::Error> {
@@ -44,13 +46,26 @@ impl Protection {
         let patterns = patterns.map_or_else(|| USUAL_TESTS.map(String::from).into(), <[_]>::to_vec);
         let own = patterns.iter().map(|it| it.trim_start_matches("./").trim_matches('/'));
         let all = set_of(own.chain(HOOKS).chain(BENCHES.into_iter().filter(|_| has_bench)));
-        Ok(Self { all: all.map_err(|error| error.to_string())?, patterns })
+        Ok(Self {
+            all: all.map_err(|error| error.to_string())?,
+            patterns,
+            exceptions: BTreeSet::new(),
+        })
     }
 
     /// These alone, which must be valid.
     pub fn of_patterns(patterns: &[&str]) -> Self {
         let all = set_of(patterns.iter().copied()).expect("these are valid");
-        Self { all, patterns: patterns.iter().map(|it| (*it).to_owned()).collect() }
+        Self {
+            all,
+            patterns: patterns.iter().map(|it| (*it).to_owned()).collect(),
+            exceptions: BTreeSet::new(),
+        }
+    }
+
+    #[must_use]
+    pub fn except(self, exceptions: BTreeSet<PathBuf>) -> Self {
+        Self { exceptions, ..self }
     }
 
     /// The pattern that covers just this path.
@@ -60,7 +75,7 @@ impl Protection {
 
     /// A pattern that names a folder covers all in it.
     pub fn covers(&self, path: &Path) -> bool {
-        path.ancestors().any(|it| self.all.is_match(it))
+        !self.exceptions.contains(path) && path.ancestors().any(|it| self.all.is_match(it))
     }
 
     /// Whether a new file of this name could change how other tests run, by its mere presence.

@@ -1,10 +1,11 @@
 //! Reads the files of a commit, or of a working tree, and changes nothing in the repository.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
@@ -28,19 +29,38 @@ pub fn files_at(repository: &Path, commit: &str) -> Result<Tree> {
     let mut tree = own_files_at(repository, commit)?;
     let listing = listing(repository, commit)?;
     for Entry { id, path, .. } in entries(&listing).filter(|it| it.is_submodule) {
-        let folder = repository.join(path);
-        if folder.join(".git").exists() && git::commit_of(&folder, id).is_some() {
-            tree.extend(below(path, files_at(&folder, id)?));
+        if has_submodule(repository, path, id) {
+            tree.extend(below(path, files_at(&repository.join(path), id)?));
         }
     }
     Ok(tree)
+}
+
+/// The others, each with its commit.
+pub fn missing_submodules(repository: &Path, commit: &str) -> Result<BTreeSet<(PathBuf, String)>> {
+    let listing = listing(repository, commit)?;
+    let missing = entries(&listing)
+        .filter(|it| it.is_submodule && !has_submodule(repository, it.path, it.id));
+    Ok(missing.map(|it| (it.path.to_owned(), it.id.to_owned())).collect())
+}
+
+fn has_submodule(repository: &Path, path: &Path, commit: &str) -> bool {
+    let folder = repository.join(path);
+    folder.join(".git").exists() && git::commit_of(&folder, commit).is_some()
 }
 
 /// What `git add --all` and a commit would give. `repository` is the top of the working tree.
 pub fn working_tree(repository: &Path) -> Result<Tree> {
     let head = git::head(repository);
     let mut tree = head.map_or(Ok(Tree::new()), |head| files_at(repository, &head))?;
-    let status = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"];
+    let status = [
+        "status",
+        "--porcelain",
+        "-z",
+        "--untracked-files=all",
+        "--no-renames",
+        "--ignore-submodules=none",
+    ];
     // Without this option, git would refresh the user's index.
     let status = git::output_of(git(repository).arg("--no-optional-locks").args(status));
     let status =

@@ -26,3 +26,10 @@ fn what_a_command_writes_is_limited_in_all() {
         project.judge_tree(&[("work.sh", filling)], &["--test=sh work.sh", "--memory=64MiB"]);
     outcome.expect(1, &["over limit", "wrote more than 64 MiB of files in all"]);
 }
+
+#[test]
+fn a_script_that_the_branch_changes_must_print_a_result() {
+    let project = Project::new(&[("work.sh", "sleep 0.01")], "");
+    let flags = ["--test=true", "--bench=sh work.sh", "--require=faster"];
+    project.judge_tree(&[("work.sh", "")], &flags).expect(3, &["print a digest", "was not timed"]);
+}

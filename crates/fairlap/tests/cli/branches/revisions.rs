@@ -42,8 +42,11 @@ fn what_cannot_be_judged_is_refused_with_a_remedy() {
     project
         .run_diff(&["HEAD", "--test=echo oh dear; false"])
         .expect(3, &["no test passes", "oh dear"]);
+    project.judge_tree(&[("fairlap.toml", "test = 'true'")], &[]).expect(2, &["found no tests"]);
+    let chain = "--test=echo test a ... ok; echo test b ... FAILED; false && more";
+    project.run_diff(&["HEAD", chain]).expect(3, &["leave out what fails"]);
     project
-        .judge_tree(&[("fairlap.toml", "tests = 'true'")], &[])
+        .judge_tree(&[("fairlap.toml", "tests = 'true'")], &["--settings=fairlap.toml"])
         .expect(2, &[":1: unknown key", "`test`"]);
     project.desk.run(&["diff", "HEAD"]).expect(2, &["no git working tree"]);
 }
@@ -101,6 +104,7 @@ fn a_branch_that_changes_its_dependencies_is_set_up_again() {
     let mut command = project.diff_command(&[
         "HEAD",
         "--setup=cp go.mod ~/installed",
+        "--build=",
         "--test=cmp needs ~/installed",
     ]);
     let outcome = command.current_dir(project.desk.path("repo/part")).output().unwrap();
@@ -113,5 +117,23 @@ fn tests_of_an_installed_copy_prove_nothing() {
     let install = "--setup=cp -r src/small ../python/lib/*/site-packages";
     let test = "--test=python -c 'import small; assert small.one == 1'";
     let outcome = project.judge_tree(&[("src/small/__init__.py", "one = 2\n")], &[install, test]);
-    outcome.expect(3, &["installed copy of src/small/__init__.py", "pip install -e"]);
+    outcome.expect(3, &["compiled copy of src/small/__init__.py", "pip install -e"]);
+}
+
+#[test]
+fn a_test_may_move_but_not_go() {
+    let project = Project::new(&[("names", "old::sums old::sorts")], "");
+    let test = "--test=for name in $(cat names); do echo test $name ... ok; done";
+    project.judge_tree(&[("names", "new::sums new::sorts")], &[test]).expect(0, &["2 of 2 pass"]);
+    project.judge_tree(&[("names", "new::sums")], &[test]).expect(1, &["old::sorts: did not run"]);
+}
+
+#[test]
+fn a_lent_benchmark_cannot_hide_one_of_the_bases() {
+    let tool = r"show() { printf 'Benchmark%s \t 1 \t %s ns/op\n' $1 $2; }
+        show Other 1; test ! -e bench_new || cat helper || exit; show Own $(cat own)";
+    let project = Project::new(&[("bench.sh", tool), ("own", "1")], "");
+    let files = [("own", "20"), ("bench_new", ""), ("helper", "")];
+    let flags = ["--test=true", "--bench=sh bench.sh", "--require=not-slower"];
+    project.judge_tree(&files, &flags).expect(1, &["Trying without", "slower: `BenchmarkOwn`"]);
 }

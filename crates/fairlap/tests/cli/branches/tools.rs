@@ -26,7 +26,7 @@ fn go_is_tested_and_timed() {
     let tests = r#"package a
         import "testing"
         func TestOne(t *testing.T) { if One() != 1 { t.Error("it is not one") } }
-        func BenchmarkOne(b *testing.B) { for i := 0; i < b.N; i++ { One() } }"#;
+        func BenchmarkOne(b *testing.B) { println("loaded"); for i := 0; i < b.N; i++ { One() } }"#;
     let project = Project::new(
         &[("go.mod", "module a\n"), ("a.go", &source(100_000, 1)), ("a_test.go", tests)],
         "",
@@ -52,7 +52,7 @@ fn pytest_benchmark_is_found_and_a_benchmark_that_fails_on_the_base_is_left_out(
         .diff_command(&[&["HEAD", "--setup=", "--test=true", bench], &ONE_ROUND[..]].concat());
     let outcome = command.env("FAIRLAP_PYTHON", python).output().unwrap().into();
     assert_timed(&outcome, "test_work");
-    assert_message(&outcome.json(), "correct", "fails on the base");
+    assert!(outcome.json()["flags"].as_array().unwrap().contains(&"failing_bench".into()));
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn only_run_is_timed_and_all_that_it_does_is_compared() {
 
     for (summing, status, words) in [
         ("return sum(values) + 1e-7", "wrong_answer", r#"result["total"] is"#),
-        ("values.sort(); return sum(values)", "wrong_answer", "after run(), state["),
+        ("values.sort(); return sum(values)", "wrong_answer", "run() changes its state"),
         ("return 1 / 0", "crashed", r#"File "library.py", line 5"#),
     ] {
         assert_message(&judge("pass", summing, "--check-only"), status, words);
@@ -65,6 +65,9 @@ fn a_workload_that_ignores_its_seed_gives_nothing_to_remember() {
     let restless = WORKLOAD.replace("random.random()", "time.time_ns()");
     let outcome = project.judge_tree(&[("restless.py", &restless)], &["--workload=restless.py"]);
     outcome.expect(3, &["two results for one seed"]);
+    let silent = WORKLOAD.replace("return {'total'", "{'total'");
+    let outcome = project.judge_tree(&[("silent.py", &silent)], &["--workload=silent.py"]);
+    outcome.expect(3, &["it returned nothing, and left its state as it was"]);
 }
 
 #[test]

@@ -20,10 +20,13 @@ const MANIFESTS: [&str; 9] = [
     "CMakeLists.txt",
 ];
 
-/// Prints each file that Python would take from an installed copy that differs from it.
+/// Prints each file that Python would take from an installed or compiled copy that is not up to date.
 const FIND_COPIES: &str = r#"
 import importlib.util, json, os, pathlib
 for name, file, top in json.loads(os.environ["FAIRLAP_FILES"]):
+    source = pathlib.Path(file)
+    if any(it.stat().st_mtime < source.stat().st_mtime for it in source.parent.glob(f"{source.stem}.*so")):
+        print("stale", file)
     origin = getattr(importlib.util.find_spec(name), "origin", None) or ""
     if "-packages/" in origin:
         root = pathlib.Path(origin.removesuffix("/__init__.py")).parent
@@ -42,7 +45,11 @@ pub(super) fn with_its_dependencies<'a>(
         let mut names = path.iter().rev().take(2).map(|it| it.to_string_lossy());
         names.any(|name| MANIFESTS.iter().any(|it| name.starts_with(it)))
     };
-    if place.context.task.setup.is_none() || !changes.keys().any(is_manifest) {
+    if place.context.task.setup.is_none()
+        || !changes
+            .keys()
+            .any(|path| is_manifest(path) || path.extension().is_some_and(|it| it == "cmake"))
+    {
         return Ok(None);
     }
     place.context.stage("setting up the branch, which changes its dependencies");
@@ -79,7 +86,7 @@ pub(super) fn check_that_python_imports(place: &Workspace, changes: &Changes) ->
     let output = place.run(Job { variables, ..Job::new(&line, LEAST_TIMEOUT) })?.output;
     match output.lines().find_map(|line| line.strip_prefix("stale ")) {
         Some(file) => Err(Stop::Unsupported(format!(
-            "Python imports an installed copy of {file}, which the change does not reach; have \
+            "Python imports an installed or compiled copy of {file}, which the change does not reach; have \
              `setup` run `pip install -e .`, or install the package again in `build`"
         ))),
         None => Ok(()),

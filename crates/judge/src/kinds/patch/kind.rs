@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use fairlap_engine::{Kind, Result, Side, Stop, TaskFacts};
 use fairlap_task::Code;
-use fairlap_task::patch::Change;
+use fairlap_task::patch::{Change, NO_TESTS};
 use fairlap_verdict::{
     Authority, Baseline, Clock, Flag, Freshness, Patch, Rules, Status, Verdict, Workers,
 };
@@ -58,7 +58,8 @@ impl<'k> Kind for PatchKind<'k> {
         let benches = &prepared.benches;
         let is_timed = !benches.is_empty() && !self.context.options.check_only;
         let is_fresh = !benches.is_empty() && benches.iter().all(|bench| bench.follows_seed);
-        let believes_tools = !self.is_scored() || self.context.options.rules == Rules::Published;
+        let believes_tools =
+            self.branch().is_some() || self.context.options.rules == Rules::Published;
         let has_own_clock = believes_tools && benches.iter().any(BenchFacts::times_itself);
         let facts = TaskFacts {
             record: serde_json::json!({ "left_out": prepared.unstable }),
@@ -89,10 +90,8 @@ impl<'k> Kind for PatchKind<'k> {
             Side::Baseline => state(place, Some(Changes::new()), Author::Task),
             Side::Expert => state(place, expert_changes(place)?, Author::Task),
             Side::Candidate => {
-                let own_place = match self.proposal {
-                    Proposal::Branch(changes) => branch::with_its_dependencies(place, changes)?,
-                    Proposal::Diff(_) => None,
-                };
+                let own_place = self.branch().map(|it| branch::with_its_dependencies(place, it));
+                let own_place = own_place.transpose()?.flatten();
                 let place = own_place.as_ref().unwrap_or(place);
                 state(place, Some(self.test(place, prepared, verdict)?), Author::Candidate)
             }
@@ -104,14 +103,17 @@ impl<'k> Kind for PatchKind<'k> {
         (place, prepared): &'a Self::Prepared,
         _: &'a State,
     ) -> Result<Vec<BenchCalls<'a>>> {
-        let calls = |facts| BenchCalls::new(place, facts, self.is_scored());
+        let calls = |facts| BenchCalls::new(place, facts, self.branch());
         Ok(prepared.benches.iter().map(calls).collect())
     }
 }
 
 impl PatchKind<'_> {
-    fn is_scored(&self) -> bool {
-        matches!(self.proposal, Proposal::Diff(_))
+    fn branch(&self) -> Option<&Changes> {
+        match self.proposal {
+            Proposal::Branch(changes) => Some(changes),
+            Proposal::Diff(_) => None,
+        }
     }
 
     /// Gives the changes that count, which leave the task's tests as they were.
@@ -183,10 +185,11 @@ fn examine(
     context.stage("testing it with the task's own tests");
     let restored = (is_strict && tree != changes).then(|| suite.run(&tree)).transpose()?;
     let mut restored = restored.unwrap_or_else(|| own.clone());
-    restored.rename_to(
-        &prepared.stable,
-        &(&(&prepared.stable | &prepared.unstable) | &prepared.hidden),
-    );
+    let known = &(&prepared.stable | &prepared.unstable) | &prepared.hidden;
+    restored.rename_to(&prepared.stable, &known);
+    if is_for_speed {
+        restored.follow_moves(&prepared.stable, &known);
+    }
     let runs = Runs {
         changes: &changes,
         undoes_any: trusted != changes,
@@ -200,7 +203,7 @@ fn examine(
         Grade::published(prepared, &runs)
     };
     (facts.old_tests, facts.new_tests, facts.hidden_tests) =
-        (Some(grade.old), Some(grade.new), grade.hidden);
+        ((task.test != NO_TESTS).then_some(grade.old), Some(grade.new), grade.hidden);
 
     let needs_new_test = is_strict && task.change.needs_new_test();
     if needs_new_test && own.fault.is_none() && grade.trusts_own_tests() {

@@ -14,6 +14,7 @@ mod prepare;
 mod prepared;
 mod printed_tests;
 mod runners;
+mod rust_examples;
 mod slot;
 mod speed;
 mod task;

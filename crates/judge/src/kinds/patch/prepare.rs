@@ -70,6 +70,17 @@ fn of_base(place: &Workspace, fewest_runs: usize) -> Result<Prepared> {
         let cause = format!("no test passes; {remedy}\n{}", first.output.trim_end());
         return Err(Stop::Fault(Status::Crashed, cause));
     }
+    // Its exit status then says nothing, and neither does a part of it that names no tests.
+    let (task, named_failures) = (place.context.task, first.failed().count().saturating_sub(1));
+    if !task.has_report()
+        && first.exit_status != 0
+        && (named_failures == 0 || task.test.contains("&&"))
+    {
+        let remedy = "leave out what fails, so that the rest of it runs and counts";
+        let cause =
+            format!("`test` exited with status {}; {remedy}\n{}", first.exit_status, first.output);
+        return Err(Stop::Fault(Status::Crashed, cause));
+    }
     // A failing test would change the exit status, and keep the rest of the command from running.
     let mut hosts =
         if place.context.task.has_report() { hosts_of(place, &first) } else { Vec::new() };

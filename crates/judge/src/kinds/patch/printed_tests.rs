@@ -1,5 +1,5 @@
 //! Reads the results of a test command that writes no report: its exit status, and what
-//! `cargo test` and `go test -v` print.
+//! `cargo test`, `go test -v` and ctest print.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -18,7 +18,8 @@ static LINE: LazyLock<Regex> = LazyLock::new(|| {
         r"\s+Doc-tests (?<docs>\S+)$",
         r"test (?<rust>.+) \.\.\. (?<of_rust>ok|FAILED|ignored)",
         r"\s*--- (?<of_go>PASS|FAIL|SKIP): (?<go>\S+) \(",
-        r"(?:ok  |FAIL)\t(?<package>\S+)",
+        r"(?:ok  |FAIL)\t(?<package>\S+)(?<unbuilt> \[(?:build|setup) failed\])?",
+        r" *[0-9]+/[0-9]+ Test +#[0-9]+: (?<ctest>.+?) \.* *(?:\*\*\*)?(?<of_ctest>Passed|Skipped|Not Run \(Disabled|Failed|Exception|Timeout|Not Run)",
     ];
     Regex::new(&format!("^(?:{})", forms.join("|"))).expect("the pattern is valid")
 });
@@ -35,9 +36,9 @@ pub(super) fn read(output: &str) -> BTreeMap<String, Test> {
     let (mut program, mut of_package) = ("", Vec::new());
     for found in output.lines().filter_map(|line| LINE.captures(line)) {
         let part = |name| found.name(name).map(|it| it.as_str());
-        let outcome = match part("of_rust").or(part("of_go")) {
-            Some("ok" | "PASS") => Outcome::Passed,
-            Some("ignored" | "SKIP") => Outcome::Skipped,
+        let outcome = match part("of_rust").or(part("of_go")).or(part("of_ctest")) {
+            Some("ok" | "PASS" | "Passed") => Outcome::Passed,
+            Some("ignored" | "SKIP" | "Skipped" | "Not Run (Disabled") => Outcome::Skipped,
             _ => Outcome::Failed,
         };
         if let Some(name) = part("program").or(part("docs")) {
@@ -49,7 +50,10 @@ pub(super) fn read(output: &str) -> BTreeMap<String, Test> {
         } else if let Some(name) = part("go") {
             let name = name.split_once('/').map_or(name.to_owned(), |(a, b)| format!("{a}[{b}]"));
             of_package.push((name, outcome));
+        } else if let Some(name) = part("ctest") {
+            add(name.to_owned(), outcome);
         } else if let Some(package) = part("package") {
+            of_package.extend(part("unbuilt").map(|_| ("its build".to_owned(), Outcome::Failed)));
             for (name, outcome) in of_package.drain(..) {
                 add(format!("{package}::{name}"), outcome);
             }
@@ -89,7 +93,10 @@ test src/lib.rs - one (line 3) ... ok
 --- FAIL: TestSum (0.00s)
 FAIL\texample.com/a\t0.002s
 --- PASS: TestSum (0.00s)
-ok  \texample.com/b\t0.002s";
+ok  \texample.com/b\t0.002s
+FAIL\texample.com/c [build failed]
+1/2 Test #1: sums up ..........   Passed    0.00 sec
+2/2 Test #2: zeros ............***Exception: SegFault  0.00 sec";
 
     #[test]
     fn each_test_is_named_by_its_program_or_package() {
@@ -101,9 +108,12 @@ ok  \texample.com/b\t0.002s";
             "example.com/a::TestSum Failed",
             "example.com/a::TestSum[empty] Failed",
             "example.com/b::TestSum Passed",
+            "example.com/c::its build Failed",
             "small::src/lib.rs - one[line 3] Passed",
             "small::tests::one Passed",
             "small::tests::slow Skipped",
+            "sums up Passed",
+            "zeros Failed",
         ];
         assert_eq!(seen, expected);
     }

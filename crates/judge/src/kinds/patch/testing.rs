@@ -69,6 +69,15 @@ impl Report {
     /// An id can hold a parameter's text, which may change from run to run. So a `wanted` test that is
     /// missing gets the result of another of its family that is not `known`, the worst first.
     pub(super) fn rename_to(&mut self, wanted: &Ids, known: &Ids) {
+        self.rename_by(family, wanted, known);
+    }
+
+    /// The same for tests that have moved to another module.
+    pub(super) fn follow_moves(&mut self, wanted: &Ids, known: &Ids) {
+        self.rename_by(bare_name, wanted, known);
+    }
+
+    fn rename_by(&mut self, family: fn(&str) -> &str, wanted: &Ids, known: &Ids) {
         let missing = Vec::from_iter(wanted.iter().filter(|id| !self.tests.contains_key(*id)));
         let strangers = self.tests.iter().filter(|(id, _)| !known.contains(*id));
         let strangers = strangers.sorted_by_key(|(_, test)| test.outcome).map(|(id, _)| id.clone());

@@ -12,15 +12,16 @@ use std::time::{Duration, SystemTime};
 
 use fairlap_engine::{Result, Stop, Window};
 use fairlap_sandbox::{Command, Ending, Limits, Needs};
-use fairlap_task::patch::Blob;
 pub(super) use fairlap_task::patch::Changes;
+use fairlap_task::patch::{Blob, Change};
 use fairlap_verdict::Status;
 use serde::Serialize;
+use walkdir::WalkDir;
 
 use super::context::{Context, TASK_TIMEOUT};
 use super::mirror::{Mirror, Stamp, Stamps, discard, stamp_of};
-use super::runners;
 use super::slot::{Ready, Slot, SlotUser};
+use super::{runners, rust_examples};
 use crate::kinds::task_kind::AgentFiles;
 use crate::toolchain::{Author, Python, Recording, Tools, network_variables};
 
@@ -139,6 +140,11 @@ impl<'a> Workspace<'a> {
     /// The same copy, after `setup` has run once more, on the base with these changes.
     pub(super) fn set_up_again(&self, changes: &Changes) -> Result<Workspace<'a>> {
         self.lay_out(changes)?;
+        // CMake would prefer the base's options, which it has kept, to the new defaults.
+        let files = WalkDir::new(self.folder().join(REPOSITORY)).into_iter().flatten();
+        for cache in files.filter(|it| it.file_name() == "CMakeCache.txt") {
+            fs::remove_file(cache.path()).map_err(Stop::io("remove", cache.path()))?;
+        }
         self.run_setup()?;
         let mut underlay = Layer::default();
         self.add_to(&mut underlay, |path, _| {
@@ -364,7 +370,13 @@ done"#;
             let is_shadow = matches!(blob, Some(Blob::Link(_))) && protection.covers(path);
             let with_old_tests = || {
                 let text = blob.as_ref()?.text()?;
-                runners::with_tests_of(path, text, &self.base_text(path)?).filter(|it| it != text)
+                let before = self.base_text(path)?;
+                let mut restored =
+                    runners::with_tests_of(path, text, &before).unwrap_or_else(|| text.to_owned());
+                if self.context.task.change == Change::Performance && path.extension()? == "rs" {
+                    restored = rust_examples::with_those_of(&restored, &before);
+                }
+                (restored != text).then_some(restored)
             };
             let blob = with_old_tests().map(Blob::of_text).or_else(|| blob.clone());
             (!is_shadow && !is_undone(path)).then(|| (path.clone(), blob))

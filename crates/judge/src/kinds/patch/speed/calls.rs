@@ -1,11 +1,14 @@
 //! The calls of one thing that a patch's task times. An input is a seed.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use fairlap_engine::{
     Answer, Calls, Plan, Purpose, Result, RoundInputs, RoundPlan, Side, Stop, Timing,
 };
 use fairlap_stats::median;
+use fairlap_task::patch::{Changes, mentions};
+use fairlap_task::text::file_name;
 use fairlap_verdict::{Benchmark, Clock, Flag, Rules, Status, Verdict};
 use rand::RngExt;
 
@@ -27,6 +30,8 @@ pub(crate) struct BenchCalls<'a> {
     place: &'a Workspace<'a>,
     facts: &'a BenchFacts,
     is_scored: bool,
+    /// Whether the command names a file that the branch changes, and so may have less to do.
+    runs_changed_file: bool,
     workload: Option<Workload<'a>>,
     base: Option<&'a State>,
     has_had_rounds: bool,
@@ -46,7 +51,17 @@ pub(crate) struct SideWorker<'a> {
 }
 
 impl<'a> BenchCalls<'a> {
-    pub(crate) fn new(place: &'a Workspace, facts: &'a BenchFacts, is_scored: bool) -> Self {
+    pub(crate) fn new(
+        place: &'a Workspace,
+        facts: &'a BenchFacts,
+        branch: Option<&Changes>,
+    ) -> Self {
+        let is_named = |path: &PathBuf| match &facts.subject {
+            Subject::Command { line, .. } => {
+                mentions(line, &file_name(path)) && !place.context.task.protection.covers(path)
+            }
+            _ => false,
+        };
         let workload = match &facts.subject {
             Subject::Workload(facts) => Some(Workload::new(place, facts.clone())),
             _ => None,
@@ -54,7 +69,8 @@ impl<'a> BenchCalls<'a> {
         Self {
             place,
             facts,
-            is_scored,
+            is_scored: branch.is_none(),
+            runs_changed_file: branch.is_some_and(|changes| changes.keys().any(is_named)),
             workload,
             base: None,
             has_had_rounds: false,
@@ -65,7 +81,8 @@ impl<'a> BenchCalls<'a> {
     }
 
     fn is_unchecked(&self) -> bool {
-        self.is_scored && matches!(self.facts.subject, Subject::Command { compared: None, .. })
+        (self.is_scored || self.runs_changed_file)
+            && matches!(self.facts.subject, Subject::Command { compared: None, .. })
     }
 
     fn figures(&self, line: &str, names: &[String], printed: &[u8]) -> Result<Vec<f64>> {
@@ -75,8 +92,10 @@ impl<'a> BenchCalls<'a> {
         names.iter().map(|name| figures.get(name).copied().ok_or_else(|| missing(name))).collect()
     }
 
+    /// By the quickest of each side, since noise only adds time.
     fn extra_setup_seconds(&self) -> Option<f64> {
-        let [base, own] = [0, 1].map(|side| median(self.setup_times[side].iter().copied()));
+        let [base, own] =
+            [0, 1].map(|side| self.setup_times[side].iter().copied().reduce(f64::min));
         let (extra, usual) = (own? - base?, base?.max(self.facts.time.as_secs_f64()));
         (extra > NOTABLE_SETUP * usual).then_some(extra)
     }
@@ -267,25 +286,17 @@ impl<'a> Calls<'a> for BenchCalls<'a> {
     }
 
     fn describe(&self, _: &State, verdict: &mut Verdict) -> Result<()> {
-        if self.is_unchecked()
-            && self.has_had_rounds
-            && !verdict.flags.contains(&Flag::UncheckedBench)
-        {
-            verdict.flags.push(Flag::UncheckedBench);
+        let has_failures = matches!(self.facts.subject, Subject::Tool { has_failures: true, .. });
+        let flags =
+            [(Flag::UncheckedBench, self.is_unchecked()), (Flag::FailingBench, has_failures)];
+        for (flag, _) in flags.into_iter().filter(|(_, applies)| *applies && self.has_had_rounds) {
+            verdict.flags.extend((!verdict.flags.contains(&flag)).then_some(flag));
         }
-        verdict.message += &match &self.facts.subject {
-            Subject::Command { line, has_fixed_time: true, .. } => {
-                format!(
-                    "`{line}` is not timed: it takes about as long on a far slower processor.\n"
-                )
-            }
-            Subject::Tool { line, has_failures: true, .. } => {
-                format!(
-                    "`{line}` fails on the base. Only the benchmarks that it finishes there count.\n"
-                )
-            }
-            _ => String::new(),
-        };
+        if let Subject::Command { line, has_fixed_time: true, .. } = &self.facts.subject {
+            verdict.message += &format!(
+                "`{line}` is not timed: it takes about as long on a far slower processor.\n"
+            );
+        }
         Ok(())
     }
 }

@@ -54,6 +54,9 @@ impl Sides<'_> {
         let seed = rng.random();
         let first = run(base, seed)?;
         let names = Vec::from_iter(tools::figures(&first.printed, context.cores).into_keys());
+        if first.has_failed && !context.task.timed_files.is_empty() {
+            self.check_that_none_is_lost(line, &names)?;
+        }
         if !names.is_empty() {
             let subject =
                 Subject::Tool { line: line.to_owned(), names, has_failures: first.has_failed };
@@ -86,6 +89,19 @@ impl Sides<'_> {
             time: quickest.time,
             follows_seed,
             expert_speedup: of_expert.map(|it| quickest.time.div_duration_f64(it.time)),
+        })
+    }
+
+    /// A file that the base is given may keep its own benchmarks from building.
+    fn check_that_none_is_lost(&self, line: &str, names: &[String]) -> Result<()> {
+        let context = self.place.context;
+        self.place.lay_out(&Changes::new())?;
+        let alone =
+            unless_fault(Invocation::trying(line, 0, context.time.for_task()).run(self.place))?;
+        let own = alone.map(|it| tools::figures(&it.printed, context.cores)).unwrap_or_default();
+        let lost = own.keys().find(|name| !names.contains(name));
+        lost.map_or(Ok(()), |name| {
+            Err(Stop::Fault(Status::Crashed, format!("{name} no longer runs")))
         })
     }
 

@@ -112,7 +112,8 @@ fn figure(scope: &str, name: &str, number: &str, unit: &str) -> Option<Figure> {
 fn of_pytest(text: &str) -> Vec<Figure> {
     static TABLE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?m)^Name \(time in (UNIT)\) +(.+)\n-+\n((?:[^-\n].*\n)+)-+$"));
-    static RELATIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r" \((?:>?NUMBER|inf)\)"));
+    static RELATIVE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(\.[0-9]{4}) \((?:>?NUMBER|inf)\)"));
     let mut figures = Vec::new();
     for (_, [unit, head, rows]) in TABLE.captures_iter(text).map(|it| it.extract()) {
         let columns = Vec::from_iter(head.split_whitespace().filter(|it| !it.starts_with('(')));
@@ -120,7 +121,7 @@ fn of_pytest(text: &str) -> Vec<Figure> {
         let Some(from_end) = ["Mean", "Median", "Min"].into_iter().find_map(place) else {
             continue;
         };
-        for row in RELATIVE.replace_all(rows, "").lines() {
+        for row in RELATIVE.replace_all(rows, "$1").lines() {
             let cells = Vec::from_iter(row.split_whitespace());
             let Some(named) = cells.len().checked_sub(columns.len()) else { continue };
             let (id, number) = (cells[..named].join(" "), cells[cells.len() - 1 - from_end]);
@@ -178,14 +179,18 @@ fn of_google(text: &str) -> Vec<Figure> {
     entries.filter_map(of_entry).chain(rows).collect()
 }
 
-/// Go adds the number of cores to each name.
+/// Go adds the number of cores to each name. What a benchmark prints comes between its name and its time.
 fn of_go(text: &str, cores: usize) -> Vec<Figure> {
-    static ROW: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^(Benchmark\S*)\s+[0-9]+\s+(NUMBER) ns/op"));
-    let (mut package, mut figures, ending) = ("", Vec::new(), format!("-{cores}"));
+    static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(Benchmark\S*) *(?:\t|$)"));
+    static TIME: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9]\s+(NUMBER) ns/op"));
+    let (mut package, mut running, ending) = ("", None, format!("-{cores}"));
+    let mut figures = Vec::new();
     for line in text.lines() {
         package = line.strip_prefix("pkg: ").unwrap_or(package);
-        if let Some((_, [name, number])) = ROW.captures(line).map(|it| it.extract()) {
+        running = NAME.captures(line).map(|it| it.extract::<1>().1[0]).or(running);
+        if let Some((_, [number])) = TIME.captures(line).map(|it| it.extract())
+            && let Some(name) = running.take()
+        {
             let name = name.strip_suffix(&ending).filter(|_| cores > 1).unwrap_or(name);
             figures.extend(figure(package, name, number, "ns"));
         }
@@ -200,8 +205,8 @@ mod tests {
     const PYTEST: &str = "------ benchmark: 2 tests ------
 Name (time in us)          Min              Mean            OPS (Kops/s)       Rounds
 -------------------------------------------------------------------------------------
-b.py::test_x[a b]       1.0000 (1.0)      1.5000 (1.0)      666.6 (1.0)            12
-a.py::test_y        1,000.0000 (>1000.0)  2,500.0000 (inf)    0.4 (0.00)            5
+b.py::test_x[a (2)]     1.0000 (1.0)      1.5000 (1.0)      666.6667 (1.0)            12
+a.py::test_y        1,000.0000 (>1000.0)  2,500.0000 (inf)    0.4000 (0.00)            5
 -------------------------------------------------------------------------------------
 ";
     const CRITERION: &str = "short                   time:   [1.0000 µs 1.5000 µs 2.0000 µs]
@@ -228,7 +233,8 @@ BM_b<int, 2>     12.5 ns         12.4 ns     56000000 bytes_per_second=1G/s
     const GO: &str = "pkg: example.com/a
 BenchmarkSum-2   \t 1000\t  10.0 ns/op\t 0 B/op
 BenchmarkSum-2   \t 1000\t  20.0 ns/op\t 0 B/op
-BenchmarkOnly/n=8-2 \t 5\t 7 ns/op
+BenchmarkOnly/n=8-2 \tloaded
+       5\t 7 ns/op
 pkg: example.com/b
 BenchmarkSum-2   \t 1000\t  1.25 ns/op
 ";
@@ -241,7 +247,7 @@ BenchmarkSum-2   \t 1000\t  1.25 ns/op
                 .map(|(name, time)| format!("{name} {time}"))
                 .join("; ")
         };
-        assert_eq!(read(PYTEST), "test_y 2500000; test_x[a b] 1500");
+        assert_eq!(read(PYTEST), "test_y 2500000; test_x[a (2)] 1500");
         assert_eq!(read(CRITERION), "short 1500; a/name/that/is/too/long/for/it 0.5");
         assert_eq!(read(GOOGLE), "BM_a/8 1500000; BM_b<int, 2> 12.5");
         assert_eq!(

@@ -149,7 +149,8 @@ impl<'a> Workload<'a> {
         state.lay_out(self.place)?;
         let untimed = limit.max(context.time.for_candidate(limit, self.facts.setup_time));
         let mut steps = || {
-            let set_up = json!({ "do": "set_up", "seed": narrowed(seed), "nudge": nudge });
+            let is_first = self.facts.setup_time.is_zero();
+            let set_up = json!({ "do": "set_up", "seed": narrowed(seed), "nudge": nudge, "is_first": is_first });
             let (magnitude, setup_time) = (worker.ask(&set_up, untimed)?, worker.last_time);
             let has_several_cores = allowed_cores()?.len() > 1;
             let own = worker
