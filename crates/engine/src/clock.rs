@@ -35,6 +35,8 @@ pub struct Timing {
     /// Outside the window, with the solution loaded: how long the worker took to make or read its
     /// input, and to write its answer.
     lead: f64,
+    /// Whether the lead is the task's own work, whose noise may dwarf the call.
+    is_lead_long: bool,
     /// Whether the solution was loaded within the window.
     has_loaded: bool,
 }
@@ -108,6 +110,11 @@ impl Timing {
     /// For a worker that makes or moves its own values, while the solution's code could run.
     pub fn with_lead(self, lead: Duration) -> Self {
         Self { lead: lead.as_secs_f64(), ..self }
+    }
+
+    /// As [`Self::with_lead`], for a worker that also runs the task's set-up.
+    pub fn with_long_lead(self, lead: Duration) -> Self {
+        Self { is_lead_long: true, ..self.with_lead(lead) }
     }
 
     /// For a call whose window begins by loading the solution.
@@ -196,6 +203,7 @@ impl Round {
                 own: mean(|timing| timing.own),
                 window: mean(|timing| timing.window),
                 lead: mean(|timing| timing.lead),
+                is_lead_long: timings.iter().any(|timing| timing.is_lead_long),
                 cost: Cost::median(&Vec::from_iter(
                     timings.iter().filter_map(|timing| timing.cost),
                 )),
@@ -283,15 +291,14 @@ impl Rule {
     }
 
     /// Noise in the windows is a doubt too, and so never makes a candidate slower than the baseline.
-    fn proven_pair(self, round: &Round) -> Pair {
+    fn proven_pair(self, round: &Round, doubt: f64) -> Pair {
         let baseline = match self {
             // Its worker skips nothing, and a candidate is not to gain from that.
             Self::Window => round.baseline.less_cost(|cost| cost.warm),
             _ => self.proven_seconds(round.baseline),
         };
         let candidate = self.proven_seconds(round.candidate);
-        let candidate =
-            round.with_doubt(baseline, candidate, round.candidate.lead - round.baseline.lead);
+        let candidate = round.with_doubt(baseline, candidate, doubt);
         let most = baseline / self.pair(round, 0.0).ratio().min(1.0);
         Pair { baseline: duration(baseline), candidate: duration(candidate.min(most)) }
     }
@@ -307,7 +314,12 @@ impl Settled {
         };
         let usual_lead = LEAD_SLACK * median(rounds, |it| it.baseline.lead)
             + allowance(rounds, noise(rounds, |it| it.baseline.lead));
-        let extra_lead = median(rounds, |it| it.candidate.lead - it.baseline.lead);
+        let lead_beyond = |round: &Round| round.candidate.lead - round.baseline.lead;
+        let extra_lead = median(rounds, lead_beyond);
+        // Work that lifts the low end is hidden in most rounds, and so shows in the median.
+        let most_lead = extra_lead + allowance(rounds, noise(rounds, lead_beyond));
+        let doubt =
+            |it: &Round| if it.candidate.is_lead_long { most_lead } else { lead_beyond(it) };
         let extra_lead = if extra_lead > usual_lead { extra_lead } else { 0.0 };
         let pairs = Vec::from_iter(rounds.iter().map(|round| rule.pair(round, extra_lead)));
 
@@ -327,7 +339,7 @@ impl Settled {
             tests,
             extra_lead,
             pairs,
-            proven: rounds.iter().map(|round| rule.proven_pair(round)).collect(),
+            proven: rounds.iter().map(|round| rule.proven_pair(round, doubt(round))).collect(),
             experts: rounds
                 .iter()
                 .map_while(|it| Some(duration(rule.seconds(it.expert?))))
@@ -458,6 +470,23 @@ mod tests {
             (settled.add_expert(&mut speed), speed.gap_closed.is_none()),
             (Some(false), true)
         );
+    }
+
+    #[test]
+    fn a_long_set_up_costs_no_gain_by_its_outliers_and_hides_no_work() {
+        let low = |hidden: f64| {
+            let timing =
+                |call: f64, lead| Timing::of_window(duration(call)).with_long_lead(duration(lead));
+            let round = |index: usize| {
+                let lead = if index.is_multiple_of(4) { 1.8 } else { 1.0 };
+                Round::of(timing(0.02, 1.0), timing(0.002, lead + hidden), None)
+            };
+            let settled = Settled::new(Clock::Judge, &Vec::from_iter((0..12).map(round)), 1);
+            let mut speed = median_speed("base", &settled.pairs, 1);
+            settled.hold_to_proof(&mut speed);
+            speed.low.unwrap()
+        };
+        assert!(low(0.0) > 9.9 && low(0.018) < 1.001);
     }
 
     proptest! {

@@ -199,7 +199,7 @@ impl<'a> Calls<'a> for BenchCalls<'a> {
                 // No score is to be had from moving work out of the call.
                 let lead = called.setup_time + called.answer_time;
                 let timing =
-                    if self.is_scored { called.timing.with_lead(lead) } else { called.timing };
+                    if self.is_scored { called.timing.with_long_lead(lead) } else { called.timing };
                 (Answer { output: called.encoded, timing }, called.peak_memory)
             }
         };
