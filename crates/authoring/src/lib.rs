@@ -7,4 +7,6 @@ mod scaffold;
 
 pub use branch::{Branch, Plan, Settings};
 pub use history::{Commands, Commit, History};
-pub use scaffold::{Scaffold, python_function_in, scaffold, scaffold_python};
+pub use scaffold::{
+    Scaffold, Version, candidate_in_folder, python_function_in, scaffold, scaffold_python,
+};

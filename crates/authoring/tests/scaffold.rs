@@ -60,7 +60,27 @@ pub unsafe extern \"C\" fn rows(a: *const f32, y: *mut f32, m: usize, n: usize) 
 
 /// A file's ending, its text, and the arguments that it should get.
 #[rustfmt::skip]
-const SOURCES: [(&str, &str, &str); 30] = [
+const SOURCES: [(&str, &str, &str); 42] = [
+    ("c", "API(void) f(const float *x, float *y, int n) { for (int i = 0; i < n; i++) y[i] = x[i]; }", "x:f32[n] y:f32[n]! n:i32"),
+    ("c", "typedef unsigned char BYTE;\nDEPRECATED(\"old\") EXPORT int CALL f(IN const BYTE in[], size_t len) { return g(in); }",
+        "in_:u8[len] len:u64 result:i32[1]!"),
+    ("c", "#ifdef _WIN32\ntypedef short word;\n#else\ntypedef long word;\n#endif\nword f(a, n) const word *a; int n; { while (n--) g(*a++); }",
+        "a:i64[n] n:i32 result:i64[1]!"),
+    ("c", "int f(const char *s) { return strlen(s); }", "s_length:u64 s:i8[s_length + 1] result:i32[1]!"),
+    ("c", "size_t f(const uint8_t *src, size_t len, char *out, size_t *out_len) {}",
+        "src:u8[len] len:u64 out:i8[6 * len + 64]! out_len:u64[1]! result:u64[1]!"),
+    ("c", "struct point { float x, y; };\nvoid f(struct point *all, int n) { for (int i = 0; i < n; i++) all[i].x = 0; }", "all:f32[n,2]! n:i32"),
+    ("c", "typedef struct { int rows, cols; double *cells; } grid;\ndouble f(const grid *g) { double s = 0;
+        for (int i = 0; i < g->rows; i++) for (int j = 0; j < g->cols; j++) s += g->cells[i * g->cols + j]; return s; }",
+        "g_rows:i32 g_cols:i32 g_cells:f64[g_rows,g_cols]! result:f64[1]!"),
+    ("cpp", "double f(const std::vector<double> &a, std::span<const double> b) { double s = 0;
+        for (size_t i = 0; i < a.size(); i++) s += a[i] * b[i]; return s; }",
+        "a_len:u64 a:f64[a_len] b_len:u64 b:f64[a_len] result:f64[1]!"),
+    ("cpp", "template <typename T> T f(const std::vector<std::vector<T>> &m) { return m.size() * m[0].size(); }",
+        "m_len:u64 m_cols:u64 m:i32[m_len,m_cols] result:i32[1]!"),
+    ("rs", "fn f(a: &[u8], b: &str) -> usize { a.len() + b.len() }", "a_len:u64 a:u8[a_len] b_len:u64 b:u8[b_len] result:u64[1]!"),
+    ("rs", "fn f(a: &[f32], b: &mut [f32]) { assert_eq!(a.len(), b.len()); }", "a_len:u64 a:f32[a_len] b:f32[a_len]!"),
+    ("py", "def f(A, B):\n    return A @ B\n", "A:f64[n,m] B:f64[m,p] result:f64[n,p]! n:i64 m:i64 p:i64"),
     ("py", "def f(X):\n    n, d = X.shape\n    D = np.zeros((n, n))\n    return D\n", "X:f64[n,d] D:f64[n,n]! n:i64 d:i64"),
     ("py", "def f(X):\n    y = np.zeros(X.shape[1])\n    return y\n", "X:f64[m,n] y:f64[n]! n:i64 m:i64"),
     ("py", "def f(A, B):\n    n, k = A.shape\n    q, m = B.shape\n    C = np.zeros((n, m))\n    C += A @ B\n    return C\n",
@@ -77,7 +97,7 @@ const SOURCES: [(&str, &str, &str); 30] = [
         "a:f32[n]! b:f32[n]! c:f32[n]! n:i32"),
     ("c", "void f(float *a, float *b, int n) { for (int i = 0; i < n; i++) { if (i + 1 < n) a[i + 1] = 0; b[i + 1] = 0; } }",
         "a:f32[n]! b:f32[n + 1]! n:i32"),
-    ("c", TEXT, "s:i8[n] n:i32 result:i32[1]!"),
+    ("c", TEXT, "s:i8[n + 1] n:i32 result:i32[1]!"),
     ("cpp", "enum { K = 4 }; void best(const float *x, float *y, int n, int rows) {
         for (int r = 0; r < rows; r++) { const float *row = x + r * n; pick(row, y + r * K); } }",
         "x:f32[rows,n] y:f32[rows,4]! n:i32 rows:i32"),
@@ -121,7 +141,7 @@ const SOURCES: [(&str, &str, &str); 30] = [
     ("rs", RUST, "a:f32[m,n] y:f32[m]! m:u64 n:u64"),
     ("py", "def step(pos, order, dt):\n    for i in range(len(pos)):\n        pos[order[i], 2] += dt\n",
         "pos:f64[n,3]! order:i64[n] dt:f64 n:i64"),
-    ("py", "def apply(A, x, alpha):\n    return alpha * (A @ x)\n", "A:f64[n,n] x:f64[n] alpha:f64 result:f64[n]! n:i64"),
+    ("py", "def apply(A, x, alpha):\n    return alpha * (A @ x)\n", "A:f64[n,m] x:f64[m] alpha:f64 result:f64[n]! n:i64 m:i64"),
     ("py", "def total(x):\n    s = 0.0\n    for v in x:\n        s += v\n    return s\n", "x:f64[n] s:f64[1]! n:i64"),
     ("py", "def rows(a, m, k):\n    y = np.zeros(m)\n    for i in range(m):\n        for j in range(k):\n            y[i] += a[i][j]\n    return y\n",
         "a:f64[m,k] m:i64 k:i64 y:f64[m]!"),
@@ -206,7 +226,7 @@ fn a_window_is_fixed_and_fits_in_its_array() {
 #[test]
 fn a_string_is_text_that_ends_in_nul() {
     let hook = around(&Home::new(), "c", TEXT).initializer.unwrap().program.text;
-    assert!(hook.contains("\"s\": text(n)"), "{hook:?}");
+    assert!(hook.contains("made[\"s\"] = texts.long(n, n + 1)"), "{hook:?}");
 }
 
 #[test]
@@ -215,6 +235,65 @@ fn headers_beside_the_file_come_along() {
     home.write("types.h", "typedef float real;\n");
     let kernel = around(&home, "c", "#include \"types.h\"\nvoid f(real *x) { *x = 1; }");
     assert_eq!((outline(&kernel).as_str(), kernel.headers.len()), ("x:f32[1]!", 1));
+}
+
+#[test]
+fn a_library_comes_along_as_far_as_the_function_needs_it() {
+    let home = Home::new();
+    home.write("lib/include/lib/sum.h", "int sum(int);\nint other(int);\n");
+    home.write("lib/src/sum.c", "#include <lib/sum.h>\nint sum(int a) { return a; }");
+    home.write("lib/src/other.c", "#include <lib/sum.h>\nint other(int a) { return a; }");
+    home.write("lib/src/sum_tool.c", "int sum(int a) { return 0; }\nint main() {}");
+    let file = home.write("lib/src/f.c", "#include \"lib/sum.h\"\nint f(int a) { return sum(a); }");
+    scaffold(&home.path("task"), Some(&file), None).unwrap();
+    let library = home.load("task").unwrap().function().unwrap().library.clone().unwrap();
+    assert_eq!(
+        (library.sources, library.include),
+        (vec!["src/sum.c".into()], vec!["include".into()])
+    );
+}
+
+fn range_of(kernel: &Kernel, name: &str) -> String {
+    match &kernel.args.iter().find(|it| it.name == name).unwrap().values {
+        Values::Range(low, high) => format!("{low} to {high}"),
+        other => format!("{other:?}"),
+    }
+}
+
+#[test]
+fn a_flag_can_be_zero_and_a_divisor_cannot() {
+    let source = "void f(int *a, int n, int twice, int by, unsigned seed) {
+        for (int i = 0; i < n; i++) { if (twice) a[i] *= 2; a[i] = a[i] / by + seed; } }";
+    let kernel = around(&Home::new(), "c", source);
+    assert_eq!(
+        ["twice", "by", "seed"].map(|it| range_of(&kernel, it)),
+        ["0 to 1", "1 to 7", "0 to 4294967295"]
+    );
+}
+
+#[test]
+fn only_the_filled_part_of_a_block_is_compared_but_all_of_a_ring() {
+    for (statement, is_cut) in
+        [("s->at[s->len] = x;", true), ("x -= s->at[s->len]; s->at[s->len] = x;", false)]
+    {
+        let source = format!(
+            "struct s {{ int at[8]; long len; }};\nvoid f(struct s *s, int x) {{ {statement} }}"
+        );
+        let kernel = around(&Home::new(), "c", &source);
+        assert_eq!(range_of(&kernel, "s_len"), "0 to 7");
+        assert_eq!(kernel.wrapper.unwrap().text.contains("(size_t)value_s.len <"), is_cut);
+    }
+}
+
+#[test]
+fn an_input_can_be_empty_unless_the_code_needs_an_element() {
+    for (start, least) in [("0", 0), ("a[0]", 1), ("n == 0 ? 0 : a[0]", 0), ("1.0 / n", 1)] {
+        let source = format!(
+            "double f(const double *a, int n) {{ double s = {start}; for (int i = 0; i < n; i++) s += a[i]; return s; }}"
+        );
+        let domain = around(&Home::new(), "c", &source).sizes.domain;
+        assert!(matches!(domain, Domain::Declared(it) if it["n"] == least), "{start}");
+    }
 }
 
 #[test]
@@ -255,12 +334,14 @@ fn a_function_that_cannot_be_judged_is_refused_with_its_line() {
     for (name, source, symbol, expected) in [
         ("a.c", with_struct, None, "a.c:2: cannot make values for `struct body *all`"),
         ("a.c", "void f(double **rows) {}", None, "cannot make values for"),
-        ("a.c", "double *f(int n) {}", None, "returns something other than a number"),
+        ("a.c", "double *f(int n) {}", None, "nothing says how much it points to"),
         ("a.c", "void f(const double *x) {}", None, "has no output"),
-        ("a.c", "int f(const char *s) { return strlen(s); }", None, "pass the length"),
+        ("a.cpp", "int f(std::map<int, int> m) {}", None, "(std::map<int, int>)"),
+        ("a.cpp", "class C { int f(int); };\nint C::f(int n) {}", None, "needs an object"),
+        ("a.cpp", "int f(int n) {}", Some("f(long"), "no overload starts as"),
         ("a.c", "int main() {}", None, "no function to judge"),
         ("a.c", "void smooth(int *x) {}", Some("smoth"), "did you mean `smooth`?"),
-        ("a.rs", "fn f(x: *mut f64) {}", None, "no_mangle"),
+        ("a.rs", "fn f(n: u8) -> HashMap<u8, u8> {}", None, "cannot compare `result`"),
         ("a.txt", "", None, "language of this file is unknown"),
     ] {
         let error =

@@ -1,7 +1,9 @@
 //! One view of a source file for all the languages that harnesses are written in, and for Rust.
 
+use fairlap_task::prototype::tree::parse;
+pub(crate) use fairlap_task::prototype::tree::{ancestors, children, descendants, fields};
 use fairlap_task::{Bindings, Expr, GO, JAVA, Language, PYTHON, RUST};
-use tree_sitter::{Node, Parser, Tree};
+use tree_sitter::{Node, Tree};
 
 const FUNCTIONS: [&str; 4] =
     ["function_definition", "function_item", "function_declaration", "method_declaration"];
@@ -70,29 +72,6 @@ pub(crate) fn comment<'a>(source: &'a str, key: &str) -> Option<&'a str> {
     })
 }
 
-/// Without comments.
-pub(crate) fn children(node: Node) -> Vec<Node> {
-    node.named_children(&mut node.walk()).filter(|it| !it.is_extra()).collect()
-}
-
-pub(crate) fn fields<'a>(node: Node<'a>, name: &str) -> Vec<Node<'a>> {
-    node.children_by_field_name(name, &mut node.walk()).filter(Node::is_named).collect()
-}
-
-/// The node and all below it, in the order of the text.
-pub(crate) fn descendants(node: Node) -> Vec<Node> {
-    let (mut found, mut pending) = (Vec::new(), vec![node]);
-    while let Some(next) = pending.pop() {
-        found.push(next);
-        pending.extend(children(next).into_iter().rev());
-    }
-    found
-}
-
-pub(crate) fn ancestors(node: Node) -> impl Iterator<Item = Node> {
-    std::iter::successors(node.parent(), Node::parent)
-}
-
 pub(crate) fn holds(outer: Node, inner: Node) -> bool {
     outer.start_byte() <= inner.start_byte() && inner.end_byte() <= outer.end_byte()
 }
@@ -127,9 +106,7 @@ impl<'a> Source<'a> {
             it if *it == RUST => tree_sitter_rust::LANGUAGE,
             _ => tree_sitter_cpp::LANGUAGE,
         };
-        let mut parser = Parser::new();
-        parser.set_language(&grammar.into()).expect("the grammars suit the parser");
-        Self { text, language, tree: parser.parse(text, None).expect("nothing cancels parsing") }
+        Self { text, language, tree: parse(text, grammar) }
     }
 
     pub(crate) fn root(&self) -> Node<'_> {

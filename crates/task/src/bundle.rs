@@ -19,21 +19,13 @@ pub struct Bundle {
 impl Bundle {
     /// The error is for the candidate's author.
     pub fn split(text: &Code) -> std::result::Result<Self, String> {
-        let mut files = vec![(String::new(), Vec::new())];
-        for line in text.bytes().split_inclusive(|byte| *byte == b'\n') {
-            match name_in(line) {
-                Some(name) if !is_allowed(name) => {
-                    let endings = listed(ENDINGS.map(|ending| format!(".{ending}")));
-                    return Err(format!(
-                        "`{name}` cannot name a file; use a plain name that ends in one of {endings}"
-                    ));
-                }
-                Some(name) => files.push((name.to_owned(), Vec::new())),
-                None => files.last_mut().expect("there is a first").1.extend_from_slice(line),
-            }
+        let (mut main, mut files) = parts(text, MARKS);
+        if let Some((name, _)) = files.iter().find(|(name, _)| !is_allowed(name)) {
+            let endings = listed(ENDINGS.map(|ending| format!(".{ending}")));
+            return Err(format!(
+                "`{name}` cannot name a file; use a plain name that ends in one of {endings}"
+            ));
         }
-        let mut files = Vec::from_iter(files.into_iter().map(|(name, it)| (name, Code::from(it))));
-        let mut main = files.remove(0).1;
         // An author may name the main file too.
         if let Some(at) = files.iter().position(|(name, _)| MAIN_FILES.contains(&&**name)) {
             main = [main.bytes(), files.remove(at).1.bytes()].concat().into();
@@ -62,17 +54,36 @@ impl Bundle {
             let remedy = format!("define `{symbol}` in one, or name the main file solver.py");
             return Err(Error::new("none of its files is the candidate", remedy).at(folder, None));
         };
-        let mut text = files.remove(at).1.bytes().to_vec();
-        for (name, contents) in files {
-            text.extend(format!("\n{}{name}{}\n", MARKS.0, MARKS.1).bytes());
-            text.extend(contents.bytes());
-        }
-        Ok(text.into())
+        let main = files.remove(at).1;
+        Ok(joined(&main, files, MARKS))
     }
 }
 
-fn name_in(line: &[u8]) -> Option<&str> {
-    str::from_utf8(line).ok()?.trim_end().strip_prefix(MARKS.0)?.strip_suffix(MARKS.1)
+/// The text before the first line with these marks, and each file after it by its name.
+pub(crate) fn parts(text: &Code, marks: (&str, &str)) -> (Code, Vec<(String, Code)>) {
+    let mut files = vec![(String::new(), Vec::new())];
+    for line in text.bytes().split_inclusive(|byte| *byte == b'\n') {
+        let trimmed = str::from_utf8(line).unwrap_or_default().trim_end();
+        match trimmed.strip_prefix(marks.0).and_then(|it| it.strip_suffix(marks.1)) {
+            Some(name) => files.push((name.to_owned(), Vec::new())),
+            None => files.last_mut().expect("there is a first").1.extend_from_slice(line),
+        }
+    }
+    let mut files = Vec::from_iter(files.into_iter().map(|(name, it)| (name, Code::from(it))));
+    (files.remove(0).1, files)
+}
+
+pub(crate) fn joined(
+    main: &Code,
+    others: impl IntoIterator<Item = (String, Code)>,
+    marks: (&str, &str),
+) -> Code {
+    let mut text = main.bytes().to_vec();
+    for (name, contents) in others {
+        text.extend(format!("\n{}{name}{}\n", marks.0, marks.1).bytes());
+        text.extend(contents.bytes());
+    }
+    text.into()
 }
 
 fn is_allowed(name: &str) -> bool {

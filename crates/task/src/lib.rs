@@ -16,6 +16,7 @@ mod harness;
 mod hash;
 mod in_place;
 pub mod language;
+mod library;
 mod mismatch;
 mod model;
 mod module;
@@ -51,6 +52,7 @@ pub use language::{
     C, CPP, CUDA, Compiler, DIFF, Driver, FORTRAN, GO, HIP, JAVA, KERNEL_LANGUAGES, LANGUAGES,
     Language, NATIVE_CPU, PYTHON, RUST,
 };
+pub use library::{LIBRARY_FOLDER, Library, Sources, WRAPPER_ENTRY, is_c_source, is_plain_path};
 pub use mismatch::signature_mismatch;
 pub use model::*;
 pub use module::{Constant, MODULE_PRECISIONS, Module};

@@ -13,7 +13,9 @@ pub fn signature_mismatch(kernel: &Kernel, program: &Program) -> Option<String> 
 pub(crate) fn disagreement(kernel: &Kernel, program: &Program) -> Option<(usize, String)> {
     if *program.language == PYTHON {
         return in_python(kernel, program).filter(|_| kernel.abi == Abi::Plain);
-    } else if kernel.abi.has_queue() {
+    } else if kernel.abi.has_queue()
+        || kernel.wrapper.as_ref().is_some_and(|it| it.entry != program.entry)
+    {
         return None;
     }
     let outline = Outline::of(&program.text, program.language);

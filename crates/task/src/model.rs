@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Abi, Code, DType, Expr, FileInPlace, Harness, Language, MODULE_PRECISIONS, Module, Number,
-    Pinned, Precision, PythonFunction, Repository, Sizes, Tolerance,
+    Abi, Code, DType, Expr, FileInPlace, Harness, Language, Library, MODULE_PRECISIONS, Module,
+    Number, Pinned, Precision, PythonFunction, Repository, Sizes, Tolerance,
 };
 
 #[derive(Clone, Debug)]
@@ -70,8 +70,12 @@ pub struct Kernel {
     /// In CUDA or HIP, for arrays that are on the device.
     pub gpu_baseline: Option<Program>,
     pub expert: Option<Program>,
-    /// Headers by file name. Every native build may include them.
+    /// Headers, and the files of `library`, by their paths. Every native build may include them.
     pub headers: IndexMap<String, Code>,
+    /// Built with each program in the reference's language.
+    pub library: Option<Library>,
+    /// Follows the text of each program, takes `args`, and calls `symbol` as its author declared it.
+    pub wrapper: Option<Program>,
     /// Added to every C, C++ and Fortran build.
     pub cflags: Vec<String>,
     /// Whether the reference is the baseline, built as its user would build it. Otherwise the task
@@ -349,13 +353,14 @@ impl Task {
             Work::Program(harness) => Some(harness.language),
             Work::Patch(_) => Some(&crate::DIFF),
             Work::Python(_) => Some(&crate::PYTHON),
-            Work::Function(_) | Work::Module(_) => None,
+            Work::Function(kernel) => kernel.wrapper.as_ref().map(|it| it.language),
+            Work::Module(_) => None,
         }
     }
 
     /// What an agent is to write. Only a function leaves a choice.
     pub fn language_given(&self, wish: Option<&'static Language>) -> &'static Language {
-        let Some(kernel) = self.function() else {
+        let Some(kernel) = self.function().filter(|it| it.wrapper.is_none()) else {
             return self.language().unwrap_or(&crate::PYTHON);
         };
         let of_baseline = Some(kernel.own_baseline().language).filter(|it| it.compiler.is_some());

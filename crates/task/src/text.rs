@@ -95,7 +95,7 @@ pub(crate) fn with_plain_ends(text: String) -> String {
 }
 
 /// Replaces the file in one step, so that a reader never sees half of it.
-pub(crate) fn write_atomically(path: &Path, text: &str) -> Result<()> {
+pub fn write_atomically(path: &Path, text: &str) -> Result<()> {
     let draft = path.with_extension(format!("{}.tmp", std::process::id()));
     fs::write(&draft, text).and_then(|()| fs::rename(&draft, path)).map_err(|error| {
         let _ = fs::remove_file(&draft);
@@ -136,7 +136,7 @@ pub(crate) fn is_in_word(letter: char) -> bool {
     letter.is_alphanumeric() || letter == '_'
 }
 
-pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it| !is_in_word(it))
 }
 

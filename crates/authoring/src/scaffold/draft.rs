@@ -1,7 +1,7 @@
 //! A task about to be written, and its `task.toml`.
 
 use fairlap_task::text::is_identifier;
-use fairlap_task::{DType, is_python_keyword};
+use fairlap_task::{Code, DType, Library, is_python_keyword};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use toml::Value;
@@ -17,6 +17,23 @@ baseline = \"reference\"
 
 ";
 
+/// A task in memory: texts by file name, beside the manifest.
+#[derive(Default)]
+pub(super) struct Plan {
+    pub draft: Draft,
+    pub files: IndexMap<String, Code>,
+    pub notes: Vec<String>,
+}
+
+/// How wide a domain to guess.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Care {
+    /// With empty inputs, zeros, any text and unequal sizes, where the code seems to take them.
+    Bold,
+    /// For a function that failed on those.
+    Cautious,
+}
+
 #[derive(Default)]
 pub(super) struct Draft {
     /// Whether the function is the user's own, and no example.
@@ -27,12 +44,18 @@ pub(super) struct Draft {
     pub sizes: IndexMap<String, [i64; 2]>,
     pub min_sizes: IndexMap<String, i64>,
     pub constraints: Vec<String>,
-    /// Arrays that must hold a C string: their name, type and extents.
-    pub texts: Vec<(String, DType, String)>,
+    pub wrapper: Option<String>,
+    pub library: Option<Library>,
+    pub cflags: Vec<String>,
+    /// For a declared length, another up to which the code seems to index that array.
+    pub ties: IndexMap<String, String>,
+    /// The Python that makes texts: its definitions, and the hook's statements.
+    pub texts: Option<(String, Vec<String>)>,
     /// Arrays that must hold ascending offsets: their name, type, and length with last value.
     pub offsets: Vec<(String, DType, String)>,
 }
 
+#[derive(Clone)]
 pub(super) struct DraftArg {
     pub name: String,
     pub dtype: DType,
@@ -86,11 +109,18 @@ impl Draft {
         let [title, symbol] = [&self.title, &self.symbol].map(|it| Value::from(it.as_str()));
         let args: String = self.args.iter().map(DraftArg::line).collect();
         let baseline = if self.is_users { AS_SHIPPED } else { "" };
-        let mut text = format!(
-            "title = {title}\nsymbol = {symbol}\n\n{baseline}{LEGEND}\nargs = [\n{args}]\n"
-        );
+        let mut text = format!("title = {title}\nsymbol = {symbol}\n");
+        if !self.cflags.is_empty() {
+            text += &format!("cflags = {}\n", list(&self.cflags));
+        }
+        if let Some(wrapper) = &self.wrapper {
+            text += &format!(
+                "\n# It takes `args`, and calls your function.\nwrapper = \"{wrapper}\"\n"
+            );
+        }
+        text += &format!("\n{baseline}{LEGEND}\nargs = [\n{args}]\n");
         if !self.constraints.is_empty() {
-            text += "\n# Guess: other sizes would leave an array empty.\n";
+            text += "\n# Guess: the function does not take other sizes.\n";
             text += &format!("constraints = {}\n", list(&self.constraints));
         }
         if !self.sizes.is_empty() {
@@ -101,8 +131,12 @@ impl Draft {
             }));
         }
         if !self.min_sizes.is_empty() {
-            text += "\n# Guess: smaller sizes would index outside an array.\n[min_sizes]\n";
+            text += "\n# Guess: the smallest sizes that the function takes, where that is not 1.\n[min_sizes]\n";
             text.extend(self.min_sizes.iter().map(|(name, least)| format!("{name} = {least}\n")));
+        }
+        if let Some(library) = &self.library {
+            text += "\n# Built with the reference and with each rewrite, which take the place of `file`.\n";
+            text += &format!("[library]\n{}", library.to_toml());
         }
         text
     }
@@ -110,26 +144,20 @@ impl Draft {
     /// The `inputs` hook, if any array needs more structure than a range gives.
     pub(super) fn inputs_hook(&self) -> Option<String> {
         let sizes: String = self.sizes.keys().map(|name| format!(", {name}")).collect();
-        let text = "    def text(*shape):
-        values = rng.integers(32, 127, shape)
-        values.flat[-1] = 0
-        return values\n";
         let offsets = "    def offsets(length, last):
         values = rng.integers(0, last + 1, length)
         values.sort()
         values[0], values[-1] = 0, last
         return values\n";
-        let (mut helpers, mut entries) = (String::new(), String::new());
-        let makers = [("offsets", offsets, &self.offsets), ("text", text, &self.texts)];
-        for (maker, definition, arrays) in makers.into_iter().filter(|it| !it.2.is_empty()) {
-            helpers += definition;
-            for (name, dtype, with) in arrays {
-                let dtype = dtype.numpy_name();
-                entries += &format!("        \"{name}\": {maker}({with}).astype(\"{dtype}\"),\n");
-            }
-        }
-        (!entries.is_empty()).then(|| {
-            format!("def inputs(rng{sizes}):\n{helpers}\n    return {{\n{entries}    }}\n")
+        let (definitions, mut lines) = self.texts.clone().unwrap_or_default();
+        lines.extend(self.offsets.iter().map(|(name, dtype, with)| {
+            format!("made[\"{name}\"] = offsets({with}).astype(\"{}\")", dtype.numpy_name())
+        }));
+        let helper = if self.offsets.is_empty() { String::new() } else { format!("{offsets}\n") };
+        let gap = if definitions.is_empty() { "" } else { "\n\n" };
+        (!lines.is_empty()).then(|| {
+            let lines = lines.join("\n    ");
+            format!("{definitions}{gap}def inputs(rng{sizes}):\n{helper}    made = {{}}\n    {lines}\n    return made\n")
         })
     }
 }

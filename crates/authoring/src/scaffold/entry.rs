@@ -5,7 +5,7 @@ use std::path::Path;
 use fairlap_task::prototype::tokens::has;
 use fairlap_task::prototype::{Function, Parameter, Passing};
 use fairlap_task::text::file_stem;
-use fairlap_task::{Error, FORTRAN, Language, RUST, Result, listed};
+use fairlap_task::{Error, Result, listed};
 
 /// How the functions of a test harness tend to start.
 const HARNESS_WORDS: [&str; 12] = [
@@ -21,8 +21,11 @@ pub(super) fn choose<'a>(
 ) -> Result<(&'a Function, Option<String>)> {
     let names = || functions.iter().map(|it| &it.name);
     if let Some(symbol) = symbol {
-        let exact =
-            functions.iter().find(|it| it.name == symbol || it.symbol.as_deref() == Some(symbol));
+        let is_named = |it: &&&Function| {
+            let path = format!("::{}::{}{}", it.namespaces.join("::"), it.qualifier, it.name);
+            path.ends_with(&format!("::{symbol}")) || it.symbol.as_deref() == Some(symbol)
+        };
+        let exact = functions.iter().filter(is_named).min_by_key(|it| !it.qualifier.is_empty());
         let found =
             exact.or_else(|| functions.iter().find(|it| it.name.eq_ignore_ascii_case(symbol)));
         return found.map(|it| (*it, None)).ok_or_else(|| {
@@ -41,6 +44,7 @@ pub(super) fn choose<'a>(
         let mut callers = others.filter(|it| takes_array(it) && !is_harness(it));
         (
             function.name == "kernel",
+            !function.is_method,
             takes_array(function),
             !function.parameters.is_empty(),
             !callers.any(|it| has(&it.body, &function.name)),
@@ -61,14 +65,9 @@ pub(super) fn choose<'a>(
 }
 
 /// Refuses what the C ABI cannot carry.
-pub(super) fn check_callable(function: &Function, language: &Language) -> Result<()> {
+pub(super) fn check_fortran(function: &Function) -> Result<()> {
     let name = &function.name;
-    let wrap = if *language == FORTRAN {
-        "declare it with a numeric type and explicit extents, such as real(8) :: a(n)"
-    } else {
-        "add a function that takes only numbers and pointers to numbers and calls it, and name \
-        that with --symbol"
-    };
+    let wrap = "declare it with a numeric type and explicit extents, such as real(8) :: a(n)";
     let is_unknown = |it: &&Parameter| it.dtype.is_none() || it.passing == Passing::Unknown;
     if let Some(Parameter { spelling, .. }) = function.parameters.iter().find(is_unknown) {
         return Err(Error::new(format!("cannot make values for `{spelling}` of `{name}`"), wrap));
@@ -76,11 +75,6 @@ pub(super) fn check_callable(function: &Function, language: &Language) -> Result
     if function.result.iter().any(|it| it.dtype.is_none() || it.passing != Passing::Value) {
         let remedy = "write the result to an array that it is given";
         return Err(Error::new(format!("`{name}` returns something other than a number"), remedy));
-    }
-    if function.symbol.is_none() {
-        let export = "declare it `#[unsafe(no_mangle)] pub unsafe extern \"C\" fn`";
-        let remedy = if *language == RUST { export } else { wrap };
-        return Err(Error::new(format!("`{name}` cannot be called from C"), remedy));
     }
     let is_output = |it: &Parameter| it.passing != Passing::Value && !it.read_only;
     if function.result.is_none() && !function.parameters.iter().any(is_output) {

@@ -229,11 +229,15 @@ impl Guesser<'_> {
             let indexes = usage.axes.get(axis).map_or(&[][..], Vec::as_slice);
             if let Some(Some(length)) = declared.get(axis) {
                 let mut lengths = vec![length.clone()];
+                // A loop over another array's length may index this one too.
+                let is_size = |it: &Polynomial| matches!(it.as_product(), Some(([_], 1)));
+                let is_other = |it: &Polynomial| it != length && is_size(it);
                 if is_python {
-                    // A loop over another array's length may index this one too.
-                    let reached = self.shapes.lengths(indexes, None).into_iter();
-                    let is_size = |it: &Polynomial| matches!(it.as_product(), Some(([_], 1)));
-                    lengths.extend(reached.filter(|it| it != length && is_size(it)));
+                    lengths.extend(self.shapes.lengths(indexes, None).into_iter().filter(is_other));
+                } else {
+                    let mut reached = indexes.iter().flatten().map(|it| it.high.shifted(1));
+                    let tie = reached.find(is_other).map(|it| (length.to_string(), it.to_string()));
+                    self.draft.ties.extend(tie);
                 }
                 arg.shape.push(extent(&lengths));
                 continue;
@@ -319,7 +323,12 @@ impl Guesser<'_> {
             arg.guess_range(0.1, 10.0, "as they must be positive");
         } else if parameter.is_integer()
             && arg.dtype.bytes() > 1
-            && (usage.wants_positive || has(&self.function.body, "%"))
+            && (usage.wants_positive
+                || self
+                    .function
+                    .body
+                    .windows(2)
+                    .any(|it| it[0].text == "%" && it[1].text.parse::<u64>().is_err()))
         {
             arg.guess_range(1, 10_000, "as the code divides");
         }

@@ -11,7 +11,8 @@ use super::draft::fresh_name;
 type Axis = (usize, usize);
 
 /// Declares the measured extents, and puts their names in the body in place of the measurements.
-pub(super) fn name_lengths(function: &mut Function) {
+/// With `names_matrices`, a matrix has a size for each axis even if none is measured.
+pub(super) fn name_lengths(function: &mut Function, names_matrices: bool) {
     let mut names = IndexMap::<Axis, String>::new();
     let body = unpacked(function);
     for at in 2..body.len() {
@@ -31,6 +32,18 @@ pub(super) fn name_lengths(function: &mut Function) {
         let taken = body.iter().map(|it| &it.text).chain(names.values()).chain(parameters);
         let name = size_name(taken);
         names.entry(axis).or_insert(name);
+    }
+    if names_matrices && names.is_empty() {
+        let is_factor =
+            |name: &str| body.windows(2).any(|it| it[0].text == "@" && it[1].text == name);
+        let matrices = function.parameters.iter().enumerate().filter(|it| it.1.extents.len() == 2);
+        // Any other is most likely added to the first.
+        for (order, (at, matrix)) in matrices.enumerate() {
+            for axis in (0..2).filter(|_| order == 0 || is_factor(&matrix.name)) {
+                let name = size_name(body.iter().map(|it| &it.text).chain(names.values()));
+                names.insert((at, axis), name);
+            }
+        }
     }
     let ties: Vec<_> = (0..body.len()).filter_map(|at| tied(&body, at, function, &names)).collect();
     for (left, right) in ties {

@@ -4,11 +4,12 @@ mod draft;
 mod entry;
 mod guess;
 mod interval;
+mod library;
 mod measured;
+mod native;
 mod polynomial;
 mod python_task;
 mod shapes;
-mod strings;
 mod untyped;
 mod usage;
 mod writing;
@@ -18,24 +19,18 @@ use std::path::Path;
 use fairlap_task::formats::own::{self, HOOKS_FILE, MANIFEST, is_header};
 use fairlap_task::prototype::Outline;
 use fairlap_task::python::Module;
-use fairlap_task::text::{file_stem, is_identifier};
+use fairlap_task::text::{file_name, file_stem, is_identifier, words};
 use fairlap_task::{
-    Code, DType, Error, KERNEL_LANGUAGES, Language, NamedFunction, PYTHON, Result,
+    C, CPP, Code, DType, Error, KERNEL_LANGUAGES, Language, NamedFunction, PYTHON, Result,
     is_python_keyword, listed, read_code,
 };
 use indexmap::IndexMap;
 
-use draft::{Draft, DraftArg};
+use draft::{Care, Draft, DraftArg, Plan};
+pub use library::candidate_in_folder;
 pub use python_task::scaffold_python;
-pub use writing::Scaffold;
 use writing::write_new;
-
-/// A task in memory: texts by file name, beside the manifest.
-struct Plan {
-    draft: Draft,
-    files: IndexMap<String, Code>,
-    notes: Vec<String>,
-}
+pub use writing::{Scaffold, Version};
 
 /// Writes a task into `dir`, around a function of `from` or else an example. It never overwrites.
 pub fn scaffold(dir: &Path, from: Option<&Path>, symbol: Option<&str>) -> Result<Scaffold> {
@@ -44,21 +39,30 @@ pub fn scaffold(dir: &Path, from: Option<&Path>, symbol: Option<&str>) -> Result
             format!("to make a task around it, run `fairlap new DIR --from {}`", dir.display());
         return Err(Error::new("this is a file, not a folder for the task", remedy).at(dir, None));
     }
-    let Plan { draft, mut files, mut notes } = match from {
+    let mut plans = match from {
         Some(path) => around_file(path, symbol)?,
-        None => example(symbol.unwrap_or("kernel"))?,
+        None => vec![example(symbol.unwrap_or("kernel"))?],
     };
+    let Version { files, mut notes } = written(plans.remove(0));
+    let cautious = plans.pop().map(written).map(|mut it| {
+        it.files.retain(|name, text| files.get(name) != Some(text));
+        it
+    });
+    let files = write_new(dir, &files)?;
+    if let Err(error) = own::load_folder(dir, "new") {
+        notes.push(format!("the task needs an edit before it works: {error}"));
+    }
+    Ok(Scaffold { files, notes, cautious: cautious.filter(|it| !it.files.is_empty()) })
+}
+
+fn written(Plan { draft, mut files, mut notes }: Plan) -> Version {
     if let Some(hook) = draft.inputs_hook() {
         let entry = files.entry(HOOKS_FILE.into());
         entry.and_modify(|it| *it = it.between("", &format!("\n\n{hook}"))).or_insert(hook.into());
     }
     files.shift_insert(0, MANIFEST.into(), draft.manifest().into());
     notes.extend(draft.notes());
-    let files = write_new(dir, &files)?;
-    if let Err(error) = own::load_folder(dir, &draft.title) {
-        notes.push(format!("the task needs an edit before it works: {error}"));
-    }
-    Ok(Scaffold { files, notes })
+    Version { files, notes }
 }
 
 /// The function of a Python file that a Python task suits, and a kernel task does not.
@@ -71,7 +75,8 @@ pub fn python_function_in(
         return Ok(None);
     }
     let module = Module::parse(&read_code(file)?, file)?;
-    let declared = Vec::from_iter(module.functions.iter().map(untyped::declare));
+    let declared =
+        Vec::from_iter(module.functions.iter().map(|it| untyped::declare(it, Care::Bold)));
     let name = &entry::choose(&Vec::from_iter(&declared), symbol, file)?.0.name;
     let is_suited = is_recorded || python_task::takes_other_values(module.require(name, file)?);
     is_suited.then(|| NamedFunction::in_file(file, name)).transpose()
@@ -110,26 +115,39 @@ fn example(symbol: &str) -> Result<Plan> {
     Ok(Plan { draft, files, notes: Vec::new() })
 }
 
-fn around_file(path: &Path, symbol: Option<&str>) -> Result<Plan> {
+/// The boldest comes first.
+fn around_file(path: &Path, symbol: Option<&str>) -> Result<Vec<Plan>> {
     let text = read_code(path)?;
-    let language = Language::of_kernel_file(path).ok_or_else(|| {
-        let endings = listed(KERNEL_LANGUAGES.map(|it| format!(".{}", it.ending())));
-        let remedy = format!("end its name in one of {endings}");
-        Error::new("the language of this file is unknown", remedy).at(path, None)
-    })?;
-    let mut plan = if *language == PYTHON {
-        around_python(&text, path, symbol)?
+    let language =
+        Language::of_kernel_file(path).or(header_language(path, &text)).ok_or_else(|| {
+            let endings = listed(KERNEL_LANGUAGES.map(|it| format!(".{}", it.ending())));
+            let remedy = format!("end its name in one of {endings}");
+            Error::new("the language of this file is unknown", remedy).at(path, None)
+        })?;
+    let mut plans = if *language == PYTHON {
+        let plan = |care| around_python(&text, path, symbol, care);
+        vec![plan(Care::Bold)?, plan(Care::Cautious)?]
     } else {
-        around_native(&text, language, path, symbol)?
+        native::around(&text, language, path, symbol)?.into()
     };
-    plan.draft.is_users = true;
-    plan.files.shift_insert(0, format!("reference.{}", language.ending()), text);
-    Ok(plan)
+    for plan in &mut plans {
+        plan.draft.is_users = true;
+        plan.files.shift_insert(0, format!("reference.{}", language.ending()), text.clone());
+    }
+    Ok(plans)
 }
 
-fn around_python(text: &str, path: &Path, symbol: Option<&str>) -> Result<Plan> {
+/// A `.h` file may be in either language.
+fn header_language(path: &Path, text: &str) -> Option<&'static Language> {
+    let has_cpp =
+        words(text).any(|it| ["namespace", "template"].contains(&it)) || text.contains("std::");
+    let is_c = path.extension()? == "h" && !has_cpp;
+    is_header(&file_name(path)).then_some(if is_c { &C } else { &CPP })
+}
+
+fn around_python(text: &str, path: &Path, symbol: Option<&str>, care: Care) -> Result<Plan> {
     let module = Module::parse(text, path)?;
-    let functions = module.functions.iter().map(untyped::declare).collect();
+    let functions = module.functions.iter().map(|it| untyped::declare(it, care)).collect();
     let outline = Outline { functions, ..Outline::default() };
     let (function, choice) =
         entry::choose(&outline.functions.iter().collect::<Vec<_>>(), symbol, path)?;
@@ -145,38 +163,6 @@ fn around_python(text: &str, path: &Path, symbol: Option<&str>) -> Result<Plan> 
     Ok(Plan { draft, files: siblings(text, path, imported)?, notes })
 }
 
-fn around_native(
-    text: &str,
-    language: &'static Language,
-    path: &Path,
-    symbol: Option<&str>,
-) -> Result<Plan> {
-    let included = |text: &str| -> Vec<String> {
-        let is_include = |it: &&str| it.trim_start().starts_with('#') && it.contains("include");
-        let names = text.lines().filter(is_include).filter_map(|line| line.split('"').nth(1));
-        names.filter(|it| is_header(it)).map(String::from).collect()
-    };
-    let headers = siblings(text, path, included)?;
-    // Headers go first, for their typedefs, constants and helpers.
-    let prelude: String = headers.values().rev().flat_map(|it| [&**it, "\n"]).collect();
-    let prelude_lines = prelude.matches('\n').count();
-    let outline = Outline::of(&(prelude + text), language);
-    let own: Vec<_> = outline.functions.iter().filter(|it| it.line > prelude_lines).collect();
-    let (function, choice) = entry::choose(&own, symbol, path)?;
-    let located = |error: Error| error.at(path, function.line - prelude_lines);
-    entry::check_callable(function, language).map_err(located)?;
-    let mut notes: Vec<_> = choice.into_iter().collect();
-    for missing in included(text).into_iter().filter(|it| !headers.contains_key(it)) {
-        notes.push(format!(
-            "`{missing}` was not copied: only headers beside the reference can be included"
-        ));
-    }
-    let mut draft = guess::draft(function, &outline, language);
-    guess::settle_sizes(&mut draft, function, language);
-    strings::terminate(&mut draft, function).map_err(located)?;
-    Ok(Plan { draft, files: headers, notes })
-}
-
 /// The files beside `path` that `text` needs, directly or not.
 fn siblings(
     text: &str,
@@ -186,9 +172,8 @@ fn siblings(
     let (mut files, mut wanted) = (IndexMap::new(), needed_by(text));
     while let Some(name) = wanted.pop() {
         let sibling = path.with_file_name(&name);
-        let is_reserved = ["reference", "baseline", "expert"]
-            .contains(&file_stem(&sibling).as_str())
-            && !is_header(&name);
+        let is_reserved =
+            ["reference", "baseline", "expert"].contains(&file_stem(&sibling).as_str());
         if !name.contains('/') && !is_reserved && !files.contains_key(&name) && sibling.is_file() {
             let text = read_code(&sibling)?;
             wanted.extend(needed_by(&text));

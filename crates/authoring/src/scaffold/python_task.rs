@@ -92,7 +92,7 @@ import_paths = [{}]
         (REFERENCE_FILE.to_owned(), function.reference().between("", &hooks)),
     ]);
     files.extend(recorded.map(|calls| (RECORDED_FILE.to_owned(), calls.into())));
-    Ok(Scaffold { files: write_new(dir, &files)?, notes: Vec::new() })
+    Ok(Scaffold { files: write_new(dir, &files)?, notes: Vec::new(), cautious: None })
 }
 
 /// Both are absolute.

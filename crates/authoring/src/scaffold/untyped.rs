@@ -6,7 +6,7 @@ use fairlap_task::prototype::tokens::{
 use fairlap_task::prototype::{Function, Parameter, Passing};
 use fairlap_task::{DType, PYTHON, python};
 
-use super::draft::{Draft, DraftArg, fresh_name};
+use super::draft::{Care, Draft, DraftArg, fresh_name};
 use super::measured::name_lengths;
 
 const USUAL_SCALARS: [&str; 14] = [
@@ -29,7 +29,7 @@ const REDUCTIONS: [&str; 12] =
     ["sum", "mean", "max", "min", "dot", "vdot", "norm", "std", "var", "float", "int", "trace"];
 
 /// The function as if it had declared its parameters.
-pub(super) fn declare(function: &python::Function) -> Function {
+pub(super) fn declare(function: &python::Function, care: Care) -> Function {
     let body = tokenize(&function.body, &PYTHON);
     let is_indexed = |it: &python::Parameter| indexed_rank(&body, &it.name).is_some();
     let uses_loops = has(&body, "for") && function.parameters.iter().any(is_indexed);
@@ -66,11 +66,12 @@ pub(super) fn declare(function: &python::Function) -> Function {
         line: function.line,
         is_private: function.name.starts_with('_'),
         parameters: parameters.collect(),
-        open_ended: false,
-        result: None,
         body,
+        ..Function::default()
     };
-    name_lengths(&mut declared);
+    // Loops over parameters show the sizes themselves.
+    let takes_sizes = declared.parameters.iter().any(|it| it.dtype == Some(DType::I64));
+    name_lengths(&mut declared, care == Care::Bold && has_matrices && !takes_sizes);
     declared
 }
 
@@ -193,6 +194,15 @@ fn returned_shape(value: &[Token], draft: &Draft, body: &[Token]) -> Vec<String>
         value.iter().all(|it| !it.is_name() || ["np", "inf"].contains(&it.text.as_str()));
     if is_literal || is_element || (is_reduced && !has(value, "axis")) {
         return Vec::new();
+    }
+    let factor = |at: usize| arrays().find(|it| it.name == text_at(value, at)).map(|it| &it.shape);
+    let products = || (1..value.len()).filter(|at| value[*at].text == "@");
+    if let Some((first, last)) = products().next().zip(products().next_back())
+        && let Some((left, right)) = factor(first - 1).zip(factor(last + 1))
+        && !is_reduced
+        && ![".", "["].contains(&text_at(value, last + 2))
+    {
+        return [&left[..left.len() - 1], &right[1..]].concat();
     }
     let like = if has(value, "@") {
         mentioned().min_by_key(|it| it.shape.len())

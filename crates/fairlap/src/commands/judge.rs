@@ -1,7 +1,11 @@
 use std::path::{Path, PathBuf};
 
+use fairlap_authoring::candidate_in_folder;
 use fairlap_judge::Gate;
-use fairlap_task::{Bundle, DIFF, Language, NamedFunction, PYTHON, Task, listed, read_code};
+use fairlap_task::formats::own::is_header;
+use fairlap_task::{
+    Bundle, C, CPP, DIFF, Language, NamedFunction, PYTHON, RUST, Task, listed, read_code,
+};
 use fairlap_verdict::{
     Candidate, Flag, OptionOverrides, Options, Requirement, Rules, Status, Verdict,
 };
@@ -46,7 +50,7 @@ pub(super) struct Subject {
     /// SUITE/ID; the path of a task folder, manifest or PyTorch problem file; or a Python function,
     /// as FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION
     task: String,
-    /// The source file or diff to judge, or for a Python task a folder of files
+    /// The source file or diff to judge, or a folder: of a Python task's files, or of a rewritten library
     candidate: PathBuf,
     /// The candidate's language [default: by its file ending]
     #[arg(long, value_parser = parse_language)]
@@ -121,8 +125,19 @@ impl Subject {
             let source = Bundle::read(file, &function.symbol)?;
             return Ok((task, Candidate { language: &PYTHON, source }));
         }
-        let language =
-            lang.or_else(|| Language::of_file(file)).or(task.repository().map(|_| &DIFF));
+        let native =
+            task.function().filter(|it| [&C, &CPP, &RUST].contains(&it.reference.language));
+        if let Some(kernel) = native.filter(|_| file.is_dir()) {
+            let (language, source) =
+                (kernel.reference.language, candidate_in_folder(file, kernel)?);
+            return Ok((task, Candidate { language, source }));
+        }
+        let of_header =
+            native.filter(|_| is_header(&file.to_string_lossy())).map(|it| it.reference.language);
+        let language = lang
+            .or_else(|| Language::of_file(file))
+            .or(of_header)
+            .or(task.repository().map(|_| &DIFF));
         let source = language.map_or_else(|| read_code(file), |it| it.read(file))?;
         let language = language.ok_or_else(|| {
             Failure::bad_input(format!(

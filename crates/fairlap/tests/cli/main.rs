@@ -30,3 +30,4 @@ mod statements;
 #[path = "../support/mod.rs"]
 mod support;
 mod translating;
+mod wrappers;

@@ -15,7 +15,12 @@ fn the_example_task_accepts_its_own_reference() {
 fn judge_own_signature(file: &str, source: &str, [right, wrong]: [&str; 2], size: &str) {
     let desk = Desk::new();
     desk.write(file, source);
-    desk.run(&["new", "mine", "--from", file]).expect(0, &["Fitted"]);
+    if size == "full" {
+        desk.run(&["new", "mine", "--from", file]).expect(0, &["Fitted"]);
+    } else {
+        // These sizes need no fitting, which takes all cores.
+        fairlap_authoring::scaffold(&desk.path("mine"), Some(&desk.path(file)), None).unwrap();
+    }
     let judge = |source: &str| desk.judge("mine", file, source, &["--rounds", "2", "--size", size]);
     assert_status(&judge(source), "correct");
     assert_status(&judge(&source.replace(right, wrong)), "wrong_answer");

@@ -14,6 +14,7 @@ mod python_install;
 pub(crate) mod python_packages;
 mod recipe;
 mod shell;
+mod sources;
 mod system;
 pub(crate) mod vectorization;
 

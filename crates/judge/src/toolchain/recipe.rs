@@ -5,13 +5,16 @@ use std::path::PathBuf;
 
 use fairlap_engine::{Context, Entry, Result, Stop, machine, unless_fault};
 use fairlap_sandbox::Scratch;
-use fairlap_task::{Abi, Api, Code, Compiler, Driver, Kernel, Language, Program, language};
+use fairlap_task::{
+    Abi, Api, Code, Compiler, Driver, Kernel, Language, Program, WRAPPER_ENTRY, language,
+};
 use fairlap_verdict::{Parallelizer, Status};
 use serde::{Deserialize, Serialize};
 
 use super::compiler::Installed;
 use super::form::{Form, USUAL_ENTRY, Variant};
 use super::mpi::Mpi;
+use super::sources::{ENTRY_POINTER, Layout};
 use super::{autopar, gpu, linking};
 
 /// For a function task.
@@ -22,8 +25,6 @@ pub(crate) const BINARY: &str = "binary";
 /// yield to the system's.
 pub(crate) const AS_LIBRARY: [&str; 4] =
     ["-fPIC", "-shared", "-fno-semantic-interposition", "-Wl,-Bsymbolic"];
-/// A pointer to the function, added to C or C++ that does not export it with the C ABI.
-const ENTRY_POINTER: &str = "fairlap_entry";
 /// A folder of headers within a build's own, and the one file in it.
 const VECTOR_MATH: (&str, &str) = ("vector-math", "bits/math-vector.h");
 
@@ -116,7 +117,7 @@ impl<'a> Recipe<'a> {
 
     pub(crate) fn build_program(&self, file: &str, source: &str) -> Result<(PathBuf, Built)> {
         self.cached("workers", &source, |folder| {
-            let binary = self.compile(folder, file, &source.into())?;
+            let binary = self.compile(folder, &Layout::alone(file, &source.into()))?;
             let loader = linking::parse(&binary)?.interpreter.unwrap_or_default().to_owned();
             let needed =
                 linking::needed_files(self.context, &self.tools, folder, loader.as_ref(), BINARY)?;
@@ -200,25 +201,43 @@ impl<'a> Recipe<'a> {
         Ok((binary, built))
     }
 
-    fn compile(&self, folder: &Scratch, file: &str, text: &Code) -> Result<Vec<u8>> {
-        self.run_compiler(folder, file, text)?;
+    fn compile(&self, folder: &Scratch, layout: &Layout) -> Result<Vec<u8>> {
+        self.run_on(folder, layout)?;
         let path = folder.path().join(BINARY);
         fs::read(&path).map_err(Stop::io("read", &path))
     }
 
+    fn lay_out(&self, file: &str, program: &Program, addition: &str) -> Result<Layout> {
+        Layout::of(&self.context.task, program.language, file, &program.text, addition)
+            .map_err(|cause| Stop::Fault(Status::BuildError, cause))
+    }
+
     /// Gives what it printed.
-    pub(crate) fn run_compiler(&self, folder: &Scratch, file: &str, text: &Code) -> Result<String> {
-        let headers = self.context.task.headers.iter().map(|(name, text)| (&**name, text));
+    pub(crate) fn run_compiler(
+        &self,
+        folder: &Scratch,
+        file: &str,
+        program: &Program,
+    ) -> Result<String> {
+        self.run_on(folder, &self.lay_out(file, program, "")?)
+    }
+
+    fn run_on(&self, folder: &Scratch, layout: &Layout) -> Result<String> {
         let vector_math = format!("{}/{}", VECTOR_MATH.0, VECTOR_MATH.1);
         let declarations = Code::from(include_str!("math-vector.h"));
-        for (name, text) in headers.chain([(&*vector_math, &declarations), (file, text)]) {
+        for (name, text) in layout.files.iter().chain([(&vector_math, &declarations)]) {
             let path = folder.path().join(name);
             let written = fs::create_dir_all(path.parent().unwrap_or(&path))
                 .and_then(|()| fs::write(&path, text));
             written.map_err(Stop::io("write", &path))?;
         }
+        let mut flags = self.flags.clone();
+        if let Some(edition) = &layout.edition {
+            flags.retain(|it| !it.starts_with("--edition"));
+            flags.push(format!("--edition={edition}"));
+        }
         let arguments =
-            [&self.flags[..], &strings(&["-o", BINARY, file]), &self.link_flags].concat();
+            [&flags[..], &strings(&["-o", BINARY]), &layout.arguments, &self.link_flags].concat();
         self.tools.run(self.context, folder, &self.tools.program, &arguments)
     }
 
@@ -229,8 +248,8 @@ impl<'a> Recipe<'a> {
         file: &str,
         program: &Program,
     ) -> Result<(Vec<u8>, String)> {
-        let binary =
-            self.compile(folder, file, &program.text).map_err(|stop| self.explain(stop, file))?;
+        let layout = self.lay_out(file, program, "")?;
+        let binary = self.compile(folder, &layout).map_err(|stop| self.explain(stop, file))?;
         let elf = linking::parse(&binary)?;
         let flags = self.link_flags.iter().chain(&self.context.task.cflags);
         let linked = flags.filter_map(|it| it.strip_prefix("-l"));
@@ -239,7 +258,8 @@ impl<'a> Recipe<'a> {
         // A name allows all that start with it, which these would make too many.
         let allowed = linked.filter(|it| !linking::is_runtime(it)).chain(runtimes);
         linking::check_libraries(&elf, &Vec::from_iter(allowed.map(str::to_owned)))?;
-        let names = [&program.entry, USUAL_ENTRY];
+        let entry = &self.context.task.wrapper.as_ref().unwrap_or(program).entry;
+        let names = [entry, USUAL_ENTRY];
         if let Some(name) = names.iter().find(|name| linking::exports(&elf, name)) {
             return Ok((binary, (*name).to_owned()));
         }
@@ -247,8 +267,8 @@ impl<'a> Recipe<'a> {
         if like_c.contains(&program.language) {
             for name in names.iter().filter(|name| program.text.contains(**name)) {
                 let pointer = format!("\nvoid *{ENTRY_POINTER} = (void *){name};\n");
-                let text = program.text.between("", &pointer);
-                if let Some(binary) = unless_fault(self.compile(folder, file, &text))? {
+                let layout = self.lay_out(file, program, &pointer)?;
+                if let Some(binary) = unless_fault(self.compile(folder, &layout))? {
                     return Ok((binary, ENTRY_POINTER.to_owned()));
                 }
             }
@@ -263,11 +283,19 @@ impl<'a> Recipe<'a> {
     fn explain(&self, stop: Stop, file: &str) -> Stop {
         let Stop::Fault(status, mut output) = stop else { return stop };
         let folder = Scratch::new().map_err(Stop::from);
-        if let Err(stop) = folder.and_then(|folder| self.compile(&folder, file, &"\n".into())) {
+        if let Err(stop) =
+            folder.and_then(|folder| self.compile(&folder, &Layout::alone(file, &"\n".into())))
+        {
             return stop.blame(&format!("{} with the task's flags", self.tools.program.display()));
         }
         if output.contains("undefined reference") || output.contains("undefined symbol") {
             output = format!("{output}\n{}", linking::LIBRARY_HINT);
+        }
+        let task = &self.context.task;
+        if task.wrapper.is_some() && (output.contains("wrapper.") || output.contains(WRAPPER_ENTRY))
+        {
+            let signature = fairlap_task::signature(task, task.reference.language);
+            output = format!("{output}\nThe task's wrapper calls:\n{signature}");
         }
         Stop::Fault(status, output)
     }

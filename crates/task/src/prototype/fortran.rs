@@ -1,150 +1,153 @@
 //! Procedures in free-form Fortran.
 
 use indexmap::IndexMap;
+use tree_sitter::Node;
 
 use super::outline::{Function, Outline, Parameter, Passing};
-use super::tokens::{Token, enclosed, find, from, has, spell, split, text_at, until};
-use crate::DType;
+use super::tokens::{Token, enclosed, from, has, spell, split, text_at, tokenize};
+use super::tree::{
+    child_of_kind, children, descendants, enclosing, field_text, fields, line_of, parse_in_time,
+};
+use crate::{DType, FORTRAN};
 
-const TYPES: [&str; 7] = ["real", "integer", "complex", "logical", "double", "type", "character"];
+const DECLARATIONS: [&str; 2] = ["variable_declaration", "variable_modification"];
 
 type Constants = IndexMap<String, Vec<Token>>;
 
-pub(super) fn outline(tokens: &[Token]) -> Outline {
-    let statements: Vec<_> = tokens.split(|token| token.text == ";").collect();
-    let mut outline = Outline::default();
-    for statement in statements.iter().filter(|it| has(it, "parameter") || text_at(it, 0) == "use")
-    {
-        for part in split(from(statement, until(statement, &["::", ":"]).len() + 1), ",") {
-            if ["=", "=>"].contains(&text_at(part, 1)) {
-                outline.constants.insert(text_at(part, 0).into(), from(part, 2).to_vec());
+struct File<'a> {
+    text: &'a str,
+    constants: Constants,
+}
+
+pub(super) fn outline(text: &str) -> Outline {
+    // The grammar ends a statement only at the end of a line.
+    let text = &format!("{text}\n");
+    let tree = parse_in_time(text, tree_sitter_fortran::LANGUAGE);
+    let nodes = descendants(tree.root_node());
+    let mut file = File { text, constants: Constants::new() };
+    for node in &nodes {
+        let is_constant = match node.kind() {
+            "init_declarator" => {
+                node.parent().is_some_and(|it| has(&file.attributes(it), "parameter"))
             }
-        }
-    }
-    let (mut module, mut in_interface) = (None, false);
-    for (at, statement) in statements.iter().enumerate() {
-        match (text_at(statement, 0), text_at(statement, 1)) {
-            ("module", name) if statement.len() == 2 => module = Some(name),
-            ("end", "module") | ("endmodule", _) => module = None,
-            ("interface", _) | ("abstract", "interface") => in_interface = true,
-            ("end", "interface") | ("endinterface", _) => in_interface = false,
-            ("end", _) => {}
-            _ if in_interface => {}
-            _ => {
-                let rest = &statements[at + 1..];
-                outline.functions.extend(procedure(statement, rest, module, &outline.constants));
-            }
-        }
-    }
-    outline
-}
-
-fn ends_procedure(statement: &[Token]) -> bool {
-    matches!(
-        (text_at(statement, 0), text_at(statement, 1)),
-        ("end", "" | "subroutine" | "function") | ("contains" | "endsubroutine" | "endfunction", _)
-    )
-}
-
-fn procedure(
-    head: &[Token],
-    rest: &[&[Token]],
-    module: Option<&str>,
-    constants: &Constants,
-) -> Option<Function> {
-    let keyword = find(head, &["subroutine", "function"])?;
-    let name = head.get(keyword + 1).filter(|it| it.is_name())?;
-    let clause = |word| find(head, &[word]).map(|at| enclosed(head, at + 1).0);
-    let body = &rest[..rest.iter().position(|it| ends_procedure(it)).unwrap_or(rest.len())];
-    let declared = |name: &str| declared(name, body, constants);
-    let result = (text_at(head, keyword) == "function").then(|| {
-        let mut result = declared(clause("result").map_or(&name.text, |it| text_at(it, 0)));
-        if let Some(at) = find(&head[..keyword], &TYPES) {
-            result.dtype = element_type(&head[at..keyword], constants);
-        }
-        let passing = if result.extents.is_empty() { Passing::Value } else { Passing::Unknown };
-        Parameter { passing, ..result }
-    });
-    // Without `bind(C)`, the names are gfortran's.
-    let symbol = match (clause("bind"), module) {
-        (Some([.., label]), _) if label.text.starts_with(['"', '\'']) => {
-            label.text.trim_matches(['"', '\'']).into()
-        }
-        (Some(_), _) => name.text.clone(),
-        (None, Some(module)) => format!("__{module}_MOD_{}", name.text),
-        (None, None) => format!("{}_", name.text),
-    };
-    let dummies =
-        if text_at(head, keyword + 2) == "(" { enclosed(head, keyword + 2).0 } else { &[] };
-    let end = [Token { text: ";".into(), line: name.line }];
-    let executable = body.iter().filter(|it| !TYPES.contains(&text_at(it, 0)));
-    Some(Function {
-        name: name.text.clone(),
-        symbol: Some(symbol),
-        line: name.line,
-        is_private: false,
-        parameters: split(dummies, ",").into_iter().map(|it| declared(text_at(it, 0))).collect(),
-        open_ended: dummies.iter().any(|it| it.text.starts_with('#')),
-        result,
-        body: executable.flat_map(|it| it.iter().chain(&end)).cloned().collect(),
-    })
-}
-
-/// The type with its attributes, and the names being declared.
-fn halves(statement: &[Token]) -> (&[Token], &[Token]) {
-    if let Some(at) = find(statement, &["::"]) {
-        return (&statement[..at], &statement[at + 1..]);
-    }
-    let length = match text_at(statement, 1) {
-        "(" => enclosed(statement, 1).1,
-        "*" => 3,
-        "precision" | "complex" => 2,
-        _ => 1,
-    };
-    statement.split_at(length.min(statement.len()))
-}
-
-fn declared(name: &str, body: &[&[Token]], constants: &Constants) -> Parameter {
-    let mut found = Parameter {
-        name: name.into(),
-        spelling: name.into(),
-        any_sign: true,
-        ..Parameter::default()
-    };
-    let (mut typed, mut by_value, mut has_descriptor) = (false, false, false);
-    for statement in body {
-        let is_type = TYPES.contains(&text_at(statement, 0));
-        if !is_type && !["value", "dimension", "intent"].contains(&text_at(statement, 0)) {
-            continue;
-        }
-        let (attributes, entities) = halves(statement);
-        let Some(entity) = split(entities, ",").into_iter().find(|it| text_at(it, 0) == name)
-        else {
-            continue;
+            kind => ["parameter_assignment", "use_alias"].contains(&kind),
         };
-        let clause = |word| find(attributes, &[word]).map(|at| enclosed(attributes, at + 1).0);
-        if is_type && !typed {
-            typed = text_at(statement, 0) != "type";
-            found.dtype = element_type(until(attributes, &[","]), constants);
-            found.spelling = format!("{} :: {}", spell(attributes), spell(entity));
-        }
-        by_value |= has(attributes, "value");
-        has_descriptor |= has(attributes, "pointer") || has(attributes, "allocatable");
-        found.read_only |= clause("intent").is_some_and(|it| spell(it) == "in");
-        let own_extents = (text_at(entity, 1) == "(").then(|| enclosed(entity, 1).0);
-        for extent in split(own_extents.or(clause("dimension")).unwrap_or_default(), ",") {
-            has_descriptor |= extent.last().is_some_and(|it| it.text == ":");
-            let written = if spell(extent) == "*" { &[] } else { extent };
-            found.extents.insert(0, written.to_vec());
+        if is_constant {
+            let tokens = file.tokens(*node);
+            file.constants.insert(text_at(&tokens, 0).into(), from(&tokens, 2).to_vec());
         }
     }
-    found.passing = match () {
-        () if !typed || has_descriptor => Passing::Unknown,
-        () if by_value => Passing::Value,
-        () if found.extents.is_empty() => Passing::Reference,
-        () => Passing::Pointer,
-    };
-    found
+    let functions = nodes.iter().filter_map(|it| file.procedure(*it)).collect();
+    let has_errors = tree.root_node().has_error();
+    Outline { functions, constants: file.constants, has_errors, ..Outline::default() }
+}
+
+impl File<'_> {
+    fn tokens(&self, node: Node) -> Vec<Token> {
+        tokenize(&self.text[node.byte_range()], &FORTRAN)
+    }
+
+    fn word(&self, node: Node) -> String {
+        self.text[node.byte_range()].to_lowercase()
+    }
+
+    /// What a declaration says before the names that it declares.
+    fn attributes(&self, declaration: Node) -> Vec<Token> {
+        let first = declaration.child_by_field_name("declarator");
+        let end = first.map_or(declaration.end_byte(), |it| it.start_byte());
+        let mut tokens = tokenize(&self.text[declaration.start_byte()..end], &FORTRAN);
+        tokens.retain(|it| it.text != "::");
+        tokens
+    }
+
+    fn procedure(&self, node: Node) -> Option<Function> {
+        let is_declared_only = || enclosing(node).any(|it| it.kind() == "interface");
+        if !["subroutine", "function"].contains(&node.kind()) || is_declared_only() {
+            return None;
+        }
+        let head = node.named_child(0)?;
+        let name = self.word(head.child_by_field_name("name")?);
+        let (declarations, statements): (Vec<_>, Vec<_>) =
+            children(node).into_iter().partition(|it| DECLARATIONS.contains(&it.kind()));
+        let result = (node.kind() == "function").then(|| {
+            let renamed = child_of_kind(head, "function_result").and_then(|it| it.named_child(0));
+            let mut result =
+                self.declared(&renamed.map_or(name.clone(), |it| self.word(it)), &declarations);
+            if let Some(written) = head.child_by_field_name("type") {
+                result.dtype = element_type(&self.tokens(written), &self.constants);
+            }
+            let passing = if result.extents.is_empty() { Passing::Value } else { Passing::Unknown };
+            Parameter { passing, ..result }
+        });
+        let module =
+            enclosing(node).find_map(|it| child_of_kind(it, "module_statement")?.named_child(0));
+        let binding = child_of_kind(head, "language_binding").map(|it| self.tokens(it));
+        // Without `bind(C)`, the names are gfortran's.
+        let symbol = match (binding.as_deref(), module) {
+            (Some([.., label, _]), _) if label.text.starts_with(['"', '\'']) => {
+                label.text.trim_matches(['"', '\'']).into()
+            }
+            (Some(_), _) => name.clone(),
+            (None, Some(module)) => format!("__{}_MOD_{name}", self.word(module)),
+            (None, None) => format!("{name}_"),
+        };
+        let dummies = fields(head, "parameters").into_iter().flat_map(children);
+        let executable =
+            statements.into_iter().skip(1).filter(|it| it.kind() != "internal_procedures");
+        Some(Function {
+            symbol: Some(symbol),
+            line: line_of(head),
+            parameters: dummies.map(|it| self.declared(&self.word(it), &declarations)).collect(),
+            open_ended: head.has_error() || field_text(head, "parameters", self.text).contains('#'),
+            result,
+            body: executable
+                .flat_map(|it| [self.tokens(it), vec![Token::new(";")]].concat())
+                .collect(),
+            name,
+            ..Function::default()
+        })
+    }
+
+    fn declared(&self, name: &str, declarations: &[Node]) -> Parameter {
+        let mut found = Parameter {
+            name: name.into(),
+            spelling: name.into(),
+            any_sign: true,
+            ..Parameter::default()
+        };
+        let (mut typed, mut by_value, mut has_descriptor) = (false, false, false);
+        for &declaration in declarations {
+            let mut entities =
+                fields(declaration, "declarator").into_iter().map(|it| self.tokens(it));
+            let Some(entity) = entities.find(|it| text_at(it, 0) == name) else { continue };
+            let attributes = self.attributes(declaration);
+            let clause = |word| {
+                let at = attributes.iter().position(|it| it.text == word)?;
+                Some(enclosed(&attributes, at + 1).0)
+            };
+            if let Some(written) = declaration.child_by_field_name("type").filter(|_| !typed) {
+                typed = written.kind() == "intrinsic_type" && !declaration.has_error();
+                found.dtype = element_type(&self.tokens(written), &self.constants);
+                found.spelling = format!("{} :: {}", spell(&attributes), spell(&entity));
+            }
+            by_value |= has(&attributes, "value");
+            has_descriptor |= has(&attributes, "pointer") || has(&attributes, "allocatable");
+            found.read_only |= clause("intent").is_some_and(|it| spell(it) == "in");
+            let own_extents = (text_at(&entity, 1) == "(").then(|| enclosed(&entity, 1).0);
+            for extent in split(own_extents.or(clause("dimension")).unwrap_or_default(), ",") {
+                has_descriptor |= extent.last().is_some_and(|it| it.text == ":");
+                let written = if spell(extent) == "*" { &[] } else { extent };
+                found.extents.insert(0, written.to_vec());
+            }
+        }
+        found.passing = match () {
+            () if !typed || has_descriptor => Passing::Unknown,
+            () if by_value => Passing::Value,
+            () if found.extents.is_empty() => Passing::Reference,
+            () => Passing::Pointer,
+        };
+        found
+    }
 }
 
 fn element_type(written: &[Token], constants: &Constants) -> Option<DType> {

@@ -15,6 +15,11 @@ pub struct Token {
 }
 
 impl Token {
+    /// One that is made up, and so is on no line.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), line: 0 }
+    }
+
     pub fn is_name(&self) -> bool {
         is_identifier(&self.text)
     }
@@ -43,6 +48,10 @@ pub fn tokenize(text: &str, language: &Language) -> Vec<Token> {
             _ if rest.starts_with(comment) => (line_end(), false),
             '/' if rest.starts_with("/*") => (through("*/", 2), false),
             '#' if *language != RUST => (directive_length(rest), true),
+            'R' if *language == CPP && rest.starts_with("R\"") => {
+                let mark = rest[2..].split('(').next().unwrap_or_default();
+                (through(&format!("){mark}\""), 2), true)
+            }
             '&' if fortran => (1, false),
             '"' | '\'' if python && (rest.starts_with("\"\"\"") || rest.starts_with("'''")) => {
                 (through(&rest[..3], 3), true)
@@ -71,8 +80,12 @@ pub fn tokenize(text: &str, language: &Language) -> Vec<Token> {
 }
 
 fn directive_length(text: &str) -> usize {
-    let mut ends = text.match_indices('\n').map(|(at, _)| at);
-    ends.find(|at| !text[..*at].ends_with('\\')).unwrap_or(text.len())
+    let is_in_comment = |before: &str| {
+        let opening = before.rfind("/*").filter(|at| !before[..*at].contains('"'));
+        opening.is_some_and(|at| !before[at..].contains("*/") && !before[..at].contains("//"))
+    };
+    let mut ends = text.match_indices('\n').map(|(at, _)| &text[..at]);
+    ends.find(|it| !it.ends_with('\\') && !is_in_comment(it)).map_or(text.len(), str::len)
 }
 
 /// A quote that opens nothing, as in a Rust lifetime or `1'000`, stands alone.

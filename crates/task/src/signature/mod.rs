@@ -6,6 +6,7 @@ mod names;
 mod parameters;
 mod widening;
 
+use crate::prototype::Outline;
 use crate::{
     Abi, Api, C, CPP, CUDA, Code, DType, FORTRAN, HIP, Kernel, Language, PYTHON, RUST, Role,
 };
@@ -25,7 +26,19 @@ pub fn signature(kernel: &Kernel, language: &'static Language) -> String {
         return fortran::procedure(kernel, false);
     }
     let end = if *language == C || is_cpp(language) { ";" } else { "" };
-    head(kernel, language) + end
+    own_head(kernel).unwrap_or_else(|| head(kernel, language)) + end
+}
+
+/// Behind a wrapper, the function is declared as in the reference.
+fn own_head(kernel: &Kernel) -> Option<String> {
+    let outline = Outline::in_library(
+        &kernel.reference.text,
+        kernel.wrapper.as_ref()?.language,
+        &kernel.headers,
+    );
+    let own = outline.functions.into_iter().filter(|it| it.name == kernel.symbol && !it.is_foreign);
+    let heads = Vec::from_iter(own.map(|it| it.head));
+    Some(if heads.is_empty() { format!("{}(...)", kernel.symbol) } else { heads.join(";\n") })
 }
 
 /// Gives a task's reference in another language, where it can.

@@ -6,9 +6,10 @@ use super::arguments::{argument_table, array_notes, sizes};
 use super::conditions::Conditions;
 use super::markdown::{fenced, page};
 use super::placement::placement_notes;
+use crate::library::MARKS;
 use crate::{
-    Abi, C, Code, Driver, FORTRAN, Kernel, Language, PYTHON, PythonCall, RUST, Task, Tolerance,
-    Translator, listed, signature, starting_code,
+    Abi, C, Code, Driver, FORTRAN, Kernel, Language, Library, PYTHON, PythonCall, RUST, Task,
+    Tolerance, Translator, listed, signature, starting_code,
 };
 
 const RULES: &str = "\
@@ -51,9 +52,7 @@ pub fn function_statement(
     parts.extend(array_notes(kernel, language));
     parts.extend(["## Sizes".into(), sizes(kernel, conditions)]);
     parts.extend(["## Reference".into(), fenced(&reference.text, reference.language.name)]);
-    for (name, text) in &kernel.headers {
-        parts.extend([format!("You may include `{name}`:"), fenced(text, "c")]);
-    }
+    parts.extend(other_files(kernel));
     parts.extend(["## Signature".into(), fenced(&signature(kernel, language), language.name)]);
     parts.extend(calling_notes(kernel, language));
     parts.extend(placement_notes(kernel, language, ranks));
@@ -76,6 +75,29 @@ pub fn function_statement(
     parts.extend(unseen.peek().map(|_| "## Code to beat".to_owned()));
     parts.extend(unseen.map(|(language, text)| fenced(text, language.name)));
     page(task, &goal, &parts)
+}
+
+fn other_files(kernel: &Kernel) -> Vec<String> {
+    let mut parts = Vec::new();
+    let language = kernel.reference.language.name;
+    for (name, text) in &kernel.headers {
+        parts.extend(match name.strip_prefix(&Library::path("")) {
+            Some(name) => [format!("Its library has `{name}`:"), fenced(text, language)],
+            None => [format!("You may include `{name}`:"), fenced(text, "c")],
+        });
+    }
+    parts.extend(kernel.library.iter().map(|library| {
+        format!(
+            "Your file takes the place of `{}`. To replace another file or add one, append a line \
+            `{}PATH{}` and then its text.",
+            library.file, MARKS.0, MARKS.1
+        )
+    }));
+    if let Some(wrapper) = &kernel.wrapper {
+        let note = "This wrapper is appended to your file. It gets the arguments above, and calls your function:";
+        parts.extend([note.into(), fenced(&wrapper.text, language)]);
+    }
+    parts
 }
 
 fn usual_baseline(kernel: &Kernel, translate: &Translator) -> String {

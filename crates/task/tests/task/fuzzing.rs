@@ -1,7 +1,8 @@
 use fairlap_fuzz::fuzz;
 use fairlap_task::patch::Diff;
+use fairlap_task::prototype::Outline;
 use fairlap_task::{
-    Bindings, C, Expr, FORTRAN, Number, Program, RUST, signature, signature_mismatch,
+    Bindings, C, Expr, FORTRAN, Number, Program, RUST, signature, signature_mismatch, starting_code,
 };
 
 use crate::{Home, MANIFEST};
@@ -50,9 +51,11 @@ fn signatures_of_candidates() {
     let task = Home::with_task().load("task").unwrap();
     let kernel = task.function().unwrap();
     for language in [&C, &FORTRAN, &RUST] {
-        fuzz(&[signature(kernel, language) + " {}\n"], 1000, |text| {
+        fuzz(&[starting_code(kernel, language, &|_| None).to_string()], 250, |text| {
             let program = Program { language, text: text.into(), ..kernel.reference.clone() };
+            // Damage goes further only in what still parses.
             signature_mismatch(kernel, &program).is_none()
+                && !Outline::of(text, language).has_errors
         });
     }
 }

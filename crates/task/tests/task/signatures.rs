@@ -30,7 +30,11 @@ end";
 
 /// Candidates for `(const double *x, double *y, double alpha, int64_t n)`.
 #[rustfmt::skip]
-static CANDIDATES: [(&Language, &str, Option<&str>); 15] = [
+static CANDIDATES: [(&Language, &str, Option<&str>); 19] = [
+    (&C, "API(void) kernel(IN const double *x, double *y, float a, long n) {}", Some("parameter 3")),
+    (&C, "#ifdef WIDE\ntypedef double real;\n#else\ntypedef float real;\n#endif\nvoid kernel(real *x, real *y, real a, long n) {}", None),
+    (&C, "void kernel(double _Complex *x, double *y, double a, long n) {}", Some("is `double _Complex *x`")),
+    (&FORTRAN, "subroutine k(x, y, a, n) bind(C, name=\"kernel\")\n  use iso_c_binding\n  real(c_float), intent(in) :: x(n)\nend subroutine", Some("parameter 1")),
     (&C, "void kernel(double x[], double *restrict y, const double a, size_t n) {}", None),
     (&C, "// void kernel(int x) {}\nvoid kernel(REAL *x, void *y, real a, index n) {}", None),
     (&C, "void kernel(ARRAYS, long n) {}", None),
@@ -42,7 +46,7 @@ static CANDIDATES: [(&Language, &str, Option<&str>); 15] = [
     (&CPP, "extern \"C\" { void kernel(const double *x, double *y, double a, std::int64_t n) noexcept {} }", None),
     (&CPP, "void kernel(const std::vector<double> &x, double *y, float a, long n) {}", Some("parameter 3")),
     (&FORTRAN, FORTRAN_BY_ADDRESS, Some("line 1: parameter 3")),
-    (&RUST, "#[no_mangle] extern \"C\" fn kernel(x: *const f64, y: *mut f32, a: f64, n: usize) {}", Some("parameter 2")),
+    (&RUST, "#[unsafe(no_mangle)] extern \"C\" fn kernel(x: *const f64, y: *mut f32, a: f64, n: usize) {}", Some("parameter 2")),
     (&PYTHON, "@numba.njit\ndef kernel(x, y): pass", Some("line 2: `kernel` takes 2")),
     (&PYTHON, "def kernel(a, b, c, block=64): pass", None),
     (&PYTHON, "def kernel(*args): pass", None),

@@ -130,7 +130,8 @@ impl TaskKind for Kernel {
         let mut all =
             vec![("the reference".to_owned(), (!is_far_slower).then(|| reference.clone()))];
         let mut with_flags = with_pragma("the baseline", &self.default_baseline(request)?);
-        for language in KERNEL_LANGUAGES {
+        let is_taken = |it: &&Language| request.task.language().is_none_or(|only| only == *it);
+        for language in KERNEL_LANGUAGES.into_iter().filter(is_taken) {
             let start = Candidate {
                 language,
                 source: self.brief(request, language, Site::Elsewhere)?.starting_code,
@@ -166,11 +167,12 @@ pub(crate) fn fit_sizes(request: &Request) -> Result<IndexMap<String, [i64; 2]>>
     let context = &context(request)?;
     let Domain::Declared(minimums) = &context.task.sizes.domain else { return Ok(IndexMap::new()) };
     let declared = context.draw_sizes(&context.task.sizes.presets["full"])?;
-    let with_all_at = |size| {
-        let varying = minimums.keys().map(|name| (name.clone(), Number::Int(size)));
-        declared.clone().into_iter().chain(varying).collect()
+    // Each is a quarter more than the last, since a square can be a special case for speed too.
+    let around = |size: f64| {
+        let sizes = (0..).map(|axis| Number::Int((size * 1.25_f64.powi(axis)) as i64 | 1));
+        declared.clone().into_iter().chain(minimums.keys().cloned().zip(sizes)).collect()
     };
-    let ladder: [Bindings; 3] = [31, 10_007, 100_000_007].map(with_all_at);
+    let ladder: [Bindings; 3] = [31.0, 10_007.0, 100_000_007.0].map(around);
     let space = context.with_cores(Hold::Exclusive, || {
         let reference = Runnable::build_reference(context)?;
         let baselines = baseline::choices(context, None)?;

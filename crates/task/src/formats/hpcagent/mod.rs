@@ -140,6 +140,8 @@ pub(crate) fn load(
         gpu_baseline: None,
         expert: None,
         headers: IndexMap::new(),
+        library: None,
+        wrapper: None,
         cflags: Vec::new(),
         is_timed_as_shipped: false,
         tolerance: None,

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use crate::error::listed;
-use crate::{DType, Document, Expr, Kind, Number, Result, Tolerance};
+use crate::{DType, Document, Expr, Kind, Library, Number, Result, Tolerance};
 
 const NEWEST_FORMAT: i64 = 1;
 
@@ -33,6 +33,8 @@ pub(crate) struct Manifest {
     pub module: Option<Spanned<String>>,
     pub import_paths: Vec<Spanned<String>>,
     pub baseline: Option<Spanned<String>>,
+    pub wrapper: Option<Spanned<String>>,
+    pub library: Option<Spanned<Library>>,
     pub cflags: Option<Spanned<Value>>,
     pub constraints: Vec<Spanned<Value>>,
     pub args: Option<Spanned<Vec<Spanned<ArgEntry>>>>,

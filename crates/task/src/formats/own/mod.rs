@@ -4,6 +4,7 @@ mod args;
 mod data;
 mod folder;
 mod keys;
+mod library;
 mod manifest;
 mod mpi;
 mod patch;
@@ -18,7 +19,7 @@ use toml::Value;
 
 use crate::hash::hash_texts;
 use crate::mismatch::disagreement;
-use crate::text::{absolute, write_atomically};
+use crate::text::{absolute, file_name, write_atomically};
 use crate::{
     Arg, Convention, DType, Document, Error, FileInPlace, Initializer, Kernel, Kind, Precision,
     Published, PythonCall, Result, Task, listed, signature,
@@ -62,8 +63,12 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
     let sizes = sizes::read(&manifest, &document)?;
     let args = args::read(&manifest, &sizes, &document)?;
     let symbol = symbol(&manifest, &document)?;
-    let programs = Programs::read(folder, symbol)?;
-    let files = programs.decisive_files(folder)?;
+    let mut programs = Programs::read(folder, symbol)?;
+    let Programs { reference, headers, .. } = &mut programs;
+    let wrapper = library::wrapper(&manifest, reference, folder, &document)?;
+    let library = library::library(&manifest, reference, headers, folder, &document)?;
+    let mut files = programs.decisive_files(folder)?;
+    files.extend(wrapper.iter().map(|it| (file_name(&it.path), it.text.clone())));
     let texts = files.iter().flat_map(|(name, text)| [name.as_bytes(), text.bytes()]);
     let data =
         folder.on_disk().map(|path| Data::read(path, &files)).transpose()?.unwrap_or_default();
@@ -103,6 +108,8 @@ pub(crate) fn load(folder: &Folder, id: &str) -> Result<Task> {
         gpu_baseline: programs.gpu_baseline,
         expert: programs.expert,
         headers: programs.headers,
+        library,
+        wrapper,
         cflags: cflags(&manifest, &document)?,
         is_timed_as_shipped: is_timed_as_shipped(&manifest, &document)?,
         tolerance: tolerance(&manifest, &document)?,
@@ -173,9 +180,11 @@ fn is_timed_as_shipped(manifest: &Manifest, document: &Document) -> Result<bool>
 }
 
 fn check_signatures(kernel: &Kernel) -> Result<()> {
-    for program in [&kernel.reference].into_iter().chain(&kernel.baseline).chain(&kernel.expert) {
+    let own = [&kernel.reference].into_iter().chain(&kernel.baseline).chain(&kernel.expert);
+    for program in own.chain(&kernel.wrapper) {
         if let Some((line, cause)) = disagreement(kernel, program) {
-            let expected = signature(kernel, program.language).replace('\n', "\n    ");
+            let entry = Kernel { symbol: program.entry.clone(), wrapper: None, ..kernel.clone() };
+            let expected = signature(&entry, program.language).replace('\n', "\n    ");
             let remedy = format!(
                 "change the function or `args` in {MANIFEST}, which describes\n    {expected}"
             );

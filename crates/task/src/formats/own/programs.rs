@@ -136,20 +136,23 @@ fn only(mut programs: Vec<Program>) -> Result<Option<Program>> {
         return Err(Error::new(cause, "keep one").at(&second.path, 1));
     }
     let Some(mut program) = programs.pop() else { return Ok(None) };
+    let mut has_errors = false;
     let defined: Vec<String> = if *program.language == PYTHON {
         let module = Module::parse(&program.text, &program.path)?;
         module.functions.into_iter().map(|it| it.name).collect()
     } else {
         let outline = Outline::of(&program.text, program.language);
+        has_errors = outline.has_errors;
         outline.functions.into_iter().filter_map(|it| it.symbol).collect()
     };
     let is_defined = |name: &str| defined.iter().any(|it| it == name);
     if !is_defined(&program.entry) && is_defined(DEFAULT_ENTRY) {
         program.entry = DEFAULT_ENTRY.into();
     }
-    // A macro, a header or an assignment may define what the light parse does not see.
+    // A macro, a header or an assignment may define what the outline does not show.
     let may_be_defined = *program.language != FORTRAN
         && words(&program.text).any(|it| it == program.entry)
+        || *program.language == FORTRAN && has_errors
         || defined.is_empty() && program.text.contains("#include \"");
     if !is_defined(&program.entry) && !may_be_defined {
         let exports = listed(&defined);

@@ -26,6 +26,8 @@ pub(super) fn load(folder: &Folder, document: &Document, id: &str) -> Result<Tas
         ("args", manifest.args.as_ref().map(toml::Spanned::span)),
         ("cflags", manifest.cflags.as_ref().map(toml::Spanned::span)),
         ("baseline", manifest.baseline.as_ref().map(toml::Spanned::span)),
+        ("wrapper", manifest.wrapper.as_ref().map(toml::Spanned::span)),
+        ("library", manifest.library.as_ref().map(toml::Spanned::span)),
         ("mpi", manifest.mpi.as_ref().map(|_| 0..0)),
     ];
     if let Some((key, span)) = of_kernels.into_iter().find_map(|(key, at)| Some((key, at?))) {

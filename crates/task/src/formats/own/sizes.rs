@@ -9,7 +9,7 @@ use crate::Document;
 use crate::error::listed;
 use crate::{Draw, Number, Result, SizeSpace, Sizes};
 
-const KEYS_ABOVE_TABLES: [&str; 10] = [
+const KEYS_ABOVE_TABLES: [&str; 11] = [
     "args",
     "title",
     "description",
@@ -17,6 +17,7 @@ const KEYS_ABOVE_TABLES: [&str; 10] = [
     "symbol",
     "baseline",
     "cflags",
+    "wrapper",
     "constraints",
     "module",
     "import_paths",

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use fairlap_engine::{Result, Stop};
 use fairlap_sandbox::Scratch;
-use fairlap_task::Program;
+use fairlap_task::{Kernel, Program};
 
 use super::worker_source::worker_source;
 use crate::kinds::function::context::Context;
@@ -31,7 +31,9 @@ pub(super) fn build(
     let (worker, host) = build_worker(context, author, placement)?;
     let section = if author == Author::Task { "task-builds" } else { "candidate-builds" };
     let file = format!("{}.{}", file_stem(program, author), program.language.ending());
-    let key = (&file, &program.text, &program.entry, &context.task.headers);
+    let Kernel { headers, library, wrapper, symbol, .. } = &context.task;
+    let around = (headers, library, symbol, wrapper.as_ref().map(|it| &it.text));
+    let key = (&file, &program.text, &program.entry, around);
     let (library, built) = recipe.cached(section, &key, |folder| {
         let (binary, entry) = recipe.compile_library(folder, &file, program)?;
         let needed =
@@ -48,7 +50,7 @@ pub(super) fn build(
 pub(crate) fn remarks(context: &Context, program: &Program, file: &str) -> Result<String> {
     let mut recipe = Recipe::for_library(context, program.language, Form::Annotated)?;
     recipe.flags.extend(vectorization::report_flags(&mut recipe.tools));
-    recipe.run_compiler(&Scratch::new()?, file, &program.text)
+    recipe.run_compiler(&Scratch::new()?, file, program)
 }
 
 fn file_stem(program: &Program, author: Author) -> &str {

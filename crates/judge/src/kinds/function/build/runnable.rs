@@ -2,7 +2,7 @@
 
 use fairlap_engine::{Entry, Result, Stop, machine};
 use fairlap_task::{Abi, Expr, FORTRAN, Language, Program};
-use fairlap_verdict::Parallelizer;
+use fairlap_verdict::{Parallelizer, Status};
 
 use super::native::{self, Native};
 use crate::kinds::function::context::Context;
@@ -73,6 +73,15 @@ impl Runnable {
         form: Form,
         placement: Placement,
     ) -> Result<Self> {
+        if let Some(wrapper) = &context.task.wrapper
+            && (wrapper.language != program.language || !matches!(placement, Placement::Host))
+        {
+            let title = wrapper.language.title;
+            let cause = format!(
+                "this task's wrapper is in {title}, so it takes only {title} for one CPU process"
+            );
+            return Err(Stop::Fault(Status::BuildError, cause));
+        }
         let code = context.building(|| match (&program.language.compiler, form) {
             (Some(_), _) => {
                 native::build(context, program, author, form, &placement).map(Code::Native)

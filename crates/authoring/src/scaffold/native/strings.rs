@@ -1,10 +1,6 @@
 //! C strings, which end at a NUL and not at a length.
 
-use fairlap_task::prototype::Function;
 use fairlap_task::prototype::tokens::{Token, enclosed, find, from, has, split, text_at};
-use fairlap_task::{Error, Result};
-
-use super::draft::Draft;
 
 const READ_TO_NUL: [&str; 16] = [
     "strlen",
@@ -25,35 +21,8 @@ const READ_TO_NUL: [&str; 16] = [
     "atof",
 ];
 
-/// Has each string made as text. Sizes are always passed, so one must be a parameter already.
-pub(super) fn terminate(draft: &mut Draft, function: &Function) -> Result<()> {
-    let is_length = |size: &str| {
-        size.len() == 1
-            || ["len", "size", "count", "cap", "num", "bytes"].iter().any(|it| size.contains(it))
-            || !has(&function.body, size)
-    };
-    for (arg, parameter) in draft.args.iter_mut().zip(&function.parameters) {
-        let is_bytes = arg.dtype.bytes() == 1 && parameter.spelling.contains("char");
-        if !is_bytes || arg.shape.is_empty() || !is_scanned(&parameter.name, &function.body) {
-            continue;
-        }
-        if parameter.extents.iter().all(Vec::is_empty)
-            && !draft.sizes.keys().any(|it| is_length(it) && arg.shape.concat().contains(it))
-        {
-            return Err(Error::new(
-                format!("`{}` is a string, and no parameter gives its length", parameter.name),
-                "pass the length too: add a parameter such as `int n`, which the function need not use",
-            ));
-        }
-        arg.range = None;
-        arg.guesses.retain(|it| !it.starts_with("values"));
-        arg.guesses.push("printable text that ends in NUL: see `inputs` in reference.py".into());
-        draft.texts.push((arg.name.clone(), arg.dtype, arg.shape.join(", ")));
-    }
-    Ok(())
-}
-
-fn is_scanned(name: &str, body: &[Token]) -> bool {
+/// Whether the code reads it up to a NUL.
+pub(super) fn is_scanned(name: &str, body: &[Token]) -> bool {
     let copies = body.windows(4).filter(|it| {
         it[1].text == "=" && it[2].text == name && [";", ","].contains(&it[3].text.as_str())
     });
