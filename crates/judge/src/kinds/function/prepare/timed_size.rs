@@ -38,7 +38,15 @@ pub(super) fn fitting_ladder(kernel: &Kernel) -> Vec<Bindings> {
         Domain::Declared(minimums) => {
             let most = sizes::upper_ends(&kernel.sizes.presets["full"], &Bindings::new());
             let mut least = most.clone();
-            least.extend(minimums.iter().map(|(name, &least)| (name.clone(), Number::Int(least))));
+            // Sizes are fitted by their ratios, and none leads away from 0.
+            let above_zero =
+                |(name, least): (&String, &i64)| (name.clone(), Number::Int(*least.max(&1)));
+            least.extend(
+                minimums
+                    .iter()
+                    .filter(|it| most.get(it.0) != Some(&Number::Int(0)))
+                    .map(above_zero),
+            );
             vec![least, most]
         }
     }
