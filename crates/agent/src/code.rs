@@ -17,6 +17,21 @@ struct Block<'a> {
     is_closed: bool,
 }
 
+/// The candidate in a reply, or why there is none.
+pub fn code_in(
+    reply: &str,
+    is_cut_off: bool,
+    language: &Language,
+    entry: Option<&str>,
+) -> Result<String, String> {
+    let lack = if is_cut_off { Label::CutOff } else { Label::NoCode };
+    find(reply, is_cut_off, language, entry).source.ok_or_else(|| in_words(lack))
+}
+
+pub(crate) fn in_words(lack: Label) -> String {
+    lack.explanation().replacen("a reply", "the reply", 1)
+}
+
 /// `entry` is a name that every candidate holds.
 pub(crate) fn find(
     reply: &str,

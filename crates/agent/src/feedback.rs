@@ -2,6 +2,10 @@
 
 use fairlap_judge::{Options, Tally, Verdict};
 
+pub fn without_code(lack: &str) -> String {
+    format!("Nothing could be judged: {lack}.")
+}
+
 pub fn describe(verdict: &Verdict, options: &Options) -> String {
     let mut lines =
         vec![format!("Result: {}", verdict.status), verdict.message.trim_end().to_owned()];

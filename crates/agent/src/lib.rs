@@ -28,6 +28,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use agent::Agent;
 pub use choice::agent_names;
+pub use code::code_in;
 use fairlap_store::{
     Answer, Attempt, Call, Effort, Ending, Episode, Label, Message, Role, Submission, Tokens,
     ToolCall,
@@ -35,6 +36,7 @@ use fairlap_store::{
 pub use journal::Journal;
 pub use limits::Limits;
 pub use preflight::Unready;
+pub use prompts::prompt_for;
 pub use session::JudgeClient;
 pub use settings::{Mistake, Settings};
 pub use solver::{Ready, Solver};

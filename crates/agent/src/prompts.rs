@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use fairlap_judge::Tool;
+use fairlap_judge::{Brief, Tool};
 use fairlap_task::{Error, listed, read_text};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
@@ -110,6 +110,17 @@ impl Prompts {
         })?;
         Ok(text.trim().to_owned())
     }
+}
+
+/// What the built-in agents ask by default, for any task but a patch.
+pub fn prompt_for(brief: &Brief) -> crate::Result<String> {
+    let variables = Variables {
+        statement: brief.statement.trim_end().to_owned(),
+        language_title: brief.language.title,
+        ..Variables::default()
+    };
+    let shipped = SHIPPED.map(|(template, _, text)| (template, text.to_owned()));
+    Prompts(shipped.into()).render(Template::Task, &variables)
 }
 
 pub(crate) fn render(

@@ -79,6 +79,6 @@ impl<'a> Conversation<'a> {
         };
         session.label(found.labels.into_iter().filter(|it| *it != Label::NoCode || *it == lack));
         let candidate = found.source.map(|it| session.candidate(it));
-        candidate.ok_or_else(|| lack.explanation().replacen("a reply", "the reply", 1))
+        candidate.ok_or_else(|| code::in_words(lack))
     }
 }

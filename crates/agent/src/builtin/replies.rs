@@ -51,7 +51,7 @@ pub(crate) fn refine(session: &Session, turns: u32, told: Feedback) -> Result<Ou
                 }
             }
             Err(lack) => {
-                parts.push(format!("Nothing could be judged: {lack}."));
+                parts.push(feedback::without_code(&lack));
                 best.fall_back_on(Err(lack));
             }
         }

@@ -26,7 +26,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(Arguments { out, flags }: Arguments) -> Result {
-    let service = Service::new(flags.over(Options::default()), None, MOST_WAITING)?;
+    let service = Service::new(flags.over(Options::default()), None, MOST_WAITING, None)?;
     if let Some(folder) = &out {
         fs::create_dir_all(folder).map_err(|error| Error::io("make", folder, &error))?;
     }

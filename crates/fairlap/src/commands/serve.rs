@@ -8,17 +8,21 @@ use std::{env, thread};
 
 use fairlap_task::{Error, read_text};
 use fairlap_verdict::{Confinement, OptionOverrides, Options, parse_bytes};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::oneshot;
 
 use crate::failure::{Exit, Failure, Result};
-use crate::http::{Guard, Server, router};
+use crate::http::{self, Connections, Guard, Server, router};
 use crate::output::{self, count};
 use crate::service::{self, Limits, Service, Signals, Stop};
 
 const TOKEN_VARIABLE: &str = "FAIRLAP_TOKEN";
 /// For the last answers to reach their clients.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(2);
+/// Uploads that have not ended may take this many times the largest request, and at least so much.
+const UPLOADS: (u64, u64) = (32, 64 << 20);
+/// Connections that the kernel holds until they are accepted.
+const BACKLOG: u32 = 4096;
 
 #[derive(clap::Args)]
 #[command(after_help = "The judge options are defaults for clients. --cores, --ranks, --rounds, \
@@ -27,7 +31,8 @@ pub(crate) struct Arguments {
     /// Port 0 takes a free one. An address beyond loopback needs a token
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8750", value_parser = parse_address)]
     listen: SocketAddr,
-    /// A file with the token that clients must send [default: $FAIRLAP_TOKEN, or none]
+    /// A file with the token that clients must send [default: $FAIRLAP_TOKEN; without one, it serves
+    /// only your own user]
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
     /// Most requests that wait for cores; more get status 429
@@ -36,6 +41,9 @@ pub(crate) struct Arguments {
     /// The largest request; a larger one gets status 413
     #[arg(long, value_name = "SIZE", default_value = "4MiB", value_parser = parse_bytes)]
     max_request: u64,
+    /// What all verdicts together may take; the others wait [default: what is free at the start]
+    #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
+    total_memory: Option<u64>,
     /// Print a line for each verdict [default: on a terminal]
     #[arg(long)]
     verbose: bool,
@@ -62,6 +70,7 @@ pub(crate) fn run(arguments: Arguments) -> Result {
         token_file,
         queue,
         max_request,
+        total_memory,
         verbose,
         rank,
         shared,
@@ -81,7 +90,12 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     let real =
         |folder: PathBuf| folder.canonicalize().map_err(|it| Error::io("open", &folder, &it));
     let shared = shared.map(real).transpose()?;
-    let service = Service::new(options, private.then_some(Limits::NONE), queue.get())?;
+    let service =
+        Service::new(options, private.then_some(Limits::NONE), queue.get(), total_memory)?;
+    let connections = Connections::new(
+        http::room_for_connections(queue.get(), service.queue.cores),
+        max_request.saturating_mul(UPLOADS.0).max(UPLOADS.1) as usize,
+    );
     let is_verbose = verbose || !private && io::stderr().is_terminal();
     let server = Arc::new(Server {
         service,
@@ -90,6 +104,8 @@ pub(crate) fn run(arguments: Arguments) -> Result {
         shared,
         is_verbose,
         jobs: Default::default(),
+        connections: connections.clone(),
+        metrics: Default::default(),
     });
     let guard = Guard::new(token.as_deref(), max_request as usize);
 
@@ -97,10 +113,9 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     let outcome = runtime.block_on(async {
         let mut signals = Signals::catch()?;
         let (close, closed) = oneshot::channel::<()>();
-        let listener = open(listen, &server, private).await?;
-        let serving = axum::serve(listener, router(server.clone(), guard));
-        let serving = serving.with_graceful_shutdown(async { drop(closed.await) });
-        let serving = tokio::spawn(serving.into_future());
+        let listener = open(listen, &server, private)?;
+        let router = router(server.clone(), guard);
+        let serving = tokio::spawn(http::serve(listener, router, connections, closed));
         tokio::spawn(server.clone().forget_abandoned_jobs());
 
         let stop = tokio::select! {
@@ -125,19 +140,33 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     outcome
 }
 
-async fn open(address: SocketAddr, server: &Server, is_private: bool) -> Result<TcpListener> {
+fn open(address: SocketAddr, server: &Server, is_private: bool) -> Result<TcpListener> {
     let remedy = "choose another with --listen";
     let failed =
         |error| Failure::bad_input(format!("cannot listen on {address}: {error}; {remedy}"));
-    let listener = TcpListener::bind(address).await.map_err(failed)?;
+    let listener = bind(address).map_err(failed)?;
     output::print(&format!("Listening on http://{}", listener.local_addr().map_err(failed)?))?;
     let (at_once, cores) = (server.service.verdicts_at_once(), server.service.queue.cores);
+    let room = server.service.room_in_memory();
+    let hint = if room < at_once {
+        format!(", or {at_once} with a smaller --memory or a larger --total-memory")
+    } else if at_once < cores.min(room) {
+        format!(", or {} with --cores 1", cores.min(room))
+    } else {
+        String::new()
+    };
     if !is_private {
-        let hint =
-            if at_once < cores { format!(", or {cores} with --cores 1") } else { String::new() };
-        output::note(&format!("It judges {} at once{hint}.", count(at_once, "candidate")));
+        let at_once = count(at_once.min(room), "candidate");
+        output::note(&format!("It judges {at_once} at once{hint}."));
     }
     Ok(listener)
+}
+
+fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
 }
 
 /// However the process that holds the other end has ended.

@@ -4,18 +4,23 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Extension;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
 use axum::middleware::Next;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
+use rustix::process::geteuid;
 
+use super::connections::Place;
+use super::peer::Peer;
 use super::reply::error;
+use crate::service::Refusal;
 
 /// These run nothing and tell no secret.
-pub(super) const OPEN_ROUTES: [&str; 2] = ["/health", "/openapi.json"];
+pub(super) const OPEN_ROUTES: [&str; 3] = ["/health", "/metrics", "/openapi.json"];
 /// Is followed by the token, for clients that can set nothing but a URL.
 const TOKEN_PREFIX: &str = "/token/";
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -28,6 +33,12 @@ pub(crate) struct Guard {
     most_bytes: usize,
 }
 
+/// The connection that a request came on.
+pub(super) struct Caller {
+    pub(super) place: Place,
+    pub(super) peer: Peer,
+}
+
 impl Guard {
     pub(crate) fn new(token: Option<&str>, most_bytes: usize) -> Self {
         Self { token: token.map(|it| blake3::hash(it.as_bytes())), most_bytes }
@@ -37,7 +48,7 @@ impl Guard {
         self.token.is_some()
     }
 
-    fn refusal(&self, headers: &HeaderMap, uri: &mut Uri) -> Option<Response> {
+    fn refusal(&self, headers: &HeaderMap, uri: &mut Uri, peer: Peer) -> Option<Response> {
         let text = |name: &str| headers.get(name).map(|it| it.to_str().unwrap_or_default());
         if text("origin").is_some() || text("sec-fetch-site").is_some_and(|it| it != "none") {
             let cause = "a web page cannot use this judge; call it from a program";
@@ -45,10 +56,15 @@ impl Guard {
         }
         let Some(token) = self.token else {
             // A page's own name can be made to lead here, which makes it no other origin.
-            let cause =
-                "without a token, this judge answers to localhost and loopback addresses alone";
-            return (!text("host").is_none_or(is_loopback))
-                .then(|| error(StatusCode::FORBIDDEN, cause));
+            let cause = if !text("host").is_none_or(is_loopback) {
+                "without a token, this judge answers to localhost and loopback addresses alone"
+            } else if OPEN_ROUTES.contains(&uri.path()) || peer.user() == Some(geteuid().as_raw()) {
+                return None;
+            } else {
+                "without a token, this judge serves only the user who started it; \
+                 start your own, or have it started with FAIRLAP_TOKEN and send that"
+            };
+            return Some(error(StatusCode::FORBIDDEN, cause));
         };
         let bearer = text("authorization").and_then(|it| it.split_once(' '));
         let bearer = bearer.filter(|it| it.0.eq_ignore_ascii_case("bearer")).map(|it| it.1.trim());
@@ -67,15 +83,20 @@ impl Guard {
 
 pub(super) async fn check(
     State(guard): State<Arc<Guard>>,
+    Extension(caller): Extension<Arc<Caller>>,
     request: Request,
     next: Next,
 ) -> Response {
     let (mut parts, body) = request.into_parts();
-    let refusal = guard.refusal(&parts.headers, &mut parts.uri);
+    let refusal = guard.refusal(&parts.headers, &mut parts.uri, caller.peer);
     let is_wanted = refusal.is_none() && !OPEN_ROUTES.contains(&parts.uri.path());
     let most = if is_wanted { guard.most_bytes } else { 0 };
-    match (refusal, tokio::time::timeout(BODY_TIMEOUT, read_up_to(body, most)).await) {
+    let upload = read_up_to(body, most, &caller.place);
+    match (refusal, tokio::time::timeout(BODY_TIMEOUT, upload).await) {
         (Some(refusal), _) => refusal,
+        (None, Ok(Ok(Some(_)))) if is_wanted && !caller.place.await_answer() => {
+            Refusal::Busy(1).into_response()
+        }
         (None, Ok(Ok(Some(bytes)))) => next.run(Request::from_parts(parts, bytes.into())).await,
         (None, Ok(Ok(None))) => error(
             StatusCode::PAYLOAD_TOO_LARGE,
@@ -91,7 +112,11 @@ pub(super) async fn check(
 }
 
 /// `None` if there is more.
-async fn read_up_to(body: Body, most: usize) -> Result<Option<Vec<u8>>, axum::Error> {
+async fn read_up_to(
+    body: Body,
+    most: usize,
+    place: &Place,
+) -> Result<Option<Vec<u8>>, axum::Error> {
     let (mut chunks, mut kept, mut total) = (body.into_data_stream(), Vec::new(), 0);
     while total <= most.saturating_add(MOST_SKIPPED_BYTES)
         && let Some(chunk) = chunks.next().await.transpose()?
@@ -99,6 +124,7 @@ async fn read_up_to(body: Body, most: usize) -> Result<Option<Vec<u8>>, axum::Er
         total += chunk.len();
         if total <= most {
             kept.extend_from_slice(&chunk);
+            place.hold(kept.capacity());
         }
     }
     Ok((total <= most).then_some(kept))

@@ -16,7 +16,7 @@ use super::{Server, reply};
 const REFUSALS: [(u16, &str); 13] = [
     (400, "The request, its task or its options are wrong"),
     (401, "The token is missing or wrong"),
-    (403, "The request came from a web page"),
+    (403, "The request came from a web page, or from another user"),
     (404, "There is no such task or job"),
     (405, "The route takes another method"),
     (408, "The request took too long to arrive"),
@@ -141,6 +141,11 @@ impl Operation<'_> {
         self.described["responses"][status.to_string()] =
             json!({ "description": "The answer", "content": content });
         self
+    }
+
+    pub(super) fn gives_text(self, kind: &str) {
+        self.described["responses"]["200"] =
+            json!({ "description": "The answer", "content": { kind: {} } });
     }
 
     pub(super) fn gives_nothing(self) {

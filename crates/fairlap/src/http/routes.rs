@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::jobs::Job;
 use super::reply::{Body, Name, Parameters};
-use super::{Server, hpcagent};
+use super::{Server, hpcagent, metrics};
 use crate::service::{Refusal, Result, Statement, TaskChoice, Ticket};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -86,6 +86,11 @@ pub(super) async fn health(State(server): Shared) -> (StatusCode, Json<Health>) 
         for_hpcagent: hpcagent::Facts::of(&server),
     };
     (if load.is_closed { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::OK }, Json(health))
+}
+
+pub(super) async fn metrics(State(server): Shared) -> impl IntoResponse {
+    let text = server.metrics.text(&server.service, server.connections.counts());
+    ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text)
 }
 
 pub(super) async fn tasks(

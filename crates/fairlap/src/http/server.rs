@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use fairlap_verdict::{Candidate, Verdict};
 use tokio::time::{sleep, timeout};
 
+use super::connections::Connections;
 use super::jobs::Jobs;
+use super::metrics::Metrics;
 use crate::service::{Case, Result, Service, Ticket};
 use crate::{output, verdict_text};
 
@@ -24,6 +26,8 @@ pub(crate) struct Server {
     pub(crate) shared: Option<PathBuf>,
     pub(crate) is_verbose: bool,
     pub(crate) jobs: Jobs,
+    pub(crate) connections: Arc<Connections>,
+    pub(crate) metrics: Metrics,
 }
 
 impl Server {
@@ -53,7 +57,9 @@ impl Server {
         case: Case,
         candidate: Candidate,
     ) -> Result<Verdict> {
+        let entered = Instant::now();
         let verdict = self.service.verdict(ticket, case, candidate).await?;
+        self.metrics.count_verdict(&verdict, entered.elapsed().as_secs_f64());
         if self.is_verbose {
             let headline = verdict_text::headline(&verdict).for_stderr();
             let (task, time) = (

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::http::{Method, StatusCode};
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn_with_state, map_response};
+use axum::response::Response;
 use fairlap_task::Entry;
 use fairlap_verdict::Verdict;
 
 use super::jobs::Job;
 use super::openapi::Api;
-use super::{Guard, Server, guard, hpcagent, reply, routes};
+use super::{Guard, Server, dialogue, guard, hpcagent, metrics, reply, routes};
 use crate::service::Statement;
 
 pub(crate) fn router(server: Arc<Server>, guard: Guard) -> Router {
@@ -24,9 +25,16 @@ pub(crate) fn router(server: Arc<Server>, guard: Guard) -> Router {
         .fallback(refuse(StatusCode::NOT_FOUND, "no such route"))
         .method_not_allowed_fallback(other_method)
         .layer(DefaultBodyLimit::disable())
-        .with_state(server);
+        .with_state(server.clone());
+    let count = move |response: Response| {
+        server.metrics.count_answer(response.status());
+        std::future::ready(response)
+    };
     // The guard may change the path, so it stands outside the routing.
-    Router::new().fallback_service(routes).layer(from_fn_with_state(Arc::new(guard), guard::check))
+    Router::new()
+        .fallback_service(routes)
+        .layer(from_fn_with_state(Arc::new(guard), guard::check))
+        .layer(map_response(count))
 }
 
 fn api() -> Api {
@@ -48,6 +56,14 @@ fn api() -> Api {
     api.route(Method::POST, "/v1/statement", routes::statement, "Get what an agent is told")
         .body::<routes::Question>()
         .gives::<Statement>(200);
+    api.route(Method::POST, "/v1/extract", dialogue::extract, "Find the code in a model's reply")
+        .body::<dialogue::ModelReply>()
+        .gives::<dialogue::Extracted>(200);
+    api.route(Method::POST, "/v1/feedback", dialogue::feedback, "Word a verdict for a model")
+        .body::<dialogue::Judged>()
+        .gives::<dialogue::Feedback>(200);
+    api.route(Method::GET, "/metrics", routes::metrics, "Get counts and times, for Prometheus")
+        .gives_text(metrics::CONTENT_TYPE);
     api.route(Method::GET, "/health", routes::health, "See whether the judge takes work")
         .gives::<routes::Health>(200)
         .gives::<routes::Health>(503);

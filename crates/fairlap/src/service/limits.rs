@@ -5,6 +5,9 @@ use fairlap_verdict::{Confinement, OptionOverrides, Options};
 
 use super::refusal::{Refusal, Result};
 
+/// What a candidate may take where no option says.
+pub(super) const USUAL_MEMORY: u64 = 4 << 30;
+
 /// The most that a client gets.
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
@@ -34,7 +37,7 @@ impl Limits {
             ranks: server.ranks.unwrap_or(cores.max(2)),
             rounds: server.rounds.unwrap_or(256),
             timeout: server.timeout.unwrap_or(300.0),
-            memory: server.memory.unwrap_or(4 << 30),
+            memory: server.memory.unwrap_or(USUAL_MEMORY),
             any_library: false,
         }
     }

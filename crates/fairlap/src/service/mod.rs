@@ -1,5 +1,6 @@
 //! One warm judge for many clients, whichever protocol they speak.
 
+mod budget;
 mod limits;
 mod queue;
 mod refusal;
@@ -9,11 +10,14 @@ mod signals;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use fairlap_judge::{Brief, Home, Judge, Progress, Site, Tool};
+use budget::Budget;
+use fairlap_judge::{Home, Judge, Progress, Site, Tool};
 use fairlap_run::{JobError, STACK_BYTES};
+use fairlap_store::formats::table::available_memory;
 use fairlap_task::{Catalog, Entry, KERNEL_LANGUAGES, Language, SentTask, Task};
 use fairlap_verdict::{Candidate, OptionOverrides, Options, Verdict};
 pub(crate) use limits::Limits;
+use limits::USUAL_MEMORY;
 pub(crate) use queue::{Queue, Ticket};
 pub(crate) use refusal::{Refusal, Result};
 use schemars::JsonSchema;
@@ -34,6 +38,7 @@ pub(crate) struct Service {
     judge: Judge,
     limits: Limits,
     pub(crate) queue: Queue,
+    pub(crate) budget: Arc<Budget>,
     /// Sent tasks are read one at a time, which leaves a reader for registered ones.
     sent_task_lock: Arc<Mutex<()>>,
 }
@@ -68,6 +73,11 @@ pub(crate) struct Statement {
     pub(crate) text: String,
     /// Empty for a patch.
     starting_code: String,
+    /// `text`, with how to answer, as fairlap's own agents ask. Null for a patch, whose repository
+    /// is not in `text`.
+    prompt: Option<String>,
+    /// A name that every candidate holds, where one is known.
+    entry: Option<String>,
 }
 
 /// All protocol work is on one thread, which leaves the cores to verdicts.
@@ -89,11 +99,12 @@ pub(crate) async fn run_blocking<T: Send + 'static>(
 }
 
 impl Service {
-    /// Without `limits`, the options are the limits.
+    /// Without `limits`, the options are the limits. Without `total_memory`, it is what is free.
     pub(crate) fn new(
         options: Options,
         limits: Option<Limits>,
         most_waiting: usize,
+        total_memory: Option<u64>,
     ) -> failure::Result<Arc<Self>> {
         let home = Home::from_environment()?;
         home.catalog()?;
@@ -101,7 +112,8 @@ impl Service {
         let limits = limits.unwrap_or_else(|| Limits::of(judge.options(), judge.cores()));
         let on_one_core = judge.with_options(Options { cores: Some(1), ..Options::default() })?;
         let queue = Queue::new(most_waiting, on_one_core.verdicts_at_once());
-        Ok(Arc::new(Self { home, judge, limits, queue, sent_task_lock: Arc::default() }))
+        let budget = Budget::new(total_memory.or_else(available_memory).unwrap_or(u64::MAX)).into();
+        Ok(Arc::new(Self { home, judge, limits, queue, budget, sent_task_lock: Arc::default() }))
     }
 
     pub(crate) fn options(&self) -> &Options {
@@ -110,6 +122,11 @@ impl Service {
 
     pub(crate) fn verdicts_at_once(&self) -> usize {
         self.judge.verdicts_at_once()
+    }
+
+    /// How many verdicts with the server's own options fit the budget.
+    pub(crate) fn room_in_memory(&self) -> usize {
+        self.budget.room_for(self.options().memory.unwrap_or(USUAL_MEMORY))
     }
 
     /// Read anew each time, so that a suite can be added while the judge runs.
@@ -155,10 +172,19 @@ impl Service {
     pub(crate) async fn run<T: Send + 'static>(
         &self,
         ticket: Ticket,
-        case: Case,
-        work: impl FnOnce(&Case, &dyn Fn(Progress)) -> Result<T> + Send + 'static,
+        mut case: Case,
+        work: impl Fn(&Case, &dyn Fn(Progress)) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.queue.run(ticket, case.judge.cores(), move |progress| work(&case, progress)).await
+        let (budget, options) = (self.budget.clone(), case.judge.options().clone());
+        let (cores, memory) = (case.judge.cores(), options.memory.unwrap_or(USUAL_MEMORY));
+        // Cores come first, so that whoever holds memory is running and will give it back.
+        let within_budget = move |progress: &dyn Fn(Progress)| {
+            budget.spend(memory, options.most_data, progress, |most_data| {
+                case.judge = case.judge.with_options(Options { most_data, ..options.clone() })?;
+                work(&case, progress)
+            })
+        };
+        self.queue.run(ticket, cores, within_budget).await
     }
 
     pub(crate) async fn verdict(
@@ -199,10 +225,16 @@ impl Service {
     ) -> Result<Statement> {
         let language = language.map(language_named).transpose()?;
         let work = move |case: &Case, progress: &dyn Fn(Progress)| {
-            let Brief { statement, language, starting_code, .. } =
-                case.judge.brief(case.task(), language, Site::Here, progress)?;
-            let (task, starting_code) = (case.task().id.clone(), starting_code.to_string());
-            Ok(Statement { task, language: language.name, text: statement, starting_code })
+            let brief = case.judge.brief(case.task(), language, Site::Here, progress)?;
+            let is_whole = case.task().repository().is_none();
+            Ok(Statement {
+                task: case.task().id.clone(),
+                language: brief.language.name,
+                prompt: is_whole.then(|| fairlap_agent::prompt_for(&brief)).transpose()?,
+                starting_code: brief.starting_code.to_string(),
+                text: brief.statement,
+                entry: brief.entry,
+            })
         };
         // These two kinds are run to fit their sizes, and a sent task may be slow to translate.
         let is_fitted = case.task().module().is_some() || case.task().python().is_some();

@@ -12,6 +12,7 @@ pub(crate) use export::row;
 pub use export::{cell, write_csv, write_json_lines};
 pub use import::{Import, Imported};
 use numbers::Decimal;
+pub use room::available_memory;
 
 /// A spreadsheet takes a cell that starts with one of these for a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];

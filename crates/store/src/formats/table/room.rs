@@ -55,7 +55,7 @@ fn count(path: &Path) -> std::io::Result<(u64, u64)> {
 }
 
 /// The least that the machine, a container and `ulimit -v` leave.
-fn available_memory() -> Option<u64> {
+pub fn available_memory() -> Option<u64> {
     let number = |file: &str, key: &str| {
         fs::read_to_string(file)
             .ok()?
@@ -70,6 +70,7 @@ fn available_memory() -> Option<u64> {
     let limits = [
         number("/proc/meminfo", "MemAvailable:").map(|kib| kib << 10),
         number("/sys/fs/cgroup/memory.max", ""),
+        number("/sys/fs/cgroup/memory/memory.limit_in_bytes", ""),
         number("/proc/self/limits", "Max address space").map(|it| it.saturating_sub(in_use)),
     ];
     limits.into_iter().flatten().min()
