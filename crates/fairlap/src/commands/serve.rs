@@ -2,6 +2,7 @@ use std::io::{self, IsTerminal};
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{env, thread};
@@ -118,9 +119,10 @@ pub(crate) fn run(arguments: Arguments) -> Result {
         let serving = tokio::spawn(http::serve(listener, router, connections, closed));
         tokio::spawn(server.clone().forget_abandoned_jobs());
 
+        let mut owner_has_left = pin!(end_of_input());
         let stop = tokio::select! {
             stop = signals.next() => stop,
-            () = end_of_input(), if private => Stop::AtOnce,
+            () = &mut owner_has_left, if private => Stop::AtOnce,
         };
         let is_drained = stop == Stop::AfterWork && {
             let load = server.service.queue.load();
@@ -129,6 +131,7 @@ pub(crate) fn run(arguments: Arguments) -> Result {
             tokio::select! {
                 () = server.drain() => true,
                 _ = signals.next() => false,
+                () = owner_has_left, if private => false,
             }
         };
         server.service.cancel_all().await;

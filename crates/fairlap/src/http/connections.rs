@@ -102,7 +102,8 @@ impl Place {
     /// which leaves room to ask for `/health`.
     pub(super) fn await_answer(&self) -> bool {
         let mut table = locked(&self.all.table);
-        let has_room = 4 * table.counts.answering < 3 * self.all.most;
+        let is_open = table.slots.contains_key(&self.id);
+        let has_room = is_open && 4 * table.counts.answering < 3 * self.all.most;
         if has_room {
             table.set(self.id, None, 0);
         }

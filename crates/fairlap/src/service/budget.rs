@@ -2,6 +2,7 @@
 
 use std::pin::pin;
 use std::sync::Once;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread;
 use std::time::Duration;
 
@@ -21,13 +22,21 @@ const POLL_INTERVAL: Duration = Duration::from_millis(10);
 pub(crate) struct Budget {
     total_mib: u32,
     free_mib: Semaphore,
+    /// The semaphore also counts what it has put aside for one that waits.
+    reserved_mib: AtomicU32,
     first_wait: Once,
+}
+
+struct Reservation<'a> {
+    budget: &'a Budget,
+    permit: SemaphorePermit<'a>,
 }
 
 impl Budget {
     pub(crate) fn new(bytes: u64) -> Self {
         let total_mib = u32::try_from(bytes >> 20).unwrap_or(u32::MAX).max(1);
-        Self { total_mib, free_mib: Semaphore::new(total_mib as usize), first_wait: Once::new() }
+        let free_mib = Semaphore::new(total_mib as usize);
+        Self { total_mib, free_mib, reserved_mib: 0.into(), first_wait: Once::new() }
     }
 
     pub(crate) fn total(&self) -> u64 {
@@ -35,7 +44,7 @@ impl Budget {
     }
 
     pub(crate) fn reserved(&self) -> u64 {
-        self.total() - ((self.free_mib.available_permits() as u64) << 20)
+        u64::from(self.reserved_mib.load(Ordering::Relaxed)) << 20
     }
 
     /// How many verdicts of the usual size fit, whose candidates may take `memory`.
@@ -77,11 +86,13 @@ impl Budget {
     }
 
     /// In order of arrival, so that small ones cannot starve a large one.
-    fn reserve(&self, mib: u32, progress: &dyn Fn(Progress)) -> Result<SemaphorePermit<'_>> {
+    fn reserve(&self, mib: u32, progress: &dyn Fn(Progress)) -> Result<Reservation<'_>> {
         let mut turn = pin!(self.free_mib.acquire_many(mib));
         loop {
             if let Some(held) = turn.as_mut().now_or_never() {
-                return held.map_err(|_| Refusal::Stopping);
+                let permit = held.map_err(|_| Refusal::Stopping)?;
+                self.reserved_mib.fetch_add(mib, Ordering::Relaxed);
+                return Ok(Reservation { budget: self, permit });
             } else if is_interrupted() {
                 return Err(Refusal::Stopping);
             }
@@ -95,6 +106,12 @@ impl Budget {
             progress(Progress::Stage("waiting for memory"));
             thread::sleep(POLL_INTERVAL);
         }
+    }
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        self.budget.reserved_mib.fetch_sub(self.permit.num_permits() as u32, Ordering::Relaxed);
     }
 }
 
