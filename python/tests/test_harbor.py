@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -62,12 +63,33 @@ def test_a_patch_task_takes_its_repository_along_and_its_answers_stay_with_the_v
     assert trial.rewards() == {"reward": 1, "correct": 1}
 
 
+def lasting_parts(statement):
+    """Its sections, but for what depends on where the task is judged or handed in."""
+    statement = re.sub(
+        r"^- (`\w+` is timed from|The judge fits the timed).*\n", "", statement, flags=re.M
+    )
+    sections = [it.strip() for it in re.split(r"^## ", statement, flags=re.M)]
+    return [
+        it
+        for it in sections
+        if not it.startswith(("How it is judged", "Code to beat", "Handing in"))
+    ]
+
+
 @pytest.mark.parametrize("selector", ["hpc", "starter/ema", FIXTURES / "programs"])
 def test_other_formats_are_copied_whole(tmp_path, selector):
     run("tasks", selector, "--export=harbor", cwd=tmp_path, check=True)
     listed = json.loads(run("tasks", selector, "--json").stdout)
     folders = list((tmp_path / "harbor-tasks").iterdir())
     assert len(folders) == len(listed)
+    instructions = [(it / "instruction.md").read_text() for it in sorted(folders)]
+    assert sorted(it.splitlines()[0] for it in instructions) == sorted(
+        f"# {it['title']}" for it in listed
+    )
+    # A statement for this machine takes the preparing of its task, so one stands for each format.
+    named = listed[0]["id"] if isinstance(selector, str) else selector / "executable_tasks/c_pairs"
+    shown = lasting_parts(run("show", named, "--cores=1", check=True).stdout)
+    assert len(shown) > 2 and shown in map(lasting_parts, instructions)
     for folder in folders:
         script = (folder / "tests/test.sh").read_text()
         task = next(it for it in script.splitlines() if it.startswith("task="))
