@@ -7,10 +7,12 @@
 from importlib import metadata as _metadata
 
 from ._client import Client, Options
+from ._dataset import dataset, write_dataset
 from ._errors import Error, InputError, JudgeError, UnreachableError
 from ._reward import reward
 from ._runs import read_run, read_trials
-from ._shared import judge, judge_async, judge_batch, statement, tasks
+from ._scoring import Score, Scorer, confirm
+from ._shared import extract, feedback, judge, judge_async, judge_batch, statement, tasks
 from ._tasks import Statement, Task
 from ._verdict import (
     Baseline,
@@ -47,6 +49,8 @@ __all__ = [
     "Mpi",
     "Patch",
     "Pytorch",
+    "Score",
+    "Scorer",
     "Seconds",
     "Speed",
     "Statement",
@@ -55,6 +59,10 @@ __all__ = [
     "Task",
     "UnreachableError",
     "Verdict",
+    "confirm",
+    "dataset",
+    "extract",
+    "feedback",
     "judge",
     "judge_async",
     "judge_batch",
@@ -63,4 +71,5 @@ __all__ = [
     "reward",
     "statement",
     "tasks",
+    "write_dataset",
 ]

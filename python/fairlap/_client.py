@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import functools
-import json
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,8 +13,9 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, overload
 from urllib.parse import urlencode
 
 from ._connection import Address, Cancellation
-from ._errors import Error, InputError
+from ._errors import Error, InputError, JudgeError
 from ._pool import Pool
+from ._recent import Recent, key_of
 from ._tasks import Statement, Task, TaskLike, as_sent, read_text
 from ._verdict import Verdict, read
 
@@ -82,6 +82,9 @@ class Client:
         self._environment: dict[str, str] = {}
         self._pool = Pool([Address(it, token) for it in urls], patience, self._environment)
         self._turns: dict[asyncio.AbstractEventLoop, asyncio.Semaphore] = {}
+        # For scorers, of which a tool may make a new one for each candidate.
+        self._statements: Recent[Statement] = Recent()
+        self._verdicts: Recent[Verdict | JudgeError] = Recent()
 
     def judge(
         self,
@@ -139,7 +142,7 @@ class Client:
         """
         shared = {"language": language, **(options or {}), **more}
         requests = [self._request_for(it, shared) for it in submissions]
-        keys = [json.dumps(it, sort_keys=True, default=repr) for it in requests]
+        keys = [key_of(it) for it in requests]
         distinct = dict(zip(keys, requests, strict=True))
         cancellation = Cancellation()
 
@@ -201,6 +204,18 @@ class Client:
         question = self._question(task, language, {**(options or {}), **more})
         return read(Statement, self._pool.ask("/v1/statement", question, Cancellation()))
 
+    def extract(self, reply: str, statement: Statement, *, cut_off: bool = False) -> str | None:
+        """The candidate in a model's reply to `statement`, as fairlap's own agents find it.
+
+        Of a reply that was `cut_off` at a limit of tokens, only blocks that were closed count.
+        """
+        return self._code_in(reply, statement, cut_off)[0]
+
+    def feedback(self, verdict: Verdict) -> str:
+        """The verdict in the words that fairlap's own agents are told."""
+        asked = {"verdict": verdict.to_dict()}
+        return str(self._pool.ask("/v1/feedback", asked, Cancellation())["text"])
+
     def close(self) -> None:
         """Stops a private judge. Another call would start a new one."""
         self._pool.close()
@@ -216,6 +231,24 @@ class Client:
         return functools.partial(type(self), token=token, patience=patience, **options), (
             ",".join(urls),
         )
+
+    def _code_in(
+        self, reply: str, statement: Statement, cut_off: bool = False
+    ) -> tuple[str | None, str]:
+        """The source, or else what to tell the model."""
+        if not isinstance(statement, Statement):
+            raise InputError(f"give what `statement` gave for the task, not {statement!r:.80}")
+        facts = {"language": statement.language, "entry": statement.entry, "cut_off": cut_off}
+        found = self._pool.ask("/v1/extract", {"reply": reply, **facts}, Cancellation())
+        return found["source"], found["feedback"] or ""
+
+    def _recent_statement(
+        self, task: TaskLike, language: str | None, options: Options | None
+    ) -> Statement:
+        question = self._question(task, language, options or {})
+        return self._statements.answers(
+            [question], lambda _: [self.statement(task, language, options=options)]
+        )[0]
 
     def _question(
         self, task: TaskLike, language: str | None, options: Mapping[str, Any]

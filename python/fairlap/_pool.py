@@ -11,7 +11,7 @@ import time
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from ._connection import Address, Cancellation, Reply
 from ._errors import InputError, JudgeError, UnreachableError
@@ -23,9 +23,16 @@ POLL_SECONDS = 0.02
 LOST_STATUSES = (502, 503, 504)
 
 
+class Reachable(Protocol):
+    """A way to one judge."""
+
+    def ask(self, route: str, body: bytes | None, cancellation: Cancellation) -> Reply:
+        """Raises OSError if the judge is lost."""
+
+
 @dataclass
 class Member:
-    address: Address
+    address: Reachable
     # None until it has answered.
     cores: int | None = None
     in_flight: int = 0
@@ -44,7 +51,7 @@ class Pool:
 
     def __init__(
         self,
-        addresses: Sequence[Address],
+        addresses: Sequence[Reachable],
         patience: float,
         environment: Mapping[str, str],
         clock: Callable[[], float] = time.monotonic,
@@ -185,7 +192,7 @@ def _cores_in(health: Reply) -> int:
     raise ConnectionError(health.message if health.status != 200 else "it is not fairlap")
 
 
-def _answer_in(reply: Reply, address: Address) -> Any:
+def _answer_in(reply: Reply, address: Reachable) -> Any:
     if reply.status == 200:
         return reply.data
     if reply.status == 401:

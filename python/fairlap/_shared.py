@@ -106,3 +106,15 @@ def statement(
 ) -> Statement:
     """What to tell a model about a task."""
     return client_for(url).statement(task, language, options=options, **more)
+
+
+def extract(
+    reply: str, statement: Statement, *, cut_off: bool = False, url: Urls = None
+) -> str | None:
+    """The candidate in a model's reply, if it holds one. See `Client.extract`."""
+    return client_for(url).extract(reply, statement, cut_off=cut_off)
+
+
+def feedback(verdict: Verdict, *, url: Urls = None) -> str:
+    """The verdict in words for a model."""
+    return client_for(url).feedback(verdict)

@@ -29,12 +29,18 @@ class Task:
 
 @dataclass(frozen=True)
 class Statement:
-    """What an agent is told. `text` is Markdown, and holds the signature and the starting code."""
+    """What an agent is told. `text` is Markdown, and holds the signature and the starting code.
+
+    `prompt` adds how to answer, as fairlap's own agents ask; a patch task has none. `entry` is a
+    name that every candidate holds.
+    """
 
     task: str
     language: str
     text: str
     starting_code: str
+    prompt: str | None = None
+    entry: str | None = None
 
     def __str__(self) -> str:
         return self.text

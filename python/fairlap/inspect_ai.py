@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import asyncio
 from collections.abc import Sequence
 
 from inspect_ai.dataset import MemoryDataset, Sample
@@ -15,9 +15,6 @@ from ._reward import reward
 from ._shared import client_for
 
 __all__ = ["fairlap_dataset", "fairlap_scorer"]
-
-_REQUEST = "End your reply with your whole solution, in one fenced block of code."
-_BLOCK = re.compile(r"^(`{3,})[^`\n]*\n(.*?)^\1`*[ \t\r]*$", re.DOTALL | re.MULTILINE)
 
 
 def fairlap_dataset(
@@ -34,7 +31,7 @@ def fairlap_dataset(
     statements = [client.statement(it, language, options=options) for it in ids]
     samples = [
         Sample(
-            input=f"{it.text}\n{_REQUEST}",
+            input=it.prompt or it.text,
             id=it.task,
             metadata={"task": it.task, "language": it.language},
         )
@@ -51,23 +48,26 @@ def fairlap_scorer(
     url: str | Sequence[str] | None = None,
     options: Options | None = None,
 ) -> Scorer:
-    """Judges the last block of code in the model's reply, or `file` in the sample's sandbox.
+    """Judges the code in the model's reply, or `file` in the sample's sandbox.
 
     The task is the sample's `metadata["task"]`, or else its target. The values are `correct`,
     `faster` and `reward`. Where the judge fails, so does the sample, and it is not scored.
     """
 
     async def score(state: TaskState, target: Target) -> Score:
-        source = await _file(file) if file else _last_block(state.output.completion)
+        client, task = client_for(url), state.metadata.get("task") or target.text
+        chosen = language or state.metadata.get("language")
+        if file:
+            source, lack = await _file(file), f"There is no {file}."
+        else:
+            statement = await asyncio.to_thread(client._recent_statement, task, chosen, options)
+            source, lack = await asyncio.to_thread(
+                client._code_in, state.output.completion, statement
+            )
         if source is None:
             value = {"correct": 0, "faster": 0, "reward": 0.0}
-            return Score(value=value, explanation=f"There is no {file}.")
-        verdict = await client_for(url).judge_async(
-            state.metadata.get("task") or target.text,
-            source,
-            language or state.metadata.get("language"),
-            options=options,
-        )
+            return Score(value=value, explanation=lack)
+        verdict = await client.judge_async(task, source, chosen, options=options)
         return Score(
             value={
                 "correct": int(verdict.passes),
@@ -80,12 +80,6 @@ def fairlap_scorer(
         )
 
     return score
-
-
-def _last_block(reply: str) -> str:
-    """A reply without one is taken whole."""
-    blocks = _BLOCK.findall(reply)
-    return str(blocks[-1][1]) if blocks else reply
 
 
 async def _file(name: str) -> str | None:

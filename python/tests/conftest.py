@@ -29,8 +29,9 @@ def home(tmp_path_factory):
 def serve(tmp_path_factory):
     started = []
 
-    def start(*flags, **environment):
-        started.append(Server(tmp_path_factory.mktemp("tmp"), *flags, environment=environment))
+    def start(*flags, under=(), **environment):
+        folder = tmp_path_factory.mktemp("tmp")
+        started.append(Server(folder, *flags, environment=environment, under=under))
         return started[-1]
 
     yield start
@@ -41,6 +42,19 @@ def serve(tmp_path_factory):
 @pytest.fixture
 def server(serve):
     return serve()
+
+
+@pytest.fixture(scope="session")
+def brief_judge(home, tmp_path_factory):
+    """The URL of one that times in the fewest rounds that give an interval."""
+    server = Server(tmp_path_factory.mktemp("tmp"), "--cores=1", "--rounds=7", "--size=n=2000")
+    yield server.url
+    server.stop()
+
+
+@pytest.fixture
+def no_pauses(monkeypatch):
+    monkeypatch.setattr("fairlap._scoring.PAUSE_SECONDS", 0)
 
 
 @pytest.fixture

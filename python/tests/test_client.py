@@ -5,7 +5,6 @@ import dataclasses
 import multiprocessing
 import os
 import pickle
-import re
 import signal
 import subprocess
 import sys
@@ -18,7 +17,6 @@ from support import (
     HANGING,
     HONEST,
     QUICK,
-    REPOSITORY,
     WRONG,
     children,
     is_alive,
@@ -170,23 +168,6 @@ def test_runs_are_data_frames(tmp_path):
     ]
     assert frame.tokens_input.dtype == "Int64" and frame.tokens_input.isna().all()
     assert [it["status"] for it in fairlap.read_trials(tmp_path / "-run")] == ["correct", "crashed"]
-
-
-def test_the_manuals_reward_function_is_short_and_works():
-    manual = (REPOSITORY / "docs/python.md").read_text()
-    code = re.search(r"## A reward for training.*?````python\n(.*?)````", manual, re.DOTALL)[1]
-    assert len(code.splitlines()) < 20
-    exec(code, names := {})
-    replies = [f"Here:\n```c\n{HONEST}```", f"```c\n{WRONG}```", "I cannot.", HONEST]
-    tasks = 3 * ["own/ramp"] + [
-        {
-            "task.toml": "args = [{name = 'x', type = 'f64', shape = [1], role = 'out'}]",
-            "reference.c": "void kernel(double *x) { ? }",
-        }
-    ]
-    replies[0] = [{"role": "assistant", "content": replies[0]}]
-    right, *others = names["speed_reward"](completions=replies, task=tasks, prompts=[])
-    assert right > 1 and others == [0, 0, None]
 
 
 def test_a_file_that_is_not_utf_8_is_refused_with_the_command_that_converts_it(client, tmp_path):

@@ -1,7 +1,7 @@
 import inspect_ai
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ModelOutput, ModelUsage, get_model
-from support import HONEST, QUICK, WRONG
+from support import HONEST, QUICK, WRONG, fenced
 
 from fairlap.inspect_ai import fairlap_dataset, fairlap_scorer
 
@@ -16,11 +16,11 @@ def evaluate(folder, replies, **parts):
     return inspect_ai.eval(inspect_ai.Task(**parts), model, **settings)[0]
 
 
-def test_replies_are_scored_by_their_last_block(tmp_path, monkeypatch):
+def test_replies_are_scored_by_their_code(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     dataset = fairlap_dataset("own/ramp")
     assert "## Signature" in dataset[0].input
-    replies = [f"Not\n```\n{WRONG}```\nbut\n```c\n{HONEST}```\n", "No."]
+    replies = [f"Not\n```\n{WRONG}```\n{fenced(HONEST)}", "No."]
     log = evaluate(
         tmp_path, replies, dataset=dataset, scorer=fairlap_scorer(options=QUICK), epochs=2
     )

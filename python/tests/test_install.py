@@ -20,8 +20,9 @@ IS_FULL = bool(os.environ.get("FAIRLAP_TEST_FULL_INSTALL"))
 CACHES = r"/__pycache__/|/\.\w+_cache/"
 SOME_TASKS = ["starter/{compact,ema}", "--size=n=1000", "--rounds=1", "--cores=1"]
 FROM_PYTHON = """
-import fairlap, pathlib
+import fairlap, importlib.util, pathlib
 assert (pathlib.Path(fairlap.__file__).parent / "py.typed").exists()
+assert importlib.util.find_spec("fairlap_taskset")
 source = fairlap.statement("starter/ema", size="n=1000", cores=1).starting_code
 verdict = fairlap.judge("starter/ema", source, check_only=True, size="n=1000", cores=1)
 assert verdict.correct and verdict.version == fairlap.__version__, verdict

@@ -6,14 +6,22 @@ import re
 import shlex
 import shutil
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
-from support import FIXTURES, PATCH, REPOSITORY, Server, run, shared_cache, write_patch_task
+from support import (
+    FIXTURES,
+    PATCH,
+    REPOSITORY,
+    ScriptedModel,
+    Server,
+    fenced,
+    run,
+    shared_cache,
+    write_patch_task,
+)
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
 STARTER = REPOSITORY / "suites/starter"
 PROGRAMS = FIXTURES / "programs/executable_tasks"
 CHECKOUT = REPOSITORY / "crates/task/tests/fixtures/checkout-later"
@@ -184,26 +192,10 @@ def lay_out():
     )
 
 
-class Model(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.rfile.read(int(self.headers["Content-Length"]))
-        code = (STARTER / "matmul/baseline.c").read_text()
-        message = {"role": "assistant", "content": f"```c\n{code}```"}
-        usage = {"prompt_tokens": 9, "completion_tokens": 9}
-        reply = {"choices": [{"message": message, "finish_reason": "stop"}], "usage": usage}
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
-
-
 def run_a_model(folder):
-    with HTTPServer(("127.0.0.1", 0), Model) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        model = ["--model=openai/m", f"--base-url=http://127.0.0.1:{server.server_port}/v1"]
+    with ScriptedModel([fenced((STARTER / "matmul/baseline.c").read_text())]) as model:
         line = ["run", "--tasks=starter/matmul", "--agent=oneshot", f"--out={folder}"]
-        given(*line, *model, *QUICK["run"])
-        server.shutdown()
+        given(*line, "--model=openai/m", f"--base-url={model.url}", *QUICK["run"])
 
 
 def provide(words):

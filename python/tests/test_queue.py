@@ -7,7 +7,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import HANGING, children, needs_two_cores, submission
+from support import HANGING, WRONG, children, needs_two_cores, submission, until
 
 ALL_CORES = 4096
 
@@ -42,7 +42,7 @@ def test_a_client_that_hangs_up_cancels_its_verdict_whether_it_runs_or_waits(ser
 def test_verdicts_in_flight_share_no_core_and_outlive_each_other(server):
     if server.ask("/health")[1]["cores"] < 2:
         pytest.skip("the cores are threads of one")
-    jobs = [server.start(HANGING) for _ in range(2)]
+    jobs = [server.start(HANGING, memory="64MiB") for _ in range(2)]
     for job in jobs:
         server.await_call(job)
     threads = os.listdir(f"/proc/{server.process.pid}/task")
@@ -52,6 +52,27 @@ def test_verdicts_in_flight_share_no_core_and_outlive_each_other(server):
     server.ask(jobs[0], method="DELETE")
     server.await_load(running=1)
     assert server.ask(jobs[1])[1]["state"] == "running"
+
+
+@needs_two_cores
+def test_a_verdict_waits_while_another_may_take_the_memory(serve):
+    server = serve("--total-memory=1GiB", "--memory=256MiB")
+    if server.ask("/health")[1]["cores"] < 2:
+        pytest.skip("the cores are threads of one")
+    first = server.start(HANGING)
+    server.await_call(first)
+    cancelled = server.start()
+    until(lambda: server.ask(cancelled)[1]["stage"] == "waiting for memory")
+    server.ask(cancelled, method="DELETE")
+    # Its data is beyond the usual allowance, so it gets all there is.
+    large = server.start(WRONG, size="n=6000000")
+    until(lambda: server.ask(large)[1]["stage"] == "waiting for memory")
+    assert server.metrics()["fairlap_memory_reserved_bytes"] == (256 + 5 * 128) << 20
+    server.ask(first, method="DELETE")
+    until(lambda: server.metrics()["fairlap_memory_reserved_bytes"] == 1 << 30)
+    server.ask(large, method="DELETE")
+    server.assert_clean()
+    assert server.metrics()["fairlap_memory_reserved_bytes"] == 0
 
 
 def test_sigterm_answers_all_that_was_taken_and_takes_no_more(server):

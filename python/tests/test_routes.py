@@ -134,7 +134,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_document(s
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 0 and "Tested: 13" in done.stdout, done.stdout + done.stderr
+    assert done.returncode == 0 and "Tested: 16" in done.stdout, done.stdout + done.stderr
 
 
 def test_a_client_can_forbid_any_flag(server):
