@@ -35,6 +35,8 @@ const LEAST_NANOSECONDS: f64 = 1e-3;
 const NUMBER: &str = r"[0-9][0-9,]*(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?";
 const UNIT: &str = "[pnuµm]?s";
 
+type Reader<'a> = &'a dyn Fn(&str) -> Vec<Figure>;
+
 /// A benchmark's mean time for one iteration.
 struct Figure {
     /// Its file or package, which is named only where two have a benchmark of this name.
@@ -80,8 +82,18 @@ pub(super) fn asks_for_figures(line: &str) -> bool {
 /// Nanoseconds by name. A benchmark that is repeated gets its mean.
 pub(super) fn figures(printed: &[u8], cores: usize) -> IndexMap<String, f64> {
     let text = String::from_utf8_lossy(printed);
-    let all = [of_pytest(&text), of_criterion(&text), of_google(&text), of_go(&text, cores)];
-    let all = Vec::from_iter(all.into_iter().flatten().filter(|it| it.nanoseconds.is_finite()));
+    let readers: [(&str, Reader); 5] = [
+        ("Name (time in", &of_pytest),
+        ("time:   [", &of_criterion),
+        ("\"real_time\"", &of_google),
+        (" Iterations", &of_googles_table),
+        (" ns/op", &|text| of_go(text, cores)),
+    ];
+    let all = readers
+        .into_iter()
+        .filter(|(mark, _)| text.contains(mark))
+        .flat_map(|(_, read)| read(&text));
+    let all = Vec::from_iter(all.filter(|it| it.nanoseconds.is_finite()));
     let scopes = all.iter().map(|it| (&it.name, &it.scope)).unique().counts_by(|it| it.0);
     let mut times = IndexMap::<_, Vec<_>>::new();
     for Figure { scope, name, nanoseconds } in &all {
@@ -160,23 +172,25 @@ fn of_google(text: &str) -> Vec<Figure> {
         #[serde(default)]
         skipped: bool,
     }
-    static ENTRY: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?ms)\{\n +"name": .*?^    \}"#));
-    static ROW: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?m)^(\S.*?) +(NUMBER) (UNIT) +NUMBER UNIT +[0-9]+\b"));
     let of_entry = |it: Entry| {
         let counts =
             !it.error_occurred && !it.skipped && it.aggregate_name.is_none_or(|of| of == "mean");
         let (name, time) = (it.name.trim_end_matches("_mean"), it.real_time.to_string());
         figure("", name, &time, &it.time_unit).filter(|_| counts)
     };
-    let entries = ENTRY.find_iter(text).filter_map(|it| serde_json::from_str(it.as_str()).ok());
-    let has_table =
-        text.lines().any(|it| it.starts_with("Benchmark ") && it.contains("Iterations"));
-    let rows = ROW.captures_iter(if has_table { text } else { "" }).map(|it| it.extract::<3>().1);
+    let entries =
+        text.split_inclusive("\n    }").filter_map(|part| Some(&part[part.rfind("{\n")?..]));
+    entries.filter_map(|entry| serde_json::from_str(entry).ok()).filter_map(of_entry).collect()
+}
+
+/// For a command that insists on it.
+fn of_googles_table(text: &str) -> Vec<Figure> {
+    static ROW: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?m)^(\S.*?) +(NUMBER) (UNIT) +NUMBER UNIT +[0-9]+\b"));
+    let rows = ROW.captures_iter(text).map(|it| it.extract::<3>().1);
     let rows = rows.filter(|[name, ..]| !name.ends_with("_median") && !name.ends_with("_stddev"));
-    let rows = rows
-        .filter_map(|[name, time, unit]| figure("", name.trim_end_matches("_mean"), time, unit));
-    entries.filter_map(of_entry).chain(rows).collect()
+    rows.filter_map(|[name, time, unit]| figure("", name.trim_end_matches("_mean"), time, unit))
+        .collect()
 }
 
 /// Go adds the number of cores to each name. What a benchmark prints comes between its name and its time.
