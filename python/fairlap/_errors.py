@@ -16,6 +16,10 @@ class InputError(Error, ValueError):
     """The task, the options or the token are wrong. Asking again will not help."""
 
 
+class TooLargeError(InputError):
+    """The request is larger than the judge takes."""
+
+
 class JudgeError(Error):
     """The judge could not say whether the candidate is right."""
 

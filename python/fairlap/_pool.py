@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ._connection import Address, Cancellation, Reply
-from ._errors import InputError, JudgeError, UnreachableError
+from ._errors import InputError, JudgeError, TooLargeError, UnreachableError
 from ._private import PrivateJudge
 
 # How long a lost judge is left alone.
@@ -198,6 +198,8 @@ def _answer_in(reply: Reply, address: Reachable) -> Any:
     if reply.status == 401:
         raise InputError(f"{address} needs its token; pass `token`, or set FAIRLAP_TOKEN")
     is_ours = reply.status < 500 and reply.status not in (408, 422)
+    if reply.status == 413:
+        raise TooLargeError(reply.message)
     raise InputError(reply.message) if is_ours else JudgeError(reply.message)
 
 

@@ -57,6 +57,10 @@ class Recent(Generic[Answer]):
             raise
         return [futures[key].result() for key in keys]
 
+    def forget(self) -> None:
+        with self._lock:
+            self._known.clear()
+
     def _forget_old(self) -> None:
         oldest_kept = self._clock() - KEPT_SECONDS
         while self._known:

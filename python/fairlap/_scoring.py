@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ._client import Client, Options, Source
-from ._errors import Error, InputError, JudgeError
+from ._errors import Error, InputError, JudgeError, TooLargeError
 from ._reward import reward
 from ._shared import Urls, client_for
 from ._tasks import Statement, TaskLike
@@ -104,7 +104,7 @@ class Scorer:
     def score_batch(self, candidates: Iterable[Sequence[Any]]) -> list[Score | JudgeError]:
         """For each `(task, source)` or `(task, source, language)`, its score or why it has none."""
         requests = [self._request(*it) for it in candidates]
-        verdicts = self.client._verdicts.answers(requests, self._judged)
+        verdicts = self._recent_verdicts(requests)
         return [self._score(it["source"], one) for it, one in zip(requests, verdicts, strict=True)]
 
     def score_replies(self, replies: Iterable[Sequence[Any]]) -> list[Score | JudgeError]:
@@ -144,10 +144,36 @@ class Scorer:
         self, task: TaskLike, reply: str, language: str | None = None
     ) -> tuple[TaskLike, str, str] | Score:
         statement = self.statement(task, language)
-        source, lack = self.client._code_in(reply, statement)
+        try:
+            source, lack = self.client._code_in(reply, statement)
+        except TooLargeError:
+            source, lack = None, "Nothing could be judged: the reply is too long."
         if source is None:
             return Score(0.0, lack, None, None)
         return task, source, statement.language
+
+    def _recent_verdicts(self, requests: list[dict[str, Any]]) -> list[Verdict | JudgeError]:
+        """None is older than its task's last change."""
+        new: list[Verdict | JudgeError] = []
+
+        def judged(unknown: list[dict[str, Any]]) -> list[Verdict | JudgeError]:
+            new.extend(self._judged(unknown))
+            return new
+
+        verdicts = self.client._verdicts.answers(requests, judged)
+        # A task that is sent is a part of the question.
+        kept = {
+            (request["task"], verdict.task_hash)
+            for request, verdict in zip(requests, verdicts, strict=True)
+            if isinstance(request["task"], str)
+            and isinstance(verdict, Verdict)
+            and all(verdict is not it for it in new)
+        }
+        if all(self.client.statement(it, options=self.options).task_hash == of for it, of in kept):
+            return verdicts
+        self.client._verdicts.forget()
+        self.client._statements.forget()
+        return self.client._verdicts.answers(requests, self._judged)
 
     def _judged(self, requests: Sequence[Mapping[str, Any]]) -> list[Verdict | JudgeError]:
         outcomes: dict[int, Verdict | JudgeError] = {}

@@ -41,6 +41,7 @@ class Statement:
     starting_code: str
     prompt: str | None = None
     entry: str | None = None
+    task_hash: str | None = None
 
     def __str__(self) -> str:
         return self.text

@@ -7,7 +7,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import HANGING, WRONG, children, needs_two_cores, submission, until
+from support import HANGING, children, needs_two_cores, submission, until
 
 ALL_CORES = 4096
 
@@ -65,7 +65,7 @@ def test_a_verdict_waits_while_another_may_take_the_memory(serve):
     until(lambda: server.ask(cancelled)[1]["stage"] == "waiting for memory")
     server.ask(cancelled, method="DELETE")
     # Its data is beyond the usual allowance, so it gets all there is.
-    large = server.start(WRONG, size="n=6000000")
+    large = server.start(HANGING, size="n=6000000")
     until(lambda: server.ask(large)[1]["stage"] == "waiting for memory")
     assert server.metrics()["fairlap_memory_reserved_bytes"] == (256 + 5 * 128) << 20
     server.ask(first, method="DELETE")

@@ -75,6 +75,16 @@ def test_a_judges_failure_is_tried_again_and_never_becomes_a_score(brief_judge, 
         scorer.score_batch([("own/rmap", "")])
 
 
+def test_a_kept_reward_ends_with_a_change_to_its_task(brief_judge):
+    client = fairlap.Client(brief_judge)
+    scorer = fairlap.Scorer(client=client)
+    first = scorer.score("own/ramp", WRONG).verdict
+    assert scorer.score("own/ramp", WRONG).verdict is first
+    vars(first)["task_hash"] = "that of an earlier version"
+    assert scorer.score("own/ramp", WRONG).verdict is not first
+    assert "too long" in scorer.score_reply("own/ramp", 5_000_000 * "x").feedback
+
+
 def test_a_winner_is_judged_on_new_seeds_until_it_fails(brief_judge):
     client = Failing(brief_judge)
     found = fairlap.Scorer(client=client).score("own/ramp", HONEST).verdict

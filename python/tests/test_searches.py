@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import REPOSITORY, ScriptedModel, examples
+from support import REPOSITORY, Failing, ScriptedModel, examples
 
 IS_FULL = bool(os.environ.get("FAIRLAP_TEST_FULL_SEARCH"))
 EXPERT = (REPOSITORY / "suites/starter/ema/expert.c").read_text()
@@ -47,3 +47,14 @@ def test_a_search_hears_the_feedback_and_finds_the_best_reply(tool, brief_judge,
         assert "(faster" in winner
     else:
         assert any("Result: wrong_answer" in it for it in model.prompts)
+
+
+def test_openevolve_cannot_turn_a_judges_failure_into_a_score(brief_judge, no_pauses, tmp_path):
+    from fairlap.openevolve import Evaluator, SearchEnded
+
+    (tmp_path / "program.c").write_text(EXPERT)
+    evaluate = Evaluator("starter/ema", "c", client=Failing(brief_judge, EXPERT, times=6))
+    for stage in evaluate.cascade()[1:]:
+        with pytest.raises(SearchEnded) as raised:
+            stage(str(tmp_path / "program.c"))
+        assert not isinstance(raised.value, Exception)

@@ -63,11 +63,13 @@ pub(crate) fn find(
 
 /// Some servers leave a model's reasoning, drafts and all, in its text.
 fn answer_in(reply: &str) -> &str {
-    match reply.rsplit_once("</think>") {
+    let answer = match reply.rsplit_once("</think>") {
         Some((_, answer)) => answer,
         None if reply.trim_start().starts_with("<think>") => "",
         None => reply,
-    }
+    };
+    let tagged = answer.rsplit_once("<answer>").and_then(|it| it.1.split_once("</answer>"));
+    tagged.filter(|_| !answer.contains("```")).map_or(answer, |it| it.0)
 }
 
 fn blocks(reply: &str) -> Vec<Block<'_>> {
@@ -77,11 +79,9 @@ fn blocks(reply: &str) -> Vec<Block<'_>> {
         let mut block = Block { tag, text: String::new(), is_closed: false };
         for line in lines.by_ref() {
             let line = line.strip_prefix(indent).unwrap_or(line);
-            // In a diff, a space in front makes a fence a line of context.
-            let bare = if tag == DIFF.name { line.trim_end() } else { line.trim() };
-            block.is_closed =
-                bare.starts_with(fence) && bare.trim_start_matches(&fence[..1]).is_empty();
-            if block.is_closed {
+            if let Some(code) = before_closing(line, fence, tag) {
+                block.text.extend((!code.is_empty()).then(|| format!("{code}\n")));
+                block.is_closed = true;
                 break;
             }
             block.text += line;
@@ -89,6 +89,22 @@ fn blocks(reply: &str) -> Vec<Block<'_>> {
         blocks.push(block);
     }
     blocks
+}
+
+/// The code on a line that closes a block. Models also close one straight after the last statement,
+/// or go on after the fence.
+fn before_closing<'a>(line: &'a str, fence: &str, tag: &str) -> Option<&'a str> {
+    let (code, rest) = line.split_once(fence)?;
+    let rest = rest.trim_start_matches(&fence[..1]);
+    // In a diff, a space in front makes a fence a line of context.
+    let closes = match tag == DIFF.name {
+        true => code.is_empty() && !rest.starts_with(char::is_alphanumeric),
+        false => {
+            (code.trim().is_empty() || code.ends_with(['}', ';', ')']))
+                && !rest.starts_with(|it: char| it.is_alphanumeric() || "\"'".contains(it))
+        }
+    };
+    closes.then(|| code.trim_end())
 }
 
 /// The indent, the fence and the tag. Models also open a block at the end of a sentence.
@@ -123,12 +139,29 @@ fn choose(blocks: &[Block], language: &Language, entry: Option<&str>) -> Option<
     }
     let rank = |Block { text, tag, .. }: &Block| {
         let is_tagged = Language::named(tag).is_some();
-        (entry.is_none_or(|it| text.contains(it)), !text.contains(" main("), is_tagged)
+        let has_entry = entry.map(|it| (text.contains(it), defines(text, it)));
+        (has_entry, !text.contains(" main("), is_tagged)
     };
     let best = blocks.iter().map(rank).max()?;
     let likely = || blocks.iter().filter(|it| rank(it) == best).map(|it| it.text.as_str());
     let longest = likely().map(str::len).max()?;
     likely().rfind(|it| 2 * it.len() >= longest).map(str::to_owned)
+}
+
+/// Whether a line has the name after a type or a keyword, and is more than a declaration.
+fn defines(text: &str, name: &str) -> bool {
+    let is_definition = |line: &str| {
+        let Some((before, after)) = line.trim_end().split_once(name) else { return false };
+        let is_of_a_type = match before.split_whitespace().last() {
+            Some("return" | "call" | "await" | "import") => false,
+            Some(word) => word.ends_with(|it: char| it.is_alphanumeric() || "*&>".contains(it)),
+            // Its type may stand on the line before.
+            None => before.is_empty() && after.ends_with(['{', ',']),
+        };
+        let is_comment = before.trim_start().starts_with(['/', '#', '*', '!']);
+        is_of_a_type && !is_comment && (after.contains('{') || !after.ends_with(';'))
+    };
+    text.lines().any(is_definition)
 }
 
 fn is_code(text: &str, language: &Language, entry: Option<&str>) -> bool {
@@ -156,7 +189,19 @@ mod tests {
     #[test]
     fn each_kind_of_reply_gives_its_code_and_label() {
         let example = "int main(void) { int x[100] = {0}; kernel(x); return x[0]; }\n";
-        let table: [(String, bool, Option<&str>, &[Label]); 14] = [
+        let table: [(String, bool, Option<&str>, &[Label]); 19] = [
+            (format!("<answer>\n```c\n{NEW}```</answer>"), false, Some(NEW), &[]),
+            (format!("```c\n{NEW}``` Done.\n```sh\ncc\n```"), false, Some(NEW), &[]),
+            (format!("```c\n{}```<|im_end|>", NEW.trim_end()), false, Some(NEW), &[]),
+            (format!("So:\n<answer>\n{NEW}</answer>"), false, Some(NEW), &[Unfenced]),
+            (
+                format!(
+                    "```c\n{NEW}```\n```c\nvoid kernel(int *);\nvoid demo(int *x) {{\n  kernel(x);\n}}\n```"
+                ),
+                false,
+                Some(NEW),
+                &[SeveralBlocks],
+            ),
             (
                 format!(
                     "```c\n{NEW}```\n```text\nThis kernel is now twice as fast as before.\n```"

@@ -21,7 +21,9 @@ def work_of(member):
 
 
 def until(condition):
+    give_up = time.monotonic() + 120
     while not condition():
+        assert time.monotonic() < give_up, "it never happened"
         time.sleep(0.02)
 
 

@@ -42,7 +42,7 @@ pub(crate) struct Arguments {
     /// The largest request; a larger one gets status 413
     #[arg(long, value_name = "SIZE", default_value = "4MiB", value_parser = parse_bytes)]
     max_request: u64,
-    /// What all verdicts together may take; the others wait [default: what is free at the start]
+    /// What all verdicts together may take; the others wait [default: FAIRLAP_TOTAL_MEMORY, or what is free at the start]
     #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
     total_memory: Option<u64>,
     /// Print a line for each verdict [default: on a terminal]
@@ -91,6 +91,11 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     let real =
         |folder: PathBuf| folder.canonicalize().map_err(|it| Error::io("open", &folder, &it));
     let shared = shared.map(real).transpose()?;
+    let of_variable = std::env::var("FAIRLAP_TOTAL_MEMORY").ok().filter(|it| !it.is_empty());
+    let of_variable = of_variable.map(|text| parse_bytes(&text)).transpose();
+    let of_variable =
+        of_variable.map_err(|it| Failure::bad_input(format!("FAIRLAP_TOTAL_MEMORY: {it}")))?;
+    let total_memory = total_memory.or(of_variable);
     let service =
         Service::new(options, private.then_some(Limits::NONE), queue.get(), total_memory)?;
     let connections = Connections::new(

@@ -13,6 +13,10 @@ use tokio::sync::oneshot;
 /// For a client to begin a request, to finish one, or to read its answer.
 const PATIENCE: Duration = Duration::from_secs(75);
 
+/// An upload that is younger is not closed for a large one, which is turned away instead.
+const TIME_FOR_UPLOAD: Duration = Duration::from_secs(5);
+const LARGE_UPLOAD: usize = 256 << 10;
+
 pub(crate) struct Connections {
     most: usize,
     most_bytes: usize,
@@ -90,12 +94,24 @@ impl Place {
         locked(&self.all.table).set(self.id, Some(now), 0);
     }
 
-    /// Its upload has come to take this much.
-    pub(super) fn hold(&self, bytes: usize) {
+    /// Its upload has come to take this much. False where it has to let go of that.
+    pub(super) fn hold(&self, bytes: usize, now: Instant) -> bool {
         let mut table = locked(&self.all.table);
-        let Some(since) = table.slots.get(&self.id).map(|it| it.awaited_since) else { return };
+        let Some(slot) = table.slots.get(&self.id) else { return false };
+        // The time for which the connection was idle is not the upload's.
+        let since = slot.awaited_since.map(|since| if slot.bytes == 0 { now } else { since });
         table.set(self.id, since, bytes);
-        while table.counts.bytes > self.all.most_bytes && table.drop_oldest(|it| it.bytes > 0) {}
+        let may_go = |it: &Slot| {
+            let is_old = it.awaited_since.is_some_and(|since| now - since > TIME_FOR_UPLOAD);
+            it.bytes > 0 && (is_old || bytes < LARGE_UPLOAD)
+        };
+        while table.counts.bytes > self.all.most_bytes {
+            if !table.drop_oldest(may_go) {
+                table.set(self.id, since, 0);
+                return false;
+            }
+        }
+        true
     }
 
     /// Keeps the place for as long as the answer takes. A quarter of the places are never kept so,
@@ -170,8 +186,18 @@ mod tests {
     fn the_oldest_upload_makes_room_for_a_new_one() {
         let (all, start) = (Connections::new(8, 100), Instant::now());
         let mut four = [(); 4].map(|()| all.admit(start));
-        four[1..].iter().for_each(|it| it.0.hold(40));
+        assert!(four[1..].iter().all(|it| it.0.hold(40, start)));
         assert_eq!(four.each_mut().map(is_open), [true, false, true, true]);
+    }
+
+    #[test]
+    fn a_large_upload_is_turned_away_while_the_others_are_young() {
+        let (all, start) = (Connections::new(8, LARGE_UPLOAD), Instant::now());
+        let mut two = [(); 2].map(|()| all.admit(start));
+        assert_eq!(two.each_ref().map(|it| it.0.hold(LARGE_UPLOAD, start)), [true, false]);
+        assert_eq!(two.each_mut().map(is_open), [true; 2]);
+        assert!(two[1].0.hold(LARGE_UPLOAD, start + 2 * TIME_FOR_UPLOAD));
+        assert_eq!(two.each_mut().map(is_open), [false, true]);
     }
 
     proptest! {
@@ -192,7 +218,7 @@ mod tests {
                     let (connection, is_answered) = index.get_mut(&mut clients);
                     match (step, *is_answered) {
                         (3, true) => { connection.0.await_client(now); *is_answered = false }
-                        (4, false) => connection.0.hold(amount),
+                        (4, false) => _ = connection.0.hold(amount, now),
                         (5, false) => *is_answered = connection.0.await_answer(),
                         _ => {}
                     }

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::Extension;
 use axum::body::Body;
@@ -94,11 +94,14 @@ pub(super) async fn check(
     let upload = read_up_to(body, most, &caller.place);
     match (refusal, tokio::time::timeout(BODY_TIMEOUT, upload).await) {
         (Some(refusal), _) => refusal,
-        (None, Ok(Ok(Some(_)))) if is_wanted && !caller.place.await_answer() => {
+        (None, Ok(Ok(Upload::Whole(_)))) if is_wanted && !caller.place.await_answer() => {
             Refusal::Busy(1).into_response()
         }
-        (None, Ok(Ok(Some(bytes)))) => next.run(Request::from_parts(parts, bytes.into())).await,
-        (None, Ok(Ok(None))) => error(
+        (None, Ok(Ok(Upload::WithoutRoom))) => Refusal::Busy(1).into_response(),
+        (None, Ok(Ok(Upload::Whole(bytes)))) => {
+            next.run(Request::from_parts(parts, bytes.into())).await
+        }
+        (None, Ok(Ok(Upload::TooLarge))) => error(
             StatusCode::PAYLOAD_TOO_LARGE,
             format!(
                 "the request has over {most} bytes; send less, or raise the judge's --max-request"
@@ -111,23 +114,29 @@ pub(super) async fn check(
     }
 }
 
-/// `None` if there is more.
-async fn read_up_to(
-    body: Body,
-    most: usize,
-    place: &Place,
-) -> Result<Option<Vec<u8>>, axum::Error> {
-    let (mut chunks, mut kept, mut total) = (body.into_data_stream(), Vec::new(), 0);
+enum Upload {
+    Whole(Vec<u8>),
+    TooLarge,
+    /// Other uploads take all the memory that there is for them.
+    WithoutRoom,
+}
+
+async fn read_up_to(body: Body, most: usize, place: &Place) -> Result<Upload, axum::Error> {
+    let (mut chunks, mut kept, mut total) = (body.into_data_stream(), Some(Vec::new()), 0);
     while total <= most.saturating_add(MOST_SKIPPED_BYTES)
         && let Some(chunk) = chunks.next().await.transpose()?
     {
         total += chunk.len();
-        if total <= most {
-            kept.extend_from_slice(&chunk);
-            place.hold(kept.capacity());
+        if let Some(bytes) = kept.as_mut().filter(|_| total <= most) {
+            bytes.extend_from_slice(&chunk);
+            kept.take_if(|bytes| !place.hold(bytes.capacity(), Instant::now()));
         }
     }
-    Ok((total <= most).then_some(kept))
+    Ok(if total > most {
+        Upload::TooLarge
+    } else {
+        kept.map_or(Upload::WithoutRoom, Upload::Whole)
+    })
 }
 
 fn is_loopback(host: &str) -> bool {

@@ -68,6 +68,7 @@ pub(crate) enum Subject {
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Statement {
     task: String,
+    task_hash: String,
     language: &'static str,
     /// Markdown, with the signature and the starting code.
     pub(crate) text: String,
@@ -229,6 +230,7 @@ impl Service {
             let is_whole = case.task().repository().is_none();
             Ok(Statement {
                 task: case.task().id.clone(),
+                task_hash: case.task().hash.clone(),
                 language: brief.language.name,
                 prompt: is_whole.then(|| fairlap_agent::prompt_for(&brief)).transpose()?,
                 starting_code: brief.starting_code.to_string(),
