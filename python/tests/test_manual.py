@@ -86,6 +86,11 @@ PRINTS = {
     "cache": r"holds .* of 10.00 GiB",
 }
 SQUARES = "void blur(const double *x, double *y, long n) { for (long i = 0; i < n; i++) %s }"
+MINIFY = """void cJSON_Minify(char *json) {
+    char *to = json;
+    for (; *json; json++) if (*json != ' ') *to++ = *json;
+    *to = 0;
+}"""
 STUDY = """tasks = ["starter/matmul"]
 setups.plain = { agent = "baseline" }
 setups.with-skill = { agent = "expert" }
@@ -166,6 +171,7 @@ def lay_out():
         {
             "slow.c": SQUARES % "for (volatile int k = 0; k < 99; k++) y[i] = x[i] * x[i];",
             "rewrite.c": SQUARES % "y[i] = x[i] * x[i];",
+            **dict.fromkeys(["cJSON/cJSON.c", "minify.c", "cJSON-fast/cJSON.c"], MINIFY),
             "src/mylib/__init__.py": "",
             "src/mylib/text.py": "def dedent(text: str):\n    return text.lstrip(' ')\n",
             "rewrite.py": "def dedent(text):\n    return text.lstrip(chr(32))\n",

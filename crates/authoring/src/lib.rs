@@ -8,5 +8,6 @@ mod scaffold;
 pub use branch::{Branch, Plan, Settings};
 pub use history::{Commands, Commit, History};
 pub use scaffold::{
-    Scaffold, Version, candidate_in_folder, python_function_in, scaffold, scaffold_python,
+    Scaffold, Version, candidate_in_folder, check_files_beside, python_function_in, scaffold,
+    scaffold_python,
 };

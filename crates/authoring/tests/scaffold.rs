@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use fairlap_authoring::scaffold;
+use fairlap_authoring::{candidate_in_folder, check_files_beside, scaffold};
 use fairlap_task::formats::own::load_folder;
 use fairlap_task::{Domain, Draw, Kernel, Result, Task, Values, set_sizes};
 use indexmap::IndexMap;
@@ -253,6 +253,67 @@ fn a_library_comes_along_as_far_as_the_function_needs_it() {
     );
 }
 
+#[test]
+fn a_copy_of_a_library_is_judged_whole_and_by_itself() {
+    let home = Home::new();
+    let main = "#include \"mix.h\"\nint f(int a) { return mix(a); }";
+    for (copy, value) in [("src", 111), ("src-fast", 222)] {
+        home.write(&format!("{copy}/mix.h"), "int mix(int);");
+        home.write(
+            &format!("{copy}/mix.c"),
+            format!("#include \"mix.h\"\nint mix(int a) {{ return {value}; }}"),
+        );
+        home.write(&format!("{copy}/f.c"), main);
+    }
+    scaffold(&home.path("task"), Some(&home.path("src/f.c")), None).unwrap();
+    let kernel = home.load("task").unwrap().function().unwrap().clone();
+    let whole = candidate_in_folder(&home.path("src-fast"), &kernel).unwrap();
+    assert!(whole.contains("return 222") && !whole.contains("return 111"));
+    let check = |name| check_files_beside(&home.path(name), &main.into(), &kernel);
+    check("src/f.c").unwrap();
+    assert!(check("src-fast/f.c").unwrap_err().to_string().contains("pass the folder"));
+}
+
+/// A file's ending, its text, and a part of its wrapper.
+#[rustfmt::skip]
+const WRAPPERS: [(&str, &str, &str); 17] = [
+    ("cpp", "void f(const std::vector<int> &a, std::vector<int> &all) { std::copy(a.begin(), a.end(), std::back_inserter(all)); }",
+        "value_all.data(), (value_all.size())"),
+    ("cpp", "void f(std::vector<int> &all) { elsewhere(all); }", "arg_all_after_length, arg_beyond_room)"),
+    ("c", "char *f(const char *s, int *count) { char *out = strdup(s); *count = 2; return out; }",
+        "fairlap_length = strlen("),
+    ("c", "char *f(int n, size_t *size) { char *out = malloc(n); *size = n; return out; }",
+        "fairlap_length = (size_t)*arg_size;"),
+    ("c", "int *f(int n, int *n_rows, int *n_cols) { int *out = calloc(n * 3, sizeof(int)); *n_rows = n; *n_cols = 3; return out; }",
+        "fairlap_length = (arg_n *"),
+    ("c", "char *f(int n, size_t *len) { char *out = malloc(n + 1); out[n] = 0; *len = n; return out; }",
+        "fairlap_result) + 1"),
+    ("c", "uint8_t *f(int n, size_t *len) { uint8_t *out = malloc(n); for (int i = 0; i < n; i++) { g(); out[i] = 0; } *len = n; return out; }",
+        "fairlap_length = (size_t)*arg_len;"),
+    ("c", "struct s { char at[8]; int len; };\nvoid f(struct s *s) { s->at[s->len] = 0; }", "(value_s.len + 1)"),
+    ("c", "int f(const char *begin, const char *end) { return g(begin, end); }", "(arg_begin + arg_begin_length)"),
+    ("c", "int f(const int *p, const int *q) { int s = 0; while (p < q) s += *p++; return s; }", "(arg_p + arg_p_length)"),
+    ("c", "int f(const char *first, const char *last) { return strlen(first) + strlen(last); }", "(const char *)arg_last)"),
+    ("cpp", "int f(const std::vector<std::vector<int>> &m) { return m.size(); }", "f(std::as_const(value_m))"),
+    ("c", "struct s { int a; float b; };\nint f(const struct s *s) { return s->a; }", "f((const __typeof__(value_s) *)&value_s)"),
+    ("c", "int f(int n) { if (n > 3) errno = EDOM; return n; }", "*arg_error_number = errno;"),
+    ("c", "static const char *names[] = {\"a\", \"b\"};\nconst char *f(const char *s) { return names[strlen(s) > 2]; }",
+        "fairlap_length = strlen("),
+    ("c", "const char *f(const char *s) { const char *p = strchr(s, 'a'); return p ? p + 1 : NULL; }", "*arg_result_position ="),
+    ("c", "int f(const uint8_t *src, size_t len, char *dst, size_t *dst_len) { return *dst_len < len; }",
+        "size_t spare_dst_len = fairlap_room;"),
+];
+
+#[test]
+fn a_wrapper_passes_what_the_function_expects_and_compares_all_that_it_gives() {
+    let missing = WRAPPERS.iter().filter_map(|(ending, source, part)| {
+        let wrapper = around(&Home::new(), ending, source).wrapper.unwrap().text;
+        let call = wrapper.rsplit("fairlap_call").next().unwrap();
+        (!call.contains(part)).then(|| format!("{source}\n{call}"))
+    });
+    assert_eq!(missing.collect::<String>(), "");
+}
+
 fn range_of(kernel: &Kernel, name: &str) -> String {
     match &kernel.args.iter().find(|it| it.name == name).unwrap().values {
         Values::Range(low, high) => format!("{low} to {high}"),
@@ -342,6 +403,13 @@ fn a_function_that_cannot_be_judged_is_refused_with_its_line() {
         ("a.c", "int main() {}", None, "no function to judge"),
         ("a.c", "void smooth(int *x) {}", Some("smoth"), "did you mean `smooth`?"),
         ("a.rs", "fn f(n: u8) -> HashMap<u8, u8> {}", None, "cannot compare `result`"),
+        (
+            "a.cpp",
+            "template <class P> int f(P a, P b) { return *a; }",
+            None,
+            "cannot choose a type for `P a`",
+        ),
+        ("a.c", "int f(int *begin, int *mid, int *end) {}", None, "`end` seems to point into"),
         ("a.txt", "", None, "language of this file is unknown"),
     ] {
         let error =

@@ -120,7 +120,7 @@ impl Draft {
         }
         text += &format!("\n{baseline}{LEGEND}\nargs = [\n{args}]\n");
         if !self.constraints.is_empty() {
-            text += "\n# Guess: the function does not take other sizes.\n";
+            text += "\n# Guess: only these sizes are tried.\n";
             text += &format!("constraints = {}\n", list(&self.constraints));
         }
         if !self.sizes.is_empty() {

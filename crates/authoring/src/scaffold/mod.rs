@@ -27,7 +27,7 @@ use fairlap_task::{
 use indexmap::IndexMap;
 
 use draft::{Care, Draft, DraftArg, Plan};
-pub use library::candidate_in_folder;
+pub use library::{candidate_in_folder, check_files_beside};
 pub use python_task::scaffold_python;
 use writing::write_new;
 pub use writing::{Scaffold, Version};

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use fairlap_authoring::candidate_in_folder;
+use fairlap_authoring::{candidate_in_folder, check_files_beside};
 use fairlap_judge::Gate;
 use fairlap_task::formats::own::is_header;
 use fairlap_task::{
@@ -146,6 +146,9 @@ impl Subject {
                 language_names()
             ))
         })?;
+        if let Some(kernel) = native.filter(|it| it.reference.language == language) {
+            check_files_beside(file, &source, kernel)?;
+        }
         Ok((task, Candidate { language, source }))
     }
 }

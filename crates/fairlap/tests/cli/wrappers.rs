@@ -51,6 +51,33 @@ API(char *) f(const char *text) {
 }
 
 #[test]
+fn a_test_of_the_capacity_that_is_off_by_one_is_caught() {
+    let source =
+        "int f(const unsigned char *src, unsigned long len, char *dst, unsigned long *dst_len) {
+        if (*dst_len < 2 * len + 1) return -1;
+        for (unsigned long i = 0; i < 2 * len; i++) dst[i] = src[i / 2];
+        dst[*dst_len = 2 * len] = 0;
+        return 0;
+    }";
+    assert_caught("slow.c", source, &[["2 * len + 1", "2 * len", "dst_by_capacity"]]);
+}
+
+#[test]
+fn two_texts_are_at_times_equal_but_for_case() {
+    let source = "#include <string.h>\n#include <strings.h>
+        int f(const char *a, const char *b) { return strlen(a) * 2 + !strcasecmp(a, b); }";
+    assert_caught("slow.c", source, &[["!strcasecmp", "!strcmp", "result"]]);
+}
+
+#[test]
+fn a_list_of_texts_holds_spaces_of_every_kind() {
+    let source = "fn f(lines: &[&str]) -> usize { lines.iter().map(|it| it.matches(|c: char| c.is_whitespace()).count()).sum() }";
+    let test = "c.is_whitespace()";
+    let without = [" ", "\\u{2028}"].map(|it| format!("{test} && c != '{it}'"));
+    assert_caught("slow.rs", source, &without.each_ref().map(|it| [test, it.as_str(), "result"]));
+}
+
+#[test]
 fn cpp_containers_and_structs_are_passed_and_compared() {
     let source = r#"#include <span>
 #include <string>

@@ -74,6 +74,7 @@ fn neighbours(gathered: &Gathered) -> Vec<(PathBuf, Code)> {
     let is_library = |path: &PathBuf| {
         is_c_source(&file_name(path))
             && *path != gathered.main
+            && gathered.within.as_ref().is_none_or(|it| path.starts_with(it))
             && !NOT_LIBRARY.iter().any(|it| file_name(path).contains(it))
     };
     let mut paths =

@@ -16,6 +16,8 @@ pub(super) const MOST_FILES: usize = 400;
 #[derive(Default)]
 pub(in crate::scaffold) struct Gathered {
     pub main: PathBuf,
+    /// A candidate's folder. Sources outside it are of another copy of the library.
+    pub within: Option<PathBuf>,
     pub files: IndexMap<PathBuf, Code>,
     pub sources: Vec<PathBuf>,
     pub include: Vec<PathBuf>,

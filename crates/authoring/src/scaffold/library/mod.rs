@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use fairlap_task::prototype::Outline;
 use fairlap_task::text::{absolute, file_name, words};
-use fairlap_task::{Code, Error, Kernel, Language, RUST, Result, Sources, read_code};
+use fairlap_task::{Code, Error, Kernel, Language, Library, RUST, Result, Sources, read_code};
 
 use gathered::{Gathered, files_below};
 pub(super) use reach::reached;
@@ -36,6 +36,32 @@ pub(super) fn link(
     known: &[String],
 ) -> Result<()> {
     if *language == RUST { Ok(()) } else { c::add_sources(gathered, outline, symbol, known) }
+}
+
+/// Refuses a candidate's file if the library was changed around it, since the task's copy is what
+/// would be built, and the verdict would be on other code than its author has.
+pub fn check_files_beside(file: &Path, text: &Code, kernel: &Kernel) -> Result<()> {
+    // The judge reports a text that cannot be built.
+    let Ok(built) = Sources::of(text, kernel.library.as_ref(), &kernel.headers) else {
+        return Ok(());
+    };
+    let library = built.library.unwrap_or_default();
+    let own = Path::new(&library.file).parent().unwrap_or(Path::new(""));
+    for (name, copy) in &built.files {
+        let name = Path::new(name.strip_prefix(&Library::path("")).unwrap_or(name));
+        let shared = own.ancestors().enumerate().find_map(|(up, folder)| {
+            Some(Path::new(&"../".repeat(up)).join(name.strip_prefix(folder).ok()?))
+        });
+        let Some(path) = shared.map(|it| file.with_file_name(it)) else { continue };
+        if path != file && path.is_file() && read_code(&path).is_ok_and(|it| it != *copy) {
+            let cause =
+                "this differs from the task's copy, which a candidate of one file is built with";
+            let remedy =
+                "pass the folder of the rewritten library, or move the candidate away from it";
+            return Err(Error::new(cause, remedy).at(path, None));
+        }
+    }
+    Ok(())
 }
 
 /// A rewritten library as one candidate: the file that defines the function, with what it needs.
@@ -71,6 +97,7 @@ pub fn candidate_in_folder(folder: &Path, kernel: &Kernel) -> Result<Code> {
     };
     let text = read_code(main)?;
     let mut gathered = gather(main, &text, language)?;
+    gathered.within = Some(absolute(folder)?);
     let mut outline = gathered.outline(&text, language);
     let known = Vec::from_iter(library.sources.iter().map(|it| file_name(it.as_ref())));
     link(&mut gathered, &mut outline, symbol, language, &known)?;

@@ -17,6 +17,10 @@ pub(super) enum Buffer {
     String,
     /// With the position of its capacity.
     Output(Option<usize>),
+    /// An array of any numbers, whose end another pointer marks.
+    Start,
+    /// With the position of its start.
+    End(usize),
 }
 
 pub(super) fn pointee(declared: &Type) -> Option<&Type> {

@@ -1,5 +1,6 @@
 //! A task around a function in C, C++, Rust or Fortran, as its author declared it.
 
+mod bounds;
 mod buffers;
 mod graphs;
 mod scalars;

@@ -21,6 +21,13 @@ const READ_TO_NUL: [&str; 16] = [
     "atof",
 ];
 
+/// Whether a statement's rest is only a NUL.
+pub(super) fn is_nul(rest: &[Token]) -> bool {
+    let at = usize::from(text_at(rest, 0) == "b");
+    ["0", "0x0", "0x00", "'\\0'"].contains(&text_at(rest, at))
+        && [";", ","].contains(&text_at(rest, at + 1))
+}
+
 /// Whether the code reads it up to a NUL.
 pub(super) fn is_scanned(name: &str, body: &[Token]) -> bool {
     let copies = body.windows(4).filter(|it| {

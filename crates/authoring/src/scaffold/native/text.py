@@ -11,6 +11,10 @@ IS_WIDE = True
 IS_SEARCH = False
 # A longer text is put together from parts of one this long, which is quicker.
 POOL_BYTES = 4 << 20
+# Letters of both cases, signs, and each kind of space that Unicode adds.
+WIDE = "\u00e9\u00c9\u00df\u0130\u20ac\u4e2d\u0085\u00a0\u2003\u2028\u3000\U0001f600"
+# The wrapper cuts a list of texts at this byte.
+SEPARATOR = 0x1F
 
 Bytes = NDArray[np.uint8]
 
@@ -44,23 +48,20 @@ class Texts:
 
     def odd_pieces(self) -> list[bytes]:
         plain = [bytes([code]) for code in range(self.kind == "c", 128)]
-        wide = (
-            [letter.encode() for letter in "\u00e9\u00df\u00a0\u0130\u20ac\u4e2d\U0001f600"]
-            if IS_WIDE
-            else []
-        )
-        if IS_WIDE and self.kind != "utf8":
-            wide += [bytes([code]) for code in range(128, 256)]
+        letters = [letter.encode() for letter in WIDE if IS_WIDE]
+        wide = letters + [
+            bytes([code]) for code in range(128, 256) if IS_WIDE and self.kind != "utf8"
+        ]
         usual = [bytes([letter]) for letter in ALPHABET or b"ab zAZ09\n\t"]
         style = self.rng.integers(6)
         if style == 0:
             return plain + wide
         if style == 1:
-            return usual + MARKS * 3 + wide[:7]
+            return usual + MARKS * 3 + letters
         if style == 2:
             return usual * 8 + MARKS + plain[:: 1 + self.rng.integers(16)]
         # A few pieces make the runs and pairs that a parser or a search turns on.
-        pool = MARKS * 4 + usual + wide[:2] + wide[-1:]
+        pool = MARKS * 4 + usual + letters[self.rng.integers(4) :: 4]
         return [pool[at] for at in self.rng.integers(0, len(pool), self.rng.integers(1, 9))]
 
     def draw(self, length: int) -> Bytes:
@@ -94,11 +95,26 @@ class Texts:
         values = self.draw(length)
         if self.first is None:
             self.first = values
-        elif self.is_check and self.rng.random() < 0.5:
+        elif self.is_check and self.rng.random() < (0.9 if length == len(self.first) else 0.5):
             shared = min(length, len(self.first))
-            is_kept = self.rng.random(shared) >= self.rng.choice([0, 0.02, 0.2])
-            values[:shared][is_kept] = self.first[:shared][is_kept]
+            is_kept = self.rng.random(shared) >= self.rng.choice([0, 0, 0, 0.02, 0.2])
+            values[:shared][is_kept] = self.recased(self.first[:shared])[is_kept]
         return self.whole(values, room)
+
+    def recased(self, values: Bytes) -> Bytes:
+        """Half of the time, some or all of its letters change their case."""
+        is_letter = ((values | 32) >= ord("a")) & ((values | 32) <= ord("z"))
+        is_changed = self.rng.random(len(values)) < self.rng.choice([0, 0, 0.3, 1])
+        return np.where(is_letter & is_changed, values ^ 32, values).astype(np.uint8)
+
+    def several(self, length: int) -> Bytes:
+        """A list of words. In checks, its texts often hold spaces."""
+        values = self.long(length, length).copy()
+        is_cut = values == ord(" ")
+        if self.is_check:
+            is_cut &= self.rng.random(length) < self.rng.choice([1, 0.5, 0.2])
+        values[is_cut] = SEPARATOR
+        return values
 
     def short(self, least: int, room: int) -> tuple[Bytes, int]:
         """Something to look for, which is often a part of the first text, and its length."""
@@ -114,6 +130,8 @@ class Texts:
         if self.first is not None and len(self.first) >= length and self.rng.random() < 0.8:
             start = self.rng.integers(0, len(self.first) - length + 1)
             values = self.first[start : start + length]
+            if self.is_check and self.rng.random() < 0.4:
+                values = self.recased(values)
         return self.whole(values, room), length
 
     def letter(self) -> int:

@@ -1,6 +1,7 @@
 //! The `inputs` hook for arguments that hold text.
 
 use fairlap_task::prototype::tokens::{Token, text_at};
+use indexmap::IndexMap;
 use itertools::Itertools;
 
 const MOST_MARKS: usize = 48;
@@ -22,6 +23,8 @@ pub(super) struct Text {
     pub arg: String,
     pub encoding: Encoding,
     pub length: Length,
+    /// Whether the wrapper cuts it into a list of texts.
+    pub is_list: bool,
 }
 
 pub(super) enum Length {
@@ -85,14 +88,18 @@ pub(super) fn statements(texts: &[Text], dtype: impl Fn(&str) -> &'static str) -
         if let Length::Given(length, _) = &it.length { Some(length) } else { None }
     });
     let mut lines = vec![format!("texts = Texts(rng, min([{}]), \"{kind}\")", given.format(", "))];
-    for Text { arg, length, .. } in
+    for Text { arg, length, is_list, .. } in
         texts.iter().sorted_by_key(|it| matches!(it.length, Length::Short(..)))
     {
         let view = format!(".view(\"{}\")", dtype(arg));
         match length {
             Length::Given(length, ends_in_nul) => {
                 let room = if *ends_in_nul { format!("{length} + 1") } else { length.clone() };
-                lines.push(format!("made[\"{arg}\"] = texts.long({length}, {room}){view}"));
+                let value = match is_list {
+                    true => format!("texts.several({length})"),
+                    false => format!("texts.long({length}, {room})"),
+                };
+                lines.push(format!("made[\"{arg}\"] = {value}{view}"));
             }
             Length::Short(least, told) => {
                 lines.push(format!("short = texts.short({least}, {SHORT_ROOM})"));
@@ -102,6 +109,20 @@ pub(super) fn statements(texts: &[Text], dtype: impl Fn(&str) -> &'static str) -
         }
     }
     lines
+}
+
+/// A constraint that gives two texts one length in some checks. The judge keeps sizes apart where it
+/// may, and a comparison of texts would then hardly ever find them equal.
+pub(super) fn sometimes_equal(
+    texts: &[Text],
+    sizes: &IndexMap<String, [i64; 2]>,
+) -> Option<String> {
+    let lengths = texts.iter().filter_map(|it| match &it.length {
+        Length::Given(length, _) => sizes.get(length).filter(|it| it[0] < it[1]).and(Some(length)),
+        Length::Short(..) => None,
+    });
+    let (one, other) = lengths.unique().next_tuple()?;
+    Some(format!("{one} == {other} or {one} % 8 != 6 or {one} > 300"))
 }
 
 /// The bytes of a character or a short string in ASCII, unless it is a message or a format.

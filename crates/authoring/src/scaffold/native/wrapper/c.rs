@@ -46,9 +46,20 @@ fn with_const(declared: &Type) -> String {
     format!("{}{}", if declared.is_const { "const " } else { "" }, name(declared))
 }
 
-/// A C++ container that changes `array` itself, and then writes its length to `told`.
-pub(super) fn in_place(declared: &Type, array: &str, length: &str, told: &str) -> String {
-    format!("{IN_PLACE}<{}>({array}, {length}, {}, {told})", name(declared), is_string(declared))
+/// A C++ container that changes `array` itself, and then writes its length to `told`. What it has
+/// gained goes into the digest `beyond`.
+pub(super) fn in_place(
+    declared: &Type,
+    array: &str,
+    length: &str,
+    told: &str,
+    beyond: &str,
+) -> String {
+    format!(
+        "{IN_PLACE}<{}>({array}, {length}, {}, {told}, {beyond})",
+        name(declared),
+        is_string(declared)
+    )
 }
 
 impl InC {
@@ -157,9 +168,18 @@ impl Dialect for InC {
     }
 
     fn pass(&self, local: &str, parameter: &Type, is_lent: bool) -> String {
-        match parameter.form {
+        match &parameter.form {
             _ if is_lent => format!("{local}.get()"),
-            Form::Pointer(_) | Form::Array(..) if parameter.name.is_empty() => format!("&{local}"),
+            Form::Pointer(to) | Form::Array(to, _) if parameter.name.is_empty() => {
+                match to.is_const {
+                    true => format!("(const __typeof__({local}) *)&{local}"),
+                    false => format!("&{local}"),
+                }
+            }
+            // The copy is not compared, so a rewrite must not be able to change it.
+            Form::Reference(to) | Form::View(to) if to.is_const => {
+                format!("std::as_const({local})")
+            }
             Form::Reference(_) | Form::View(_) => local.into(),
             _ if self.is_cpp => format!("std::move({local})"),
             _ => local.into(),

@@ -2,7 +2,7 @@
 
 use fairlap_task::prototype::tokens::{Token, spell, tokenize};
 use fairlap_task::prototype::{Form, Function, Outline, Parameter, Passing, Type};
-use fairlap_task::{C, DType, Error, Language};
+use fairlap_task::{C, DType, Error, Language, RUST};
 use indexmap::IndexMap;
 
 use super::dialect::Dialect;
@@ -44,8 +44,9 @@ pub(super) struct Call<'a> {
     /// Arrays of Rust's `char`.
     pub characters: Vec<String>,
     pub texts: Vec<Text>,
-    /// Of fields that count the filled part of an array beside them, the array's name and theirs.
-    pub fills: Vec<(String, String)>,
+    /// Of fields that count the filled part of an array beside them: the array's name, theirs, and
+    /// whether a NUL follows that part.
+    pub fills: Vec<(String, String, bool)>,
     pub before: Vec<String>,
     pub after: Vec<String>,
     /// Whether the function can be called as it is, with the task's arguments.
@@ -153,6 +154,12 @@ impl Call<'_> {
             }
             _ => Some(Block { dtype: declared.dtype()?, axes: Vec::new() }),
         }
+    }
+
+    /// Clearing it does not count, since code does that only to ask the C library for errors.
+    pub(super) fn sets_errno(&self) -> bool {
+        let is_set = |it: &[Token]| it[0].text == "errno" && it[1].text == "=" && it[2].text != "0";
+        *self.language != RUST && self.code.windows(3).any(is_set)
     }
 
     /// `what` is a parameter, or a part of one.

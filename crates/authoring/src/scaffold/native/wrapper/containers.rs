@@ -122,7 +122,7 @@ impl Call<'_> {
                 }
             }
         }
-        self.texts.push(Text { arg: name.into(), encoding, length });
+        self.texts.push(Text { arg: name.into(), encoding, length, is_list: false });
     }
 
     /// Puts a name in place of the ways to ask for a container's length, and says whether it is asked.
@@ -211,6 +211,7 @@ impl Call<'_> {
             let length = self.fresh(&format!("{name}_bytes"));
             self.open_scalar(&length, DType::U64);
             self.text(name, DType::U8, Length::Given(length.clone(), false), encoding, true);
+            self.texts.last_mut().expect("it was just added").is_list = true;
             return Ok((dialect.words(of, &array, &passed(&length)), Handing::Copied));
         }
         let Some(block) = self.block(of) else {
@@ -280,7 +281,7 @@ impl Call<'_> {
             (Handing::View, _) => (dialect.view(declared, &array, &length), wish),
             (Handing::InPlace, _) => {
                 let told = self.new_output(&format!("{name}_after_length"), DType::U64, "1");
-                (in_place(declared, &array, &length, &passed(&told)), wish)
+                (in_place(declared, &array, &length, &passed(&told), &self.beyond()), wish)
             }
             (Handing::Lent, Some(lent)) => (lent, wish),
             _ => (dialect.copy(declared, &array, &length), Handing::Copied),

@@ -37,7 +37,7 @@ template <class Container> class FairlapLent {
 template <class Word> static std::vector<Word> fairlap_words(const char *text, size_t length) {
     std::vector<Word> words;
     for (size_t start = 0, end = 0; start < length; start = ++end) {
-        while (end < length && text[end] != ' ') end++;
+        while (end < length && text[end] != '\x1f') end++;
         words.emplace_back(text + start, end - start);
     }
     return words;

@@ -15,13 +15,13 @@ template <class Container> class FairlapInPlace : FairlapLent<Container> {
     static inline bool has_moved = false;
     char *array;
     size_t count;
-    uint64_t *length;
+    uint64_t *length, *beyond;
     const void *given;
 
   public:
-    FairlapInPlace(void *start, size_t count, bool is_string, uint64_t *length)
+    FairlapInPlace(void *start, size_t count, bool is_string, uint64_t *length, uint64_t *beyond)
         : FairlapLent<Container>(start, count, is_string, !has_moved && count > SHORT && count <= longest_tried),
-          array((char *)start), count(count), length(length), given(this->lent->data()) {
+          array((char *)start), count(count), length(length), beyond(beyond), given(this->lent->data()) {
         if (count > longest_tried) longest_tried = count;
         fairlap_lent_array = given == array ? array : nullptr;
     }
@@ -29,6 +29,7 @@ template <class Container> class FairlapInPlace : FairlapLent<Container> {
     ~FairlapInPlace() {
         const size_t kept = (*length = get().size()) < count ? get().size() : count;
         if (kept && (const void *)get().data() != array) memcpy(array, get().data(), kept * WIDTH);
+        fairlap_mix(beyond, get().data() + kept, (get().size() - kept) * WIDTH);
         memset(array + kept * WIDTH, 0, (count - kept) * WIDTH);
         if (get().data() == given || count <= SHORT) return;
         has_moved = true;

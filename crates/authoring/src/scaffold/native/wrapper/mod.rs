@@ -3,10 +3,12 @@
 
 mod c;
 mod call;
+mod capacities;
 mod containers;
 mod dialect;
 mod outputs;
 mod parameters;
+mod pointed;
 mod returned;
 mod rust;
 mod values;
@@ -87,6 +89,11 @@ impl Call<'_> {
                 self.output_pointer(to, &names)?
             }
             Some(declared) => self.output("result", declared, RESULT, 0)?,
+        }
+        if self.sets_errno() {
+            let name = passed(&self.new_output("error_number", DType::I32, "1"));
+            self.before.push("errno = 0;".into());
+            self.after.insert(0, self.dialect.store(&name, "errno"));
         }
         let throws = *self.language == CPP && (has(self.code, "throw") || has(self.code, "at"));
         let threw = throws.then(|| passed(&self.new_output("exception", DType::U64, "1")));
@@ -198,6 +205,7 @@ impl Call<'_> {
             let definitions =
                 texts::definitions(&self.function.name, self.code, self.care == Care::Bold);
             draft.texts = Some((definitions, statements));
+            draft.constraints.extend(texts::sometimes_equal(&self.texts, &draft.sizes));
             if let (Some((_, group)), Length::Given(size, _)) =
                 (texts::decoded_code(&self.function.name), &self.texts[0].length)
             {

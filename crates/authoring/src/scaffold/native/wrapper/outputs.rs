@@ -7,7 +7,6 @@ use super::call::{Argument, BYTES_ROOM, Call, NUMBERS_ROOM, passed};
 use super::dialect::Sink;
 use crate::scaffold::draft::DraftArg;
 
-/// Holds the digest of all that did not fit.
 const BEYOND: &str = "beyond_room";
 
 impl Call<'_> {
@@ -24,6 +23,14 @@ impl Call<'_> {
         name
     }
 
+    /// How the wrapper names the digest of all that did not fit.
+    pub(super) fn beyond(&mut self) -> String {
+        if !self.arguments.contains_key(BEYOND) {
+            self.new_output(BEYOND, DType::U64, "1");
+        }
+        passed(BEYOND)
+    }
+
     /// `count` is given where it is fixed.
     pub(super) fn sink(&mut self, name: &str, dtype: DType, count: Option<i64>) -> Sink {
         let room = if dtype.bytes() == 1 { BYTES_ROOM } else { NUMBERS_ROOM };
@@ -33,14 +40,12 @@ impl Call<'_> {
         if count.is_none() {
             self.tell(&room_name, DType::U64, room);
         }
-        if has_digest && !self.arguments.contains_key(BEYOND) {
-            self.new_output(BEYOND, DType::U64, "1");
-        }
+        let beyond = has_digest.then(|| self.beyond());
         let sink = Sink {
             array: passed(&name),
             room: count.map_or(passed(&room_name), |it| it.to_string()),
             used: format!("used_{name}"),
-            beyond: has_digest.then(|| passed(BEYOND)),
+            beyond,
         };
         self.before.push(self.dialect.start_sink(&sink));
         sink
@@ -85,11 +90,13 @@ impl Call<'_> {
             Form::Record(fields) => {
                 for (field, declared) in fields {
                     let (name, part) = (format!("{name}_{field}"), format!("{place}.{field}"));
-                    let fill = self
-                        .fills
-                        .iter()
-                        .find(|it| it.0 == *field)
-                        .map(|it| format!("{place}.{}", it.1));
+                    let fill =
+                        self.fills.iter().find(|it| it.0 == *field).map(|(_, count, has_nul)| {
+                            match has_nul {
+                                true => format!("({place}.{count} + 1)"),
+                                false => format!("{place}.{count}"),
+                            }
+                        });
                     self.output_sequence_or_other(&name, declared, &part, fill, depth)?;
                 }
             }

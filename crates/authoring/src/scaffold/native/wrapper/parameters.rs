@@ -1,15 +1,17 @@
 //! Turns each of the function's parameters into the task's arguments, and an expression to pass.
 
-use fairlap_task::prototype::tokens::{from, text_at};
+use fairlap_task::prototype::tokens::{from, has, text_at};
 use fairlap_task::prototype::{Form, Parameter, Passing, Type};
+use fairlap_task::text::words;
 use fairlap_task::{CPP, DType, RUST, Result};
 
 use super::c::IN_PLACE;
-use super::call::{Argument, BUFFER_ROOM, Call, TIGHT_ROOM, passed};
+use super::call::{Argument, BUFFER_ROOM, Call, passed};
 use super::containers::Handing;
 use crate::scaffold::draft::{Care, DraftArg, fresh_name};
+use crate::scaffold::native::bounds;
 use crate::scaffold::native::buffers::{
-    Buffer, classify, is_integer, length_of, names_a_length, names_an_output, pointee,
+    Buffer, classify, is_integer, length_of, names_an_output, pointee,
 };
 use crate::scaffold::native::strings::is_scanned;
 use crate::scaffold::native::texts::{Encoding, Length, looks_for_characters};
@@ -46,7 +48,8 @@ impl Call<'_> {
             names.push(fresh_name(base, names.iter()));
             self.rewrite(&parameter.name, &names[names.len() - 1]);
         }
-        let buffers = classify(self.function, self.code, self.care == Care::Bold);
+        let mut buffers = classify(self.function, self.code, self.care == Care::Bold);
+        bounds::pair(self.function, self.language, &mut buffers)?;
         let mut values = Vec::new();
         for (at, parameter) in all.iter().enumerate() {
             let value = match buffers[at] {
@@ -66,7 +69,7 @@ impl Call<'_> {
                 Err(error) => return Err(error),
             }
         }
-        self.give_capacities(&buffers, &names);
+        self.give_capacities(&buffers, &names, &values);
         self.place_positions(&names);
         Ok((names, values))
     }
@@ -80,21 +83,21 @@ impl Call<'_> {
     ) -> String {
         let to = pointee(&parameter.declared).expect("a buffer is a pointer");
         let (dtype, read_only) = (to.dtype().unwrap_or(DType::U8), to.is_const);
+        let length_name = |name: &str| fresh_name(&format!("{name}_length"), names.iter());
         match buffer {
             Buffer::Counted(length) => {
-                let is_string = is_scanned(&parameter.name, self.code);
-                if is_string || parameter.any_sign || looks_for_characters(self.code) {
-                    let encoding = if is_string { Encoding::C } else { Encoding::Bytes };
-                    self.text(
-                        name,
-                        dtype,
-                        Length::Given(names[length].clone(), is_string),
-                        encoding,
-                        read_only,
-                    );
-                } else {
-                    self.open_array(name, dtype, &[&names[length]], read_only);
-                }
+                self.counted(parameter, name, &names[length], dtype, read_only)
+            }
+            Buffer::Start => {
+                self.open_scalar(&length_name(name), DType::U64);
+                self.counted(parameter, name, &length_name(name), dtype, read_only);
+                self.is_plain = false;
+            }
+            Buffer::End(start) => {
+                let start = &names[start];
+                self.notes.push(format!("`{name}` points just past the end of `{start}`"));
+                let end = format!("({} + {})", passed(start), passed(&length_name(start)));
+                return self.dialect.pointer(to, &end);
             }
             Buffer::String if self.is_pattern(name) => {
                 self.text(name, dtype, Length::Short(1, None), Encoding::C, read_only)
@@ -125,9 +128,53 @@ impl Call<'_> {
         self.dialect.pointer(to, &passed(name))
     }
 
+    fn counted(
+        &mut self,
+        parameter: &Parameter,
+        name: &str,
+        length: &str,
+        dtype: DType,
+        read_only: bool,
+    ) {
+        let is_string = is_scanned(&parameter.name, self.code);
+        if dtype.bytes() == 1
+            && (is_string || parameter.any_sign || looks_for_characters(self.code))
+        {
+            let encoding = if is_string { Encoding::C } else { Encoding::Bytes };
+            self.text(name, dtype, Length::Given(length.into(), is_string), encoding, read_only);
+        } else {
+            self.open_array(name, dtype, &[length], read_only);
+        }
+    }
+
+    /// Whether a C++ template takes it for an iterator, a container or the like, and no number.
+    fn is_generic_object(&self, parameter: &Parameter) -> bool {
+        let body = &self.function.body;
+        let is_generic = |it: &&str| self.function.generics.contains_key(*it);
+        let Some(generic) = words(&parameter.spelling).find(is_generic) else { return false };
+        let is_used_so = |at: usize| {
+            let before = &body[at - 2];
+            let is_operand = before.text.starts_with(char::is_alphanumeric)
+                && before.text != "return"
+                || [")", "]"].contains(&&*before.text);
+            ["[", "->", ".", "("].contains(&text_at(body, at + 1))
+                || text_at(body, at - 1) == "*" && !is_operand
+                || text_at(body, at - 1) == ":" && has(body, "for") && !has(body, "?")
+        };
+        *self.language == CPP
+            && parameter.dtype.is_some()
+            && parameter.passing != Passing::Pointer
+            && (generic.ends_with("It")
+                || generic.to_lowercase().contains("iter")
+                || (2..body.len()).any(|at| body[at].text == parameter.name && is_used_so(at)))
+    }
+
     fn parameter(&mut self, at: usize, names: &[String]) -> Result<String> {
         let (parameter, name) = (&self.function.parameters[at], &names[at]);
         let (declared, dialect) = (&parameter.declared, self.dialect);
+        if self.is_generic_object(parameter) {
+            return Err(self.refusal("choose a type for", &format!("`{}`", parameter.spelling)));
+        }
         let is_raw = matches!(declared.form, Form::Pointer(_))
             || *self.language != RUST
                 && matches!(&declared.form, Form::Array(..) if !declared.name.contains("array"));
@@ -209,12 +256,15 @@ impl Call<'_> {
         let mut uses =
             uses.map(|at| [at.wrapping_sub(1), at + 1, at + 2].map(|it| text_at(&self.body, it)));
         let helpers = from(self.code, self.function.body.len());
-        let may_move_elsewhere =
-            helpers.windows(2).any(|it| it[0].text == "." && moves(&it[1].text))
-                || self.code.windows(4).any(|it| {
-                    ["swap", "move"].contains(&&*it[0].text) && [",", ")"].contains(&&*it[3].text)
-                })
-                || self.body.windows(2).any(|it| it[0].text == "." && it[1].text == "swap");
+        let may_move_elsewhere = self
+            .code
+            .iter()
+            .any(|it| it.text.ends_with("inserter") || it.text.ends_with("insert_iterator"))
+            || helpers.windows(2).any(|it| it[0].text == "." && moves(&it[1].text))
+            || self.code.windows(4).any(|it| {
+                ["swap", "move"].contains(&&*it[0].text) && [",", ")"].contains(&&*it[3].text)
+            })
+            || self.body.windows(2).any(|it| it[0].text == "." && it[1].text == "swap");
         let stays = uses.all(|it| match it {
             [":", ")", _] | [_, "[", _] => true,
             [_, ".", method] => !moves(method),
@@ -285,41 +335,10 @@ impl Call<'_> {
             self.after.push("}".into());
         }
         if *self.language == CPP {
-            return Ok(format!("{local}.data()"));
+            return Ok(self.dialect.pointer(of, &format!("{local}.data()")));
         }
         self.after.push(format!("free({local});"));
-        Ok(local)
-    }
-
-    /// Tells the function how much room its output buffers have.
-    fn give_capacities(&mut self, buffers: &[Option<Buffer>], names: &[String]) {
-        for (at, buffer) in buffers.iter().enumerate() {
-            let Some(Buffer::Output(capacity)) = *buffer else { continue };
-            let all = self.function.parameters.iter().zip(names).enumerate();
-            let mut by_address = all.filter(|(_, (it, _))| {
-                it.passing != Passing::Value
-                    && !it.read_only
-                    && is_integer(it)
-                    && names_a_length(&it.name, false)
-            });
-            let Some(told) = capacity.or(by_address.next().map(|it| it.0)) else { continue };
-            let dtype = self.function.parameters[told].dtype.unwrap_or(DType::U64);
-            // A function that is told its room must cope with too little.
-            let room = if capacity.is_some() && self.care == Care::Bold {
-                TIGHT_ROOM
-            } else {
-                BUFFER_ROOM
-            };
-            self.tell(&names[told], dtype, room);
-            if let Some(Argument::Settled(arg)) =
-                self.arguments.get_mut(&names[told]).filter(|_| capacity.is_none())
-            {
-                (arg.shape, arg.role) = (vec!["1".into()], "inout");
-            }
-            if let Some(Argument::Settled(arg)) = self.arguments.get_mut(&names[at]) {
-                arg.shape = vec![room.into()];
-            }
-        }
+        Ok(self.dialect.pointer(of, &local))
     }
 
     /// Keeps a start or an end within the first container.

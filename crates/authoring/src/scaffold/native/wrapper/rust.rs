@@ -111,7 +111,10 @@ impl Dialect for InRust {
     fn words(&self, of: &Type, array: &str, length: &str) -> String {
         let owned = if matches!(of.form, Form::Owned(_)) { ".map(String::from)" } else { "" };
         let text = Type::new("str", Form::View(Type::new("u8", Form::Char).into()));
-        format!("{}.split_terminator(' '){owned}.collect::<Vec<_>>()", slice(&text, array, length))
+        format!(
+            "{}.split_terminator('\\x1f'){owned}.collect::<Vec<_>>()",
+            slice(&text, array, length)
+        )
     }
 
     fn some(&self, value: &str) -> String {

@@ -1,6 +1,6 @@
 //! Makes a value of any type that a wrapper knows from the task's arguments.
 
-use fairlap_task::prototype::tokens::{Token, enclosed, has, spell, text_at};
+use fairlap_task::prototype::tokens::{Token, enclosed, from, has, spell, text_at};
 use fairlap_task::prototype::{Form, Type};
 use fairlap_task::{DType, RUST, Result};
 
@@ -9,6 +9,7 @@ use super::containers::Handing;
 use crate::scaffold::draft::DraftArg;
 use crate::scaffold::native::buffers::names_a_length;
 use crate::scaffold::native::scalars::all_values;
+use crate::scaffold::native::strings::is_nul;
 use crate::scaffold::native::texts::{Encoding, Length};
 
 impl Call<'_> {
@@ -88,10 +89,16 @@ impl Call<'_> {
                     let mut arg = DraftArg::scalar(&own, dtype);
                     arg.guess_range(0, length - 1, &format!("as it is an index of `{array}`"));
                     if self.is_fill(field, array) {
+                        let has_nul = self.indexes(array).any(|(index, end)| {
+                            !has(index, "++")
+                                && text_at(self.code, end) == "="
+                                && is_nul(from(self.code, end + 1))
+                        });
+                        let nul = if has_nul { ", which a NUL follows" } else { "" };
                         arg.guesses.push(format!(
-                            "it counts the filled part of `{array}`, and the rest is not compared"
+                            "it counts the filled part of `{array}`{nul}, and the rest is not compared"
                         ));
-                        self.fills.push((array.into(), field.clone()));
+                        self.fills.push((array.into(), field.clone(), has_nul));
                     }
                     self.settle(arg);
                     self.dialect.number(of, &passed(&own))
