@@ -277,6 +277,7 @@ impl<'a> Calls<'a> for FunctionCalls<'a> {
         limit: Duration,
     ) -> Result<Answer<Contents>> {
         let answer = worker.call(&mut self.arena, &call.case, &call.layout, limit)?;
+        self.inputs.sweep.spend(answer.own_time.min(answer.time));
         Ok(Answer { output: answer.contents, timing: Timing::new(answer.own_time, answer.time) })
     }
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use fairlap_engine::{Key, Result, RoundInputs, RoundPlan};
+use fairlap_engine::{Key, Result, RoundInputs, RoundPlan, Stopwatch};
 use fairlap_task::{Bindings, Expr, Role, Values};
 use fairlap_verdict::{Residency, Rules};
 use itertools::Itertools;
@@ -219,7 +219,12 @@ impl<'a> InputPlan<'a> {
             }
             CheckedSize::Swept(index) => {
                 let Some(sizes) = self.sweep.open(index) else { return Ok(None) };
-                self.inputs.make_within(sizes, check.distribution, TIME_TO_MAKE_A_GUESS)?
+                let started = Stopwatch::start();
+                let made = self.inputs.make_within(sizes, check.distribution, TIME_TO_MAKE_A_GUESS);
+                if self.context.task.initializer.is_some() {
+                    self.sweep.spend(started.elapsed());
+                }
+                made?
             }
         };
         match check.change {

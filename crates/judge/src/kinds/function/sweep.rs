@@ -8,7 +8,10 @@ use fairlap_task::Bindings;
 
 use super::sizes::Boundary;
 
-const LONGEST: Duration = Duration::from_secs(5);
+/// For the calls and the task's initializer. Waiting for a busy core does not count, since a busy
+/// machine must not mean fewer checks.
+const MOST_SPENT: Duration = Duration::from_secs(5);
+const LONGEST: Duration = Duration::from_secs(30);
 /// A symbol is left once the task's own code has refused so many of its values in a row.
 const MOST_REFUSALS: usize = 8;
 /// A check that was to take this long, and took this many times as long, ends the sweep. Only
@@ -21,8 +24,9 @@ const SLOW_AT_ODD_SIZE: Duration = Duration::from_millis(80);
 pub(crate) struct Sweep {
     boundaries: Vec<Boundary>,
     started: Stopwatch,
-    /// The check that is under way.
-    open: Option<(usize, Stopwatch)>,
+    spent: Duration,
+    /// The check that is under way, and what had been spent before it.
+    open: Option<(usize, Duration)>,
     /// By axis.
     refusals: Vec<usize>,
     skips_odd_sizes: bool,
@@ -32,8 +36,16 @@ pub(crate) struct Sweep {
 impl Sweep {
     pub(crate) fn new(boundaries: Vec<Boundary>) -> Self {
         let refusals = vec![0; boundaries.iter().map(|it| it.axis + 1).max().unwrap_or(0)];
-        let started = Stopwatch::start();
-        Self { boundaries, started, open: None, refusals, skips_odd_sizes: false, has_ended: false }
+        let (started, spent) = (Stopwatch::start(), Duration::ZERO);
+        Self {
+            boundaries,
+            started,
+            spent,
+            open: None,
+            refusals,
+            skips_odd_sizes: false,
+            has_ended: false,
+        }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -51,21 +63,29 @@ impl Sweep {
         let Boundary { sizes, axis, is_large_and_odd, .. } = &self.boundaries[index];
         if self.has_ended
             || self.skips_odd_sizes && *is_large_and_odd
+            || self.spent > MOST_SPENT
             || self.started.elapsed() > LONGEST
             || self.refusals[*axis] >= MOST_REFUSALS
         {
             return None;
         }
-        self.open = Some((index, Stopwatch::start()));
+        self.open = Some((index, self.spent));
         Some(sizes)
+    }
+
+    /// A worker's own time will do: one that understates it only gets more checks.
+    pub(crate) fn spend(&mut self, time: Duration) {
+        if self.open.is_some() {
+            self.spent += time;
+        }
     }
 
     /// The candidate has passed whatever check was the latest.
     pub(crate) fn close(&mut self) {
-        let Some((index, since)) = self.open.take() else { return };
+        let Some((index, spent_before)) = self.open.take() else { return };
         let Boundary { axis, cost, is_large_and_odd, .. } = self.boundaries[index];
         self.refusals[axis] = 0;
-        let took = since.elapsed();
+        let took = self.spent - spent_before;
         if took > FAR_SLOWER.1 * cost {
             self.skips_odd_sizes |= is_large_and_odd && took > SLOW_AT_ODD_SIZE;
             self.has_ended |= !is_large_and_odd && cost >= FAR_SLOWER.0;
