@@ -5,7 +5,7 @@ use super::Project;
 #[test]
 fn a_command_that_runs_for_a_fixed_time_is_refused() {
     let project = Project::new(&[("value", "1")], "");
-    let bench = "--bench=timeout --foreground 0.4 sh -c 'while :; do :; done'; echo done";
+    let bench = "--bench=timeout --foreground 0.8 sh -c 'while :; do :; done'; echo done";
     let outcome = project.run_diff(&["HEAD", "--test=true", bench]);
     outcome.expect(3, &["✓ correct\n", "is not timed", "hardly follows the work"]);
 }

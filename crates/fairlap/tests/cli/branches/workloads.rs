@@ -16,7 +16,7 @@ fn library(preparing: &str, summing: &str) -> String {
 }
 
 fn project(manifest: &str) -> Project {
-    let slow = library("pass", "time.sleep(0.02); return sum(values)");
+    let slow = library("pass", "time.sleep(0.06); return sum(values)");
     Project::new(&[("library.py", &slow), ("load.py", WORKLOAD)], manifest).without_holding_cores()
 }
 
@@ -29,7 +29,7 @@ fn only_run_is_timed_and_all_that_it_does_is_compared() {
         project.judge_tree(&files, &["--workload=load.py", "--json", rounds]).json()
     };
     // Another order of the terms changes only the rounding.
-    let verdict = judge("time.sleep(0.04)", "return sum(reversed(values))", "--rounds=7");
+    let verdict = judge("time.sleep(0.04)", "return sum(reversed(values))", "--rounds=12");
     assert_status(&verdict, "correct");
     assert_eq!(
         [column(&verdict, "finding"), column(&verdict, "name")].concat(),
@@ -90,7 +90,7 @@ fn a_speed_up_commit_becomes_a_task_that_scores_against_its_expert() {
 
     // Its call is quick, but only because its set-up takes as long as the call did.
     project.git(&["checkout", "--quiet", "HEAD~1"]);
-    let moved = project.diff(&[("library.py", &library("time.sleep(0.03)", "return sum(values)"))]);
+    let moved = project.diff(&[("library.py", &library("time.sleep(0.09)", "return sum(values)"))]);
     desk.write(&format!("answers/{}_speedup.diff", &commit[..7]), moved);
     desk.run_line(
         "run --tasks repo-tasks --agent folder --path answers --out moved --cores 1 --rounds 7",

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::junit::bare_name;
 
@@ -96,9 +99,10 @@ pub(super) fn thorough(line: &str) -> String {
     if words.iter().any(|it| it == "--no-fail-fast") {
         return line;
     }
-    ["nextest run", "cargo test"]
-        .into_iter()
-        .fold(line, |line, runner| line.replace(runner, &format!("{runner} --no-fail-fast")))
+    static RUNNER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(nextest run|cargo test)([^\w-]|$)").expect("the pattern is valid")
+    });
+    RUNNER.replace_all(&line, "$1 --no-fail-fast$2").into_owned()
 }
 
 /// Of pytest's short options in one word, such as `-xq`. Any other letter takes the rest as its value.
@@ -148,6 +152,10 @@ mod tests {
             "sh -x a && pytest -q; rm -x"
         );
         assert_eq!(thorough("cargo nextest run --fail-fast"), "cargo nextest run --no-fail-fast");
+        assert_eq!(
+            thorough("cargo test-all; cargo test"),
+            "cargo test-all; cargo test --no-fail-fast"
+        );
         assert_eq!(thorough("pytest -xq --maxfail 1 -rx -vxk a"), "pytest -q -rx -vk a");
         assert_eq!(
             thorough("cargo nextest run --failure-output final --max-fail 1"),
