@@ -11,7 +11,8 @@ use crate::table::{self, Candidate, Row, Submission};
 /// U4 and U7 need a GPU, `folders` has U12, U16 and U18, and no verdict is at stake in the last two.
 const ELSEWHERE: [&str; 7] = ["U4", "U7", "U12", "U16", "U18", "U19", "U20"];
 /// These depend on the machine, or hold for most of the table.
-const UNSTATED_FLAGS: [&str; 3] = ["too_short", "library_only", "slower_on_some_inputs"];
+const UNSTATED_FLAGS: [&str; 4] =
+    ["too_short", "untimed_work", "library_only", "slower_on_some_inputs"];
 
 #[derive(Clone, Default, Deserialize)]
 struct Module {
