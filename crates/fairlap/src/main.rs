@@ -30,7 +30,7 @@ mod verdict_text;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
     audit, cache, calibrate, check, cluster, compare, diff, doctor, export, import, judge, log,
     new, rejudge, report, run, scaling, serve, show, suite, tasks, translate,
@@ -97,6 +97,8 @@ enum Command {
     Cache(cache::Arguments),
     /// Measure how often the judge errs on this machine, and how long it takes
     Calibrate(calibrate::Arguments),
+    /// Print a script that completes fairlap's commands and options in a shell
+    Completions { shell: clap_complete::Shell },
     /// For `serve`: try reading a task that a client has sent
     #[command(hide = true)]
     CheckSentTask,
@@ -135,6 +137,7 @@ fn main() -> ExitCode {
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Cache(arguments) => cache::run(&arguments),
         Command::Calibrate(arguments) => calibrate::run(&arguments),
+        Command::Completions { shell } => commands::completions::run(shell, Cli::command()),
     };
     let exit = outcome.unwrap_or_else(|Failure { exit, message }| {
         output::error(&message);
