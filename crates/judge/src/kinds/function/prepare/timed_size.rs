@@ -161,9 +161,18 @@ impl Preparer<'_> {
             // An initializer's first call may pay for imports too.
             self.inputs.make(sizes, Distribution::Mixed)?;
         }
-        let started = Stopwatch::start();
-        let case = self.inputs.make(sizes, Distribution::Mixed)?;
-        let making = started.elapsed().as_secs_f64();
+        let aim = asked_seconds(self.context).unwrap_or(CALL_SECONDS);
+        let making_aim = INITIALIZER_SECONDS * (aim / CALL_SECONDS).min(1.0);
+        let mut make = || -> Result<_> {
+            let started = Stopwatch::start();
+            let case = self.inputs.make(sizes, Distribution::Mixed)?;
+            Ok((case, started.elapsed().as_secs_f64()))
+        };
+        let (case, mut making) = make()?;
+        // On a busy machine, one stall would make the smallest size seem too large.
+        if (making_aim..INITIALIZER_SECONDS).contains(&making) {
+            making = making.min(make()?.1);
+        }
         if making < QUICK_INITIALIZER_SECONDS {
             self.inputs.try_scenarios(sizes)?;
         }
@@ -174,7 +183,8 @@ impl Preparer<'_> {
             let answer = self.baseline.try_within(&case, PROBE_TIMEOUT)?;
             match answer.contents.overrun {
                 Some(_) => Err(Stop::Fault(Status::WrongAnswer, String::new())),
-                None => Ok(answer.time.as_secs_f64()),
+                // The window would also count the waits for a busy core.
+                None => Ok(answer.own_time.min(answer.time).as_secs_f64()),
             }
         };
         let mut seconds = call()?;
@@ -182,8 +192,6 @@ impl Preparer<'_> {
             seconds = seconds.min(call()?);
         }
         let data_load = case.bytes() as f64 / DATA_BYTES;
-        let aim = asked_seconds(self.context).unwrap_or(CALL_SECONDS);
-        let share = (aim / CALL_SECONDS).min(1.0);
-        Ok((seconds / aim).max(making / (INITIALIZER_SECONDS * share)).max(data_load))
+        Ok((seconds / aim).max(making / making_aim).max(data_load))
     }
 }
