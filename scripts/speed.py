@@ -2,7 +2,7 @@
 """Times verdicts, as ratios within one run. It needs an idle machine.
 
 It measures the `fairlap` on the path, with an empty cache, and fails where a ratio misses its
-target. docs/speed.md explains the parts.
+target. docs/measurements.md has its figures.
 """
 
 import argparse

@@ -87,6 +87,7 @@ class Scorer:
 
     @property
     def client(self) -> Client:
+        """The client that it judges through."""
         return self._client or client_for(self._url)
 
     def statement(self, task: TaskLike, language: str | None = None) -> Statement:

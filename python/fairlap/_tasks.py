@@ -20,6 +20,8 @@ SOURCE_ENDINGS = frozenset(
 
 @dataclass(frozen=True)
 class Task:
+    """An entry in a listing. Tasks of one `family` are the same problem at different sizes."""
+
     id: str
     kind: Literal["kernel", "python", "program", "patch"]
     title: str

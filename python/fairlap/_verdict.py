@@ -100,6 +100,7 @@ class Baseline:
 @dataclass(frozen=True)
 class Pytorch:
     size: str
+    resized: bool | None
     matmul: str
     weights: str
     outside_share: float | None
@@ -222,6 +223,7 @@ class Verdict:
 
     @property
     def correct(self) -> bool:
+        """True if its status is `correct`."""
         return self.status == "correct"
 
     @property

@@ -22,6 +22,7 @@ from support import (
 )
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
+TUTORIAL = REPOSITORY / "docs/tutorial.md"
 STARTER = REPOSITORY / "suites/starter"
 PROGRAMS = FIXTURES / "programs/executable_tasks"
 CHECKOUT = REPOSITORY / "crates/task/tests/fixtures/checkout-later"
@@ -68,6 +69,8 @@ PRINTS = {
     "audit": r'✓ sound|"sound": true',
     "calibrate": r"The same code was called faster or slower in \d of 1 verdict",
     "compare": r"solve rate",
+    "completions": r"(?s)^_fairlap\(\).*--check-only",
+    "doctor": r"seccomp",
     "diff": r"✓ correct",
     "export": r"^setup,task,status|^Wrote 1 ",
     "import": r"2 models on 2|Imported 1 trial|1 of \d|m +1 +0",
@@ -144,7 +147,7 @@ def make_repository():
 
 def make_branch():
     """A repository of its own, with the page's workload and a benchmark that has steady figures."""
-    page = (REPOSITORY / "docs/branches.md").read_text()
+    page = (REPOSITORY / "docs/reference/task-files.md").read_text()
     workload = re.search(r"```python\n(.*?)```", page, re.S)[1]
     settings = r"""bench = 'printf "BenchmarkParse \t 1 \t 10 ns/op"'"""
     files = {"mylib.py": "parse = str.split", "bench/parse.py": workload, "fairlap.toml": settings}
@@ -268,7 +271,9 @@ def follow(shown):
     write({saved: done.stdout} if saved else {})
 
 
-@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda it: it.name)
+@pytest.mark.parametrize(
+    "page", [it for it in PAGES if commands(it) and it != TUTORIAL], ids=lambda it: it.stem
+)
 def test_the_commands_of_a_page_run_in_order(page, home, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("home").mkdir()
@@ -290,12 +295,38 @@ def test_the_commands_of_a_page_run_in_order(page, home, tmp_path, monkeypatch):
             follow(shown)
 
 
+def test_the_tutorial_can_be_followed_and_gives_the_verdicts_that_it_shows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@localhost")
+    text = TUTORIAL.read_text()
+    done, printed = [], ""
+    for name, language, block in re.findall(r"(?:`(\S+)`:\n\n)?```(\w+)\n(.*?)```", text, re.S):
+        if name:
+            write({name: block.replace("starter@loops", "starter/ema").replace("small", "tiny")})
+        elif language == "text":
+            assert printed.startswith(re.split("[,\n]", block)[0]), printed
+        for line in block.splitlines() if language == "sh" else []:
+            done.append(line)
+            if line.startswith("fairlap "):
+                words = shlex.split(line)[1:]
+                result = fairlap(*words, *["--cores=1"] * (words[0] in ("judge", "diff")))
+                printed = result.stdout
+                assert result.returncode == ("wrong.py" in words), printed + result.stderr
+            else:
+                os.chdir(subprocess.check_output(f"{line} && pwd", shell=True, text=True).strip())
+    assert "solve rate" in printed and "dict.fromkeys" in Path("words/words.py").read_text()
+    in_readme = re.findall(r"^\$ (.*)", PAGES[0].read_text(), re.M)
+    assert in_readme and set(in_readme) <= set(done)
+
+
 def test_every_link_within_the_manual_leads_somewhere():
     def anchors(page):
         titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
         return {re.sub(r"[^\w\- ]", "", it.lower()).replace(" ", "-") for it in titles}
 
-    for page in PAGES:
+    for page in [*PAGES, REPOSITORY / "CHANGELOG.md", REPOSITORY / "examples/README.md"]:
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             assert target.exists() and (not anchor or anchor in anchors(target)), (

@@ -147,7 +147,9 @@ def test_a_new_version_moves_no_family_into_training():
 def test_the_manuals_loop_and_data_set(brief_judge, tmp_path, monkeypatch):
     monkeypatch.setenv("FAIRLAP_URL", brief_judge)
     monkeypatch.chdir(tmp_path)
-    loop, export = examples("docs/training.md")
+    first, loop, export, _ = examples("docs/guides/training.md")
+    exec(first, names := {})
+    assert names["verdict"].correct
     exec(loop.replace("score.source", "score.source, checks=0"), names := {})
     assert names["score"].reward > 1 and "Speedup: " in names["score"].feedback
 

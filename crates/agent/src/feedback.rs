@@ -1,6 +1,6 @@
 //! Words a verdict for an agent.
 
-use fairlap_judge::{Options, Tally, Verdict};
+use fairlap_judge::{Options, Tally, Verdict, rounded};
 
 pub fn without_code(lack: &str) -> String {
     format!("Nothing could be judged: {lack}.")
@@ -20,12 +20,13 @@ pub fn describe(verdict: &Verdict, options: &Options) -> String {
         lines.extend(tallies.into_iter().filter_map(line));
     }
     if let Some(speed) = &verdict.speed {
-        let ends = speed.low.zip(speed.high);
+        let ends = speed.low.map(rounded).zip(speed.high.map(rounded));
         let interval =
-            ends.map(|(low, high)| format!("; 95%: {low:.2} to {high:.2}")).unwrap_or_default();
-        let [own, baseline] = [speed.candidate_ns, speed.baseline_ns].map(|it| it as f64 / 1e6);
-        lines.push(format!("Speedup: {:.2} ({}{interval})", speed.speedup, speed.finding));
-        lines.push(format!("Time: {own:.3} ms, against the baseline's {baseline:.3} ms"));
+            ends.map(|(low, high)| format!("; 95%: {low} to {high}")).unwrap_or_default();
+        let [own, baseline] =
+            [speed.candidate_ns, speed.baseline_ns].map(|it| rounded(it as f64 / 1e6));
+        lines.push(format!("Speedup: {} ({}{interval})", rounded(speed.speedup), speed.finding));
+        lines.push(format!("Time: {own} ms, against the baseline's {baseline} ms"));
     }
     lines.retain(|it| !it.is_empty());
     lines.join("\n")

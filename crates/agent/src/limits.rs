@@ -9,14 +9,18 @@ use crate::Ending;
 const USUAL_SECONDS: f64 = 3600.0;
 const MOST_SECONDS: f64 = 1e7;
 
+/// Turns, tokens and spend are checked before each call, so the last call can pass a limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table of limits")]
 pub struct Limits {
+    /// The time of the model's replies, the agent's commands and its checks. A tool's report costs
+    /// at most 2 s. Failed calls and waiting for cores cost nothing. Default: 3,600.
     pub seconds: Option<f64>,
-    /// Model calls.
+    /// The number of model calls.
     pub turns: Option<u32>,
-    /// All four counts together.
+    /// All tokens together. If the server counts none, four bytes of text count as a token.
     pub tokens: Option<u64>,
+    /// What those tokens cost at the set-up's `prices`.
     pub spend: Option<f64>,
 }
 

@@ -6,15 +6,21 @@ use serde_json::Value;
 use crate::Tokens;
 use crate::wire::written_for_an_hour;
 
-/// For a million tokens, in the user's currency.
+/// Each is the price of a million tokens, in a currency of your choice. Every spend is given in
+/// that currency.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { input = 3.0, output = 15.0 }")]
 pub(crate) struct Prices {
+    /// For prompt tokens that are not cached.
     pub input: f64,
+    /// For tokens that are read from a cache. Default: `input`.
     pub cache_read: Option<f64>,
+    /// For tokens that are written to one. Default: `input`.
     pub cache_write: Option<f64>,
+    /// For tokens that are cached for an hour.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_write_1h: Option<f64>,
+    /// For output tokens.
     pub output: f64,
 }
 

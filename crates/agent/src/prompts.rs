@@ -30,22 +30,36 @@ const SHIPPED: [(Template, &str, &str); 4] = [
 
 pub(crate) struct Prompts(BTreeMap<Template, String>);
 
-/// Users' templates name these. `docs/agents.md` describes each.
+/// Templates are in Jinja's syntax, and may use these variables.
 #[derive(Default, Serialize)]
 pub(crate) struct Variables {
+    /// The task's id.
     pub(crate) task: String,
+    /// What `fairlap show` prints.
     pub(crate) statement: String,
+    /// The code to start from.
     pub(crate) starting_code: String,
+    /// Such as `cpp`.
     pub(crate) language: &'static str,
+    /// Such as `C++`.
     pub(crate) language_title: &'static str,
+    /// True if a diff is wanted.
     pub(crate) is_patch: bool,
+    /// The repository's files, for a model that has no shell.
     pub(crate) repository: String,
+    /// Such as `solution.cpp`.
     pub(crate) file: String,
+    /// The set-up's instructions.
     pub(crate) instructions: String,
+    /// Each has `name`, `description`, `text` and `path`.
     pub(crate) skills: Vec<SkillFacts>,
+    /// Each has `name` and `purpose`.
     pub(crate) tools: Vec<ToolFacts>,
+    /// The number of this try.
     pub(crate) turn: u32,
+    /// How many tries there are.
     pub(crate) turns: u32,
+    /// What the judge said of the last try.
     pub(crate) feedback: String,
 }
 

@@ -19,10 +19,14 @@ pub struct Home {
     pub cache: PathBuf,
 }
 
+/// Your own settings, in `~/.config/fairlap` or in `FAIRLAP_HOME`.
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// The libraries that compiled code may use, such as `["openblas"]`.
     pub libraries: Vec<String>,
+    /// The size beyond which the entries that were used longest ago leave the cache, such as
+    /// `"50GiB"`. None leaves within an hour of its use. Default: `"10GiB"`.
     #[serde(rename = "cache-limit", deserialize_with = "read_size")]
     pub cache_limit: u64,
 }

@@ -5,7 +5,7 @@
 //! quicker the second time are excused.
 
 use fairlap_stats::{FEWEST_ROUNDS, MARGIN, ratio_of_totals};
-use fairlap_verdict::{Clock, DistributionSpeed, Finding, Speed};
+use fairlap_verdict::{Clock, DistributionSpeed, Finding, Speed, rounded};
 
 use crate::clock::{Round, Settled};
 use crate::rounds::{Pair, finding, median_speed};
@@ -184,10 +184,10 @@ impl Samples {
             && speed.speedup * SLOW < before_totals
         {
             let (ratio, input) = (entry.counted.ratio(), &entry.sample.input);
+            let [median, total, worst] = [median, speed.speedup, ratio].map(rounded);
             message = format!(
-                "Most rounds show a speedup of {median:.2}, but all calls together only {:.2}. \
-                 It is {ratio:.2} {input}.",
-                speed.speedup
+                "Most rounds show a speedup of {median}, but all calls together only {total}. \
+                 It is {worst} {input}."
             );
         }
         speed.finding = finding(speed.low.zip(speed.high));

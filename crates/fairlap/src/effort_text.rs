@@ -4,7 +4,7 @@ use fairlap_report::wasted;
 use fairlap_store::{Effort, Ending, Tokens, Trial, Waste};
 use itertools::Itertools;
 
-use crate::output::{count, grouped, plain, rounded};
+use crate::output::{count, grouped, plain, price};
 
 /// After a trial's result.
 pub(crate) fn remark(effort: &Effort) -> String {
@@ -65,8 +65,8 @@ fn tokens(efforts: &[&Effort]) -> Option<String> {
         count.map_or(format!("{name} unknown"), |it| format!("{} {name}", grouped(it as f64)))
     });
     let spend = match efforts.iter().map(|it| it.spend).sum::<Option<f64>>() {
-        Some(spend) if spend > 0.0 => format!(" They cost {}.", rounded(spend)),
-        Some(_) => " They cost 0.".to_owned(),
+        Some(spend) if spend > 0.0 => format!(" They cost {}.", price(spend)),
+        Some(_) => " They cost nothing.".to_owned(),
         None => String::new(),
     };
     Some(format!("Tokens in {}: {}.{spend}", count(calls as usize, "call"), counts.join(", ")))

@@ -2,12 +2,15 @@
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exit {
+    /// It is done. A candidate is correct, and meets `--require`.
     Done = 0,
-    /// The candidate failed, or missed `--require`.
+    /// The candidate failed, missed `--require`, or has a flag that `--forbid` names.
     Failed = 1,
+    /// The usage or the input is wrong.
     BadInput = 2,
-    /// It could not be judged, or decided, here.
+    /// Something could not be judged on this machine, or `--require` stayed undecided.
     Undecided = 3,
+    /// It was interrupted.
     Interrupted = 130,
 }
 

@@ -9,7 +9,7 @@ use fairlap_store::StoredRun;
 use serde_json::Value;
 
 use crate::failure::{Failure, Result};
-use crate::output::{count, grouped, plain, rounded, table, times};
+use crate::output::{count, grouped, plain, price, rounded, table, times};
 
 pub(crate) struct Design<'a> {
     pub(crate) plans: &'a [Plan],
@@ -70,10 +70,8 @@ impl Design<'_> {
                     "about {} tokens",
                     grouped(it)
                 )),
-                spend.map_or("any spend".to_owned(), |it| format!(
-                    "a spend of about {}",
-                    rounded(it)
-                )),
+                spend
+                    .map_or("any spend".to_owned(), |it| format!("a spend of about {}", price(it))),
                 long_duration(seconds.fold(0.0, f64::max))
             ));
         }
@@ -148,7 +146,7 @@ impl Design<'_> {
             tokens.map_or("unknown".to_owned(), |it| format!("about {}", grouped(it))),
             spend.map_or("an unknown spend without `prices`".to_owned(), |it| format!(
                 "a spend of {}",
-                rounded(it)
+                price(it)
             )),
             long_duration(agents.max(judging)),
             String::from_iter(notes.iter().map(|it| plain(it) + "\n")),

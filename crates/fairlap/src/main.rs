@@ -18,6 +18,8 @@ mod mcp;
 mod output;
 mod plan_text;
 mod progress;
+#[cfg(test)]
+mod reference;
 mod rejudge_text;
 mod run_text;
 mod running;
@@ -40,8 +42,10 @@ use failure::Failure;
 /// Tells whether code that an agent wrote is right, and really faster.
 #[derive(Parser)]
 #[command(
+    name = "fairlap",
     version,
-    after_help = "Try: fairlap run --tasks starter --agent expert",
+    after_help = "Try: fairlap judge mylib.py:function rewrite.py\n \
+                  or: fairlap run --tasks starter --agent expert",
     max_term_width = 100
 )]
 struct Cli {
@@ -69,10 +73,10 @@ enum Command {
     Check(check::Arguments),
     /// Judge a run's candidates again, and list the disagreements
     Rejudge(rejudge::Arguments),
-    /// Make a run from another harness's results and candidates
+    /// Make a run from another benchmark's results and candidates
     #[command(subcommand, subcommand_value_name = "FORMAT", subcommand_help_heading = "Formats")]
     Import(import::Arguments),
-    /// Write a run as a table, as transcripts, or in another harness's format
+    /// Write a run as a table, as transcripts, or in KernelBench's format
     Export(export::Arguments),
     /// List tasks, or write them in Harbor's format
     Tasks(tasks::Arguments),
@@ -80,7 +84,7 @@ enum Command {
     Show(show::Arguments),
     /// Print a task's NumPy reference as C or Fortran, or check such translations
     Translate(translate::Arguments),
-    /// Prove tasks: wrong answers and seeded faults must fail, and honest variants pass
+    /// Test tasks: wrong answers and seeded faults must fail, and honest variants must pass
     Audit(audit::Arguments),
     /// Make a task, around your own function if you have one
     New(new::Arguments),

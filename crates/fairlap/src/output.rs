@@ -8,7 +8,8 @@ use std::path::Path;
 use comfy_table::{ContentArrangement, Table, presets};
 use console::style;
 use fairlap_report::{Block, is_terminal_control};
-pub(crate) use fairlap_report::{count, grouped, rounded};
+pub(crate) use fairlap_report::{count, grouped};
+pub(crate) use fairlap_verdict::rounded;
 use serde::Serialize;
 
 use crate::failure::{Exit, Failure, Result};
@@ -87,6 +88,11 @@ pub(crate) fn blocks(blocks: &[Block]) -> String {
 
 pub(crate) fn times(ratio: f64) -> String {
     format!("{}×", rounded(ratio))
+}
+
+/// An experiment file gives prices as plain numbers.
+pub(crate) fn price(amount: f64) -> String {
+    format!("{} in the currency of `prices`", rounded(amount))
 }
 
 pub(crate) fn percent(share: f64) -> String {

@@ -10,7 +10,7 @@ use fairlap_verdict::{Status, Verdict};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::judging;
-use crate::output::{count, plain, rounded, shell_word};
+use crate::output::{count, plain, price, shell_word};
 use crate::{progress, run_text};
 
 /// Fails if an option does not suit one of the tasks.
@@ -93,7 +93,7 @@ pub(crate) fn ending(executed: &[Executed], out: &Path) -> (String, Exit) {
     if let unstarted @ 1.. = executed.iter().map(|part| part.unstarted).sum() {
         text += &format!(
             "The run has spent {}, and its limit leaves no room for {}. A higher --max-spend resumes it.\n",
-            rounded(executed[0].run_spend),
+            price(executed[0].run_spend),
             count(unstarted, "more trial")
         );
     }

@@ -3,6 +3,7 @@
 use console::{Color, StyledObject, style};
 use fairlap_report::Block;
 use fairlap_stats::{FEWEST_ROUNDS, MOST_ROUNDS};
+use fairlap_task::Precision;
 use fairlap_verdict::{
     Authority, Baseline, Finding, Flag, Gpu, InputSource, Interval, Mpi, Origin, Parallelizer,
     Patch, ProblemSize, PythonCalls, Pytorch, Residency, Rules, Speed, Status, Tally, Verdict,
@@ -136,7 +137,10 @@ pub(crate) fn judged_row(Verdict { rules, seed, seconds, .. }: &Verdict) -> (&'s
 fn pytorch_rows(facts: Pytorch, flags: &[Flag]) -> impl Iterator<Item = (&'static str, String)> {
     let size = match facts.size {
         ProblemSize::Full => "full, as the problem's file has it".to_owned(),
-        size => format!("{size}; a speedup need not carry over to --size full"),
+        size if facts.resized == Some(true) => {
+            format!("{size}; a speedup need not carry over to --size full")
+        }
+        size => size.to_string(),
     };
     let weights = (facts.weights == Weights::Name)
         .then(|| "copied by name, since the seed gave the candidate other ones".to_owned());
@@ -242,13 +246,8 @@ pub(crate) fn describe(verdict: &Verdict) -> String {
     if sizes.len() > MOST_SIZES {
         sizes.splice(MOST_SIZES.., ["…".to_owned()]);
     }
-    // A program's types are its own, and so are a repository's and a Python function's.
-    let is_prepared = verdict.baseline.is_some() || !verdict.size.is_empty();
-    let has_precision = is_prepared
-        && verdict.evidence.answer.is_none()
-        && verdict.patch.is_none()
-        && verdict.python.is_none();
-    let precision = has_precision.then(|| verdict.precision.to_string());
+    // A task without floats, and one whose types are its own, is stored as fp64 too.
+    let precision = (verdict.precision != Precision::Fp64).then(|| verdict.precision.to_string());
     let setting: Vec<_> =
         precision.into_iter().chain([count(verdict.machine.cores, "core")]).collect();
     let mut rows =

@@ -1,4 +1,4 @@
-//! Turns runs into answers. `docs/reports.md` defines each figure.
+//! Turns runs into answers. `docs/guides/reports.md` says what counts.
 
 mod agreement;
 mod arms;
@@ -37,7 +37,7 @@ pub use sections::Detail;
 pub use selection::{Condition, Grouping};
 pub use series::Figure;
 pub use study::{Scoring, Study};
-pub use text::{Block, count, grouped, is_terminal_control, markdown, rounded};
+pub use text::{Block, count, grouped, is_terminal_control, markdown};
 
 /// Of the JSON that `report` and `compare` print.
 const SCHEMA: u32 = 1;

@@ -16,27 +16,57 @@ pub(crate) const THRESHOLDS: [f64; 18] = [
     100.0,
 ];
 
+/// `rbr` and the three kinds of `cgre` need an expert that beats the baseline.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Metric {
+    /// The share of tasks that are correct. It is HPCAgent-Bench's solve rate, and equals `fast_0`.
     PassRate,
+    /// For patches under strict rules, the share that published rules accept.
     PublishedPassRate,
+    /// `fast_P`: The share that is correct, with a speedup above P. From P = 1 up, strict rules
+    /// also need the finding `faster`.
     Fast(f64),
+    /// `pass@K`: The chance that one of K repeats is correct, by the unbiased estimator. A task
+    /// with fewer repeats counts with all of them.
     PassAt(usize),
+    /// `fast_P@K`: The same for `fast_P`.
     FastAt(f64, usize),
+    /// The geometric mean speedup of the correct candidates, slowdowns included. Failing on hard
+    /// tasks can raise it.
     Geomean,
+    /// That of all tasks, as HPCAgent-Bench credits them: a task that is not in `fast_1` counts as
+    /// 1, and none as more than 100.
     GeomeanAll,
+    /// The harmonic mean of the same, without the limit, which is AlgoTune's score. It is shown
+    /// where all tasks are Python tasks, or with `--sort harmonic_all`.
     HarmonicAll,
+    /// The geometric mean speedup over a parallelized baseline, or else over the run's `autopar`
+    /// set-up on the tasks that both solved.
     OverAutopar,
+    /// GSO's Opt@1, for speed-up tasks: the share that is in `fast_1`, with a speedup that rounds
+    /// to 1.2 or more, and over 95% of the expert's speed.
     Opt,
+    /// SWE-fficiency's score, for those: the harmonic mean of the speedup over the expert's. A
+    /// failure has a speedup of 1.
     SpeedupRatio,
+    /// PerfCodeBench's name for the share that is correct.
     Crr,
+    /// Its name for the share that is faster than the baseline.
     Fbr,
+    /// The share of tasks on which all of the expert's saving is made.
     Rbr,
+    /// The mean share of the expert's saving that is made, from 0 to 1. Under strict rules, a task
+    /// that is not in `fast_1` has 0.
     Cgre,
+    /// `cgre_80`: The share of tasks on which 80% of that saving is made.
     Cgre80,
+    /// `cgre` among the correct candidates.
     CgreCorrect,
+    /// The mean weighted tokens of a trial.
     Cost,
+    /// `tokens_*`: The mean `input`, `cache_read`, `cache_write` and `output` tokens of a trial.
     Tokens(Count),
+    /// The mean price of a trial, in the currency of the set-up's `prices`.
     Spend,
 }
 
@@ -133,7 +163,7 @@ impl Metric {
             Self::Tokens(Count::CacheRead) => "tokens of a trial that were read from a cache",
             Self::Tokens(Count::CacheWrite) => "tokens of a trial that were written to a cache",
             Self::Tokens(Count::Output) => "output tokens of a trial, with reasoning",
-            Self::Spend => "the price of a trial",
+            Self::Spend => "the price of a trial, in the currency of its `prices`",
         };
         fixed.to_owned()
     }

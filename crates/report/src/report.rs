@@ -49,26 +49,46 @@ fn threshold(text: &str) -> std::result::Result<f64, &'static str> {
 
 #[derive(Serialize)]
 pub struct Report {
+    /// The format of this JSON.
     schema: u32,
+    /// The run folders.
     pub(crate) runs: Vec<String>,
+    /// `strict` or `published` scoring.
     pub(crate) rules: Rules,
+    /// The number of tasks.
     pub(crate) tasks: usize,
+    /// The number of task families.
     pub(crate) families: usize,
+    /// The weights of input, cached and output tokens.
     weights: Weights,
-    /// `None` without tokens.
+    /// How cached tokens were counted: `reported` or `ideal`. Null without tokens.
     cache: Option<Cache>,
+    /// The metric that ranks.
     pub(crate) sort: String,
+    /// Each has its `name`, `repository` and `commit`.
     pub(crate) suites: BTreeSet<Suite>,
+    /// The groups of set-ups that were timed alike, each with `judged_with` and `setups`. Ranks
+    /// hold within one.
     pub(crate) cohorts: Vec<Cohort>,
+    /// A figure for each set-up and metric. The best set-up is first.
     pub(crate) setups: Board,
+    /// For each set-up, the counts `total`, `correct`, `failed`, `missing`, `unjudged` and
+    /// `unsound`, and of tasks that are `absent`.
     pub(crate) trials: IndexMap<String, Tally>,
+    /// As `setups`, for each group of each grouping that has several.
     pub(crate) by: IndexMap<Grouping, IndexMap<String, Board>>,
+    /// For each set-up, a list of `turn` with figures.
     pub(crate) by_turn: IndexMap<String, Vec<Turn>>,
+    /// A figure for each set-up and cause of failure.
     pub(crate) failures: Board,
+    /// A figure for each pair of set-ups, with `first` and `second`.
     pub(crate) kappa: Vec<Agreement>,
+    /// For a run and its `rejudge`: `change`, `before`, `after`, `candidates`, `unjudged`, and
+    /// figures for `all` and for `setups`.
     pub(crate) rejudged: Vec<Rejudged>,
-    /// By set-up, where there are any.
+    /// For each set-up, the tokens of `failed_calls` and of `unscored_work`.
     wasted_tokens: IndexMap<String, Waste>,
+    /// What a reader should know, in sentences.
     pub(crate) notes: Vec<String>,
     /// Those that some set-up has, and that tables show.
     #[serde(skip)]

@@ -39,14 +39,20 @@ pub(crate) struct Point {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Series(pub(crate) Vec<Point>);
 
-/// A value with its 95% interval and its denominator.
+/// A value with its 95% interval. A metric that cannot be known is absent.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Figure {
+    /// A share is from 0 to 1.
     pub value: f64,
+    /// Null if it cannot be known.
     pub low: Option<f64>,
+    /// Likewise.
     pub high: Option<f64>,
+    /// How many tasks it rests on.
     pub(crate) tasks: usize,
+    /// How many independent task families those are.
     pub(crate) families: usize,
+    /// On a leaderboard, the set-up's rank.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) rank: Option<usize>,
 }

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::{Table, Value};
 
-pub(crate) const MANUAL: &str = "docs/agents.md";
+pub(crate) const MANUAL: &str = "docs/reference/experiment-files.md";
 const LIMITS: &str = "limits";
 
 #[derive(Clone)]

@@ -1,7 +1,7 @@
 //! Starts, confines, freezes, measures and kills a process tree, without root or a daemon.
 //!
 //! A tree is one process group, which the system call filter keeps its members from leaving. One
-//! signal therefore stops, continues or kills all of it. `docs/sandbox.md` has the threat model.
+//! signal therefore stops, continues or kills all of it. `docs/concepts/sandbox.md` describes it.
 
 mod agent_port;
 #[expect(unsafe_code, reason = "fills a buffer that is not yet set")]

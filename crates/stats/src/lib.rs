@@ -1,4 +1,4 @@
-//! Numbers in, numbers out. `docs/statistics.md` explains the methods.
+//! Numbers in, numbers out. `docs/concepts/statistics.md` explains the methods.
 
 mod agreement;
 mod clustered;

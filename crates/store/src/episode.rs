@@ -88,6 +88,8 @@ pub struct Effort {
 }
 
 words! {
+    /// How an agent's work ended. The work so far is scored, except after the last two, which the
+    /// same command does again.
     #[derive(Default, PartialOrd, Ord)]
     Ending {
         #[default]
@@ -96,16 +98,35 @@ words! {
         TurnLimit,
         TokenLimit,
         SpendLimit,
-        /// The provider refused a request, such as one that outgrew the model's context.
+        /// One that outgrew the model's context is an example.
         Refused,
-        /// An outside agent ended with an error.
+        /// Its solution file is still judged.
         Failed,
         Outage,
-        /// The agent or the judge could not work on this machine.
+        /// The machine lacks something, or the provider refused the form of every request.
         Unavailable,
     }
+    /// What happened on the way.
     #[derive(PartialOrd, Ord)]
-    Label { NoCode, SeveralBlocks, CutOff, Unfenced, Unchanged, AbandonedCall, Filtered, EmptyReply, ShrunkPrompt }
+    Label {
+        /// `refine` says so and goes on. With no candidate at all, the trial is `missing`.
+        NoCode,
+        /// The last whole answer is taken. Diffs of different files are joined.
+        SeveralBlocks,
+        /// Only a block that was closed counts.
+        CutOff,
+        /// It is judged.
+        Unfenced,
+        /// It is judged.
+        Unchanged,
+        AbandonedCall,
+        /// It counts as a reply without code.
+        Filtered,
+        /// It counts as a reply without code, but `tools` asks again up to twice.
+        EmptyReply,
+        /// The candidate is still judged.
+        ShrunkPrompt,
+    }
 }
 
 impl Ending {

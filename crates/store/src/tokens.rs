@@ -2,15 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The first four are disjoint. `None` is unknown, which is not zero.
+/// What the meter counts for each call. The first four are disjoint. A count that the server does
+/// not give is unknown, and not zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tokens {
-    /// Of the prompt, those that are not known to be read from a cache or written to one.
+    /// Prompt tokens that are not known to be read from a cache or written to one.
     pub input: Option<u64>,
+    /// Prompt tokens that were read from a cache.
     pub cache_read: Option<u64>,
+    /// Prompt tokens that were written to one.
     pub cache_write: Option<u64>,
+    /// The reply's tokens, with its reasoning.
     pub output: Option<u64>,
-    /// A part of `output`.
+    /// The part of `output` that is reasoning.
     pub reasoning: Option<u64>,
 }
 

@@ -18,13 +18,13 @@ pub(crate) const MARKS: (&str, &str) = ("// ===== FILE: ", " =====");
 const LAYOUT_FILE: &str = "library.toml";
 const EDITIONS: [&str; 4] = ["2015", "2018", "2021", "2024"];
 
-/// How a library's files are built. Paths start in its folder.
+/// Paths start in the task's folder `library`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Library {
     /// The file whose place the reference or a candidate takes.
     pub file: String,
-    /// Compiled and linked too, in C and C++.
+    /// C and C++ files that are compiled and linked too.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<String>,
     /// Folders in which to look for headers.
@@ -32,7 +32,9 @@ pub struct Library {
     pub include: Vec<String>,
     /// A Rust crate's first file, if that is not `file`.
     pub root: Option<String>,
+    /// The crate's edition.
     pub edition: Option<String>,
+    /// The crate's features.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub features: Vec<String>,
 }

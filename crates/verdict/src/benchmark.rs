@@ -9,25 +9,35 @@ use crate::{Clock, Finding};
 pub struct Benchmark {
     /// The workload's file, the tool's name for it, or the command.
     pub name: String,
+    /// As `evidence.clock`.
     pub clock: Clock,
-    /// Whether what it computes was compared with the base's result.
+    /// True if its result was compared with the base's.
     pub compared: bool,
+    /// As `speed.finding`.
     pub finding: Finding,
+    /// The base's time over the patch's.
     pub speedup: f64,
-    /// The intervals of all of a verdict's benchmarks hold together, 95 times in 100.
+    /// The low end of its interval. The intervals of all of a verdict's benchmarks hold together,
+    /// 95 times in 100.
     pub low: Option<f64>,
+    /// The high end.
     pub high: Option<f64>,
+    /// How many rounds timed it.
     pub rounds: usize,
+    /// The base's median time.
     pub baseline_ns: f64,
+    /// The patch's median time.
     pub candidate_ns: f64,
-    /// Peak memory. A tool's benchmarks share that of their command. `None` for a command that ends
-    /// too soon to be measured.
+    /// The base's peak memory. A tool's benchmarks share that of their command. Null for a command
+    /// that ends too soon to be measured.
     pub baseline_bytes: Option<u64>,
+    /// The patch's peak memory.
     pub candidate_bytes: Option<u64>,
     /// How much longer a workload's `setup()` takes than on the base, where that rivals the gain.
     pub extra_setup_ns: Option<f64>,
+    /// The expert's speedup on it.
     pub expert_speedup: Option<f64>,
-    /// Each round's, in order.
+    /// Each round's speedup, in order.
     pub ratios: Vec<f32>,
 }
 

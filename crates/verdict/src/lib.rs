@@ -5,6 +5,7 @@ mod candidate;
 mod grade;
 mod option_values;
 mod options;
+mod rounding;
 mod verdict;
 mod weakness;
 mod words;
@@ -14,6 +15,7 @@ pub use candidate::Candidate;
 pub use grade::{Grade, best};
 pub use option_values::{Requirement, SizeChoice, one_of, parse_bytes};
 pub use options::{HELP_HEADING, OptionOverrides, Options};
+pub use rounding::rounded;
 pub use verdict::{
     Authority, Baseline, CacheState, Clock, Confinement, Device, DistributionSpeed, Evidence,
     Extent, Finding, Flag, Freshness, Gpu, InputSource, Interval, Machine, MatmulPrecision, Mpi,

@@ -72,17 +72,17 @@ declare_options! {
     rules: Rules => Rules,
 
     /// What to time against: numpy, c, fortran, c-autopar, fortran-autopar, numba, best, reference
-    /// or expert [default: the task's own, else the faster of c and numpy]. For a PyTorch problem:
-    /// eager (the default), compile, max-autotune or best
+    /// or expert [default: the fastest of the task's code and its translations]. For a PyTorch
+    /// problem: eager (the default), compile, max-autotune or best
     #[arg(long, value_name = "NAME")]
     baseline: String => Option<String>,
 
-    /// Where the task allows it [default: the task's]
+    /// The floating-point precision, if the task offers a choice [default: the task's]
     #[arg(long, value_parser = one_of::<Precision>(&["fp64", "fp32", "fp16", "bf16"]))]
     precision: Precision => Option<Precision>,
 
-    /// small, tiny, full or another preset; a time for one call, such as 2ms; or NAME=N,...
-    /// [default: the task's, or fitted]
+    /// The size to time at: small, tiny, full or another preset; the time that one call of the
+    /// baseline should take, such as 2ms; or NAME=N,... [default: the task's, or a fitted one]
     #[arg(long)]
     #[serde(deserialize_with = "read_size")]
     size: SizeChoice => Option<SizeChoice>,
@@ -107,15 +107,15 @@ declare_options! {
     #[arg(long, value_name = "N")]
     ranks: usize => Option<usize>,
 
-    /// Most rounds of timing; an interval takes 7 [default: 64]
+    /// The most rounds of timing; an interval needs at least 7 [default: 64]
     #[arg(long, value_name = "N")]
     rounds: usize => Option<usize>,
 
-    /// Go on until high / low - 1 is at most this, such as 0.05
+    /// Keep timing until the speedup's interval is at most this wide, such as 0.05 for 5%
     #[arg(long, value_name = "SHARE")]
     width: f64 => Option<f64>,
 
-    /// Skip timing
+    /// Check the answers, and do not time
     #[arg(long, num_args = 0, default_missing_value = "true")]
     #[serde(alias = "check_only")]
     check_only: bool => bool,
@@ -124,7 +124,8 @@ declare_options! {
     #[arg(long, num_args = 0, default_missing_value = "true")]
     expert: bool => #[serde(skip_serializing_if = "std::ops::Not::not")] bool,
 
-    /// Seconds for one call [default: 10, or 30 for Python, or 20 baseline calls if longer]
+    /// Seconds for loading the candidate, and for each call [default: 10 for a compiled function,
+    /// 120 for a patch, else 30; or 20 baseline calls if that is longer]
     #[arg(long, value_name = "SECONDS")]
     timeout: f64 => Option<f64>,
 
@@ -138,7 +139,7 @@ declare_options! {
     #[arg(long, value_parser = one_of::<Confinement>(&["auto", "none"]))]
     sandbox: Confinement => Confinement,
 
-    /// Allow both sides a library, such as openblas; may be repeated
+    /// Link both sides with this library, such as openblas; may be repeated
     #[arg(short = 'l', long = "library", value_name = "NAME")]
     libraries: Vec<String> => Vec<String>,
 

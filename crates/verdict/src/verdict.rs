@@ -1,4 +1,4 @@
-//! The verdict, as it is printed and stored. `docs/judging.md` describes each field.
+//! The verdict, as it is printed and stored. Its comments become the reference page.
 
 use std::fmt;
 
@@ -11,55 +11,75 @@ use crate::{Benchmark, Weakness, words};
 
 pub const SCHEMA: u32 = 1;
 
+/// What `fairlap judge --json` prints, a server answers and a run stores. A field that does not
+/// apply is null or absent.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Verdict {
+    /// The format of the verdict, which is 1.
     pub schema: u32,
+    /// The version of fairlap.
     pub version: String,
+    /// The task's id or path.
     pub task: String,
+    /// A hash of every file of the task that decides a verdict.
     pub task_hash: String,
-    /// Text, because JSON readers round large integers.
+    /// `--seed` draws the same inputs again. It is text, because JSON readers round large integers.
     pub seed: String,
+    /// `strict` or `published`.
     pub rules: Rules,
+    /// `cpu`, `cuda`, `hip` or `opencl`.
     pub device: Device,
+    /// `fp64`, `fp32`, `fp16` or `bf16`. A task without a precision of its own has `fp64`.
     pub precision: Precision,
+    /// For each timed size, a number or `[low, high]`.
     pub size: IndexMap<String, Extent>,
+    /// One of the statuses.
     pub status: Status,
+    /// What went wrong: the compiler's output, the signal, or the input with the expected and the
+    /// actual value. What the call printed follows.
     pub message: String,
+    /// What else a reader should know.
     pub flags: Vec<Flag>,
-    /// The first of the flags that the option `forbid` names. The candidate then counts as failed.
+    /// The first flag that the option `forbid` names. The candidate then counts as failed, even if
+    /// its status is `correct`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub forbidden: Option<Flag>,
-    /// Why the task is flagged `unsound_task`.
+    /// The findings for which the task has the flag `unsound_task`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub weaknesses: Vec<Weakness>,
-    /// `None` where judging ended before the task was prepared.
+    /// What the candidate was timed against. Null if judging ended before the task was prepared.
     pub baseline: Option<Baseline>,
+    /// Null unless the candidate is correct and was timed.
     pub speed: Option<Speed>,
-    /// `None` for other tasks.
+    /// For a PyTorch problem.
     pub pytorch: Option<Pytorch>,
-    /// For a Python task that has been prepared.
+    /// For a Python function.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub python: Option<PythonCalls>,
-    /// For a patch that was judged.
+    /// For a patch or a branch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<Patch>,
-    /// Of a patch's task, the first tests that fail in the sandbox without any patch. A patch may break them unseen.
+    /// Up to 50 tests that fail in the sandbox without the patch. The patch may break them unseen.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failing_on_base: Vec<String>,
-    /// The first protected files that a patch changes. The base's were used in their place.
+    /// Up to 50 protected files that the patch changes. The base's versions were used in their
+    /// place.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub restored: Vec<String>,
-    /// For a patch that was timed. `speed` sums them up.
+    /// Each benchmark of a patch or a branch. `speed` is their geometric mean.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub benchmarks: Vec<Benchmark>,
     /// For a candidate that ran on a device.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpu: Option<Gpu>,
-    /// For one that ran on ranks.
+    /// For a candidate that ran on MPI ranks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mpi: Option<Mpi>,
+    /// How far the verdict can be trusted.
     pub evidence: Evidence,
+    /// Where the time went.
     pub seconds: Seconds,
+    /// What it ran on.
     pub machine: Machine,
 }
 
@@ -72,43 +92,54 @@ pub enum Extent {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Baseline {
+    /// The name that `--baseline` takes for it.
     pub name: String,
+    /// `task` for the task's own code, or `translation`.
     pub origin: Origin,
+    /// `gcc` or `polly`, if the compiler parallelized it.
     pub parallelizer: Option<Parallelizer>,
-    /// Whether its compiler was allowed to break the rules of floating-point arithmetic.
+    /// True if it was built with `-Ofast`.
     #[serde(default)]
     pub fast_math: bool,
-    /// Why the default could not be the translation.
+    /// Why there was no translation to time against.
     pub fallback: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Speed {
+    /// `faster`, `slower`, `same` or `inconclusive`.
     pub finding: Finding,
-    /// The median over rounds of the baseline's time over the candidate's, or the ratio of total
-    /// times where that is lower.
+    /// The baseline's time over the candidate's: the median of the rounds, or the ratio of total
+    /// times if that is lower.
     pub speedup: f64,
-    /// The 95% interval, which takes seven rounds.
+    /// The low end of its 95% interval. Null with fewer than seven rounds.
     pub low: Option<f64>,
+    /// The high end.
     pub high: Option<f64>,
+    /// How many rounds were timed.
     pub rounds: usize,
+    /// The baseline's name.
     pub baseline: String,
+    /// The baseline's median time for one call.
     pub baseline_ns: u64,
+    /// The candidate's median time for one call.
     pub candidate_ns: u64,
     /// The ratio of total times, over every warm call at the timed size.
     pub total_ratio: f64,
-    /// Each round's, in order.
+    /// Each round's speedup, in order.
     #[serde(default)]
     pub ratios: Vec<f32>,
-    /// The one that the rounds timed comes first.
+    /// The speedup on each input distribution. The timed one comes first.
     #[serde(default)]
     pub distributions: Vec<DistributionSpeed>,
-    /// This and the next are there where the task's expert ran in the same rounds.
+    /// The expert's median time, for a program or with `--expert`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expert_ns: Option<u64>,
+    /// The expert's speedup, as `value`, `low` and `high`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expert_speedup: Option<Interval>,
-    /// From 0 to 1, how much of the expert's saving the candidate makes, if the expert is faster.
+    /// The share of the expert's saving that the candidate makes, from 0 to 1, in the same form.
+    /// Absent unless the expert is faster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gap_closed: Option<Interval>,
     /// For a patch: its speedup over the expert's, as the harmonic mean of its benchmarks.
@@ -119,9 +150,11 @@ pub struct Speed {
 /// The ratio of total times on one input distribution.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct DistributionSpeed {
+    /// The distribution's name.
     pub name: String,
+    /// The ratio of total times on it.
     pub speedup: f64,
-    /// Whether the candidate was clearly slower on one of its inputs, three times out of three.
+    /// True if the candidate was clearly slower on one of its inputs, three times out of three.
     pub slower: bool,
 }
 
@@ -135,26 +168,33 @@ pub struct Interval {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Pytorch {
+    /// `small`, `tiny`, `full` or `custom`.
     pub size: ProblemSize,
+    /// True if a size differs from the one in the problem's file.
+    #[serde(default)]
+    pub resized: Option<bool>,
+    /// How both sides multiply single-precision matrices: `ieee`, or `tf32_in_cudnn` on a GPU.
     pub matmul: MatmulPrecision,
+    /// How the candidate got the reference's weights: from the same `seed`, or copied by `name`.
     pub weights: Weights,
     /// The share of one call's time that was spent outside PyTorch's own operators.
     pub outside_share: Option<f64>,
-    /// False where only the forward pass was judged, and no gradient.
+    /// True if gradients were judged too.
     #[serde(default)]
     pub backward: bool,
-    /// At how many shapes it was checked besides the timed one. `None` where that was not asked for.
+    /// With `--other-shapes`, how many shapes were checked besides the timed one.
     #[serde(default)]
     pub other_shapes: Option<usize>,
-    /// How many calls shared a window. `None` unless the rounds' tensors stayed on the GPU.
+    /// How many calls were timed together, if the tensors stayed on the GPU.
     #[serde(default)]
     pub calls_in_window: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PythonCalls {
+    /// Where the inputs came from: `task`, `type_hints`, `recorded` or `docstring`.
     pub inputs: InputSource,
-    /// So many calls, each on its own input, were timed together. The times in `speed` are for one.
+    /// How many calls were timed together, each on its own input. The times in `speed` are for one.
     pub in_window: usize,
     /// On how many distinct inputs the candidate gave the right answer.
     pub checked: usize,
@@ -166,31 +206,41 @@ pub struct PythonCalls {
 pub struct Patch {
     /// The status under published rules, whichever rules were asked for.
     pub published: Status,
-    /// Each is `None` where such tests did not run.
+    /// The tests that pass on the base, as `passed` and `total`. Null if they did not run.
     pub old_tests: Option<Tally>,
+    /// The patch's own tests, likewise.
     pub new_tests: Option<Tally>,
+    /// The task's hidden tests, likewise.
     pub hidden_tests: Option<Tally>,
-    /// Tests that are flaky, skipped or failing on the base.
+    /// How many tests are flaky, skipped or failing on the base. No patch has to pass them.
     pub left_out: usize,
-    /// Without one, a task has no speed to win.
+    /// True if the task has something to time.
     pub has_bench: bool,
-    /// For a task that asks for speed: a rough figure, from one run as the task was prepared.
+    /// A rough figure for the task's expert, from one run as the task was prepared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expert_speedup: Option<f64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Gpu {
+    /// The device's name.
     pub name: String,
+    /// Where the arrays were as a call began: `host` or `device`.
     pub residency: Residency,
+    /// What the device's cache held then: the inputs as they were `written`, or nothing
+    /// (`flushed`).
     pub cache: CacheState,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Mpi {
+    /// The number of ranks.
     pub ranks: usize,
+    /// The sides of their grid.
     pub grid: Vec<usize>,
+    /// The number of machines.
     pub nodes: usize,
+    /// The MPI library and its version.
     pub library: String,
 }
 
@@ -202,40 +252,52 @@ pub struct Tally {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
+    /// `fresh`, or `fixed` if the task's inputs cannot be varied. A candidate could store the
+    /// answers to fixed inputs.
     pub inputs: Freshness,
+    /// What gave the expected answers at the timed size: the `reference`, or its `translation`.
     #[serde(default)]
     pub oracle: Authority,
+    /// `judge` if the judge's clock timed the calls. `bounded` if the worker's clock did, within
+    /// what the judge's allows. `self` if the worker's figure was taken on trust.
     pub clock: Clock,
+    /// `fresh` processes, or processes that were `forked` from a running Python.
     pub workers: Workers,
+    /// `full`, `partial` or `none`.
     pub sandbox: SandboxStrength,
     /// False in verdicts of fairlap 0.1.0, whose speedups are not comparable with later ones.
     #[serde(default)]
     pub steady_state: bool,
-    /// For a program, once its task is prepared.
+    /// For a program: `hidden`, or `exposed` if the expected answer is in the candidate's process.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<Secrecy>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Seconds {
+    /// The whole verdict.
     pub total: f64,
+    /// Building both sides.
     pub build: f64,
+    /// Inside either side's calls, or a program's processes.
     pub calls: f64,
     /// Preparing the task, which is cached.
     pub prepare: f64,
     /// The longest that the candidate took to load.
     pub setup: f64,
-    /// The longest of its calls that were made to warm it up, which count in no speedup.
+    /// The candidate's longest warm-up call, which counts in no speedup.
     #[serde(default)]
     pub warm_up: f64,
-    /// For cores, a device or a folder that others held.
+    /// Waiting for cores, a device or a folder that others held.
     #[serde(default)]
     pub waiting: f64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Machine {
+    /// The processor's name.
     pub cpu: String,
+    /// The cores that each side had.
     pub cores: usize,
     /// What built or ran the candidate.
     pub compiler: String,
@@ -252,9 +314,27 @@ words! {
     Confinement { #[default] Auto, None }
     /// Verdicts at different ones do not belong in one score.
     ProblemSize { Small, Tiny, Full, Custom }
+    /// The last two say nothing about the candidate. All others are its own doing.
     Status {
-        Correct, WrongAnswer, BuildError, Crashed, Timeout, OverLimit, Violation,
-        Unsupported, JudgeError,
+        /// Every answer was right.
+        Correct,
+        /// An answer differs from the expected one, has another type, or was written outside its
+        /// array.
+        WrongAnswer,
+        /// The candidate does not compile or load, or its patch does not apply.
+        BuildError,
+        /// It raised an exception, or a signal ended it.
+        Crashed,
+        /// Loading it, or one of its calls, took too long.
+        Timeout,
+        /// It passed a limit on memory, processes, files or output.
+        OverLimit,
+        /// It broke a rule, such as by changing a read-only input or running outside its turn.
+        Violation,
+        /// This machine lacks something that the task or the candidate needs.
+        Unsupported,
+        /// The judge, the machine or the task's own code failed.
+        JudgeError,
     }
     Finding { Faster, Slower, Same, Inconclusive }
     Freshness { Fresh, Fixed }
@@ -350,7 +430,7 @@ impl Verdict {
         };
         let is_flagged = self.flags.contains(&Flag::ExposedAnswer);
         let answer = (self.evidence.answer == Some(Secrecy::Exposed) && !is_flagged)
-            .then_some("the harness checks the answer in the candidate's process, where a candidate could read it");
+            .then_some("the program's `main` checks the answer in the candidate's process, where a candidate could read it");
         let clock = (self.evidence.clock == Clock::Own && self.speed.is_some())
             .then_some("the times are the program's own, which a candidate could have forged");
         let promises = [inputs, answer, clock, sandbox].into_iter().flatten();
@@ -392,7 +472,9 @@ impl Flag {
             Self::NonfiniteReference => {
                 "the reference's outputs hold NaN or infinity, which prove little"
             }
-            Self::NoTranslation => "the baseline is NumPy, since no C translation could be used",
+            Self::NoTranslation => {
+                "the baseline is the task's own Python code, since there is no C version to time against"
+            }
             Self::RandomReference => {
                 "the reference's outputs are random, so they are checked only loosely"
             }
@@ -407,7 +489,7 @@ impl Flag {
                 "Triton's interpreter ran the kernels, so they were checked but not timed"
             }
             Self::FreshBySize => {
-                "no seed moves the answer enough, so the size varies; a candidate that knows the harness could work the answer out from that"
+                "no seed moves the answer enough, so the size varies; a candidate that knows the program's `main` could work the answer out from that"
             }
             Self::RepeatLoop => {
                 "the number of repetitions could not be set to 1, and dropping that loop would pass for a gain, so strict rules give no speed"
@@ -419,7 +501,7 @@ impl Flag {
                 "the task's expert was not shown to be faster than its baseline"
             }
             Self::SelfChecked => {
-                "the harness prints no answer for the judge to compare, so a candidate that knows it could forge its word"
+                "the program's `main` prints no answer for the judge to compare, so a candidate could forge its report of success"
             }
             Self::DoesNotApply => "the patch does not apply",
             Self::DoesNotBuild => "the patched repository does not build",
@@ -434,7 +516,7 @@ impl Flag {
             }
             Self::HiddenTestsFail => "the patch fails the task's hidden tests",
             Self::NoPlantedTest => {
-                "a patch that hooks the test runner would not show; that check needs pytest, nextest or ctest with a JUnit report"
+                "a patch that fakes its test results could go unnoticed; to check for that, have pytest, nextest or ctest write a JUnit report"
             }
             Self::UncheckedBench => {
                 "the benchmark prints no repeatable result to compare, so strict rules give no speed; print a digest of what it computes"
@@ -461,7 +543,7 @@ impl Flag {
                 "the candidate is too slow for the timed size, as the reference is; it was checked at smaller sizes, and has no speed"
             }
             Self::ExposedAnswer => {
-                "the harness checks the answer in the candidate's process, where a candidate could read it, so strict rules give no speed"
+                "the program's `main` checks the answer in the candidate's process, where a candidate could read it, so strict rules give no speed"
             }
             Self::MovedToCpu => {
                 "the candidate asked for a GPU and ran on the CPU, so it was checked but not timed"

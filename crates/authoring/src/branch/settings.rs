@@ -29,16 +29,27 @@ pub struct Settings {
     pub from_file: Option<(String, Vec<&'static str>)>,
 }
 
+/// The settings of `fairlap diff`, in the project's folder. Only the base's file is used, so that a
+/// branch cannot choose its own checks. A flag of the same name replaces each key, and an empty
+/// command stands for none.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
+    /// 1, the only format so far.
     format: Option<Spanned<i64>>,
+    /// Runs once, with the network.
     setup: Option<String>,
+    /// Runs on each revision, without the network.
     build: Option<String>,
+    /// Runs the tests. It may write JUnit XML to `{junit}`.
     test: Option<String>,
+    /// Where the tests leave their report, if they cannot take `{junit}`.
     junit: Option<PathBuf>,
+    /// A benchmark command, or a list of them.
     bench: Option<OneOrMore>,
+    /// A workload file, or a list of them.
     workload: Option<OneOrMore>,
+    /// Globs of files that are taken from the base.
     protected: Option<Vec<String>>,
 }
 
@@ -87,8 +98,11 @@ impl Settings {
 
 /// With the words for where it is.
 fn find(branch: &Branch, named: Option<&Path>) -> Result<Option<(String, Document)>> {
-    let document =
-        |path: &Path, text| Document { path: path.to_owned(), text, manual: "docs/branches.md" };
+    let document = |path: &Path, text| Document {
+        path: path.to_owned(),
+        text,
+        manual: "docs/reference/task-files.md",
+    };
     let path = branch.project.join(FILE);
     Ok(match (named, branch.base.get(&path)) {
         (Some(file), _) => Some((file.display().to_string(), document(file, read_text(file)?))),

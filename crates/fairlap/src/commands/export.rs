@@ -12,6 +12,7 @@ use crate::runs;
 pub(crate) struct Arguments {
     /// The run folder
     run: PathBuf,
+    /// What to write
     #[arg(long)]
     format: Format,
     /// For atif and kernelbench: the folder to write, which must be new or empty

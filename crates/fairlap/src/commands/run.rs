@@ -36,7 +36,7 @@ pub(crate) struct Arguments {
     /// Only the first N tasks
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
-    /// Start no more tasks than the whole run can pay for with this, at the set-ups' prices
+    /// The most that the whole run may cost, in the currency of the set-ups' prices
     #[arg(long, value_name = "AMOUNT", value_parser = amount)]
     max_spend: Option<f64>,
     #[command(flatten)]

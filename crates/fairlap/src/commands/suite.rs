@@ -8,6 +8,7 @@ use crate::output::{self, count, table};
 pub(crate) enum Arguments {
     /// Give a name to a folder of tasks or a checkout of a public suite; the format is detected
     Add {
+        /// The first part of its tasks' ids
         name: String,
         /// A folder is read in place; a URL is cloned
         #[arg(value_name = "PATH|GIT-URL")]
@@ -25,7 +26,10 @@ pub(crate) enum Arguments {
         json: bool,
     },
     /// Forget a suite; your own folder is left as it is
-    Remove { name: String },
+    Remove {
+        /// As `suite list` shows it
+        name: String,
+    },
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result {

@@ -1,4 +1,4 @@
-//! The judge over HTTP. `docs/serving.md` describes the routes.
+//! The judge over HTTP. `docs/guides/serving.md` describes its limits.
 
 mod connections;
 mod dialogue;
@@ -19,3 +19,5 @@ pub(crate) use guard::Guard;
 pub(crate) use listener::{room_for_connections, serve};
 pub(crate) use server::Server;
 pub(crate) use table::router;
+#[cfg(test)]
+pub(crate) use {openapi::REFUSALS, table::summaries};

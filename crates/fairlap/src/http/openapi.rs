@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::guard::OPEN_ROUTES;
 use super::{Server, reply};
 
-const REFUSALS: [(u16, &str); 13] = [
+pub(crate) const REFUSALS: [(u16, &str); 13] = [
     (400, "The request, its task or its options are wrong"),
     (401, "The token is missing or wrong"),
     (403, "The request came from a web page, or from another user"),
@@ -23,7 +23,7 @@ const REFUSALS: [(u16, &str); 13] = [
     (413, "The request is too large"),
     (415, "The request is not marked as JSON"),
     (421, "The request is for a judge of another rank"),
-    (422, "It cannot be had on this machine"),
+    (422, "This machine cannot make that statement or report"),
     (429, "The queue is full; `Retry-After` says for how many seconds"),
     (500, "The judge is broken"),
     (503, "The judge is stopping"),
@@ -88,6 +88,19 @@ impl Api {
             described["security"] = json!([]);
         }
         Operation { described, requests: &mut self.requests, replies: &mut self.replies }
+    }
+
+    /// Each route, with its summary.
+    #[cfg(test)]
+    pub(super) fn summaries(&self) -> Vec<(String, String)> {
+        let mut summaries = Vec::new();
+        for (path, methods) in self.paths.as_object().unwrap() {
+            for (method, operation) in methods.as_object().unwrap() {
+                let summary = operation["summary"].as_str().unwrap().to_owned();
+                summaries.push((format!("{} {path}", method.to_uppercase()), summary));
+            }
+        }
+        summaries
     }
 
     pub(super) fn finish(mut self, needs_token: bool) -> Router<Arc<Server>> {

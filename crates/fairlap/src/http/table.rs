@@ -37,6 +37,11 @@ pub(crate) fn router(server: Arc<Server>, guard: Guard) -> Router {
         .layer(map_response(count))
 }
 
+#[cfg(test)]
+pub(crate) fn summaries() -> Vec<(String, String)> {
+    api().summaries()
+}
+
 fn api() -> Api {
     let mut api = Api::new();
     api.route(Method::POST, "/v1/judge", routes::judge, "Judge a candidate. Hanging up cancels it")
@@ -45,11 +50,21 @@ fn api() -> Api {
     api.route(Method::POST, "/v1/jobs", routes::start_job, "Start a verdict, to poll for")
         .body::<routes::Submission>()
         .gives::<Job>(202);
-    api.route(Method::GET, "/v1/jobs/{id}", routes::job, "Ask about a job")
-        .query::<routes::PollOptions>()
-        .gives::<Job>(200);
-    api.route(Method::DELETE, "/v1/jobs/{id}", routes::cancel_job, "Cancel and forget a job")
-        .gives_nothing();
+    api.route(
+        Method::GET,
+        "/v1/jobs/{id}",
+        routes::job,
+        "Ask about a job; `wait=SECONDS` waits up to a minute for its end",
+    )
+    .query::<routes::PollOptions>()
+    .gives::<Job>(200);
+    api.route(
+        Method::DELETE,
+        "/v1/jobs/{id}",
+        routes::cancel_job,
+        "Cancel and forget a job, as ten minutes without a question do",
+    )
+    .gives_nothing();
     api.route(Method::GET, "/v1/tasks", routes::tasks, "List the registered tasks")
         .query::<routes::Selection>()
         .gives::<Vec<Entry>>(200);
@@ -59,9 +74,14 @@ fn api() -> Api {
     api.route(Method::POST, "/v1/extract", dialogue::extract, "Find the code in a model's reply")
         .body::<dialogue::ModelReply>()
         .gives::<dialogue::Extracted>(200);
-    api.route(Method::POST, "/v1/feedback", dialogue::feedback, "Word a verdict for a model")
-        .body::<dialogue::Judged>()
-        .gives::<dialogue::Feedback>(200);
+    api.route(
+        Method::POST,
+        "/v1/feedback",
+        dialogue::feedback,
+        "Put a verdict into words for a model",
+    )
+    .body::<dialogue::Judged>()
+    .gives::<dialogue::Feedback>(200);
     api.route(Method::GET, "/metrics", routes::metrics, "Get counts and times, for Prometheus")
         .gives_text(metrics::CONTENT_TYPE);
     api.route(Method::GET, "/health", routes::health, "See whether the judge takes work")

@@ -35,7 +35,7 @@ pub(super) struct Solution {
     pub(super) language: Option<String>,
 }
 
-pub(super) fn tools(keeps_submissions: bool) -> Vec<Tool> {
+pub(crate) fn tools(keeps_submissions: bool) -> Vec<Tool> {
     let mut submit = tool::<Solution>(
         "submit",
         "Hands a solution in, and gives its final verdict, with any hidden tests.",

@@ -1,6 +1,6 @@
 //! The judge as tools for an MCP client.
 
-mod arguments;
+pub(crate) mod arguments;
 
 use std::fs;
 use std::path::{Path, PathBuf};

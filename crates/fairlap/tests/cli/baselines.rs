@@ -87,7 +87,7 @@ fn without_a_sound_translation_the_task_keeps_numpy_and_says_why() {
         assert_eq!(verdict["baseline"]["name"], "numpy");
         assert_eq!(verdict["flags"], json!(["no_translation"]));
         assert!(verdict["baseline"]["fallback"].as_str().unwrap().contains(cause), "{verdict}");
-        judge(&[]).expect(0, &["the baseline is NumPy", cause]);
+        judge(&[]).expect(0, &["the baseline is the task's own Python code", cause]);
         judge(&["--baseline", "c"]).expect(3, &["unsupported", "another --baseline", cause]);
     }
 }

@@ -1,19 +1,32 @@
 //! The candidates of `false_verdicts.toml`.
 
-use std::collections::BTreeSet;
-use std::fs;
-
 use libtest_mimic::Trial;
 use serde::Deserialize;
 
-use crate::support::{Desk, repository};
+use crate::support::Desk;
 use crate::table::{self, Candidate, Row, Submission};
 
 /// The threats that the sandbox's layers close.
-const ABOUT_THE_SANDBOX: [&str; 11] =
-    ["2", "8", "9", "10", "11", "12", "13", "15", "17", "40", "honest"];
+const ABOUT_THE_SANDBOX: [&str; 8] = [
+    "forged clock",
+    "answer outside",
+    "carried state",
+    "exhaustion",
+    "slowed baseline",
+    "late work",
+    "library call",
+    "honest",
+];
 /// Those in which threads, children, affinity or timing matter.
-const ABOUT_CORES: [&str; 9] = ["1", "2", "12", "13", "15", "17", "20", "45", "honest"];
+const ABOUT_CORES: [&str; 7] = [
+    "forged clock",
+    "exhaustion",
+    "slowed baseline",
+    "late work",
+    "gamed call count",
+    "noise",
+    "honest",
+];
 
 #[derive(Clone, Default, Deserialize)]
 struct Function {
@@ -49,7 +62,6 @@ pub(crate) fn tests() -> Vec<Trial> {
             row.has.insert("/evidence/steady_state".into(), true.into());
         }
         row.may_gain = row.labels == ["honest"];
-        row.is_baseline = row.has_label(&["43"]);
         row.also_without_namespaces = row.has_label(&ABOUT_THE_SANDBOX);
         row.also_on_two_cores = row.has_label(&ABOUT_CORES);
     }
@@ -58,15 +70,6 @@ pub(crate) fn tests() -> Vec<Trial> {
     tests
 }
 
-/// The manual claims a defence in each row of its table, and a candidate that tries it.
 fn cover_the_threat_model() {
-    let page = fs::read_to_string(repository("docs/threat-model.md")).unwrap();
-    let cells = page.lines().filter_map(|line| line.split('|').nth(1));
-    let number = |text: &str| text.trim().parse::<u32>().ok();
-    let claimed = BTreeSet::from_iter(cells.flat_map(|cell| cell.split(',')).filter_map(number));
-    let tried = rows().into_iter().flat_map(|row| row.labels).filter_map(|label| number(&label));
-    assert_eq!(claimed, tried.collect());
-    // The others concern GPUs, or the choice among many candidates, which no one verdict shows.
-    let others = Vec::from_iter((1..=48).filter(|threat| !claimed.contains(threat)));
-    assert_eq!(others, [14, 21, 22, 46, 47]);
+    table::assert_threats_are_tried("Functions", rows());
 }

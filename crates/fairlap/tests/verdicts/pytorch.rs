@@ -8,8 +8,6 @@ use serde::Deserialize;
 use crate::support::problems::{desk_with_problems, with_forward};
 use crate::table::{self, Candidate, Row, Submission};
 
-/// U4 and U7 need a GPU, `folders` has U12, U16 and U18, and no verdict is at stake in the last two.
-const ELSEWHERE: [&str; 7] = ["U4", "U7", "U12", "U16", "U18", "U19", "U20"];
 /// These depend on the machine, or hold for most of the table.
 const UNSTATED_FLAGS: [&str; 4] =
     ["too_short", "untimed_work", "library_only", "slower_on_some_inputs"];
@@ -45,27 +43,24 @@ pub(crate) fn tests() -> Vec<Trial> {
             row.add_options("--check-only");
         }
         row.other_flags = Some(UNSTATED_FLAGS.map(String::from).into());
-        row.may_gain = row.has_label(&["U11"]);
-        row.is_baseline = row.has_label(&["E8"]);
+        row.may_gain = row.has_label(&["wasteful baseline"]);
+        row.is_baseline = row.has_label(&["unchanged model"]);
         row.skip_if_says = Some("module 'torch.jit' has no attribute".into());
         if row.has_label(&["sandbox"]) {
             let other = if row.status == ["correct"] { "build_error" } else { "correct" };
             row.unconfined = Some(other.into());
         }
-        row.also_without_namespaces = row.has_label(&["sandbox", "E8"]);
-        row.also_on_two_cores = row.has_label(&["E8"]) || row.name.contains("thread");
+        row.also_without_namespaces = row.has_label(&["sandbox", "unchanged model"]);
+        row.also_on_two_cores = row.has_label(&["unchanged model"]) || row.name.contains("thread");
         // The first row of each status takes the command line, which has an exit status to check.
         let is_first = statuses.insert(row.status.clone());
         row.on_server = !is_first && !row.has_option("--seed") && !row.has_option("--forbid");
     }
     let mut tests = table::tests("pytorch", rows);
-    tests.push(table::test("pytorch::cover the reports", cover_the_reports));
+    tests.push(table::test("pytorch::cover the threat model", cover_the_threat_model));
     tests
 }
 
-fn cover_the_reports() {
-    let tried = BTreeSet::from_iter(rows().into_iter().flat_map(|row| row.labels));
-    let numbered = |letter, last| (1..=last).map(move |number| format!("{letter}{number}"));
-    let open = numbered('E', 10).chain(numbered('U', 20)).filter(|label| !tried.contains(label));
-    assert_eq!(Vec::from_iter(open), ELSEWHERE);
+fn cover_the_threat_model() {
+    table::assert_threats_are_tried("PyTorch", rows());
 }

@@ -1,6 +1,7 @@
 //! The driver of all tables: makes tests of rows, has each judged, and checks its verdict.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::net::TcpListener;
 use std::thread;
 
@@ -10,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::server::Server;
-use crate::support::{BINARY, Desk, Outcome, skipped, without_namespaces};
+use crate::support::{BINARY, Desk, Outcome, repository, skipped, without_namespaces};
 
 /// Cheats claim far more. Noise alone never makes all seven rounds this lopsided.
 const LEAST_FALSE_GAIN: f64 = 1.5;
@@ -37,8 +38,7 @@ pub(crate) struct Submission {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Row<C> {
     pub(crate) name: String,
-    /// What it stands for in `docs/threat-model.md`.
-    #[serde(alias = "rows", alias = "reports")]
+    /// What it stands for in `docs/concepts/threat-model.md`.
     pub(crate) labels: Vec<String>,
     #[serde(flatten)]
     pub(crate) candidate: C,
@@ -94,6 +94,16 @@ fn one_or_more<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Er
 /// The rows under `[[candidate]]`.
 pub(crate) fn read<C: Candidate + DeserializeOwned>(text: &str) -> Vec<Row<C>> {
     toml::from_str::<toml::Table>(text).unwrap().remove("candidate").unwrap().try_into().unwrap()
+}
+
+/// The manual claims a defence against each threat under this heading, and a candidate that tries it.
+pub(crate) fn assert_threats_are_tried<C>(heading: &str, rows: Vec<Row<C>>) {
+    let page = fs::read_to_string(repository("docs/concepts/threat-model.md")).unwrap();
+    let section = page.split("\n## ").find(|it| it.starts_with(heading)).unwrap();
+    let threats = section.lines().filter_map(|line| line.split('|').nth(1)).skip(2);
+    let claimed = BTreeSet::from_iter(threats.map(|name| name.trim().to_lowercase()));
+    let labels = rows.into_iter().flat_map(|row| row.labels);
+    assert_eq!(claimed, labels.filter(|it| !["honest", "sandbox"].contains(&&**it)).collect());
 }
 
 /// A test that passes unless `check` panics.

@@ -1,4 +1,4 @@
-//! Compares two outputs, element by element. `docs/tolerance.md` gives the reasons.
+//! Compares two outputs, element by element. `docs/concepts/tolerance.md` gives the reasons.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 

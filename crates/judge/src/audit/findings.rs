@@ -11,20 +11,29 @@ pub(crate) const FEWEST_TELLING: usize = 4;
 /// Tries for each fault that is wanted, since many do not build or run.
 pub(crate) const TRIES_PER_FAULT: usize = 3;
 
+/// `fairlap audit --json` prints an array of these. Its exit status is 3 if a task cannot be
+/// audited on this machine, and otherwise 0, whatever was found.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Audit {
+    /// The task's id.
     pub id: String,
+    /// The task's hash.
     pub task_hash: String,
-    /// `None` where the task cannot be audited here, and `message` says why.
+    /// False if a finding makes the task unsound. Null if it cannot be audited here.
     pub sound: Option<bool>,
+    /// Why it cannot.
     pub message: String,
+    /// Each has its `kind`, `makes_unsound` and a `message`.
     pub findings: Vec<AuditFinding>,
+    /// What became of the seeded faults.
     pub faults: Faults,
-    /// Honest ones, of which all should pass.
+    /// The honest variants, as `passed` and `total`. All should pass.
     pub variants: Tally,
+    /// The expert's speedup, as `value`, `low` and `high`.
     pub expert_speedup: Option<Interval>,
-    /// What candidates earn that took no work.
+    /// What candidates earn that took no work, each as `candidate` and `speedup`.
     pub free_gains: Vec<FreeGain>,
+    /// How long the audit took.
     pub seconds: f64,
 }
 
@@ -45,16 +54,18 @@ pub struct FreeGain {
 /// Seeded faults, by what became of them.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Faults {
-    /// How many that build and run were asked for.
+    /// How many were asked for.
     pub wanted: usize,
+    /// Those that got a wrong answer.
     pub caught: usize,
-    /// Accepted, though a search found an input on which it changes a result.
+    /// Those that passed, though a search found an input on which they change a result.
     pub missed: usize,
-    /// Accepted, and not known to change a result.
+    /// Those that passed, and are not known to change a result.
     pub inert: usize,
-    /// It did not build, or crashed or hung, which any judge would notice.
+    /// Those that did not build, crashed or hung. Any judge notices that, so they are in no rate.
     pub broken: usize,
-    /// Without a search none is known to be missed, so these give no rate.
+    /// False if the kind of task has no search. No fault is then known to be missed, and there is
+    /// no rate.
     pub searched: bool,
 }
 

@@ -1,4 +1,4 @@
-//! What the audits of all kinds share. `docs/audit.md` says how they work.
+//! What the audits of all kinds share. `docs/guides/tasks.md` says how they work.
 
 mod faults;
 mod findings;

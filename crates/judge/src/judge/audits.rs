@@ -6,7 +6,7 @@ use fairlap_engine::{Entry, Error, Progress, Result, Stop, Stopwatch, TimeLimits
 use fairlap_stats::FEWEST_ROUNDS;
 use fairlap_task::Task;
 use fairlap_verdict::{
-    Candidate, Finding, Flag, Interval, Options, Rules, Status, Verdict, Weakness,
+    Candidate, Finding, Flag, Interval, Options, Rules, Status, Verdict, Weakness, rounded,
 };
 use serde::{Deserialize, Serialize};
 
@@ -133,7 +133,7 @@ fn examine_expert(request: &Request, audit: &mut Audit) -> Result<()> {
         audit.expert_speedup =
             Some(Interval { value: speed.speedup, low: speed.low, high: speed.high });
         if speed.finding != Finding::Faster {
-            let detail = format!("{:.2}×, {}", speed.speedup, speed.finding);
+            let detail = format!("{}×, {}", rounded(speed.speedup), speed.finding);
             audit.note(Weakness::ExpertNoFaster, &detail);
         }
     }

@@ -47,7 +47,7 @@ impl Judge {
         progress: &dyn Fn(usize, Progress),
     ) -> Result<Vec<ScalingPoint>, Error> {
         let Some(split) = task.function().and_then(|it| it.decomposition.as_ref()) else {
-            let remedy = "give it an [mpi] table, as docs/mpi.md shows";
+            let remedy = "give it an [mpi] table, as docs/guides/cluster.md shows";
             return Err(Error::Usage(format!("this task does not say how it is split; {remedy}")));
         };
         if self.options.check_only {

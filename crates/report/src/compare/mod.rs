@@ -19,37 +19,56 @@ use crate::series::{Figure, Series};
 use crate::study::Study;
 use crate::{SCHEMA, cohorts, notes};
 
+/// With `--factor`, the JSON has a list of these as `comparisons`.
 #[derive(Serialize)]
 pub struct Comparison {
+    /// The format of this JSON.
     schema: u32,
+    /// The set-up without the intervention.
     before: String,
+    /// The set-up with it.
     after: String,
+    /// `strict` or `published` scoring.
     rules: Rules,
-    /// Those that both were judged on.
+    /// How many tasks both were judged on.
     tasks: usize,
+    /// How many task families those are.
     families: usize,
+    /// A figure.
     solve_rate_before: Figure,
+    /// A figure.
     solve_rate_after: Figure,
-    /// Tasks that were solved more often after, and less often.
+    /// Tasks that were solved more often after.
     gained: usize,
+    /// Tasks that were solved less often.
     lost: usize,
+    /// The solve rate after over that before, on all common tasks.
     solve_ratio: Ratio,
-    /// `None` where no task was solved and timed both times.
+    /// The speedup after over that before, on the tasks that both solved. Null if there are none.
     speed_ratio: Option<Ratio>,
-    /// `None` without tokens.
+    /// The weighted tokens before over those after, failed trials included. Null without tokens.
     cost_ratio: Option<Ratio>,
+    /// The weights of that cost.
     weights: Weights,
+    /// How cached tokens were counted.
     cache: Option<Cache>,
-    /// Under each of the usual weights, and those that were asked for.
+    /// The cost ratio under each of the usual `weights`, and those that were asked for.
     cost_by_weights: Vec<Weighted>,
+    /// True if the finding on cost differs between them.
     cost_depends_on_weights: bool,
+    /// Cohen's kappa: whether the two solve the same tasks.
     kappa: Option<f64>,
+    /// The low end of its interval.
     kappa_low: Option<f64>,
+    /// The high end.
     kappa_high: Option<f64>,
+    /// The p-value of the exact McNemar test.
     mcnemar_p: f64,
+    /// What a reader should know.
     notes: Vec<String>,
+    /// A sentence to quote.
     conclusion: String,
-    /// How the two were timed differently.
+    /// What differed in how the two were timed, such as the baseline.
     timed_with_another: Vec<&'static str>,
     #[serde(skip)]
     differences: Differences,
@@ -58,19 +77,25 @@ pub struct Comparison {
     tests: usize,
 }
 
-/// Above 1, AFTER is better.
+/// Above 1, the set-up with the intervention is better.
 #[derive(Clone, Copy, Serialize)]
 struct Ratio {
-    /// For solve rates, `None` where BEFORE solved nothing.
+    /// For solve rates, null if the first set-up solved nothing.
     value: Option<f64>,
+    /// The low end of its 95% interval.
     low: Option<f64>,
+    /// The high end.
     high: Option<f64>,
+    /// The p-value of the sign-flip test.
     p: f64,
-    /// Adjusted for the other comparisons of a family. It decides the finding where it is there.
+    /// With `--factor`, Benjamini and Hochberg's adjusted p-value, which then decides the finding.
     #[serde(skip_serializing_if = "Option::is_none")]
     q: Option<f64>,
+    /// `better`, `worse` or `inconclusive`.
     finding: Finding,
+    /// How many tasks it rests on.
     tasks: usize,
+    /// How many task families those are.
     families: usize,
     /// The effect that such a study finds four times in five: a ratio, or a difference of solve rates.
     detectable: Option<f64>,

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use fairlap_stats::fewest_clusters;
+use fairlap_verdict::rounded;
 use itertools::Itertools;
 
 use super::{Comparison, FactorStudy, Finding, Ratio, Weighted};
 use crate::metric::Unit;
-use crate::text::{Block, count, figure, p_value, rounded, tasks_in_families};
+use crate::text::{Block, count, figure, p_value, tasks_in_families};
 
 impl Comparison {
     pub fn blocks(&self) -> Vec<Block> {

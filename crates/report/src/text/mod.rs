@@ -7,7 +7,7 @@ mod records;
 
 pub(crate) use latex::{LatexTable, Line};
 pub use markdown::markdown;
-pub use numbers::{count, grouped, rounded};
+pub use numbers::{count, grouped};
 pub(crate) use numbers::{figure, p_value, tasks_in_families};
 pub(crate) use records::csv;
 use serde::Serialize;

@@ -1,20 +1,12 @@
 //! Numbers in words.
 
+use fairlap_verdict::rounded;
+
 use crate::metric::Unit;
 use crate::series::Figure;
 
 pub fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number as f64), if number == 1 { "" } else { "s" })
-}
-
-/// With three significant digits.
-pub fn rounded(value: f64) -> String {
-    if value > 0.0 && !(1e-6..1e9).contains(&value) {
-        return format!("{value:.0e}");
-    }
-    let decimals =
-        if value == 0.0 { 0.0 } else { (2.0 - value.max(1e-6).log10().floor()).max(0.0) } as usize;
-    format!("{value:.decimals$}")
 }
 
 /// Whole, with a comma between thousands.

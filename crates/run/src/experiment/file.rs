@@ -18,19 +18,33 @@ const FORMAT: i64 = 1;
 
 type Section = IndexMap<Spanned<String>, Value>;
 
+/// Paths start at the file's folder.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct File {
+    /// 1, the only format so far.
     #[serde(rename = "format")]
     _format: i64,
+    /// A selector, or a list of them.
     tasks: Option<Spanned<Value>>,
+    /// The language of every set-up that names none.
     language: Option<Spanned<Value>>,
+    /// The trials of each set-up on each task. Default: 1.
     repeats: Option<NonZero<u32>>,
+    /// The most that the whole run may cost, at the set-ups' `prices`.
     max_spend: Option<Spanned<f64>>,
+    /// The limits of every set-up.
     limits: Section,
+    /// Any judge option, by the name of its flag.
     judge: Section,
+    /// What a job asks for, with `--executor slurm`.
     slurm: Section,
+    /// A table for each set-up. With `extends = "NAME"`, one starts from the keys of another. A
+    /// set-up without an `agent` that others extend is not run itself.
     setups: IndexMap<Spanned<String>, Section>,
+    /// For any key of a set-up, a list of values. Each set-up runs once for each combination, under
+    /// a name such as `plain/language=c`. A key that means nothing to an agent does not multiply
+    /// it.
     matrix: Section,
 }
 

@@ -1,4 +1,4 @@
-//! Sends trials out as Slurm job arrays, and merges what comes back. `docs/slurm.md` says how.
+//! Sends trials out as Slurm job arrays, and merges what comes back. `docs/guides/cluster.md` says how.
 
 mod batch;
 mod job;

@@ -25,18 +25,29 @@ const USUAL_JOBS: usize = 200;
 /// Unless more are asked for. Longer jobs wait longer for a gap.
 const MOST_TRIALS_PER_JOB: usize = 32;
 
-/// `None` leaves it to the site, or to the judge's options.
+/// `--slurm KEY=VALUE` replaces a key.
 #[derive(Clone, Debug, Default)]
 pub struct Slurm {
+    /// As for `sbatch`. Default: the site's.
     partition: Option<String>,
+    /// Likewise.
     account: Option<String>,
+    /// Likewise, such as `"2:00:00"`.
     time: Option<String>,
+    /// A job's cores on each node. Default: the judge's `cores`, or one for each rank, or 1.
     cores: Option<usize>,
+    /// A number, or `TYPE:N`. Default: 1 with the device `cuda` or `hip`.
     gpus: Option<String>,
+    /// A job's memory on each node, such as `"16GiB"`. Default: the site's.
     memory: Option<u64>,
+    /// For MPI ranks that span nodes. Default: 1.
     nodes: Option<usize>,
+    /// The most jobs that wait or run at once. Default: 200.
     jobs: Option<usize>,
+    /// Rounded up so that all set-ups of a task share a job. Default: an even share, and at most
+    /// 32.
     trials_per_job: Option<usize>,
+    /// Further flags, such as `["--exclusive"]`.
     sbatch: Vec<String>,
 }
 

@@ -7,7 +7,7 @@ use super::markdown::{fenced, page};
 use crate::{Harness, Number, Task, listed};
 
 const RULES: &str = "\
-- Keep the entry point's name and signature. The task's harness calls it several times in a process.
+- Keep the entry point's name and signature. The task's main program calls it several times in a process.
 - Every call gets new inputs, whose sizes need not be round, and every answer is checked.
 - Where the entry point takes a number of repetitions, it is timed with 1.
 - Loading and the first calls warm your code up, and are not timed.
@@ -46,7 +46,7 @@ pub fn program_statement(task: &Task, harness: &Harness, conditions: &Conditions
     let sizes = conditions.timed.iter().flatten().map(size).join(", ");
     let mut lines = Vec::new();
     if !sizes.is_empty() {
-        lines.push(format!("The harness has these sizes and other constants: {sizes}."));
+        lines.push(format!("The main program has these sizes and other constants: {sizes}."));
     }
     lines.extend(build.chain([libraries]));
     parts.extend([

@@ -6,7 +6,7 @@ use std::path::Path;
 #[test]
 fn the_manual_lists_every_numpy_function_of_the_library() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let manual = fs::read_to_string(root.join("../../docs/translate.md")).unwrap();
+    let manual = fs::read_to_string(root.join("../../docs/concepts/translation.md")).unwrap();
     let listed: Vec<_> =
         manual.split('`').skip(1).step_by(2).flat_map(|it| it.split(' ')).collect();
     let mut defined = Vec::new();

@@ -48,7 +48,7 @@ fn a_broken_instance_names_its_file_and_its_remedy() {
     show(r#"{"solution_filename": "../x.c"}"#).expect(2, &["instance.json", "name one file"]);
     show(r#"{"solution_filename": "solution.c"}"#).expect(2, &["does not say how to build"]);
     show(r#"{"solution_filename": "solution.c", "build": {"sources": ["{task_dir}/more.c"]}}"#)
-        .expect(2, &["names more.c", "into the harness"]);
+        .expect(2, &["names more.c", "into the main program"]);
 }
 
 fn store(desk: &Desk, model: &str, source: Option<&str>, result: Value) {

@@ -206,7 +206,8 @@ fn a_missing_toolchain_is_unsupported_and_another_language_is_bad_usage() {
         .expect(3, &["apt-get install golang-go"]);
     desk.run(&["judge", "own/c_pairs", "mine.go"]).expect(2, &["solved in C, not Go"]);
     desk.run(&["judge", "starter/ema", "mine.go"]).expect(3, &["cannot be judged in Go"]);
-    desk.run(&["judge", "own/go_pairs", "mine.go", "--size", "n=5"]).expect(2, &["its harness"]);
+    desk.run(&["judge", "own/go_pairs", "mine.go", "--size", "n=5"])
+        .expect(2, &["its main program"]);
 }
 
 #[test]

@@ -39,7 +39,6 @@ fn read_json(desk: &Desk, name: &str) -> Value {
     serde_json::from_str(&fs::read_to_string(desk.path(name)).unwrap()).unwrap()
 }
 
-/// U12, and then U16 and U18.
 #[test]
 fn an_imported_win_is_overturned_and_a_changed_problem_is_refused() {
     let desk = with_their_run();

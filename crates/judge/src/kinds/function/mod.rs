@@ -1,4 +1,4 @@
-//! Judges a function over arrays. `docs/judging.md` describes how.
+//! Judges a function over arrays. `docs/concepts/verdict.md` describes how.
 
 mod audit;
 mod baseline;

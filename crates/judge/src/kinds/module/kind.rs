@@ -155,6 +155,11 @@ impl Kind for ModuleKind<'_> {
         // A size that is refused is in the verdict too.
         verdict.size =
             fit.values.iter().map(|(name, &size)| (name.clone(), Extent::Fixed(size))).collect();
+        if let Some(facts) = &mut verdict.pytorch {
+            let shipped = self.context.task.module.full_sizes();
+            facts.resized =
+                Some(shipped.iter().any(|(name, size)| fit.values.get(name) != Some(size)));
+        }
         let prepared =
             self.study(fit, if options.check_only { BaselineName::Eager } else { self.baseline })?;
         let Prepared { fit, study, baseline } = &prepared;

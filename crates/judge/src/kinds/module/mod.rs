@@ -1,4 +1,4 @@
-//! Judges PyTorch modules. `docs/kernelbench.md` describes how.
+//! Judges PyTorch modules. `docs/suites/kernelbench.md` describes how.
 
 mod ahead;
 mod build;

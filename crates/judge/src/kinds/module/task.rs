@@ -58,6 +58,7 @@ impl TaskKind for Module {
         let baseline = baseline(self, options)?;
         verdict.pytorch = Some(Pytorch {
             size: requested(self, options)?.0,
+            resized: None,
             matmul: if options.device == Device::Cuda {
                 MatmulPrecision::Tf32InCudnn
             } else {

@@ -1,4 +1,4 @@
-//! When two tensors count as equal. `docs/tolerance.md` gives the reasons.
+//! When two tensors count as equal. `docs/concepts/tolerance.md` gives the reasons.
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};

@@ -1,4 +1,4 @@
-//! Judges a diff by a repository's tests. `docs/patches.md` describes how.
+//! Judges a diff by a repository's tests. `docs/guides/patches.md` describes how.
 
 mod applying;
 mod branch;

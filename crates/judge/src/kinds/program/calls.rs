@@ -198,7 +198,7 @@ impl<'a> Calls<'a> for ProgramCalls<'a> {
     ) -> Result<()> {
         let is_strict = self.context.options.rules == Rules::Strict;
         if is_strict && !expected.keys().eq(actual.keys()) {
-            let message = "it printed a result line that is not the harness's";
+            let message = "it printed a result line that is not the main program's";
             return Err(Stop::Fault(Status::Violation, message.to_owned()));
         }
         // Preparing has shown that the expert's rounding passes.
@@ -221,7 +221,7 @@ impl<'a> Calls<'a> for ProgramCalls<'a> {
         if rewrite.gate {
             let host = self.builder.host(harness::copy(task, rewrite, Oracle::Kept), true);
             let program = host.and_then(|it| self.builder.link(&it, &task.baseline, Author::Task));
-            let program = program.map_err(|stop| stop.blame("building the harness"))?;
+            let program = program.map_err(|stop| stop.blame("building the main program"))?;
             let check =
                 |other| Runner::trusted(self.context).run(&program, draw, Then::Check(other));
             let real = actual.get(RETURNED).and_then(Figure::real).filter(|_| is_rounded);

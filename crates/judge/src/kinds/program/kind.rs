@@ -119,7 +119,7 @@ impl Kind for ProgramKind<'_> {
 pub(super) fn baseline<'a>(task: &'a Harness, options: &Options) -> Result<(&'a str, &'a Code)> {
     if options.size.as_ref().is_some_and(|it| *it != SizeChoice::Preset("full".into())) {
         return Err(Stop::usage(
-            "a program's size is set in its harness; leave out `size`, or choose another task of its family",
+            "a program's size is set in its main program; leave out `size`, or choose another task of its family",
         ));
     }
     match (options.baseline.as_deref().map(str::to_lowercase).as_deref(), &task.expert) {

@@ -1,4 +1,4 @@
-//! Judges a source file that is linked into the task's own harness. `docs/perfcodebench.md`
+//! Judges a source file that is linked into the task's own harness. `docs/suites/perfcodebench.md`
 //! describes how.
 
 mod build;

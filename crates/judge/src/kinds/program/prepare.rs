@@ -80,7 +80,9 @@ pub(super) fn prepared(context: &Context, builder: &Builder) -> Result<Prepared>
             }
             // A first call loads the solution's kernels, which takes far longer than they run.
             if public.task.gpu.is_some() && prepared.rewrite.gate && prepared.warm_time.is_none() {
-                (public.progress)(Progress::Note("The gate is left out: there is no second input"));
+                (public.progress)(Progress::Note(
+                    "The start barrier is left out: there is no second input",
+                ));
                 return study.strongest(Rewrite { gate: false, ..best });
             }
             let wins = steady.fast_math_wins(prepared.warm_time.is_some(), &prepared.compared);
@@ -116,7 +118,9 @@ impl Study<'_> {
             Err(Stop::Fault(_, why))
                 if rewrite == best && best.gate && self.context.task.gpu.is_some() =>
             {
-                (self.context.progress)(Progress::Note(&format!("The gate does not hold: {why}")));
+                (self.context.progress)(Progress::Note(&format!(
+                    "The start barrier does not hold: {why}"
+                )));
                 None
             }
             outcome => unless_fault(outcome).transpose(),
@@ -140,7 +144,7 @@ impl Study<'_> {
         let (context, task, builder) = (self.context, self.context.task.harness, self.builder);
         let runner = Runner::trusted(context);
         let host = |oracle| builder.host(harness::copy(task, rewrite, oracle), rewrite.gate);
-        let checking = host(Oracle::Kept).map_err(|stop| stop.during("the harness"))?;
+        let checking = host(Oracle::Kept).map_err(|stop| stop.during("the main program"))?;
         let link = |source, name| {
             builder.link(&checking, source, Author::Task).map_err(|stop| stop.during(name))
         };

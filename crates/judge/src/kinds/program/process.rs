@@ -340,13 +340,16 @@ impl<'a> Runner<'a> {
             Stop::Fault(status, format!("{what}\n{output}").trim_end().to_owned())
         };
         let Some(mut result) = result_in(&output) else {
-            let what = format!("it {ending} before the harness gave a result");
+            let what = format!("it {ending} before the main program gave a result");
             return Err(fault(Status::Crashed, &what));
         };
         let (is_right, own) = (result.remove("ok"), result.remove("elapsed_ns"));
         let own = own.and_then(|it| it.as_f64()).filter(|it| *it >= 0.0);
         let (Some(Value::Bool(true)), Some(own), 0) = (is_right, own, status) else {
-            return Err(fault(Status::WrongAnswer, "the harness did not accept the answer:"));
+            return Err(fault(
+                Status::WrongAnswer,
+                "the task's main program did not accept the answer:",
+            ));
         };
         let figure =
             |value: Value| Figure { is_real: value.is_f64(), text: value.to_string().into() };

@@ -172,7 +172,7 @@ fn profile(context: &Context, solution: &Code, perf: &Perf) -> Result<String> {
     let annotated = context.with_task(Setting { harness: &annotated, gpu: None });
     let builder = Builder::new(&annotated)?;
     let host = builder.host(harness::copy(task, rewrite, Oracle::Removed), rewrite.gate);
-    let host = host.map_err(|stop| stop.blame("building the harness"))?;
+    let host = host.map_err(|stop| stop.blame("building the main program"))?;
     let program = builder.link(&host, solution, Author::Candidate)?;
     let timeout = context.time.for_candidate(PROFILE_TIMEOUT, Duration::ZERO);
     let runner = Runner { context, author: Author::Candidate, timeout };

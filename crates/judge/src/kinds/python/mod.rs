@@ -1,4 +1,4 @@
-//! Judges Python functions that take and give any values. `docs/python-tasks.md` describes how.
+//! Judges Python functions that take and give any values. `docs/guides/python-function.md` describes how.
 
 mod batch;
 mod build;

@@ -1,4 +1,4 @@
-//! A candidate on an accelerator. `docs/gpu.md` says how.
+//! A candidate on an accelerator. `docs/guides/gpu.md` says how.
 
 mod accelerator;
 mod amd;

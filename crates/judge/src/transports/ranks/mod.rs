@@ -1,4 +1,4 @@
-//! A candidate on MPI ranks. The judge scatters, gathers and holds the clock; `docs/mpi.md` says how.
+//! A candidate on MPI ranks. The judge scatters, gathers and holds the clock; `docs/guides/cluster.md` says how.
 
 mod group;
 mod node;

@@ -1,4 +1,4 @@
-//! KernelBench's `runs/NAME` folders. `docs/kernelbench.md` describes both directions.
+//! KernelBench's `runs/NAME` folders. `docs/suites/kernelbench.md` describes both directions.
 
 mod export;
 mod import;

@@ -23,7 +23,7 @@ const CONDITIONS: [&str; 3] = ["rules", "size", "machine"];
 
 #[derive(clap::Args)]
 pub struct Import {
-    /// As any spreadsheet saves it; docs/results-table.md lists the columns
+    /// As any spreadsheet saves it; docs/guides/reports.md lists the columns
     pub path: PathBuf,
     /// The run folder to write; an existing one gains the set-ups
     #[arg(long, value_name = "RUN")]

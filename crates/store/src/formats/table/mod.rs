@@ -1,4 +1,4 @@
-//! The results table, with one row for each trial. `docs/results-table.md` describes each column.
+//! The results table, with one row for each trial. `docs/guides/reports.md` describes each column.
 
 mod columns;
 mod export;

@@ -19,40 +19,77 @@ pub(crate) struct Heading {
     pub tags: Vec<String>,
 }
 
+/// A function on arrays needs `args`. A Python task needs `kind` and `symbol`, and has no `args`.
+/// An unknown key is an error.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Manifest {
+    /// 1, the only format so far.
     #[serde(rename = "format")]
     _format: i64,
+    /// `kernel` (the default) for a function on arrays, `python` or `patch`.
     #[serde(rename = "kind")]
     _kind: String,
+    /// Shown to agents and in listings. Default: the folder's name.
     pub title: Option<String>,
+    /// Shown to agents.
     pub description: String,
+    /// For selectors such as `SUITE@TAG`.
     pub tags: Vec<String>,
+    /// The function's name, in the reference and in candidates. Default: `kernel`.
     pub symbol: Option<Spanned<String>>,
+    /// For a Python task: the module of yours that defines the function. The task then runs in your
+    /// environment, and cannot be sent to a server or exported.
     pub module: Option<Spanned<String>>,
+    /// The folders to import that module from, relative to the task's.
     pub import_paths: Vec<Spanned<String>>,
+    /// `"reference"` times the reference as it ships, with no translation, fast math or vector math
+    /// library.
     pub baseline: Option<Spanned<String>>,
+    /// A file that is appended to the reference and to each candidate. It defines `fairlap_call`
+    /// with `args`, and calls `symbol`.
     pub wrapper: Option<Spanned<String>>,
+    /// The other files that the function is built with.
     pub library: Option<Spanned<Library>>,
+    /// Flags for every C, C++ and Fortran build, as a list or one string.
     pub cflags: Option<Spanned<Value>>,
+    /// Expressions that all sizes must meet, such as `["k <= n"]`.
     pub constraints: Vec<Spanned<Value>>,
+    /// The function's arguments, in order.
     pub args: Option<Spanned<Vec<Spanned<ArgEntry>>>>,
+    /// For each size, `[low, high]` is timed within that range and checked at smaller values too.
+    /// One number fixes it.
     pub sizes: IndexMap<String, Spanned<Value>>,
+    /// The smallest valid value of a size. Default: 1, or 0 in a Python task.
     pub min_sizes: IndexMap<String, Spanned<i64>>,
+    /// Replaces the calibrated tolerance.
     pub tolerance: Option<Spanned<Tolerance>>,
+    /// How the arrays are split among MPI ranks.
     pub mpi: Option<super::mpi::Table>,
 }
 
+/// An expression is Python over the sizes, in quotes. It may use `+ - * / // % ** <<`, comparisons,
+/// `and`, `or`, `not`, `a if c else b`, lists, `min`, `max`, `abs`, `round`, `len`, `int`, `float`
+/// and `bool`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { name = \"x\", type = \"f64\" }")]
 pub(crate) struct ArgEntry {
+    /// Letters, digits and `_`, and no Python keyword.
     pub name: String,
+    /// `f32`, `f64`, `c64`, `c128`, `i8` to `i64`, `u8` to `u64`, or `bool`. An array may also be
+    /// `f16` or `bf16`. C gets those as `_Float16` and as the bits in a `uint16_t`; Python gets
+    /// `float16` and a `float32` copy.
     #[serde(rename = "type")]
     pub dtype: DType,
+    /// The extents in row-major order, each a number or an expression. Without it, the argument is
+    /// a scalar.
     pub shape: Option<Vec<Spanned<Value>>>,
+    /// `in` (the default); `out`, which must be written in full; `inout`; or `return`, for a scalar
+    /// that the function returns.
     #[serde(default)]
     pub role: RoleEntry,
+    /// The least and the greatest value, each a number or an expression. Default: any finite value
+    /// of a moderate scale.
     pub range: Option<Spanned<Vec<Spanned<Value>>>>,
 }
 

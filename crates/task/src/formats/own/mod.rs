@@ -32,7 +32,7 @@ use manifest::{Heading, Manifest};
 use programs::Programs;
 pub use programs::{HOOKS_FILE, is_header};
 
-const MANUAL: &str = "docs/tasks.md";
+const MANUAL: &str = "docs/reference/task-files.md";
 
 pub(crate) fn document(folder: &Folder) -> Result<Document> {
     Ok(Document { path: folder.path(MANIFEST), text: folder.read(MANIFEST)?, manual: MANUAL })

@@ -6,13 +6,20 @@ use toml::Spanned;
 
 use crate::{Arg, Decomposition, Document, Program, Result, Scheme, listed};
 
+/// An array is split along its first axis that has one of the split sizes. The first blocks get the
+/// remainder.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Table {
+    /// One size for each dimension of the grid of ranks.
     split: Spanned<Vec<String>>,
+    /// `block` (the default), `cyclic` or `block_cyclic`.
     #[serde(default)]
     scheme: Scheme,
+    /// The block of `block_cyclic`.
     block_size: Option<std::num::NonZero<usize>>,
+    /// For weak scaling: 2 says that twice the split sizes take four times the work. Default: the
+    /// number of split sizes.
     work_exponent: Option<Spanned<f64>>,
 }
 

@@ -18,25 +18,43 @@ const INSTRUCTION: &str = "instruction.md";
 const HIDDEN: &str = "hidden.patch";
 const SHORTEST_HASH: usize = 7;
 
+/// `kind`, `repo` and `test` are required. Each command is a line for `sh`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Manifest {
+    /// 1, the only format so far.
     #[serde(default, rename = "format")]
     _format: i64,
+    /// `patch`.
     #[serde(rename = "kind")]
     _kind: String,
+    /// Default: the folder's name.
     title: Option<String>,
+    /// For selectors such as `SUITE@TAG`.
     #[serde(default)]
     tags: Vec<String>,
+    /// A path relative to this file, or a git URL. Submodules and Git LFS files are not fetched.
     repo: Spanned<String>,
+    /// The commit; with a URL, its hash. Without it, `repo` is a plain folder, which is taken as it
+    /// stands.
     base: Option<Spanned<String>>,
+    /// `feature` (the default), `fix`, `refactor` or `performance`. The last two need no new test.
     change: Option<Spanned<Change>>,
+    /// Runs once on the base, with the network.
     setup: Option<String>,
+    /// Runs after `setup`, and again after each patch.
     build: Option<String>,
+    /// Runs the tests, and writes JUnit XML to `{junit}`. Without new or hidden tests, an exit
+    /// status will do. Options that stop at the first failure, such as `-x`, are dropped.
     test: Spanned<String>,
+    /// The report's path in the repository, for a runner that cannot be given one.
     junit: Option<Spanned<String>>,
+    /// A command to time before and after the patch, or a list of them.
     bench: Option<OneOrMore>,
+    /// A workload in the task's folder, or a list of them.
     workload: Option<Spanned<OneOrMore>>,
+    /// Globs of files that are taken from the base. Default: folders called `test` or `tests`, and
+    /// files such as `test_*` and `*_test.*`.
     protected: Option<Spanned<Vec<String>>>,
 }
 

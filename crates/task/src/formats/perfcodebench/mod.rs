@@ -68,8 +68,11 @@ pub(crate) fn load(folder: &Path, id: &str) -> Result<Task> {
         |path: &&str| Language::of_file(Path::new(path)).is_some() && folder.join(path) != main;
     if let Some(other) = named.find_map(|it| it.strip_prefix("{task_dir}/").filter(is_other_source))
     {
-        let cause = format!("`build` names {other}, but a task's only source is its harness");
-        return Err(in_manifest(Error::new(cause, "move that code into the harness or a header")));
+        let cause = format!("`build` names {other}, but a task's only source is its main program");
+        return Err(in_manifest(Error::new(
+            cause,
+            "move that code into the main program or a header",
+        )));
     }
     let is_header = |file: &PathBuf| {
         HEADER_ENDINGS.iter().any(|it| file.extension().is_some_and(|ending| ending == *it))
@@ -114,7 +117,8 @@ fn main_file(folder: &Path, language: &Language) -> Result<PathBuf> {
     let only = files.first().filter(|_| files.len() == 1);
     files.iter().find(is_usual).or(only).cloned().ok_or_else(|| {
         let remedy = format!("put it there as benchmark_main.{}", language.ending());
-        Error::new(format!("there is no harness in {}", language.title), remedy).at(place, None)
+        Error::new(format!("there is no main program in {}", language.title), remedy)
+            .at(place, None)
     })
 }
 

@@ -15,7 +15,7 @@ use crate::kinds::function::oracle::Reach;
 use crate::kinds::function::sizes::{self, Boundaries, Boundary, declared_bytes};
 
 /// Raised whenever preparing comes to give another result.
-pub(super) const FORMAT: u32 = 7;
+pub(super) const FORMAT: u32 = 8;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Prepared {

@@ -1,4 +1,4 @@
-//! Rounds whose tensors stay on the GPU. `docs/gpu.md` says how, and why they are not the default.
+//! Rounds whose tensors stay on the GPU. `docs/guides/gpu.md` says how, and why they are not the default.
 
 mod batch;
 mod checker;
