@@ -31,7 +31,7 @@ def read_trials(run: str | os.PathLike[str]) -> list[dict[str, Any]]:
 
 
 def read_run(run: str | os.PathLike[str], *more: str | os.PathLike[str]) -> pandas.DataFrame:
-    """The results table of one run or several, with the folder in the column `run`."""
+    """The results table of one run or several, as a pandas data frame with a column `run`."""
     try:
         import pandas
     except ImportError as error:

@@ -46,7 +46,7 @@ class Score:
 
     @property
     def metrics(self) -> dict[str, float]:
-        """To log beside the reward. `speedup` is the one that was proved, or else 0."""
+        """`correct`, `faster` and `speedup`, to log. The speedup is the proved one, or else 0."""
         verdict = self.verdict if self.verdict is not None and self.verdict.passes else None
         return {
             "correct": float(verdict is not None),
@@ -59,7 +59,8 @@ class Scorer:
     """Gives rewards for training and search, on one core each unless `cores` says otherwise.
 
     `base` and `cap` are those of `reward`. A judge's failure is tried again `retries` times. Code
-    that this process has had judged in the last ten minutes gets the same verdict.
+    that its client has had judged in the last ten minutes, among the last 4,096, gets the same
+    verdict.
     """
 
     def __init__(

@@ -240,7 +240,7 @@ class Verdict:
 
     @property
     def judged(self) -> bool:
-        """Whether it says anything about the candidate. What one chose to need does."""
+        """False if the judge or the machine is at fault. The flag `own_choice` counts as judged."""
         return self.status not in ("unsupported", "judge_error") or "own_choice" in self.flags
 
     def __str__(self) -> str:

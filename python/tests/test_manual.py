@@ -147,7 +147,7 @@ def make_repository():
 
 def make_branch():
     """A repository of its own, with the page's workload and a benchmark that has steady figures."""
-    page = (REPOSITORY / "docs/reference/task-files.md").read_text()
+    page = (REPOSITORY / "docs/guides/branch.md").read_text()
     workload = re.search(r"```python\n(.*?)```", page, re.S)[1]
     settings = r"""bench = 'printf "BenchmarkParse \t 1 \t 10 ns/op"'"""
     files = {"mylib.py": "parse = str.split", "bench/parse.py": workload, "fairlap.toml": settings}
@@ -304,7 +304,7 @@ def test_the_tutorial_can_be_followed_and_gives_the_verdicts_that_it_shows(tmp_p
     done, printed = [], ""
     for name, language, block in re.findall(r"(?:`(\S+)`:\n\n)?```(\w+)\n(.*?)```", text, re.S):
         if name:
-            write({name: block.replace("starter@loops", "starter/ema").replace("small", "tiny")})
+            write({name: re.sub(r"starter/{.*}", "starter/ema", block).replace("small", "tiny")})
         elif language == "text":
             assert printed.startswith(re.split("[,\n]", block)[0]), printed
         for line in block.splitlines() if language == "sh" else []:

@@ -84,6 +84,7 @@ impl Agent {
                 found.filter(|found| language.is_none_or(|it| it == found.language.name))
             }
         };
-        Ok(candidate.map_or(Submission::Missing(None), Submission::Code))
+        let reason = matches!(self, Self::Expert).then(|| "the task has no expert".to_owned());
+        Ok(candidate.map_or(Submission::Missing(reason), Submission::Code))
     }
 }

@@ -186,8 +186,8 @@ impl Samples {
             let (ratio, input) = (entry.counted.ratio(), &entry.sample.input);
             let [median, total, worst] = [median, speed.speedup, ratio].map(rounded);
             message = format!(
-                "Most rounds show a speedup of {median}, but all calls together only {total}. \
-                 It is {worst} {input}."
+                "Most rounds show a speedup of {median}, but all calls together only {total}, \
+                 which is what counts. It is {worst} {input}."
             );
         }
         speed.finding = finding(speed.low.zip(speed.high));

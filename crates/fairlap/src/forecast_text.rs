@@ -79,7 +79,7 @@ impl Design<'_> {
             planned_share(&[], self.families(), self.tests()).filter(|_| self.tests() > 0)
         {
             lines.push(format!(
-                "At best, it detects solve rates that differ by {:.1} points.",
+                "With these tasks, solve rates must differ by at least {:.1} percentage points for it to show.",
                 100.0 * least
             ));
         }

@@ -23,10 +23,11 @@ pub(crate) fn outline(plans: &[Plan], repeats: u32) -> String {
         [plan.setup.name.clone(), shown.flat_map(|(key, value)| assignments(key, value)).join(" ")]
     };
     let tasks = Vec::from_iter(plans[0].trials.iter().filter(|it| it.repeat == 0));
+    let heading = ["task", "languages"].map(str::to_owned);
     let product = [(plans.len(), "set-up"), (tasks.len(), "task"), (repeats as usize, "repeat")];
     format!(
         "{}\n\n{}\n\n{} = {}.",
-        table(tasks.into_iter().enumerate().map(row)),
+        table([heading].into_iter().chain(tasks.into_iter().enumerate().map(row))),
         table(plans.iter().map(settings)),
         product.map(|(number, noun)| count(number, noun)).join(" × "),
         count(product.iter().map(|it| it.0).product(), "trial")
@@ -41,7 +42,7 @@ fn language(plan: &Plan, planned: &Planned) -> String {
         {
             "Python".to_owned()
         }
-        Submission::Baseline => "the language of its fastest baseline".to_owned(),
+        Submission::Baseline => "that of its baseline".to_owned(),
         Submission::Unwritten => plan
             .solver()
             .map(|it| it.language_for(&planned.task, &plan.setup.options).title)

@@ -76,8 +76,9 @@ pub(crate) fn carry_out(
 /// The last lines of a summary, and the exit status.
 pub(crate) fn ending(executed: &[Executed], out: &Path) -> (String, Exit) {
     let (place, word) = (out.display(), shell_word(out));
-    let kept =
-        format!("Trials are kept in {place}. For all their scores:\n  fairlap report {word}");
+    let kept = format!(
+        "Trials are kept in {place}. For all their scores, and for each trial:\n  fairlap report {word}\n  fairlap log {word}"
+    );
     let counts = |trial: &&Trial| {
         trial.status().is_none_or(Status::is_judged) || trial.verdict().is_some_and(Verdict::counts)
     };

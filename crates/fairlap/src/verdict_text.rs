@@ -18,6 +18,8 @@ const MOST_NAMED: usize = 8;
 const NOTABLE_GAIN: f64 = 1.04;
 /// This many timed calls, and this many seconds more.
 const NOTABLE_WARM_UP: (f64, f64) = (10.0, 0.02);
+/// Tests and docstrings mostly have toy inputs, which take less than this.
+const TINY_CALL_NS: u64 = 50_000;
 const SELF_EXPLAINING: [&str; 9] =
     ["base", "numpy", "numba", "reference", "expert", "eager", "compile", "max-autotune", "gpu"];
 
@@ -186,6 +188,12 @@ fn python_rows(facts: &PythonCalls, verdict: &Verdict) -> Vec<(&'static str, Str
         text += &format!(", and timed {} at a time", facts.in_window);
     }
     let mut rows = vec![("inputs", text)];
+    let is_examples = matches!(facts.inputs, InputSource::Recorded | InputSource::Docstring);
+    if is_examples && verdict.speed.as_ref().is_some_and(|it| it.baseline_ns < TINY_CALL_NS) {
+        let advice = "these inputs are tiny, and the speedup may be quite another on larger ones; \
+            --record a run on realistic data";
+        rows.push(("note", advice.to_owned()));
+    }
     if verdict.status == Status::Correct && !facts.untried.is_empty() {
         let names = plain(&facts.untried.join(", "));
         rows.push(("not checked", format!("no call passes {names}, so other values may be wrong")));

@@ -134,7 +134,7 @@ impl Pricing {
             (Cache::Ideal, _) => format!("; the provider reported none for {unreported}"),
         };
         format!(
-            "Cost is {input} × input and cache writes + {cached} × cached + {output} × output tokens. Cached tokens are {source}{gaps}."
+            "Cost is in tokens: {input} × input and cache writes + {cached} × cached + {output} × output. Cached tokens are {source}{gaps}."
         )
     }
 }

@@ -41,7 +41,7 @@ impl Entry<'_> {
 }
 
 pub(crate) const HOW_TO_TIME_EXPERTS: &str =
-    "rbr and cgre need the experts' times, which `run` and `rejudge` take with --expert";
+    "rbr and cgre, the scores against the tasks' experts, need --expert in `run` or `rejudge`";
 
 pub(crate) fn has_experts(study: &Study) -> bool {
     let has_expert = |row: &Row| match study.tasks[row.place.task].kind {

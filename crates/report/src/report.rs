@@ -36,7 +36,8 @@ pub struct ReportOptions {
     /// The numbers of samples for pass@k and fast_p@k [default: round ones, up to the repeats]
     #[arg(long = "k", value_name = "K,…", value_delimiter = ',')]
     pub(crate) samples: Vec<NonZero<usize>>,
-    /// The metric to rank by [default: cgre where tasks have an expert's time, else fast_1, else pass_rate]
+    /// The metric to rank by [default: cgre where tasks have an expert's time, else
+    /// harmonic_all for Python tasks, else fast_1; pass_rate for patches and untimed runs]
     #[arg(long, value_name = "METRIC")]
     pub(crate) sort: Option<String>,
 }

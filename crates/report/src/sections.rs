@@ -167,7 +167,13 @@ impl Report {
                 self.by_setup(grouping.name(), &Vec::from_iter(groups.keys()), unit, figure);
             [vec![Block::Heading(format!("{name} by {}", grouping.name()))], tables].concat()
         };
-        metrics.iter().flat_map(of_metric).collect()
+        let mut blocks = Vec::from_iter(metrics.iter().flat_map(of_metric));
+        if grouping == Grouping::Language && self.setups.0.len() > 1 {
+            let note =
+                "This is the candidates' language, so set-ups may have other tasks in one row.";
+            blocks.push(Block::Note(note.to_owned()));
+        }
+        blocks
     }
 
     fn failure_blocks(&self) -> Vec<Block> {
@@ -232,7 +238,7 @@ pub(crate) fn tally_table(trials: &IndexMap<String, Tally>) -> Block {
         "trials",
         "correct",
         "failed",
-        "no answer",
+        "no candidate",
         "not judged",
         "on unsound tasks",
         "tasks without a trial",

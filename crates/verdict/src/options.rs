@@ -71,9 +71,9 @@ declare_options! {
     #[arg(long, value_parser = one_of::<Rules>(&["strict", "published"]))]
     rules: Rules => Rules,
 
-    /// What to time against: numpy, c, fortran, c-autopar, fortran-autopar, numba, best, reference
-    /// or expert [default: the fastest of the task's code and its translations]. For a PyTorch
-    /// problem: eager (the default), compile, max-autotune or best
+    /// What to time against: numpy, c, cpp, rust, fortran, c-autopar, fortran-autopar, numba, best,
+    /// reference or expert [default: baseline, the fastest of the task's code and its
+    /// translations]. For a PyTorch problem: eager (the default), compile, max-autotune or best
     #[arg(long, value_name = "NAME")]
     baseline: String => Option<String>,
 
@@ -107,7 +107,8 @@ declare_options! {
     #[arg(long, value_name = "N")]
     ranks: usize => Option<usize>,
 
-    /// The most rounds of timing; an interval needs at least 7 [default: 64]
+    /// The most rounds of timing; an interval needs at least 7 [default: 64; 256 for a gate on
+    /// several benchmarks]
     #[arg(long, value_name = "N")]
     rounds: usize => Option<usize>,
 
@@ -129,7 +130,7 @@ declare_options! {
     #[arg(long, value_name = "SECONDS")]
     timeout: f64 => Option<f64>,
 
-    /// The candidate's memory, beyond its arguments [default: 4GiB]
+    /// The candidate's memory, beyond its arguments [default: 4GiB; 8GiB for a patch or a branch]
     #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
     #[serde(deserialize_with = "read_bytes")]
     #[schemars(with = "Option<WrittenBytes>")]

@@ -314,7 +314,8 @@ words! {
     Confinement { #[default] Auto, None }
     /// Verdicts at different ones do not belong in one score.
     ProblemSize { Small, Tiny, Full, Custom }
-    /// The last two say nothing about the candidate. All others are its own doing.
+    /// The last two are not the candidate's fault, and count in no score, unless the flag is
+    /// `own_choice`.
     Status {
         /// Every answer was right.
         Correct,
@@ -331,7 +332,8 @@ words! {
         OverLimit,
         /// It broke a rule, such as by changing a read-only input or running outside its turn.
         Violation,
-        /// This machine lacks something that the task or the candidate needs.
+        /// It cannot be judged here: the machine lacks something, there are too few inputs, or
+        /// preparing takes too long.
         Unsupported,
         /// The judge, the machine or the task's own code failed.
         JudgeError,

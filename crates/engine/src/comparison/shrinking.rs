@@ -23,7 +23,7 @@ impl<'a, C: Calls<'a>> Comparison<'a, C> {
         if matches!(status, Status::WrongAnswer | Status::Crashed | Status::Violation) {
             let _ = self.shrink(candidate, status, &mut simplest);
         }
-        message.extend(simplest.map(|it| format!("\nIt also fails {it}")));
+        message.extend(simplest.map(|it| format!("\nSimplified, it fails {it}")));
         if let Ok(Err(reason)) = or_reason(self.calls.show_failure(candidate, &mut message)) {
             (self.context.progress)(Progress::Note(&reason));
         }

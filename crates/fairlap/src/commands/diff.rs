@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use fairlap_authoring::{Branch, Plan, Settings};
 use fairlap_judge::Judge;
-use fairlap_verdict::{Flag, OptionOverrides, Options, Requirement, Status, Verdict};
+use fairlap_verdict::{Finding, Flag, OptionOverrides, Options, Requirement, Status, Verdict};
 use itertools::Itertools;
 
 use super::judge::{exit_for, requirement_outcome};
@@ -109,6 +109,9 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     }
     let changed = count(branch.changes.len(), "file");
     output::note(&plain(&format!("Judging {}, with {changed} changed.", plan.task.title)));
+    if branch.changes.is_empty() {
+        output::note("Nothing differs from the base, so it is compared with itself.");
+    }
 
     judging::enter();
     let mut verdict = judge_by(&judge, &branch, &plan)?;
@@ -131,6 +134,9 @@ pub(crate) fn run(arguments: Arguments) -> Result {
         output::print(&diff_text::markdown(&verdict, &plan, outcome))?;
     } else {
         output::print(&diff_text::describe(&verdict))?;
+    }
+    if require.is_none() && verdict.benchmarks.iter().any(|it| it.finding == Finding::Slower) {
+        output::note("A slower branch fails only with --require not-slower.");
     }
     Ok(match exit_for(&verdict, &options) {
         Exit::Done if verdict.flags.contains(&Flag::FixedTime) && !options.check_only => {

@@ -48,7 +48,8 @@ pub(crate) struct Arguments {
 #[derive(clap::Args)]
 pub(super) struct Subject {
     /// SUITE/ID; the path of a task folder, manifest or PyTorch problem file; or a Python function,
-    /// as FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION
+    /// as FILE.py:FUNCTION or PACKAGE.MODULE:FUNCTION. For a function in another language,
+    /// `fairlap new` makes a task folder
     task: String,
     /// The source file or diff to judge, or a folder: of a Python task's files, or of a rewritten library
     candidate: PathBuf,
@@ -77,6 +78,11 @@ pub(crate) fn run(arguments: Arguments) -> Result {
     }
     let verdict = judge.judge(&task, &candidate, &|it| status.show(&task.id, it))?.verdict;
     drop(status);
+    if verdict.status == Status::JudgeError
+        && let Some(function) = NamedFunction::parse(&subject.task)
+    {
+        function?.check_name()?;
+    }
     if json {
         output::print_json(&verdict)?;
     } else {
@@ -121,6 +127,13 @@ impl Subject {
             return Err(Failure::bad_input(remedy));
         }
         let task = task?;
+        if let Some((path, _)) = file.to_string_lossy().rsplit_once(':')
+            && !file.exists()
+            && Path::new(path).is_file()
+        {
+            let remedy = format!("the candidate is a file, without a function's name: give {path}");
+            return Err(Failure::bad_input(remedy));
+        }
         if let Some(function) = task.python().filter(|_| file.is_dir()) {
             let source = Bundle::read(file, &function.symbol)?;
             return Ok((task, Candidate { language: &PYTHON, source }));

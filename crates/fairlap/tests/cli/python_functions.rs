@@ -102,6 +102,23 @@ fn recorded_calls_are_varied_so_that_stored_answers_fail() {
 }
 
 #[test]
+fn a_newcomers_mistakes_get_the_command_that_was_meant() {
+    let desk = Desk::new();
+    desk.write("lib.py", "def running_max(values: list[int]):\n    return max(values)\n");
+    desk.write("sum.c", "int sum(int a, int b) { return a + b; }");
+    for (line, remedy) in [
+        ("judge sum.c:sum sum.c", "fairlap new DIR --from sum.c --symbol sum"),
+        ("judge sum.c sum.c", "fairlap new DIR --from sum.c"),
+        ("judge lib.py lib.py", "lib.py:FUNCTION"),
+        ("judge lib.py:running_max lib.py:other", "without a function's name"),
+        ("judge lib.py:runningmax lib.py --cores 1", "running_max"),
+        ("run --tasks lib.py:running_max --agent baseline", "new DIR --from lib.py:running_max"),
+    ] {
+        desk.run_line(line).expect(2, &[remedy]);
+    }
+}
+
+#[test]
 fn what_cannot_be_proved_gets_no_credit() {
     let desk = project();
     let verdict = check(&desk, "mylib.text:negated", "def negated(flag): return not flag", &[]);

@@ -74,7 +74,7 @@ pub(super) fn on_differences(
     if !old_machines.is_empty() && !new_machines.is_empty() && old_machines != new_machines {
         notes.push("The two were timed on different machines, which changes speedups too.".into());
     }
-    if has_tokens && differs("model") {
+    if has_tokens && differs("model") && old.contains_key("model") && new.contains_key("model") {
         notes.push("The models differ, and one's tokens need not be worth the other's.".into());
     }
     notes

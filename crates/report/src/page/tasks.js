@@ -6,7 +6,7 @@ const MARKS = {
   w: ["▲", "faster"],
   c: ["●", "correct"],
   f: ["×", "failed"],
-  m: ["·", "no answer"],
+  m: ["·", "no candidate"],
   u: ["?", "in no score"],
 };
 const passes = (marks) => marks.replace(/[^wc]/g, "").length;

@@ -10,7 +10,7 @@ use super::entry::Found;
 use super::{Catalog, Entry};
 use crate::error::listed;
 use crate::text::{absolute, file_name};
-use crate::{Error, Format, Result, Task};
+use crate::{Error, Format, Language, PYTHON, Result, Task};
 
 const MOST_LISTED: usize = 12;
 /// Stands where a tag does, and keeps the first task of each family.
@@ -139,6 +139,10 @@ impl Catalog {
             return Error::new(format!("the folder of the suite `{suite}` is gone"), remedy)
                 .at(&record.path, None);
         }
+        if self.takes_paths && name.contains(".py:") {
+            let remedy = format!("make a task of it, with `fairlap new DIR --from {name}`");
+            return Error::new(format!("`{name}` is a function, and not yet a task"), remedy);
+        }
         let everything = self.everything();
         let ways = match self.takes_paths {
             true => "a path that exists, or an id from `fairlap tasks`",
@@ -172,8 +176,16 @@ fn below(suite: &[Found], prefix: &str) -> Vec<Found> {
 fn at_path(path: &str) -> Result<Vec<Found>> {
     let mut found = Found::below(&absolute(Path::new(path))?);
     if found.is_empty() {
-        let remedy = "name a folder with a task.toml or an instance.json, a PyTorch problem file, or \
-            a manifest inside an HPCAgent-Bench checkout; `fairlap new DIR --from FILE` makes a task";
+        let remedy = match Language::of_file(path.as_ref()) {
+            Some(language) if *language == PYTHON => format!(
+                "to judge a function, write {path}:FUNCTION; a PyTorch problem file must define \
+                 Model, get_inputs() and get_init_inputs()"
+            ),
+            Some(_) => format!("make one around a function, with `fairlap new DIR --from {path}`"),
+            None => "name a folder with a task.toml or an instance.json, a PyTorch problem file, or \
+                a manifest inside an HPCAgent-Bench checkout; `fairlap new DIR --from FILE` makes a task"
+                .to_owned(),
+        };
         return Err(Error::new("there is no task here", remedy).at(path, None));
     }
     let uses = found.iter().map(|it| it.stem().to_owned()).counts();

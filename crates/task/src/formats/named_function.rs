@@ -4,11 +4,12 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
+use crate::python::Module;
 use crate::python_function::{hash_of, import_line};
 use crate::text::{absolute, file_name, file_stem, is_identifier};
 use crate::{
-    Code, Error, Pinned, Place, PythonFunction, RECORDED_FILE, REFERENCE_FILE, Result, Sizes, Task,
-    Work, read_code,
+    Code, Error, Language, Pinned, Place, PythonFunction, RECORDED_FILE, REFERENCE_FILE, Result,
+    Sizes, Task, Work, read_code,
 };
 
 /// `FILE.py:FUNCTION` or `PACKAGE.MODULE:FUNCTION`.
@@ -23,7 +24,13 @@ impl NamedFunction {
     pub fn parse(text: &str) -> Option<Result<Self>> {
         let (module, symbol) = text.rsplit_once(':').filter(|_| !Path::new(text).exists())?;
         let is_file = module.ends_with(".py");
-        if !is_file && !module.split('.').all(is_identifier) {
+        if !is_file && Path::new(module).is_file() && Language::of_file(module.as_ref()).is_some() {
+            let remedy = format!(
+                "make a task first, with `fairlap new DIR --from {module} --symbol {symbol}`, and \
+                 then run `fairlap judge DIR CANDIDATE`"
+            );
+            return Some(Err(Error::new("FILE:FUNCTION is only for Python functions", remedy)));
+        } else if !is_file && !module.split('.').all(is_identifier) {
             return None;
         } else if !is_identifier(symbol) {
             let remedy =
@@ -56,6 +63,20 @@ impl NamedFunction {
         let import_paths = [here.clone(), here.join("src")].into_iter().filter(|it| it.is_dir());
         let place = Place { module: module.to_owned(), import_paths: import_paths.collect() };
         Ok(Self { place, symbol: symbol.to_owned() })
+    }
+
+    /// Fails if its module's source never names it. A module can also define names as it runs, so
+    /// this only explains a function that did not load.
+    pub fn check_name(&self) -> Result<()> {
+        let (Some(file), Some(source)) = (self.place.file(), self.place.source()?) else {
+            return Ok(());
+        };
+        let text = source.to_string();
+        let mut words = text.split(|it: char| !it.is_alphanumeric() && it != '_');
+        if words.any(|word| word == self.symbol) || text.contains("import *") {
+            return Ok(());
+        }
+        Module::parse(&text, &file)?.require(&self.symbol, &file).map(drop)
     }
 
     pub fn reference(&self) -> Code {

@@ -52,11 +52,14 @@ pub(crate) fn record(
     let end = lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n");
     if recorded.is_empty() {
         let (module, symbol) = (&function.place.module, &function.symbol);
-        let outcome = if output.status.success() { "made" } else { "failed, and made" };
-        return Err(Stop::usage(format!(
-            "`{line}` {outcome} no call of {symbol} that can be recorded; it must import {module} in \
-             Python, and pass arguments that can be pickled\n{end}"
-        ).trim_end().to_owned()));
+        let cause = match output.status.success() {
+            true => format!(
+                "`{line}` made no call of {symbol} that can be recorded; it must import {module} in \
+                 Python, and pass arguments that can be pickled"
+            ),
+            false => format!("`{line}` failed, and made no call of {symbol}. It printed:"),
+        };
+        return Err(Stop::usage(format!("{cause}\n{end}").trim_end().to_owned()));
     } else if !output.status.success() {
         progress(Progress::Note(&format!("`{line}` failed, but its calls are used:\n{end}")));
     }

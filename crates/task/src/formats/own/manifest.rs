@@ -19,7 +19,7 @@ pub(crate) struct Heading {
     pub tags: Vec<String>,
 }
 
-/// A function on arrays needs `args`. A Python task needs `kind` and `symbol`, and has no `args`.
+/// A function on arrays needs `args`. A Python task needs `kind`, and has no `args`.
 /// An unknown key is an error.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
