@@ -55,6 +55,8 @@ def serve(work: Callable[[str], None]) -> None:
 
 
 def preload(modules: list[str]) -> None:
+    # Imports make many objects and little garbage.
+    gc.disable()
     for name in modules:
         # A copy that needs it will fail in the same way, and say so.
         with contextlib.suppress(Exception):
@@ -64,6 +66,7 @@ def preload(modules: list[str]) -> None:
     end_library_threads()
     # A collection in a copy would touch, and so copy, every page of objects.
     gc.freeze()
+    gc.enable()
 
 
 def end_library_threads() -> None:

@@ -114,8 +114,10 @@ pub(crate) fn python_arguments(
     module: &str,
     setup: &Path,
 ) -> Vec<OsString> {
+    // Collecting garbage would take a tenth of the time that PyTorch needs to load.
     let start = format!(
-        "import sys; sys.path.append(sys.argv[2]); from fairlap_worker.{module} import main; main()"
+        "import gc, sys; sys.path.append(sys.argv[2]); gc.disable(); \
+         from fairlap_worker.{module} import main; gc.freeze(); gc.enable(); main()"
     );
     let flags = ["-I", "-B", "-u", "-c", &start].map(Into::into);
     [&[python.executable.clone().into()], &flags[..], &[setup.into(), package.into()]].concat()

@@ -24,7 +24,9 @@ fn an_agent_is_shown_the_problem_as_it_is_judged() {
         |option| desk.run_line(&format!("judge own/level1/2 candidate.py --cores 1 {option}"));
     judge("--size depth=3").expect(2, &["batch_size, width"]);
     judge("--baseline numba").expect(2, &["eager, compile"]);
-    judge("--check-only").expect(0, &["only the forward pass was judged"]);
+    judge("--check-only").expect(0, &["only the forward pass was judged", "need not carry over"]);
+    let as_shipped = verdict_of(&desk, "own/level2/3", SAME, "--check-only --size batch_size=16");
+    assert_eq!(as_shipped["pytorch"]["resized"], false, "{as_shipped}");
     desk.run_line("judge starter/ema candidate.py --backward")
         .expect(2, &["is for PyTorch problems"]);
     judge("--precision fp64").expect(2, &["fp32, fp16, bf16"]);
