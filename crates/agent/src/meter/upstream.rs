@@ -80,6 +80,8 @@ impl Response {
 impl Upstream {
     pub(crate) fn new(model: Model, key: Option<String>) -> Result<Self, String> {
         let url = Url::parse(model.url()).map_err(|error| error.to_string())?;
+        // reqwest's own choice, AWS-LC, is slow to build. This fails only if ring is already set.
+        let _ = rustls::crypto::ring::default_provider().install_default();
         // A redirect would take the key elsewhere.
         let mut client = Client::builder()
             .redirect(Policy::none())
