@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 import tomllib
-from support import FIXTURES, WRONG, make_home, run, write_patch_task
+from support import FIXTURES, REPOSITORY, WRONG, make_home, run, write_patch_task
 
 
 class Trial:
@@ -40,6 +40,8 @@ def test_a_kernel_is_rewarded_by_its_verdict_and_a_judges_error_gives_no_reward(
         ["/app/solution.c"],
     )
     assert manifest["verifier"]["environment_mode"] == "separate"
+    notices = "THIRD-PARTY-NOTICES.txt"
+    assert (trial.task / "tests" / notices).read_bytes() == (REPOSITORY / notices).read_bytes()
     trial.solve()
     rewards = trial.rewards()
     low = json.loads((trial.logs / "verdict.json").read_text())["speed"]["low"]

@@ -11,6 +11,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ from support import BINARY, REPOSITORY, TARGET, make_home
 
 IS_FULL = bool(os.environ.get("FAIRLAP_TEST_FULL_INSTALL"))
 CACHES = r"/__pycache__/|/\.\w+_cache/"
+NOTICES = "THIRD-PARTY-NOTICES.txt"
 SOME_TASKS = ["starter/{compact,ema}", "--size=n=1000", "--rounds=1", "--cores=1"]
 FROM_PYTHON = """
 import fairlap, importlib.util, pathlib
@@ -45,8 +47,8 @@ def files_to_commit():
     return [name for name in listing.split("\0") if (REPOSITORY / name).is_file()]
 
 
-def test_git_has_every_file_that_the_binary_is_built_from():
-    # The compiler lists the files that it has read, beside each crate of the workspace.
+def files_that_the_compiler_read():
+    # It lists them beside each crate of the workspace.
     rules = "".join(file.read_text() for file in (TARGET / "debug/deps").glob("fairlap*.d"))
     names = re.findall(r"^(.+):$", rules, re.M)
     read = {(REPOSITORY / name.replace("\\ ", " ")).resolve() for name in names}
@@ -54,7 +56,19 @@ def test_git_has_every_file_that_the_binary_is_built_from():
     sources = {str(file.relative_to(REPOSITORY)) for file in ours if TARGET not in file.parents}
     assert {"crates/fairlap/src/main.rs", "suites/starter/ema/task.toml"} <= sources
     # Tools leave their caches in the starter suite, which is embedded whole.
-    assert not {name for name in sources if not re.search(CACHES, name)} - set(files_to_commit())
+    return {name for name in sources if not re.search(CACHES, name)}
+
+
+def test_git_has_every_file_that_the_binary_is_built_from():
+    assert not files_that_the_compiler_read() - set(files_to_commit())
+
+
+def test_the_notices_are_those_of_the_locked_dependencies():
+    current = call(sys.executable, REPOSITORY / "scripts/notices.py")
+    is_current = (REPOSITORY / NOTICES).read_text() == current
+    assert is_current, f"run: scripts/notices.py > {NOTICES}"
+    for linked in ["libsqlite3-sys", "ring", "tree-sitter-fortran"]:
+        assert re.search(rf"^{linked} \d", current, re.M)
 
 
 @pytest.fixture(scope="module")
@@ -75,22 +89,22 @@ def installed(tmp_path_factory):
         building["BUILT_BINARY"] = str(folder / "built")
         building["RUSTC_WRAPPER"] = str(Path(__file__).with_name("instant_rustc.sh"))
 
-    def pip_install(name, what):
-        call(sys.executable, "-m", "venv", "--without-pip", folder / name)
-        pip = [sys.executable, "-m", "pip", "--python", folder / name / "bin/python", "install"]
-        call(
-            *pip,
-            "--quiet",
-            "--cache-dir",
-            folder / "cache",
-            what,
-            env={**building, "PYTHONPATH": ""},
-        )
+    def pip(environment, *arguments):
+        call(sys.executable, "-m", "venv", "--without-pip", folder / environment)
+        python = folder / environment / "bin/python"
+        options = ["--python", python, "--quiet", "--cache-dir", folder / "cache"]
+        call(sys.executable, "-m", "pip", *options, *arguments, env={**building, "PYTHONPATH": ""})
 
-    pip_install("pip-git", f"git+{checkout.as_uri()}@{commit}")
-    # pip keeps the wheel that maturin has made for it.
-    [wheel] = (folder / "cache").rglob("fairlap-*.whl")
-    pip_install("wheel", wheel)
+    pip("pip-git", "install", f"git+{checkout.as_uri()}@{commit}")
+
+    pip("maturin", "install", "maturin")
+    maturin = folder / "maturin/bin/maturin"
+    call(maturin, "sdist", "--out", folder / "dist", cwd=checkout, env=building)
+    [sdist] = (folder / "dist").glob("fairlap-*.tar.gz")
+    # pip installs a source distribution by way of a wheel, so this tests both.
+    pip("maturin", "wheel", "--wheel-dir", folder / "dist", sdist)
+    [wheel] = (folder / "dist").glob("fairlap-*.whl")
+    pip("sdist-to-wheel", "install", wheel)
 
     cargo_home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
     known = set(cargo_home.glob("git/*/*"))
@@ -102,7 +116,7 @@ def installed(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("way", ["wheel", "pip-git", "cargo-git"])
+@pytest.mark.parametrize("way", ["sdist-to-wheel", "pip-git", "cargo-git"])
 def test_the_first_run_works_from_an_empty_folder(installed, tmp_path, way):
     if subprocess.run([*WITHOUT_SOURCES, "true"]).returncode != 0:
         pytest.skip("this machine denies namespaces: hiding the sources")
@@ -128,16 +142,12 @@ def test_the_first_run_works_from_an_empty_folder(installed, tmp_path, way):
     if way != "cargo-git":
         call(*python, "-c", FROM_PYTHON, **settings)
         assert call(*python, "-m", "fairlap", "--version", **settings)
+        [notices] = (installed / way).glob(f"lib/*/*/fairlap-*.dist-info/licenses/{NOTICES}")
+        assert notices.read_bytes() == (REPOSITORY / NOTICES).read_bytes()
 
 
-def test_the_source_distribution_has_every_file_that_the_binary_embeds():
-    settings = (REPOSITORY / "pyproject.toml").read_text()
-    patterns = re.findall(r'path = "(.*?)", format = "sdist"', settings)
-    shipped = {file for pattern in patterns for file in REPOSITORY.glob(pattern)}
-    embedded = {
-        (source.parent / name).resolve()
-        for source in REPOSITORY.glob("crates/*/src/**/*.rs")
-        for name in re.findall(r'include_(?:str|bytes)!\(\s*"(.*?)"', source.read_text())
-    }
-    outside = {file for file in embedded if REPOSITORY / "crates" not in file.parents}
-    assert outside and outside <= shipped, outside - shipped
+def test_the_source_distribution_has_every_file_that_the_binary_is_built_from(installed):
+    [sdist] = (installed / "dist").glob("*.tar.gz")
+    with tarfile.open(sdist) as archive:
+        shipped = {name.partition("/")[2] for name in archive.getnames()}
+    assert not files_that_the_compiler_read() - shipped

@@ -25,6 +25,8 @@ const SCORING: [(&str, &str); 4] = [
     ("_reward.py", include_str!("../../../../python/fairlap/_reward.py")),
     ("_verdict.py", include_str!("../../../../python/fairlap/_verdict.py")),
 ];
+/// The licences of the binary's dependencies ask that this go wherever it does.
+const NOTICES: &str = include_str!("../../../../THIRD-PARTY-NOTICES.txt");
 const AGENT_SECONDS: f64 = 1800.0;
 const VERIFIER_SECONDS: f64 = 3600.0;
 
@@ -129,6 +131,7 @@ impl Exporter {
             );
             put("solution/solve.sh", &script)?;
         }
+        put("tests/THIRD-PARTY-NOTICES.txt", NOTICES)?;
         let binary = folder.join("tests/fairlap");
         Ok(self.place_binary(&binary).map_err(|error| Error::io("write", &binary, &error))?)
     }
