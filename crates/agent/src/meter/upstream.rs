@@ -81,6 +81,7 @@ impl Upstream {
     pub(crate) fn new(model: Model, key: Option<String>) -> Result<Self, String> {
         let url = Url::parse(model.url()).map_err(|error| error.to_string())?;
         // reqwest's own choice, AWS-LC, is slow to build. This fails only if ring is already set.
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         // A redirect would take the key elsewhere.
         let mut client = Client::builder()
