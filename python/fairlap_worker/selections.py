@@ -1,6 +1,7 @@
 """Decides whether other indices than the reference's select the same values.
 
-Ties and rounding leave open what a sort or a minimum gives. `docs/concepts/tolerance.md` has the rule.
+Ties and rounding leave open what a sort or a minimum gives.
+`docs/concepts/tolerance.md` has the rule.
 """
 
 from collections.abc import Callable, Hashable, Iterator

@@ -432,7 +432,7 @@ impl Verdict {
         };
         let is_flagged = self.flags.contains(&Flag::ExposedAnswer);
         let answer = (self.evidence.answer == Some(Secrecy::Exposed) && !is_flagged)
-            .then_some("the program's `main` checks the answer in the candidate's process, where a candidate could read it");
+            .then_some("the main program checks the answer in the candidate's process, where a candidate could read it");
         let clock = (self.evidence.clock == Clock::Own && self.speed.is_some())
             .then_some("the times are the program's own, which a candidate could have forged");
         let promises = [inputs, answer, clock, sandbox].into_iter().flatten();
@@ -491,7 +491,7 @@ impl Flag {
                 "Triton's interpreter ran the kernels, so they were checked but not timed"
             }
             Self::FreshBySize => {
-                "no seed moves the answer enough, so the size varies; a candidate that knows the program's `main` could work the answer out from that"
+                "no seed moves the answer enough, so the size varies; a candidate that knows the main program could work the answer out from that"
             }
             Self::RepeatLoop => {
                 "the number of repetitions could not be set to 1, and dropping that loop would pass for a gain, so strict rules give no speed"
@@ -503,7 +503,7 @@ impl Flag {
                 "the task's expert was not shown to be faster than its baseline"
             }
             Self::SelfChecked => {
-                "the program's `main` prints no answer for the judge to compare, so a candidate could forge its report of success"
+                "the main program prints no answer for the judge to compare, so a candidate could forge its report of success"
             }
             Self::DoesNotApply => "the patch does not apply",
             Self::DoesNotBuild => "the patched repository does not build",
@@ -545,7 +545,7 @@ impl Flag {
                 "the candidate is too slow for the timed size, as the reference is; it was checked at smaller sizes, and has no speed"
             }
             Self::ExposedAnswer => {
-                "the program's `main` checks the answer in the candidate's process, where a candidate could read it, so strict rules give no speed"
+                "the main program checks the answer in the candidate's process, where a candidate could read it, so strict rules give no speed"
             }
             Self::MovedToCpu => {
                 "the candidate asked for a GPU and ran on the CPU, so it was checked but not timed"
