@@ -44,9 +44,9 @@ pub(crate) struct Series(pub(crate) Vec<Point>);
 pub struct Figure {
     /// A share is from 0 to 1.
     pub value: f64,
-    /// Null if it cannot be known.
+    /// The low end of the interval. Null if it cannot be known.
     pub low: Option<f64>,
-    /// Likewise.
+    /// The high end. Null if it cannot be known.
     pub high: Option<f64>,
     /// How many tasks it rests on.
     pub(crate) tasks: usize,

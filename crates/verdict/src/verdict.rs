@@ -208,9 +208,9 @@ pub struct Patch {
     pub published: Status,
     /// The tests that pass on the base, as `passed` and `total`. Null if they did not run.
     pub old_tests: Option<Tally>,
-    /// The patch's own tests, likewise.
+    /// The patch's own tests, in the same form.
     pub new_tests: Option<Tally>,
-    /// The task's hidden tests, likewise.
+    /// The task's hidden tests, in the same form.
     pub hidden_tests: Option<Tally>,
     /// How many tests are flaky, skipped or failing on the base. No patch has to pass them.
     pub left_out: usize,

@@ -28,11 +28,11 @@ const MOST_TRIALS_PER_JOB: usize = 32;
 /// `--slurm KEY=VALUE` replaces a key.
 #[derive(Clone, Debug, Default)]
 pub struct Slurm {
-    /// As for `sbatch`. Default: the site's.
+    /// The partition to submit to. Default: the site's.
     partition: Option<String>,
-    /// Likewise.
+    /// The account to charge. Default: the site's.
     account: Option<String>,
-    /// Likewise, such as `"2:00:00"`.
+    /// A job's time limit, such as `"2:00:00"`. Default: the site's.
     time: Option<String>,
     /// A job's cores on each node. Default: the judge's `cores`, or one for each rank, or 1.
     cores: Option<usize>,
